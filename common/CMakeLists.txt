@@ -1,0 +1,53 @@
+# PostgreSQL's own pglz and float printing, linked statically. Any installed version serves.
+file(GLOB postgres_lib_dirs /usr/lib/postgresql/*/lib)
+file(GLOB postgres_server_include_dirs /usr/include/postgresql/*/server)
+find_library(PGCOMMON_LIBRARY pgcommon_shlib HINTS ${postgres_lib_dirs} REQUIRED)
+find_library(PGPORT_LIBRARY pgport_shlib HINTS ${postgres_lib_dirs} REQUIRED)
+find_path(PGCOMMON_INCLUDE_DIR common/shortest_dec.h HINTS ${postgres_server_include_dirs} REQUIRED)
+
+add_library(redogate_common STATIC
+  base/byte_reader.cpp
+  base/bytes.cpp
+  base/clock.cpp
+  base/crc32c.cpp
+  base/error.cpp
+  base/file_system.cpp
+  base/json_text.cpp
+  base/local_file_system.cpp
+  base/random_id.cpp
+  base/sealed.cpp
+  base/text.cpp
+  base/waiting.cpp
+  change/datetime_text.cpp
+  change/numeric.cpp
+  change/position.cpp
+  change/table_definition.cpp
+  change/value_text.cpp
+  daemon/command_line.cpp
+  daemon/daemon.cpp
+  daemon/event_loop.cpp
+  daemon/group_lock.cpp
+  daemon/home.cpp
+  daemon/log.cpp
+  daemon/site_settings.cpp
+  daemon/status.cpp
+  mapping/name_pattern.cpp
+  params/parameters.cpp
+  params/parser.cpp
+  params/scanner.cpp
+  params/statement.cpp
+  postgres/connection.cpp
+  postgres/replication_stream.cpp
+  postgres/server_routines.cpp
+  trail/block_reader.cpp
+  trail/format.cpp
+  trail/reader.cpp
+  trail/writer.cpp
+)
+target_include_directories(redogate_common PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(redogate_common
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::isal
+          ${PGCOMMON_LIBRARY} ${PGPORT_LIBRARY})
+set_source_files_properties(postgres/server_routines.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${PGCOMMON_INCLUDE_DIR}")
+set_source_files_properties(daemon/command_line.cpp PROPERTIES COMPILE_DEFINITIONS REDOGATE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,52 @@
+// What flows from the extract to the replicat. Nothing here knows which kind of log it came from.
+#pragma once
+
+#include <string>
+
+#include "common/base/bytes.h"
+#include "common/base/clock.h"
+#include "common/change/position.h"
+#include "common/change/table_definition.h"
+
+namespace redogate {
+
+struct Transaction {
+  Csn csn;
+  std::uint64_t xid = 0;  // Of the top-level transaction, with its epoch, so it never wraps.
+  Timestamp commit_time{};
+  std::string tag{};  // Empty for ordinary work.
+};
+
+enum class Operation : std::uint8_t { kInsert = 1, kUpdate = 2, kDelete = 3, kTruncate = 4 };
+
+constexpr std::string_view to_string(Operation operation) {
+  switch (operation) {
+    case Operation::kInsert: return "INSERT";
+    case Operation::kUpdate: return "UPDATE";
+    case Operation::kDelete: return "DELETE";
+    case Operation::kTruncate: return "TRUNCATE";
+  }
+  return "?";
+}
+
+// A view: it borrows its table and its images (see row_image.h) from whoever produced it.
+struct Change {
+  Operation operation = Operation::kInsert;
+  const TableDefinition* table = nullptr;
+  Bytes old_image{};  // Of an update or delete, as far as table->old_row says; otherwise empty.
+  Bytes new_image{};  // Of an insert or update.
+  // Of a truncate: the next change is a truncate by the same statement. Foreign keys may need them done as one.
+  bool statement_continues = false;
+};
+
+// Takes committed transactions, whole and in commit order.
+class ChangeSink {
+ public:
+  virtual ~ChangeSink() = default;
+  virtual void begin(const Transaction& transaction) = 0;
+  // `owner` holds change.table, for a sink that needs it after the call.
+  virtual void append(const Change& change, const TablePointer& owner) = 0;
+  virtual void commit() = 0;
+};
+
+}  // namespace redogate

@@ -1,0 +1,34 @@
+#include "common/change/position.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+namespace redogate {
+namespace {
+
+std::optional<std::uint32_t> parse_hex(std::string_view text) {
+  std::uint32_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, 16);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+std::string to_string(Lsn lsn) { return fmt::format("{:X}/{:X}", lsn.value >> 32, lsn.value & 0xFFFF'FFFF); }
+
+std::optional<Lsn> parse_lsn(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos) return std::nullopt;
+  const auto high = parse_hex(text.substr(0, slash));
+  const auto low = parse_hex(text.substr(slash + 1));
+  if (!high || !low) return std::nullopt;
+  return Lsn{std::uint64_t{*high} << 32 | *low};
+}
+
+std::string to_string(Csn csn) {
+  return csn.timeline <= 1 ? to_string(csn.lsn) : fmt::format("{} (timeline {})", to_string(csn.lsn), csn.timeline);
+}
+
+}  // namespace redogate

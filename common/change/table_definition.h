@@ -1,0 +1,84 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace redogate {
+
+// How a column's values are written: in the binary wire form of the PostgreSQL type that has this OID.
+enum class ValueType : std::uint32_t {
+  kBool = 16,
+  kBytea = 17,
+  kChar = 18,  // "char", one byte
+  kName = 19,
+  kInt8 = 20,
+  kInt2 = 21,
+  kInt4 = 23,
+  kText = 25,
+  kOid = 26,
+  kJson = 114,
+  kFloat4 = 700,
+  kFloat8 = 701,
+  kBpchar = 1042,
+  kVarchar = 1043,
+  kDate = 1082,
+  kTime = 1083,
+  kTimestamp = 1114,
+  kTimestampTz = 1184,
+  kInterval = 1186,
+  kTimeTz = 1266,
+  kNumeric = 1700,
+  kUuid = 2950,
+  kJsonb = 3802,
+};
+
+bool is_value_type(std::uint32_t oid);
+
+struct TableName {
+  std::string schema;
+  std::string table;
+
+  friend auto operator<=>(const TableName&, const TableName&) = default;
+};
+
+// Names as a person would type them: in double quotes unless they are plain lower-case words.
+std::string display_name(std::string_view name);
+std::string to_string(const TableName& name);  // public.t, or only the table if there is no schema
+
+struct ColumnDefinition {
+  std::string name;
+  ValueType type = ValueType::kText;
+  std::string type_name{};          // The source's own name for the type: "int4".
+  std::int32_t type_modifier = -1;  // PostgreSQL's typmod; -1 for none.
+  std::uint16_t number = 0;         // Stays the same through renames, and is not reused after a drop.
+  bool key = false;
+  bool not_null = false;
+  bool generated = false;  // Computed by the source. Its values are carried all the same.
+
+  friend bool operator==(const ColumnDefinition&, const ColumnDefinition&) = default;
+};
+
+// What the source logs of the row that an update or a delete found.
+enum class OldRow : std::uint8_t {
+  kNotLogged = 0,  // Nothing: such a change cannot be applied.
+  kKey = 1,        // The key columns. An update that leaves the key alone may have no old image.
+  kWhole = 2,      // Every column.
+};
+
+// A table as it was when a change was made. DDL gives a new definition; none is ever altered.
+struct TableDefinition {
+  TableName name;
+  std::vector<ColumnDefinition> columns;  // In the order of the values in a row image.
+  OldRow old_row = OldRow::kKey;
+  std::uint32_t source_id = 0;  // Stays the same through renames.
+
+  bool has_key() const;
+  friend bool operator==(const TableDefinition&, const TableDefinition&) = default;
+};
+
+using TablePointer = std::shared_ptr<const TableDefinition>;
+
+}  // namespace redogate

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/params/settings.h"
+
+namespace redogate {
+
+// Exit statuses of all programs, beside 0.
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;  // The command line or a settings file is wrong: starting again cannot help.
+
+struct DaemonOptions {
+  std::string home;
+  std::string group;
+  bool once = false;
+};
+
+struct ShellOptions {
+  std::string home;
+  std::vector<std::string> commands;
+};
+
+std::string program_name(GroupKind kind);  // redogate-extract
+std::string_view product_version();
+
+// These answer --help and --version themselves, and then return nothing. A mistake is thrown as an Error.
+std::optional<DaemonOptions> parse_daemon_options(GroupKind kind, std::span<const char* const> arguments);
+std::optional<ShellOptions> parse_shell_options(std::span<const char* const> arguments);
+
+}  // namespace redogate

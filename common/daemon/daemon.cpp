@@ -1,0 +1,171 @@
+#include "common/daemon/daemon.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/daemon/command_line.h"
+#include "common/daemon/event_loop.h"
+#include "common/daemon/group_lock.h"
+#include "common/daemon/log.h"
+
+namespace redogate {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kFirstPause = 20ms;
+constexpr Duration kLongestPause = 2s;
+constexpr Duration kOutageWarningInterval = 1min;
+constexpr Duration kLongestOutageOfOneRun = 30s;
+
+// The status is for display, so failing to write it must not stop the work or hide the cause of an abend.
+void write_status_if_possible(const Home& home, const std::string& group, const Status& status) {
+  try {
+    write_status(home, group, status);
+  } catch (const Error& error) {
+    if (error.code() != Code::kDiskFull) log_warning(error.code(), error.what());
+  }
+}
+
+// Logs the exception in flight.
+Error log_failure() {
+  const auto logged = [](const Error& error) {
+    log_error(error);
+    return error;
+  };
+  try {
+    throw;
+  } catch (const Error& error) {
+    return logged(error);
+  } catch (const std::bad_alloc&) {
+    return logged({Code::kInternal, "out of memory", "Give the process more, and start it again."});
+  } catch (const std::exception& unexpected) {
+    return logged({Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()),
+                   "Start the group again. If it recurs, report it with this group's report file."});
+  }
+}
+
+int exit_status(const Error& error) {
+  const Code code = error.code();
+  const bool usage = code == Code::kUsage || code == Code::kParameter || code == Code::kSiteSettings;
+  return usage ? kExitUsage : kExitFailure;
+}
+
+void start_and_work(const Home& home, const Group& group, bool once, const Signal& stop,
+                    const std::function<void(Daemon&)>& work) {
+  open_report(home, group);
+  set_log_level(read_site_settings(home).log_level);
+  log_info(Code::kStarted, fmt::format("{} is starting: Redogate {}, process {}, home {}", to_string(group),
+                                       product_version(), ::getpid(), home.root().string()));
+  Settings settings = home.read_settings(group.name, group.kind);
+  for (const std::string& statement : settings.echo) write_to_report("parameter: " + statement);
+  for (const std::string& warning : settings.warnings) log_warning(Code::kParameterWarning, warning);
+  if (settings.check_only) {
+    return log_info(Code::kStopped, "the parameters are valid; remove CHECKPARAMS from the file to run the group");
+  }
+  Daemon daemon{home, std::move(settings), once, stop};
+  try {
+    work(daemon);
+  } catch (const StopRequested&) {
+    log_info(Code::kStopped, "stopping without waiting any longer; the next start goes on from the checkpoint");
+  }
+}
+
+int run_group(const Home& home, const Group& group, bool once, const std::function<void(Daemon&)>& work) {
+  Signal stop;
+  const EventLoop events{stop};
+  if (!home.files().exists(home.checkpoint_file(group))) {
+    // A mistake in the file comes first, and CHECKPARAMS needs no group.
+    if (home.files().exists(home.parameter_file(group.name)) && home.read_settings(group.name, group.kind).check_only) {
+      log_info(Code::kStopped, "the parameters are valid");
+      return 0;
+    }
+    throw Error{
+        Code::kUnknownGroup,
+        fmt::format("{} does not exist: there is no {}", to_string(group), home.checkpoint_file(group).string()),
+        fmt::format("Run ADD {} in rgsci, or name the right home with --home.", to_string(group))};
+  }
+  const GroupLock lock{home, group};
+
+  std::optional<Error> failure;
+  try {
+    start_and_work(home, group, once, stop, work);
+    log_info(Code::kStopped, fmt::format("{} stopped normally", to_string(group)));
+  } catch (const std::exception&) {
+    failure = log_failure();
+  }
+  Status status = read_status(home, group.name);
+  status.state = failure ? RunState::kAbended : RunState::kStopped;
+  status.process = ::getpid();
+  status.problem = failure ? failure->what() : "";
+  write_status_if_possible(home, group.name, status);
+  return failure ? exit_status(*failure) : 0;
+}
+
+}  // namespace
+
+Daemon::Daemon(Home home, Settings settings, bool once, const Signal& stop)
+    : home_{std::move(home)},
+      settings_{std::move(settings)},
+      once_{once},
+      stop_{stop},
+      status_{read_status(home_, settings_.group)} {
+  status_.state = RunState::kStarting;
+  status_.process = ::getpid();
+  status_.started = wall_clock();
+  status_.problem.clear();
+  publish();
+}
+
+void Daemon::report_running() {
+  const std::lock_guard lock{mutex_};
+  if (status_.state == RunState::kRunning && !outage_began_) return;
+  outage_began_.reset();
+  status_.state = RunState::kRunning;
+  status_.problem.clear();
+  publish();
+}
+
+void Daemon::report_checkpoint(std::string position, Duration lag) {
+  const std::lock_guard lock{mutex_};
+  status_.position = std::move(position);
+  status_.lag = lag;
+  status_.checkpointed = wall_clock();
+  publish();
+}
+
+void Daemon::wait_out(const Error& problem) {
+  std::unique_lock lock{mutex_};
+  const Instant now = steady_clock();
+  if (!outage_began_) {
+    outage_began_ = next_outage_warning_ = now;
+    outage_pause_ = kFirstPause;
+  }
+  if (once_ && now - *outage_began_ > kLongestOutageOfOneRun) throw Error{problem};
+  if (now >= next_outage_warning_) {
+    next_outage_warning_ = now + kOutageWarningInterval;
+    log_warning(problem.code(), fmt::format("retrying with back-off: {}", problem.what()));
+    status_.problem = problem.what();
+    publish();
+  }
+  const Duration pause = std::exchange(outage_pause_, std::min(outage_pause_ * 3 / 2, kLongestPause));
+  lock.unlock();
+  if (stop_.wait_for(pause)) throw StopRequested{};
+}
+
+void Daemon::publish() { write_status_if_possible(home_, settings_.group, status_); }
+
+int run_daemon(GroupKind kind, std::span<const char* const> arguments, const std::function<void(Daemon&)>& work) {
+  std::signal(SIGPIPE, SIG_IGN);  // Whoever reads standard error may go away.
+  std::signal(SIGXFSZ, SIG_IGN);  // A failed write is reported with its file.
+  try {
+    const auto options = parse_daemon_options(kind, arguments);
+    return options ? run_group(Home::locate(options->home), {kind, options->group}, options->once, work) : 0;
+  } catch (const std::exception&) {
+    return exit_status(log_failure());
+  }
+}
+
+}  // namespace redogate

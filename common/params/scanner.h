@@ -1,0 +1,67 @@
+// Reads one statement. What a word may contain depends on where it stands, so the parser asks for what it expects.
+// A mismatch throws an Error with the place. Commas between items are optional and are passed over.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "common/base/clock.h"
+#include "common/mapping/name_pattern.h"
+#include "common/params/statement.h"
+
+namespace redogate::params {
+
+class Scanner {
+ public:
+  explicit Scanner(const Statement& statement) : statement_{statement} {}
+
+  bool at_end();
+  void expect_end();
+  Place place();  // Of the next item.
+
+  std::string_view peek_keyword();  // Empty if something else is next.
+  bool accept(std::string_view keyword);
+  void expect(std::string_view keyword);
+  bool accept(char symbol);
+
+  // Quoted text, or all up to the next blank or comma. `what` names it in an error.
+  std::string word(std::string_view what);
+  std::string group_name();  // In lower case.
+  std::string trail_name();
+  std::uint64_t number(std::string_view what, std::uint64_t least, std::uint64_t most);
+  // A number and its unit. The bounds are written the same way: "1S", "96H", "1MB".
+  Duration duration(std::string_view what, std::string_view least, std::string_view most);
+  std::uint64_t size(std::string_view what, std::string_view least, std::string_view most);
+
+  TablePattern source_table();
+  TablePattern target_table();
+
+  Error error(std::string_view message) { return error(place(), message); }
+  Error error(Place at, std::string_view message) const { return error_at(statement_.file, at, message); }
+  Error unexpected(std::string_view expected);  // "expected X, but found Y"
+  // For a keyword that is none of `known`, with the nearest of them if one is close.
+  Error unknown(std::string_view kind, std::span<const std::string_view> known);
+  const Statement& statement() const { return statement_; }
+
+ private:
+  struct Unit;
+
+  std::string_view rest() const { return std::string_view{statement_.text}.substr(at_); }
+  void skip_separators();
+  std::string quoted();
+  double decimal(std::string_view what);
+  double amount(std::string_view what, std::span<const Unit> units);
+  double bounded_amount(std::string_view what, std::span<const Unit> units, std::string_view least,
+                        std::string_view most);
+  NamePattern name_part();
+  TablePattern table_pattern();
+
+  const Statement& statement_;
+  std::size_t at_ = 0;
+};
+
+// Checks a group's name and returns it in lower case; nothing if it is not one.
+std::optional<std::string> normal_group_name(std::string_view name);
+inline constexpr std::string_view kGroupNameRule = "a group's name is a letter, then up to 7 letters, digits or _";
+
+}  // namespace redogate::params

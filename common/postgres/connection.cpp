@@ -1,0 +1,221 @@
+#include "common/postgres/connection.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include <charconv>
+
+#include "common/base/text.h"
+
+namespace redogate::postgres {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kGraceAfterStop = 3s;
+
+// libpq's messages run over several indented lines.
+std::string one_line(std::string_view message) {
+  std::string line;
+  for (const char c : trim(message)) {
+    if (!is_blank(c)) {
+      line += c;
+    } else if (line.back() != ' ') {
+      line += ' ';
+    }
+  }
+  return line;
+}
+
+std::string_view error_field(const Result& result, int field) {
+  const char* text = PQresultErrorField(result.native(), field);
+  return text == nullptr ? "" : text;
+}
+
+bool is_service_name(const std::string& name) {
+  if (name.empty() || name.find_first_of("=:") != std::string::npos) return false;
+  // libpq has no call that only looks a service up. With a mode that it must reject, it fails before any network
+  // use, and has filled in the options by then only if it found the service.
+  const char* keys[] = {"service", "sslmode", nullptr};
+  const char* values[] = {name.c_str(), "-", nullptr};
+  const std::unique_ptr<PGconn, decltype(&PQfinish)> probe{PQconnectStartParams(keys, values, 0), &PQfinish};
+  return PQdb(probe.get()) != nullptr;
+}
+
+// Keywords and values for libpq. A later one overrides an earlier one, so our defaults yield to the user's string.
+class ConnectOptions {
+ public:
+  ConnectOptions(const Login& login, std::string_view application_name) : application_name_{application_name} {
+    add("fallback_application_name", application_name_.c_str());
+    add("connect_timeout", "5");
+    add("keepalives_idle", "10");
+    add("keepalives_interval", "5");
+    add("keepalives_count", "4");
+    add(is_service_name(login.database) ? "service" : "dbname", login.database.c_str());
+    add("user", login.user.c_str());
+    add("password", login.password.c_str());
+    add("client_encoding", "UTF8");
+    if (login.replication) add("replication", "true");
+    add(nullptr, nullptr);
+  }
+
+  PGconn* connect() const { return PQconnectdbParams(keys_.data(), values_.data(), 1); }
+  bool server_is_away() const {
+    const PGPing ping = PQpingParams(keys_.data(), values_.data(), 1);
+    return ping == PQPING_REJECT || ping == PQPING_NO_RESPONSE;
+  }
+
+ private:
+  void add(const char* key, const char* value) {
+    keys_.push_back(key);
+    values_.push_back(value);
+  }
+
+  std::string application_name_;
+  std::vector<const char*> keys_;
+  std::vector<const char*> values_;
+};
+
+// Returns only if a second attempt succeeds, as it does when the server has come up in between.
+void retry_or_explain(PGconn* connection, const ConnectOptions& options) {
+  const std::string cause = "cannot connect: " + one_line(PQerrorMessage(connection));
+  const auto for_now = [&] { return Error{Code::kConnectionLost, cause, "Check that the server is up and in reach."}; };
+  if (options.server_is_away()) throw for_now();
+
+  PQsetErrorVerbosity(connection, PQERRORS_VERBOSE);  // The only way to the SQLSTATE of a refused connection.
+  PQreset(connection);
+  PQsetErrorVerbosity(connection, PQERRORS_DEFAULT);
+  if (PQstatus(connection) == CONNECTION_OK) return;
+  const std::string_view verbose = PQerrorMessage(connection);
+  const auto has = [&](std::string_view sqlstate) { return verbose.find(sqlstate) != std::string_view::npos; };
+  const bool crowded_or_restarting = has(" 53300: ") || has(" 57P0");
+  const bool not_promoted_yet = has("hot standby mode") || has("session is read-only");  // target_session_attrs
+  if (crowded_or_restarting || not_promoted_yet || options.server_is_away()) throw for_now();
+  throw Error{Code::kConnectionRefused, cause, "Mend the connection string, the credentials or pg_hba.conf."};
+}
+
+}  // namespace
+
+SqlError::SqlError(std::string sqlstate, std::string_view message)
+    : Error{Code::kSqlFailed, fmt::format("{} (SQLSTATE {})", message, sqlstate), "See the server's log."},
+      sqlstate_{std::move(sqlstate)} {}
+
+void Result::Clear::operator()(pg_result* result) const { PQclear(result); }
+int Result::rows() const { return PQntuples(native()); }
+bool Result::is_null(int row, int column) const { return PQgetisnull(native(), row, column) != 0; }
+
+Bytes Result::value(int row, int column) const {
+  invariant(row < rows() && column < PQnfields(native()), "a query returns the values that are read from it");
+  return {PQgetvalue(native(), row, column), static_cast<std::size_t>(PQgetlength(native(), row, column))};
+}
+
+std::int64_t Result::integer(int row, int column) const {
+  const Bytes digits = value(row, column);
+  std::int64_t number = 0;
+  invariant(std::from_chars(digits.begin(), digits.end(), number).ec == std::errc{}, "a query returns a number");
+  return number;
+}
+
+std::uint64_t Result::rows_affected() const {
+  const std::string_view digits = PQcmdTuples(native());
+  std::uint64_t count = 0;
+  std::from_chars(digits.begin(), digits.end(), count);
+  return count;
+}
+
+void Connection::Finish::operator()(pg_conn* connection) const { PQfinish(connection); }
+
+Connection::Connection(const Login& login, std::string_view application_name, const Signal* stop) : stop_{stop} {
+  const ConnectOptions options{login, application_name};
+  connection_.reset(options.connect());
+  if (PQstatus(native()) != CONNECTION_OK) retry_or_explain(native(), options);
+  PQsetNoticeProcessor(native(), [](void*, const char*) {}, nullptr);
+}
+
+Result Connection::execute(const std::string& statements) {
+  check_sent(PQsendQuery(native(), statements.c_str()));
+  return finish_statement();
+}
+
+Result Connection::query(const std::string& statement, const std::vector<std::string>& parameters,
+                         ResultFormat format) {
+  std::vector<const char*> values;
+  values.reserve(parameters.size());
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  check_sent(PQsendQueryParams(native(), statement.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
+                               nullptr, nullptr, static_cast<int>(format)));
+  return finish_statement();
+}
+
+void Connection::prepare(const std::string& name, const std::string& statement) {
+  check_sent(PQsendPrepare(native(), name.c_str(), statement.c_str(), 0, nullptr));
+  finish_statement();
+}
+
+Result Connection::query_prepared(const std::string& name) {
+  check_sent(PQsendQueryPrepared(native(), name.c_str(), 0, nullptr, nullptr, nullptr, 0));
+  return finish_statement();
+}
+
+bool Connection::is_open() const { return !lost_ && PQstatus(native()) == CONNECTION_OK; }
+
+std::string Connection::description() const {
+  return fmt::format("database {} at {}:{}", PQdb(native()), PQhost(native()), PQport(native()));
+}
+
+int Connection::server_version() const { return PQserverVersion(native()); }
+
+void Connection::check_sent(int libpq_status) const {
+  if (libpq_status == 1) return;
+  if (PQstatus(native()) != CONNECTION_OK) throw_lost(PQerrorMessage(native()));
+  throw Error{Code::kSqlFailed, fmt::format("cannot send to {}: {}", description(), one_line(PQerrorMessage(native()))),
+              ""};
+}
+
+Result Connection::next_result() {
+  while (PQisBusy(native()) != 0) take_input(true);
+  return Result{PQgetResult(native())};
+}
+
+void Connection::take_input(bool wait) {
+  if (wait && (stop_ == nullptr || !stop_->raised())) {
+    wait_until_readable({PQsocket(native()), stop_ == nullptr ? -1 : stop_->fd()}, 1min);
+  } else if (wait && !wait_until_readable({PQsocket(native())}, kGraceAfterStop)) {
+    throw StopRequested{};
+  }
+  if (PQconsumeInput(native()) == 0) throw_lost(PQerrorMessage(native()));
+}
+
+void Connection::check(const Result& result) const {
+  const ExecStatusType status = PQresultStatus(result.native());
+  if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) return;
+  const std::string_view sqlstate = error_field(result, PG_DIAG_SQLSTATE);
+  const std::string_view severity = error_field(result, PG_DIAG_SEVERITY_NONLOCALIZED);
+  if (PQstatus(native()) != CONNECTION_OK || sqlstate.empty() || severity == "FATAL" || severity == "PANIC") {
+    throw_lost(result ? PQresultErrorMessage(result.native()) : PQerrorMessage(native()));
+  }
+  std::string message{error_field(result, PG_DIAG_MESSAGE_PRIMARY)};
+  if (const std::string_view detail = error_field(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty()) {
+    message.append(": ").append(detail);
+  }
+  throw SqlError{std::string{sqlstate}, message};
+}
+
+Result Connection::finish_statement() {
+  Result last;
+  while (Result result = next_result()) {
+    const ExecStatusType status = PQresultStatus(result.native());
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return result;
+    if (!last || PQresultStatus(last.native()) != PGRES_FATAL_ERROR) last = std::move(result);
+  }
+  check(last);
+  return last;
+}
+
+void Connection::throw_lost(std::string_view reason) const {
+  lost_ = true;
+  throw Error{Code::kConnectionLost, fmt::format("lost the connection to {}: {}", description(), one_line(reason)),
+              "Check that the server is up and in reach."};
+}
+
+}  // namespace redogate::postgres

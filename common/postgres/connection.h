@@ -1,0 +1,91 @@
+// libpq behind RAII.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/base/bytes.h"
+#include "common/base/error.h"
+#include "common/base/waiting.h"
+#include "common/postgres/login.h"
+
+struct pg_conn;
+struct pg_result;
+
+namespace redogate::postgres {
+
+// A statement that the server refused, on a connection that is still good. A connection that is lost, or cannot be
+// made for now, is a plain Error with Code::kConnectionLost.
+class SqlError : public Error {
+ public:
+  SqlError(std::string sqlstate, std::string_view message);
+  const std::string& sqlstate() const { return sqlstate_; }
+
+ private:
+  std::string sqlstate_;
+};
+
+class Result {
+ public:
+  explicit Result(pg_result* owned = nullptr) : result_{owned} {}
+
+  explicit operator bool() const { return result_ != nullptr; }
+  pg_result* native() const { return result_.get(); }
+
+  int rows() const;
+  bool is_null(int row, int column) const;
+  Bytes value(int row, int column) const;  // Empty for NULL.
+  std::string text(int row, int column) const { return std::string{value(row, column)}; }
+  bool boolean(int row, int column) const { return value(row, column) == "t"; }
+  std::int64_t integer(int row, int column) const;
+  std::uint64_t rows_affected() const;
+
+ private:
+  struct Clear {
+    void operator()(pg_result* result) const;
+  };
+  std::unique_ptr<pg_result, Clear> result_;
+};
+
+enum class ResultFormat { kText = 0, kBinary = 1 };
+
+class Connection {
+ public:
+  // `stop`, if given, must outlive the connection. Once it is raised, a wait for the server that lasts more than a
+  // few seconds throws StopRequested: long enough for a last commit, too short for a lock to hold up a stop.
+  Connection(const Login& login, std::string_view application_name, const Signal* stop = nullptr);
+
+  // Runs one or more statements and returns the result of the last.
+  Result execute(const std::string& statements);
+  // Runs one statement with its parameters ($1, ...) bound as text.
+  Result query(const std::string& statement, const std::vector<std::string>& parameters = {},
+               ResultFormat format = ResultFormat::kText);
+  void prepare(const std::string& name, const std::string& statement);
+  Result query_prepared(const std::string& name);
+
+  bool is_open() const;
+  std::string description() const;  // "database app at db1:5432", without credentials.
+  int server_version() const;       // 150018 for 15.18.
+
+  // For pipelines and COPY, which drive libpq themselves.
+  pg_conn* native() const { return connection_.get(); }
+  void check_sent(int libpq_status) const;  // Throws unless a PQsend... or PQput... call returned 1.
+  Result next_result();                     // PQgetResult, with the wait that the constructor describes.
+  void take_input(bool wait);               // PQconsumeInput, after such a wait if asked.
+  void check(const Result& result) const;   // Throws if `result` is a failure.
+  Result finish_statement();                // Takes all results of what was sent; checks and returns the last.
+
+ private:
+  struct Finish {
+    void operator()(pg_conn* connection) const;
+  };
+  [[noreturn]] void throw_lost(std::string_view reason) const;
+
+  std::unique_ptr<pg_conn, Finish> connection_;
+  const Signal* stop_;
+  mutable bool lost_ = false;  // libpq notices only at its next read that a FATAL error has closed the socket.
+};
+
+}  // namespace redogate::postgres

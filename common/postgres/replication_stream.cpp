@@ -1,0 +1,87 @@
+#include "common/postgres/replication_stream.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include <algorithm>
+
+#include "common/base/byte_reader.h"
+
+namespace redogate::postgres {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr char kWalMessage = 'w';
+constexpr char kKeepaliveMessage = 'k';
+constexpr char kStatusMessage = 'r';
+// The server's request for a status may be far back in the queue, so one is also sent unasked.
+constexpr Duration kStatusInterval = 5s;
+
+}  // namespace
+
+void ReplicationStream::Free::operator()(char* message) const { PQfreemem(message); }
+
+int ReplicationStream::fd() const { return PQsocket(connection_.native()); }
+
+ReplicationStream::Server ReplicationStream::identify() {
+  const Result found = connection_.execute("IDENTIFY_SYSTEM");
+  return {.system_id = std::stoull(found.text(0, 0)),
+          .timeline = static_cast<std::uint32_t>(found.integer(0, 1)),
+          .flushed = parse_lsn(found.value(0, 2)).value()};
+}
+
+std::string ReplicationStream::timeline_history(std::uint32_t timeline) {
+  return connection_.execute(fmt::format("TIMELINE_HISTORY {}", timeline)).text(0, 1);
+}
+
+void ReplicationStream::start(std::uint32_t timeline, Lsn from) {
+  connection_.execute(fmt::format("START_REPLICATION PHYSICAL {} TIMELINE {}", to_string(from), timeline));
+  received_ = from;
+}
+
+ReplicationStream::Piece ReplicationStream::receive(bool wait) {
+  for (bool looked = false;;) {
+    if (steady_clock() - reported_ > kStatusInterval) report_position();
+    char* message = nullptr;
+    const int size = PQgetCopyData(connection_.native(), &message, 1);
+    message_.reset(message);
+    if (size < 0) {
+      ended_ = true;
+      connection_.check(connection_.next_result());
+      throw Error{Code::kConnectionLost, "the server has ended the WAL stream", "Check that the server is up."};
+    }
+    if (size == 0) {
+      if (!wait && std::exchange(looked, true)) return {received_, {}, server_end_};
+      connection_.take_input(wait);
+      continue;
+    }
+    ByteReader reader{{message, static_cast<std::size_t>(size)}};
+    const auto kind = reader.read<char>("a message's kind");
+    const Lsn start{kind == kWalMessage ? reader.read_big_endian<std::uint64_t>("a message's start") : received_.value};
+    server_end_ = std::max(server_end_, Lsn{reader.read_big_endian<std::uint64_t>("the server's end")});
+    reader.skip(8, "the server's time");
+    if (kind == kKeepaliveMessage) {
+      if (reader.read<std::uint8_t>("a keepalive's request") != 0) report_position();
+    } else if (kind == kWalMessage && start == received_) {
+      received_ = start + reader.rest().size();
+      return {start, reader.rest(), std::max(server_end_, received_)};
+    } else {
+      throw Malformed{fmt::format("the stream breaks off at {}", to_string(received_))};
+    }
+  }
+}
+
+// Written up to here, which a server that shuts down waits to hear; nothing flushed, nothing applied.
+void ReplicationStream::report_position() {
+  ByteBuffer status;
+  status.push_back(kStatusMessage);
+  for (const std::uint64_t lsn : {received_.value, std::uint64_t{0}, std::uint64_t{0}}) status.put_big_endian(lsn);
+  status.put_big_endian((wall_clock() - kPostgresEpoch).count());
+  status.push_back(0);
+  connection_.check_sent(PQputCopyData(connection_.native(), status.data(), static_cast<int>(status.size())));
+  connection_.check_sent(PQflush(connection_.native()) == 0 ? 1 : 0);
+  reported_ = steady_clock();
+}
+
+}  // namespace redogate::postgres

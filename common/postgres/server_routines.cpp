@@ -1,0 +1,31 @@
+#include "common/postgres/server_routines.h"
+
+#include <array>
+
+// These headers redefine printf and more, so they come last and stay in this file.
+extern "C" {
+#include <postgres_fe.h>
+
+#include <common/pg_lzcompress.h>
+#include <common/shortest_dec.h>
+}
+
+namespace redogate {
+
+void append_float_text(float value, std::string& out) {
+  std::array<char, FLOAT_SHORTEST_DECIMAL_LEN> text;
+  out.append(text.data(), static_cast<std::size_t>(float_to_shortest_decimal_bufn(value, text.data())));
+}
+
+void append_float_text(double value, std::string& out) {
+  std::array<char, DOUBLE_SHORTEST_DECIMAL_LEN> text;
+  out.append(text.data(), static_cast<std::size_t>(double_to_shortest_decimal_bufn(value, text.data())));
+}
+
+bool expand_pglz(Bytes compressed, std::span<char> into) {
+  if (compressed.size() > kGiB || into.size() > kGiB) return false;
+  const auto size = static_cast<int32>(into.size());
+  return pglz_decompress(compressed.data(), static_cast<int32>(compressed.size()), into.data(), size, true) == size;
+}
+
+}  // namespace redogate

@@ -1,0 +1,183 @@
+#include "common/trail/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/crc32c.h"
+#include "common/base/sealed.h"
+#include "common/base/text.h"
+
+namespace redogate::trail {
+namespace {
+
+constexpr SealedFormat kFormat{.magic = "RGTRAIL\n", .version = 1, .name = "trail file"};
+constexpr std::size_t kSequenceDigits = 9;
+
+constexpr std::uint8_t kKeyColumn = 1;
+constexpr std::uint8_t kNotNullColumn = 2;
+constexpr std::uint8_t kGeneratedColumn = 4;
+constexpr std::uint8_t kStatementContinues = 1;
+
+ColumnDefinition read_column(ByteReader& reader) {
+  ColumnDefinition column{.name = std::string{reader.read_string("a column's name")}};
+  const auto type = reader.read<std::uint32_t>("a column's type");
+  if (!is_value_type(type)) throw Malformed{fmt::format("column {} has the unknown type {}", column.name, type)};
+  column.type = static_cast<ValueType>(type);
+  column.type_name = reader.read_string("a column's type name");
+  column.type_modifier = reader.read<std::int32_t>("a column's type modifier");
+  column.number = reader.read<std::uint16_t>("a column's number");
+  const auto flags = reader.read<std::uint8_t>("a column's flags");
+  column.key = (flags & kKeyColumn) != 0;
+  column.not_null = (flags & kNotNullColumn) != 0;
+  column.generated = (flags & kGeneratedColumn) != 0;
+  return column;
+}
+
+}  // namespace
+
+Path file_path(const Path& trail, std::uint32_t sequence) {
+  return Path{trail} += fmt::format("{:0{}}", sequence, kSequenceDigits);
+}
+
+std::vector<std::uint32_t> list_files(FileSystem& files, const Path& trail) {
+  const std::string prefix = trail.filename();
+  std::vector<std::uint32_t> sequences;
+  for (const std::string& name : files.list(trail.parent_path())) {
+    if (name.size() != prefix.size() + kSequenceDigits || !name.starts_with(prefix)) continue;
+    const std::string digits = name.substr(prefix.size());
+    if (std::ranges::all_of(digits, is_digit)) sequences.push_back(static_cast<std::uint32_t>(std::stoul(digits)));
+  }
+  return sequences;
+}
+
+std::string describe(const Path& trail, TrailPosition position) {
+  return fmt::format("{}, RBA {}", file_path(trail, position.sequence).string(), position.offset);
+}
+
+std::string encode(const FileHeader& header) {
+  ByteBuffer body;
+  body.put(header.identity.trail_id);
+  body.put(header.identity.system_id);
+  body.put_string(header.identity.database);
+  body.put(header.sequence);
+  body.put(header.last_commit.timeline);
+  body.put(header.last_commit.lsn.value);
+  body.put(header.begins_in_transaction);
+  body.put(header.link);
+  return seal(kFormat, body.view());
+}
+
+FileHeader decode_file_header(ByteReader& reader, const Path& file) {
+  ByteReader body{unseal(kFormat, reader, file)};
+  FileHeader header;
+  header.identity.trail_id = body.read<std::uint64_t>("the trail's id");
+  header.identity.system_id = body.read<std::uint64_t>("the source's id");
+  header.identity.database = body.read_string("the database's name");
+  header.sequence = body.read<std::uint32_t>("the sequence number");
+  header.last_commit.timeline = body.read<std::uint32_t>("the last commit");
+  header.last_commit.lsn.value = body.read<std::uint64_t>("the last commit");
+  header.begins_in_transaction = body.read<std::uint8_t>("the flags") != 0;
+  header.link = body.read<std::uint32_t>("the link");
+  body.expect_end("the file header");
+  return header;
+}
+
+void encode(const BlockHeader& header, char* to) {
+  store(to, static_cast<std::uint32_t>(header.kind));  // The three bytes above it say: not compressed, not encrypted.
+  store(to + 4, header.payload_bytes);
+  store(to + 8, header.payload_crc);
+  store(to + 12, header.last_commit.timeline);
+  store(to + 16, header.last_commit.lsn.value);
+  store(to + 24, header.run);
+  store(to + 28, header.link);
+  store(to + 32, crc32c({to, 32}));
+}
+
+BlockHeader decode_block_header(Bytes bytes) {
+  if (crc32c(bytes.substr(0, 32)) != checksum_of_header(bytes)) throw Malformed{"a block header's checksum is wrong"};
+  const char* from = bytes.data();
+  const auto kind = load<std::uint32_t>(from);
+  if (kind < static_cast<std::uint32_t>(BlockKind::kDefinitions) ||
+      kind > static_cast<std::uint32_t>(BlockKind::kEndOfFile)) {
+    throw Malformed{fmt::format("a block has the unknown kind {:#x}", kind)};
+  }
+  return {.kind = static_cast<BlockKind>(kind),
+          .payload_bytes = load<std::uint32_t>(from + 4),
+          .payload_crc = load<std::uint32_t>(from + 8),
+          .last_commit = {load<std::uint32_t>(from + 12), Lsn{load<std::uint64_t>(from + 16)}},
+          .run = load<std::uint32_t>(from + 24),
+          .link = load<std::uint32_t>(from + 28)};
+}
+
+void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transaction) {
+  out.put(static_cast<std::uint8_t>(kind));
+  out.put(transaction.csn.timeline);
+  out.put(transaction.csn.lsn.value);
+  out.put(transaction.xid);
+  out.put(transaction.commit_time.time_since_epoch().count());
+  out.put_string(transaction.tag);
+}
+
+void read_transaction(ByteReader& reader, Transaction& transaction) {
+  transaction.csn.timeline = reader.read<std::uint32_t>("a CSN");
+  transaction.csn.lsn.value = reader.read<std::uint64_t>("a CSN");
+  transaction.xid = reader.read<std::uint64_t>("a transaction id");
+  transaction.commit_time = Timestamp{Duration{reader.read<std::int64_t>("a commit time")}};
+  transaction.tag = reader.read_string("a tag");
+}
+
+void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& change) {
+  out.put(static_cast<std::uint8_t>(change.operation));
+  out.put_varint(table_number);
+  out.put(change.statement_continues ? kStatementContinues : std::uint8_t{0});
+  out.put_string(change.old_image);
+  out.put_string(change.new_image);
+}
+
+std::uint64_t read_change(ByteReader& reader, std::uint8_t kind, Change& change) {
+  if (kind < static_cast<std::uint8_t>(Operation::kInsert) || kind > static_cast<std::uint8_t>(Operation::kTruncate)) {
+    throw Malformed{fmt::format("a record has the unknown kind {}", kind)};
+  }
+  change.operation = static_cast<Operation>(kind);
+  const std::uint64_t table_number = reader.read_varint("a table number");
+  const auto flags = reader.read<std::uint8_t>("a change's flags");
+  if ((flags & ~kStatementContinues) != 0) throw Malformed{fmt::format("a change has the unknown flags {:#x}", flags)};
+  change.statement_continues = flags != 0;
+  change.old_image = reader.read_string("an old row");
+  change.new_image = reader.read_string("a new row");
+  return table_number;
+}
+
+void put_definition(ByteBuffer& out, const TableDefinition& table) {
+  out.put_string(table.name.schema);
+  out.put_string(table.name.table);
+  out.put(table.source_id);
+  out.put(static_cast<std::uint8_t>(table.old_row));
+  out.put_varint(table.columns.size());
+  for (const ColumnDefinition& column : table.columns) {
+    out.put_string(column.name);
+    out.put(static_cast<std::uint32_t>(column.type));
+    out.put_string(column.type_name);
+    out.put(column.type_modifier);
+    out.put(column.number);
+    out.put(static_cast<std::uint8_t>((column.key ? kKeyColumn : 0) | (column.not_null ? kNotNullColumn : 0) |
+                                      (column.generated ? kGeneratedColumn : 0)));
+  }
+}
+
+TableDefinition read_definition(ByteReader& reader) {
+  TableDefinition table;
+  table.name.schema = reader.read_string("a schema's name");
+  table.name.table = reader.read_string("a table's name");
+  table.source_id = reader.read<std::uint32_t>("a table's id");
+  const auto old_row = reader.read<std::uint8_t>("a table's kind of old row");
+  if (old_row > static_cast<std::uint8_t>(OldRow::kWhole)) throw Malformed{"a table has an unknown kind of old row"};
+  table.old_row = static_cast<OldRow>(old_row);
+  for (std::size_t left = reader.read_count("a table's columns"); left > 0; --left) {
+    table.columns.push_back(read_column(reader));
+  }
+  return table;
+}
+
+}  // namespace redogate::trail

@@ -1,0 +1,75 @@
+// Reads the transactions of a trail in order, from file to file, while it is being written.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "common/trail/block_reader.h"
+
+namespace redogate::trail {
+
+// The identity in the oldest file; nothing if the trail has no file yet.
+std::optional<Identity> read_identity(FileSystem& files, const Path& trail);
+
+// The last whole transaction in the trail as it is now, judged by block headers alone.
+Csn find_last_commit(FileSystem& files, const Path& trail);
+
+class Reader {
+ public:
+  enum class Event {
+    kBegin,
+    kChange,
+    kCommit,
+    kDry,      // Nothing more for now, perhaps inside a transaction. Call again once the trail has grown.
+    kCutBack,  // The writer has withdrawn the transaction in hand: undo its changes. It may begin again.
+  };
+
+  // Reads what follows the transaction `after`, which must be in the trail or still to come; the default Csn
+  // reads from the trail's very first. With no Csn it reads whatever files are left, even from inside a transaction.
+  Reader(FileSystem& files, Path trail, std::optional<Csn> after);
+
+  // Damage and gaps throw an Error that names the file.
+  Event next();
+
+  // These describe the latest event, and live until the next. Equal definitions are the same object.
+  const Transaction& transaction() const { return transaction_; }
+  const Change& change() const { return change_; }
+  const TablePointer& table() const { return *table_; }
+  TrailPosition position() const { return position_; }
+  const Identity& identity() const { return blocks_->file_header().identity; }
+
+  // At kDry: whether the trail has shown the transaction to start after, and whether it ends in an unfinished one.
+  bool reached_start() const { return !skipping_; }
+  bool tail_unfinished() { return in_transaction_ || (blocks_ && blocks_->has_bytes_past_mark()); }
+
+ private:
+  enum class Progress { kBlock, kDry, kCutBack };
+
+  std::optional<Event> read_record();
+  void begin_transaction(RecordKind kind);
+  Progress load_records();
+  Progress load_block();
+  bool open_first_file();
+  bool open_next_file();
+  void read_definitions(Bytes payload);
+  [[noreturn]] void throw_missing(std::uint32_t sequence) const;
+
+  FileSystem& files_;
+  Path trail_;
+  std::optional<Csn> delivered_;  // The last commit that the caller has had.
+  bool skipping_ = false;         // The trail has not come to that commit yet.
+  std::optional<BlockReader> blocks_;
+  bool file_ended_ = false;
+  bool trail_in_transaction_ = false;  // The records so far, skipped or not, leave one open.
+  bool in_transaction_ = false;        // The caller has had its kBegin.
+
+  ByteReader records_;
+  Transaction transaction_;
+  Change change_;
+  const TablePointer* table_ = nullptr;
+  TrailPosition position_;
+  std::unordered_map<std::uint64_t, TablePointer> tables_;    // By number, in this file.
+  std::map<std::uint32_t, TablePointer> latest_definitions_;  // By source id.
+};
+
+}  // namespace redogate::trail

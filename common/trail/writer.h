@@ -1,0 +1,76 @@
+// Appends transactions to a trail, which is its own commit point: what it holds whole has been captured.
+//
+// A block that holds a commit also ends with one, so the end of the last whole transaction is always the end of a
+// block. Cutting back after a crash therefore never touches a block with a transaction that a reader may have applied.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "common/trail/block_reader.h"
+
+namespace redogate::trail {
+
+// Writes the first file of a new trail, durably.
+Mark create(FileSystem& files, const Path& trail, const Identity& identity);
+
+// Makes the trail durable up to `mark`, which a Writer has flushed. Any thread may call it.
+void sync_through(FileSystem& files, const Path& trail, const Mark& mark);
+
+class Writer final : public ChangeSink {
+ public:
+  struct Sizes {
+    std::uint64_t file_bytes = 500 * kMiB;  // A file ends with the block that reaches this.
+    std::size_t block_bytes = 128 * kKiB;
+  };
+
+  // Goes on after the last whole transaction, and cuts off whatever follows it. `durable` is a mark that was
+  // synced, where the search begins.
+  Writer(FileSystem& files, Path trail, const Mark& durable, Sizes sizes);
+
+  void begin(const Transaction& transaction) override;
+  void append(const Change& change, const TablePointer& owner) override;
+  void commit() override;
+
+  // Shows all committed transactions to readers, without syncing them. Returns the end of the last.
+  const Mark& flush();
+  std::uint64_t bytes_cut_back() const { return bytes_cut_back_; }
+
+ private:
+  struct Table {
+    TablePointer definition;
+    std::uint32_t number = 0;
+    std::optional<std::uint32_t> defined_in_file{};
+    bool in_pending_block = false;
+  };
+
+  void recover(const Mark& durable);
+  Table& table_of(const TablePointer& definition);
+  void write_records(BlockKind kind, std::size_t size);
+  void write_definitions();
+  void write_block(BlockKind kind, char* block, std::size_t size);
+  void roll_over();
+  void forget_unused_tables();
+
+  FileSystem& files_;
+  Path trail_;
+  Sizes sizes_;
+  std::uint32_t run_;
+  Identity identity_;
+  std::unique_ptr<File> file_;
+  Mark written_;    // The last block in the file.
+  Mark committed_;  // The last block that ends with a commit.
+  std::uint64_t bytes_cut_back_ = 0;
+  bool wrote_open_block_ = false;  // Of the transaction in hand.
+
+  ByteBuffer pending_;             // Room for a block header, then records.
+  std::size_t pending_whole_ = 0;  // How much of that ends with a commit.
+  Csn pending_commit_;
+  Transaction transaction_;
+  std::unordered_map<const TableDefinition*, Table> tables_;
+  std::vector<Table*> pending_tables_;
+  std::uint32_t tables_numbered_ = 0;
+  std::size_t tables_after_sweep_ = 0;
+};
+
+}  // namespace redogate::trail

@@ -1,0 +1,29 @@
+add_library(redogate_extract STATIC
+  datum/jsonb.cpp
+  datum/row_decoder.cpp
+  datum/toast.cpp
+  datum/wire_form.cpp
+  dictionary/catalog_layout.cpp
+  dictionary/catalog_tracker.cpp
+  dictionary/catalogs.cpp
+  dictionary/dictionary.cpp
+  dictionary/page_cache.cpp
+  dictionary/relations.cpp
+  log/archive_source.cpp
+  log/decompressor.cpp
+  log/log_file.cpp
+  log/log_folders.cpp
+  log/server_files_source.cpp
+  log/source_identity.cpp
+  log/source_server.cpp
+  log/stream_source.cpp
+  log/timeline.cpp
+  wal/control_event.cpp
+  wal/heap_event.cpp
+  wal/record.cpp
+  wal/record_reader.cpp
+  wal/version.cpp
+)
+target_link_libraries(redogate_extract
+  PUBLIC redogate_common Boost::headers
+  PRIVATE PkgConfig::lz4 PkgConfig::zstd ZLIB::ZLIB)

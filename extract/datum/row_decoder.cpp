@@ -1,0 +1,61 @@
+#include "extract/datum/row_decoder.h"
+
+#include "extract/datum/wire_form.h"
+
+namespace redogate::extract {
+namespace {
+
+Value refuse_unchanged(std::size_t /*position*/) {
+  throw Malformed{"a row points to a TOAST value that is not in the log"};
+}
+
+}  // namespace
+
+template <typename Unchanged>
+Bytes RowDecoder::decode(std::span<const StoredColumn> columns, Bytes tuple, ValueState null, Unchanged unchanged,
+                         ByteBuffer& image) {
+  image.reset(kMiB);
+  TupleReader reader{tuple};
+  std::size_t position = 0;
+  for (const StoredColumn& column : columns) {
+    const bool in_tuple = !reader.done();
+    const Bytes stored = in_tuple ? reader.next(column.storage) : Bytes{};
+    if (!column.type) continue;
+    if (!in_tuple && column.missing_value) {
+      put_value(image, Value::of(*column.missing_value));
+    } else if (stored.empty()) {
+      put_state(image, null);
+    } else if (column.storage.length != kVariableLength) {
+      put_wire_value(*column.type, stored, image);
+    } else if (const auto content = toast_.content(stored)) {
+      put_wire_value(*column.type, *content, image);
+    } else {
+      put_value(image, unchanged(position));
+    }
+    ++position;
+  }
+  if (!reader.done()) throw Malformed{"a row has more columns than the dictionary gives its table"};
+  return image.view();
+}
+
+Bytes RowDecoder::old_image(std::span<const StoredColumn> columns, Bytes tuple, bool whole) {
+  if (tuple.empty()) return {};
+  return decode(columns, tuple, whole ? ValueState::kNull : ValueState::kNotCaptured, refuse_unchanged, old_);
+}
+
+Bytes RowDecoder::inserted_image(std::span<const StoredColumn> columns, Bytes tuple) {
+  return decode(columns, tuple, ValueState::kNull, refuse_unchanged, new_);
+}
+
+Bytes RowDecoder::updated_image(std::span<const StoredColumn> columns, Bytes tuple, Bytes old_image) {
+  ImageReader old_values{old_image};
+  std::size_t passed = 0;
+  const auto from_old_row = [&](std::size_t position) {
+    Value old;
+    for (; passed <= position; ++passed) old = old_values.next();
+    return old.present() ? old : Value{ValueState::kUnchanged};
+  };
+  return decode(columns, tuple, ValueState::kNull, from_old_row, new_);
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,67 @@
+// Turns the WAL's changes to catalog pages into rows put into, or removed from, the dictionary.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "extract/dictionary/catalog_layout.h"
+#include "extract/dictionary/page_cache.h"
+#include "extract/wal/heap_event.h"
+
+namespace redogate::extract {
+
+// A file that holds a catalog, or did, or will once a VACUUM FULL commits.
+struct CatalogFile {
+  static constexpr Lsn kNotDropped{UINT64_MAX};
+
+  FileId file;
+  Catalog catalog;
+  Lsn dropped = kNotDropped;  // It is remembered for as long as a restart may read from before this.
+
+  friend bool operator==(const CatalogFile&, const CatalogFile&) = default;
+};
+
+// All throw Malformed.
+class CatalogTracker {
+ public:
+  using RowHandler = std::function<void(Catalog, bool removed, Bytes row)>;
+
+  CatalogTracker(const Dictionary& dictionary, const WalVersion& version, DatabaseId database,
+                 std::vector<CatalogFile> files, PageCache pages);
+
+  std::optional<Catalog> catalog_in(FileId file, Lsn at) const {
+    for (const CatalogFile& known : files_) {
+      if (known.file == file && at <= known.dropped) return known.catalog;
+    }
+    return std::nullopt;
+  }
+
+  // For every record, since a page's first image can come with any: a lock, a prune, a hint.
+  void take_images(const Record& record) {
+    for (const BlockReference& block : record.blocks()) {
+      if (!block.image.empty() || block.starts_empty) take_image(block, record.lsn);
+    }
+  }
+  // For a row record in a catalog's file, after its images.
+  void follow(Catalog catalog, const HeapEvent& event, const RowHandler& handle);
+
+  void file_dropped(const FileLocator& file, Lsn at);
+  void forget_files_dropped_before(Lsn restart);
+
+  const std::vector<CatalogFile>& files() const { return files_; }
+  PageCache& pages() { return pages_; }
+
+ private:
+  void take_image(const BlockReference& block, Lsn at);
+  PageId page_of(const BlockReference& block) const { return {database_.id_of(block.file), block.number}; }
+  std::string updated_tuple(const HeapEvent& event) const;
+  void track_next_file(const ClassRow& table);
+
+  const WalVersion& version_;
+  DatabaseId database_;
+  std::vector<CatalogFile> files_;
+  std::vector<CatalogLayout> layouts_;
+  PageCache pages_;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,112 @@
+#include "extract/dictionary/dictionary.h"
+
+namespace redogate::extract {
+namespace {
+
+template <typename Key>
+std::optional<Oid> find_oid(const std::unordered_map<Key, Oid>& index, Key key) {
+  const auto found = index.find(key);
+  return found == index.end() ? std::nullopt : std::optional{found->second};
+}
+
+// During a rewrite two tables trade files and TOAST tables, so the entry may already be the other's.
+template <typename Key>
+void erase_own_entry(std::unordered_map<Key, Oid>& index, Key key, Oid owner) {
+  if (find_oid(index, key) == owner) index.erase(key);
+}
+
+// Of the system's own columns, only those that describe the followed catalogs are of use.
+bool is_needed(const AttributeRow& column) {
+  return column.number > 0 && (column.table >= kFirstUserOid || catalog_with_oid(column.table));
+}
+
+}  // namespace
+
+void Dictionary::put(Catalog catalog, Bytes row) {
+  if (catalog == Catalog::kAttribute && !is_needed(AttributeRow{row})) return;
+  remove(catalog, row);
+  rows(catalog).emplace(row_key(catalog, row), row);
+  if (catalog != Catalog::kClass) return;
+  const ClassRow table{row};
+  if (table.has_logged_rows() && table.filenode != 0) classes_by_file_[table.file()] = table.oid;
+  if (table.toast_table != 0) toast_owners_[table.toast_table] = table.oid;
+}
+
+void Dictionary::remove(Catalog catalog, Bytes row) {
+  ++version_;
+  const auto found = rows(catalog).find(row_key(catalog, row));
+  if (found == rows(catalog).end()) return;
+  if (catalog == Catalog::kClass) {
+    const ClassRow table{found->second};
+    erase_own_entry(classes_by_file_, table.file(), table.oid);
+    erase_own_entry(toast_owners_, table.toast_table, table.oid);
+  }
+  rows(catalog).erase(found);
+}
+
+template <typename Row>
+std::vector<Row> Dictionary::rows_of(Catalog catalog, Oid table) const {
+  std::vector<Row> found;
+  const auto end = rows(catalog).upper_bound(row_key(table, UINT32_MAX));
+  for (auto row = rows(catalog).lower_bound(row_key(table)); row != end; ++row) found.emplace_back(row->second);
+  return found;
+}
+
+std::optional<ClassRow> Dictionary::find_class(Oid oid) const {
+  const auto found = rows(Catalog::kClass).find(row_key(oid));
+  if (found == rows(Catalog::kClass).end()) return std::nullopt;
+  return ClassRow{found->second};
+}
+
+std::optional<Oid> Dictionary::class_in_file(FileId file) const { return find_oid(classes_by_file_, file); }
+std::optional<Oid> Dictionary::owner_of_toast_table(Oid toast_table) const {
+  return find_oid(toast_owners_, toast_table);
+}
+
+std::vector<ClassRow> Dictionary::classes() const {
+  std::vector<ClassRow> all;
+  all.reserve(rows(Catalog::kClass).size());
+  for (const auto& [key, row] : rows(Catalog::kClass)) all.emplace_back(row);
+  return all;
+}
+
+std::vector<AttributeRow> Dictionary::columns_of(Oid table) const {
+  return rows_of<AttributeRow>(Catalog::kAttribute, table);
+}
+std::vector<IndexRow> Dictionary::indexes_of(Oid table) const { return rows_of<IndexRow>(Catalog::kIndex, table); }
+std::vector<InheritsRow> Dictionary::parents_of(Oid table) const {
+  return rows_of<InheritsRow>(Catalog::kInherits, table);
+}
+
+std::string Dictionary::name_in(Catalog catalog, Oid oid) const {
+  const auto found = rows(catalog).find(row_key(oid));
+  if (found == rows(catalog).end()) {
+    throw Malformed{"the dictionary has no row " + std::to_string(oid) + " in " + std::string{describe(catalog).name}};
+  }
+  return std::string{NamedRow{found->second}.name};
+}
+
+TableName Dictionary::name_of(const ClassRow& table) const {
+  return {name_in(Catalog::kNamespace, table.schema), std::string{table.name}};
+}
+
+std::string Dictionary::type_name(Oid type) const { return name_in(Catalog::kType, type); }
+
+void Dictionary::save(ByteBuffer& out) const {
+  for (const Catalog catalog : kCatalogs) {
+    out.put_varint(rows(catalog).size());
+    for (const auto& [key, row] : rows(catalog)) out.put_string(row);
+  }
+}
+
+Dictionary Dictionary::load(ByteReader& reader) {
+  Dictionary dictionary;
+  for (const Catalog catalog : kCatalogs) {
+    for (std::size_t left = reader.read_count("a catalog's rows"); left > 0; --left) {
+      dictionary.put(catalog, reader.read_string("a catalog's row"));
+    }
+  }
+  return dictionary;
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,52 @@
+// The committed rows of the catalogs. It changes only as a committed transaction is replayed, so each row change is
+// decoded with the columns that it was written with, and needs no rules of visibility.
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "common/base/byte_reader.h"
+#include "common/change/table_definition.h"
+#include "extract/dictionary/catalogs.h"
+
+namespace redogate::extract {
+
+class Dictionary {
+ public:
+  void put(Catalog catalog, Bytes row);  // Replaces the row with the same key.
+  void remove(Catalog catalog, Bytes row);
+  std::uint64_t version() const { return version_; }  // Grows with each change.
+
+  // The rows' views live until the next change.
+  std::optional<ClassRow> find_class(Oid oid) const;
+  std::optional<Oid> class_in_file(FileId file) const;
+  std::optional<Oid> owner_of_toast_table(Oid toast_table) const;
+  std::vector<ClassRow> classes() const;
+  std::vector<AttributeRow> columns_of(Oid table) const;  // In order, dropped ones included.
+  std::vector<IndexRow> indexes_of(Oid table) const;
+  std::vector<InheritsRow> parents_of(Oid table) const;
+  TableName name_of(const ClassRow& table) const;
+  std::string type_name(Oid type) const;
+
+  void save(ByteBuffer& out) const;
+  static Dictionary load(ByteReader& reader);  // Throws Malformed.
+
+  friend bool operator==(const Dictionary& a, const Dictionary& b) { return a.rows_ == b.rows_; }
+
+ private:
+  using Rows = std::map<std::uint64_t, std::string>;
+
+  const Rows& rows(Catalog catalog) const { return rows_[static_cast<std::size_t>(catalog)]; }
+  Rows& rows(Catalog catalog) { return rows_[static_cast<std::size_t>(catalog)]; }
+  template <typename Row>
+  std::vector<Row> rows_of(Catalog catalog, Oid table) const;
+  std::string name_in(Catalog catalog, Oid oid) const;
+
+  std::array<Rows, kCatalogs.size()> rows_;
+  std::unordered_map<FileId, Oid> classes_by_file_;
+  std::unordered_map<Oid, Oid> toast_owners_;
+  std::uint64_t version_ = 0;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,152 @@
+#include "extract/dictionary/relations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr char kDefaultIdentity = 'd';
+constexpr char kIndexIdentity = 'i';
+constexpr char kFullIdentity = 'f';
+
+struct Key {
+  std::vector<std::int16_t> columns;
+  OldRow old_row = OldRow::kNotLogged;
+};
+
+// The replica identity index, since that is what the log holds; else the primary key; else the first unique index,
+// by name, whose columns cannot be NULL.
+Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::vector<AttributeRow>& columns) {
+  const auto never_null = [&](std::int16_t number) {
+    return number > 0 && static_cast<std::size_t>(number) <= columns.size() &&
+           columns[static_cast<std::size_t>(number) - 1].not_null;
+  };
+  const auto is_logged = [&](const IndexRow& index) {
+    return (table.replica_identity == kIndexIdentity && index.replica_identity) ||
+           (table.replica_identity == kDefaultIdentity && index.primary);
+  };
+  const auto rank = [&](const IndexRow& index) {
+    const auto index_class = dictionary.find_class(index.index);
+    return std::tuple{!is_logged(index), !index.primary, index_class ? index_class->name : Bytes{}};
+  };
+  std::vector<IndexRow> indexes = dictionary.indexes_of(table.oid);
+  std::erase_if(indexes, [&](const IndexRow& index) {
+    return !index.can_identify_rows || !std::ranges::all_of(index.key_columns, never_null);
+  });
+
+  Key key;
+  if (const auto best = std::ranges::min_element(indexes, {}, rank); best != indexes.end()) {
+    key = {.columns = best->key_columns, .old_row = is_logged(*best) ? OldRow::kKey : OldRow::kNotLogged};
+  }
+  if (table.replica_identity == kFullIdentity) key.old_row = OldRow::kWhole;
+  return key;
+}
+
+}  // namespace
+
+Error unsupported_columns_error(const Relation& relation) {
+  return {
+      Code::kTypeUnsupported,
+      fmt::format("table {} has a column of a type that this version cannot decode: {}", to_string(relation.name),
+                  join(relation.unsupported_columns, ", ")),
+      fmt::format("Leave the table out with TABLEEXCLUDE {} in the extract's parameters.", to_string(relation.name))};
+}
+
+std::string no_old_row_warning(const TableName& table) {
+  return fmt::format(
+      "table {0} has no usable key: its inserts are captured, but the log does not say which row an update or delete "
+      "changed, so a replicat stops at one. Next step: add a primary key that is not deferrable, or run "
+      "ALTER TABLE {0} REPLICA IDENTITY FULL;",
+      to_string(table));
+}
+
+Relations::Relations(const Dictionary& dictionary, const TableSelection& selection)
+    : dictionary_{dictionary}, selection_{selection} {}
+
+const Relation* Relations::with_oid(Oid oid) {
+  const auto table = dictionary_.find_class(oid);
+  return table && table->has_logged_rows() ? in_file(table->file()) : nullptr;
+}
+
+bool Relations::selects(const ClassRow& table) const {
+  if (table.oid < kFirstUserOid) return false;
+  bool included = false;
+  for (std::optional level = table; level;) {
+    const TableName name = dictionary_.name_of(*level);
+    if (any_matches(selection_.excluded, name)) return false;
+    included = included || any_matches(selection_.included, name);
+    const auto parents = level->is_partition ? dictionary_.parents_of(level->oid) : std::vector<InheritsRow>{};
+    level = parents.empty() ? std::nullopt : dictionary_.find_class(parents.front().parent);
+  }
+  return included;
+}
+
+const Relation* Relations::refresh(FileId file) {
+  const auto oid = dictionary_.class_in_file(file);
+  if (!oid) return nullptr;
+  if (by_file_.size() > 2 * size_after_sweep_ + 64) {
+    boost::unordered::erase_if(by_file_, [&](const auto& entry) { return !dictionary_.class_in_file(entry.first); });
+    size_after_sweep_ = by_file_.size();
+  }
+  auto fresh = std::make_unique<Relation>(build(*dictionary_.find_class(*oid)));
+  Cached& cached = by_file_[file];
+  // DDL on other tables must not make the trail define this one again.
+  if (const TablePointer before = cached.relation ? cached.relation->definition : nullptr;
+      before && fresh->definition && *before == *fresh->definition) {
+    fresh->definition = before;
+  }
+  cached = {.relation = std::move(fresh), .version = dictionary_.version()};
+  return cached.relation.get();
+}
+
+Relation Relations::build(const ClassRow& table) const {
+  const bool is_toast = table.kind == 't';
+  const Oid stands_for = is_toast                ? dictionary_.owner_of_toast_table(table.oid).value_or(0)
+                         : table.rewrite_of != 0 ? table.rewrite_of
+                                                 : table.oid;
+  Relation relation{.table = stands_for};
+  const auto owner = dictionary_.find_class(stands_for);
+  if (!owner || owner->kind != 'r' || owner->rewrite_of != 0 || !selects(*owner)) return relation;
+  relation.name = dictionary_.name_of(*owner);
+  relation.role = is_toast                  ? Relation::Role::kToast
+                  : stands_for != table.oid ? Relation::Role::kRewrite
+                                            : Relation::Role::kCaptured;
+  if (relation.role == Relation::Role::kCaptured) describe_columns(table, relation);
+  return relation;
+}
+
+void Relations::describe_columns(const ClassRow& table, Relation& relation) const {
+  const std::vector<AttributeRow> columns = dictionary_.columns_of(table.oid);
+  const Key key = choose_key(dictionary_, table, columns);
+  TableDefinition definition{.name = relation.name, .columns = {}, .old_row = key.old_row, .source_id = table.oid};
+  for (const AttributeRow& column : columns) {
+    StoredColumn& stored = relation.columns.emplace_back(StoredColumn{.storage = column.storage});
+    if (static_cast<std::size_t>(column.number) != relation.columns.size()) {
+      throw Malformed{fmt::format("the dictionary lacks a column of {}", to_string(relation.name))};
+    }
+    if (column.dropped) continue;
+    std::string type_name = dictionary_.type_name(column.type);
+    if (!is_value_type(column.type)) {
+      if (type_name.starts_with('_')) type_name = type_name.substr(1) + "[]";
+      relation.unsupported_columns.push_back(fmt::format("{} ({})", display_name(column.name), type_name));
+      continue;
+    }
+    stored.type = static_cast<ValueType>(column.type);
+    stored.missing_value = column.missing_value;
+    definition.columns.push_back({.name = std::string{column.name},
+                                  .type = *stored.type,
+                                  .type_name = std::move(type_name),
+                                  .type_modifier = column.type_modifier,
+                                  .number = static_cast<std::uint16_t>(column.number),
+                                  .key = std::ranges::count(key.columns, column.number) != 0,
+                                  .not_null = column.not_null,
+                                  .generated = column.generated});
+  }
+  relation.definition = std::make_shared<const TableDefinition>(std::move(definition));
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,66 @@
+// What the rows in each file mean to this extract, worked out from the dictionary when first needed.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <memory>
+
+#include "common/base/error.h"
+#include "common/params/settings.h"
+#include "extract/datum/row_decoder.h"
+#include "extract/dictionary/dictionary.h"
+
+namespace redogate::extract {
+
+struct Relation {
+  enum class Role : std::uint8_t {
+    kUnwanted,
+    kCaptured,
+    kToast,    // Holds the large values of a captured table.
+    kRewrite,  // Is being filled with a captured table's rows, to replace it. Those are not changes.
+  };
+
+  Role role = Role::kUnwanted;
+  Oid table = 0;  // The one whose rows or values it holds.
+  TableName name{};
+
+  // Of a captured table.
+  TablePointer definition{};
+  std::vector<StoredColumn> columns{};
+  std::vector<std::string> unsupported_columns{};  // Each as "name (type)". If there are any, no row can be decoded.
+};
+
+Error unsupported_columns_error(const Relation& relation);
+std::string no_old_row_warning(const TableName& table);
+
+class Relations {
+ public:
+  Relations(const Dictionary& dictionary, const TableSelection& selection);
+
+  // Null if the dictionary has no such table. The result is right until the dictionary changes. Throws Malformed.
+  const Relation* in_file(FileId file) {
+    const auto found = by_file_.find(file);
+    if (found != by_file_.end() && found->second.version == dictionary_.version()) return found->second.relation.get();
+    return refresh(file);
+  }
+  const Relation* with_oid(Oid oid);
+
+  // Whether TABLE statements take in this table, or a partitioned table that it is part of.
+  bool selects(const ClassRow& table) const;
+
+ private:
+  struct Cached {
+    std::unique_ptr<Relation> relation;
+    std::uint64_t version = 0;
+  };
+
+  const Relation* refresh(FileId file);
+  Relation build(const ClassRow& table) const;
+  void describe_columns(const ClassRow& table, Relation& relation) const;
+
+  const Dictionary& dictionary_;
+  const TableSelection& selection_;
+  boost::unordered_flat_map<FileId, Cached> by_file_;
+  std::size_t size_after_sweep_ = 0;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,85 @@
+#include "extract/log/source_server.h"
+
+#include <fmt/core.h>
+
+#include "common/base/text.h"
+#include "common/daemon/log.h"
+
+namespace redogate::extract {
+
+postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop) {
+  postgres::Connection connection{login, application, stop};
+  connection.execute(
+      "SET search_path = pg_catalog; SET statement_timeout = 0; SET default_transaction_read_only = off; "
+      "SET default_transaction_isolation = 'read committed'; SET synchronous_commit = local");
+  return connection;
+}
+
+SourceIdentity identify_source(postgres::Connection& connection) {
+  const postgres::Result found = connection.query(
+      "SELECT system_identifier, (SELECT setting FROM pg_settings WHERE name = 'wal_segment_size'), oid, "
+      "dattablespace, datname FROM pg_control_system(), pg_database WHERE datname = current_database()");
+  return {.system_id = static_cast<std::uint64_t>(found.integer(0, 0)),
+          .major_version = connection.server_version() / 10000,
+          .segment_bytes = static_cast<std::uint64_t>(found.integer(0, 1)),
+          .database = {static_cast<Oid>(found.integer(0, 2)), static_cast<Oid>(found.integer(0, 3))},
+          .database_name = found.text(0, 4)};
+}
+
+void check_same_cluster(std::uint64_t system_id, const SourceIdentity& expected, std::string_view server) {
+  if (system_id == expected.system_id) return;
+  throw Error{Code::kOtherCluster,
+              fmt::format("{} is in another cluster than the one this extract was added to: its system identifier is "
+                          "{}, not {}",
+                          server, system_id, expected.system_id),
+              "Point SOURCEDB at that cluster, or at a promoted standby of it."};
+}
+
+Path ask_wal_folder(postgres::Connection& connection) {
+  const postgres::Result found = connection.query(
+      "SELECT (SELECT setting FROM pg_settings WHERE name = 'data_directory'), quote_ident(current_user)");
+  if (!found.is_null(0, 0)) return Path{found.text(0, 0)} / "pg_wal";
+  throw Error{
+      Code::kSourceUnfit,
+      fmt::format("role {} may not read the data_directory setting, so pg_wal cannot be found", found.text(0, 1)),
+      fmt::format("As a superuser, run GRANT pg_read_all_settings TO {};", found.text(0, 1))};
+}
+
+Lsn lsn_in(const postgres::Result& result, int row, int column) {
+  const auto lsn = parse_lsn(result.value(row, column));
+  invariant(lsn.has_value(), "a query returns an LSN");
+  return *lsn;
+}
+
+SourceServer::SourceServer(postgres::Login login, std::string application, const SourceIdentity& identity,
+                           const Signal& stop)
+    : login_{std::move(login)}, application_{std::move(application)}, identity_{identity}, stop_{stop} {}
+
+postgres::Connection& SourceServer::connection() {
+  if (connection_ && connection_->is_open()) return *connection_;
+  postgres::Connection fresh = connect_to_source(login_, application_, &stop_);
+  const SourceIdentity found = identify_source(fresh);
+  check_same_cluster(found.system_id, identity_, fresh.description());
+  if (found.database.oid != identity_.database.oid) {
+    throw Error{
+        Code::kOtherCluster,
+        fmt::format("{} is not the database that this extract was added to: its OID is {}, and that of {} was {}",
+                    fresh.description(), found.database.oid, identity_.database_name, identity_.database.oid),
+        "Mend SOURCEDB. If the database was created anew, add the extract again."};
+  }
+  if (fresh.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {
+    throw Error{Code::kConnectionLost, fmt::format("{} is on a standby", fresh.description()),
+                "Promote it, or point SOURCEDB at the primary."};
+  }
+  log_info(Code::kConnected, fmt::format("connected to the source, {}", fresh.description()));
+  ++connections_made_;
+  return connection_.emplace(std::move(fresh));
+}
+
+postgres::Connection SourceServer::connect_for_replication() const {
+  postgres::Login login = login_;
+  login.replication = true;
+  return {login, application_, &stop_};
+}
+
+}  // namespace redogate::extract

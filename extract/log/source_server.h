@@ -1,0 +1,38 @@
+// The extract's SQL connection to its source. It is made when first needed, and again after it is lost.
+#pragma once
+
+#include <optional>
+
+#include "common/postgres/connection.h"
+#include "extract/log/source_identity.h"
+
+namespace redogate::extract {
+
+// A connection with the settings that our queries rely on, whatever the role's own are.
+postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop);
+
+SourceIdentity identify_source(postgres::Connection& connection);
+void check_same_cluster(std::uint64_t system_id, const SourceIdentity& expected, std::string_view server);
+
+Path ask_wal_folder(postgres::Connection& connection);
+Lsn lsn_in(const postgres::Result& result, int row, int column);
+
+class SourceServer {
+ public:
+  SourceServer(postgres::Login login, std::string application, const SourceIdentity& identity, const Signal& stop);
+
+  // Checks that it is the primary of the right cluster. A standby counts as a lost connection, until it is promoted.
+  postgres::Connection& connection();
+  std::uint64_t connections_made() const { return connections_made_; }
+  postgres::Connection connect_for_replication() const;
+
+ private:
+  postgres::Login login_;
+  std::string application_;
+  const SourceIdentity& identity_;
+  const Signal& stop_;
+  std::optional<postgres::Connection> connection_;
+  std::uint64_t connections_made_ = 0;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,95 @@
+#include "extract/wal/control_event.h"
+
+#include "common/base/byte_reader.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::uint8_t kShutdownCheckpoint = 0x00;
+constexpr std::uint8_t kOnlineCheckpoint = 0x10;
+constexpr std::uint8_t kParameterChange = 0x60;
+constexpr std::uint8_t kFullPageWritesChange = 0x80;
+constexpr std::uint8_t kEndOfRecovery = 0x90;
+constexpr std::int32_t kLogicalWalLevel = 2;
+
+constexpr std::uint8_t kCommit = 0x00;
+constexpr std::uint8_t kPrepare = 0x10;
+constexpr std::uint8_t kAbort = 0x20;
+constexpr std::uint8_t kCommitPrepared = 0x30;
+constexpr std::uint8_t kAbortPrepared = 0x40;
+constexpr std::uint8_t kHasParts = 0x80;
+
+constexpr std::uint32_t kDatabasePart = 0x001;
+constexpr std::uint32_t kSubtransactionsPart = 0x002;
+constexpr std::uint32_t kDroppedFilesPart = 0x004;
+constexpr std::uint32_t kInvalidationsPart = 0x008;
+constexpr std::uint32_t kPreparedXidPart = 0x010;
+constexpr std::uint32_t kDroppedStatisticsPart = 0x100;
+
+constexpr std::uint8_t kRunningTransactions = 0x10;
+
+TransactionEnd parse_end(const Record& record, const WalVersion& version, bool committed) {
+  ByteReader data{record.main_data};
+  TransactionEnd end{.committed = committed, .xid = record.xid};
+  end.time = kPostgresEpoch + Duration{data.read<std::int64_t>("a transaction's time")};
+  const auto parts = (record.info & kHasParts) != 0 ? data.read<std::uint32_t>("a transaction's parts") : 0;
+  const auto list = [&](std::uint32_t part, std::size_t item_bytes, const char* field) {
+    return (parts & part) != 0 ? data.take(data.read<std::uint32_t>(field) * item_bytes, field) : Bytes{};
+  };
+  // The parts are in this order, which is not that of their bits.
+  if ((parts & kDatabasePart) != 0) data.skip(8, "a transaction's database");
+  end.subtransactions = list(kSubtransactionsPart, 4, "the subtransactions");
+  end.dropped_files = list(kDroppedFilesPart, 12, "the dropped files");
+  list(kDroppedStatisticsPart, version.dropped_statistic_bytes, "the dropped statistics");
+  list(kInvalidationsPart, 16, "the invalidations");
+  if ((parts & kPreparedXidPart) != 0) end.xid = Xid{data.read<std::uint32_t>("the prepared xid")};
+  return end;
+}
+
+ControlEvent parse_transaction_event(const Record& record, const WalVersion& version) {
+  switch (record.info & 0x70) {
+    case kCommit:
+    case kCommitPrepared: return parse_end(record, version, true);
+    case kAbort:
+    case kAbortPrepared: return parse_end(record, version, false);
+    case kPrepare: return TransactionPrepared{Xid{read_at<std::uint32_t>(record.main_data, 8, "the prepared xid")}};
+    default: return {};
+  }
+}
+
+ControlEvent parse_server_event(int operation, Bytes data) {
+  switch (operation) {
+    case kShutdownCheckpoint:
+    case kOnlineCheckpoint:
+      if (read_at<std::uint8_t>(data, 16, "full_page_writes") == 0) return SettingLowered{"full_page_writes", "on"};
+      return ServerCheckpoint{Lsn{read_at<std::uint64_t>(data, 0, "the redo point")}, operation == kShutdownCheckpoint};
+    case kParameterChange:
+      if (read_at<std::int32_t>(data, 20, "wal_level") < kLogicalWalLevel)
+        return SettingLowered{"wal_level", "logical"};
+      return {};
+    case kFullPageWritesChange:
+      if (read_at<std::uint8_t>(data, 0, "full_page_writes") == 0) return SettingLowered{"full_page_writes", "on"};
+      return {};
+    case kEndOfRecovery: return ServerPromoted{};
+    default: return {};
+  }
+}
+
+}  // namespace
+
+ControlEvent parse_control_event(const Record& record, const WalVersion& version) {
+  const int operation = record.info & 0xF0;
+  switch (record.manager) {
+    case ResourceManager::kTransaction: return parse_transaction_event(record, version);
+    case ResourceManager::kXlog: return parse_server_event(operation, record.main_data);
+    case ResourceManager::kStandby:
+      if (operation != kRunningTransactions) return {};
+      return OldestRunning{Xid{read_at<std::uint32_t>(record.main_data, 16, "the oldest running xid")}};
+    case ResourceManager::kDatabase:
+      if (operation != version.drop_database_operation) return {};
+      return DatabaseRemoved{read_at<Oid>(record.main_data, 0, "the dropped database")};
+    default: return {};
+  }
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+
+namespace redogate::extract {
+
+using Oid = std::uint32_t;
+
+inline constexpr std::size_t kPageBytes = 8192;  // Of the WAL and of tables.
+
+// A transaction id as records have it. It wraps at 2^32, so it has no operator<.
+enum class Xid : std::uint32_t { kNone = 0 };
+
+// These two hold for xids less than 2^31 apart, which the server sees to.
+constexpr bool precedes(Xid a, Xid b) {
+  return static_cast<std::int32_t>(static_cast<std::uint32_t>(a) - static_cast<std::uint32_t>(b)) < 0;
+}
+constexpr std::uint64_t widen(Xid xid, std::uint64_t near) {
+  const auto distance = static_cast<std::int32_t>(static_cast<std::uint32_t>(xid) - static_cast<std::uint32_t>(near));
+  return near + static_cast<std::uint64_t>(std::int64_t{distance});
+}
+
+// A table's storage as records name it.
+struct FileLocator {
+  Oid tablespace = 0;
+  Oid database = 0;
+  Oid filenode = 0;
+};
+
+// The same within one database, as pg_class names it: tablespace 0 is the database's default.
+enum class FileId : std::uint64_t {};
+
+constexpr FileId file_id(Oid tablespace, Oid filenode) { return FileId{std::uint64_t{tablespace} << 32 | filenode}; }
+constexpr Oid filenode_of(FileId file) { return static_cast<Oid>(file); }
+
+struct DatabaseId {
+  Oid oid = 0;
+  Oid default_tablespace = 0;
+
+  constexpr bool holds(const FileLocator& file) const { return file.database == oid; }
+  constexpr FileId id_of(const FileLocator& file) const {
+    return file_id(file.tablespace == default_tablespace ? 0 : file.tablespace, file.filenode);
+  }
+};
+
+}  // namespace redogate::extract
