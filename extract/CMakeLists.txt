@@ -27,3 +27,6 @@ add_library(redogate_extract STATIC
 target_link_libraries(redogate_extract
   PUBLIC redogate_common Boost::headers
   PRIVATE PkgConfig::lz4 PkgConfig::zstd ZLIB::ZLIB)
+
+add_executable(redogate-extract main.cpp)
+target_link_libraries(redogate-extract PRIVATE redogate_extract)

@@ -75,6 +75,7 @@ class ByteBuffer {
   }
   void truncate(std::size_t size) { size_ = size < size_ ? size : size_; }
   void erase_front(std::size_t count);
+  void reserve(std::size_t capacity);
 
   // Adds `count` bytes for the caller to fill.
   char* extend(std::size_t count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 namespace redogate {
@@ -17,5 +18,7 @@ inline constexpr Timestamp kPostgresEpoch{std::chrono::seconds{946'684'800}};
 
 std::string format_local_time(Timestamp time);   // 2025-03-01 08:00:00
 std::string format_duration(Duration duration);  // 31:10:44; hours go past 24
+
+std::optional<Timestamp> parse_local_time(const std::string& text);  // The time, or its seconds, may be left out.
 
 }  // namespace redogate

@@ -23,6 +23,7 @@ enum class Code {
   kCommand = 1016,
   kInternal = 1017,
   kParameterWarning = 1018,
+  kOutageOver = 1019,
 
   // The source and its log
   kSourceUnfit = 1101,
@@ -46,6 +47,7 @@ enum class Code {
   kTransactionOverridden = 1119,
   kLogRetention = 1120,
   kLogDiverged = 1121,
+  kCacheFull = 1122,
 
   // Trails
   kTrailDamaged = 1201,

@@ -24,6 +24,12 @@ std::optional<std::string> FileSystem::read_whole(const Path& file, std::uint64_
   return content;
 }
 
+void FileSystem::sync_file(const Path& file) {
+  const auto opened = open(file, OpenMode::kUpdate);
+  if (!opened) throw_system_error(ENOENT, "open", file.string());
+  opened->sync();
+}
+
 void FileSystem::replace(const Path& file, Bytes content) {
   open(staging_path(file), OpenMode::kReplace)->write(0, content);
   rename(staging_path(file), file);

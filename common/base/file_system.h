@@ -37,12 +37,15 @@ class FileSystem {
   virtual ~FileSystem() = default;
   virtual std::unique_ptr<File> open(const Path& file, OpenMode mode) = 0;
   virtual void rename(const Path& from, const Path& to) = 0;
+  // Gives a file a second name. False if that cannot be done there, as across file systems.
+  virtual bool link(const Path& existing, const Path& added) = 0;
   virtual void remove(const Path& file) = 0;                         // No such file is no failure.
   virtual std::vector<std::string> list(const Path& directory) = 0;  // Sorted names; none if there is no directory.
   virtual void create_directories(const Path& directory) = 0;
   virtual void sync_directory(const Path& directory) = 0;
 
   bool exists(const Path& file) { return open(file, OpenMode::kRead) != nullptr; }
+  void sync_file(const Path& file);
   // Nothing if there is no such file; an Error if it is larger than `limit_bytes`.
   std::optional<std::string> read_whole(const Path& file, std::uint64_t limit_bytes);
   // Readers see the old content or the new. After a power loss it may be neither.

@@ -83,6 +83,12 @@ class LocalFileSystem final : public FileSystem {
     checked("rename", from, [&] { return std::rename(from.c_str(), to.c_str()); });
   }
 
+  bool link(const Path& existing, const Path& added) override {
+    if (::link(existing.c_str(), added.c_str()) == 0) return true;
+    if (errno == EXDEV || errno == EPERM || errno == EOPNOTSUPP) return false;
+    throw_system_error(errno, "link to", existing.string());
+  }
+
   void remove(const Path& file) override {
     if (::unlink(file.c_str()) != 0 && errno != ENOENT) throw_system_error(errno, "remove", file.string());
   }

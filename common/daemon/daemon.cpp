@@ -6,19 +6,13 @@
 #include <csignal>
 
 #include "common/daemon/command_line.h"
+#include "common/daemon/control_socket.h"
 #include "common/daemon/event_loop.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
 
 namespace redogate {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr Duration kFirstPause = 20ms;
-constexpr Duration kLongestPause = 2s;
-constexpr Duration kOutageWarningInterval = 1min;
-constexpr Duration kLongestOutageOfOneRun = 30s;
 
 // The status is for display, so failing to write it must not stop the work or hide the cause of an abend.
 void write_status_if_possible(const Home& home, const std::string& group, const Status& status) {
@@ -53,7 +47,7 @@ int exit_status(const Error& error) {
   return usage ? kExitUsage : kExitFailure;
 }
 
-void start_and_work(const Home& home, const Group& group, bool once, const Signal& stop,
+void start_and_work(const Home& home, const Group& group, bool once, const Signal& stop, EventLoop& events,
                     const std::function<void(Daemon&)>& work) {
   open_report(home, group);
   set_log_level(read_site_settings(home).log_level);
@@ -65,7 +59,8 @@ void start_and_work(const Home& home, const Group& group, bool once, const Signa
   if (settings.check_only) {
     return log_info(Code::kStopped, "the parameters are valid; remove CHECKPARAMS from the file to run the group");
   }
-  Daemon daemon{home, std::move(settings), once, stop};
+  events.accept_requests(listen_for_requests(home, group.name));
+  Daemon daemon{home, std::move(settings), once, stop, events.requests()};
   try {
     work(daemon);
   } catch (const StopRequested&) {
@@ -75,7 +70,7 @@ void start_and_work(const Home& home, const Group& group, bool once, const Signa
 
 int run_group(const Home& home, const Group& group, bool once, const std::function<void(Daemon&)>& work) {
   Signal stop;
-  const EventLoop events{stop};
+  EventLoop events{stop};
   if (!home.files().exists(home.checkpoint_file(group))) {
     // A mistake in the file comes first, and CHECKPARAMS needs no group.
     if (home.files().exists(home.parameter_file(group.name)) && home.read_settings(group.name, group.kind).check_only) {
@@ -91,11 +86,12 @@ int run_group(const Home& home, const Group& group, bool once, const std::functi
 
   std::optional<Error> failure;
   try {
-    start_and_work(home, group, once, stop, work);
+    start_and_work(home, group, once, stop, events, work);
     log_info(Code::kStopped, fmt::format("{} stopped normally", to_string(group)));
   } catch (const std::exception&) {
     failure = log_failure();
   }
+  home.files().remove(home.socket_file(group.name));
   Status status = read_status(home, group.name);
   status.state = failure ? RunState::kAbended : RunState::kStopped;
   status.process = ::getpid();
@@ -106,11 +102,12 @@ int run_group(const Home& home, const Group& group, bool once, const std::functi
 
 }  // namespace
 
-Daemon::Daemon(Home home, Settings settings, bool once, const Signal& stop)
+Daemon::Daemon(Home home, Settings settings, bool once, const Signal& stop, RequestQueue& requests)
     : home_{std::move(home)},
       settings_{std::move(settings)},
       once_{once},
       stop_{stop},
+      requests_{requests},
       status_{read_status(home_, settings_.group)} {
   status_.state = RunState::kStarting;
   status_.process = ::getpid();
@@ -121,38 +118,21 @@ Daemon::Daemon(Home home, Settings settings, bool once, const Signal& stop)
 
 void Daemon::report_running() {
   const std::lock_guard lock{mutex_};
-  if (status_.state == RunState::kRunning && !outage_began_) return;
-  outage_began_.reset();
-  status_.state = RunState::kRunning;
-  status_.problem.clear();
+  if (std::exchange(status_.state, RunState::kRunning) != RunState::kRunning) publish();
+}
+
+void Daemon::report_problem(std::string problem) {
+  const std::lock_guard lock{mutex_};
+  status_.problem = std::move(problem);
   publish();
 }
 
-void Daemon::report_checkpoint(std::string position, Duration lag) {
+void Daemon::report_progress(std::string position, Duration lag) {
   const std::lock_guard lock{mutex_};
   status_.position = std::move(position);
   status_.lag = lag;
   status_.checkpointed = wall_clock();
   publish();
-}
-
-void Daemon::wait_out(const Error& problem) {
-  std::unique_lock lock{mutex_};
-  const Instant now = steady_clock();
-  if (!outage_began_) {
-    outage_began_ = next_outage_warning_ = now;
-    outage_pause_ = kFirstPause;
-  }
-  if (once_ && now - *outage_began_ > kLongestOutageOfOneRun) throw Error{problem};
-  if (now >= next_outage_warning_) {
-    next_outage_warning_ = now + kOutageWarningInterval;
-    log_warning(problem.code(), fmt::format("retrying with back-off: {}", problem.what()));
-    status_.problem = problem.what();
-    publish();
-  }
-  const Duration pause = std::exchange(outage_pause_, std::min(outage_pause_ * 3 / 2, kLongestPause));
-  lock.unlock();
-  if (stop_.wait_for(pause)) throw StopRequested{};
 }
 
 void Daemon::publish() { write_status_if_possible(home_, settings_.group, status_); }

@@ -8,6 +8,7 @@
 #include "common/base/error.h"
 #include "common/base/waiting.h"
 #include "common/daemon/home.h"
+#include "common/daemon/requests.h"
 #include "common/daemon/status.h"
 
 namespace redogate {
@@ -15,21 +16,20 @@ namespace redogate {
 // A group at work: its settings, its request to stop, and what it tells rgsci.
 class Daemon {
  public:
-  Daemon(Home home, Settings settings, bool once, const Signal& stop);
+  Daemon(Home home, Settings settings, bool once, const Signal& stop, RequestQueue& requests);
 
   const Home& home() const { return home_; }
   const Settings& settings() const { return settings_; }
   Group group() const { return {settings_.kind, settings_.group}; }
   bool once() const { return once_; }
   const Signal& stop() const { return stop_; }
+  RequestQueue& requests() const { return requests_; }
 
-  // Any thread may call these. The first says that the group has started, or has got over an outage.
+  // Any thread may call these.
   void report_running();
-  void report_checkpoint(std::string position, Duration lag);
-
-  // Waits before another try after `problem`, a little longer each time, and says so now and then.
-  // Throws StopRequested; and under --once, when the outage has lasted too long, `problem`.
-  void wait_out(const Error& problem);
+  void report_problem(std::string problem);  // What the group is waiting for; empty once that is over.
+  // `position` is where the group reads, and `lag` how far behind the source that is.
+  void report_progress(std::string position, Duration lag);
 
  private:
   void publish();
@@ -38,12 +38,9 @@ class Daemon {
   Settings settings_;
   bool once_;
   const Signal& stop_;
+  RequestQueue& requests_;
   std::mutex mutex_;
   Status status_;
-
-  std::optional<Instant> outage_began_;
-  Instant next_outage_warning_;
-  Duration outage_pause_{};
 };
 
 // The whole of a daemon's main(): options, lock, report, signals, `work`, and the exit status.

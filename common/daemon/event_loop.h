@@ -1,9 +1,12 @@
-// A daemon's second thread, which serves signals so that the data path can be plain blocking code.
+// A daemon's second thread, which serves signals and the control socket so that the data path can be plain
+// blocking code.
 #pragma once
 
 #include <memory>
 
+#include "common/base/unique_fd.h"
 #include "common/base/waiting.h"
+#include "common/daemon/requests.h"
 
 namespace redogate {
 
@@ -12,6 +15,10 @@ class EventLoop {
   // SIGTERM and SIGINT raise `stop`.
   explicit EventLoop(Signal& stop);
   ~EventLoop();
+
+  // Posts the requests that arrive on `listener`. None may outlive this object.
+  void accept_requests(UniqueFd listener);
+  RequestQueue& requests();
 
  private:
   struct State;

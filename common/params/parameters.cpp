@@ -44,10 +44,68 @@ void parse_table(Scanner& in, Draft& draft) {
 }
 
 void parse_bounded_recovery(Scanner& in, Draft& draft) {
+  BoundedRecoverySettings& recovery = draft.settings.extract.bounded_recovery;
   do {
-    if (!in.accept("BRINTERVAL")) throw unsupported(in, "BR", "BRINTERVAL");
-    draft.settings.extract.br_interval = in.duration("BRINTERVAL", "1S", "96H");
+    if (in.accept("BRINTERVAL")) {
+      recovery.interval = in.duration("BRINTERVAL", kShortestBrInterval, kLongestBrInterval);
+    } else if (in.accept("BRDIR")) {
+      recovery.folder = in.path("a folder");
+    } else if (in.accept("BROFF")) {
+      recovery.enabled = false;
+    } else {
+      throw unsupported(in, "BR", "BRINTERVAL, BRDIR and BROFF");
+    }
   } while (!in.at_end());
+}
+
+void parse_cache(Scanner& in, Draft& draft) {
+  CacheSettings& cache = draft.settings.extract.cache;
+  do {
+    if (in.accept("CACHESIZE")) {
+      cache.memory_bytes = in.size("CACHESIZE", "64KB", "1024GB");
+    } else if (in.accept("CACHEDIRECTORY")) {
+      cache.folder = in.path("a folder");
+      cache.disk_bytes.reset();
+      if (in.at_number()) cache.disk_bytes = in.size("CACHEDIRECTORY", "1MB", "1048576GB");
+    } else {
+      throw unsupported(in, "CACHEMGR", "CACHESIZE and CACHEDIRECTORY");
+    }
+  } while (!in.at_end());
+}
+
+void parse_log_options(Scanner& in, Draft& draft) {
+  LogSettings& log = draft.settings.extract.log;
+  do {
+    const Place start = in.place();
+    if (in.accept("ALTARCHIVELOGDEST")) {
+      log.archives.push_back(in.path("a folder"));
+    } else if (in.accept("ALTLOGDEST")) {
+      log.online_folder = in.path("a folder");
+    } else if (in.accept("ARCHIVEDLOGONLY")) {
+      log.archives_only = true;
+    } else if (in.accept("STREAM")) {
+      log.stream = true;
+    } else if (in.accept("LOGRETENTION")) {
+      log.retention = in.accept("ENABLED");
+      if (!log.retention && !in.accept("DISABLED")) throw in.unexpected("ENABLED or DISABLED");
+    } else {
+      throw unsupported(in, "TRANLOGOPTIONS", "ALTARCHIVELOGDEST, ALTLOGDEST, ARCHIVEDLOGONLY, STREAM and LOGRETENTION");
+    }
+    if (int{log.archives_only} + int{log.stream} + int{!log.online_folder.empty()} > 1) {
+      throw in.error(start, "ALTLOGDEST, ARCHIVEDLOGONLY and STREAM each say where the newest log is: keep one");
+    }
+    if (log.archives_only && log.retention) {
+      throw in.error(start, "LOGRETENTION needs a connection to the source, and ARCHIVEDLOGONLY makes none");
+    }
+  } while (!in.at_end());
+}
+
+void parse_long_transactions(Scanner& in, Draft& draft) {
+  LongTransactionSettings& warnings = draft.settings.extract.long_transactions;
+  warnings.age = in.duration("WARNLONGTRANS", "1S", "365D");
+  warnings.check_interval = in.accept("CHECKINTERVAL")
+                                ? in.duration("CHECKINTERVAL", "1S", "365D")
+                                : std::min(warnings.age, LongTransactionSettings{}.check_interval);
 }
 
 bool accept_toggle(Scanner& in, std::string_view name, bool& toggle) {
@@ -110,6 +168,9 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {"TABLEEXCLUDE", kExtract,
      [](Scanner& in, Draft& draft) { draft.settings.extract.tables.excluded.push_back(in.source_table()); }},
     {"BR", kExtract, parse_bounded_recovery},
+    {"CACHEMGR", kExtract, parse_cache},
+    {"TRANLOGOPTIONS", kExtract, parse_log_options},
+    {"WARNLONGTRANS", kExtract, parse_long_transactions},
 
     {"TARGETDB", kReplicat, parse_database, true},
     {"MAP", kReplicat, parse_map},
@@ -131,7 +192,6 @@ constexpr auto kParameters = std::to_array<Parameter>({
 constexpr auto kUnsupported = std::to_array<std::string_view>({"ALLOWDUPTARGETMAP",
                                                                "APPLY_PARALLELISM",
                                                                "ASSUMETARGETDEFS",
-                                                               "CACHEMGR",
                                                                "CHECKPOINTSECS",
                                                                "COMMIT_SERIALIZATION",
                                                                "DBOPTIONS",
@@ -171,9 +231,8 @@ constexpr auto kUnsupported = std::to_array<std::string_view>({"ALLOWDUPTARGETMA
                                                                "SOURCEISTABLE",
                                                                "SPECIALRUN",
                                                                "SQLEXEC",
-                                                               "TRANLOGOPTIONS",
                                                                "USERIDALIAS",
-                                                               "WARNLONGTRANS"});
+                                                               });
 
 }  // namespace
 

@@ -8,6 +8,9 @@
 
 namespace redogate::params {
 
+inline constexpr std::string_view kShortestBrInterval = "1S";
+inline constexpr std::string_view kLongestBrInterval = "96H";
+
 // What is known while a file is being read.
 struct Draft {
   Settings settings;

@@ -48,6 +48,8 @@ class Parser {
       require(!settings.login.database.empty(), "a SOURCEDB parameter");
       require(!settings.extract.trail.empty(), "an EXTTRAIL parameter");
       require(!settings.extract.tables.included.empty(), "a TABLE statement");
+      require(!settings.extract.log.archives_only || !settings.extract.log.archives.empty(),
+              "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
     } else {
       require(!settings.login.database.empty(), "a TARGETDB parameter");
       require(!settings.replicat.maps.empty(), "a MAP statement");

@@ -104,6 +104,13 @@ std::string Scanner::word(std::string_view what) {
   return std::string{text};
 }
 
+std::string Scanner::path(std::string_view what) {
+  const Place start = place();
+  std::string text = word(what);
+  if (text.empty()) throw error(start, fmt::format("expected {}, but the name is empty", what));
+  return text;
+}
+
 std::string Scanner::group_name() {
   const Place start = place();
   const std::string name = word("a group's name");
@@ -183,6 +190,14 @@ std::uint64_t Scanner::size(std::string_view what, std::string_view least, std::
   static constexpr auto kUnits =
       std::to_array<Unit>({{"MB", kMiB}, {"GB", kGiB}, {"K", kKiB}, {"KB", kKiB}, {"M", kMiB}, {"G", kGiB}});
   return static_cast<std::uint64_t>(bounded_amount(what, kUnits, least, most));
+}
+
+Timestamp Scanner::date_and_time(std::string_view what) {
+  const Place start = place();
+  std::string text = word(fmt::format("a date and time for {}", what));
+  if (at_number()) text += ' ' + word("a time");
+  if (const auto time = parse_local_time(text)) return *time;
+  throw error(start, fmt::format("{} needs a date and time such as 2025-03-01 08:00, not {}", what, text));
 }
 
 NamePattern Scanner::name_part() {

@@ -16,6 +16,7 @@ class Scanner {
   explicit Scanner(const Statement& statement) : statement_{statement} {}
 
   bool at_end();
+  bool at_number() { return !at_end() && rest().front() >= '0' && rest().front() <= '9'; }
   void expect_end();
   Place place();  // Of the next item.
 
@@ -26,12 +27,15 @@ class Scanner {
 
   // Quoted text, or all up to the next blank or comma. `what` names it in an error.
   std::string word(std::string_view what);
+  std::string path(std::string_view what);  // A word that is not empty.
   std::string group_name();  // In lower case.
   std::string trail_name();
   std::uint64_t number(std::string_view what, std::uint64_t least, std::uint64_t most);
   // A number and its unit. The bounds are written the same way: "1S", "96H", "1MB".
   Duration duration(std::string_view what, std::string_view least, std::string_view most);
   std::uint64_t size(std::string_view what, std::string_view least, std::string_view most);
+
+  Timestamp date_and_time(std::string_view what);  // yyyy-mm-dd [hh:mm[:ss]], in local time.
 
   TablePattern source_table();
   TablePattern target_table();

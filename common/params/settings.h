@@ -21,10 +21,38 @@ struct TableSelection {
   std::vector<TablePattern> excluded;  // These win, whatever the order.
 };
 
+struct LogSettings {
+  std::string online_folder;  // Empty to ask the server where pg_wal is.
+  std::vector<std::string> archives;
+  bool archives_only = false;
+  bool stream = false;
+  bool retention = false;
+};
+
+struct CacheSettings {
+  std::uint64_t memory_bytes = 256 * kMiB;
+  std::string folder = "dirtmp";
+  std::optional<std::uint64_t> disk_bytes;
+};
+
+struct BoundedRecoverySettings {
+  bool enabled = true;
+  Duration interval = std::chrono::hours{4};
+  std::string folder = "BR";  // Each group has its own below it.
+};
+
+struct LongTransactionSettings {
+  Duration age = std::chrono::hours{1};
+  Duration check_interval = std::chrono::minutes{5};
+};
+
 struct ExtractSettings {
   std::string trail;
   TableSelection tables;
-  Duration br_interval = std::chrono::hours{4};
+  LogSettings log;
+  CacheSettings cache;
+  BoundedRecoverySettings bounded_recovery;
+  LongTransactionSettings long_transactions;
 };
 
 // The toggles of a replicat, as they stand for one MAP.

@@ -45,7 +45,7 @@ Mark create(FileSystem& files, const Path& trail, const Identity& identity) {
 }
 
 void sync_through(FileSystem& files, const Path& trail, const Mark& mark) {
-  open_existing(files, file_path(trail, mark.end.sequence))->sync();  // Earlier files were synced as they ended.
+  files.sync_file(file_path(trail, mark.end.sequence));  // Earlier files were synced as they ended.
 }
 
 Writer::Writer(FileSystem& files, Path trail, const Mark& durable, Sizes sizes)

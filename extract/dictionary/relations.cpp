@@ -124,7 +124,8 @@ void Relations::describe_columns(const ClassRow& table, Relation& relation) cons
   const Key key = choose_key(dictionary_, table, columns);
   TableDefinition definition{.name = relation.name, .columns = {}, .old_row = key.old_row, .source_id = table.oid};
   for (const AttributeRow& column : columns) {
-    StoredColumn& stored = relation.columns.emplace_back(StoredColumn{.storage = column.storage});
+    StoredColumn& stored = relation.columns.emplace_back();
+    stored.storage = column.storage;
     if (static_cast<std::size_t>(column.number) != relation.columns.size()) {
       throw Malformed{fmt::format("the dictionary lacks a column of {}", to_string(relation.name))};
     }

@@ -56,7 +56,7 @@ SourceServer::SourceServer(postgres::Login login, std::string application, const
     : login_{std::move(login)}, application_{std::move(application)}, identity_{identity}, stop_{stop} {}
 
 postgres::Connection& SourceServer::connection() {
-  if (connection_ && connection_->is_open()) return *connection_;
+  if (is_connected()) return *connection_;
   postgres::Connection fresh = connect_to_source(login_, application_, &stop_);
   const SourceIdentity found = identify_source(fresh);
   check_same_cluster(found.system_id, identity_, fresh.description());

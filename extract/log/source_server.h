@@ -23,6 +23,7 @@ class SourceServer {
 
   // Checks that it is the primary of the right cluster. A standby counts as a lost connection, until it is promoted.
   postgres::Connection& connection();
+  bool is_connected() const { return connection_ && connection_->is_open(); }
   std::uint64_t connections_made() const { return connections_made_; }
   postgres::Connection connect_for_replication() const;
 

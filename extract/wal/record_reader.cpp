@@ -40,7 +40,7 @@ const Record* RecordReader::next(Lsn durable_end) {
       // The server may have recycled the file while it was open. Then the second try finds it gone, or archived.
       const Lsn at = cursor_;
       const Error error = damage(at, malformed.what());
-      seek(position_, previous_);
+      forget_read_ahead();
       source_.distrust(at);
       if (second_try) throw Error{error};
     }

@@ -17,6 +17,9 @@ class RecordReader {
   // `record` is where one begins, or the end of the one before. `previous` is where that began, if known.
   void seek(Lsn record, Lsn previous);
 
+  // After a failover the same LSNs may hold other bytes.
+  void forget_read_ahead() { seek(position_, previous_); }
+
   // The next record if it ends at or below `durable_end`, else null. It lives until the next call.
   // Throws an Error for damage, and passes on those of the source; it may be called again after either.
   const Record* next(Lsn durable_end);

@@ -1,0 +1,46 @@
+// What rgsci's SEND asks of a running group. The work loop answers between two steps, so it shares no state.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "common/base/error.h"
+#include "common/base/waiting.h"
+
+namespace redogate {
+
+struct Reply {
+  std::optional<Code> failure{};
+  std::string text{};
+  std::string json{};  // The same for scripts, as one object; empty if the text is all there is.
+};
+
+struct Request {
+  std::string text;
+  std::function<void(Reply)> reply;  // Once, at any later time.
+
+  void answer(std::string words, std::string json = "") const { reply({{}, std::move(words), std::move(json)}); }
+  void refuse(const Error& error) const { reply({error.code(), error.what()}); }
+};
+
+class RequestQueue {
+ public:
+  void post(Request request);
+
+  // Hands each waiting request to `serve`. A mistake in one, an Error with Code::kCommand, goes back to its sender.
+  void serve(const std::function<void(const Request&)>& serve);
+  bool pending() const { return pending_.raised(); }
+  int fd() const { return pending_.fd(); }
+
+ private:
+  std::optional<Request> take();
+
+  std::mutex mutex_;
+  std::deque<Request> requests_;
+  Signal pending_;
+};
+
+}  // namespace redogate

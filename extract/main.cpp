@@ -1,0 +1,7 @@
+#include "common/daemon/daemon.h"
+#include "extract/run/extractor.h"
+
+int main(int count, char** arguments) {
+  using namespace redogate;
+  return run_daemon(GroupKind::kExtract, {arguments, static_cast<std::size_t>(count)}, extract::run_extract);
+}

@@ -1,0 +1,129 @@
+#include "extract/run/checkpoint.h"
+
+#include <fmt/core.h>
+
+#include "common/base/sealed.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr SealedFormat kFormat{.magic = "RGEXTCHK", .version = 1, .name = "checkpoint file"};
+
+void put(ByteBuffer& out, const SourceIdentity& source) {
+  out.put(source.system_id);
+  out.put(source.major_version);
+  out.put(source.segment_bytes);
+  out.put(source.database.oid);
+  out.put(source.database.default_tablespace);
+  out.put_string(source.database_name);
+}
+
+SourceIdentity read_source(ByteReader& reader) {
+  return {.system_id = reader.read<std::uint64_t>("the source's id"),
+          .major_version = reader.read<int>("the source's version"),
+          .segment_bytes = reader.read<std::uint64_t>("the segment size"),
+          .database = {reader.read<Oid>("the database"), reader.read<Oid>("the database's tablespace")},
+          .database_name = std::string{reader.read_string("the database's name")}};
+}
+
+void put(ByteBuffer& out, const TrailBinding& trail) {
+  out.put_string(trail.name);
+  out.put(trail.file_bytes);
+  out.put(trail.durable.end.sequence);
+  out.put(trail.durable.end.offset);
+  out.put(trail.durable.checksum_offset);
+  out.put(trail.durable.checksum);
+  extract::put(out, trail.durable.last_commit);
+}
+
+TrailBinding read_trail(ByteReader& reader) {
+  return {.name = std::string{reader.read_string("the trail's name")},
+          .file_bytes = reader.read<std::uint64_t>("the trail's file size"),
+          .durable = {.end = {reader.read<std::uint32_t>("a sequence number"), reader.read<std::uint64_t>("an RBA")},
+                      .checksum_offset = reader.read<std::uint64_t>("an RBA"),
+                      .checksum = reader.read<std::uint32_t>("a block's checksum"),
+                      .last_commit = read_log_point(reader)}};
+}
+
+}  // namespace
+
+LogPoint Checkpoint::resume_point(const ReadPosition& br) const {
+  return {br.timeline, source.segment_start(br.last_record) == source.segment_start(br.end) ? br.last_record : br.end};
+}
+
+LogPoint Checkpoint::oldest_log_needed(const std::optional<BrSummary>& br) const {
+  return br && can_resume_at(br->position) ? resume_point(br->position) : restart;
+}
+
+std::string Checkpoint::describe(LogPoint point) const {
+  return fmt::format("{}  LSN {}", source.segment_name(point.timeline, point.lsn), to_string(point.lsn));
+}
+
+void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint) {
+  ByteBuffer body;
+  put(body, checkpoint.source);
+  body.put(checkpoint.instance);
+  body.put(checkpoint.first_timeline);
+  put(body, checkpoint.snapshot);
+  body.put(checkpoint.trail.has_value());
+  if (checkpoint.trail) put(body, *checkpoint.trail);
+  put(body, checkpoint.progress);
+  body.put_string(*checkpoint.dictionary);
+  body.put(checkpoint.oldest_open.value);
+  body.put(checkpoint.oldest_began.time_since_epoch().count());
+  put(body, checkpoint.restart);
+  body.put_varint(checkpoint.overrides.size());
+  for (const Override& override : checkpoint.overrides) put(body, override);
+  put(body, checkpoint.startup);
+  body.put(checkpoint.written.time_since_epoch().count());
+  files.replace_durably(file, seal(kFormat, body.view()));
+}
+
+Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
+  constexpr std::string_view kNextStep =
+      "Restore it from a backup; an older copy serves if the log since then is still there. Otherwise delete the "
+      "extract, add it again and load the target afresh.";
+  Checkpoint checkpoint;
+  const bool found = read_sealed_file(files, file, kFormat, kNextStep, [&](ByteReader& body) {
+    checkpoint.source = read_source(body);
+    checkpoint.instance = body.read<std::uint64_t>("the extract's id");
+    checkpoint.first_timeline = body.read<std::uint32_t>("the first timeline");
+    checkpoint.snapshot = read_start_snapshot(body);
+    if (body.read<std::uint8_t>("whether there is a trail") != 0) checkpoint.trail = read_trail(body);
+    checkpoint.progress = read_progress(body);
+    checkpoint.dictionary = std::make_shared<const std::string>(body.read_string("the dictionary"));
+    checkpoint.oldest_open = {body.read<std::uint64_t>("the oldest open transaction")};
+    checkpoint.oldest_began = Timestamp{Duration{body.read<std::int64_t>("its start")}};
+    checkpoint.restart = read_log_point(body);
+    checkpoint.overrides.resize(body.read_count("the overrides"));
+    for (Override& override : checkpoint.overrides) override = read_override(body);
+    checkpoint.startup = read_log_point(body);
+    checkpoint.written = Timestamp{Duration{body.read<std::int64_t>("the time")}};
+  });
+  if (!found) throw_system_error(ENOENT, "open", file.string());
+  return checkpoint;
+}
+
+Blob to_blob(const Dictionary& dictionary) {
+  ByteBuffer out;
+  dictionary.save(out);
+  return std::make_shared<const std::string>(out.view());
+}
+
+Dictionary dictionary_of(const Checkpoint& checkpoint) {
+  ByteReader reader{*checkpoint.dictionary};
+  return Dictionary::load(reader);
+}
+
+BoundedRecovery bounded_recovery_of(const Home& home, const Settings& settings, const Checkpoint& checkpoint) {
+  return {home.files(), home.resolve(settings.extract.bounded_recovery.folder) / settings.group, checkpoint.instance};
+}
+
+std::unique_ptr<ChunkStore> spill_store_of(FileSystem& files, const Home& home, const Settings& settings,
+                                           const Checkpoint& checkpoint) {
+  return std::make_unique<ChunkStore>(files, home.resolve(settings.extract.cache.folder),
+                                      fmt::format("{}.{:016x}.", settings.group, checkpoint.instance), ".spill",
+                                      ChunkStore::Lifetime::kWhileReferenced);
+}
+
+}  // namespace redogate::extract

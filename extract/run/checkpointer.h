@@ -1,0 +1,81 @@
+// Decides when checkpoints are due, and writes them on a thread of its own so that capture does not wait for a disk.
+// The order is: trail durable, then the checkpoint file, then the BR checkpoint.
+#pragma once
+
+#include <future>
+
+#include "common/daemon/requests.h"
+#include "common/trail/writer.h"
+#include "extract/run/checkpoint.h"
+
+namespace redogate::extract {
+
+class Checkpointer {
+ public:
+  struct Surroundings {
+    FileSystem& files;
+    Path file;
+    Path trail;
+    Capture& capture;
+    trail::Writer& writer;
+    BoundedRecovery& recovery;
+  };
+
+  Checkpointer(Surroundings surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
+               std::optional<BrSummary> br);
+
+  // Takes in a checkpoint that has finished, and starts one if it is due. A failure of the former is thrown here.
+  void tend();
+  int fd() const { return finished_.fd(); }  // Readable when there is one to take in.
+  Duration time_until_due() const;
+
+  enum class Kind { kNormal, kWithBr };
+  void take_now(Kind kind);  // Returns once it is durable. Nothing is taken while the log is being read again.
+  void wait();
+
+  void answer_after_next_br(const Request& request);
+  void schedule_br(Timestamp at) { next_br_ = at; }
+  void set_br_interval(Duration interval);
+
+  bool is_rereading() const { return around_.capture.position().end < durable_.progress.read.end; }
+  const Checkpoint& durable() const { return durable_; }
+  const std::optional<BrSummary>& br() const { return br_; }
+  const BoundedRecoverySettings& br_settings() const { return settings_; }
+  const Path& br_folder() const { return around_.recovery.folder(); }
+  Timestamp next_br() const { return next_br_; }
+  LogPoint oldest_log_needed() const { return durable_.oldest_log_needed(br_); }
+
+ private:
+  struct Outcome {
+    Checkpoint checkpoint;
+    std::optional<BrSummary> br{};
+    std::optional<Error> br_failure{};
+  };
+  struct Encoded {
+    std::optional<std::uint64_t> version;
+    Blob blob;
+  };
+
+  void start(Kind kind);
+  BrSnapshot take_snapshot(const Checkpoint& checkpoint);
+  Outcome write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br);
+  bool large_saved_transaction_ended();
+
+  Surroundings around_;
+  BoundedRecoverySettings settings_;
+  Checkpoint durable_;
+  std::optional<BrSummary> br_;
+  Instant next_normal_;
+  Timestamp next_br_;
+  Lsn known_redo_point_;
+  Encoded dictionary_;
+  Encoded pages_;
+  std::vector<Xid> large_saved_;
+  std::vector<Request> waiting_for_start_;
+  std::vector<Request> waiting_for_end_;
+  bool br_failing_ = false;
+  Signal finished_;
+  std::future<Outcome> running_;  // Last, so that its thread ends before what it uses does.
+};
+
+}  // namespace redogate::extract

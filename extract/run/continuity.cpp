@@ -1,0 +1,96 @@
+#include "extract/run/continuity.h"
+
+#include <fmt/core.h>
+
+#include "common/base/text.h"
+#include "common/change/datetime_text.h"
+#include "common/trail/reader.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::size_t kMostListed = 50;
+
+Error diverged(std::string_view sign) {
+  return {Code::kLogDiverged, fmt::format("the source's log is not the one that was captured: {}", sign),
+          "Point the extract at the server that it was reading. If that was restored from a backup, add the extract "
+          "again and load the target afresh."};
+}
+
+bool is_part_of(const TimelineHistory& history, Csn csn) {
+  const auto end = history.end_of(csn.timeline);
+  return end && csn.lsn < *end;
+}
+
+}  // namespace
+
+void Milestones::expect(Lsn record, std::optional<std::uint32_t> crc) {
+  expected_.emplace(record, crc);
+  next_ = expected_.begin()->first;
+}
+
+void Milestones::pass(const Record& record) {
+  for (; !expected_.empty() && expected_.begin()->first <= record.lsn; expected_.erase(expected_.begin())) {
+    const auto& [lsn, crc] = *expected_.begin();
+    if (lsn != record.lsn || crc.value_or(record.crc) != record.crc) {
+      throw diverged(fmt::format("it has another record at LSN {}", to_string(lsn)));
+    }
+  }
+  next_ = expected_.empty() ? Lsn{UINT64_MAX} : expected_.begin()->first;
+}
+
+void check_not_shorter(Lsn flushed, Lsn last_record) {
+  if (flushed > last_record) return;
+  throw diverged(fmt::format("it ends at LSN {}, and a record was read at {}", to_string(flushed), to_string(last_record)));
+}
+
+void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, const Path& trail, Csn last_in_trail) {
+  if (last_in_trail == Csn{} || is_part_of(history, last_in_trail)) return;
+  std::vector<std::string> listed;
+  std::uint64_t count = 0;
+  trail::Reader reader{files, trail, std::nullopt};
+  for (auto event = reader.next(); event != trail::Reader::Event::kDry; event = reader.next()) {
+    const Transaction& transaction = reader.transaction();
+    if (event != trail::Reader::Event::kCommit || is_part_of(history, transaction.csn)) continue;
+    if (++count > kMostListed) continue;
+    listed.push_back(fmt::format("xid {} at {} ({})", transaction.xid, to_string(transaction.csn),
+                                 utc_text(transaction.commit_time)));
+  }
+  if (count > kMostListed) listed.push_back(fmt::format("and {} more up to {}", count - kMostListed, to_string(last_in_trail)));
+  throw Error{Code::kTimeline,
+              fmt::format("the source is on timeline {}, and trail {} holds {} transaction(s) that it never had: {}",
+                          history.current(), trail.string(), count, join(listed, ", ")),
+              "DUMP TRAIL shows their rows. Point SOURCEDB at a server that has them; or add the extract again with a "
+              "new trail, and load the target afresh."};
+}
+
+std::optional<LogPoint> find_fork(const TimelineHistory& history, const ReadPosition& read) {
+  const auto end = history.end_of(read.timeline);
+  if (!end) {
+    throw Error{Code::kTimeline,
+                fmt::format("the source is on timeline {}, which does not descend from timeline {}, the one captured",
+                            history.current(), read.timeline),
+                "Point SOURCEDB at the current primary. If this is it, add the extract again and load the target "
+                "afresh."};
+  }
+  return read.end > *end ? std::optional{LogPoint{read.timeline, *end}} : std::nullopt;
+}
+
+void rewind(Checkpoint& checkpoint, LogPoint fork) {
+  Progress& progress = checkpoint.progress;
+  checkpoint.oldest_open = std::min(checkpoint.oldest_open, fork.lsn);
+  checkpoint.restart = progress.redo_point_at_or_before(checkpoint.oldest_open);
+  if (progress.last_irreversible >= fork.lsn || checkpoint.restart == LogPoint{} ||
+      checkpoint.snapshot.durable_at > fork.lsn) {
+    throw Error{Code::kTimeline,
+                fmt::format("the new primary left timeline {} at LSN {}, and the extract's dictionary holds later "
+                            "changes that it never had",
+                            fork.timeline, to_string(fork.lsn)),
+                "Add the extract again and load the target afresh."};
+  }
+  progress.read = {.timeline = fork.timeline, .end = fork.lsn};
+  std::erase_if(progress.redo_points, [&](LogPoint point) { return point.lsn > fork.lsn; });
+  std::erase_if(checkpoint.overrides, [&](const Override& override) { return override.position > fork.lsn; });
+}
+
+}  // namespace redogate::extract

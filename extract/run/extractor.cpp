@@ -1,0 +1,269 @@
+#include "extract/run/extractor.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/log.h"
+#include "common/daemon/outage.h"
+#include "common/daemon/patient_file_system.h"
+#include "extract/log/open_source.h"
+#include "extract/run/continuity.h"
+#include "extract/run/recovery.h"
+#include "extract/run/retention.h"
+#include "extract/run/send_commands.h"
+#include "extract/wal/record_reader.h"
+
+namespace redogate::extract {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kRecordsBetweenChores = 8192;
+constexpr Duration kReportInterval = 1s;
+
+Checkpoint read_bound_checkpoint(const Daemon& daemon) {
+  const Home& home = daemon.home();
+  Checkpoint checkpoint = read_checkpoint(home.files(), home.checkpoint_file(daemon.group()));
+  const std::string& named = daemon.settings().extract.trail;
+  if (!checkpoint.trail) {
+    throw Error{Code::kTrailMissing, fmt::format("{} has no trail yet", to_string(daemon.group())),
+                fmt::format("Run ADD EXTTRAIL {}, EXTRACT {} in rgsci.", named, daemon.group().name)};
+  }
+  if (home.resolve(checkpoint.trail->name) != home.resolve(named)) {
+    throw Error{Code::kTrailMismatch,
+                fmt::format("EXTTRAIL names {}, but the trail that was added to this extract is {}", named,
+                            checkpoint.trail->name),
+                "Mend the parameter file."};
+  }
+  return checkpoint;
+}
+
+std::unique_ptr<ChunkStore> emptied(std::unique_ptr<ChunkStore> spill, FileSystem& files) {
+  for (const Path& left_by_a_crash : spill->list_files()) files.remove(left_by_a_crash);
+  return spill;
+}
+
+// One run from the checkpoints. A new timeline that forks before the position needs another.
+class Extractor {
+ public:
+  enum class End { kStopped, kStartOver };
+
+  Extractor(Daemon& daemon, FileSystem& files);
+  End run();
+
+ private:
+  enum class Step { kGoOn, kFinished, kStartOver };
+
+  Checkpoint with_startup() const;
+  Step step();
+  bool follow_timeline();
+  bool read_some(Lsn end);
+  void do_chores();
+  void wait_for_news();
+  SourceServer* server_to_ask() { return source_->is_live() ? &server_ : nullptr; }
+
+  Daemon& daemon_;
+  FileSystem& files_;
+  const ExtractSettings& settings_;
+  const Checkpoint first_;
+  const Path trail_;
+  Retention retention_;
+  SourceServer server_;
+  std::unique_ptr<LogSource> source_;
+  RecordReader reader_;
+  trail::Writer writer_;
+  std::unique_ptr<ChunkStore> spill_;
+  BoundedRecovery saved_;
+  Recovery recovery_;
+  Capture capture_;
+  Checkpointer checkpointer_;
+  SendCommands commands_;
+  Milestones milestones_;
+  Outage outage_;
+
+  std::uint32_t followed_timeline_ = 0;
+  std::optional<Lsn> durable_end_;  // Nothing when the source must be asked again.
+  std::optional<Lsn> goal_;         // Of --once.
+  Timestamp asked_at_{};
+  bool caught_up_ = false;
+  Instant next_report_{};
+  Instant next_age_check_;
+};
+
+Extractor::Extractor(Daemon& daemon, FileSystem& files)
+    : daemon_{daemon},
+      files_{files},
+      settings_{daemon.settings().extract},
+      first_{read_bound_checkpoint(daemon)},
+      trail_{daemon.home().resolve(first_.trail->name)},
+      retention_{daemon.home(), daemon.settings()},
+      server_{daemon.settings().login, "redogate-extract " + daemon.group().name, first_.source, daemon.stop()},
+      source_{open_source(daemon.home(), settings_.log, server_, first_.source, first_.first_timeline)},
+      reader_{*source_, first_.source},
+      writer_{files, trail_, first_.trail->durable, {.file_bytes = first_.trail->file_bytes}},
+      spill_{emptied(spill_store_of(files, daemon.home(), daemon.settings(), first_), files)},
+      saved_{bounded_recovery_of(daemon.home(), daemon.settings(), first_)},
+      recovery_{recover(first_, settings_, saved_, writer_.flush().last_commit)},
+      capture_{{files, first_.source, settings_.tables, *spill_, {settings_.cache.memory_bytes, settings_.cache.disk_bytes},
+                writer_},
+               std::move(recovery_.start)},
+      checkpointer_{{files, daemon.home().checkpoint_file(daemon.group()), trail_, capture_, writer_, saved_},
+                    settings_.bounded_recovery,
+                    with_startup(),
+                    recovery_.br},
+      commands_{{daemon, capture_, checkpointer_, server_to_ask()}},
+      outage_{daemon},
+      next_age_check_{steady_clock() + std::min(settings_.long_transactions.check_interval, Duration{5s})} {
+  if (writer_.bytes_cut_back() > 0) {
+    log_info(Code::kTrailCutBack, fmt::format("cut {} bytes of an unfinished transaction off the trail, which goes on at {}",
+                                              writer_.bytes_cut_back(), trail::describe(trail_, writer_.flush().end)));
+  }
+  const Lsn from = recovery_.read_from.lsn;
+  reader_.seek(from, from == capture_.position().end ? capture_.position().last_record : Lsn{});
+  for (const ReadPosition& seen : {capture_.position(), first_.progress.read}) {
+    if (seen.last_record >= from) milestones_.expect(seen.last_record, seen.last_crc);
+  }
+  if (const Lsn last = writer_.flush().last_commit.lsn; last >= first_.progress.read.end) milestones_.expect(last, {});
+}
+
+Checkpoint Extractor::with_startup() const {
+  Checkpoint checkpoint = first_;
+  checkpoint.startup = recovery_.read_from;
+  return checkpoint;
+}
+
+Extractor::End Extractor::run() {
+  try {
+    for (Step outcome = Step::kGoOn; outcome != Step::kFinished && !daemon_.stop().raised();) {
+      outcome = step();
+      if (outcome == Step::kStartOver) return End::kStartOver;
+    }
+  } catch (const StoppedMidway&) {
+    throw;
+  } catch (const StopRequested&) {
+    durable_end_.reset();
+  } catch (const Error& error) {
+    if (error.code() == Code::kDiskFull || error.code() == Code::kFileAccess) throw;
+    writer_.flush();  // What committed before the trouble is good.
+    if (error.code() != Code::kWalMissing || recovery_.br_problem.empty() || !checkpointer_.is_rereading()) throw;
+    throw Error{error.code(), fmt::format("{}, and normal recovery cannot go on: {}", recovery_.br_problem, error.what()), ""};
+  }
+  checkpointer_.take_now(Checkpointer::Kind::kWithBr);
+  daemon_.report_progress(first_.describe(capture_.position().point()),
+                          caught_up_ ? Duration{} : wall_clock() - capture_.source_time());
+  try {
+    if (server_.is_connected()) retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
+  } catch (const Error& error) {
+    if (error.code() != Code::kConnectionLost) throw;  // The next run moves the slot.
+  }
+  return End::kStopped;
+}
+
+Extractor::Step Extractor::step() {
+  try {
+    if (!durable_end_) {
+      asked_at_ = wall_clock();
+      const Lsn end = source_->poll();
+      if (!follow_timeline()) return Step::kStartOver;
+      if (source_->is_live()) {
+        check_not_shorter(end, std::max({capture_.position().last_record, checkpointer_.durable().progress.read.last_record,
+                                         writer_.flush().last_commit.lsn}));
+      }
+      retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
+      if (daemon_.once()) goal_ = std::min(goal_.value_or(end), end);
+      durable_end_ = goal_.value_or(end);
+    }
+    const Lsn before = reader_.position();
+    caught_up_ = !read_some(*durable_end_);
+    writer_.flush();
+    outage_.end();
+    daemon_.report_running();
+    if (caught_up_ && source_->is_live()) capture_.note_idle(asked_at_);
+    do_chores();
+    retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
+    if (!caught_up_) return Step::kGoOn;
+    if (goal_) return Step::kFinished;
+    durable_end_.reset();
+    if (reader_.position() == before) wait_for_news();
+  } catch (const Error& error) {
+    if (error.code() != Code::kConnectionLost && error.code() != Code::kWalIncomplete) throw;
+    durable_end_.reset();
+    caught_up_ = false;
+    reader_.forget_read_ahead();
+    writer_.flush();
+    do_chores();
+    outage_.wait(error, daemon_.requests().fd());
+  }
+  return Step::kGoOn;
+}
+
+// False if capture has to start over, from a checkpoint that is then on the new history.
+bool Extractor::follow_timeline() {
+  const TimelineHistory& history = source_->history();
+  if (history.current() == followed_timeline_) return true;
+  checkpointer_.wait();
+  check_trail_is_part_of(history, files_, trail_, writer_.flush().last_commit);
+  if (const auto fork = find_fork(history, checkpointer_.durable().progress.read)) {
+    Checkpoint rewound = checkpointer_.durable();
+    rewind(rewound, *fork);
+    if (!checkpointer_.br() || checkpointer_.br()->position.point() > *fork) saved_.remove_all();
+    write_checkpoint(files_, daemon_.home().checkpoint_file(daemon_.group()), rewound);
+    return false;
+  }
+  if (find_fork(history, capture_.position())) return false;
+  if (const std::uint32_t timeline = capture_.position().timeline; timeline != history.current()) {
+    log_info(Code::kTimeline, fmt::format("following the source to timeline {}; it left timeline {} at LSN {}",
+                                          history.current(), timeline, to_string(*history.end_of(timeline))));
+  }
+  reader_.forget_read_ahead();
+  followed_timeline_ = history.current();
+  return true;
+}
+
+// False once there is no more below `end`.
+bool Extractor::read_some(Lsn end) {
+  const TimelineHistory& history = source_->history();
+  for (int count = 0; count < kRecordsBetweenChores; ++count) {
+    const Record* record = reader_.next(end);
+    if (record == nullptr) return false;
+    milestones_.check(*record);
+    if (record->lsn < capture_.position().end) continue;
+    try {
+      capture_.take(*record, history.timeline_at(record->lsn), reader_.position());
+    } catch (const Malformed& malformed) {
+      throw reader_.damage(record->lsn, malformed.what());
+    }
+  }
+  return true;
+}
+
+void Extractor::do_chores() {
+  if (daemon_.requests().pending()) daemon_.requests().serve([&](const Request& request) { commands_.serve(request); });
+  checkpointer_.tend();
+  const Instant now = steady_clock();
+  if (now >= next_report_) {
+    next_report_ = now + kReportInterval;
+    daemon_.report_progress(first_.describe(capture_.position().point()),
+                            caught_up_ ? Duration{} : wall_clock() - capture_.source_time());
+  }
+  if (now >= next_age_check_) {
+    next_age_check_ = now + settings_.long_transactions.check_interval;
+    warn_of_long_transactions(capture_, checkpointer_, server_to_ask(), settings_.long_transactions.age);
+  }
+}
+
+void Extractor::wait_for_news() {
+  const LogSource::Wakeup wakeup = source_->wakeup();
+  wait_until_readable({wakeup.fd, daemon_.stop().fd(), daemon_.requests().fd(), checkpointer_.fd()},
+                      std::min({wakeup.timeout, checkpointer_.time_until_due(), kReportInterval}));
+}
+
+}  // namespace
+
+void run_extract(Daemon& daemon) {
+  const auto files = patient_file_system(daemon);
+  while (std::make_unique<Extractor>(daemon, *files)->run() == Extractor::End::kStartOver) {
+    log_info(Code::kTimeline, "the source's new timeline forks before the last record read; going back to the fork");
+  }
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,137 @@
+#include "extract/run/retention.h"
+
+#include <fmt/core.h>
+
+#include "common/base/random_id.h"
+#include "common/base/sealed.h"
+#include "common/daemon/log.h"
+#include "extract/run/checkpoint.h"
+
+namespace redogate::extract {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr SealedFormat kFormat{.magic = "RGSLOTID", .version = 1, .name = "retention file"};
+constexpr Duration kCheckInterval = 5s;
+
+Path slot_file(const Home& home, const std::string& group) {
+  return home.checkpoint_file({GroupKind::kExtract, group}).replace_extension(".slot");
+}
+
+struct Slot {
+  bool exists = false;
+  std::optional<Lsn> holds_from{};  // Nothing if it is lost.
+};
+
+Slot look_up(postgres::Connection& connection, const std::string& name) {
+  const postgres::Result found = connection.query(
+      "SELECT restart_lsn, wal_status = 'lost' FROM pg_replication_slots WHERE slot_name = $1", {name});
+  if (found.rows() == 0) return {};
+  if (found.is_null(0, 0) || found.boolean(0, 1)) return {.exists = true};
+  return {true, lsn_in(found, 0, 0)};
+}
+
+postgres::Result change_slot(postgres::Connection& connection, const std::string& statement,
+                             const std::vector<std::string>& parameters) {
+  try {
+    return connection.query(statement, parameters);
+  } catch (const postgres::SqlError& error) {
+    throw Error{Code::kLogRetention, fmt::format("cannot manage slot {}: {}", parameters.front(), error.cause()),
+                "The role needs REPLICATION (ALTER ROLE ... REPLICATION), and the server a free slot "
+                "(max_replication_slots)."};
+  }
+}
+
+postgres::Connection connect_to_own_source(const Home& home, const Settings& settings) {
+  postgres::Connection connection = connect_to_source(settings.login, "rgsci", nullptr);
+  if (const Path file = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(file)) {
+    check_same_cluster(identify_source(connection).system_id, read_checkpoint(home.files(), file).source,
+                       connection.description());
+  }
+  return connection;
+}
+
+}  // namespace
+
+std::optional<std::string> registered_slot(const Home& home, const std::string& group) {
+  std::optional<std::string> name;
+  read_sealed_file(home.files(), slot_file(home, group), kFormat,
+                   "Remove the file, drop the group's slot on the source and register the extract again.",
+                   [&](ByteReader& body) { name = body.read_string("the slot's name"); });
+  return name;
+}
+
+std::string register_retention(const Home& home, const Settings& settings) {
+  postgres::Connection connection = connect_to_own_source(home, settings);
+  const auto before = registered_slot(home, settings.group);
+  const std::string name = before.value_or(fmt::format("redogate_{}_{:08x}", settings.group, random_id() >> 32));
+  const Slot slot = look_up(connection, name);
+  if (slot.holds_from) return fmt::format("Slot {} already holds the log from LSN {}.", name, to_string(*slot.holds_from));
+
+  ByteBuffer body;
+  body.put_string(name);
+  const Path file = slot_file(home, settings.group);
+  home.files().replace_durably(file, seal(kFormat, body.view()));  // First, so that no slot is ever left unnamed.
+  try {
+    if (slot.exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", {name});
+    const auto made = change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", {name});
+    return fmt::format("Physical slot {} now holds the log from LSN {}.", name, made.text(0, 0));
+  } catch (const Error& error) {
+    if (!before && error.code() == Code::kLogRetention) home.files().remove(file);
+    throw;
+  }
+}
+
+std::string unregister_retention(const Home& home, const Settings& settings) {
+  const auto name = registered_slot(home, settings.group);
+  if (!name) return "The extract holds no log.";
+  postgres::Connection connection = connect_to_own_source(home, settings);
+  const bool exists = look_up(connection, *name).exists;
+  if (exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", {*name});
+  home.files().remove(slot_file(home, settings.group));
+  return exists ? fmt::format("Slot {} dropped.", *name)
+                : fmt::format("There is no slot {} on {}. If an earlier primary has it, drop it there.", *name,
+                              connection.description());
+}
+
+Retention::Retention(const Home& home, const Settings& settings)
+    : group_{settings.group}, slot_{registered_slot(home, group_)} {
+  if (settings.extract.log.retention && !slot_) {
+    throw Error{Code::kLogRetention, "LOGRETENTION is ENABLED, but the extract has no slot on the source",
+                fmt::format("Run REGISTER EXTRACT {} LOGRETENTION in rgsci.", group_)};
+  }
+  if (!settings.extract.log.retention && slot_) {
+    log_warning(Code::kLogRetention,
+                fmt::format("slot {} is not advanced, so the source keeps all its log. Next step: add TRANLOGOPTIONS "
+                            "LOGRETENTION ENABLED, or run UNREGISTER EXTRACT {} LOGRETENTION.",
+                            *slot_, group_));
+    slot_.reset();
+  }
+}
+
+void Retention::tend(SourceServer& server, Lsn oldest_needed) {
+  if (!slot_) return;
+  if (oldest_needed == released_ && checked_on_connection_ == server.connections_made() && steady_clock() < next_check_) {
+    return;
+  }
+  postgres::Connection& connection = server.connection();
+  const Slot slot = look_up(connection, *slot_);
+  if (!slot.holds_from) {
+    throw Error{Code::kLogRetention,
+                fmt::format("retention slot {} {}", *slot_,
+                            slot.exists ? "is lost: it held more log than max_slot_wal_keep_size allows"
+                                        : "is missing on the source"),
+                fmt::format("Run REGISTER EXTRACT {} LOGRETENTION and start the extract: it goes on if the log from "
+                            "LSN {} is still in pg_wal or an archive.",
+                            group_, to_string(oldest_needed))};
+  }
+  if (oldest_needed > *slot.holds_from) {
+    change_slot(connection, "SELECT pg_replication_slot_advance($1, $2)", {*slot_, to_string(oldest_needed)});
+  }
+  released_ = oldest_needed;
+  checked_on_connection_ = server.connections_made();
+  next_check_ = steady_clock() + kCheckInterval;
+}
+
+}  // namespace redogate::extract

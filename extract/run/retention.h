@@ -1,0 +1,33 @@
+// LOGRETENTION: a physical replication slot that holds exactly the oldest log that a restart needs.
+#pragma once
+
+#include "common/daemon/home.h"
+#include "common/postgres/connection.h"
+#include "extract/log/source_server.h"
+
+namespace redogate::extract {
+
+// The slot's name has a random part, since groups of one name in several homes may share a source.
+std::optional<std::string> registered_slot(const Home& home, const std::string& group);
+
+// Both return what they did, for the operator.
+std::string register_retention(const Home& home, const Settings& settings);
+std::string unregister_retention(const Home& home, const Settings& settings);
+
+class Retention {
+ public:
+  // Throws if the parameters ask for retention and the group is not registered.
+  Retention(const Home& home, const Settings& settings);
+
+  // Lets go of the log before `oldest_needed`. Also checks the slot: on each new connection, and now and then.
+  void tend(SourceServer& server, Lsn oldest_needed);
+
+ private:
+  std::string group_;
+  std::optional<std::string> slot_;
+  Lsn released_;
+  std::uint64_t checked_on_connection_ = 0;
+  Instant next_check_{};
+};
+
+}  // namespace redogate::extract

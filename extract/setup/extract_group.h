@@ -1,0 +1,36 @@
+// What rgsci does to an extract that is not running, without knowing what its files hold.
+#pragma once
+
+#include <functional>
+
+#include "common/change/position.h"
+#include "common/daemon/home.h"
+
+namespace redogate::extract {
+
+using Notify = std::function<void(const std::string&)>;
+
+// Checks the server, takes the dictionary and writes the first checkpoint. Returns the LSN at which capture begins.
+Lsn add_extract(const Home& home, const Settings& settings, const Notify& warn);
+void add_trail(const Home& home, const std::string& group, const std::string& trail, std::uint64_t file_bytes);
+// All but its trail and its parameters. It works on a damaged group too.
+void delete_extract(const Home& home, const std::string& group, const Notify& warn);
+
+struct LogPlace {
+  std::string segment;
+  Lsn lsn;
+};
+
+struct ExtractFacts {
+  LogPlace startup, recovery, current, oldest_needed;
+  std::optional<LogPlace> bounded_recovery;
+  Timestamp recovery_time, current_time, bounded_recovery_time, written;
+  std::string trail;  // Empty if none has been added.
+  TrailPosition trail_end;
+  std::uint64_t trail_file_bytes = 0;
+  std::optional<std::string> slot;
+};
+
+ExtractFacts inspect_extract(const Home& home, const std::string& group);
+
+}  // namespace redogate::extract

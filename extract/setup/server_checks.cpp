@@ -1,0 +1,126 @@
+#include "extract/setup/server_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "extract/dictionary/relations.h"
+#include "extract/log/source_server.h"
+
+namespace redogate::extract {
+namespace {
+
+std::string setting(postgres::Connection& connection, const std::string& name) {
+  return connection.query("SELECT current_setting($1)", {name}).text(0, 0);
+}
+
+void check_settings(postgres::Connection& connection, Findings& findings) {
+  if (const std::string level = setting(connection, "wal_level"); level != "logical") {
+    findings.errors.push_back(fmt::format(
+        "wal_level is {}, so the WAL lacks the rows. Run ALTER SYSTEM SET wal_level = logical; and restart the server.",
+        level));
+  }
+  if (setting(connection, "full_page_writes") != "on") {
+    findings.errors.emplace_back(
+        "full_page_writes is off, so the dictionary cannot be followed. Run ALTER SYSTEM SET full_page_writes = on; "
+        "SELECT pg_reload_conf(); CHECKPOINT;");
+  } else if (!connection.query("SELECT full_page_writes FROM pg_control_checkpoint()").boolean(0, 0)) {
+    findings.errors.emplace_back("full_page_writes was off at the server's last checkpoint. Run CHECKPOINT;");
+  }
+  if (setting(connection, "block_size") != "8192" || setting(connection, "wal_block_size") != "8192") {
+    findings.errors.emplace_back("the server was built with pages of another size than 8 kB. Use a standard build.");
+  }
+  if (const std::string encoding = setting(connection, "server_encoding"); encoding == "SQL_ASCII") {
+    findings.warnings.emplace_back("the database's encoding is SQL_ASCII: its text is taken to be UTF-8 as it stands.");
+  } else if (encoding != "UTF8") {
+    findings.errors.push_back(
+        fmt::format("the database's encoding is {}, and this version captures only UTF8 databases.", encoding));
+  }
+}
+
+void check_wal_access(postgres::Connection& connection, const Home& home, const LogSettings& log, Findings& findings) {
+  try {
+    const Path folder = log.online_folder.empty() ? ask_wal_folder(connection) : home.resolve(log.online_folder);
+    const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn())").text(0, 0);
+    if (!home.files().exists(folder / newest)) throw_system_error(ENOENT, "open", (folder / newest).string());
+  } catch (const Error& error) {
+    if (error.code() == Code::kSourceUnfit) return findings.errors.push_back(error.what());
+    if (error.code() != Code::kFileAccess) throw;
+    findings.errors.push_back(fmt::format(
+        "{}. Run as the server's user, or join its group and give that access with chmod -R g+rX on the stopped "
+        "server's data directory. For pg_wal at another path use TRANLOGOPTIONS ALTLOGDEST, and on another machine "
+        "TRANLOGOPTIONS STREAM.",
+        error.cause()));
+  }
+}
+
+void check_log(postgres::Connection& connection, const Home& home, const LogSettings& log, Findings& findings) {
+  if (!log.stream && !log.archives_only) check_wal_access(connection, home, log, findings);
+  const auto role = connection.query(
+      "SELECT quote_ident(rolname), rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user");
+  if ((log.stream || log.retention) && !role.boolean(0, 1)) {
+    findings.errors.push_back(fmt::format("{} needs a role with REPLICATION. As a superuser, run ALTER ROLE {} REPLICATION;",
+                                          log.stream ? "STREAM" : "LOGRETENTION", role.text(0, 0)));
+  }
+  for (const std::string& archive : log.archives) {
+    if (home.files().exists(home.resolve(archive))) continue;
+    findings.warnings.push_back(fmt::format("the archive {} does not exist yet.", home.resolve(archive).string()));
+  }
+  if (setting(connection, "archive_mode") != "off") return;
+  if (log.archives_only) {
+    findings.warnings.emplace_back(
+        "ARCHIVEDLOGONLY reads an archive, and the server makes none. Unless pg_receivewal does, run ALTER SYSTEM SET "
+        "archive_mode = on; set archive_command and restart the server.");
+  } else if (!log.retention && setting(connection, "wal_keep_size") == "0") {
+    findings.warnings.emplace_back(
+        "the server keeps no WAL (no archive, and wal_keep_size is 0), so a stop of the extract across a checkpoint "
+        "would lose the log. Run ALTER SYSTEM SET wal_keep_size = '16GB'; SELECT pg_reload_conf(); or use an archive or "
+        "TRANLOGOPTIONS LOGRETENTION ENABLED.");
+  }
+}
+
+}  // namespace
+
+Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log) {
+  Findings findings;
+  if (const int major = connection.server_version() / 10000; find_wal_version(major) == nullptr) {
+    findings.errors.push_back(fmt::format("the server's version is PostgreSQL {}, and this Redogate reads the WAL of {}.",
+                                          major, supported_versions()));
+  } else if (connection.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {
+    findings.errors.emplace_back("the server is a standby. Point SOURCEDB at the primary.");
+  } else {
+    check_settings(connection, findings);
+    check_log(connection, home, log, findings);
+  }
+  return findings;
+}
+
+Findings check_tables(const Dictionary& dictionary, const TableSelection& selection) {
+  Findings findings;
+  Relations relations{dictionary, selection};
+  std::vector<TableName> tables;
+  for (const ClassRow& table : dictionary.classes()) {
+    const bool holds_rows = table.kind == 'r' || table.kind == 'm';
+    if ((!holds_rows && table.kind != 'p') || table.persistence == 't') continue;
+    const TableName& name = tables.emplace_back(dictionary.name_of(table));
+    if (!holds_rows || !relations.selects(table)) continue;
+    if (table.kind == 'm' || table.persistence == 'u') {
+      findings.warnings.push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
+                                              table.kind == 'm' ? "a materialized view" : "an unlogged table"));
+      continue;
+    }
+    const Relation& relation = *relations.with_oid(table.oid);
+    if (!relation.unsupported_columns.empty()) {
+      findings.errors.emplace_back(unsupported_columns_error(relation).what());
+    } else if (relation.definition->old_row == OldRow::kNotLogged) {
+      findings.warnings.push_back(no_old_row_warning(name));
+    }
+  }
+  for (const TablePattern& pattern : selection.included) {
+    if (std::ranges::any_of(tables, [&](const TableName& name) { return pattern.matches(name); })) continue;
+    findings.warnings.push_back(fmt::format("TABLE {} matches no table yet.", pattern.text()));
+  }
+  return findings;
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,117 @@
+#include "extract/setup/start_point.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "common/base/random_id.h"
+#include "common/base/text.h"
+#include "common/change/row_image.h"
+#include "extract/log/source_server.h"
+
+namespace redogate::extract {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<CatalogFile> ask_catalog_files(postgres::Connection& connection) {
+  std::vector<CatalogFile> files;
+  for (const Catalog catalog : kCatalogs) {
+    const auto found = connection.query("SELECT reltablespace, pg_relation_filenode(oid) FROM pg_class WHERE oid = $1",
+                                        {std::to_string(describe(catalog).oid)});
+    files.push_back({file_id(static_cast<Oid>(found.integer(0, 0)), static_cast<Oid>(found.integer(0, 1))), catalog});
+  }
+  return files;
+}
+
+// A transaction counts unless it is positively seen to be in another database.
+void wait_for_older_transactions(postgres::Connection& connection, const std::function<void(const std::string&)>& tell) {
+  const std::string newest = connection.query("SELECT pg_current_xact_id()").text(0, 0);
+  for (Instant next_word = steady_clock() + 1s;; std::this_thread::sleep_for(20ms)) {
+    const postgres::Result older = connection.query(
+        "SELECT concat(x, ' (', coalesce('user ' || a.usename || ', process ' || a.pid,"
+        "                                'prepared as ' || quote_literal(p.gid), 'ending'), ')') "
+        "FROM pg_snapshot_xip(pg_current_snapshot()) x "
+        "LEFT JOIN pg_stat_activity a ON a.backend_xid = x::xid LEFT JOIN pg_prepared_xacts p ON p.transaction = x::xid "
+        "WHERE x < $1::xid8 AND coalesce(a.datname, p.database, current_database()) = current_database() ORDER BY x",
+        {newest});
+    if (older.rows() == 0) return;
+    if (steady_clock() < next_word) continue;
+    next_word = steady_clock() + 30s;
+    std::vector<std::string> names;
+    names.reserve(static_cast<std::size_t>(older.rows()));
+    for (int row = 0; row < older.rows(); ++row) names.push_back(older.text(row, 0));
+    tell("waiting for the transactions that were open before this command to end: " + join(names, ", "));
+  }
+}
+
+std::string select_expression(const CatalogField& field) {
+  switch (field.form) {
+    case FieldForm::kScalar: return std::string{field.name};
+    case FieldForm::kIsSet: return fmt::format("{} IS NOT NULL", field.name);
+    case FieldForm::kColumnNumbers: return fmt::format("{}::text", field.name);
+    case FieldForm::kOnlyElement: break;
+  }
+  // An array of one has 24 bytes in front of the element's wire form. Not every type of another kind has such a form.
+  std::vector<std::string> types;
+  for (Oid type = 0; type < kFirstUserOid; ++type) {
+    if (is_value_type(type)) types.push_back(std::to_string(type));
+  }
+  return fmt::format("CASE WHEN atttypid IN ({}) THEN substring(array_send({}) FROM 25) END", join(types, ","), field.name);
+}
+
+void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary) {
+  std::vector<std::string> expressions;
+  for (const CatalogField& field : describe(catalog).fields) expressions.push_back(select_expression(field));
+  const postgres::Result rows = connection.query(
+      fmt::format("SELECT {} FROM {}", join(expressions, ", "), describe(catalog).name), {}, postgres::ResultFormat::kBinary);
+  ByteBuffer image;
+  for (int row = 0; row < rows.rows(); ++row) {
+    image.clear();
+    for (int column = 0; column < static_cast<int>(expressions.size()); ++column) {
+      put_value(image, rows.is_null(row, column) ? Value{ValueState::kNull} : Value::of(rows.value(row, column)));
+    }
+    dictionary.put(catalog, image.view());
+  }
+}
+
+void take_snapshot(postgres::Connection& connection, Checkpoint& checkpoint) {
+  connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ");
+  StartSnapshot& snapshot = checkpoint.snapshot = {};
+  snapshot.next_xid = static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmax(pg_current_snapshot())").integer(0, 0));
+  const auto running = connection.query("SELECT x FROM pg_snapshot_xip(pg_current_snapshot()) x ORDER BY x");
+  for (int row = 0; row < running.rows(); ++row) snapshot.running.push_back(static_cast<std::uint64_t>(running.integer(row, 0)));
+  Dictionary dictionary;
+  for (const Catalog catalog : kCatalogs) copy_catalog(connection, catalog, dictionary);
+  connection.execute("COMMIT");
+  checkpoint.dictionary = to_blob(dictionary);
+}
+
+}  // namespace
+
+Checkpoint take_start_point(postgres::Connection& connection, const std::function<void(const std::string&)>& tell) {
+  Checkpoint checkpoint;
+  checkpoint.source = identify_source(connection);
+  Progress& progress = checkpoint.progress;
+  do {  // Again if a catalog was rewritten in between.
+    progress.catalog_files = ask_catalog_files(connection);
+    const auto control = connection.query("SELECT timeline_id, redo_lsn FROM pg_control_checkpoint()");
+    checkpoint.restart = {static_cast<std::uint32_t>(control.integer(0, 0)), lsn_in(control, 0, 1)};
+    wait_for_older_transactions(connection, tell);
+    take_snapshot(connection, checkpoint);
+  } while (ask_catalog_files(connection) != progress.catalog_files);
+
+  // A synchronous commit makes the snapshot durable. A crash could otherwise lose some of it and reuse those xids.
+  checkpoint.snapshot.durable_at = lsn_in(connection.query("SELECT pg_logical_emit_message(true, 'redogate', '')"), 0, 0);
+  checkpoint.instance = random_id();
+  checkpoint.first_timeline = checkpoint.restart.timeline;
+  checkpoint.oldest_open = checkpoint.restart.lsn;
+  checkpoint.startup = checkpoint.restart;
+  checkpoint.written = checkpoint.oldest_began = progress.source_time = wall_clock();
+  progress.read = {.timeline = checkpoint.restart.timeline, .end = checkpoint.restart.lsn};
+  progress.redo_points = {checkpoint.restart};
+  progress.recent_xid = checkpoint.snapshot.next_xid;
+  return checkpoint;
+}
+
+}  // namespace redogate::extract

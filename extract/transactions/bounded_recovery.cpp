@@ -1,0 +1,251 @@
+#include "extract/transactions/bounded_recovery.h"
+
+#include <fmt/core.h>
+
+#include "common/base/sealed.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr SealedFormat kFormat{.magic = "RGBOUNDR", .version = 1, .name = "BR checkpoint"};
+
+// A manifest names each file once, where it is first used, and by number after that.
+class PlaceWriter {
+ public:
+  void put(ByteBuffer& out, const ChunkPlace& place) {
+    const auto [entry, is_new] = numbers_.try_emplace(place.file.get(), numbers_.size());
+    out.put_varint(entry->second);
+    if (is_new) out.put_string(place.file->path.filename().native());
+    out.put_varint(place.offset);
+    out.put(place.size);
+    out.put(place.crc);
+  }
+
+ private:
+  std::unordered_map<const ChunkFile*, std::size_t> numbers_;
+};
+
+class PlaceReader {
+ public:
+  explicit PlaceReader(Path folder) : folder_{std::move(folder)} {}
+
+  ChunkPlace read(ByteReader& reader) {
+    const std::uint64_t number = reader.read_varint("a file's number");
+    if (number > files_.size()) throw Malformed{"a chunk is in a file that is not named"};
+    if (number == files_.size()) {
+      files_.push_back(std::make_shared<ChunkFile>(folder_ / Path{reader.read_string("a file's name")}.filename()));
+    }
+    return {files_[number], reader.read_varint("a chunk's offset"), reader.read<std::uint32_t>("a chunk's size"),
+            reader.read<std::uint32_t>("a chunk's checksum")};
+  }
+
+ private:
+  Path folder_;
+  std::vector<std::shared_ptr<ChunkFile>> files_;
+};
+
+void put_facts(ByteBuffer& out, const TransactionFacts& facts) {
+  out.put(static_cast<std::uint32_t>(facts.xid));
+  out.put(facts.first_lsn.value);
+  out.put(facts.began.time_since_epoch().count());
+  out.put_varint(facts.items);
+  out.put_varint(facts.forced_bytes);
+  for (const bool flag : {facts.prepared, facts.changes_catalogs, facts.skipped}) out.put(flag);
+  out.put_varint(facts.subtransactions.size());
+  for (const Subtransaction& subtransaction : facts.subtransactions) {
+    out.put(static_cast<std::uint32_t>(subtransaction.xid));
+    out.put_varint(subtransaction.queue_size);
+    out.put_varint(subtransaction.items);
+  }
+  out.put_varint(facts.passed_over.size());
+  for (const Oid table : facts.passed_over) out.put(table);
+}
+
+TransactionFacts read_facts(ByteReader& reader) {
+  TransactionFacts facts{.xid = Xid{reader.read<std::uint32_t>("an xid")},
+                         .first_lsn = {reader.read<std::uint64_t>("a transaction's first LSN")},
+                         .began = Timestamp{Duration{reader.read<std::int64_t>("a transaction's start")}},
+                         .items = reader.read_varint("a transaction's items"),
+                         .forced_bytes = reader.read_varint("a transaction's forced part")};
+  for (bool* flag : {&facts.prepared, &facts.changes_catalogs, &facts.skipped}) {
+    *flag = reader.read<std::uint8_t>("a transaction's flags") != 0;
+  }
+  facts.subtransactions.resize(reader.read_count("the subtransactions"));
+  for (Subtransaction& subtransaction : facts.subtransactions) {
+    subtransaction = {Xid{reader.read<std::uint32_t>("an xid")}, reader.read_varint("a size"), reader.read_varint("a count")};
+  }
+  facts.passed_over.resize(reader.read_count("the tables passed over"));
+  for (Oid& table : facts.passed_over) table = reader.read<Oid>("a table");
+  return facts;
+}
+
+}  // namespace
+
+BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance)
+    : files_{files},
+      manifest_{folder / "manifest"},
+      instance_{instance},
+      store_{files, folder, "", ".br", ChunkStore::Lifetime::kUntilRemoved} {}
+
+bool BoundedRecovery::read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const {
+  return read_sealed_file(files_, manifest_, kFormat, "", [&](ByteReader& body) {
+    if (body.read<std::uint64_t>("the extract's id") != instance_) {
+      throw Error{Code::kBoundedRecoveryUnusable,
+                  fmt::format("{} was written by another extract of this name", manifest_.string()), ""};
+    }
+    BrSummary summary{.position = {},
+                      .taken = Timestamp{Duration{body.read<std::int64_t>("the time")}},
+                      .transactions = body.read_varint("the number of transactions"),
+                      .bytes = body.read_varint("their size")};
+    ByteReader ahead = body;
+    summary.position = read_progress(ahead).read;
+    parse(summary, body);
+  });
+}
+
+std::optional<BrSummary> BoundedRecovery::read_summary() const {
+  std::optional<BrSummary> found;
+  read_manifest([&](const BrSummary& summary, ByteReader& body) {
+    found = summary;
+    body = {};
+  });
+  return found;
+}
+
+std::optional<CaptureStart> BoundedRecovery::load() {
+  std::optional<CaptureStart> start;
+  Saved loaded;
+  read_manifest([&](const BrSummary& summary, ByteReader& body) {
+    PlaceReader places{folder()};
+    ChunkReader chunks{files_};
+    const auto read_blob = [&] {
+      ChunkPlace place = places.read(body);
+      auto content = std::make_shared<const std::string>(chunks.read(place));
+      return ByteReader{*loaded.blobs.emplace(std::move(content), std::move(place)).first->first};
+    };
+    Progress progress = read_progress(body);
+    ByteReader dictionary = read_blob();
+    ByteReader pages = read_blob();
+    start = {std::move(progress), Dictionary::load(dictionary), summary.position.end, PageCache::load(pages)};
+    for (std::uint64_t left = summary.transactions; left > 0; --left) {
+      RestoredTransaction& open = start->transactions.emplace_back(RestoredTransaction{read_facts(body), {}});
+      for (std::size_t chunks_left = body.read_count("a transaction's chunks"); chunks_left > 0; --chunks_left) {
+        const ChunkPlace place = places.read(body);
+        chunks.read(place);
+        loaded.chunks[open.queue.adopt(place, body.read<std::uint32_t>("a chunk's used size")).id] = place;
+      }
+    }
+  });
+  saved_ = std::move(loaded);
+  return start;
+}
+
+BrSummary BoundedRecovery::save(BrSnapshot snapshot) {
+  const auto tidy_up = [&] {
+    next_ = {};
+    unsynced_.clear();
+    store_.close();
+    remove_unreferenced_files();
+  };
+  try {
+    const BrSummary summary = write(std::move(snapshot));
+    saved_ = std::move(next_);
+    tidy_up();
+    return summary;
+  } catch (const Error& error) {
+    if (error.code() == Code::kDiskFull) tidy_up();  // Or each try would take more of what room there is.
+    throw;
+  }
+}
+
+BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
+  files_.create_directories(folder());
+  BrSummary summary{snapshot.progress.read, wall_clock(), snapshot.transactions.size()};
+  ByteBuffer contents;
+  PlaceWriter places;
+  ChunkReader spill{files_};
+  put(contents, snapshot.progress);
+  places.put(contents, save_blob(snapshot.dictionary));
+  places.put(contents, save_blob(snapshot.pages));
+  for (BrSnapshot::Open& open : snapshot.transactions) {
+    OwnFile* own = deserves_own_file(open.chunks) ? &(next_.own_files[open.facts.xid] = saved_.own_files[open.facts.xid])
+                                                  : nullptr;
+    put_facts(contents, open.facts);
+    contents.put_varint(open.chunks.size());
+    for (Chunk& chunk : open.chunks) {
+      const std::uint32_t used = chunk.used;
+      places.put(contents, save_chunk(std::move(chunk), own, spill));  // Moved, so that its memory can go at once.
+      contents.put(used);
+      summary.bytes += used;
+    }
+  }
+  for (const Path& path : unsynced_) files_.sync_file(path);
+  if (!unsynced_.empty()) files_.sync_directory(folder());
+
+  ByteBuffer body;
+  body.put(instance_);
+  body.put(summary.taken.time_since_epoch().count());
+  body.put_varint(summary.transactions);
+  body.put_varint(summary.bytes);
+  body.append(contents.view());
+  files_.replace_durably(manifest_, seal(kFormat, body.view()));
+  return summary;
+}
+
+ChunkPlace BoundedRecovery::save_blob(const Blob& blob) {
+  for (const auto& [before, place] : saved_.blobs) {
+    if (before == blob || *before == *blob) return next_.blobs[blob] = place;
+  }
+  OwnFile own;
+  const ChunkPlace& place = next_.blobs[blob] = store_.append(&own, *blob);
+  unsynced_.insert(place.file->path);
+  return place;
+}
+
+ChunkPlace BoundedRecovery::save_chunk(Chunk chunk, OwnFile* own, ChunkReader& spill) {
+  ChunkPlace& place = next_.chunks[chunk.id];
+  const auto before = saved_.chunks.find(chunk.id);
+  if (before != saved_.chunks.end()) {
+    place = before->second;
+    const auto link = chunk.memory ? saved_.linked_spills.end() : saved_.linked_spills.find(chunk.place.file->path);
+    if (link != saved_.linked_spills.end() && link->second == place.file) next_.linked_spills.insert(*link);
+    return place;
+  }
+  if (const auto link = chunk.memory ? nullptr : link_spill_file(chunk.place.file->path)) {
+    place = std::move(chunk.place);
+    place.file = link;
+  } else {
+    place = store_.append(own, (chunk.memory ? chunk.memory->view() : spill.read(chunk.place)).substr(0, chunk.used));
+  }
+  unsynced_.insert(place.file->path);
+  return place;
+}
+
+// Null where the two folders are on different file systems.
+std::shared_ptr<ChunkFile> BoundedRecovery::link_spill_file(const Path& spill) {
+  const auto [link, is_new] = next_.linked_spills.try_emplace(spill);
+  if (!is_new) return link->second;
+  if (const auto before = saved_.linked_spills.find(spill); before != saved_.linked_spills.end()) {
+    link->second = before->second;
+  } else if (Path path = store_.new_path(); files_.link(spill, path)) {
+    link->second = std::make_shared<ChunkFile>(std::move(path));
+  }
+  return link->second;
+}
+
+void BoundedRecovery::remove_unreferenced_files() {
+  std::set<Path> referenced;
+  for (const auto& [id, place] : saved_.chunks) referenced.insert(place.file->path);
+  for (const auto& [blob, place] : saved_.blobs) referenced.insert(place.file->path);
+  for (const Path& path : store_.list_files()) {
+    if (!referenced.contains(path)) files_.remove(path);
+  }
+}
+
+void BoundedRecovery::remove_all() {
+  files_.remove(manifest_);
+  saved_ = {};
+  remove_unreferenced_files();
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,77 @@
+// BR checkpoints: all that capture knows as of one record, so that a restart needs no earlier log.
+//
+// A folder holds a manifest and the files that it names. Those are only ever appended to or removed, and are durable
+// before the manifest is replaced, so a checkpoint is atomic and writes only what is new.
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "extract/transactions/capture.h"
+
+namespace redogate::extract {
+
+using Blob = std::shared_ptr<const std::string>;  // The same pointer for as long as the content is the same.
+
+// Immutable, so that another thread can write it while capture goes on.
+struct BrSnapshot {
+  struct Open {
+    TransactionFacts facts;
+    std::vector<Chunk> chunks;
+  };
+
+  Progress progress;
+  Blob dictionary;
+  Blob pages;
+  std::vector<Open> transactions;
+};
+
+struct BrSummary {
+  ReadPosition position;
+  Timestamp taken{};
+  std::uint64_t transactions = 0;
+  std::uint64_t bytes = 0;  // Of those transactions.
+};
+
+class BoundedRecovery {
+ public:
+  // `instance` tells this extract's checkpoints from those of an earlier group of the same name.
+  BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance);
+
+  const Path& folder() const { return store_.folder(); }
+
+  // These two give nothing if there is no checkpoint, and throw an Error that says why if it is unusable.
+  std::optional<BrSummary> read_summary() const;
+  std::optional<CaptureStart> load();  // Verifies every byte.
+
+  // Durable once it returns. After an Error the checkpoint before still stands.
+  BrSummary save(BrSnapshot snapshot);
+  void remove_all();
+
+ private:
+  // What a manifest refers to.
+  struct Saved {
+    std::unordered_map<std::uint64_t, ChunkPlace> chunks;       // By id.
+    std::map<Path, std::shared_ptr<ChunkFile>> linked_spills;  // By the spill file's path.
+    std::map<Xid, OwnFile> own_files;
+    std::map<Blob, ChunkPlace> blobs;
+  };
+
+  bool read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const;
+  BrSummary write(BrSnapshot snapshot);
+  ChunkPlace save_blob(const Blob& blob);
+  ChunkPlace save_chunk(Chunk chunk, OwnFile* own, ChunkReader& spill);
+  std::shared_ptr<ChunkFile> link_spill_file(const Path& spill);
+  void remove_unreferenced_files();
+
+  FileSystem& files_;
+  Path manifest_;
+  std::uint64_t instance_;
+  ChunkStore store_;
+  Saved saved_;
+  Saved next_;
+  std::set<Path> unsynced_;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,276 @@
+#include "extract/transactions/capture.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/daemon/log.h"
+
+namespace redogate::extract {
+namespace {
+
+// A promotion may take the log back to before the restart point.
+constexpr std::ptrdiff_t kSpareRedoPoints = 4;
+
+constexpr std::string_view kStartAfresh = "add the extract again and load the target afresh";
+
+bool is_of_other_database(const Record& record, DatabaseId database) {
+  return std::ranges::any_of(record.blocks(), [&](const BlockReference& block) {
+    return block.file.database != 0 && !database.holds(block.file);
+  });
+}
+
+Entry row_entry(FileId file, const HeapEvent& event) {
+  const Bytes data = event.block->data;
+  switch (event.operation) {
+    using enum EntryKind;
+    case HeapOperation::kInsert: return {event.speculative ? kSpeculativeInsert : kInsert, file, data};
+    case HeapOperation::kMultiInsert: return {event.ends_batch ? kLastBatch : kBatch, file, data};
+    case HeapOperation::kUpdate: return {event.old_is_whole ? kUpdateOfWholeRow : kUpdate, file, data, event.old_tuple};
+    case HeapOperation::kDelete: return {event.old_is_whole ? kDeleteOfWholeRow : kDelete, file, {}, event.old_tuple};
+    default: return {kConfirm, file};
+  }
+}
+
+}  // namespace
+
+Capture::Capture(const Surroundings& surroundings, CaptureStart start)
+    : source_{surroundings.source},
+      version_{source_.wal_version()},
+      progress_{std::move(start.progress)},
+      dictionary_{std::move(start.dictionary)},
+      dictionary_as_of_{start.dictionary_as_of},
+      snapshot_{std::move(start.snapshot)},
+      overrides_{std::move(start.overrides)},
+      last_in_trail_{start.last_in_trail},
+      relations_{dictionary_, surroundings.tables},
+      tracker_{dictionary_, version_, source_.database, std::move(progress_.catalog_files), std::move(start.pages)},
+      open_{surroundings.spill, surroundings.limits},
+      replayer_{surroundings.files, dictionary_, relations_, surroundings.sink} {
+  for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
+  carry_out_overrides();
+}
+
+void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
+  progress_.read = {timeline, end, record.lsn, record.crc};
+  tracker_.take_images(record);
+  if (record.top_xid != Xid::kNone && !is_of_other_database(record, source_.database)) {
+    open_.link(transaction_of(record.top_xid, record.lsn), record.xid);
+  }
+  if (record.manager == ResourceManager::kHeap || record.manager == ResourceManager::kHeap2) {
+    take_heap_record(record);
+  } else {
+    std::visit([&](const auto& event) { act(event, record); }, parse_control_event(record, version_));
+  }
+  if (!overrides_.empty()) carry_out_overrides();
+}
+
+void Capture::take_heap_record(const Record& record) {
+  if (record.blocks().empty()) {
+    const auto truncate = parse_truncate_event(record);
+    if (!truncate || truncate->database != source_.database.oid) return;
+    OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
+    open_.append(transaction, {.kind = EntryKind::kTruncate, .data = truncate->tables});
+    ++transaction.items;
+    return;
+  }
+  if (!source_.database.holds(record.blocks().front().file)) return;
+  const auto event = parse_heap_event(record);
+  if (!event) return;
+  const FileId file = source_.database.id_of(event->block->file);
+  if (const auto catalog = tracker_.catalog_in(file, record.lsn)) {
+    tracker_.follow(*catalog, *event, [&](Catalog changed, bool removed, Bytes row) {
+      OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
+      transaction.changes_catalogs = true;
+      open_.append(transaction,
+                   {removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut, static_cast<FileId>(changed), row});
+    });
+  } else if (event->logical) {
+    queue_row(transaction_of(record.xid, record.lsn), file, *event);
+  }
+}
+
+void Capture::queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event) {
+  if (transaction.skipped) return;
+  const Relation* relation = relations_.in_file(file);
+  const bool toast = relation != nullptr && relation->role == Relation::Role::kToast;
+  if (toast && event.operation == HeapOperation::kDelete) return;
+  // After DDL of its own, only the replay can tell what a transaction's rows belong to.
+  if (relation != nullptr && !transaction.changes_catalogs && passes_over(transaction, *relation)) return;
+  open_.append(transaction, row_entry(file, event));
+  if (!toast && !event.speculative) transaction.items += std::max<std::uint16_t>(event.row_count, 1);
+}
+
+// Once passed over, always: renaming a schema does not wait for writers, and must not bring in half of a row.
+bool Capture::passes_over(OpenTransaction& transaction, const Relation& relation) {
+  const auto place = std::ranges::lower_bound(transaction.passed_over, relation.table);
+  if (place != transaction.passed_over.end() && *place == relation.table) return true;
+  if (relation.role != Relation::Role::kUnwanted) return false;
+  transaction.passed_over.insert(place, relation.table);
+  return true;
+}
+
+OpenTransaction& Capture::transaction_of(Xid xid, Lsn at) {
+  if (OpenTransaction* open = open_.find(xid)) {
+    if (!open->needs_log()) open->first_lsn = at;
+    return *open;
+  }
+  OpenTransaction& begun = open_.begin(xid, at, progress_.source_time);
+  begun.skipped = is_skipped(xid);
+  return begun;
+}
+
+bool Capture::is_skipped(Xid xid) const {
+  return std::ranges::any_of(overrides_, [&](const Override& override) {
+    return override.action == Override::Action::kSkip && override.xid == xid;
+  });
+}
+
+void Capture::act(const TransactionEnd& end, const Record& record) {
+  for (std::size_t index = 0; index < end.dropped_file_count(); ++index) {
+    tracker_.file_dropped(end.dropped_file(index), record.lsn);
+  }
+  if (end.xid == Xid::kNone) return;
+  progress_.recent_xid = widen(end.xid, progress_.recent_xid);
+  progress_.source_time = std::max(progress_.source_time, end.time);
+  if (const OpenTransaction* open = open_.find(end.xid);
+      open != nullptr && (open->prepared || (open->changes_catalogs && end.committed))) {
+    progress_.last_irreversible = std::max(progress_.last_irreversible, record.lsn);
+  }
+  end.committed ? commit(end, record.lsn) : open_.abort(end);
+}
+
+void Capture::commit(const TransactionEnd& end, Lsn at) {
+  const Transaction committed{.csn = {progress_.read.timeline, at}, .xid = progress_.recent_xid, .commit_time = end.time};
+  const bool catalogs_matter = at >= dictionary_as_of_ && !snapshot_.shows(committed.xid, at);
+  const bool rows_matter = catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid);
+  drop_stray_subtransactions(end, rows_matter, catalogs_matter);
+  OpenTransaction* open = open_.find(end.xid);
+  if (open == nullptr) return;
+  if (rows_matter || (catalogs_matter && open->changes_catalogs)) {
+    replayer_.replay(committed, open->queue, rows_matter ? open->forced_bytes : Replayer::kNoRows);
+  }
+  open_.remove(*open);
+}
+
+// Only a subtransaction's first record names its parent. One that began before the reading did stands alone.
+void Capture::drop_stray_subtransactions(const TransactionEnd& end, bool rows_matter, bool catalogs_matter) {
+  for (std::size_t index = 0; index < end.subtransaction_count(); ++index) {
+    OpenTransaction* stray = open_.find(end.subtransaction(index));
+    if (stray == nullptr || stray->xid == end.xid) continue;
+    if ((rows_matter && stray->queue.size() > 0) || (catalogs_matter && stray->changes_catalogs)) {
+      throw Malformed{fmt::format("transaction {} commits subtransaction {}, whose beginning the log has not shown",
+                                  static_cast<std::uint32_t>(end.xid), static_cast<std::uint32_t>(stray->xid))};
+    }
+    open_.remove(*stray);
+  }
+}
+
+void Capture::act(const TransactionPrepared& prepared, const Record& /*record*/) {
+  if (OpenTransaction* open = open_.find(prepared.xid)) open->prepared = true;
+}
+
+void Capture::act(const ServerCheckpoint& checkpoint, const Record& record) {
+  if (checkpoint.redo > latest_redo_point()) progress_.redo_points.push_back({progress_.read.timeline, checkpoint.redo});
+  // One cycle more than this server needs: a promoted standby decides on page images by an older redo point at first.
+  tracker_.pages().keep_only_loaded_since(std::exchange(previous_redo_, checkpoint.redo));
+  if (checkpoint.after_restart) act(ServerPromoted{}, record);
+}
+
+void Capture::act(ServerPromoted /*promoted*/, const Record& record) {
+  drop_cut_off(record.lsn, [](const OpenTransaction& open) { return !open.prepared; });
+}
+
+void Capture::act(OldestRunning oldest, const Record& record) {
+  drop_cut_off(record.lsn, [&](const OpenTransaction& open) { return precedes(open.xid, oldest.xid); });
+  for (Override& override : overrides_) {
+    if (override.obsolete == Lsn{} && precedes(override.xid, oldest.xid)) override.obsolete = record.lsn;
+  }
+}
+
+// A crash of the server writes no aborts.
+void Capture::drop_cut_off(Lsn at, const std::function<bool(const OpenTransaction&)>& is_dead) {
+  std::size_t with_changes = 0;
+  for (OpenTransaction* open : open_.oldest_first()) {
+    if (!is_dead(*open)) continue;
+    if (open->items > 0) ++with_changes;
+    open_.remove(*open);
+  }
+  if (with_changes == 0 || at < dictionary_as_of_) return;
+  log_info(Code::kTransactionsCutOff,
+           fmt::format("dropped {} open transaction(s) that a crash or failover of the source cut off before LSN {}",
+                       with_changes, to_string(at)));
+}
+
+void Capture::act(const SettingLowered& setting, const Record& record) const {
+  throw Error{Code::kWalSettingLowered,
+              fmt::format("{} stopped being {} on the source at LSN {}, so the WAL from there on cannot be decoded",
+                          setting.name, setting.needed_value, to_string(record.lsn)),
+              fmt::format("Run ALTER SYSTEM SET {} = {}; and restart the server, then {}.", setting.name,
+                          setting.needed_value, kStartAfresh)};
+}
+
+void Capture::act(DatabaseRemoved removed, const Record& record) const {
+  if (removed.database != source_.database.oid) return;
+  throw Error{Code::kDatabaseGone,
+              fmt::format("database {} was dropped, or moved to another tablespace, at LSN {}", source_.database_name,
+                          to_string(record.lsn)),
+              "The trail has all that it committed before. To capture it further, add the extract again."};
+}
+
+void Capture::add_override(Override::Action action, Xid xid) {
+  const ReadPosition& read = progress_.read;
+  Csn csn = std::max(Csn{read.timeline, read.last_record}, last_in_trail_);
+  for (const Override& earlier : overrides_) csn = std::max(csn, earlier.csn);
+  csn.lsn = csn.lsn + 1;
+  if (action == Override::Action::kForce && csn.lsn >= read.end) {
+    throw Error{Code::kCommand, "no more transactions can be forced at this place in the log",
+                "Try again once the source has written more."};
+  }
+  overrides_.push_back({action, xid, read.end, action == Override::Action::kForce ? csn : Csn{}});
+}
+
+// Each may be carried out any number of times at its position.
+void Capture::carry_out_overrides() {
+  for (const Override& override : overrides_) {
+    OpenTransaction* open = override.position == progress_.read.end ? open_.find(override.xid) : nullptr;
+    if (open == nullptr) continue;
+    if (override.action == Override::Action::kSkip) {
+      if (!std::exchange(open->skipped, true)) open_.drop_entries(*open);
+      continue;
+    }
+    if (override.csn > last_in_trail_) {
+      replayer_.replay({override.csn, full_xid(open->xid), progress_.source_time}, open->queue,
+                       open->forced_bytes);
+      last_in_trail_ = override.csn;
+    }
+    open->forced_bytes = open->queue.size();
+  }
+}
+
+Capture::RestartPoint Capture::advance_restart_point() {
+  Lsn oldest_open = progress_.read.end;
+  Timestamp oldest_began = progress_.source_time;
+  for (const OpenTransaction* open : open_.oldest_first()) {
+    if (!open->needs_log()) continue;
+    oldest_open = std::min(oldest_open, open->first_lsn);
+    oldest_began = std::min(oldest_began, open->began);
+  }
+  const LogPoint redo = progress_.redo_point_at_or_before(oldest_open);
+  invariant(redo != LogPoint{}, "every open transaction began after a known redo point");
+
+  std::vector<LogPoint>& points = progress_.redo_points;
+  const std::ptrdiff_t earlier = std::ranges::find(points, redo) - points.begin();
+  points.erase(points.begin(), points.begin() + std::max<std::ptrdiff_t>(earlier - kSpareRedoPoints, 0));
+  tracker_.forget_files_dropped_before(redo.lsn);
+  std::erase_if(overrides_, [&](const Override& old) { return old.obsolete != Lsn{} && old.obsolete < redo.lsn; });
+  return {oldest_open, oldest_began, redo};
+}
+
+Progress Capture::progress() const {
+  Progress whole = progress_;
+  whole.catalog_files = tracker_.files();
+  return whole;
+}
+
+}  // namespace redogate::extract

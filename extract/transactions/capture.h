@@ -1,0 +1,102 @@
+// The heart of the extract: takes WAL records in order, and gives committed transactions to a sink.
+#pragma once
+
+#include "extract/log/source_identity.h"
+#include "extract/transactions/open_transactions.h"
+#include "extract/transactions/progress.h"
+#include "extract/transactions/replayer.h"
+
+namespace redogate::extract {
+
+struct RestoredTransaction {
+  TransactionFacts facts;
+  ChangeQueue queue;
+};
+
+// Where capture begins: at a BR checkpoint, with all that it saved, or at a redo point with no more than a dictionary.
+struct CaptureStart {
+  Progress progress;
+  Dictionary dictionary;
+  Lsn dictionary_as_of;  // Earlier commits are in the dictionary and in the trail.
+  PageCache pages{};
+  std::vector<RestoredTransaction> transactions{};
+  StartSnapshot snapshot{};
+  std::vector<Override> overrides{};
+  Csn last_in_trail{};  // Commits up to this one only update the dictionary.
+};
+
+class Capture {
+ public:
+  struct Surroundings {
+    FileSystem& files;
+    const SourceIdentity& source;
+    const TableSelection& tables;
+    ChunkStore& spill;
+    CacheLimits limits;
+    ChangeSink& sink;
+  };
+
+  Capture(const Surroundings& surroundings, CaptureStart start);
+
+  // Throws Malformed for a record that makes no sense. After any exception this object is of no further use.
+  void take(const Record& record, std::uint32_t timeline, Lsn end);
+  // The log had no more at this time, so a transaction that shows up later began after it.
+  void note_idle(Timestamp time) { progress_.source_time = std::max(progress_.source_time, time); }
+
+  // An override must be in a durable checkpoint before it is carried out.
+  void add_override(Override::Action action, Xid xid);
+  void carry_out_overrides();
+
+  const ReadPosition& position() const { return progress_.read; }
+  Timestamp source_time() const { return progress_.source_time; }
+  std::uint64_t full_xid(Xid xid) const { return widen(xid, progress_.recent_xid); }
+  Lsn latest_redo_point() const { return progress_.redo_points.back().lsn; }
+  const std::vector<Override>& overrides() const { return overrides_; }
+  const Dictionary& dictionary() const { return dictionary_; }
+  const PageCache& pages() { return tracker_.pages(); }
+  OpenTransactions& open_transactions() { return open_; }
+
+  struct RestartPoint {
+    Lsn oldest_open;  // The first record of the oldest open transaction; the position if there is none.
+    Timestamp oldest_began;
+    LogPoint redo;    // Where normal recovery would have to begin.
+  };
+  // Also forgets what only an earlier restart could need.
+  RestartPoint advance_restart_point();
+  Progress progress() const;
+
+ private:
+  void take_heap_record(const Record& record);
+  void queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event);
+  bool passes_over(OpenTransaction& transaction, const Relation& relation);
+  OpenTransaction& transaction_of(Xid xid, Lsn at);
+  bool is_skipped(Xid xid) const;
+
+  void act(std::monostate /*none*/, const Record& /*record*/) {}
+  void act(const TransactionEnd& end, const Record& record);
+  void act(const TransactionPrepared& prepared, const Record& record);
+  void act(const ServerCheckpoint& checkpoint, const Record& record);
+  void act(ServerPromoted promoted, const Record& record);
+  void act(OldestRunning oldest, const Record& record);
+  void act(const SettingLowered& setting, const Record& record) const;
+  void act(DatabaseRemoved removed, const Record& record) const;
+  void commit(const TransactionEnd& end, Lsn at);
+  void drop_stray_subtransactions(const TransactionEnd& end, bool rows_matter, bool catalogs_matter);
+  void drop_cut_off(Lsn at, const std::function<bool(const OpenTransaction&)>& is_dead);
+
+  const SourceIdentity& source_;
+  const WalVersion& version_;
+  Progress progress_;
+  Dictionary dictionary_;
+  Lsn dictionary_as_of_;
+  StartSnapshot snapshot_;
+  std::vector<Override> overrides_;
+  Csn last_in_trail_;
+  Lsn previous_redo_;
+  Relations relations_;
+  CatalogTracker tracker_;
+  OpenTransactions open_;
+  Replayer replayer_;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,86 @@
+#include "extract/transactions/chunk_store.h"
+
+#include <fmt/core.h>
+
+#include "common/base/crc32c.h"
+#include "common/base/error.h"
+#include "common/base/random_id.h"
+#include "common/daemon/log.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::uint64_t kSharedFileBytes = 16 * kMiB;  // One long transaction keeps all of such a file.
+
+}  // namespace
+
+ChunkStore::ChunkStore(FileSystem& files, Path folder, std::string prefix, std::string suffix, Lifetime lifetime)
+    : files_{files},
+      folder_{std::move(folder)},
+      prefix_{std::move(prefix)},
+      suffix_{std::move(suffix)},
+      lifetime_{lifetime} {}
+
+ChunkPlace ChunkStore::append(OwnFile* own, Bytes chunk) {
+  OwnFile& wanted = own != nullptr ? *own : shared_;
+  std::shared_ptr<ChunkFile> file = wanted.lock();
+  if (!file || (own == nullptr && file->size >= kSharedFileBytes)) {
+    wanted = file = create_file();
+  } else if (!open_file_ || opened_.lock() != file) {
+    open_file_ = files_.open(file->path, OpenMode::kUpdate);
+    if (!open_file_) throw_system_error(ENOENT, "open", file->path.string());
+  }
+  opened_ = file;
+  open_file_->write(file->size, chunk);
+  bytes_referenced_ += chunk.size();
+  const std::uint64_t offset = std::exchange(file->size, file->size + chunk.size());
+  return {std::move(file), offset, static_cast<std::uint32_t>(chunk.size()), crc32c(chunk)};
+}
+
+std::shared_ptr<ChunkFile> ChunkStore::create_file() {
+  const Path path = new_path();
+  files_.create_directories(folder_);
+  open_file_ = files_.open(path, OpenMode::kReplace);
+  if (lifetime_ == Lifetime::kUntilRemoved) return std::make_shared<ChunkFile>(path);
+  const auto release = [this](ChunkFile* unused) {
+    const std::unique_ptr<ChunkFile> file{unused};
+    bytes_referenced_ -= file->size;
+    try {
+      files_.remove(file->path);
+    } catch (const Error& error) {
+      log_warning(error.code(), error.what());  // The next start tries again.
+    }
+  };
+  return {new ChunkFile{path}, release};
+}
+
+Path ChunkStore::new_path() const { return folder_ / fmt::format("{}{:016x}{}", prefix_, random_id(), suffix_); }
+
+std::vector<Path> ChunkStore::list_files() const {
+  std::vector<Path> paths;
+  for (const std::string& name : files_.list(folder_)) {
+    if (name.starts_with(prefix_) && name.ends_with(suffix_)) paths.push_back(folder_ / name);
+  }
+  return paths;
+}
+
+Bytes ChunkReader::read(const ChunkPlace& place) {
+  const auto damage = [&](std::string_view problem) {
+    return Error{Code::kSpillDamaged,
+                 fmt::format("{}, which holds part of an open transaction, {}", place.file->path.string(), problem),
+                 "Start the extract again: it rebuilds the transaction from its checkpoints and the log."};
+  };
+  if (!open_file_ || open_path_ != place.file->path) {
+    open_path_ = place.file->path;
+    open_file_ = files_.open(open_path_, OpenMode::kRead);
+    if (!open_file_) throw damage("is missing");
+  }
+  buffer_.reset(kMiB);
+  const std::size_t size = open_file_->read(place.offset, {buffer_.extend(place.size), place.size});
+  if (size != place.size || crc32c(buffer_.view()) != place.crc) {
+    throw damage(fmt::format("is damaged in the {} bytes from offset {}", place.size, place.offset));
+  }
+  return buffer_.view();
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,71 @@
+// Append-only files of chunks, which are runs of whole entries. Spill and bounded recovery each have a store.
+// Bytes that were written never change, so a BR checkpoint can share a spill file that is still growing.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "common/base/file_system.h"
+
+namespace redogate::extract {
+
+struct ChunkFile {
+  Path path;
+  std::uint64_t size = 0;
+};
+
+struct ChunkPlace {
+  std::shared_ptr<ChunkFile> file;
+  std::uint64_t offset = 0;
+  std::uint32_t size = 0;
+  std::uint32_t crc = 0;
+};
+
+// A large transaction has a file to itself, so that its room comes back when it ends. Small ones share.
+using OwnFile = std::weak_ptr<ChunkFile>;
+
+class ChunkStore {
+ public:
+  enum class Lifetime { kWhileReferenced, kUntilRemoved };
+
+  // A file is named `prefix`, a random number, `suffix`. With kWhileReferenced the store must outlive its places.
+  ChunkStore(FileSystem& files, Path folder, std::string prefix, std::string suffix, Lifetime lifetime);
+
+  // Into the shared file if `own` is null. Nothing is synced.
+  ChunkPlace append(OwnFile* own, Bytes chunk);
+  void close() { open_file_.reset(); }  // Ends a run of appends.
+
+  Path new_path() const;
+  std::vector<Path> list_files() const;
+  const Path& folder() const { return folder_; }
+  std::uint64_t bytes_referenced() const { return bytes_referenced_; }
+
+ private:
+  std::shared_ptr<ChunkFile> create_file();
+
+  FileSystem& files_;
+  Path folder_;
+  std::string prefix_;
+  std::string suffix_;
+  Lifetime lifetime_;
+  OwnFile shared_;
+  OwnFile opened_;
+  std::unique_ptr<File> open_file_;
+  std::atomic<std::uint64_t> bytes_referenced_ = 0;  // The thread that writes checkpoints may drop the last reference.
+};
+
+class ChunkReader {
+ public:
+  explicit ChunkReader(FileSystem& files) : files_{files} {}
+
+  // Verified; it lives until the next call. Damage throws an Error that names the file.
+  Bytes read(const ChunkPlace& place);
+
+ private:
+  FileSystem& files_;
+  Path open_path_;
+  std::unique_ptr<File> open_file_;
+  ByteBuffer buffer_;
+};
+
+}  // namespace redogate::extract

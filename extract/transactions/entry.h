@@ -1,0 +1,51 @@
+// One item in an open transaction's queue. It is not decoded until the transaction commits, because only then is it
+// known which dictionary it was written with. Spill and BR files hold entries in this form.
+#pragma once
+
+#include "common/base/byte_reader.h"
+#include "extract/wal/ids.h"
+
+namespace redogate::extract {
+
+enum class EntryKind : std::uint8_t {
+  kInsert = 1,
+  kBatch = 2,  // The tuples of a multi-insert, with more of its batch to come.
+  kLastBatch = 3,
+  kSpeculativeInsert = 4,
+  kConfirm = 5,
+  kUpdate = 6,  // With the old key, if the server logged one.
+  kUpdateOfWholeRow = 7,
+  kDelete = 8,
+  kDeleteOfWholeRow = 9,
+  kTruncate = 10,    // `data` has the tables' OIDs.
+  kCatalogPut = 11,  // For these two `file` is the Catalog, and `data` a row as the dictionary keeps it.
+  kCatalogRemove = 12,
+};
+
+struct Entry {
+  EntryKind kind = EntryKind::kInsert;
+  FileId file{};
+  Bytes data{};
+  Bytes old_tuple{};
+
+  std::size_t encoded_size() const {
+    return 1 + sizeof file + varint_size(data.size()) + data.size() + varint_size(old_tuple.size()) + old_tuple.size();
+  }
+};
+
+inline void put_entry(ByteBuffer& out, const Entry& entry) {
+  out.put(static_cast<std::uint8_t>(entry.kind));
+  out.put(static_cast<std::uint64_t>(entry.file));
+  out.put_string(entry.data);
+  out.put_string(entry.old_tuple);
+}
+
+inline Entry read_entry(ByteReader& reader) {
+  Entry entry{.kind = EntryKind{reader.read<std::uint8_t>("an entry's kind")}};
+  entry.file = FileId{reader.read<std::uint64_t>("an entry's file")};
+  entry.data = reader.read_string("an entry's data");
+  entry.old_tuple = reader.read_string("an entry's old tuple");
+  return entry;
+}
+
+}  // namespace redogate::extract

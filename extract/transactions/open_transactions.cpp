@@ -1,0 +1,122 @@
+#include "extract/transactions/open_transactions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/error.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::size_t kMostUnused = 64;
+
+}  // namespace
+
+OpenTransaction& OpenTransactions::begin(Xid xid, Lsn at, Timestamp time) {
+  if (unused_.empty()) unused_.push_back(std::make_unique<OpenTransaction>());
+  OpenTransaction& transaction = *(transactions_[xid] = std::move(unused_.back()));
+  unused_.pop_back();
+  static_cast<TransactionFacts&>(transaction) = {.xid = xid, .first_lsn = at, .began = time};
+  members_[xid] = {&transaction, kTopLevel};
+  memory_bytes_ += transaction.queue.memory_bytes();
+  return transaction;
+}
+
+OpenTransaction& OpenTransactions::restore(TransactionFacts facts, ChangeQueue queue) {
+  unused_.push_back(std::make_unique<OpenTransaction>(OpenTransaction{{}, std::move(queue)}));
+  OpenTransaction& transaction = begin(facts.xid, facts.first_lsn, facts.began);
+  static_cast<TransactionFacts&>(transaction) = std::move(facts);
+  for (std::size_t index = 0; index < transaction.subtransactions.size(); ++index) {
+    members_[transaction.subtransactions[index].xid] = {&transaction, index};
+  }
+  return transaction;
+}
+
+void OpenTransactions::link(OpenTransaction& top, Xid subtransaction) {
+  if (!members_.try_emplace(subtransaction, Member{&top, top.subtransactions.size()}).second) return;
+  top.subtransactions.push_back({subtransaction, top.queue.size(), top.items});
+}
+
+void OpenTransactions::cut_queue(OpenTransaction& transaction, std::uint64_t size) {
+  memory_bytes_ -= transaction.queue.memory_bytes();
+  transaction.queue.truncate(size);
+  memory_bytes_ += transaction.queue.memory_bytes();
+  transaction.forced_bytes = std::min(transaction.forced_bytes, size);
+}
+
+void OpenTransactions::drop_entries(OpenTransaction& transaction) {
+  cut_queue(transaction, 0);
+  transaction.items = 0;
+  for (Subtransaction& subtransaction : transaction.subtransactions) subtransaction.queue_size = subtransaction.items = 0;
+}
+
+// A parent may have written nothing before its children did, so the cut is at the earliest of all that are named.
+void OpenTransactions::abort(const TransactionEnd& end) {
+  for (std::size_t index = 0; index <= end.subtransaction_count(); ++index) {
+    const auto found = members_.find(index == 0 ? end.xid : end.subtransaction(index - 1));
+    if (found == members_.end()) continue;
+    const Member member = found->second;
+    member.subtransaction == kTopLevel ? remove(*member.transaction)
+                                       : roll_back(*member.transaction, member.subtransaction);
+  }
+}
+
+void OpenTransactions::roll_back(OpenTransaction& transaction, std::size_t subtransaction) {
+  std::vector<Subtransaction>& all = transaction.subtransactions;
+  cut_queue(transaction, all[subtransaction].queue_size);
+  transaction.items = all[subtransaction].items;
+  for (; all.size() > subtransaction; all.pop_back()) members_.erase(all.back().xid);
+}
+
+void OpenTransactions::remove(OpenTransaction& transaction) {
+  for (const Subtransaction& subtransaction : transaction.subtransactions) members_.erase(subtransaction.xid);
+  members_.erase(transaction.xid);
+  memory_bytes_ -= transaction.queue.memory_bytes();
+  transaction.queue.clear();
+  const auto found = transactions_.find(transaction.xid);
+  if (unused_.size() < kMostUnused) unused_.push_back(std::move(found->second));
+  transactions_.erase(found);
+}
+
+// Frees a quarter of the budget at a time, so that the sort is rare however many transactions are open.
+void OpenTransactions::spill_largest() {
+  std::vector<OpenTransaction*> all = oldest_first();
+  std::ranges::stable_sort(all, std::greater{}, [](const OpenTransaction* open) { return open->queue.memory_bytes(); });
+  for (OpenTransaction* transaction : all) {
+    if (memory_bytes_ <= limits_.memory_bytes / 4 * 3) break;
+    if (limits_.disk_bytes && spill_.bytes_referenced() + transaction->queue.memory_bytes() > *limits_.disk_bytes) {
+      throw Error{Code::kCacheFull,
+                  fmt::format("open transactions need more than the {} bytes that CACHEDIRECTORY {} is limited to; the "
+                              "largest in memory is {}",
+                              *limits_.disk_bytes, spill_.folder().string(), static_cast<std::uint32_t>(transaction->xid)),
+                  "Raise or remove that limit and start the extract again."};
+    }
+    memory_bytes_ -= transaction->queue.memory_bytes();
+    transaction->queue.spill(spill_);
+    ++spills_;
+  }
+  spill_.close();
+}
+
+std::vector<OpenTransaction*> OpenTransactions::oldest_first() const {
+  std::vector<OpenTransaction*> all;
+  all.reserve(transactions_.size());
+  for (const auto& [xid, transaction] : transactions_) all.push_back(transaction.get());
+  std::ranges::sort(all, {}, [](const OpenTransaction* open) { return open->first_lsn; });
+  return all;
+}
+
+CacheStatistics OpenTransactions::statistics() const {
+  CacheStatistics statistics{.memory_bytes = memory_bytes_,
+                             .peak_memory_bytes = peak_memory_bytes_,
+                             .spill_bytes = spill_.bytes_referenced(),
+                             .spills = spills_};
+  for (const auto& [xid, transaction] : transactions_) {
+    if (transaction->is_pending()) ++statistics.transactions;
+    if (transaction->queue.has_spilled()) ++statistics.spilled_transactions;
+  }
+  return statistics;
+}
+
+}  // namespace redogate::extract

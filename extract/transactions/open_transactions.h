@@ -1,0 +1,107 @@
+// The transactions that have written in the source database and not yet ended, within one budget of memory.
+//
+// Each has one queue, for its subtransactions too. They nest like a stack, so all that follows a subtransaction's
+// first record is its own or its children's, and rolling it back only cuts the queue short.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <optional>
+
+#include "common/base/clock.h"
+#include "common/change/position.h"
+#include "extract/transactions/change_queue.h"
+#include "extract/wal/control_event.h"
+
+namespace redogate::extract {
+
+struct Subtransaction {
+  Xid xid;
+  std::uint64_t queue_size;  // These two as they were before its first record.
+  std::uint64_t items;
+};
+
+// All that is known of an open transaction, but for its entries.
+struct TransactionFacts {
+  Xid xid = Xid::kNone;
+  Lsn first_lsn{};
+  Timestamp began{};  // An estimate from below: the log has no record of a beginning.
+  std::uint64_t items = 0;
+  std::uint64_t forced_bytes = 0;  // How much of the queue FORCETRANS has written already.
+  bool prepared = false;
+  bool changes_catalogs = false;
+  bool skipped = false;
+  std::vector<Subtransaction> subtransactions{};
+  std::vector<Oid> passed_over{};  // Sorted: the unwanted tables whose rows were not queued.
+};
+
+struct OpenTransaction : TransactionFacts {
+  ChangeQueue queue;
+
+  // What the operator has skipped or forced is done with, unless there has been more of it since.
+  bool is_pending() const { return (!skipped && forced_bytes == 0) || queue.size() > forced_bytes; }
+  bool needs_log() const { return !skipped || changes_catalogs; }
+};
+
+struct CacheLimits {
+  std::uint64_t memory_bytes = 0;
+  std::optional<std::uint64_t> disk_bytes{};
+};
+
+struct CacheStatistics {
+  std::uint64_t transactions = 0;
+  std::uint64_t spilled_transactions = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t peak_memory_bytes = 0;
+  std::uint64_t spill_bytes = 0;
+  std::uint64_t spills = 0;
+};
+
+class OpenTransactions {
+ public:
+  OpenTransactions(ChunkStore& spill, CacheLimits limits) : spill_{spill}, limits_{limits} {}
+
+  // The top-level transaction that `xid` is, or is part of.
+  OpenTransaction* find(Xid xid) {
+    const auto found = members_.find(xid);
+    return found == members_.end() ? nullptr : found->second.transaction;
+  }
+  OpenTransaction& begin(Xid xid, Lsn at, Timestamp time);
+  OpenTransaction& restore(TransactionFacts facts, ChangeQueue queue);
+  void link(OpenTransaction& top, Xid subtransaction);
+
+  void append(OpenTransaction& transaction, const Entry& entry) {
+    memory_bytes_ -= transaction.queue.memory_bytes();
+    transaction.queue.append(entry);
+    memory_bytes_ += transaction.queue.memory_bytes();
+    if (memory_bytes_ > peak_memory_bytes_) peak_memory_bytes_ = memory_bytes_;
+    if (memory_bytes_ > limits_.memory_bytes) spill_largest();
+  }
+  void drop_entries(OpenTransaction& transaction);
+  void abort(const TransactionEnd& end);  // Of a transaction or of a subtransaction.
+  void remove(OpenTransaction& transaction);
+
+  std::vector<OpenTransaction*> oldest_first() const;
+  CacheStatistics statistics() const;
+
+ private:
+  static constexpr std::size_t kTopLevel = SIZE_MAX;
+  struct Member {
+    OpenTransaction* transaction;
+    std::size_t subtransaction;  // Its index, or kTopLevel.
+  };
+
+  void cut_queue(OpenTransaction& transaction, std::uint64_t size);
+  void roll_back(OpenTransaction& transaction, std::size_t subtransaction);
+  void spill_largest();
+
+  ChunkStore& spill_;
+  CacheLimits limits_;
+  boost::unordered_flat_map<Xid, std::unique_ptr<OpenTransaction>> transactions_;
+  boost::unordered_flat_map<Xid, Member> members_;
+  std::vector<std::unique_ptr<OpenTransaction>> unused_;  // So that a small transaction allocates nothing.
+  std::uint64_t memory_bytes_ = 0;
+  std::uint64_t peak_memory_bytes_ = 0;
+  std::uint64_t spills_ = 0;
+};
+
+}  // namespace redogate::extract

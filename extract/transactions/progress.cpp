@@ -1,0 +1,92 @@
+#include "extract/transactions/progress.h"
+
+#include <algorithm>
+
+namespace redogate::extract {
+namespace {
+
+Lsn read_lsn(ByteReader& reader) { return {reader.read<std::uint64_t>("an LSN")}; }
+
+}  // namespace
+
+LogPoint Progress::redo_point_at_or_before(Lsn lsn) const {
+  const auto later = std::ranges::upper_bound(redo_points, lsn, {}, &LogPoint::lsn);
+  return later == redo_points.begin() ? LogPoint{} : *std::prev(later);
+}
+
+bool StartSnapshot::shows(std::uint64_t xid, Lsn commit) const {
+  return commit < durable_at && xid < next_xid && !std::ranges::binary_search(running, xid);
+}
+
+void put(ByteBuffer& out, LogPoint point) {
+  out.put(point.timeline);
+  out.put(point.lsn.value);
+}
+
+LogPoint read_log_point(ByteReader& reader) { return {reader.read<std::uint32_t>("a timeline"), read_lsn(reader)}; }
+
+void put(ByteBuffer& out, const Progress& progress) {
+  put(out, progress.read.point());
+  out.put(progress.read.last_record.value);
+  out.put(progress.read.last_crc);
+  out.put_varint(progress.redo_points.size());
+  for (const LogPoint point : progress.redo_points) put(out, point);
+  out.put_varint(progress.catalog_files.size());
+  for (const CatalogFile& file : progress.catalog_files) {
+    out.put(static_cast<std::uint64_t>(file.file));
+    out.put(static_cast<std::uint8_t>(file.catalog));
+    out.put(file.dropped.value);
+  }
+  out.put(progress.recent_xid);
+  out.put(progress.source_time.time_since_epoch().count());
+  out.put(progress.last_irreversible.value);
+}
+
+Progress read_progress(ByteReader& reader) {
+  Progress progress;
+  const LogPoint end = read_log_point(reader);
+  progress.read = {end.timeline, end.lsn, read_lsn(reader), reader.read<std::uint32_t>("a record's CRC")};
+  progress.redo_points.resize(reader.read_count("the redo points"));
+  for (LogPoint& point : progress.redo_points) point = read_log_point(reader);
+  for (std::size_t left = reader.read_count("the catalogs' files"); left > 0; --left) {
+    progress.catalog_files.push_back({FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader)});
+  }
+  progress.recent_xid = reader.read<std::uint64_t>("an xid");
+  progress.source_time = Timestamp{Duration{reader.read<std::int64_t>("the source's time")}};
+  progress.last_irreversible = read_lsn(reader);
+  return progress;
+}
+
+void put(ByteBuffer& out, const StartSnapshot& snapshot) {
+  out.put(snapshot.next_xid);
+  out.put_varint(snapshot.running.size());
+  for (const std::uint64_t xid : snapshot.running) out.put(xid);
+  out.put(snapshot.durable_at.value);
+}
+
+StartSnapshot read_start_snapshot(ByteReader& reader) {
+  StartSnapshot snapshot;
+  snapshot.next_xid = reader.read<std::uint64_t>("an xid");
+  snapshot.running.resize(reader.read_count("the running transactions"));
+  for (std::uint64_t& xid : snapshot.running) xid = reader.read<std::uint64_t>("an xid");
+  snapshot.durable_at = read_lsn(reader);
+  return snapshot;
+}
+
+void put(ByteBuffer& out, const Override& override) {
+  out.put(static_cast<std::uint8_t>(override.action));
+  out.put(static_cast<std::uint32_t>(override.xid));
+  out.put(override.position.value);
+  put(out, override.csn);
+  out.put(override.obsolete.value);
+}
+
+Override read_override(ByteReader& reader) {
+  return {.action = Override::Action{reader.read<std::uint8_t>("an action")},
+          .xid = Xid{reader.read<std::uint32_t>("an xid")},
+          .position = read_lsn(reader),
+          .csn = read_log_point(reader),
+          .obsolete = read_lsn(reader)};
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,66 @@
+// What capture has to remember across a restart, beside the dictionary and the open transactions.
+#pragma once
+
+#include <vector>
+
+#include "common/base/byte_reader.h"
+#include "common/base/clock.h"
+#include "common/change/position.h"
+#include "extract/dictionary/catalog_tracker.h"
+
+namespace redogate::extract {
+
+using LogPoint = Csn;  // Any place in the log, with its timeline.
+
+struct ReadPosition {
+  std::uint32_t timeline = 0;
+  Lsn end{};          // Of the last record read.
+  Lsn last_record{};  // Where that began; 0 if it is not known. With its CRC it tells that a log is still the same.
+  std::uint32_t last_crc = 0;
+
+  LogPoint point() const { return {timeline, end}; }
+};
+
+struct Progress {
+  ReadPosition read;
+  std::vector<LogPoint> redo_points;  // Ascending: where reading may begin with an empty page cache.
+  std::vector<CatalogFile> catalog_files;
+  std::uint64_t recent_xid = 0;  // Gives xids their epoch.
+  Timestamp source_time{};       // The latest time that the log is known to have reached.
+  // The last record whose effect cannot be undone by reading again: DDL, or the end of a prepared transaction.
+  Lsn last_irreversible{};
+
+  LogPoint redo_point_at_or_before(Lsn lsn) const;  // The default if there is none.
+};
+
+// The source's snapshot at ADD EXTRACT. What it shows is in the first dictionary, and is not captured.
+struct StartSnapshot {
+  std::uint64_t next_xid = 0;
+  std::vector<std::uint64_t> running;  // Sorted.
+  Lsn durable_at{};                    // No later commit can be part of it.
+
+  bool shows(std::uint64_t xid, Lsn commit) const;
+};
+
+// An operator's SKIPTRANS or FORCETRANS. It is kept so that reading the log again gives the same trail.
+struct Override {
+  enum class Action : std::uint8_t { kSkip = 1, kForce = 2 };
+
+  Action action = Action::kSkip;
+  Xid xid = Xid::kNone;
+  Lsn position{};   // Where capture stood.
+  Csn csn{};        // What a forced transaction is known by: a place inside the last record.
+  Lsn obsolete{};   // Where the log showed that the transaction was over; 0 until then.
+};
+
+// The readers throw Malformed.
+void put(ByteBuffer& out, LogPoint point);
+void put(ByteBuffer& out, const Progress& progress);
+void put(ByteBuffer& out, const StartSnapshot& snapshot);
+void put(ByteBuffer& out, const Override& override);
+LogPoint read_log_point(ByteReader& reader);
+Progress read_progress(ByteReader& reader);
+StartSnapshot read_start_snapshot(ByteReader& reader);
+Override read_override(ByteReader& reader);
+
+}  // namespace redogate::extract

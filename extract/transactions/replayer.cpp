@@ -1,0 +1,136 @@
+#include "extract/transactions/replayer.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/log.h"
+#include "extract/wal/heap_event.h"
+
+namespace redogate::extract {
+namespace {
+
+Error undecodable(const Transaction& transaction, std::string_view what, std::string_view cause) {
+  return {Code::kWalDamaged,
+          fmt::format("cannot decode {} in transaction {}, which committed at {}: {}", what, transaction.xid,
+                      to_string(transaction.csn), cause),
+          "Keep the WAL and report this. To go on without one table, leave it out with TABLEEXCLUDE."};
+}
+
+std::string rewrite_warning(const TableName& table) {
+  return fmt::format(
+      "table {} was rewritten by ALTER TABLE. Later changes are captured with its new columns, but values that the "
+      "rewrite computed are not. Next step: make the same change on the target.",
+      to_string(table));
+}
+
+}  // namespace
+
+void Replayer::replay(const Transaction& transaction, const ChangeQueue& queue, std::uint64_t rows_from) {
+  transaction_ = &transaction;
+  offset_ = 0;
+  rows_from_ = rows_from;
+  begun_ = false;
+  try {
+    queue.read(files_, [this](Bytes entries) {
+      const std::uint64_t end = offset_ + entries.size();
+      for (ByteReader reader{entries}; !reader.done(); offset_ = end - reader.rest().size()) play(read_entry(reader));
+    });
+  } catch (const Malformed& malformed) {
+    throw undecodable(transaction, "a change", malformed.what());
+  }
+  decoder_.toast().forget_chunks();
+  unconfirmed_table_.reset();
+  if (begun_) sink_.commit();
+}
+
+void Replayer::play(const Entry& entry) {
+  if (entry.kind == EntryKind::kCatalogPut) return dictionary_.put(static_cast<Catalog>(entry.file), entry.data);
+  if (entry.kind == EntryKind::kCatalogRemove) return dictionary_.remove(static_cast<Catalog>(entry.file), entry.data);
+  if (rows_from_ == kNoRows) return;
+  if (entry.kind == EntryKind::kTruncate) return play_truncate(entry.data);
+
+  const Relation* relation = relations_.in_file(entry.file);
+  if (relation == nullptr) {
+    // The dictionary does not know the files of some system catalogs, whose deletes look like a keyless table's.
+    if (entry.data.empty() && entry.old_tuple.empty()) return;
+    throw Malformed{fmt::format("the dictionary has no table in file {}", filenode_of(entry.file))};
+  }
+  try {
+    switch (relation->role) {
+      case Relation::Role::kUnwanted: return;
+      case Relation::Role::kRewrite: return warn_once(Code::kTableRewritten, *relation);
+      case Relation::Role::kCaptured: return play_row(entry, *relation);
+      case Relation::Role::kToast:
+        if (entry.kind == EntryKind::kInsert) decoder_.toast().add_chunk(entry.data);
+        return;
+    }
+  } catch (const Malformed& malformed) {
+    throw undecodable(*transaction_, "a row of " + to_string(relation->name), malformed.what());
+  }
+}
+
+void Replayer::play_row(const Entry& entry, const Relation& relation) {
+  if (!relation.unsupported_columns.empty()) throw unsupported_columns_error(relation);
+  const TablePointer& table = relation.definition;
+  const auto insert = [&](Bytes tuple) {
+    emit({Operation::kInsert, table.get(), {}, decoder_.inserted_image(relation.columns, tuple)}, table);
+  };
+  switch (entry.kind) {
+    using enum EntryKind;
+    case kInsert: insert(entry.data); break;
+    case kBatch:
+    case kLastBatch:
+      for (ByteReader tuples{entry.data}; !tuples.done();) insert(take_batch_tuple(tuples));
+      if (entry.kind == kBatch) return;
+      break;
+    case kSpeculativeInsert:
+      unconfirmed_table_ = table;
+      unconfirmed_row_.reset(kMiB);
+      unconfirmed_row_.append(decoder_.inserted_image(relation.columns, entry.data));
+      break;
+    case kConfirm:
+      if (std::exchange(unconfirmed_table_, nullptr) != table) throw Malformed{"an upsert confirms no insert"};
+      emit({Operation::kInsert, table.get(), {}, unconfirmed_row_.view()}, table);
+      break;
+    case kUpdate:
+    case kUpdateOfWholeRow: {
+      if (table->old_row == OldRow::kNotLogged) warn_once(Code::kNoRowIdentity, relation);
+      const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kUpdateOfWholeRow);
+      emit({Operation::kUpdate, table.get(), old, decoder_.updated_image(relation.columns, entry.data, old)}, table);
+      break;
+    }
+    case kDelete:
+    case kDeleteOfWholeRow: {
+      if (entry.old_tuple.empty()) warn_once(Code::kNoRowIdentity, relation);
+      const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kDeleteOfWholeRow);
+      emit({Operation::kDelete, table.get(), old, {}}, table);
+      break;
+    }
+    default: throw Malformed{"a queued entry has an unknown kind"};
+  }
+  decoder_.toast().forget_chunks();
+}
+
+void Replayer::play_truncate(Bytes oids) {
+  std::vector<TablePointer> tables;
+  for (ByteReader reader{oids}; !reader.done();) {
+    const Relation* relation = relations_.with_oid(reader.read<Oid>("a truncated table"));
+    if (relation != nullptr && relation->role == Relation::Role::kCaptured) tables.push_back(relation->definition);
+  }
+  for (const TablePointer& table : tables) {
+    emit({.operation = Operation::kTruncate, .table = table.get(), .statement_continues = &table != &tables.back()},
+         table);
+  }
+}
+
+void Replayer::emit(const Change& change, const TablePointer& table) {
+  if (offset_ < rows_from_) return;
+  if (!std::exchange(begun_, true)) sink_.begin(*transaction_);
+  sink_.append(change, table);
+}
+
+void Replayer::warn_once(Code code, const Relation& relation) {
+  if (!warned_.emplace(code, relation.table).second) return;
+  log_warning(code, code == Code::kTableRewritten ? rewrite_warning(relation.name) : no_old_row_warning(relation.name));
+}
+
+}  // namespace redogate::extract
