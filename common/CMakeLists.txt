@@ -24,11 +24,15 @@ add_library(redogate_common STATIC
   change/table_definition.cpp
   change/value_text.cpp
   daemon/command_line.cpp
+  daemon/control_socket.cpp
   daemon/daemon.cpp
   daemon/event_loop.cpp
   daemon/group_lock.cpp
   daemon/home.cpp
   daemon/log.cpp
+  daemon/outage.cpp
+  daemon/patient_file_system.cpp
+  daemon/requests.cpp
   daemon/site_settings.cpp
   daemon/status.cpp
   mapping/name_pattern.cpp

@@ -13,11 +13,30 @@ add_library(redogate_extract STATIC
   log/decompressor.cpp
   log/log_file.cpp
   log/log_folders.cpp
+  log/open_source.cpp
   log/server_files_source.cpp
   log/source_identity.cpp
   log/source_server.cpp
   log/stream_source.cpp
   log/timeline.cpp
+  run/checkpoint.cpp
+  run/checkpointer.cpp
+  run/continuity.cpp
+  run/extractor.cpp
+  run/long_transactions.cpp
+  run/recovery.cpp
+  run/retention.cpp
+  run/send_commands.cpp
+  setup/extract_group.cpp
+  setup/server_checks.cpp
+  setup/start_point.cpp
+  transactions/bounded_recovery.cpp
+  transactions/capture.cpp
+  transactions/change_queue.cpp
+  transactions/chunk_store.cpp
+  transactions/open_transactions.cpp
+  transactions/progress.cpp
+  transactions/replayer.cpp
   wal/control_event.cpp
   wal/heap_event.cpp
   wal/record.cpp

@@ -24,6 +24,7 @@ enum class Code {
   kInternal = 1017,
   kParameterWarning = 1018,
   kOutageOver = 1019,
+  kStatistics = 1020,
 
   // The source and its log
   kSourceUnfit = 1101,
@@ -70,11 +71,10 @@ enum class Code {
   kOldRowNotLogged = 1310,
   kCollision = 1311,
   kValuesLacking = 1312,
-  kDiscardFileFull = 1313,
+  kDiscardFileRolled = 1313,
   kSecondWriter = 1314,
   kTargetCheckpoint = 1315,
   kApplyPosition = 1316,
-  kApplyStatistics = 1317,
   kTargetBusy = 1318,
   kMapWarning = 1319,
 };

@@ -14,10 +14,10 @@
 namespace redogate {
 namespace {
 
-// The status is for display, so failing to write it must not stop the work or hide the cause of an abend.
-void write_status_if_possible(const Home& home, const std::string& group, const Status& status) {
+// Failing to write what is only for display must not stop the work, or hide the cause of an abend.
+void for_display(const std::function<void()>& write) {
   try {
-    write_status(home, group, status);
+    write();
   } catch (const Error& error) {
     if (error.code() != Code::kDiskFull) log_warning(error.code(), error.what());
   }
@@ -61,11 +61,19 @@ void start_and_work(const Home& home, const Group& group, bool once, const Signa
   }
   events.accept_requests(listen_for_requests(home, group.name));
   Daemon daemon{home, std::move(settings), once, stop, events.requests()};
+  const auto close_statistics = [&] {
+    daemon.save_statistics();
+    daemon.report_statistics();
+  };
   try {
     work(daemon);
   } catch (const StopRequested&) {
     log_info(Code::kStopped, "stopping without waiting any longer; the next start goes on from the checkpoint");
+  } catch (const std::exception&) {
+    close_statistics();
+    throw;
   }
+  close_statistics();
 }
 
 int run_group(const Home& home, const Group& group, bool once, const std::function<void(Daemon&)>& work) {
@@ -96,7 +104,7 @@ int run_group(const Home& home, const Group& group, bool once, const std::functi
   status.state = failure ? RunState::kAbended : RunState::kStopped;
   status.process = ::getpid();
   status.problem = failure ? failure->what() : "";
-  write_status_if_possible(home, group.name, status);
+  for_display([&] { write_status(home, group.name, status); });
   return failure ? exit_status(*failure) : 0;
 }
 
@@ -108,6 +116,9 @@ Daemon::Daemon(Home home, Settings settings, bool once, const Signal& stop, Requ
       once_{once},
       stop_{stop},
       requests_{requests},
+      statistics_{Statistics::load(home_, settings_.group)},
+      counts_at_start_{statistics_.during(Period::kTotal)},
+      saved_sum_{statistics_.sum()},
       status_{read_status(home_, settings_.group)} {
   status_.state = RunState::kStarting;
   status_.process = ::getpid();
@@ -127,7 +138,25 @@ void Daemon::report_problem(std::string problem) {
   publish();
 }
 
+void Daemon::save_statistics() {
+  saved_sum_ = statistics_.sum();
+  for_display([&] { statistics_.save(home_, settings_.group); });
+}
+
+void Daemon::report_statistics() {
+  Counts sum;
+  for (const auto& [pair, total] : statistics_.during(Period::kTotal)) {
+    const Counts counts = total - counts_at_start_[pair];
+    if (counts == Counts{}) continue;
+    sum += counts;
+    write_to_report(fmt::format("{} to {}: {}", to_string(pair.source), to_string(pair.target), summarize(counts)));
+  }
+  log_info(Code::kStatistics, "since the start: " + summarize(sum));
+}
+
 void Daemon::report_progress(std::string position, Duration lag) {
+  statistics_.advance(wall_clock());
+  if (statistics_.sum() != saved_sum_) save_statistics();
   const std::lock_guard lock{mutex_};
   status_.position = std::move(position);
   status_.lag = lag;
@@ -135,7 +164,9 @@ void Daemon::report_progress(std::string position, Duration lag) {
   publish();
 }
 
-void Daemon::publish() { write_status_if_possible(home_, settings_.group, status_); }
+void Daemon::publish() {
+  for_display([&] { write_status(home_, settings_.group, status_); });
+}
 
 int run_daemon(GroupKind kind, std::span<const char* const> arguments, const std::function<void(Daemon&)>& work) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads standard error may go away.

@@ -9,6 +9,7 @@
 #include "common/base/waiting.h"
 #include "common/daemon/home.h"
 #include "common/daemon/requests.h"
+#include "common/daemon/statistics.h"
 #include "common/daemon/status.h"
 
 namespace redogate {
@@ -25,11 +26,17 @@ class Daemon {
   const Signal& stop() const { return stop_; }
   RequestQueue& requests() const { return requests_; }
 
+
+  // For the work loop only.
+  Statistics& statistics() { return statistics_; }
+  // `position` is where the group reads, and `lag` how far behind the source that is.
+  void report_progress(std::string position, Duration lag);
+  void save_statistics();
+  void report_statistics();  // What this run has counted.
+
   // Any thread may call these.
   void report_running();
   void report_problem(std::string problem);  // What the group is waiting for; empty once that is over.
-  // `position` is where the group reads, and `lag` how far behind the source that is.
-  void report_progress(std::string position, Duration lag);
 
  private:
   void publish();
@@ -39,6 +46,9 @@ class Daemon {
   bool once_;
   const Signal& stop_;
   RequestQueue& requests_;
+  Statistics statistics_;
+  std::map<Statistics::Pair, Counts> counts_at_start_;
+  Counts saved_sum_;
   std::mutex mutex_;
   Status status_;
 };

@@ -60,6 +60,7 @@ Path Home::report_file(const std::string& group, std::string_view age) const {
 Path Home::discard_file(const std::string& group) const { return root_ / "dirrpt" / (group + ".dsc"); }
 Path Home::lock_file(const std::string& group) const { return root_ / "dirpcs" / (group + ".lock"); }
 Path Home::socket_file(const std::string& group) const { return root_ / "dirpcs" / (group + ".sock"); }
+Path Home::statistics_file(const std::string& group) const { return root_ / "dirchk" / (group + ".stats"); }
 Path Home::status_file(const std::string& group) const { return root_ / "dirpcs" / (group + ".status"); }
 
 std::vector<Group> Home::groups() const {

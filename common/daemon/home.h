@@ -35,6 +35,7 @@ class Home {
   Path lock_file(const std::string& group) const;
   Path status_file(const std::string& group) const;
   Path socket_file(const std::string& group) const;
+  Path statistics_file(const std::string& group) const;
   Path event_log() const { return root_ / "ggserr.log"; }
   Path site_settings_file() const { return root_ / "redogate.yaml"; }
 

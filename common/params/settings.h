@@ -81,6 +81,8 @@ struct ReplicatSettings {
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
 };
 
+inline constexpr std::string_view kSqlitePrefix = "sqlite:";  // Of a TARGETDB.
+
 struct Settings {
   GroupKind kind = GroupKind::kExtract;
   std::string group;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
+#include <poll.h>
 
+#include <array>
 #include <charconv>
 
 #include "common/base/text.h"
@@ -10,9 +12,7 @@
 namespace redogate::postgres {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr Duration kGraceAfterStop = 3s;
+constexpr int kGraceAfterStopMs = 3000;
 
 // libpq's messages run over several indented lines.
 std::string one_line(std::string_view message) {
@@ -172,17 +172,29 @@ void Connection::check_sent(int libpq_status) const {
               ""};
 }
 
+void Connection::flush() {
+  for (int status = PQflush(native()); status != 0; status = PQflush(native())) {
+    if (status < 0) throw_lost(PQerrorMessage(native()));
+    wait_for_socket(true);
+    take_input(false);  // The server may be waiting for us to read.
+  }
+}
+
+void Connection::wait_for_socket(bool or_writable) {
+  const bool stopping = stop_ != nullptr && stop_->raised();
+  std::array<pollfd, 2> polled{{{PQsocket(native()), static_cast<short>(POLLIN | (or_writable ? POLLOUT : 0)), 0},
+                                {stop_ == nullptr || stopping ? -1 : stop_->fd(), POLLIN, 0}}};
+  if (::poll(polled.data(), polled.size(), stopping ? kGraceAfterStopMs : -1) == 0) throw StopRequested{};
+}
+
 Result Connection::next_result() {
+  flush();
   while (PQisBusy(native()) != 0) take_input(true);
   return Result{PQgetResult(native())};
 }
 
 void Connection::take_input(bool wait) {
-  if (wait && (stop_ == nullptr || !stop_->raised())) {
-    wait_until_readable({PQsocket(native()), stop_ == nullptr ? -1 : stop_->fd()}, 1min);
-  } else if (wait && !wait_until_readable({PQsocket(native())}, kGraceAfterStop)) {
-    throw StopRequested{};
-  }
+  if (wait) wait_for_socket(false);
   if (PQconsumeInput(native()) == 0) throw_lost(PQerrorMessage(native()));
 }
 

@@ -73,6 +73,7 @@ class Connection {
   pg_conn* native() const { return connection_.get(); }
   void check_sent(int libpq_status) const;  // Throws unless a PQsend... or PQput... call returned 1.
   Result next_result();                     // PQgetResult, with the wait that the constructor describes.
+  void flush();                             // Sends all that libpq holds, with such a wait.
   void take_input(bool wait);               // PQconsumeInput, after such a wait if asked.
   void check(const Result& result) const;   // Throws if `result` is a failure.
   Result finish_statement();                // Takes all results of what was sent; checks and returns the last.
@@ -81,6 +82,7 @@ class Connection {
   struct Finish {
     void operator()(pg_conn* connection) const;
   };
+  void wait_for_socket(bool or_writable);
   [[noreturn]] void throw_lost(std::string_view reason) const;
 
   std::unique_ptr<pg_conn, Finish> connection_;

@@ -1,0 +1,163 @@
+#include "replicat/apply/applier.h"
+
+namespace redogate::replicat {
+
+Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
+    : settings_{surroundings.settings},
+      target_{surroundings.target},
+      discards_{surroundings.discards},
+      batch_bytes_{surroundings.batch_bytes},
+      router_{settings_, target_, surroundings.statistics},
+      rows_{target_, discards_, surroundings.trail},
+      applied_{checkpoint} {
+  discards_.forget_pending();
+}
+
+void Applier::add(const Change& change, const TablePointer& table, TrailPosition position) {
+  try {
+    for (Route& route : router_.routes(table)) batch_.add(route, change, position);
+  } catch (const Error& unfit) {
+    const Code code = unfit.code();
+    if (code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit) flush();
+    throw;
+  }
+  if (batch_.memory_bytes() < batch_bytes_ || change.statement_continues) return;
+  batch_.whole_transactions() > 0 ? flush() : stream();
+}
+
+void Applier::commit(TrailPosition position) {
+  if (streaming_) {
+    stream();
+    batch_.commit(position);
+    finish(batch_.source(0));
+    batch_.drop_whole_transactions();
+    return;
+  }
+  batch_.commit(position);
+  if (batch_.memory_bytes() >= batch_bytes_ || batch_.size() >= settings_.group_operations.value_or(UINT64_MAX)) flush();
+}
+
+void Applier::flush() {
+  if (batch_.whole_transactions() == 0) return;
+  try {
+    apply_group(batch_.whole_transactions());
+  } catch (const ChangeFailure& failure) {
+    roll_back();
+    if (const std::size_t before = batch_.source_of(failure.item); before > 0) apply_group(before);
+    record_abend(failure);
+    throw;
+  }
+  batch_.drop_whole_transactions();
+  if (batch_.size() == 0) router_.forget_unused();
+}
+
+void Applier::apply_group(std::size_t transactions) {
+  const Batch::Source& last = batch_.source(transactions - 1);
+  target_.begin(applied_.csn, last.transaction);
+  apply_items(batch_.items_in_first(transactions), [&] {
+    target_.roll_back();
+    target_.begin(applied_.csn, last.transaction);
+  });
+  finish(last);
+}
+
+void Applier::stream() {
+  if (!std::exchange(streaming_, true)) target_.begin(applied_.csn, batch_.source(0).transaction);
+  if (settings_.batch_sql) target_.set_savepoint();
+  try {
+    apply_items(batch_.size(), [&] { target_.roll_back_to_savepoint(); });
+  } catch (const ChangeFailure& failure) {
+    roll_back();
+    record_abend(failure);
+    throw;
+  }
+  batch_.drop_items_of_open_transaction();
+}
+
+void Applier::apply_items(std::size_t end, const std::function<void()>& undo) {
+  if (!settings_.batch_sql) {
+    apply_row_by_row(end);
+  } else if (!try_fast_path(end)) {
+    ++fallbacks_;
+    undo();
+    apply_row_by_row(end);
+  }
+  for (std::size_t index = 0; index < end; ++index) {
+    Route& route = *batch_.item(index).route;
+    ++route.uncommitted[batch_.item(index).operation];
+    if (!std::exchange(route.has_uncommitted, true)) counted_.push_back(&route);
+  }
+  discards_.write_pending();
+}
+
+// A run is the adjoining truncates of one transaction, or all the other changes up to the next.
+std::size_t Applier::end_of_run(std::size_t first, std::size_t end) const {
+  const bool truncates = batch_.item(first).operation == Operation::kTruncate;
+  if (truncates) end = std::min(end, batch_.items_in_first(batch_.source_of(first) + 1));
+  while (first < end && (batch_.item(first).operation == Operation::kTruncate) == truncates) ++first;
+  return first;
+}
+
+bool Applier::try_fast_path(std::size_t end) {
+  for (std::size_t first = 0, next = 0; first < end; first = next) {
+    next = end_of_run(first, end);
+    if (batch_.item(first).operation != Operation::kTruncate) {
+      const std::vector<Step>* steps = planner_.plan(batch_, first, next);
+      if (steps == nullptr || !target_.apply_steps(*steps)) return false;
+      continue;
+    }
+    try {
+      rows_.truncate(batch_, first, next);
+    } catch (const ChangeFailure&) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Applier::apply_row_by_row(std::size_t end) {
+  for (std::size_t first = 0, next = 0; first < end; first = next) {
+    const bool truncates = batch_.item(first).operation == Operation::kTruncate;
+    next = truncates ? end_of_run(first, end) : first + 1;
+    Route& route = *batch_.item(first).route;
+    if (!std::exchange(route.has_uncommitted, true)) counted_.push_back(&route);
+    truncates ? rows_.truncate(batch_, first, next) : rows_.apply(batch_, first);
+  }
+}
+
+void Applier::finish(const Batch::Source& last) {
+  target_.commit();
+  streaming_ = false;
+  applied_ = {last.transaction.csn, last.transaction.commit_time, last.commit_position};
+  for (Route* route : counted_) {
+    *route->committed += std::exchange(route->uncommitted, {});
+    route->has_uncommitted = false;
+  }
+  counted_.clear();
+}
+
+void Applier::roll_back() {
+  target_.roll_back();
+  streaming_ = false;
+  discards_.forget_pending();
+  for (Route* route : counted_) {
+    route->uncommitted = {};
+    route->has_uncommitted = false;
+  }
+  counted_.clear();
+}
+
+void Applier::abandon() {
+  if (streaming_) {
+    roll_back();
+    router_.forget_all();  // A table that was created for this transaction has gone with it.
+  }
+  batch_.drop_open_transaction();
+}
+
+void Applier::record_abend(const ChangeFailure& failure) {
+  discards_.add(*failure.discard_entry);
+  discards_.write_pending();
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,63 @@
+// Changes waiting to be applied: whole source transactions, and then perhaps the beginning of one.
+#pragma once
+
+#include "replicat/apply/router.h"
+
+namespace redogate::replicat {
+
+class Batch {
+ public:
+  struct Item {
+    Route* route;
+    std::size_t offset;  // Of its images.
+    std::uint32_t old_bytes;
+    std::uint32_t new_bytes;
+    Operation operation;
+    TrailPosition position;
+  };
+  struct Source {
+    Transaction transaction;
+    std::size_t first_item;
+    TrailPosition commit_position{};
+  };
+
+  void begin(const Transaction& transaction) { sources_.push_back({transaction, items_.size()}); }
+  void add(Route& route, const Change& change, TrailPosition position) {
+    items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
+                      static_cast<std::uint32_t>(change.new_image.size()), change.operation, position});
+    images_.append(change.old_image);
+    images_.append(change.new_image);
+  }
+  void commit(TrailPosition position) { sources_[whole_++].commit_position = position; }
+
+  std::size_t size() const { return items_.size(); }
+  std::size_t memory_bytes() const {
+    return images_.size() + items_.size() * sizeof(Item) + sources_.size() * sizeof(Source);
+  }
+  std::size_t whole_transactions() const { return whole_; }
+  bool has_open_transaction() const { return sources_.size() > whole_; }
+
+  const Item& item(std::size_t index) const { return items_[index]; }
+  Change change(std::size_t index) const {  // Its images live until the batch changes.
+    const Item& item = items_[index];
+    const char* images = images_.view().data() + item.offset;
+    return {item.operation, item.route->table->source, {images, item.old_bytes}, {images + item.old_bytes, item.new_bytes}};
+  }
+  const Source& source(std::size_t index) const { return sources_[index]; }
+  std::size_t source_of(std::size_t item) const;
+  std::size_t items_in_first(std::size_t transactions) const {
+    return transactions < sources_.size() ? sources_[transactions].first_item : items_.size();
+  }
+
+  void drop_whole_transactions();
+  void drop_items_of_open_transaction();  // It stays open.
+  void drop_open_transaction();
+
+ private:
+  ByteBuffer images_;
+  std::vector<Item> items_;
+  std::vector<Source> sources_;
+  std::size_t whole_ = 0;
+};
+
+}  // namespace redogate::replicat

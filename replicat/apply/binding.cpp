@@ -1,0 +1,73 @@
+#include "replicat/apply/binding.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/base/text.h"
+
+namespace redogate::replicat {
+
+std::vector<std::size_t> pair_columns(const TableDefinition& source, const TableName& target,
+                                      const std::vector<std::string>& target_columns,
+                                      std::string (*mend)(const TableName&, const ColumnDefinition&)) {
+  const auto is_claimed = [&](const std::string& name) {
+    return std::ranges::count(source.columns, name, &ColumnDefinition::name) != 0;
+  };
+  std::vector<std::size_t> places;
+  for (const ColumnDefinition& column : source.columns) {
+    auto found = std::ranges::find(target_columns, column.name);
+    if (found == target_columns.end()) {
+      found = std::ranges::find_if(target_columns, [&](const std::string& name) {
+        return equal_ignoring_case(name, column.name) && !is_claimed(name);
+      });
+    }
+    const auto place = static_cast<std::size_t>(found - target_columns.begin());
+    if (found == target_columns.end() || std::ranges::count(places, place) != 0) {
+      throw Error{Code::kTargetColumnMissing,
+                  fmt::format("target table {} has no column {}, which source table {} has", to_string(target),
+                              display_name(column.name), to_string(source.name)),
+                  fmt::format("Add it and start the replicat again: {}", mend(target, column))};
+    }
+    places.push_back(place);
+  }
+  return places;
+}
+
+Columns key_columns(const TableDefinition& source) {
+  Columns key;
+  for (std::size_t place = 0; place < source.columns.size(); ++place) {
+    if (source.columns[place].key) key.push_back(static_cast<std::uint16_t>(place));
+  }
+  return key;
+}
+
+Columns locating_columns(const TargetTable& table) {
+  if (!table.key.empty()) return table.key;
+  Columns all(table.source->columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+bool is_equal_only_as_bytes(const ColumnDefinition& column) {
+  switch (column.type) {
+    using enum ValueType;
+    case kNumeric:  // 1.0 and 1.00
+    case kBpchar: return column.type_modifier >= 0;
+    case kFloat4:  // 0 and -0
+    case kFloat8:
+    case kInterval:  // 1 day and 24 hours
+    case kJson:
+    case kJsonb: return false;
+    default: return true;
+  }
+}
+
+Error second_writer(const CheckpointKey& key, std::string_view target) {
+  return {Code::kSecondWriter,
+          fmt::format("the checkpoint of replicat {} in {} was moved or removed by someone else", key.group, target),
+          "See that only one home runs this replicat on this trail, then start it again. Nothing was applied twice."};
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,23 @@
+// What binding a table is like on every target.
+#pragma once
+
+#include "common/base/error.h"
+#include "replicat/apply/target.h"
+
+namespace redogate::replicat {
+
+// For each source column, its place among `target_columns`: by exact name, or else ignoring case.
+// `mend` gives the statement that adds a column which is missing.
+std::vector<std::size_t> pair_columns(const TableDefinition& source, const TableName& target,
+                                      const std::vector<std::string>& target_columns,
+                                      std::string (*mend)(const TableName&, const ColumnDefinition&));
+
+Columns key_columns(const TableDefinition& source);
+Columns locating_columns(const TargetTable& table);
+
+// Whether two values of this column are equal only if their bytes are.
+bool is_equal_only_as_bytes(const ColumnDefinition& column);
+
+Error second_writer(const CheckpointKey& key, std::string_view target);
+
+}  // namespace redogate::replicat

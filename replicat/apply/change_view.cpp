@@ -1,0 +1,61 @@
+#include "replicat/apply/change_view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/change/value_text.h"
+
+namespace redogate::replicat {
+
+void ChangeView::split(const TargetTable& table, const Change& change) {
+  const std::size_t columns = table.source->columns.size();
+  const bool is_delete = change.operation == Operation::kDelete;
+  has_old_ = is_delete || !change.old_image.empty();
+  row_ = {has_old_ ? change.old_image : change.new_image, change.new_image};
+  if (has_old_) split_image(change.old_image, columns, old_);
+  split_image(change.new_image, is_delete ? 0 : columns, new_);
+  lacks_values_ = !std::ranges::all_of(new_, &Value::known);
+
+  const std::vector<Value>& locating = locating_values();
+  const bool is_logged = table.source->old_row != OldRow::kNotLogged;
+  can_locate_ = change.operation == Operation::kInsert ||
+                (table.key.empty() ? is_logged && (has_old_ || columns == 0) && std::ranges::all_of(locating, &Value::known)
+                                   : is_logged && std::ranges::all_of(table.key, [&](std::size_t column) {
+                                       return locating[column].present();
+                                     }));
+  changes_key_ = has_old_ && !is_delete &&
+                 std::ranges::any_of(table.key, [&](std::size_t column) { return old_[column] != new_[column]; });
+}
+
+Columns columns_to_write(const TargetTable& table, const std::vector<Value>& values, bool with_key) {
+  Columns columns;
+  for (const std::uint16_t column : table.written) {
+    if (values[column].known() && (with_key || !table.source->columns[column].key)) columns.push_back(column);
+  }
+  return columns;
+}
+
+std::string describe_values(const TableDefinition& table, const Columns& columns, const std::vector<Value>& values,
+                            std::size_t longest_value) {
+  std::vector<std::string> parts;
+  for (const std::size_t column : columns) {
+    const Value value = values[column];
+    if (value.state == ValueState::kNotCaptured) continue;
+    std::string text = value.state == ValueState::kNull ? "NULL" : "(unchanged)";
+    if (value.present()) {
+      text = value_text(table.columns[column].type, value.bytes);
+      if (text.size() > longest_value) {
+        std::size_t cut = longest_value;
+        while (cut > 0 && continues_utf8_character(text[cut])) --cut;
+        text = text.substr(0, cut) + "...";
+      }
+      if (text.empty() || !std::ranges::all_of(text, is_digit)) text = enclose(text, '\'');
+    }
+    parts.push_back(fmt::format("{} = {}", display_name(table.columns[column].name), text));
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,38 @@
+// A change split into values, with what both speeds of apply ask about it.
+#pragma once
+
+#include "common/change/row_image.h"
+#include "replicat/apply/target.h"
+
+namespace redogate::replicat {
+
+// Reused from change to change, so that it allocates nothing.
+class ChangeView {
+ public:
+  void split(const TargetTable& table, const Change& change);
+
+  const std::vector<Value>& new_values() const { return new_; }
+  const std::vector<Value>& locating_values() const { return has_old_ ? old_ : new_; }
+  Row row() const { return row_; }
+
+  bool can_locate() const { return can_locate_; }  // False if the log does not say which row it changed.
+  bool changes_key() const { return changes_key_; }
+  bool lacks_values() const { return lacks_values_; }  // Which an update left unchanged, out of line.
+
+ private:
+  std::vector<Value> old_;
+  std::vector<Value> new_;
+  Row row_;
+  bool has_old_ = false;
+  bool can_locate_ = false;
+  bool changes_key_ = false;
+  bool lacks_values_ = false;
+};
+
+// The written columns whose values are known. An update that keeps its key leaves that out.
+Columns columns_to_write(const TargetTable& table, const std::vector<Value>& values, bool with_key);
+
+std::string describe_values(const TableDefinition& table, const Columns& columns, const std::vector<Value>& values,
+                            std::size_t longest_value);
+
+}  // namespace redogate::replicat

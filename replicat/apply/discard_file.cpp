@@ -1,0 +1,38 @@
+#include "replicat/apply/discard_file.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/log.h"
+
+namespace redogate::replicat {
+
+DiscardFile::DiscardFile(FileSystem& files, Path path, const DiscardSettings& settings)
+    : files_{files}, path_{std::move(path)}, most_bytes_{settings.most_bytes} {
+  if (!files_.exists(path_.parent_path())) throw_system_error(ENOENT, "create the discard file", path_.string());
+  if (settings.purge) roll_over();
+}
+
+void DiscardFile::write_pending() {
+  if (pending_.empty()) return;
+  auto file = files_.open(path_, OpenMode::kUpdate);
+  if (!file || file->size() + pending_.size() > most_bytes_) {
+    roll_over();
+    file = files_.open(path_, OpenMode::kReplace);
+    files_.sync_directory(path_.parent_path());
+  }
+  file->write(file->size(), pending_);
+  file->sync();
+  pending_ = {};
+}
+
+void DiscardFile::roll_over() {
+  if (const auto file = files_.open(path_, OpenMode::kRead); !file || file->size() == 0) return;
+  for (int number = 1;; ++number) {
+    const Path aside = Path{path_} += fmt::format(".{}", number);
+    if (files_.exists(aside)) continue;
+    files_.rename(path_, aside);
+    return log_info(Code::kDiscardFileRolled, fmt::format("the discard file so far is now {}", aside.string()));
+  }
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,31 @@
+// Where changes that were not applied as they came are written down, in full. Nothing in it is ever overwritten: a
+// full file is renamed to NAME.1, NAME.2 and so on.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/base/file_system.h"
+#include "common/params/settings.h"
+
+namespace redogate::replicat {
+
+class DiscardFile {
+ public:
+  DiscardFile(FileSystem& files, Path path, const DiscardSettings& settings);
+
+  const Path& path() const { return path_; }
+  void add(std::string_view entry) { pending_ += entry; }
+  void forget_pending() { pending_.clear(); }
+  // Before the commit that drops them, so that a crash can repeat an entry but never lose one.
+  void write_pending();
+  void roll_over();
+
+ private:
+  FileSystem& files_;
+  Path path_;
+  std::uint64_t most_bytes_;
+  std::string pending_;
+};
+
+}  // namespace redogate::replicat

@@ -1,0 +1,54 @@
+// Resolves MAP statements for each table definition that the trail brings, when it is first met.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "common/daemon/statistics.h"
+#include "common/params/settings.h"
+#include "replicat/apply/target.h"
+
+namespace redogate::replicat {
+
+struct Route {
+  std::unique_ptr<TargetTable> table;
+  CollisionPolicy policy;
+  Counts* committed;
+  Counts uncommitted{};
+  bool has_uncommitted = false;
+};
+
+class Router {
+ public:
+  Router(const ReplicatSettings& settings, Target& target, Statistics& statistics)
+      : settings_{settings}, target_{target}, statistics_{statistics} {}
+
+  // In the order of the MAP statements; none if the table is not mapped. Throws if the target is not fit for it.
+  std::vector<Route>& routes(const TablePointer& source) {
+    return source.get() == latest_source_ ? *latest_routes_ : look_up(source);
+  }
+  // Forgets definitions that DDL has outdated. No change may be waiting.
+  void forget_unused();
+  void forget_all();
+
+ private:
+  struct Entry {
+    TablePointer source;
+    std::vector<Route> routes;
+  };
+
+  std::vector<Route>& look_up(const TablePointer& source);
+  std::vector<Route> resolve(const TableDefinition& source);
+  void report(const Route& route);
+
+  const ReplicatSettings& settings_;
+  Target& target_;
+  Statistics& statistics_;
+  std::unordered_map<const TableDefinition*, Entry> entries_;
+  std::size_t size_after_sweep_ = 0;
+  const TableDefinition* latest_source_ = nullptr;
+  std::vector<Route>* latest_routes_ = nullptr;
+  std::set<std::string> said_;
+};
+
+}  // namespace redogate::replicat

@@ -1,0 +1,183 @@
+#include "replicat/apply/row_applier.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "common/base/text.h"
+#include "common/change/datetime_text.h"
+#include "common/daemon/log.h"
+#include "common/trail/format.h"
+#include "replicat/apply/binding.h"
+
+namespace redogate::replicat {
+namespace {
+
+constexpr std::size_t kLongestValueInMessage = 60;
+
+constexpr std::string_view kAfterCollision =
+    "Mend the target's row and start the replicat again. If the target was copied while the source was live, add "
+    "HANDLECOLLISIONS before the MAP until it has caught up.";
+
+}  // namespace
+
+void RowApplier::select(const Batch& batch, std::size_t item) {
+  batch_ = &batch;
+  item_ = item;
+  route_ = batch.item(item).route;
+  table_ = route_->table.get();
+  change_ = batch.change(item);
+  view_.split(*table_, change_);
+}
+
+void RowApplier::apply(const Batch& batch, std::size_t item) {
+  select(batch, item);
+  if (!view_.can_locate()) {
+    fail(Code::kOldRowNotLogged, "the source did not log which row it changed",
+         fmt::format("On the source, add a primary key or run ALTER TABLE {0} REPLICA IDENTITY FULL; Then copy the table "
+                     "afresh, and have the replicat pass this point with MAPEXCLUDE {0}.",
+                     to_string(table_->source->name)));
+  }
+  try {
+    if (change_.operation == Operation::kInsert) return insert();
+    if (change_.operation == Operation::kDelete) return remove();
+    view_.changes_key() && route_->policy.handle_collisions ? update_key() : update();
+  } catch (const Refusal& refusal) {
+    if (!refusal.duplicate) fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.");
+    fail(Code::kDuplicateKey, refusal.what(),
+         route_->policy.handle_collisions
+             ? "HANDLECOLLISIONS never removes a row with another key. Mend that row and start the replicat again."
+             : kAfterCollision);
+  }
+}
+
+void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end) {
+  select(batch, first);
+  std::vector<TargetTable*> tables;
+  for (std::size_t item = first; item < end; ++item) tables.push_back(batch.item(item).route->table.get());
+  try {
+    target_.truncate(tables);
+  } catch (const Refusal& refusal) {
+    fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.");
+  }
+}
+
+bool RowApplier::write(Action action, Bytes locator, bool with_key) {
+  return target_.apply_row(action, *table_, columns_to_write(*table_, view_.new_values(), with_key),
+                           {locator, change_.new_image});
+}
+
+void RowApplier::insert() {
+  if (route_->policy.handle_collisions && table_->key_is_unique && write(Action::kUpdate, change_.new_image, false)) {
+    return note_collision(Counter::kInsertCollisions, "the row was there already, and was overwritten");
+  }
+  write(Action::kInsert, {}, true);
+}
+
+void RowApplier::update() {
+  if (write(Action::kUpdate, view_.row().locator, view_.changes_key())) return;
+  // With no key every column is part of it, so any update is a key update.
+  if (route_->policy.insert_missing_updates || (route_->policy.handle_collisions && table_->key.empty())) {
+    return insert_for_update();
+  }
+  if (!route_->policy.handle_collisions) fail_not_found();
+  drop(Counter::kUpdateCollisions);
+}
+
+void RowApplier::update_key() {
+  const Bytes old_key = change_.old_image;
+  const Bytes new_key = change_.new_image;
+  if (!table_->key_is_unique || !target_.is_taken(*table_, new_key, old_key)) {
+    if (!write(Action::kUpdate, old_key, true)) insert_for_update();
+    return;
+  }
+  if (!target_.is_taken(*table_, old_key, new_key)) {
+    write(Action::kUpdate, new_key, false);
+    note_lacking_values("keep what the target had");
+    return note_collision(Counter::kKeyUpdateCollisions, "only the new key was there, and its row was overwritten");
+  }
+  // Values that the log lacks are in the old key's row, so then that is the row to keep.
+  const bool keep_old_row = view_.lacks_values();
+  target_.apply_row(Action::kDelete, *table_, {}, {keep_old_row ? new_key : old_key, {}});
+  write(Action::kUpdate, keep_old_row ? old_key : new_key, keep_old_row);
+  note_collision(Counter::kKeyUpdateCollisions, "both keys were there; the old was deleted and the new overwritten");
+}
+
+void RowApplier::insert_for_update() {
+  write(Action::kInsert, {}, true);
+  note_lacking_values("have their defaults");
+  note_collision(view_.changes_key() ? Counter::kKeyUpdateCollisions : Counter::kUpdateCollisions,
+                 "the row was missing, and was inserted");
+}
+
+void RowApplier::remove() {
+  if (target_.apply_row(Action::kDelete, *table_, {}, view_.row())) return;
+  if (!route_->policy.handle_collisions) fail_not_found();
+  drop(Counter::kDeleteCollisions);
+}
+
+void RowApplier::drop(Counter kind) {
+  ++route_->uncommitted[Counter::kDiscards];
+  discards_.add(discard_entry("dropped by HANDLECOLLISIONS: the target has no such row"));
+  note_collision(kind, fmt::format("the row was missing, so the change went to {}", discards_.path().string()));
+}
+
+void RowApplier::note_collision(Counter kind, std::string_view outcome) {
+  ++route_->uncommitted[kind];
+  if (!said_.emplace(table_->name, fmt::format("{} {}", to_string(kind), outcome)).second) return;
+  log_warning(Code::kCollision, fmt::format("collision in {}: {}. Further ones of this kind in this table are counted",
+                                            describe_change(), outcome));
+}
+
+void RowApplier::note_lacking_values(std::string_view outcome) {
+  if (!view_.lacks_values()) return;
+  std::vector<std::string> names;
+  for (const std::size_t column : table_->written) {
+    if (!view_.new_values()[column].known()) names.push_back(display_name(table_->source->columns[column].name));
+  }
+  const std::string reason = fmt::format("the log lacks the unchanged columns {}, which {}", join(names, ", "), outcome);
+  discards_.add(discard_entry("applied in part: " + reason));
+  if (!said_.emplace(table_->name, reason).second) return;
+  log_warning(Code::kValuesLacking, fmt::format("{}: {}. Next step: copy them from the source; {} lists every such row.",
+                                                describe_change(), reason, discards_.path().string()));
+}
+
+void RowApplier::fail(Code code, std::string_view cause, std::string_view next_step) const {
+  throw ChangeFailure{{code, fmt::format("cannot apply {}: {}", describe_change(), cause), next_step},
+                      item_,
+                      discard_entry(fmt::format("stopped the replicat: {}", cause))};
+}
+
+void RowApplier::fail_not_found() const { fail(Code::kRowNotFound, "the row was not found on the target", kAfterCollision); }
+
+std::string RowApplier::describe_change() const {
+  const TableDefinition& source = *table_->source;
+  const Transaction& transaction = batch_->source(batch_->source_of(item_)).transaction;
+  std::string row;
+  if (change_.operation != Operation::kTruncate) {
+    row = describe_values(source, locating_columns(*table_), view_.locating_values(), kLongestValueInMessage);
+  }
+  if (!row.empty()) row = fmt::format(", {} ({})", table_->key.empty() ? "row" : "key", row);
+  if (view_.changes_key()) {
+    row += fmt::format(" to ({})", describe_values(source, table_->key, view_.new_values(), kLongestValueInMessage));
+  }
+  return fmt::format("{} of {}{}{}, in transaction {} with CSN {}, at {}", to_string(change_.operation),
+                     to_string(source.name), source.name == table_->name ? "" : " on " + to_string(table_->name), row,
+                     transaction.xid, to_string(transaction.csn), trail::describe(trail_, batch_->item(item_).position));
+}
+
+std::string RowApplier::discard_entry(std::string_view reason) const {
+  const TableDefinition& source = *table_->source;
+  Columns all(source.columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::string entry = fmt::format("{}  {}\n  {}\n", utc_text(wall_clock()), printable(describe_change()), printable(reason));
+  if (!change_.old_image.empty()) {
+    entry += fmt::format("  old: {}\n", printable(describe_values(source, all, view_.locating_values(), SIZE_MAX)));
+  }
+  if (!change_.new_image.empty()) {
+    entry += fmt::format("  new: {}\n", printable(describe_values(source, all, view_.new_values(), SIZE_MAX)));
+  }
+  return entry + '\n';
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,104 @@
+// All that apply needs of a database. A target turns rows into statements; what they mean is decided above it.
+//
+// An Error with Code::kConnectionLost, kTargetBusy or kDiskFull says to wait, and then open the target again.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "common/change/change.h"
+
+namespace redogate::replicat {
+
+using Columns = std::vector<std::uint16_t>;  // Places in the source's row image, ascending.
+
+// What the fast path may do with a table's changes without a different outcome from applying them one by one.
+enum class Freedom : std::uint8_t {
+  kFold,          // Skip a row's intermediate states.
+  kReorder,       // Only reorder the changes of different rows: the target may refuse a value that the source took.
+  kKeepOrder,     // Only batch them: rows compete for other unique values, or keys cannot be compared as bytes.
+  kKeepAllOrder,  // Nothing, also with respect to other tables: a trigger fires.
+};
+
+// One definition of a source table, bound to a table of the target.
+struct TargetTable {
+  virtual ~TargetTable() = default;
+
+  const TableDefinition* source = nullptr;
+  TableName name;
+  std::uint64_t storage = 0;  // Equal for tables that may hold the same rows.
+  Columns key;                // Empty if the source has none: then every column locates a row.
+  Columns written;            // All but those that the target computes.
+  bool key_is_unique = false;
+  Freedom freedom = Freedom::kKeepOrder;
+};
+
+enum class Action : std::uint8_t {
+  kDelete,
+  kExpectAbsent,  // What is left of an insert and the delete of the same row.
+  kUpdate,
+  kInsert,
+};
+
+struct Row {
+  Bytes locator;  // The image that has the row's key as it is now.
+  Bytes values;   // The image to write.
+};
+
+struct Step {
+  Action action;
+  TargetTable* table;
+  Columns columns;  // To write.
+  std::vector<Row> rows;
+  bool one_by_one;  // Else the rows are inserts, or have distinct keys, and may be one statement.
+};
+
+// The target would not take a row. Its transaction is then of no further use.
+struct Refusal : std::runtime_error {
+  Refusal(const std::string& message, bool is_duplicate) : runtime_error{message}, duplicate{is_duplicate} {}
+  bool duplicate;
+};
+
+// Whose checkpoint row it is.
+struct CheckpointKey {
+  std::string group;
+  std::string trail_id;
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+  virtual std::string description() const = 0;
+
+  // While idle: a target that has crashed may have lost its last commits, and only a new connection shows that.
+  virtual void check_connection() = 0;
+
+  // The last transaction applied; nothing if there is no row. It waits for a commit that is under way.
+  virtual std::optional<Csn> read_checkpoint() = 0;
+  virtual void create_checkpoint() = 0;
+  virtual void remove_checkpoint() = 0;
+
+  virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
+
+  // The transaction moves the checkpoint from `from` to `last`, and fails if another writer has moved it.
+  virtual void begin(Csn from, const Transaction& last) = 0;
+  virtual void set_savepoint() = 0;  // In place of the one before.
+  virtual void roll_back_to_savepoint() = 0;
+  virtual void roll_back() = 0;
+  virtual void commit() = 0;        // It may be lost to a crash of the target, with its checkpoint,
+  virtual void make_durable() = 0;  // until this has returned.
+
+  // False if a row was refused, or was not as expected. The caller then rolls back.
+  virtual bool apply_steps(std::span<const Step> steps) = 0;
+
+  // These three throw Refusal. The first is false if an update or delete found no row.
+  virtual bool apply_row(Action action, TargetTable& table, const Columns& columns, Row row) = 0;
+  // Whether a row has the key in `image`, other than the one that has the key in `except`.
+  virtual bool is_taken(TargetTable& table, Bytes image, Bytes except) = 0;
+  virtual void truncate(std::span<TargetTable* const> tables) = 0;
+};
+
+}  // namespace redogate::replicat

@@ -1,0 +1,14 @@
+#include "replicat/targets/open_target.h"
+
+#include "replicat/targets/postgres/postgres_target.h"
+#include "replicat/targets/sqlite/sqlite_target.h"
+
+namespace redogate::replicat {
+
+std::unique_ptr<Target> open_target(const Home& home, const postgres::Login& login, const CheckpointKey& key,
+                                    const Signal* stop) {
+  if (!login.database.starts_with(kSqlitePrefix)) return open_postgres_target(login, key, stop);
+  return open_sqlite_target(home.resolve(login.database.substr(kSqlitePrefix.size())), key);
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,74 @@
+#include "replicat/targets/postgres/checkpoint_row.h"
+
+#include "common/base/text.h"
+#include "common/change/datetime_text.h"
+
+namespace redogate::replicat {
+
+const char* const CheckpointRow::kMoveStatement =
+    "UPDATE redogate.checkpoint SET timeline = $5, lsn = $6, source_xid = $7, source_commit_time = $8, "
+    "applied_at = pg_catalog.now() WHERE group_name = $1 AND trail_id = $2 AND timeline = $3 AND lsn = $4";
+
+CheckpointRow::CheckpointRow(postgres::Connection& connection, CheckpointKey key)
+    : connection_{connection}, key_{std::move(key)} {
+  synchronous_level_ = connection_.query("SHOW synchronous_commit").text(0, 0);
+  if (synchronous_level_ == "off") synchronous_level_ = "on";
+  connection_.execute("SET synchronous_commit = off");
+}
+
+bool CheckpointRow::table_exists() {
+  return connection_.query("SELECT FROM pg_catalog.pg_tables WHERE schemaname = 'redogate' AND tablename = 'checkpoint'").rows() > 0;
+}
+
+std::optional<Csn> CheckpointRow::read() {
+  if (!table_exists()) return std::nullopt;
+  // The lock waits for a killed replicat's last commit, which the server may still be working on.
+  const postgres::Result found = connection_.query(
+      "SELECT timeline, lsn FROM redogate.checkpoint WHERE group_name = $1 AND trail_id = $2 FOR UPDATE",
+      {key_.group, key_.trail_id});
+  if (found.rows() == 0) return std::nullopt;
+  return Csn{static_cast<std::uint32_t>(found.integer(0, 0)), parse_lsn(found.value(0, 1)).value()};
+}
+
+void CheckpointRow::create() {
+  if (!table_exists()) {
+    // The lock keeps two new replicats from both creating them. CREATE SCHEMA needs its right even if the schema exists.
+    connection_.execute("BEGIN; SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtext('redogate.checkpoint'))");
+    if (connection_.query("SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'redogate'").rows() == 0) {
+      connection_.execute("CREATE SCHEMA redogate");
+    }
+    connection_.execute(
+        "CREATE TABLE IF NOT EXISTS redogate.checkpoint (group_name text, trail_id text, timeline bigint NOT NULL, "
+        "lsn pg_lsn NOT NULL, source_xid bigint, source_commit_time timestamptz, applied_at timestamptz, "
+        "PRIMARY KEY (group_name, trail_id)); COMMIT");
+  }
+  run_synchronously("INSERT INTO redogate.checkpoint VALUES ($1, $2, 0, '0/0') ON CONFLICT DO NOTHING");
+}
+
+void CheckpointRow::remove() {
+  if (table_exists()) run_synchronously("DELETE FROM redogate.checkpoint WHERE group_name = $1 AND trail_id = $2");
+}
+
+std::vector<std::string> CheckpointRow::move_parameters(Csn from, const Transaction& last) const {
+  return {key_.group,
+          key_.trail_id,
+          std::to_string(from.timeline),
+          to_string(from.lsn),
+          std::to_string(last.csn.timeline),
+          to_string(last.csn.lsn),
+          std::to_string(last.xid),
+          utc_text(last.commit_time)};
+}
+
+// Only a transaction that has written something waits for the WAL, and then for all of it.
+void CheckpointRow::commit_synchronously() {
+  run_synchronously("UPDATE redogate.checkpoint SET lsn = lsn WHERE group_name = $1 AND trail_id = $2");
+}
+
+void CheckpointRow::run_synchronously(const std::string& statement) {
+  connection_.execute("BEGIN; SET LOCAL synchronous_commit = " + enclose(synchronous_level_, '\''));
+  connection_.query(statement, {key_.group, key_.trail_id});
+  connection_.execute("COMMIT");
+}
+
+}  // namespace redogate::replicat

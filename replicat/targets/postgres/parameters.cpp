@@ -1,0 +1,100 @@
+#include "replicat/targets/postgres/parameters.h"
+
+#include "common/change/value_text.h"
+
+namespace redogate::replicat {
+namespace {
+
+constexpr int kBinaryFormat = 1;
+constexpr std::size_t kKeptBufferBytes = 64 * kKiB;
+
+void put_field(ByteBuffer& out, Value value) {
+  out.put_big_endian(value.present() ? static_cast<std::int32_t>(value.bytes.size()) : -1);
+  out.append(value.bytes);
+}
+
+}  // namespace
+
+void Parameters::reset(const PostgresStatement& statement) {
+  const std::size_t count = statement.from_locator.size() + statement.from_values.size();
+  values_.assign(count, nullptr);
+  lengths_.assign(count, 0);
+  formats_.assign(count, kBinaryFormat);
+  if (buffers_.size() < count) buffers_.resize(count);
+  for (ByteBuffer& buffer : buffers_) buffer.reset(kKeptBufferBytes);
+}
+
+// `take` gets a parameter's number, its value as it is to be sent, and whether that outlives the call.
+template <typename Take>
+void Parameters::for_each_value(const PostgresTable& table, const PostgresStatement& statement, Row row, Take take) {
+  std::size_t parameter = 0;
+  const auto from = [&](Bytes image, const Columns& columns) {
+    if (!columns.empty()) split_image(image, columns.back() + 1U, split_);
+    for (const std::size_t column : columns) {
+      const Value value = split_[column];
+      if (table.columns[column].takes_wire_form || !value.present()) {
+        take(parameter++, value, true);
+        continue;
+      }
+      text_.clear();
+      append_value_text(table.source->columns[column].type, value.bytes, text_);
+      take(parameter++, Value::of(text_), false);
+    }
+  };
+  from(row.locator, statement.from_locator);
+  from(row.values, statement.from_values);
+}
+
+void Parameters::fill_with_row(const PostgresTable& table, const PostgresStatement& statement, Row row) {
+  reset(statement);
+  for_each_value(table, statement, row, [&](std::size_t parameter, Value value, bool lasts) {
+    if (!value.present()) return;
+    if (!lasts) buffers_[parameter].append(value.bytes);
+    values_[parameter] = value.bytes.empty() ? "" : lasts ? value.bytes.data() : buffers_[parameter].data();
+    lengths_[parameter] = static_cast<int>(value.bytes.size());
+  });
+}
+
+void Parameters::fill_with_arrays(const PostgresTable& table, const PostgresStatement& statement,
+                                  std::span<const Row> rows) {
+  reset(statement);
+  std::size_t next = 0;
+  for (const Columns* columns : {&statement.from_locator, &statement.from_values}) {
+    for (const std::size_t column : *columns) {
+      const ValueType type = table.columns[column].takes_wire_form ? table.source->columns[column].type : ValueType::kText;
+      // One dimension, which may have NULLs; the element type; the length; the lower bound.
+      for (const std::uint32_t word : {1U, 1U, static_cast<std::uint32_t>(type), static_cast<std::uint32_t>(rows.size()), 1U}) {
+        buffers_[next].put_big_endian(word);
+      }
+      ++next;
+    }
+  }
+  for (const Row& row : rows) {
+    for_each_value(table, statement, row, [&](std::size_t parameter, Value value, bool) { put_field(buffers_[parameter], value); });
+  }
+  for (std::size_t parameter = 0; parameter < values_.size(); ++parameter) {
+    values_[parameter] = buffers_[parameter].data();
+    lengths_[parameter] = static_cast<int>(buffers_[parameter].size());
+  }
+}
+
+void put_copy_header(ByteBuffer& out) {
+  using namespace std::string_view_literals;
+  out.append("PGCOPY\n\377\r\n\0"sv);
+  out.put(std::uint64_t{0});  // No flags, and no extension.
+}
+
+void put_copy_row(ByteBuffer& out, const Columns& columns, Bytes image) {
+  out.put_big_endian(static_cast<std::int16_t>(columns.size()));
+  ImageReader reader{image};
+  std::size_t passed = 0;
+  for (const std::size_t column : columns) {
+    for (; passed < column; ++passed) reader.next();
+    put_field(out, reader.next());
+    ++passed;
+  }
+}
+
+void put_copy_trailer(ByteBuffer& out) { out.put_big_endian(std::int16_t{-1}); }
+
+}  // namespace redogate::replicat

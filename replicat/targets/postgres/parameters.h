@@ -1,0 +1,37 @@
+// Row images as libpq's binary parameters, and as the rows of a binary COPY.
+#pragma once
+
+#include "common/change/row_image.h"
+#include "replicat/targets/postgres/table.h"
+
+namespace redogate::replicat {
+
+// Reused from statement to statement. What it was filled with must outlive the sending.
+class Parameters {
+ public:
+  void fill_with_row(const PostgresTable& table, const PostgresStatement& statement, Row row);
+  void fill_with_arrays(const PostgresTable& table, const PostgresStatement& statement, std::span<const Row> rows);
+
+  int count() const { return static_cast<int>(values_.size()); }
+  const char* const* values() const { return values_.data(); }
+  const int* lengths() const { return lengths_.data(); }
+  const int* formats() const { return formats_.data(); }
+
+ private:
+  template <typename Take>
+  void for_each_value(const PostgresTable& table, const PostgresStatement& statement, Row row, Take take);
+  void reset(const PostgresStatement& statement);
+
+  std::vector<const char*> values_;
+  std::vector<int> lengths_;
+  std::vector<int> formats_;
+  std::vector<ByteBuffer> buffers_;
+  std::vector<Value> split_;
+  std::string text_;
+};
+
+void put_copy_header(ByteBuffer& out);
+void put_copy_row(ByteBuffer& out, const Columns& columns, Bytes image);
+void put_copy_trailer(ByteBuffer& out);
+
+}  // namespace redogate::replicat

@@ -1,0 +1,60 @@
+#include "replicat/targets/postgres/pipeline.h"
+
+#include <libpq-fe.h>
+
+namespace redogate::replicat {
+namespace {
+
+constexpr std::size_t kMostInFlight = 4096;
+
+}  // namespace
+
+void Pipeline::before_sending() {
+  if (expected_.size() >= kMostInFlight) collect();
+  connection_.check_sent(PQenterPipelineMode(connection_.native()));
+}
+
+void Pipeline::send(const std::string& prepared, const Parameters& parameters, std::uint64_t expected_rows) {
+  before_sending();
+  if (trouble_) return;
+  connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), parameters.count(), parameters.values(),
+                                             parameters.lengths(), parameters.formats(), 0));
+  expected_.push_back(expected_rows);
+}
+
+void Pipeline::send_text(const std::string& prepared, const std::vector<std::string>& parameters,
+                         std::uint64_t expected_rows) {
+  before_sending();
+  std::vector<const char*> values;
+  values.reserve(parameters.size());
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), static_cast<int>(values.size()),
+                                             values.data(), nullptr, nullptr, 0));
+  expected_.push_back(expected_rows);
+}
+
+void Pipeline::collect() {
+  connection_.check_sent(PQpipelineSync(connection_.native()));
+  for (const std::uint64_t expected : expected_) {
+    const postgres::Result result = connection_.next_result();
+    try {
+      connection_.check(result);
+      if (!trouble_ && expected != kAnyCount && result.rows_affected() != expected) trouble_ = {collected_, {}};
+    } catch (const postgres::SqlError& error) {
+      if (!trouble_) trouble_ = {collected_, error};
+    }
+    connection_.next_result();  // Each statement's results end with a null.
+    ++collected_;
+  }
+  connection_.check(connection_.next_result());  // The sync's own.
+  expected_.clear();
+}
+
+std::optional<Pipeline::Trouble> Pipeline::finish() {
+  if (!expected_.empty()) collect();
+  connection_.check_sent(PQexitPipelineMode(connection_.native()));
+  collected_ = 0;
+  return std::exchange(trouble_, std::nullopt);
+}
+
+}  // namespace redogate::replicat

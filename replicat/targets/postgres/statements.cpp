@@ -1,0 +1,189 @@
+#include "replicat/targets/postgres/statements.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "replicat/apply/binding.h"
+
+namespace redogate::replicat {
+namespace {
+
+// Each mix of unchanged columns needs statements of its own.
+constexpr std::size_t kMostStatementsOfTable = 256;
+
+std::string without_children(const PostgresTable& table) {
+  return table.partitioned ? table.quoted_name : "ONLY " + table.quoted_name;
+}
+
+class Builder {
+ public:
+  Builder(const PostgresTable& table, bool set, Columns from_locator, Columns from_values)
+      : table_{table}, set_{set}, locator_{std::move(from_locator)}, values_{std::move(from_values)} {}
+
+  PostgresStatement finish(std::string sql) const { return {std::move(sql), locator_, values_}; }
+
+  std::string copy() const { return fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table_.quoted_name, join(names(), ", ")); }
+
+  std::string insert() const {
+    if (values_.empty()) return fmt::format("INSERT INTO {} DEFAULT VALUES", table_.quoted_name);
+    return insert_from(names(), new_values(), set_ ? "FROM " + arrays() : "");
+  }
+
+  // An identity column that no UPDATE may set has to match instead; if it does not, move() is the way.
+  std::string update() const {
+    std::vector<std::string> assignments;
+    std::string condition = row_condition();
+    for (std::size_t index = 0; index < values_.size(); ++index) {
+      const PostgresColumn& column = table_.columns[values_[index]];
+      const std::string value = parameter(locator_.size() + index);
+      if (column.always_identity) {
+        condition += fmt::format(" AND t.{} = {}", column.quoted_name, value);
+      } else {
+        assignments.push_back(fmt::format("{} = {}", column.quoted_name, value));
+      }
+    }
+    if (assignments.empty()) return fmt::format("SELECT FROM {} t{} WHERE {}", without_children(table_), joined(","), condition);
+    return fmt::format("UPDATE {} t SET {}{} WHERE {}", without_children(table_), join(assignments, ", "), joined(" FROM"), condition);
+  }
+
+  std::string move() const {
+    std::vector<std::string> kept = table_.own_columns;
+    for (const std::uint16_t column : table_.written) {
+      if (!std::ranges::binary_search(values_, column)) kept.push_back(table_.columns[column].quoted_name);
+    }
+    std::vector<std::string> all_names = names();
+    std::vector<std::string> all_values = new_values();
+    for (const std::string& name : kept) {
+      all_names.push_back(name);
+      all_values.push_back("moved." + name);
+    }
+    return fmt::format("WITH moved AS ({} RETURNING t.*) {}", remove(), insert_from(all_names, all_values, "FROM moved"));
+  }
+
+  std::string remove() const {
+    return fmt::format("DELETE FROM {} t{} WHERE {}", without_children(table_), joined(" USING"), row_condition());
+  }
+
+  std::string is_taken() const {
+    return fmt::format("SELECT FROM {} t WHERE {} AND NOT ({})", without_children(table_), match(0), match(locator_.size()));
+  }
+
+ private:
+  const PostgresColumn& column_of(std::size_t parameter) const {
+    return table_.columns[parameter < locator_.size() ? locator_[parameter] : values_[parameter - locator_.size()]];
+  }
+  std::string sent_type(std::size_t index) const { return column_of(index).takes_wire_form ? column_of(index).type : "text"; }
+
+  std::string parameter(std::size_t index) const {
+    const std::string sent = set_ ? fmt::format("v.c{}", index) : fmt::format("${}::{}", index + 1, sent_type(index));
+    return column_of(index).takes_wire_form ? sent : fmt::format("{}::{}", sent, column_of(index).type);
+  }
+
+  // Functions in a select list yield their rows as they go; in FROM each would store them all first.
+  std::string arrays() const {
+    std::vector<std::string> arrays;
+    for (std::size_t index = 0; index < locator_.size() + values_.size(); ++index) {
+      arrays.push_back(fmt::format("pg_catalog.unnest(${}::{}[]) c{}", index + 1, sent_type(index), index));
+    }
+    return fmt::format("(SELECT {}) v", join(arrays, ", "));
+  }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> names;
+    names.reserve(values_.size());
+    for (const std::size_t column : values_) names.push_back(table_.columns[column].quoted_name);
+    return names;
+  }
+
+  std::vector<std::string> new_values() const {
+    std::vector<std::string> values;
+    values.reserve(values_.size());
+    for (std::size_t index = 0; index < values_.size(); ++index) values.push_back(parameter(locator_.size() + index));
+    return values;
+  }
+
+  std::string insert_from(const std::vector<std::string>& names, const std::vector<std::string>& values,
+                          std::string_view from) const {
+    return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} {}", table_.quoted_name, join(names, ", "),
+                       join(values, ", "), from);
+  }
+
+  std::string match(std::size_t first_parameter) const {
+    std::vector<std::string> terms;
+    for (std::size_t index = 0; index < locator_.size(); ++index) {
+      const PostgresColumn& column = table_.columns[locator_[index]];
+      const std::string_view equals = column.built_in ? "OPERATOR(pg_catalog.=)" : "=";
+      const std::string value = parameter(first_parameter + index);
+      if (table_.key.empty() && !column.equal_only_if_identical) {
+        // Of rows that are equal but look different, the right one must change. And json has no equality at all.
+        terms.push_back(fmt::format("pg_catalog.format('%L', t.{}) = pg_catalog.format('%L', {}::{}) COLLATE \"C\"",
+                                    column.quoted_name, value, column.stored_type));
+      } else if (table_.key.empty()) {
+        terms.push_back(fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, equals, value));
+      } else if (set_ && locator_[index] == table_.leading_key_column && column.built_in && column.takes_wire_form) {
+        // This form can only be an index lookup for each row. With a plain equality, a table that was small when it
+        // was last analyzed would be scanned against the whole set.
+        terms.push_back(fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, equals, value));
+      } else {
+        terms.push_back(fmt::format("t.{} {} {}", column.quoted_name, equals, value));
+      }
+    }
+    return terms.empty() ? "true" : join(terms, " AND ");
+  }
+
+  // Where several rows may match, one of them is picked first.
+  std::string joined(std::string_view keyword) const {
+    if (set_) return fmt::format("{} {}", keyword, arrays());
+    if (table_.key_is_unique) return "";
+    return fmt::format("{} (SELECT tableoid, ctid FROM {} t WHERE {} LIMIT 1) found", keyword, without_children(table_), match(0));
+  }
+  std::string row_condition() const {
+    return table_.key_is_unique ? match(0) : "t.tableoid = found.tableoid AND t.ctid = found.ctid";
+  }
+
+  const PostgresTable& table_;
+  bool set_;
+  Columns locator_;
+  Columns values_;
+};
+
+PostgresStatement build(const PostgresTable& table, StatementKind kind, const Columns& columns) {
+  using enum StatementKind;
+  const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
+  const Builder builder{table, kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet,
+                        inserts ? Columns{} : locating_columns(table), kind == kIsTaken ? table.key : columns};
+  switch (kind) {
+    case kInsert:
+    case kInsertSet: return builder.finish(builder.insert());
+    case kCopy: return builder.finish(builder.copy());
+    case kUpdate:
+    case kUpdateSet: return builder.finish(builder.update());
+    case kMove: return builder.finish(builder.move());
+    case kDelete:
+    case kDeleteSet: return builder.finish(builder.remove());
+    case kIsTaken: break;
+  }
+  return builder.finish(builder.is_taken());
+}
+
+}  // namespace
+
+PostgresStatement& statement_for(PostgresTable& table, StatementKind kind, const Columns& columns) {
+  const auto [entry, is_new] = table.statements.try_emplace({kind, columns});
+  if (is_new) entry->second = build(table, kind, columns);
+  return entry->second;
+}
+
+void forget_rare_statements(PostgresTable& table) {
+  if (table.statements.size() > kMostStatementsOfTable) table.statements.clear();
+}
+
+std::string truncate_statement(std::span<TargetTable* const> tables) {
+  std::vector<std::string> names;
+  for (const TargetTable* table : tables) names.push_back(without_children(static_cast<const PostgresTable&>(*table)));
+  return "TRUNCATE " + join(names, ", ");
+}
+
+}  // namespace redogate::replicat

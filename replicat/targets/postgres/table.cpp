@@ -1,0 +1,175 @@
+#include "replicat/targets/postgres/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "common/base/text.h"
+#include "replicat/apply/binding.h"
+
+namespace redogate::replicat {
+namespace {
+
+constexpr const char* kTableQuery = R"(
+  WITH t AS (SELECT c.oid, c.relkind FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+             WHERE n.nspname = $1 AND c.relname = $2),
+       tree AS (SELECT oid FROM t UNION SELECT relid FROM t, pg_catalog.pg_partition_tree(t.oid))
+  SELECT oid, relkind, coalesce(pg_catalog.pg_partition_root(oid)::oid, oid),
+         EXISTS (SELECT FROM pg_catalog.pg_trigger, tree WHERE tgrelid = tree.oid AND tgenabled IN ('A', 'R')) OR
+           EXISTS (SELECT FROM pg_catalog.pg_rewrite, tree WHERE ev_class = tree.oid AND ev_enabled IN ('A', 'R')),
+         EXISTS (SELECT FROM pg_catalog.pg_constraint, tree WHERE conrelid = tree.oid AND contype = 'c')
+  FROM t)";
+
+constexpr const char* kColumnQuery = R"(
+  SELECT attname, attnum, base.oid, pg_catalog.format_type(base.oid, -1), atttypid <> base.oid, atttypmod, attnotnull,
+         attgenerated <> '', attidentity = 'a', atthasdef OR attidentity <> '',
+         coalesce((SELECT collisdeterministic FROM pg_catalog.pg_collation WHERE oid = attcollation), true),
+         pg_catalog.format_type(atttypid, atttypmod)
+  FROM pg_catalog.pg_attribute,
+       LATERAL (WITH RECURSIVE chain AS (
+                  SELECT oid, typbasetype FROM pg_catalog.pg_type WHERE oid = atttypid UNION ALL
+                  SELECT t.oid, t.typbasetype FROM pg_catalog.pg_type t JOIN chain ON t.oid = chain.typbasetype)
+                SELECT oid FROM chain WHERE typbasetype = 0) base
+  WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
+
+// A partition's copy of its parent's index is left out; one of its own counts as another unique index.
+constexpr const char* kUniqueIndexQuery = R"(
+  SELECT indrelid = $1 AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL AND indexprs IS NULL AND
+           NOT EXISTS (SELECT FROM pg_catalog.pg_collation WHERE oid = ANY (indcollation) AND NOT collisdeterministic),
+         pg_catalog.array_to_string(indkey[0:indnkeyatts - 1], ' ')
+  FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid
+  WHERE (indisunique OR indisexclusion) AND
+        (indrelid = $1 OR (NOT c.relispartition AND indrelid IN (SELECT relid FROM pg_catalog.pg_partition_tree($1)))))";
+
+struct CatalogColumn {
+  CatalogColumn(const postgres::Result& found, int row)
+      : name{found.text(row, 0)},
+        number{found.integer(row, 1)},
+        base_type{static_cast<std::uint32_t>(found.integer(row, 2))},
+        type_name{found.text(row, 3)},
+        is_domain{found.boolean(row, 4)},
+        type_modifier{found.integer(row, 5)},
+        not_null{found.boolean(row, 6)},
+        generated{found.boolean(row, 7)},
+        always_identity{found.boolean(row, 8)},
+        has_default{found.boolean(row, 9)},
+        deterministic{found.boolean(row, 10)},
+        declared_type{found.text(row, 11)} {}
+
+  bool has_type_of(const ColumnDefinition& source) const { return base_type == static_cast<std::uint32_t>(source.type); }
+  bool stores_unaltered(const ColumnDefinition& source) const {
+    return has_type_of(source) && !is_domain && (type_modifier < 0 || type_modifier == source.type_modifier);
+  }
+
+  std::string name;
+  std::int64_t number;
+  std::uint32_t base_type;
+  std::string type_name;
+  bool is_domain;
+  std::int64_t type_modifier;
+  bool not_null, generated, always_identity, has_default, deterministic;
+  std::string declared_type;
+};
+
+std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
+  return fmt::format("ALTER TABLE {} ADD {} {};", to_string(table), display_name(column.name), column.type_name);
+}
+
+// Returns whether the table has a unique index or exclusion constraint other than on the key.
+bool examine_indexes(postgres::Connection& connection, const std::map<std::int64_t, std::uint16_t>& key_by_number,
+                     PostgresTable& table) {
+  bool has_other = false;
+  const postgres::Result indexes = connection.query(kUniqueIndexQuery, {std::to_string(table.oid)});
+  for (int row = 0; row < indexes.rows(); ++row) {
+    Columns columns;
+    bool on_key = indexes.boolean(row, 0);
+    std::istringstream numbers{indexes.text(row, 1)};
+    for (std::int64_t number = 0; on_key && numbers >> number;) {
+      on_key = key_by_number.contains(number);
+      if (on_key) columns.push_back(key_by_number.at(number));
+    }
+    if (on_key && std::ranges::is_permutation(columns, table.key)) {
+      table.key_is_unique = true;
+      table.leading_key_column = columns.front();
+    } else {
+      has_other = true;
+    }
+  }
+  return has_other;
+}
+
+// Returns the most that the columns and indexes allow.
+Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
+  constexpr std::uint32_t kFirstUserOid = 16384;
+  const postgres::Result found = connection.query(kColumnQuery, {std::to_string(table.oid)});
+  std::vector<CatalogColumn> columns;
+  std::vector<std::string> names;
+  names.reserve(static_cast<std::size_t>(found.rows()));
+  for (int row = 0; row < found.rows(); ++row) names.push_back(columns.emplace_back(found, row).name);
+  const std::vector<std::size_t> places = pair_columns(*table.source, table.name, names, add_column_statement);
+
+  Freedom freedom = Freedom::kFold;
+  const auto limit_if = [&](bool condition, Freedom limit) { freedom = condition ? std::max(freedom, limit) : freedom; };
+  std::map<std::int64_t, std::uint16_t> key_by_number;
+  for (const ColumnDefinition& source : table.source->columns) {
+    const auto place = static_cast<std::uint16_t>(table.columns.size());
+    const CatalogColumn& column = columns[places[place]];
+    const bool exact = column.stores_unaltered(source) && column.deterministic && is_equal_only_as_bytes(source);
+    table.columns.push_back({enclose(column.name, '"'), column.type_name, column.declared_type, column.has_type_of(source),
+                             column.base_type < kFirstUserOid, exact, column.always_identity});
+    if (!column.generated) table.written.push_back(place);
+    if (source.key) key_by_number[column.number] = place;
+    limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), Freedom::kReorder);
+    limit_if(source.key && !exact, Freedom::kKeepOrder);
+  }
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    const CatalogColumn& column = columns[place];
+    if (column.generated || std::ranges::count(places, place) != 0) continue;
+    table.own_columns.push_back(enclose(column.name, '"'));
+    limit_if(column.not_null && !column.has_default, Freedom::kReorder);
+  }
+  const bool has_other_index = examine_indexes(connection, key_by_number, table);
+  limit_if(has_other_index || !table.key_is_unique, Freedom::kKeepOrder);
+  return freedom;
+}
+
+}  // namespace
+
+std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
+                                              const TableName& name) {
+  const postgres::Result found = connection.query(kTableQuery, {name.schema, name.table});
+  if (found.rows() == 0) {
+    throw Error{Code::kTargetTableMissing,
+                fmt::format("target table {}, to which {} is mapped, does not exist in {}", to_string(name),
+                            to_string(source.name), connection.description()),
+                fmt::format("Create it, or leave it out with MAPEXCLUDE {}, and start the replicat again.",
+                            to_string(source.name))};
+  }
+  if (found.value(0, 1) != "r" && found.value(0, 1) != "p") {
+    throw Error{Code::kTargetUnfit, fmt::format("target {} is not a table", to_string(name)), "Map to a table."};
+  }
+  auto table = std::make_unique<PostgresTable>();
+  table->source = &source;
+  table->name = name;
+  table->key = key_columns(source);
+  table->oid = static_cast<std::uint32_t>(found.integer(0, 0));
+  table->quoted_name = enclose(name.schema, '"') + '.' + enclose(name.table, '"');
+  table->partitioned = found.value(0, 1) == "p";
+  table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
+  table->type_signature = ask_type_signature(connection, table->oid);
+  table->freedom = bind_columns(connection, *table);
+  if (found.boolean(0, 3)) table->freedom = Freedom::kKeepAllOrder;
+  if (found.boolean(0, 4)) table->freedom = std::max(table->freedom, Freedom::kReorder);
+  return table;
+}
+
+std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table) {
+  return connection
+      .query("SELECT pg_catalog.string_agg(attname || ' ' || atttypid, ',' ORDER BY attnum) FROM pg_catalog.pg_attribute "
+             "WHERE attrelid = $1 AND attnum > 0",
+             {std::to_string(table)})
+      .text(0, 0);
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,59 @@
+// A table of a PostgreSQL target, as its catalogs describe it.
+#pragma once
+
+#include <map>
+
+#include "common/postgres/connection.h"
+#include "replicat/apply/target.h"
+
+namespace redogate::replicat {
+
+struct PostgresColumn {
+  std::string quoted_name;
+  std::string type;  // Under any domains and without a modifier, so that a cast to it never cuts a value short.
+  std::string stored_type;  // As declared.
+  bool takes_wire_form = false;  // Else its values go as text.
+  bool built_in = false;
+  bool equal_only_if_identical = false;
+  bool always_identity = false;  // No UPDATE may set it.
+};
+
+// A statement, and where its parameters come from: first these columns of the locator, then these of the values.
+struct PostgresStatement {
+  std::string sql;
+  Columns from_locator;
+  Columns from_values;
+  std::string name{};
+  std::uint64_t prepared_in = 0;  // The generation of prepared statements that `name` belongs to.
+};
+
+enum class StatementKind : std::uint8_t {
+  kInsert,
+  kInsertSet,
+  kCopy,
+  kUpdate,
+  kUpdateSet,
+  kMove,  // An update by delete and insert, for a new value of an identity column.
+  kDelete,
+  kDeleteSet,
+  kIsTaken,
+};
+
+struct PostgresTable final : TargetTable {
+  std::uint32_t oid = 0;
+  std::string quoted_name;
+  bool partitioned = false;
+  std::vector<PostgresColumn> columns;  // One for each of the source's.
+  std::vector<std::string> own_columns;  // Quoted: the others that can be written.
+  std::uint16_t leading_key_column = 0;  // In the unique index.
+  std::string type_signature;
+  std::map<std::pair<StatementKind, Columns>, PostgresStatement> statements;
+};
+
+std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
+                                              const TableName& name);
+
+// Changes when a column's type does.
+std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table);
+
+}  // namespace redogate::replicat

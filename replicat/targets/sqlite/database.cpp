@@ -1,0 +1,118 @@
+#include "replicat/targets/sqlite/database.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "common/base/error.h"
+#include "replicat/apply/target.h"
+
+namespace redogate::replicat::sqlite {
+namespace {
+
+constexpr int kBusyTimeoutMs = 1000;
+
+[[noreturn]] void throw_failure(sqlite3* database, int status, const std::string& message) {
+  const std::string cause = fmt::format("SQLite database {}: {}", sqlite3_db_filename(database, "main"), message);
+  switch (status & 0xFF) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED: throw Error{Code::kTargetBusy, cause, "End the other writer's transaction."};
+    case SQLITE_FULL: throw Error{Code::kDiskFull, cause, "Make room on that file system."};
+    case SQLITE_CONSTRAINT:
+    case SQLITE_MISMATCH:
+    case SQLITE_TOOBIG:
+      throw Refusal{message, status == SQLITE_CONSTRAINT_PRIMARYKEY || status == SQLITE_CONSTRAINT_UNIQUE};
+    default: throw Error{Code::kSqlFailed, cause, "Check the file, and start the replicat again."};
+  }
+}
+
+void check(sqlite3* database, int status) {
+  if (status != SQLITE_OK) throw_failure(database, status, sqlite3_errmsg(database));
+}
+
+}  // namespace
+
+void Statement::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Statement::Statement(sqlite3* database, const std::string& sql) : database_{database} {
+  sqlite3_stmt* statement = nullptr;
+  check(database_, sqlite3_prepare_v2(database_, sql.c_str(), -1, &statement, nullptr));
+  statement_.reset(statement);
+}
+
+Statement& Statement::bound(int status) {
+  check(database_, status);
+  return *this;
+}
+
+Statement& Statement::bind_null() { return bound(sqlite3_bind_null(statement_.get(), ++bound_)); }
+Statement& Statement::bind(std::int64_t value) { return bound(sqlite3_bind_int64(statement_.get(), ++bound_, value)); }
+Statement& Statement::bind_real(double value) { return bound(sqlite3_bind_double(statement_.get(), ++bound_, value)); }
+
+// A null pointer would bind NULL, however empty the value.
+Statement& Statement::bind(std::string_view text, bool copy) {
+  return bound(sqlite3_bind_text64(statement_.get(), ++bound_, text.empty() ? "" : text.data(), text.size(),
+                                   copy ? SQLITE_TRANSIENT : SQLITE_STATIC, SQLITE_UTF8));
+}
+
+Statement& Statement::bind_blob(Bytes bytes) {
+  return bound(sqlite3_bind_blob64(statement_.get(), ++bound_, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC));
+}
+
+bool Statement::next_row() {
+  const int status = sqlite3_step(statement_.get());
+  if (status == SQLITE_ROW) return true;
+  const std::string message = status == SQLITE_DONE ? "" : sqlite3_errmsg(database_);
+  reset();
+  if (status != SQLITE_DONE) throw_failure(database_, status, message);
+  return false;
+}
+
+std::int64_t Statement::run() {
+  std::int64_t rows = 0;
+  while (next_row()) ++rows;
+  return sqlite3_column_count(statement_.get()) > 0 ? rows : sqlite3_changes64(database_);
+}
+
+void Statement::reset() {
+  sqlite3_reset(statement_.get());
+  bound_ = 0;
+}
+
+std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }
+
+std::string Statement::text(int column) const {
+  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
+  return text == nullptr ? "" : text;
+}
+
+void Database::Close::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
+
+Database::Database(const Path& file) {
+  FileSystem& files = local_file_system();
+  if (!std::filesystem::exists(file)) files.open(file, OpenMode::kReplace);  // For its mode: it will hold row data.
+  sqlite3* database = nullptr;
+  const int status = sqlite3_open_v2(file.c_str(), &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  database_.reset(database);
+  if (status != SQLITE_OK) {
+    throw Error{Code::kFileAccess, fmt::format("cannot open SQLite database {}: {}", file.string(), sqlite3_errstr(status)),
+                "Check the path in TARGETDB, and this user's access to it."};
+  }
+  sqlite3_extended_result_codes(database, 1);
+  sqlite3_busy_timeout(database, kBusyTimeoutMs);
+  check(database, sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr));
+  check(database, sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, nullptr));  // Or a lost column reads as text.
+}
+
+void Database::execute(const std::string& statements) const {
+  check(database_.get(), sqlite3_exec(database_.get(), statements.c_str(), nullptr, nullptr, nullptr));
+}
+
+bool Database::file_has_moved() const {
+  int moved = 0;
+  sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
+}
+
+bool Database::in_transaction() const { return sqlite3_get_autocommit(database_.get()) == 0; }
+
+}  // namespace redogate::replicat::sqlite

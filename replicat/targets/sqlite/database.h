@@ -1,0 +1,60 @@
+// SQLite's C interface behind RAII.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/base/file_system.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace redogate::replicat::sqlite {
+
+// A locked database or a full disk throws the Error that says to wait. A constraint throws a Refusal.
+class Statement {
+ public:
+  Statement(sqlite3* database, const std::string& sql);
+
+  // Parameters are bound in order. Bytes are borrowed until the statement has run, unless `copy` is set.
+  Statement& bind_null();
+  Statement& bind(std::int64_t value);
+  Statement& bind_real(double value);
+  Statement& bind(std::string_view text, bool copy = true);
+  Statement& bind_blob(Bytes bytes);
+
+  bool next_row();  // After the last, or a failure, it is ready for new parameters.
+  std::int64_t run();  // Returns the number of rows that it gave, or else changed.
+  void reset();
+  std::int64_t integer(int column) const;
+  std::string text(int column) const;
+
+ private:
+  struct Finalize {
+    void operator()(sqlite3_stmt* statement) const;
+  };
+  Statement& bound(int status);
+
+  sqlite3* database_;
+  std::unique_ptr<sqlite3_stmt, Finalize> statement_;
+  int bound_ = 0;
+};
+
+class Database {
+ public:
+  explicit Database(const Path& file);  // Creates it if need be. Its triggers do not fire.
+
+  Statement prepare(const std::string& sql) const { return {database_.get(), sql}; }
+  void execute(const std::string& statements) const;
+  bool in_transaction() const;
+  bool file_has_moved() const;
+
+ private:
+  struct Close {
+    void operator()(sqlite3* database) const;
+  };
+  std::unique_ptr<sqlite3, Close> database_;
+};
+
+}  // namespace redogate::replicat::sqlite

@@ -1,0 +1,124 @@
+#include "replicat/targets/sqlite/sqlite_target.h"
+
+#include "common/change/datetime_text.h"
+#include "replicat/apply/binding.h"
+#include "replicat/targets/sqlite/table.h"
+
+namespace redogate::replicat {
+namespace {
+
+// In WAL mode readers and the replicat never block each other, and a commit that is not synced is lost whole.
+constexpr const char* kSetUp = R"(
+  PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16384;
+  PRAGMA journal_size_limit = 67108864;
+  CREATE TABLE IF NOT EXISTS redogate_checkpoint (
+    group_name TEXT NOT NULL, trail_id TEXT NOT NULL, timeline INTEGER NOT NULL, lsn TEXT NOT NULL,
+    source_xid INTEGER, source_commit_time TEXT, applied_at TEXT, PRIMARY KEY (group_name, trail_id));
+  CREATE TABLE IF NOT EXISTS redogate_tables (
+    name TEXT PRIMARY KEY COLLATE NOCASE, mapped_name TEXT, source_name TEXT, source_id INTEGER))";
+
+class SqliteTarget final : public Target {
+ public:
+  SqliteTarget(const Path& file, CheckpointKey key) : file_{file}, key_{std::move(key)}, database_{file} {
+    database_.execute(kSetUp);
+  }
+
+  std::string description() const override { return "SQLite database " + file_.string(); }
+
+  void check_connection() override {
+    if (!database_.file_has_moved()) return;
+    throw Error{Code::kConnectionLost, description() + " was removed or replaced", ""};
+  }
+
+  std::optional<Csn> read_checkpoint() override {
+    sqlite::Statement found = on_own_row("SELECT timeline, lsn FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
+    if (!found.next_row()) return std::nullopt;
+    const auto lsn = parse_lsn(found.text(1));
+    if (lsn) return Csn{static_cast<std::uint32_t>(found.integer(0)), *lsn};
+    throw Error{Code::kTargetCheckpoint, "the row in redogate_checkpoint of " + description() + " has no valid LSN",
+                "Restore the database from a backup."};
+  }
+  void create_checkpoint() override {
+    run_synchronously("INSERT OR IGNORE INTO redogate_checkpoint (group_name, trail_id, timeline, lsn) VALUES (?, ?, 0, '0/0')");
+  }
+  void remove_checkpoint() override {
+    run_synchronously("DELETE FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
+  }
+  // A commit that changes no page would sync nothing.
+  void make_durable() override {
+    run_synchronously("UPDATE redogate_checkpoint SET applied_at = ?3 WHERE group_name = ?1 AND trail_id = ?2", true);
+  }
+
+  std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
+    return std::make_unique<sqlite::Table>(database_, source, name);
+  }
+
+  void begin(Csn from, const Transaction& last) override {
+    database_.execute("BEGIN IMMEDIATE");
+    has_savepoint_ = false;
+    sqlite::Statement move = on_own_row(
+        "UPDATE redogate_checkpoint SET timeline = ?5, lsn = ?6, source_xid = ?7, source_commit_time = ?8, applied_at = ?9 "
+        "WHERE group_name = ?1 AND trail_id = ?2 AND timeline = ?3 AND lsn = ?4");
+    for (const Csn csn : {from, last.csn}) move.bind(csn.timeline).bind(to_string(csn.lsn));
+    move.bind(static_cast<std::int64_t>(last.xid)).bind(utc_text(last.commit_time)).bind(utc_text(wall_clock()));
+    if (move.run() != 1) throw second_writer(key_, description());
+  }
+  void set_savepoint() override {
+    database_.execute(std::exchange(has_savepoint_, true) ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
+  }
+  void roll_back_to_savepoint() override { database_.execute("ROLLBACK TO batch"); }
+  void commit() override { database_.execute("COMMIT"); }
+  void roll_back() override {
+    if (database_.in_transaction()) database_.execute("ROLLBACK");
+  }
+
+  bool apply_steps(std::span<const Step> steps) override {
+    try {
+      for (const Step& step : steps) {
+        for (const Row& row : step.rows) {
+          if (apply_row(step.action, *step.table, step.columns, row) == (step.action == Action::kExpectAbsent)) return false;
+        }
+      }
+      return true;
+    } catch (const Refusal&) {
+      return false;
+    }
+  }
+  bool apply_row(Action action, TargetTable& table, const Columns& columns, Row row) override {
+    return static_cast<sqlite::Table&>(table).apply(action, columns, row) > 0;
+  }
+  bool is_taken(TargetTable& table, Bytes image, Bytes except) override {
+    return static_cast<sqlite::Table&>(table).is_taken(image, except);
+  }
+  void truncate(std::span<TargetTable* const> tables) override {
+    for (TargetTable* table : tables) static_cast<sqlite::Table*>(table)->truncate();
+  }
+
+ private:
+  sqlite::Statement on_own_row(const std::string& sql) const {
+    sqlite::Statement statement = database_.prepare(sql);
+    statement.bind(key_.group).bind(key_.trail_id);
+    return statement;
+  }
+
+  void run_synchronously(const std::string& sql, bool with_time = false) {
+    database_.execute("PRAGMA synchronous = FULL");
+    sqlite::Statement statement = on_own_row(sql);
+    if (with_time) statement.bind(utc_text(wall_clock()));
+    statement.run();
+    database_.execute("PRAGMA synchronous = NORMAL");
+  }
+
+  Path file_;
+  CheckpointKey key_;
+  sqlite::Database database_;
+  bool has_savepoint_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_sqlite_target(const Path& file, const CheckpointKey& key) {
+  return std::make_unique<SqliteTarget>(file, key);
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,174 @@
+#include "replicat/targets/sqlite/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/daemon/log.h"
+#include "replicat/apply/binding.h"
+
+namespace redogate::replicat::sqlite {
+namespace {
+
+constexpr std::size_t kMostStatements = 64;
+
+std::string column_declaration(const ColumnDefinition& column) {
+  return std::string{trim(fmt::format("{} {}", enclose(column.name, '"'), declared_type_for(column.type)))};
+}
+
+std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
+  return fmt::format("ALTER TABLE {} ADD {};", enclose(table.table, '"'), column_declaration(column));
+}
+
+}  // namespace
+
+Table::Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name)
+    : database_{database}, quoted_name_{enclose(mapped_name.table, '"')} {
+  source = &definition;
+  name = {"", mapped_name.table};
+  key = key_columns(definition);
+  locating_ = locating_columns(*this);
+  claim_name(mapped_name);
+
+  const std::string own_form = create_statement();
+  Statement find = database_.prepare("SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE");
+  const std::string found = find.bind(name.table).next_row() ? find.text(0) : "";
+  find.reset();
+  if (found.empty()) {
+    try {
+      database_.execute(own_form);
+    } catch (const Error& error) {
+      if (error.code() != Code::kSqlFailed) throw;
+      throw Error{Code::kTargetUnfit, fmt::format("cannot create a table for {}: {}", to_string(source->name), error.cause()),
+                  "Map it to another name, or leave it out with MAPEXCLUDE."};
+    }
+    log_info(Code::kTableCreated, fmt::format("created table {} for {}", to_string(name), to_string(source->name)));
+  }
+  describe_columns();
+  key_is_unique = has_unique_key();
+
+  // Someone else's table may have any constraint, and another index may be unique.
+  const bool as_created = (found.empty() || found == own_form) &&
+                          database_.prepare("SELECT 1 FROM pragma_index_list(?) WHERE \"unique\" AND origin <> 'pk'")
+                                  .bind(name.table).run() == 0;
+  const auto is_exact = [&](std::size_t column) { return is_equal_only_as_bytes(definition.columns[column]); };
+  freedom = as_created && key_is_unique && std::ranges::all_of(key, is_exact) ? Freedom::kFold : Freedom::kKeepOrder;
+}
+
+// Tables of two schemas, or with names that differ only in case, must not be mixed up in one by accident.
+void Table::claim_name(const TableName& mapped_name) {
+  const std::string lower = to_lower(name.table);
+  if (lower == "redogate_checkpoint" || lower == "redogate_tables") {
+    throw Error{Code::kTargetUnfit, fmt::format("{} is mapped to {}, which is Redogate's own", to_string(source->name), lower),
+                "Map it to another name."};
+  }
+  database_.prepare("INSERT OR IGNORE INTO redogate_tables VALUES (?, ?, ?, ?)")
+      .bind(name.table).bind(to_string(mapped_name)).bind(to_string(source->name)).bind(source->source_id).run();
+  Statement claim = database_.prepare("SELECT rowid, mapped_name, source_name, source_id FROM redogate_tables WHERE name = ?");
+  claim.bind(name.table).next_row();
+  storage = static_cast<std::uint64_t>(claim.integer(0));
+  if (claim.text(1) == to_string(mapped_name) || claim.text(2) == to_string(source->name) || claim.integer(3) == source->source_id) {
+    return;
+  }
+  throw Error{Code::kTargetUnfit,
+              fmt::format("{} and {} would share the SQLite table {}", claim.text(2), to_string(source->name), to_string(name)),
+              fmt::format("Give one another name, as in MAP {}, TARGET {}; or, to merge them, map both to {}.",
+                          to_string(source->name), display_name(source->name.schema + '_' + name.table), claim.text(1))};
+}
+
+std::string Table::create_statement() const {
+  std::vector<std::string> parts;
+  std::vector<std::string> key_names;
+  for (const ColumnDefinition& column : source->columns) {
+    parts.push_back(column_declaration(column));
+    if (column.key) key_names.push_back(enclose(column.name, '"'));
+  }
+  if (!key_names.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key_names, ", ")));
+  return fmt::format("CREATE TABLE {} ({})", quoted_name_, join(parts, ", "));
+}
+
+void Table::describe_columns() {
+  std::vector<std::string> names;
+  std::vector<Affinity> affinities;
+  std::vector<bool> generated;
+  Statement found = database_.prepare("SELECT name, type, hidden FROM pragma_table_xinfo(?)");
+  for (found.bind(name.table); found.next_row();) {
+    names.push_back(found.text(0));
+    affinities.push_back(affinity_of(found.text(1)));
+    generated.push_back(found.integer(2) != 0);
+  }
+  for (const std::size_t place : pair_columns(*source, name, names, add_column_statement)) {
+    if (!generated[place]) written.push_back(static_cast<std::uint16_t>(columns_.size()));
+    columns_.push_back({enclose(names[place], '"'), affinities[place]});
+  }
+  for (const std::string_view alias : {"rowid", "oid", "_rowid_"}) {
+    if (std::ranges::none_of(names, [&](const std::string& taken) { return equal_ignoring_case(taken, alias); })) row_id_ = alias;
+  }
+}
+
+bool Table::has_unique_key() const {
+  std::map<std::string, std::vector<std::string>> indexes;
+  Statement found = database_.prepare(
+      "SELECT '', name FROM pragma_table_info(?1) WHERE pk UNION ALL SELECT list.name, info.name "
+      "FROM pragma_index_list(?1) list, pragma_index_info(list.name) info WHERE list.\"unique\" AND NOT list.partial");
+  for (found.bind(name.table); found.next_row();) indexes[found.text(0)].push_back(enclose(found.text(1), '"'));
+  std::vector<std::string> wanted;
+  wanted.reserve(key.size());
+  for (const std::size_t column : key) wanted.push_back(columns_[column].quoted_name);
+  return std::ranges::any_of(indexes, [&](const auto& index) { return std::ranges::is_permutation(index.second, wanted); });
+}
+
+// One comparison of rows, since SQLite limits the depth of a chain of ANDs.
+std::string Table::match() const {
+  std::vector<std::string> names;
+  names.reserve(locating_.size());
+  for (const std::size_t column : locating_) names.push_back(columns_[column].quoted_name);
+  return fmt::format("({}) IS ({})", join(names, ", "), join(std::vector<std::string>(names.size(), "?"), ", "));
+}
+
+std::string Table::sql_for(Action action, const Columns& columns) const {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const std::size_t column : columns) names.push_back(columns_[column].quoted_name);
+  const std::string list = join(names, ", ");
+  const std::string marks = join(std::vector<std::string>(names.size(), "?"), ", ");
+  const std::string one_row =
+      key_is_unique ? match() : fmt::format("{0} = (SELECT {0} FROM {1} WHERE {2} LIMIT 1)", row_id_, quoted_name_, match());
+  // OR ABORT overrules a table's own ON CONFLICT clause, which could drop rows without a word.
+  if (action == Action::kInsert) return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", quoted_name_, list, marks);
+  if (action == Action::kDelete) return fmt::format("DELETE FROM {} WHERE {}", quoted_name_, one_row);
+  if (columns.empty()) return fmt::format("SELECT 1 FROM {} WHERE {}", quoted_name_, one_row);
+  return fmt::format("UPDATE OR ABORT {} SET ({}) = ({}) WHERE {}", quoted_name_, list, marks, one_row);
+}
+
+void Table::bind(Statement& statement, const Columns& columns, Bytes image) {
+  split_image(image, columns.empty() ? 0 : columns.back() + 1U, values_);
+  for (const std::size_t column : columns) {
+    bind_value(statement, source->columns[column], columns_[column].affinity, values_[column]);
+  }
+}
+
+std::int64_t Table::apply(Action action, const Columns& columns, Row row) {
+  auto found = statements_.find({action, columns});
+  if (found == statements_.end()) {
+    if (statements_.size() >= kMostStatements) statements_.clear();
+    found = statements_.try_emplace({action, columns}, database_.prepare(sql_for(action, columns))).first;
+  }
+  Statement& statement = found->second;
+  statement.reset();
+  bind(statement, columns, row.values);
+  if (action != Action::kInsert) bind(statement, locating_, row.locator);
+  return statement.run();
+}
+
+bool Table::is_taken(Bytes image, Bytes except) {
+  Statement statement = database_.prepare(fmt::format("SELECT 1 FROM {0} WHERE {1} AND NOT {1}", quoted_name_, match()));
+  bind(statement, locating_, image);
+  bind(statement, locating_, except);
+  return statement.run() > 0;
+}
+
+void Table::truncate() { database_.execute("DELETE FROM " + quoted_name_); }
+
+}  // namespace redogate::replicat::sqlite

@@ -1,0 +1,43 @@
+// A table of a SQLite target: creating it, describing it, and running a row's statement on it.
+#pragma once
+
+#include <map>
+
+#include "replicat/apply/target.h"
+#include "replicat/targets/sqlite/values.h"
+
+namespace redogate::replicat::sqlite {
+
+class Table final : public TargetTable {
+ public:
+  // Creates the table if it is missing. SQLite has no schemas, so that of `mapped_name` is left out.
+  Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name);
+
+  std::int64_t apply(Action action, const Columns& columns, Row row);  // Returns the number of rows that it touched.
+  bool is_taken(Bytes image, Bytes except);
+  void truncate();
+
+ private:
+  struct Column {
+    std::string quoted_name;
+    Affinity affinity;
+  };
+
+  void claim_name(const TableName& mapped_name);
+  std::string create_statement() const;
+  void describe_columns();
+  bool has_unique_key() const;
+  std::string match() const;
+  std::string sql_for(Action action, const Columns& columns) const;
+  void bind(Statement& statement, const Columns& columns, Bytes image);
+
+  const Database& database_;
+  std::string quoted_name_;
+  std::vector<Column> columns_;  // One for each of the source's.
+  Columns locating_;
+  std::string row_id_;  // A name for the rowid that no column hides.
+  std::map<std::pair<Action, Columns>, Statement> statements_;
+  std::vector<Value> values_;
+};
+
+}  // namespace redogate::replicat::sqlite
