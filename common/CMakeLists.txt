@@ -34,6 +34,7 @@ add_library(redogate_common STATIC
   daemon/patient_file_system.cpp
   daemon/requests.cpp
   daemon/site_settings.cpp
+  daemon/statistics.cpp
   daemon/status.cpp
   mapping/name_pattern.cpp
   params/parameters.cpp
@@ -51,7 +52,7 @@ add_library(redogate_common STATIC
 target_include_directories(redogate_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(redogate_common
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::isal
+  PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::isal PkgConfig::systemd OpenSSL::Crypto
           ${PGCOMMON_LIBRARY} ${PGPORT_LIBRARY})
 set_source_files_properties(postgres/server_routines.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${PGCOMMON_INCLUDE_DIR}")
 set_source_files_properties(daemon/command_line.cpp PROPERTIES COMPILE_DEFINITIONS REDOGATE_VERSION="${PROJECT_VERSION}")

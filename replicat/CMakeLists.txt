@@ -1,4 +1,26 @@
 add_library(redogate_replicat STATIC
+  apply/applier.cpp
+  apply/batch.cpp
+  apply/binding.cpp
+  apply/change_view.cpp
+  apply/discard_file.cpp
+  apply/planner.cpp
+  apply/router.cpp
+  apply/row_applier.cpp
+  run/checkpoint.cpp
+  run/replicat.cpp
+  run/replicat_group.cpp
+  targets/open_target.cpp
+  targets/postgres/checkpoint_row.cpp
+  targets/postgres/parameters.cpp
+  targets/postgres/pipeline.cpp
+  targets/postgres/postgres_target.cpp
+  targets/postgres/statements.cpp
+  targets/postgres/table.cpp
+  targets/sqlite/database.cpp
+  targets/sqlite/sqlite_target.cpp
+  targets/sqlite/table.cpp
+  targets/sqlite/values.cpp
 )
 target_link_libraries(redogate_replicat
   PUBLIC redogate_common Boost::headers

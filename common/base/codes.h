@@ -25,6 +25,10 @@ enum class Code {
   kParameterWarning = 1018,
   kOutageOver = 1019,
   kStatistics = 1020,
+  kCredentials = 1021,
+  kCommandGiven = 1022,
+  kRepositioned = 1023,
+  kTruncateIgnored = 1024,
 
   // The source and its log
   kSourceUnfit = 1101,
@@ -77,6 +81,14 @@ enum class Code {
   kApplyPosition = 1316,
   kTargetBusy = 1318,
   kMapWarning = 1319,
+
+  // The manager
+  kGroupStarted = 1401,
+  kGroupGivenUp = 1402,
+  kTrailPurged = 1403,
+  kLag = 1404,
+  kGroupState = 1405,
+  kMetrics = 1406,
 };
 
 }  // namespace redogate

@@ -35,8 +35,8 @@ void FileSystem::replace(const Path& file, Bytes content) {
   rename(staging_path(file), file);
 }
 
-void FileSystem::replace_durably(const Path& file, Bytes content) {
-  const auto staged = open(staging_path(file), OpenMode::kReplace);
+void FileSystem::replace_durably(const Path& file, Bytes content, OpenMode mode) {
+  const auto staged = open(staging_path(file), mode);
   staged->write(0, content);
   staged->sync();  // Or the rename may reach the disk before the bytes do.
   rename(staging_path(file), file);

@@ -30,6 +30,7 @@ enum class OpenMode {
   kRead,     // No such file gives a null pointer.
   kUpdate,   // Likewise; for reading and writing.
   kReplace,  // Creates the file, or empties it. Private to the owner and group.
+  kReplaceSecret,  // Likewise, but to the owner alone.
 };
 
 class FileSystem {
@@ -51,7 +52,7 @@ class FileSystem {
   // Readers see the old content or the new. After a power loss it may be neither.
   void replace(const Path& file, Bytes content);
   // After a power loss the file is wholly old or wholly new; once this returns, new.
-  void replace_durably(const Path& file, Bytes content);
+  void replace_durably(const Path& file, Bytes content, OpenMode mode = OpenMode::kReplace);
 };
 
 FileSystem& local_file_system();

@@ -13,6 +13,7 @@ namespace redogate {
 namespace {
 
 constexpr mode_t kFileMode = 0640;
+constexpr mode_t kSecretMode = 0600;
 constexpr mode_t kDirectoryMode = 0750;
 
 // Makes a system call again for as long as a signal interrupts it, and throws if it fails.
@@ -71,9 +72,9 @@ class LocalFile final : public File {
 class LocalFileSystem final : public FileSystem {
  public:
   std::unique_ptr<File> open(const Path& file, OpenMode mode) override {
-    const bool replacing = mode == OpenMode::kReplace;
+    const bool replacing = mode == OpenMode::kReplace || mode == OpenMode::kReplaceSecret;
     const int flags = (mode == OpenMode::kRead ? O_RDONLY : O_RDWR) | (replacing ? O_CREAT | O_TRUNC : 0);
-    UniqueFd fd{::open(file.c_str(), flags | O_CLOEXEC, kFileMode)};
+    UniqueFd fd{::open(file.c_str(), flags | O_CLOEXEC, mode == OpenMode::kReplaceSecret ? kSecretMode : kFileMode)};
     if (fd.valid()) return std::make_unique<LocalFile>(std::move(fd), file);
     if (errno == ENOENT && !replacing) return nullptr;
     throw_system_error(errno, replacing ? "create" : "open", file.string());

@@ -58,6 +58,14 @@ std::string_view product_version() { return REDOGATE_VERSION; }
 std::optional<DaemonOptions> parse_daemon_options(GroupKind kind, std::span<const char* const> arguments) {
   DaemonOptions parsed;
   const std::string program = program_name(kind);
+  if (kind == GroupKind::kManager) {
+    constexpr std::string_view kSummary =
+        " [OPTION]...\nStarts and restarts groups, purges trails and serves metrics, as dirprm/mgr.prm says.\nIt stays "
+        "in the foreground; SIGTERM stops it, and leaves the groups running.";
+    options::options_description shown{"Options", 100};
+    parsed.group = kManagerName;
+    return parse(arguments, program, kSummary, shown, parsed.home, nullptr) ? std::optional{parsed} : std::nullopt;
+  }
   const std::string summary = fmt::format(
       " GROUP [OPTION]...\n{}, as dirprm/GROUP.prm says.\nIt stays in the foreground; SIGTERM stops it cleanly.",
       kind == GroupKind::kExtract ? "Captures committed transactions from PostgreSQL's WAL into a trail"
@@ -77,6 +85,7 @@ std::optional<ShellOptions> parse_shell_options(std::span<const char* const> arg
   options::options_description shown{"Options", 100};
   shown.add_options()("command,c", options::value(&parsed.commands)->value_name("COMMAND"),
                       "run this command instead of reading standard input; may be repeated");
+  shown.add_options()("json", options::bool_switch(&parsed.json), "answer each command with one line of JSON");
   constexpr std::string_view kSummary = " [OPTION]...\nRedogate's admin shell. Its command HELP lists the others.";
   if (!parse(arguments, "rgsci", kSummary, shown, parsed.home, nullptr)) return std::nullopt;
   return parsed;

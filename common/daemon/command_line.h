@@ -12,6 +12,7 @@ namespace redogate {
 // Exit statuses of all programs, beside 0.
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;  // The command line or a settings file is wrong: starting again cannot help.
+inline constexpr int kExitAlreadyRunning = 3;
 
 struct DaemonOptions {
   std::string home;
@@ -22,6 +23,7 @@ struct DaemonOptions {
 struct ShellOptions {
   std::string home;
   std::vector<std::string> commands;
+  bool json = false;
 };
 
 std::string program_name(GroupKind kind);  // redogate-extract

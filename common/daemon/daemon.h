@@ -1,54 +1,53 @@
-// What the extract and the replicat have in common as processes.
+// What the extract, the replicat and the manager have in common as processes.
 #pragma once
 
 #include <functional>
 #include <mutex>
 #include <span>
 
-#include "common/base/error.h"
-#include "common/base/waiting.h"
-#include "common/daemon/home.h"
+#include "common/daemon/reporter.h"
 #include "common/daemon/requests.h"
-#include "common/daemon/statistics.h"
 #include "common/daemon/status.h"
+#include "common/params/scanner.h"
 
 namespace redogate {
 
 // A group at work: its settings, its request to stop, and what it tells rgsci.
 class Daemon {
  public:
-  Daemon(Home home, Settings settings, bool once, const Signal& stop, RequestQueue& requests);
+  Daemon(const Home& home, const Settings& settings, bool once, const Signal& stop, RequestQueue& requests);
 
   const Home& home() const { return home_; }
   const Settings& settings() const { return settings_; }
   Group group() const { return {settings_.kind, settings_.group}; }
   bool once() const { return once_; }
   const Signal& stop() const { return stop_; }
-  RequestQueue& requests() const { return requests_; }
-
+  int requests_fd() const { return requests_.fd(); }
 
   // For the work loop only.
-  Statistics& statistics() { return statistics_; }
-  // `position` is where the group reads, and `lag` how far behind the source that is.
-  void report_progress(std::string position, Duration lag);
-  void save_statistics();
-  void report_statistics();  // What this run has counted.
+  Reporter& reporter() { return reporter_; }
+  bool progress_is_due() const { return steady_clock() >= next_progress_; }
+  void report_progress(GroupProgress progress);
+  // Serves the requests that all daemons take, and hands each other to `serve`, which throws if it is unknown.
+  using Server = std::function<void(params::Scanner&, const Request&)>;
+  void serve_requests(const Server& serve);
+  static Error unknown_request(params::Scanner& in, std::vector<std::string_view> own);
 
   // Any thread may call these.
   void report_running();
   void report_problem(std::string problem);  // What the group is waiting for; empty once that is over.
 
  private:
+  std::optional<Answer> answer_common(params::Scanner& in);
   void publish();
 
-  Home home_;
-  Settings settings_;
+  const Home& home_;
+  const Settings& settings_;
   bool once_;
   const Signal& stop_;
   RequestQueue& requests_;
-  Statistics statistics_;
-  std::map<Statistics::Pair, Counts> counts_at_start_;
-  Counts saved_sum_;
+  Reporter reporter_;
+  Instant next_progress_{};
   std::mutex mutex_;
   Status status_;
 };

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "common/daemon/control_socket.h"
+#include "common/daemon/supervisor.h"
 
 namespace redogate {
 namespace {
@@ -65,7 +66,9 @@ struct EventLoop::State {
 
 EventLoop::EventLoop(Signal& stop) : state_{std::make_unique<State>()} {
   state_->signals.async_wait([&stop](Failure failure, int /*signal*/) {
-    if (!failure) stop.raise();
+    if (failure) return;
+    supervisor::say_stopping();
+    stop.raise();
   });
   state_->thread = std::thread{[this] { state_->context.run(); }};
 }

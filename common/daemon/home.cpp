@@ -16,7 +16,9 @@ std::string_view checkpoint_extension(GroupKind kind) { return kind == GroupKind
 
 }  // namespace
 
-std::string to_string(const Group& group) { return fmt::format("{} {}", to_string(group.kind), to_upper(group.name)); }
+std::string to_string(const Group& group) {
+  return group.kind == GroupKind::kManager ? "MANAGER" : fmt::format("{} {}", to_string(group.kind), to_upper(group.name));
+}
 
 Home::Home(FileSystem& files, const Path& root) : files_{&files}, root_{root.lexically_normal()} {}
 
@@ -85,7 +87,13 @@ std::optional<Group> Home::find_group(const std::string& name) const {
 }
 
 Settings Home::read_settings(const std::string& group, std::optional<GroupKind> kind) const {
-  return params::read_settings(*files_, parameter_file(group), group, kind);
+  Settings settings = params::read_settings({*files_, root_}, parameter_file(group), group, kind);
+  // A replicat's own tables are not captured, wherever GLOBALS puts them.
+  const Globals globals = read_globals();
+  settings.extract.tables.excluded.push_back({NamePattern::literal(globals.checkpoint_table.schema), NamePattern::literal(globals.checkpoint_table.table)});
+  return settings;
 }
+
+Globals Home::read_globals() const { return params::read_globals({*files_, root_}, root_ / "GLOBALS"); }
 
 }  // namespace redogate

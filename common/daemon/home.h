@@ -42,6 +42,7 @@ class Home {
   std::vector<Group> groups() const;  // Extracts first, each kind by name.
   std::optional<Group> find_group(const std::string& name) const;
   Settings read_settings(const std::string& group, std::optional<GroupKind> kind) const;
+  Globals read_globals() const;
 
  private:
   FileSystem* files_;

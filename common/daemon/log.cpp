@@ -3,78 +3,141 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <sys/stat.h>
+
+#include <mutex>
 
 #include "common/base/text.h"
+#include "common/daemon/answer.h"
+#include "common/daemon/site_settings.h"
 
 namespace redogate {
 namespace {
 
 constexpr int kOldestReport = 9;
-constexpr const char* kPattern = "%Y-%m-%d %H:%M:%S.%e  %v";
 
-struct Loggers {
-  Loggers() { messages.set_pattern(kPattern); }
+std::unique_ptr<spdlog::logger> logger_for(const spdlog::sink_ptr& sink) {
+  auto logger = std::make_unique<spdlog::logger>("", sink);
+  logger->set_pattern("%v");
+  logger->flush_on(spdlog::level::trace);
+  logger->set_error_handler([](const std::string&) {});  // A full disk is reported by what needs the room.
+  return logger;
+}
 
-  spdlog::sink_ptr standard_error = std::make_shared<spdlog::sinks::stderr_sink_mt>();
-  spdlog::logger messages{"messages", standard_error};
-  spdlog::logger report_only{"report"};
+class LogFile {
+ public:
+  void open(FileSystem& files, Path path) {
+    files_ = &files;
+    path_ = std::move(path);
+    if (!files.open(path_, OpenMode::kUpdate)) files.open(path_, OpenMode::kReplace);  // For its mode.
+    logger_ = logger_for(std::make_shared<spdlog::sinks::basic_file_sink_st>(path_.string()));
+    inode_ = inode();
+  }
+
+  void write(const std::string& line) {
+    if (!logger_) return;
+    try {
+      if (inode() != inode_) open(*files_, path_);  // logrotate has moved it.
+    } catch (const std::exception&) {
+      inode_ = inode();
+    }
+    logger_->info("{}", line);
+  }
+
+ private:
+  ino_t inode() const {
+    struct stat status {};
+    return ::stat(path_.c_str(), &status) == 0 ? status.st_ino : 0;
+  }
+
+  FileSystem* files_ = nullptr;
+  Path path_;
+  ino_t inode_ = 0;
+  std::unique_ptr<spdlog::logger> logger_;
 };
 
-Loggers& loggers() {
-  static Loggers instance;
+struct Log {
+  std::mutex mutex;
+  SiteSettings settings;
+  std::string who;
+  std::unique_ptr<spdlog::logger> standard_error = logger_for(std::make_shared<spdlog::sinks::stderr_sink_st>());
+  LogFile report;
+  LogFile events;
+};
+
+Log& the_log() {
+  static Log instance;
   return instance;
 }
 
-void log(spdlog::level::level_enum level, std::string_view severity, Code code, std::string_view text) {
-  loggers().messages.log(level, "{:<7} RG-{}  {}", severity, static_cast<int>(code), printable(text));
-  loggers().messages.flush();
+std::string time_text(Timestamp time) {
+  return fmt::format("{}.{:03}", format_local_time(time), time.time_since_epoch().count() / 1000 % 1000);
+}
+
+void write(LogLevel level, std::string_view severity, Code code, std::string_view message) {
+  Log& log = the_log();
+  const std::lock_guard lock{log.mutex};
+  const Timestamp now = wall_clock();
+  const std::string code_text = fmt::format("RG-{}", static_cast<int>(code));
+  const std::string head = fmt::format("{}  {:<7} {}  ", time_text(now), severity, code_text);
+  const std::string text = head + printable(message);
+  const std::string json =
+      log.settings.log_as_json
+          ? Answer{}.set("time", now).set("severity", severity).set("code", code_text).set("source", log.who).set("message", message).json()
+          : "";
+  if (log.standard_error && level >= log.settings.log_level) log.standard_error->info("{}", json.empty() ? text : json);
+  log.report.write(text);
+  log.events.write(json.empty() ? fmt::format("{}{}: {}", head, log.who, printable(message)) : json);
 }
 
 void age_reports(const Home& home, const std::string& group) {
-  for (int age = kOldestReport; age >= 0; --age) {
-    const Path newer = home.report_file(group, age == 0 ? "" : std::to_string(age - 1));
-    // ext1.rpt is also the current report of a group named ext1, and that one is left alone.
-    if (home.find_group(newer.stem()) && age > 0) continue;
-    int free_age = age;
-    while (free_age <= kOldestReport && home.find_group(group + std::to_string(free_age))) ++free_age;
-    if (free_age <= kOldestReport && home.files().exists(newer)) {
-      home.files().rename(newer, home.report_file(group, std::to_string(free_age)));
-    }
+  std::vector<Path> reports{home.report_file(group)};
+  for (int age = 0; age <= kOldestReport; ++age) {
+    // ext1.rpt is the current report of a group named ext1, if there is one.
+    if (!home.find_group(group + std::to_string(age))) reports.push_back(home.report_file(group, std::to_string(age)));
   }
-}
-
-spdlog::sink_ptr open_sink(const Home& home, const Path& file) {
-  if (!home.files().open(file, OpenMode::kUpdate)) home.files().open(file, OpenMode::kReplace);  // For its mode.
-  return std::make_shared<spdlog::sinks::basic_file_sink_mt>(file.string());
+  for (; reports.size() > 1; reports.pop_back()) {
+    const Path& newer = reports[reports.size() - 2];
+    if (home.files().exists(newer)) home.files().rename(newer, reports.back());
+  }
 }
 
 }  // namespace
 
+void configure_log(const Home& home) {
+  try {
+    the_log().settings = read_site_settings(home);
+  } catch (const Error&) {
+    the_log().settings = {};
+  }
+}
+
 void open_report(const Home& home, const Group& group) {
+  Log& log = the_log();
+  const std::lock_guard lock{log.mutex};
   const Path report = home.report_file(group.name);
   home.files().create_directories(report.parent_path());
   age_reports(home, group.name);
-  const spdlog::sink_ptr report_sink = open_sink(home, report);
-  const spdlog::sink_ptr event_sink = open_sink(home, home.event_log());
-  report_sink->set_pattern(kPattern);
-  event_sink->set_pattern(fmt::format("{}  [{}]", kPattern, to_string(group)));
-  loggers().messages.sinks() = {loggers().standard_error, report_sink, event_sink};
-  loggers().report_only.sinks() = {report_sink};
+  log.who = to_string(group);
+  log.report.open(home.files(), report);
+  log.events.open(home.files(), home.event_log());
 }
 
-void set_log_level(LogLevel level) {
-  loggers().standard_error->set_level(level == LogLevel::kInfo      ? spdlog::level::info
-                                      : level == LogLevel::kWarning ? spdlog::level::warn
-                                                                    : spdlog::level::err);
+void open_event_log(const Home& home, std::string who) {
+  Log& log = the_log();
+  const std::lock_guard lock{log.mutex};
+  log.standard_error.reset();
+  log.who = std::move(who);
+  log.events.open(home.files(), home.event_log());
 }
 
-void log_info(Code code, std::string_view text) { log(spdlog::level::info, "INFO", code, text); }
-void log_warning(Code code, std::string_view text) { log(spdlog::level::warn, "WARNING", code, text); }
-void log_error(const Error& error) { log(spdlog::level::err, "ERROR", error.code(), error.what()); }
+void log_info(Code code, std::string_view text) { write(LogLevel::kInfo, "INFO", code, text); }
+void log_warning(Code code, std::string_view text) { write(LogLevel::kWarning, "WARNING", code, text); }
+void log_error(const Error& error) { write(LogLevel::kError, "ERROR", error.code(), error.what()); }
 
 void write_to_report(std::string_view text) {
-  loggers().report_only.info("{}", printable(text));
-  loggers().report_only.flush();
+  const std::lock_guard lock{the_log().mutex};
+  the_log().report.write(fmt::format("{}  {}", time_text(wall_clock()), printable(text)));
 }
 
 }  // namespace redogate

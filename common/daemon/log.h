@@ -1,22 +1,25 @@
-// Messages for the operator. Each is one line: time, severity, code and text.
+// Messages for the operator. Each is one line: time, severity, code and text; or the same as a JSON object.
 #pragma once
 
 #include <string_view>
 
 #include "common/base/error.h"
 #include "common/daemon/home.h"
-#include "common/daemon/site_settings.h"
 
 namespace redogate {
+
+// Takes the level and the format from redogate.yaml. A mistake there leaves the defaults, for another to report.
+void configure_log(const Home& home);
 
 // From now on messages go to the group's report and the event log as well as to standard error.
 // Earlier reports are aged: GROUP0.rpt is the newest, GROUP9.rpt the oldest.
 void open_report(const Home& home, const Group& group);
-void set_log_level(LogLevel level);  // Of standard error. The report has everything.
+// From now on messages go to the event log alone, in the name of `who`.
+void open_event_log(const Home& home, std::string who);
 
 void log_info(Code code, std::string_view text);
 void log_warning(Code code, std::string_view text);
 void log_error(const Error& error);
-void write_to_report(std::string_view text);  // As it is, and nowhere else.
+void write_to_report(std::string_view text);  // Nowhere else.
 
 }  // namespace redogate

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "common/daemon/supervisor.h"
 
 namespace redogate {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kFirstPause = 20ms;
-constexpr Duration kLongestPause = 2s;
+constexpr Duration kLongestPause = 1s;
 constexpr Duration kWarningInterval = 1min;
 constexpr Duration kLongestOutageOfOneRun = 30s;
 
@@ -28,6 +29,7 @@ void Outage::wait(const Error& problem, int wake_fd) {
     log_warning(problem.code(), fmt::format("retrying with back-off: {}", problem.what()));
     daemon_.report_problem(problem.what());
   }
+  supervisor::feed_watchdog();
   wait_until_readable({daemon_.stop().fd(), wake_fd}, std::exchange(pause_, std::min(pause_ * 3 / 2, kLongestPause)));
   if (daemon_.stop().raised()) throw StopRequested{};
 }

@@ -9,20 +9,21 @@
 
 #include "common/base/error.h"
 #include "common/base/waiting.h"
+#include "common/daemon/answer.h"
 
 namespace redogate {
 
 struct Reply {
   std::optional<Code> failure{};
   std::string text{};
-  std::string json{};  // The same for scripts, as one object; empty if the text is all there is.
+  std::string json{};
 };
 
 struct Request {
   std::string text;
   std::function<void(Reply)> reply;  // Once, at any later time.
 
-  void answer(std::string words, std::string json = "") const { reply({{}, std::move(words), std::move(json)}); }
+  void answer(const Answer& answer) const { reply({{}, answer.text(), answer.json()}); }
   void refuse(const Error& error) const { reply({error.code(), error.what()}); }
 };
 

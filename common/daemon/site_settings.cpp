@@ -1,9 +1,11 @@
 #include "common/daemon/site_settings.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "common/base/text.h"
@@ -31,28 +33,57 @@ void check_keys(const YAML::Node& node, std::string_view section, std::initializ
   }
 }
 
-LogLevel log_level(const YAML::Node& node) {
-  const std::string name = to_lower(node.Scalar());
-  if (name == "info") return LogLevel::kInfo;
-  if (name == "warning") return LogLevel::kWarning;
-  if (name == "error") return LogLevel::kError;
-  throw YAML::Exception{node.Mark(), "level must be info, warning or error"};
+std::size_t choice(const YAML::Node& node, std::string_view key, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, to_lower(node.Scalar()));
+  if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
+  throw YAML::Exception{node.Mark(), fmt::format("{} must be one of {}", key, join(choices, ", "))};
+}
+
+// Not yaml-cpp's conversion, which reads 010 as 8.
+std::uint16_t port(const YAML::Node& node) {
+  const std::string& text = node.Scalar();
+  std::uint16_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc{} && *end == '\0' && number > 0) return number;
+  throw YAML::Exception{node.Mark(), "port must be a whole number from 1 to 65535"};
+}
+
+std::string address(const YAML::Node& node) {
+  in6_addr parsed{};
+  const std::string& text = node.Scalar();
+  if (::inet_pton(AF_INET, text.c_str(), &parsed) == 1 || ::inet_pton(AF_INET6, text.c_str(), &parsed) == 1) return text;
+  throw YAML::Exception{node.Mark(), "address must be an IP address, such as 127.0.0.1"};
+}
+
+SiteSettings settings_in(const YAML::Node& document) {
+  SiteSettings settings;
+  check_keys(document, "the file", {"log", "metrics", "credentials"});
+  if (const YAML::Node log = document["log"]) {
+    check_keys(log, "log", {"level", "format"});
+    if (log["level"]) settings.log_level = static_cast<LogLevel>(choice(log["level"], "level", {"info", "warning", "error"}));
+    if (log["format"]) settings.log_as_json = choice(log["format"], "format", {"text", "json"}) == 1;
+  }
+  if (const YAML::Node metrics = document["metrics"]) {
+    check_keys(metrics, "metrics", {"enabled", "address", "port"});
+    if (metrics["enabled"]) settings.serve_metrics = choice(metrics["enabled"], "enabled", {"false", "true"}) == 1;
+    if (metrics["address"]) settings.metrics_address = address(metrics["address"]);
+    if (metrics["port"]) settings.metrics_port = port(metrics["port"]);
+  }
+  if (const YAML::Node credentials = document["credentials"]) {
+    check_keys(credentials, "credentials", {"key_file"});
+    if (credentials["key_file"]) settings.key_file = credentials["key_file"].Scalar();
+    if (settings.key_file.empty()) throw YAML::Exception{credentials.Mark(), "key_file must be a path"};
+  }
+  return settings;
 }
 
 }  // namespace
 
 SiteSettings parse_site_settings(const std::string& file, const std::string& content) {
   try {
-    SiteSettings settings;
     const std::vector<YAML::Node> documents = YAML::LoadAll(content);
-    if (documents.empty()) return settings;
     if (documents.size() > 1) throw YAML::Exception{documents[1].Mark(), "the file must be one YAML document"};
-    check_keys(documents[0], "the file", {"log"});
-    if (const YAML::Node log = documents[0]["log"]) {
-      check_keys(log, "log", {"level"});
-      if (log["level"]) settings.log_level = log_level(log["level"]);
-    }
-    return settings;
+    return documents.empty() ? SiteSettings{} : settings_in(documents[0]);
   } catch (const YAML::Exception& mistake) {
     const params::Place place{static_cast<std::uint32_t>(std::max(mistake.mark.line, 0) + 1),
                               static_cast<std::uint32_t>(std::max(mistake.mark.column, 0) + 1)};

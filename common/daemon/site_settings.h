@@ -10,7 +10,12 @@ namespace redogate {
 enum class LogLevel { kInfo, kWarning, kError };
 
 struct SiteSettings {
-  LogLevel log_level = LogLevel::kInfo;
+  LogLevel log_level = LogLevel::kInfo;  // Of standard error. The report and the event log have everything.
+  bool log_as_json = false;              // On standard error and in the event log.
+  bool serve_metrics = true;
+  std::string metrics_address = "127.0.0.1";
+  std::uint16_t metrics_port = 9809;
+  std::string key_file = "dircrd/key";
 };
 
 // Mistakes are thrown as an Error that reads FILE:LINE:COLUMN: message.

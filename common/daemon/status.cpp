@@ -7,7 +7,13 @@
 namespace redogate {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr SealedFormat kFormat{.magic = "RGSTATUS", .version = 1, .name = "status file"};
+constexpr Duration kLongestSilenceAtWork = 2s;  // A work loop reports every second.
+
+void put_time(ByteBuffer& out, Timestamp time) { out.put(time.time_since_epoch().count()); }
+Timestamp read_time(ByteReader& reader) { return Timestamp{Duration{reader.read<std::int64_t>("a time")}}; }
 
 }  // namespace
 
@@ -21,15 +27,32 @@ std::string_view to_string(RunState state) {
   return "ABENDED";
 }
 
+Duration Status::lag_at(Timestamp now) const {
+  const Timestamp last_word = reported != Timestamp{} ? reported : started != Timestamp{} ? started : now;
+  const Duration silence = now - last_word;
+  return progress.lag + (is_alive() && silence <= kLongestSilenceAtWork ? Duration{} : std::max(silence, Duration{}));
+}
+
 void write_status(const Home& home, const std::string& group, const Status& status) {
   ByteBuffer body;
   body.put(static_cast<std::uint8_t>(status.state));
   body.put(status.process);
-  body.put(status.started.time_since_epoch().count());
-  body.put(status.checkpointed.time_since_epoch().count());
-  body.put(status.lag.count());
-  body.put_string(status.position);
+  body.put(status.under_systemd);
+  body.put(status.needs_operator);
+  put_time(body, status.started);
+  put_time(body, status.reported);
+  body.put_string(status.progress.position);
+  body.put(status.progress.lag.count());
+  body.put(status.progress.open_transactions);
+  body.put(status.progress.spill_bytes);
+  body.put(status.progress.log_held_bytes);
   body.put_string(status.problem);
+  body.put_varint(status.earlier_runs.size());
+  for (const Run& run : status.earlier_runs) {
+    put_time(body, run.began);
+    put_time(body, run.ended);
+    body.put_string(run.position);
+  }
   home.files().replace(home.status_file(group), seal(kFormat, body.view()));
 }
 
@@ -39,11 +62,16 @@ Status read_status(const Home& home, const std::string& group) {
     read_sealed_file(home.files(), home.status_file(group), kFormat, "", [&](ByteReader& body) {
       status.state = RunState{body.read<std::uint8_t>("the state")};
       status.process = body.read<std::int32_t>("the process");
-      status.started = Timestamp{Duration{body.read<std::int64_t>("the start")}};
-      status.checkpointed = Timestamp{Duration{body.read<std::int64_t>("the checkpoint's time")}};
-      status.lag = Duration{body.read<std::int64_t>("the lag")};
-      status.position = body.read_string("the position");
+      status.under_systemd = body.read<std::uint8_t>("the supervisor") != 0;
+      status.needs_operator = body.read<std::uint8_t>("the kind of abend") != 0;
+      status.started = read_time(body);
+      status.reported = read_time(body);
+      status.progress = {std::string{body.read_string("the position")}, Duration{body.read<std::int64_t>("the lag")},
+                         body.read<std::uint64_t>("a gauge"), body.read<std::uint64_t>("a gauge"),
+                         body.read<std::uint64_t>("a gauge")};
       status.problem = body.read_string("the problem");
+      status.earlier_runs.resize(body.read_count("the runs"));
+      for (Run& run : status.earlier_runs) run = {read_time(body), read_time(body), std::string{body.read_string("a position")}};
     });
   } catch (const Error& error) {
     if (error.code() != Code::kCheckpointDamaged) throw;
@@ -56,12 +84,11 @@ Status read_status(const Home& home, const std::string& group) {
 Status observe_status(const Home& home, const std::string& group) {
   const auto holder = GroupLock::holder(home, group);
   Status status = read_status(home, group);
-  const bool says_alive = status.state == RunState::kStarting || status.state == RunState::kRunning;
   if (holder && *holder != 0 && *holder != status.process) {
     status.state = RunState::kStarting;
     status.process = *holder;
     status.problem.clear();
-  } else if (!holder && says_alive && !GroupLock::holder(home, group)) {
+  } else if (!holder && status.is_alive() && !GroupLock::holder(home, group)) {
     status.state = RunState::kAbended;
     status.problem = "the process was killed, or the machine went down";
   }

@@ -1,4 +1,4 @@
-// What a daemon says about itself for rgsci. Only for display: losing it loses nothing.
+// What a daemon says about itself for rgsci and the manager. Losing it loses no data.
 #pragma once
 
 #include <string>
@@ -12,14 +12,34 @@ enum class RunState : std::uint8_t { kStopped, kStarting, kRunning, kAbended };
 
 std::string_view to_string(RunState state);
 
+struct GroupProgress {
+  std::string position{};  // Where the group reads.
+  Duration lag{};          // How long ago the oldest change that it has not dealt with was committed; 0 for none.
+  std::uint64_t open_transactions = 0;
+  std::uint64_t spill_bytes = 0;
+  std::uint64_t log_held_bytes = 0;
+};
+
+struct Run {
+  Timestamp began{};
+  Timestamp ended{};     // Its last sign of life.
+  std::string position;  // Where it got to.
+};
+
 struct Status {
   RunState state = RunState::kStopped;
   std::int32_t process = 0;
+  bool under_systemd = false;
+  bool needs_operator = false;  // It abended over its settings, so starting it again cannot help.
   Timestamp started{};
-  Timestamp checkpointed{};  // The default for never.
-  Duration lag{};            // From the source's commit to its processing, as of that checkpoint.
-  std::string position;      // Where the group reads.
-  std::string problem;       // Why it abended, or what it is waiting for.
+  Timestamp reported{};  // When `progress` was; the default for never.
+  GroupProgress progress;
+  std::string problem;  // Why it abended, or what it is waiting for.
+  std::vector<Run> earlier_runs;
+
+  bool is_alive() const { return state == RunState::kStarting || state == RunState::kRunning; }
+  // The lag as reported, plus the time since then if the group has fallen silent.
+  Duration lag_at(Timestamp now) const;
 };
 
 void write_status(const Home& home, const std::string& group, const Status& status);

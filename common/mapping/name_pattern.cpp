@@ -18,6 +18,12 @@ bool is_reserved_schema(std::string_view schema) {
 
 }  // namespace
 
+NamePattern NamePattern::literal(std::string_view name) {
+  std::string pattern;
+  for (const char c : name) pattern.append(c == '*' || c == '?' || c == '\\' ? "\\" : "") += c;
+  return NamePattern{pattern};
+}
+
 bool NamePattern::has(char wildcard) const {
   for (std::size_t at = 0; at < pattern_.size(); at += pattern_[at] == '\\' ? 2U : 1U) {
     if (pattern_[at] == wildcard) return true;

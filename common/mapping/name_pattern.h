@@ -14,6 +14,8 @@ class NamePattern {
   NamePattern() = default;
   explicit NamePattern(std::string pattern) : pattern_{std::move(pattern)} {}
 
+  static NamePattern literal(std::string_view name);
+
   bool empty() const { return pattern_.empty(); }
   bool has(char wildcard) const;
   bool has_wildcard() const { return has('*') || has('?'); }

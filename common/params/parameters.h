@@ -1,10 +1,11 @@
-// The table of parameters: for each, who takes it and how it changes the settings.
+// The table of parameters. It drives parsing, ranges, rgsci's help and docs/parameters.md. Its rows are in the files
+// *_parameters.cpp, by who takes them.
 #pragma once
 
 #include <span>
 
-#include "common/params/scanner.h"
 #include "common/params/settings.h"
+#include "common/params/syntax.h"
 
 namespace redogate::params {
 
@@ -14,19 +15,64 @@ inline constexpr std::string_view kLongestBrInterval = "96H";
 // What is known while a file is being read.
 struct Draft {
   Settings settings;
-  CollisionPolicy toggles;  // For the MAP statements that follow.
+  Globals globals;
+  Toggles toggles;                   // For the TABLE and MAP statements that follow.
+  Toggles* toggled = &toggles;       // Those, or the ones of the statement in hand.
+  std::string place;                 // Of the parameter or option in hand: FILE:LINE:COLUMN.
+  std::optional<std::string> catalog;
+
+  Error error(std::string_view message) const { return {Code::kParameter, place + ": " + std::string{message}, ""}; }
+  void warn(std::string_view message) { settings.warnings.push_back(place + ": " + std::string{message}); }
+  void not_built(std::string_view what);
+  void note_catalog(const std::string& name);
+};
+
+enum class Support : std::uint8_t {
+  kBuilt,
+  kNotYet,   // It passes CHECKPARAMS, but a daemon does not start with it.
+  kIgnored,  // With a warning, since that cannot change the data. The help says why.
+  kRefused,  // The help says why.
+};
+
+// A parameter's own part, or one of its options.
+struct Form {
+  std::string_view syntax;  // See syntax.h.
+  Support support;
+  std::string_view help;
+  void (*apply)(Draft&, const Arguments&) = nullptr;
+};
+
+// Which files take a parameter.
+inline constexpr unsigned kExtract = 1;
+inline constexpr unsigned kReplicat = 2;
+inline constexpr unsigned kManager = 4;
+inline constexpr unsigned kGlobals = 8;
+inline constexpr unsigned kAnyFile = 15;
+
+enum class Role : std::uint8_t {
+  kPlain,
+  kPrelude,       // It may come before the group's name.
+  kToggle,        // It governs the statements after it, and may be one of their clauses.
+  kUsesToggles,   // TABLE or MAP.
+  kNeedsOptions,  // It says nothing by itself.
 };
 
 struct Parameter {
-  std::string_view name;
-  std::optional<GroupKind> only_for;
-  void (*parse)(Scanner&, Draft&);  // Called after the name.
-  bool holds_credentials = false;
+  unsigned takers;
+  Form form;
+  std::span<const Form> options{};  // Any of them may follow, in any order.
+  Role role = Role::kPlain;
 };
 
-std::span<const Parameter> parameters();
+const std::vector<Parameter>& parameters();
 
-// GoldenGate's other parameters, which are refused by name rather than as unknown.
-std::span<const std::string_view> unsupported_parameters();
+// The parts of the table.
+std::span<const Parameter> shared_parameters();
+std::span<const Parameter> extract_parameters();
+std::span<const Parameter> replicat_parameters();
+std::span<const Parameter> mapping_parameters();
+std::span<const Parameter> manager_parameters();
+std::span<const Form> database_options();
+void set_database(Draft& draft, const Arguments& given);
 
 }  // namespace redogate::params

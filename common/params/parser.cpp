@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/base/text.h"
 #include "common/params/parameters.h"
@@ -10,130 +11,256 @@
 namespace redogate::params {
 namespace {
 
-std::string_view with_article(GroupKind kind) { return kind == GroupKind::kExtract ? "an extract" : "a replicat"; }
+unsigned taker_of(GroupKind kind) { return kind == GroupKind::kExtract ? kExtract : kind == GroupKind::kReplicat ? kReplicat : kManager; }
+
+std::string describe_takers(unsigned takers) {
+  std::vector<std::string> names;
+  if ((takers & kExtract) != 0) names.emplace_back("the parameters of an extract");
+  if ((takers & kReplicat) != 0) names.emplace_back("the parameters of a replicat");
+  if ((takers & kManager) != 0) names.emplace_back("the manager's mgr.prm");
+  if ((takers & kGlobals) != 0) names.emplace_back("the file GLOBALS");
+  return join(names, " or ");
+}
+
+bool begins_with(const Form& form, std::string_view keyword) {
+  return std::ranges::any_of(first_keywords(form.syntax), [&](std::string_view own) { return equal_ignoring_case(own, keyword); });
+}
+
+const std::multimap<std::string, const Parameter*, std::less<>>& parameters_by_name() {
+  static const auto index = [] {
+    std::multimap<std::string, const Parameter*, std::less<>> built;
+    for (const Parameter& parameter : parameters()) {
+      for (const std::string_view name : first_keywords(parameter.form.syntax)) built.emplace(name, &parameter);
+    }
+    return built;
+  }();
+  return index;
+}
 
 class Parser {
  public:
-  Parser(std::string file, std::string group, std::optional<GroupKind> wanted)
-      : file_{std::move(file)}, wanted_{wanted} {
-    draft_.settings.group = std::move(group);
+  Parser(std::string file, const std::string& group, GroupKind kind, unsigned taker) : file_{std::move(file)}, taker_{taker} {
+    draft_.settings.group = group;
+    draft_.settings.kind = kind;
   }
 
-  void parse(const Statement& statement) {
-    Scanner in{statement};
-    const Place start = in.place();
-    std::string echo = statement.text;
-    if (in.accept("EXTRACT")) {
-      parse_group_line(in, start, GroupKind::kExtract);
-    } else if (in.accept("REPLICAT")) {
-      parse_group_line(in, start, GroupKind::kReplicat);
-    } else {
-      const Parameter& parameter = accept_parameter(in);
-      check_belongs(parameter, start);
-      parameter.parse(in, draft_);
-      note_toggle(parameter, start);
-      if (parameter.holds_credentials) echo = fmt::format("{} ***", parameter.name);
+  Draft& parse(const std::vector<Statement>& statements) {
+    for (const Statement& statement : statements) {
+      Scanner in{statement};
+      if (!in.at_end()) parse_statement(in);
     }
-    in.expect_end();
-    draft_.settings.echo.push_back(std::move(echo));
-  }
-
-  Settings finish() {
-    if (!group_line_) throw error_at(file_, {}, expected_group_line());
-    Settings& settings = draft_.settings;
-    const auto require = [&](bool present, std::string_view parameter) {
-      if (!present) throw error_at(file_, *group_line_, fmt::format("{} needs {}", settings.group, parameter));
-    };
-    if (settings.kind == GroupKind::kExtract) {
-      require(!settings.login.database.empty(), "a SOURCEDB parameter");
-      require(!settings.extract.trail.empty(), "an EXTTRAIL parameter");
-      require(!settings.extract.tables.included.empty(), "a TABLE statement");
-      require(!settings.extract.log.archives_only || !settings.extract.log.archives.empty(),
-              "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
-    } else {
-      require(!settings.login.database.empty(), "a TARGETDB parameter");
-      require(!settings.replicat.maps.empty(), "a MAP statement");
-    }
-    if (unused_toggle_) settings.warnings.push_back(*unused_toggle_);
-    return std::move(settings);
+    for (const auto& [parameter, warning] : unused_toggles_) draft_.settings.warnings.push_back(warning);
+    if ((taker_ & (kExtract | kReplicat)) != 0) note_what_is_missing();
+    return draft_;
   }
 
  private:
-  void parse_group_line(Scanner& in, Place start, GroupKind kind) {
+  void parse_statement(Scanner& in) {
+    const Place start = in.place();
+    const std::string name = to_upper(in.peek_keyword());
+    if ((name == "EXTRACT" || name == "REPLICAT") && (taker_ & (kExtract | kReplicat)) != 0) return parse_group_line(in);
+    const Parameter& parameter = find_parameter(in, name);
+    // An initial load may have no group line.
+    if (name == "SPECIALRUN" || name == "SOURCEISTABLE") may_lack_group_line_ = true;
+    if (!group_line_ && !may_lack_group_line_ && parameter.role != Role::kPrelude && (taker_ & (kExtract | kReplicat)) != 0) {
+      throw in.error(expected_group_line());
+    }
+    draft_.toggled = &draft_.toggles;
+    take_form(in, parameter.form, parameter);
+    if (parameter.role == Role::kNeedsOptions && in.at_end()) throw in.unexpected(fmt::format("an option of {}", name));
+    while (!in.at_end()) take_form(in, find_option(in, parameter, name, start), parameter);
+
+    if (name == "MAP" && draft_.settings.replicat.maps.back().target.table.empty()) {
+      throw in.error(start, fmt::format("MAP {} has no TARGET", draft_.settings.replicat.maps.back().source.text()));
+    }
+    if (parameter.role == Role::kUsesToggles) unused_toggles_.clear();
+    if (parameter.role == Role::kToggle) note_toggle(parameter, name, to_string(in.statement().file, start));
+  }
+
+  void parse_group_line(Scanner& in) {
+    const Place start = in.place();
     const std::string& group = draft_.settings.group;
-    if (group_line_) throw in.error(start, "the group is named a second time");
-    if (wanted_ && kind != *wanted_) {
-      throw in.error(start, fmt::format("this file is for {}, but {} is used as {}", with_article(kind), group,
-                                        with_article(*wanted_)));
+    if (group_line_) throw in.error("the group is named a second time");
+    if (!in.accept(to_string(draft_.settings.kind))) {
+      const bool extract = draft_.settings.kind == GroupKind::kExtract;
+      throw in.error(fmt::format("this file is for {}, but {} is used as {}", extract ? "a replicat" : "an extract", group,
+                                 extract ? "an extract" : "a replicat"));
     }
     const Place name_place = in.place();
     if (const std::string name = in.word("a group's name"); !equal_ignoring_case(name, group)) {
-      throw in.error(name_place, fmt::format("this file names the group {}, but belongs to {}", name, group));
+      throw in.error(name_place, fmt::format("this file names the group {}, but belongs to {}", name.substr(0, 64), group));
     }
-    draft_.settings.kind = kind;
-    group_line_ = start;
+    in.expect_end();
+    group_line_ = to_string(in.statement().file, start);
   }
 
-  static const Parameter& accept_parameter(Scanner& in) {
-    std::vector<std::string_view> names{"EXTRACT", "REPLICAT"};
-    for (const Parameter& parameter : parameters()) {
-      if (in.accept(parameter.name)) return parameter;
-      names.push_back(parameter.name);
+  const Parameter* parameter_named(std::string_view name, unsigned& other_takers) const {
+    for (auto [entry, end] = parameters_by_name().equal_range(name); entry != end; ++entry) {
+      if ((entry->second->takers & taker_) != 0) return entry->second;
+      other_takers |= entry->second->takers;
     }
-    for (const std::string_view name : unsupported_parameters()) {
-      if (equal_ignoring_case(in.peek_keyword(), name)) {
-        throw in.error(fmt::format("{} is not supported by this version", name));
-      }
+    return nullptr;
+  }
+
+  const Parameter& find_parameter(Scanner& in, const std::string& name) const {
+    unsigned other_takers = 0;
+    if (const Parameter* parameter = parameter_named(name, other_takers)) return *parameter;
+    if (other_takers != 0) throw in.error(fmt::format("{} belongs in {}", name, describe_takers(other_takers)));
+    std::vector<std::string_view> names;
+    for (const auto& [known, parameter] : parameters_by_name()) {
+      if ((parameter->takers & taker_) != 0) names.push_back(known);
+    }
+    for (const Parameter& parameter : parameters()) {
+      const auto option = std::ranges::find_if(parameter.options, [&](const Form& form) { return begins_with(form, name); });
+      if (option == parameter.options.end() || (parameter.takers & taker_) == 0) continue;
+      if (option->support == Support::kRefused) throw in.error(fmt::format("{} is refused: {}", name, option->help));
+      throw in.error(fmt::format("{} is no parameter, but an option of {}; is an & missing at the end of the line before, "
+                                 "or a semicolon misplaced?", name, first_keywords(parameter.form.syntax).front()));
     }
     throw in.unknown("parameter", names);
   }
 
-  void check_belongs(const Parameter& parameter, Place at) const {
-    if (!group_line_ && parameter.name != "CHECKPARAMS") throw error_at(file_, at, expected_group_line());
-    if (parameter.only_for && parameter.only_for != draft_.settings.kind) {
-      throw error_at(
-          file_, at,
-          fmt::format("{} belongs in the parameters of {}", parameter.name, with_article(*parameter.only_for)));
+  const Form& find_option(Scanner& in, const Parameter& parameter, const std::string& name, Place start) const {
+    const std::string keyword = to_upper(in.peek_keyword());
+    for (const Form& option : parameter.options) {
+      if (begins_with(option, keyword)) return option;
     }
+    unsigned other_takers = 0;
+    const Parameter* other = parameter_named(keyword, other_takers);
+    if (parameter.role == Role::kUsesToggles) {
+      if (other != nullptr && other->role == Role::kToggle) return other->form;
+      if (in.place().line > start.line && (other != nullptr || other_takers != 0)) {
+        throw in.error(start, fmt::format("this {} statement does not end with a semicolon before {}", name, keyword));
+      }
+      if (other_takers != 0) throw in.error(fmt::format("{} belongs in {}", keyword, describe_takers(other_takers)));
+      if (name == "MAP" && keyword.empty() && draft_.settings.replicat.maps.back().target.table.empty()) throw in.unexpected("TARGET");
+    }
+    if (parameter.options.empty()) throw in.unexpected(fmt::format("the end of the {} statement", name));
+    std::vector<std::string_view> names;
+    for (const Form& option : parameter.options) std::ranges::copy(first_keywords(option.syntax), std::back_inserter(names));
+    if (keyword.empty() && name.ends_with("DB")) throw in.error("expected USERID, USERIDALIAS or nothing more; put a connection string in quotes");
+    throw in.unknown(fmt::format("option of {}", name), names);
   }
 
-  // Turning a toggle off after the last MAP is a habit. Turning one on there is a mistake.
-  void note_toggle(const Parameter& parameter, Place at) {
-    if (parameter.name == "MAP") unused_toggle_.reset();
-    if (parameter.name == "HANDLECOLLISIONS" || parameter.name == "INSERTMISSINGUPDATES") {
-      unused_toggle_ =
-          at_place(file_, at, fmt::format("{} has no effect: it governs the MAP statements after it", parameter.name));
+  void take_form(Scanner& in, const Form& form, const Parameter& parameter) {
+    const std::string name = to_upper(in.peek_keyword());
+    if (form.support == Support::kRefused) throw in.error(fmt::format("{} is refused: {}", name, form.help));
+    draft_.place = to_string(in.statement().file, in.place());
+    const Arguments given = read_by_syntax(in, form.syntax, [&](std::string_view keyword) {
+      return std::ranges::any_of(parameter.options, [&](const Form& option) { return begins_with(option, keyword); });
+    });
+    for (const std::string& catalog : given.catalogs) {
+      if (draft_.catalog != catalog) draft_.warn(fmt::format("the catalog {} in a three-part name is ignored: a group works in one database", catalog));
+      draft_.note_catalog(catalog);
+    }
+    if (form.apply != nullptr) form.apply(draft_, given);
+    if (form.support == Support::kNotYet) draft_.not_built(name);
+    if (form.support == Support::kIgnored) draft_.warn(fmt::format("{} is ignored: {}", name, form.help));
+  }
+
+  void note_toggle(const Parameter& parameter, const std::string& name, const std::string& place) {
+    std::string& pending = unused_toggles_[&parameter];
+    // One row of the table holds all the conversions, which do not undo each other.
+    if (!pending.empty() && first_keywords(parameter.form.syntax).size() <= 2) draft_.settings.warnings.push_back(pending);
+    pending = fmt::format("{}: {} has no effect: it governs the {} statements after it, and none uses it", place, name,
+                          taker_ == kExtract ? "TABLE" : "MAP");
+  }
+
+  void note_what_is_missing() {
+    if (!group_line_ && !may_lack_group_line_) throw error_at(file_, {}, expected_group_line());
+    Settings& settings = draft_.settings;
+    if (!settings.obstacles.empty()) return;  // A pump or an initial load needs other things.
+    const auto require = [&](bool present, std::string_view parameter) {
+      if (!present) settings.obstacles.push_back(fmt::format("{}: {} needs {}", group_line_.value_or(file_), settings.group, parameter));
+    };
+    const bool has_database = !settings.database.login.database.empty() || settings.database.alias || !settings.database.login.user.empty();
+    if (settings.kind == GroupKind::kExtract) {
+      require(has_database, "a SOURCEDB parameter");
+      require(!settings.extract.trail.empty(), "an EXTTRAIL parameter");
+      require(!settings.extract.tables.included.empty(), "a TABLE statement");
+      require(!settings.extract.log.archives_only || !settings.extract.log.archives.empty(), "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
+    } else {
+      require(has_database, "a TARGETDB parameter");
+      require(!settings.replicat.maps.empty(), "a MAP statement");
     }
   }
 
   std::string expected_group_line() const {
-    return fmt::format("the file must begin with {} {}", wanted_ ? to_string(*wanted_) : "EXTRACT or REPLICAT",
-                       draft_.settings.group);
+    return fmt::format("the file must begin with {} {}", to_string(draft_.settings.kind), draft_.settings.group);
   }
 
   std::string file_;
-  std::optional<GroupKind> wanted_;
+  unsigned taker_;
   Draft draft_;
-  std::optional<Place> group_line_;
-  std::optional<std::string> unused_toggle_;
+  std::optional<std::string> group_line_;  // Its place.
+  bool may_lack_group_line_ = false;
+  std::map<const Parameter*, std::string> unused_toggles_;
 };
+
+// By the first statement that tells.
+GroupKind guess_kind(const std::vector<Statement>& statements) {
+  for (const Statement& statement : statements) {
+    Scanner in{statement};
+    if (in.accept("EXTRACT") || in.accept("SOURCEISTABLE") || in.accept("TABLE")) return GroupKind::kExtract;
+    if (in.accept("REPLICAT") || in.accept("SPECIALRUN") || in.accept("MAP")) return GroupKind::kReplicat;
+  }
+  return GroupKind::kExtract;
+}
+
+std::optional<std::string> read_file(FileSystem& files, const Path& file) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(file, ignored)) return std::nullopt;
+  if (!std::filesystem::is_regular_file(file, ignored)) throw error_at(file.string(), {}, "this is not a file");
+  if (std::filesystem::file_size(file, ignored) > kLargestFileBytes) {
+    throw error_at(file.string(), {}, fmt::format("the file is larger than the limit of {} bytes", kLargestFileBytes));
+  }
+  return files.read_whole(file, kLargestFileBytes);
+}
 
 }  // namespace
 
-Settings parse_settings(const std::string& file, std::string_view content, const std::string& group,
-                        std::optional<GroupKind> kind) {
-  Parser parser{file, group, kind};
-  for (const Statement& statement : split_statements(file, content)) parser.parse(statement);
-  return parser.finish();
+void Draft::not_built(std::string_view what) {
+  settings.obstacles.push_back(fmt::format("{}: {} is not built yet: this version checks its syntax, but a group cannot start with it", place, what));
 }
 
-Settings read_settings(FileSystem& files, const Path& file, const std::string& group, std::optional<GroupKind> kind) {
-  const auto content = files.read_whole(file, kLargestFileBytes);
-  if (!content) {
+void Draft::note_catalog(const std::string& name) {
+  if (catalog.value_or(name) != name) throw error(fmt::format("{} is refused as a second source catalog, after {}: a group works in one database", name, *catalog));
+  catalog = name;
+}
+
+const std::vector<Parameter>& parameters() {
+  static const std::vector<Parameter> all = [] {
+    std::vector<Parameter> joined;
+    for (const auto part : {extract_parameters(), replicat_parameters(), mapping_parameters(), shared_parameters(), manager_parameters()}) {
+      joined.insert(joined.end(), part.begin(), part.end());
+    }
+    return joined;
+  }();
+  return all;
+}
+
+Settings parse_settings(const Surroundings& surroundings, const std::string& file, std::string_view content,
+                        const std::string& group, std::optional<GroupKind> kind) {
+  SplitFile split = split_statements(surroundings, file, content);
+  if (group == kManagerName) kind = GroupKind::kManager;
+  if (!kind) kind = guess_kind(split.statements);
+  Settings settings = std::move(Parser{file, group, *kind, taker_of(*kind)}.parse(split.statements).settings);
+  settings.echo = std::move(split.echo);
+  return settings;
+}
+
+Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group, std::optional<GroupKind> kind) {
+  const auto content = read_file(surroundings.files, file);
+  if (!content && kind != GroupKind::kManager) {
     throw Error{Code::kParameter, fmt::format("group {} has no parameter file {}", group, file.string()),
-                "Write it; docs/parameters.md has an example."};
+                fmt::format("Write it, with EDIT PARAMS {} in rgsci; HELP PARAMETERS lists what it may say.", group)};
   }
-  return parse_settings(file.string(), *content, group, kind);
+  return parse_settings(surroundings, file.string(), content.value_or(""), group, kind);
+}
+
+Globals read_globals(const Surroundings& surroundings, const Path& file) {
+  const SplitFile split = split_statements(surroundings, file.string(), read_file(surroundings.files, file).value_or(""));
+  return Parser{file.string(), "", GroupKind::kManager, kGlobals}.parse(split.statements).globals;
 }
 
 }  // namespace redogate::params

@@ -1,15 +1,17 @@
+// Checks parameters without opening a database. The first mistake is thrown as an Error that reads
+// FILE:LINE:COLUMN: message.
 #pragma once
 
-#include "common/base/file_system.h"
 #include "common/params/settings.h"
+#include "common/params/splitter.h"
 
 namespace redogate::params {
 
-// Checks a group's parameters without opening a database. `kind` is what the caller needs the group to be, if it
-// cares. The first mistake is thrown as an Error that reads FILE:LINE:COLUMN: message.
-Settings parse_settings(const std::string& file, std::string_view content, const std::string& group,
-                        std::optional<GroupKind> kind);
-
-Settings read_settings(FileSystem& files, const Path& file, const std::string& group, std::optional<GroupKind> kind);
+// `kind` is what the caller needs the group to be, if it cares.
+Settings parse_settings(const Surroundings& surroundings, const std::string& file, std::string_view content,
+                        const std::string& group, std::optional<GroupKind> kind);
+// The manager's file is optional, and so is GLOBALS.
+Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group, std::optional<GroupKind> kind);
+Globals read_globals(const Surroundings& surroundings, const Path& file);
 
 }  // namespace redogate::params

@@ -9,6 +9,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/text.h"
+#include "common/params/secrets.h"
 
 namespace redogate::params {
 
@@ -21,8 +22,7 @@ namespace {
 
 constexpr std::size_t kLongestName = 63;  // As in PostgreSQL.
 
-bool in_keyword(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-bool in_bare_name(char c) { return in_keyword(c) || c < 0 || std::string_view{"$#*?\\"}.find(c) != Bytes::npos; }
+bool in_bare_name(char c) { return is_word_character(c) || c < 0 || std::string_view{"$#*?\\"}.find(c) != Bytes::npos; }
 bool is_separator(char c) { return is_blank(c) || c == ','; }
 
 template <typename Predicate>
@@ -49,6 +49,21 @@ bool Scanner::at_end() {
   return rest().empty();
 }
 
+bool Scanner::at_number() {
+  skip_separators();
+  const std::size_t digit = rest().find_first_not_of("+-.");
+  return digit <= 2 && is_digit(rest()[digit]);
+}
+
+bool Scanner::at_duration() {
+  if (!at_number()) return false;
+  Scanner ahead{*this};
+  ahead.decimal("a time");
+  return std::ranges::any_of(time_units(), [&](const Unit& unit) { return ahead.accept(unit.name); });
+}
+
+bool Scanner::at_quote() { return !at_end() && (rest().front() == '"' || rest().front() == '\''); }
+
 void Scanner::expect_end() {
   if (!at_end()) throw unexpected("nothing more");
 }
@@ -60,7 +75,7 @@ Place Scanner::place() {
 
 std::string_view Scanner::peek_keyword() {
   skip_separators();
-  const std::string_view keyword = leading(rest(), in_keyword);
+  const std::string_view keyword = leading(rest(), is_word_character);
   const std::string_view after = rest().substr(keyword.size());
   const bool begins_a_name = !after.empty() && (in_bare_name(after.front()) || after.front() == '.');
   return begins_a_name ? "" : keyword;
@@ -83,6 +98,32 @@ bool Scanner::accept(char symbol) {
   return true;
 }
 
+void Scanner::expect(char symbol) {
+  if (accept(symbol)) return;
+  throw unexpected(symbol == '(' ? "an opening parenthesis" : symbol == ')' ? "a closing parenthesis" : std::string(1, symbol));
+}
+
+Place Scanner::place_without_comma() {
+  at_ += leading(rest(), is_blank).size();
+  return statement_.places[at_];
+}
+
+bool Scanner::accept_without_comma(std::string_view symbol_or_keyword) {
+  place_without_comma();
+  if (rest().starts_with(',')) return false;
+  if (is_letter(symbol_or_keyword.front())) return accept(symbol_or_keyword);
+  if (!rest().starts_with(symbol_or_keyword)) return false;
+  at_ += symbol_or_keyword.size();
+  return true;
+}
+
+std::string_view Scanner::take_rest() {
+  skip_separators();
+  const std::string_view text = rest();
+  at_ += text.size();
+  return text;
+}
+
 // The splitter has seen to it that every quote is closed.
 std::string Scanner::quoted() {
   const char mark = rest().front();
@@ -98,7 +139,7 @@ std::string Scanner::quoted() {
 
 std::string Scanner::word(std::string_view what) {
   if (at_end()) throw unexpected(what);
-  if (rest().starts_with('"') || rest().starts_with('\'')) return quoted();
+  if (at_quote()) return quoted();
   const std::string_view text = leading(rest(), [](char c) { return !is_separator(c) && c != '"' && c != '\''; });
   at_ += text.size();
   return std::string{text};
@@ -109,6 +150,24 @@ std::string Scanner::path(std::string_view what) {
   std::string text = word(what);
   if (text.empty()) throw error(start, fmt::format("expected {}, but the name is empty", what));
   return text;
+}
+
+std::string Scanner::identifier(std::string_view what, std::string_view more) {
+  if (!at_end() && rest().front() == '"') return quoted();
+  const std::string_view name = leading(rest(), [&](char c) {
+    return is_word_character(c) || c < 0 || c == '$' || c == '#' || more.find(c) != std::string_view::npos;
+  });
+  if (name.empty()) throw unexpected(what);
+  at_ += name.size();
+  return std::string{name};
+}
+
+std::string Scanner::up_to_closing_parenthesis() {
+  if (at_quote()) return quoted();
+  int depth = 0;
+  const std::string_view text = leading(rest(), [&](char c) { return (depth += int{c == '('} - int{c == ')'}) >= 0; });
+  at_ += text.size();
+  return std::string{trim(text)};
 }
 
 std::string Scanner::group_name() {
@@ -122,7 +181,7 @@ std::string Scanner::trail_name() {
   const Place start = place();
   std::string path = word("a trail, such as ./dirdat/aa");
   const std::string_view prefix = std::string_view{path}.substr(path.rfind('/') + 1);
-  if (prefix.empty() || prefix.size() > 2 || !std::ranges::all_of(prefix, in_keyword)) {
+  if (prefix.empty() || prefix.size() > 2 || !std::ranges::all_of(prefix, is_word_character)) {
     throw error(start, fmt::format("the trail {} must end in one or two letters or digits, as ./dirdat/aa does", path));
   }
   return path;
@@ -166,7 +225,7 @@ double Scanner::bounded_amount(std::string_view what, std::span<const Unit> unit
   return value;
 }
 
-Duration Scanner::duration(std::string_view what, std::string_view least, std::string_view most) {
+std::span<const Scanner::Unit> Scanner::time_units() {
   static constexpr auto kUnits = std::to_array<Unit>({{"SECONDS", 1},
                                                       {"MINUTES", 60},
                                                       {"S", 1},
@@ -183,7 +242,11 @@ Duration Scanner::duration(std::string_view what, std::string_view least, std::s
                                                       {"D", 86400},
                                                       {"DAY", 86400},
                                                       {"DAYS", 86400}});
-  return Duration{std::llround(bounded_amount(what, kUnits, least, most) * 1e6)};
+  return kUnits;
+}
+
+Duration Scanner::duration(std::string_view what, std::string_view least, std::string_view most) {
+  return Duration{std::llround(bounded_amount(what, time_units(), least, most) * 1e6)};
 }
 
 std::uint64_t Scanner::size(std::string_view what, std::string_view least, std::string_view most) {
@@ -201,6 +264,7 @@ Timestamp Scanner::date_and_time(std::string_view what) {
 }
 
 NamePattern Scanner::name_part() {
+  if (at_ == 0 || statement_.text[at_ - 1] != '.') skip_separators();
   const Place start = statement_.places[at_];
   std::string name;
   if (rest().starts_with('"')) {
@@ -217,19 +281,23 @@ NamePattern Scanner::name_part() {
   return pattern;
 }
 
-TablePattern Scanner::table_pattern() {
+TablePattern Scanner::table_pattern(std::string* catalog) {
   const Place start = place();
   TablePattern pattern{.schema = {}, .table = name_part()};
   if (!rest().starts_with('.')) return pattern;
   ++at_;
   pattern.schema = std::exchange(pattern.table, name_part());
-  if (rest().starts_with('.')) throw error(start, "a name has two parts at most: schema.table");
+  if (catalog != nullptr && rest().starts_with('.')) {
+    ++at_;
+    *catalog = std::exchange(pattern.schema, std::exchange(pattern.table, name_part())).text();
+  }
+  if (rest().starts_with('.')) throw error(start, "this name has too many parts: give schema.table");
   return pattern;
 }
 
-TablePattern Scanner::source_table() {
+TablePattern Scanner::source_table(std::string* catalog) {
   const Place start = place();
-  TablePattern pattern = table_pattern();
+  TablePattern pattern = table_pattern(catalog);
   if (pattern.schema.empty()) {
     throw error(start, fmt::format("{0} needs its schema, as in public.{0}", pattern.table.text()));
   }
@@ -238,21 +306,26 @@ TablePattern Scanner::source_table() {
 
 TablePattern Scanner::target_table() {
   const Place start = place();
-  TablePattern pattern = table_pattern();
+  std::string catalog;  // The target's database is that of TARGETDB, whatever a name says.
+  TablePattern pattern = table_pattern(&catalog);
   if (pattern.schema.has('?') || pattern.table.has('?')) throw error(start, "a TARGET may have * but not ?");
   return pattern;
 }
 
+// What comes next may then be the rest of it, and must not be shown.
+bool Scanner::follows_password() const { return to_lower(statement_.text.substr(0, at_)).find("passw") != std::string::npos; }
+
 Error Scanner::unexpected(std::string_view expected) {
   constexpr std::size_t kLongestShown = 40;
   if (at_end()) return error(fmt::format("expected {}, but the statement ends here", expected));
+  if (follows_password()) return error(fmt::format("expected {}; put a password with blanks or commas in quotes", expected));
   const std::string_view found = leading(rest(), [](char c) { return !is_separator(c); });
-  return error(fmt::format("expected {}, but found {}", expected, found.substr(0, kLongestShown)));
+  return error(fmt::format("expected {}, but found {}", expected, without_passwords(found).substr(0, kLongestShown)));
 }
 
 Error Scanner::unknown(std::string_view kind, std::span<const std::string_view> known) {
   const std::string_view keyword = peek_keyword();
-  if (keyword.empty()) return unexpected(fmt::format("a known {}", kind));
+  if (keyword.empty() || follows_password()) return unexpected(fmt::format("a known {}", kind));
   const auto nearest = nearest_word(keyword, known);
   return error(fmt::format("unknown {} {}{}", kind, keyword.substr(0, kLongestName),
                            nearest ? fmt::format("; did you mean {}?", *nearest) : ""));
@@ -261,7 +334,7 @@ Error Scanner::unknown(std::string_view kind, std::span<const std::string_view> 
 std::optional<std::string> normal_group_name(std::string_view name) {
   constexpr std::size_t kLongestGroupName = 8;
   if (name.empty() || name.size() > kLongestGroupName || !is_letter(name.front())) return std::nullopt;
-  if (!std::ranges::all_of(name, in_keyword)) return std::nullopt;
+  if (!std::ranges::all_of(name, is_word_character)) return std::nullopt;
   return to_lower(name);
 }
 

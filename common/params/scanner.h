@@ -16,7 +16,9 @@ class Scanner {
   explicit Scanner(const Statement& statement) : statement_{statement} {}
 
   bool at_end();
-  bool at_number() { return !at_end() && rest().front() >= '0' && rest().front() <= '9'; }
+  bool at_number();
+  bool at_duration();  // A number, and a unit of time.
+  bool at_quote();
   void expect_end();
   Place place();  // Of the next item.
 
@@ -24,10 +26,20 @@ class Scanner {
   bool accept(std::string_view keyword);
   void expect(std::string_view keyword);
   bool accept(char symbol);
+  void expect(char symbol);
+  // In an expression a comma is not optional: `a, -1` is not `a -1`.
+  bool accept_without_comma(std::string_view symbol_or_keyword);
+  Place place_without_comma();
+  std::string_view take_rest();
+  void skip_rest() { take_rest(); }
 
   // Quoted text, or all up to the next blank or comma. `what` names it in an error.
   std::string word(std::string_view what);
   std::string path(std::string_view what);  // A word that is not empty.
+  // A name in double quotes; or a bare one, which may also have the characters in `more`.
+  std::string identifier(std::string_view what, std::string_view more = "");
+  std::string up_to_closing_parenthesis();  // Quoted text, or all that comes before it.
+  double decimal(std::string_view what);
   std::string group_name();  // In lower case.
   std::string trail_name();
   std::uint64_t number(std::string_view what, std::uint64_t least, std::uint64_t most);
@@ -37,7 +49,9 @@ class Scanner {
 
   Timestamp date_and_time(std::string_view what);  // yyyy-mm-dd [hh:mm[:ss]], in local time.
 
-  TablePattern source_table();
+  NamePattern name_part();
+  // A three-part name is taken only if there is somewhere to put its `catalog`.
+  TablePattern source_table(std::string* catalog = nullptr);
   TablePattern target_table();
 
   Error error(std::string_view message) { return error(place(), message); }
@@ -53,12 +67,12 @@ class Scanner {
   std::string_view rest() const { return std::string_view{statement_.text}.substr(at_); }
   void skip_separators();
   std::string quoted();
-  double decimal(std::string_view what);
+  bool follows_password() const;
   double amount(std::string_view what, std::span<const Unit> units);
   double bounded_amount(std::string_view what, std::span<const Unit> units, std::string_view least,
                         std::string_view most);
-  NamePattern name_part();
-  TablePattern table_pattern();
+  TablePattern table_pattern(std::string* catalog);
+  static std::span<const Unit> time_units();
 
   const Statement& statement_;
   std::size_t at_ = 0;

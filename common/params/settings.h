@@ -1,4 +1,4 @@
-// What a group's parameter file says, typed and with defaults filled in.
+// What a parameter file says, typed and with defaults filled in.
 #pragma once
 
 #include <optional>
@@ -6,18 +6,58 @@
 #include <vector>
 
 #include "common/base/bytes.h"
-#include "common/base/clock.h"
+#include "common/base/schedule.h"
+#include "common/change/change.h"
 #include "common/mapping/name_pattern.h"
 #include "common/postgres/login.h"
 
 namespace redogate {
 
-enum class GroupKind { kExtract, kReplicat };
+enum class GroupKind { kExtract, kReplicat, kManager };
 
-constexpr std::string_view to_string(GroupKind kind) { return kind == GroupKind::kExtract ? "EXTRACT" : "REPLICAT"; }
+constexpr std::string_view to_string(GroupKind kind) {
+  return kind == GroupKind::kExtract ? "EXTRACT" : kind == GroupKind::kReplicat ? "REPLICAT" : "MANAGER";
+}
+
+inline constexpr std::string_view kManagerName = "mgr";
+inline constexpr std::string_view kSqlitePrefix = "sqlite:";  // Of a TARGETDB.
+
+// The toggles as they stand for one TABLE or MAP.
+struct Toggles {
+  bool inserts = true;
+  bool updates = true;
+  bool deletes = true;
+  bool truncates = true;
+  bool truncates_asked_for = false;
+
+  bool compress_updates = false;
+  bool compress_deletes = false;
+  bool update_befores = false;
+  bool whole_rows_asked_for = false;
+
+  bool handle_collisions = false;
+  bool insert_missing_updates = false;
+
+  // A target that keeps deleted rows is not emptied unless GETTRUNCATES says so.
+  bool passes(Operation operation) const {
+    switch (operation) {
+      case Operation::kInsert: return inserts;
+      case Operation::kUpdate: return updates;
+      case Operation::kDelete: return deletes;
+      case Operation::kTruncate: break;
+    }
+    return truncates && (deletes || truncates_asked_for);
+  }
+};
+
+struct TableRule {
+  TablePattern pattern;
+  Toggles toggles{};
+  std::string place{};  // FILE:LINE:COLUMN
+};
 
 struct TableSelection {
-  std::vector<TablePattern> included;
+  std::vector<TableRule> included;
   std::vector<TablePattern> excluded;  // These win, whatever the order.
 };
 
@@ -55,43 +95,123 @@ struct ExtractSettings {
   LongTransactionSettings long_transactions;
 };
 
-// The toggles of a replicat, as they stand for one MAP.
-struct CollisionPolicy {
-  bool handle_collisions = false;
-  bool insert_missing_updates = false;
-};
-
 struct MapRule {
   TablePattern source;
   TablePattern target;
-  CollisionPolicy policy;
+  Toggles toggles{};
+  std::string place{};
 };
 
 struct DiscardSettings {
-  std::string path;  // Empty for dirrpt/GROUP.dsc.
+  bool enabled = true;
+  std::string path{};  // Empty for dirrpt/GROUP.dsc.
   bool purge = false;
   std::uint64_t most_bytes = 50 * kMiB;
+  std::vector<Schedule> rollovers{};
+};
+
+struct TargetOptions {
+  bool suppress_triggers = true;
+  bool defer_constraints = false;
 };
 
 struct ReplicatSettings {
   std::vector<MapRule> maps;
   std::vector<TablePattern> excluded;
+  bool allow_duplicate_maps = false;
   DiscardSettings discards;
+  TargetOptions target;
   bool batch_sql = true;
+  std::uint64_t batch_bytes = 12 * kMiB;
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
 };
 
-inline constexpr std::string_view kSqlitePrefix = "sqlite:";  // Of a TARGETDB.
+struct GroupPattern {
+  std::optional<GroupKind> kind;
+  NamePattern name;
+
+  bool matches(GroupKind its_kind, std::string_view its_name) const {
+    return kind.value_or(its_kind) == its_kind && name.matches(its_name);
+  }
+};
+
+struct RestartRule {
+  GroupPattern groups;
+  std::uint64_t retries = 2;
+  Duration wait = std::chrono::minutes{2};
+  Duration window = std::chrono::minutes{120};
+};
+
+struct PurgeRule {
+  std::string trails;  // A path whose last part may have wildcards.
+  bool use_checkpoints = true;
+  std::optional<Duration> keep_time{};
+  std::uint64_t keep_files = 1;
+  std::optional<Duration> frequency{};
+};
+
+struct AccessRule {
+  NamePattern program;
+  NamePattern address;
+  bool allow = false;
+};
+
+struct ManagerSettings {
+  std::vector<GroupPattern> auto_start;
+  std::vector<RestartRule> auto_restart;
+  std::vector<PurgeRule> purges;
+  std::vector<AccessRule> access;
+  Duration check_interval = std::chrono::minutes{1};
+  std::optional<Duration> lag_report, lag_info, lag_critical, down_report, up_report;
+  bool down_critical = false;
+};
+
+struct ReportSettings {
+  std::optional<std::uint64_t> count_every_records;
+  std::optional<Duration> count_every;
+  bool count_rate = false;
+  std::vector<Schedule> statistics;
+  std::vector<Schedule> rollovers;
+  bool reset_statistics = false;  // After each report.
+  bool detail = false;
+};
+
+struct CredentialAlias {
+  std::string name;
+  std::string domain = "oraclegoldengate";  // Both in lower case.
+
+  friend auto operator<=>(const CredentialAlias&, const CredentialAlias&) = default;
+};
+
+struct DatabaseSettings {
+  postgres::Login login;
+  std::optional<CredentialAlias> alias;  // Fills in the login when a daemon starts.
+};
 
 struct Settings {
   GroupKind kind = GroupKind::kExtract;
   std::string group;
-  postgres::Login login;  // SOURCEDB or TARGETDB.
+  DatabaseSettings database;  // SOURCEDB or TARGETDB.
   ExtractSettings extract;
   ReplicatSettings replicat;
+  ManagerSettings manager;
+  ReportSettings reports;
+  Duration checkpoint_interval = std::chrono::seconds{10};
+  Duration idle_delay = std::chrono::milliseconds{500};  // The longest wait when nothing tells of new work.
+  std::vector<std::pair<std::string, std::string>> environment;
+  std::vector<std::string> shown_variables;
+
   bool check_only = false;
-  std::vector<std::string> echo;  // The statements as read, for the report; without credentials.
+  std::vector<std::string> echo;  // The statements as read, for the report; without passwords.
   std::vector<std::string> warnings;
+  // What is right as syntax but keeps a daemon from starting, each as FILE:LINE:COLUMN: message.
+  std::vector<std::string> obstacles;
+};
+
+// The file GLOBALS.
+struct Globals {
+  TableName checkpoint_table{std::string{kOwnSchema}, "checkpoint"};
+  std::string schema{kOwnSchema};
 };
 
 }  // namespace redogate

@@ -1,4 +1,3 @@
-// Splits a parameter file into statements, without comments and continuation marks.
 #pragma once
 
 #include <string>
@@ -8,26 +7,23 @@
 
 namespace redogate::params {
 
-inline constexpr std::size_t kLargestFileBytes = 4 << 20;
-
 struct Place {
   std::uint32_t line = 1;
   std::uint32_t column = 1;  // In characters.
 };
 
+// A parameter or a command, without comments and continuation marks, and with its macros expanded.
 struct Statement {
   std::string file;  // Empty for a command, whose errors need no place.
-  std::string text;
-  std::vector<Place> places;  // Of each byte of the text, and of its end.
+  std::string text{};
+  std::vector<Place> places{};  // Of each byte of the text, and of its end. A macro's text has the place of its call.
 };
 
-// "FILE:LINE:COLUMN: message"
+std::string to_string(std::string_view file, Place place);  // FILE:LINE:COLUMN
 std::string at_place(std::string_view file, Place place, std::string_view message);
 Error error_at(std::string_view file, Place place, std::string_view message);
 
-std::vector<Statement> split_statements(const std::string& file, std::string_view content);
-
-// One line of rgsci, without its comment.
+// One line of rgsci. It has no macros.
 Statement command_statement(std::string_view line);
 
 }  // namespace redogate::params

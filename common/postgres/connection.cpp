@@ -42,6 +42,20 @@ bool is_service_name(const std::string& name) {
   return PQdb(probe.get()) != nullptr;
 }
 
+// libpq's own complaint quotes the string, or a piece of it, which may be a password.
+void check_syntax(const std::string& database) {
+  if (database.find('=') == std::string::npos && database.find("://") == std::string::npos) return;
+  char* complaint = nullptr;
+  PQconninfoOption* parsed = PQconninfoParse(database.c_str(), &complaint);
+  const std::string text = complaint == nullptr ? "" : complaint;
+  PQfreemem(complaint);
+  PQconninfoFree(parsed);
+  if (parsed != nullptr) return;
+  const bool has_secret = to_lower(database).find("password") != std::string::npos || database.find('@') != std::string::npos;
+  throw Error{Code::kConnectionRefused, "the connection string is malformed" + (has_secret ? "" : ": " + one_line(text)),
+              "Write it as \"host=db1 dbname=app\", with single quotes around a value that has blanks."};
+}
+
 // Keywords and values for libpq. A later one overrides an earlier one, so our defaults yield to the user's string.
 class ConnectOptions {
  public:
@@ -126,6 +140,7 @@ std::uint64_t Result::rows_affected() const {
 void Connection::Finish::operator()(pg_conn* connection) const { PQfinish(connection); }
 
 Connection::Connection(const Login& login, std::string_view application_name, const Signal* stop) : stop_{stop} {
+  check_syntax(login.database);
   const ConnectOptions options{login, application_name};
   connection_.reset(options.connect());
   if (PQstatus(native()) != CONNECTION_OK) retry_or_explain(native(), options);

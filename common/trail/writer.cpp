@@ -31,6 +31,7 @@ Mark end_of_whole_transactions(FileSystem& files, const Path& trail, BlockReader
       auto next = BlockReader::open(files, trail, blocks.mark().end.sequence + 1);
       if (!next || next->file_header().link != blocks.mark().checksum) break;
       blocks = std::move(*next);
+      if (!blocks.file_header().begins_in_transaction) last_commit = blocks.mark();
     }
   } catch (const Malformed&) {
     return last_commit;
@@ -114,6 +115,12 @@ void Writer::commit() {
 const Mark& Writer::flush() {
   if (pending_whole_ > 0) write_records(BlockKind::kCommitted, pending_whole_);
   return committed_;
+}
+
+const Mark& Writer::begin_next_file() {
+  flush();
+  roll_over();
+  return committed_ = written_;
 }
 
 Writer::Table& Writer::table_of(const TablePointer& definition) {

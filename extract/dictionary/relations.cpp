@@ -72,17 +72,17 @@ const Relation* Relations::with_oid(Oid oid) {
   return table && table->has_logged_rows() ? in_file(table->file()) : nullptr;
 }
 
-bool Relations::selects(const ClassRow& table) const {
-  if (table.oid < kFirstUserOid) return false;
-  bool included = false;
+const TableRule* Relations::rule_for(const ClassRow& table) const {
+  if (table.oid < kFirstUserOid) return nullptr;
+  auto first = selection_.included.end();
   for (std::optional level = table; level;) {
     const TableName name = dictionary_.name_of(*level);
-    if (any_matches(selection_.excluded, name)) return false;
-    included = included || any_matches(selection_.included, name);
+    if (any_matches(selection_.excluded, name)) return nullptr;
+    first = std::find_if(selection_.included.begin(), first, [&](const TableRule& rule) { return rule.pattern.matches(name); });
     const auto parents = level->is_partition ? dictionary_.parents_of(level->oid) : std::vector<InheritsRow>{};
     level = parents.empty() ? std::nullopt : dictionary_.find_class(parents.front().parent);
   }
-  return included;
+  return first == selection_.included.end() ? nullptr : &*first;
 }
 
 const Relation* Relations::refresh(FileId file) {
@@ -110,7 +110,9 @@ Relation Relations::build(const ClassRow& table) const {
                                                  : table.oid;
   Relation relation{.table = stands_for};
   const auto owner = dictionary_.find_class(stands_for);
-  if (!owner || owner->kind != 'r' || owner->rewrite_of != 0 || !selects(*owner)) return relation;
+  const TableRule* rule = owner && owner->kind == 'r' && owner->rewrite_of == 0 ? rule_for(*owner) : nullptr;
+  if (rule == nullptr) return relation;
+  relation.toggles = &rule->toggles;
   relation.name = dictionary_.name_of(*owner);
   relation.role = is_toast                  ? Relation::Role::kToast
                   : stands_for != table.oid ? Relation::Role::kRewrite

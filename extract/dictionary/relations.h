@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "common/base/error.h"
+#include "common/daemon/statistics.h"
 #include "common/params/settings.h"
 #include "extract/datum/row_decoder.h"
 #include "extract/dictionary/dictionary.h"
@@ -24,6 +25,8 @@ struct Relation {
   TableName name{};
 
   // Of a captured table.
+  const Toggles* toggles = nullptr;
+  mutable Counts* counts = nullptr;  // For whoever counts its changes.
   TablePointer definition{};
   std::vector<StoredColumn> columns{};
   std::vector<std::string> unsupported_columns{};  // Each as "name (type)". If there are any, no row can be decoded.
@@ -44,8 +47,8 @@ class Relations {
   }
   const Relation* with_oid(Oid oid);
 
-  // Whether TABLE statements take in this table, or a partitioned table that it is part of.
-  bool selects(const ClassRow& table) const;
+  // The first TABLE statement that takes in this table, or a partitioned table that it is part of; null if none.
+  const TableRule* rule_for(const ClassRow& table) const;
 
  private:
   struct Cached {

@@ -74,6 +74,7 @@ void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& che
   put(body, checkpoint.restart);
   body.put_varint(checkpoint.overrides.size());
   for (const Override& override : checkpoint.overrides) put(body, override);
+  redogate::put(body, checkpoint.filter);
   put(body, checkpoint.startup);
   body.put(checkpoint.written.time_since_epoch().count());
   files.replace_durably(file, seal(kFormat, body.view()));
@@ -97,6 +98,7 @@ Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
     checkpoint.restart = read_log_point(body);
     checkpoint.overrides.resize(body.read_count("the overrides"));
     for (Override& override : checkpoint.overrides) override = read_override(body);
+    checkpoint.filter = read_start_filter(body);
     checkpoint.startup = read_log_point(body);
     checkpoint.written = Timestamp{Duration{body.read<std::int64_t>("the time")}};
   });

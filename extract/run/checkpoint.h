@@ -26,6 +26,7 @@ struct Checkpoint {
   Timestamp oldest_began{};
   LogPoint restart;  // The redo point at or before oldest_open.
   std::vector<Override> overrides;
+  StartFilter filter;
   LogPoint startup;  // Where the latest run began to read.
   Timestamp written{};
 

@@ -11,7 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kNormalInterval = 10s;
 constexpr Duration kRetryAfterFullDisk = 2s;
 
 }  // namespace
@@ -22,7 +21,7 @@ Checkpointer::Checkpointer(Surroundings surroundings, const BoundedRecoverySetti
       settings_{settings},
       durable_{std::move(durable)},
       br_{br},
-      next_normal_{steady_clock() + kNormalInterval},
+      next_normal_{steady_clock() + around_.interval},
       next_br_{std::min(br ? br->taken : durable_.written, wall_clock()) + settings.interval},
       known_redo_point_{durable_.progress.redo_points.back().lsn} {
   for (OpenTransaction* open : around_.capture.open_transactions().oldest_first()) {
@@ -43,7 +42,7 @@ void Checkpointer::tend() {
   }
   if (br_due || !waiting_for_start_.empty()) return start(Kind::kWithBr);
   if (!normal_due) return;
-  next_normal_ = steady_clock() + kNormalInterval;
+  next_normal_ = steady_clock() + around_.interval;
   if (position != durable_.progress.read.end) start(Kind::kNormal);
 }
 
@@ -54,7 +53,7 @@ bool Checkpointer::large_saved_transaction_ended() {
 
 Duration Checkpointer::time_until_due() const {
   const auto normal = std::chrono::duration_cast<Duration>(next_normal_ - steady_clock());
-  if (running_.valid() || is_rereading()) return kNormalInterval;
+  if (running_.valid() || is_rereading()) return around_.interval;
   return settings_.enabled ? std::min(normal, next_br_ - wall_clock()) : normal;
 }
 
@@ -66,6 +65,12 @@ void Checkpointer::take_now(Kind kind) {
 }
 
 void Checkpointer::answer_after_next_br(const Request& request) { waiting_for_start_.push_back(request); }
+
+Answer Checkpointer::with_oldest_log(Answer answer) const {
+  const LogPoint oldest = oldest_log_needed();
+  answer.show("Oldest Log Needed", durable_.describe(oldest));
+  return answer.set("oldest_log_needed", durable_.source.segment_name(oldest.timeline, oldest.lsn));
+}
 
 void Checkpointer::set_br_interval(Duration interval) {
   next_br_ += interval - std::exchange(settings_.interval, interval);
@@ -85,8 +90,9 @@ void Checkpointer::start(Kind kind) {
   next.oldest_began = restart.oldest_began;
   next.restart = restart.redo;
   next.overrides = capture.overrides();
+  next.filter = capture.filter();
   next.written = wall_clock();
-  next_normal_ = steady_clock() + kNormalInterval;
+  next_normal_ = steady_clock() + around_.interval;
   known_redo_point_ = capture.latest_redo_point();
 
   std::optional<BrSnapshot> snapshot;
@@ -150,8 +156,9 @@ void Checkpointer::wait() {
     if (outcome.br_failure) {
       request.refuse(*outcome.br_failure);
     } else {
-      request.answer(fmt::format("BR checkpoint taken with {} open transaction(s).\nOldest Log Needed    {}\n",
-                                 br_->transactions, durable_.describe(oldest_log_needed())));
+      request.answer(with_oldest_log(Answer{}
+                                         .say(fmt::format("BR checkpoint taken with {} open transaction(s).", br_->transactions))
+                                         .set("saved_transactions", br_->transactions)));
     }
   }
 }

@@ -19,6 +19,7 @@ class Checkpointer {
     Capture& capture;
     trail::Writer& writer;
     BoundedRecovery& recovery;
+    Duration interval;  // Of normal checkpoints.
   };
 
   Checkpointer(Surroundings surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
@@ -44,6 +45,7 @@ class Checkpointer {
   const Path& br_folder() const { return around_.recovery.folder(); }
   Timestamp next_br() const { return next_br_; }
   LogPoint oldest_log_needed() const { return durable_.oldest_log_needed(br_); }
+  Answer with_oldest_log(Answer answer) const;
 
  private:
   struct Outcome {

@@ -2,6 +2,7 @@
 // restored from a backup, or if a standby that lagged was promoted.
 #pragma once
 
+#include "extract/log/timeline.h"
 #include "extract/run/checkpoint.h"
 
 namespace redogate::extract {

@@ -10,6 +10,7 @@
 #include "extract/run/recovery.h"
 #include "extract/run/retention.h"
 #include "extract/run/send_commands.h"
+#include "extract/setup/table_checks.h"
 #include "extract/wal/record_reader.h"
 
 namespace redogate::extract {
@@ -18,7 +19,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kRecordsBetweenChores = 8192;
-constexpr Duration kReportInterval = 1s;
 
 Checkpoint read_bound_checkpoint(const Daemon& daemon) {
   const Home& home = daemon.home();
@@ -57,7 +57,9 @@ class Extractor {
   Step step();
   bool follow_timeline();
   bool read_some(Lsn end);
+  void check_tables_once();
   void do_chores();
+  void report_progress();
   void wait_for_news();
   SourceServer* server_to_ask() { return source_->is_live() ? &server_ : nullptr; }
 
@@ -85,7 +87,7 @@ class Extractor {
   std::optional<Lsn> goal_;         // Of --once.
   Timestamp asked_at_{};
   bool caught_up_ = false;
-  Instant next_report_{};
+  bool tables_checked_ = false;
   Instant next_age_check_;
 };
 
@@ -96,7 +98,7 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       first_{read_bound_checkpoint(daemon)},
       trail_{daemon.home().resolve(first_.trail->name)},
       retention_{daemon.home(), daemon.settings()},
-      server_{daemon.settings().login, "redogate-extract " + daemon.group().name, first_.source, daemon.stop()},
+      server_{daemon.settings().database.login, "redogate-extract " + daemon.group().name, first_.source, daemon.stop()},
       source_{open_source(daemon.home(), settings_.log, server_, first_.source, first_.first_timeline)},
       reader_{*source_, first_.source},
       writer_{files, trail_, first_.trail->durable, {.file_bytes = first_.trail->file_bytes}},
@@ -104,13 +106,13 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       saved_{bounded_recovery_of(daemon.home(), daemon.settings(), first_)},
       recovery_{recover(first_, settings_, saved_, writer_.flush().last_commit)},
       capture_{{files, first_.source, settings_.tables, *spill_, {settings_.cache.memory_bytes, settings_.cache.disk_bytes},
-                writer_},
+                writer_, daemon.reporter().statistics()},
                std::move(recovery_.start)},
-      checkpointer_{{files, daemon.home().checkpoint_file(daemon.group()), trail_, capture_, writer_, saved_},
+      checkpointer_{{files, daemon.home().checkpoint_file(daemon.group()), trail_, capture_, writer_, saved_, daemon.settings().checkpoint_interval},
                     settings_.bounded_recovery,
                     with_startup(),
                     recovery_.br},
-      commands_{{daemon, capture_, checkpointer_, server_to_ask()}},
+      commands_{{daemon, capture_, checkpointer_, writer_, server_to_ask()}},
       outage_{daemon},
       next_age_check_{steady_clock() + std::min(settings_.long_transactions.check_interval, Duration{5s})} {
   if (writer_.bytes_cut_back() > 0) {
@@ -148,8 +150,7 @@ Extractor::End Extractor::run() {
     throw Error{error.code(), fmt::format("{}, and normal recovery cannot go on: {}", recovery_.br_problem, error.what()), ""};
   }
   checkpointer_.take_now(Checkpointer::Kind::kWithBr);
-  daemon_.report_progress(first_.describe(capture_.position().point()),
-                          caught_up_ ? Duration{} : wall_clock() - capture_.source_time());
+  report_progress();
   try {
     if (server_.is_connected()) retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
   } catch (const Error& error) {
@@ -160,7 +161,8 @@ Extractor::End Extractor::run() {
 
 Extractor::Step Extractor::step() {
   try {
-    if (!durable_end_) {
+    if (!durable_end_ || commands_.wants_fresh_look()) {
+      commands_.begin_look();
       asked_at_ = wall_clock();
       const Lsn end = source_->poll();
       if (!follow_timeline()) return Step::kStartOver;
@@ -169,12 +171,14 @@ Extractor::Step Extractor::step() {
                                          writer_.flush().last_commit.lsn}));
       }
       retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
+      check_tables_once();
       if (daemon_.once()) goal_ = std::min(goal_.value_or(end), end);
       durable_end_ = goal_.value_or(end);
     }
     const Lsn before = reader_.position();
     caught_up_ = !read_some(*durable_end_);
     writer_.flush();
+    commands_.end_look(caught_up_);
     outage_.end();
     daemon_.report_running();
     if (caught_up_ && source_->is_live()) capture_.note_idle(asked_at_);
@@ -183,15 +187,16 @@ Extractor::Step Extractor::step() {
     if (!caught_up_) return Step::kGoOn;
     if (goal_) return Step::kFinished;
     durable_end_.reset();
-    if (reader_.position() == before) wait_for_news();
+    if (reader_.position() == before && !commands_.wants_fresh_look()) wait_for_news();
   } catch (const Error& error) {
     if (error.code() != Code::kConnectionLost && error.code() != Code::kWalIncomplete) throw;
     durable_end_.reset();
     caught_up_ = false;
     reader_.forget_read_ahead();
     writer_.flush();
+    commands_.end_look(false);
     do_chores();
-    outage_.wait(error, daemon_.requests().fd());
+    outage_.wait(error, daemon_.requests_fd());
   }
   return Step::kGoOn;
 }
@@ -236,15 +241,31 @@ bool Extractor::read_some(Lsn end) {
   return true;
 }
 
+void Extractor::check_tables_once() {
+  if (std::exchange(tables_checked_, true)) return;
+  const auto is_known = [&](const TableName& name) {
+    return daemon_.reporter().statistics().during(Period::kTotal).contains({name, name}) ||
+           server_to_ask() == nullptr || has_table(server_.connection(), name);
+  };
+  const Findings findings = check_tables_at_start(capture_.dictionary(), settings_.tables, is_known);
+  for (const std::string& warning : findings.warnings) log_warning(Code::kSourceWarning, warning);
+  if (!findings.errors.empty()) throw Error{Code::kParameter, findings.errors.front(), ""};
+}
+
+void Extractor::report_progress() {
+  const CacheStatistics cache = capture_.open_transactions().statistics();
+  const Lsn position = capture_.position().end;
+  daemon_.report_progress({first_.describe(capture_.position().point()),
+                           caught_up_ ? Duration{} : std::max(wall_clock() - capture_.source_time(), Duration{1}),
+                           cache.transactions, cache.spill_bytes,
+                           position - std::min(checkpointer_.oldest_log_needed().lsn, position)});
+}
+
 void Extractor::do_chores() {
-  if (daemon_.requests().pending()) daemon_.requests().serve([&](const Request& request) { commands_.serve(request); });
+  daemon_.serve_requests([&](params::Scanner& in, const Request& request) { commands_.serve(in, request); });
   checkpointer_.tend();
+  if (daemon_.progress_is_due()) report_progress();
   const Instant now = steady_clock();
-  if (now >= next_report_) {
-    next_report_ = now + kReportInterval;
-    daemon_.report_progress(first_.describe(capture_.position().point()),
-                            caught_up_ ? Duration{} : wall_clock() - capture_.source_time());
-  }
   if (now >= next_age_check_) {
     next_age_check_ = now + settings_.long_transactions.check_interval;
     warn_of_long_transactions(capture_, checkpointer_, server_to_ask(), settings_.long_transactions.age);
@@ -253,8 +274,8 @@ void Extractor::do_chores() {
 
 void Extractor::wait_for_news() {
   const LogSource::Wakeup wakeup = source_->wakeup();
-  wait_until_readable({wakeup.fd, daemon_.stop().fd(), daemon_.requests().fd(), checkpointer_.fd()},
-                      std::min({wakeup.timeout, checkpointer_.time_until_due(), kReportInterval}));
+  wait_until_readable({wakeup.fd, daemon_.stop().fd(), daemon_.requests_fd(), checkpointer_.fd()},
+                      std::min({wakeup.timeout, checkpointer_.time_until_due(), daemon_.settings().idle_delay, Duration{1s}}));
 }
 
 }  // namespace

@@ -73,6 +73,7 @@ Recovery recover(const Checkpoint& checkpoint, const ExtractSettings& settings, 
   }
   recovery.start.snapshot = checkpoint.snapshot;
   recovery.start.overrides = checkpoint.overrides;
+  if (last_in_trail == checkpoint.trail->durable.last_commit) recovery.start.filter = checkpoint.filter;
   recovery.start.last_in_trail = std::max(last_in_trail, Csn{reached.timeline, reached.last_record});
   return recovery;
 }

@@ -18,23 +18,29 @@ bool is_known_as(const TransactionReport& report, std::uint64_t xid) {
   return report.xid == xid || static_cast<std::uint32_t>(report.xid) == xid;
 }
 
-std::string describe(const TransactionReport& report, std::string_view group) {
-  return fmt::format(
-      "------------------------------------------------------------\n"
-      "XID:                  {}\nItems:                {}\nExtract:              {}\nStart Time:           {}\n"
-      "LSN:                  {}\nBytes:                {}\nStatus:               {}\n{}",
-      report.xid, report.items, to_upper(group), format_local_time(report.began), to_string(report.first_lsn),
-      report.bytes, report.status,
-      report.owner.empty() ? "" : fmt::format("Owner:                {}\n", printable(report.owner)));
-}
+std::string table_row(const auto&... cells) { return fmt::format("{:<12} {:<10} {:<9} {:<20} {:<18} {}", cells...); }
 
-std::string table_row(const auto&... cells) { return fmt::format("{:<12} {:<10} {:<9} {:<20} {:<18} {}\n", cells...); }
+Answer describe(const TransactionReport& report, const std::string& group, bool tabular) {
+  Answer answer;
+  const auto put = [&](std::string_view label, std::string_view key, const Datum& value) {
+    tabular ? answer.set(key, value) : answer.field(label, key, value);
+  };
+  answer.say(tabular ? table_row(report.xid, report.items, group, format_local_time(report.began), to_string(report.first_lsn), report.status)
+                     : std::string(60, '-'));
+  put("XID:", "xid", report.xid);
+  put("Items:", "items", report.items);
+  put("Extract:", "extract", group);
+  put("Start Time:", "start_time", report.began);
+  put("LSN:", "lsn", to_string(report.first_lsn));
+  put("Bytes:", "bytes", report.bytes);
+  put("Status:", "status", report.status);
+  put("Owner:", "owner", report.owner.empty() ? Datum{nullptr} : Datum{report.owner});
+  return answer;
+}
 
 }  // namespace
 
-void SendCommands::serve(const Request& request) {
-  const params::Statement statement = params::command_statement(request.text);
-  params::Scanner in{statement};
+void SendCommands::serve(params::Scanner& in, const Request& request) {
   if (in.accept("SHOWTRANS")) return request.answer(show_transactions(in));
   if (in.accept("SKIPTRANS")) return request.answer(override_transaction(in, Override::Action::kSkip));
   if (in.accept("FORCETRANS")) return request.answer(override_transaction(in, Override::Action::kForce));
@@ -42,18 +48,31 @@ void SendCommands::serve(const Request& request) {
   if (in.accept("CACHEMGR")) {
     in.expect("CACHESTATS");
     in.expect_end();
-    return request.answer(cache_statistics());
+    request.answer(cache_statistics());
+  } else if (in.accept("ROLLOVER")) {
+    in.expect_end();
+    const std::uint32_t sequence = around_.writer.begin_next_file().end.sequence;
+    around_.checkpointer.take_now(Checkpointer::Kind::kNormal);
+    request.answer(Answer{}.say(fmt::format("The trail goes on in file {}.", sequence)).set("sequence", sequence));
+  } else if (in.accept("LOGEND")) {
+    in.expect_end();
+    unlooked_.push_back(request);
+  } else {
+    throw Daemon::unknown_request(in, {"SHOWTRANS", "SKIPTRANS", "FORCETRANS", "BR", "CACHEMGR", "ROLLOVER", "LOGEND"});
   }
-  static constexpr auto kKnown = std::to_array<std::string_view>({"SHOWTRANS", "SKIPTRANS", "FORCETRANS", "BR", "CACHEMGR"});
-  throw in.unknown("request", kKnown);
 }
 
-std::string SendCommands::oldest_log_line() const {
-  const Checkpointer& checkpointer = around_.checkpointer;
-  return fmt::format("Oldest Log Needed    {}\n", checkpointer.durable().describe(checkpointer.oldest_log_needed()));
+void SendCommands::begin_look() {
+  for (Request& request : std::exchange(unlooked_, {})) looking_.push_back(std::move(request));
 }
 
-std::string SendCommands::show_transactions(params::Scanner& in) {
+void SendCommands::end_look(bool at_end) {
+  for (const Request& request : std::exchange(looking_, {})) {
+    request.answer(Answer{}.say(at_end ? "YES." : "NO.").set("at_end", at_end));
+  }
+}
+
+Answer SendCommands::show_transactions(params::Scanner& in) {
   std::vector<TransactionReport> reports = report_open_transactions(around_.capture, around_.server);
   std::uint64_t count = reports.size();
   bool tabular = false;
@@ -78,26 +97,23 @@ std::string SendCommands::show_transactions(params::Scanner& in) {
   }
   reports.resize(std::min(reports.size(), count));
 
-  const std::string& group = around_.daemon.settings().group;
-  std::string text = oldest_log_line();
-  if (reports.empty()) text += "No transactions found.\n";
-  if (tabular && !reports.empty()) text += table_row("XID", "Items", "Extract", "Start Time", "LSN", "Status");
+  Answer answer = around_.checkpointer.with_oldest_log({}).begin_list("transactions");
+  if (reports.empty()) answer.say("No transactions found.");
+  if (tabular && !reports.empty()) answer.say(table_row("XID", "Items", "Extract", "Start Time", "LSN", "Status"));
   for (const TransactionReport& report : reports) {
-    text += tabular ? table_row(report.xid, report.items, to_upper(group), format_local_time(report.began),
-                                to_string(report.first_lsn), report.status)
-                    : describe(report, group);
+    answer.add("transactions", describe(report, to_upper(around_.daemon.settings().group), tabular));
   }
-  if (file.empty()) return text;
+  if (file.empty()) return answer;
   const Path path = around_.daemon.home().resolve(file);
   try {
-    around_.daemon.home().files().replace(path, text);
+    around_.daemon.home().files().replace(path, answer.text());
   } catch (const Error& error) {
     throw Error{Code::kCommand, error.what(), ""};
   }
-  return fmt::format("{} transaction(s) written to {}.\n", reports.size(), path.string());
+  return Answer{}.say(fmt::format("{} transaction(s) written to {}.", reports.size(), path.string())).set("file", path.string());
 }
 
-std::string SendCommands::override_transaction(params::Scanner& in, Override::Action action) {
+Answer SendCommands::override_transaction(params::Scanner& in, Override::Action action) {
   const std::uint64_t xid = in.number("an xid", 1, kLargestXid);
   in.expect("FORCE");  // rgsci adds it once the operator has confirmed.
   in.expect_end();
@@ -127,7 +143,7 @@ std::string SendCommands::override_transaction(params::Scanner& in, Override::Ac
                          "database: if it rolls back, the target will diverge. If it commits, its further changes "
                          "follow.", report->xid, report->items);
   log_warning(Code::kTransactionOverridden, outcome);
-  return outcome + '\n';
+  return Answer{}.say(outcome).set("xid", report->xid).set("items", report->items);
 }
 
 void SendCommands::bounded_recovery(params::Scanner& in, const Request& request) {
@@ -143,7 +159,7 @@ void SendCommands::bounded_recovery(params::Scanner& in, const Request& request)
     const Duration interval = in.duration("BRINTERVAL", params::kShortestBrInterval, params::kLongestBrInterval);
     in.expect_end();
     checkpointer.set_br_interval(interval);
-    return request.answer(fmt::format("BRINTERVAL is {} until the extract stops.\n", format_duration(interval)));
+    return request.answer(Answer{}.say(fmt::format("BRINTERVAL is {} until the extract stops.", format_duration(interval))).set("interval_seconds", interval));
   }
   if (!in.accept("BRCHECKPOINT")) throw in.unexpected("BRCHECKPOINT, BRINTERVAL or BRSTATUS");
   if (in.accept("IMMEDIATE")) {
@@ -160,33 +176,38 @@ void SendCommands::bounded_recovery(params::Scanner& in, const Request& request)
   }
   in.expect_end();
   checkpointer.schedule_br(at);
-  request.answer(fmt::format("The next BR checkpoint is at {}.\n", format_local_time(at)));
+  request.answer(Answer{}.field("Next BR Checkpoint", "next", at));
 }
 
-std::string SendCommands::bounded_recovery_status() const {
+Answer SendCommands::bounded_recovery_status() const {
   const Checkpointer& checkpointer = around_.checkpointer;
-  if (!checkpointer.br_settings().enabled) return "Bounded Recovery     off (BROFF)\n" + oldest_log_line();
-  std::string text = fmt::format("Bounded Recovery     on\nBR Interval          {}\nBR Directory         {}\n",
-                                 format_duration(checkpointer.br_settings().interval), checkpointer.br_folder().string());
-  if (const auto& br = checkpointer.br()) {
-    text += fmt::format("Last BR Checkpoint   {}  at {}\nSaved Transactions   {} ({} bytes)\n",
-                        checkpointer.durable().describe(br->position.point()), format_local_time(br->taken),
-                        br->transactions, br->bytes);
-  } else {
-    text += "Last BR Checkpoint   none\n";
-  }
-  return text + fmt::format("Next BR Checkpoint   {}\n", format_local_time(checkpointer.next_br())) + oldest_log_line();
+  const bool enabled = checkpointer.br_settings().enabled;
+  Answer answer;
+  answer.show("Bounded Recovery", enabled ? "on" : "off (BROFF)").set("enabled", enabled);
+  if (!enabled) return checkpointer.with_oldest_log(answer);
+  const std::optional<BrSummary>& br = checkpointer.br();
+  answer.field("BR Interval", "interval_seconds", checkpointer.br_settings().interval)
+      .field("BR Directory", "directory", checkpointer.br_folder().string())
+      .field("Last BR Checkpoint", "last", br ? br->taken : Timestamp{})
+      .field("BR Position", "lsn", br ? Datum{to_string(br->position.end)} : Datum{nullptr})
+      .field("Saved Transactions", "saved_transactions", br ? br->transactions : 0)
+      .field("Saved Bytes", "saved_bytes", br ? br->bytes : 0)
+      .field("Next BR Checkpoint", "next", checkpointer.next_br());
+  return checkpointer.with_oldest_log(answer);
 }
 
-std::string SendCommands::cache_statistics() const {
+Answer SendCommands::cache_statistics() const {
   const CacheSettings& settings = around_.daemon.settings().extract.cache;
   const CacheStatistics now = around_.capture.open_transactions().statistics();
-  return fmt::format(
-      "CACHESIZE            {} bytes\nMemory In Use        {} bytes\nPeak Memory          {} bytes\n"
-      "Open Transactions    {}\nSpilled Transactions {}\nSpill On Disk        {} bytes\nSpills Since Start   {}\n"
-      "CACHEDIRECTORY       {}\n",
-      settings.memory_bytes, now.memory_bytes, now.peak_memory_bytes, now.transactions, now.spilled_transactions,
-      now.spill_bytes, now.spills, around_.daemon.home().resolve(settings.folder).string());
+  return Answer{}
+      .field("Cache Size Bytes", "cache_size_bytes", settings.memory_bytes)
+      .field("Memory Bytes", "memory_bytes", now.memory_bytes)
+      .field("Peak Memory Bytes", "peak_memory_bytes", now.peak_memory_bytes)
+      .field("Open Transactions", "open_transactions", now.transactions)
+      .field("Spilled Transactions", "spilled_transactions", now.spilled_transactions)
+      .field("Spill Bytes", "spill_bytes", now.spill_bytes)
+      .field("Spills Since Start", "spills", now.spills)
+      .field("Cache Directory", "directory", around_.daemon.home().resolve(settings.folder).string());
 }
 
 }  // namespace redogate::extract

@@ -13,22 +13,29 @@ class SendCommands {
     Daemon& daemon;
     Capture& capture;
     Checkpointer& checkpointer;
+    trail::Writer& writer;
     SourceServer* server;  // Null where none may be asked.
   };
 
   explicit SendCommands(const Surroundings& surroundings) : around_{surroundings} {}
 
-  void serve(const Request& request);  // Throws an Error with Code::kCommand for a mistake.
+  void serve(params::Scanner& in, const Request& request);  // Throws an Error with Code::kCommand for a mistake.
+
+  // LOGEND is answered from a look at the log that began after it was asked.
+  bool wants_fresh_look() const { return !unlooked_.empty(); }
+  void begin_look();
+  void end_look(bool at_end);
 
  private:
-  std::string show_transactions(params::Scanner& in);
-  std::string override_transaction(params::Scanner& in, Override::Action action);
+  Answer show_transactions(params::Scanner& in);
+  Answer override_transaction(params::Scanner& in, Override::Action action);
   void bounded_recovery(params::Scanner& in, const Request& request);
-  std::string bounded_recovery_status() const;
-  std::string cache_statistics() const;
-  std::string oldest_log_line() const;
+  Answer bounded_recovery_status() const;
+  Answer cache_statistics() const;
 
   Surroundings around_;
+  std::vector<Request> unlooked_;
+  std::vector<Request> looking_;
 };
 
 }  // namespace redogate::extract

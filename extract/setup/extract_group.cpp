@@ -8,6 +8,7 @@
 #include "extract/run/retention.h"
 #include "extract/setup/server_checks.h"
 #include "extract/setup/start_point.h"
+#include "extract/setup/table_checks.h"
 
 namespace redogate::extract {
 namespace {
@@ -32,15 +33,84 @@ std::optional<BrSummary> usable_br_summary(const Home& home, const std::string& 
   }
 }
 
+Checkpoint first_checkpoint(const Home& home, const Settings& settings, const Notify& warn) {
+  postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
+  act_on(check_server(connection, home, settings.extract.log), connection.description(), warn);
+  Checkpoint checkpoint = take_start_point(connection, warn);
+  act_on(check_tables(dictionary_of(checkpoint), settings.extract.tables), connection.description(), warn);
+  return checkpoint;
+}
+
+TrailBinding& bound_trail(Checkpoint& checkpoint, const std::string& group) {
+  if (checkpoint.trail) return *checkpoint.trail;
+  throw Error{Code::kCommand, fmt::format("extract {} has no trail yet", group), "Run ADD EXTTRAIL."};
+}
+
+// Opening a writer cuts an unfinished transaction off.
+trail::Writer open_writer(const Home& home, const TrailBinding& trail) {
+  return {home.files(), home.resolve(trail.name), trail.durable, {.file_bytes = trail.file_bytes}};
+}
+
 }  // namespace
 
 Lsn add_extract(const Home& home, const Settings& settings, const Notify& warn) {
-  postgres::Connection connection = connect_to_source(settings.login, "rgsci", nullptr);
-  act_on(check_server(connection, home, settings.extract.log), connection.description(), warn);
-  const Checkpoint checkpoint = take_start_point(connection, warn);
-  act_on(check_tables(dictionary_of(checkpoint), settings.extract.tables), connection.description(), warn);
+  const Checkpoint checkpoint = first_checkpoint(home, settings, warn);
   write_checkpoint(home.files(), checkpoint_path(home, settings.group), checkpoint);
   return checkpoint.snapshot.durable_at;
+}
+
+Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn) {
+  const Checkpoint old = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
+  Checkpoint fresh = first_checkpoint(home, settings, warn);
+  check_same_cluster(fresh.source.system_id, old.source, "the source");
+  fresh.trail = old.trail;
+  if (fresh.trail) {
+    const trail::Mark end = fresh.trail->durable = open_writer(home, *old.trail).flush();
+    const Csn start{fresh.first_timeline, fresh.snapshot.durable_at};
+    if (end.last_commit >= start) {
+      throw Error{Code::kLogDiverged,
+                  fmt::format("the source is at {}, and the trail already goes up to {}", to_string(start), to_string(end.last_commit)),
+                  "Delete the extract, and add it again with a new trail."};
+    }
+    trail::sync_through(home.files(), home.resolve(old.trail->name), end);
+  }
+  fresh.instance = old.instance;
+  bounded_recovery_of(home, settings, old).remove_all();
+  write_checkpoint(home.files(), checkpoint_path(home, settings.group), fresh);
+  return fresh.snapshot.durable_at;
+}
+
+void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter) {
+  Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
+  if (filter.first_time != Timestamp{} && filter.first_time < std::chrono::floor<std::chrono::seconds>(checkpoint.progress.source_time)) {
+    throw Error{Code::kCommand,
+                fmt::format("the extract cannot begin at {}: its oldest saved dictionary is that of {}, and earlier WAL "
+                            "cannot be decoded without one",
+                            format_local_time(filter.first_time), format_local_time(checkpoint.progress.source_time)),
+                "Give a later time, or NOW."};
+  }
+  if (checkpoint.trail) {  // A filter holds only while the trail ends where the checkpoint says.
+    checkpoint.trail->durable = open_writer(home, *checkpoint.trail).flush();
+    trail::sync_through(home.files(), home.resolve(checkpoint.trail->name), checkpoint.trail->durable);
+  }
+  checkpoint.filter = filter;
+  write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
+}
+
+std::uint32_t roll_trail_over(const Home& home, const std::string& group) {
+  Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
+  TrailBinding& trail = bound_trail(checkpoint, group);
+  const Csn before = trail.durable.last_commit;
+  trail.durable = open_writer(home, trail).begin_next_file();
+  if (trail.durable.last_commit != before) checkpoint.filter = {};
+  write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
+  return trail.durable.end.sequence;
+}
+
+void set_trail_file_size(const Home& home, const std::string& group, std::uint64_t file_bytes) {
+  Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
+  bound_trail(checkpoint, group).file_bytes = file_bytes;
+  write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
 }
 
 void add_trail(const Home& home, const std::string& group, const std::string& trail, std::uint64_t file_bytes) {

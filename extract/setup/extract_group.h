@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "common/change/position.h"
+#include "common/change/start_filter.h"
 #include "common/daemon/home.h"
 
 namespace redogate::extract {
@@ -12,6 +12,13 @@ using Notify = std::function<void(const std::string&)>;
 
 // Checks the server, takes the dictionary and writes the first checkpoint. Returns the LSN at which capture begins.
 Lsn add_extract(const Home& home, const Settings& settings, const Notify& warn);
+// The same for an extract that exists. It keeps its trail, and needs no log from before now.
+Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn);
+// Leaves out what commits before the filter's point. Throws if that is before what has been captured.
+void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter);
+
+std::uint32_t roll_trail_over(const Home& home, const std::string& group);  // Returns the new file's number.
+void set_trail_file_size(const Home& home, const std::string& group, std::uint64_t file_bytes);
 void add_trail(const Home& home, const std::string& group, const std::string& trail, std::uint64_t file_bytes);
 // All but its trail and its parameters. It works on a damaged group too.
 void delete_extract(const Home& home, const std::string& group, const Notify& warn);

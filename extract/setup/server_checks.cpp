@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "extract/dictionary/relations.h"
 #include "extract/log/source_server.h"
 
 namespace redogate::extract {
@@ -91,34 +88,6 @@ Findings check_server(postgres::Connection& connection, const Home& home, const 
   } else {
     check_settings(connection, findings);
     check_log(connection, home, log, findings);
-  }
-  return findings;
-}
-
-Findings check_tables(const Dictionary& dictionary, const TableSelection& selection) {
-  Findings findings;
-  Relations relations{dictionary, selection};
-  std::vector<TableName> tables;
-  for (const ClassRow& table : dictionary.classes()) {
-    const bool holds_rows = table.kind == 'r' || table.kind == 'm';
-    if ((!holds_rows && table.kind != 'p') || table.persistence == 't') continue;
-    const TableName& name = tables.emplace_back(dictionary.name_of(table));
-    if (!holds_rows || !relations.selects(table)) continue;
-    if (table.kind == 'm' || table.persistence == 'u') {
-      findings.warnings.push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
-                                              table.kind == 'm' ? "a materialized view" : "an unlogged table"));
-      continue;
-    }
-    const Relation& relation = *relations.with_oid(table.oid);
-    if (!relation.unsupported_columns.empty()) {
-      findings.errors.emplace_back(unsupported_columns_error(relation).what());
-    } else if (relation.definition->old_row == OldRow::kNotLogged) {
-      findings.warnings.push_back(no_old_row_warning(name));
-    }
-  }
-  for (const TablePattern& pattern : selection.included) {
-    if (std::ranges::any_of(tables, [&](const TableName& name) { return pattern.matches(name); })) continue;
-    findings.warnings.push_back(fmt::format("TABLE {} matches no table yet.", pattern.text()));
   }
   return findings;
 }

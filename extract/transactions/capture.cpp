@@ -42,11 +42,12 @@ Capture::Capture(const Surroundings& surroundings, CaptureStart start)
       dictionary_as_of_{start.dictionary_as_of},
       snapshot_{std::move(start.snapshot)},
       overrides_{std::move(start.overrides)},
+      filter_{start.filter},
       last_in_trail_{start.last_in_trail},
       relations_{dictionary_, surroundings.tables},
       tracker_{dictionary_, version_, source_.database, std::move(progress_.catalog_files), std::move(start.pages)},
       open_{surroundings.spill, surroundings.limits},
-      replayer_{surroundings.files, dictionary_, relations_, surroundings.sink} {
+      replayer_{surroundings.files, dictionary_, relations_, surroundings.sink, surroundings.statistics} {
   for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
   carry_out_overrides();
 }
@@ -143,7 +144,8 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
 void Capture::commit(const TransactionEnd& end, Lsn at) {
   const Transaction committed{.csn = {progress_.read.timeline, at}, .xid = progress_.recent_xid, .commit_time = end.time};
   const bool catalogs_matter = at >= dictionary_as_of_ && !snapshot_.shows(committed.xid, at);
-  const bool rows_matter = catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid);
+  const bool rows_matter = catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
+  if (rows_matter) filter_ = {};
   drop_stray_subtransactions(end, rows_matter, catalogs_matter);
   OpenTransaction* open = open_.find(end.xid);
   if (open == nullptr) return;

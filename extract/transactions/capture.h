@@ -1,6 +1,7 @@
 // The heart of the extract: takes WAL records in order, and gives committed transactions to a sink.
 #pragma once
 
+#include "common/change/start_filter.h"
 #include "extract/log/source_identity.h"
 #include "extract/transactions/open_transactions.h"
 #include "extract/transactions/progress.h"
@@ -22,6 +23,7 @@ struct CaptureStart {
   std::vector<RestoredTransaction> transactions{};
   StartSnapshot snapshot{};
   std::vector<Override> overrides{};
+  StartFilter filter{};
   Csn last_in_trail{};  // Commits up to this one only update the dictionary.
 };
 
@@ -34,6 +36,7 @@ class Capture {
     ChunkStore& spill;
     CacheLimits limits;
     ChangeSink& sink;
+    Statistics& statistics;
   };
 
   Capture(const Surroundings& surroundings, CaptureStart start);
@@ -52,6 +55,7 @@ class Capture {
   std::uint64_t full_xid(Xid xid) const { return widen(xid, progress_.recent_xid); }
   Lsn latest_redo_point() const { return progress_.redo_points.back().lsn; }
   const std::vector<Override>& overrides() const { return overrides_; }
+  const StartFilter& filter() const { return filter_; }
   const Dictionary& dictionary() const { return dictionary_; }
   const PageCache& pages() { return tracker_.pages(); }
   OpenTransactions& open_transactions() { return open_; }
@@ -91,6 +95,7 @@ class Capture {
   Lsn dictionary_as_of_;
   StartSnapshot snapshot_;
   std::vector<Override> overrides_;
+  StartFilter filter_;
   Csn last_in_trail_;
   Lsn previous_redo_;
   Relations relations_;

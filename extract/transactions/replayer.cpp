@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "common/daemon/supervisor.h"
 #include "extract/wal/heap_event.h"
 
 namespace redogate::extract {
@@ -31,6 +32,7 @@ void Replayer::replay(const Transaction& transaction, const ChangeQueue& queue, 
   begun_ = false;
   try {
     queue.read(files_, [this](Bytes entries) {
+      if (offset_ > 0) supervisor::feed_watchdog();
       const std::uint64_t end = offset_ + entries.size();
       for (ByteReader reader{entries}; !reader.done(); offset_ = end - reader.rest().size()) play(read_entry(reader));
     });
@@ -72,7 +74,7 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
   if (!relation.unsupported_columns.empty()) throw unsupported_columns_error(relation);
   const TablePointer& table = relation.definition;
   const auto insert = [&](Bytes tuple) {
-    emit({Operation::kInsert, table.get(), {}, decoder_.inserted_image(relation.columns, tuple)}, table);
+    emit({Operation::kInsert, table.get(), {}, decoder_.inserted_image(relation.columns, tuple)}, relation);
   };
   switch (entry.kind) {
     using enum EntryKind;
@@ -89,20 +91,20 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
       break;
     case kConfirm:
       if (std::exchange(unconfirmed_table_, nullptr) != table) throw Malformed{"an upsert confirms no insert"};
-      emit({Operation::kInsert, table.get(), {}, unconfirmed_row_.view()}, table);
+      emit({Operation::kInsert, table.get(), {}, unconfirmed_row_.view()}, relation);
       break;
     case kUpdate:
     case kUpdateOfWholeRow: {
-      if (table->old_row == OldRow::kNotLogged) warn_once(Code::kNoRowIdentity, relation);
+      if (table->old_row == OldRow::kNotLogged && relation.toggles->updates) warn_once(Code::kNoRowIdentity, relation);
       const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kUpdateOfWholeRow);
-      emit({Operation::kUpdate, table.get(), old, decoder_.updated_image(relation.columns, entry.data, old)}, table);
+      emit({Operation::kUpdate, table.get(), old, decoder_.updated_image(relation.columns, entry.data, old)}, relation);
       break;
     }
     case kDelete:
     case kDeleteOfWholeRow: {
-      if (entry.old_tuple.empty()) warn_once(Code::kNoRowIdentity, relation);
+      if (entry.old_tuple.empty() && relation.toggles->deletes) warn_once(Code::kNoRowIdentity, relation);
       const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kDeleteOfWholeRow);
-      emit({Operation::kDelete, table.get(), old, {}}, table);
+      emit({Operation::kDelete, table.get(), old, {}}, relation);
       break;
     }
     default: throw Malformed{"a queued entry has an unknown kind"};
@@ -111,21 +113,39 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
 }
 
 void Replayer::play_truncate(Bytes oids) {
-  std::vector<TablePointer> tables;
+  std::vector<const Relation*> passed;
   for (ByteReader reader{oids}; !reader.done();) {
     const Relation* relation = relations_.with_oid(reader.read<Oid>("a truncated table"));
-    if (relation != nullptr && relation->role == Relation::Role::kCaptured) tables.push_back(relation->definition);
+    if (relation == nullptr || relation->role != Relation::Role::kCaptured) continue;
+    if (admit(Operation::kTruncate, *relation)) {
+      passed.push_back(relation);
+    } else if (offset_ >= rows_from_) {
+      log_warning(Code::kTruncateIgnored, fmt::format("the TRUNCATE of {} in transaction {} is left out, as the parameters say",
+                                                      to_string(relation->name), transaction_->xid));
+    }
   }
-  for (const TablePointer& table : tables) {
-    emit({.operation = Operation::kTruncate, .table = table.get(), .statement_continues = &table != &tables.back()},
-         table);
+  for (const Relation* const& relation : passed) {
+    sink_.append({Operation::kTruncate, relation->definition.get(), {}, {}, &relation != &passed.back()}, relation->definition);
   }
 }
 
-void Replayer::emit(const Change& change, const TablePointer& table) {
-  if (offset_ < rows_from_) return;
+// Counts a change, and begins the transaction for the first that is to be written.
+bool Replayer::admit(Operation operation, const Relation& relation) {
+  if (offset_ < rows_from_) return false;
+  if (relation.counts == nullptr) relation.counts = &statistics_.counts_of({relation.name, relation.name});
+  if (!relation.toggles->passes(operation)) {
+    ++(*relation.counts)[Counter::kIgnored];
+    return false;
+  }
+  ++(*relation.counts)[operation];
   if (!std::exchange(begun_, true)) sink_.begin(*transaction_);
-  sink_.append(change, table);
+  return true;
+}
+
+void Replayer::emit(Change change, const Relation& relation) {
+  if (!admit(change.operation, relation)) return;
+  if (relation.toggles->compress_updates || relation.toggles->compress_deletes) trimmer_.trim(change, *relation.toggles);
+  sink_.append(change, relation.definition);
 }
 
 void Replayer::warn_once(Code code, const Relation& relation) {

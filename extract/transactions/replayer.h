@@ -7,6 +7,7 @@
 #include "common/change/change.h"
 #include "extract/dictionary/relations.h"
 #include "extract/transactions/change_queue.h"
+#include "extract/transactions/image_trimmer.h"
 
 namespace redogate::extract {
 
@@ -14,8 +15,8 @@ class Replayer {
  public:
   static constexpr std::uint64_t kNoRows = UINT64_MAX;
 
-  Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, ChangeSink& sink)
-      : files_{files}, dictionary_{dictionary}, relations_{relations}, sink_{sink} {}
+  Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, ChangeSink& sink, Statistics& statistics)
+      : files_{files}, dictionary_{dictionary}, relations_{relations}, sink_{sink}, statistics_{statistics} {}
 
   // The sink gets the changes of the entries from byte `rows_from` of the queue on, and hears nothing if there are
   // none. After an Error the dictionary is of no further use.
@@ -25,14 +26,17 @@ class Replayer {
   void play(const Entry& entry);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
-  void emit(const Change& change, const TablePointer& table);
+  bool admit(Operation operation, const Relation& relation);
+  void emit(Change change, const Relation& relation);
   void warn_once(Code code, const Relation& relation);
 
   FileSystem& files_;
   Dictionary& dictionary_;
   Relations& relations_;
   ChangeSink& sink_;
+  Statistics& statistics_;
   RowDecoder decoder_;
+  ImageTrimmer trimmer_;
   std::set<std::pair<Code, Oid>> warned_;
 
   const Transaction* transaction_ = nullptr;

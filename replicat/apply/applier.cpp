@@ -1,13 +1,17 @@
 #include "replicat/apply/applier.h"
 
+#include <fmt/core.h>
+
+#include "common/daemon/log.h"
+#include "common/daemon/supervisor.h"
+
 namespace redogate::replicat {
 
 Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
     : settings_{surroundings.settings},
       target_{surroundings.target},
       discards_{surroundings.discards},
-      batch_bytes_{surroundings.batch_bytes},
-      router_{settings_, target_, surroundings.statistics},
+      router_{settings_, surroundings.switches, target_, surroundings.statistics},
       rows_{target_, discards_, surroundings.trail},
       applied_{checkpoint} {
   discards_.forget_pending();
@@ -15,14 +19,23 @@ Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
 
 void Applier::add(const Change& change, const TablePointer& table, TrailPosition position) {
   try {
-    for (Route& route : router_.routes(table)) batch_.add(route, change, position);
+    for (Route& route : router_.routes(table)) {
+      route.toggles.passes(change.operation) ? batch_.add(route, change, position) : ignore(route, change);
+    }
   } catch (const Error& unfit) {
     const Code code = unfit.code();
     if (code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit) flush();
     throw;
   }
-  if (batch_.memory_bytes() < batch_bytes_ || change.statement_continues) return;
+  if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;
   batch_.whole_transactions() > 0 ? flush() : stream();
+}
+
+void Applier::ignore(Route& route, const Change& change) {
+  ++(*route.committed)[Counter::kIgnored];
+  if (change.operation != Operation::kTruncate) return;
+  log_warning(Code::kTruncateIgnored, fmt::format("the TRUNCATE of {} is not applied to {}, as the parameters say",
+                                                  to_string(change.table->name), to_string(route.table->name)));
 }
 
 void Applier::commit(TrailPosition position) {
@@ -34,7 +47,7 @@ void Applier::commit(TrailPosition position) {
     return;
   }
   batch_.commit(position);
-  if (batch_.memory_bytes() >= batch_bytes_ || batch_.size() >= settings_.group_operations.value_or(UINT64_MAX)) flush();
+  if (batch_.memory_bytes() >= settings_.batch_bytes || batch_.size() >= settings_.group_operations.value_or(UINT64_MAX)) flush();
 }
 
 void Applier::flush() {
@@ -121,6 +134,7 @@ void Applier::apply_row_by_row(std::size_t end) {
     next = truncates ? end_of_run(first, end) : first + 1;
     Route& route = *batch_.item(first).route;
     if (!std::exchange(route.has_uncommitted, true)) counted_.push_back(&route);
+    supervisor::feed_watchdog();
     truncates ? rows_.truncate(batch_, first, next) : rows_.apply(batch_, first);
   }
 }

@@ -13,15 +13,13 @@ namespace redogate::replicat {
 
 class Applier {
  public:
-  static constexpr std::size_t kBatchBytes = 12 * kMiB;
-
   struct Surroundings {
     const ReplicatSettings& settings;
+    const CollisionSwitches& switches;
     Target& target;
     DiscardFile& discards;
     Statistics& statistics;
     Path trail;
-    std::size_t batch_bytes = kBatchBytes;
   };
   // The last transaction that the target has.
   struct Applied {
@@ -40,12 +38,14 @@ class Applier {
   void flush();    // Commits the whole transactions that are waiting.
   void abandon();  // Forgets the open transaction, and undoes what the target has of it.
 
+  Router& router() { return router_; }
   const Applied& applied() const { return applied_; }
   bool is_idle() const { return batch_.whole_transactions() == 0 && !batch_.has_open_transaction(); }
   bool is_streaming() const { return streaming_; }
   std::uint64_t fallbacks() const { return fallbacks_; }  // Batches that the fast path gave up on.
 
  private:
+  void ignore(Route& route, const Change& change);
   void stream();
   void apply_group(std::size_t transactions);
   void apply_items(std::size_t end, const std::function<void()>& undo);
@@ -59,7 +59,6 @@ class Applier {
   const ReplicatSettings& settings_;
   Target& target_;
   DiscardFile& discards_;
-  std::size_t batch_bytes_;
   Router router_;
   Planner planner_;
   RowApplier rows_;

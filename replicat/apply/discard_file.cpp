@@ -2,18 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <sstream>
+
 #include "common/daemon/log.h"
 
 namespace redogate::replicat {
 
 DiscardFile::DiscardFile(FileSystem& files, Path path, const DiscardSettings& settings)
-    : files_{files}, path_{std::move(path)}, most_bytes_{settings.most_bytes} {
+    : files_{files}, path_{std::move(path)}, enabled_{settings.enabled}, most_bytes_{settings.most_bytes} {
   if (!files_.exists(path_.parent_path())) throw_system_error(ENOENT, "create the discard file", path_.string());
   if (settings.purge) roll_over();
 }
 
 void DiscardFile::write_pending() {
   if (pending_.empty()) return;
+  if (!enabled_) {
+    std::istringstream entries{std::exchange(pending_, {})};
+    for (std::string line; std::getline(entries, line);) {
+      if (!line.empty() && !line.starts_with("  old: ") && !line.starts_with("  new: ")) write_to_report(line);
+    }
+    return;
+  }
   auto file = files_.open(path_, OpenMode::kUpdate);
   if (!file || file->size() + pending_.size() > most_bytes_) {
     roll_over();

@@ -14,7 +14,7 @@ class DiscardFile {
  public:
   DiscardFile(FileSystem& files, Path path, const DiscardSettings& settings);
 
-  const Path& path() const { return path_; }
+  std::string describe() const { return enabled_ ? path_.string() : "the report"; }
   void add(std::string_view entry) { pending_ += entry; }
   void forget_pending() { pending_.clear(); }
   // Before the commit that drops them, so that a crash can repeat an entry but never lose one.
@@ -24,6 +24,7 @@ class DiscardFile {
  private:
   FileSystem& files_;
   Path path_;
+  bool enabled_;  // Under NODISCARDFILE the entries go to the report, without their rows.
   std::uint64_t most_bytes_;
   std::string pending_;
 };

@@ -22,20 +22,34 @@ std::vector<Route> Router::resolve(const TableDefinition& source) {
   for (const MapRule& rule : settings_.maps) {
     if (!rule.source.matches(source.name) || any_matches(settings_.excluded, source.name)) continue;
     const TableName name = rule.target.fill_in(source.name);
-    if (!targets.insert(name).second) {
+    if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
       log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
                                                  rule.source.text(), to_string(source.name), to_string(name)));
       continue;
     }
     auto table = target_.bind(source, name);
     Counts& counts = statistics_.counts_of({source.name, table->name});
-    report(routes.emplace_back(Route{std::move(table), rule.policy, &counts}));
+    report(routes.emplace_back(Route{&rule, std::move(table), toggles_for(rule, source.name), &counts}));
   }
   if (const std::string text = fmt::format("table {} has no MAP, so its changes are skipped", to_string(source.name));
       routes.empty() && said_.insert(text).second) {
     log_info(Code::kTableSkipped, text);
   }
   return routes;
+}
+
+Toggles Router::toggles_for(const MapRule& rule, const TableName& source) const {
+  Toggles toggles = rule.toggles;
+  for (const auto& [tables, on] : switches_) {
+    if (!tables || tables->matches(source) || tables->matches(rule.target.fill_in(source))) toggles.handle_collisions = on;
+  }
+  return toggles;
+}
+
+void Router::refresh_toggles() {
+  for (auto& [key, entry] : entries_) {
+    for (Route& route : entry.routes) route.toggles = toggles_for(*route.rule, entry.source->name);
+  }
 }
 
 void Router::report(const Route& route) {
@@ -45,7 +59,7 @@ void Router::report(const Route& route) {
   const std::string key = join(names, ", ");
   const std::string text =
       fmt::format("mapped {} to {}, {}{}", to_string(table.source->name), to_string(table.name),
-                  names.empty() ? "with no key" : "key (" + key + ")", route.policy.handle_collisions ? ", HANDLECOLLISIONS" : "");
+                  names.empty() ? "with no key" : "key (" + key + ")", route.toggles.handle_collisions ? ", HANDLECOLLISIONS" : "");
   if (!said_.insert(text).second) return;
   log_info(Code::kTableMapped, text);
   if (table.key.empty() || table.key_is_unique) return;

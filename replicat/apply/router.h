@@ -11,17 +11,25 @@
 namespace redogate::replicat {
 
 struct Route {
+  const MapRule* rule;
   std::unique_ptr<TargetTable> table;
-  CollisionPolicy policy;
+  Toggles toggles;
   Counts* committed;
   Counts uncommitted{};
   bool has_uncommitted = false;
 };
 
+// What SEND has said about HANDLECOLLISIONS since the start. The last that matches a table wins over its MAP.
+struct CollisionSwitch {
+  std::optional<TablePattern> tables;  // Source or target; nothing for all.
+  bool on;
+};
+using CollisionSwitches = std::vector<CollisionSwitch>;
+
 class Router {
  public:
-  Router(const ReplicatSettings& settings, Target& target, Statistics& statistics)
-      : settings_{settings}, target_{target}, statistics_{statistics} {}
+  Router(const ReplicatSettings& settings, const CollisionSwitches& switches, Target& target, Statistics& statistics)
+      : settings_{settings}, switches_{switches}, target_{target}, statistics_{statistics} {}
 
   // In the order of the MAP statements; none if the table is not mapped. Throws if the target is not fit for it.
   std::vector<Route>& routes(const TablePointer& source) {
@@ -30,6 +38,7 @@ class Router {
   // Forgets definitions that DDL has outdated. No change may be waiting.
   void forget_unused();
   void forget_all();
+  void refresh_toggles();  // After the switches have changed.
 
  private:
   struct Entry {
@@ -39,9 +48,11 @@ class Router {
 
   std::vector<Route>& look_up(const TablePointer& source);
   std::vector<Route> resolve(const TableDefinition& source);
+  Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   void report(const Route& route);
 
   const ReplicatSettings& settings_;
+  const CollisionSwitches& switches_;
   Target& target_;
   Statistics& statistics_;
   std::unordered_map<const TableDefinition*, Entry> entries_;

@@ -41,11 +41,11 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
   try {
     if (change_.operation == Operation::kInsert) return insert();
     if (change_.operation == Operation::kDelete) return remove();
-    view_.changes_key() && route_->policy.handle_collisions ? update_key() : update();
+    view_.changes_key() && route_->toggles.handle_collisions ? update_key() : update();
   } catch (const Refusal& refusal) {
     if (!refusal.duplicate) fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.");
     fail(Code::kDuplicateKey, refusal.what(),
-         route_->policy.handle_collisions
+         route_->toggles.handle_collisions
              ? "HANDLECOLLISIONS never removes a row with another key. Mend that row and start the replicat again."
              : kAfterCollision);
   }
@@ -68,7 +68,7 @@ bool RowApplier::write(Action action, Bytes locator, bool with_key) {
 }
 
 void RowApplier::insert() {
-  if (route_->policy.handle_collisions && table_->key_is_unique && write(Action::kUpdate, change_.new_image, false)) {
+  if (route_->toggles.handle_collisions && table_->key_is_unique && write(Action::kUpdate, change_.new_image, false)) {
     return note_collision(Counter::kInsertCollisions, "the row was there already, and was overwritten");
   }
   write(Action::kInsert, {}, true);
@@ -77,10 +77,10 @@ void RowApplier::insert() {
 void RowApplier::update() {
   if (write(Action::kUpdate, view_.row().locator, view_.changes_key())) return;
   // With no key every column is part of it, so any update is a key update.
-  if (route_->policy.insert_missing_updates || (route_->policy.handle_collisions && table_->key.empty())) {
+  if (route_->toggles.insert_missing_updates || (route_->toggles.handle_collisions && table_->key.empty())) {
     return insert_for_update();
   }
-  if (!route_->policy.handle_collisions) fail_not_found();
+  if (!route_->toggles.handle_collisions) fail_not_found();
   drop(Counter::kUpdateCollisions);
 }
 
@@ -112,14 +112,14 @@ void RowApplier::insert_for_update() {
 
 void RowApplier::remove() {
   if (target_.apply_row(Action::kDelete, *table_, {}, view_.row())) return;
-  if (!route_->policy.handle_collisions) fail_not_found();
+  if (!route_->toggles.handle_collisions) fail_not_found();
   drop(Counter::kDeleteCollisions);
 }
 
 void RowApplier::drop(Counter kind) {
   ++route_->uncommitted[Counter::kDiscards];
   discards_.add(discard_entry("dropped by HANDLECOLLISIONS: the target has no such row"));
-  note_collision(kind, fmt::format("the row was missing, so the change went to {}", discards_.path().string()));
+  note_collision(kind, "the row was missing, so the change was dropped; see " + discards_.describe());
 }
 
 void RowApplier::note_collision(Counter kind, std::string_view outcome) {
@@ -139,7 +139,7 @@ void RowApplier::note_lacking_values(std::string_view outcome) {
   discards_.add(discard_entry("applied in part: " + reason));
   if (!said_.emplace(table_->name, reason).second) return;
   log_warning(Code::kValuesLacking, fmt::format("{}: {}. Next step: copy them from the source; {} lists every such row.",
-                                                describe_change(), reason, discards_.path().string()));
+                                                describe_change(), reason, discards_.describe()));
 }
 
 void RowApplier::fail(Code code, std::string_view cause, std::string_view next_step) const {

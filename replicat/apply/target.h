@@ -66,6 +66,7 @@ struct Refusal : std::runtime_error {
 struct CheckpointKey {
   std::string group;
   std::string trail_id;
+  TableName table;  // Where a PostgreSQL target keeps it.
 };
 
 class Target {
@@ -81,6 +82,9 @@ class Target {
   virtual void create_checkpoint() = 0;
   virtual void remove_checkpoint() = 0;
 
+  // Before any change has come. An empty table stands for any in the schema.
+  enum class Presence { kMissing, kWithoutKey, kFit };
+  virtual Presence look_for(const TableName& name) = 0;
   virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
 
   // The transaction moves the checkpoint from `from` to `last`, and fails if another writer has moved it.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "common/base/sealed.h"
+#include "common/daemon/log.h"
+#include "common/trail/reader.h"
 
 namespace redogate::replicat {
 namespace {
@@ -18,29 +20,71 @@ Checkpoint read_checkpoint(const Home& home, const std::string& group) {
   Checkpoint checkpoint;
   const bool found = read_sealed_file(home.files(), file, kFormat, kNextStep, [&](ByteReader& body) {
     checkpoint.trail = body.read_string("the trail's name");
+    checkpoint.table = {std::string{body.read_string("a schema")}, std::string{body.read_string("a table")}};
     checkpoint.trail_id = body.read<std::uint64_t>("the trail's id");
     checkpoint.durable = {{body.read<std::uint32_t>("a timeline"), {body.read<std::uint64_t>("an LSN")}},
                           Timestamp{Duration{body.read<std::int64_t>("a commit time")}},
                           {body.read<std::uint32_t>("a sequence number"), body.read<std::uint64_t>("an RBA")}};
+    checkpoint.filter = read_start_filter(body);
     checkpoint.written = Timestamp{Duration{body.read<std::int64_t>("the time")}};
   });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;
 }
 
-void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint) {
+void write_checkpoint(const Home& home, const std::string& group, const Checkpoint& checkpoint) {
   ByteBuffer body;
   body.put_string(checkpoint.trail);
+  body.put_string(checkpoint.table.schema);
+  body.put_string(checkpoint.table.table);
   body.put(checkpoint.trail_id);
   body.put(checkpoint.durable.csn.timeline);
   body.put(checkpoint.durable.csn.lsn.value);
   body.put(checkpoint.durable.commit_time.time_since_epoch().count());
   body.put(checkpoint.durable.position.sequence);
   body.put(checkpoint.durable.position.offset);
+  put(body, checkpoint.filter);
   body.put(wall_clock().time_since_epoch().count());
-  files.replace_durably(file, seal(kFormat, body.view()));
+  home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}), seal(kFormat, body.view()));
 }
 
-CheckpointKey key_of(const std::string& group, std::uint64_t trail_id) { return {group, fmt::format("{:016x}", trail_id)}; }
+CheckpointKey Checkpoint::key(const std::string& group) const { return {group, fmt::format("{:016x}", trail_id), table}; }
+
+bool identify_trail(const Home& home, Checkpoint& checkpoint) {
+  const Path trail = home.resolve(checkpoint.trail);
+  const auto identity = trail::read_identity(home.files(), trail);
+  if (!identity) return false;
+  if (checkpoint.trail_id != identity->trail_id && checkpoint.trail_id != 0) {
+    throw Error{Code::kTrailMismatch,
+                fmt::format("{} is not the trail that this replicat has been reading, but a new one of that name", trail.string()),
+                "Put the old files back. Or, once the target is in step with the start of the new trail, delete the "
+                "replicat and add it again."};
+  }
+  checkpoint.trail_id = identity->trail_id;
+  return true;
+}
+
+Csn find_position(const Home& home, const std::string& group, Checkpoint& checkpoint, Target& target) {
+  const auto found = target.read_checkpoint();
+  if (!found && checkpoint.durable.csn != Csn{}) {
+    throw Error{Code::kTargetCheckpoint,
+                fmt::format("{} has no checkpoint row for this replicat, which has applied up to CSN {}",
+                            target.description(), to_string(checkpoint.durable.csn)),
+                "Check TARGETDB. To apply the trail from its beginning to another target, delete the replicat and add "
+                "it again."};
+  }
+  if (!found) {
+    write_checkpoint(home, group, checkpoint);
+    target.create_checkpoint();
+  } else if (*found < checkpoint.durable.csn) {
+    log_warning(Code::kTargetCheckpoint,
+                fmt::format("the target is back at CSN {} after having had {}, as if restored from a backup; applying "
+                            "the transactions between again",
+                            to_string(*found), to_string(checkpoint.durable.csn)));
+    checkpoint.durable = {*found};
+    write_checkpoint(home, group, checkpoint);
+  }
+  return found.value_or(Csn{});
+}
 
 }  // namespace redogate::replicat

@@ -4,9 +4,10 @@
 
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
-#include "common/params/scanner.h"
 #include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
+#include "replicat/run/collision_requests.h"
+#include "replicat/run/map_checks.h"
 #include "replicat/targets/open_target.h"
 
 namespace redogate::replicat {
@@ -16,9 +17,7 @@ using namespace std::chrono_literals;
 using Event = trail::Reader::Event;
 
 constexpr int kEventsBetweenChores = 1024;
-constexpr Duration kReportInterval = 1s;
-constexpr Duration kSyncDelayWhenDry = 500ms;
-constexpr Duration kSyncDelayInBacklog = 10s;
+constexpr Duration kSyncDelayWhenDry = 400ms;
 
 bool is_passing(const Error& error) {
   return error.code() == Code::kConnectionLost || error.code() == Code::kTargetBusy || error.code() == Code::kDiskFull;
@@ -42,45 +41,60 @@ class Replicat {
     std::optional<trail::Reader> reader{};
   };
 
-  void identify_trail();
+  void wait_out(const Error& problem);
   void connect();
-  Csn find_start(Target& target);
   void apply_until_done();
   bool take_events();
   Event next_event();
+  void begin(const Transaction& transaction);
   void do_chores();
+  void check_known_tables();
   void make_durable();
   void report_progress();
   void note_unfinished_trail();
-  void serve(const Request& request);
+  void serve(params::Scanner& in, const Request& request);
+  void answer_log_end(bool at_end);
 
   Daemon& daemon_;
   const Home& home_;
+  const std::string& group_;
   Checkpoint checkpoint_;
   const Path trail_;
   DiscardFile discards_;
+  Alarm discard_alarm_;
+  CollisionSwitches switches_;
   DirectoryWatch watch_;
   Outage outage_;
   std::optional<Csn> goal_;  // Of --once.
   std::optional<Session> session_;
 
   bool dry_ = false;
+  bool tables_checked_ = false;
+  bool skipping_ = false;  // The transaction in hand comes before the operator's starting point.
+  std::uint64_t skipped_ = 0;
   Timestamp reading_at_{};  // The commit time of the oldest transaction that is read and not applied.
   std::optional<Instant> not_durable_since_;
-  Instant next_report_{};
+  std::vector<Request> asking_for_log_end_;
 };
 
 Replicat::Replicat(Daemon& daemon)
     : daemon_{daemon},
       home_{daemon.home()},
-      checkpoint_{read_checkpoint(home_, daemon.group().name)},
+      group_{daemon.settings().group},
+      checkpoint_{read_checkpoint(home_, group_)},
       trail_{home_.resolve(checkpoint_.trail)},
       discards_{home_.files(), discard_path(daemon), daemon.settings().replicat.discards},
+      discard_alarm_{daemon.settings().replicat.discards.rollovers},
       watch_{trail_.parent_path()},
       outage_{daemon} {}
 
 void Replicat::run() {
-  identify_trail();
+  while (!identify_trail(home_, checkpoint_)) {
+    const Error missing{Code::kTrailMissing, fmt::format("trail {} has no files", trail_.string()),
+                        "Put them back, or run ADD EXTTRAIL for the extract that is to write them."};
+    if (daemon_.once() || checkpoint_.trail_id != 0) throw Error{missing};
+    wait_out(missing);
+  }
   if (daemon_.once()) goal_ = trail::find_last_commit(home_.files(), trail_);
   for (;;) {
     try {
@@ -89,75 +103,39 @@ void Replicat::run() {
     } catch (const Error& error) {
       if (!is_passing(error)) throw;
       session_.reset();
-      daemon_.requests().serve([&](const Request& request) { serve(request); });
-      outage_.wait(error, daemon_.requests().fd());
+      wait_out(error);
     }
   }
 }
 
-void Replicat::identify_trail() {
-  std::optional<trail::Identity> identity;
-  while (!(identity = trail::read_identity(home_.files(), trail_))) {
-    const Error missing{Code::kTrailMissing, fmt::format("trail {} has no files", trail_.string()),
-                        "Put them back, or run ADD EXTTRAIL for the extract that is to write them."};
-    if (daemon_.once() || checkpoint_.trail_id != 0) throw Error{missing};
-    daemon_.report_running();
-    daemon_.requests().serve([&](const Request& request) { serve(request); });
-    outage_.wait(missing, daemon_.requests().fd());
-  }
-  if (checkpoint_.trail_id != identity->trail_id && checkpoint_.durable.csn != Csn{}) {
-    throw Error{Code::kTrailMismatch,
-                fmt::format("{} is not the trail that this replicat has been reading, but a new one of that name", trail_.string()),
-                "Put the old files back. Or, once the target is in step with the start of the new trail, delete the "
-                "replicat and add it again."};
-  }
-  checkpoint_.trail_id = identity->trail_id;
+void Replicat::wait_out(const Error& problem) {
+  daemon_.serve_requests([&](params::Scanner& in, const Request& request) { serve(in, request); });
+  answer_log_end(false);
+  outage_.wait(problem, daemon_.requests_fd());
 }
 
 void Replicat::connect() {
-  Session& session = session_.emplace(
-      open_target(home_, daemon_.settings().login, key_of(daemon_.group().name, checkpoint_.trail_id), &daemon_.stop()));
-  const Csn start = find_start(*session.target);
+  const ReplicatSettings& settings = daemon_.settings().replicat;
+  Session& session = session_.emplace(open_target(home_, daemon_.settings(), checkpoint_.key(group_), &daemon_.stop()));
+  if (!tables_checked_) check_map_targets(settings, *session.target);
+  const Csn start = find_position(home_, group_, checkpoint_, *session.target);
   log_info(Code::kApplyPosition,
            fmt::format("connected to the target, {}; applying {} from {}", session.target->description(), trail_.string(),
                        start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
-  session.applier.emplace(Applier::Surroundings{daemon_.settings().replicat, *session.target, discards_, daemon_.statistics(), trail_},
-                          start);
+  session.applier.emplace(
+      Applier::Surroundings{settings, switches_, *session.target, discards_, daemon_.reporter().statistics(), trail_}, start);
   session.reader.emplace(home_.files(), trail_, start);
   not_durable_since_.reset();
-  dry_ = false;
   daemon_.report_running();
-}
-
-Csn Replicat::find_start(Target& target) {
-  const auto found = target.read_checkpoint();
-  if (!found && checkpoint_.durable.csn != Csn{}) {
-    throw Error{Code::kTargetCheckpoint,
-                fmt::format("{} has no checkpoint row for this replicat, which has applied up to CSN {}",
-                            target.description(), to_string(checkpoint_.durable.csn)),
-                "Check TARGETDB. To apply the trail from its beginning to another target, delete the replicat and add "
-                "it again."};
-  }
-  if (!found) {
-    write_checkpoint(home_.files(), home_.checkpoint_file(daemon_.group()), checkpoint_);
-    target.create_checkpoint();
-  } else if (*found < checkpoint_.durable.csn) {
-    log_warning(Code::kTargetCheckpoint,
-                fmt::format("the target is back at CSN {} after having had {}, as if restored from a backup; applying "
-                            "the transactions between again",
-                            to_string(*found), to_string(checkpoint_.durable.csn)));
-    checkpoint_.durable = {*found};
-    write_checkpoint(home_.files(), home_.checkpoint_file(daemon_.group()), checkpoint_);
-  }
-  return found.value_or(Csn{});
 }
 
 void Replicat::apply_until_done() {
   Applier& applier = *session_->applier;
   while (!daemon_.stop().raised() && take_events()) {
     do_chores();
-    if (!dry_) continue;
-    wait_until_readable({watch_.fd(), daemon_.stop().fd(), daemon_.requests().fd()}, kSyncDelayWhenDry);
+    if (!dry_ || !asking_for_log_end_.empty()) continue;
+    wait_until_readable({watch_.fd(), daemon_.stop().fd(), daemon_.requests_fd()},
+                        std::min(daemon_.settings().idle_delay, Duration{500ms}));
     watch_.clear();
   }
   applier.abandon();
@@ -165,6 +143,7 @@ void Replicat::apply_until_done() {
   make_durable();
   if (goal_ && !daemon_.stop().raised()) {
     dry_ = true;
+    check_known_tables();
     note_unfinished_trail();
   }
   report_progress();
@@ -179,10 +158,11 @@ bool Replicat::take_events() {
     switch (next_event()) {
       case Event::kBegin:
         if (goal_ && reader.transaction().csn > *goal_) return false;
-        if (applier.is_idle()) reading_at_ = reader.transaction().commit_time;
-        applier.begin(reader.transaction());
+        begin(reader.transaction());
         break;
-      case Event::kChange: applier.add(reader.change(), reader.table(), reader.position()); break;
+      case Event::kChange:
+        if (!skipping_) applier.add(reader.change(), reader.table(), reader.position());
+        break;
       case Event::kCommit: applier.commit(reader.position()); break;
       case Event::kCutBack: applier.abandon(); break;
       case Event::kDry:
@@ -203,20 +183,55 @@ Event Replicat::next_event() {
   }
 }
 
+void Replicat::begin(const Transaction& transaction) {
+  Applier& applier = *session_->applier;
+  skipping_ = checkpoint_.filter.is_set() && !checkpoint_.filter.admits(transaction);
+  if (skipping_) {
+    ++skipped_;
+  } else if (checkpoint_.filter.is_set()) {  // The target's row must be past all that was skipped before the filter goes.
+    applier.flush();
+    make_durable();
+    Checkpoint unfiltered = checkpoint_;
+    unfiltered.filter = {};
+    write_checkpoint(home_, group_, unfiltered);
+    checkpoint_ = std::move(unfiltered);
+    log_warning(Code::kRepositioned, fmt::format("skipped {} transaction(s) as told; beginning with transaction {} at CSN {}",
+                                                 skipped_, transaction.xid, to_string(transaction.csn)));
+  }
+  if (applier.is_idle()) reading_at_ = transaction.commit_time;
+  applier.begin(transaction);
+}
+
 void Replicat::do_chores() {
   const Applier& applier = *session_->applier;
   const Instant now = steady_clock();
+  const bool at_end = dry_ && applier.is_idle();
   if (applier.applied().csn != checkpoint_.durable.csn && !not_durable_since_) not_durable_since_ = now;
-  if (not_durable_since_ && !applier.is_streaming() &&
-      now - *not_durable_since_ >= (dry_ ? kSyncDelayWhenDry : kSyncDelayInBacklog)) {
-    make_durable();
-  }
+  const Duration delay = at_end && !asking_for_log_end_.empty() ? Duration{}
+                         : dry_                                 ? kSyncDelayWhenDry
+                                                                : daemon_.settings().checkpoint_interval;
+  if (not_durable_since_ && !applier.is_streaming() && now - *not_durable_since_ >= delay) make_durable();
+  answer_log_end(at_end);
+  if (at_end) check_known_tables();
   if (dry_ || applier.applied().position != TrailPosition{}) outage_.end();
-  if (daemon_.requests().pending()) daemon_.requests().serve([&](const Request& request) { serve(request); });
-  if (now < next_report_) return;
-  next_report_ = now + kReportInterval;
-  if (dry_ && !applier.is_streaming()) session_->target->check_connection();
+  daemon_.serve_requests([&](params::Scanner& in, const Request& request) { serve(in, request); });
+  if (!daemon_.progress_is_due()) return;
+  if (dry_) session_->target->check_connection();
+  if (discard_alarm_.rings(wall_clock())) discards_.roll_over();
   report_progress();
+}
+
+// The trail has shown what these tables were like. They may have changed since, so a misfit is no abend yet.
+void Replicat::check_known_tables() {
+  if (std::exchange(tables_checked_, true)) return;
+  for (const auto& [id, table] : session_->reader->definitions_seen()) {
+    try {
+      session_->applier->router().routes(table);
+    } catch (const Error& error) {
+      if (is_passing(error)) throw;
+      log_warning(error.code(), fmt::format("a further change to {} may stop the replicat: {}", to_string(table->name), error.what()));
+    }
+  }
 }
 
 void Replicat::make_durable() {
@@ -229,7 +244,7 @@ void Replicat::make_durable() {
   }
   Checkpoint next = checkpoint_;
   next.durable = applied;
-  write_checkpoint(home_.files(), home_.checkpoint_file(daemon_.group()), next);
+  write_checkpoint(home_, group_, next);
   checkpoint_ = std::move(next);
 }
 
@@ -237,8 +252,8 @@ void Replicat::report_progress() {
   const Applier& applier = *session_->applier;
   const Timestamp reached = std::max(reading_at_, applier.applied().commit_time);
   const bool level = (dry_ && applier.is_idle()) || reached == Timestamp{};
-  daemon_.report_progress(trail::describe(trail_, std::max(applier.applied().position, checkpoint_.durable.position)),
-                          level ? Duration{} : wall_clock() - reached);
+  daemon_.report_progress({trail::describe(trail_, std::max(applier.applied().position, checkpoint_.durable.position)),
+                           level ? Duration{} : std::max(wall_clock() - reached, Duration{1})});
 }
 
 void Replicat::note_unfinished_trail() {
@@ -250,16 +265,26 @@ void Replicat::note_unfinished_trail() {
                             trail_.string(), to_string(session_->applier->applied().csn)));
   } else if (reader.tail_unfinished()) {
     log_warning(Code::kTrailUnfinished,
-                fmt::format("the trail goes on after {} with what is not yet a whole transaction, or was not when this "
-                            "run began",
+                fmt::format("the trail goes on after {} with what was not yet a whole transaction when this run began",
                             trail::describe(trail_, reader.position())));
   }
 }
 
-void Replicat::serve(const Request& request) {
-  const params::Statement statement = params::command_statement(request.text);
-  params::Scanner in{statement};
-  throw in.unknown("request", {});
+void Replicat::serve(params::Scanner& in, const Request& request) {
+  if (in.accept("LOGEND")) {  // Answered after the next look at the trail.
+    in.expect_end();
+    return asking_for_log_end_.push_back(request);
+  }
+  const auto answer = serve_collision_request(in, daemon_.settings().replicat, switches_);
+  if (!answer) throw Daemon::unknown_request(in, {"LOGEND", "HANDLECOLLISIONS", "NOHANDLECOLLISIONS"});
+  if (session_ && session_->applier) session_->applier->router().refresh_toggles();
+  request.answer(*answer);
+}
+
+void Replicat::answer_log_end(bool at_end) {
+  for (const Request& request : std::exchange(asking_for_log_end_, {})) {
+    request.answer(Answer{}.say(at_end ? "YES." : "NO.").set("at_end", at_end));
+  }
 }
 
 }  // namespace

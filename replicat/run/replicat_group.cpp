@@ -2,32 +2,52 @@
 
 #include <fmt/core.h>
 
+#include "common/daemon/ready_settings.h"
+#include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/targets/open_target.h"
+#include "replicat/targets/postgres/checkpoint_row.h"
 
 namespace redogate::replicat {
 
-void add_replicat(const Home& home, const std::string& group, const std::string& trail) {
-  write_checkpoint(home.files(), home.checkpoint_file({GroupKind::kReplicat, group}), {.trail = trail});
+void add_replicat(const Home& home, const std::string& group, const std::string& trail, const TableName& checkpoint_table) {
+  write_checkpoint(home, group, {.trail = trail, .table = checkpoint_table});
 }
 
 void delete_replicat(const Home& home, const std::string& group, const std::function<void(const std::string&)>& warn) {
   try {
-    if (const std::uint64_t trail_id = read_checkpoint(home, group).trail_id; trail_id != 0) {
-      const Settings settings = home.read_settings(group, GroupKind::kReplicat);
-      open_target(home, settings.login, key_of(group, trail_id), nullptr)->remove_checkpoint();
+    if (const Checkpoint checkpoint = read_checkpoint(home, group); checkpoint.trail_id != 0) {
+      const ReadySettings settings{home, {GroupKind::kReplicat, group}};
+      open_target(home, settings, checkpoint.key(group), nullptr)->remove_checkpoint();
     }
   } catch (const Error& error) {
-    warn(fmt::format("its checkpoint row stays in the target, and a replicat of this name would go on from it: {}",
-                     error.cause()));
+    warn(fmt::format("its checkpoint row stays in the target, and a replicat of this name would go on from it: {}", error.cause()));
   }
   home.files().remove(home.checkpoint_file({GroupKind::kReplicat, group}));
+}
+
+void set_start_filter(const Home& home, const std::string& group, const StartFilter& filter) {
+  Checkpoint checkpoint = read_checkpoint(home, group);
+  checkpoint.filter = filter;
+  write_checkpoint(home, group, checkpoint);
+}
+
+bool add_checkpoint_table(postgres::Connection& connection, const TableName& table) {
+  if (checkpoint_table_exists(connection, table)) return false;
+  create_checkpoint_table(connection, table);
+  return true;
 }
 
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group) {
   const Checkpoint checkpoint = read_checkpoint(home, group);
   const Applier::Applied& durable = checkpoint.durable;
-  return {checkpoint.trail, durable.csn, durable.commit_time, durable.position, checkpoint.written};
+  return {checkpoint.trail, checkpoint.table, durable.csn, durable.commit_time, durable.position, checkpoint.written};
+}
+
+std::optional<Timestamp> oldest_waiting_commit(const Home& home, const ReplicatFacts& replicat) {
+  trail::Reader reader{home.files(), home.resolve(replicat.trail), replicat.csn};
+  if (reader.next() != trail::Reader::Event::kBegin) return std::nullopt;
+  return reader.transaction().commit_time;
 }
 
 }  // namespace redogate::replicat

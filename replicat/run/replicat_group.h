@@ -1,19 +1,23 @@
-// What rgsci does to a replicat that is not running, without knowing what its files hold.
+// What rgsci and the manager do to a replicat from outside, without knowing what its files hold.
 #pragma once
 
 #include <functional>
 
-#include "common/change/position.h"
+#include "common/change/start_filter.h"
 #include "common/daemon/home.h"
+#include "common/postgres/connection.h"
 
 namespace redogate::replicat {
 
-void add_replicat(const Home& home, const std::string& group, const std::string& trail);
+void add_replicat(const Home& home, const std::string& group, const std::string& trail, const TableName& checkpoint_table);
 // Also removes its checkpoint row from the target, or else says why not. It works on a damaged group too.
 void delete_replicat(const Home& home, const std::string& group, const std::function<void(const std::string&)>& warn);
+void set_start_filter(const Home& home, const std::string& group, const StartFilter& filter);
+bool add_checkpoint_table(postgres::Connection& connection, const TableName& table);  // False if it was there.
 
 struct ReplicatFacts {
   std::string trail;
+  TableName checkpoint_table;
   Csn csn;  // These three are of the last transaction that is durable on the target.
   Timestamp commit_time;
   TrailPosition position;
@@ -21,5 +25,8 @@ struct ReplicatFacts {
 };
 
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group);
+
+// When the first transaction that the replicat has not made durable was committed; nothing if the trail has none.
+std::optional<Timestamp> oldest_waiting_commit(const Home& home, const ReplicatFacts& replicat);
 
 }  // namespace redogate::replicat

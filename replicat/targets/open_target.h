@@ -7,7 +7,7 @@
 namespace redogate::replicat {
 
 // The target that TARGETDB names. `stop` may be null.
-std::unique_ptr<Target> open_target(const Home& home, const postgres::Login& login, const CheckpointKey& key,
+std::unique_ptr<Target> open_target(const Home& home, const Settings& settings, const CheckpointKey& key,
                                     const Signal* stop);
 
 }  // namespace redogate::replicat

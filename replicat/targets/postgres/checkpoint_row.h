@@ -1,4 +1,4 @@
-// The replicat's row in redogate.checkpoint.
+// The replicat's row in the checkpoint table, which is redogate.checkpoint unless the operator has named another.
 #pragma once
 
 #include "common/postgres/connection.h"
@@ -6,26 +6,27 @@
 
 namespace redogate::replicat {
 
+bool checkpoint_table_exists(postgres::Connection& connection, const TableName& table);
+void create_checkpoint_table(postgres::Connection& connection, const TableName& table);
+
 class CheckpointRow {
  public:
-  // Moves the row. Its parameters are those of move_parameters(), and it must touch one row.
-  static const char* const kMoveStatement;
-
   CheckpointRow(postgres::Connection& connection, CheckpointKey key);
 
   const CheckpointKey& key() const { return key_; }
   std::optional<Csn> read();
   void create();
   void remove();
+  std::string move_statement() const;  // It must touch one row.
   std::vector<std::string> move_parameters(Csn from, const Transaction& last) const;
   void commit_synchronously();
 
  private:
-  bool table_exists();
   void run_synchronously(const std::string& statement);
 
   postgres::Connection& connection_;
   CheckpointKey key_;
+  std::string table_;  // Quoted.
   std::string synchronous_level_;
 };
 

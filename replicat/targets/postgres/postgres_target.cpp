@@ -22,6 +22,7 @@ constexpr std::size_t kCopyPieceBytes = 64 * kKiB;
 constexpr std::size_t kMostPrepared = 4000;
 
 const std::string kBegin = "begin";
+const std::string kDeferConstraints = "defer_constraints";
 const std::string kMoveCheckpoint = "move_checkpoint";
 
 // Whatever the role's own settings are: no timeout cuts a long transaction short, no policy hides a row, text means
@@ -42,14 +43,14 @@ void throw_if_passing(const SqlError& error) {
   }
 }
 
-postgres::Connection connect(const postgres::Login& login, const std::string& group, const Signal* stop) {
+postgres::Connection connect(const postgres::Login& login, TargetOptions options, const std::string& group, const Signal* stop) {
   postgres::Connection connection{login, "redogate-replicat " + group, stop};
   connection.execute(kSessionSettings);
   try {
-    connection.execute("SET session_replication_role = replica");
+    if (options.suppress_triggers) connection.execute("SET session_replication_role = replica");
   } catch (const SqlError& error) {
     throw Error{Code::kTargetUnfit, fmt::format("cannot keep the target's triggers and cascades off: {}", error.cause()),
-                fmt::format("As a superuser, run GRANT SET ON PARAMETER session_replication_role TO {};",
+                fmt::format("As a superuser, run GRANT SET ON PARAMETER session_replication_role TO {}; or let them fire, with DBOPTIONS NOSUPPRESSTRIGGERS.",
                             display_name(PQuser(connection.native())))};
   }
   connection.check_sent(PQsetnonblocking(connection.native(), 1) == 0 ? 1 : 0);  // So that a lock cannot block a stop.
@@ -58,8 +59,8 @@ postgres::Connection connect(const postgres::Login& login, const std::string& gr
 
 class PostgresTarget final : public Target {
  public:
-  PostgresTarget(const postgres::Login& login, const CheckpointKey& key, const Signal* stop)
-      : connection_{connect(login, key.group, stop)}, checkpoint_{connection_, key} {}
+  PostgresTarget(const postgres::Login& login, TargetOptions options, const CheckpointKey& key, const Signal* stop)
+      : connection_{connect(login, options, key.group, stop)}, options_{options}, checkpoint_{connection_, key} {}
 
   std::string description() const override { return connection_.description(); }
   void check_connection() override { connection_.take_input(false); }
@@ -75,8 +76,9 @@ class PostgresTarget final : public Target {
   void make_durable() override {
     on_own_table([&] { checkpoint_.commit_synchronously(); });
   }
+  Presence look_for(const TableName& name) override { return look_for_table(connection_, name); }
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
-    return describe_table(connection_, source, name);
+    return describe_table(connection_, source, name, !options_.suppress_triggers);
   }
 
   // Nothing is sent yet, so that it can share a round trip with the first changes.
@@ -160,8 +162,8 @@ class PostgresTarget final : public Target {
     } catch (const SqlError& error) {
       throw_if_passing(error);
       throw Error{Code::kTargetCheckpoint,
-                  fmt::format("cannot use the checkpoint table redogate.checkpoint in {}: {}", description(), error.cause()),
-                  fmt::format("Give the role a schema of its own: CREATE SCHEMA redogate AUTHORIZATION {};",
+                  fmt::format("cannot use the checkpoint table {} in {}: {}", to_string(checkpoint_.key().table), description(), error.cause()),
+                  fmt::format("Give the role a schema of its own: CREATE SCHEMA {} AUTHORIZATION {};", display_name(checkpoint_.key().table.schema),
                               display_name(PQuser(connection_.native())))};
     }
   }
@@ -181,7 +183,8 @@ class PostgresTarget final : public Target {
     on_own_table([&] {
       connection_.execute("DEALLOCATE ALL");
       connection_.prepare(kBegin, "BEGIN");
-      connection_.prepare(kMoveCheckpoint, CheckpointRow::kMoveStatement);
+      connection_.prepare(kDeferConstraints, "SET CONSTRAINTS ALL DEFERRED");
+      connection_.prepare(kMoveCheckpoint, checkpoint_.move_statement());
     });
     ++generation_;
     prepared_ = 1;
@@ -201,6 +204,7 @@ class PostgresTarget final : public Target {
     if (!unsent_begin_) return;
     pipeline_.send_text(kBegin, {}, Pipeline::kAnyCount);
     pipeline_.send_text(kMoveCheckpoint, *std::exchange(unsent_begin_, std::nullopt), 1);
+    if (options_.defer_constraints) pipeline_.send_text(kDeferConstraints, {}, Pipeline::kAnyCount);
     begin_in_pipeline_ = true;
   }
 
@@ -281,6 +285,7 @@ class PostgresTarget final : public Target {
   }
 
   postgres::Connection connection_;
+  TargetOptions options_;
   CheckpointRow checkpoint_;
   Pipeline pipeline_{connection_};
   Parameters parameters_;
@@ -293,8 +298,8 @@ class PostgresTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, const CheckpointKey& key, const Signal* stop) {
-  return std::make_unique<PostgresTarget>(login, key, stop);
+std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, TargetOptions options, const CheckpointKey& key, const Signal* stop) {
+  return std::make_unique<PostgresTarget>(login, options, key, stop);
 }
 
 }  // namespace redogate::replicat

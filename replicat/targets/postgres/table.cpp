@@ -16,8 +16,8 @@ constexpr const char* kTableQuery = R"(
              WHERE n.nspname = $1 AND c.relname = $2),
        tree AS (SELECT oid FROM t UNION SELECT relid FROM t, pg_catalog.pg_partition_tree(t.oid))
   SELECT oid, relkind, coalesce(pg_catalog.pg_partition_root(oid)::oid, oid),
-         EXISTS (SELECT FROM pg_catalog.pg_trigger, tree WHERE tgrelid = tree.oid AND tgenabled IN ('A', 'R')) OR
-           EXISTS (SELECT FROM pg_catalog.pg_rewrite, tree WHERE ev_class = tree.oid AND ev_enabled IN ('A', 'R')),
+         EXISTS (SELECT FROM pg_catalog.pg_trigger, tree WHERE tgrelid = tree.oid AND tgenabled IN ('A', $3)) OR
+           EXISTS (SELECT FROM pg_catalog.pg_rewrite, tree WHERE ev_class = tree.oid AND ev_enabled IN ('A', $3)),
          EXISTS (SELECT FROM pg_catalog.pg_constraint, tree WHERE conrelid = tree.oid AND contype = 'c')
   FROM t)";
 
@@ -137,8 +137,8 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
 }  // namespace
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
-                                              const TableName& name) {
-  const postgres::Result found = connection.query(kTableQuery, {name.schema, name.table});
+                                              const TableName& name, bool triggers_fire) {
+  const postgres::Result found = connection.query(kTableQuery, {name.schema, name.table, triggers_fire ? "O" : "R"});
   if (found.rows() == 0) {
     throw Error{Code::kTargetTableMissing,
                 fmt::format("target table {}, to which {} is mapped, does not exist in {}", to_string(name),
@@ -162,6 +162,16 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   if (found.boolean(0, 3)) table->freedom = Freedom::kKeepAllOrder;
   if (found.boolean(0, 4)) table->freedom = std::max(table->freedom, Freedom::kReorder);
   return table;
+}
+
+Target::Presence look_for_table(postgres::Connection& connection, const TableName& name) {
+  const postgres::Result found = connection.query(
+      "SELECT c.oid IS NOT NULL, EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = c.oid AND indisunique) "
+      "FROM pg_catalog.pg_namespace n LEFT JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = $2 "
+      "WHERE nspname = $1",
+      {name.schema, name.table});
+  if (found.rows() == 0 || (!name.table.empty() && !found.boolean(0, 0))) return Target::Presence::kMissing;
+  return name.table.empty() || found.boolean(0, 1) ? Target::Presence::kFit : Target::Presence::kWithoutKey;
 }
 
 std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table) {

@@ -51,7 +51,8 @@ struct PostgresTable final : TargetTable {
 };
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
-                                              const TableName& name);
+                                              const TableName& name, bool triggers_fire);
+Target::Presence look_for_table(postgres::Connection& connection, const TableName& name);
 
 // Changes when a column's type does.
 std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table);

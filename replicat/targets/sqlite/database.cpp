@@ -87,7 +87,7 @@ std::string Statement::text(int column) const {
 
 void Database::Close::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
 
-Database::Database(const Path& file) {
+Database::Database(const Path& file, bool triggers_and_cascades) {
   FileSystem& files = local_file_system();
   if (!std::filesystem::exists(file)) files.open(file, OpenMode::kReplace);  // For its mode: it will hold row data.
   sqlite3* database = nullptr;
@@ -99,7 +99,9 @@ Database::Database(const Path& file) {
   }
   sqlite3_extended_result_codes(database, 1);
   sqlite3_busy_timeout(database, kBusyTimeoutMs);
-  check(database, sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr));
+  for (const int feature : {SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_FKEY}) {
+    check(database, sqlite3_db_config(database, feature, triggers_and_cascades ? 1 : 0, nullptr));
+  }
   check(database, sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, nullptr));  // Or a lost column reads as text.
 }
 

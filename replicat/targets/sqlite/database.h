@@ -43,7 +43,7 @@ class Statement {
 
 class Database {
  public:
-  explicit Database(const Path& file);  // Creates it if need be. Its triggers do not fire.
+  Database(const Path& file, bool triggers_and_cascades);  // Creates it if need be.
 
   Statement prepare(const std::string& sql) const { return {database_.get(), sql}; }
   void execute(const std::string& statements) const;

@@ -9,7 +9,7 @@ namespace {
 
 // In WAL mode readers and the replicat never block each other, and a commit that is not synced is lost whole.
 constexpr const char* kSetUp = R"(
-  PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16384;
+  PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384;
   PRAGMA journal_size_limit = 67108864;
   CREATE TABLE IF NOT EXISTS redogate_checkpoint (
     group_name TEXT NOT NULL, trail_id TEXT NOT NULL, timeline INTEGER NOT NULL, lsn TEXT NOT NULL,
@@ -19,7 +19,7 @@ constexpr const char* kSetUp = R"(
 
 class SqliteTarget final : public Target {
  public:
-  SqliteTarget(const Path& file, CheckpointKey key) : file_{file}, key_{std::move(key)}, database_{file} {
+  SqliteTarget(const Path& file, TargetOptions options, CheckpointKey key) : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
     database_.execute(kSetUp);
   }
 
@@ -50,11 +50,15 @@ class SqliteTarget final : public Target {
   }
 
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
-    return std::make_unique<sqlite::Table>(database_, source, name);
+    auto table = std::make_unique<sqlite::Table>(database_, source, name);
+    if (!options_.suppress_triggers) table->freedom = Freedom::kKeepAllOrder;
+    return table;
   }
+  Presence look_for(const TableName& /*name*/) override { return Presence::kFit; }  // What is missing is created.
 
   void begin(Csn from, const Transaction& last) override {
     database_.execute("BEGIN IMMEDIATE");
+    if (options_.defer_constraints) database_.execute("PRAGMA defer_foreign_keys = ON");
     has_savepoint_ = false;
     sqlite::Statement move = on_own_row(
         "UPDATE redogate_checkpoint SET timeline = ?5, lsn = ?6, source_xid = ?7, source_commit_time = ?8, applied_at = ?9 "
@@ -67,7 +71,13 @@ class SqliteTarget final : public Target {
     database_.execute(std::exchange(has_savepoint_, true) ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
   }
   void roll_back_to_savepoint() override { database_.execute("ROLLBACK TO batch"); }
-  void commit() override { database_.execute("COMMIT"); }
+  void commit() override {
+    try {
+      database_.execute("COMMIT");
+    } catch (const Refusal& refusal) {
+      throw Error{Code::kChangeRefused, description() + " refused to commit: " + refusal.what(), "Mend the target and start the replicat again."};
+    }
+  }
   void roll_back() override {
     if (database_.in_transaction()) database_.execute("ROLLBACK");
   }
@@ -110,6 +120,7 @@ class SqliteTarget final : public Target {
   }
 
   Path file_;
+  TargetOptions options_;
   CheckpointKey key_;
   sqlite::Database database_;
   bool has_savepoint_ = false;
@@ -117,8 +128,8 @@ class SqliteTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_sqlite_target(const Path& file, const CheckpointKey& key) {
-  return std::make_unique<SqliteTarget>(file, key);
+std::unique_ptr<Target> open_sqlite_target(const Path& file, TargetOptions options, const CheckpointKey& key) {
+  return std::make_unique<SqliteTarget>(file, options, key);
 }
 
 }  // namespace redogate::replicat

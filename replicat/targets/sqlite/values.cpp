@@ -48,14 +48,14 @@ void bind_decimal(Statement& statement, const ColumnDefinition& column, Affinity
   const std::size_t point = std::min(text.find('.'), text.size());
   const bool whole = text.find_first_not_of(".0", point) == std::string_view::npos;
   const auto integer = whole ? parse<std::int64_t>(text.substr(0, point)) : std::nullopt;
-  const auto real = finite && significant_digits(text) <= kDigitsInReal ? parse<double>(text) : std::nullopt;
+  const double real = finite && significant_digits(text) <= kDigitsInReal ? parse<double>(text).value_or(0) : 0;
   if (affinity == Affinity::kText || !finite) {
     statement.bind(text);
   } else if (integer) {
     bind_integer(statement, column, affinity, *integer);
-  } else if (real && std::isnormal(*real) && !whole) {
-    statement.bind_real(*real);
-  } else if (affinity == Affinity::kNone || (real && std::isnormal(*real))) {
+  } else if (std::isnormal(real) && !whole) {
+    statement.bind_real(real);
+  } else if (affinity == Affinity::kNone || std::isnormal(real)) {
     statement.bind(text);
   } else {
     throw would_round(column, text);

@@ -1,0 +1,20 @@
+// A group's settings for real work, as opposed to a check of their syntax.
+#pragma once
+
+#include "common/daemon/home.h"
+
+namespace redogate {
+
+// While it lives, the variables of SETENV are in this process's environment.
+class ReadySettings : public Settings {
+ public:
+  // Throws if the file has a mistake or something that this version cannot do yet. Resolves USERIDALIAS.
+  ReadySettings(const Home& home, const Group& group);
+  ReadySettings(const ReadySettings&) = delete;
+  ~ReadySettings();
+
+ private:
+  std::vector<std::pair<std::string, std::optional<std::string>>> replaced_;
+};
+
+}  // namespace redogate

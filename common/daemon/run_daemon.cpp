@@ -1,0 +1,157 @@
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/daemon/command_line.h"
+#include "common/daemon/control_socket.h"
+#include "common/daemon/daemon.h"
+#include "common/daemon/event_loop.h"
+#include "common/daemon/group_lock.h"
+#include "common/daemon/log.h"
+#include "common/daemon/ready_settings.h"
+#include "common/daemon/supervisor.h"
+#include "common/params/secrets.h"
+
+namespace redogate {
+namespace {
+
+using Work = std::function<void(Daemon&)>;
+
+constexpr std::size_t kMostEarlierRuns = 10;
+
+// Logs the exception in flight.
+Error log_failure() {
+  const auto logged = [](const Error& error) {
+    log_error(error);
+    return error;
+  };
+  try {
+    throw;
+  } catch (const Error& error) {
+    return logged(error);
+  } catch (const std::bad_alloc&) {
+    return logged({Code::kInternal, "out of memory", "Give the process more, and start it again."});
+  } catch (const std::exception& unexpected) {
+    return logged({Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()),
+                   "Start the group again. If it recurs, report it with this group's report file."});
+  }
+}
+
+int exit_status(const Error& error) {
+  switch (error.code()) {
+    case Code::kUsage:
+    case Code::kParameter:
+    case Code::kSiteSettings:
+    case Code::kCredentials:
+    case Code::kUnknownGroup: return kExitUsage;
+    case Code::kGroupRunning: return kExitAlreadyRunning;
+    default: return kExitFailure;
+  }
+}
+
+void publish_start(const Home& home, const Group& group) {
+  Status status = read_status(home, group.name);
+  if (status.started != Timestamp{}) {
+    std::vector<Run>& runs = status.earlier_runs;
+    runs.insert(runs.begin(), {status.started, std::max(status.started, status.reported), status.progress.position});
+    runs.resize(std::min(runs.size(), kMostEarlierRuns));
+  }
+  status.state = RunState::kStarting;
+  status.process = ::getpid();
+  status.under_systemd = supervisor::is_present();
+  status.started = wall_clock();
+  status.problem.clear();
+  for_display([&] { write_status(home, group.name, status); });
+}
+
+void publish_end(const Home& home, const Group& group, const std::optional<Error>& failure) {
+  Status status = read_status(home, group.name);
+  status.state = failure ? RunState::kAbended : RunState::kStopped;
+  status.problem = failure ? failure->what() : "";
+  status.needs_operator = failure && exit_status(*failure) == kExitUsage;
+  for_display([&] { write_status(home, group.name, status); });
+  if (failure) supervisor::say_status("abended: " + status.problem);
+}
+
+void report_settings(const Settings& settings) {
+  for (const std::string& statement : settings.echo) write_to_report("parameter: " + statement);
+  for (const std::string& name : settings.shown_variables) {
+    const char* value = std::getenv(name.c_str());
+    write_to_report(params::without_passwords(fmt::format("environment: {} = {}", name, value == nullptr ? "(not set)" : value)));
+  }
+  for (const std::string& warning : settings.warnings) log_warning(Code::kParameterWarning, warning);
+}
+
+void start_and_work(const Home& home, const Group& group, bool once, const Signal& stop, EventLoop& events, const Work& work) {
+  open_report(home, group);
+  log_info(Code::kStarted, fmt::format("{} is starting: Redogate {}, process {}, home {}", to_string(group),
+                                       product_version(), ::getpid(), home.root().string()));
+  read_site_settings(home);  // Its mistake, if it has one, belongs in the report.
+  const ReadySettings settings{home, group};
+  report_settings(settings);
+  if (settings.check_only) {
+    return log_info(Code::kStopped, "the parameters are valid; remove CHECKPARAMS from the file to run the group");
+  }
+  events.accept_requests(listen_for_requests(home, group.name));
+  Daemon daemon{home, settings, once, stop, events.requests()};
+  const auto close_statistics = [&] {
+    if (group.kind == GroupKind::kManager) return;
+    daemon.reporter().save();
+    daemon.reporter().report_statistics();
+  };
+  try {
+    work(daemon);
+  } catch (const StopRequested&) {
+    log_info(Code::kStopped, "stopping without waiting any longer; the next start goes on from the checkpoint");
+  } catch (const std::exception&) {
+    close_statistics();
+    throw;
+  }
+  close_statistics();
+}
+
+int run_group(const Home& home, const Group& group, bool once, const Work& work) {
+  Signal stop;
+  EventLoop events{stop};
+  configure_log(home);
+  if (group.kind != GroupKind::kManager && !home.files().exists(home.checkpoint_file(group))) {
+    // A mistake in the file comes first, and CHECKPARAMS needs no group.
+    if (home.files().exists(home.parameter_file(group.name)) && home.read_settings(group.name, group.kind).check_only) {
+      log_info(Code::kStopped, "the parameters are valid");
+      return 0;
+    }
+    throw Error{Code::kUnknownGroup,
+                fmt::format("{} does not exist: there is no {}", to_string(group), home.checkpoint_file(group).string()),
+                fmt::format("Run ADD {} in rgsci, or name the right home with --home.", to_string(group))};
+  }
+  const GroupLock lock{home, group};
+  publish_start(home, group);
+  std::optional<Error> failure;
+  try {
+    start_and_work(home, group, once, stop, events, work);
+    log_info(Code::kStopped, fmt::format("{} stopped normally", to_string(group)));
+  } catch (const std::exception&) {
+    failure = log_failure();
+  }
+  home.files().remove(home.socket_file(group.name));
+  publish_end(home, group, failure);
+  return failure ? exit_status(*failure) : 0;
+}
+
+}  // namespace
+
+int run_daemon(GroupKind kind, std::span<const char* const> arguments, const Work& work) {
+  std::signal(SIGPIPE, SIG_IGN);  // Whoever reads standard error may go away.
+  std::signal(SIGXFSZ, SIG_IGN);  // A failed write is reported with its file.
+  ::umask(::umask(0) | S_IRWXO);  // Also for the files that libraries create.
+  try {
+    const auto options = parse_daemon_options(kind, arguments);
+    return options ? run_group(Home::locate(options->home), {kind, options->group}, options->once, work) : 0;
+  } catch (const std::exception&) {
+    return exit_status(log_failure());
+  }
+}
+
+}  // namespace redogate

@@ -1,0 +1,29 @@
+#include "common/daemon/supervisor.h"
+
+#include <systemd/sd-daemon.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+
+namespace redogate::supervisor {
+
+bool is_present() { return std::getenv("NOTIFY_SOCKET") != nullptr; }
+void say_ready() { sd_notify(0, "READY=1"); }
+void say_status(std::string_view status) { sd_notify(0, ("STATUS=" + printable(status)).c_str()); }
+void say_stopping() { sd_notify(0, "STOPPING=1"); }
+
+void feed_watchdog() {
+  static const Duration interval = [] {
+    std::uint64_t microseconds = 0;
+    return sd_watchdog_enabled(0, &microseconds) > 0 ? Duration{microseconds / 4} : Duration{};
+  }();
+  static std::atomic<Instant> next{};
+  if (interval == Duration{} || steady_clock() < next.load()) return;
+  next = steady_clock() + interval;
+  sd_notify(0, "WATCHDOG=1");
+}
+
+}  // namespace redogate::supervisor

@@ -1,0 +1,13 @@
+// The syntax of the expressions in COLMAP, FILTER, TOKENS and WHERE. Each function takes one, or throws.
+#pragma once
+
+#include "common/params/scanner.h"
+
+namespace redogate::params {
+
+inline constexpr int kDeepestExpression = 64;
+
+void take_expression(Scanner& in);
+void take_condition(Scanner& in);  // Of WHERE: comparisons, with no arithmetic and no functions.
+
+}  // namespace redogate::params

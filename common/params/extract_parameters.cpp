@@ -1,0 +1,117 @@
+// The parameters of an extract alone.
+#include <array>
+
+#include "common/params/parameters.h"
+
+namespace redogate::params {
+namespace {
+
+using enum Support;
+using enum Role;
+using Given = const Arguments&;
+
+template <auto Change>
+void set_log(Draft& draft, Given given) {
+  LogSettings& log = draft.settings.extract.log;
+  Change(log, given);
+  if (int{log.archives_only} + int{log.stream} + int{!log.online_folder.empty()} > 1) {
+    throw draft.error("ALTLOGDEST, ARCHIVEDLOGONLY and STREAM each say where the newest log is: keep one");
+  }
+  if (log.archives_only && log.retention) {
+    draft.settings.obstacles.push_back(draft.place + ": LOGRETENTION needs a connection to the source, and ARCHIVEDLOGONLY makes none");
+  }
+}
+
+void add_archive(LogSettings& log, Given given) { log.archives.push_back(given.texts.back()); }
+void set_online_folder(LogSettings& log, Given given) { log.online_folder = given.texts[0]; }
+void set_archives_only(LogSettings& log, Given /*given*/) { log.archives_only = true; }
+void set_stream(LogSettings& log, Given /*given*/) { log.stream = true; }
+void set_retention(LogSettings& log, Given given) { log.retention = given.has("ENABLED"); }
+
+constexpr auto kLogOptions = std::to_array<Form>({
+    {"ALTARCHIVELOGDEST [PRIMARY] <folder>", kBuilt, "An archive, for segments that the server has recycled: plain, gzip, lz4 or zstd. It may be repeated.", set_log<add_archive>},
+    {"ALTLOGDEST <folder>", kBuilt, "pg_wal, where it is at another path than the server reports.", set_log<set_online_folder>},
+    {"ARCHIVEDLOGONLY", kBuilt, "Reads the archives alone, with no connection to the source.", set_log<set_archives_only>},
+    {"STREAM", kBuilt, "Receives the WAL over the physical replication protocol, with no access to the server's files.", set_log<set_stream>},
+    {"LOGRETENTION {ENABLED|DISABLED}", kBuilt,
+     "Holds the oldest log needed with the slot of REGISTER EXTRACT g LOGRETENTION. DISABLED is the default.", set_log<set_retention>},
+    {"{EXCLUDETAG <tag>|FILTERTABLE <target>}", kNotYet, "Leaves out what a replicat wrote."},
+    {"{DBLOGREADER|MINEFROMACTIVEDG|INTEGRATEDPARAMS ( <value> )|ASMUSER <user>|ASMPASSWORD <password>}", kIgnored, "it is about Oracle's log."},
+    {"{DBLOGREADERBUFSIZE|BUFSIZE} <n 0..9999999999>", kIgnored, "the reader sizes its own buffer."},
+    {"{EXCLUDEUSER|EXCLUDEUSERID}", kRefused, "the WAL does not name the user, so changes would loop. Use EXCLUDETAG."},
+});
+
+constexpr auto kRecoveryOptions = std::to_array<Form>({
+    {"BRINTERVAL <time 1S..96H>", kBuilt, "The time between BR checkpoints; 4 hours by default.",
+     [](Draft& draft, Given given) { draft.settings.extract.bounded_recovery.interval = given.times[0]; }},
+    {"BRDIR <folder>", kBuilt, "Where they go, in a folder of the group's name; BR by default.",
+     [](Draft& draft, Given given) { draft.settings.extract.bounded_recovery.folder = given.texts[0]; }},
+    {"BROFF", kBuilt, "Takes none: a restart rereads the log from the oldest open transaction.",
+     [](Draft& draft, Given) { draft.settings.extract.bounded_recovery.enabled = false; }},
+    {"{BRKEEPSTALEFILES|BROFFONFAILURE}", kIgnored, "stale BR files are always removed, and a failed BR checkpoint is tried again."},
+});
+
+constexpr auto kCacheOptions = std::to_array<Form>({
+    {"CACHESIZE <size 64KB..1024GB>", kBuilt, "Memory for all open transactions together; 256 MB by default. The largest spill to disk.",
+     [](Draft& draft, Given given) { draft.settings.extract.cache.memory_bytes = given.numbers[0]; }},
+    {"CACHEDIRECTORY <folder> [<size 1MB..1048576GB>]", kBuilt, "Where they spill; dirtmp by default. Needing more than the size is an abend.",
+     [](Draft& draft, Given given) {
+       draft.settings.extract.cache.folder = given.texts[0];
+       draft.settings.extract.cache.disk_bytes = given.numbers.empty() ? std::nullopt : std::optional{given.numbers[0]};
+     }},
+});
+
+constexpr Form kTrailFormat{"FORMAT RELEASE <release>", kIgnored, "trails have Redogate's own format."};
+constexpr std::array kTrailOptions{kTrailFormat};
+constexpr auto kFileOptions = std::to_array<Form>({
+    {"{MEGABYTES <n 1..1048576>|MAXFILES <n 1..999999>|PURGE|APPEND}", kBuilt, "Its size, and what becomes of an old one."}, kTrailFormat});
+
+constexpr auto kHostOptions = std::to_array<Form>({
+    {"{MGRPORT <n 1..65535>|COMPRESS|TIMEOUT <n 1..86400>}", kBuilt, "The manager's port; compression; the patience in seconds."},
+    {"{TCPBUFSIZE|TCPFLUSHBYTES} <n 1..9999999999>", kIgnored, "the kernel sizes its own buffers."},
+    {"ENCRYPT", kRefused, "this version cannot encrypt the link, and will not send clear text in its place."},
+});
+
+constexpr auto kFetchOptions = std::to_array<Form>({{"{FETCHPKUPDATECOLS|USESNAPSHOT|NOUSESNAPSHOT}", kIgnored, "nothing is ever fetched from the source."}});
+
+void set_trail(Draft& draft, Given given) {
+  if (!draft.settings.extract.trail.empty()) return draft.not_built("a second EXTTRAIL");
+  draft.settings.extract.trail = given.texts[0];
+}
+
+void set_long_transactions(Draft& draft, Given given) {
+  const Duration usual = std::min(given.times[0], LongTransactionSettings{}.check_interval);
+  draft.settings.extract.long_transactions = {given.times[0], given.times.size() > 1 ? given.times[1] : usual};
+}
+
+}  // namespace
+
+std::span<const Parameter> extract_parameters() {
+  static const auto table = std::to_array<Parameter>({
+      {kExtract, {"EXTRACT <group>", kBuilt, "Names the group. It comes first."}},
+      {kExtract, {"SOURCEDB [<database>]", kBuilt, "A libpq connection string or URI in quotes; or a libpq service; or a database's name.", set_database},
+       database_options()},
+      {kExtract, {"EXTTRAIL <trail>", kBuilt, "The trail to write, as given to ADD EXTTRAIL.", set_trail}, kTrailOptions},
+      {kExtract, {"TRANLOGOPTIONS", kBuilt, "Where the log comes from."}, kLogOptions, kNeedsOptions},
+      {kExtract, {"BR", kBuilt, "Bounded recovery."}, kRecoveryOptions, kNeedsOptions},
+      {kExtract, {"CACHEMGR", kBuilt, "Room for open transactions."}, kCacheOptions, kNeedsOptions},
+      {kExtract, {"WARNLONGTRANS <time 1S..365D> [CHECKINTERVAL <time 1S..365D>]", kBuilt,
+                  "Warns of transactions that are open this long; 1 hour by default, checked every 5 minutes.", set_long_transactions}},
+
+      {kExtract, {"SEQUENCE <source>", kNotYet, "Captures a sequence."}},
+      {kExtract, {"RMTHOST <host>", kNotYet, "Where a pump sends."}, kHostOptions},
+      {kExtract, {"RMTTRAIL <trail>", kNotYet, "The trail that a pump writes there."}, kTrailOptions},
+      {kExtract, {"{PASSTHRU|NOPASSTHRU}", kNotYet, "A pump forwards records as they are."}},
+      {kExtract, {"SOURCEISTABLE", kNotYet, "An initial load."}, {}, kPrelude},
+      {kExtract, {"INITIALLOADOPTIONS USESNAPSHOT", kNotYet, "An initial load from one snapshot."}},
+      {kExtract | kReplicat, {"EXTFILE <file>", kNotYet, "The file of an initial load."}, kFileOptions},
+      {kExtract, {"RMTFILE <file>", kNotYet, "The same on another host."}, kFileOptions},
+      {kExtract, {"{GETREPLICATES|IGNOREREPLICATES|GETAPPLOPS|IGNOREAPPLOPS}", kNotYet, "Whose changes are captured."}},
+
+      {kExtract, {"FETCHOPTIONS", kBuilt, "Oracle's fetching of values."}, kFetchOptions, kNeedsOptions},
+      {kExtract, {"THREADOPTIONS <anything>", kIgnored, "PostgreSQL has one log."}},
+  });
+  return table;
+}
+
+}  // namespace redogate::params

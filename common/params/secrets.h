@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace redogate::params {
+
+// A statement or command with stars for its passwords: after PASSWORD or a word that ends so, in a connection
+// string, and in a URI.
+std::string without_passwords(std::string_view text);
+
+}  // namespace redogate::params

@@ -1,0 +1,24 @@
+// Splits a parameter file into statements, reading the files that it includes and expanding its macros.
+#pragma once
+
+#include "common/base/file_system.h"
+#include "common/params/statement.h"
+
+namespace redogate::params {
+
+inline constexpr std::size_t kLargestFileBytes = 4 * kMiB;  // With all that it includes.
+inline constexpr std::size_t kDeepestInclude = 8;
+
+struct Surroundings {
+  FileSystem& files;
+  Path home;  // Where the paths of INCLUDE and OBEY start.
+};
+
+struct SplitFile {
+  std::vector<Statement> statements;
+  std::vector<std::string> echo;  // For the report, as LIST and CMDTRACE say; without passwords.
+};
+
+SplitFile split_statements(const Surroundings& surroundings, const std::string& file, std::string_view content);
+
+}  // namespace redogate::params
