@@ -1,0 +1,11 @@
+add_library(redogate_admin STATIC
+)
+target_link_libraries(redogate_admin
+  PUBLIC redogate_common
+  PRIVATE redogate_extract redogate_replicat Boost::headers PkgConfig::edit)
+
+add_executable(rgsci rgsci/main.cpp)
+target_link_libraries(rgsci PRIVATE redogate_admin)
+
+add_executable(redogate-manager manager/main.cpp)
+target_link_libraries(redogate-manager PRIVATE redogate_admin)

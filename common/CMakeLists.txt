@@ -15,6 +15,7 @@ add_library(redogate_common STATIC
   base/json_text.cpp
   base/local_file_system.cpp
   base/random_id.cpp
+  base/schedule.cpp
   base/sealed.cpp
   base/text.cpp
   base/waiting.cpp
@@ -23,8 +24,10 @@ add_library(redogate_common STATIC
   change/position.cpp
   change/table_definition.cpp
   change/value_text.cpp
+  daemon/answer.cpp
   daemon/command_line.cpp
   daemon/control_socket.cpp
+  daemon/credential_store.cpp
   daemon/daemon.cpp
   daemon/event_loop.cpp
   daemon/group_lock.cpp
@@ -32,15 +35,30 @@ add_library(redogate_common STATIC
   daemon/log.cpp
   daemon/outage.cpp
   daemon/patient_file_system.cpp
+  daemon/ready_settings.cpp
+  daemon/reporter.cpp
   daemon/requests.cpp
+  daemon/run_daemon.cpp
   daemon/site_settings.cpp
   daemon/statistics.cpp
   daemon/status.cpp
+  daemon/supervisor.cpp
   mapping/name_pattern.cpp
-  params/parameters.cpp
+  params/encoding.cpp
+  params/expression.cpp
+  params/extract_parameters.cpp
+  params/macros.cpp
+  params/manager_parameters.cpp
+  params/mapping_parameters.cpp
   params/parser.cpp
+  params/replicat_parameters.cpp
   params/scanner.cpp
+  params/secrets.cpp
+  params/shared_parameters.cpp
+  params/splitter.cpp
   params/statement.cpp
+  params/syntax.cpp
+  params/text_stream.cpp
   postgres/connection.cpp
   postgres/replication_stream.cpp
   postgres/server_routines.cpp

@@ -30,10 +30,12 @@ add_library(redogate_extract STATIC
   setup/extract_group.cpp
   setup/server_checks.cpp
   setup/start_point.cpp
+  setup/table_checks.cpp
   transactions/bounded_recovery.cpp
   transactions/capture.cpp
   transactions/change_queue.cpp
   transactions/chunk_store.cpp
+  transactions/image_trimmer.cpp
   transactions/open_transactions.cpp
   transactions/progress.cpp
   transactions/replayer.cpp

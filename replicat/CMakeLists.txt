@@ -8,8 +8,11 @@ add_library(redogate_replicat STATIC
   apply/router.cpp
   apply/row_applier.cpp
   run/checkpoint.cpp
+  run/collision_requests.cpp
+  run/map_checks.cpp
   run/replicat.cpp
   run/replicat_group.cpp
+  run/reposition.cpp
   targets/open_target.cpp
   targets/postgres/checkpoint_row.cpp
   targets/postgres/parameters.cpp

@@ -123,10 +123,11 @@ void open_report(const Home& home, const Group& group) {
   log.events.open(home.files(), home.event_log());
 }
 
+void silence_standard_error() { the_log().standard_error.reset(); }
+
 void open_event_log(const Home& home, std::string who) {
   Log& log = the_log();
   const std::lock_guard lock{log.mutex};
-  log.standard_error.reset();
   log.who = std::move(who);
   log.events.open(home.files(), home.event_log());
 }

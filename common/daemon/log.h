@@ -14,7 +14,8 @@ void configure_log(const Home& home);
 // From now on messages go to the group's report and the event log as well as to standard error.
 // Earlier reports are aged: GROUP0.rpt is the newest, GROUP9.rpt the oldest.
 void open_report(const Home& home, const Group& group);
-// From now on messages go to the event log alone, in the name of `who`.
+// For rgsci, which has its own way of talking to the operator.
+void silence_standard_error();
 void open_event_log(const Home& home, std::string who);
 
 void log_info(Code code, std::string_view text);

@@ -61,6 +61,7 @@ void publish_start(const Home& home, const Group& group) {
   status.state = RunState::kStarting;
   status.process = ::getpid();
   status.under_systemd = supervisor::is_present();
+  status.needs_operator = false;
   status.started = wall_clock();
   status.problem.clear();
   for_display([&] { write_status(home, group.name, status); });

@@ -53,8 +53,9 @@ trail::Writer open_writer(const Home& home, const TrailBinding& trail) {
 
 }  // namespace
 
-Lsn add_extract(const Home& home, const Settings& settings, const Notify& warn) {
-  const Checkpoint checkpoint = first_checkpoint(home, settings, warn);
+Lsn add_extract(const Home& home, const Settings& settings, const StartFilter& filter, const Notify& warn) {
+  Checkpoint checkpoint = first_checkpoint(home, settings, warn);
+  checkpoint.filter = filter;
   write_checkpoint(home.files(), checkpoint_path(home, settings.group), checkpoint);
   return checkpoint.snapshot.durable_at;
 }

@@ -11,7 +11,7 @@ namespace redogate::extract {
 using Notify = std::function<void(const std::string&)>;
 
 // Checks the server, takes the dictionary and writes the first checkpoint. Returns the LSN at which capture begins.
-Lsn add_extract(const Home& home, const Settings& settings, const Notify& warn);
+Lsn add_extract(const Home& home, const Settings& settings, const StartFilter& filter, const Notify& warn);
 // The same for an extract that exists. It keeps its trail, and needs no log from before now.
 Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn);
 // Leaves out what commits before the filter's point. Throws if that is before what has been captured.

@@ -10,8 +10,8 @@
 
 namespace redogate::replicat {
 
-void add_replicat(const Home& home, const std::string& group, const std::string& trail, const TableName& checkpoint_table) {
-  write_checkpoint(home, group, {.trail = trail, .table = checkpoint_table});
+void add_replicat(const Home& home, const std::string& group, const std::string& trail, const TableName& checkpoint_table, const StartFilter& filter) {
+  write_checkpoint(home, group, {.trail = trail, .table = checkpoint_table, .filter = filter});
 }
 
 void delete_replicat(const Home& home, const std::string& group, const std::function<void(const std::string&)>& warn) {

@@ -1,0 +1,20 @@
+#include "admin/commands/call.h"
+
+#include "common/base/text.h"
+#include "common/daemon/log.h"
+
+namespace redogate::admin {
+
+void Call::confirm(const std::string& question, std::string_view how_else) const {
+  if (confirmed) return;
+  if (!session.user.is_at_terminal()) throw mistake("this needs confirmation: " + question, std::string{how_else} + " to confirm it.");
+  const std::string reply = to_lower(trim(session.user.ask(question + " (y/n) ", false)));
+  if (reply != "y" && reply != "yes") throw mistake("not confirmed, so nothing was done");
+}
+
+void Call::record(const std::string& what_was_done) {
+  answer.say(what_was_done).add_value("done", what_was_done);
+  log_info(Code::kRepositioned, what_was_done);
+}
+
+}  // namespace redogate::admin

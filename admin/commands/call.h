@@ -1,0 +1,49 @@
+// One command being carried out, and what it may use.
+#pragma once
+
+#include <functional>
+
+#include "common/daemon/answer.h"
+#include "common/daemon/home.h"
+#include "common/params/scanner.h"
+
+namespace redogate::admin {
+
+// Whoever gives the commands.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+  virtual bool is_at_terminal() const = 0;
+  virtual std::string ask(const std::string& prompt, bool secret) = 0;
+  virtual void warn(const std::string& text) = 0;  // At once, since a command may go on for long.
+  virtual void obey(const Path& file) = 0;
+  virtual const std::vector<std::string>& history() const = 0;
+};
+
+struct Session {
+  Home home;
+  Operator& user;
+  bool json = false;
+  std::optional<postgres::Login> login{};  // Of DBLOGIN.
+  bool finished = false;
+};
+
+struct Call {
+  Session& session;
+  params::Scanner& in;  // After the command's own words.
+  bool confirmed;       // The line ended in !
+  Answer answer{};
+  std::vector<Error> failures{};  // A command on several groups goes on after one fails.
+  bool printed_itself = false;
+
+  const Home& home() const { return session.home; }
+  std::function<void(const std::string&)> warner() const {
+    return [this](const std::string& text) { session.user.warn(text); };
+  }
+  void confirm(const std::string& question, std::string_view how_else = "End the command with !") const;  // Throws unless yes.
+  void record(const std::string& what_was_done);  // In the answer and the event log.
+};
+
+inline Error mistake(std::string_view cause, std::string_view next_step = "") { return {Code::kCommand, cause, next_step}; }
+
+}  // namespace redogate::admin

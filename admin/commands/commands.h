@@ -1,0 +1,61 @@
+// The commands' work. admin/rgsci/command_table.cpp gives each its words and its help.
+#pragma once
+
+#include "admin/commands/call.h"
+
+namespace redogate::admin {
+
+// setup_commands.cpp
+void create_subdirs(Call& call);
+void check_params(Call& call);
+void add_extract(Call& call);
+void add_trail(Call& call);
+void alter_trail(Call& call);
+void add_replicat(Call& call);
+void alter_group(Call& call);
+void delete_groups(Call& call);
+void register_extract(Call& call);
+void unregister_extract(Call& call);
+
+// run_commands.cpp
+void start_groups(Call& call);
+void stop_groups(Call& call);
+void kill_groups(Call& call);
+void send_to_groups(Call& call);
+
+// info_commands.cpp
+void info_all(Call& call);
+void info_groups(Call& call);
+void info_trails(Call& call);
+void status_of_groups(Call& call);
+void lag_of_groups(Call& call);
+void describe_lag(const Home& home, const Group& group, Answer& answer);
+
+// stats_command.cpp
+struct Selection;
+void stats_of_groups(Call& call);
+void stats_of(Call& call, const Selection& selection);  // Reads the options.
+
+// dump_command.cpp
+void dump_trail(Call& call);
+
+// file_commands.cpp
+void edit_params(Call& call);
+void view_params(Call& call);
+void view_report(Call& call);
+void view_events(Call& call);
+void run_in_shell(Call& call);
+
+// database_commands.cpp
+void db_login(Call& call);
+void add_checkpoint_table(Call& call);
+enum class LoggingAction { kAdd, kInfo, kDelete };
+void table_logging(Call& call, LoggingAction action, bool whole_schema);
+
+// credential_commands.cpp
+void add_credential_store(Call& call);
+void alter_credential_store(Call& call);
+void info_credential_store(Call& call);
+void delete_credential_store(Call& call);
+
+}  // namespace redogate::admin

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include "admin/commands/commands.h"
+#include "common/base/text.h"
+#include "common/daemon/credential_store.h"
+#include "common/postgres/connection.h"
+#include "replicat/run/replicat_group.h"
+
+namespace redogate::admin {
+namespace {
+
+// Each table with those that it is a partition of, since it does not inherit their replica identity.
+constexpr const char* kTablesQuery = R"(
+  SELECT n.nspname, c.relname, c.relreplident,
+         EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate),
+         EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisreplident AND indisvalid),
+         an.nspname, a.relname
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
+       LATERAL (SELECT c.oid UNION SELECT relid FROM pg_partition_ancestors(c.oid)) chain (oid)
+       JOIN pg_class a ON a.oid = chain.oid JOIN pg_namespace an ON an.oid = a.relnamespace
+  WHERE c.relkind = 'r' AND c.relpersistence = 'p' AND c.oid >= 16384 ORDER BY 1, 2)";
+
+struct LoggedTable {
+  TableName name;
+  std::string identity;
+  bool has_primary_key;
+  bool has_identity_index;
+
+  bool is_logged() const { return identity == "FULL" || (identity == "DEFAULT" ? has_primary_key : identity != "NOTHING" && has_identity_index); }
+};
+
+postgres::Connection connect(const Call& call) {
+  if (!call.session.login) throw mistake("this command needs a database", "Run DBLOGIN first.");
+  postgres::Connection connection{*call.session.login, "rgsci"};
+  // An ALTER TABLE that waits for its lock holds up everyone behind it.
+  connection.execute("SET search_path = pg_catalog; SET lock_timeout = '5s'");
+  return connection;
+}
+
+std::vector<LoggedTable> find_tables(postgres::Connection& connection, const TablePattern& pattern) {
+  std::vector<LoggedTable> tables;
+  const postgres::Result found = connection.query(kTablesQuery);
+  for (int row = 0; row < found.rows(); ++row) {
+    const TableName name{found.text(row, 0), found.text(row, 1)};
+    if (!pattern.matches({found.text(row, 5), found.text(row, 6)}) || (!tables.empty() && tables.back().name == name)) continue;
+    const Bytes code = found.value(row, 2);
+    tables.push_back({name, code == "d" ? "DEFAULT" : code == "f" ? "FULL" : code == "i" ? "USING INDEX" : "NOTHING", found.boolean(row, 3), found.boolean(row, 4)});
+  }
+  if (tables.empty()) throw mistake(fmt::format("no table matches {} in {}", pattern.text(), connection.description()));
+  return tables;
+}
+
+std::string wanted_identity(const LoggedTable& table, LoggingAction action, bool all_columns) {
+  if (action != LoggingAction::kAdd) return action == LoggingAction::kDelete ? "DEFAULT" : table.identity;
+  if (all_columns) return "FULL";
+  if (table.identity == "USING INDEX" && table.has_identity_index) return table.identity;
+  return table.has_primary_key ? "DEFAULT" : "FULL";
+}
+
+}  // namespace
+
+void db_login(Call& call) {
+  call.session.login.reset();  // Or a later command could act on the database before.
+  DatabaseSettings database;
+  params::Scanner& in = call.in;
+  do {
+    if (in.accept("SOURCEDB") || in.accept("TARGETDB")) {
+      if (!to_upper(in.peek_keyword()).starts_with("USERID")) database.login.database = in.word("a connection string or a database's name");
+    } else if (in.accept("USERID")) {
+      database.login.user = in.word("a user");
+    } else if (in.accept("PASSWORD")) {
+      database.login.password = in.at_end() && call.session.user.is_at_terminal() ? call.session.user.ask("Password: ", true) : in.word("a password");
+    } else if (in.accept("USERIDALIAS")) {
+      database.alias = {to_lower(in.word("an alias"))};
+      if (in.accept("DOMAIN")) database.alias->domain = to_lower(in.word("a domain"));
+    } else {
+      throw in.unexpected("SOURCEDB, USERID, PASSWORD or USERIDALIAS");
+    }
+  } while (!in.at_end());
+  if (database.login.database.starts_with(kSqlitePrefix)) throw mistake("DBLOGIN is for PostgreSQL; a SQLite target needs no preparation");
+  const postgres::Login login = resolve_login(call.home(), database);
+  const std::string description = postgres::Connection{login, "rgsci"}.description();
+  call.session.login = login;
+  call.answer.say(fmt::format("Successfully logged into {}.", description)).set("database", description);
+}
+
+void add_checkpoint_table(Call& call) {
+  const Globals globals = call.home().read_globals();
+  TableName table = globals.checkpoint_table;
+  if (!call.in.at_end()) {
+    const TablePattern named = call.in.target_table();
+    if (named.has_wildcard()) throw mistake("CHECKPOINTTABLE takes no wildcard");
+    table = named.fill_in({globals.schema, ""});
+  }
+  call.in.expect_end();
+  postgres::Connection connection = connect(call);
+  const bool created = replicat::add_checkpoint_table(connection, table);
+  call.answer.say(fmt::format(fmt::runtime(created ? "Successfully created checkpoint table {}." : "Table {} exists already."), to_string(table)));
+  call.answer.set("table", to_string(table)).set("created", created);
+}
+
+void table_logging(Call& call, LoggingAction action, bool whole_schema) {
+  const TablePattern pattern = whole_schema ? TablePattern{call.in.name_part(), NamePattern{"*"}} : call.in.source_table();
+  const bool all_columns = action != LoggingAction::kInfo && call.in.accept("ALLCOLS");
+  call.in.expect_end();
+  postgres::Connection connection = connect(call);
+  call.answer.begin_list("tables");
+  for (LoggedTable& table : find_tables(connection, pattern)) {
+    try {
+      if (const std::string wanted = wanted_identity(table, action, all_columns); wanted != table.identity) {
+        connection.execute(fmt::format("ALTER TABLE {}.{} REPLICA IDENTITY {}", enclose(table.name.schema, '"'), enclose(table.name.table, '"'), wanted));
+        table.identity = wanted;
+      }
+    } catch (const postgres::SqlError& error) {
+      call.failures.push_back(mistake(fmt::format("cannot alter {}: {}", to_string(table.name), error.cause()),
+                                      "Log in as the table's owner, at a time when no long transaction uses it."));
+      continue;
+    }
+    const std::string_view logged = !table.is_logged() ? "no columns" : table.identity == "FULL" ? "all columns" : "the key";
+    call.answer.add("tables", Answer{}.say(fmt::format("Logging of old rows is {} for table {}: REPLICA IDENTITY {}, {}.", table.is_logged() ? "enabled" : "disabled",
+                                                       to_string(table.name), table.identity, logged))
+                                  .set("table", to_string(table.name)).set("replica_identity", table.identity).set("enabled", table.is_logged()));
+  }
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,120 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+#include <sstream>
+
+#include "admin/commands/commands.h"
+#include "common/base/text.h"
+#include "common/params/encoding.h"
+#include "common/params/secrets.h"
+#include "common/params/splitter.h"
+
+namespace redogate::admin {
+namespace {
+
+constexpr std::uintmax_t kMostShownBytes = 16 * kMiB;
+
+std::string take_name(Call& call) {
+  if (call.in.accept("MANAGER")) return std::string{kManagerName};
+  params::Scanner ahead{call.in};
+  const bool has_type = (ahead.accept("EXTRACT") || ahead.accept("EXT") || ahead.accept("REPLICAT") || ahead.accept("REP")) && !ahead.at_end();
+  if (has_type) call.in.word("a type");
+  const std::string name = to_lower(call.in.word("a group's name"));
+  call.in.expect_end();
+  if (name == "./globals") return "globals";
+  // The names of aged reports are one character longer than a group's may be.
+  if (!params::normal_group_name(name) && !(is_digit(name.back()) && params::normal_group_name(name.substr(0, name.size() - 1)))) {
+    throw mistake(fmt::format("{} is not allowed: {}", name, params::kGroupNameRule));
+  }
+  return name;
+}
+
+Path parameter_file(const Home& home, const std::string& name) { return name == "globals" ? home.root() / "GLOBALS" : home.parameter_file(name); }
+
+void show_line(Call& call, std::string line) {
+  call.answer.add_value("lines", line);
+  for (std::size_t tab = line.find('\t'); tab != std::string::npos; tab = line.find('\t', tab)) line.replace(tab, 1, 8 - tab % 8, ' ');
+  call.answer.say(line);
+}
+
+void show_log(Call& call, const Path& path, std::string_view if_missing) {
+  if (!call.home().files().exists(path)) throw mistake(fmt::format("there is no {}", path.string()), if_missing);
+  call.answer.set("file", path.string()).begin_list("lines");
+  std::ifstream file{path};
+  std::string line;
+  if (const std::uintmax_t size = std::filesystem::file_size(path); size > kMostShownBytes) {
+    call.session.user.warn(fmt::format("only the last {} MB of {} are shown", kMostShownBytes / kMiB, path.string()));
+    std::getline(file.seekg(static_cast<std::streamoff>(size - kMostShownBytes)), line);
+  }
+  while (std::getline(file, line)) show_line(call, line);
+}
+
+// In the home. `argument` becomes $1, so that it stays text.
+int run_script(const Call& call, std::string script, std::string argument) {
+  std::string shell = "sh";
+  std::string option = "-c";
+  const std::array<char*, 6> arguments{shell.data(), option.data(), script.data(), shell.data(), argument.data(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, call.home().root().c_str());
+  // It must neither eat the commands that follow, nor mix its output with JSON.
+  if (!call.session.user.is_at_terminal()) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (call.session.json) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  pid_t process = 0;
+  const int failure = posix_spawn(&process, "/bin/sh", &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw_system_error(failure, "start", "/bin/sh");
+  int outcome = 0;
+  while (::waitpid(process, &outcome, 0) < 0 && errno == EINTR) continue;
+  return WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 128 + WTERMSIG(outcome);
+}
+
+}  // namespace
+
+void edit_params(Call& call) {
+  const std::string name = take_name(call);
+  const Path path = parameter_file(call.home(), name);
+  const bool has_editor = std::getenv("VISUAL") != nullptr || std::getenv("EDITOR") != nullptr;
+  if (!call.session.user.is_at_terminal() && !has_editor) throw mistake("EDIT PARAMS needs a terminal, or the variable EDITOR");
+  if (const int status = run_script(call, R"(umask 027; ${VISUAL:-${EDITOR:-$(command -v editor || echo vi)}} "$1")", path); status != 0) {
+    throw mistake(fmt::format("the editor ended with status {}", status), "Name another in the variable EDITOR.");
+  }
+  call.answer.set("file", path.string());
+  if (!call.home().files().exists(path)) return;
+  try {
+    name == "globals" ? void(call.home().read_globals()) : void(call.home().read_settings(name, std::nullopt));
+  } catch (const Error& error) {
+    call.session.user.warn(error.what());
+  }
+}
+
+void view_params(Call& call) {
+  const std::string name = take_name(call);
+  const Path path = parameter_file(call.home(), name);
+  const auto content = call.home().files().read_whole(path, params::kLargestFileBytes);
+  if (!content) throw mistake(fmt::format("there is no {}", path.string()), fmt::format("Write it with EDIT PARAMS {}.", name));
+  call.answer.set("file", path.string()).begin_list("lines");
+  std::istringstream lines{params::without_passwords(params::to_plain_text(*content))};
+  for (std::string line; std::getline(lines, line);) show_line(call, line);
+}
+
+void view_report(Call& call) { show_log(call, call.home().report_file(take_name(call)), "A group has a report once it has been started."); }
+
+void view_events(Call& call) {
+  call.in.expect_end();
+  show_log(call, call.home().event_log(), "Run CREATE SUBDIRS first.");
+}
+
+void run_in_shell(Call& call) {
+  if (call.in.at_end()) throw call.in.unexpected("a command for the shell");
+  const int status = run_script(call, std::string{call.in.take_rest()}, "");
+  call.answer.set("exit_status", status);
+  if (status != 0) throw mistake(fmt::format("the shell's command ended with status {}", status));
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,235 @@
+#include <fmt/core.h>
+
+#include "admin/commands/commands.h"
+#include "admin/commands/selection.h"
+#include "common/base/text.h"
+#include "common/daemon/group_lock.h"
+#include "common/daemon/ready_settings.h"
+#include "common/daemon/site_settings.h"
+#include "extract/run/retention.h"
+#include "extract/setup/extract_group.h"
+#include "replicat/run/replicat_group.h"
+#include "replicat/run/reposition.h"
+
+namespace redogate::admin {
+namespace {
+
+constexpr std::uint64_t kUsualTrailMegabytes = 500;
+constexpr std::uint64_t kMostTrailMegabytes = 1 << 20;
+
+Group take_new_group(Call& call, GroupKind kind) {
+  const std::string name = call.in.group_name();
+  if (name == kManagerName || name == "all" || name == "globals") throw mistake(fmt::format("{} is a word of rgsci's own, and cannot name a group", name));
+  if (const auto existing = call.home().find_group(name)) {
+    throw mistake(fmt::format("{} exists already", to_string(*existing)), fmt::format("Use another name, or DELETE {} first.", name));
+  }
+  return {kind, name};
+}
+
+// Nothing for NOW.
+std::optional<Timestamp> take_begin(params::Scanner& in) { return in.accept("NOW") ? std::nullopt : std::optional{in.date_and_time("BEGIN")}; }
+
+void remove_display_files(const Home& home, const std::string& group) {
+  home.files().remove(home.status_file(group));
+  home.files().remove(home.statistics_file(group));
+}
+
+std::string alter_extract(Call& call, const Group& group, params::Scanner in) {
+  if (in.accept("ETROLLOVER")) {
+    in.expect_end();
+    return fmt::format("the trail goes on in file {}", extract::roll_trail_over(call.home(), group.name));
+  }
+  in.accept("TRANLOG");
+  if (!in.accept("BEGIN")) throw in.unexpected("BEGIN or ETROLLOVER, which are what an extract takes");
+  const auto time = take_begin(in);
+  in.expect_end();
+  if (time) {
+    extract::skip_ahead(call.home(), group.name, {.first_time = *time});
+    return fmt::format("transactions that commit before {} and are not in the trail yet will be skipped", format_local_time(*time));
+  }
+  const Lsn reached = extract::inspect_extract(call.home(), group.name).current.lsn;
+  const Lsn start = extract::begin_afresh(call.home(), ReadySettings{call.home(), group}, call.warner());
+  return fmt::format("capture begins again at LSN {}; whatever was committed since LSN {} is skipped, and the target will lack it",
+                     to_string(start), to_string(reached));
+}
+
+std::string alter_replicat(Call& call, const Group& group, params::Scanner in) {
+  if (in.accept("BEGIN")) {
+    const Timestamp time = take_begin(in).value_or(wall_clock());
+    in.expect_end();
+    return replicat::move_to_time(call.home(), ReadySettings{call.home(), group}, time);
+  }
+  TrailPosition position{replicat::inspect_replicat(call.home(), group.name).position.sequence, 0};
+  do {
+    if (in.accept("EXTSEQNO")) {
+      position.sequence = static_cast<std::uint32_t>(in.number("EXTSEQNO", 0, 999'999'999));
+    } else if (in.accept("EXTRBA")) {
+      position.offset = in.number("EXTRBA", 0, std::uint64_t{1} << 50);
+    } else {
+      throw in.unexpected("BEGIN, EXTSEQNO or EXTRBA, which are what a replicat takes");
+    }
+  } while (!in.at_end());
+  return replicat::move_to_position(call.home(), ReadySettings{call.home(), group}, position);
+}
+
+void change_registration(Call& call, std::string (*change)(const Home&, const Settings&)) {
+  const Group group{GroupKind::kExtract, call.in.group_name()};
+  if (!call.in.accept("LOGRETENTION")) {
+    if (call.in.accept("DATABASE")) call.in.skip_rest();
+    call.in.expect_end();
+    call.answer.say("There is nothing to register: the extract needs no object in the source. Only LOGRETENTION makes one.");
+    return;
+  }
+  call.in.expect_end();
+  call.record(change(call.home(), ReadySettings{call.home(), group}));
+}
+
+}  // namespace
+
+void create_subdirs(Call& call) {
+  call.in.expect_end();
+  for (const Path& folder : call.home().subdirectories()) {
+    const bool existed = std::filesystem::is_directory(folder);
+    call.home().files().create_directories(folder);
+    call.answer.say(fmt::format("{}: {}", folder.string(), existed ? "exists already" : "created")).add_value("folders", folder.string());
+  }
+}
+
+void check_params(Call& call) {
+  const std::string name = to_lower(call.in.word("a group's name, MGR or GLOBALS"));
+  call.in.expect_end();
+  const Home& home = call.home();
+  read_site_settings(home);
+  if (name == "globals") {
+    home.read_globals();
+    call.answer.say("GLOBALS is valid.");
+    return;
+  }
+  const std::string group = name == "manager" ? std::string{kManagerName} : name;
+  if (!params::normal_group_name(group)) throw mistake(fmt::format("{} is not allowed: {}", group, params::kGroupNameRule));
+  const auto added = home.find_group(group);
+  const Settings settings = home.read_settings(group, added ? std::optional{added->kind} : std::nullopt);
+  for (const std::string& warning : settings.warnings) call.session.user.warn(warning);
+  for (const std::string& obstacle : settings.obstacles) call.session.user.warn(obstacle);
+  call.answer.set("file", home.parameter_file(group).string()).set("can_start", settings.obstacles.empty());
+  call.answer.say(fmt::format("{} is valid{}.", home.parameter_file(group).string(), settings.obstacles.empty() ? "" : " as syntax, but the group cannot start with it"));
+}
+
+void add_extract(Call& call) {
+  const Group group = take_new_group(call, GroupKind::kExtract);
+  params::Scanner& in = call.in;
+  if (in.accept("EXTTRAILSOURCE")) throw mistake("a pump, with EXTTRAILSOURCE, is not built yet");
+  if (in.accept("SOURCEISTABLE")) throw mistake("an initial load, with SOURCEISTABLE, is not built yet");
+  in.accept("INTEGRATED");
+  in.expect("TRANLOG");
+  in.expect("BEGIN");
+  const auto time = take_begin(in);
+  in.expect_end();
+  if (time && *time < std::chrono::floor<std::chrono::seconds>(wall_clock())) {
+    throw mistake(fmt::format("the extract cannot begin at {}: its first dictionary is taken now, and earlier WAL cannot be decoded without one",
+                              format_local_time(*time)), "Use BEGIN NOW, or a time to come.");
+  }
+  const ReadySettings settings{call.home(), group};
+  for (const std::string& warning : settings.warnings) call.session.user.warn(warning);
+  const GroupLock lock{call.home(), group};
+  remove_display_files(call.home(), group.name);
+  const Lsn start = extract::add_extract(call.home(), settings, {.first_time = time.value_or(Timestamp{})}, call.warner());
+  call.answer.say(fmt::format("EXTRACT added. It captures what commits after {}.", time ? format_local_time(*time) : "LSN " + to_string(start)));
+  call.answer.set("group", group.name).set("lsn", to_string(start));
+}
+
+void add_trail(Call& call) {
+  const std::string trail = call.in.trail_name();
+  std::optional<Group> group;
+  std::uint64_t megabytes = kUsualTrailMegabytes;
+  while (!call.in.at_end() || !group) {
+    if (call.in.accept("EXTRACT") || call.in.accept("EXT")) {
+      group = take_group(call, GroupKind::kExtract);
+    } else if (call.in.accept("MEGABYTES")) {
+      megabytes = call.in.number("MEGABYTES", 1, kMostTrailMegabytes);
+    } else {
+      throw call.in.unexpected(group ? "MEGABYTES" : "EXTRACT and its name");
+    }
+  }
+  const std::string named = call.home().read_settings(group->name, group->kind).extract.trail;
+  if (!named.empty() && call.home().resolve(named) != call.home().resolve(trail)) {
+    throw mistake(fmt::format("the parameters of {} name the trail {}, not {}", to_string(*group), named, trail), "Make the two agree.");
+  }
+  const GroupLock lock{call.home(), *group};
+  extract::add_trail(call.home(), group->name, trail, megabytes * kMiB);
+  call.answer.say("EXTTRAIL added.").set("trail", trail);
+}
+
+void alter_trail(Call& call) {
+  const std::string trail = call.in.trail_name();
+  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
+  const Group group = take_group(call, GroupKind::kExtract);
+  call.in.expect("MEGABYTES");
+  const std::uint64_t megabytes = call.in.number("MEGABYTES", 1, kMostTrailMegabytes);
+  call.in.expect_end();
+  const GroupLock lock{call.home(), group};
+  if (call.home().resolve(extract::inspect_extract(call.home(), group.name).trail) != call.home().resolve(trail)) {
+    throw mistake(fmt::format("{} does not write {}", to_string(group), trail), "See INFO EXTTRAIL *.");
+  }
+  extract::set_trail_file_size(call.home(), group.name, megabytes * kMiB);
+  call.answer.say("EXTTRAIL altered.").set("trail", trail);
+}
+
+void add_replicat(Call& call) {
+  const Group group = take_new_group(call, GroupKind::kReplicat);
+  params::Scanner& in = call.in;
+  const Globals globals = call.home().read_globals();
+  TableName table = globals.checkpoint_table;
+  std::string trail;
+  StartFilter filter;
+  while (!in.at_end() || trail.empty()) {
+    if (in.accept("EXTTRAIL")) {
+      trail = in.trail_name();
+    } else if (in.accept("CHECKPOINTTABLE")) {
+      const TablePattern named = in.target_table();
+      if (named.has_wildcard()) throw mistake("CHECKPOINTTABLE takes no wildcard");
+      table = named.fill_in({globals.schema, ""});
+    } else if (in.accept("BEGIN")) {
+      filter.first_time = take_begin(in).value_or(wall_clock());
+    } else if (in.accept("NODBCHECKPOINT")) {
+      throw mistake("NODBCHECKPOINT is refused: only a checkpoint that commits with the data makes a restart exactly once",
+                    "Leave it out; the checkpoint table is created when it is needed.");
+    } else if (in.accept("SPECIALRUN") || in.accept("EXTFILE")) {
+      throw mistake("an initial load, with SPECIALRUN or EXTFILE, is not built yet");
+    } else {
+      throw in.unexpected(trail.empty() ? "EXTTRAIL and its path" : "CHECKPOINTTABLE or BEGIN");
+    }
+  }
+  const GroupLock lock{call.home(), group};
+  remove_display_files(call.home(), group.name);
+  replicat::add_replicat(call.home(), group.name, trail, table, filter);
+  call.answer.say("REPLICAT added.").set("group", group.name);
+}
+
+void alter_group(Call& call) {
+  const Selection selection = take_groups(call);
+  refuse_manager(selection);
+  for_each_group(call, selection, [&](const Group& group, Answer& /*answer*/) {
+    const GroupLock lock{call.home(), group};
+    const std::string done = (group.kind == GroupKind::kExtract ? alter_extract : alter_replicat)(call, group, call.in);
+    call.record(fmt::format("{} altered: {}.", to_string(group), done));
+  });
+}
+
+void delete_groups(Call& call) {
+  const Selection selection = take_groups(call);
+  refuse_manager(selection);
+  if (!call.in.at_end()) throw unknown_option(call, {});
+  if (selection.by_wildcard) call.confirm(fmt::format("Delete {} group(s), with their checkpoints?", selection.groups.size()));
+  for_each_group(call, selection, [&](const Group& group, Answer& answer) {
+    const GroupLock lock{call.home(), group};
+    (group.kind == GroupKind::kExtract ? extract::delete_extract : replicat::delete_replicat)(call.home(), group.name, call.warner());
+    remove_display_files(call.home(), group.name);
+    answer.say(fmt::format("Deleted {}. Its trail and its parameters stay.", to_string(group)));
+  });
+}
+
+void register_extract(Call& call) { change_registration(call, extract::register_retention); }
+void unregister_extract(Call& call) { change_registration(call, extract::unregister_retention); }
+
+}  // namespace redogate::admin

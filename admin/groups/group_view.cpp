@@ -1,0 +1,39 @@
+#include "admin/groups/group_view.h"
+
+#include <fmt/core.h>
+
+#include "common/base/error.h"
+#include "common/daemon/command_line.h"
+#include "replicat/run/replicat_group.h"
+
+namespace redogate::admin {
+namespace {
+
+constexpr const char* kHomeOfUnits = "/var/lib/redogate";
+constexpr const char* kEnabledUnits = "/etc/systemd/system/multi-user.target.wants";
+
+}  // namespace
+
+GroupView view_of(const Home& home, const Group& group) {
+  const Status status = observe_status(home, group.name);
+  const Timestamp now = wall_clock();
+  GroupView view{group, status, status.lag_at(now), status.reported == Timestamp{} ? Duration{} : now - status.reported};
+  if (group.kind != GroupKind::kReplicat || (status.is_alive() && view.lag == status.progress.lag && status.reported >= status.started)) return view;
+  // A replicat that is down or silent cannot say, but its trail can.
+  try {
+    const auto waiting = replicat::oldest_waiting_commit(home, replicat::inspect_replicat(home, group.name));
+    view.lag = waiting ? std::max(now - *waiting, Duration{}) : Duration{};
+  } catch (const Error&) {
+    return view;
+  }
+  return view;
+}
+
+bool belongs_to_systemd(const Home& home, const Group& group, const Status& status) {
+  std::error_code ignored;
+  const Path unit = Path{kEnabledUnits} / fmt::format("{}@{}.service", program_name(group.kind), group.name);
+  return status.under_systemd ||
+         (std::filesystem::equivalent(home.root(), kHomeOfUnits, ignored) && std::filesystem::exists(unit, ignored));
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,20 @@
+// A group as seen from outside, whoever started it.
+#pragma once
+
+#include "common/daemon/status.h"
+
+namespace redogate::admin {
+
+struct GroupView {
+  Group group;
+  Status status;
+  Duration lag;  // True lag: it grows while a group that has work is stuck or down, and not while one is idle.
+  Duration since_checkpoint;
+};
+
+GroupView view_of(const Home& home, const Group& group);
+
+// Whether systemd started the group last, or has an enabled unit for it in this home.
+bool belongs_to_systemd(const Home& home, const Group& group, const Status& status);
+
+}  // namespace redogate::admin

@@ -1,0 +1,124 @@
+#include "admin/groups/processes.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "common/base/error.h"
+#include "common/daemon/command_line.h"
+#include "common/daemon/group_lock.h"
+
+namespace redogate::admin {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLookInterval = 5ms;
+constexpr Duration kLongestStart = 10s;
+constexpr Duration kLongestStop = 2min;
+constexpr Duration kLongestForcedStop = 1s;
+
+std::vector<char*> environment_without_supervisor() {
+  std::vector<char*> kept;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view text{*variable};
+    if (!text.starts_with("NOTIFY_SOCKET=") && !text.starts_with("WATCHDOG_") && !text.starts_with("INVOCATION_ID=")) kept.push_back(*variable);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+bool signal_and_wait(const Home& home, const Group& group, pid_t process, int signal, Duration patience) {
+  if (::kill(process, signal) != 0 && errno != ESRCH) throw_system_error(errno, "signal", fmt::format("process {}", process));
+  for (const Instant deadline = steady_clock() + patience; GroupLock::holder(home, group.name) == process;) {
+    if (steady_clock() > deadline) return false;
+    std::this_thread::sleep_for(kLookInterval);
+  }
+  return true;
+}
+
+// A process that was killed has had no say in how it ended.
+void record_end(const Home& home, const Group& group, Force force) {
+  if (GroupLock::holder(home, group.name)) return;  // systemd has been quick.
+  Status status = read_status(home, group.name);
+  if (status.state == RunState::kStopped) return;
+  status.state = force == Force::kAtOnce ? RunState::kAbended : RunState::kStopped;
+  status.needs_operator = true;
+  status.problem = force == Force::kAtOnce ? "an operator killed it" : "";
+  write_status(home, group.name, status);
+}
+
+}  // namespace
+
+pid_t launch(const Home& home, const Group& group) {
+  const Path program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / program_name(group.kind);
+  std::vector<std::string> words{program, "--home", home.root()};
+  if (group.kind != GroupKind::kManager) words.insert(words.begin() + 1, group.name);
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addchdir_np(&actions, home.root().c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+  pid_t process = 0;
+  const int failure = posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(), environment_without_supervisor().data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw_system_error(failure, "start", program.string());
+  return process;
+}
+
+Status wait_for_start(const Home& home, const Group& group, pid_t process) {
+  for (const Instant deadline = steady_clock() + kLongestStart;; std::this_thread::sleep_for(kLookInterval)) {
+    int outcome = 0;
+    const bool ended = ::waitpid(process, &outcome, WNOHANG) == process;
+    Status status = observe_status(home, group.name);
+    if (ended && status.process != process && !status.is_alive()) {
+      status.state = RunState::kAbended;
+      status.problem = fmt::format("it ended before it could write a report; run {} {} to see why", program_name(group.kind),
+                                   group.kind == GroupKind::kManager ? "" : group.name);
+    }
+    const bool has_news = status.process == process && status.is_alive() && (status.state == RunState::kRunning || !status.problem.empty());
+    if (ended || has_news || steady_clock() > deadline) return status;
+  }
+}
+
+void reap_ended_processes() {
+  while (::waitpid(-1, nullptr, WNOHANG) > 0) continue;
+}
+
+bool end_process(const Home& home, const Group& group, Force force) {
+  const auto process = GroupLock::holder(home, group.name);
+  if (!process) {
+    if (force != Force::kAtOnce) record_end(home, group, force);
+    return false;
+  }
+  if (*process == 0) {
+    throw Error{Code::kCommand, fmt::format("{} runs in another container or on another machine", to_string(group)), "Stop it there."};
+  }
+  const Duration patience = force == Force::kNone ? kLongestStop : kLongestForcedStop;
+  if (force != Force::kAtOnce && signal_and_wait(home, group, *process, SIGTERM, patience)) return true;
+  if (force == Force::kNone || !signal_and_wait(home, group, *process, SIGKILL, kLongestStop)) {
+    throw Error{Code::kCommand, fmt::format("{} has not stopped yet, after {}", to_string(group), format_duration(kLongestStop)),
+                fmt::format("Wait, or use STOP {} ! to roll its work in hand back.", group.name)};
+  }
+  record_end(home, group, force);
+  return true;
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,23 @@
+// Starting and ending the processes of groups.
+#pragma once
+
+#include "common/daemon/status.h"
+
+namespace redogate::admin {
+
+// Starts the group's program, from beside this one, apart from our terminal, pipes and supervisor.
+pid_t launch(const Home& home, const Group& group);
+// Its status once it runs, has ended, or waits for something; after a few seconds, whatever that is.
+Status wait_for_start(const Home& home, const Group& group, pid_t process);
+void reap_ended_processes();
+
+enum class Force {
+  kNone,       // SIGTERM, and as long a wait as a last checkpoint may take.
+  kAfterWait,  // SIGKILL if that is not enough within moments.
+  kAtOnce,
+};
+
+// False if it was not running. Either way the manager will not restart it.
+bool end_process(const Home& home, const Group& group, Force force);
+
+}  // namespace redogate::admin

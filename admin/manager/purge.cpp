@@ -1,0 +1,91 @@
+#include "admin/manager/purge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/base/text.h"
+#include "common/daemon/log.h"
+#include "common/trail/reader.h"
+#include "extract/setup/extract_group.h"
+#include "replicat/run/replicat_group.h"
+
+namespace redogate::admin {
+namespace {
+
+struct Use {
+  std::uint32_t first_needed = UINT32_MAX;
+  bool has_reader = false;
+};
+
+// Through any symbolic link, so that two spellings of one trail are the same.
+Path real_path(const Home& home, const Path& trail) {
+  const Path path = home.resolve(trail);
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(path.parent_path(), ignored) / path.filename();
+}
+
+std::map<Path, Use> find_uses(const Home& home) {
+  std::map<Path, Use> uses;
+  const auto note = [&](const std::string& trail, std::uint32_t sequence, bool reads) {
+    Use& use = uses[real_path(home, trail)];
+    use = {std::min(use.first_needed, sequence), use.has_reader || reads};
+  };
+  for (const Group& group : home.groups()) {
+    if (group.kind == GroupKind::kReplicat) {
+      const replicat::ReplicatFacts facts = replicat::inspect_replicat(home, group.name);
+      note(facts.trail, facts.position.sequence, true);
+    } else if (const extract::ExtractFacts facts = extract::inspect_extract(home, group.name); !facts.trail.empty()) {
+      note(facts.trail, facts.trail_end.sequence, false);
+    }
+  }
+  return uses;
+}
+
+bool names(const Home& home, const PurgeRule& rule, const Path& trail) {
+  const Path pattern = real_path(home, rule.trails);
+  return pattern.parent_path() == trail.parent_path() && NamePattern{pattern.filename()}.matches(trail.filename().native());
+}
+
+std::set<Path> trails_in(const Home& home, const Path& folder) {
+  constexpr std::size_t kDigits = 9;
+  std::set<Path> trails;
+  for (const std::string& name : home.files().list(folder)) {
+    if (name.size() <= kDigits || name.size() > kDigits + 2) continue;
+    if (std::all_of(name.end() - kDigits, name.end(), is_digit)) trails.insert(folder / name.substr(0, name.size() - kDigits));
+  }
+  return trails;
+}
+
+bool allows(const PurgeRule& rule, const Use& use, const Path& file, std::size_t files_left) {
+  if (rule.use_checkpoints && !use.has_reader) return false;
+  if (!rule.keep_time) return files_left > rule.keep_files;
+  std::error_code error;
+  const auto written = std::filesystem::last_write_time(file, error);
+  return !error && std::filesystem::file_time_type::clock::now() - written >= *rule.keep_time;
+}
+
+void purge(const Home& home, const Path& trail, const Use& use, const std::vector<PurgeRule>& rules) {
+  if (!trail::read_identity(home.files(), trail)) return;  // It throws for files that only have such names.
+  const std::vector<std::uint32_t> sequences = trail::list_files(home.files(), trail);
+  for (std::size_t index = 0; index + 1 < sequences.size() && sequences[index] < use.first_needed; ++index) {
+    const Path file = trail::file_path(trail, sequences[index]);
+    const auto objects = [&](const PurgeRule& rule) { return names(home, rule, trail) && !allows(rule, use, file, sequences.size() - index); };
+    if (std::ranges::any_of(rules, objects)) return;
+    home.files().remove(file);
+    log_info(Code::kTrailPurged, fmt::format("purged {}", file.string()));
+  }
+}
+
+}  // namespace
+
+void purge_trails(const Home& home, const PurgeRule& due, const std::vector<PurgeRule>& rules) {
+  std::map<Path, Use> uses = find_uses(home);
+  for (const Path& trail : trails_in(home, real_path(home, due.trails).parent_path())) {
+    if (names(home, due, trail)) purge(home, trail, uses[trail], rules);
+  }
+}
+
+}  // namespace redogate::admin

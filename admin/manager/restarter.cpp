@@ -1,0 +1,62 @@
+#include "admin/manager/restarter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "admin/groups/group_view.h"
+#include "admin/groups/processes.h"
+#include "common/daemon/log.h"
+
+namespace redogate::admin {
+
+void Restarter::start_groups() {
+  for (const Group& group : home_.groups()) {
+    const auto matches = [&](const GroupPattern& pattern) { return pattern.matches(group.kind, group.name); };
+    const Status status = observe_status(home_, group.name);
+    if (std::ranges::none_of(settings_.auto_start, matches) || status.is_alive()) continue;
+    if (belongs_to_systemd(home_, group, status)) {
+      log_info(Code::kGroupState, fmt::format("{} is left to systemd", to_string(group)));
+    } else {
+      start(group, "AUTOSTART");
+    }
+  }
+}
+
+void Restarter::restart_groups() {
+  for (const Group& group : home_.groups()) {
+    const auto last_first = std::views::reverse(settings_.auto_restart);
+    const auto rule = std::ranges::find_if(last_first, [&](const RestartRule& one) { return one.groups.matches(group.kind, group.name); });
+    if (rule != last_first.end()) tend(group, *rule, watched_[group.name]);
+  }
+}
+
+void Restarter::tend(const Group& group, const RestartRule& rule, Watched& watched) {
+  const Status status = observe_status(home_, group.name);
+  if (status.state != RunState::kAbended || belongs_to_systemd(home_, group, status)) {
+    watched.abended_since.reset();
+    if (std::exchange(watched.given_up, false)) watched.restarts.clear();  // The operator has been at work.
+    return;
+  }
+  const Instant now = steady_clock();
+  if (!watched.abended_since) watched.abended_since = now;
+  while (!watched.restarts.empty() && now - watched.restarts.front() >= rule.window) watched.restarts.pop_front();
+  if (status.needs_operator || watched.restarts.size() >= rule.retries) {
+    if (std::exchange(watched.given_up, true)) return;
+    log_warning(Code::kGroupGivenUp, fmt::format("{} is not restarted{}: {}", to_string(group),
+                                                 status.needs_operator ? "" : fmt::format(" for now, after {} retries", watched.restarts.size()), status.problem));
+    return;
+  }
+  if (now - *watched.abended_since < rule.wait) return;
+  watched.abended_since.reset();
+  watched.given_up = false;
+  watched.restarts.push_back(now);
+  start(group, fmt::format("AUTORESTART, retry {} of {}", watched.restarts.size(), rule.retries));
+}
+
+void Restarter::start(const Group& group, std::string_view why) {
+  log_info(Code::kGroupStarted, fmt::format("started {} as process {}: {}", to_string(group), launch(home_, group), why));
+}
+
+}  // namespace redogate::admin

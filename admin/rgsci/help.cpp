@@ -1,0 +1,172 @@
+#include "admin/rgsci/help.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "admin/rgsci/command_table.h"
+#include "common/base/text.h"
+#include "common/params/parameters.h"
+
+namespace redogate::admin {
+namespace {
+
+using params::Form;
+using params::Parameter;
+using params::Support;
+
+constexpr std::size_t kLineWidth = 100;
+
+void say_wrapped(Answer& answer, std::size_t indent, std::string_view text) {
+  std::istringstream paragraphs{std::string{text}};
+  for (std::string paragraph; std::getline(paragraphs, paragraph);) {
+    std::istringstream words{paragraph};
+    std::string line;
+    for (std::string word; words >> word; line.append(line.empty() ? std::string(indent, ' ') : " ").append(word)) {
+      if (!line.empty() && line.size() + word.size() >= kLineWidth) answer.say(std::exchange(line, {}));
+    }
+    answer.say(line);
+  }
+}
+
+std::string syntax_of(const Command& command) { return std::string{trim(fmt::format("{} {}", command.words, command.arguments))}; }
+std::string summary_of(const Command& command) { return fmt::format("{}{}", command.run == nullptr ? "Not built yet. " : "", command.summary); }
+
+std::string meaning_of(const Form& form) {
+  switch (form.support) {
+    case Support::kNotYet: return fmt::format("Not built yet. {}", form.help);
+    case Support::kIgnored: return fmt::format("Ignored, with a warning: {}", form.help);
+    case Support::kRefused: return fmt::format("Refused: {}", form.help);
+    case Support::kBuilt: break;
+  }
+  return std::string{form.help};
+}
+
+std::string takers_of(const Parameter& parameter) {
+  if (parameter.takers == params::kAnyFile) return "any";
+  std::vector<std::string> names;
+  if ((parameter.takers & params::kExtract) != 0) names.emplace_back("extract");
+  if ((parameter.takers & params::kReplicat) != 0) names.emplace_back("replicat");
+  if ((parameter.takers & params::kManager) != 0) names.emplace_back("manager");
+  if ((parameter.takers & params::kGlobals) != 0) names.emplace_back("GLOBALS");
+  return join(names, ", ");
+}
+
+Answer explain(const Command& command) {
+  Answer answer;
+  answer.say(syntax_of(command)).set("syntax", syntax_of(command)).set("summary", summary_of(command)).set("example", command.example);
+  say_wrapped(answer, 4, summary_of(command));
+  return answer.say(fmt::format("    Example: {}", command.example)).say("");
+}
+
+Answer explain(const Parameter& parameter) {
+  Answer answer;
+  answer.say(fmt::format("{}    (parameter: {})", parameter.form.syntax, takers_of(parameter)));
+  answer.set("syntax", parameter.form.syntax).set("summary", meaning_of(parameter.form)).set("for", takers_of(parameter)).begin_list("options");
+  say_wrapped(answer, 4, meaning_of(parameter.form));
+  for (const Form& option : parameter.options) {
+    Answer line;
+    say_wrapped(line, 4, option.syntax);
+    say_wrapped(line, 8, meaning_of(option));
+    answer.add("options", line.set("syntax", option.syntax).set("summary", meaning_of(option)));
+  }
+  return answer.say("");
+}
+
+void list_commands(Answer& answer) {
+  for (const Command& command : commands()) {
+    if (command.run == nullptr) continue;
+    const std::string_view first_sentence = command.summary.substr(0, std::min(command.summary.find(". "), command.summary.find(".\n")));
+    answer.add("commands", Answer{}.say(fmt::format("{:<24}{}", command.words, first_sentence)).set("syntax", syntax_of(command)).set("summary", command.summary));
+  }
+  answer.say("").say("Groups are named as [EXTRACT|REPLICAT|ER] name, with * and ? as wildcards. Case and commas are free.");
+  answer.say("HELP and a command or a parameter explains it, with an example. HELP PARAMETERS lists the parameters.");
+}
+
+void list_parameters(Answer& answer) {
+  for (const Parameter& parameter : params::parameters()) {
+    if (parameter.form.support != Support::kBuilt) continue;
+    answer.add("parameters", Answer{}.say(fmt::format("{:<27} {}", takers_of(parameter), parameter.form.syntax)).set("syntax", parameter.form.syntax).set("for", takers_of(parameter)));
+  }
+}
+
+bool is_named(const Form& form, std::string_view name) { return std::ranges::count(params::first_keywords(form.syntax), name) != 0; }
+
+std::string cell(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) escaped += c == '|' ? "\\|" : c == '\n' ? "<br>" : std::string(1, c);
+  return escaped;
+}
+
+std::string prose_cell(std::string_view text) {
+  std::string escaped;
+  for (const char c : cell(text)) escaped += c == '*' ? "\\*" : std::string(1, c);
+  return escaped;
+}
+
+}  // namespace
+
+std::string commands_as_markdown() {
+  std::string text = "| Command | What it does | Example |\n|---|---|---|\n";
+  for (const Command& command : commands()) {
+    text += fmt::format("| `{}` | {} | `{}` |\n", cell(syntax_of(command)), prose_cell(summary_of(command)), cell(command.example));
+  }
+  return text;
+}
+
+std::string parameters_as_markdown() {
+  static constexpr auto kSections = std::to_array<std::pair<Support, std::string_view>>(
+      {{Support::kBuilt, "Parameters that work"}, {Support::kNotYet, "Not built yet"}, {Support::kIgnored, "Ignored"}, {Support::kRefused, "Refused"}});
+  std::string text;
+  for (const auto& [support, title] : kSections) {
+    text += fmt::format("{}### {}\n\n| Parameter | For | {} |\n|---|---|---|\n", text.empty() ? "" : "\n", title,
+                        support == Support::kBuilt || support == Support::kNotYet ? "Meaning" : "Why");
+    for (const Parameter& parameter : params::parameters()) {
+      const auto add_row = [&](const std::string& syntax, const Form& form) {
+        text += fmt::format("| `{}` | {} | {} |\n", cell(syntax), takers_of(parameter), prose_cell(form.help));
+      };
+      if (parameter.form.support == support && (parameter.role != params::Role::kNeedsOptions || parameter.form.apply != nullptr)) {
+        add_row(std::string{parameter.form.syntax}, parameter.form);
+      }
+      for (const Form& option : parameter.options) {
+        if (std::max(option.support, parameter.form.support) != support) continue;
+        add_row(fmt::format("{} ... {}", params::first_keywords(parameter.form.syntax).front(), option.syntax), option);
+      }
+    }
+  }
+  return text;
+}
+
+void help(Call& call) {
+  std::vector<std::string> asked;
+  for (const std::string_view word : words_of(call.in.take_rest())) asked.push_back(long_form(word));
+  const std::string topic = join(asked, " ");
+  if (topic.empty() || topic == "COMMANDS" || topic == "ALL") return list_commands(call.answer);
+  if (topic == "PARAMETERS" || topic == "PARAMS") return list_parameters(call.answer);
+  if (topic == "COMMANDS FORMAT MARKDOWN" || topic == "PARAMETERS FORMAT MARKDOWN") {
+    const std::string text = topic.starts_with("COMMANDS") ? commands_as_markdown() : parameters_as_markdown();
+    call.answer.nest("markdown", text, Datum{text}.json);
+    return;
+  }
+  // START EXTRACT is explained by START, SHOWTRANS by SEND, and ADD by all that begin so.
+  const auto names_it = [&](const Command& command) { return (std::string{command.words} + ' ').starts_with(topic + ' '); };
+  const bool any_named = std::ranges::any_of(commands(), names_it);
+  std::vector<std::string_view> known;
+  for (const Command& command : commands()) {
+    const std::string mentions = fmt::format("{} {} {}", command.words, command.arguments, command.words == "SEND" ? command.summary : "");
+    const bool related = command.words == asked.front() || (asked.size() == 1 && std::ranges::count(words_of(mentions), topic) != 0);
+    if (any_named ? names_it(command) : related) call.answer.add("commands", explain(command));
+    known.push_back(command.words);
+  }
+  for (const Parameter& parameter : params::parameters()) {
+    const bool has_option = std::ranges::any_of(parameter.options, [&](const Form& option) { return is_named(option, topic); });
+    if (is_named(parameter.form, topic) || (has_option && !any_named)) call.answer.add("parameters", explain(parameter));
+    std::ranges::copy(params::first_keywords(parameter.form.syntax), std::back_inserter(known));
+  }
+  if (!call.answer.text().empty()) return;
+  const auto nearest = nearest_word(topic, known);
+  throw mistake(fmt::format("there is no help on {}", topic), nearest ? fmt::format("Did you mean HELP {}?", *nearest) : "HELP lists the commands.");
+}
+
+}  // namespace redogate::admin

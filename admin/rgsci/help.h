@@ -1,0 +1,13 @@
+// HELP, and the reference tables of the manual, from the tables of commands and of parameters.
+#pragma once
+
+#include "admin/commands/call.h"
+
+namespace redogate::admin {
+
+void help(Call& call);
+
+std::string commands_as_markdown();
+std::string parameters_as_markdown();
+
+}  // namespace redogate::admin

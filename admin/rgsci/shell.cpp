@@ -1,0 +1,214 @@
+#include "admin/rgsci/shell.h"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <sstream>
+#include <iostream>
+
+#include "admin/groups/processes.h"
+#include "admin/rgsci/command_table.h"
+#include "admin/rgsci/terminal.h"
+#include "common/base/text.h"
+#include "common/daemon/command_line.h"
+#include "common/daemon/log.h"
+#include "common/params/encoding.h"
+#include "common/params/secrets.h"
+#include "common/params/splitter.h"
+
+namespace redogate::admin {
+namespace {
+
+constexpr std::size_t kLongestLine = 64 * kKiB;
+constexpr int kDeepestObey = 8;
+
+void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
+void print_error(const Error& error) {
+  std::cerr << fmt::format("ERROR RG-{}  {}\n", static_cast<int>(error.code()), printable(error.what()));
+}
+
+std::string user_name() {
+  const passwd* entry = ::getpwuid(::getuid());
+  const std::string name = entry != nullptr ? entry->pw_name : std::to_string(::getuid());
+  const char* behind_sudo = std::getenv("SUDO_USER");
+  return behind_sudo != nullptr ? fmt::format("{} as {}", behind_sudo, name) : name;
+}
+
+// What follows SH is the shell's, with its own quotes and hyphens.
+params::Statement statement_of(std::string_view line, bool& confirmed) {
+  if (line.size() > kLongestLine) throw mistake(fmt::format("a command is longer than the limit of {} bytes", kLongestLine));
+  const std::vector<std::string_view> words = words_of(line.substr(0, 8));
+  if (!words.empty() && line.starts_with(words.front()) && long_form(words.front()) == "SH") {
+    return {"", std::string{line}, std::vector<params::Place>(line.size() + 1)};
+  }
+  params::Statement statement = params::command_statement(line);
+  confirmed = statement.text.ends_with('!') && params::without_passwords(statement.text).ends_with('!');
+  if (confirmed) statement.text.pop_back();
+  return statement;
+}
+
+class Shell final : public Operator {
+ public:
+  Shell(const Home& home, bool json) : session_{home, *this, json} {}
+
+  // These three are false if a command failed.
+  bool run_all(const std::vector<std::string>& lines) {
+    return std::ranges::all_of(lines, [&](const std::string& line) { return session_.finished || run(line); });
+  }
+
+  bool run_input() {
+    std::string line(kLongestLine + 2, '\0');
+    while (!session_.finished && std::cin.getline(line.data(), static_cast<std::streamsize>(line.size())).gcount() > 0) {
+      if (!run(params::to_plain_text(line.c_str()))) return false;
+    }
+    return true;
+  }
+
+  bool converse() {
+    Terminal& terminal = terminal_.emplace(session_.home);
+    history_ = terminal.earlier_lines();
+    print(fmt::format("Redogate {} command interpreter, in {}\nHELP lists the commands; Tab completes them; EXIT leaves.\n\n",
+                      product_version(), printable(session_.home.root().string())));
+    for (int number = 1; !session_.finished;) {
+      const auto line = terminal.read_line(fmt::format("RGSCI {}> ", number));
+      if (!line) break;
+      if (trim(*line).empty()) continue;
+      terminal.remember(params::without_passwords(trim(*line)));
+      run(*line);
+      ++number;
+    }
+    return true;
+  }
+
+  bool is_at_terminal() const override { return Terminal::is_present(); }
+  std::string ask(const std::string& prompt, bool secret) override { return Terminal::read_reply(prompt, secret); }
+  const std::vector<std::string>& history() const override { return history_; }
+
+  void warn(const std::string& text) override {
+    log_warning(Code::kCommand, text);
+    warnings_.push_back(text);
+    if (!session_.json) print(fmt::format("WARNING  {}\n", printable(text)));
+  }
+
+  void obey(const Path& file) override {
+    if (obey_depth_ == kDeepestObey) throw mistake(fmt::format("OBEY files are nested more than the limit of {} deep", kDeepestObey));
+    if (!std::filesystem::is_regular_file(file)) throw mistake(fmt::format("there is no file {}", file.string()));
+    std::istringstream lines{params::to_plain_text(session_.home.files().read_whole(file, params::kLargestFileBytes).value_or(""))};
+    ++obey_depth_;
+    int number = 0;
+    bool good = true;
+    for (std::string line; good && !session_.finished && std::getline(lines, line); ++number) good = run(line);
+    --obey_depth_;
+    if (!good) throw mistake(fmt::format("{}:{}: this command failed, so the rest of the file was not run", file.string(), number));
+  }
+
+ private:
+  bool run(std::string_view line) {
+    line = trim(line);
+    if (line.empty() || line.starts_with("--")) return true;
+    const std::string shown = params::without_passwords(line.substr(0, kLongestLine));
+    if (obey_depth_ == 0) history_.push_back(shown);
+    open_event_log_once();
+    log_info(Code::kCommandGiven, "command: " + shown);
+    reap_ended_processes();
+    warnings_.clear();
+
+    params::Statement statement{""};
+    params::Scanner in{statement};
+    Call call{session_, in, false};
+    std::string_view name;
+    try {
+      statement = statement_of(line, call.confirmed);
+      const Command& command = take_command(in);
+      name = command.words;
+      if (command.run == nullptr) throw mistake(fmt::format("{} is not built yet", name));
+      command.run(call);
+    } catch (const Error& error) {
+      call.failures.push_back(error);
+    } catch (const std::exception& unexpected) {
+      call.failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
+    }
+    report(name, call);
+    return call.failures.empty();
+  }
+
+  void report(std::string_view name, Call& call) {
+    Answer& answer = call.answer;
+    if (!session_.json) {
+      print(answer.text());
+    } else if (!call.printed_itself) {
+      answer.set("command", name).set("ok", call.failures.empty()).begin_list("warnings").begin_list("errors");
+      for (const std::string& warning : warnings_) answer.add_value("warnings", warning);
+      for (const Error& error : call.failures) {
+        answer.add("errors", Answer{}.set("code", fmt::format("RG-{}", static_cast<int>(error.code()))).set("message", error.what()));
+      }
+      print(answer.json() + '\n');
+    }
+    std::fflush(stdout);
+    for (const Error& error : call.failures) {
+      print_error(error);
+      log_warning(error.code(), fmt::format("the command failed: {}", error.what()));
+    }
+  }
+
+  // A folder that is no home gets no event log, and a user who may only read can still look.
+  void open_event_log_once() {
+    if (logging_) return;
+    silence_standard_error();
+    try {
+      if (!std::filesystem::is_directory(session_.home.root() / "dirprm")) return;
+      configure_log(session_.home);
+      open_event_log(session_.home, fmt::format("RGSCI ({})", user_name()));
+      logging_ = true;
+    } catch (const std::exception&) {
+      logging_ = true;
+    }
+  }
+
+  Session session_;
+  std::optional<Terminal> terminal_;
+  std::vector<std::string> history_;
+  std::vector<std::string> warnings_;
+  int obey_depth_ = 0;
+  bool logging_ = false;
+};
+
+// The process list shows the arguments for as long as they stay as they were given.
+bool blank_passwords(std::span<char*> arguments) {
+  bool any = false;
+  for (char* argument : arguments.subspan(1)) {
+    if (params::without_passwords(argument) == argument) continue;
+    std::memset(argument, '*', std::strlen(argument));
+    any = true;
+  }
+  return any;
+}
+
+}  // namespace
+
+int run_shell(std::span<char*> arguments) {
+  ::umask(::umask(0) | S_IRWXO);
+  try {
+    const auto options = parse_shell_options(arguments);
+    if (!options) return 0;
+    if (blank_passwords(arguments)) {
+      std::cerr << "WARNING  a password in an argument is briefly visible to other users: give such a command on standard input\n";
+    }
+    Shell shell{Home::locate(options->home), options->json};
+    const bool good = !options->commands.empty() ? shell.run_all(options->commands) : Terminal::is_present() ? shell.converse() : shell.run_input();
+    return good && std::ferror(stdout) == 0 ? 0 : kExitFailure;
+  } catch (const Error& error) {
+    print_error(error);
+    return kExitUsage;
+  }
+}
+
+}  // namespace redogate::admin
