@@ -1,4 +1,27 @@
 add_library(redogate_admin STATIC
+  commands/call.cpp
+  commands/credential_commands.cpp
+  commands/database_commands.cpp
+  commands/dump_command.cpp
+  commands/file_commands.cpp
+  commands/info_commands.cpp
+  commands/run_commands.cpp
+  commands/selection.cpp
+  commands/setup_commands.cpp
+  commands/stats_command.cpp
+  groups/group_view.cpp
+  groups/processes.cpp
+  manager/group_reports.cpp
+  manager/manager.cpp
+  manager/metrics.cpp
+  manager/metrics_server.cpp
+  manager/purge.cpp
+  manager/restarter.cpp
+  rgsci/command_table.cpp
+  rgsci/completion.cpp
+  rgsci/help.cpp
+  rgsci/shell.cpp
+  rgsci/terminal.cpp
 )
 target_link_libraries(redogate_admin
   PUBLIC redogate_common

@@ -11,6 +11,7 @@
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
 #include "common/daemon/ready_settings.h"
+#include "common/daemon/site_settings.h"
 #include "common/daemon/supervisor.h"
 #include "common/params/secrets.h"
 

@@ -15,15 +15,19 @@ postgres::Connection connect_to_source(const postgres::Login& login, std::string
   return connection;
 }
 
+std::uint64_t ask_system_id(postgres::Connection& connection) {
+  return static_cast<std::uint64_t>(connection.query("SELECT system_identifier FROM pg_control_system()").integer(0, 0));
+}
+
 SourceIdentity identify_source(postgres::Connection& connection) {
   const postgres::Result found = connection.query(
-      "SELECT system_identifier, (SELECT setting FROM pg_settings WHERE name = 'wal_segment_size'), oid, "
-      "dattablespace, datname FROM pg_control_system(), pg_database WHERE datname = current_database()");
-  return {.system_id = static_cast<std::uint64_t>(found.integer(0, 0)),
+      "SELECT (SELECT setting FROM pg_settings WHERE name = 'wal_segment_size'), oid, dattablespace, datname "
+      "FROM pg_database WHERE datname = current_database()");
+  return {.system_id = ask_system_id(connection),
           .major_version = connection.server_version() / 10000,
-          .segment_bytes = static_cast<std::uint64_t>(found.integer(0, 1)),
-          .database = {static_cast<Oid>(found.integer(0, 2)), static_cast<Oid>(found.integer(0, 3))},
-          .database_name = found.text(0, 4)};
+          .segment_bytes = static_cast<std::uint64_t>(found.integer(0, 0)),
+          .database = {static_cast<Oid>(found.integer(0, 1)), static_cast<Oid>(found.integer(0, 2))},
+          .database_name = found.text(0, 3)};
 }
 
 void check_same_cluster(std::uint64_t system_id, const SourceIdentity& expected, std::string_view server) {
@@ -58,13 +62,13 @@ SourceServer::SourceServer(postgres::Login login, std::string application, const
 postgres::Connection& SourceServer::connection() {
   if (is_connected()) return *connection_;
   postgres::Connection fresh = connect_to_source(login_, application_, &stop_);
-  const SourceIdentity found = identify_source(fresh);
-  check_same_cluster(found.system_id, identity_, fresh.description());
-  if (found.database.oid != identity_.database.oid) {
+  if (checks_cluster_) check_same_cluster(ask_system_id(fresh), identity_, fresh.description());
+  const std::int64_t database = fresh.query("SELECT oid FROM pg_database WHERE datname = current_database()").integer(0, 0);
+  if (database != identity_.database.oid) {
     throw Error{
         Code::kOtherCluster,
         fmt::format("{} is not the database that this extract was added to: its OID is {}, and that of {} was {}",
-                    fresh.description(), found.database.oid, identity_.database_name, identity_.database.oid),
+                    fresh.description(), database, identity_.database_name, identity_.database.oid),
         "Mend SOURCEDB. If the database was created anew, add the extract again."};
   }
   if (fresh.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {

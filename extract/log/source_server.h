@@ -11,6 +11,7 @@ namespace redogate::extract {
 // A connection with the settings that our queries rely on, whatever the role's own are.
 postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop);
 
+std::uint64_t ask_system_id(postgres::Connection& connection);
 SourceIdentity identify_source(postgres::Connection& connection);
 void check_same_cluster(std::uint64_t system_id, const SourceIdentity& expected, std::string_view server);
 
@@ -26,6 +27,8 @@ class SourceServer {
   bool is_connected() const { return connection_ && connection_->is_open(); }
   std::uint64_t connections_made() const { return connections_made_; }
   postgres::Connection connect_for_replication() const;
+  // For a caller that learns the cluster's id from the replication protocol. In SQL the server reads it from a file.
+  void leave_cluster_check_to_caller() { checks_cluster_ = false; }
 
  private:
   postgres::Login login_;
@@ -34,6 +37,7 @@ class SourceServer {
   const Signal& stop_;
   std::optional<postgres::Connection> connection_;
   std::uint64_t connections_made_ = 0;
+  bool checks_cluster_ = true;
 };
 
 }  // namespace redogate::extract

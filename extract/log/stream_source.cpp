@@ -19,7 +19,9 @@ StreamSource::StreamSource(FileSystem& files, SourceServer& server, const Source
       identity_{identity},
       first_timeline_{first_timeline},
       archive_{files, identity, {}, std::move(archives)},
-      history_{first_timeline} {}
+      history_{first_timeline} {
+  server_.leave_cluster_check_to_caller();
+}
 
 void StreamSource::connect() {
   streamed_timeline_ = 0;

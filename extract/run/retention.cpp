@@ -46,7 +46,7 @@ postgres::Result change_slot(postgres::Connection& connection, const std::string
 postgres::Connection connect_to_own_source(const Home& home, const Settings& settings) {
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
   if (const Path file = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(file)) {
-    check_same_cluster(identify_source(connection).system_id, read_checkpoint(home.files(), file).source,
+    check_same_cluster(ask_system_id(connection), read_checkpoint(home.files(), file).source,
                        connection.description());
   }
   return connection;
