@@ -7,7 +7,8 @@ namespace redogate::admin {
 
 void Call::confirm(const std::string& question, std::string_view how_else) const {
   if (confirmed) return;
-  if (!session.user.is_at_terminal()) throw mistake("this needs confirmation: " + question, std::string{how_else} + " to confirm it.");
+  if (!session.user.is_at_terminal())
+    throw mistake("this needs confirmation: " + question, std::string{how_else} + " to confirm it.");
   const std::string reply = to_lower(trim(session.user.ask(question + " (y/n) ", false)));
   if (reply != "y" && reply != "yes") throw mistake("not confirmed, so nothing was done");
 }

@@ -40,10 +40,13 @@ struct Call {
   std::function<void(const std::string&)> warner() const {
     return [this](const std::string& text) { session.user.warn(text); };
   }
-  void confirm(const std::string& question, std::string_view how_else = "End the command with !") const;  // Throws unless yes.
-  void record(const std::string& what_was_done);  // In the answer and the event log.
+  void confirm(const std::string& question,
+               std::string_view how_else = "End the command with !") const;  // Throws unless yes.
+  void record(const std::string& what_was_done);                             // In the answer and the event log.
 };
 
-inline Error mistake(std::string_view cause, std::string_view next_step = "") { return {Code::kCommand, cause, next_step}; }
+inline Error mistake(std::string_view cause, std::string_view next_step = "") {
+  return {Code::kCommand, cause, next_step};
+}
 
 }  // namespace redogate::admin

@@ -54,7 +54,8 @@ void add_credential_store(Call& call) {
   CredentialStore store{call.home()};
   if (store.exists()) throw mistake(fmt::format("credential store {} exists already", store.file().string()));
   store.create();
-  call.answer.say(fmt::format("Credential store created in {}, with its key in {}.", store.file().string(), store.key_file().string()));
+  call.answer.say(fmt::format("Credential store created in {}, with its key in {}.", store.file().string(),
+                              store.key_file().string()));
   call.answer.set("file", store.file().string()).set("key_file", store.key_file().string());
 }
 
@@ -64,18 +65,22 @@ void alter_credential_store(Call& call) {
   if (!add && !remove && !call.in.accept("REPLACE")) throw call.in.unexpected("ADD, REPLACE or DELETE");
   Named named = take_credential(call.in);
   if (!remove && !named.has_password) {
-    if (!call.session.user.is_at_terminal()) throw mistake("the user needs a PASSWORD, and there is no terminal to ask for it");
+    if (!call.session.user.is_at_terminal())
+      throw mistake("the user needs a PASSWORD, and there is no terminal to ask for it");
     named.credential.password = call.session.user.ask("Password: ", true);
   }
   const GroupLock lock = lock_store(call.home());
   CredentialStore store{call.home()};
   CredentialStore::Entries entries = store.read();
   const std::size_t removed = std::erase_if(entries, [&](const auto& entry) {
-    return entry.first == named.alias ||
-           (remove && !named.has_alias && entry.first.domain == named.alias.domain && entry.second.user == named.credential.user);
+    return entry.first == named.alias || (remove && !named.has_alias && entry.first.domain == named.alias.domain &&
+                                          entry.second.user == named.credential.user);
   });
-  if (add && removed > 0) throw mistake(fmt::format("alias {} exists already", named.alias.name), "Use REPLACE USER to change it.");
-  if (!add && removed == 0) throw mistake(fmt::format("there is no alias {} in domain {}", named.alias.name, named.alias.domain), "See INFO CREDENTIALSTORE.");
+  if (add && removed > 0)
+    throw mistake(fmt::format("alias {} exists already", named.alias.name), "Use REPLACE USER to change it.");
+  if (!add && removed == 0)
+    throw mistake(fmt::format("there is no alias {} in domain {}", named.alias.name, named.alias.domain),
+                  "See INFO CREDENTIALSTORE.");
   if (!remove) entries[named.alias] = named.credential;
   store.write(entries);
   call.answer.say("Credential store altered.").set("alias", named.alias.name).set("domain", named.alias.domain);
@@ -89,7 +94,11 @@ void info_credential_store(Call& call) {
   call.answer.say(fmt::format("Reading from credential store {}:", store.file().string())).begin_list("credentials");
   for (const auto& [alias, credential] : entries) {
     if (!domain.empty() && alias.domain != domain) continue;
-    call.answer.add("credentials", Answer{}.say("").field("Domain:", "domain", alias.domain).field("Alias:", "alias", alias.name).field("Userid:", "user", credential.user));
+    call.answer.add("credentials", Answer{}
+                                       .say("")
+                                       .field("Domain:", "domain", alias.domain)
+                                       .field("Alias:", "alias", alias.name)
+                                       .field("Userid:", "user", credential.user));
   }
 }
 

@@ -26,7 +26,10 @@ struct LoggedTable {
   bool has_primary_key;
   bool has_identity_index;
 
-  bool is_logged() const { return identity == "FULL" || (identity == "DEFAULT" ? has_primary_key : identity != "NOTHING" && has_identity_index); }
+  bool is_logged() const {
+    return identity == "FULL" ||
+           (identity == "DEFAULT" ? has_primary_key : identity != "NOTHING" && has_identity_index);
+  }
 };
 
 postgres::Connection connect(const Call& call) {
@@ -42,9 +45,15 @@ std::vector<LoggedTable> find_tables(postgres::Connection& connection, const Tab
   const postgres::Result found = connection.query(kTablesQuery);
   for (int row = 0; row < found.rows(); ++row) {
     const TableName name{found.text(row, 0), found.text(row, 1)};
-    if (!pattern.matches({found.text(row, 5), found.text(row, 6)}) || (!tables.empty() && tables.back().name == name)) continue;
+    if (!pattern.matches({found.text(row, 5), found.text(row, 6)}) || (!tables.empty() && tables.back().name == name))
+      continue;
     const Bytes code = found.value(row, 2);
-    tables.push_back({name, code == "d" ? "DEFAULT" : code == "f" ? "FULL" : code == "i" ? "USING INDEX" : "NOTHING", found.boolean(row, 3), found.boolean(row, 4)});
+    tables.push_back({name,
+                      code == "d"   ? "DEFAULT"
+                      : code == "f" ? "FULL"
+                      : code == "i" ? "USING INDEX"
+                                    : "NOTHING",
+                      found.boolean(row, 3), found.boolean(row, 4)});
   }
   if (tables.empty()) throw mistake(fmt::format("no table matches {} in {}", pattern.text(), connection.description()));
   return tables;
@@ -65,11 +74,14 @@ void db_login(Call& call) {
   params::Scanner& in = call.in;
   do {
     if (in.accept("SOURCEDB") || in.accept("TARGETDB")) {
-      if (!to_upper(in.peek_keyword()).starts_with("USERID")) database.login.database = in.word("a connection string or a database's name");
+      if (!to_upper(in.peek_keyword()).starts_with("USERID"))
+        database.login.database = in.word("a connection string or a database's name");
     } else if (in.accept("USERID")) {
       database.login.user = in.word("a user");
     } else if (in.accept("PASSWORD")) {
-      database.login.password = in.at_end() && call.session.user.is_at_terminal() ? call.session.user.ask("Password: ", true) : in.word("a password");
+      database.login.password = in.at_end() && call.session.user.is_at_terminal()
+                                    ? call.session.user.ask("Password: ", true)
+                                    : in.word("a password");
     } else if (in.accept("USERIDALIAS")) {
       database.alias = {to_lower(in.word("an alias"))};
       if (in.accept("DOMAIN")) database.alias->domain = to_lower(in.word("a domain"));
@@ -77,7 +89,8 @@ void db_login(Call& call) {
       throw in.unexpected("SOURCEDB, USERID, PASSWORD or USERIDALIAS");
     }
   } while (!in.at_end());
-  if (database.login.database.starts_with(kSqlitePrefix)) throw mistake("DBLOGIN is for PostgreSQL; a SQLite target needs no preparation");
+  if (database.login.database.starts_with(kSqlitePrefix))
+    throw mistake("DBLOGIN is for PostgreSQL; a SQLite target needs no preparation");
   const postgres::Login login = resolve_login(call.home(), database);
   const std::string description = postgres::Connection{login, "rgsci"}.description();
   call.session.login = login;
@@ -95,12 +108,15 @@ void add_checkpoint_table(Call& call) {
   call.in.expect_end();
   postgres::Connection connection = connect(call);
   const bool created = replicat::add_checkpoint_table(connection, table);
-  call.answer.say(fmt::format(fmt::runtime(created ? "Successfully created checkpoint table {}." : "Table {} exists already."), to_string(table)));
+  call.answer.say(
+      fmt::format(fmt::runtime(created ? "Successfully created checkpoint table {}." : "Table {} exists already."),
+                  to_string(table)));
   call.answer.set("table", to_string(table)).set("created", created);
 }
 
 void table_logging(Call& call, LoggingAction action, bool whole_schema) {
-  const TablePattern pattern = whole_schema ? TablePattern{call.in.name_part(), NamePattern{"*"}} : call.in.source_table();
+  const TablePattern pattern =
+      whole_schema ? TablePattern{call.in.name_part(), NamePattern{"*"}} : call.in.source_table();
   const bool all_columns = action != LoggingAction::kInfo && call.in.accept("ALLCOLS");
   call.in.expect_end();
   postgres::Connection connection = connect(call);
@@ -108,7 +124,8 @@ void table_logging(Call& call, LoggingAction action, bool whole_schema) {
   for (LoggedTable& table : find_tables(connection, pattern)) {
     try {
       if (const std::string wanted = wanted_identity(table, action, all_columns); wanted != table.identity) {
-        connection.execute(fmt::format("ALTER TABLE {}.{} REPLICA IDENTITY {}", enclose(table.name.schema, '"'), enclose(table.name.table, '"'), wanted));
+        connection.execute(fmt::format("ALTER TABLE {}.{} REPLICA IDENTITY {}", enclose(table.name.schema, '"'),
+                                       enclose(table.name.table, '"'), wanted));
         table.identity = wanted;
       }
     } catch (const postgres::SqlError& error) {
@@ -116,10 +133,16 @@ void table_logging(Call& call, LoggingAction action, bool whole_schema) {
                                       "Log in as the table's owner, at a time when no long transaction uses it."));
       continue;
     }
-    const std::string_view logged = !table.is_logged() ? "no columns" : table.identity == "FULL" ? "all columns" : "the key";
-    call.answer.add("tables", Answer{}.say(fmt::format("Logging of old rows is {} for table {}: REPLICA IDENTITY {}, {}.", table.is_logged() ? "enabled" : "disabled",
-                                                       to_string(table.name), table.identity, logged))
-                                  .set("table", to_string(table.name)).set("replica_identity", table.identity).set("enabled", table.is_logged()));
+    const std::string_view logged = !table.is_logged()         ? "no columns"
+                                    : table.identity == "FULL" ? "all columns"
+                                                               : "the key";
+    call.answer.add("tables", Answer{}
+                                  .say(fmt::format("Logging of old rows is {} for table {}: REPLICA IDENTITY {}, {}.",
+                                                   table.is_logged() ? "enabled" : "disabled", to_string(table.name),
+                                                   table.identity, logged))
+                                  .set("table", to_string(table.name))
+                                  .set("replica_identity", table.identity)
+                                  .set("enabled", table.is_logged()));
   }
 }
 

@@ -41,8 +41,8 @@ std::string as_json(const trail::Reader& reader) {
       R"({{"op":"{}","database":{},"schema":{},"table":{},"xid":{},"scn":"{}","timeline":{},"commit_time":"{}","tag":{},"seqno":{},"rba":{},"old":)",
       to_string(change.operation), Datum{reader.identity().database}.json, Datum{change.table->name.schema}.json,
       Datum{change.table->name.table}.json, transaction.xid, to_string(transaction.csn.lsn), transaction.csn.timeline,
-      utc_text(transaction.commit_time), transaction.tag.empty() ? "null" : Datum{transaction.tag}.json, reader.position().sequence,
-      reader.position().offset);
+      utc_text(transaction.commit_time), transaction.tag.empty() ? "null" : Datum{transaction.tag}.json,
+      reader.position().sequence, reader.position().offset);
   append_image(*change.table, change.old_image, line);
   append_image(*change.table, change.new_image, line += R"(,"new":)");
   return line += '}';
@@ -74,7 +74,8 @@ void dump_trail(Call& call) {
   FileSystem& files = call.home().files();
   const Path trail = call.home().resolve(name);
   if (trail::list_files(files, trail).empty()) {
-    throw Error{Code::kTrailMissing, fmt::format("trail {} has no files", trail.string()), "INFO EXTTRAIL * lists the trails."};
+    throw Error{Code::kTrailMissing, fmt::format("trail {} has no files", trail.string()),
+                "INFO EXTTRAIL * lists the trails."};
   }
   call.printed_itself = true;
   // Only up to the last whole transaction as it is now, so that it ends however fast the trail grows.
@@ -84,7 +85,8 @@ void dump_trail(Call& call) {
     if (event != Event::kChange && (json || event != Event::kBegin)) continue;
     try {
       const std::string line = (json ? as_json(reader) : as_text(reader, event, name)) + '\n';
-      if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size()) throw_system_error(errno, "write to", "standard output");
+      if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size())
+        throw_system_error(errno, "write to", "standard output");
     } catch (const Malformed& malformed) {
       throw trail::damage(trail, reader.position(), malformed.what());
     }

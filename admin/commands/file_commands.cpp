@@ -22,23 +22,29 @@ constexpr std::uintmax_t kMostShownBytes = 16 * kMiB;
 std::string take_name(Call& call) {
   if (call.in.accept("MANAGER")) return std::string{kManagerName};
   params::Scanner ahead{call.in};
-  const bool has_type = (ahead.accept("EXTRACT") || ahead.accept("EXT") || ahead.accept("REPLICAT") || ahead.accept("REP")) && !ahead.at_end();
+  const bool has_type =
+      (ahead.accept("EXTRACT") || ahead.accept("EXT") || ahead.accept("REPLICAT") || ahead.accept("REP")) &&
+      !ahead.at_end();
   if (has_type) call.in.word("a type");
   const std::string name = to_lower(call.in.word("a group's name"));
   call.in.expect_end();
   if (name == "./globals") return "globals";
   // The names of aged reports are one character longer than a group's may be.
-  if (!params::normal_group_name(name) && !(is_digit(name.back()) && params::normal_group_name(name.substr(0, name.size() - 1)))) {
+  if (!params::normal_group_name(name) &&
+      !(is_digit(name.back()) && params::normal_group_name(name.substr(0, name.size() - 1)))) {
     throw mistake(fmt::format("{} is not allowed: {}", name, params::kGroupNameRule));
   }
   return name;
 }
 
-Path parameter_file(const Home& home, const std::string& name) { return name == "globals" ? home.root() / "GLOBALS" : home.parameter_file(name); }
+Path parameter_file(const Home& home, const std::string& name) {
+  return name == "globals" ? home.root() / "GLOBALS" : home.parameter_file(name);
+}
 
 void show_line(Call& call, std::string line) {
   call.answer.add_value("lines", line);
-  for (std::size_t tab = line.find('\t'); tab != std::string::npos; tab = line.find('\t', tab)) line.replace(tab, 1, 8 - tab % 8, ' ');
+  for (std::size_t tab = line.find('\t'); tab != std::string::npos; tab = line.find('\t', tab))
+    line.replace(tab, 1, 8 - tab % 8, ' ');
   call.answer.say(line);
 }
 
@@ -58,12 +64,14 @@ void show_log(Call& call, const Path& path, std::string_view if_missing) {
 int run_script(const Call& call, std::string script, std::string argument) {
   std::string shell = "sh";
   std::string option = "-c";
-  const std::array<char*, 6> arguments{shell.data(), option.data(), script.data(), shell.data(), argument.data(), nullptr};
+  const std::array<char*, 6> arguments{shell.data(), option.data(),   script.data(),
+                                       shell.data(), argument.data(), nullptr};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, call.home().root().c_str());
   // It must neither eat the commands that follow, nor mix its output with JSON.
-  if (!call.session.user.is_at_terminal()) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!call.session.user.is_at_terminal())
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   if (call.session.json) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   pid_t process = 0;
   const int failure = posix_spawn(&process, "/bin/sh", &actions, nullptr, arguments.data(), environ);
@@ -80,8 +88,11 @@ void edit_params(Call& call) {
   const std::string name = take_name(call);
   const Path path = parameter_file(call.home(), name);
   const bool has_editor = std::getenv("VISUAL") != nullptr || std::getenv("EDITOR") != nullptr;
-  if (!call.session.user.is_at_terminal() && !has_editor) throw mistake("EDIT PARAMS needs a terminal, or the variable EDITOR");
-  if (const int status = run_script(call, R"(umask 027; ${VISUAL:-${EDITOR:-$(command -v editor || echo vi)}} "$1")", path); status != 0) {
+  if (!call.session.user.is_at_terminal() && !has_editor)
+    throw mistake("EDIT PARAMS needs a terminal, or the variable EDITOR");
+  if (const int status =
+          run_script(call, R"(umask 027; ${VISUAL:-${EDITOR:-$(command -v editor || echo vi)}} "$1")", path);
+      status != 0) {
     throw mistake(fmt::format("the editor ended with status {}", status), "Name another in the variable EDITOR.");
   }
   call.answer.set("file", path.string());
@@ -97,13 +108,16 @@ void view_params(Call& call) {
   const std::string name = take_name(call);
   const Path path = parameter_file(call.home(), name);
   const auto content = call.home().files().read_whole(path, params::kLargestFileBytes);
-  if (!content) throw mistake(fmt::format("there is no {}", path.string()), fmt::format("Write it with EDIT PARAMS {}.", name));
+  if (!content)
+    throw mistake(fmt::format("there is no {}", path.string()), fmt::format("Write it with EDIT PARAMS {}.", name));
   call.answer.set("file", path.string()).begin_list("lines");
   std::istringstream lines{params::without_passwords(params::to_plain_text(*content))};
   for (std::string line; std::getline(lines, line);) show_line(call, line);
 }
 
-void view_report(Call& call) { show_log(call, call.home().report_file(take_name(call)), "A group has a report once it has been started."); }
+void view_report(Call& call) {
+  show_log(call, call.home().report_file(take_name(call)), "A group has a report once it has been started.");
+}
 
 void view_events(Call& call) {
   call.in.expect_end();

@@ -18,20 +18,29 @@ struct InfoOptions {
 
 void set_state(const GroupView& view, Answer& answer) {
   const Status& status = view.status;
-  answer.set("program", to_string(view.group.kind)).set("group", view.group.name).set("status", to_string(status.state));
+  answer.set("program", to_string(view.group.kind))
+      .set("group", view.group.name)
+      .set("status", to_string(status.state));
   answer.set("process", status.is_alive() ? Datum{status.process} : Datum{nullptr}).set("last_started", status.started);
-  answer.set("problem", status.problem.empty() ? Datum{nullptr} : Datum{status.problem}).set("under_systemd", status.under_systemd);
-  if (view.group.kind != GroupKind::kManager) answer.set("lag_seconds", view.lag).set("seconds_since_checkpoint", view.since_checkpoint);
+  answer.set("problem", status.problem.empty() ? Datum{nullptr} : Datum{status.problem})
+      .set("under_systemd", status.under_systemd);
+  if (view.group.kind != GroupKind::kManager)
+    answer.set("lag_seconds", view.lag).set("seconds_since_checkpoint", view.since_checkpoint);
 }
 
 // Rounded up, so that a group that is behind never shows zero.
 std::string format_lag(Duration lag) { return format_duration(std::chrono::ceil<std::chrono::seconds>(lag)); }
 
-std::string to_string(const extract::LogPlace& place) { return fmt::format("{}  LSN {}", place.segment, to_string(place.lsn)); }
+std::string to_string(const extract::LogPlace& place) {
+  return fmt::format("{}  LSN {}", place.segment, to_string(place.lsn));
+}
 
 Answer checkpoint_block(std::string_view title, const std::string& position, Timestamp time) {
   Answer block;
-  block.say("").say(fmt::format("  {}", title)).say("    Position:  " + position).say("    Timestamp: " + Datum{time}.text);
+  block.say("")
+      .say(fmt::format("  {}", title))
+      .say("    Position:  " + position)
+      .say("    Timestamp: " + Datum{time}.text);
   return block.set("time", time);
 }
 
@@ -42,14 +51,19 @@ Answer checkpoint_block(std::string_view title, const extract::LogPlace& place, 
 Answer trail_block(const extract::ExtractFacts& facts) {
   Answer block;
   block.say(fmt::format("  {:<40} {:>9} {:>12} {:>8}", "Trail Name", "Seqno", "RBA", "Max MB"));
-  block.say(fmt::format("  {:<40} {:>9} {:>12} {:>8}", facts.trail, facts.trail_end.sequence, facts.trail_end.offset, facts.trail_file_bytes / kMiB));
-  return block.set("name", facts.trail).set("seqno", facts.trail_end.sequence).set("rba", facts.trail_end.offset).set("max_mb", facts.trail_file_bytes / kMiB);
+  block.say(fmt::format("  {:<40} {:>9} {:>12} {:>8}", facts.trail, facts.trail_end.sequence, facts.trail_end.offset,
+                        facts.trail_file_bytes / kMiB));
+  return block.set("name", facts.trail)
+      .set("seqno", facts.trail_end.sequence)
+      .set("rba", facts.trail_end.offset)
+      .set("max_mb", facts.trail_file_bytes / kMiB);
 }
 
 void describe_extract(const Home& home, const GroupView& view, InfoOptions options, Answer& answer) {
   const extract::ExtractFacts facts = extract::inspect_extract(home, view.group.name);
   answer.show("Log Read Checkpoint", to_string(facts.current)).set("read_lsn", to_string(facts.current.lsn));
-  answer.show("Oldest Log Needed", to_string(facts.oldest_needed)).set("oldest_log_needed", facts.oldest_needed.segment);
+  answer.show("Oldest Log Needed", to_string(facts.oldest_needed))
+      .set("oldest_log_needed", facts.oldest_needed.segment);
   answer.set("oldest_lsn_needed", to_string(facts.oldest_needed.lsn));
   facts.slot ? answer.field("Retention Slot", "retention_slot", *facts.slot) : answer.set("retention_slot", nullptr);
   if (options.detail) {
@@ -58,54 +72,78 @@ void describe_extract(const Home& home, const GroupView& view, InfoOptions optio
   }
   if (!options.checkpoints) return;
   answer.say("").say("Current Checkpoint Detail:").say("").say("Read Checkpoint #1");
-  answer.nest("startup_checkpoint", checkpoint_block("Startup Checkpoint (starting position in the data source):", facts.startup, view.status.started));
-  answer.nest("recovery_checkpoint", checkpoint_block("Recovery Checkpoint (position of the oldest open transaction):", facts.recovery, facts.recovery_time));
-  answer.nest("current_checkpoint", checkpoint_block("Current Checkpoint (position of the last record read):", facts.current, facts.current_time));
+  answer.nest("startup_checkpoint", checkpoint_block("Startup Checkpoint (starting position in the data source):",
+                                                     facts.startup, view.status.started));
+  answer.nest("recovery_checkpoint", checkpoint_block("Recovery Checkpoint (position of the oldest open transaction):",
+                                                      facts.recovery, facts.recovery_time));
+  answer.nest(
+      "current_checkpoint",
+      checkpoint_block("Current Checkpoint (position of the last record read):", facts.current, facts.current_time));
   answer.set("br_checkpoint", nullptr);
   if (facts.bounded_recovery) {
-    answer.nest("br_checkpoint", checkpoint_block("BR Checkpoint (position of the saved transactions):", *facts.bounded_recovery, facts.bounded_recovery_time));
+    answer.nest("br_checkpoint", checkpoint_block("BR Checkpoint (position of the saved transactions):",
+                                                  *facts.bounded_recovery, facts.bounded_recovery_time));
   }
   if (facts.trail.empty()) return;
   answer.say("").say("Write Checkpoint #1");
-  answer.nest("write_checkpoint", checkpoint_block("Current Checkpoint (current write position):", trail::describe(facts.trail, facts.trail_end), facts.written)
-                                      .set("seqno", facts.trail_end.sequence).set("rba", facts.trail_end.offset));
+  answer.nest("write_checkpoint", checkpoint_block("Current Checkpoint (current write position):",
+                                                   trail::describe(facts.trail, facts.trail_end), facts.written)
+                                      .set("seqno", facts.trail_end.sequence)
+                                      .set("rba", facts.trail_end.offset));
 }
 
 void describe_replicat(const Home& home, const GroupView& view, InfoOptions options, Answer& answer) {
   const replicat::ReplicatFacts facts = replicat::inspect_replicat(home, view.group.name);
   answer.show("Log Read Checkpoint", "File " + trail::file_path(facts.trail, facts.position.sequence).string());
-  answer.show("", fmt::format("{}  RBA {}", facts.commit_time == Timestamp{} ? "First Record" : format_local_time(facts.commit_time), facts.position.offset));
+  answer.show("", fmt::format("{}  RBA {}",
+                              facts.commit_time == Timestamp{} ? "First Record" : format_local_time(facts.commit_time),
+                              facts.position.offset));
   answer.field("Last Applied CSN", "csn", facts.csn == Csn{} ? Datum{nullptr} : Datum{to_string(facts.csn.lsn)});
-  answer.set("trail", facts.trail).set("seqno", facts.position.sequence).set("rba", facts.position.offset).set("commit_time", facts.commit_time);
+  answer.set("trail", facts.trail)
+      .set("seqno", facts.position.sequence)
+      .set("rba", facts.position.offset)
+      .set("commit_time", facts.commit_time);
   if (options.detail) answer.field("Checkpoint Table", "checkpoint_table", to_string(facts.checkpoint_table));
   if (!options.checkpoints) return;
   const std::vector<Run>& runs = view.status.earlier_runs;
-  const std::string startup = runs.empty() || runs.front().position.empty() ? trail::describe(facts.trail, {}) : runs.front().position;
+  const std::string startup =
+      runs.empty() || runs.front().position.empty() ? trail::describe(facts.trail, {}) : runs.front().position;
   answer.say("").say("Current Checkpoint Detail:").say("").say("Read Checkpoint #1");
-  answer.nest("startup_checkpoint", checkpoint_block("Startup Checkpoint (starting position in the data source):", startup, view.status.started));
-  answer.nest("current_checkpoint", checkpoint_block("Current Checkpoint (position of the last record applied):", trail::describe(facts.trail, facts.position), facts.commit_time));
+  answer.nest(
+      "startup_checkpoint",
+      checkpoint_block("Startup Checkpoint (starting position in the data source):", startup, view.status.started));
+  answer.nest("current_checkpoint", checkpoint_block("Current Checkpoint (position of the last record applied):",
+                                                     trail::describe(facts.trail, facts.position), facts.commit_time));
 }
 
 void describe_runs_and_files(const Home& home, const GroupView& view, Answer& answer) {
   const Status& status = view.status;
   std::vector<Run> runs = status.earlier_runs;
-  if (status.started != Timestamp{}) runs.insert(runs.begin(), {status.started, std::max(status.started, status.reported), status.progress.position});
+  if (status.started != Timestamp{})
+    runs.insert(runs.begin(), {status.started, std::max(status.started, status.reported), status.progress.position});
   const auto row = [](const auto&... cells) { return fmt::format("  {:<50} {:<20} {}", cells...); };
   answer.say("").say(row("Extract Source", "Begin", "End")).begin_list("runs");
   for (const Run& run : runs) {
-    answer.add("runs", Answer{}.say(row(run.position, format_local_time(run.began), format_local_time(run.ended)))
-                           .set("source", run.position).set("begin", run.began).set("end", run.ended));
+    answer.add("runs", Answer{}
+                           .say(row(run.position, format_local_time(run.began), format_local_time(run.ended)))
+                           .set("source", run.position)
+                           .set("begin", run.began)
+                           .set("end", run.ended));
   }
   const std::string& name = view.group.name;
-  answer.say("").field("Current directory", "home", home.root().string()).field("Report file", "report_file", home.report_file(name).string());
+  answer.say("")
+      .field("Current directory", "home", home.root().string())
+      .field("Report file", "report_file", home.report_file(name).string());
   answer.field("Parameter file", "parameter_file", home.parameter_file(name).string());
   answer.field("Checkpoint file", "checkpoint_file", home.checkpoint_file(view.group).string());
-  answer.field("Process file", "process_file", home.status_file(name).string()).field("Error log", "event_log", home.event_log().string());
+  answer.field("Process file", "process_file", home.status_file(name).string())
+      .field("Error log", "event_log", home.event_log().string());
 }
 
 void describe_manager(const GroupView& view, Answer& answer) {
   set_state(view, answer);
-  answer.say(view.status.is_alive() ? fmt::format("Manager is running (process ID {}).", view.status.process) : "Manager is DOWN!");
+  answer.say(view.status.is_alive() ? fmt::format("Manager is running (process ID {}).", view.status.process)
+                                    : "Manager is DOWN!");
   if (!view.status.problem.empty()) answer.show("Problem", view.status.problem);
 }
 
@@ -114,10 +152,14 @@ void describe_group(const Home& home, const Group& group, InfoOptions options, A
   if (group.kind == GroupKind::kManager) return describe_manager(view, answer);
   const Status& status = view.status;
   set_state(view, answer);
-  const std::string started = status.started == Timestamp{} ? "Initialized" : "Last Started " + format_local_time(status.started).substr(0, 16);
-  answer.say("").say(fmt::format("{:<10} {:<9} {:<31} Status {}", to_string(group.kind), to_upper(group.name), started, to_string(status.state)));
-  answer.show("Checkpoint Lag", fmt::format("{} (updated {} ago)", format_lag(view.lag), format_duration(view.since_checkpoint)));
-  if (status.is_alive()) answer.show("Process ID", fmt::format("{}{}", status.process, status.under_systemd ? " (under systemd)" : ""));
+  const std::string started =
+      status.started == Timestamp{} ? "Initialized" : "Last Started " + format_local_time(status.started).substr(0, 16);
+  answer.say("").say(fmt::format("{:<10} {:<9} {:<31} Status {}", to_string(group.kind), to_upper(group.name), started,
+                                 to_string(status.state)));
+  answer.show("Checkpoint Lag",
+              fmt::format("{} (updated {} ago)", format_lag(view.lag), format_duration(view.since_checkpoint)));
+  if (status.is_alive())
+    answer.show("Process ID", fmt::format("{}{}", status.process, status.under_systemd ? " (under systemd)" : ""));
   if (!status.problem.empty()) answer.show(status.is_alive() ? "Waiting" : "Cause", status.problem);
   (group.kind == GroupKind::kExtract ? describe_extract : describe_replicat)(home, view, options, answer);
   if (options.detail) describe_runs_and_files(home, view, answer);
@@ -138,7 +180,9 @@ void print_oldest_log(Call& call, const Selection& selection) {
 
 void info_all(Call& call) {
   call.in.expect_end();
-  const auto row = [](const auto&... cells) { return std::string{trim(fmt::format("{:<11} {:<11} {:<11} {:<13} {}", cells...))}; };
+  const auto row = [](const auto&... cells) {
+    return std::string{trim(fmt::format("{:<11} {:<11} {:<11} {:<13} {}", cells...))};
+  };
   std::vector<Group> groups = call.home().groups();
   groups.insert(groups.begin(), {GroupKind::kManager, std::string{kManagerName}});
   call.answer.say(row("Program", "Status", "Group", "Lag at Chkpt", "Time Since Chkpt"));
@@ -147,7 +191,8 @@ void info_all(Call& call) {
     set_state(view, answer);
     answer.say(group.kind == GroupKind::kManager
                    ? row("MANAGER", to_string(view.status.state), "", "", "")
-                   : row(to_string(group.kind), to_string(view.status.state), to_upper(group.name), format_lag(view.lag), format_duration(view.since_checkpoint)));
+                   : row(to_string(group.kind), to_string(view.status.state), to_upper(group.name),
+                         format_lag(view.lag), format_duration(view.since_checkpoint)));
   });
 }
 
@@ -167,7 +212,8 @@ void info_groups(Call& call) {
       throw unknown_option(call, {"DETAIL", "SHOWCH", "OLDESTLOG"});
     }
   }
-  for_each_group(call, selection, [&](const Group& group, Answer& answer) { describe_group(call.home(), group, options, answer); });
+  for_each_group(call, selection,
+                 [&](const Group& group, Answer& answer) { describe_group(call.home(), group, options, answer); });
 }
 
 void info_trails(Call& call) {
@@ -201,17 +247,20 @@ void describe_lag(const Home& home, const Group& group, Answer& answer) {
   if (group.kind == GroupKind::kManager) throw mistake("the manager has no lag");
   set_state(view, answer);
   const bool at_end = view.lag == Duration{} && view.status.state == RunState::kRunning && view.status.problem.empty();
-  answer.say(to_string(group) + ':').say(fmt::format("Last record lag: {} seconds.", std::chrono::ceil<std::chrono::seconds>(view.lag).count()));
+  answer.say(to_string(group) + ':')
+      .say(fmt::format("Last record lag: {} seconds.", std::chrono::ceil<std::chrono::seconds>(view.lag).count()));
   answer.set("at_end", at_end);
   if (at_end) answer.say("At EOF, no more records to process.");
-  if (!view.status.is_alive()) throw mistake(fmt::format("{} is not running: it is {}", to_string(group), to_string(view.status.state)));
+  if (!view.status.is_alive())
+    throw mistake(fmt::format("{} is not running: it is {}", to_string(group), to_string(view.status.state)));
   if (!view.status.problem.empty()) answer.say("Waiting: " + view.status.problem);
 }
 
 void lag_of_groups(Call& call) {
   const Selection selection = take_groups(call);
   if (!call.in.at_end()) throw unknown_option(call, {});
-  for_each_group(call, selection, [&](const Group& group, Answer& answer) { describe_lag(call.home(), group, answer); });
+  for_each_group(call, selection,
+                 [&](const Group& group, Answer& answer) { describe_lag(call.home(), group, answer); });
 }
 
 }  // namespace redogate::admin

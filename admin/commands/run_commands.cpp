@@ -33,7 +33,9 @@ Lsn take_lsn(params::Scanner& in) {
   const std::string text = in.word("a CSN");
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (const auto lsn = error == std::errc{} && *end == '\0' ? Lsn{number} : parse_lsn(text); lsn && lsn->value < UINT64_MAX) return *lsn;
+  if (const auto lsn = error == std::errc{} && *end == '\0' ? Lsn{number} : parse_lsn(text);
+      lsn && lsn->value < UINT64_MAX)
+    return *lsn;
   throw mistake(fmt::format("{} is no CSN: give an LSN such as 0/1A01060, or a number", text));
 }
 
@@ -55,34 +57,44 @@ void reposition(Call& call, const Group& group, const Settings& settings, const 
   if (group.kind == GroupKind::kManager) throw mistake("the manager has no position");
   const GroupLock lock{call.home(), group};
   if (options.skip_transaction) {
-    if (group.kind != GroupKind::kReplicat) throw mistake("SKIPTRANSACTION is for a replicat", "For an extract see HELP SEND.");
+    if (group.kind != GroupKind::kReplicat)
+      throw mistake("SKIPTRANSACTION is for a replicat", "For an extract see HELP SEND.");
     return call.record(fmt::format("{} {}.", to_string(group), replicat::skip_next_transaction(call.home(), settings)));
   }
   const bool extract = group.kind == GroupKind::kExtract;
-  (extract ? extract::skip_ahead : replicat::set_start_filter)(call.home(), group.name, {.first_lsn = *options.first_lsn});
-  call.record(fmt::format("{} will skip the transactions with a CSN below {}.", to_string(group), to_string(*options.first_lsn)));
+  (extract ? extract::skip_ahead : replicat::set_start_filter)(call.home(), group.name,
+                                                               {.first_lsn = *options.first_lsn});
+  call.record(fmt::format("{} will skip the transactions with a CSN below {}.", to_string(group),
+                          to_string(*options.first_lsn)));
 }
 
 void start(Call& call, const Group& group, const StartOptions& options, Answer& answer) {
   const Home& home = call.home();
   const Status before = observe_status(home, group.name);
   if (before.is_alive() && !options.first_lsn && !options.skip_transaction) {
-    answer.say(fmt::format("{} is already running.", to_string(group))).set("status", to_string(before.state)).set("process", before.process);
+    answer.say(fmt::format("{} is already running.", to_string(group)))
+        .set("status", to_string(before.state))
+        .set("process", before.process);
     return;
   }
   read_site_settings(home);
   reposition(call, group, ReadySettings{home, group}, options);
   if (belongs_to_systemd(home, group, before)) {
-    call.session.user.warn(fmt::format("{} was run by systemd, which will not watch over this process; systemctl start {}{} would",
-                                       to_string(group), program_name(group.kind), group.kind == GroupKind::kManager ? "" : "@" + group.name));
+    call.session.user.warn(fmt::format(
+        "{} was run by systemd, which will not watch over this process; systemctl start {}{} would", to_string(group),
+        program_name(group.kind), group.kind == GroupKind::kManager ? "" : "@" + group.name));
   }
   const Status status = wait_for_start(home, group, launch(home, group));
   answer.set("status", to_string(status.state)).set("process", status.process);
-  if (status.state == RunState::kAbended) throw mistake(fmt::format("{} abended: {}", to_string(group), status.problem));
-  answer.say(status.state == RunState::kStopped ? fmt::format("{} has run and stopped; see VIEW REPORT {}.", to_string(group), group.name)
-             : status.state == RunState::kRunning ? fmt::format("{} started, as process {}.", to_string(group), status.process)
-                                                  : fmt::format("{} is starting, as process {}.", to_string(group), status.process));
-  if (!status.problem.empty()) call.session.user.warn(fmt::format("{} is waiting: {}", to_string(group), status.problem));
+  if (status.state == RunState::kAbended)
+    throw mistake(fmt::format("{} abended: {}", to_string(group), status.problem));
+  answer.say(status.state == RunState::kStopped
+                 ? fmt::format("{} has run and stopped; see VIEW REPORT {}.", to_string(group), group.name)
+             : status.state == RunState::kRunning
+                 ? fmt::format("{} started, as process {}.", to_string(group), status.process)
+                 : fmt::format("{} is starting, as process {}.", to_string(group), status.process));
+  if (!status.problem.empty())
+    call.session.user.warn(fmt::format("{} is waiting: {}", to_string(group), status.problem));
 }
 
 void end_groups(Call& call, const Selection& selection, Force force) {
@@ -94,8 +106,12 @@ void end_groups(Call& call, const Selection& selection, Force force) {
     if (was_running && force == Force::kNone && status.state == RunState::kAbended) {
       throw mistake(fmt::format("{} abended as it stopped: {}", to_string(group), status.problem));
     }
-    answer.say(fmt::format("{} {}.", to_string(group), !was_running ? "is already stopped" : force == Force::kAtOnce ? "killed" : "stopped"));
-    if (was_running && force == Force::kAtOnce && status.under_systemd) call.session.user.warn("systemd will restart it; use systemctl stop to keep it down");
+    answer.say(fmt::format("{} {}.", to_string(group),
+                           !was_running              ? "is already stopped"
+                           : force == Force::kAtOnce ? "killed"
+                                                     : "stopped"));
+    if (was_running && force == Force::kAtOnce && status.under_systemd)
+      call.session.user.warn("systemd will restart it; use systemctl stop to keep it down");
   });
 }
 
@@ -107,7 +123,8 @@ std::string confirmed_override(Call& call, const std::string& request) {
   if (!skip && !in.accept("FORCETRANS")) return request;
   const std::string xid = in.word("a transaction's xid");
   if (!in.at_end()) return request;
-  call.confirm(fmt::format("{} transaction {}? It goes on in the database, so the target can diverge.", skip ? "Skip" : "Force", xid),
+  call.confirm(fmt::format("{} transaction {}? It goes on in the database, so the target can diverge.",
+                           skip ? "Skip" : "Force", xid),
                "Add FORCE");
   return request + " FORCE";
 }
@@ -130,7 +147,8 @@ void send_to_groups(Call& call) {
   if (call.in.accept("FORCESTOP")) return end_groups(call, selection, Force::kAfterWait);
   if (call.in.at_end()) throw call.in.unexpected("a request, such as STATUS; see HELP SEND");
   const bool asks_lag = equal_ignoring_case(call.in.peek_keyword(), "GETLAG");
-  const Duration patience = equal_ignoring_case(call.in.peek_keyword(), "BR") ? kPatienceWithCheckpoints : kPatienceWithRequests;
+  const Duration patience =
+      equal_ignoring_case(call.in.peek_keyword(), "BR") ? kPatienceWithCheckpoints : kPatienceWithRequests;
   const std::string request = confirmed_override(call, std::string{call.in.take_rest()});
   for_each_group(call, selection, [&](const Group& group, Answer& answer) {
     if (asks_lag) return describe_lag(call.home(), group, answer);  // A group that is stuck could not answer.

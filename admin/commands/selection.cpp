@@ -16,7 +16,9 @@ Error no_such_group(const Home& home, const std::string& name, std::optional<Gro
     if (kind.value_or(group.kind) == group.kind) names.push_back(group.name);
   }
   const auto nearest = nearest_word(name, names);
-  return {Code::kUnknownGroup, fmt::format("{} {} does not exist in {}", kind ? to_string(*kind) : "group", to_upper(name), home.root().string()),
+  return {Code::kUnknownGroup,
+          fmt::format("{} {} does not exist in {}", kind ? to_string(*kind) : "group", to_upper(name),
+                      home.root().string()),
           nearest ? fmt::format("Did you mean {}?", *nearest) : "INFO ALL lists the groups."};
 }
 
@@ -47,7 +49,8 @@ Selection take_groups(Call& call) {
   Selection selection{call.home().groups(), pattern.name.has_wildcard()};
   std::erase_if(selection.groups, [&](const Group& group) { return !pattern.matches(group.kind, group.name); });
   if (!selection.groups.empty()) return selection;
-  if (selection.by_wildcard) throw Error{Code::kUnknownGroup, fmt::format("no group matches {}", name), "INFO ALL lists the groups."};
+  if (selection.by_wildcard)
+    throw Error{Code::kUnknownGroup, fmt::format("no group matches {}", name), "INFO ALL lists the groups."};
   throw no_such_group(call.home(), name, kind);
 }
 
@@ -68,16 +71,20 @@ void for_each_group(Call& call, const Selection& selection, const std::function<
     } catch (const Error& error) {
       answer.set("ok", false);
       const bool named = error.cause().find(to_string(group)) != std::string_view::npos || !selection.by_wildcard;
-      call.failures.push_back(named ? error : Error{error.code(), fmt::format("{}: {}", to_string(group), error.what()), ""});
+      call.failures.push_back(named ? error
+                                    : Error{error.code(), fmt::format("{}: {}", to_string(group), error.what()), ""});
     }
     call.answer.add("groups", answer);
   }
 }
 
 void refuse_manager(const Selection& selection) {
-  if (selection.groups.front().kind == GroupKind::kManager) throw mistake("this command is for extracts and replicats, not the manager");
+  if (selection.groups.front().kind == GroupKind::kManager)
+    throw mistake("this command is for extracts and replicats, not the manager");
 }
 
-Error unknown_option(Call& call, std::initializer_list<std::string_view> known) { return call.in.unknown("group or option", known); }
+Error unknown_option(Call& call, std::initializer_list<std::string_view> known) {
+  return call.in.unknown("group or option", known);
+}
 
 }  // namespace redogate::admin

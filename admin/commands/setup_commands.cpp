@@ -19,15 +19,19 @@ constexpr std::uint64_t kMostTrailMegabytes = 1 << 20;
 
 Group take_new_group(Call& call, GroupKind kind) {
   const std::string name = call.in.group_name();
-  if (name == kManagerName || name == "all" || name == "globals") throw mistake(fmt::format("{} is a word of rgsci's own, and cannot name a group", name));
+  if (name == kManagerName || name == "all" || name == "globals")
+    throw mistake(fmt::format("{} is a word of rgsci's own, and cannot name a group", name));
   if (const auto existing = call.home().find_group(name)) {
-    throw mistake(fmt::format("{} exists already", to_string(*existing)), fmt::format("Use another name, or DELETE {} first.", name));
+    throw mistake(fmt::format("{} exists already", to_string(*existing)),
+                  fmt::format("Use another name, or DELETE {} first.", name));
   }
   return {kind, name};
 }
 
 // Nothing for NOW.
-std::optional<Timestamp> take_begin(params::Scanner& in) { return in.accept("NOW") ? std::nullopt : std::optional{in.date_and_time("BEGIN")}; }
+std::optional<Timestamp> take_begin(params::Scanner& in) {
+  return in.accept("NOW") ? std::nullopt : std::optional{in.date_and_time("BEGIN")};
+}
 
 void remove_display_files(const Home& home, const std::string& group) {
   home.files().remove(home.status_file(group));
@@ -45,12 +49,14 @@ std::string alter_extract(Call& call, const Group& group, params::Scanner in) {
   in.expect_end();
   if (time) {
     extract::skip_ahead(call.home(), group.name, {.first_time = *time});
-    return fmt::format("transactions that commit before {} and are not in the trail yet will be skipped", format_local_time(*time));
+    return fmt::format("transactions that commit before {} and are not in the trail yet will be skipped",
+                       format_local_time(*time));
   }
   const Lsn reached = extract::inspect_extract(call.home(), group.name).current.lsn;
   const Lsn start = extract::begin_afresh(call.home(), ReadySettings{call.home(), group}, call.warner());
-  return fmt::format("capture begins again at LSN {}; whatever was committed since LSN {} is skipped, and the target will lack it",
-                     to_string(start), to_string(reached));
+  return fmt::format(
+      "capture begins again at LSN {}; whatever was committed since LSN {} is skipped, and the target will lack it",
+      to_string(start), to_string(reached));
 }
 
 std::string alter_replicat(Call& call, const Group& group, params::Scanner in) {
@@ -77,7 +83,8 @@ void change_registration(Call& call, std::string (*change)(const Home&, const Se
   if (!call.in.accept("LOGRETENTION")) {
     if (call.in.accept("DATABASE")) call.in.skip_rest();
     call.in.expect_end();
-    call.answer.say("There is nothing to register: the extract needs no object in the source. Only LOGRETENTION makes one.");
+    call.answer.say(
+        "There is nothing to register: the extract needs no object in the source. Only LOGRETENTION makes one.");
     return;
   }
   call.in.expect_end();
@@ -91,7 +98,8 @@ void create_subdirs(Call& call) {
   for (const Path& folder : call.home().subdirectories()) {
     const bool existed = std::filesystem::is_directory(folder);
     call.home().files().create_directories(folder);
-    call.answer.say(fmt::format("{}: {}", folder.string(), existed ? "exists already" : "created")).add_value("folders", folder.string());
+    call.answer.say(fmt::format("{}: {}", folder.string(), existed ? "exists already" : "created"))
+        .add_value("folders", folder.string());
   }
 }
 
@@ -106,13 +114,15 @@ void check_params(Call& call) {
     return;
   }
   const std::string group = name == "manager" ? std::string{kManagerName} : name;
-  if (!params::normal_group_name(group)) throw mistake(fmt::format("{} is not allowed: {}", group, params::kGroupNameRule));
+  if (!params::normal_group_name(group))
+    throw mistake(fmt::format("{} is not allowed: {}", group, params::kGroupNameRule));
   const auto added = home.find_group(group);
   const Settings settings = home.read_settings(group, added ? std::optional{added->kind} : std::nullopt);
   for (const std::string& warning : settings.warnings) call.session.user.warn(warning);
   for (const std::string& obstacle : settings.obstacles) call.session.user.warn(obstacle);
   call.answer.set("file", home.parameter_file(group).string()).set("can_start", settings.obstacles.empty());
-  call.answer.say(fmt::format("{} is valid{}.", home.parameter_file(group).string(), settings.obstacles.empty() ? "" : " as syntax, but the group cannot start with it"));
+  call.answer.say(fmt::format("{} is valid{}.", home.parameter_file(group).string(),
+                              settings.obstacles.empty() ? "" : " as syntax, but the group cannot start with it"));
 }
 
 void add_extract(Call& call) {
@@ -126,15 +136,19 @@ void add_extract(Call& call) {
   const auto time = take_begin(in);
   in.expect_end();
   if (time && *time < std::chrono::floor<std::chrono::seconds>(wall_clock())) {
-    throw mistake(fmt::format("the extract cannot begin at {}: its first dictionary is taken now, and earlier WAL cannot be decoded without one",
-                              format_local_time(*time)), "Use BEGIN NOW, or a time to come.");
+    throw mistake(fmt::format("the extract cannot begin at {}: its first dictionary is taken now, and earlier WAL "
+                              "cannot be decoded without one",
+                              format_local_time(*time)),
+                  "Use BEGIN NOW, or a time to come.");
   }
   const ReadySettings settings{call.home(), group};
   for (const std::string& warning : settings.warnings) call.session.user.warn(warning);
   const GroupLock lock{call.home(), group};
   remove_display_files(call.home(), group.name);
-  const Lsn start = extract::add_extract(call.home(), settings, {.first_time = time.value_or(Timestamp{})}, call.warner());
-  call.answer.say(fmt::format("EXTRACT added. It captures what commits after {}.", time ? format_local_time(*time) : "LSN " + to_string(start)));
+  const Lsn start =
+      extract::add_extract(call.home(), settings, {.first_time = time.value_or(Timestamp{})}, call.warner());
+  call.answer.say(fmt::format("EXTRACT added. It captures what commits after {}.",
+                              time ? format_local_time(*time) : "LSN " + to_string(start)));
   call.answer.set("group", group.name).set("lsn", to_string(start));
 }
 
@@ -153,7 +167,8 @@ void add_trail(Call& call) {
   }
   const std::string named = call.home().read_settings(group->name, group->kind).extract.trail;
   if (!named.empty() && call.home().resolve(named) != call.home().resolve(trail)) {
-    throw mistake(fmt::format("the parameters of {} name the trail {}, not {}", to_string(*group), named, trail), "Make the two agree.");
+    throw mistake(fmt::format("the parameters of {} name the trail {}, not {}", to_string(*group), named, trail),
+                  "Make the two agree.");
   }
   const GroupLock lock{call.home(), *group};
   extract::add_trail(call.home(), group->name, trail, megabytes * kMiB);
@@ -192,8 +207,9 @@ void add_replicat(Call& call) {
     } else if (in.accept("BEGIN")) {
       filter.first_time = take_begin(in).value_or(wall_clock());
     } else if (in.accept("NODBCHECKPOINT")) {
-      throw mistake("NODBCHECKPOINT is refused: only a checkpoint that commits with the data makes a restart exactly once",
-                    "Leave it out; the checkpoint table is created when it is needed.");
+      throw mistake(
+          "NODBCHECKPOINT is refused: only a checkpoint that commits with the data makes a restart exactly once",
+          "Leave it out; the checkpoint table is created when it is needed.");
     } else if (in.accept("SPECIALRUN") || in.accept("EXTFILE")) {
       throw mistake("an initial load, with SPECIALRUN or EXTFILE, is not built yet");
     } else {
@@ -220,10 +236,12 @@ void delete_groups(Call& call) {
   const Selection selection = take_groups(call);
   refuse_manager(selection);
   if (!call.in.at_end()) throw unknown_option(call, {});
-  if (selection.by_wildcard) call.confirm(fmt::format("Delete {} group(s), with their checkpoints?", selection.groups.size()));
+  if (selection.by_wildcard)
+    call.confirm(fmt::format("Delete {} group(s), with their checkpoints?", selection.groups.size()));
   for_each_group(call, selection, [&](const Group& group, Answer& answer) {
     const GroupLock lock{call.home(), group};
-    (group.kind == GroupKind::kExtract ? extract::delete_extract : replicat::delete_replicat)(call.home(), group.name, call.warner());
+    (group.kind == GroupKind::kExtract ? extract::delete_extract : replicat::delete_replicat)(call.home(), group.name,
+                                                                                              call.warner());
     remove_display_files(call.home(), group.name);
     answer.say(fmt::format("Deleted {}. Its trail and its parameters stay.", to_string(group)));
   });

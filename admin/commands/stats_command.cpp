@@ -74,15 +74,20 @@ Statistics current_statistics(const Home& home, const Group& group, bool reset) 
 
 Answer describe_period(Period period, Timestamp since, const Counts& counts, const StatsOptions& options) {
   Answer block;
-  block.say("").say(fmt::format("*** {} statistics since {} ***", kPeriodNames.at(static_cast<std::size_t>(period)), format_local_time(since)));
+  block.say("").say(fmt::format("*** {} statistics since {} ***", kPeriodNames.at(static_cast<std::size_t>(period)),
+                                format_local_time(since)));
   block.set("since", since);
-  const double scale = options.rate ? std::chrono::duration<double>{options.rate->second} / std::max(wall_clock() - since, Duration{1s}) : 1;
+  const double scale =
+      options.rate ? std::chrono::duration<double>{options.rate->second} / std::max(wall_clock() - since, Duration{1s})
+                   : 1;
   const auto line = [&](std::string_view name, std::uint64_t count, bool always) {
     std::string key{name};
     std::ranges::replace(key, ' ', '_');
     block.set(key, count);
-    const std::string label = options.rate ? fmt::format("Total {}/{}:", name, options.rate->first) : fmt::format("Total {}", name);
-    if (always || count > 0) block.say(fmt::format("        {:<36} {:>18.2f}", label, static_cast<double>(count) * scale));
+    const std::string label =
+        options.rate ? fmt::format("Total {}/{}:", name, options.rate->first) : fmt::format("Total {}", name);
+    if (always || count > 0)
+      block.say(fmt::format("        {:<36} {:>18.2f}", label, static_cast<double>(count) * scale));
   };
   using enum Counter;
   for (const Counter counter : {kInserts, kUpdates, kDeletes}) line(to_string(counter), counts[counter], true);
@@ -90,7 +95,8 @@ Answer describe_period(Period period, Timestamp since, const Counts& counts, con
   line("truncates", counts[kTruncates], false);
   line("discards", counts[kDiscards], true);
   line("operations", counts.operations(), true);
-  for (const Counter counter : {kInsertCollisions, kUpdateCollisions, kKeyUpdateCollisions, kDeleteCollisions, kIgnored}) {
+  for (const Counter counter :
+       {kInsertCollisions, kUpdateCollisions, kKeyUpdateCollisions, kDeleteCollisions, kIgnored}) {
     line(to_string(counter), counts[counter], false);
   }
   return block;
@@ -105,17 +111,21 @@ void describe(const Group& group, const Statistics& statistics, const StatsOptio
       shown[options.totals_only ? all : pair][period] += counts;
     }
   }
-  answer.say(fmt::format("Start of Statistics of {} at {}.", to_string(group), format_local_time(wall_clock()))).begin_list("tables");
+  answer.say(fmt::format("Start of Statistics of {} at {}.", to_string(group), format_local_time(wall_clock())))
+      .begin_list("tables");
   if (shown.empty()) answer.say("").say("No changes have been counted.");
   for (const auto& [pair, periods] : shown) {
     Answer table;
-    table.say("").say(options.totals_only ? "Cumulative totals for specified table(s):"
-                                          : fmt::format("{} from {} to {}:", group.kind == GroupKind::kExtract ? "Extracting" : "Replicating",
-                                                        to_string(pair.source), to_string(pair.target)));
+    table.say("").say(
+        options.totals_only
+            ? "Cumulative totals for specified table(s):"
+            : fmt::format("{} from {} to {}:", group.kind == GroupKind::kExtract ? "Extracting" : "Replicating",
+                          to_string(pair.source), to_string(pair.target)));
     table.set("source", options.totals_only ? Datum{nullptr} : Datum{to_string(pair.source)});
     table.set("target", options.totals_only ? Datum{nullptr} : Datum{to_string(pair.target)});
     for (const auto& [period, counts] : periods) {
-      table.nest(to_lower(kPeriodNames.at(static_cast<std::size_t>(period))), describe_period(period, statistics.since(period), counts, options));
+      table.nest(to_lower(kPeriodNames.at(static_cast<std::size_t>(period))),
+                 describe_period(period, statistics.since(period), counts, options));
     }
     answer.add("tables", table);
   }

@@ -17,8 +17,11 @@ constexpr const char* kEnabledUnits = "/etc/systemd/system/multi-user.target.wan
 GroupView view_of(const Home& home, const Group& group) {
   const Status status = observe_status(home, group.name);
   const Timestamp now = wall_clock();
-  GroupView view{group, status, status.lag_at(now), status.reported == Timestamp{} ? Duration{} : now - status.reported};
-  if (group.kind != GroupKind::kReplicat || (status.is_alive() && view.lag == status.progress.lag && status.reported >= status.started)) return view;
+  GroupView view{group, status, status.lag_at(now),
+                 status.reported == Timestamp{} ? Duration{} : now - status.reported};
+  if (group.kind != GroupKind::kReplicat ||
+      (status.is_alive() && view.lag == status.progress.lag && status.reported >= status.started))
+    return view;
   // A replicat that is down or silent cannot say, but its trail can.
   try {
     const auto waiting = replicat::oldest_waiting_commit(home, replicat::inspect_replicat(home, group.name));

@@ -27,14 +27,16 @@ std::vector<char*> environment_without_supervisor() {
   std::vector<char*> kept;
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view text{*variable};
-    if (!text.starts_with("NOTIFY_SOCKET=") && !text.starts_with("WATCHDOG_") && !text.starts_with("INVOCATION_ID=")) kept.push_back(*variable);
+    if (!text.starts_with("NOTIFY_SOCKET=") && !text.starts_with("WATCHDOG_") && !text.starts_with("INVOCATION_ID="))
+      kept.push_back(*variable);
   }
   kept.push_back(nullptr);
   return kept;
 }
 
 bool signal_and_wait(const Home& home, const Group& group, pid_t process, int signal, Duration patience) {
-  if (::kill(process, signal) != 0 && errno != ESRCH) throw_system_error(errno, "signal", fmt::format("process {}", process));
+  if (::kill(process, signal) != 0 && errno != ESRCH)
+    throw_system_error(errno, "signal", fmt::format("process {}", process));
   for (const Instant deadline = steady_clock() + patience; GroupLock::holder(home, group.name) == process;) {
     if (steady_clock() > deadline) return false;
     std::this_thread::sleep_for(kLookInterval);
@@ -66,7 +68,8 @@ pid_t launch(const Home& home, const Group& group) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawn_file_actions_addchdir_np(&actions, home.root().c_str());
   posix_spawnattr_t attributes;
@@ -76,7 +79,8 @@ pid_t launch(const Home& home, const Group& group) {
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
   pid_t process = 0;
-  const int failure = posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(), environment_without_supervisor().data());
+  const int failure = posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(),
+                                  environment_without_supervisor().data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw_system_error(failure, "start", program.string());
@@ -90,10 +94,11 @@ Status wait_for_start(const Home& home, const Group& group, pid_t process) {
     Status status = observe_status(home, group.name);
     if (ended && status.process != process && !status.is_alive()) {
       status.state = RunState::kAbended;
-      status.problem = fmt::format("it ended before it could write a report; run {} {} to see why", program_name(group.kind),
-                                   group.kind == GroupKind::kManager ? "" : group.name);
+      status.problem = fmt::format("it ended before it could write a report; run {} {} to see why",
+                                   program_name(group.kind), group.kind == GroupKind::kManager ? "" : group.name);
     }
-    const bool has_news = status.process == process && status.is_alive() && (status.state == RunState::kRunning || !status.problem.empty());
+    const bool has_news = status.process == process && status.is_alive() &&
+                          (status.state == RunState::kRunning || !status.problem.empty());
     if (ended || has_news || steady_clock() > deadline) return status;
   }
 }
@@ -109,12 +114,14 @@ bool end_process(const Home& home, const Group& group, Force force) {
     return false;
   }
   if (*process == 0) {
-    throw Error{Code::kCommand, fmt::format("{} runs in another container or on another machine", to_string(group)), "Stop it there."};
+    throw Error{Code::kCommand, fmt::format("{} runs in another container or on another machine", to_string(group)),
+                "Stop it there."};
   }
   const Duration patience = force == Force::kNone ? kLongestStop : kLongestForcedStop;
   if (force != Force::kAtOnce && signal_and_wait(home, group, *process, SIGTERM, patience)) return true;
   if (force == Force::kNone || !signal_and_wait(home, group, *process, SIGKILL, kLongestStop)) {
-    throw Error{Code::kCommand, fmt::format("{} has not stopped yet, after {}", to_string(group), format_duration(kLongestStop)),
+    throw Error{Code::kCommand,
+                fmt::format("{} has not stopped yet, after {}", to_string(group), format_duration(kLongestStop)),
                 fmt::format("Wait, or use STOP {} ! to roll its work in hand back.", group.name)};
   }
   record_end(home, group, force);

@@ -64,8 +64,10 @@ void run_manager(Daemon& daemon) {
   // Another home's manager may have the port, and that is no reason to leave these groups without care.
   jobs.add(site.serve_metrics ? std::optional{Duration{5s}} : std::nullopt, [&] {
     if (server) return;
-    server = std::make_unique<MetricsServer>(site, settings.access, [&](std::string_view path) { return serve_page(home, settings, path); });
-    log_info(Code::kMetrics, fmt::format("serving /metrics and /healthz on {} port {}", site.metrics_address, site.metrics_port));
+    server = std::make_unique<MetricsServer>(site, settings.access,
+                                             [&](std::string_view path) { return serve_page(home, settings, path); });
+    log_info(Code::kMetrics,
+             fmt::format("serving /metrics and /healthz on {} port {}", site.metrics_address, site.metrics_port));
   });
   for (const PurgeRule& rule : settings.purges) {
     jobs.add(rule.frequency.value_or(settings.check_interval), [&] { purge_trails(home, rule, settings.purges); });

@@ -19,7 +19,8 @@ class Exposition {
   void add(std::string_view name, std::string_view help, const std::string& labels, double value) {
     std::string& text = metrics_[name];
     if (text.empty()) {
-      text = fmt::format("# HELP redogate_{0} {1}\n# TYPE redogate_{0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
+      text = fmt::format("# HELP redogate_{0} {1}\n# TYPE redogate_{0} {2}\n", name, help,
+                         name.ends_with("_total") ? "counter" : "gauge");
     }
     text += fmt::format("redogate_{}{{{}}} {}\n", name, labels, value);
   }
@@ -42,14 +43,20 @@ double seconds(Duration duration) { return std::chrono::duration<double>{duratio
 // Sums only: a series for each table would make thousands, and STATS has them.
 void add_counters(const Counts& counts, const Group& group, const std::string& labels, Exposition& metrics) {
   using enum Counter;
-  for (const auto& [counter, name] : {std::pair{kInserts, "insert"}, {kUpdates, "update"}, {kDeletes, "delete"}, {kTruncates, "truncate"}}) {
-    metrics.add("operations_total", "Changes captured or applied.", fmt::format(R"({},operation="{}")", labels, name), counts[counter]);
+  for (const auto& [counter, name] :
+       {std::pair{kInserts, "insert"}, {kUpdates, "update"}, {kDeletes, "delete"}, {kTruncates, "truncate"}}) {
+    metrics.add("operations_total", "Changes captured or applied.", fmt::format(R"({},operation="{}")", labels, name),
+                counts[counter]);
   }
   metrics.add("ignored_total", "Changes left out by an IGNORE parameter.", labels, counts[kIgnored]);
   if (group.kind != GroupKind::kReplicat) return;
   metrics.add("discards_total", "Changes dropped, and written to the discard file.", labels, counts[kDiscards]);
-  for (const auto& [counter, name] : {std::pair{kInsertCollisions, "insert"}, {kUpdateCollisions, "update"}, {kKeyUpdateCollisions, "key_update"}, {kDeleteCollisions, "delete"}}) {
-    metrics.add("collisions_total", "Collisions that were handled.", fmt::format(R"({},kind="{}")", labels, name), counts[counter]);
+  for (const auto& [counter, name] : {std::pair{kInsertCollisions, "insert"},
+                                      {kUpdateCollisions, "update"},
+                                      {kKeyUpdateCollisions, "key_update"},
+                                      {kDeleteCollisions, "delete"}}) {
+    metrics.add("collisions_total", "Collisions that were handled.", fmt::format(R"({},kind="{}")", labels, name),
+                counts[counter]);
   }
 }
 
@@ -58,17 +65,21 @@ void add_group(const Home& home, const Group& group, Exposition& metrics) {
   const Status& status = view.status;
   const std::string labels = fmt::format(R"(group="{}",program="{}")", group.name, to_lower(to_string(group.kind)));
   for (const RunState state : {RunState::kStopped, RunState::kStarting, RunState::kRunning, RunState::kAbended}) {
-    metrics.add("group_state", "1 for the state that the group is in.", fmt::format(R"({},state="{}")", labels, to_lower(to_string(state))),
-                state == status.state ? 1.0 : 0.0);
+    metrics.add("group_state", "1 for the state that the group is in.",
+                fmt::format(R"({},state="{}")", labels, to_lower(to_string(state))), state == status.state ? 1.0 : 0.0);
   }
-  metrics.add("group_waiting", "1 while the group waits for a database, a file or disk space.", labels, status.is_alive() && !status.problem.empty() ? 1.0 : 0.0);
+  metrics.add("group_waiting", "1 while the group waits for a database, a file or disk space.", labels,
+              status.is_alive() && !status.problem.empty() ? 1.0 : 0.0);
   metrics.add("lag_seconds", "Age of the oldest change that the group has not dealt with.", labels, seconds(view.lag));
-  metrics.add("checkpoint_age_seconds", "Time since the group last reported its position.", labels, seconds(view.since_checkpoint));
+  metrics.add("checkpoint_age_seconds", "Time since the group last reported its position.", labels,
+              seconds(view.since_checkpoint));
   add_counters(Statistics::load(home, group.name).sum(), group, labels, metrics);
   if (group.kind != GroupKind::kExtract) return;
   metrics.add("open_transactions", "Source transactions that are open.", labels, status.progress.open_transactions);
-  metrics.add("spill_bytes", "Bytes of open transactions that are spilled to disk.", labels, status.progress.spill_bytes);
-  metrics.add("log_held_bytes", "Bytes of WAL from the oldest that a restart needs to the last that was read.", labels, status.progress.log_held_bytes);
+  metrics.add("spill_bytes", "Bytes of open transactions that are spilled to disk.", labels,
+              status.progress.spill_bytes);
+  metrics.add("log_held_bytes", "Bytes of WAL from the oldest that a restart needs to the last that was read.", labels,
+              status.progress.log_held_bytes);
 }
 
 Page metrics_page(const Home& home) {

@@ -27,7 +27,8 @@ constexpr long kMostClients = 64;
 constexpr auto kLongestExchange = 10s;
 
 struct Exchange {
-  Exchange(Tcp::socket accepted, std::shared_ptr<int> counter) : socket{std::move(accepted)}, client{std::move(counter)} {}
+  Exchange(Tcp::socket accepted, std::shared_ptr<int> counter)
+      : socket{std::move(accepted)}, client{std::move(counter)} {}
 
   Tcp::socket socket;
   std::shared_ptr<int> client;  // Its owners are the clients, and the server.
@@ -50,18 +51,21 @@ struct MetricsServer::State {
 
   void read(const std::shared_ptr<Exchange>& exchange) {
     exchange->deadline.async_wait([weak = std::weak_ptr{exchange}](Failure failure) {
-      if (const auto late = weak.lock(); late && !failure) late->socket.close(failure);  // NOLINT(bugprone-unused-return-value)
+      if (const auto late = weak.lock(); late && !failure)
+        late->socket.close(failure);  // NOLINT(bugprone-unused-return-value)
     });
-    http::async_read(exchange->socket, exchange->buffer, exchange->request, [this, exchange](Failure failure, std::size_t) {
-      if (!failure) respond(exchange);
-    });
+    http::async_read(exchange->socket, exchange->buffer, exchange->request,
+                     [this, exchange](Failure failure, std::size_t) {
+                       if (!failure) respond(exchange);
+                     });
   }
 
   bool allows(const Tcp::socket& socket) const {
     Failure ignored;
     std::string address = socket.remote_endpoint(ignored).address().to_string();
     if (address.starts_with("::ffff:")) address.erase(0, 7);
-    const auto rule = std::ranges::find_if(access, [&](const AccessRule& one) { return one.program.matches("metrics") && one.address.matches(address); });
+    const auto rule = std::ranges::find_if(
+        access, [&](const AccessRule& one) { return one.program.matches("metrics") && one.address.matches(address); });
     return rule == access.end() || rule->allow;
   }
 
@@ -90,13 +94,17 @@ struct MetricsServer::State {
   std::thread thread;
 };
 
-MetricsServer::MetricsServer(const SiteSettings& site, std::vector<AccessRule> access, Pages pages) : state_{std::make_unique<State>()} {
+MetricsServer::MetricsServer(const SiteSettings& site, std::vector<AccessRule> access, Pages pages)
+    : state_{std::make_unique<State>()} {
   state_->access = std::move(access);
   state_->pages = std::move(pages);
   try {
-    state_->acceptor = {state_->context, Tcp::endpoint{asio::ip::make_address(site.metrics_address), site.metrics_port}};
+    state_->acceptor = {state_->context,
+                        Tcp::endpoint{asio::ip::make_address(site.metrics_address), site.metrics_port}};
   } catch (const boost::system::system_error& failure) {
-    throw Error{Code::kMetrics, fmt::format("cannot serve metrics on {} port {}: {}", site.metrics_address, site.metrics_port, failure.code().message()),
+    throw Error{Code::kMetrics,
+                fmt::format("cannot serve metrics on {} port {}: {}", site.metrics_address, site.metrics_port,
+                            failure.code().message()),
                 "Set another port under metrics in redogate.yaml, and restart the manager."};
   }
   state_->accept();

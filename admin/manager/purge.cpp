@@ -46,7 +46,8 @@ std::map<Path, Use> find_uses(const Home& home) {
 
 bool names(const Home& home, const PurgeRule& rule, const Path& trail) {
   const Path pattern = real_path(home, rule.trails);
-  return pattern.parent_path() == trail.parent_path() && NamePattern{pattern.filename()}.matches(trail.filename().native());
+  return pattern.parent_path() == trail.parent_path() &&
+         NamePattern{pattern.filename()}.matches(trail.filename().native());
 }
 
 std::set<Path> trails_in(const Home& home, const Path& folder) {
@@ -54,7 +55,8 @@ std::set<Path> trails_in(const Home& home, const Path& folder) {
   std::set<Path> trails;
   for (const std::string& name : home.files().list(folder)) {
     if (name.size() <= kDigits || name.size() > kDigits + 2) continue;
-    if (std::all_of(name.end() - kDigits, name.end(), is_digit)) trails.insert(folder / name.substr(0, name.size() - kDigits));
+    if (std::all_of(name.end() - kDigits, name.end(), is_digit))
+      trails.insert(folder / name.substr(0, name.size() - kDigits));
   }
   return trails;
 }
@@ -72,7 +74,9 @@ void purge(const Home& home, const Path& trail, const Use& use, const std::vecto
   const std::vector<std::uint32_t> sequences = trail::list_files(home.files(), trail);
   for (std::size_t index = 0; index + 1 < sequences.size() && sequences[index] < use.first_needed; ++index) {
     const Path file = trail::file_path(trail, sequences[index]);
-    const auto objects = [&](const PurgeRule& rule) { return names(home, rule, trail) && !allows(rule, use, file, sequences.size() - index); };
+    const auto objects = [&](const PurgeRule& rule) {
+      return names(home, rule, trail) && !allows(rule, use, file, sequences.size() - index);
+    };
     if (std::ranges::any_of(rules, objects)) return;
     home.files().remove(file);
     log_info(Code::kTrailPurged, fmt::format("purged {}", file.string()));

@@ -27,7 +27,8 @@ void Restarter::start_groups() {
 void Restarter::restart_groups() {
   for (const Group& group : home_.groups()) {
     const auto last_first = std::views::reverse(settings_.auto_restart);
-    const auto rule = std::ranges::find_if(last_first, [&](const RestartRule& one) { return one.groups.matches(group.kind, group.name); });
+    const auto rule = std::ranges::find_if(
+        last_first, [&](const RestartRule& one) { return one.groups.matches(group.kind, group.name); });
     if (rule != last_first.end()) tend(group, *rule, watched_[group.name]);
   }
 }
@@ -44,8 +45,11 @@ void Restarter::tend(const Group& group, const RestartRule& rule, Watched& watch
   while (!watched.restarts.empty() && now - watched.restarts.front() >= rule.window) watched.restarts.pop_front();
   if (status.needs_operator || watched.restarts.size() >= rule.retries) {
     if (std::exchange(watched.given_up, true)) return;
-    log_warning(Code::kGroupGivenUp, fmt::format("{} is not restarted{}: {}", to_string(group),
-                                                 status.needs_operator ? "" : fmt::format(" for now, after {} retries", watched.restarts.size()), status.problem));
+    log_warning(
+        Code::kGroupGivenUp,
+        fmt::format("{} is not restarted{}: {}", to_string(group),
+                    status.needs_operator ? "" : fmt::format(" for now, after {} retries", watched.restarts.size()),
+                    status.problem));
     return;
   }
   if (now - *watched.abended_since < rule.wait) return;
@@ -56,7 +60,8 @@ void Restarter::tend(const Group& group, const RestartRule& rule, Watched& watch
 }
 
 void Restarter::start(const Group& group, std::string_view why) {
-  log_info(Code::kGroupStarted, fmt::format("started {} as process {}: {}", to_string(group), launch(home_, group), why));
+  log_info(Code::kGroupStarted,
+           fmt::format("started {} as process {}: {}", to_string(group), launch(home_, group), why));
 }
 
 }  // namespace redogate::admin

@@ -48,80 +48,120 @@ using enum LoggingAction;
 
 constexpr auto kCommands = std::to_array<Command>({
     {"CREATE SUBDIRS", "", "Creates the home's folders.", "CREATE SUBDIRS", create_subdirs},
-    {"EDIT PARAMS", "{group|MGR|GLOBALS}", "Opens a parameter file in $VISUAL or $EDITOR, and checks it afterwards.", "EDIT PARAMS ext", edit_params},
-    {"VIEW PARAMS", "{group|MGR|GLOBALS}", "Shows a parameter file, with stars for its passwords.", "VIEW PARAMS ext", view_params},
-    {"CHECKPARAMS", "{group|MGR|GLOBALS}", "Checks a parameter file, with no database. The group need not have been added.", "CHECKPARAMS ext", check_params},
+    {"EDIT PARAMS", "{group|MGR|GLOBALS}", "Opens a parameter file in $VISUAL or $EDITOR, and checks it afterwards.",
+     "EDIT PARAMS ext", edit_params},
+    {"VIEW PARAMS", "{group|MGR|GLOBALS}", "Shows a parameter file, with stars for its passwords.", "VIEW PARAMS ext",
+     view_params},
+    {"CHECKPARAMS", "{group|MGR|GLOBALS}",
+     "Checks a parameter file, with no database. The group need not have been added.", "CHECKPARAMS ext", check_params},
     {"ADD EXTRACT", "group, [INTEGRATED] TRANLOG, BEGIN {NOW|yyyy-mm-dd hh:mm}",
-     "Checks the source and takes its dictionary. It waits for the transactions that are open in that database. A time must be one to come.",
+     "Checks the source and takes its dictionary. It waits for the transactions that are open in that database. A time "
+     "must be one to come.",
      "ADD EXTRACT ext, TRANLOG, BEGIN NOW", add_extract},
-    {"ADD EXTTRAIL", "trail, EXTRACT group [, MEGABYTES n]", "Creates an extract's trail, with files of 500 MB by default.",
-     "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext", add_trail},
+    {"ADD EXTTRAIL", "trail, EXTRACT group [, MEGABYTES n]",
+     "Creates an extract's trail, with files of 500 MB by default.", "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext",
+     add_trail},
     {"ALTER EXTTRAIL", "trail, EXTRACT group, MEGABYTES n", "Changes the size of a stopped extract's trail files.",
      "ALTER EXTTRAIL ./dirdat/aa, EXTRACT ext, MEGABYTES 100", alter_trail},
-    {"INFO EXTTRAIL", "[trail]", "Shows the trails that match, with their extracts and write checkpoints.", "INFO EXTTRAIL *", info_trails},
+    {"INFO EXTTRAIL", "[trail]", "Shows the trails that match, with their extracts and write checkpoints.",
+     "INFO EXTTRAIL *", info_trails},
     {"ADD REPLICAT", "group, EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN {NOW|yyyy-mm-dd hh:mm}]",
-     "Adds a replicat, at the trail's beginning by default. NODBCHECKPOINT is refused, since a restart could not be exact.",
+     "Adds a replicat, at the trail's beginning by default. NODBCHECKPOINT is refused, since a restart could not be "
+     "exact.",
      "ADD REPLICAT rep, EXTTRAIL ./dirdat/aa", add_replicat},
-    {"REGISTER EXTRACT", "group [LOGRETENTION|DATABASE]", "With LOGRETENTION, creates the physical slot that holds the extract's log. No other form has anything to do.",
+    {"REGISTER EXTRACT", "group [LOGRETENTION|DATABASE]",
+     "With LOGRETENTION, creates the physical slot that holds the extract's log. No other form has anything to do.",
      "REGISTER EXTRACT ext LOGRETENTION", register_extract},
-    {"UNREGISTER EXTRACT", "group [LOGRETENTION|DATABASE]", "With LOGRETENTION, drops that slot.", "UNREGISTER EXTRACT ext LOGRETENTION", unregister_extract},
+    {"UNREGISTER EXTRACT", "group [LOGRETENTION|DATABASE]", "With LOGRETENTION, drops that slot.",
+     "UNREGISTER EXTRACT ext LOGRETENTION", unregister_extract},
     {"ALTER", "groups, {BEGIN {NOW|yyyy-mm-dd hh:mm}|EXTSEQNO n [, EXTRBA n]|ETROLLOVER}",
-     "Repositions a stopped group, and says what is skipped. An extract moves only forward, and with BEGIN NOW takes a new dictionary; "
+     "Repositions a stopped group, and says what is skipped. An extract moves only forward, and with BEGIN NOW takes a "
+     "new dictionary; "
      "ETROLLOVER opens its next trail file. A replicat moves either way, but never into a transaction.",
      "ALTER rep, EXTSEQNO 3, EXTRBA 0", alter_group},
-    {"DELETE", "groups [!]", "Deletes stopped groups with their checkpoints, also in the target. Trails and parameters stay.", "DELETE rep", delete_groups},
+    {"DELETE", "groups [!]",
+     "Deletes stopped groups with their checkpoints, also in the target. Trails and parameters stay.", "DELETE rep",
+     delete_groups},
 
     {"START", "{groups|MGR} [ATCSN csn|AFTERCSN csn|SKIPTRANSACTION]",
-     "Starts groups, with no need of a manager. ATCSN and AFTERCSN skip ahead to an LSN or number; SKIPTRANSACTION leaves out a replicat's next transaction.",
+     "Starts groups, with no need of a manager. ATCSN and AFTERCSN skip ahead to an LSN or number; SKIPTRANSACTION "
+     "leaves out a replicat's next transaction.",
      "START ER *", start_groups},
-    {"STOP", "{groups|MGR} [!]", "Stops groups cleanly, and waits for them. With ! their work in hand is rolled back.", "STOP EXTRACT ext", stop_groups},
-    {"KILL", "{groups|MGR}", "Kills groups. Nothing is lost, and the manager does not restart them.", "KILL rep", kill_groups},
+    {"STOP", "{groups|MGR} [!]", "Stops groups cleanly, and waits for them. With ! their work in hand is rolled back.",
+     "STOP EXTRACT ext", stop_groups},
+    {"KILL", "{groups|MGR}", "Kills groups. Nothing is lost, and the manager does not restart them.", "KILL rep",
+     kill_groups},
     {"INFO ALL", "", "Lists the manager and all groups, with their status and lag.", "INFO ALL", info_all},
     {"INFO", "{groups|MGR} [, DETAIL] [, SHOWCH] [, OLDESTLOG]",
-     "Shows a group's status, lag and position. DETAIL adds trails, runs and files; SHOWCH the checkpoints. OLDESTLOG prints only the oldest WAL segment needed.",
+     "Shows a group's status, lag and position. DETAIL adds trails, runs and files; SHOWCH the checkpoints. OLDESTLOG "
+     "prints only the oldest WAL segment needed.",
      "INFO ext, SHOWCH", info_groups},
     {"STATUS", "{groups|MGR|ALL}", "Shows the status alone.", "STATUS ER *", status_of_groups},
     {"LAG", "groups", "Shows how far running groups are behind.", "LAG rep", lag_of_groups},
-    {"STATS", "groups [, TOTAL|DAILY|HOURLY|LATEST] [, TABLE schema.table] [, TOTALSONLY schema.table] [, REPORTRATE HR|MIN|SEC] [, RESET]",
-     "Shows the counters of each table. They survive a restart. LATEST counts from the last RESET.", "STATS rep, TOTAL, TABLE public.orders", stats_of_groups},
+    {"STATS",
+     "groups [, TOTAL|DAILY|HOURLY|LATEST] [, TABLE schema.table] [, TOTALSONLY schema.table] [, REPORTRATE "
+     "HR|MIN|SEC] [, RESET]",
+     "Shows the counters of each table. They survive a restart. LATEST counts from the last RESET.",
+     "STATS rep, TOTAL, TABLE public.orders", stats_of_groups},
     {"SEND", "groups, request",
      "Asks a running group.\n"
      "Any group: STATUS, REPORT, STATS, GETLAG, LOGEND, STOP, FORCESTOP.\n"
-     "An extract: ROLLOVER; SHOWTRANS [xid] [COUNT n] [DURATION n unit] [TABULAR] [FILE f [DETAIL]]; SKIPTRANS xid [FORCE]; FORCETRANS xid [FORCE]; "
+     "An extract: ROLLOVER; SHOWTRANS [xid] [COUNT n] [DURATION n unit] [TABULAR] [FILE f [DETAIL]]; SKIPTRANS xid "
+     "[FORCE]; FORCETRANS xid [FORCE]; "
      "BR BRCHECKPOINT {IMMEDIATE|IN time|AT yyyy-mm-dd hh:mm}; BR BRINTERVAL time; BR BRSTATUS; CACHEMGR CACHESTATS.\n"
      "A replicat: HANDLECOLLISIONS [schema.table]; NOHANDLECOLLISIONS [schema.table]; REPORT HANDLECOLLISIONS.",
      "SEND ext, SHOWTRANS", send_to_groups},
-    {"VIEW REPORT", "{group|MGR}", "Shows a group's report. For an earlier one add its age to the name, as in ext0.", "VIEW REPORT rep", view_report},
+    {"VIEW REPORT", "{group|MGR}", "Shows a group's report. For an earlier one add its age to the name, as in ext0.",
+     "VIEW REPORT rep", view_report},
     {"VIEW GGSEVT", "", "Shows the event log, ggserr.log.", "VIEW GGSEVT", view_events},
-    {"DUMP TRAIL", "trail [, FORMAT {JSON|TEXT}]", "Prints a trail's whole transactions, one change a line.", "DUMP TRAIL ./dirdat/aa, FORMAT JSON", dump_trail},
+    {"DUMP TRAIL", "trail [, FORMAT {JSON|TEXT}]", "Prints a trail's whole transactions, one change a line.",
+     "DUMP TRAIL ./dirdat/aa, FORMAT JSON", dump_trail},
 
     {"DBLOGIN", "[SOURCEDB database] [USERID user [, PASSWORD [password]]|USERIDALIAS alias [DOMAIN domain]]",
-     "Names the PostgreSQL database, source or target, for the commands below.", "DBLOGIN SOURCEDB \"host=db1 dbname=app\" USERIDALIAS src", db_login},
-    {"ADD TRANDATA", "schema.table [ALLCOLS]", "Has the source log old rows: REPLICA IDENTITY DEFAULT for a table with a key, else FULL. ALLCOLS asks for FULL.",
+     "Names the PostgreSQL database, source or target, for the commands below.",
+     "DBLOGIN SOURCEDB \"host=db1 dbname=app\" USERIDALIAS src", db_login},
+    {"ADD TRANDATA", "schema.table [ALLCOLS]",
+     "Has the source log old rows: REPLICA IDENTITY DEFAULT for a table with a key, else FULL. ALLCOLS asks for FULL.",
      "ADD TRANDATA public.orders ALLCOLS", logging<kAdd, false>},
-    {"INFO TRANDATA", "schema.table", "Shows what the source logs of old rows.", "INFO TRANDATA public.*", logging<kInfo, false>},
-    {"DELETE TRANDATA", "schema.table", "Sets REPLICA IDENTITY back to DEFAULT.", "DELETE TRANDATA public.orders", logging<kDelete, false>},
-    {"ADD SCHEMATRANDATA", "schema [ALLCOLS]", "ADD TRANDATA for all tables that a schema has now.", "ADD SCHEMATRANDATA public", logging<kAdd, true>},
-    {"INFO SCHEMATRANDATA", "schema", "INFO TRANDATA for a schema.", "INFO SCHEMATRANDATA public", logging<kInfo, true>},
-    {"DELETE SCHEMATRANDATA", "schema", "DELETE TRANDATA for a schema.", "DELETE SCHEMATRANDATA public", logging<kDelete, true>},
-    {"ADD CHECKPOINTTABLE", "[schema.table]", "Creates a checkpoint table ahead of time, for a replicat whose role may not.", "ADD CHECKPOINTTABLE ops.checkpoint", add_checkpoint_table},
+    {"INFO TRANDATA", "schema.table", "Shows what the source logs of old rows.", "INFO TRANDATA public.*",
+     logging<kInfo, false>},
+    {"DELETE TRANDATA", "schema.table", "Sets REPLICA IDENTITY back to DEFAULT.", "DELETE TRANDATA public.orders",
+     logging<kDelete, false>},
+    {"ADD SCHEMATRANDATA", "schema [ALLCOLS]", "ADD TRANDATA for all tables that a schema has now.",
+     "ADD SCHEMATRANDATA public", logging<kAdd, true>},
+    {"INFO SCHEMATRANDATA", "schema", "INFO TRANDATA for a schema.", "INFO SCHEMATRANDATA public",
+     logging<kInfo, true>},
+    {"DELETE SCHEMATRANDATA", "schema", "DELETE TRANDATA for a schema.", "DELETE SCHEMATRANDATA public",
+     logging<kDelete, true>},
+    {"ADD CHECKPOINTTABLE", "[schema.table]",
+     "Creates a checkpoint table ahead of time, for a replicat whose role may not.",
+     "ADD CHECKPOINTTABLE ops.checkpoint", add_checkpoint_table},
 
-    {"ADD CREDENTIALSTORE", "", "Creates the encrypted store behind USERIDALIAS.", "ADD CREDENTIALSTORE", add_credential_store},
-    {"ALTER CREDENTIALSTORE", "{ADD|REPLACE|DELETE} USER user[@database] [, PASSWORD password] [ALIAS alias] [DOMAIN domain]",
-     "Changes one entry. At a terminal, leave PASSWORD out to be asked for it.", "ALTER CREDENTIALSTORE ADD USER capture ALIAS src", alter_credential_store},
-    {"INFO CREDENTIALSTORE", "[DOMAIN domain]", "Lists the aliases and their users.", "INFO CREDENTIALSTORE", info_credential_store},
+    {"ADD CREDENTIALSTORE", "", "Creates the encrypted store behind USERIDALIAS.", "ADD CREDENTIALSTORE",
+     add_credential_store},
+    {"ALTER CREDENTIALSTORE",
+     "{ADD|REPLACE|DELETE} USER user[@database] [, PASSWORD password] [ALIAS alias] [DOMAIN domain]",
+     "Changes one entry. At a terminal, leave PASSWORD out to be asked for it.",
+     "ALTER CREDENTIALSTORE ADD USER capture ALIAS src", alter_credential_store},
+    {"INFO CREDENTIALSTORE", "[DOMAIN domain]", "Lists the aliases and their users.", "INFO CREDENTIALSTORE",
+     info_credential_store},
     {"DELETE CREDENTIALSTORE", "[!]", "Deletes the store.", "DELETE CREDENTIALSTORE !", delete_credential_store},
 
-    {"OBEY", "file", "Runs the commands in a file, up to the first that fails. Files nest up to 8 deep.", "OBEY dirprm/setup.oby", obey},
+    {"OBEY", "file", "Runs the commands in a file, up to the first that fails. Files nest up to 8 deep.",
+     "OBEY dirprm/setup.oby", obey},
     {"SH", "command", "Runs a command in /bin/sh, in the home.", "SH ls -l dirdat", run_in_shell},
     {"HISTORY", "[n]", "Shows the last commands, with stars for passwords.", "HISTORY 10", history},
     {"VERSION", "", "Shows the version.", "VERSION", version},
-    {"HELP", "[command|parameter|PARAMETERS]", "Lists the commands or the parameters, or explains one.", "HELP ADD EXTRACT", help},
+    {"HELP", "[command|parameter|PARAMETERS]", "Lists the commands or the parameters, or explains one.",
+     "HELP ADD EXTRACT", help},
     {"EXIT", "", "Leaves rgsci, as QUIT does. Groups go on running.", "EXIT", leave},
 
-    {"ADD RMTTRAIL", "trail, EXTRACT group", "A pump's remote trail.", "ADD RMTTRAIL ./dirdat/ra, EXTRACT pump", nullptr},
-    {"INSTANTIATE", "REPLICAT group, FROM EXTRACT group", "The first copy of a live database.", "INSTANTIATE REPLICAT rep, FROM EXTRACT ext", nullptr},
-    {"VERIFY", "REPLICAT group, FROM EXTRACT group [, REPAIR]", "Compares source and target.", "VERIFY REPLICAT rep, FROM EXTRACT ext", nullptr},
+    {"ADD RMTTRAIL", "trail, EXTRACT group", "A pump's remote trail.", "ADD RMTTRAIL ./dirdat/ra, EXTRACT pump",
+     nullptr},
+    {"INSTANTIATE", "REPLICAT group, FROM EXTRACT group", "The first copy of a live database.",
+     "INSTANTIATE REPLICAT rep, FROM EXTRACT ext", nullptr},
+    {"VERIFY", "REPLICAT group, FROM EXTRACT group [, REPAIR]", "Compares source and target.",
+     "VERIFY REPLICAT rep, FROM EXTRACT ext", nullptr},
 });
 
 // How many of the command's words come next.
@@ -151,8 +191,13 @@ std::vector<std::string_view> words_of(std::string_view text) {
 }
 
 std::string long_form(std::string_view word) {
-  static constexpr auto kShortForms = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"EXT", "EXTRACT"}, {"REP", "REPLICAT"}, {"PARAM", "PARAMS"}, {"QUIT", "EXIT"}, {"SHELL", "SH"}, {"CHECKPRM", "CHECKPARAMS"}});
+  static constexpr auto kShortForms =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"EXT", "EXTRACT"},
+                                                                    {"REP", "REPLICAT"},
+                                                                    {"PARAM", "PARAMS"},
+                                                                    {"QUIT", "EXIT"},
+                                                                    {"SHELL", "SH"},
+                                                                    {"CHECKPRM", "CHECKPARAMS"}});
   const std::string upper = to_upper(word);
   const auto found = std::ranges::find(kShortForms, upper, &decltype(kShortForms)::value_type::first);
   return found == kShortForms.end() ? upper : std::string{found->second};
@@ -169,10 +214,13 @@ const Command& take_command(params::Scanner& in) {
     if (matching == 1 && words.size() > 1) second_words.push_back(words[1]);
     first_words.push_back(words[0]);
   }
-  if (best == nullptr && second_words.empty()) throw mistake(in.unknown("command", first_words).what(), "HELP lists the commands.");
+  if (best == nullptr && second_words.empty())
+    throw mistake(in.unknown("command", first_words).what(), "HELP lists the commands.");
   const std::string first = long_form(in.peek_keyword());
-  for (std::size_t left = best == nullptr ? 1 : words_of(best->words).size(); left > 0; --left) in.accept(in.peek_keyword());
-  if (best == nullptr) throw mistake(in.unknown("form of " + first, second_words).what(), fmt::format("See HELP {}.", first));
+  for (std::size_t left = best == nullptr ? 1 : words_of(best->words).size(); left > 0; --left)
+    in.accept(in.peek_keyword());
+  if (best == nullptr)
+    throw mistake(in.unknown("form of " + first, second_words).what(), fmt::format("See HELP {}.", first));
   return *best;
 }
 

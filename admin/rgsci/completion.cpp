@@ -15,7 +15,8 @@ namespace {
 // The keywords of a command's help are those in capitals.
 void add_arguments(const Home& home, const Command& command, bool is_first, std::set<std::string>& words) {
   const bool takes_groups_first = command.arguments.starts_with("group") || command.arguments.starts_with("{group");
-  if (command.arguments.find("group") != std::string::npos && (is_first || !takes_groups_first || command.arguments.find("groups") != std::string::npos)) {
+  if (command.arguments.find("group") != std::string::npos &&
+      (is_first || !takes_groups_first || command.arguments.find("groups") != std::string::npos)) {
     for (const Group& group : home.groups()) words.insert(group.name);
   }
   if (is_first && command.arguments.find("groups") != std::string::npos) words.insert({"EXTRACT", "REPLICAT", "ER"});
@@ -40,7 +41,9 @@ std::vector<std::string> completions(const Home& home, std::string_view before, 
   for (const Command& command : commands()) {
     const std::vector<std::string_view> own = words_of(command.words);
     const std::size_t shared = std::min(own.size(), given.size());
-    if (command.run == nullptr || !std::equal(own.begin(), own.begin() + static_cast<std::ptrdiff_t>(shared), given.begin())) continue;
+    if (command.run == nullptr ||
+        !std::equal(own.begin(), own.begin() + static_cast<std::ptrdiff_t>(shared), given.begin()))
+      continue;
     if (own.size() > given.size()) {
       words.emplace(own[given.size()]);
     } else if (named == nullptr || command.words.size() > named->words.size()) {
@@ -56,7 +59,8 @@ std::vector<std::string> completions(const Home& home, std::string_view before, 
   const std::string_view typed = start.empty() ? before : start;
   std::set<std::string> fitting;
   for (const std::string& word : words) {
-    if (to_lower(word).starts_with(to_lower(start))) fitting.insert(typed == to_upper(typed) ? to_upper(word) : to_lower(word));
+    if (to_lower(word).starts_with(to_lower(start)))
+      fitting.insert(typed == to_upper(typed) ? to_upper(word) : to_lower(word));
   }
   return {fitting.begin(), fitting.end()};
 }

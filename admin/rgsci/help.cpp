@@ -30,8 +30,12 @@ void say_wrapped(Answer& answer, std::size_t indent, std::string_view text) {
   }
 }
 
-std::string syntax_of(const Command& command) { return std::string{trim(fmt::format("{} {}", command.words, command.arguments))}; }
-std::string summary_of(const Command& command) { return fmt::format("{}{}", command.run == nullptr ? "Not built yet. " : "", command.summary); }
+std::string syntax_of(const Command& command) {
+  return std::string{trim(fmt::format("{} {}", command.words, command.arguments))};
+}
+std::string summary_of(const Command& command) {
+  return fmt::format("{}{}", command.run == nullptr ? "Not built yet. " : "", command.summary);
+}
 
 std::string meaning_of(const Form& form) {
   switch (form.support) {
@@ -55,7 +59,10 @@ std::string takers_of(const Parameter& parameter) {
 
 Answer explain(const Command& command) {
   Answer answer;
-  answer.say(syntax_of(command)).set("syntax", syntax_of(command)).set("summary", summary_of(command)).set("example", command.example);
+  answer.say(syntax_of(command))
+      .set("syntax", syntax_of(command))
+      .set("summary", summary_of(command))
+      .set("example", command.example);
   say_wrapped(answer, 4, summary_of(command));
   return answer.say(fmt::format("    Example: {}", command.example)).say("");
 }
@@ -63,7 +70,10 @@ Answer explain(const Command& command) {
 Answer explain(const Parameter& parameter) {
   Answer answer;
   answer.say(fmt::format("{}    (parameter: {})", parameter.form.syntax, takers_of(parameter)));
-  answer.set("syntax", parameter.form.syntax).set("summary", meaning_of(parameter.form)).set("for", takers_of(parameter)).begin_list("options");
+  answer.set("syntax", parameter.form.syntax)
+      .set("summary", meaning_of(parameter.form))
+      .set("for", takers_of(parameter))
+      .begin_list("options");
   say_wrapped(answer, 4, meaning_of(parameter.form));
   for (const Form& option : parameter.options) {
     Answer line;
@@ -77,21 +87,31 @@ Answer explain(const Parameter& parameter) {
 void list_commands(Answer& answer) {
   for (const Command& command : commands()) {
     if (command.run == nullptr) continue;
-    const std::string_view first_sentence = command.summary.substr(0, std::min(command.summary.find(". "), command.summary.find(".\n")));
-    answer.add("commands", Answer{}.say(fmt::format("{:<24}{}", command.words, first_sentence)).set("syntax", syntax_of(command)).set("summary", command.summary));
+    const std::string_view first_sentence =
+        command.summary.substr(0, std::min(command.summary.find(". "), command.summary.find(".\n")));
+    answer.add("commands", Answer{}
+                               .say(fmt::format("{:<24}{}", command.words, first_sentence))
+                               .set("syntax", syntax_of(command))
+                               .set("summary", command.summary));
   }
-  answer.say("").say("Groups are named as [EXTRACT|REPLICAT|ER] name, with * and ? as wildcards. Case and commas are free.");
+  answer.say("").say(
+      "Groups are named as [EXTRACT|REPLICAT|ER] name, with * and ? as wildcards. Case and commas are free.");
   answer.say("HELP and a command or a parameter explains it, with an example. HELP PARAMETERS lists the parameters.");
 }
 
 void list_parameters(Answer& answer) {
   for (const Parameter& parameter : params::parameters()) {
     if (parameter.form.support != Support::kBuilt) continue;
-    answer.add("parameters", Answer{}.say(fmt::format("{:<27} {}", takers_of(parameter), parameter.form.syntax)).set("syntax", parameter.form.syntax).set("for", takers_of(parameter)));
+    answer.add("parameters", Answer{}
+                                 .say(fmt::format("{:<27} {}", takers_of(parameter), parameter.form.syntax))
+                                 .set("syntax", parameter.form.syntax)
+                                 .set("for", takers_of(parameter)));
   }
 }
 
-bool is_named(const Form& form, std::string_view name) { return std::ranges::count(params::first_keywords(form.syntax), name) != 0; }
+bool is_named(const Form& form, std::string_view name) {
+  return std::ranges::count(params::first_keywords(form.syntax), name) != 0;
+}
 
 std::string cell(std::string_view text) {
   std::string escaped;
@@ -110,14 +130,18 @@ std::string prose_cell(std::string_view text) {
 std::string commands_as_markdown() {
   std::string text = "| Command | What it does | Example |\n|---|---|---|\n";
   for (const Command& command : commands()) {
-    text += fmt::format("| `{}` | {} | `{}` |\n", cell(syntax_of(command)), prose_cell(summary_of(command)), cell(command.example));
+    text += fmt::format("| `{}` | {} | `{}` |\n", cell(syntax_of(command)), prose_cell(summary_of(command)),
+                        cell(command.example));
   }
   return text;
 }
 
 std::string parameters_as_markdown() {
-  static constexpr auto kSections = std::to_array<std::pair<Support, std::string_view>>(
-      {{Support::kBuilt, "Parameters that work"}, {Support::kNotYet, "Not built yet"}, {Support::kIgnored, "Ignored"}, {Support::kRefused, "Refused"}});
+  static constexpr auto kSections =
+      std::to_array<std::pair<Support, std::string_view>>({{Support::kBuilt, "Parameters that work"},
+                                                           {Support::kNotYet, "Not built yet"},
+                                                           {Support::kIgnored, "Ignored"},
+                                                           {Support::kRefused, "Refused"}});
   std::string text;
   for (const auto& [support, title] : kSections) {
     text += fmt::format("{}### {}\n\n| Parameter | For | {} |\n|---|---|---|\n", text.empty() ? "" : "\n", title,
@@ -126,7 +150,8 @@ std::string parameters_as_markdown() {
       const auto add_row = [&](const std::string& syntax, const Form& form) {
         text += fmt::format("| `{}` | {} | {} |\n", cell(syntax), takers_of(parameter), prose_cell(form.help));
       };
-      if (parameter.form.support == support && (parameter.role != params::Role::kNeedsOptions || parameter.form.apply != nullptr)) {
+      if (parameter.form.support == support &&
+          (parameter.role != params::Role::kNeedsOptions || parameter.form.apply != nullptr)) {
         add_row(std::string{parameter.form.syntax}, parameter.form);
       }
       for (const Form& option : parameter.options) {
@@ -150,23 +175,30 @@ void help(Call& call) {
     return;
   }
   // START EXTRACT is explained by START, SHOWTRANS by SEND, and ADD by all that begin so.
-  const auto names_it = [&](const Command& command) { return (std::string{command.words} + ' ').starts_with(topic + ' '); };
+  const auto names_it = [&](const Command& command) {
+    return (std::string{command.words} + ' ').starts_with(topic + ' ');
+  };
   const bool any_named = std::ranges::any_of(commands(), names_it);
   std::vector<std::string_view> known;
   for (const Command& command : commands()) {
-    const std::string mentions = fmt::format("{} {} {}", command.words, command.arguments, command.words == "SEND" ? command.summary : "");
-    const bool related = command.words == asked.front() || (asked.size() == 1 && std::ranges::count(words_of(mentions), topic) != 0);
+    const std::string mentions =
+        fmt::format("{} {} {}", command.words, command.arguments, command.words == "SEND" ? command.summary : "");
+    const bool related =
+        command.words == asked.front() || (asked.size() == 1 && std::ranges::count(words_of(mentions), topic) != 0);
     if (any_named ? names_it(command) : related) call.answer.add("commands", explain(command));
     known.push_back(command.words);
   }
   for (const Parameter& parameter : params::parameters()) {
-    const bool has_option = std::ranges::any_of(parameter.options, [&](const Form& option) { return is_named(option, topic); });
-    if (is_named(parameter.form, topic) || (has_option && !any_named)) call.answer.add("parameters", explain(parameter));
+    const bool has_option =
+        std::ranges::any_of(parameter.options, [&](const Form& option) { return is_named(option, topic); });
+    if (is_named(parameter.form, topic) || (has_option && !any_named))
+      call.answer.add("parameters", explain(parameter));
     std::ranges::copy(params::first_keywords(parameter.form.syntax), std::back_inserter(known));
   }
   if (!call.answer.text().empty()) return;
   const auto nearest = nearest_word(topic, known);
-  throw mistake(fmt::format("there is no help on {}", topic), nearest ? fmt::format("Did you mean HELP {}?", *nearest) : "HELP lists the commands.");
+  throw mistake(fmt::format("there is no help on {}", topic),
+                nearest ? fmt::format("Did you mean HELP {}?", *nearest) : "HELP lists the commands.");
 }
 
 }  // namespace redogate::admin

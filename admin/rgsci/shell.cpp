@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <sstream>
 #include <iostream>
+#include <sstream>
 
 #include "admin/groups/processes.h"
 #include "admin/rgsci/command_table.h"
@@ -44,7 +44,8 @@ std::string user_name() {
 
 // What follows SH is the shell's, with its own quotes and hyphens.
 params::Statement statement_of(std::string_view line, bool& confirmed) {
-  if (line.size() > kLongestLine) throw mistake(fmt::format("a command is longer than the limit of {} bytes", kLongestLine));
+  if (line.size() > kLongestLine)
+    throw mistake(fmt::format("a command is longer than the limit of {} bytes", kLongestLine));
   const std::vector<std::string_view> words = words_of(line.substr(0, 8));
   if (!words.empty() && line.starts_with(words.front()) && long_form(words.front()) == "SH") {
     return {"", std::string{line}, std::vector<params::Place>(line.size() + 1)};
@@ -66,7 +67,8 @@ class Shell final : public Operator {
 
   bool run_input() {
     std::string line(kLongestLine + 2, '\0');
-    while (!session_.finished && std::cin.getline(line.data(), static_cast<std::streamsize>(line.size())).gcount() > 0) {
+    while (!session_.finished &&
+           std::cin.getline(line.data(), static_cast<std::streamsize>(line.size())).gcount() > 0) {
       if (!run(params::to_plain_text(line.c_str()))) return false;
     }
     return true;
@@ -75,8 +77,9 @@ class Shell final : public Operator {
   bool converse() {
     Terminal& terminal = terminal_.emplace(session_.home);
     history_ = terminal.earlier_lines();
-    print(fmt::format("Redogate {} command interpreter, in {}\nHELP lists the commands; Tab completes them; EXIT leaves.\n\n",
-                      product_version(), printable(session_.home.root().string())));
+    print(fmt::format(
+        "Redogate {} command interpreter, in {}\nHELP lists the commands; Tab completes them; EXIT leaves.\n\n",
+        product_version(), printable(session_.home.root().string())));
     for (int number = 1; !session_.finished;) {
       const auto line = terminal.read_line(fmt::format("RGSCI {}> ", number));
       if (!line) break;
@@ -99,15 +102,19 @@ class Shell final : public Operator {
   }
 
   void obey(const Path& file) override {
-    if (obey_depth_ == kDeepestObey) throw mistake(fmt::format("OBEY files are nested more than the limit of {} deep", kDeepestObey));
+    if (obey_depth_ == kDeepestObey)
+      throw mistake(fmt::format("OBEY files are nested more than the limit of {} deep", kDeepestObey));
     if (!std::filesystem::is_regular_file(file)) throw mistake(fmt::format("there is no file {}", file.string()));
-    std::istringstream lines{params::to_plain_text(session_.home.files().read_whole(file, params::kLargestFileBytes).value_or(""))};
+    std::istringstream lines{
+        params::to_plain_text(session_.home.files().read_whole(file, params::kLargestFileBytes).value_or(""))};
     ++obey_depth_;
     int number = 0;
     bool good = true;
     for (std::string line; good && !session_.finished && std::getline(lines, line); ++number) good = run(line);
     --obey_depth_;
-    if (!good) throw mistake(fmt::format("{}:{}: this command failed, so the rest of the file was not run", file.string(), number));
+    if (!good)
+      throw mistake(
+          fmt::format("{}:{}: this command failed, so the rest of the file was not run", file.string(), number));
   }
 
  private:
@@ -148,7 +155,9 @@ class Shell final : public Operator {
       answer.set("command", name).set("ok", call.failures.empty()).begin_list("warnings").begin_list("errors");
       for (const std::string& warning : warnings_) answer.add_value("warnings", warning);
       for (const Error& error : call.failures) {
-        answer.add("errors", Answer{}.set("code", fmt::format("RG-{}", static_cast<int>(error.code()))).set("message", error.what()));
+        answer.add(
+            "errors",
+            Answer{}.set("code", fmt::format("RG-{}", static_cast<int>(error.code()))).set("message", error.what()));
       }
       print(answer.json() + '\n');
     }
@@ -200,10 +209,13 @@ int run_shell(std::span<char*> arguments) {
     const auto options = parse_shell_options(arguments);
     if (!options) return 0;
     if (blank_passwords(arguments)) {
-      std::cerr << "WARNING  a password in an argument is briefly visible to other users: give such a command on standard input\n";
+      std::cerr << "WARNING  a password in an argument is briefly visible to other users: give such a command on "
+                   "standard input\n";
     }
     Shell shell{Home::locate(options->home), options->json};
-    const bool good = !options->commands.empty() ? shell.run_all(options->commands) : Terminal::is_present() ? shell.converse() : shell.run_input();
+    const bool good = !options->commands.empty() ? shell.run_all(options->commands)
+                      : Terminal::is_present()   ? shell.converse()
+                                                 : shell.run_input();
     return good && std::ferror(stdout) == 0 ? 0 : kExitFailure;
   } catch (const Error& error) {
     print_error(error);

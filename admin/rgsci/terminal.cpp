@@ -26,7 +26,9 @@ std::vector<std::string> candidates;
 volatile std::sig_atomic_t interrupted = 0;
 
 char* next_candidate(const char* /*start*/, int number) {
-  return static_cast<std::size_t>(number) < candidates.size() ? ::strdup(candidates[static_cast<std::size_t>(number)].c_str()) : nullptr;
+  return static_cast<std::size_t>(number) < candidates.size()
+             ? ::strdup(candidates[static_cast<std::size_t>(number)].c_str())
+             : nullptr;
 }
 
 char** complete(const char* start, int offset, int /*end*/) {
@@ -43,7 +45,7 @@ char** complete(const char* start, int offset, int /*end*/) {
 class InterruptibleRead {
  public:
   InterruptibleRead() {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int) { interrupted = 1; };
     interrupted = 0;
     ::sigaction(SIGINT, &action, &before_);
@@ -52,12 +54,13 @@ class InterruptibleRead {
   ~InterruptibleRead() { ::sigaction(SIGINT, &before_, nullptr); }
 
  private:
-  struct sigaction before_ {};
+  struct sigaction before_{};
 };
 
 }  // namespace
 
-Terminal::Terminal(const Home& home) : home_{home}, history_file_{home.root() / "dirpcs" / ("rgsci." + std::to_string(::geteuid()) + ".history")} {
+Terminal::Terminal(const Home& home)
+    : home_{home}, history_file_{home.root() / "dirpcs" / ("rgsci." + std::to_string(::geteuid()) + ".history")} {
   std::setlocale(LC_CTYPE, "");
   completing_in = &home_;
   rl_readline_name = "rgsci";

@@ -27,9 +27,9 @@ class File {
 };
 
 enum class OpenMode {
-  kRead,     // No such file gives a null pointer.
-  kUpdate,   // Likewise; for reading and writing.
-  kReplace,  // Creates the file, or empties it. Private to the owner and group.
+  kRead,           // No such file gives a null pointer.
+  kUpdate,         // Likewise; for reading and writing.
+  kReplace,        // Creates the file, or empties it. Private to the owner and group.
   kReplaceSecret,  // Likewise, but to the owner alone.
 };
 

@@ -23,7 +23,8 @@ inline void put(ByteBuffer& out, const StartFilter& filter) {
 }
 
 inline StartFilter read_start_filter(ByteReader& reader) {
-  return {{reader.read<std::uint64_t>("the first LSN")}, Timestamp{Duration{reader.read<std::int64_t>("the first time")}}};
+  return {{reader.read<std::uint64_t>("the first LSN")},
+          Timestamp{Duration{reader.read<std::int64_t>("the first time")}}};
 }
 
 }  // namespace redogate

@@ -32,7 +32,9 @@ Answer& Answer::set(std::string_view key, const Datum& value) {
   return *this;
 }
 
-Answer& Answer::show(std::string_view label, std::string_view text) { return say(fmt::format("{:<20} {}", label, text)); }
+Answer& Answer::show(std::string_view label, std::string_view text) {
+  return say(fmt::format("{:<20} {}", label, text));
+}
 
 Answer& Answer::field(std::string_view label, std::string_view key, const Datum& value) {
   return show(label, value.text).set(key, value);

@@ -29,10 +29,10 @@ struct Datum {
 
 class Answer {
  public:
-  Answer& say(std::string_view line);                                            // For people only.
-  Answer& set(std::string_view key, const Datum& value);                         // For scripts only.
+  Answer& say(std::string_view line);                                               // For people only.
+  Answer& set(std::string_view key, const Datum& value);                            // For scripts only.
   Answer& field(std::string_view label, std::string_view key, const Datum& value);  // For both.
-  Answer& show(std::string_view label, std::string_view text);                   // A field's line, for people only.
+  Answer& show(std::string_view label, std::string_view text);                      // A field's line, for people only.
 
   Answer& begin_list(std::string_view key);  // So that it is there even if it stays empty.
   Answer& add(std::string_view list, const Answer& item);

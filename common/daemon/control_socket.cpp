@@ -95,7 +95,8 @@ Reply send_request(const Home& home, const Group& group, std::string_view reques
   std::string encoded;
   for (std::array<char, 16 * kKiB> piece;;) {
     if (!wait_until_readable({socket.get()}, patience)) {
-      throw failure(fmt::format("has not answered in {}; it may still carry the request out", format_duration(patience)));
+      throw failure(
+          fmt::format("has not answered in {}; it may still carry the request out", format_duration(patience)));
     }
     const ssize_t size = ::read(socket.get(), piece.data(), piece.size());
     if (size <= 0) break;

@@ -21,7 +21,8 @@ unsigned char* raw(std::string& bytes) { return reinterpret_cast<unsigned char*>
 
 std::string random_bytes(std::size_t count) {
   std::string bytes(count, '\0');
-  if (RAND_bytes(raw(bytes), static_cast<int>(count)) != 1) throw Error{Code::kInternal, "OpenSSL has no randomness", ""};
+  if (RAND_bytes(raw(bytes), static_cast<int>(count)) != 1)
+    throw Error{Code::kInternal, "OpenSSL has no randomness", ""};
   return bytes;
 }
 
@@ -33,7 +34,8 @@ struct Envelope {
 
 // In place, either way. False if the tag does not fit: the key is another, or the content was changed.
 bool apply_cipher(bool encrypt, std::string key, Envelope& envelope) {
-  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owner{EVP_CIPHER_CTX_new(), &EVP_CIPHER_CTX_free};
+  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owner{EVP_CIPHER_CTX_new(),
+                                                                              &EVP_CIPHER_CTX_free};
   EVP_CIPHER_CTX* cipher = owner.get();
   unsigned char* content = raw(envelope.content);
   int size = 0;
@@ -49,7 +51,8 @@ void look_up(const Home& home, const CredentialAlias& alias, postgres::Login& lo
   const CredentialStore::Entries entries = CredentialStore{home}.read();
   const auto found = entries.find(alias);
   if (found == entries.end()) {
-    throw Error{Code::kCredentials, fmt::format("the credential store has no alias {} in domain {}", alias.name, alias.domain),
+    throw Error{Code::kCredentials,
+                fmt::format("the credential store has no alias {} in domain {}", alias.name, alias.domain),
                 fmt::format("Run ALTER CREDENTIALSTORE ADD USER name ALIAS {} in rgsci.", alias.name)};
   }
   login.user = found->second.user;
@@ -65,7 +68,8 @@ CredentialStore::CredentialStore(const Home& home)
 
 void CredentialStore::create() {
   files_.create_directories(file_.parent_path());
-  if (!files_.exists(key_file_)) files_.replace_durably(key_file_, seal(kKeyFormat, random_bytes(kKeyBytes)), OpenMode::kReplaceSecret);
+  if (!files_.exists(key_file_))
+    files_.replace_durably(key_file_, seal(kKeyFormat, random_bytes(kKeyBytes)), OpenMode::kReplaceSecret);
   write({});
 }
 
@@ -74,23 +78,28 @@ void CredentialStore::remove() { files_.remove(file_); }
 std::string CredentialStore::read_key() const {
   constexpr std::string_view kNextStep = "Restore it. Without it the store must be deleted and filled again.";
   std::string key;
-  if (!read_sealed_file(files_, key_file_, kKeyFormat, kNextStep, [&](ByteReader& body) { key = body.take(kKeyBytes, "the key"); })) {
-    throw Error{Code::kCredentials, fmt::format("the credential store's key {} is missing", key_file_.string()), kNextStep};
+  if (!read_sealed_file(files_, key_file_, kKeyFormat, kNextStep,
+                        [&](ByteReader& body) { key = body.take(kKeyBytes, "the key"); })) {
+    throw Error{Code::kCredentials, fmt::format("the credential store's key {} is missing", key_file_.string()),
+                kNextStep};
   }
   return key;
 }
 
 CredentialStore::Entries CredentialStore::read() const {
   Envelope envelope;
-  const bool found = read_sealed_file(files_, file_, kStoreFormat, "Restore it, or delete it and fill it again.", [&](ByteReader& body) {
-    envelope = {std::string{body.take(kNonceBytes, "the nonce")}, std::string{body.take(kTagBytes, "the tag")},
-                std::string{body.read_string("the entries")}};
-  });
+  const bool found = read_sealed_file(
+      files_, file_, kStoreFormat, "Restore it, or delete it and fill it again.", [&](ByteReader& body) {
+        envelope = {std::string{body.take(kNonceBytes, "the nonce")}, std::string{body.take(kTagBytes, "the tag")},
+                    std::string{body.read_string("the entries")}};
+      });
   if (!found) {
-    throw Error{Code::kCredentials, fmt::format("there is no credential store {}", file_.string()), "Run ADD CREDENTIALSTORE in rgsci."};
+    throw Error{Code::kCredentials, fmt::format("there is no credential store {}", file_.string()),
+                "Run ADD CREDENTIALSTORE in rgsci."};
   }
   if (!apply_cipher(false, read_key(), envelope)) {
-    throw Error{Code::kCredentials, fmt::format("{} is not the key of credential store {}", key_file_.string(), file_.string()),
+    throw Error{Code::kCredentials,
+                fmt::format("{} is not the key of credential store {}", key_file_.string(), file_.string()),
                 "Restore the right key, or delete the store and fill it again."};
   }
   Entries entries;
@@ -105,10 +114,12 @@ CredentialStore::Entries CredentialStore::read() const {
 void CredentialStore::write(const Entries& entries) {
   ByteBuffer plain;
   for (const auto& [alias, credential] : entries) {
-    for (const std::string* part : {&alias.name, &alias.domain, &credential.user, &credential.password}) plain.put_string(*part);
+    for (const std::string* part : {&alias.name, &alias.domain, &credential.user, &credential.password})
+      plain.put_string(*part);
   }
   Envelope envelope{random_bytes(kNonceBytes), std::string(kTagBytes, '\0'), std::string{plain.view()}};
-  if (!apply_cipher(true, read_key(), envelope)) throw Error{Code::kInternal, "OpenSSL cannot encrypt with AES-256-GCM", ""};
+  if (!apply_cipher(true, read_key(), envelope))
+    throw Error{Code::kInternal, "OpenSSL cannot encrypt with AES-256-GCM", ""};
   ByteBuffer body;
   body.append(envelope.nonce);
   body.append(envelope.tag);

@@ -66,7 +66,10 @@ std::optional<Answer> Daemon::answer_common(params::Scanner& in) {
     const std::lock_guard lock{mutex_};
     answer.say(fmt::format("{} (PID {})", to_string(group()), status_.process)).set("process", status_.process);
     const bool at_end = status_.progress.lag == Duration{};
-    answer.field("Current status:", "status", !status_.problem.empty() ? "Waiting: " + status_.problem : at_end ? "At EOF" : "Processing data");
+    answer.field("Current status:", "status",
+                 !status_.problem.empty() ? "Waiting: " + status_.problem
+                 : at_end                 ? "At EOF"
+                                          : "Processing data");
     if (settings_.kind != GroupKind::kManager) answer.field("Current position:", "position", status_.progress.position);
   } else if (in.accept("REPORT")) {
     if (!in.at_end()) return std::nullopt;

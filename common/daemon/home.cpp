@@ -17,7 +17,8 @@ std::string_view checkpoint_extension(GroupKind kind) { return kind == GroupKind
 }  // namespace
 
 std::string to_string(const Group& group) {
-  return group.kind == GroupKind::kManager ? "MANAGER" : fmt::format("{} {}", to_string(group.kind), to_upper(group.name));
+  return group.kind == GroupKind::kManager ? "MANAGER"
+                                           : fmt::format("{} {}", to_string(group.kind), to_upper(group.name));
 }
 
 Home::Home(FileSystem& files, const Path& root) : files_{&files}, root_{root.lexically_normal()} {}
@@ -90,7 +91,8 @@ Settings Home::read_settings(const std::string& group, std::optional<GroupKind> 
   Settings settings = params::read_settings({*files_, root_}, parameter_file(group), group, kind);
   // A replicat's own tables are not captured, wherever GLOBALS puts them.
   const Globals globals = read_globals();
-  settings.extract.tables.excluded.push_back({NamePattern::literal(globals.checkpoint_table.schema), NamePattern::literal(globals.checkpoint_table.table)});
+  settings.extract.tables.excluded.push_back(
+      {NamePattern::literal(globals.checkpoint_table.schema), NamePattern::literal(globals.checkpoint_table.table)});
   return settings;
 }
 

@@ -46,7 +46,7 @@ class LogFile {
 
  private:
   ino_t inode() const {
-    struct stat status {};
+    struct stat status{};
     return ::stat(path_.c_str(), &status) == 0 ? status.st_ino : 0;
   }
 
@@ -81,10 +81,14 @@ void write(LogLevel level, std::string_view severity, Code code, std::string_vie
   const std::string code_text = fmt::format("RG-{}", static_cast<int>(code));
   const std::string head = fmt::format("{}  {:<7} {}  ", time_text(now), severity, code_text);
   const std::string text = head + printable(message);
-  const std::string json =
-      log.settings.log_as_json
-          ? Answer{}.set("time", now).set("severity", severity).set("code", code_text).set("source", log.who).set("message", message).json()
-          : "";
+  const std::string json = log.settings.log_as_json ? Answer{}
+                                                          .set("time", now)
+                                                          .set("severity", severity)
+                                                          .set("code", code_text)
+                                                          .set("source", log.who)
+                                                          .set("message", message)
+                                                          .json()
+                                                    : "";
   if (log.standard_error && level >= log.settings.log_level) log.standard_error->info("{}", json.empty() ? text : json);
   log.report.write(text);
   log.events.write(json.empty() ? fmt::format("{}{}: {}", head, log.who, printable(message)) : json);

@@ -8,7 +8,8 @@
 
 namespace redogate {
 
-ReadySettings::ReadySettings(const Home& home, const Group& group) : Settings{home.read_settings(group.name, group.kind)} {
+ReadySettings::ReadySettings(const Home& home, const Group& group)
+    : Settings{home.read_settings(group.name, group.kind)} {
   if (check_only) return;
   if (!obstacles.empty()) throw Error{Code::kParameter, obstacles.front(), ""};
   database.login = resolve_login(home, database);

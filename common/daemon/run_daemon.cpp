@@ -81,12 +81,14 @@ void report_settings(const Settings& settings) {
   for (const std::string& statement : settings.echo) write_to_report("parameter: " + statement);
   for (const std::string& name : settings.shown_variables) {
     const char* value = std::getenv(name.c_str());
-    write_to_report(params::without_passwords(fmt::format("environment: {} = {}", name, value == nullptr ? "(not set)" : value)));
+    write_to_report(
+        params::without_passwords(fmt::format("environment: {} = {}", name, value == nullptr ? "(not set)" : value)));
   }
   for (const std::string& warning : settings.warnings) log_warning(Code::kParameterWarning, warning);
 }
 
-void start_and_work(const Home& home, const Group& group, bool once, const Signal& stop, EventLoop& events, const Work& work) {
+void start_and_work(const Home& home, const Group& group, bool once, const Signal& stop, EventLoop& events,
+                    const Work& work) {
   open_report(home, group);
   log_info(Code::kStarted, fmt::format("{} is starting: Redogate {}, process {}, home {}", to_string(group),
                                        product_version(), ::getpid(), home.root().string()));
@@ -124,9 +126,10 @@ int run_group(const Home& home, const Group& group, bool once, const Work& work)
       log_info(Code::kStopped, "the parameters are valid");
       return 0;
     }
-    throw Error{Code::kUnknownGroup,
-                fmt::format("{} does not exist: there is no {}", to_string(group), home.checkpoint_file(group).string()),
-                fmt::format("Run ADD {} in rgsci, or name the right home with --home.", to_string(group))};
+    throw Error{
+        Code::kUnknownGroup,
+        fmt::format("{} does not exist: there is no {}", to_string(group), home.checkpoint_file(group).string()),
+        fmt::format("Run ADD {} in rgsci, or name the right home with --home.", to_string(group))};
   }
   const GroupLock lock{home, group};
   publish_start(home, group);

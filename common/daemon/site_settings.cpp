@@ -51,7 +51,8 @@ std::uint16_t port(const YAML::Node& node) {
 std::string address(const YAML::Node& node) {
   in6_addr parsed{};
   const std::string& text = node.Scalar();
-  if (::inet_pton(AF_INET, text.c_str(), &parsed) == 1 || ::inet_pton(AF_INET6, text.c_str(), &parsed) == 1) return text;
+  if (::inet_pton(AF_INET, text.c_str(), &parsed) == 1 || ::inet_pton(AF_INET6, text.c_str(), &parsed) == 1)
+    return text;
   throw YAML::Exception{node.Mark(), "address must be an IP address, such as 127.0.0.1"};
 }
 
@@ -60,7 +61,8 @@ SiteSettings settings_in(const YAML::Node& document) {
   check_keys(document, "the file", {"log", "metrics", "credentials"});
   if (const YAML::Node log = document["log"]) {
     check_keys(log, "log", {"level", "format"});
-    if (log["level"]) settings.log_level = static_cast<LogLevel>(choice(log["level"], "level", {"info", "warning", "error"}));
+    if (log["level"])
+      settings.log_level = static_cast<LogLevel>(choice(log["level"], "level", {"info", "warning", "error"}));
     if (log["format"]) settings.log_as_json = choice(log["format"], "format", {"text", "json"}) == 1;
   }
   if (const YAML::Node metrics = document["metrics"]) {

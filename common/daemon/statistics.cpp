@@ -13,9 +13,9 @@ namespace {
 
 constexpr SealedFormat kFormat{.magic = "RGCOUNTS", .version = 1, .name = "statistics file"};
 
-constexpr auto kNames = std::to_array<std::string_view>({"inserts", "updates", "deletes", "truncates", "discards",
-                                                         "insert collisions", "update collisions",
-                                                         "key update collisions", "delete collisions", "ignored"});
+constexpr auto kNames =
+    std::to_array<std::string_view>({"inserts", "updates", "deletes", "truncates", "discards", "insert collisions",
+                                     "update collisions", "key update collisions", "delete collisions", "ignored"});
 static_assert(kNames.size() == Counts{}.values.size());
 
 void put(ByteBuffer& out, const Counts& counts) {
@@ -112,7 +112,8 @@ void Statistics::save(const Home& home, const std::string& group) const {
 
 void Statistics::advance(Timestamp now) {
   if (const Timestamp day = start_of(now, 10, ""); day > since(Period::kDaily)) begin_period(Period::kDaily, day);
-  if (const Timestamp hour = start_of(now, 13, ":00"); hour > since(Period::kHourly)) begin_period(Period::kHourly, hour);
+  if (const Timestamp hour = start_of(now, 13, ":00"); hour > since(Period::kHourly))
+    begin_period(Period::kHourly, hour);
 }
 
 void Statistics::begin_period(Period period, Timestamp at) {

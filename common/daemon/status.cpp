@@ -71,7 +71,8 @@ Status read_status(const Home& home, const std::string& group) {
                          body.read<std::uint64_t>("a gauge")};
       status.problem = body.read_string("the problem");
       status.earlier_runs.resize(body.read_count("the runs"));
-      for (Run& run : status.earlier_runs) run = {read_time(body), read_time(body), std::string{body.read_string("a position")}};
+      for (Run& run : status.earlier_runs)
+        run = {read_time(body), read_time(body), std::string{body.read_string("a position")}};
     });
   } catch (const Error& error) {
     if (error.code() != Code::kCheckpointDamaged) throw;

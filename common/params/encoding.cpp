@@ -42,7 +42,8 @@ std::string to_plain_text(std::string_view content) {
 
 std::size_t invisible_blank_size(std::string_view text) {
   if (text.empty() || text.front() >= 0) return 0;
-  for (const std::string_view blank : {"\u00A0", "\u2002", "\u2003", "\u2007", "\u2009", "\u200B", "\u202F", "\u3000", "\uFEFF"}) {
+  for (const std::string_view blank :
+       {"\u00A0", "\u2002", "\u2003", "\u2007", "\u2009", "\u200B", "\u202F", "\u3000", "\uFEFF"}) {
     if (text.starts_with(blank)) return blank.size();
   }
   return 0;
@@ -50,7 +51,12 @@ std::size_t invisible_blank_size(std::string_view text) {
 
 std::size_t character_size(std::string_view text) {
   const auto first = static_cast<unsigned char>(text.front());
-  const std::size_t size = first < 0x80 ? 1 : first < 0xC2 ? 0 : first < 0xE0 ? 2 : first < 0xF0 ? 3 : first < 0xF5 ? 4 : 0;
+  const std::size_t size = first < 0x80   ? 1
+                           : first < 0xC2 ? 0
+                           : first < 0xE0 ? 2
+                           : first < 0xF0 ? 3
+                           : first < 0xF5 ? 4
+                                          : 0;
   if (size == 0 || size > text.size()) return 0;
   return std::ranges::all_of(text.substr(1, size - 1), continues_utf8_character) ? size : 0;
 }

@@ -19,11 +19,12 @@ struct Function {
 };
 
 constexpr auto kFunctions = std::to_array<Function>({
-    {"AFTER", 1, 1},    {"BEFORE", 1, 1},  {"CASE", 3, kAny},   {"COLSTAT", 1, 1},   {"COLTEST", 2, 5}, {"COMPUTE", 1, 1},
-    {"DATE", 3, kAny},  {"DATEDIFF", 3, 3}, {"DATENOW", 0, 0},  {"EVAL", 2, kAny},   {"GETENV", 2, 2},  {"IF", 3, 3},
-    {"NUMSTR", 1, 1},   {"RANGE", 2, kAny}, {"STRCAT", 1, kAny}, {"STRCMP", 2, 2},   {"STREQ", 2, 2},   {"STREXT", 3, 3},
-    {"STRFIND", 2, 3},  {"STRLEN", 1, 1},  {"STRLTRIM", 1, 1},  {"STRNCMP", 3, 3},   {"STRNUM", 2, 3},  {"STRRTRIM", 1, 1},
-    {"STRSUB", 3, kAny}, {"STRTRIM", 1, 1}, {"STRUP", 1, 1},    {"TOKEN", 1, 1},     {"VALONEOF", 2, kAny},
+    {"AFTER", 1, 1},    {"BEFORE", 1, 1},  {"CASE", 3, kAny},  {"COLSTAT", 1, 1},     {"COLTEST", 2, 5},
+    {"COMPUTE", 1, 1},  {"DATE", 3, kAny}, {"DATEDIFF", 3, 3}, {"DATENOW", 0, 0},     {"EVAL", 2, kAny},
+    {"GETENV", 2, 2},   {"IF", 3, 3},      {"NUMSTR", 1, 1},   {"RANGE", 2, kAny},    {"STRCAT", 1, kAny},
+    {"STRCMP", 2, 2},   {"STREQ", 2, 2},   {"STREXT", 3, 3},   {"STRFIND", 2, 3},     {"STRLEN", 1, 1},
+    {"STRLTRIM", 1, 1}, {"STRNCMP", 3, 3}, {"STRNUM", 2, 3},   {"STRRTRIM", 1, 1},    {"STRSUB", 3, kAny},
+    {"STRTRIM", 1, 1},  {"STRUP", 1, 1},   {"TOKEN", 1, 1},    {"VALONEOF", 2, kAny},
 });
 
 struct Area {
@@ -89,13 +90,15 @@ class ExpressionReader {
   void take_function(Place start) {
     const std::string name = to_upper(in_.identifier("a function's name"));
     if (name == "NULL" || name == "PRESENT" || name == "ABSENT") return;
-    if (name == "GETVAL") throw in_.error(start, "@GETVAL is refused: it adds data from SQLEXEC, which Redogate does not run");
+    if (name == "GETVAL")
+      throw in_.error(start, "@GETVAL is refused: it adds data from SQLEXEC, which Redogate does not run");
     const auto function = std::ranges::find(kFunctions, name, &Function::name);
     if (function == kFunctions.end()) {
       std::array<std::string_view, kFunctions.size()> names;
       std::ranges::transform(kFunctions, names.begin(), &Function::name);
       const auto nearest = nearest_word(name, names);
-      throw in_.error(start, fmt::format("unknown function @{}{}", name.substr(0, 64), nearest ? fmt::format("; did you mean @{}?", *nearest) : ""));
+      throw in_.error(start, fmt::format("unknown function @{}{}", name.substr(0, 64),
+                                         nearest ? fmt::format("; did you mean @{}?", *nearest) : ""));
     }
     if (only_comparisons_) throw in_.error(start, fmt::format("WHERE has no functions such as @{}: use FILTER", name));
     in_.expect('(');
@@ -120,7 +123,8 @@ class ExpressionReader {
     if (area == kAreas.end()) throw in_.error(area_place, fmt::format("@GETENV has no area {}", name));
     const Place key_place = in_.place();
     if (const std::string key = quoted_name("a key"); area->keys.find(' ' + key + ' ') == std::string::npos) {
-      throw in_.error(key_place, fmt::format("@GETENV cannot give {}: of {} the log has only {}", key, name, trim(area->keys)));
+      throw in_.error(key_place,
+                      fmt::format("@GETENV cannot give {}: of {} the log has only {}", key, name, trim(area->keys)));
     }
     in_.expect(')');
   }

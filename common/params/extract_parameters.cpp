@@ -18,7 +18,8 @@ void set_log(Draft& draft, Given given) {
     throw draft.error("ALTLOGDEST, ARCHIVEDLOGONLY and STREAM each say where the newest log is: keep one");
   }
   if (log.archives_only && log.retention) {
-    draft.settings.obstacles.push_back(draft.place + ": LOGRETENTION needs a connection to the source, and ARCHIVEDLOGONLY makes none");
+    draft.settings.obstacles.push_back(
+        draft.place + ": LOGRETENTION needs a connection to the source, and ARCHIVEDLOGONLY makes none");
   }
 }
 
@@ -29,14 +30,21 @@ void set_stream(LogSettings& log, Given /*given*/) { log.stream = true; }
 void set_retention(LogSettings& log, Given given) { log.retention = given.has("ENABLED"); }
 
 constexpr auto kLogOptions = std::to_array<Form>({
-    {"ALTARCHIVELOGDEST [PRIMARY] <folder>", kBuilt, "An archive, for segments that the server has recycled: plain, gzip, lz4 or zstd. It may be repeated.", set_log<add_archive>},
-    {"ALTLOGDEST <folder>", kBuilt, "pg_wal, where it is at another path than the server reports.", set_log<set_online_folder>},
-    {"ARCHIVEDLOGONLY", kBuilt, "Reads the archives alone, with no connection to the source.", set_log<set_archives_only>},
-    {"STREAM", kBuilt, "Receives the WAL over the physical replication protocol, with no access to the server's files.", set_log<set_stream>},
+    {"ALTARCHIVELOGDEST [PRIMARY] <folder>", kBuilt,
+     "An archive, for segments that the server has recycled: plain, gzip, lz4 or zstd. It may be repeated.",
+     set_log<add_archive>},
+    {"ALTLOGDEST <folder>", kBuilt, "pg_wal, where it is at another path than the server reports.",
+     set_log<set_online_folder>},
+    {"ARCHIVEDLOGONLY", kBuilt, "Reads the archives alone, with no connection to the source.",
+     set_log<set_archives_only>},
+    {"STREAM", kBuilt, "Receives the WAL over the physical replication protocol, with no access to the server's files.",
+     set_log<set_stream>},
     {"LOGRETENTION {ENABLED|DISABLED}", kBuilt,
-     "Holds the oldest log needed with the slot of REGISTER EXTRACT g LOGRETENTION. DISABLED is the default.", set_log<set_retention>},
+     "Holds the oldest log needed with the slot of REGISTER EXTRACT g LOGRETENTION. DISABLED is the default.",
+     set_log<set_retention>},
     {"{EXCLUDETAG <tag>|FILTERTABLE <target>}", kNotYet, "Leaves out what a replicat wrote."},
-    {"{DBLOGREADER|MINEFROMACTIVEDG|INTEGRATEDPARAMS ( <value> )|ASMUSER <user>|ASMPASSWORD <password>}", kIgnored, "it is about Oracle's log."},
+    {"{DBLOGREADER|MINEFROMACTIVEDG|INTEGRATEDPARAMS ( <value> )|ASMUSER <user>|ASMPASSWORD <password>}", kIgnored,
+     "it is about Oracle's log."},
     {"{DBLOGREADERBUFSIZE|BUFSIZE} <n 0..9999999999>", kIgnored, "the reader sizes its own buffer."},
     {"{EXCLUDEUSER|EXCLUDEUSERID}", kRefused, "the WAL does not name the user, so changes would loop. Use EXCLUDETAG."},
 });
@@ -48,13 +56,16 @@ constexpr auto kRecoveryOptions = std::to_array<Form>({
      [](Draft& draft, Given given) { draft.settings.extract.bounded_recovery.folder = given.texts[0]; }},
     {"BROFF", kBuilt, "Takes none: a restart rereads the log from the oldest open transaction.",
      [](Draft& draft, Given) { draft.settings.extract.bounded_recovery.enabled = false; }},
-    {"{BRKEEPSTALEFILES|BROFFONFAILURE}", kIgnored, "stale BR files are always removed, and a failed BR checkpoint is tried again."},
+    {"{BRKEEPSTALEFILES|BROFFONFAILURE}", kIgnored,
+     "stale BR files are always removed, and a failed BR checkpoint is tried again."},
 });
 
 constexpr auto kCacheOptions = std::to_array<Form>({
-    {"CACHESIZE <size 64KB..1024GB>", kBuilt, "Memory for all open transactions together; 256 MB by default. The largest spill to disk.",
+    {"CACHESIZE <size 64KB..1024GB>", kBuilt,
+     "Memory for all open transactions together; 256 MB by default. The largest spill to disk.",
      [](Draft& draft, Given given) { draft.settings.extract.cache.memory_bytes = given.numbers[0]; }},
-    {"CACHEDIRECTORY <folder> [<size 1MB..1048576GB>]", kBuilt, "Where they spill; dirtmp by default. Needing more than the size is an abend.",
+    {"CACHEDIRECTORY <folder> [<size 1MB..1048576GB>]", kBuilt,
+     "Where they spill; dirtmp by default. Needing more than the size is an abend.",
      [](Draft& draft, Given given) {
        draft.settings.extract.cache.folder = given.texts[0];
        draft.settings.extract.cache.disk_bytes = given.numbers.empty() ? std::nullopt : std::optional{given.numbers[0]};
@@ -63,16 +74,19 @@ constexpr auto kCacheOptions = std::to_array<Form>({
 
 constexpr Form kTrailFormat{"FORMAT RELEASE <release>", kIgnored, "trails have Redogate's own format."};
 constexpr std::array kTrailOptions{kTrailFormat};
-constexpr auto kFileOptions = std::to_array<Form>({
-    {"{MEGABYTES <n 1..1048576>|MAXFILES <n 1..999999>|PURGE|APPEND}", kBuilt, "Its size, and what becomes of an old one."}, kTrailFormat});
+constexpr auto kFileOptions = std::to_array<Form>({{"{MEGABYTES <n 1..1048576>|MAXFILES <n 1..999999>|PURGE|APPEND}",
+                                                    kBuilt, "Its size, and what becomes of an old one."},
+                                                   kTrailFormat});
 
 constexpr auto kHostOptions = std::to_array<Form>({
-    {"{MGRPORT <n 1..65535>|COMPRESS|TIMEOUT <n 1..86400>}", kBuilt, "The manager's port; compression; the patience in seconds."},
+    {"{MGRPORT <n 1..65535>|COMPRESS|TIMEOUT <n 1..86400>}", kBuilt,
+     "The manager's port; compression; the patience in seconds."},
     {"{TCPBUFSIZE|TCPFLUSHBYTES} <n 1..9999999999>", kIgnored, "the kernel sizes its own buffers."},
     {"ENCRYPT", kRefused, "this version cannot encrypt the link, and will not send clear text in its place."},
 });
 
-constexpr auto kFetchOptions = std::to_array<Form>({{"{FETCHPKUPDATECOLS|USESNAPSHOT|NOUSESNAPSHOT}", kIgnored, "nothing is ever fetched from the source."}});
+constexpr auto kFetchOptions = std::to_array<Form>(
+    {{"{FETCHPKUPDATECOLS|USESNAPSHOT|NOUSESNAPSHOT}", kIgnored, "nothing is ever fetched from the source."}});
 
 void set_trail(Draft& draft, Given given) {
   if (!draft.settings.extract.trail.empty()) return draft.not_built("a second EXTTRAIL");
@@ -89,14 +103,20 @@ void set_long_transactions(Draft& draft, Given given) {
 std::span<const Parameter> extract_parameters() {
   static const auto table = std::to_array<Parameter>({
       {kExtract, {"EXTRACT <group>", kBuilt, "Names the group. It comes first."}},
-      {kExtract, {"SOURCEDB [<database>]", kBuilt, "A libpq connection string or URI in quotes; or a libpq service; or a database's name.", set_database},
+      {kExtract,
+       {"SOURCEDB [<database>]", kBuilt,
+        "A libpq connection string or URI in quotes; or a libpq service; or a database's name.", set_database},
        database_options()},
-      {kExtract, {"EXTTRAIL <trail>", kBuilt, "The trail to write, as given to ADD EXTTRAIL.", set_trail}, kTrailOptions},
+      {kExtract,
+       {"EXTTRAIL <trail>", kBuilt, "The trail to write, as given to ADD EXTTRAIL.", set_trail},
+       kTrailOptions},
       {kExtract, {"TRANLOGOPTIONS", kBuilt, "Where the log comes from."}, kLogOptions, kNeedsOptions},
       {kExtract, {"BR", kBuilt, "Bounded recovery."}, kRecoveryOptions, kNeedsOptions},
       {kExtract, {"CACHEMGR", kBuilt, "Room for open transactions."}, kCacheOptions, kNeedsOptions},
-      {kExtract, {"WARNLONGTRANS <time 1S..365D> [CHECKINTERVAL <time 1S..365D>]", kBuilt,
-                  "Warns of transactions that are open this long; 1 hour by default, checked every 5 minutes.", set_long_transactions}},
+      {kExtract,
+       {"WARNLONGTRANS <time 1S..365D> [CHECKINTERVAL <time 1S..365D>]", kBuilt,
+        "Warns of transactions that are open this long; 1 hour by default, checked every 5 minutes.",
+        set_long_transactions}},
 
       {kExtract, {"SEQUENCE <source>", kNotYet, "Captures a sequence."}},
       {kExtract, {"RMTHOST <host>", kNotYet, "Where a pump sends."}, kHostOptions},

@@ -38,7 +38,8 @@ std::string take_body(TextStream& text, Place start, const std::string& name) {
     }
     if (text.at_line_start() && equal_ignoring_case(word, "MACRO")) break;
     const bool begins_statement = text.at_line_start() && (before.empty() || before.ends_with(';'));
-    if (begins_statement && equal_ignoring_case(word, "COMMENT") && !trim(after.substr(0, 256)).starts_with('=') && !after.starts_with(',')) {
+    if (begins_statement && equal_ignoring_case(word, "COMMENT") && !trim(after.substr(0, 256)).starts_with('=') &&
+        !after.starts_with(',')) {
       text.skip_rest_of_line();
       continue;
     }
@@ -75,7 +76,8 @@ std::vector<std::string> take_arguments(TextStream& text, Place call) {
 
 std::string Macros::take_name(TextStream& text, std::string_view what) const {
   text.skip_blanks_and_comments();
-  if (!is_at_call(text)) throw text.error(text.place(), fmt::format("expected {}, which begins with {}", what, marker_));
+  if (!is_at_call(text))
+    throw text.error(text.place(), fmt::format("expected {}, which begins with {}", what, marker_));
   const std::string_view rest = text.rest().substr(1);
   std::string name = to_lower({rest.begin(), std::ranges::find_if_not(rest, is_word_character)});
   text.advance(name.size() + 1);
@@ -91,10 +93,12 @@ void Macros::define(TextStream& text) {
     if (!take_symbol(text, '(')) throw text.error(text.place(), "expected an opening parenthesis after PARAMS");
     for (; !take_symbol(text, ')'); take_symbol(text, ',')) {
       macro.parameters.push_back(take_name(text, "a closing parenthesis or a parameter's name"));
-      if (macro.parameters.size() > kMostParameters) throw text.error(start, fmt::format("a macro has at most {} parameters", kMostParameters));
+      if (macro.parameters.size() > kMostParameters)
+        throw text.error(start, fmt::format("a macro has at most {} parameters", kMostParameters));
     }
   }
-  if (!take_word(text, "BEGIN")) throw text.error(text.place(), fmt::format("expected BEGIN for macro {}{}", marker_, name));
+  if (!take_word(text, "BEGIN"))
+    throw text.error(text.place(), fmt::format("expected BEGIN for macro {}{}", marker_, name));
   macro.body = take_body(text, start, marker_ + name);
   macros_[name] = std::move(macro);
 }
@@ -123,11 +127,13 @@ std::string Macros::expand(TextStream& text) {
                                        nearest ? fmt::format("; did you mean {}{}?", marker_, *nearest) : ""));
   }
   if (depth > kDeepestMacroCall) {
-    throw text.error(call, fmt::format("macro {}{} is nested more than the limit of {} deep; does it call itself?", marker_, name, kDeepestMacroCall));
+    throw text.error(call, fmt::format("macro {}{} is nested more than the limit of {} deep; does it call itself?",
+                                       marker_, name, kDeepestMacroCall));
   }
   const Macro& macro = found->second;
   std::vector<std::string> arguments;
-  if (const std::size_t next = text.rest().find_first_not_of(" \t"); next != std::string::npos && text.rest()[next] == '(') {
+  if (const std::size_t next = text.rest().find_first_not_of(" \t");
+      next != std::string::npos && text.rest()[next] == '(') {
     // What stands in parentheses after a macro without parameters, and after a blank, is not for the macro.
     if (!macro.parameters.empty() || next == 0 || trim(text.rest().substr(next + 1, 256)).starts_with(')')) {
       text.advance(next);
@@ -135,14 +141,15 @@ std::string Macros::expand(TextStream& text) {
     }
   }
   if (arguments.size() != macro.parameters.size()) {
-    throw text.error(call, fmt::format("macro {}{} has {} parameter(s), and this call gives {} argument(s)", marker_, name,
-                                       macro.parameters.size(), arguments.size()));
+    throw text.error(call, fmt::format("macro {}{} has {} parameter(s), and this call gives {} argument(s)", marker_,
+                                       name, macro.parameters.size(), arguments.size()));
   }
   text.push(substitute(macro, arguments, text, call), call, depth);
   return marker_ + name;
 }
 
-std::string Macros::substitute(const Macro& macro, const std::vector<std::string>& arguments, const TextStream& text, Place call) {
+std::string Macros::substitute(const Macro& macro, const std::vector<std::string>& arguments, const TextStream& text,
+                               Place call) {
   const std::string_view body = macro.body;
   const auto charge = [&](std::size_t bytes) {
     if ((expanded_bytes_ += bytes) <= kMostExpandedBytes) return;

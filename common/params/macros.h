@@ -30,7 +30,8 @@ class Macros {
   };
 
   std::string take_name(TextStream& text, std::string_view what) const;
-  std::string substitute(const Macro& macro, const std::vector<std::string>& arguments, const TextStream& text, Place call);
+  std::string substitute(const Macro& macro, const std::vector<std::string>& arguments, const TextStream& text,
+                         Place call);
 
   char marker_ = '#';
   std::map<std::string, Macro> macros_;

@@ -26,8 +26,11 @@ constexpr auto kRestartOptions = std::to_array<Form>({
      [](Draft& draft, Given given) { draft.settings.manager.auto_restart.back().retries = given.numbers[0]; }},
     {"{WAITMINUTES|WAITSECONDS} <n 0..1000000>", kBuilt, "How long after the abend; 2 minutes by default.",
      [](Draft& draft, Given given) { draft.settings.manager.auto_restart.back().wait = given.time_in_keyword_unit(); }},
-    {"{RESETMINUTES|RESETSECONDS} <n 0..1000000>", kBuilt, "The time over which retries are counted; 120 minutes by default.",
-     [](Draft& draft, Given given) { draft.settings.manager.auto_restart.back().window = given.time_in_keyword_unit(); }},
+    {"{RESETMINUTES|RESETSECONDS} <n 0..1000000>", kBuilt,
+     "The time over which retries are counted; 120 minutes by default.",
+     [](Draft& draft, Given given) {
+       draft.settings.manager.auto_restart.back().window = given.time_in_keyword_unit();
+     }},
 });
 
 constexpr auto kPurgeOptions = std::to_array<Form>({
@@ -35,22 +38,30 @@ constexpr auto kPurgeOptions = std::to_array<Form>({
      "By default a trail that no replicat of this home reads is kept whole. NOUSECHECKPOINTS purges such a trail too.",
      [](Draft& draft, Given given) {
        draft.settings.manager.purges.back().use_checkpoints = given.has("USECHECKPOINTS");
-       if (given.has("NOUSECHECKPOINTS")) draft.warn("NOUSECHECKPOINTS still spares the files that a group of this home needs");
+       if (given.has("NOUSECHECKPOINTS"))
+         draft.warn("NOUSECHECKPOINTS still spares the files that a group of this home needs");
      }},
-    {"{MINKEEPMINUTES|MINKEEPHOURS|MINKEEPDAYS} <n 0..100000>", kBuilt, "Keeps a file this long after it was last written. It beats MINKEEPFILES.",
+    {"{MINKEEPMINUTES|MINKEEPHOURS|MINKEEPDAYS} <n 0..100000>", kBuilt,
+     "Keeps a file this long after it was last written. It beats MINKEEPFILES.",
      [](Draft& draft, Given given) { draft.settings.manager.purges.back().keep_time = given.time_in_keyword_unit(); }},
     {"MINKEEPFILES <n 1..1000000>", kBuilt, "Keeps this many files; 1 by default.",
      [](Draft& draft, Given given) { draft.settings.manager.purges.back().keep_files = given.numbers[0]; }},
-    {"{FREQUENCYSECONDS|FREQUENCYMINUTES|FREQUENCYHOURS} <n 1..100000>", kBuilt, "How often; by default as CHECKMINUTES says.",
+    {"{FREQUENCYSECONDS|FREQUENCYMINUTES|FREQUENCYHOURS} <n 1..100000>", kBuilt,
+     "How often; by default as CHECKMINUTES says.",
      [](Draft& draft, Given given) { draft.settings.manager.purges.back().frequency = given.time_in_keyword_unit(); }},
 });
 
 constexpr auto kAccessOptions = std::to_array<Form>({
     {"PROG <program>", kBuilt, "* or METRICS for requests to the metrics port; * by default.",
-     [](Draft& draft, Given given) { draft.settings.manager.access.back().program = NamePattern{to_lower(given.texts[0])}; }},
+     [](Draft& draft, Given given) {
+       draft.settings.manager.access.back().program = NamePattern{to_lower(given.texts[0])};
+     }},
     {"IPADDR <address>", kBuilt, "The client's address, with wildcards; * by default.",
-     [](Draft& draft, Given given) { draft.settings.manager.access.back().address = NamePattern{to_lower(given.texts[0])}; }},
-    {"{ALLOW|DENY}", kBuilt, "DENY by default.", [](Draft& draft, Given given) { draft.settings.manager.access.back().allow = given.has("ALLOW"); }},
+     [](Draft& draft, Given given) {
+       draft.settings.manager.access.back().address = NamePattern{to_lower(given.texts[0])};
+     }},
+    {"{ALLOW|DENY}", kBuilt, "DENY by default.",
+     [](Draft& draft, Given given) { draft.settings.manager.access.back().allow = given.has("ALLOW"); }},
 });
 
 void set_checkpoint_table(Draft& draft, Given given) {
@@ -66,37 +77,67 @@ void set_own_schema(Draft& draft, Given given) {
 }
 
 constexpr auto kParameters = std::to_array<Parameter>({
-    {kManager, {"AUTOSTART {ER|EXTRACT|EXT|REPLICAT|REP} <pattern>", kBuilt, "Starts these groups with the manager, but for those that systemd runs.",
-                [](Draft& draft, Given given) { draft.settings.manager.auto_start.push_back(group_pattern(given)); }}},
-    {kManager, {"AUTORESTART {ER|EXTRACT|EXT|REPLICAT|REP} <pattern>", kBuilt,
-                "Restarts these groups after an abend, but not after a stop or a mistake in their settings. The last rule that matches holds.",
-                [](Draft& draft, Given given) { draft.settings.manager.auto_restart.push_back({group_pattern(given)}); }}, kRestartOptions},
-    {kManager, {"PURGEOLDEXTRACTS <trails>", kBuilt,
-                "Removes the files of these trails, such as ./dirdat/*, that every group is done with. Of several rules the one that keeps most holds.",
-                [](Draft& draft, Given given) { draft.settings.manager.purges.push_back({given.texts[0]}); }}, kPurgeOptions},
-    {kManager, {"{CHECKSECONDS|CHECKMINUTES} <n 1..100000>", kBuilt, "How often trails are purged and lag is checked; 1 minute by default.",
-                [](Draft& draft, Given given) { draft.settings.manager.check_interval = given.time_in_keyword_unit(); }}},
-    {kManager, {"{LAGREPORTSECONDS|LAGREPORTMINUTES|LAGREPORTHOURS} <n 1..100000>", kBuilt,
-                "How often lag is checked. With neither limit below, each group's lag is logged then.", set_time<&ManagerSettings::lag_report>}},
-    {kManager, {"{LAGINFOSECONDS|LAGINFOMINUTES|LAGINFOHOURS} <n 0..100000>", kBuilt, "Logs a notice for a lag of this much.", set_time<&ManagerSettings::lag_info>}},
-    {kManager, {"{LAGCRITICALSECONDS|LAGCRITICALMINUTES|LAGCRITICALHOURS} <n 0..100000>", kBuilt, "Logs a warning for a lag above this, and /healthz fails.",
-                set_time<&ManagerSettings::lag_critical>}},
-    {kManager, {"{DOWNREPORTMINUTES|DOWNREPORTHOURS} <n 1..100000>", kBuilt, "How often the groups that are not running are logged.", set_time<&ManagerSettings::down_report>}},
-    {kManager, {"DOWNCRITICAL", kBuilt, "That report warns of stopped groups too, not only of abended ones.",
-                [](Draft& draft, Given) { draft.settings.manager.down_critical = true; }}},
-    {kManager, {"{UPREPORTMINUTES|UPREPORTHOURS} <n 1..100000>", kBuilt, "How often the running groups are logged.", set_time<&ManagerSettings::up_report>}},
-    {kManager, {"ACCESSRULE", kBuilt, "Who may connect. The first rule that matches holds; with none, anyone who can reach the address may.",
-                [](Draft& draft, Given) { draft.settings.manager.access.push_back({NamePattern{"*"}, NamePattern{"*"}}); }},
-     kAccessOptions, Role::kNeedsOptions},
-    {kManager, {"PORT <n 1..65535>", kIgnored, "this version receives no remote trails. The port for metrics is in redogate.yaml."}},
+    {kManager,
+     {"AUTOSTART {ER|EXTRACT|EXT|REPLICAT|REP} <pattern>", kBuilt,
+      "Starts these groups with the manager, but for those that systemd runs.",
+      [](Draft& draft, Given given) { draft.settings.manager.auto_start.push_back(group_pattern(given)); }}},
+    {kManager,
+     {"AUTORESTART {ER|EXTRACT|EXT|REPLICAT|REP} <pattern>", kBuilt,
+      "Restarts these groups after an abend, but not after a stop or a mistake in their settings. The last rule that "
+      "matches holds.",
+      [](Draft& draft, Given given) { draft.settings.manager.auto_restart.push_back({group_pattern(given)}); }},
+     kRestartOptions},
+    {kManager,
+     {"PURGEOLDEXTRACTS <trails>", kBuilt,
+      "Removes the files of these trails, such as ./dirdat/*, that every group is done with. Of several rules the one "
+      "that keeps most holds.",
+      [](Draft& draft, Given given) { draft.settings.manager.purges.push_back({given.texts[0]}); }},
+     kPurgeOptions},
+    {kManager,
+     {"{CHECKSECONDS|CHECKMINUTES} <n 1..100000>", kBuilt,
+      "How often trails are purged and lag is checked; 1 minute by default.",
+      [](Draft& draft, Given given) { draft.settings.manager.check_interval = given.time_in_keyword_unit(); }}},
+    {kManager,
+     {"{LAGREPORTSECONDS|LAGREPORTMINUTES|LAGREPORTHOURS} <n 1..100000>", kBuilt,
+      "How often lag is checked. With neither limit below, each group's lag is logged then.",
+      set_time<&ManagerSettings::lag_report>}},
+    {kManager,
+     {"{LAGINFOSECONDS|LAGINFOMINUTES|LAGINFOHOURS} <n 0..100000>", kBuilt, "Logs a notice for a lag of this much.",
+      set_time<&ManagerSettings::lag_info>}},
+    {kManager,
+     {"{LAGCRITICALSECONDS|LAGCRITICALMINUTES|LAGCRITICALHOURS} <n 0..100000>", kBuilt,
+      "Logs a warning for a lag above this, and /healthz fails.", set_time<&ManagerSettings::lag_critical>}},
+    {kManager,
+     {"{DOWNREPORTMINUTES|DOWNREPORTHOURS} <n 1..100000>", kBuilt,
+      "How often the groups that are not running are logged.", set_time<&ManagerSettings::down_report>}},
+    {kManager,
+     {"DOWNCRITICAL", kBuilt, "That report warns of stopped groups too, not only of abended ones.",
+      [](Draft& draft, Given) { draft.settings.manager.down_critical = true; }}},
+    {kManager,
+     {"{UPREPORTMINUTES|UPREPORTHOURS} <n 1..100000>", kBuilt, "How often the running groups are logged.",
+      set_time<&ManagerSettings::up_report>}},
+    {kManager,
+     {"ACCESSRULE", kBuilt,
+      "Who may connect. The first rule that matches holds; with none, anyone who can reach the address may.",
+      [](Draft& draft, Given) { draft.settings.manager.access.push_back({NamePattern{"*"}, NamePattern{"*"}}); }},
+     kAccessOptions,
+     Role::kNeedsOptions},
+    {kManager,
+     {"PORT <n 1..65535>", kIgnored,
+      "this version receives no remote trails. The port for metrics is in redogate.yaml."}},
     {kManager, {"DYNAMICPORTLIST <anything>", kIgnored, "the manager opens no further ports."}},
-    {kManager, {"{STARTUPVALIDATIONDELAY|BOOTDELAYMINUTES} <n 0..100000>", kIgnored, "groups wait for their databases by themselves."}},
+    {kManager,
+     {"{STARTUPVALIDATIONDELAY|BOOTDELAYMINUTES} <n 0..100000>", kIgnored,
+      "groups wait for their databases by themselves."}},
     {kManager, {"{PURGEDDLHISTORY|PURGEMARKERHISTORY} <anything>", kIgnored, "there are no such tables."}},
     {kManager, {"{USERID|USERIDALIAS|SOURCEDB} <anything>", kIgnored, "the manager connects to no database."}},
 
-    {kGlobals, {"CHECKPOINTTABLE <target>", kBuilt, "The checkpoint table, on PostgreSQL, of replicats that are added from now on; redogate.checkpoint by default.",
-                set_checkpoint_table}},
-    {kGlobals, {"GGSCHEMA <schema>", kBuilt, "The schema of that table, where CHECKPOINTTABLE names none.", set_own_schema}},
+    {kGlobals,
+     {"CHECKPOINTTABLE <target>", kBuilt,
+      "The checkpoint table, on PostgreSQL, of replicats that are added from now on; redogate.checkpoint by default.",
+      set_checkpoint_table}},
+    {kGlobals,
+     {"GGSCHEMA <schema>", kBuilt, "The schema of that table, where CHECKPOINTTABLE names none.", set_own_schema}},
 });
 
 }  // namespace

@@ -16,9 +16,9 @@ inline constexpr std::string_view kLongestBrInterval = "96H";
 struct Draft {
   Settings settings;
   Globals globals;
-  Toggles toggles;                   // For the TABLE and MAP statements that follow.
-  Toggles* toggled = &toggles;       // Those, or the ones of the statement in hand.
-  std::string place;                 // Of the parameter or option in hand: FILE:LINE:COLUMN.
+  Toggles toggles;              // For the TABLE and MAP statements that follow.
+  Toggles* toggled = &toggles;  // Those, or the ones of the statement in hand.
+  std::string place;            // Of the parameter or option in hand: FILE:LINE:COLUMN.
   std::optional<std::string> catalog;
 
   Error error(std::string_view message) const { return {Code::kParameter, place + ": " + std::string{message}, ""}; }

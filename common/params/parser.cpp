@@ -11,7 +11,9 @@
 namespace redogate::params {
 namespace {
 
-unsigned taker_of(GroupKind kind) { return kind == GroupKind::kExtract ? kExtract : kind == GroupKind::kReplicat ? kReplicat : kManager; }
+unsigned taker_of(GroupKind kind) {
+  return kind == GroupKind::kExtract ? kExtract : kind == GroupKind::kReplicat ? kReplicat : kManager;
+}
 
 std::string describe_takers(unsigned takers) {
   std::vector<std::string> names;
@@ -23,7 +25,8 @@ std::string describe_takers(unsigned takers) {
 }
 
 bool begins_with(const Form& form, std::string_view keyword) {
-  return std::ranges::any_of(first_keywords(form.syntax), [&](std::string_view own) { return equal_ignoring_case(own, keyword); });
+  return std::ranges::any_of(first_keywords(form.syntax),
+                             [&](std::string_view own) { return equal_ignoring_case(own, keyword); });
 }
 
 const std::multimap<std::string, const Parameter*, std::less<>>& parameters_by_name() {
@@ -39,7 +42,8 @@ const std::multimap<std::string, const Parameter*, std::less<>>& parameters_by_n
 
 class Parser {
  public:
-  Parser(std::string file, const std::string& group, GroupKind kind, unsigned taker) : file_{std::move(file)}, taker_{taker} {
+  Parser(std::string file, const std::string& group, GroupKind kind, unsigned taker)
+      : file_{std::move(file)}, taker_{taker} {
     draft_.settings.group = group;
     draft_.settings.kind = kind;
   }
@@ -58,11 +62,13 @@ class Parser {
   void parse_statement(Scanner& in) {
     const Place start = in.place();
     const std::string name = to_upper(in.peek_keyword());
-    if ((name == "EXTRACT" || name == "REPLICAT") && (taker_ & (kExtract | kReplicat)) != 0) return parse_group_line(in);
+    if ((name == "EXTRACT" || name == "REPLICAT") && (taker_ & (kExtract | kReplicat)) != 0)
+      return parse_group_line(in);
     const Parameter& parameter = find_parameter(in, name);
     // An initial load may have no group line.
     if (name == "SPECIALRUN" || name == "SOURCEISTABLE") may_lack_group_line_ = true;
-    if (!group_line_ && !may_lack_group_line_ && parameter.role != Role::kPrelude && (taker_ & (kExtract | kReplicat)) != 0) {
+    if (!group_line_ && !may_lack_group_line_ && parameter.role != Role::kPrelude &&
+        (taker_ & (kExtract | kReplicat)) != 0) {
       throw in.error(expected_group_line());
     }
     draft_.toggled = &draft_.toggles;
@@ -83,12 +89,13 @@ class Parser {
     if (group_line_) throw in.error("the group is named a second time");
     if (!in.accept(to_string(draft_.settings.kind))) {
       const bool extract = draft_.settings.kind == GroupKind::kExtract;
-      throw in.error(fmt::format("this file is for {}, but {} is used as {}", extract ? "a replicat" : "an extract", group,
-                                 extract ? "an extract" : "a replicat"));
+      throw in.error(fmt::format("this file is for {}, but {} is used as {}", extract ? "a replicat" : "an extract",
+                                 group, extract ? "an extract" : "a replicat"));
     }
     const Place name_place = in.place();
     if (const std::string name = in.word("a group's name"); !equal_ignoring_case(name, group)) {
-      throw in.error(name_place, fmt::format("this file names the group {}, but belongs to {}", name.substr(0, 64), group));
+      throw in.error(name_place,
+                     fmt::format("this file names the group {}, but belongs to {}", name.substr(0, 64), group));
     }
     in.expect_end();
     group_line_ = to_string(in.statement().file, start);
@@ -111,11 +118,14 @@ class Parser {
       if ((parameter->takers & taker_) != 0) names.push_back(known);
     }
     for (const Parameter& parameter : parameters()) {
-      const auto option = std::ranges::find_if(parameter.options, [&](const Form& form) { return begins_with(form, name); });
+      const auto option =
+          std::ranges::find_if(parameter.options, [&](const Form& form) { return begins_with(form, name); });
       if (option == parameter.options.end() || (parameter.takers & taker_) == 0) continue;
       if (option->support == Support::kRefused) throw in.error(fmt::format("{} is refused: {}", name, option->help));
-      throw in.error(fmt::format("{} is no parameter, but an option of {}; is an & missing at the end of the line before, "
-                                 "or a semicolon misplaced?", name, first_keywords(parameter.form.syntax).front()));
+      throw in.error(
+          fmt::format("{} is no parameter, but an option of {}; is an & missing at the end of the line before, "
+                      "or a semicolon misplaced?",
+                      name, first_keywords(parameter.form.syntax).front()));
     }
     throw in.unknown("parameter", names);
   }
@@ -133,12 +143,15 @@ class Parser {
         throw in.error(start, fmt::format("this {} statement does not end with a semicolon before {}", name, keyword));
       }
       if (other_takers != 0) throw in.error(fmt::format("{} belongs in {}", keyword, describe_takers(other_takers)));
-      if (name == "MAP" && keyword.empty() && draft_.settings.replicat.maps.back().target.table.empty()) throw in.unexpected("TARGET");
+      if (name == "MAP" && keyword.empty() && draft_.settings.replicat.maps.back().target.table.empty())
+        throw in.unexpected("TARGET");
     }
     if (parameter.options.empty()) throw in.unexpected(fmt::format("the end of the {} statement", name));
     std::vector<std::string_view> names;
-    for (const Form& option : parameter.options) std::ranges::copy(first_keywords(option.syntax), std::back_inserter(names));
-    if (keyword.empty() && name.ends_with("DB")) throw in.error("expected USERID, USERIDALIAS or nothing more; put a connection string in quotes");
+    for (const Form& option : parameter.options)
+      std::ranges::copy(first_keywords(option.syntax), std::back_inserter(names));
+    if (keyword.empty() && name.ends_with("DB"))
+      throw in.error("expected USERID, USERIDALIAS or nothing more; put a connection string in quotes");
     throw in.unknown(fmt::format("option of {}", name), names);
   }
 
@@ -150,7 +163,9 @@ class Parser {
       return std::ranges::any_of(parameter.options, [&](const Form& option) { return begins_with(option, keyword); });
     });
     for (const std::string& catalog : given.catalogs) {
-      if (draft_.catalog != catalog) draft_.warn(fmt::format("the catalog {} in a three-part name is ignored: a group works in one database", catalog));
+      if (draft_.catalog != catalog)
+        draft_.warn(
+            fmt::format("the catalog {} in a three-part name is ignored: a group works in one database", catalog));
       draft_.note_catalog(catalog);
     }
     if (form.apply != nullptr) form.apply(draft_, given);
@@ -161,7 +176,8 @@ class Parser {
   void note_toggle(const Parameter& parameter, const std::string& name, const std::string& place) {
     std::string& pending = unused_toggles_[&parameter];
     // One row of the table holds all the conversions, which do not undo each other.
-    if (!pending.empty() && first_keywords(parameter.form.syntax).size() <= 2) draft_.settings.warnings.push_back(pending);
+    if (!pending.empty() && first_keywords(parameter.form.syntax).size() <= 2)
+      draft_.settings.warnings.push_back(pending);
     pending = fmt::format("{}: {} has no effect: it governs the {} statements after it, and none uses it", place, name,
                           taker_ == kExtract ? "TABLE" : "MAP");
   }
@@ -171,14 +187,18 @@ class Parser {
     Settings& settings = draft_.settings;
     if (!settings.obstacles.empty()) return;  // A pump or an initial load needs other things.
     const auto require = [&](bool present, std::string_view parameter) {
-      if (!present) settings.obstacles.push_back(fmt::format("{}: {} needs {}", group_line_.value_or(file_), settings.group, parameter));
+      if (!present)
+        settings.obstacles.push_back(
+            fmt::format("{}: {} needs {}", group_line_.value_or(file_), settings.group, parameter));
     };
-    const bool has_database = !settings.database.login.database.empty() || settings.database.alias || !settings.database.login.user.empty();
+    const bool has_database =
+        !settings.database.login.database.empty() || settings.database.alias || !settings.database.login.user.empty();
     if (settings.kind == GroupKind::kExtract) {
       require(has_database, "a SOURCEDB parameter");
       require(!settings.extract.trail.empty(), "an EXTTRAIL parameter");
       require(!settings.extract.tables.included.empty(), "a TABLE statement");
-      require(!settings.extract.log.archives_only || !settings.extract.log.archives.empty(), "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
+      require(!settings.extract.log.archives_only || !settings.extract.log.archives.empty(),
+              "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
     } else {
       require(has_database, "a TARGETDB parameter");
       require(!settings.replicat.maps.empty(), "a MAP statement");
@@ -220,18 +240,22 @@ std::optional<std::string> read_file(FileSystem& files, const Path& file) {
 }  // namespace
 
 void Draft::not_built(std::string_view what) {
-  settings.obstacles.push_back(fmt::format("{}: {} is not built yet: this version checks its syntax, but a group cannot start with it", place, what));
+  settings.obstacles.push_back(fmt::format(
+      "{}: {} is not built yet: this version checks its syntax, but a group cannot start with it", place, what));
 }
 
 void Draft::note_catalog(const std::string& name) {
-  if (catalog.value_or(name) != name) throw error(fmt::format("{} is refused as a second source catalog, after {}: a group works in one database", name, *catalog));
+  if (catalog.value_or(name) != name)
+    throw error(fmt::format("{} is refused as a second source catalog, after {}: a group works in one database", name,
+                            *catalog));
   catalog = name;
 }
 
 const std::vector<Parameter>& parameters() {
   static const std::vector<Parameter> all = [] {
     std::vector<Parameter> joined;
-    for (const auto part : {extract_parameters(), replicat_parameters(), mapping_parameters(), shared_parameters(), manager_parameters()}) {
+    for (const auto part : {extract_parameters(), replicat_parameters(), mapping_parameters(), shared_parameters(),
+                            manager_parameters()}) {
       joined.insert(joined.end(), part.begin(), part.end());
     }
     return joined;
@@ -249,7 +273,8 @@ Settings parse_settings(const Surroundings& surroundings, const std::string& fil
   return settings;
 }
 
-Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group, std::optional<GroupKind> kind) {
+Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group,
+                       std::optional<GroupKind> kind) {
   const auto content = read_file(surroundings.files, file);
   if (!content && kind != GroupKind::kManager) {
     throw Error{Code::kParameter, fmt::format("group {} has no parameter file {}", group, file.string()),
@@ -259,7 +284,8 @@ Settings read_settings(const Surroundings& surroundings, const Path& file, const
 }
 
 Globals read_globals(const Surroundings& surroundings, const Path& file) {
-  const SplitFile split = split_statements(surroundings, file.string(), read_file(surroundings.files, file).value_or(""));
+  const SplitFile split =
+      split_statements(surroundings, file.string(), read_file(surroundings.files, file).value_or(""));
   return Parser{file.string(), "", GroupKind::kManager, kGlobals}.parse(split.statements).globals;
 }
 

@@ -11,7 +11,8 @@ namespace redogate::params {
 Settings parse_settings(const Surroundings& surroundings, const std::string& file, std::string_view content,
                         const std::string& group, std::optional<GroupKind> kind);
 // The manager's file is optional, and so is GLOBALS.
-Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group, std::optional<GroupKind> kind);
+Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group,
+                       std::optional<GroupKind> kind);
 Globals read_globals(const Surroundings& surroundings, const Path& file);
 
 }  // namespace redogate::params

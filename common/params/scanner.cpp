@@ -100,7 +100,9 @@ bool Scanner::accept(char symbol) {
 
 void Scanner::expect(char symbol) {
   if (accept(symbol)) return;
-  throw unexpected(symbol == '(' ? "an opening parenthesis" : symbol == ')' ? "a closing parenthesis" : std::string(1, symbol));
+  throw unexpected(symbol == '('   ? "an opening parenthesis"
+                   : symbol == ')' ? "a closing parenthesis"
+                                   : std::string(1, symbol));
 }
 
 Place Scanner::place_without_comma() {
@@ -313,12 +315,15 @@ TablePattern Scanner::target_table() {
 }
 
 // What comes next may then be the rest of it, and must not be shown.
-bool Scanner::follows_password() const { return to_lower(statement_.text.substr(0, at_)).find("passw") != std::string::npos; }
+bool Scanner::follows_password() const {
+  return to_lower(statement_.text.substr(0, at_)).find("passw") != std::string::npos;
+}
 
 Error Scanner::unexpected(std::string_view expected) {
   constexpr std::size_t kLongestShown = 40;
   if (at_end()) return error(fmt::format("expected {}, but the statement ends here", expected));
-  if (follows_password()) return error(fmt::format("expected {}; put a password with blanks or commas in quotes", expected));
+  if (follows_password())
+    return error(fmt::format("expected {}; put a password with blanks or commas in quotes", expected));
   const std::string_view found = leading(rest(), [](char c) { return !is_separator(c); });
   return error(fmt::format("expected {}, but found {}", expected, without_passwords(found).substr(0, kLongestShown)));
 }

@@ -33,8 +33,9 @@ void set_report_count(Draft& draft, Given given) {
   reports.count_rate = given.has("RATE");
 }
 
-constexpr Form kUserForm{"USERID <user> [PASSWORD <password>]", kBuilt,
-                         "The database user, over that of the connection string. Prefer USERIDALIAS to a password here.", set_user};
+constexpr Form kUserForm{
+    "USERID <user> [PASSWORD <password>]", kBuilt,
+    "The database user, over that of the connection string. Prefer USERIDALIAS to a password here.", set_user};
 constexpr Form kAliasForm{"USERIDALIAS <alias> [DOMAIN <domain>]", kBuilt,
                           "Takes the user and password from the credential store.", set_alias};
 constexpr Form kEncryptedPassword{"{ENCRYPTKEY|AES128|AES192|AES256|BLOWFISH}", kRefused,
@@ -43,7 +44,8 @@ constexpr std::array kUserOptions{kEncryptedPassword};
 constexpr std::array kDatabaseOptions{kUserForm, kAliasForm, kEncryptedPassword};
 
 constexpr auto kStatisticsOptions = std::to_array<Form>({
-    {"{RESETREPORTSTATS|NORESETREPORTSTATS}", kBuilt, "Each report of statistics counts from the one before, not from the start.",
+    {"{RESETREPORTSTATS|NORESETREPORTSTATS}", kBuilt,
+     "Each report of statistics counts from the one before, not from the start.",
      [](Draft& draft, Given given) { draft.settings.reports.reset_statistics = given.has("RESETREPORTSTATS"); }},
     {"{REPORTDETAIL|NOREPORTDETAIL}", kBuilt, "Reports also list the tables that had no changes.",
      [](Draft& draft, Given given) { draft.settings.reports.detail = given.has("REPORTDETAIL"); }},
@@ -52,14 +54,17 @@ constexpr auto kStatisticsOptions = std::to_array<Form>({
 
 constexpr auto kDatabaseTuning = std::to_array<Form>({
     {"{SUPPRESSTRIGGERS|NOSUPPRESSTRIGGERS}", kBuilt,
-     "A replicat keeps the target's triggers, cascades and foreign key checks off by default: their effects are in the trail.",
+     "A replicat keeps the target's triggers, cascades and foreign key checks off by default: their effects are in the "
+     "trail.",
      [](Draft& draft, Given given) {
-       if (draft.settings.kind != GroupKind::kReplicat) throw draft.error(given.keywords[0] + " belongs in the parameters of a replicat");
+       if (draft.settings.kind != GroupKind::kReplicat)
+         throw draft.error(given.keywords[0] + " belongs in the parameters of a replicat");
        draft.settings.replicat.target.suppress_triggers = given.has("SUPPRESSTRIGGERS");
      }},
     {"DEFERREFCONST", kBuilt, "A replicat has the target check its deferrable constraints at commit.",
      [](Draft& draft, Given) {
-       if (draft.settings.kind != GroupKind::kReplicat) throw draft.error("DEFERREFCONST belongs in the parameters of a replicat");
+       if (draft.settings.kind != GroupKind::kReplicat)
+         throw draft.error("DEFERREFCONST belongs in the parameters of a replicat");
        draft.settings.replicat.target.defer_constraints = true;
      }},
     {"SETTAG <tag>", kNotYet, "The tag on applied changes."},
@@ -82,83 +87,138 @@ constexpr auto kDdlOptions = std::to_array<Form>({
     {"{EVENTACTIONS|INSTR|INSTRWORDS|INSTRCOMMENTS}", kRefused, "the log has no statement text to act on."},
 });
 
-constexpr auto kDdlTuning = std::to_array<Form>({{"{REPORT|NOREPORT|ADDTRANDATA}", kBuilt, "Log each DDL; prepare new tables for capture."}});
+constexpr auto kDdlTuning =
+    std::to_array<Form>({{"{REPORT|NOREPORT|ADDTRANDATA}", kBuilt, "Log each DDL; prepare new tables for capture."}});
 
 constexpr auto kParameters = std::to_array<Parameter>({
-    {kAnyFile, {"CHECKPARAMS", kBuilt, "The process checks the file's syntax, reports and exits.",
-                [](Draft& draft, Given) { draft.settings.check_only = true; }}, {}, kPrelude},
-    {kAnyFile, {"COMMENT <anything>", kBuilt, "A comment, as the first word of a line. So is all that follows -- outside quotes."}},
-    {kAnyFile, {"INCLUDE <file>", kBuilt, "Reads another file in place. The path starts at the home, or else in dirprm."}, {}, kPrelude},
+    {kAnyFile,
+     {"CHECKPARAMS", kBuilt, "The process checks the file's syntax, reports and exits.",
+      [](Draft& draft, Given) { draft.settings.check_only = true; }},
+     {},
+     kPrelude},
+    {kAnyFile,
+     {"COMMENT <anything>", kBuilt,
+      "A comment, as the first word of a line. So is all that follows -- outside quotes."}},
+    {kAnyFile,
+     {"INCLUDE <file>", kBuilt, "Reads another file in place. The path starts at the home, or else in dirprm."},
+     {},
+     kPrelude},
     {kAnyFile, {"OBEY <file>", kBuilt, "As INCLUDE, but it cannot be nested."}, {}, kPrelude},
-    {kAnyFile, {"MACRO <name> [PARAMS ( [<name>]... )] BEGIN <anything> END", kBuilt,
-                "Defines #name, which is replaced as text where it is called: #name(a, b). END is followed by a semicolon."}},
-    {kAnyFile, {"MACROCHAR <character>", kBuilt, "The marker of macros and their parameters, in place of #."}, {}, kPrelude},
-    {kAnyFile, {"CMDTRACE [ON|OFF|DETAIL]", kBuilt, "The report shows each macro call; with DETAIL, its expansion."}, {}, kPrelude},
+    {kAnyFile,
+     {"MACRO <name> [PARAMS ( [<name>]... )] BEGIN <anything> END", kBuilt,
+      "Defines #name, which is replaced as text where it is called: #name(a, b). END is followed by a semicolon."}},
+    {kAnyFile,
+     {"MACROCHAR <character>", kBuilt, "The marker of macros and their parameters, in place of #."},
+     {},
+     kPrelude},
+    {kAnyFile,
+     {"CMDTRACE [ON|OFF|DETAIL]", kBuilt, "The report shows each macro call; with DETAIL, its expansion."},
+     {},
+     kPrelude},
     {kAnyFile, {"{LIST|NOLIST}", kBuilt, "Turns the echo of parameters in the report on or off."}, {}, kPrelude},
-    {kGroups | kManager, {"SETENV ( <variable> = <value> )", kBuilt, "Sets an environment variable for the process, such as PGPASSFILE.",
-                          [](Draft& draft, Given given) { draft.settings.environment.emplace_back(given.texts[0], given.texts[1]); }},
-     {}, kPrelude},
-    {kGroups | kManager, {"GETENV ( <variable> )", kBuilt, "Writes an environment variable to the report.",
-                          [](Draft& draft, Given given) { draft.settings.shown_variables.push_back(given.texts[0]); }},
-     {}, kPrelude},
+    {kGroups | kManager,
+     {"SETENV ( <variable> = <value> )", kBuilt, "Sets an environment variable for the process, such as PGPASSFILE.",
+      [](Draft& draft, Given given) { draft.settings.environment.emplace_back(given.texts[0], given.texts[1]); }},
+     {},
+     kPrelude},
+    {kGroups | kManager,
+     {"GETENV ( <variable> )", kBuilt, "Writes an environment variable to the report.",
+      [](Draft& draft, Given given) { draft.settings.shown_variables.push_back(given.texts[0]); }},
+     {},
+     kPrelude},
 
     {kGroups, kUserForm, kUserOptions},
     {kGroups, kAliasForm},
     {kGroups, {"DBOPTIONS", kBuilt, "How the database is used."}, kDatabaseTuning, kNeedsOptions},
 
-    {kGroups, {"REPORTCOUNT [EVERY] {<time 1S..365D>|<n 1..1000000000000> [RECORDS]} [RATE]", kBuilt,
-               "Logs the number of records processed, at most once a second. RATE adds the overall and the latest rate.", set_report_count}},
-    {kGroups, {"REPORT {AT <hh:mm> [ON <day>]|ON <day> [AT <hh:mm>]}", kBuilt, "Writes statistics to the report at that time.",
-               [](Draft& draft, Given given) { draft.settings.reports.statistics.push_back(given.schedule); }}},
-    {kGroups, {"REPORTROLLOVER {AT <hh:mm> [ON <day>]|ON <day> [AT <hh:mm>]}", kBuilt, "Ages the report at that time, as a start does.",
-               [](Draft& draft, Given given) { draft.settings.reports.rollovers.push_back(given.schedule); }}},
+    {kGroups,
+     {"REPORTCOUNT [EVERY] {<time 1S..365D>|<n 1..1000000000000> [RECORDS]} [RATE]", kBuilt,
+      "Logs the number of records processed, at most once a second. RATE adds the overall and the latest rate.",
+      set_report_count}},
+    {kGroups,
+     {"REPORT {AT <hh:mm> [ON <day>]|ON <day> [AT <hh:mm>]}", kBuilt, "Writes statistics to the report at that time.",
+      [](Draft& draft, Given given) { draft.settings.reports.statistics.push_back(given.schedule); }}},
+    {kGroups,
+     {"REPORTROLLOVER {AT <hh:mm> [ON <day>]|ON <day> [AT <hh:mm>]}", kBuilt,
+      "Ages the report at that time, as a start does.",
+      [](Draft& draft, Given given) { draft.settings.reports.rollovers.push_back(given.schedule); }}},
     {kGroups, {"STATOPTIONS", kBuilt, "How statistics are reported."}, kStatisticsOptions, kNeedsOptions},
-    {kGroups, {"DISCARDFILE [<file>]", kBuilt,
-               "Where a replicat writes the changes that it drops or stops at; dirrpt/GROUP.dsc by default. An extract has none.",
-               [](Draft& draft, Given given) {
-                 if (draft.settings.kind == GroupKind::kExtract) draft.warn("DISCARDFILE stays unused: an extract discards nothing");
-                 draft.settings.replicat.discards.enabled = true;
-                 draft.settings.replicat.discards.path = given.texts.empty() ? "" : given.texts[0];
-               }}, kDiscardOptions},
-    {kGroups, {"NODISCARDFILE", kBuilt, "No discard file is written. The report names each discarded change, with its key alone.",
-               [](Draft& draft, Given) { draft.settings.replicat.discards.enabled = false; }}},
-    {kGroups, {"DISCARDROLLOVER {AT <hh:mm> [ON <day>]|ON <day> [AT <hh:mm>]}", kBuilt, "Sets the discard file aside at that time.",
-               [](Draft& draft, Given given) {
-                 if (draft.settings.kind == GroupKind::kExtract) draft.warn("DISCARDROLLOVER stays unused: an extract discards nothing");
-                 draft.settings.replicat.discards.rollovers.push_back(given.schedule);
-               }}},
+    {kGroups,
+     {"DISCARDFILE [<file>]", kBuilt,
+      "Where a replicat writes the changes that it drops or stops at; dirrpt/GROUP.dsc by default. An extract has "
+      "none.",
+      [](Draft& draft, Given given) {
+        if (draft.settings.kind == GroupKind::kExtract)
+          draft.warn("DISCARDFILE stays unused: an extract discards nothing");
+        draft.settings.replicat.discards.enabled = true;
+        draft.settings.replicat.discards.path = given.texts.empty() ? "" : given.texts[0];
+      }},
+     kDiscardOptions},
+    {kGroups,
+     {"NODISCARDFILE", kBuilt,
+      "No discard file is written. The report names each discarded change, with its key alone.",
+      [](Draft& draft, Given) { draft.settings.replicat.discards.enabled = false; }}},
+    {kGroups,
+     {"DISCARDROLLOVER {AT <hh:mm> [ON <day>]|ON <day> [AT <hh:mm>]}", kBuilt,
+      "Sets the discard file aside at that time.",
+      [](Draft& draft, Given given) {
+        if (draft.settings.kind == GroupKind::kExtract)
+          draft.warn("DISCARDROLLOVER stays unused: an extract discards nothing");
+        draft.settings.replicat.discards.rollovers.push_back(given.schedule);
+      }}},
 
-    {kGroups, {"CHECKPOINTSECS <n 1..86400>", kBuilt, "The longest time between durable checkpoints while there is work; 10 by default.",
-               [](Draft& draft, Given given) { draft.settings.checkpoint_interval = std::chrono::seconds{given.numbers[0]}; }}},
-    {kGroups, {"{EOFDELAY <n 1..60>|EOFDELAYCSECS <n 1..6000>}", kBuilt,
-               "The longest idle wait, in seconds or hundredths, where nothing tells of new work. It is never more than half a second.",
-               [](Draft& draft, Given given) { draft.settings.idle_delay = given.time_in_keyword_unit(); }}},
-    {kGroups, {"{FLUSHSECS <n 1..5000>|FLUSHCSECS <n 1..500000>}", kIgnored, "the trail is flushed as soon as there is no more to read, which is within any such limit."}},
+    {kGroups,
+     {"CHECKPOINTSECS <n 1..86400>", kBuilt,
+      "The longest time between durable checkpoints while there is work; 10 by default.",
+      [](Draft& draft, Given given) { draft.settings.checkpoint_interval = std::chrono::seconds{given.numbers[0]}; }}},
+    {kGroups,
+     {"{EOFDELAY <n 1..60>|EOFDELAYCSECS <n 1..6000>}", kBuilt,
+      "The longest idle wait, in seconds or hundredths, where nothing tells of new work. It is never more than half a "
+      "second.",
+      [](Draft& draft, Given given) { draft.settings.idle_delay = given.time_in_keyword_unit(); }}},
+    {kGroups,
+     {"{FLUSHSECS <n 1..5000>|FLUSHCSECS <n 1..500000>}", kIgnored,
+      "the trail is flushed as soon as there is no more to read, which is within any such limit."}},
 
     {kGroups, {"DDL", kNotYet, "Replicates DDL."}, kDdlOptions},
     {kGroups, {"DDLOPTIONS", kNotYet, "How DDL is handled."}, kDdlTuning, kNeedsOptions},
-    {kGroups, {"DDLERROR <error> {IGNORE|DISCARD|ABEND} [RETRYOP [MAXRETRIES <n 1..10000>] [RETRYDELAY <n 0..86400>]]", kNotYet,
-               "What a failed DDL does."}},
+    {kGroups,
+     {"DDLERROR <error> {IGNORE|DISCARD|ABEND} [RETRYOP [MAXRETRIES <n 1..10000>] [RETRYDELAY <n 0..86400>]]", kNotYet,
+      "What a failed DDL does."}},
 
-    {kGroups, {"SOURCECATALOG <catalog>", kIgnored, "a group works in one database.",
-               [](Draft& draft, Given given) { draft.note_catalog(to_lower(given.texts[0])); }}},
-    {kGroups, {"{SOURCEDEFS <file>|ASSUMETARGETDEFS} [OVERRIDE]", kIgnored, "trails describe their own tables.",
-               [](Draft& draft, Given given) {
-                 if (given.has("OVERRIDE")) throw draft.error("OVERRIDE is refused: it would change the meaning of values");
-               }}},
+    {kGroups,
+     {"SOURCECATALOG <catalog>", kIgnored, "a group works in one database.",
+      [](Draft& draft, Given given) { draft.note_catalog(to_lower(given.texts[0])); }}},
+    {kGroups,
+     {"{SOURCEDEFS <file>|ASSUMETARGETDEFS} [OVERRIDE]", kIgnored, "trails describe their own tables.",
+      [](Draft& draft, Given given) {
+        if (given.has("OVERRIDE")) throw draft.error("OVERRIDE is refused: it would change the meaning of values");
+      }}},
     {kGroups, {"UPDATERECORDFORMAT {FULL|COMPACT}", kIgnored, "an update is always one record."}},
-    {kGroups, {"{DYNAMICRESOLUTION|WILDCARDRESOLVE DYNAMIC}", kIgnored, "tables are always resolved when they are first met."}},
+    {kGroups,
+     {"{DYNAMICRESOLUTION|WILDCARDRESOLVE DYNAMIC}", kIgnored, "tables are always resolved when they are first met."}},
     {kGroups, {"{NUMFILES|ALLOCFILES} <n 1..1000000000>", kIgnored, "there is no fixed number of tables."}},
-    {kGroups | kManager, {"CHARSET <name>", kIgnored, "the file's encoding is recognised by itself.",
-                          [](Draft& draft, Given given) {
-                            if (!to_upper(given.texts[0]).starts_with("UTF")) throw draft.error("CHARSET " + given.texts[0] + " is refused: save the file as UTF-8");
-                          }}, {}, kPrelude},
+    {kGroups | kManager,
+     {"CHARSET <name>", kIgnored, "the file's encoding is recognised by itself.",
+      [](Draft& draft, Given given) {
+        if (!to_upper(given.texts[0]).starts_with("UTF"))
+          throw draft.error("CHARSET " + given.texts[0] + " is refused: save the file as UTF-8");
+      }},
+     {},
+     kPrelude},
     {kGroups, {"PURGEOLDEXTRACTS", kIgnored, "the manager purges trails."}},
 
-    {kGroups, {"{SQLEXEC|CUSEREXIT|EVENTACTIONS|COLMATCH|DDLSUBST|RMTTASK|BULKLOAD}", kRefused, "it adds, removes or changes data in ways that Redogate does not."}},
-    {kGroups, {"TRACETABLE", kRefused, "the WAL does not name the user, so changes would loop. Use TRANLOGOPTIONS EXCLUDETAG."}},
-    {kGroups, {"{FORMATASCII|FORMATSQL|FORMATXML|SOURCECHARSET|REPLACEBADCHAR|SOURCETIMEZONE|TRIMSPACES}", kRefused, "it would change values or their meaning."}},
-    {kGroups, {"{ENCRYPTTRAIL|DECRYPTTRAIL}", kRefused, "this version cannot encrypt trails, and will not write clear text in its place."}},
+    {kGroups,
+     {"{SQLEXEC|CUSEREXIT|EVENTACTIONS|COLMATCH|DDLSUBST|RMTTASK|BULKLOAD}", kRefused,
+      "it adds, removes or changes data in ways that Redogate does not."}},
+    {kGroups,
+     {"TRACETABLE", kRefused, "the WAL does not name the user, so changes would loop. Use TRANLOGOPTIONS EXCLUDETAG."}},
+    {kGroups,
+     {"{FORMATASCII|FORMATSQL|FORMATXML|SOURCECHARSET|REPLACEBADCHAR|SOURCETIMEZONE|TRIMSPACES}", kRefused,
+      "it would change values or their meaning."}},
+    {kGroups,
+     {"{ENCRYPTTRAIL|DECRYPTTRAIL}", kRefused,
+      "this version cannot encrypt trails, and will not write clear text in its place."}},
 });
 
 }  // namespace
@@ -171,11 +231,13 @@ void set_database(Draft& draft, const Arguments& given) {
   if (given.texts.empty()) return;
   const std::string& database = draft.settings.database.login.database = given.texts[0];
   for (std::string_view rest = database; !rest.empty(); rest.remove_prefix(1)) {
-    if (invisible_blank_size(rest) > 0) throw draft.error("the connection string has a no-break space, as a word processor makes: use a plain one");
+    if (invisible_blank_size(rest) > 0)
+      throw draft.error("the connection string has a no-break space, as a word processor makes: use a plain one");
   }
   if (database.starts_with("kafka:")) draft.not_built("a Kafka target");
   if (database == kSqlitePrefix) throw draft.error("sqlite: needs the path of a file");
-  if (database.starts_with(kSqlitePrefix) && draft.settings.kind == GroupKind::kExtract) throw draft.error("the source must be PostgreSQL");
+  if (database.starts_with(kSqlitePrefix) && draft.settings.kind == GroupKind::kExtract)
+    throw draft.error("the source must be PostgreSQL");
 }
 
 }  // namespace redogate::params

@@ -45,7 +45,8 @@ class Splitter {
         add(up_to_semicolon(text, word));
       } else {
         const Statement& statement = add(up_to_line_end(text, word));
-        if (is_one_of(word, {"INCLUDE", "OBEY", "LIST", "NOLIST", "CMDTRACE", "MACROCHAR"})) direct(Statement{statement}, obeyed);
+        if (is_one_of(word, {"INCLUDE", "OBEY", "LIST", "NOLIST", "CMDTRACE", "MACROCHAR"}))
+          direct(Statement{statement}, obeyed);
       }
     }
     open_files_.pop_back();
@@ -69,8 +70,10 @@ class Splitter {
 
   // Returns by how much it has opened parentheses.
   int copy_item(TextStream& text, Statement& statement) {
-    const bool within_name = !statement.text.empty() && (is_word_character(statement.text.back()) || statement.text.back() == '$');
-    if (macros_.is_at_call(text) && !within_name && (macros_.is_defined(text) || !ends_with_password_keyword(statement.text))) {
+    const bool within_name =
+        !statement.text.empty() && (is_word_character(statement.text.back()) || statement.text.back() == '$');
+    if (macros_.is_at_call(text) && !within_name &&
+        (macros_.is_defined(text) || !ends_with_password_keyword(statement.text))) {
       expand(text);
       return 0;
     }
@@ -85,10 +88,12 @@ class Splitter {
     int depth = 0;
     while (!text.at_end() && text.rest().front() != '\n') depth += copy_item(text, statement);
     if (depth != 0 && without_passwords(statement.text) == statement.text) {
-      throw text.error(start, fmt::format("this {} statement has a parenthesis that is not {}", to_upper(keyword.substr(0, 64)),
-                                          depth > 0 ? "closed on its line" : "opened"));
+      throw text.error(
+          start, fmt::format("this {} statement has a parenthesis that is not {}", to_upper(keyword.substr(0, 64)),
+                             depth > 0 ? "closed on its line" : "opened"));
     }
-    return text.finish(std::move(statement), is_one_of(keyword, {"DDL", "TABLEEXCLUDE", "MAPEXCLUDE", "SCHEMAEXCLUDE"}));
+    return text.finish(std::move(statement),
+                       is_one_of(keyword, {"DDL", "TABLEEXCLUDE", "MAPEXCLUDE", "SCHEMAEXCLUDE"}));
   }
 
   Statement up_to_semicolon(TextStream& text, std::string_view keyword) {
@@ -100,10 +105,12 @@ class Splitter {
     int depth = 0;
     while (!text.rest().starts_with(';')) {
       if (text.at_end() || (!statement.text.empty() && is_at_next_statement(text))) {
-        throw fail(depth > 0 ? "has a parenthesis that is not closed, and no semicolon" : "does not end with a semicolon");
+        throw fail(depth > 0 ? "has a parenthesis that is not closed, and no semicolon"
+                             : "does not end with a semicolon");
       }
       const Place item = text.place();
-      if ((depth += copy_item(text, statement)) < 0) throw text.error(item, "this closing parenthesis has no opening one");
+      if ((depth += copy_item(text, statement)) < 0)
+        throw text.error(item, "this closing parenthesis has no opening one");
     }
     if (depth > 0) throw fail("has a parenthesis that is not closed");
     statement = text.finish(std::move(statement), false);
@@ -115,7 +122,8 @@ class Splitter {
     if (!text.at_line_start()) return false;
     const std::string_view word = text.next_word();
     const std::string_view after = text.rest().substr(word.size(), 256);
-    return is_one_of(word, {"TABLE", "MAP", "SEQUENCE"}) && !after.empty() && is_blank(after.front()) && !trim(after).starts_with('=');
+    return is_one_of(word, {"TABLE", "MAP", "SEQUENCE"}) && !after.empty() && is_blank(after.front()) &&
+           !trim(after).starts_with('=');
   }
 
   // The parser checks these statements' form too, from the table of parameters.
@@ -145,10 +153,12 @@ class Splitter {
     const std::string name = in.path("a file");
     Path path = (around_.home / name).lexically_normal();
     std::error_code ignored;
-    if (const Path beside = around_.home / "dirprm" / name; !std::filesystem::exists(path, ignored) && std::filesystem::exists(beside, ignored)) {
+    if (const Path beside = around_.home / "dirprm" / name;
+        !std::filesystem::exists(path, ignored) && std::filesystem::exists(beside, ignored)) {
       path = beside.lexically_normal();
     }
-    if (!std::filesystem::is_regular_file(path, ignored)) throw in.error(start, fmt::format("there is no file {} to include", path.string()));
+    if (!std::filesystem::is_regular_file(path, ignored))
+      throw in.error(start, fmt::format("there is no file {} to include", path.string()));
     if (std::ranges::count(open_files_, std::filesystem::weakly_canonical(path)) != 0) {
       throw in.error(start, fmt::format("{} is already being read: the includes form a cycle", path.string()));
     }
@@ -156,7 +166,8 @@ class Splitter {
       throw in.error(start, fmt::format("includes are nested more than the limit of {} deep", kDeepestInclude));
     }
     if ((bytes_read_ += kBytesChargedForInclude) + std::filesystem::file_size(path, ignored) > kLargestFileBytes) {
-      throw in.error(start, fmt::format("with {} the parameters pass the limit of {} bytes", path.string(), kLargestFileBytes));
+      throw in.error(
+          start, fmt::format("with {} the parameters pass the limit of {} bytes", path.string(), kLargestFileBytes));
     }
     std::string content;
     try {

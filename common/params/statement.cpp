@@ -7,7 +7,9 @@
 
 namespace redogate::params {
 
-std::string to_string(std::string_view file, Place place) { return fmt::format("{}:{}:{}", file, place.line, place.column); }
+std::string to_string(std::string_view file, Place place) {
+  return fmt::format("{}:{}:{}", file, place.line, place.column);
+}
 
 std::string at_place(std::string_view file, Place place, std::string_view message) {
   return file.empty() ? std::string{message} : fmt::format("{}: {}", to_string(file, place), message);

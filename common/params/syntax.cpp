@@ -71,7 +71,8 @@ class Reader {
   bool could_begin(std::string_view syntax) {
     const std::string_view element = take_element(syntax);
     if (element.starts_with('[') || element.starts_with('{')) {
-      const bool inside = std::ranges::any_of(branches_of(element), [&](std::string_view branch) { return could_begin(branch); });
+      const bool inside =
+          std::ranges::any_of(branches_of(element), [&](std::string_view branch) { return could_begin(branch); });
       return inside || (element.starts_with('[') && !syntax.empty() && could_begin(syntax));
     }
     if (element.size() == 1) return Scanner{in_}.accept(element.front());
@@ -102,7 +103,9 @@ class Reader {
     const std::string what = fmt::format("the {} of {}", kind, owner);
     std::vector<std::string>& texts = arguments_.texts;
 
-    if (kind == "n") return arguments_.numbers.push_back(in_.number(owner, std::stoull(std::string{least}), std::stoull(std::string{most})));
+    if (kind == "n")
+      return arguments_.numbers.push_back(
+          in_.number(owner, std::stoull(std::string{least}), std::stoull(std::string{most})));
     if (kind == "size") return arguments_.numbers.push_back(in_.size(owner, least, most));
     if (kind == "time") return arguments_.times.push_back(in_.duration(owner, least, most));
     if (kind == "source") return take_source_table();
@@ -163,7 +166,8 @@ Duration Arguments::time_in_keyword_unit() const {
   return unit * static_cast<std::int64_t>(numbers.front());
 }
 
-Arguments read_by_syntax(Scanner& in, std::string_view syntax, const std::function<bool(std::string_view)>& is_reserved) {
+Arguments read_by_syntax(Scanner& in, std::string_view syntax,
+                         const std::function<bool(std::string_view)>& is_reserved) {
   Reader reader{in, is_reserved};
   reader.take_sequence(syntax);
   return std::move(reader.arguments());

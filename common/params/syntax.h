@@ -29,7 +29,8 @@ struct Arguments {
 };
 
 // An optional value is not taken if `is_reserved` says that the next word is a keyword.
-Arguments read_by_syntax(Scanner& in, std::string_view syntax, const std::function<bool(std::string_view)>& is_reserved);
+Arguments read_by_syntax(Scanner& in, std::string_view syntax,
+                         const std::function<bool(std::string_view)>& is_reserved);
 
 std::vector<std::string_view> first_keywords(std::string_view syntax);
 

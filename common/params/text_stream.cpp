@@ -19,7 +19,8 @@ bool only_comment_follows(std::string_view text) {
 
 }  // namespace
 
-TextStream::TextStream(std::string file, std::string text) : file_{std::move(file)}, frames_{{std::move(text), 0, {}, 0}} {}
+TextStream::TextStream(std::string file, std::string text)
+    : file_{std::move(file)}, frames_{{std::move(text), 0, {}, 0}} {}
 
 std::string_view TextStream::rest() const { return std::string_view{frames_.back().text}.substr(frames_.back().at); }
 
@@ -86,7 +87,8 @@ void TextStream::copy_quotation(Statement& statement) {
   copy_character(statement);
   while (!rest().starts_with(mark)) {
     if (at_end() || rest().front() == '\n') {
-      throw error(opening, fmt::format("the quote {} is not closed on its line{}", mark, curly ? "; a curly quote does not close it" : ""));
+      throw error(opening, fmt::format("the quote {} is not closed on its line{}", mark,
+                                       curly ? "; a curly quote does not close it" : ""));
     }
     if (!curly) curly = typographic_mistake(rest());
     copy_character(statement);
@@ -97,9 +99,10 @@ void TextStream::copy_quotation(Statement& statement) {
 void TextStream::copy_character(Statement& statement) {
   const std::size_t size = character_size(rest());
   if (size == 0 || rest().front() == '\0') {
-    throw error(place(), fmt::format("byte {:#04x} is not text in UTF-8; it may be a curly quote or a no-break space of "
-                                     "another encoding. Save the file as UTF-8",
-                                     static_cast<unsigned char>(rest().front())));
+    throw error(place(),
+                fmt::format("byte {:#04x} is not text in UTF-8; it may be a curly quote or a no-break space of "
+                            "another encoding. Save the file as UTF-8",
+                            static_cast<unsigned char>(rest().front())));
   }
   statement.text += rest().substr(0, size);
   statement.places.insert(statement.places.end(), size, place());

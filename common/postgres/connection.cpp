@@ -51,8 +51,10 @@ void check_syntax(const std::string& database) {
   PQfreemem(complaint);
   PQconninfoFree(parsed);
   if (parsed != nullptr) return;
-  const bool has_secret = to_lower(database).find("password") != std::string::npos || database.find('@') != std::string::npos;
-  throw Error{Code::kConnectionRefused, "the connection string is malformed" + (has_secret ? "" : ": " + one_line(text)),
+  const bool has_secret =
+      to_lower(database).find("password") != std::string::npos || database.find('@') != std::string::npos;
+  throw Error{Code::kConnectionRefused,
+              "the connection string is malformed" + (has_secret ? "" : ": " + one_line(text)),
               "Write it as \"host=db1 dbname=app\", with single quotes around a value that has blanks."};
 }
 

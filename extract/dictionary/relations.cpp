@@ -78,7 +78,8 @@ const TableRule* Relations::rule_for(const ClassRow& table) const {
   for (std::optional level = table; level;) {
     const TableName name = dictionary_.name_of(*level);
     if (any_matches(selection_.excluded, name)) return nullptr;
-    first = std::find_if(selection_.included.begin(), first, [&](const TableRule& rule) { return rule.pattern.matches(name); });
+    first = std::find_if(selection_.included.begin(), first,
+                         [&](const TableRule& rule) { return rule.pattern.matches(name); });
     const auto parents = level->is_partition ? dictionary_.parents_of(level->oid) : std::vector<InheritsRow>{};
     level = parents.empty() ? std::nullopt : dictionary_.find_class(parents.front().parent);
   }

@@ -16,7 +16,8 @@ postgres::Connection connect_to_source(const postgres::Login& login, std::string
 }
 
 std::uint64_t ask_system_id(postgres::Connection& connection) {
-  return static_cast<std::uint64_t>(connection.query("SELECT system_identifier FROM pg_control_system()").integer(0, 0));
+  return static_cast<std::uint64_t>(
+      connection.query("SELECT system_identifier FROM pg_control_system()").integer(0, 0));
 }
 
 SourceIdentity identify_source(postgres::Connection& connection) {
@@ -63,7 +64,8 @@ postgres::Connection& SourceServer::connection() {
   if (is_connected()) return *connection_;
   postgres::Connection fresh = connect_to_source(login_, application_, &stop_);
   if (checks_cluster_) check_same_cluster(ask_system_id(fresh), identity_, fresh.description());
-  const std::int64_t database = fresh.query("SELECT oid FROM pg_database WHERE datname = current_database()").integer(0, 0);
+  const std::int64_t database =
+      fresh.query("SELECT oid FROM pg_database WHERE datname = current_database()").integer(0, 0);
   if (database != identity_.database.oid) {
     throw Error{
         Code::kOtherCluster,

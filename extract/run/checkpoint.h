@@ -31,7 +31,9 @@ struct Checkpoint {
   Timestamp written{};
 
   // The BR checkpoint is older than what normal recovery needs, or newer than this file, unless this holds.
-  bool can_resume_at(const ReadPosition& br) const { return br.point() >= restart && br.point() <= progress.read.point(); }
+  bool can_resume_at(const ReadPosition& br) const {
+    return br.point() >= restart && br.point() <= progress.read.point();
+  }
   // The last record is read again, to see that the log is the same, unless that would need one more segment.
   LogPoint resume_point(const ReadPosition& br) const;
   LogPoint oldest_log_needed(const std::optional<BrSummary>& br) const;

@@ -148,17 +148,19 @@ void Checkpointer::wait() {
   if (outcome.br_failure) {
     next_br_ = wall_clock() + kRetryAfterFullDisk;
     if (!std::exchange(br_failing_, true)) {
-      log_warning(Code::kDiskFull, fmt::format("no BR checkpoint can be taken, so the log from {} on is still needed: {}",
-                                               durable_.describe(oldest_log_needed()), outcome.br_failure->what()));
+      log_warning(Code::kDiskFull,
+                  fmt::format("no BR checkpoint can be taken, so the log from {} on is still needed: {}",
+                              durable_.describe(oldest_log_needed()), outcome.br_failure->what()));
     }
   }
   for (const Request& request : std::exchange(waiting_for_end_, {})) {
     if (outcome.br_failure) {
       request.refuse(*outcome.br_failure);
     } else {
-      request.answer(with_oldest_log(Answer{}
-                                         .say(fmt::format("BR checkpoint taken with {} open transaction(s).", br_->transactions))
-                                         .set("saved_transactions", br_->transactions)));
+      request.answer(
+          with_oldest_log(Answer{}
+                              .say(fmt::format("BR checkpoint taken with {} open transaction(s).", br_->transactions))
+                              .set("saved_transactions", br_->transactions)));
     }
   }
 }

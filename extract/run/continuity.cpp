@@ -41,7 +41,8 @@ void Milestones::pass(const Record& record) {
 
 void check_not_shorter(Lsn flushed, Lsn last_record) {
   if (flushed > last_record) return;
-  throw diverged(fmt::format("it ends at LSN {}, and a record was read at {}", to_string(flushed), to_string(last_record)));
+  throw diverged(
+      fmt::format("it ends at LSN {}, and a record was read at {}", to_string(flushed), to_string(last_record)));
 }
 
 void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, const Path& trail, Csn last_in_trail) {
@@ -56,7 +57,8 @@ void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, c
     listed.push_back(fmt::format("xid {} at {} ({})", transaction.xid, to_string(transaction.csn),
                                  utc_text(transaction.commit_time)));
   }
-  if (count > kMostListed) listed.push_back(fmt::format("and {} more up to {}", count - kMostListed, to_string(last_in_trail)));
+  if (count > kMostListed)
+    listed.push_back(fmt::format("and {} more up to {}", count - kMostListed, to_string(last_in_trail)));
   throw Error{Code::kTimeline,
               fmt::format("the source is on timeline {}, and trail {} holds {} transaction(s) that it never had: {}",
                           history.current(), trail.string(), count, join(listed, ", ")),

@@ -98,17 +98,24 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       first_{read_bound_checkpoint(daemon)},
       trail_{daemon.home().resolve(first_.trail->name)},
       retention_{daemon.home(), daemon.settings()},
-      server_{daemon.settings().database.login, "redogate-extract " + daemon.group().name, first_.source, daemon.stop()},
+      server_{daemon.settings().database.login, "redogate-extract " + daemon.group().name, first_.source,
+              daemon.stop()},
       source_{open_source(daemon.home(), settings_.log, server_, first_.source, first_.first_timeline)},
       reader_{*source_, first_.source},
       writer_{files, trail_, first_.trail->durable, {.file_bytes = first_.trail->file_bytes}},
       spill_{emptied(spill_store_of(files, daemon.home(), daemon.settings(), first_), files)},
       saved_{bounded_recovery_of(daemon.home(), daemon.settings(), first_)},
       recovery_{recover(first_, settings_, saved_, writer_.flush().last_commit)},
-      capture_{{files, first_.source, settings_.tables, *spill_, {settings_.cache.memory_bytes, settings_.cache.disk_bytes},
-                writer_, daemon.reporter().statistics()},
+      capture_{{files,
+                first_.source,
+                settings_.tables,
+                *spill_,
+                {settings_.cache.memory_bytes, settings_.cache.disk_bytes},
+                writer_,
+                daemon.reporter().statistics()},
                std::move(recovery_.start)},
-      checkpointer_{{files, daemon.home().checkpoint_file(daemon.group()), trail_, capture_, writer_, saved_, daemon.settings().checkpoint_interval},
+      checkpointer_{{files, daemon.home().checkpoint_file(daemon.group()), trail_, capture_, writer_, saved_,
+                     daemon.settings().checkpoint_interval},
                     settings_.bounded_recovery,
                     with_startup(),
                     recovery_.br},
@@ -116,8 +123,9 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       outage_{daemon},
       next_age_check_{steady_clock() + std::min(settings_.long_transactions.check_interval, Duration{5s})} {
   if (writer_.bytes_cut_back() > 0) {
-    log_info(Code::kTrailCutBack, fmt::format("cut {} bytes of an unfinished transaction off the trail, which goes on at {}",
-                                              writer_.bytes_cut_back(), trail::describe(trail_, writer_.flush().end)));
+    log_info(Code::kTrailCutBack,
+             fmt::format("cut {} bytes of an unfinished transaction off the trail, which goes on at {}",
+                         writer_.bytes_cut_back(), trail::describe(trail_, writer_.flush().end)));
   }
   const Lsn from = recovery_.read_from.lsn;
   reader_.seek(from, from == capture_.position().end ? capture_.position().last_record : Lsn{});
@@ -147,7 +155,8 @@ Extractor::End Extractor::run() {
     if (error.code() == Code::kDiskFull || error.code() == Code::kFileAccess) throw;
     writer_.flush();  // What committed before the trouble is good.
     if (error.code() != Code::kWalMissing || recovery_.br_problem.empty() || !checkpointer_.is_rereading()) throw;
-    throw Error{error.code(), fmt::format("{}, and normal recovery cannot go on: {}", recovery_.br_problem, error.what()), ""};
+    throw Error{error.code(),
+                fmt::format("{}, and normal recovery cannot go on: {}", recovery_.br_problem, error.what()), ""};
   }
   checkpointer_.take_now(Checkpointer::Kind::kWithBr);
   report_progress();
@@ -167,8 +176,9 @@ Extractor::Step Extractor::step() {
       const Lsn end = source_->poll();
       if (!follow_timeline()) return Step::kStartOver;
       if (source_->is_live()) {
-        check_not_shorter(end, std::max({capture_.position().last_record, checkpointer_.durable().progress.read.last_record,
-                                         writer_.flush().last_commit.lsn}));
+        check_not_shorter(end,
+                          std::max({capture_.position().last_record, checkpointer_.durable().progress.read.last_record,
+                                    writer_.flush().last_commit.lsn}));
       }
       retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
       check_tables_once();
@@ -274,8 +284,9 @@ void Extractor::do_chores() {
 
 void Extractor::wait_for_news() {
   const LogSource::Wakeup wakeup = source_->wakeup();
-  wait_until_readable({wakeup.fd, daemon_.stop().fd(), daemon_.requests_fd(), checkpointer_.fd()},
-                      std::min({wakeup.timeout, checkpointer_.time_until_due(), daemon_.settings().idle_delay, Duration{1s}}));
+  wait_until_readable(
+      {wakeup.fd, daemon_.stop().fd(), daemon_.requests_fd(), checkpointer_.fd()},
+      std::min({wakeup.timeout, checkpointer_.time_until_due(), daemon_.settings().idle_delay, Duration{1s}}));
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ void ask_owners(SourceServer& server, std::vector<TransactionReport>& reports) {
     const postgres::Result found = server.connection().query(
         "SELECT backend_xid::text, format('user %s, process %s', usename, pid),"
         "       (extract(epoch FROM xact_start) * 1000000)::int8 FROM pg_stat_activity WHERE backend_xid IS NOT NULL "
-        "UNION ALL SELECT transaction::text, format('user %s, prepared as %L', owner, gid), NULL FROM pg_prepared_xacts");
+        "UNION ALL SELECT transaction::text, format('user %s, prepared as %L', owner, gid), NULL FROM "
+        "pg_prepared_xacts");
     std::unordered_map<std::uint32_t, int> rows;
     for (int row = 0; row < found.rows(); ++row) rows[static_cast<std::uint32_t>(found.integer(row, 0))] = row;
     for (TransactionReport& report : reports) {
@@ -57,12 +58,12 @@ void warn_of_long_transactions(Capture& capture, const Checkpointer& checkpointe
   for (std::size_t index = 0; index < std::min(reports.size(), kMostWarnings); ++index) {
     const TransactionReport& report = reports[index];
     const Lsn held_from = std::max(report.first_lsn, checkpointer.oldest_log_needed().lsn);
-    log_warning(Code::kLongTransaction,
-                fmt::format("long-running transaction {} has been open for {}{}{}: {} items from LSN {}; {} bytes of "
-                            "log held for it. Next step: have its owner end it.",
-                            report.xid, format_duration(now - report.began), report.owner.empty() ? "" : ", ",
-                            report.owner, report.items, to_string(report.first_lsn),
-                            position - std::min(held_from, position)));
+    log_warning(
+        Code::kLongTransaction,
+        fmt::format("long-running transaction {} has been open for {}{}{}: {} items from LSN {}; {} bytes of "
+                    "log held for it. Next step: have its owner end it.",
+                    report.xid, format_duration(now - report.began), report.owner.empty() ? "" : ", ", report.owner,
+                    report.items, to_string(report.first_lsn), position - std::min(held_from, position)));
   }
   if (reports.size() > kMostWarnings) {
     log_warning(Code::kLongTransaction, fmt::format("{} more transactions are long-running; SHOWTRANS lists them",

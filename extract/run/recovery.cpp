@@ -39,7 +39,8 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const ExtractSettings& s
     recovery = {std::move(start), checkpoint.resume_point(summary->position), summary, ""};
   } catch (const Error& error) {
     if (error.code() == Code::kNewerFormat) throw;
-    recovery.br_problem = fmt::format("the BR checkpoint in {} is unusable: {}", saved.folder().string(), error.cause());
+    recovery.br_problem =
+        fmt::format("the BR checkpoint in {} is unusable: {}", saved.folder().string(), error.cause());
     log_warning(Code::kBoundedRecoveryUnusable, recovery.br_problem + ". Falling back to normal recovery");
   }
 }

@@ -46,8 +46,7 @@ postgres::Result change_slot(postgres::Connection& connection, const std::string
 postgres::Connection connect_to_own_source(const Home& home, const Settings& settings) {
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
   if (const Path file = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(file)) {
-    check_same_cluster(ask_system_id(connection), read_checkpoint(home.files(), file).source,
-                       connection.description());
+    check_same_cluster(ask_system_id(connection), read_checkpoint(home.files(), file).source, connection.description());
   }
   return connection;
 }
@@ -67,7 +66,8 @@ std::string register_retention(const Home& home, const Settings& settings) {
   const auto before = registered_slot(home, settings.group);
   const std::string name = before.value_or(fmt::format("redogate_{}_{:08x}", settings.group, random_id() >> 32));
   const Slot slot = look_up(connection, name);
-  if (slot.holds_from) return fmt::format("Slot {} already holds the log from LSN {}.", name, to_string(*slot.holds_from));
+  if (slot.holds_from)
+    return fmt::format("Slot {} already holds the log from LSN {}.", name, to_string(*slot.holds_from));
 
   ByteBuffer body;
   body.put_string(name);
@@ -112,7 +112,8 @@ Retention::Retention(const Home& home, const Settings& settings)
 
 void Retention::tend(SourceServer& server, Lsn oldest_needed) {
   if (!slot_) return;
-  if (oldest_needed == released_ && checked_on_connection_ == server.connections_made() && steady_clock() < next_check_) {
+  if (oldest_needed == released_ && checked_on_connection_ == server.connections_made() &&
+      steady_clock() < next_check_) {
     return;
   }
   postgres::Connection& connection = server.connection();

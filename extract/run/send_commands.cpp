@@ -25,7 +25,8 @@ Answer describe(const TransactionReport& report, const std::string& group, bool 
   const auto put = [&](std::string_view label, std::string_view key, const Datum& value) {
     tabular ? answer.set(key, value) : answer.field(label, key, value);
   };
-  answer.say(tabular ? table_row(report.xid, report.items, group, format_local_time(report.began), to_string(report.first_lsn), report.status)
+  answer.say(tabular ? table_row(report.xid, report.items, group, format_local_time(report.began),
+                                 to_string(report.first_lsn), report.status)
                      : std::string(60, '-'));
   put("XID:", "xid", report.xid);
   put("Items:", "items", report.items);
@@ -110,7 +111,9 @@ Answer SendCommands::show_transactions(params::Scanner& in) {
   } catch (const Error& error) {
     throw Error{Code::kCommand, error.what(), ""};
   }
-  return Answer{}.say(fmt::format("{} transaction(s) written to {}.", reports.size(), path.string())).set("file", path.string());
+  return Answer{}
+      .say(fmt::format("{} transaction(s) written to {}.", reports.size(), path.string()))
+      .set("file", path.string());
 }
 
 Answer SendCommands::override_transaction(params::Scanner& in, Override::Action action) {
@@ -124,7 +127,8 @@ Answer SendCommands::override_transaction(params::Scanner& in, Override::Action 
   const auto report = std::ranges::find_if(reports, [&](const auto& open) { return is_known_as(open, xid); });
   if (report == reports.end()) throw refusal(fmt::format("transaction {} is not open", xid), "See SHOWTRANS.");
   if (skip && report != reports.begin()) {
-    throw refusal(fmt::format("only the oldest open transaction can be skipped, and that is {}", reports.front().xid), "");
+    throw refusal(fmt::format("only the oldest open transaction can be skipped, and that is {}", reports.front().xid),
+                  "");
   }
   const Xid open{static_cast<std::uint32_t>(xid)};
   if (around_.capture.open_transactions().find(open)->changes_catalogs) {
@@ -137,11 +141,15 @@ Answer SendCommands::override_transaction(params::Scanner& in, Override::Action 
   around_.capture.carry_out_overrides();
   around_.checkpointer.take_now(Checkpointer::Kind::kWithBr);
   const std::string outcome =
-      skip ? fmt::format("Transaction {} was skipped with its {} items. It goes on in the database: if it commits, the "
-                         "target will diverge, lacking all its changes.", report->xid, report->items)
-           : fmt::format("Transaction {} was written to the trail as if committed, with {} items. It goes on in the "
-                         "database: if it rolls back, the target will diverge. If it commits, its further changes "
-                         "follow.", report->xid, report->items);
+      skip ? fmt::format(
+                 "Transaction {} was skipped with its {} items. It goes on in the database: if it commits, the "
+                 "target will diverge, lacking all its changes.",
+                 report->xid, report->items)
+           : fmt::format(
+                 "Transaction {} was written to the trail as if committed, with {} items. It goes on in the "
+                 "database: if it rolls back, the target will diverge. If it commits, its further changes "
+                 "follow.",
+                 report->xid, report->items);
   log_warning(Code::kTransactionOverridden, outcome);
   return Answer{}.say(outcome).set("xid", report->xid).set("items", report->items);
 }
@@ -159,7 +167,9 @@ void SendCommands::bounded_recovery(params::Scanner& in, const Request& request)
     const Duration interval = in.duration("BRINTERVAL", params::kShortestBrInterval, params::kLongestBrInterval);
     in.expect_end();
     checkpointer.set_br_interval(interval);
-    return request.answer(Answer{}.say(fmt::format("BRINTERVAL is {} until the extract stops.", format_duration(interval))).set("interval_seconds", interval));
+    return request.answer(Answer{}
+                              .say(fmt::format("BRINTERVAL is {} until the extract stops.", format_duration(interval)))
+                              .set("interval_seconds", interval));
   }
   if (!in.accept("BRCHECKPOINT")) throw in.unexpected("BRCHECKPOINT, BRINTERVAL or BRSTATUS");
   if (in.accept("IMMEDIATE")) {

@@ -16,7 +16,8 @@ namespace {
 void act_on(const Findings& findings, const std::string& server, const Notify& warn) {
   for (const std::string& warning : findings.warnings) warn(warning);
   if (findings.errors.empty()) return;
-  throw Error{Code::kSourceUnfit, fmt::format("{} cannot be captured: {}", server, join(findings.errors, " Also, ")), ""};
+  throw Error{Code::kSourceUnfit, fmt::format("{} cannot be captured: {}", server, join(findings.errors, " Also, ")),
+              ""};
 }
 
 Path checkpoint_path(const Home& home, const std::string& group) {
@@ -70,7 +71,8 @@ Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn)
     const Csn start{fresh.first_timeline, fresh.snapshot.durable_at};
     if (end.last_commit >= start) {
       throw Error{Code::kLogDiverged,
-                  fmt::format("the source is at {}, and the trail already goes up to {}", to_string(start), to_string(end.last_commit)),
+                  fmt::format("the source is at {}, and the trail already goes up to {}", to_string(start),
+                              to_string(end.last_commit)),
                   "Delete the extract, and add it again with a new trail."};
     }
     trail::sync_through(home.files(), home.resolve(old.trail->name), end);
@@ -83,12 +85,14 @@ Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn)
 
 void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter) {
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
-  if (filter.first_time != Timestamp{} && filter.first_time < std::chrono::floor<std::chrono::seconds>(checkpoint.progress.source_time)) {
-    throw Error{Code::kCommand,
-                fmt::format("the extract cannot begin at {}: its oldest saved dictionary is that of {}, and earlier WAL "
-                            "cannot be decoded without one",
-                            format_local_time(filter.first_time), format_local_time(checkpoint.progress.source_time)),
-                "Give a later time, or NOW."};
+  if (filter.first_time != Timestamp{} &&
+      filter.first_time < std::chrono::floor<std::chrono::seconds>(checkpoint.progress.source_time)) {
+    throw Error{
+        Code::kCommand,
+        fmt::format("the extract cannot begin at {}: its oldest saved dictionary is that of {}, and earlier WAL "
+                    "cannot be decoded without one",
+                    format_local_time(filter.first_time), format_local_time(checkpoint.progress.source_time)),
+        "Give a later time, or NOW."};
   }
   if (checkpoint.trail) {  // A filter holds only while the trail ends where the checkpoint says.
     checkpoint.trail->durable = open_writer(home, *checkpoint.trail).flush();
@@ -139,7 +143,8 @@ void delete_extract(const Home& home, const std::string& group, const Notify& wa
     const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
     const Settings settings = home.read_settings(group, GroupKind::kExtract);
     bounded_recovery_of(home, settings, checkpoint).remove_all();
-    for (const Path& file : spill_store_of(home.files(), home, settings, checkpoint)->list_files()) home.files().remove(file);
+    for (const Path& file : spill_store_of(home.files(), home, settings, checkpoint)->list_files())
+      home.files().remove(file);
   } catch (const Error& error) {
     warn(fmt::format("its spill and BR files may be left behind: {}", error.cause()));
   }
@@ -150,7 +155,9 @@ ExtractFacts inspect_extract(const Home& home, const std::string& group) {
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
   const auto br = usable_br_summary(home, group, checkpoint);
   checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));  // Never older than that BR checkpoint.
-  const auto place = [&](LogPoint point) { return LogPlace{checkpoint.source.segment_name(point.timeline, point.lsn), point.lsn}; };
+  const auto place = [&](LogPoint point) {
+    return LogPlace{checkpoint.source.segment_name(point.timeline, point.lsn), point.lsn};
+  };
   const std::uint32_t timeline = checkpoint.progress.read.timeline;
   const bool all_ended = checkpoint.oldest_open == checkpoint.progress.read.end;
   const TrailBinding trail = checkpoint.trail.value_or(TrailBinding{});

@@ -56,8 +56,9 @@ void check_log(postgres::Connection& connection, const Home& home, const LogSett
   const auto role = connection.query(
       "SELECT quote_ident(rolname), rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user");
   if ((log.stream || log.retention) && !role.boolean(0, 1)) {
-    findings.errors.push_back(fmt::format("{} needs a role with REPLICATION. As a superuser, run ALTER ROLE {} REPLICATION;",
-                                          log.stream ? "STREAM" : "LOGRETENTION", role.text(0, 0)));
+    findings.errors.push_back(
+        fmt::format("{} needs a role with REPLICATION. As a superuser, run ALTER ROLE {} REPLICATION;",
+                    log.stream ? "STREAM" : "LOGRETENTION", role.text(0, 0)));
   }
   for (const std::string& archive : log.archives) {
     if (home.files().exists(home.resolve(archive))) continue;
@@ -71,7 +72,8 @@ void check_log(postgres::Connection& connection, const Home& home, const LogSett
   } else if (!log.retention && setting(connection, "wal_keep_size") == "0") {
     findings.warnings.emplace_back(
         "the server keeps no WAL (no archive, and wal_keep_size is 0), so a stop of the extract across a checkpoint "
-        "would lose the log. Run ALTER SYSTEM SET wal_keep_size = '16GB'; SELECT pg_reload_conf(); or use an archive or "
+        "would lose the log. Run ALTER SYSTEM SET wal_keep_size = '16GB'; SELECT pg_reload_conf(); or use an archive "
+        "or "
         "TRANLOGOPTIONS LOGRETENTION ENABLED.");
   }
 }
@@ -81,8 +83,8 @@ void check_log(postgres::Connection& connection, const Home& home, const LogSett
 Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log) {
   Findings findings;
   if (const int major = connection.server_version() / 10000; find_wal_version(major) == nullptr) {
-    findings.errors.push_back(fmt::format("the server's version is PostgreSQL {}, and this Redogate reads the WAL of {}.",
-                                          major, supported_versions()));
+    findings.errors.push_back(fmt::format(
+        "the server's version is PostgreSQL {}, and this Redogate reads the WAL of {}.", major, supported_versions()));
   } else if (connection.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {
     findings.errors.emplace_back("the server is a standby. Point SOURCEDB at the primary.");
   } else {

@@ -25,14 +25,16 @@ std::vector<CatalogFile> ask_catalog_files(postgres::Connection& connection) {
 }
 
 // A transaction counts unless it is positively seen to be in another database.
-void wait_for_older_transactions(postgres::Connection& connection, const std::function<void(const std::string&)>& tell) {
+void wait_for_older_transactions(postgres::Connection& connection,
+                                 const std::function<void(const std::string&)>& tell) {
   const std::string newest = connection.query("SELECT pg_current_xact_id()").text(0, 0);
   for (Instant next_word = steady_clock() + 1s;; std::this_thread::sleep_for(20ms)) {
     const postgres::Result older = connection.query(
         "SELECT concat(x, ' (', coalesce('user ' || a.usename || ', process ' || a.pid,"
         "                                'prepared as ' || quote_literal(p.gid), 'ending'), ')') "
         "FROM pg_snapshot_xip(pg_current_snapshot()) x "
-        "LEFT JOIN pg_stat_activity a ON a.backend_xid = x::xid LEFT JOIN pg_prepared_xacts p ON p.transaction = x::xid "
+        "LEFT JOIN pg_stat_activity a ON a.backend_xid = x::xid LEFT JOIN pg_prepared_xacts p ON p.transaction = "
+        "x::xid "
         "WHERE x < $1::xid8 AND coalesce(a.datname, p.database, current_database()) = current_database() ORDER BY x",
         {newest});
     if (older.rows() == 0) return;
@@ -57,14 +59,16 @@ std::string select_expression(const CatalogField& field) {
   for (Oid type = 0; type < kFirstUserOid; ++type) {
     if (is_value_type(type)) types.push_back(std::to_string(type));
   }
-  return fmt::format("CASE WHEN atttypid IN ({}) THEN substring(array_send({}) FROM 25) END", join(types, ","), field.name);
+  return fmt::format("CASE WHEN atttypid IN ({}) THEN substring(array_send({}) FROM 25) END", join(types, ","),
+                     field.name);
 }
 
 void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary) {
   std::vector<std::string> expressions;
   for (const CatalogField& field : describe(catalog).fields) expressions.push_back(select_expression(field));
-  const postgres::Result rows = connection.query(
-      fmt::format("SELECT {} FROM {}", join(expressions, ", "), describe(catalog).name), {}, postgres::ResultFormat::kBinary);
+  const postgres::Result rows =
+      connection.query(fmt::format("SELECT {} FROM {}", join(expressions, ", "), describe(catalog).name), {},
+                       postgres::ResultFormat::kBinary);
   ByteBuffer image;
   for (int row = 0; row < rows.rows(); ++row) {
     image.clear();
@@ -78,9 +82,11 @@ void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary&
 void take_snapshot(postgres::Connection& connection, Checkpoint& checkpoint) {
   connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ");
   StartSnapshot& snapshot = checkpoint.snapshot = {};
-  snapshot.next_xid = static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmax(pg_current_snapshot())").integer(0, 0));
+  snapshot.next_xid =
+      static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmax(pg_current_snapshot())").integer(0, 0));
   const auto running = connection.query("SELECT x FROM pg_snapshot_xip(pg_current_snapshot()) x ORDER BY x");
-  for (int row = 0; row < running.rows(); ++row) snapshot.running.push_back(static_cast<std::uint64_t>(running.integer(row, 0)));
+  for (int row = 0; row < running.rows(); ++row)
+    snapshot.running.push_back(static_cast<std::uint64_t>(running.integer(row, 0)));
   Dictionary dictionary;
   for (const Catalog catalog : kCatalogs) copy_catalog(connection, catalog, dictionary);
   connection.execute("COMMIT");
@@ -102,7 +108,8 @@ Checkpoint take_start_point(postgres::Connection& connection, const std::functio
   } while (ask_catalog_files(connection) != progress.catalog_files);
 
   // A synchronous commit makes the snapshot durable. A crash could otherwise lose some of it and reuse those xids.
-  checkpoint.snapshot.durable_at = lsn_in(connection.query("SELECT pg_logical_emit_message(true, 'redogate', '')"), 0, 0);
+  checkpoint.snapshot.durable_at =
+      lsn_in(connection.query("SELECT pg_logical_emit_message(true, 'redogate', '')"), 0, 0);
   checkpoint.instance = random_id();
   checkpoint.first_timeline = checkpoint.restart.timeline;
   checkpoint.oldest_open = checkpoint.restart.lsn;

@@ -74,13 +74,15 @@ Findings check_tables_at_start(const Dictionary& dictionary, const TableSelectio
   }
   if (const std::size_t count = findings.warnings.size(); count > kMostWarningsAtStart) {
     findings.warnings.resize(kMostWarningsAtStart);
-    findings.warnings.push_back(fmt::format("{} more warnings about tables are left out.", count - kMostWarningsAtStart));
+    findings.warnings.push_back(
+        fmt::format("{} more warnings about tables are left out.", count - kMostWarningsAtStart));
   }
   return findings;
 }
 
 bool has_table(postgres::Connection& connection, const TableName& name) {
-  return connection.query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = $2", {name.schema, name.table}).rows() > 0;
+  return connection.query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = $2", {name.schema, name.table})
+             .rows() > 0;
 }
 
 }  // namespace redogate::extract

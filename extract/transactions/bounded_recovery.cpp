@@ -72,7 +72,8 @@ TransactionFacts read_facts(ByteReader& reader) {
   }
   facts.subtransactions.resize(reader.read_count("the subtransactions"));
   for (Subtransaction& subtransaction : facts.subtransactions) {
-    subtransaction = {Xid{reader.read<std::uint32_t>("an xid")}, reader.read_varint("a size"), reader.read_varint("a count")};
+    subtransaction = {Xid{reader.read<std::uint32_t>("an xid")}, reader.read_varint("a size"),
+                      reader.read_varint("a count")};
   }
   facts.passed_over.resize(reader.read_count("the tables passed over"));
   for (Oid& table : facts.passed_over) table = reader.read<Oid>("a table");
@@ -168,8 +169,9 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
   places.put(contents, save_blob(snapshot.dictionary));
   places.put(contents, save_blob(snapshot.pages));
   for (BrSnapshot::Open& open : snapshot.transactions) {
-    OwnFile* own = deserves_own_file(open.chunks) ? &(next_.own_files[open.facts.xid] = saved_.own_files[open.facts.xid])
-                                                  : nullptr;
+    OwnFile* own = deserves_own_file(open.chunks)
+                       ? &(next_.own_files[open.facts.xid] = saved_.own_files[open.facts.xid])
+                       : nullptr;
     put_facts(contents, open.facts);
     contents.put_varint(open.chunks.size());
     for (Chunk& chunk : open.chunks) {

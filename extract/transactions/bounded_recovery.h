@@ -52,7 +52,7 @@ class BoundedRecovery {
  private:
   // What a manifest refers to.
   struct Saved {
-    std::unordered_map<std::uint64_t, ChunkPlace> chunks;       // By id.
+    std::unordered_map<std::uint64_t, ChunkPlace> chunks;      // By id.
     std::map<Path, std::shared_ptr<ChunkFile>> linked_spills;  // By the spill file's path.
     std::map<Xid, OwnFile> own_files;
     std::map<Blob, ChunkPlace> blobs;

@@ -142,9 +142,11 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
 }
 
 void Capture::commit(const TransactionEnd& end, Lsn at) {
-  const Transaction committed{.csn = {progress_.read.timeline, at}, .xid = progress_.recent_xid, .commit_time = end.time};
+  const Transaction committed{
+      .csn = {progress_.read.timeline, at}, .xid = progress_.recent_xid, .commit_time = end.time};
   const bool catalogs_matter = at >= dictionary_as_of_ && !snapshot_.shows(committed.xid, at);
-  const bool rows_matter = catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
+  const bool rows_matter =
+      catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
   if (rows_matter) filter_ = {};
   drop_stray_subtransactions(end, rows_matter, catalogs_matter);
   OpenTransaction* open = open_.find(end.xid);
@@ -173,7 +175,8 @@ void Capture::act(const TransactionPrepared& prepared, const Record& /*record*/)
 }
 
 void Capture::act(const ServerCheckpoint& checkpoint, const Record& record) {
-  if (checkpoint.redo > latest_redo_point()) progress_.redo_points.push_back({progress_.read.timeline, checkpoint.redo});
+  if (checkpoint.redo > latest_redo_point())
+    progress_.redo_points.push_back({progress_.read.timeline, checkpoint.redo});
   // One cycle more than this server needs: a promoted standby decides on page images by an older redo point at first.
   tracker_.pages().keep_only_loaded_since(std::exchange(previous_redo_, checkpoint.redo));
   if (checkpoint.after_restart) act(ServerPromoted{}, record);
@@ -242,8 +245,7 @@ void Capture::carry_out_overrides() {
       continue;
     }
     if (override.csn > last_in_trail_) {
-      replayer_.replay({override.csn, full_xid(open->xid), progress_.source_time}, open->queue,
-                       open->forced_bytes);
+      replayer_.replay({override.csn, full_xid(open->xid), progress_.source_time}, open->queue, open->forced_bytes);
       last_in_trail_ = override.csn;
     }
     open->forced_bytes = open->queue.size();

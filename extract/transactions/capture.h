@@ -63,7 +63,7 @@ class Capture {
   struct RestartPoint {
     Lsn oldest_open;  // The first record of the oldest open transaction; the position if there is none.
     Timestamp oldest_began;
-    LogPoint redo;    // Where normal recovery would have to begin.
+    LogPoint redo;  // Where normal recovery would have to begin.
   };
   // Also forgets what only an earlier restart could need.
   RestartPoint advance_restart_point();

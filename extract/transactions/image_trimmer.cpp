@@ -4,7 +4,8 @@ namespace redogate::extract {
 
 void ImageTrimmer::trim(Change& change, const Toggles& toggles) {
   const bool is_update = change.operation == Operation::kUpdate;
-  const bool wanted = is_update ? toggles.compress_updates : change.operation == Operation::kDelete && toggles.compress_deletes;
+  const bool wanted =
+      is_update ? toggles.compress_updates : change.operation == Operation::kDelete && toggles.compress_deletes;
   if (!wanted || change.table->old_row != OldRow::kWhole || !change.table->has_key()) return;
   ImageReader old_values{change.old_image};
   ImageReader new_values{change.new_image};

@@ -48,7 +48,8 @@ void OpenTransactions::cut_queue(OpenTransaction& transaction, std::uint64_t siz
 void OpenTransactions::drop_entries(OpenTransaction& transaction) {
   cut_queue(transaction, 0);
   transaction.items = 0;
-  for (Subtransaction& subtransaction : transaction.subtransactions) subtransaction.queue_size = subtransaction.items = 0;
+  for (Subtransaction& subtransaction : transaction.subtransactions)
+    subtransaction.queue_size = subtransaction.items = 0;
 }
 
 // A parent may have written nothing before its children did, so the cut is at the earliest of all that are named.
@@ -86,11 +87,12 @@ void OpenTransactions::spill_largest() {
   for (OpenTransaction* transaction : all) {
     if (memory_bytes_ <= limits_.memory_bytes / 4 * 3) break;
     if (limits_.disk_bytes && spill_.bytes_referenced() + transaction->queue.memory_bytes() > *limits_.disk_bytes) {
-      throw Error{Code::kCacheFull,
-                  fmt::format("open transactions need more than the {} bytes that CACHEDIRECTORY {} is limited to; the "
-                              "largest in memory is {}",
-                              *limits_.disk_bytes, spill_.folder().string(), static_cast<std::uint32_t>(transaction->xid)),
-                  "Raise or remove that limit and start the extract again."};
+      throw Error{
+          Code::kCacheFull,
+          fmt::format("open transactions need more than the {} bytes that CACHEDIRECTORY {} is limited to; the "
+                      "largest in memory is {}",
+                      *limits_.disk_bytes, spill_.folder().string(), static_cast<std::uint32_t>(transaction->xid)),
+          "Raise or remove that limit and start the extract again."};
     }
     memory_bytes_ -= transaction->queue.memory_bytes();
     transaction->queue.spill(spill_);

@@ -49,7 +49,8 @@ Progress read_progress(ByteReader& reader) {
   progress.redo_points.resize(reader.read_count("the redo points"));
   for (LogPoint& point : progress.redo_points) point = read_log_point(reader);
   for (std::size_t left = reader.read_count("the catalogs' files"); left > 0; --left) {
-    progress.catalog_files.push_back({FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader)});
+    progress.catalog_files.push_back(
+        {FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader)});
   }
   progress.recent_xid = reader.read<std::uint64_t>("an xid");
   progress.source_time = Timestamp{Duration{reader.read<std::int64_t>("the source's time")}};

@@ -48,9 +48,9 @@ struct Override {
 
   Action action = Action::kSkip;
   Xid xid = Xid::kNone;
-  Lsn position{};   // Where capture stood.
-  Csn csn{};        // What a forced transaction is known by: a place inside the last record.
-  Lsn obsolete{};   // Where the log showed that the transaction was over; 0 until then.
+  Lsn position{};  // Where capture stood.
+  Csn csn{};       // What a forced transaction is known by: a place inside the last record.
+  Lsn obsolete{};  // Where the log showed that the transaction was over; 0 until then.
 };
 
 // The readers throw Malformed.

@@ -120,12 +120,14 @@ void Replayer::play_truncate(Bytes oids) {
     if (admit(Operation::kTruncate, *relation)) {
       passed.push_back(relation);
     } else if (offset_ >= rows_from_) {
-      log_warning(Code::kTruncateIgnored, fmt::format("the TRUNCATE of {} in transaction {} is left out, as the parameters say",
-                                                      to_string(relation->name), transaction_->xid));
+      log_warning(Code::kTruncateIgnored,
+                  fmt::format("the TRUNCATE of {} in transaction {} is left out, as the parameters say",
+                              to_string(relation->name), transaction_->xid));
     }
   }
   for (const Relation* const& relation : passed) {
-    sink_.append({Operation::kTruncate, relation->definition.get(), {}, {}, &relation != &passed.back()}, relation->definition);
+    sink_.append({Operation::kTruncate, relation->definition.get(), {}, {}, &relation != &passed.back()},
+                 relation->definition);
   }
 }
 
@@ -144,7 +146,8 @@ bool Replayer::admit(Operation operation, const Relation& relation) {
 
 void Replayer::emit(Change change, const Relation& relation) {
   if (!admit(change.operation, relation)) return;
-  if (relation.toggles->compress_updates || relation.toggles->compress_deletes) trimmer_.trim(change, *relation.toggles);
+  if (relation.toggles->compress_updates || relation.toggles->compress_deletes)
+    trimmer_.trim(change, *relation.toggles);
   sink_.append(change, relation.definition);
 }
 

@@ -47,7 +47,9 @@ void Applier::commit(TrailPosition position) {
     return;
   }
   batch_.commit(position);
-  if (batch_.memory_bytes() >= settings_.batch_bytes || batch_.size() >= settings_.group_operations.value_or(UINT64_MAX)) flush();
+  if (batch_.memory_bytes() >= settings_.batch_bytes ||
+      batch_.size() >= settings_.group_operations.value_or(UINT64_MAX))
+    flush();
 }
 
 void Applier::flush() {

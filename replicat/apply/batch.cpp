@@ -10,7 +10,9 @@ constexpr std::size_t kKeptImageBytes = 32 * kMiB;
 }  // namespace
 
 std::size_t Batch::source_of(std::size_t item) const {
-  return static_cast<std::size_t>(std::ranges::upper_bound(sources_, item, {}, &Source::first_item) - sources_.begin()) - 1;
+  return static_cast<std::size_t>(std::ranges::upper_bound(sources_, item, {}, &Source::first_item) -
+                                  sources_.begin()) -
+         1;
 }
 
 void Batch::drop_whole_transactions() {

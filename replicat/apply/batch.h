@@ -41,7 +41,8 @@ class Batch {
   Change change(std::size_t index) const {  // Its images live until the batch changes.
     const Item& item = items_[index];
     const char* images = images_.view().data() + item.offset;
-    return {item.operation, item.route->table->source, {images, item.old_bytes}, {images + item.old_bytes, item.new_bytes}};
+    return {
+        item.operation, item.route->table->source, {images, item.old_bytes}, {images + item.old_bytes, item.new_bytes}};
   }
   const Source& source(std::size_t index) const { return sources_[index]; }
   std::size_t source_of(std::size_t item) const;

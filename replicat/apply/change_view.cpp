@@ -20,11 +20,11 @@ void ChangeView::split(const TargetTable& table, const Change& change) {
 
   const std::vector<Value>& locating = locating_values();
   const bool is_logged = table.source->old_row != OldRow::kNotLogged;
-  can_locate_ = change.operation == Operation::kInsert ||
-                (table.key.empty() ? is_logged && (has_old_ || columns == 0) && std::ranges::all_of(locating, &Value::known)
-                                   : is_logged && std::ranges::all_of(table.key, [&](std::size_t column) {
-                                       return locating[column].present();
-                                     }));
+  can_locate_ =
+      change.operation == Operation::kInsert ||
+      (table.key.empty() ? is_logged && (has_old_ || columns == 0) && std::ranges::all_of(locating, &Value::known)
+                         : is_logged && std::ranges::all_of(
+                                            table.key, [&](std::size_t column) { return locating[column].present(); }));
   changes_key_ = has_old_ && !is_delete &&
                  std::ranges::any_of(table.key, [&](std::size_t column) { return old_[column] != new_[column]; });
 }

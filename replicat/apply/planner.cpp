@@ -8,7 +8,9 @@ namespace {
 constexpr std::size_t kMostIdleLanes = 8;
 
 Action action_of(Operation operation) {
-  return operation == Operation::kInsert ? Action::kInsert : operation == Operation::kUpdate ? Action::kUpdate : Action::kDelete;
+  return operation == Operation::kInsert   ? Action::kInsert
+         : operation == Operation::kUpdate ? Action::kUpdate
+                                           : Action::kDelete;
 }
 
 bool keeps_order(const TargetTable& table) { return table.freedom >= Freedom::kKeepOrder; }

@@ -41,7 +41,8 @@ std::vector<Route> Router::resolve(const TableDefinition& source) {
 Toggles Router::toggles_for(const MapRule& rule, const TableName& source) const {
   Toggles toggles = rule.toggles;
   for (const auto& [tables, on] : switches_) {
-    if (!tables || tables->matches(source) || tables->matches(rule.target.fill_in(source))) toggles.handle_collisions = on;
+    if (!tables || tables->matches(source) || tables->matches(rule.target.fill_in(source)))
+      toggles.handle_collisions = on;
   }
   return toggles;
 }
@@ -57,16 +58,17 @@ void Router::report(const Route& route) {
   std::vector<std::string> names;
   for (const std::size_t column : table.key) names.push_back(display_name(table.source->columns[column].name));
   const std::string key = join(names, ", ");
-  const std::string text =
-      fmt::format("mapped {} to {}, {}{}", to_string(table.source->name), to_string(table.name),
-                  names.empty() ? "with no key" : "key (" + key + ")", route.toggles.handle_collisions ? ", HANDLECOLLISIONS" : "");
+  const std::string text = fmt::format("mapped {} to {}, {}{}", to_string(table.source->name), to_string(table.name),
+                                       names.empty() ? "with no key" : "key (" + key + ")",
+                                       route.toggles.handle_collisions ? ", HANDLECOLLISIONS" : "");
   if (!said_.insert(text).second) return;
   log_info(Code::kTableMapped, text);
   if (table.key.empty() || table.key_is_unique) return;
-  log_warning(Code::kMapWarning,
-              fmt::format("target table {} has no unique index on ({}), so duplicate rows go unnoticed, and updates and "
-                          "deletes may be slow. Next step: add a primary key on those columns.",
-                          to_string(table.name), key));
+  log_warning(
+      Code::kMapWarning,
+      fmt::format("target table {} has no unique index on ({}), so duplicate rows go unnoticed, and updates and "
+                  "deletes may be slow. Next step: add a primary key on those columns.",
+                  to_string(table.name), key));
 }
 
 void Router::forget_all() {

@@ -34,9 +34,10 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
   select(batch, item);
   if (!view_.can_locate()) {
     fail(Code::kOldRowNotLogged, "the source did not log which row it changed",
-         fmt::format("On the source, add a primary key or run ALTER TABLE {0} REPLICA IDENTITY FULL; Then copy the table "
-                     "afresh, and have the replicat pass this point with MAPEXCLUDE {0}.",
-                     to_string(table_->source->name)));
+         fmt::format(
+             "On the source, add a primary key or run ALTER TABLE {0} REPLICA IDENTITY FULL; Then copy the table "
+             "afresh, and have the replicat pass this point with MAPEXCLUDE {0}.",
+             to_string(table_->source->name)));
   }
   try {
     if (change_.operation == Operation::kInsert) return insert();
@@ -135,11 +136,13 @@ void RowApplier::note_lacking_values(std::string_view outcome) {
   for (const std::size_t column : table_->written) {
     if (!view_.new_values()[column].known()) names.push_back(display_name(table_->source->columns[column].name));
   }
-  const std::string reason = fmt::format("the log lacks the unchanged columns {}, which {}", join(names, ", "), outcome);
+  const std::string reason =
+      fmt::format("the log lacks the unchanged columns {}, which {}", join(names, ", "), outcome);
   discards_.add(discard_entry("applied in part: " + reason));
   if (!said_.emplace(table_->name, reason).second) return;
-  log_warning(Code::kValuesLacking, fmt::format("{}: {}. Next step: copy them from the source; {} lists every such row.",
-                                                describe_change(), reason, discards_.describe()));
+  log_warning(Code::kValuesLacking,
+              fmt::format("{}: {}. Next step: copy them from the source; {} lists every such row.", describe_change(),
+                          reason, discards_.describe()));
 }
 
 void RowApplier::fail(Code code, std::string_view cause, std::string_view next_step) const {
@@ -148,7 +151,9 @@ void RowApplier::fail(Code code, std::string_view cause, std::string_view next_s
                       discard_entry(fmt::format("stopped the replicat: {}", cause))};
 }
 
-void RowApplier::fail_not_found() const { fail(Code::kRowNotFound, "the row was not found on the target", kAfterCollision); }
+void RowApplier::fail_not_found() const {
+  fail(Code::kRowNotFound, "the row was not found on the target", kAfterCollision);
+}
 
 std::string RowApplier::describe_change() const {
   const TableDefinition& source = *table_->source;
@@ -163,14 +168,16 @@ std::string RowApplier::describe_change() const {
   }
   return fmt::format("{} of {}{}{}, in transaction {} with CSN {}, at {}", to_string(change_.operation),
                      to_string(source.name), source.name == table_->name ? "" : " on " + to_string(table_->name), row,
-                     transaction.xid, to_string(transaction.csn), trail::describe(trail_, batch_->item(item_).position));
+                     transaction.xid, to_string(transaction.csn),
+                     trail::describe(trail_, batch_->item(item_).position));
 }
 
 std::string RowApplier::discard_entry(std::string_view reason) const {
   const TableDefinition& source = *table_->source;
   Columns all(source.columns.size());
   std::iota(all.begin(), all.end(), 0);
-  std::string entry = fmt::format("{}  {}\n  {}\n", utc_text(wall_clock()), printable(describe_change()), printable(reason));
+  std::string entry =
+      fmt::format("{}  {}\n  {}\n", utc_text(wall_clock()), printable(describe_change()), printable(reason));
   if (!change_.old_image.empty()) {
     entry += fmt::format("  old: {}\n", printable(describe_values(source, all, view_.locating_values(), SIZE_MAX)));
   }

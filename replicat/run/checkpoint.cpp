@@ -48,7 +48,9 @@ void write_checkpoint(const Home& home, const std::string& group, const Checkpoi
   home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}), seal(kFormat, body.view()));
 }
 
-CheckpointKey Checkpoint::key(const std::string& group) const { return {group, fmt::format("{:016x}", trail_id), table}; }
+CheckpointKey Checkpoint::key(const std::string& group) const {
+  return {group, fmt::format("{:016x}", trail_id), table};
+}
 
 bool identify_trail(const Home& home, Checkpoint& checkpoint) {
   const Path trail = home.resolve(checkpoint.trail);
@@ -56,7 +58,8 @@ bool identify_trail(const Home& home, Checkpoint& checkpoint) {
   if (!identity) return false;
   if (checkpoint.trail_id != identity->trail_id && checkpoint.trail_id != 0) {
     throw Error{Code::kTrailMismatch,
-                fmt::format("{} is not the trail that this replicat has been reading, but a new one of that name", trail.string()),
+                fmt::format("{} is not the trail that this replicat has been reading, but a new one of that name",
+                            trail.string()),
                 "Put the old files back. Or, once the target is in step with the start of the new trail, delete the "
                 "replicat and add it again."};
   }

@@ -17,7 +17,8 @@ Answer describe(std::string_view tables, bool on, std::string_view set_by) {
 
 }  // namespace
 
-std::optional<Answer> serve_collision_request(params::Scanner& in, const ReplicatSettings& settings, CollisionSwitches& switches) {
+std::optional<Answer> serve_collision_request(params::Scanner& in, const ReplicatSettings& settings,
+                                              CollisionSwitches& switches) {
   if (in.accept("REPORT")) {
     in.expect("HANDLECOLLISIONS");
     in.expect_end();
@@ -26,15 +27,16 @@ std::optional<Answer> serve_collision_request(params::Scanner& in, const Replica
     in.expect_end();
     if (!tables) switches.clear();
     switches.push_back({tables, on});
-    log_warning(Code::kCollision, fmt::format("HANDLECOLLISIONS is {} for {} until the replicat stops", on ? "on" : "off",
-                                              tables ? tables->text() : "all tables"));
+    log_warning(Code::kCollision, fmt::format("HANDLECOLLISIONS is {} for {} until the replicat stops",
+                                              on ? "on" : "off", tables ? tables->text() : "all tables"));
   } else {
     return std::nullopt;
   }
   Answer answer;
   answer.begin_list("rules");
   if (switches.empty() || switches.front().tables) {
-    for (const MapRule& rule : settings.maps) answer.add("rules", describe(rule.source.text(), rule.toggles.handle_collisions, "MAP"));
+    for (const MapRule& rule : settings.maps)
+      answer.add("rules", describe(rule.source.text(), rule.toggles.handle_collisions, "MAP"));
   }
   for (const auto& [tables, on] : switches) answer.add("rules", describe(tables ? tables->text() : "*.*", on, "SEND"));
   return answer;

@@ -8,6 +8,7 @@
 namespace redogate::replicat {
 
 // Nothing if the request is another.
-std::optional<Answer> serve_collision_request(params::Scanner& in, const ReplicatSettings& settings, CollisionSwitches& switches);
+std::optional<Answer> serve_collision_request(params::Scanner& in, const ReplicatSettings& settings,
+                                              CollisionSwitches& switches);
 
 }  // namespace redogate::replicat

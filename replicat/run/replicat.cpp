@@ -120,10 +120,11 @@ void Replicat::connect() {
   if (!tables_checked_) check_map_targets(settings, *session.target);
   const Csn start = find_position(home_, group_, checkpoint_, *session.target);
   log_info(Code::kApplyPosition,
-           fmt::format("connected to the target, {}; applying {} from {}", session.target->description(), trail_.string(),
-                       start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
+           fmt::format("connected to the target, {}; applying {} from {}", session.target->description(),
+                       trail_.string(), start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
   session.applier.emplace(
-      Applier::Surroundings{settings, switches_, *session.target, discards_, daemon_.reporter().statistics(), trail_}, start);
+      Applier::Surroundings{settings, switches_, *session.target, discards_, daemon_.reporter().statistics(), trail_},
+      start);
   session.reader.emplace(home_.files(), trail_, start);
   not_durable_since_.reset();
   daemon_.report_running();
@@ -188,15 +189,17 @@ void Replicat::begin(const Transaction& transaction) {
   skipping_ = checkpoint_.filter.is_set() && !checkpoint_.filter.admits(transaction);
   if (skipping_) {
     ++skipped_;
-  } else if (checkpoint_.filter.is_set()) {  // The target's row must be past all that was skipped before the filter goes.
+  } else if (checkpoint_.filter
+                 .is_set()) {  // The target's row must be past all that was skipped before the filter goes.
     applier.flush();
     make_durable();
     Checkpoint unfiltered = checkpoint_;
     unfiltered.filter = {};
     write_checkpoint(home_, group_, unfiltered);
     checkpoint_ = std::move(unfiltered);
-    log_warning(Code::kRepositioned, fmt::format("skipped {} transaction(s) as told; beginning with transaction {} at CSN {}",
-                                                 skipped_, transaction.xid, to_string(transaction.csn)));
+    log_warning(Code::kRepositioned,
+                fmt::format("skipped {} transaction(s) as told; beginning with transaction {} at CSN {}", skipped_,
+                            transaction.xid, to_string(transaction.csn)));
   }
   if (applier.is_idle()) reading_at_ = transaction.commit_time;
   applier.begin(transaction);
@@ -229,7 +232,8 @@ void Replicat::check_known_tables() {
       session_->applier->router().routes(table);
     } catch (const Error& error) {
       if (is_passing(error)) throw;
-      log_warning(error.code(), fmt::format("a further change to {} may stop the replicat: {}", to_string(table->name), error.what()));
+      log_warning(error.code(), fmt::format("a further change to {} may stop the replicat: {}", to_string(table->name),
+                                            error.what()));
     }
   }
 }

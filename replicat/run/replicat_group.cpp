@@ -10,7 +10,8 @@
 
 namespace redogate::replicat {
 
-void add_replicat(const Home& home, const std::string& group, const std::string& trail, const TableName& checkpoint_table, const StartFilter& filter) {
+void add_replicat(const Home& home, const std::string& group, const std::string& trail,
+                  const TableName& checkpoint_table, const StartFilter& filter) {
   write_checkpoint(home, group, {.trail = trail, .table = checkpoint_table, .filter = filter});
 }
 
@@ -21,7 +22,8 @@ void delete_replicat(const Home& home, const std::string& group, const std::func
       open_target(home, settings, checkpoint.key(group), nullptr)->remove_checkpoint();
     }
   } catch (const Error& error) {
-    warn(fmt::format("its checkpoint row stays in the target, and a replicat of this name would go on from it: {}", error.cause()));
+    warn(fmt::format("its checkpoint row stays in the target, and a replicat of this name would go on from it: {}",
+                     error.cause()));
   }
   home.files().remove(home.checkpoint_file({GroupKind::kReplicat, group}));
 }

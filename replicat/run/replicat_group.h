@@ -9,7 +9,8 @@
 
 namespace redogate::replicat {
 
-void add_replicat(const Home& home, const std::string& group, const std::string& trail, const TableName& checkpoint_table, const StartFilter& filter);
+void add_replicat(const Home& home, const std::string& group, const std::string& trail,
+                  const TableName& checkpoint_table, const StartFilter& filter);
 // Also removes its checkpoint row from the target, or else says why not. It works on a damaged group too.
 void delete_replicat(const Home& home, const std::string& group, const std::function<void(const std::string&)>& warn);
 void set_start_filter(const Home& home, const std::string& group, const StartFilter& filter);

@@ -41,7 +41,10 @@ std::optional<Passed> next_transaction(trail::Reader& reader) {
 class Mover {
  public:
   Mover(const Home& home, const Settings& settings)
-      : home_{home}, group_{settings.group}, checkpoint_{read_checkpoint(home, group_)}, trail_{home.resolve(checkpoint_.trail)} {
+      : home_{home},
+        group_{settings.group},
+        checkpoint_{read_checkpoint(home, group_)},
+        trail_{home.resolve(checkpoint_.trail)} {
     if (!identify_trail(home, checkpoint_)) {
       throw Error{Code::kTrailMissing, fmt::format("trail {} has no files", trail_.string()), ""};
     }
@@ -119,11 +122,14 @@ class Mover {
 
 }  // namespace
 
-std::string skip_next_transaction(const Home& home, const Settings& settings) { return Mover{home, settings}.skip_one(); }
+std::string skip_next_transaction(const Home& home, const Settings& settings) {
+  return Mover{home, settings}.skip_one();
+}
 
 std::string move_to_time(const Home& home, const Settings& settings, Timestamp first_commit) {
-  return Mover{home, settings}.move_before([&](const Passed& passed) { return passed.transaction.commit_time >= first_commit; },
-                                           {.first_time = first_commit});
+  return Mover{home, settings}.move_before(
+      [&](const Passed& passed) { return passed.transaction.commit_time >= first_commit; },
+      {.first_time = first_commit});
 }
 
 std::string move_to_position(const Home& home, const Settings& settings, TrailPosition position) {

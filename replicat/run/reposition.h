@@ -9,6 +9,7 @@ namespace redogate::replicat {
 
 std::string skip_next_transaction(const Home& home, const Settings& settings);
 std::string move_to_time(const Home& home, const Settings& settings, Timestamp first_commit);
-std::string move_to_position(const Home& home, const Settings& settings, TrailPosition position);  // Between transactions.
+std::string move_to_position(const Home& home, const Settings& settings,
+                             TrailPosition position);  // Between transactions.
 
 }  // namespace redogate::replicat

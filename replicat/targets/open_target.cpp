@@ -8,7 +8,8 @@ namespace redogate::replicat {
 std::unique_ptr<Target> open_target(const Home& home, const Settings& settings, const CheckpointKey& key,
                                     const Signal* stop) {
   const postgres::Login& login = settings.database.login;
-  if (!login.database.starts_with(kSqlitePrefix)) return open_postgres_target(login, settings.replicat.target, key, stop);
+  if (!login.database.starts_with(kSqlitePrefix))
+    return open_postgres_target(login, settings.replicat.target, key, stop);
   return open_sqlite_target(home.resolve(login.database.substr(kSqlitePrefix.size())), settings.replicat.target, key);
 }
 

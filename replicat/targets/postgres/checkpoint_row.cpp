@@ -13,7 +13,10 @@ std::string quoted(const TableName& table) { return enclose(table.schema, '"') +
 }  // namespace
 
 bool checkpoint_table_exists(postgres::Connection& connection, const TableName& table) {
-  return connection.query("SELECT FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename = $2", {table.schema, table.table}).rows() > 0;
+  return connection
+             .query("SELECT FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename = $2",
+                    {table.schema, table.table})
+             .rows() > 0;
 }
 
 void create_checkpoint_table(postgres::Connection& connection, const TableName& table) {
@@ -23,9 +26,10 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
   if (connection.query("SELECT FROM pg_catalog.pg_namespace WHERE nspname = $1", {table.schema}).rows() == 0) {
     connection.execute("CREATE SCHEMA " + enclose(table.schema, '"'));
   }
-  connection.execute("CREATE TABLE IF NOT EXISTS " + quoted(table) +
-                     " (group_name text, trail_id text, timeline bigint NOT NULL, lsn pg_lsn NOT NULL, source_xid bigint, "
-                     "source_commit_time timestamptz, applied_at timestamptz, PRIMARY KEY (group_name, trail_id)); COMMIT");
+  connection.execute(
+      "CREATE TABLE IF NOT EXISTS " + quoted(table) +
+      " (group_name text, trail_id text, timeline bigint NOT NULL, lsn pg_lsn NOT NULL, source_xid bigint, "
+      "source_commit_time timestamptz, applied_at timestamptz, PRIMARY KEY (group_name, trail_id)); COMMIT");
 }
 
 CheckpointRow::CheckpointRow(postgres::Connection& connection, CheckpointKey key)
@@ -46,7 +50,8 @@ std::optional<Csn> CheckpointRow::read() {
 
 void CheckpointRow::create() {
   create_checkpoint_table(connection_, key_.table);
-  run_synchronously("INSERT INTO " + table_ + " (group_name, trail_id, timeline, lsn) VALUES ($1, $2, 0, '0/0') ON CONFLICT DO NOTHING");
+  run_synchronously("INSERT INTO " + table_ +
+                    " (group_name, trail_id, timeline, lsn) VALUES ($1, $2, 0, '0/0') ON CONFLICT DO NOTHING");
 }
 
 void CheckpointRow::remove() {
@@ -54,7 +59,8 @@ void CheckpointRow::remove() {
 }
 
 std::string CheckpointRow::move_statement() const {
-  return "UPDATE " + table_ + " SET timeline = $5, lsn = $6, source_xid = $7, source_commit_time = $8, applied_at = pg_catalog.now()" +
+  return "UPDATE " + table_ +
+         " SET timeline = $5, lsn = $6, source_xid = $7, source_commit_time = $8, applied_at = pg_catalog.now()" +
          kOwnRow + " AND timeline = $3 AND lsn = $4";
 }
 
@@ -70,9 +76,7 @@ std::vector<std::string> CheckpointRow::move_parameters(Csn from, const Transact
 }
 
 // Only a transaction that has written something waits for the WAL, and then for all of it.
-void CheckpointRow::commit_synchronously() {
-  run_synchronously("UPDATE " + table_ + " SET lsn = lsn" + kOwnRow);
-}
+void CheckpointRow::commit_synchronously() { run_synchronously("UPDATE " + table_ + " SET lsn = lsn" + kOwnRow); }
 
 void CheckpointRow::run_synchronously(const std::string& statement) {
   connection_.execute("BEGIN; SET LOCAL synchronous_commit = " + enclose(synchronous_level_, '\''));

@@ -61,16 +61,19 @@ void Parameters::fill_with_arrays(const PostgresTable& table, const PostgresStat
   std::size_t next = 0;
   for (const Columns* columns : {&statement.from_locator, &statement.from_values}) {
     for (const std::size_t column : *columns) {
-      const ValueType type = table.columns[column].takes_wire_form ? table.source->columns[column].type : ValueType::kText;
+      const ValueType type =
+          table.columns[column].takes_wire_form ? table.source->columns[column].type : ValueType::kText;
       // One dimension, which may have NULLs; the element type; the length; the lower bound.
-      for (const std::uint32_t word : {1U, 1U, static_cast<std::uint32_t>(type), static_cast<std::uint32_t>(rows.size()), 1U}) {
+      for (const std::uint32_t word :
+           {1U, 1U, static_cast<std::uint32_t>(type), static_cast<std::uint32_t>(rows.size()), 1U}) {
         buffers_[next].put_big_endian(word);
       }
       ++next;
     }
   }
   for (const Row& row : rows) {
-    for_each_value(table, statement, row, [&](std::size_t parameter, Value value, bool) { put_field(buffers_[parameter], value); });
+    for_each_value(table, statement, row,
+                   [&](std::size_t parameter, Value value, bool) { put_field(buffers_[parameter], value); });
   }
   for (std::size_t parameter = 0; parameter < values_.size(); ++parameter) {
     values_[parameter] = buffers_[parameter].data();

@@ -17,8 +17,8 @@ void Pipeline::before_sending() {
 void Pipeline::send(const std::string& prepared, const Parameters& parameters, std::uint64_t expected_rows) {
   before_sending();
   if (trouble_) return;
-  connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), parameters.count(), parameters.values(),
-                                             parameters.lengths(), parameters.formats(), 0));
+  connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), parameters.count(),
+                                             parameters.values(), parameters.lengths(), parameters.formats(), 0));
   expected_.push_back(expected_rows);
 }
 

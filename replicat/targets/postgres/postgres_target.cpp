@@ -43,14 +43,17 @@ void throw_if_passing(const SqlError& error) {
   }
 }
 
-postgres::Connection connect(const postgres::Login& login, TargetOptions options, const std::string& group, const Signal* stop) {
+postgres::Connection connect(const postgres::Login& login, TargetOptions options, const std::string& group,
+                             const Signal* stop) {
   postgres::Connection connection{login, "redogate-replicat " + group, stop};
   connection.execute(kSessionSettings);
   try {
     if (options.suppress_triggers) connection.execute("SET session_replication_role = replica");
   } catch (const SqlError& error) {
-    throw Error{Code::kTargetUnfit, fmt::format("cannot keep the target's triggers and cascades off: {}", error.cause()),
-                fmt::format("As a superuser, run GRANT SET ON PARAMETER session_replication_role TO {}; or let them fire, with DBOPTIONS NOSUPPRESSTRIGGERS.",
+    throw Error{Code::kTargetUnfit,
+                fmt::format("cannot keep the target's triggers and cascades off: {}", error.cause()),
+                fmt::format("As a superuser, run GRANT SET ON PARAMETER session_replication_role TO {}; or let them "
+                            "fire, with DBOPTIONS NOSUPPRESSTRIGGERS.",
                             display_name(PQuser(connection.native())))};
   }
   connection.check_sent(PQsetnonblocking(connection.native(), 1) == 0 ? 1 : 0);  // So that a lock cannot block a stop.
@@ -161,10 +164,12 @@ class PostgresTarget final : public Target {
       return work();
     } catch (const SqlError& error) {
       throw_if_passing(error);
-      throw Error{Code::kTargetCheckpoint,
-                  fmt::format("cannot use the checkpoint table {} in {}: {}", to_string(checkpoint_.key().table), description(), error.cause()),
-                  fmt::format("Give the role a schema of its own: CREATE SCHEMA {} AUTHORIZATION {};", display_name(checkpoint_.key().table.schema),
-                              display_name(PQuser(connection_.native())))};
+      throw Error{
+          Code::kTargetCheckpoint,
+          fmt::format("cannot use the checkpoint table {} in {}: {}", to_string(checkpoint_.key().table), description(),
+                      error.cause()),
+          fmt::format("Give the role a schema of its own: CREATE SCHEMA {} AUTHORIZATION {};",
+                      display_name(checkpoint_.key().table.schema), display_name(PQuser(connection_.native())))};
     }
   }
 
@@ -279,7 +284,8 @@ class PostgresTarget final : public Target {
     const bool all_taken = connection_.finish_statement().rows_affected() == step.rows.size();
     // A binary COPY names no types, so after ALTER TABLE the server could take an integer's bytes for a float's.
     if (ask_type_signature(connection_, table.oid) != table.type_signature) {
-      throw Error{Code::kTargetBusy, fmt::format("target table {} was altered, and is looked at again", to_string(table.name)), ""};
+      throw Error{Code::kTargetBusy,
+                  fmt::format("target table {} was altered, and is looked at again", to_string(table.name)), ""};
     }
     return all_taken;
   }
@@ -298,7 +304,8 @@ class PostgresTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, TargetOptions options, const CheckpointKey& key, const Signal* stop) {
+std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, TargetOptions options,
+                                             const CheckpointKey& key, const Signal* stop) {
   return std::make_unique<PostgresTarget>(login, options, key, stop);
 }
 

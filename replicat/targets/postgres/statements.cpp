@@ -24,7 +24,9 @@ class Builder {
 
   PostgresStatement finish(std::string sql) const { return {std::move(sql), locator_, values_}; }
 
-  std::string copy() const { return fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table_.quoted_name, join(names(), ", ")); }
+  std::string copy() const {
+    return fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table_.quoted_name, join(names(), ", "));
+  }
 
   std::string insert() const {
     if (values_.empty()) return fmt::format("INSERT INTO {} DEFAULT VALUES", table_.quoted_name);
@@ -44,8 +46,10 @@ class Builder {
         assignments.push_back(fmt::format("{} = {}", column.quoted_name, value));
       }
     }
-    if (assignments.empty()) return fmt::format("SELECT FROM {} t{} WHERE {}", without_children(table_), joined(","), condition);
-    return fmt::format("UPDATE {} t SET {}{} WHERE {}", without_children(table_), join(assignments, ", "), joined(" FROM"), condition);
+    if (assignments.empty())
+      return fmt::format("SELECT FROM {} t{} WHERE {}", without_children(table_), joined(","), condition);
+    return fmt::format("UPDATE {} t SET {}{} WHERE {}", without_children(table_), join(assignments, ", "),
+                       joined(" FROM"), condition);
   }
 
   std::string move() const {
@@ -59,7 +63,8 @@ class Builder {
       all_names.push_back(name);
       all_values.push_back("moved." + name);
     }
-    return fmt::format("WITH moved AS ({} RETURNING t.*) {}", remove(), insert_from(all_names, all_values, "FROM moved"));
+    return fmt::format("WITH moved AS ({} RETURNING t.*) {}", remove(),
+                       insert_from(all_names, all_values, "FROM moved"));
   }
 
   std::string remove() const {
@@ -67,14 +72,17 @@ class Builder {
   }
 
   std::string is_taken() const {
-    return fmt::format("SELECT FROM {} t WHERE {} AND NOT ({})", without_children(table_), match(0), match(locator_.size()));
+    return fmt::format("SELECT FROM {} t WHERE {} AND NOT ({})", without_children(table_), match(0),
+                       match(locator_.size()));
   }
 
  private:
   const PostgresColumn& column_of(std::size_t parameter) const {
     return table_.columns[parameter < locator_.size() ? locator_[parameter] : values_[parameter - locator_.size()]];
   }
-  std::string sent_type(std::size_t index) const { return column_of(index).takes_wire_form ? column_of(index).type : "text"; }
+  std::string sent_type(std::size_t index) const {
+    return column_of(index).takes_wire_form ? column_of(index).type : "text";
+  }
 
   std::string parameter(std::size_t index) const {
     const std::string sent = set_ ? fmt::format("v.c{}", index) : fmt::format("${}::{}", index + 1, sent_type(index));
@@ -106,8 +114,8 @@ class Builder {
 
   std::string insert_from(const std::vector<std::string>& names, const std::vector<std::string>& values,
                           std::string_view from) const {
-    return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} {}", table_.quoted_name, join(names, ", "),
-                       join(values, ", "), from);
+    return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} {}", table_.quoted_name,
+                       join(names, ", "), join(values, ", "), from);
   }
 
   std::string match(std::size_t first_parameter) const {
@@ -121,7 +129,8 @@ class Builder {
         terms.push_back(fmt::format("pg_catalog.format('%L', t.{}) = pg_catalog.format('%L', {}::{}) COLLATE \"C\"",
                                     column.quoted_name, value, column.stored_type));
       } else if (table_.key.empty()) {
-        terms.push_back(fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, equals, value));
+        terms.push_back(
+            fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, equals, value));
       } else if (set_ && locator_[index] == table_.leading_key_column && column.built_in && column.takes_wire_form) {
         // This form can only be an index lookup for each row. With a plain equality, a table that was small when it
         // was last analyzed would be scanned against the whole set.
@@ -137,7 +146,8 @@ class Builder {
   std::string joined(std::string_view keyword) const {
     if (set_) return fmt::format("{} {}", keyword, arrays());
     if (table_.key_is_unique) return "";
-    return fmt::format("{} (SELECT tableoid, ctid FROM {} t WHERE {} LIMIT 1) found", keyword, without_children(table_), match(0));
+    return fmt::format("{} (SELECT tableoid, ctid FROM {} t WHERE {} LIMIT 1) found", keyword, without_children(table_),
+                       match(0));
   }
   std::string row_condition() const {
     return table_.key_is_unique ? match(0) : "t.tableoid = found.tableoid AND t.ctid = found.ctid";

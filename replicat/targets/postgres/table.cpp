@@ -57,7 +57,9 @@ struct CatalogColumn {
         deterministic{found.boolean(row, 10)},
         declared_type{found.text(row, 11)} {}
 
-  bool has_type_of(const ColumnDefinition& source) const { return base_type == static_cast<std::uint32_t>(source.type); }
+  bool has_type_of(const ColumnDefinition& source) const {
+    return base_type == static_cast<std::uint32_t>(source.type);
+  }
   bool stores_unaltered(const ColumnDefinition& source) const {
     return has_type_of(source) && !is_domain && (type_modifier < 0 || type_modifier == source.type_modifier);
   }
@@ -110,14 +112,17 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
   const std::vector<std::size_t> places = pair_columns(*table.source, table.name, names, add_column_statement);
 
   Freedom freedom = Freedom::kFold;
-  const auto limit_if = [&](bool condition, Freedom limit) { freedom = condition ? std::max(freedom, limit) : freedom; };
+  const auto limit_if = [&](bool condition, Freedom limit) {
+    freedom = condition ? std::max(freedom, limit) : freedom;
+  };
   std::map<std::int64_t, std::uint16_t> key_by_number;
   for (const ColumnDefinition& source : table.source->columns) {
     const auto place = static_cast<std::uint16_t>(table.columns.size());
     const CatalogColumn& column = columns[places[place]];
     const bool exact = column.stores_unaltered(source) && column.deterministic && is_equal_only_as_bytes(source);
-    table.columns.push_back({enclose(column.name, '"'), column.type_name, column.declared_type, column.has_type_of(source),
-                             column.base_type < kFirstUserOid, exact, column.always_identity});
+    table.columns.push_back({enclose(column.name, '"'), column.type_name, column.declared_type,
+                             column.has_type_of(source), column.base_type < kFirstUserOid, exact,
+                             column.always_identity});
     if (!column.generated) table.written.push_back(place);
     if (source.key) key_by_number[column.number] = place;
     limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), Freedom::kReorder);
@@ -176,9 +181,10 @@ Target::Presence look_for_table(postgres::Connection& connection, const TableNam
 
 std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table) {
   return connection
-      .query("SELECT pg_catalog.string_agg(attname || ' ' || atttypid, ',' ORDER BY attnum) FROM pg_catalog.pg_attribute "
-             "WHERE attrelid = $1 AND attnum > 0",
-             {std::to_string(table)})
+      .query(
+          "SELECT pg_catalog.string_agg(attname || ' ' || atttypid, ',' ORDER BY attnum) FROM pg_catalog.pg_attribute "
+          "WHERE attrelid = $1 AND attnum > 0",
+          {std::to_string(table)})
       .text(0, 0);
 }
 

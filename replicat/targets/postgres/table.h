@@ -10,7 +10,7 @@ namespace redogate::replicat {
 
 struct PostgresColumn {
   std::string quoted_name;
-  std::string type;  // Under any domains and without a modifier, so that a cast to it never cuts a value short.
+  std::string type;         // Under any domains and without a modifier, so that a cast to it never cuts a value short.
   std::string stored_type;  // As declared.
   bool takes_wire_form = false;  // Else its values go as text.
   bool built_in = false;
@@ -43,7 +43,7 @@ struct PostgresTable final : TargetTable {
   std::uint32_t oid = 0;
   std::string quoted_name;
   bool partitioned = false;
-  std::vector<PostgresColumn> columns;  // One for each of the source's.
+  std::vector<PostgresColumn> columns;   // One for each of the source's.
   std::vector<std::string> own_columns;  // Quoted: the others that can be written.
   std::uint16_t leading_key_column = 0;  // In the unique index.
   std::string type_signature;

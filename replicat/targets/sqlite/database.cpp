@@ -55,7 +55,8 @@ Statement& Statement::bind(std::string_view text, bool copy) {
 }
 
 Statement& Statement::bind_blob(Bytes bytes) {
-  return bound(sqlite3_bind_blob64(statement_.get(), ++bound_, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC));
+  return bound(
+      sqlite3_bind_blob64(statement_.get(), ++bound_, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC));
 }
 
 bool Statement::next_row() {
@@ -94,7 +95,8 @@ Database::Database(const Path& file, bool triggers_and_cascades) {
   const int status = sqlite3_open_v2(file.c_str(), &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   database_.reset(database);
   if (status != SQLITE_OK) {
-    throw Error{Code::kFileAccess, fmt::format("cannot open SQLite database {}: {}", file.string(), sqlite3_errstr(status)),
+    throw Error{Code::kFileAccess,
+                fmt::format("cannot open SQLite database {}: {}", file.string(), sqlite3_errstr(status)),
                 "Check the path in TARGETDB, and this user's access to it."};
   }
   sqlite3_extended_result_codes(database, 1);

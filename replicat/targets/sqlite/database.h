@@ -24,7 +24,7 @@ class Statement {
   Statement& bind(std::string_view text, bool copy = true);
   Statement& bind_blob(Bytes bytes);
 
-  bool next_row();  // After the last, or a failure, it is ready for new parameters.
+  bool next_row();     // After the last, or a failure, it is ready for new parameters.
   std::int64_t run();  // Returns the number of rows that it gave, or else changed.
   void reset();
   std::int64_t integer(int column) const;

@@ -19,7 +19,8 @@ constexpr const char* kSetUp = R"(
 
 class SqliteTarget final : public Target {
  public:
-  SqliteTarget(const Path& file, TargetOptions options, CheckpointKey key) : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
+  SqliteTarget(const Path& file, TargetOptions options, CheckpointKey key)
+      : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
     database_.execute(kSetUp);
   }
 
@@ -31,7 +32,8 @@ class SqliteTarget final : public Target {
   }
 
   std::optional<Csn> read_checkpoint() override {
-    sqlite::Statement found = on_own_row("SELECT timeline, lsn FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
+    sqlite::Statement found =
+        on_own_row("SELECT timeline, lsn FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
     if (!found.next_row()) return std::nullopt;
     const auto lsn = parse_lsn(found.text(1));
     if (lsn) return Csn{static_cast<std::uint32_t>(found.integer(0)), *lsn};
@@ -39,7 +41,8 @@ class SqliteTarget final : public Target {
                 "Restore the database from a backup."};
   }
   void create_checkpoint() override {
-    run_synchronously("INSERT OR IGNORE INTO redogate_checkpoint (group_name, trail_id, timeline, lsn) VALUES (?, ?, 0, '0/0')");
+    run_synchronously(
+        "INSERT OR IGNORE INTO redogate_checkpoint (group_name, trail_id, timeline, lsn) VALUES (?, ?, 0, '0/0')");
   }
   void remove_checkpoint() override {
     run_synchronously("DELETE FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
@@ -61,7 +64,8 @@ class SqliteTarget final : public Target {
     if (options_.defer_constraints) database_.execute("PRAGMA defer_foreign_keys = ON");
     has_savepoint_ = false;
     sqlite::Statement move = on_own_row(
-        "UPDATE redogate_checkpoint SET timeline = ?5, lsn = ?6, source_xid = ?7, source_commit_time = ?8, applied_at = ?9 "
+        "UPDATE redogate_checkpoint SET timeline = ?5, lsn = ?6, source_xid = ?7, source_commit_time = ?8, applied_at "
+        "= ?9 "
         "WHERE group_name = ?1 AND trail_id = ?2 AND timeline = ?3 AND lsn = ?4");
     for (const Csn csn : {from, last.csn}) move.bind(csn.timeline).bind(to_string(csn.lsn));
     move.bind(static_cast<std::int64_t>(last.xid)).bind(utc_text(last.commit_time)).bind(utc_text(wall_clock()));
@@ -75,7 +79,8 @@ class SqliteTarget final : public Target {
     try {
       database_.execute("COMMIT");
     } catch (const Refusal& refusal) {
-      throw Error{Code::kChangeRefused, description() + " refused to commit: " + refusal.what(), "Mend the target and start the replicat again."};
+      throw Error{Code::kChangeRefused, description() + " refused to commit: " + refusal.what(),
+                  "Mend the target and start the replicat again."};
     }
   }
   void roll_back() override {
@@ -86,7 +91,8 @@ class SqliteTarget final : public Target {
     try {
       for (const Step& step : steps) {
         for (const Row& row : step.rows) {
-          if (apply_row(step.action, *step.table, step.columns, row) == (step.action == Action::kExpectAbsent)) return false;
+          if (apply_row(step.action, *step.table, step.columns, row) == (step.action == Action::kExpectAbsent))
+            return false;
         }
       }
       return true;

@@ -40,7 +40,8 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
       database_.execute(own_form);
     } catch (const Error& error) {
       if (error.code() != Code::kSqlFailed) throw;
-      throw Error{Code::kTargetUnfit, fmt::format("cannot create a table for {}: {}", to_string(source->name), error.cause()),
+      throw Error{Code::kTargetUnfit,
+                  fmt::format("cannot create a table for {}: {}", to_string(source->name), error.cause()),
                   "Map it to another name, or leave it out with MAPEXCLUDE."};
     }
     log_info(Code::kTableCreated, fmt::format("created table {} for {}", to_string(name), to_string(source->name)));
@@ -51,7 +52,8 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
   // Someone else's table may have any constraint, and another index may be unique.
   const bool as_created = (found.empty() || found == own_form) &&
                           database_.prepare("SELECT 1 FROM pragma_index_list(?) WHERE \"unique\" AND origin <> 'pk'")
-                                  .bind(name.table).run() == 0;
+                                  .bind(name.table)
+                                  .run() == 0;
   const auto is_exact = [&](std::size_t column) { return is_equal_only_as_bytes(definition.columns[column]); };
   freedom = as_created && key_is_unique && std::ranges::all_of(key, is_exact) ? Freedom::kFold : Freedom::kKeepOrder;
 }
@@ -60,21 +62,29 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
 void Table::claim_name(const TableName& mapped_name) {
   const std::string lower = to_lower(name.table);
   if (lower == "redogate_checkpoint" || lower == "redogate_tables") {
-    throw Error{Code::kTargetUnfit, fmt::format("{} is mapped to {}, which is Redogate's own", to_string(source->name), lower),
+    throw Error{Code::kTargetUnfit,
+                fmt::format("{} is mapped to {}, which is Redogate's own", to_string(source->name), lower),
                 "Map it to another name."};
   }
   database_.prepare("INSERT OR IGNORE INTO redogate_tables VALUES (?, ?, ?, ?)")
-      .bind(name.table).bind(to_string(mapped_name)).bind(to_string(source->name)).bind(source->source_id).run();
-  Statement claim = database_.prepare("SELECT rowid, mapped_name, source_name, source_id FROM redogate_tables WHERE name = ?");
+      .bind(name.table)
+      .bind(to_string(mapped_name))
+      .bind(to_string(source->name))
+      .bind(source->source_id)
+      .run();
+  Statement claim =
+      database_.prepare("SELECT rowid, mapped_name, source_name, source_id FROM redogate_tables WHERE name = ?");
   claim.bind(name.table).next_row();
   storage = static_cast<std::uint64_t>(claim.integer(0));
-  if (claim.text(1) == to_string(mapped_name) || claim.text(2) == to_string(source->name) || claim.integer(3) == source->source_id) {
+  if (claim.text(1) == to_string(mapped_name) || claim.text(2) == to_string(source->name) ||
+      claim.integer(3) == source->source_id) {
     return;
   }
-  throw Error{Code::kTargetUnfit,
-              fmt::format("{} and {} would share the SQLite table {}", claim.text(2), to_string(source->name), to_string(name)),
-              fmt::format("Give one another name, as in MAP {}, TARGET {}; or, to merge them, map both to {}.",
-                          to_string(source->name), display_name(source->name.schema + '_' + name.table), claim.text(1))};
+  throw Error{
+      Code::kTargetUnfit,
+      fmt::format("{} and {} would share the SQLite table {}", claim.text(2), to_string(source->name), to_string(name)),
+      fmt::format("Give one another name, as in MAP {}, TARGET {}; or, to merge them, map both to {}.",
+                  to_string(source->name), display_name(source->name.schema + '_' + name.table), claim.text(1))};
 }
 
 std::string Table::create_statement() const {
@@ -103,7 +113,8 @@ void Table::describe_columns() {
     columns_.push_back({enclose(names[place], '"'), affinities[place]});
   }
   for (const std::string_view alias : {"rowid", "oid", "_rowid_"}) {
-    if (std::ranges::none_of(names, [&](const std::string& taken) { return equal_ignoring_case(taken, alias); })) row_id_ = alias;
+    if (std::ranges::none_of(names, [&](const std::string& taken) { return equal_ignoring_case(taken, alias); }))
+      row_id_ = alias;
   }
 }
 
@@ -116,7 +127,8 @@ bool Table::has_unique_key() const {
   std::vector<std::string> wanted;
   wanted.reserve(key.size());
   for (const std::size_t column : key) wanted.push_back(columns_[column].quoted_name);
-  return std::ranges::any_of(indexes, [&](const auto& index) { return std::ranges::is_permutation(index.second, wanted); });
+  return std::ranges::any_of(indexes,
+                             [&](const auto& index) { return std::ranges::is_permutation(index.second, wanted); });
 }
 
 // One comparison of rows, since SQLite limits the depth of a chain of ANDs.
@@ -134,9 +146,11 @@ std::string Table::sql_for(Action action, const Columns& columns) const {
   const std::string list = join(names, ", ");
   const std::string marks = join(std::vector<std::string>(names.size(), "?"), ", ");
   const std::string one_row =
-      key_is_unique ? match() : fmt::format("{0} = (SELECT {0} FROM {1} WHERE {2} LIMIT 1)", row_id_, quoted_name_, match());
+      key_is_unique ? match()
+                    : fmt::format("{0} = (SELECT {0} FROM {1} WHERE {2} LIMIT 1)", row_id_, quoted_name_, match());
   // OR ABORT overrules a table's own ON CONFLICT clause, which could drop rows without a word.
-  if (action == Action::kInsert) return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", quoted_name_, list, marks);
+  if (action == Action::kInsert)
+    return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", quoted_name_, list, marks);
   if (action == Action::kDelete) return fmt::format("DELETE FROM {} WHERE {}", quoted_name_, one_row);
   if (columns.empty()) return fmt::format("SELECT 1 FROM {} WHERE {}", quoted_name_, one_row);
   return fmt::format("UPDATE OR ABORT {} SET ({}) = ({}) WHERE {}", quoted_name_, list, marks, one_row);
@@ -163,7 +177,8 @@ std::int64_t Table::apply(Action action, const Columns& columns, Row row) {
 }
 
 bool Table::is_taken(Bytes image, Bytes except) {
-  Statement statement = database_.prepare(fmt::format("SELECT 1 FROM {0} WHERE {1} AND NOT {1}", quoted_name_, match()));
+  Statement statement =
+      database_.prepare(fmt::format("SELECT 1 FROM {0} WHERE {1} AND NOT {1}", quoted_name_, match()));
   bind(statement, locating_, image);
   bind(statement, locating_, except);
   return statement.run() > 0;
