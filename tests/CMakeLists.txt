@@ -1,0 +1,43 @@
+find_package(GTest REQUIRED)
+
+# Tests spend their time in servers, not in their own code.
+add_compile_options(-O0 -g0)
+
+# Loaded into a daemon to fill its disk, or to kill it at a chosen write.
+add_library(fault_injector MODULE support/fault_injector.cpp)
+
+add_executable(redogate_tests
+  admin/manual_test.cpp
+  common/params_test.cpp
+  common/trail_test.cpp
+  end_to_end/decoding_test.cpp
+  end_to_end/log_sources_test.cpp
+  end_to_end/main_job_test.cpp
+  end_to_end/manager_test.cpp
+  end_to_end/recovery_test.cpp
+  end_to_end/shell_test.cpp
+  extract/open_transactions_test.cpp
+  replicat/collisions_test.cpp
+  replicat/fast_path_test.cpp
+  replicat/targets_test.cpp
+  support/cluster.cpp
+  support/process.cpp
+  support/target_bench.cpp
+  support/test_home.cpp
+)
+set_target_properties(redogate_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(redogate_tests PRIVATE redogate_admin redogate_extract redogate_replicat GTest::gmock_main)
+target_compile_definitions(redogate_tests PRIVATE
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  FAULT_INJECTOR="$<TARGET_FILE:fault_injector>")
+add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
+
+# One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
+set(suites Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager)
+set(named "")
+foreach(suite IN LISTS suites)
+  add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)
+  string(APPEND named "*${suite}.*:")
+endforeach()
+add_test(NAME Units COMMAND redogate_tests --gtest_filter=-${named})
+set_tests_properties(${suites} Units PROPERTIES TIMEOUT 600)

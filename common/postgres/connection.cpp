@@ -118,10 +118,11 @@ SqlError::SqlError(std::string sqlstate, std::string_view message)
 
 void Result::Clear::operator()(pg_result* result) const { PQclear(result); }
 int Result::rows() const { return PQntuples(native()); }
+int Result::columns() const { return PQnfields(native()); }
 bool Result::is_null(int row, int column) const { return PQgetisnull(native(), row, column) != 0; }
 
 Bytes Result::value(int row, int column) const {
-  invariant(row < rows() && column < PQnfields(native()), "a query returns the values that are read from it");
+  invariant(row < rows() && column < columns(), "a query returns the values that are read from it");
   return {PQgetvalue(native(), row, column), static_cast<std::size_t>(PQgetlength(native(), row, column))};
 }
 

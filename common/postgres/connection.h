@@ -35,6 +35,7 @@ class Result {
   pg_result* native() const { return result_.get(); }
 
   int rows() const;
+  int columns() const;
   bool is_null(int row, int column) const;
   Bytes value(int row, int column) const;  // Empty for NULL.
   std::string text(int row, int column) const { return std::string{value(row, column)}; }

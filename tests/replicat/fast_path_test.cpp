@@ -1,0 +1,161 @@
+// The fast path ends in the same state as row-by-row apply, or fails at the same change.
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "tests/support/target_bench.h"
+
+namespace redogate::test {
+namespace {
+
+using enum Operation;
+using Values = std::vector<std::string>;
+using Workload = std::vector<std::vector<MadeChange>>;
+
+// One for each freedom of the planner. On SQLite `folded` is written as the replicat would create it.
+constexpr const char* kTables = R"(
+  DROP TABLE IF EXISTS folded; DROP TABLE IF EXISTS checked; DROP TABLE IF EXISTS ordered; DROP TABLE IF EXISTS keyless;
+  CREATE TABLE "folded" ("a" INTEGER, "b" INTEGER, "u" INTEGER, "big" TEXT, PRIMARY KEY ("a", "b"));
+  CREATE TABLE checked (a int PRIMARY KEY, b int, u int CHECK (u <> 99), big text);
+  CREATE TABLE ordered (a int PRIMARY KEY, b int, u int UNIQUE, big text);
+  CREATE TABLE keyless (a int, b int, u int, big text))";
+
+// Plays a source with few keys, so that they are changed, freed and reused all the time. It can also slip: make a
+// change that does not fit the target, as a collision.
+class Source {
+ public:
+  Source(unsigned seed, unsigned slips_in_thousand) : dice_{seed}, slips_{slips_in_thousand} {
+    for (const auto& [name, columns] : {std::pair{"folded", "IIit"}, {"checked", "Iiit"}, {"ordered", "Iiit"}, {"keyless", "iiit"}}) {
+      tables_.push_back({make_table(name, columns, {"a", "b", "u", "big"}), {}});
+    }
+  }
+
+  Workload workload() {
+    Workload transactions(30);
+    for (auto& changes : transactions) {
+      for (unsigned left = 1 + roll(roll(6) == 0 ? 60 : 6); left > 0; --left) change(tables_[roll(4)], changes);
+    }
+    return transactions;
+  }
+
+ private:
+  struct Table {
+    TablePointer definition;
+    std::vector<Values> rows;
+  };
+
+  unsigned roll(std::size_t sides) { return static_cast<unsigned>(dice_() % sides); }
+  bool slips() { return roll(1000) < slips_; }
+
+  Values random_row() {
+    const std::string unique = slips() ? "99" : roll(5) == 0 ? "NULL" : std::to_string(roll(12));
+    return {std::to_string(roll(8)), std::to_string(roll(2)), unique, std::string(roll(4), static_cast<char>('p' + roll(4)))};
+  }
+
+  static Values key_of(const Table& table, Values row) {
+    for (std::size_t index = 0; index < row.size(); ++index) {
+      if (table.definition->has_key() && !table.definition->columns[index].key) row[index] = "ABSENT";
+    }
+    return row;
+  }
+
+  static bool fits(const Table& table, const Values& row) {
+    return !table.definition->has_key() || std::ranges::none_of(table.rows, [&](const Values& other) {
+      return key_of(table, other) == key_of(table, row) || (table.definition->name.table == "ordered" && row[2] != "NULL" && row[2] == other[2]);
+    });
+  }
+
+  void change(Table& table, std::vector<MadeChange>& changes) {
+    const bool keyed = table.definition->has_key();
+    const unsigned kind = roll(100);
+    Values fresh = random_row();
+    if (kind == 0) {
+      table.rows.clear();
+      return changes.push_back({kTruncate, table.definition, {}, {}});
+    }
+    if (kind < 35 || table.rows.empty()) {
+      if (!fits(table, fresh) && !slips()) return;
+      table.rows.push_back(fresh);
+      return changes.push_back({kInsert, table.definition, {}, fresh});
+    }
+    std::swap(table.rows[roll(table.rows.size())], table.rows.back());
+    const Values old = slips() ? random_row() : table.rows.back();
+    table.rows.pop_back();
+    if (kind < 55) return changes.push_back({kDelete, table.definition, key_of(table, old), {}});
+    if (kind < 85) fresh = {old[0], old[1], fresh[2], fresh[3]};
+    if (!fits(table, fresh) && !slips()) fresh = old;
+    Values logged = fresh;
+    if (keyed && roll(3) == 0) {
+      fresh[3] = old[3];
+      logged[3] = "UNCHANGED";
+    }
+    table.rows.push_back(fresh);
+    changes.push_back({kUpdate, table.definition, keyed && key_of(table, old) == key_of(table, fresh) ? Values{} : key_of(table, old), logged});
+  }
+
+  std::mt19937 dice_;
+  unsigned slips_;
+  std::vector<Table> tables_;
+};
+
+class FastPath : public testing::TestWithParam<TargetKind> {
+ protected:
+  struct Ending {
+    TargetBench::Result result;
+    std::string rows;
+  };
+
+  static Ending play(TargetBench& bench, const Workload& workload) {
+    bench.sql(kTables);
+    const auto target = bench.open();  // Both begin at the same CSN, which their messages name.
+    target->remove_checkpoint();
+    const TargetBench::Result result = bench.apply(workload);
+    return {result, bench.sql("SELECT 1, * FROM folded UNION ALL SELECT 2, * FROM checked UNION ALL SELECT 3, * FROM ordered "
+                              "UNION ALL SELECT 4, * FROM keyless ORDER BY 1, 2, 3, 4, 5")};
+  }
+
+  // Returns how the fast path ended.
+  TargetBench::Result compare(unsigned seed, unsigned slips, bool handle_collisions) {
+    SCOPED_TRACE(testing::Message{} << "seed " << seed);
+    const Workload workload = Source{seed, slips}.workload();
+    slow_.settings().replicat.batch_sql = false;
+    fast_.settings().replicat.batch_bytes = seed % 2 == 0 ? kMiB : 1500;  // The small one streams transactions.
+    for (TargetBench* bench : {&slow_, &fast_}) bench->settings().replicat.maps[0].toggles.handle_collisions = handle_collisions;
+    const Ending expected = play(slow_, workload);
+    const Ending found = play(fast_, workload);
+    EXPECT_EQ(found.rows, expected.rows);
+    EXPECT_EQ(found.result.transactions, expected.result.transactions);
+    EXPECT_EQ(found.result.counts, expected.result.counts);
+    EXPECT_STREQ(found.result.abend ? found.result.abend->what() : "", expected.result.abend ? expected.result.abend->what() : "");
+    return found.result;
+  }
+
+ private:
+  TargetBench slow_{GetParam()};
+  TargetBench fast_{GetParam()};
+};
+
+TEST_P(FastPath, AppliesAFittingWorkloadWithoutFallingBack) {
+  for (unsigned seed = 1; seed <= 20; ++seed) {
+    const TargetBench::Result result = compare(seed, 0, false);
+    EXPECT_EQ(result.transactions, 30);
+    EXPECT_EQ(result.fallbacks, 0);
+  }
+}
+
+TEST_P(FastPath, FailsAtTheSameChange) {
+  int abends = 0;
+  for (unsigned seed = 101; seed <= 140; ++seed) abends += compare(seed, 10, false).abend ? 1 : 0;
+  EXPECT_GT(abends, 20);
+}
+
+TEST_P(FastPath, HandlesTheSameCollisions) {
+  std::uint64_t collisions = 0;
+  for (unsigned seed = 201; seed <= 240; ++seed) collisions += compare(seed, 20, true).counts.collisions();
+  EXPECT_GT(collisions, 40);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, FastPath, testing::Values(TargetKind::kPostgres, TargetKind::kSqlite));
+
+}  // namespace
+}  // namespace redogate::test

@@ -1,0 +1,38 @@
+// For LD_PRELOAD. It acts on writes to the files whose path contains FAULT_PATH: the write that FAULT_KILL_AT numbers
+// is cut in half by SIGKILL, and all find the disk full while the file FAULT_FULL_WHILE exists.
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <string>
+
+namespace {
+
+bool is_watched(int fd) {
+  const char* part = std::getenv("FAULT_PATH");
+  std::array<char, 4096> path{};
+  return part != nullptr && ::readlink(("/proc/self/fd/" + std::to_string(fd)).c_str(), path.data(), path.size() - 1) > 0 &&
+         std::string_view{path.data()}.find(part) != std::string_view::npos;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" ssize_t pwrite(int fd, const void* bytes, size_t size, off_t offset) {
+  static std::atomic<long> writes = 0;
+  if (is_watched(fd)) {
+    if (const char* flag = std::getenv("FAULT_FULL_WHILE"); flag != nullptr && ::access(flag, F_OK) == 0) {
+      errno = ENOSPC;
+      return -1;
+    }
+    if (const char* last = std::getenv("FAULT_KILL_AT"); last != nullptr && ++writes == std::atol(last)) {
+      ::syscall(SYS_pwrite64, fd, bytes, size / 2, offset);
+      std::raise(SIGKILL);
+    }
+  }
+  return ::syscall(SYS_pwrite64, fd, bytes, size, offset);
+}
