@@ -44,6 +44,7 @@ add_subdirectory(common)
 add_subdirectory(extract)
 add_subdirectory(replicat)
 add_subdirectory(admin)
+add_subdirectory(config)
 
 option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)

@@ -1,0 +1,38 @@
+# What cmake --install and the Debian package hold.
+install(TARGETS rgsci redogate-extract redogate-replicat redogate-manager RUNTIME DESTINATION bin)
+install(FILES systemd/redogate.sysusers.conf DESTINATION lib/sysusers.d RENAME redogate.conf)
+install(FILES man/rgsci.1 DESTINATION share/man/man1)
+install(DIRECTORY man/ DESTINATION share/man/man8 FILES_MATCHING PATTERN "*.8")
+install(DIRECTORY dirprm prometheus DESTINATION share/redogate/samples)
+install(FILES GLOBALS redogate.yaml DESTINATION share/redogate/samples)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/redogate)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/redogate RENAME copyright)
+
+# The prefix is known only at installation, and the units must name the programs where they then are.
+install(CODE "set(units \"${CMAKE_CURRENT_SOURCE_DIR}/systemd\")" CODE [[
+  foreach(unit redogate-extract@.service redogate-replicat@.service redogate-manager.service)
+    file(READ "${units}/${unit}" text)
+    string(REPLACE "=/usr/bin/" "=${CMAKE_INSTALL_PREFIX}/bin/" text "${text}")
+    set(installed "${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}")
+    file(WRITE "$ENV{DESTDIR}${installed}" "${text}")
+    file(CHMOD "$ENV{DESTDIR}${installed}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${installed}")
+  endforeach()
+]])
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_NAME redogate)
+set(CPACK_PACKAGE_CONTACT "The Redogate contributors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "GoldenGate-style replicator for PostgreSQL")
+set(CPACK_PACKAGE_DESCRIPTION
+  "Captures committed transactions from PostgreSQL's physical WAL, with no logical\nslot, and applies them exactly once to PostgreSQL or SQLite.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS adduser)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+include(CPack)

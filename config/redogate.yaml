@@ -1,0 +1,10 @@
+# Optional, in the home itself. These are the defaults.
+log:
+  level: info   # info, warning or error: what goes to standard error. Reports and ggserr.log have everything.
+  format: text  # or json: on standard error and in ggserr.log
+metrics:        # the manager's /metrics and /healthz
+  enabled: true
+  address: 127.0.0.1
+  port: 9809
+credentials:
+  key_file: dircrd/key  # Keep it outside the home, and a backup of the home opens no password.

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# The demo itself, with whichever Redogate programs are on the PATH.
+
+step() {
+  printf '\n== %s\n' "$*"
+}
+
+# In SQL that both databases take.
+print_tables() {
+  "$@" "SELECT id, owner, cents FROM account ORDER BY id"
+  "$@" "SELECT id, payer, payee, cents FROM transfer ORDER BY id"
+}
+
+run_main_job() {
+  step "Starting a throw-away PostgreSQL"
+  start_scratch_server
+  sql -c "CREATE TABLE account (id int PRIMARY KEY, owner text, cents bigint);
+          CREATE TABLE transfer (id bigserial PRIMARY KEY, payer int, payee int, cents int, at timestamptz DEFAULT now())"
+
+  step "Adding an extract, and a replicat into SQLite"
+  add_scratch_extract
+  printf '%s\n' "REPLICAT rep" 'TARGETDB "sqlite:replica.db"' "MAP public.*, TARGET *;" >"$REDOGATE_HOME/dirprm/rep.prm"
+  rgsci -c "ADD REPLICAT rep, EXTTRAIL ./dirdat/aa" -c "START ER *"
+
+  step "Moving money for six seconds, and killing each daemon on the way"
+  sql -c "INSERT INTO account SELECT i, 'owner ' || i, 100000 FROM generate_series(1, 1000) i"
+  cat >"$scratch/transfer.sql" <<'SQL'
+\set payer random(1, 500)
+\set payee random(501, 1000)
+\set cents random(-5000, 5000)
+BEGIN;
+UPDATE account SET cents = cents - :cents WHERE id = :payer;
+UPDATE account SET cents = cents + :cents WHERE id = :payee;
+INSERT INTO transfer (payer, payee, cents) VALUES (:payer, :payee, :cents);
+COMMIT;
+SQL
+  "$PG_BIN/pgbench" -n -c 4 -R 1000 -T 6 -f "$scratch/transfer.sql" >/dev/null &
+  local load=$! group
+  for group in ext rep; do
+    sleep 2
+    rgsci -c "KILL $group" -c "START $group"
+  done
+  wait "$load"
+
+  step "Waiting for the end of the log"
+  for group in ext rep; do
+    local reply=
+    until [[ $reply == YES. ]]; do reply=$(rgsci -c "SEND $group, LOGEND"); done
+  done
+  rgsci -c "INFO ALL" -c "STATS rep, TOTAL, TOTALSONLY *.*" -c "STOP ER *"
+
+  step "Comparing every row"
+  print_tables sql -c >"$scratch/source.txt"
+  print_tables sqlite3 "$REDOGATE_HOME/replica.db" >"$scratch/target.txt"
+  diff "$scratch/source.txt" "$scratch/target.txt"
+  echo "PostgreSQL and SQLite are equal: $(wc -l <"$scratch/source.txt") rows."
+}

@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# A throw-away PostgreSQL and Redogate home in $scratch, which go when the script ends. The server has no TCP port.
+
+as_server_user() {
+  if ((EUID == 0)); then (cd / && runuser -u postgres -- "$@"); else "$@"; fi
+}
+
+remove_scratch() {
+  rgsci -c "KILL ER *" >/dev/null 2>&1 || true
+  as_server_user "$PG_BIN/pg_ctl" -D "$scratch/data" -m immediate stop >/dev/null 2>&1 || true
+  rm -rf "$scratch"
+}
+
+start_scratch_server() {
+  scratch=$(mktemp -d -t redogate-XXXXXX)
+  export REDOGATE_HOME=$scratch/home PGHOST=$scratch PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+  trap remove_scratch EXIT
+  trap 'exit 130' INT TERM
+  mkdir "$REDOGATE_HOME"
+  if ((EUID == 0)); then chown postgres "$scratch"; fi
+  as_server_user "$PG_BIN/initdb" -N -A trust -U postgres -E UTF8 --locale=C "$scratch/data" >/dev/null
+  as_server_user "$PG_BIN/pg_ctl" -w -D "$scratch/data" -l "$scratch/log" start >/dev/null \
+    -o "-p 5432 -k '$scratch' -c listen_addresses= -c wal_level=logical -c wal_keep_size=16GB -c max_prepared_transactions=2"
+}
+
+sql() {
+  "$PG_BIN/psql" -XAtq -v ON_ERROR_STOP=1 "$@"
+}
+
+# An extract `ext` of schema public, with any further parameters given.
+add_scratch_extract() {
+  rgsci -c "CREATE SUBDIRS" >/dev/null
+  printf '%s\n' "EXTRACT ext" "SOURCEDB \"host=$scratch user=postgres dbname=postgres\"" "EXTTRAIL ./dirdat/aa" "$@" \
+    "TABLE public.*;" >"$REDOGATE_HOME/dirprm/ext.prm"
+  rgsci -c "ADD EXTRACT ext, TRANLOG, BEGIN NOW" -c "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext"
+}
