@@ -9,6 +9,7 @@ add_library(redogate_extract STATIC
   dictionary/dictionary.cpp
   dictionary/page_cache.cpp
   dictionary/relations.cpp
+  dictionary/scope_changes.cpp
   log/archive_source.cpp
   log/decompressor.cpp
   log/log_file.cpp
@@ -26,6 +27,7 @@ add_library(redogate_extract STATIC
   run/long_transactions.cpp
   run/recovery.cpp
   run/retention.cpp
+  run/rewind.cpp
   run/send_commands.cpp
   setup/extract_group.cpp
   setup/server_checks.cpp

@@ -78,7 +78,7 @@ std::string alter_replicat(Call& call, const Group& group, params::Scanner in) {
   return replicat::move_to_position(call.home(), ReadySettings{call.home(), group}, position);
 }
 
-void change_registration(Call& call, std::string (*change)(const Home&, const Settings&)) {
+void change_registration(Call& call, bool add) {
   const Group group{GroupKind::kExtract, call.in.group_name()};
   if (!call.in.accept("LOGRETENTION")) {
     if (call.in.accept("DATABASE")) call.in.skip_rest();
@@ -88,7 +88,9 @@ void change_registration(Call& call, std::string (*change)(const Home&, const Se
     return;
   }
   call.in.expect_end();
-  call.record(change(call.home(), ReadySettings{call.home(), group}));
+  const ReadySettings settings{call.home(), group};
+  call.record(add ? extract::register_retention(call.home(), settings, call.warner())
+                  : extract::unregister_retention(call.home(), settings));
 }
 
 }  // namespace
@@ -247,7 +249,7 @@ void delete_groups(Call& call) {
   });
 }
 
-void register_extract(Call& call) { change_registration(call, extract::register_retention); }
-void unregister_extract(Call& call) { change_registration(call, extract::unregister_retention); }
+void register_extract(Call& call) { change_registration(call, true); }
+void unregister_extract(Call& call) { change_registration(call, false); }
 
 }  // namespace redogate::admin

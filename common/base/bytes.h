@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -15,6 +16,10 @@ namespace redogate {
 static_assert(std::endian::native == std::endian::little, "WAL and Redogate's files are read as little-endian");
 
 using Bytes = std::string_view;  // Borrowed, and not necessarily text.
+
+// Bytes that never change, so that threads may share them. The same pointer means the same content.
+using Blob = std::shared_ptr<const std::string>;
+inline Blob to_blob(Bytes bytes) { return std::make_shared<const std::string>(bytes); }
 
 inline constexpr std::size_t kKiB = 1024;
 inline constexpr std::size_t kMiB = 1024 * kKiB;

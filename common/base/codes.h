@@ -44,7 +44,7 @@ enum class Code {
   kRecovery = 1111,
   kTransactionsCutOff = 1112,
   kTimeline = 1113,
-  kTableCaptured = 1114,
+  kScopeChanged = 1114,
   kWalIncomplete = 1115,
   kSpillDamaged = 1116,
   kBoundedRecoveryUnusable = 1117,

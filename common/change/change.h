@@ -37,6 +37,9 @@ struct Change {
   Bytes new_image{};  // Of an insert or update.
   // Of a truncate: the next change is a truncate by the same statement. Foreign keys may need them done as one.
   bool statement_continues = false;
+  // Of a partition's truncate: how many of its ancestors, from the nearest on, the statement empties as a whole.
+  std::uint8_t ancestors_truncated = 0;
+  static constexpr std::uint8_t kMostAncestors = 15;
 };
 
 // Takes committed transactions, whole and in commit order.

@@ -73,7 +73,8 @@ struct TableDefinition {
   TableName name;
   std::vector<ColumnDefinition> columns;  // In the order of the values in a row image.
   OldRow old_row = OldRow::kKey;
-  std::uint32_t source_id = 0;  // Stays the same through renames.
+  std::uint32_t source_id = 0;         // Stays the same through renames.
+  std::vector<TableName> ancestors{};  // The partitioned tables that it is part of, nearest first.
 
   bool has_key() const;
   friend bool operator==(const TableDefinition&, const TableDefinition&) = default;

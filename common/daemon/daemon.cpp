@@ -59,6 +59,14 @@ void Daemon::serve_requests(const Server& serve) {
   });
 }
 
+void Daemon::refuse_requests(const Error& reason) {
+  if (std::this_thread::get_id() != work_thread_) return;
+  serve_requests([&](params::Scanner&, const Request& request) {
+    request.refuse(
+        {reason.code(), fmt::format("{} cannot answer while it waits: {}", to_string(group()), reason.what()), ""});
+  });
+}
+
 std::optional<Answer> Daemon::answer_common(params::Scanner& in) {
   Answer answer;
   if (in.accept("STATUS")) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 #include <span>
+#include <thread>
 
 #include "common/daemon/reporter.h"
 #include "common/daemon/requests.h"
@@ -34,6 +35,7 @@ class Daemon {
   static Error unknown_request(params::Scanner& in, std::vector<std::string_view> own);
 
   // Any thread may call these.
+  void refuse_requests(const Error& reason);  // While the work loop is stuck in the middle of a step.
   void report_running();
   void report_problem(std::string problem);  // What the group is waiting for; empty once that is over.
 
@@ -48,6 +50,7 @@ class Daemon {
   RequestQueue& requests_;
   Reporter reporter_;
   Instant next_progress_{};
+  std::thread::id work_thread_ = std::this_thread::get_id();
   std::mutex mutex_;
   Status status_;
 };

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
-#include "common/daemon/supervisor.h"
 
 namespace redogate {
 namespace {
@@ -29,7 +28,6 @@ void Outage::wait(const Error& problem, int wake_fd) {
     log_warning(problem.code(), fmt::format("retrying with back-off: {}", problem.what()));
     daemon_.report_problem(problem.what());
   }
-  supervisor::feed_watchdog();
   wait_until_readable({daemon_.stop().fd(), wake_fd}, std::exchange(pause_, std::min(pause_ * 3 / 2, kLongestPause)));
   if (daemon_.stop().raised()) throw StopRequested{};
 }

@@ -14,6 +14,7 @@ void until_there_is_room(Daemon& daemon, Call call) {
     } catch (const Error& error) {
       if (error.code() != Code::kDiskFull) throw;
       try {
+        daemon.refuse_requests(error);
         outage.wait(error);
       } catch (const StopRequested&) {
         throw StoppedMidway{};

@@ -18,26 +18,26 @@ void CatalogTracker::take_image(const BlockReference& block, Lsn at) {
   pages_.load_image(page_of(block), image, at);
 }
 
-void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, const RowHandler& handle) {
+void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle) {
   const PageId page = page_of(*event.block);
   const bool already_in_image = !event.block->image.empty();
   const auto report = [&](std::uint16_t slot, bool removed) {
     const Bytes row = layouts_[static_cast<std::size_t>(catalog)].row_of(pages_.tuple(page, slot));
-    if (catalog == Catalog::kClass && !removed) track_next_file(ClassRow{row});
+    if (catalog == Catalog::kClass && !removed) track_next_file(ClassRow{row}, at);
     handle(catalog, removed, row);
   };
   switch (event.operation) {
     case HeapOperation::kInsert:
-      if (!already_in_image) pages_.store(page, event.slot, std::string{event.block->data});
+      if (!already_in_image) pages_.store(page, event.slot, event.block->data, at);
       return report(event.slot, false);
     case HeapOperation::kUpdate:
-      if (!already_in_image) pages_.store(page, event.slot, updated_tuple(event));
+      if (!already_in_image) pages_.store(page, event.slot, updated_tuple(event), at);
       return report(event.slot, false);
     case HeapOperation::kDelete: return report(event.slot, true);
     case HeapOperation::kMultiInsert: {
       ByteReader data{event.block->data};
       for (std::size_t row = 0; row < event.row_count; ++row) {
-        if (!already_in_image) pages_.store(page, event.slot_of_row(row), std::string{take_batch_tuple(data)});
+        if (!already_in_image) pages_.store(page, event.slot_of_row(row), take_batch_tuple(data), at);
         report(event.slot_of_row(row), false);
       }
       return;
@@ -46,7 +46,7 @@ void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, const RowHa
       if (already_in_image) return;
       const Bytes old = pages_.tuple(page, event.slot);
       return pages_.store(page, event.slot,
-                          std::string{old.substr(0, tuple_header_bytes(old))}.append(event.block->data));
+                          std::string{old.substr(0, tuple_header_bytes(old))}.append(event.block->data), at);
     }
     case HeapOperation::kConfirm: return;
   }
@@ -67,10 +67,10 @@ std::string CatalogTracker::updated_tuple(const HeapEvent& event) const {
 }
 
 // A catalog's next file is filled and written to before its rewrite commits, so it is followed from the start.
-void CatalogTracker::track_next_file(const ClassRow& table) {
+void CatalogTracker::track_next_file(const ClassRow& table, Lsn at) {
   const auto catalog = catalog_with_oid(table.rewrite_of);
   if (catalog && std::ranges::count(files_, table.file(), &CatalogFile::file) == 0) {
-    files_.push_back({table.file(), *catalog});
+    files_.push_back({table.file(), *catalog, at});
   }
 }
 

@@ -16,6 +16,7 @@ struct CatalogFile {
 
   FileId file;
   Catalog catalog;
+  Lsn added{};
   Lsn dropped = kNotDropped;  // It is remembered for as long as a restart may read from before this.
 
   friend bool operator==(const CatalogFile&, const CatalogFile&) = default;
@@ -43,7 +44,7 @@ class CatalogTracker {
     }
   }
   // For a row record in a catalog's file, after its images.
-  void follow(Catalog catalog, const HeapEvent& event, const RowHandler& handle);
+  void follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle);
 
   void file_dropped(const FileLocator& file, Lsn at);
   void forget_files_dropped_before(Lsn restart);
@@ -55,7 +56,7 @@ class CatalogTracker {
   void take_image(const BlockReference& block, Lsn at);
   PageId page_of(const BlockReference& block) const { return {database_.id_of(block.file), block.number}; }
   std::string updated_tuple(const HeapEvent& event) const;
-  void track_next_file(const ClassRow& table);
+  void track_next_file(const ClassRow& table, Lsn at);
 
   const WalVersion& version_;
   DatabaseId database_;

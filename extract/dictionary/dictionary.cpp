@@ -3,6 +3,8 @@
 namespace redogate::extract {
 namespace {
 
+constexpr std::size_t kMostUndoRows = 5000;
+
 template <typename Key>
 std::optional<Oid> find_oid(const std::unordered_map<Key, Oid>& index, Key key) {
   const auto found = index.find(key);
@@ -24,7 +26,44 @@ bool is_needed(const AttributeRow& column) {
 
 void Dictionary::put(Catalog catalog, Bytes row) {
   if (catalog == Catalog::kAttribute && !is_needed(AttributeRow{row})) return;
-  remove(catalog, row);
+  const auto before = rows(catalog).find(row_key(catalog, row));
+  const bool was_absent = before == rows(catalog).end();
+  if (!was_absent && before->second == row) return;  // As after ANALYZE, which changes only fields that are not kept.
+  remember({commit_, catalog, was_absent, was_absent ? std::string{row} : before->second});
+  insert(catalog, row);
+}
+
+void Dictionary::remove(Catalog catalog, Bytes row) {
+  const auto before = rows(catalog).find(row_key(catalog, row));
+  if (before == rows(catalog).end()) return;
+  remember({commit_, catalog, false, before->second});
+  erase(catalog, row);
+}
+
+bool Dictionary::is_changed_by(Catalog catalog, Bytes row) const {
+  const auto before = rows(catalog).find(row_key(catalog, row));
+  return before != rows(catalog).end() && before->second != row;
+}
+
+void Dictionary::remember(Undo undo) {
+  if (undo.commit == Lsn{}) return;  // The first snapshot.
+  undo_.push_back(std::move(undo));
+  if (undo_.size() <= kMostUndoRows) return;
+  forgotten_through_ = undo_.front().commit;
+  undo_.pop_front();
+}
+
+bool Dictionary::undo_since(Lsn fork) {
+  if (forgotten_through_ >= fork) return false;
+  for (; !undo_.empty() && undo_.back().commit >= fork; undo_.pop_back()) {
+    const Undo& undo = undo_.back();
+    undo.was_absent ? erase(undo.catalog, undo.row) : insert(undo.catalog, undo.row);
+  }
+  return true;
+}
+
+void Dictionary::insert(Catalog catalog, Bytes row) {
+  erase(catalog, row);
   rows(catalog).emplace(row_key(catalog, row), row);
   if (catalog != Catalog::kClass) return;
   const ClassRow table{row};
@@ -32,7 +71,7 @@ void Dictionary::put(Catalog catalog, Bytes row) {
   if (table.toast_table != 0) toast_owners_[table.toast_table] = table.oid;
 }
 
-void Dictionary::remove(Catalog catalog, Bytes row) {
+void Dictionary::erase(Catalog catalog, Bytes row) {
   ++version_;
   const auto found = rows(catalog).find(row_key(catalog, row));
   if (found == rows(catalog).end()) return;
@@ -97,14 +136,29 @@ void Dictionary::save(ByteBuffer& out) const {
     out.put_varint(rows(catalog).size());
     for (const auto& [key, row] : rows(catalog)) out.put_string(row);
   }
+  out.put(forgotten_through_.value);
+  out.put_varint(undo_.size());
+  for (const Undo& undo : undo_) {
+    out.put(undo.commit.value);
+    out.put(static_cast<std::uint8_t>(undo.catalog));
+    out.put(undo.was_absent);
+    out.put_string(undo.row);
+  }
 }
 
 Dictionary Dictionary::load(ByteReader& reader) {
   Dictionary dictionary;
   for (const Catalog catalog : kCatalogs) {
     for (std::size_t left = reader.read_count("a catalog's rows"); left > 0; --left) {
-      dictionary.put(catalog, reader.read_string("a catalog's row"));
+      dictionary.insert(catalog, reader.read_string("a catalog's row"));
     }
+  }
+  dictionary.forgotten_through_ = {reader.read<std::uint64_t>("an LSN")};
+  for (std::size_t left = reader.read_count("the changes to undo"); left > 0; --left) {
+    dictionary.undo_.push_back({{reader.read<std::uint64_t>("an LSN")},
+                                read_catalog(reader),
+                                reader.read<std::uint8_t>("a flag") != 0,
+                                std::string{reader.read_string("a catalog's row")}});
   }
   return dictionary;
 }

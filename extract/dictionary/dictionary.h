@@ -2,11 +2,13 @@
 // decoded with the columns that it was written with, and needs no rules of visibility.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 #include <unordered_map>
 
 #include "common/base/byte_reader.h"
+#include "common/change/position.h"
 #include "common/change/table_definition.h"
 #include "extract/dictionary/catalogs.h"
 
@@ -16,6 +18,12 @@ class Dictionary {
  public:
   void put(Catalog catalog, Bytes row);  // Replaces the row with the same key.
   void remove(Catalog catalog, Bytes row);
+  bool is_changed_by(Catalog catalog, Bytes row) const;  // It has another row with that key.
+
+  // The latest changes can be undone, for a failover to a standby that never had them.
+  void begin_commit(Lsn at) { commit_ = at; }
+  bool undo_since(Lsn fork);  // False, with nothing undone, if it does not remember that far back.
+
   std::uint64_t version() const { return version_; }  // Grows with each change.
 
   // The rows' views live until the next change.
@@ -32,11 +40,19 @@ class Dictionary {
   void save(ByteBuffer& out) const;
   static Dictionary load(ByteReader& reader);  // Throws Malformed.
 
-  friend bool operator==(const Dictionary& a, const Dictionary& b) { return a.rows_ == b.rows_; }
-
  private:
   using Rows = std::map<std::uint64_t, std::string>;
 
+  struct Undo {
+    Lsn commit;
+    Catalog catalog;
+    bool was_absent;  // Then `row` is the one that was put; else the one from before.
+    std::string row;
+  };
+
+  void remember(Undo undo);
+  void insert(Catalog catalog, Bytes row);
+  void erase(Catalog catalog, Bytes row);
   const Rows& rows(Catalog catalog) const { return rows_[static_cast<std::size_t>(catalog)]; }
   Rows& rows(Catalog catalog) { return rows_[static_cast<std::size_t>(catalog)]; }
   template <typename Row>
@@ -47,6 +63,9 @@ class Dictionary {
   std::unordered_map<FileId, Oid> classes_by_file_;
   std::unordered_map<Oid, Oid> toast_owners_;
   std::uint64_t version_ = 0;
+  Lsn commit_;
+  std::deque<Undo> undo_;
+  Lsn forgotten_through_;
 };
 
 }  // namespace redogate::extract

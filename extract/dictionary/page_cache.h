@@ -29,23 +29,26 @@ class PageCache {
   void load_image(PageId page, std::span<const char, kPageBytes> image, Lsn at);
   void start_empty(PageId page, Lsn at);
   Bytes tuple(PageId page, std::uint16_t slot) const;
-  void store(PageId page, std::uint16_t slot, std::string tuple);
+  void store(PageId page, std::uint16_t slot, Bytes tuple, Lsn at);
   // The others will come with an image when they next change.
   void keep_only_loaded_since(Lsn redo);
+  void forget_changed_since(Lsn fork);
 
-  std::size_t page_count() const { return pages_.size(); }
-  std::uint64_t version() const { return version_; }  // Grows with each change.
-  void save(ByteBuffer& out) const;
-  static PageCache load(ByteReader& reader);
+  std::vector<Blob> save() const;  // One for each page.
+  void restore(const Blob& saved);
 
  private:
+  // It is kept in the form that is saved, so that a BR checkpoint copies nothing.
   struct Page {
     Lsn loaded;
-    std::vector<std::string> tuples;  // From slot 1 on; empty where there is none.
+    Lsn changed;
+    std::vector<Bytes> tuples;  // From slot 1 on; empty where there is none.
+    Blob encoded{};             // The tuples are views of it.
   };
 
+  void put(PageId id, const Page& page);
+
   std::map<PageId, Page> pages_;
-  std::uint64_t version_ = 0;
 };
 
 }  // namespace redogate::extract

@@ -75,15 +75,18 @@ const Relation* Relations::with_oid(Oid oid) {
 const TableRule* Relations::rule_for(const ClassRow& table) const {
   if (table.oid < kFirstUserOid) return nullptr;
   auto first = selection_.included.end();
-  for (std::optional level = table; level;) {
+  for (std::optional level = table; level; level = parent_of(*level)) {
     const TableName name = dictionary_.name_of(*level);
     if (any_matches(selection_.excluded, name)) return nullptr;
     first = std::find_if(selection_.included.begin(), first,
                          [&](const TableRule& rule) { return rule.pattern.matches(name); });
-    const auto parents = level->is_partition ? dictionary_.parents_of(level->oid) : std::vector<InheritsRow>{};
-    level = parents.empty() ? std::nullopt : dictionary_.find_class(parents.front().parent);
   }
   return first == selection_.included.end() ? nullptr : &*first;
+}
+
+std::optional<ClassRow> Relations::parent_of(const ClassRow& table) const {
+  const auto parents = table.is_partition ? dictionary_.parents_of(table.oid) : std::vector<InheritsRow>{};
+  return parents.empty() ? std::nullopt : dictionary_.find_class(parents.front().parent);
 }
 
 const Relation* Relations::refresh(FileId file) {
@@ -149,6 +152,10 @@ void Relations::describe_columns(const ClassRow& table, Relation& relation) cons
                                   .key = std::ranges::count(key.columns, column.number) != 0,
                                   .not_null = column.not_null,
                                   .generated = column.generated});
+  }
+  for (auto ancestor = parent_of(table); ancestor; ancestor = parent_of(*ancestor)) {
+    relation.ancestors.push_back(ancestor->oid);
+    definition.ancestors.push_back(dictionary_.name_of(*ancestor));
   }
   relation.definition = std::make_shared<const TableDefinition>(std::move(definition));
 }

@@ -28,6 +28,7 @@ struct Relation {
   const Toggles* toggles = nullptr;
   mutable Counts* counts = nullptr;  // For whoever counts its changes.
   TablePointer definition{};
+  std::vector<Oid> ancestors{};  // As in the definition.
   std::vector<StoredColumn> columns{};
   std::vector<std::string> unsupported_columns{};  // Each as "name (type)". If there are any, no row can be decoded.
 };
@@ -57,6 +58,7 @@ class Relations {
   };
 
   const Relation* refresh(FileId file);
+  std::optional<ClassRow> parent_of(const ClassRow& table) const;  // Of a partition.
   Relation build(const ClassRow& table) const;
   void describe_columns(const ClassRow& table, Relation& relation) const;
 

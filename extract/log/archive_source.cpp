@@ -40,7 +40,7 @@ ArchiveSource::ArchiveSource(FileSystem& files, const SourceIdentity& identity, 
       watch_{archives_.front()},
       history_{first_timeline} {}
 
-Lsn ArchiveSource::poll() {
+Lsn ArchiveSource::poll(Lsn /*position*/) {
   const auto since = steady_clock() - listed_;
   if (since < kShortestListingInterval || (!watch_.clear() && since < kListingInterval)) return end_;
   const std::vector<std::string> names = list_names();
@@ -78,8 +78,8 @@ Lsn ArchiveSource::find_end(const std::vector<std::string>& names) const {
     if (start >= end_ && name == segment_name(identity_, history_, start)) starts.push_back(start);
   }
   for (std::ranges::sort(starts); !starts.empty(); starts.pop_back()) {
-    auto file = folders_.open(segment_name(identity_, history_, starts.back()));
-    if (file && file->has_byte_at(identity_.segment_bytes - 1)) return starts.back() + identity_.segment_bytes;
+    auto file = folders_.open_segment(segment_name(identity_, history_, starts.back()));
+    if (file && folders_.is_whole(*file)) return starts.back() + identity_.segment_bytes;
   }
   return end_;
 }

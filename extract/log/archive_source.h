@@ -12,7 +12,7 @@ class ArchiveSource final : public LogSource {
   ArchiveSource(FileSystem& files, const SourceIdentity& identity, std::uint32_t first_timeline,
                 std::vector<Path> archives);
 
-  Lsn poll() override;
+  Lsn poll(Lsn position) override;
   const TimelineHistory& history() const override { return history_; }
   std::size_t read(Lsn from, std::span<char> into) override;
   void distrust(Lsn /*at*/) override { folders_.distrust(); }

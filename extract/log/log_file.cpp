@@ -14,12 +14,10 @@ constexpr std::size_t kPieceBytes = 128 * kKiB;
 
 }  // namespace
 
-std::optional<LogFile> LogFile::open(FileSystem& files, const Path& folder, const std::string& name) {
-  for (const std::string_view suffix : kLogFileSuffixes) {
-    Path path = (folder / name) += suffix;
-    if (auto file = files.open(path, OpenMode::kRead)) return LogFile{std::move(path), std::move(file)};
-  }
-  return std::nullopt;
+std::optional<LogFile> LogFile::open(FileSystem& files, const Path& path) {
+  auto file = files.open(path, OpenMode::kRead);
+  if (!file) return std::nullopt;
+  return LogFile{path, std::move(file)};
 }
 
 LogFile::LogFile(Path path, std::unique_ptr<File> file) : path_{std::move(path)}, file_{std::move(file)} { rewind(); }

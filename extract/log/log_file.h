@@ -14,8 +14,7 @@ inline constexpr std::array<std::string_view, 5> kLogFileSuffixes{"", ".gz", ".l
 
 class LogFile {
  public:
-  // Nothing if `folder` has no file of that name.
-  static std::optional<LogFile> open(FileSystem& files, const Path& folder, const std::string& name);
+  static std::optional<LogFile> open(FileSystem& files, const Path& path);  // Nothing if there is none.
 
   const Path& path() const { return path_; }
   // Offsets are in the content as it was before compression. Reads less only where that ends.

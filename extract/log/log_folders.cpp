@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/base/text.h"
 
 namespace redogate::extract {
@@ -33,18 +35,40 @@ std::string segment_name(const SourceIdentity& identity, const TimelineHistory& 
 LogFolders::LogFolders(FileSystem& files, const SourceIdentity& identity, Path online, std::vector<Path> archives)
     : files_{&files}, identity_{&identity}, online_{std::move(online)}, archives_{std::move(archives)} {}
 
-std::optional<LogFile> LogFolders::open(const std::string& name) const {
-  auto file = online_.empty() ? std::nullopt : LogFile::open(*files_, online_, name);
-  for (auto archive = archives_.begin(); !file && archive != archives_.end(); ++archive) {
-    file = LogFile::open(*files_, *archive, name);
+std::vector<LogFile> LogFolders::open_copies(const std::string& name) const {
+  std::vector<LogFile> copies;
+  const auto look_in = [&](const Path& folder) {
+    for (const std::string_view suffix : kLogFileSuffixes) {
+      if (auto file = LogFile::open(*files_, (folder / name) += suffix)) copies.push_back(std::move(*file));
+    }
+  };
+  if (!online_.empty()) look_in(online_);
+  if (copies.empty()) std::ranges::for_each(archives_, look_in);
+  return copies;
+}
+
+std::optional<LogFile> LogFolders::open_segment(const std::string& name) const {
+  std::vector<LogFile> copies = open_copies(name);
+  if (copies.empty()) return std::nullopt;
+  return std::move(
+      *std::find_if(copies.begin(), std::prev(copies.end()), [&](LogFile& copy) { return is_whole(copy); }));
+}
+
+// One that is damaged counts as whole once nothing is writing it, so that reading it gives the abend.
+bool LogFolders::is_whole(LogFile& segment) const {
+  try {
+    return segment.has_byte_at(identity_->segment_bytes - 1);
+  } catch (const Error& error) {
+    if (error.code() != Code::kWalDamaged) throw;
+    return !was_just_written(segment.path());
   }
-  return file;
 }
 
 TimelineHistory LogFolders::read_history(std::uint32_t timeline) const {
   const std::string name = TimelineHistory::file_name(timeline);
-  auto file = open(name);
-  if (!file) throw missing("timeline history " + name);
+  std::vector<LogFile> copies = open_copies(name);
+  if (copies.empty()) throw missing("timeline history " + name);
+  LogFile* file = &copies.front();
   std::string content(kLargestHistoryBytes, '\0');
   content.resize(file->read(0, content));
   if (!content.ends_with('\n') && was_just_written(file->path())) throw incomplete(file->path());
@@ -54,11 +78,15 @@ TimelineHistory LogFolders::read_history(std::uint32_t timeline) const {
 std::size_t LogFolders::read(const TimelineHistory& history, Lsn from, std::span<char> into) {
   if (const std::string name = segment_name(*identity_, history, from); !open_file_ || name != open_name_) {
     open_name_ = name;
-    open_file_ = open(name);
-    if (!open_file_) throw missing(fmt::format("WAL segment {}, needed from LSN {},", name, to_string(from)));
+    open_file_ = open_segment(name);
+    if (!open_file_) throw missing("WAL segment " + name);
   }
-  const std::size_t size = open_file_->read(from.value % identity_->segment_bytes, into);
-  if (size > 0) return size;
+  try {
+    if (const std::size_t size = open_file_->read(from.value % identity_->segment_bytes, into); size > 0) return size;
+  } catch (const Error& error) {
+    if (error.code() == Code::kWalDamaged) distrust();
+    throw;
+  }
   const LogFile file = *std::exchange(open_file_, std::nullopt);
   if (!is_online(file)) throw incomplete(file.path());
   throw Error{Code::kWalDamaged,
@@ -81,7 +109,7 @@ Error LogFolders::missing(std::string_view what) const {
   if (!online_.empty()) folders.insert(folders.begin(), online_);
   return {Code::kWalMissing, fmt::format("{} is missing from {}", what, join(folders, " and ")),
           "Restore it, or name an archive that has it with TRANLOGOPTIONS ALTARCHIVELOGDEST. If it is gone for good, "
-          "add the extract again and load the target afresh."};
+          "run ALTER EXTRACT with BEGIN NOW and load the target afresh."};
 }
 
 }  // namespace redogate::extract

@@ -18,7 +18,9 @@ class LogFolders {
   // `online` is empty where there are only archives.
   LogFolders(FileSystem& files, const SourceIdentity& identity, Path online, std::vector<Path> archives);
 
-  std::optional<LogFile> open(const std::string& name) const;
+  // A whole copy, if there are several.
+  std::optional<LogFile> open_segment(const std::string& name) const;
+  bool is_whole(LogFile& segment) const;
   TimelineHistory read_history(std::uint32_t timeline) const;
 
   // As LogSource has them.
@@ -27,6 +29,7 @@ class LogFolders {
   std::string describe(const TimelineHistory& history, Lsn at) const;
 
  private:
+  std::vector<LogFile> open_copies(const std::string& name) const;
   Error missing(std::string_view what) const;
   bool is_online(const LogFile& file) const {
     return !online_.empty() && file.path().native().starts_with(online_.native());

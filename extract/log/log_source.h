@@ -16,8 +16,8 @@ class LogSource {
  public:
   virtual ~LogSource() = default;
 
-  // Looks for news, of timelines too, and returns where the durable log ends.
-  virtual Lsn poll() = 0;
+  // Looks for news, of timelines too, and returns where the durable log ends. What is before `position` is done with.
+  virtual Lsn poll(Lsn position) = 0;
   virtual const TimelineHistory& history() const = 0;
 
   // Reads at least one byte. The range lies below the durable end and within one segment.

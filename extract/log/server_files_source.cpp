@@ -26,7 +26,7 @@ ServerFilesSource::ServerFilesSource(FileSystem& files, SourceServer& server, co
       archives_{std::move(archives)},
       history_{first_timeline} {}
 
-Lsn ServerFilesSource::poll() {
+Lsn ServerFilesSource::poll(Lsn /*position*/) {
   postgres::Connection& connection = server_.connection();
   if (located_on_connection_ != server_.connections_made()) locate_log(connection);
   pause_ = watch_->clear() ? kPauseAfterWrite : std::clamp(pause_ * 2, kPauseAfterWrite, kLongestPause);

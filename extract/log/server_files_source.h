@@ -15,7 +15,7 @@ class ServerFilesSource final : public LogSource {
   ServerFilesSource(FileSystem& files, SourceServer& server, const SourceIdentity& identity,
                     std::uint32_t first_timeline, Path online, std::vector<Path> archives);
 
-  Lsn poll() override;
+  Lsn poll(Lsn position) override;
   const TimelineHistory& history() const override { return history_; }
   std::size_t read(Lsn from, std::span<char> into) override { return folders_->read(history_, from, into); }
   void distrust(Lsn /*at*/) override { folders_->distrust(); }

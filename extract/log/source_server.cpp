@@ -77,9 +77,21 @@ postgres::Connection& SourceServer::connection() {
     throw Error{Code::kConnectionLost, fmt::format("{} is on a standby", fresh.description()),
                 "Promote it, or point SOURCEDB at the primary."};
   }
+  lowered_setting_ = fresh
+                         .query(
+                             "SELECT CASE WHEN current_setting('wal_level') <> 'logical' THEN 'wal_level = logical' "
+                             "WHEN current_setting('full_page_writes') <> 'on' THEN 'full_page_writes = on' END")
+                         .text(0, 0);
   log_info(Code::kConnected, fmt::format("connected to the source, {}", fresh.description()));
   ++connections_made_;
   return connection_.emplace(std::move(fresh));
+}
+
+void SourceServer::check_settings() const {
+  if (lowered_setting_.empty()) return;
+  throw Error{
+      Code::kWalSettingLowered, fmt::format("the source no longer has {}, which capture needs", lowered_setting_),
+      fmt::format("Run ALTER SYSTEM SET {}; restart the server and start the extract again.", lowered_setting_)};
 }
 
 postgres::Connection SourceServer::connect_for_replication() const {

@@ -24,7 +24,10 @@ class SourceServer {
 
   // Checks that it is the primary of the right cluster. A standby counts as a lost connection, until it is promoted.
   postgres::Connection& connection();
+  const SourceIdentity& identity() const { return identity_; }
   bool is_connected() const { return connection_ && connection_->is_open(); }
+  // Throws if a setting was too low when the connection was made. A restart can lower one with no trace in the WAL.
+  void check_settings() const;
   std::uint64_t connections_made() const { return connections_made_; }
   postgres::Connection connect_for_replication() const;
   // For a caller that learns the cluster's id from the replication protocol. In SQL the server reads it from a file.
@@ -38,6 +41,7 @@ class SourceServer {
   std::optional<postgres::Connection> connection_;
   std::uint64_t connections_made_ = 0;
   bool checks_cluster_ = true;
+  std::string lowered_setting_;  // As "name = needed value".
 };
 
 }  // namespace redogate::extract

@@ -28,6 +28,11 @@ void StreamSource::connect() {
   unread_ = {};
   stream_.reset();
   server_.connection().execute("");  // It checks the database and that the server is no standby; a stream cannot.
+  if (server_.connection().query("SHOW max_wal_senders").text(0, 0) == "0") {
+    server_.check_settings();
+    throw Error{Code::kSourceUnfit, "the source's max_wal_senders is 0, so it cannot stream",
+                "Raise it and restart the server."};
+  }
   postgres::ReplicationStream stream{server_.connect_for_replication()};
   const auto server = stream.identify();
   check_same_cluster(server.system_id, identity_, "the server");
@@ -41,16 +46,16 @@ void StreamSource::connect() {
   stream_ = std::move(stream);
 }
 
-Lsn StreamSource::poll() {
+Lsn StreamSource::poll(Lsn position) {
   if (!stream_ || !stream_->is_open()) {
     connect();
   } else if (streamed_timeline_ == 0) {
     end_ = stream_->identify().flushed;
-  } else if (unread_.empty()) {
-    const auto piece = stream_->receive(false);
-    unread_start_ = piece.start;
-    unread_ = piece.bytes;
-    end_ = std::max(end_, piece.server_end);
+  } else {
+    // After a segment switch the server sends the padding too, which the reader never asks for.
+    while (unread_.empty() || unread_start_ + unread_.size() <= position) {
+      if (!receive(false)) break;
+    }
   }
   return end_;
 }
@@ -66,11 +71,11 @@ std::size_t StreamSource::read(Lsn from, std::span<char> into) {
     if (error.sqlstate() != kUndefinedFile) throw;
     reading_archive_ = is_archived(from);
     if (reading_archive_) return archive_.read(history_, from, into);
-    throw Error{Code::kWalMissing,
-                fmt::format("WAL segment {}, needed from LSN {}, is missing: the server has removed it",
-                            segment_name(identity_, history_, from), to_string(from)),
-                "Name an archive that has it with TRANLOGOPTIONS ALTARCHIVELOGDEST. If it is gone for good, add the "
-                "extract again and load the target afresh."};
+    throw Error{
+        Code::kWalMissing,
+        fmt::format("WAL segment {} is missing: the server has removed it", segment_name(identity_, history_, from)),
+        "Name an archive that has it with TRANLOGOPTIONS ALTARCHIVELOGDEST. If it is gone for good, run "
+        "ALTER EXTRACT with BEGIN NOW and load the target afresh."};
   }
 }
 
@@ -85,13 +90,7 @@ std::size_t StreamSource::read_from_stream(Lsn from, std::span<char> into) {
     streamed_timeline_ = timeline;
     unread_start_ = from;
   }
-  while (from >= unread_start_ + unread_.size()) {
-    unread_ = {};
-    const auto piece = stream_->receive(true);
-    unread_start_ = piece.start;
-    unread_ = piece.bytes;
-    end_ = std::max(end_, piece.server_end);
-  }
+  while (from >= unread_start_ + unread_.size()) receive(true);
   // An old timeline's stream may run on past the point where the history leaves it.
   const std::size_t wanted = std::min<std::uint64_t>(into.size(), *history_.end_of(timeline) - from);
   const std::size_t size = unread_.copy(into.data(), wanted, from - unread_start_);
@@ -100,8 +99,17 @@ std::size_t StreamSource::read_from_stream(Lsn from, std::span<char> into) {
   return size;
 }
 
+bool StreamSource::receive(bool wait) {
+  unread_ = {};
+  const auto piece = stream_->receive(wait);
+  unread_start_ = piece.start;
+  unread_ = piece.bytes;
+  end_ = std::max(end_, piece.server_end);
+  return !unread_.empty();
+}
+
 bool StreamSource::is_archived(Lsn at) const {
-  return archive_.open(segment_name(identity_, history_, at)).has_value();
+  return archive_.open_segment(segment_name(identity_, history_, at)).has_value();
 }
 
 void StreamSource::distrust(Lsn /*at*/) {

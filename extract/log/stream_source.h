@@ -15,7 +15,7 @@ class StreamSource final : public LogSource {
   StreamSource(FileSystem& files, SourceServer& server, const SourceIdentity& identity, std::uint32_t first_timeline,
                std::vector<Path> archives);
 
-  Lsn poll() override;
+  Lsn poll(Lsn position) override;
   const TimelineHistory& history() const override { return history_; }
   std::size_t read(Lsn from, std::span<char> into) override;
   void distrust(Lsn at) override;
@@ -26,6 +26,7 @@ class StreamSource final : public LogSource {
  private:
   void connect();
   std::size_t read_from_stream(Lsn from, std::span<char> into);
+  bool receive(bool wait);  // False if nothing has come.
   bool is_archived(Lsn at) const;
 
   SourceServer& server_;

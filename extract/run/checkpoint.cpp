@@ -92,7 +92,7 @@ Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
     checkpoint.snapshot = read_start_snapshot(body);
     if (body.read<std::uint8_t>("whether there is a trail") != 0) checkpoint.trail = read_trail(body);
     checkpoint.progress = read_progress(body);
-    checkpoint.dictionary = std::make_shared<const std::string>(body.read_string("the dictionary"));
+    checkpoint.dictionary = to_blob(body.read_string("the dictionary"));
     checkpoint.oldest_open = {body.read<std::uint64_t>("the oldest open transaction")};
     checkpoint.oldest_began = Timestamp{Duration{body.read<std::int64_t>("its start")}};
     checkpoint.restart = read_log_point(body);
@@ -104,12 +104,6 @@ Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
   });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;
-}
-
-Blob to_blob(const Dictionary& dictionary) {
-  ByteBuffer out;
-  dictionary.save(out);
-  return std::make_shared<const std::string>(out.view());
 }
 
 Dictionary dictionary_of(const Checkpoint& checkpoint) {

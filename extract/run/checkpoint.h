@@ -43,7 +43,6 @@ struct Checkpoint {
 Checkpoint read_checkpoint(FileSystem& files, const Path& file);
 void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint);
 
-Blob to_blob(const Dictionary& dictionary);
 Dictionary dictionary_of(const Checkpoint& checkpoint);
 
 // Where the group's other files are.

@@ -78,14 +78,14 @@ void Checkpointer::set_br_interval(Duration interval) {
 
 void Checkpointer::start(Kind kind) {
   Capture& capture = around_.capture;
-  if (std::exchange(dictionary_.version, capture.dictionary().version()) != capture.dictionary().version()) {
-    dictionary_.blob = to_blob(capture.dictionary());
+  if (std::exchange(dictionary_version_, capture.dictionary().version()) != capture.dictionary().version()) {
+    dictionary_ = to_blob(capture.dictionary());
   }
   const Capture::RestartPoint restart = capture.advance_restart_point();
   Checkpoint next = durable_;
   next.trail->durable = around_.writer.flush();
   next.progress = capture.progress();
-  next.dictionary = dictionary_.blob;
+  next.dictionary = dictionary_;
   next.oldest_open = restart.oldest_open;
   next.oldest_began = restart.oldest_began;
   next.restart = restart.redo;
@@ -106,16 +106,10 @@ void Checkpointer::start(Kind kind) {
 }
 
 BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {
-  const PageCache& pages = around_.capture.pages();
-  if (std::exchange(pages_.version, pages.version()) != pages.version()) {
-    ByteBuffer out;
-    pages.save(out);
-    pages_.blob = std::make_shared<const std::string>(out.view());
-  }
-  BrSnapshot snapshot{checkpoint.progress, checkpoint.dictionary, pages_.blob, {}};
+  BrSnapshot snapshot{checkpoint.progress, checkpoint.dictionary, around_.capture.pages().save(), {}};
   large_saved_.clear();
   for (OpenTransaction* open : around_.capture.open_transactions().oldest_first()) {
-    snapshot.transactions.push_back({*open, open->queue.seal()});
+    snapshot.transactions.push_back({*open, open->queue.share()});
     if (deserves_own_file(snapshot.transactions.back().chunks)) large_saved_.push_back(open->xid);
   }
   return snapshot;

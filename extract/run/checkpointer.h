@@ -53,10 +53,6 @@ class Checkpointer {
     std::optional<BrSummary> br{};
     std::optional<Error> br_failure{};
   };
-  struct Encoded {
-    std::optional<std::uint64_t> version;
-    Blob blob;
-  };
 
   void start(Kind kind);
   BrSnapshot take_snapshot(const Checkpoint& checkpoint);
@@ -70,8 +66,8 @@ class Checkpointer {
   Instant next_normal_;
   Timestamp next_br_;
   Lsn known_redo_point_;
-  Encoded dictionary_;
-  Encoded pages_;
+  std::optional<std::uint64_t> dictionary_version_;
+  Blob dictionary_;
   std::vector<Xid> large_saved_;
   std::vector<Request> waiting_for_start_;
   std::vector<Request> waiting_for_end_;

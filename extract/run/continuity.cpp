@@ -78,21 +78,4 @@ std::optional<LogPoint> find_fork(const TimelineHistory& history, const ReadPosi
   return read.end > *end ? std::optional{LogPoint{read.timeline, *end}} : std::nullopt;
 }
 
-void rewind(Checkpoint& checkpoint, LogPoint fork) {
-  Progress& progress = checkpoint.progress;
-  checkpoint.oldest_open = std::min(checkpoint.oldest_open, fork.lsn);
-  checkpoint.restart = progress.redo_point_at_or_before(checkpoint.oldest_open);
-  if (progress.last_irreversible >= fork.lsn || checkpoint.restart == LogPoint{} ||
-      checkpoint.snapshot.durable_at > fork.lsn) {
-    throw Error{Code::kTimeline,
-                fmt::format("the new primary left timeline {} at LSN {}, and the extract's dictionary holds later "
-                            "changes that it never had",
-                            fork.timeline, to_string(fork.lsn)),
-                "Add the extract again and load the target afresh."};
-  }
-  progress.read = {.timeline = fork.timeline, .end = fork.lsn};
-  std::erase_if(progress.redo_points, [&](LogPoint point) { return point.lsn > fork.lsn; });
-  std::erase_if(checkpoint.overrides, [&](const Override& override) { return override.position > fork.lsn; });
-}
-
 }  // namespace redogate::extract

@@ -31,7 +31,4 @@ void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, c
 // Where `history` parts from what was read, if it does so before `read`.
 std::optional<LogPoint> find_fork(const TimelineHistory& history, const ReadPosition& read);
 
-// Moves a checkpoint back to a fork after which only transactions without captured changes had ended.
-void rewind(Checkpoint& checkpoint, LogPoint fork);
-
 }  // namespace redogate::extract

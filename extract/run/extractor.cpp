@@ -9,6 +9,7 @@
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
 #include "extract/run/retention.h"
+#include "extract/run/rewind.h"
 #include "extract/run/send_commands.h"
 #include "extract/setup/table_checks.h"
 #include "extract/wal/record_reader.h"
@@ -173,7 +174,7 @@ Extractor::Step Extractor::step() {
     if (!durable_end_ || commands_.wants_fresh_look()) {
       commands_.begin_look();
       asked_at_ = wall_clock();
-      const Lsn end = source_->poll();
+      const Lsn end = source_->poll(reader_.position());
       if (!follow_timeline()) return Step::kStartOver;
       if (source_->is_live()) {
         check_not_shorter(end,
@@ -195,6 +196,7 @@ Extractor::Step Extractor::step() {
     do_chores();
     retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
     if (!caught_up_) return Step::kGoOn;
+    server_.check_settings();
     if (goal_) return Step::kFinished;
     durable_end_.reset();
     if (reader_.position() == before && !commands_.wants_fresh_look()) wait_for_news();
@@ -218,10 +220,9 @@ bool Extractor::follow_timeline() {
   checkpointer_.wait();
   check_trail_is_part_of(history, files_, trail_, writer_.flush().last_commit);
   if (const auto fork = find_fork(history, checkpointer_.durable().progress.read)) {
-    Checkpoint rewound = checkpointer_.durable();
-    rewind(rewound, *fork);
-    if (!checkpointer_.br() || checkpointer_.br()->position.point() > *fork) saved_.remove_all();
-    write_checkpoint(files_, daemon_.home().checkpoint_file(daemon_.group()), rewound);
+    const Checkpoint at_fork = rewound(checkpointer_.durable(), *fork);
+    rewind_bounded_recovery(saved_, *fork);
+    write_checkpoint(files_, daemon_.home().checkpoint_file(daemon_.group()), at_fork);
     return false;
   }
   if (find_fork(history, capture_.position())) return false;

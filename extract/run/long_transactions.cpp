@@ -43,7 +43,7 @@ std::vector<TransactionReport> report_open_transactions(Capture& capture, Source
                        .bytes = open->queue.size(),
                        .began = open->began,
                        .first_lsn = open->first_lsn,
-                       .status = open->prepared ? "Prepared" : "Running"});
+                       .status = open->is_prepared() ? "Prepared" : "Running"});
   }
   if (server != nullptr && server->is_connected() && !reports.empty()) ask_owners(*server, reports);
   return reports;

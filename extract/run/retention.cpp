@@ -6,6 +6,7 @@
 #include "common/base/sealed.h"
 #include "common/daemon/log.h"
 #include "extract/run/checkpoint.h"
+#include "extract/setup/extract_group.h"
 
 namespace redogate::extract {
 namespace {
@@ -43,6 +44,15 @@ postgres::Result change_slot(postgres::Connection& connection, const std::string
   }
 }
 
+// A slot cannot be moved back.
+void warn_if_short(const SourceIdentity& source, Lsn holds_from, Lsn needed, const Warn& warn) {
+  if (source.segment_start(holds_from) <= needed) return;
+  warn(fmt::format(
+      "the slot holds the log only from LSN {}, and the extract needs it from {}. Next step: let the extract "
+      "catch up before the server removes the segments between.",
+      to_string(holds_from), to_string(needed)));
+}
+
 postgres::Connection connect_to_own_source(const Home& home, const Settings& settings) {
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
   if (const Path file = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(file)) {
@@ -61,7 +71,7 @@ std::optional<std::string> registered_slot(const Home& home, const std::string& 
   return name;
 }
 
-std::string register_retention(const Home& home, const Settings& settings) {
+std::string register_retention(const Home& home, const Settings& settings, const Warn& warn) {
   postgres::Connection connection = connect_to_own_source(home, settings);
   const auto before = registered_slot(home, settings.group);
   const std::string name = before.value_or(fmt::format("redogate_{}_{:08x}", settings.group, random_id() >> 32));
@@ -76,6 +86,10 @@ std::string register_retention(const Home& home, const Settings& settings) {
   try {
     if (slot.exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", {name});
     const auto made = change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", {name});
+    if (const Path added = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(added)) {
+      warn_if_short(identify_source(connection), lsn_in(made, 0, 0),
+                    inspect_extract(home, settings.group).oldest_needed.lsn, warn);
+    }
     return fmt::format("Physical slot {} now holds the log from LSN {}.", name, made.text(0, 0));
   } catch (const Error& error) {
     if (!before && error.code() == Code::kLogRetention) home.files().remove(file);
@@ -127,6 +141,9 @@ void Retention::tend(SourceServer& server, Lsn oldest_needed) {
                             "LSN {} is still in pg_wal or an archive.",
                             group_, to_string(oldest_needed))};
   }
+  if (checked_on_connection_ == 0)
+    warn_if_short(server.identity(), *slot.holds_from, oldest_needed,
+                  [](const std::string& text) { log_warning(Code::kLogRetention, text); });
   if (oldest_needed > *slot.holds_from) {
     change_slot(connection, "SELECT pg_replication_slot_advance($1, $2)", {*slot_, to_string(oldest_needed)});
   }

@@ -1,6 +1,8 @@
 // LOGRETENTION: a physical replication slot that holds exactly the oldest log that a restart needs.
 #pragma once
 
+#include <functional>
+
 #include "common/daemon/home.h"
 #include "common/postgres/connection.h"
 #include "extract/log/source_server.h"
@@ -10,8 +12,10 @@ namespace redogate::extract {
 // The slot's name has a random part, since groups of one name in several homes may share a source.
 std::optional<std::string> registered_slot(const Home& home, const std::string& group);
 
+using Warn = std::function<void(const std::string&)>;
+
 // Both return what they did, for the operator.
-std::string register_retention(const Home& home, const Settings& settings);
+std::string register_retention(const Home& home, const Settings& settings, const Warn& warn);
 std::string unregister_retention(const Home& home, const Settings& settings);
 
 class Retention {

@@ -50,7 +50,8 @@ void put_facts(ByteBuffer& out, const TransactionFacts& facts) {
   out.put(facts.began.time_since_epoch().count());
   out.put_varint(facts.items);
   out.put_varint(facts.forced_bytes);
-  for (const bool flag : {facts.prepared, facts.changes_catalogs, facts.skipped}) out.put(flag);
+  out.put(facts.prepared_at.value);
+  for (const bool flag : {facts.changes_catalogs, facts.skipped}) out.put(flag);
   out.put_varint(facts.subtransactions.size());
   for (const Subtransaction& subtransaction : facts.subtransactions) {
     out.put(static_cast<std::uint32_t>(subtransaction.xid));
@@ -66,8 +67,9 @@ TransactionFacts read_facts(ByteReader& reader) {
                          .first_lsn = {reader.read<std::uint64_t>("a transaction's first LSN")},
                          .began = Timestamp{Duration{reader.read<std::int64_t>("a transaction's start")}},
                          .items = reader.read_varint("a transaction's items"),
-                         .forced_bytes = reader.read_varint("a transaction's forced part")};
-  for (bool* flag : {&facts.prepared, &facts.changes_catalogs, &facts.skipped}) {
+                         .forced_bytes = reader.read_varint("a transaction's forced part"),
+                         .prepared_at = {reader.read<std::uint64_t>("where it was prepared")}};
+  for (bool* flag : {&facts.changes_catalogs, &facts.skipped}) {
     *flag = reader.read<std::uint8_t>("a transaction's flags") != 0;
   }
   facts.subtransactions.resize(reader.read_count("the subtransactions"));
@@ -82,18 +84,19 @@ TransactionFacts read_facts(ByteReader& reader) {
 
 }  // namespace
 
+Blob to_blob(const Dictionary& dictionary) {
+  ByteBuffer out;
+  dictionary.save(out);
+  return to_blob(out.view());
+}
+
 BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance)
     : files_{files},
-      manifest_{folder / "manifest"},
-      instance_{instance},
-      store_{files, folder, "", ".br", ChunkStore::Lifetime::kUntilRemoved} {}
+      manifest_{folder / fmt::format("{:016x}.manifest", instance)},
+      store_{files, folder, fmt::format("{:016x}.", instance), ".br", ChunkStore::Lifetime::kUntilRemoved} {}
 
 bool BoundedRecovery::read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const {
   return read_sealed_file(files_, manifest_, kFormat, "", [&](ByteReader& body) {
-    if (body.read<std::uint64_t>("the extract's id") != instance_) {
-      throw Error{Code::kBoundedRecoveryUnusable,
-                  fmt::format("{} was written by another extract of this name", manifest_.string()), ""};
-    }
     BrSummary summary{.position = {},
                       .taken = Timestamp{Duration{body.read<std::int64_t>("the time")}},
                       .transactions = body.read_varint("the number of transactions"),
@@ -121,13 +124,14 @@ std::optional<CaptureStart> BoundedRecovery::load() {
     ChunkReader chunks{files_};
     const auto read_blob = [&] {
       ChunkPlace place = places.read(body);
-      auto content = std::make_shared<const std::string>(chunks.read(place));
-      return ByteReader{*loaded.blobs.emplace(std::move(content), std::move(place)).first->first};
+      Blob content = to_blob(chunks.read(place));
+      loaded.blobs[content] = std::move(place);
+      return content;
     };
     Progress progress = read_progress(body);
-    ByteReader dictionary = read_blob();
-    ByteReader pages = read_blob();
-    start = {std::move(progress), Dictionary::load(dictionary), summary.position.end, PageCache::load(pages)};
+    ByteReader dictionary{*(loaded.dictionary = read_blob())};
+    start = {std::move(progress), Dictionary::load(dictionary), summary.position.end};
+    for (std::size_t left = body.read_count("the pages"); left > 0; --left) start->pages.restore(read_blob());
     for (std::uint64_t left = summary.transactions; left > 0; --left) {
       RestoredTransaction& open = start->transactions.emplace_back(RestoredTransaction{read_facts(body), {}});
       for (std::size_t chunks_left = body.read_count("a transaction's chunks"); chunks_left > 0; --chunks_left) {
@@ -166,8 +170,12 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
   PlaceWriter places;
   ChunkReader spill{files_};
   put(contents, snapshot.progress);
-  places.put(contents, save_blob(snapshot.dictionary));
-  places.put(contents, save_blob(snapshot.pages));
+  OwnFile dictionary_file;
+  next_.dictionary =
+      saved_.dictionary && *saved_.dictionary == *snapshot.dictionary ? saved_.dictionary : snapshot.dictionary;
+  places.put(contents, save_blob(next_.dictionary, &dictionary_file));
+  contents.put_varint(snapshot.pages.size());
+  for (const Blob& page : snapshot.pages) places.put(contents, save_blob(page, nullptr));
   for (BrSnapshot::Open& open : snapshot.transactions) {
     OwnFile* own = deserves_own_file(open.chunks)
                        ? &(next_.own_files[open.facts.xid] = saved_.own_files[open.facts.xid])
@@ -185,7 +193,6 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
   if (!unsynced_.empty()) files_.sync_directory(folder());
 
   ByteBuffer body;
-  body.put(instance_);
   body.put(summary.taken.time_since_epoch().count());
   body.put_varint(summary.transactions);
   body.put_varint(summary.bytes);
@@ -194,12 +201,10 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
   return summary;
 }
 
-ChunkPlace BoundedRecovery::save_blob(const Blob& blob) {
-  for (const auto& [before, place] : saved_.blobs) {
-    if (before == blob || *before == *blob) return next_.blobs[blob] = place;
-  }
-  OwnFile own;
-  const ChunkPlace& place = next_.blobs[blob] = store_.append(&own, *blob);
+ChunkPlace BoundedRecovery::save_blob(const Blob& blob, OwnFile* own) {
+  if (const auto before = saved_.blobs.find(blob); before != saved_.blobs.end())
+    return next_.blobs[blob] = before->second;
+  const ChunkPlace& place = next_.blobs[blob] = store_.append(own, *blob);
   unsynced_.insert(place.file->path);
   return place;
 }

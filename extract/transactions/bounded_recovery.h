@@ -12,7 +12,8 @@
 
 namespace redogate::extract {
 
-using Blob = std::shared_ptr<const std::string>;  // The same pointer for as long as the content is the same.
+Blob to_blob(const Dictionary& dictionary);
+using redogate::to_blob;
 
 // Immutable, so that another thread can write it while capture goes on.
 struct BrSnapshot {
@@ -23,7 +24,7 @@ struct BrSnapshot {
 
   Progress progress;
   Blob dictionary;
-  Blob pages;
+  std::vector<Blob> pages;
   std::vector<Open> transactions;
 };
 
@@ -36,7 +37,7 @@ struct BrSummary {
 
 class BoundedRecovery {
  public:
-  // `instance` tells this extract's checkpoints from those of an earlier group of the same name.
+  // `instance` tells this extract's checkpoints from those of another group of the same name.
   BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance);
 
   const Path& folder() const { return store_.folder(); }
@@ -56,18 +57,18 @@ class BoundedRecovery {
     std::map<Path, std::shared_ptr<ChunkFile>> linked_spills;  // By the spill file's path.
     std::map<Xid, OwnFile> own_files;
     std::map<Blob, ChunkPlace> blobs;
+    Blob dictionary;
   };
 
   bool read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const;
   BrSummary write(BrSnapshot snapshot);
-  ChunkPlace save_blob(const Blob& blob);
+  ChunkPlace save_blob(const Blob& blob, OwnFile* own);
   ChunkPlace save_chunk(Chunk chunk, OwnFile* own, ChunkReader& spill);
   std::shared_ptr<ChunkFile> link_spill_file(const Path& spill);
   void remove_unreferenced_files();
 
   FileSystem& files_;
   Path manifest_;
-  std::uint64_t instance_;
   ChunkStore store_;
   Saved saved_;
   Saved next_;

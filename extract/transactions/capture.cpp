@@ -12,8 +12,6 @@ namespace {
 // A promotion may take the log back to before the restart point.
 constexpr std::ptrdiff_t kSpareRedoPoints = 4;
 
-constexpr std::string_view kStartAfresh = "add the extract again and load the target afresh";
-
 bool is_of_other_database(const Record& record, DatabaseId database) {
   return std::ranges::any_of(record.blocks(), [&](const BlockReference& block) {
     return block.file.database != 0 && !database.holds(block.file);
@@ -49,6 +47,11 @@ Capture::Capture(const Surroundings& surroundings, CaptureStart start)
       open_{surroundings.spill, surroundings.limits},
       replayer_{surroundings.files, dictionary_, relations_, surroundings.sink, surroundings.statistics} {
   for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
+  for (const Override& override : overrides_) {
+    if (override.subtransactions.empty() || open_.find(override.xid) != nullptr) continue;
+    OpenTransaction& skipped = transaction_of(override.xid, progress_.read.end);
+    for (const Xid subtransaction : override.subtransactions) open_.link(skipped, subtransaction);
+  }
   carry_out_overrides();
 }
 
@@ -80,7 +83,7 @@ void Capture::take_heap_record(const Record& record) {
   if (!event) return;
   const FileId file = source_.database.id_of(event->block->file);
   if (const auto catalog = tracker_.catalog_in(file, record.lsn)) {
-    tracker_.follow(*catalog, *event, [&](Catalog changed, bool removed, Bytes row) {
+    tracker_.follow(*catalog, *event, record.lsn, [&](Catalog changed, bool removed, Bytes row) {
       OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
       transaction.changes_catalogs = true;
       open_.append(transaction,
@@ -134,9 +137,10 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
   if (end.xid == Xid::kNone) return;
   progress_.recent_xid = widen(end.xid, progress_.recent_xid);
   progress_.source_time = std::max(progress_.source_time, end.time);
+  // One that committed rows is in the trail, and a fork before that is a divergence anyway.
   if (const OpenTransaction* open = open_.find(end.xid);
-      open != nullptr && (open->prepared || (open->changes_catalogs && end.committed))) {
-    progress_.last_irreversible = std::max(progress_.last_irreversible, record.lsn);
+      open != nullptr && open->is_prepared() && open->queue.size() > 0 && (!end.committed || open->changes_catalogs)) {
+    progress_.note({open->first_lsn, open->prepared_at, record.lsn});
   }
   end.committed ? commit(end, record.lsn) : open_.abort(end);
 }
@@ -170,20 +174,20 @@ void Capture::drop_stray_subtransactions(const TransactionEnd& end, bool rows_ma
   }
 }
 
-void Capture::act(const TransactionPrepared& prepared, const Record& /*record*/) {
-  if (OpenTransaction* open = open_.find(prepared.xid)) open->prepared = true;
+void Capture::act(const TransactionPrepared& prepared, const Record& record) {
+  if (OpenTransaction* open = open_.find(prepared.xid)) open->prepared_at = record.lsn;
 }
 
 void Capture::act(const ServerCheckpoint& checkpoint, const Record& record) {
   if (checkpoint.redo > latest_redo_point())
     progress_.redo_points.push_back({progress_.read.timeline, checkpoint.redo});
   // One cycle more than this server needs: a promoted standby decides on page images by an older redo point at first.
-  tracker_.pages().keep_only_loaded_since(std::exchange(previous_redo_, checkpoint.redo));
+  tracker_.pages().keep_only_loaded_since(progress_.redo_point_at_or_before(Lsn{checkpoint.redo.value - 1}).lsn);
   if (checkpoint.after_restart) act(ServerPromoted{}, record);
 }
 
 void Capture::act(ServerPromoted /*promoted*/, const Record& record) {
-  drop_cut_off(record.lsn, [](const OpenTransaction& open) { return !open.prepared; });
+  drop_cut_off(record.lsn, [](const OpenTransaction& open) { return !open.is_prepared(); });
 }
 
 void Capture::act(OldestRunning oldest, const Record& record) {
@@ -208,11 +212,17 @@ void Capture::drop_cut_off(Lsn at, const std::function<bool(const OpenTransactio
 }
 
 void Capture::act(const SettingLowered& setting, const Record& record) const {
-  throw Error{Code::kWalSettingLowered,
-              fmt::format("{} stopped being {} on the source at LSN {}, so the WAL from there on cannot be decoded",
-                          setting.name, setting.needed_value, to_string(record.lsn)),
-              fmt::format("Run ALTER SYSTEM SET {} = {}; and restart the server, then {}.", setting.name,
-                          setting.needed_value, kStartAfresh)};
+  const bool before_start = record.lsn < snapshot_.durable_at;
+  throw Error{
+      Code::kWalSettingLowered,
+      fmt::format("the source's {} was changed from '{}' at LSN {}, so the WAL after that cannot be decoded",
+                  setting.name, setting.needed_value, to_string(record.lsn)),
+      before_start
+          ? "That was just before the extract was added. Run CHECKPOINT on the source, then ALTER EXTRACT with BEGIN "
+            "NOW."
+          : fmt::format("Run ALTER SYSTEM SET {} = {}; and restart the server. Then run ALTER EXTRACT with BEGIN "
+                        "NOW, and load the target afresh.",
+                        setting.name, setting.needed_value)};
 }
 
 void Capture::act(DatabaseRemoved removed, const Record& record) const {
@@ -266,9 +276,21 @@ Capture::RestartPoint Capture::advance_restart_point() {
   std::vector<LogPoint>& points = progress_.redo_points;
   const std::ptrdiff_t earlier = std::ranges::find(points, redo) - points.begin();
   points.erase(points.begin(), points.begin() + std::max<std::ptrdiff_t>(earlier - kSpareRedoPoints, 0));
-  tracker_.forget_files_dropped_before(redo.lsn);
+  tracker_.forget_files_dropped_before(points.front().lsn);
+  std::erase_if(progress_.ended_prepared, [&](const EndedPrepared& old) { return old.ended < points.front().lsn; });
+  for (Override& override : overrides_) note_subtransactions(override);
   std::erase_if(overrides_, [&](const Override& old) { return old.obsolete != Lsn{} && old.obsolete < redo.lsn; });
   return {oldest_open, oldest_began, redo};
+}
+
+// Those that began after something was queued are behind the restart point, and will be seen again.
+void Capture::note_subtransactions(Override& override) {
+  const OpenTransaction* open = override.action == Override::Action::kSkip ? open_.find(override.xid) : nullptr;
+  override.subtransactions.clear();
+  if (open == nullptr) return;
+  for (const Subtransaction& subtransaction : open->subtransactions) {
+    if (subtransaction.queue_size == 0) override.subtransactions.push_back(subtransaction.xid);
+  }
 }
 
 Progress Capture::progress() const {

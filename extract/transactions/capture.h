@@ -75,6 +75,7 @@ class Capture {
   bool passes_over(OpenTransaction& transaction, const Relation& relation);
   OpenTransaction& transaction_of(Xid xid, Lsn at);
   bool is_skipped(Xid xid) const;
+  void note_subtransactions(Override& override);
 
   void act(std::monostate /*none*/, const Record& /*record*/) {}
   void act(const TransactionEnd& end, const Record& record);
@@ -97,7 +98,6 @@ class Capture {
   std::vector<Override> overrides_;
   StartFilter filter_;
   Csn last_in_trail_;
-  Lsn previous_redo_;
   Relations relations_;
   CatalogTracker tracker_;
   OpenTransactions open_;

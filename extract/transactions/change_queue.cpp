@@ -69,6 +69,18 @@ void ChangeQueue::spill(ChunkStore& store) {
   tail_.reset(0);
 }
 
+const std::vector<Chunk>& ChangeQueue::share() {
+  if (const auto file = spill_file_.lock()) file->shared_size = file->size;
+  return seal();
+}
+
+void ChangeQueue::give_back_room(ChunkStore& store) {
+  const auto file = spill_file_.lock();
+  if (!file || chunks_on_disk_ == 0) return;
+  const ChunkPlace& last = chunks_[chunks_on_disk_ - 1].place;
+  if (last.file == file) store.shrink(*file, last.offset + last.size);
+}
+
 const Chunk& ChangeQueue::adopt(ChunkPlace place, std::uint32_t used) {
   ++chunks_on_disk_;
   sealed_bytes_ += used;

@@ -37,6 +37,8 @@ class ChangeQueue {
   void spill(ChunkStore& store);
   // Ends the tail, so that the chunks are all there is.
   const std::vector<Chunk>& seal();
+  const std::vector<Chunk>& share();       // The same, for a BR checkpoint.
+  void give_back_room(ChunkStore& store);  // After a truncate.
   // Adds a chunk that is on disk to a queue that has none in memory.
   const Chunk& adopt(ChunkPlace place, std::uint32_t used);
 

@@ -37,6 +37,13 @@ ChunkPlace ChunkStore::append(OwnFile* own, Bytes chunk) {
   return {std::move(file), offset, static_cast<std::uint32_t>(chunk.size()), crc32c(chunk)};
 }
 
+void ChunkStore::shrink(ChunkFile& own, std::uint64_t size) {
+  size = std::max(size, own.shared_size);
+  if (size >= own.size) return;
+  if (const auto file = files_.open(own.path, OpenMode::kUpdate)) file->truncate(size);
+  bytes_referenced_ -= std::exchange(own.size, size) - size;
+}
+
 std::shared_ptr<ChunkFile> ChunkStore::create_file() {
   const Path path = new_path();
   files_.create_directories(folder_);
@@ -66,8 +73,7 @@ std::vector<Path> ChunkStore::list_files() const {
 
 Bytes ChunkReader::read(const ChunkPlace& place) {
   const auto damage = [&](std::string_view problem) {
-    return Error{Code::kSpillDamaged,
-                 fmt::format("{}, which holds part of an open transaction, {}", place.file->path.string(), problem),
+    return Error{Code::kSpillDamaged, fmt::format("{}, a spill or BR file, {}", place.file->path.string(), problem),
                  "Start the extract again: it rebuilds the transaction from its checkpoints and the log."};
   };
   if (!open_file_ || open_path_ != place.file->path) {

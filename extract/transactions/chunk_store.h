@@ -12,6 +12,7 @@ namespace redogate::extract {
 struct ChunkFile {
   Path path;
   std::uint64_t size = 0;
+  std::uint64_t shared_size = 0;  // A BR checkpoint may refer to this much, so it stays as it is.
 };
 
 struct ChunkPlace {
@@ -33,7 +34,8 @@ class ChunkStore {
 
   // Into the shared file if `own` is null. Nothing is synced.
   ChunkPlace append(OwnFile* own, Bytes chunk);
-  void close() { open_file_.reset(); }  // Ends a run of appends.
+  void shrink(ChunkFile& own, std::uint64_t size);  // As far as it is not shared.
+  void close() { open_file_.reset(); }              // Ends a run of appends.
 
   Path new_path() const;
   std::vector<Path> list_files() const;

@@ -41,6 +41,7 @@ void OpenTransactions::link(OpenTransaction& top, Xid subtransaction) {
 void OpenTransactions::cut_queue(OpenTransaction& transaction, std::uint64_t size) {
   memory_bytes_ -= transaction.queue.memory_bytes();
   transaction.queue.truncate(size);
+  transaction.queue.give_back_room(spill_);
   memory_bytes_ += transaction.queue.memory_bytes();
   transaction.forced_bytes = std::min(transaction.forced_bytes, size);
 }

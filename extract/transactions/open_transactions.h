@@ -27,11 +27,13 @@ struct TransactionFacts {
   Timestamp began{};  // An estimate from below: the log has no record of a beginning.
   std::uint64_t items = 0;
   std::uint64_t forced_bytes = 0;  // How much of the queue FORCETRANS has written already.
-  bool prepared = false;
+  Lsn prepared_at{};
   bool changes_catalogs = false;
   bool skipped = false;
   std::vector<Subtransaction> subtransactions{};
   std::vector<Oid> passed_over{};  // Sorted: the unwanted tables whose rows were not queued.
+
+  bool is_prepared() const { return prepared_at != Lsn{}; }
 };
 
 struct OpenTransaction : TransactionFacts {

@@ -14,6 +14,17 @@ LogPoint Progress::redo_point_at_or_before(Lsn lsn) const {
   return later == redo_points.begin() ? LogPoint{} : *std::prev(later);
 }
 
+void Progress::note(EndedPrepared ended) {
+  constexpr std::size_t kMostRemembered = 64;
+  ended_prepared.push_back(ended);
+  if (ended_prepared.size() <= kMostRemembered) return;
+  const EndedPrepared oldest = ended_prepared.front();  // The next one then stands for both.
+  ended_prepared.erase(ended_prepared.begin());
+  EndedPrepared& next = ended_prepared.front();
+  next = {std::min(next.first, oldest.first), std::min(next.prepared, oldest.prepared),
+          std::max(next.ended, oldest.ended)};
+}
+
 bool StartSnapshot::shows(std::uint64_t xid, Lsn commit) const {
   return commit < durable_at && xid < next_xid && !std::ranges::binary_search(running, xid);
 }
@@ -35,11 +46,15 @@ void put(ByteBuffer& out, const Progress& progress) {
   for (const CatalogFile& file : progress.catalog_files) {
     out.put(static_cast<std::uint64_t>(file.file));
     out.put(static_cast<std::uint8_t>(file.catalog));
+    out.put(file.added.value);
     out.put(file.dropped.value);
   }
   out.put(progress.recent_xid);
   out.put(progress.source_time.time_since_epoch().count());
-  out.put(progress.last_irreversible.value);
+  out.put_varint(progress.ended_prepared.size());
+  for (const EndedPrepared& ended : progress.ended_prepared) {
+    for (const Lsn lsn : {ended.first, ended.prepared, ended.ended}) out.put(lsn.value);
+  }
 }
 
 Progress read_progress(ByteReader& reader) {
@@ -50,11 +65,12 @@ Progress read_progress(ByteReader& reader) {
   for (LogPoint& point : progress.redo_points) point = read_log_point(reader);
   for (std::size_t left = reader.read_count("the catalogs' files"); left > 0; --left) {
     progress.catalog_files.push_back(
-        {FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader)});
+        {FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader), read_lsn(reader)});
   }
   progress.recent_xid = reader.read<std::uint64_t>("an xid");
   progress.source_time = Timestamp{Duration{reader.read<std::int64_t>("the source's time")}};
-  progress.last_irreversible = read_lsn(reader);
+  progress.ended_prepared.resize(reader.read_count("the prepared transactions"));
+  for (EndedPrepared& ended : progress.ended_prepared) ended = {read_lsn(reader), read_lsn(reader), read_lsn(reader)};
   return progress;
 }
 
@@ -80,14 +96,19 @@ void put(ByteBuffer& out, const Override& override) {
   out.put(override.position.value);
   put(out, override.csn);
   out.put(override.obsolete.value);
+  out.put_varint(override.subtransactions.size());
+  for (const Xid xid : override.subtransactions) out.put(static_cast<std::uint32_t>(xid));
 }
 
 Override read_override(ByteReader& reader) {
-  return {.action = Override::Action{reader.read<std::uint8_t>("an action")},
-          .xid = Xid{reader.read<std::uint32_t>("an xid")},
-          .position = read_lsn(reader),
-          .csn = read_log_point(reader),
-          .obsolete = read_lsn(reader)};
+  Override override{.action = Override::Action{reader.read<std::uint8_t>("an action")},
+                    .xid = Xid{reader.read<std::uint32_t>("an xid")},
+                    .position = read_lsn(reader),
+                    .csn = read_log_point(reader),
+                    .obsolete = read_lsn(reader)};
+  override.subtransactions.resize(reader.read_count("the subtransactions"));
+  for (Xid& xid : override.subtransactions) xid = Xid{reader.read<std::uint32_t>("an xid")};
+  return override;
 }
 
 }  // namespace redogate::extract

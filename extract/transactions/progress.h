@@ -21,16 +21,23 @@ struct ReadPosition {
   LogPoint point() const { return {timeline, end}; }
 };
 
+// A prepared transaction that has ended. A standby that is promoted may still have it.
+struct EndedPrepared {
+  Lsn first;
+  Lsn prepared;
+  Lsn ended;
+};
+
 struct Progress {
   ReadPosition read;
   std::vector<LogPoint> redo_points;  // Ascending: where reading may begin with an empty page cache.
   std::vector<CatalogFile> catalog_files;
   std::uint64_t recent_xid = 0;  // Gives xids their epoch.
   Timestamp source_time{};       // The latest time that the log is known to have reached.
-  // The last record whose effect cannot be undone by reading again: DDL, or the end of a prepared transaction.
-  Lsn last_irreversible{};
+  std::vector<EndedPrepared> ended_prepared;
 
   LogPoint redo_point_at_or_before(Lsn lsn) const;  // The default if there is none.
+  void note(EndedPrepared ended);
 };
 
 // The source's snapshot at ADD EXTRACT. What it shows is in the first dictionary, and is not captured.
@@ -48,9 +55,10 @@ struct Override {
 
   Action action = Action::kSkip;
   Xid xid = Xid::kNone;
-  Lsn position{};  // Where capture stood.
-  Csn csn{};       // What a forced transaction is known by: a place inside the last record.
-  Lsn obsolete{};  // Where the log showed that the transaction was over; 0 until then.
+  Lsn position{};                      // Where capture stood.
+  Csn csn{};                           // What a forced transaction is known by: a place inside the last record.
+  Lsn obsolete{};                      // Where the log showed that the transaction was over; 0 until then.
+  std::vector<Xid> subtransactions{};  // Of a skipped one: it holds no log, so a restart will not see them begin.
 };
 
 // The readers throw Malformed.

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"
+#include "extract/dictionary/scope_changes.h"
 #include "extract/wal/heap_event.h"
 
 namespace redogate::extract {
@@ -30,6 +33,7 @@ void Replayer::replay(const Transaction& transaction, const ChangeQueue& queue, 
   offset_ = 0;
   rows_from_ = rows_from;
   begun_ = false;
+  dictionary_.begin_commit(transaction.csn.lsn);
   try {
     queue.read(files_, [this](Bytes entries) {
       if (offset_ > 0) supervisor::feed_watchdog();
@@ -45,7 +49,7 @@ void Replayer::replay(const Transaction& transaction, const ChangeQueue& queue, 
 }
 
 void Replayer::play(const Entry& entry) {
-  if (entry.kind == EntryKind::kCatalogPut) return dictionary_.put(static_cast<Catalog>(entry.file), entry.data);
+  if (entry.kind == EntryKind::kCatalogPut) return play_catalog_put(static_cast<Catalog>(entry.file), entry.data);
   if (entry.kind == EntryKind::kCatalogRemove) return dictionary_.remove(static_cast<Catalog>(entry.file), entry.data);
   if (rows_from_ == kNoRows) return;
   if (entry.kind == EntryKind::kTruncate) return play_truncate(entry.data);
@@ -67,6 +71,13 @@ void Replayer::play(const Entry& entry) {
     }
   } catch (const Malformed& malformed) {
     throw undecodable(*transaction_, "a row of " + to_string(relation->name), malformed.what());
+  }
+}
+
+void Replayer::play_catalog_put(Catalog catalog, Bytes row) {
+  if (rows_from_ == kNoRows) return dictionary_.put(catalog, row);
+  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row)) {
+    log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
   }
 }
 
@@ -114,8 +125,9 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
 
 void Replayer::play_truncate(Bytes oids) {
   std::vector<const Relation*> passed;
+  std::set<Oid> named;
   for (ByteReader reader{oids}; !reader.done();) {
-    const Relation* relation = relations_.with_oid(reader.read<Oid>("a truncated table"));
+    const Relation* relation = relations_.with_oid(*named.insert(reader.read<Oid>("a truncated table")).first);
     if (relation == nullptr || relation->role != Relation::Role::kCaptured) continue;
     if (admit(Operation::kTruncate, *relation)) {
       passed.push_back(relation);
@@ -126,7 +138,11 @@ void Replayer::play_truncate(Bytes oids) {
     }
   }
   for (const Relation* const& relation : passed) {
-    sink_.append({Operation::kTruncate, relation->definition.get(), {}, {}, &relation != &passed.back()},
+    const auto first_spared =
+        std::ranges::find_if(relation->ancestors, [&](Oid ancestor) { return !named.contains(ancestor); });
+    const auto with_it = static_cast<std::uint8_t>(
+        std::min<std::ptrdiff_t>(first_spared - relation->ancestors.begin(), Change::kMostAncestors));
+    sink_.append({Operation::kTruncate, relation->definition.get(), {}, {}, &relation != &passed.back(), with_it},
                  relation->definition);
   }
 }

@@ -24,6 +24,7 @@ class Replayer {
 
  private:
   void play(const Entry& entry);
+  void play_catalog_put(Catalog catalog, Bytes row);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
   bool admit(Operation operation, const Relation& relation);

@@ -12,7 +12,7 @@ Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
       target_{surroundings.target},
       discards_{surroundings.discards},
       router_{settings_, surroundings.switches, target_, surroundings.statistics},
-      rows_{target_, discards_, surroundings.trail},
+      rows_{target_, router_, discards_, surroundings.trail},
       applied_{checkpoint} {
   discards_.forget_pending();
 }

@@ -13,6 +13,7 @@ class Batch {
     std::uint32_t old_bytes;
     std::uint32_t new_bytes;
     Operation operation;
+    std::uint8_t ancestors_truncated;
     TrailPosition position;
   };
   struct Source {
@@ -24,7 +25,8 @@ class Batch {
   void begin(const Transaction& transaction) { sources_.push_back({transaction, items_.size()}); }
   void add(Route& route, const Change& change, TrailPosition position) {
     items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
-                      static_cast<std::uint32_t>(change.new_image.size()), change.operation, position});
+                      static_cast<std::uint32_t>(change.new_image.size()), change.operation, change.ancestors_truncated,
+                      position});
     images_.append(change.old_image);
     images_.append(change.new_image);
   }

@@ -25,10 +25,13 @@ std::vector<std::size_t> pair_columns(const TableDefinition& source, const Table
     }
     const auto place = static_cast<std::size_t>(found - target_columns.begin());
     if (found == target_columns.end() || std::ranges::count(places, place) != 0) {
-      throw Error{Code::kTargetColumnMissing,
-                  fmt::format("target table {} has no column {}, which source table {} has", to_string(target),
-                              display_name(column.name), to_string(source.name)),
-                  fmt::format("Add it and start the replicat again: {}", mend(target, column))};
+      throw Error{
+          Code::kTargetColumnMissing,
+          fmt::format("target table {} has no column {}, which source table {} has", to_string(target),
+                      display_name(column.name), to_string(source.name)),
+          fmt::format(
+              "Add it, with the DEFAULT that the source gave its existing rows, and start the replicat again: {}",
+              mend(target, column))};
     }
     places.push_back(place);
   }

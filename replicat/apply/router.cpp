@@ -16,26 +16,49 @@ std::vector<Route>& Router::look_up(const TablePointer& source) {
   return *(latest_routes_ = &found->second.routes);
 }
 
+// A partition that no MAP names goes where the nearest table above it does that one names.
 std::vector<Route> Router::resolve(const TableDefinition& source) {
   std::vector<Route> routes;
-  std::set<TableName> targets;
-  for (const MapRule& rule : settings_.maps) {
-    if (!rule.source.matches(source.name) || any_matches(settings_.excluded, source.name)) continue;
-    const TableName name = rule.target.fill_in(source.name);
-    if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
-      log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
-                                                 rule.source.text(), to_string(source.name), to_string(name)));
-      continue;
-    }
-    auto table = target_.bind(source, name);
-    Counts& counts = statistics_.counts_of({source.name, table->name});
-    report(routes.emplace_back(Route{&rule, std::move(table), toggles_for(rule, source.name), &counts}));
+  const auto is_excluded = [&](const TableName& name) { return any_matches(settings_.excluded, name); };
+  if (!is_excluded(source.name) && std::ranges::none_of(source.ancestors, is_excluded)) {
+    for (std::size_t ancestor = 0; routes.empty() && ancestor <= source.ancestors.size(); ++ancestor)
+      routes = resolve_as(source, ancestor);
   }
   if (const std::string text = fmt::format("table {} has no MAP, so its changes are skipped", to_string(source.name));
       routes.empty() && said_.insert(text).second) {
     log_info(Code::kTableSkipped, text);
   }
   return routes;
+}
+
+std::vector<Route> Router::resolve_as(const TableDefinition& source, std::size_t ancestor) {
+  std::vector<Route> routes;
+  std::set<TableName> targets;
+  const TableName& mapped = mapped_name(source, ancestor);
+  for (const MapRule& rule : settings_.maps) {
+    if (!rule.source.matches(mapped)) continue;
+    const TableName name = rule.target.fill_in(mapped);
+    if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
+      log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
+                                                 rule.source.text(), to_string(source.name), to_string(name)));
+      continue;
+    }
+    auto table = target_.bind(source, name);
+    Counts& counts = statistics_.counts_of({mapped, table->name});
+    report(routes.emplace_back(Route{&rule, std::move(table), toggles_for(rule, mapped), &counts, ancestor}));
+  }
+  return routes;
+}
+
+std::set<TableName> Router::sources_of(const TableName& target) const {
+  std::set<TableName> sources;
+  for (const auto& [pair, counts] : statistics_.during(Period::kTotal)) {
+    const auto maps_it = [&](const MapRule& rule) {
+      return rule.source.matches(pair.source) && rule.target.fill_in(pair.source).table == target.table;
+    };
+    if (pair.target == target && std::ranges::any_of(settings_.maps, maps_it)) sources.insert(pair.source);
+  }
+  return sources;
 }
 
 Toggles Router::toggles_for(const MapRule& rule, const TableName& source) const {
@@ -49,7 +72,8 @@ Toggles Router::toggles_for(const MapRule& rule, const TableName& source) const 
 
 void Router::refresh_toggles() {
   for (auto& [key, entry] : entries_) {
-    for (Route& route : entry.routes) route.toggles = toggles_for(*route.rule, entry.source->name);
+    for (Route& route : entry.routes)
+      route.toggles = toggles_for(*route.rule, mapped_name(*entry.source, route.ancestor));
   }
 }
 
@@ -61,13 +85,16 @@ void Router::report(const Route& route) {
   const std::string text = fmt::format("mapped {} to {}, {}{}", to_string(table.source->name), to_string(table.name),
                                        names.empty() ? "with no key" : "key (" + key + ")",
                                        route.toggles.handle_collisions ? ", HANDLECOLLISIONS" : "");
+  for (const std::string& warning : table.warnings) {
+    if (said_.insert(warning).second) log_warning(Code::kMapWarning, warning);
+  }
   if (!said_.insert(text).second) return;
   log_info(Code::kTableMapped, text);
   if (table.key.empty() || table.key_is_unique) return;
   log_warning(
       Code::kMapWarning,
       fmt::format("target table {} has no unique index on ({}), so duplicate rows go unnoticed, and updates and "
-                  "deletes may be slow. Next step: add a primary key on those columns.",
+                  "deletes may be slow. Next step: add a primary key on those columns that is not deferrable.",
                   to_string(table.name), key));
 }
 

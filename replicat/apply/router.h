@@ -15,9 +15,14 @@ struct Route {
   std::unique_ptr<TargetTable> table;
   Toggles toggles;
   Counts* committed;
+  std::size_t ancestor;  // Which of a partition's ancestors the MAP names, from 1; 0 for the table itself.
   Counts uncommitted{};
   bool has_uncommitted = false;
 };
+
+inline const TableName& mapped_name(const TableDefinition& source, std::size_t ancestor) {
+  return ancestor == 0 ? source.name : source.ancestors[ancestor - 1];
+}
 
 // What SEND has said about HANDLECOLLISIONS since the start. The last that matches a table wins over its MAP.
 struct CollisionSwitch {
@@ -38,7 +43,8 @@ class Router {
   // Forgets definitions that DDL has outdated. No change may be waiting.
   void forget_unused();
   void forget_all();
-  void refresh_toggles();  // After the switches have changed.
+  std::set<TableName> sources_of(const TableName& target) const;  // All that have ever been mapped to it.
+  void refresh_toggles();                                         // After the switches have changed.
 
  private:
   struct Entry {
@@ -48,6 +54,7 @@ class Router {
 
   std::vector<Route>& look_up(const TablePointer& source);
   std::vector<Route> resolve(const TableDefinition& source);
+  std::vector<Route> resolve_as(const TableDefinition& source, std::size_t ancestor);
   Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   void report(const Route& route);
 

@@ -44,7 +44,13 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
     if (change_.operation == Operation::kDelete) return remove();
     view_.changes_key() && route_->toggles.handle_collisions ? update_key() : update();
   } catch (const Refusal& refusal) {
-    if (!refusal.duplicate) fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.");
+    if (!refusal.duplicate) {
+      fail(Code::kChangeRefused, refusal.what(),
+           view_.lacks_values()
+               ? "The log lacks this row's unchanged large values. If the row is missing, copy it from the "
+                 "source as it was before this change. Then start the replicat again."
+               : "Mend the target and start the replicat again.");
+    }
     fail(Code::kDuplicateKey, refusal.what(),
          route_->toggles.handle_collisions
              ? "HANDLECOLLISIONS never removes a row with another key. Mend that row and start the replicat again."
@@ -53,13 +59,33 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
 }
 
 void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end) {
-  select(batch, first);
+  std::set<TableName> truncated;
+  for (std::size_t item = first; item < end; ++item) {
+    truncated.insert(mapped_name(*batch.item(item).route->table->source, batch.item(item).route->ancestor));
+  }
   std::vector<TargetTable*> tables;
-  for (std::size_t item = first; item < end; ++item) tables.push_back(batch.item(item).route->table.get());
+  for (std::size_t item = end; item > first; --item) {
+    select(batch, item - 1);
+    check_truncate_spares_others(truncated);
+    tables.push_back(table_);
+  }
   try {
     target_.truncate(tables);
   } catch (const Refusal& refusal) {
     fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.");
+  }
+}
+
+void RowApplier::check_truncate_spares_others(const std::set<TableName>& truncated) const {
+  constexpr std::string_view kWayOn = "Delete this table's rows from the target, and add IGNORETRUNCATES to the MAP.";
+  if (batch_->item(item_).ancestors_truncated < route_->ancestor) {
+    fail(Code::kChangeRefused, "it would also remove the rows of the other partitions", kWayOn);
+  }
+  if (route_->toggles.truncates_asked_for) return;
+  for (const TableName& other : router_.sources_of(table_->name)) {
+    if (truncated.contains(other)) continue;
+    fail(Code::kChangeRefused, fmt::format("it would also remove the rows that came from {}", to_string(other)),
+         fmt::format("{} To empty the target table all the same, add GETTRUNCATES.", kWayOn));
   }
 }
 

@@ -19,14 +19,15 @@ struct ChangeFailure : Error {
 
 class RowApplier {
  public:
-  RowApplier(Target& target, DiscardFile& discards, Path trail)
-      : target_{target}, discards_{discards}, trail_{std::move(trail)} {}
+  RowApplier(Target& target, const Router& router, DiscardFile& discards, Path trail)
+      : target_{target}, router_{router}, discards_{discards}, trail_{std::move(trail)} {}
 
   // Both throw ChangeFailure. Collisions and discards are counted as uncommitted in the item's route.
   void apply(const Batch& batch, std::size_t item);
   void truncate(const Batch& batch, std::size_t first, std::size_t end);
 
  private:
+  void check_truncate_spares_others(const std::set<TableName>& truncated) const;
   void insert();
   void update();
   void update_key();
@@ -44,6 +45,7 @@ class RowApplier {
   std::string discard_entry(std::string_view reason) const;
 
   Target& target_;
+  const Router& router_;
   DiscardFile& discards_;
   Path trail_;
   std::set<std::pair<TableName, std::string>> said_;

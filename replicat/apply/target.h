@@ -34,6 +34,7 @@ struct TargetTable {
   Columns written;            // All but those that the target computes.
   bool key_is_unique = false;
   Freedom freedom = Freedom::kKeepOrder;
+  std::vector<std::string> warnings;  // About how it differs from the source's table.
 };
 
 enum class Action : std::uint8_t {

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # The demo itself, with whichever Redogate programs are on the PATH.
+# shellcheck source=scripts/lib/scratch.sh
+source scripts/lib/scratch.sh
 
 step() {
   printf '\n== %s\n' "$*"
@@ -18,7 +20,7 @@ run_main_job() {
           CREATE TABLE transfer (id bigserial PRIMARY KEY, payer int, payee int, cents int, at timestamptz DEFAULT now())"
 
   step "Adding an extract, and a replicat into SQLite"
-  add_scratch_extract
+  add_scratch_extract "BR BRINTERVAL 1S"
   printf '%s\n' "REPLICAT rep" 'TARGETDB "sqlite:replica.db"' "MAP public.*, TARGET *;" >"$REDOGATE_HOME/dirprm/rep.prm"
   rgsci -c "ADD REPLICAT rep, EXTTRAIL ./dirdat/aa" -c "START ER *"
 

@@ -72,7 +72,8 @@ TEST_F(Parameters, MeanTheSameInEveryEncoding) {
     little += {c, '\0'};
     big += {'\0', c};
   }
-  for (const std::string& saved : {plain, crlf, "\uFEFF" + crlf, little, big, kReplicat + "\u00A0MAP\u00A0a.b,\u00A0TARGET c.d;"}) {
+  for (const std::string& saved :
+       {plain, crlf, "\uFEFF" + crlf, little, big, kReplicat + "\u00A0MAP\u00A0a.b,\u00A0TARGET c.d;"}) {
     EXPECT_THAT(maps_of(saved), ElementsAre("a.b>c.d"));
   }
 }
@@ -110,17 +111,21 @@ TEST_F(Parameters, MistakesHaveTheirPlaceAndCause) {
 }
 
 TEST_F(Parameters, TogglesGovernWhatFollowsAndAnUnusedOneIsWarnedOf) {
-  const std::string content = kReplicat + "MAP a.a, TARGET *;\nHANDLECOLLISIONS\nMAP a.b, TARGET *;\nMAP a.c, NOHANDLECOLLISIONS, TARGET *;\n"
-                                          "MAP a.d, TARGET *;\nIGNOREDELETES";
+  const std::string content =
+      kReplicat +
+      "MAP a.a, TARGET *;\nHANDLECOLLISIONS\nMAP a.b, TARGET *;\nMAP a.c, NOHANDLECOLLISIONS, TARGET *;\n"
+      "MAP a.d, TARGET *;\nIGNOREDELETES";
   EXPECT_THAT(maps_of(content), ElementsAre("a.a>*", "a.b>*!", "a.c>*", "a.d>*!"));
   EXPECT_THAT(parse(content).warnings, ElementsAre(StartsWith("g.prm:8:1: IGNOREDELETES has no effect")));
 }
 
 TEST_F(Parameters, MacrosAreReplacedAsText) {
-  EXPECT_THAT(maps_of("MACRO #to PARAMS (#s) BEGIN , TARGET #s.* END;\n"
-                      "macro #both params (#t, #more) -- two\nbegin\n MAP a.#t #to(b) #more;\n MAP \"#t\".#t_log #TO (c);\nend;\n" +
-                      kReplicat + "#both (x, {, HANDLECOLLISIONS})\nMACROCHAR $\nMACRO $n BEGIN z END;\nMAP a.#y, TARGET a.$n;"),
-              ElementsAre("a.x>b.*!", "\"#t\".x_log>c.*", "a.\"#y\">a.z"));
+  EXPECT_THAT(
+      maps_of(
+          "MACRO #to PARAMS (#s) BEGIN , TARGET #s.* END;\n"
+          "macro #both params (#t, #more) -- two\nbegin\n MAP a.#t #to(b) #more;\n MAP \"#t\".#t_log #TO (c);\nend;\n" +
+          kReplicat + "#both (x, {, HANDLECOLLISIONS})\nMACROCHAR $\nMACRO $n BEGIN z END;\nMAP a.#y, TARGET a.$n;"),
+      ElementsAre("a.x>b.*!", "\"#t\".x_log>c.*", "a.\"#y\">a.z"));
 }
 
 TEST_F(Parameters, IncludedFilesAreReadInPlaceAndNamedInErrors) {
@@ -140,33 +145,45 @@ TEST_F(Parameters, HaveLimits) {
   EXPECT_THAT(mistake_in("INCLUDE a"), HasSubstr("cycle"));
   EXPECT_THAT(mistake_in("MACRO #m BEGIN #m END;\n#m"), HasSubstr("limit of 16"));
   std::string bomb = "MACRO #m0 BEGIN END;\n";
-  for (int level = 1; level < 15; ++level) bomb += fmt::format("MACRO #m{0} BEGIN #m{1} #m{1} #m{1} #m{1} #m{1} #m{1} END;\n", level, level - 1);
+  for (int level = 1; level < 15; ++level)
+    bomb += fmt::format("MACRO #m{0} BEGIN #m{1} #m{1} #m{1} #m{1} #m{1} #m{1} END;\n", level, level - 1);
   EXPECT_THAT(mistake_in(bomb + "#m14"), HasSubstr("expansion has passed the limit"));
-  EXPECT_THAT(mistake_in(kReplicat + "MAP a.b, TARGET a.b, FILTER " + std::string(9999, '(') + "1" + std::string(9999, ')') + ";"), HasSubstr("limit of 64"));
+  EXPECT_THAT(mistake_in(kReplicat + "MAP a.b, TARGET a.b, FILTER " + std::string(9999, '(') + "1" +
+                         std::string(9999, ')') + ";"),
+              HasSubstr("limit of 64"));
 }
 
 TEST_F(Parameters, WhatIsNotBuiltPassesTheCheckButIsAnObstacle) {
-  const Settings settings = parse(kReplicat +
-                                  "ASSUMETARGETDEFS\nREPERROR -1, RETRYOP MAXRETRIES 3\n"
-                                  "MAP a.b, TARGET a.b, COLMAP (USEDEFAULTS, n = @CASE (k, -1, 'x', @COLSTAT (NULL)), m = (a + 1) \\ 2,),\n"
-                                  "  FILTER (IGNORE DELETE, @STREQ (a, 'x') = 0 OR b > 1.5, RAISEERROR 21000), WHERE (a = @PRESENT AND (b <> 'x'));");
+  const Settings settings =
+      parse(kReplicat +
+            "ASSUMETARGETDEFS\nREPERROR -1, RETRYOP MAXRETRIES 3\n"
+            "MAP a.b, TARGET a.b, COLMAP (USEDEFAULTS, n = @CASE (k, -1, 'x', @COLSTAT (NULL)), m = (a + 1) \\ 2,),\n"
+            "  FILTER (IGNORE DELETE, @STREQ (a, 'x') = 0 OR b > 1.5, RAISEERROR 21000), WHERE (a = @PRESENT AND (b <> "
+            "'x'));");
   EXPECT_THAT(settings.warnings, ElementsAre(HasSubstr("ASSUMETARGETDEFS is ignored")));
-  EXPECT_THAT(settings.obstacles, ElementsAre(HasSubstr("4:1: REPERROR"), HasSubstr("COLMAP"), HasSubstr("FILTER"), HasSubstr("WHERE")));
+  EXPECT_THAT(settings.obstacles,
+              ElementsAre(HasSubstr("4:1: REPERROR"), HasSubstr("COLMAP"), HasSubstr("FILTER"), HasSubstr("WHERE")));
 }
 
 TEST_F(Parameters, OfTheManager) {
-  const ManagerSettings manager =
-      parse("AUTORESTART ER r*, RETRIES 4, WAITSECONDS 3, RESETMINUTES 2\nPURGEOLDEXTRACTS ./dirdat/*, MINKEEPDAYS 2\nLAGCRITICALMINUTES 5", "mgr").manager;
+  const ManagerSettings manager = parse(
+                                      "AUTORESTART ER r*, RETRIES 4, WAITSECONDS 3, RESETMINUTES 2\nPURGEOLDEXTRACTS "
+                                      "./dirdat/*, MINKEEPDAYS 2\nLAGCRITICALMINUTES 5",
+                                      "mgr")
+                                      .manager;
   EXPECT_TRUE(manager.auto_restart.at(0).groups.matches(GroupKind::kReplicat, "rep"));
-  EXPECT_EQ(std::tuple(manager.auto_restart[0].retries, manager.auto_restart[0].wait, manager.auto_restart[0].window), std::tuple(4U, 3s, 2min));
+  EXPECT_EQ(std::tuple(manager.auto_restart[0].retries, manager.auto_restart[0].wait, manager.auto_restart[0].window),
+            std::tuple(4U, 3s, 2min));
   EXPECT_EQ(manager.purges.at(0).keep_time, 48h);
   EXPECT_EQ(manager.lag_critical, 5min);
 }
 
 TEST_F(Parameters, NeverShowAPassword) {
-  for (const std::string line : {"USERID u, PASSWORD s3cret", "USERID u PASSWORD 'a s3cret'", "USERID u, PASSWORD two s3cret", "USERID u, PASSWORD #s3cret",
-                                 "SOURCEDB \"host=h password=s3cret\"", "SOURCEDB \"password = 'x\\' s3cret' host=h\"", "SOURCEDB host=h password=s3cret",
-                                 "SOURCEDB \"postgresql://u:s3cret@h/d\"", "SETENV (PGPASSWORD = \"s3cret\")", "TRANLOGOPTIONS ASMPASSWORD s3cret"}) {
+  for (const std::string line : {"USERID u, PASSWORD s3cret", "USERID u PASSWORD 'a s3cret'",
+                                 "USERID u, PASSWORD two s3cret", "USERID u, PASSWORD #s3cret",
+                                 "SOURCEDB \"host=h password=s3cret\"", "SOURCEDB \"password = 'x\\' s3cret' host=h\"",
+                                 "SOURCEDB host=h password=s3cret", "SOURCEDB \"postgresql://u:s3cret@h/d\"",
+                                 "SETENV (PGPASSWORD = \"s3cret\")", "TRANLOGOPTIONS ASMPASSWORD s3cret"}) {
     const std::string mistake = mistake_in(kExtract + line);
     EXPECT_THAT(mistake.empty() ? parse(kExtract + line).echo.back() : mistake, Not(HasSubstr("s3cret"))) << line;
   }
@@ -179,13 +196,16 @@ TEST_F(Parameters, SchedulesComeAtTheirTimeOfDayAndWeek) {
   EXPECT_EQ(format_local_time(schedules.at(0).next_after(saturday)), "2025-03-02 08:00:00");
   EXPECT_EQ(format_local_time(schedules.at(1).next_after(saturday)), "2025-03-03 00:00:00");
   Alarm alarm{schedules, saturday};
-  EXPECT_THAT((std::vector{alarm.rings(saturday + 20h), alarm.rings(saturday + 26h), alarm.rings(saturday + 27h)}), ElementsAre(false, true, false));
+  EXPECT_THAT((std::vector{alarm.rings(saturday + 20h), alarm.rings(saturday + 26h), alarm.rings(saturday + 27h)}),
+              ElementsAre(false, true, false));
 }
 
 TEST(SiteSettingsFile, RefusesUnknownAndRepeatedKeysWithTheLine) {
   EXPECT_EQ(parse_site_settings("y", "metrics:\n  port: 010\n").metrics_port, 10);
-  for (const auto& [content, start] : {std::pair{"log:\n  levl: info\n", "y:2:3: unknown key levl"}, {"log: {}\nmetrics: {}\nlog: {}\n", "y:3:1: log is given twice"},
-                                       {"metrics:\n  port: 70000\n", "y:2:9: port must be"}, {"log: [\n", "y:"}}) {
+  for (const auto& [content, start] : {std::pair{"log:\n  levl: info\n", "y:2:3: unknown key levl"},
+                                       {"log: {}\nmetrics: {}\nlog: {}\n", "y:3:1: log is given twice"},
+                                       {"metrics:\n  port: 70000\n", "y:2:9: port must be"},
+                                       {"log: [\n", "y:"}}) {
     try {
       parse_site_settings("y", content);
       ADD_FAILURE() << content;

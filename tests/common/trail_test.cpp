@@ -18,7 +18,9 @@ class Trail : public testing::Test {
   void write_rows(trail::Writer& to, std::uint64_t number) {
     to.begin({{1, {number * 100}}, number});
     for (std::uint64_t row = 0; row < number; ++row) {
-      to.append({Operation::kInsert, table.get(), {}, make_image(*table, {std::to_string(row), "some text to fill blocks"})}, table);
+      to.append(
+          {Operation::kInsert, table.get(), {}, make_image(*table, {std::to_string(row), "some text to fill blocks"})},
+          table);
     }
   }
 
@@ -72,7 +74,8 @@ TEST_F(Trail, IsReadFromAnyTransactionOn) {
   write_up_to(12);
   ASSERT_GT(trail::list_files(files, path).size(), 4);
   Numbers expected{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
-  for (std::uint64_t after = 0; after < 12; ++after, expected.erase(expected.begin())) EXPECT_EQ(read_after(after), expected);
+  for (std::uint64_t after = 0; after < 12; ++after, expected.erase(expected.begin()))
+    EXPECT_EQ(read_after(after), expected);
 }
 
 TEST_F(Trail, GoesOnWholeAfterATearAtAnyByte) {

@@ -27,7 +27,9 @@ const std::vector<std::pair<std::string, std::vector<std::string>>>& types() {
       {"oid", {"4294967295"}},
       {"float4", {"'NaN'", "'-0'", "'1e-45'", "random() * 10 ^ (random() * 60 - 30)"}},
       {"float8", {"'-Infinity'", "1e23", "random() * 10 ^ (random() * 600 - 300)"}},
-      {"numeric", {"'NaN'", "'Infinity'", "0.000", "1e-100", "-1e200", "round(random()::numeric * 10 ^ (random() * 40 - 20)::int::numeric, 25)"}},
+      {"numeric",
+       {"'NaN'", "'Infinity'", "0.000", "1e-100", "-1e200",
+        "round(random()::numeric * 10 ^ (random() * 40 - 20)::int::numeric, 25)"}},
       {"numeric(12,2)", {"random() * -1000"}},
       {"text", {"''", "E'it''s\\n\\\\ Zoë 🙂'", "repeat('ab', 9000)", noise, "repeat(" + noise + ", 9)"}},
       {"text COMPRESSION lz4", {"repeat('lz4 ', 4000)", "repeat(" + noise + ", 20)"}},
@@ -40,12 +42,17 @@ const std::vector<std::pair<std::string, std::vector<std::string>>>& types() {
       {"date", {"'infinity'", "'4713-01-01 BC'", "'5874897-12-31'", "date '2000-01-01' + (random() * 2e6 - 1e6)::int"}},
       {"time", {"'24:00'", "time '0:00' + random() * interval '1 day'"}},
       {"timetz", {"'01:02:03.5-03:30'", "'23:59+15:59:59'"}},
-      {"timestamp", {"'-infinity'", "'0001-12-31 23:59:59.000001 BC'", "timestamp '1900-01-01' + random() * interval '300 years'"}},
-      {"timestamptz", {"'294276-12-31 23:59:59+00'", "timestamptz '2020-01-01 00:00+05' + random() * interval '9 days'"}},
-      {"interval", {"'0'", "'-1 year +2 days -03:04:05.6'", "'1 mon -1 day'", "(random() - 0.5) * interval '1000 days 9000 hours'"}},
+      {"timestamp",
+       {"'-infinity'", "'0001-12-31 23:59:59.000001 BC'", "timestamp '1900-01-01' + random() * interval '300 years'"}},
+      {"timestamptz",
+       {"'294276-12-31 23:59:59+00'", "timestamptz '2020-01-01 00:00+05' + random() * interval '9 days'"}},
+      {"interval",
+       {"'0'", "'-1 year +2 days -03:04:05.6'", "'1 mon -1 day'",
+        "(random() - 0.5) * interval '1000 days 9000 hours'"}},
       {"json", {"'{\"b\": 1,  \"b\": 2.50}'"}},
-      {"jsonb", {"'null'", "'\"\\u0001\\t\\\"\"'", "'{\"k\": {\"a\": [1.10, -2e40, true, {}], \"\": []}}'",
-                 "(SELECT jsonb_object_agg(md5(random()::text), i / 8.0) FROM generate_series(1, 200) i)"}},
+      {"jsonb",
+       {"'null'", "'\"\\u0001\\t\\\"\"'", "'{\"k\": {\"a\": [1.10, -2e40, true, {}], \"\": []}}'",
+        "(SELECT jsonb_object_agg(md5(random()::text), i / 8.0) FROM generate_series(1, 200) i)"}},
   };
   return all;
 }
@@ -62,12 +69,14 @@ class Workload {
 
   static std::string setup() {
     std::string columns;
-    for (std::size_t index = 0; index < types().size(); ++index) columns += fmt::format(", c{} {}", index, types()[index].first);
+    for (std::size_t index = 0; index < types().size(); ++index)
+      columns += fmt::format(", c{} {}", index, types()[index].first);
     return fmt::format(
         "CREATE TABLE t0 (id int PRIMARY KEY{0}); CREATE TABLE t1 (id int PRIMARY KEY{0}) PARTITION BY HASH (id);"
         "CREATE TABLE p0 PARTITION OF t1 FOR VALUES WITH (MODULUS 2, REMAINDER 0);"
         "CREATE TABLE p1 PARTITION OF t1 FOR VALUES WITH (MODULUS 2, REMAINDER 1);"
-        "CREATE TABLE whole (id int, n numeric); ALTER TABLE whole REPLICA IDENTITY FULL", columns);
+        "CREATE TABLE whole (id int, n numeric); ALTER TABLE whole REPLICA IDENTITY FULL",
+        columns);
   }
 
   void run(int steps) {
@@ -83,7 +92,8 @@ class Workload {
 
   void finish() {
     for (postgres::Connection& connection : connections_) connection.execute("COMMIT");
-    const postgres::Result left = connections_[0].query("SELECT gid FROM pg_prepared_xacts WHERE database = current_database()");
+    const postgres::Result left =
+        connections_[0].query("SELECT gid FROM pg_prepared_xacts WHERE database = current_database()");
     for (int row = 0; row < left.rows(); ++row) connections_[0].execute("COMMIT PREPARED '" + left.text(row, 0) + "'");
   }
 
@@ -107,9 +117,13 @@ class Workload {
     const std::size_t id = roll(60);
     const std::size_t column = roll(types().size());
     return one_of({
-        fmt::format("INSERT INTO {} (id, {}) VALUES ({}, {}) ON CONFLICT DO NOTHING", table, join(names, ","), id, join(values, ",")),
-        fmt::format("INSERT INTO {} (id, {}) VALUES ({}, {}) ON CONFLICT (id) DO UPDATE SET c9 = excluded.c9", table, join(names, ","), id, join(values, ",")),
-        fmt::format("COPY {} (id, c9) FROM PROGRAM 'for i in 1 2 3; do echo {}$i,$(seq -s- $((i * i * 400))); done' CSV", table, 100 + roll(9999)),
+        fmt::format("INSERT INTO {} (id, {}) VALUES ({}, {}) ON CONFLICT DO NOTHING", table, join(names, ","), id,
+                    join(values, ",")),
+        fmt::format("INSERT INTO {} (id, {}) VALUES ({}, {}) ON CONFLICT (id) DO UPDATE SET c9 = excluded.c9", table,
+                    join(names, ","), id, join(values, ",")),
+        fmt::format(
+            "COPY {} (id, c9) FROM PROGRAM 'for i in 1 2 3; do echo {}$i,$(seq -s- $((i * i * 400))); done' CSV", table,
+            100 + roll(9999)),
         fmt::format("UPDATE {} SET c{} = {} WHERE id % 20 = {}", table, column, values[column], id % 20),
         fmt::format("UPDATE {} SET id = {} WHERE id = {}", table, roll(200), id),
         fmt::format("DELETE FROM {} WHERE id % 30 = {}", table, id % 30),
@@ -120,9 +134,10 @@ class Workload {
 
   std::string control() {
     const std::size_t name = roll(3);
-    return one_of({"BEGIN; SAVEPOINT a", "BEGIN; SAVEPOINT a; SAVEPOINT b", "ROLLBACK TO a", "RELEASE a; SAVEPOINT a", "COMMIT", "COMMIT", "COMMIT", "ROLLBACK",
-                   fmt::format("PREPARE TRANSACTION 'g{}'", name), fmt::format("COMMIT PREPARED 'g{}'", name),
-                   fmt::format("COMMIT PREPARED 'g{}'", name), fmt::format("ROLLBACK PREPARED 'g{}'", name)});
+    return one_of({"BEGIN; SAVEPOINT a", "BEGIN; SAVEPOINT a; SAVEPOINT b", "ROLLBACK TO a", "RELEASE a; SAVEPOINT a",
+                   "COMMIT", "COMMIT", "COMMIT", "ROLLBACK", fmt::format("PREPARE TRANSACTION 'g{}'", name),
+                   fmt::format("COMMIT PREPARED 'g{}'", name), fmt::format("COMMIT PREPARED 'g{}'", name),
+                   fmt::format("ROLLBACK PREPARED 'g{}'", name)});
   }
 
   std::string definition() {
@@ -131,15 +146,19 @@ class Workload {
     const std::size_t column = roll(types().size());
     const std::string type = types()[column].first;
     return one_of({
-        fmt::format("ALTER TABLE {} ADD x{} {} DEFAULT '{}'", table, name, one_of({"int8", "numeric", "text", "jsonb"}), roll(1000)),
+        fmt::format("ALTER TABLE {} ADD x{} {} DEFAULT '{}'", table, name, one_of({"int8", "numeric", "text", "jsonb"}),
+                    roll(1000)),
         fmt::format("ALTER TABLE t0 ADD x{} {}", name, type),
         fmt::format("ALTER TABLE {} DROP x{}", table, name),
         fmt::format("ALTER TABLE {} RENAME x{} TO x{}", table, name, roll(3)),
         fmt::format("ALTER TABLE {} ALTER x{} TYPE varchar(9) USING 'new'", table, name),
         "ALTER TABLE t0 RENAME TO away; UPDATE away SET c0 = true WHERE id < 9; ALTER TABLE away RENAME TO t0",
-        fmt::format("CREATE TABLE made AS SELECT 1 id, {} v; INSERT INTO made (id) VALUES (2); DROP TABLE made", value(column)),
-        "VACUUM FULL " + one_of({"t0", "t1", "whole", "pg_class", "pg_attribute", "pg_type", "pg_index", "pg_namespace"}),
-        one_of({"VACUUM", "ANALYZE", "CHECKPOINT", "TRUNCATE whole", "CREATE TEMP TABLE mine AS SELECT 1; DROP TABLE mine"}),
+        fmt::format("CREATE TABLE made AS SELECT 1 id, {} v; INSERT INTO made (id) VALUES (2); DROP TABLE made",
+                    value(column)),
+        "VACUUM FULL " +
+            one_of({"t0", "t1", "whole", "pg_class", "pg_attribute", "pg_type", "pg_index", "pg_namespace"}),
+        one_of({"VACUUM", "ANALYZE", "CHECKPOINT", "TRUNCATE whole",
+                "CREATE TEMP TABLE mine AS SELECT 1; DROP TABLE mine"}),
     });
   }
 
@@ -157,7 +176,8 @@ std::string as_test_decoding_prints(const TableDefinition& table, Bytes image, b
     std::string printed = value.state == ValueState::kNull ? "null" : "unchanged-toast-datum";
     if (value.present()) {
       printed = value_text(column.type, value.bytes);
-      const bool number = std::ranges::count(std::array{kInt2, kInt4, kInt8, kOid, kFloat4, kFloat8, kNumeric}, column.type) != 0;
+      const bool number =
+          std::ranges::count(std::array{kInt2, kInt4, kInt8, kOid, kFloat4, kFloat8, kNumeric}, column.type) != 0;
       printed = column.type == kBool ? (printed == "t" ? "true" : "false") : number ? printed : enclose(printed, '\'');
     }
     text += fmt::format(" {}:{}", column.name, printed);
@@ -172,7 +192,8 @@ std::vector<std::string> changes_in_trail(const TestHome& home) {
     if (event != trail::Reader::Event::kChange) continue;
     const Change& change = reader.change();
     std::string line = fmt::format("table {}: {}:", to_string(change.table->name), to_string(change.operation));
-    const std::string old = change.old_image.empty() ? "" : as_test_decoding_prints(*change.table, change.old_image, true);
+    const std::string old =
+        change.old_image.empty() ? "" : as_test_decoding_prints(*change.table, change.old_image, true);
     line += change.operation == Operation::kUpdate && !old.empty() ? " old-key:" + old + " new-tuple:" : old;
     if (!change.new_image.empty()) line += as_test_decoding_prints(*change.table, change.new_image, false);
     lines.push_back(line + (change.operation == Operation::kTruncate ? " (no-flags)" : ""));
@@ -202,11 +223,14 @@ TEST_P(Decoding, ARandomWorkloadAgreesWithTestDecoding) {
       R"(SELECT regexp_replace(data, '\[[a-z" ]+\]:', ':', 'g') FROM pg_logical_slot_get_changes('oracle', NULL, NULL) WHERE data LIKE 'table %')");
   const std::vector<std::string> ours = changes_in_trail(home);
   ASSERT_GT(theirs.rows(), 300);
-  for (int row = 0; row < theirs.rows(); ++row) ASSERT_EQ(ours.at(static_cast<std::size_t>(row)), theirs.value(row, 0)) << "change " << row;
+  for (int row = 0; row < theirs.rows(); ++row)
+    ASSERT_EQ(ours.at(static_cast<std::size_t>(row)), theirs.value(row, 0)) << "change " << row;
   EXPECT_EQ(ours.size(), theirs.rows());
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeded, Decoding, testing::Values(std::pair{1U, "off"}, std::pair{2U, "pglz"}, std::pair{3U, "lz4"}, std::pair{4U, "zstd"}));
+INSTANTIATE_TEST_SUITE_P(Seeded, Decoding,
+                         testing::Values(std::pair{1U, "off"}, std::pair{2U, "pglz"}, std::pair{3U, "lz4"},
+                                         std::pair{4U, "zstd"}));
 
 TEST(ValueDecoding, EveryTypeReachesPostgresUnaltered) {
   std::string setup;
@@ -214,7 +238,8 @@ TEST(ValueDecoding, EveryTypeReachesPostgresUnaltered) {
   for (std::size_t index = 0; index < types().size(); ++index) {
     const auto& [type, expressions] = types()[index];
     setup += fmt::format("CREATE TABLE t{0} (n int, v {1}); ALTER TABLE t{0} REPLICA IDENTITY FULL;", index, type);
-    for (const std::string& value : expressions) rows += fmt::format("INSERT INTO t{} VALUES (1, ({})::{});", index, value, type.substr(0, type.find(' ')));
+    for (const std::string& value : expressions)
+      rows += fmt::format("INSERT INTO t{} VALUES (1, ({})::{});", index, value, type.substr(0, type.find(' ')));
     rows += fmt::format("UPDATE t{} SET n = 2;", index);  // With no key the target must find each row by its value.
   }
   const Pair pair{"", Cluster::shared_source(), setup};
@@ -224,22 +249,28 @@ TEST(ValueDecoding, EveryTypeReachesPostgresUnaltered) {
 }
 
 TEST(ValueDecoding, SqliteGetsNativeValuesAndNoRoundedDecimal) {
-  const Database source = Cluster::shared_source().create("CREATE TABLE t (id int8 PRIMARY KEY, n numeric, f float4, b bool, y bytea, d date)");
+  const Database source = Cluster::shared_source().create(
+      "CREATE TABLE t (id int8 PRIMARY KEY, n numeric, f float4, b bool, y bytea, d date)");
   const TestHome home;
   home.add_extract(source);
   home.add_replicat("sqlite:copy.db", "", "MAP public.*, TARGET *;");
-  source.sql("INSERT INTO t VALUES (1, 12.50, 0.1, true, '', '2025-03-01'), (2, 0.12345678901234567890, 'NaN', false, '\\x00', NULL),"
-             "(3, 9007199254740993, 'Infinity', NULL, NULL, 'infinity')");
+  source.sql(
+      "INSERT INTO t VALUES (1, 12.50, 0.1, true, '', '2025-03-01'), (2, 0.12345678901234567890, 'NaN', false, "
+      "'\\x00', NULL),"
+      "(3, 9007199254740993, 'Infinity', NULL, NULL, 'infinity')");
   home.once("ext");
   home.once("rep");
   EXPECT_EQ(run_well({{"sqlite3", home / "copy.db", "SELECT quote(n), quote(f), quote(b), quote(y), quote(d) FROM t"}}),
-            "12.5|0.1|1|X''|'2025-03-01'\n'0.12345678901234567890'|'NaN'|0|X'00'|NULL\n9007199254740993|Inf|NULL|NULL|'infinity'\n");
+            "12.5|0.1|1|X''|'2025-03-01'\n'0.12345678901234567890'|'NaN'|0|X'00'|NULL\n9007199254740993|Inf|NULL|NULL|'"
+            "infinity'\n");
 }
 
 TEST(ValueDecoding, AnUnsupportedTypeIsRefusedByColumnAndLosesNothing) {
   const Pair pair;
-  pair.source.sql(ledger_rows(1, 3) + "CREATE TABLE shapes (id int, corner point); INSERT INTO shapes VALUES (1, '(0,0)')");
-  EXPECT_THAT(pair.home.abend_of("ext"), HasSubstr("public.shapes has a column of a type that this version cannot decode: corner (point)"));
+  pair.source.sql(ledger_rows(1, 3) +
+                  "CREATE TABLE shapes (id int, corner point); INSERT INTO shapes VALUES (1, '(0,0)')");
+  EXPECT_THAT(pair.home.abend_of("ext"),
+              HasSubstr("public.shapes has a column of a type that this version cannot decode: corner (point)"));
   pair.home.extract_parameters(pair.source, "TABLEEXCLUDE public.shapes");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger"), "3");
@@ -248,9 +279,12 @@ TEST(ValueDecoding, AnUnsupportedTypeIsRefusedByColumnAndLosesNothing) {
 TEST(ValueDecoding, TogglesLeaveOutAndTrimChanges) {
   const Pair pair{"COMPRESSUPDATES\nCOMPRESSDELETES\nIGNORETRUNCATES", Cluster::shared_source(),
                   "CREATE TABLE t (id int PRIMARY KEY, a text, b text); ALTER TABLE t REPLICA IDENTITY FULL"};
-  pair.source.sql("INSERT INTO t VALUES (1, 'a', 'b'), (2, 'a', 'b'); UPDATE t SET b = 'c' WHERE id = 1; DELETE FROM t WHERE id = 2; TRUNCATE t");
+  pair.source.sql(
+      "INSERT INTO t VALUES (1, 'a', 'b'), (2, 'a', 'b'); UPDATE t SET b = 'c' WHERE id = 1; DELETE FROM t WHERE id = "
+      "2; TRUNCATE t");
   EXPECT_THAT(pair.home.once("ext"), HasSubstr("TRUNCATE of public.t"));
-  EXPECT_THAT(pair.home.trail(), testing::AllOf(HasSubstr(R"("old":{"id":"1"},"new":{"id":"1","b":"c"})"), HasSubstr(R"("old":{"id":"2"},"new":{})")));
+  EXPECT_THAT(pair.home.trail(), testing::AllOf(HasSubstr(R"("old":{"id":"1"},"new":{"id":"1","b":"c"})"),
+                                                HasSubstr(R"("old":{"id":"2"},"new":{})")));
   pair.home.replicat_parameters(pair.target.conninfo(), "IGNOREDELETES");
   pair.home.once("rep");
   EXPECT_EQ(pair.target.sql("SELECT * FROM t ORDER BY id"), "1|a|c 2|a|b");

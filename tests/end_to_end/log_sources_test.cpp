@@ -19,9 +19,10 @@ TEST(LogSources, ARecycledSegmentIsNamedAndThenReadFromACompressedArchive) {
     const Pair pair{online, sources};
     pair.source.sql(ledger_rows(1, 20'000));
     ASSERT_TRUE(sources.recycle_wal());
-    EXPECT_THAT(pair.home.abend_of("ext"), testing::ContainsRegex("segment [0-9A-F]{24}.* is missing"));
+    EXPECT_THAT(pair.home.abend_of("ext"), testing::ContainsRegex("segment [0-9A-F]{24} is missing"));
     sources.archive_current_segment();
-    const std::vector<std::vector<std::string>> tools{{"gzip"}, {"lz4", "-q", "-m", "--rm"}, {"zstd", "-q", "--rm"}, {"true"}};
+    const std::vector<std::vector<std::string>> tools{
+        {"gzip"}, {"lz4", "-q", "-m", "--rm"}, {"zstd", "-q", "--rm"}, {"true"}};
     std::size_t count = 0;
     for (const std::string& name : local_file_system().list(sources.archive())) {
       Launch compress{tools[count++ % tools.size()]};
@@ -78,7 +79,9 @@ TEST(LogSources, TheStreamRidesOutARestartAndTheSlotHoldsJustWhatIsNeeded) {
   const std::string position = sources.admin().sql("CREATE TABLE elsewhere AS SELECT 1; SELECT pg_current_wal_lsn()");
   pair.wait_until_captured();
   pair.home.rgsci("SEND ext, BR BRCHECKPOINT IMMEDIATE");
-  wait_for("the slot to move", [&] { return pair.source.sql("SELECT restart_lsn >= '" + position + "' FROM pg_replication_slots") == "t"; });
+  wait_for("the slot to move", [&] {
+    return pair.source.sql("SELECT restart_lsn >= '" + position + "' FROM pg_replication_slots") == "t";
+  });
   extract.end(SIGKILL);
   sources.recycle_wal();
   pair.source.sql("COMMIT PREPARED 'old'");
@@ -92,6 +95,17 @@ TEST(LogSources, TheStreamRidesOutARestartAndTheSlotHoldsJustWhatIsNeeded) {
   EXPECT_TRUE(sources.recycle_wal());
 }
 
+TEST(LogSources, TheStreamGoesOnAfterASegmentSwitch) {
+  const Pair pair{"TRANLOGOPTIONS STREAM"};
+  pair.home.rgsci("START *");
+  for (int id = 1; id <= 3; ++id) {
+    pair.source.sql(ledger_rows(id, id));
+    pair.wait_until_equal();
+    pair.source.sql("SELECT pg_switch_wal(), pg_sleep(0.1)");
+  }
+  EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger"), "3");
+}
+
 TEST(LogSources, ALoweredSettingIsAnAbendThatNamesIt) {
   for (const auto& [name, lowered] : {std::pair{"wal_level", "replica"}, {"full_page_writes", "off"}}) {
     Cluster sources;
@@ -102,7 +116,7 @@ TEST(LogSources, ALoweredSettingIsAnAbendThatNamesIt) {
     pair.source.sql(ledger_rows(4, 6));
     EXPECT_THAT(pair.home.abend_of("ext"), HasSubstr(name));
     pair.home.once("rep");
-    EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger"), "3");
+    EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger WHERE id <= 3"), "3");
   }
 }
 
@@ -118,10 +132,10 @@ class FailoverOfLogSources : public testing::TestWithParam<std::string> {
     pair.home.extract_parameters(promoted, GetParam());
   }
   // The old primary goes on alone for a while, and the extract reads that.
-  void diverge(const std::string& statements) {
+  void diverge(const std::vector<std::string>& statements) {
     wait_for_standby();
     standby.stop(SIGINT);
-    pair.source.sql(statements);
+    for (const std::string& statement : statements) pair.source.sql(statement);
     pair.catch_up();
     primary.stop();
     standby.start();
@@ -151,15 +165,30 @@ TEST_P(FailoverOfLogSources, TheExtractGoesOnAtThePromotedStandby) {
 
 TEST_P(FailoverOfLogSources, LogThatTheStandbyNeverHadIsHarmlessIfNothingOfItWasCaptured) {
   pair.source.sql(ledger_rows(1, 9));
-  diverge("BEGIN;" + ledger_rows(10, 19) + "ROLLBACK; CHECKPOINT");
+  pair.source.sql("BEGIN;" + ledger_rows(-9, -1) + "PREPARE TRANSACTION 'before'");
+  diverge({"ROLLBACK PREPARED 'before'", "BEGIN;" + ledger_rows(10, 19) + "PREPARE TRANSACTION 'after'",
+           "ALTER TABLE ledger DROP note", "CHECKPOINT"});
+  promoted.sql("COMMIT PREPARED 'before'");
   promoted.sql(ledger_rows(10, 29));
   pair.home.once("ext");
   pair.home.once("rep");
   EXPECT_EQ(pair.target.contents(), promoted.contents());
 }
 
+TEST_P(FailoverOfLogSources, ABrCheckpointFromAfterTheForkIsTakenBackToIt) {
+  pair.source.sql("BEGIN;" + ledger_rows(1, 9) + "PREPARE TRANSACTION 'old'");
+  diverge({"CREATE TEMP TABLE mine (id int)", "ALTER TABLE ledger RENAME note TO other"});
+  promoted.sql("COMMIT PREPARED 'old'");
+  promoted.sql("CHECKPOINT");
+  promoted.sql("ALTER TABLE ledger SET (fillfactor = 50);" + ledger_rows(10, 19));
+  EXPECT_THAT(pair.home.once("ext"),
+              AllOf(HasSubstr("going back to the fork"), testing::Not(HasSubstr("normal recovery"))));
+  pair.home.once("rep");
+  EXPECT_EQ(pair.target.contents(), promoted.contents());
+}
+
 TEST_P(FailoverOfLogSources, TransactionsThatTheStandbyNeverHadAreListed) {
-  diverge(ledger_rows(1, 9));
+  diverge({ledger_rows(1, 9)});
   EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("1 transaction(s) that it never had"), HasSubstr("xid ")));
 }
 

@@ -13,7 +13,8 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 Outcome try_to_add(const TestHome& home, const std::string& conninfo) {
-  write_file(home / "dirprm/ext.prm", "EXTRACT ext\nSOURCEDB \"" + conninfo + "\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;");
+  write_file(home / "dirprm/ext.prm",
+             "EXTRACT ext\nSOURCEDB \"" + conninfo + "\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;");
   return home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW");
 }
 
@@ -41,7 +42,9 @@ TEST(MainJob, SurvivesKillsOfBothDaemonsAndCrashesOfBothServers) {
       ASSERT_EQ(killed.status, 128 + SIGKILL) << killed.err;
       daemons[group].emplace(home.daemon(group));
     }
-    ASSERT_EQ(target.sql("SELECT sum(bbalance) = (SELECT coalesce(sum(delta), 0) FROM pgbench_history) FROM pgbench_branches"), "t");
+    ASSERT_EQ(target.sql(
+                  "SELECT sum(bbalance) = (SELECT coalesce(sum(delta), 0) FROM pgbench_history) FROM pgbench_branches"),
+              "t");
   }
   load.reset();
   wait_for("the target to catch up", [&] { return source.contents() == target.contents(); });
@@ -83,14 +86,16 @@ TEST(MainJob, AddExtractWaitsForOlderTransactionsAndCapturesLaterOnesWhole) {
   postgres::Connection older = source.connect();
   postgres::Connection later = source.connect();
   older.execute("BEGIN; " + ledger_rows(1, 1));
-  Process adding{{{PROGRAM_DIR "/rgsci", "--home", home.path(), "-c", "ADD EXTRACT ext, TRANLOG, BEGIN NOW", "-c", "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext"}}};
+  Process adding{{{PROGRAM_DIR "/rgsci", "--home", home.path(), "-c", "ADD EXTRACT ext, TRANLOG, BEGIN NOW", "-c",
+                   "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext"}}};
   wait_for("the wait", [&] { return has(read_file(home / "ggserr.log"), "waiting for the transactions"); });
   later.execute("BEGIN; SAVEPOINT s; " + ledger_rows(2, 2));
   older.execute("COMMIT");
   ASSERT_EQ(adding.wait().status, 0);
   later.execute(ledger_rows(3, 3) + "COMMIT");
   home.once("ext");
-  EXPECT_THAT(home.trail(), AllOf(testing::Not(HasSubstr(R"("id":"1")")), HasSubstr(R"("id":"2")"), HasSubstr(R"("id":"3")")));
+  EXPECT_THAT(home.trail(),
+              AllOf(testing::Not(HasSubstr(R"("id":"1")")), HasSubstr(R"("id":"2")"), HasSubstr(R"("id":"3")")));
 }
 
 TEST(MainJob, AddExtractSaysHowToMendTheServer) {
@@ -99,14 +104,16 @@ TEST(MainJob, AddExtractSaysHowToMendTheServer) {
   const TestHome home;
   const Outcome refused = try_to_add(home, source.conninfo("plain"));
   EXPECT_EQ(refused.status, 1);
-  EXPECT_THAT(refused.err, AllOf(HasSubstr("SET wal_level = logical"), HasSubstr("SET full_page_writes = on"), HasSubstr("GRANT pg_read_all_settings TO plain")));
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("SET wal_level = logical"), HasSubstr("SET full_page_writes = on"),
+                                 HasSubstr("GRANT pg_read_all_settings TO plain")));
 
   cluster.configure({{"wal_level", "logical"}, {"full_page_writes", "on"}});
   cluster.restart(SIGINT);
   source.sql("GRANT pg_read_all_settings TO plain; CHECKPOINT");
   const Outcome added = try_to_add(home, source.conninfo("plain"));
   EXPECT_EQ(added.status, 0) << added.err;
-  EXPECT_THAT(added.out, AllOf(HasSubstr("ALTER TABLE public.heap REPLICA IDENTITY FULL"), HasSubstr("SET wal_keep_size")));
+  EXPECT_THAT(added.out,
+              AllOf(HasSubstr("ALTER TABLE public.heap REPLICA IDENTITY FULL"), HasSubstr("SET wal_keep_size")));
 }
 
 TEST(MainJob, DamagedWalIsAnAbendUntilItIsMended) {
@@ -136,7 +143,8 @@ TEST(MainJob, DamagedCheckpointsAndTrailsAreNamed) {
   const Pair pair;
   pair.source.sql(ledger_rows(1, 300));
   pair.home.once("ext");
-  for (const auto& [group, file] : {std::pair{"ext", "dirchk/ext.cpe"}, {"rep", "dirchk/rep.cpr"}, {"rep", "dirdat/aa000000000"}}) {
+  for (const auto& [group, file] :
+       {std::pair{"ext", "dirchk/ext.cpe"}, {"rep", "dirchk/rep.cpr"}, {"rep", "dirdat/aa000000000"}}) {
     const std::uint64_t middle = std::filesystem::file_size(pair.home / file) / 2;
     flip_bit(pair.home / file, middle);
     EXPECT_THAT(pair.home.abend_of(group), HasSubstr(file));
@@ -152,7 +160,7 @@ TEST(MainJob, AMissingTargetTableOrColumnIsNamed) {
   pair.home.once("ext");
   EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("public.late"));
   pair.target.sql("CREATE TABLE late (id int PRIMARY KEY)");
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("ALTER TABLE public.late ADD v text"));
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr(R"(ALTER TABLE "public"."late" ADD "v" text)"));
   pair.target.sql("ALTER TABLE late ADD v text");
   pair.home.once("rep");
   EXPECT_TRUE(pair.is_equal());
@@ -188,6 +196,41 @@ TEST(MainJob, TablesThatReferToEachOtherAreTruncatedTogether) {
   pair.source.sql(ledger_rows(1, 3) + "INSERT INTO line VALUES (1); TRUNCATE ledger CASCADE;" + ledger_rows(3, 4));
   pair.catch_up();
   EXPECT_EQ(pair.target.contents(), pair.source.contents());
+}
+
+const std::string kPartitioned =
+    kLedger +
+    "CREATE TABLE p (id int PRIMARY KEY REFERENCES ledger) PARTITION BY LIST (id);"
+    "CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1); CREATE TABLE p2 PARTITION OF p DEFAULT";
+
+TEST(MainJob, PartitionsAreTruncatedWithTheTableThatTheyReferTo) {
+  const Pair pair{"", Cluster::shared_source(), kPartitioned};
+  pair.source.sql(ledger_rows(1, 3) + "INSERT INTO p VALUES (1), (2); TRUNCATE ledger CASCADE;" + ledger_rows(3, 4));
+  pair.catch_up();
+  EXPECT_EQ(pair.target.contents(), pair.source.contents());
+}
+
+TEST(MainJob, ATruncateNeverRemovesTheRowsOfAnotherSource) {
+  for (const std::string map : {"MAP public.p, TARGET public.p;", "MAP public.p?, TARGET public.p;"}) {
+    const Pair pair{"", Cluster::shared_source(), kPartitioned};
+    pair.home.replicat_parameters(pair.target.conninfo(), "", map);
+    pair.source.sql(ledger_rows(1, 3) + "INSERT INTO p VALUES (1), (3); TRUNCATE p; INSERT INTO p VALUES (1), (2)");
+    pair.source.sql("TRUNCATE p1");
+    pair.home.once("ext");
+    EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("would also remove the rows"));
+    EXPECT_EQ(pair.target.sql("SELECT id FROM p ORDER BY id"), "1 2");
+  }
+}
+
+TEST(MainJob, ATableThatLeavesOrEntersCaptureIsWarnedOf) {
+  const Pair pair;
+  for (const auto& [statement, warning] :
+       {std::pair{"ALTER TABLE ledger SET UNLOGGED", "public.ledger became unlogged, and is no longer captured"},
+        {"ALTER TABLE ledger SET LOGGED", "public.ledger became logged, and is captured from here on"},
+        {"ALTER SCHEMA public RENAME TO away", "was renamed to away.ledger, and is no longer captured"}}) {
+    pair.source.sql(statement);
+    EXPECT_THAT(pair.home.once("ext"), HasSubstr(warning));
+  }
 }
 
 }  // namespace

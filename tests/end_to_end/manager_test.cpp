@@ -15,7 +15,9 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-Status status_of(const TestHome& home, const std::string& group) { return observe_status({local_file_system(), home.path()}, group); }
+Status status_of(const TestHome& home, const std::string& group) {
+  return observe_status({local_file_system(), home.path()}, group);
+}
 
 // Stands in for systemd's end of NOTIFY_SOCKET.
 class Supervisor {
@@ -23,14 +25,16 @@ class Supervisor {
   Supervisor() {
     sockaddr_un address{AF_UNIX, {}};
     path().copy(address.sun_path, sizeof address.sun_path - 1);
-    if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) throw_system_error(errno, "bind", path());
+    if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+      throw_system_error(errno, "bind", path());
   }
 
   Variables variables() const { return {{"NOTIFY_SOCKET", path()}, {"WATCHDOG_USEC", "400000"}}; }
   void expect(const std::string& message) {
     wait_for(message, [&] {
       std::array<char, 4096> received{};
-      return ::recv(socket_.get(), received.data(), received.size() - 1, MSG_DONTWAIT) > 0 && has(received.data(), message);
+      return ::recv(socket_.get(), received.data(), received.size() - 1, MSG_DONTWAIT) > 0 &&
+             has(received.data(), message);
     });
   }
 
@@ -49,7 +53,8 @@ TEST(Manager, StartsGroupsAndRestartsOnlyThoseThatAbend) {
   pair.wait_until_equal();
   const pid_t killed = status_of(pair.home, "ext").process;
   ::kill(killed, SIGKILL);
-  wait_for("the restart", [&] { return status_of(pair.home, "ext").process != killed && pair.home.shows("ext", "RUNNING"); });
+  wait_for("the restart",
+           [&] { return status_of(pair.home, "ext").process != killed && pair.home.shows("ext", "RUNNING"); });
 
   pair.target.sql("DELETE FROM ledger");
   pair.source.sql("DELETE FROM ledger");
@@ -89,7 +94,8 @@ TEST(Manager, ServesMetricsAndHealth) {
   const Pair pair;
   const std::uint16_t port = free_port();
   const auto get = [&](const std::string& path) {
-    return run_well({{"curl", "-sS", "--noproxy", "*", "-w", "# %{http_code}\n", fmt::format("http://127.0.0.1:{}{}", port, path)}});
+    return run_well({{"curl", "-sS", "--noproxy", "*", "-w", "# %{http_code}\n",
+                      fmt::format("http://127.0.0.1:{}{}", port, path)}});
   };
   write_file(pair.home / "redogate.yaml", fmt::format("metrics:\n  port: {}\n", port));
   write_file(pair.home / "dirprm/mgr.prm", "LAGINFOSECONDS 0");
@@ -97,8 +103,10 @@ TEST(Manager, ServesMetricsAndHealth) {
   pair.catch_up();
   pair.home.rgsci("START ext\nSTART MGR");
   const std::string metrics = get("/metrics");
-  EXPECT_THAT(metrics, AllOf(HasSubstr(R"(redogate_operations_total{group="rep",program="replicat",operation="insert"} 3)"),
-                             HasSubstr(R"(redogate_group_state{group="ext",program="extract",state="running"} 1)"), HasSubstr("redogate_log_held_bytes")));
+  EXPECT_THAT(metrics,
+              AllOf(HasSubstr(R"(redogate_operations_total{group="rep",program="replicat",operation="insert"} 3)"),
+                    HasSubstr(R"(redogate_group_state{group="ext",program="extract",state="running"} 1)"),
+                    HasSubstr("redogate_log_held_bytes")));
   run_well({{"promtool", "check", "metrics"}, {}, metrics});
   run_well({{"promtool", "check", "rules", SOURCE_DIR "/config/prometheus/alerts.yml"}});
   EXPECT_THAT(pair.home.rgsci("VIEW REPORT mgr"), HasSubstr("Lag for EXTRACT EXT is"));
@@ -132,14 +140,16 @@ TEST(Manager, LeavesSystemdsGroupsAlone) {
   supervisor.expect("READY=1");
   extract.end(SIGKILL);
   write_file(pair.home / "dirprm/mgr.prm", "AUTOSTART ER *\nAUTORESTART ER *, WAITSECONDS 0");
-  EXPECT_THAT(pair.home.rgsci("START MGR\nSTOP MGR\nVIEW REPORT mgr"), AllOf(HasSubstr("EXTRACT EXT is left to systemd"), Not(HasSubstr("started EXTRACT"))));
+  EXPECT_THAT(pair.home.rgsci("START MGR\nSTOP MGR\nVIEW REPORT mgr"),
+              AllOf(HasSubstr("EXTRACT EXT is left to systemd"), Not(HasSubstr("started EXTRACT"))));
   wait_for("the replicat", [&] { return pair.home.shows("rep", "RUNNING"); });
 }
 
 TEST(Manager, TheUnitsPassSystemdsOwnCheck) {
   const ScratchFolder folder;
   Launch verify{{"systemd-analyze", "verify", "--man=no", "--generators=no"}};
-  for (const std::string unit : {"redogate-extract@.service", "redogate-replicat@.service", "redogate-manager.service"}) {
+  for (const std::string unit :
+       {"redogate-extract@.service", "redogate-replicat@.service", "redogate-manager.service"}) {
     std::string text = read_file(SOURCE_DIR "/config/systemd/" + unit);
     EXPECT_THAT(text, AllOf(HasSubstr("Type=notify"), HasSubstr("RestartPreventExitStatus=2 3")));
     write_file(folder / unit, text.replace(text.find("=/usr/bin") + 1, 8, PROGRAM_DIR));

@@ -16,7 +16,8 @@ const std::string kSmallCache = "CACHEMGR CACHESIZE 1MB";
 
 TEST(Recovery, ATransactionFarLargerThanTheCacheTakesLittleMemory) {
   const Pair pair{kSmallCache};
-  pair.source.sql("BEGIN;" + ledger_rows(1, 600'000) + "SAVEPOINT s;" + ledger_rows(-50'000, -1) + "ROLLBACK TO s;" + ledger_rows(0, 0) + "COMMIT");
+  pair.source.sql("BEGIN;" + ledger_rows(1, 600'000) + "SAVEPOINT s;" + ledger_rows(-50'000, -1) + "ROLLBACK TO s;" +
+                  ledger_rows(0, 0) + "COMMIT");
   EXPECT_LT(pair.home.try_once("ext").peak_bytes, 40 * kMiB);
   EXPECT_LT(pair.home.try_once("rep").peak_bytes, 70 * kMiB);
   EXPECT_TRUE(pair.is_equal());
@@ -27,13 +28,18 @@ TEST(Recovery, ManySubtransactionsOpenTransactionsAndTables) {
   Cluster sources{{{"max_prepared_transactions", "2000"}}};
   const Pair pair{kSmallCache, sources};
   postgres::Connection connection = pair.source.connect();
-  for (int id = 1; id <= 2000; ++id) connection.execute(fmt::format("BEGIN; {} PREPARE TRANSACTION '{}'", ledger_rows(-id * 5, -id * 5 + 4), id));
-  connection.execute("DO $$ BEGIN FOR i IN 1..20000 LOOP BEGIN INSERT INTO ledger VALUES (i); PERFORM 1 / (i % 50); EXCEPTION WHEN OTHERS THEN END; END LOOP; END $$");
-  const std::string tables = "DO $$ BEGIN FOR i IN 1..200 LOOP EXECUTE format('CREATE TABLE t%s (id int); {}', i, i); END LOOP; END $$";
+  for (int id = 1; id <= 2000; ++id)
+    connection.execute(fmt::format("BEGIN; {} PREPARE TRANSACTION '{}'", ledger_rows(-id * 5, -id * 5 + 4), id));
+  connection.execute(
+      "DO $$ BEGIN FOR i IN 1..20000 LOOP BEGIN INSERT INTO ledger VALUES (i); PERFORM 1 / (i % 50); EXCEPTION WHEN "
+      "OTHERS THEN END; END LOOP; END $$");
+  const std::string tables =
+      "DO $$ BEGIN FOR i IN 1..200 LOOP EXECUTE format('CREATE TABLE t%s (id int); {}', i, i); END LOOP; END $$";
   connection.execute(fmt::format(fmt::runtime(tables), "INSERT INTO t%s VALUES (1)"));
   pair.target.sql(fmt::format(fmt::runtime(tables), ""));
   pair.catch_up();
-  for (int id = 1; id <= 2000; ++id) connection.execute(fmt::format("{} PREPARED '{}'", id % 3 == 0 ? "ROLLBACK" : "COMMIT", id));
+  for (int id = 1; id <= 2000; ++id)
+    connection.execute(fmt::format("{} PREPARED '{}'", id % 3 == 0 ? "ROLLBACK" : "COMMIT", id));
   pair.catch_up();
   EXPECT_EQ(pair.target.contents(), pair.source.contents());
 }
@@ -50,7 +56,8 @@ TEST(Recovery, AKillAtAnyWriteOfASpillABrCheckpointOrTheTrailLosesNothing) {
       ++next;
       client.execute(more_rows() + "SAVEPOINT s; DELETE FROM ledger WHERE id % 9 = 0; ROLLBACK TO s");
       pair.source.sql(ledger_rows(-next * 1000, -next * 1000 + 999));
-      const Outcome outcome = pair.home.try_once("ext", {{"FAULT_PATH", files}, {"FAULT_KILL_AT", std::to_string(write)}});
+      const Outcome outcome =
+          pair.home.try_once("ext", {{"FAULT_PATH", files}, {"FAULT_KILL_AT", std::to_string(write)}});
       ASSERT_TRUE(outcome.status == 0 || outcome.status == 128 + SIGKILL) << outcome.err;
       EXPECT_THAT(outcome.err, Not(HasSubstr("unusable")));
       kills += outcome.status == 0 ? 0 : 1;
@@ -81,9 +88,10 @@ TEST(Recovery, AnOpenTransactionWithDdlOutlivesItsLog) {
   ASSERT_FALSE(std::filesystem::exists(sources.wal_folder() / first));
   client.execute("ALTER TABLE ledger ALTER n SET NOT NULL; UPDATE ledger SET n = 6 WHERE id = 1; COMMIT");
 
-  const Path manifest = pair.home / "elsewhere/ext/manifest";
+  const Path manifest = pair.home / "elsewhere/ext" / pair.home.files_in("elsewhere/ext").back();
   flip_bit(manifest, 40);
-  EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("manifest is damaged"), HasSubstr("WAL segment"), HasSubstr("missing")));
+  EXPECT_THAT(pair.home.abend_of("ext"),
+              AllOf(HasSubstr("manifest is damaged"), HasSubstr("WAL segment"), HasSubstr("missing")));
   flip_bit(manifest, 40);
   pair.target.sql(widen);
   pair.catch_up();
@@ -97,7 +105,7 @@ TEST(Recovery, ACleanStopRereadsNothingAndUnusableBrFilesMeanNormalRecovery) {
   pair.home.once("ext");
   EXPECT_THAT(pair.home.once("ext"), HasSubstr("with 1 open transaction(s); 0 bytes of log to read again"));
   for (const std::string& name : pair.home.files_in("BR/ext")) {
-    if (name != "manifest") std::filesystem::resize_file(pair.home / "BR/ext" / name, 3);
+    if (name.ends_with(".br")) std::filesystem::resize_file(pair.home / "BR/ext" / name, 3);
   }
   client.execute("COMMIT");
   EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("unusable"), HasSubstr("normal recovery")));
@@ -125,10 +133,12 @@ TEST(Recovery, SkipTransAndForceTransHoldThroughARestart) {
     const std::string skipped = pair.open_transaction(first, "SAVEPOINT s;" + ledger_rows(1, 2));
     const std::string forced = pair.open_transaction(second, ledger_rows(11, 12));
     pair.wait_until_captured();
-    EXPECT_THAT(pair.home.rgsci("SEND ext, SHOWTRANS"), AllOf(HasSubstr("XID:                 " + skipped), HasSubstr("Items:               2")));
+    EXPECT_THAT(pair.home.rgsci("SEND ext, SHOWTRANS"),
+                AllOf(HasSubstr("XID:                 " + skipped), HasSubstr("Items:               2")));
     EXPECT_THAT(pair.home.try_rgsci("SEND ext, SKIPTRANS " + skipped).err, HasSubstr("Add FORCE"));
     EXPECT_THAT(pair.home.try_rgsci("SEND ext, SKIPTRANS " + forced + " FORCE").err, HasSubstr("only the oldest"));
-    EXPECT_THAT(pair.home.rgsci("SEND ext, SKIPTRANS " + skipped + " FORCE\nSEND ext, FORCETRANS " + forced + " FORCE\nSEND ext, SHOWTRANS"),
+    EXPECT_THAT(pair.home.rgsci("SEND ext, SKIPTRANS " + skipped + " FORCE\nSEND ext, FORCETRANS " + forced +
+                                " FORCE\nSEND ext, SHOWTRANS"),
                 AllOf(HasSubstr("diverge"), HasSubstr("No transactions found")));
     extract.end(SIGKILL);
     pair.catch_up();
@@ -140,6 +150,22 @@ TEST(Recovery, SkipTransAndForceTransHoldThroughARestart) {
   }
 }
 
+TEST(Recovery, ASkippedTransactionHoldsNoLogEvenInsideASavepoint) {
+  const Pair pair{"BR BROFF"};
+  Process extract{pair.home.daemon("ext")};
+  postgres::Connection client = pair.source.connect();
+  const std::string xid = pair.open_transaction(client, ledger_rows(1, 1) + "SAVEPOINT s;" + ledger_rows(2, 2));
+  pair.wait_until_captured();
+  pair.home.rgsci("SEND ext, SKIPTRANS " + xid + " FORCE");
+  pair.source.sql("CHECKPOINT");
+  pair.wait_until_captured();
+  extract.end(SIGTERM);
+  client.execute(ledger_rows(3, 3) + "CREATE TABLE late (id int); COMMIT");
+  pair.source.sql("INSERT INTO late VALUES (4)");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.trail(), AllOf(HasSubstr(R"("table":"late")"), Not(HasSubstr("ledger"))));
+}
+
 TEST(Recovery, TheControlSocketIsPrivateAndTellsOfCacheAndBr) {
   const Pair pair{kSmallCache};
   const Process extract{pair.home.daemon("ext")};
@@ -147,9 +173,12 @@ TEST(Recovery, TheControlSocketIsPrivateAndTellsOfCacheAndBr) {
   pair.open_transaction(client, ledger_rows(1, 20'000));
   pair.wait_until_captured();
   using std::filesystem::perms;
-  EXPECT_EQ(std::filesystem::status(pair.home / "dirpcs/ext.sock").permissions(), perms::owner_read | perms::owner_write);
-  EXPECT_THAT(pair.home.rgsci("SEND ext, CACHEMGR CACHESTATS\nSEND ext, BR BRCHECKPOINT IMMEDIATE\nSEND ext, BR BRSTATUS\nINFO ext, SHOWCH"),
-              AllOf(HasSubstr("Spilled Transactions 1"), HasSubstr("Saved Transactions   1"), HasSubstr("Recovery Checkpoint"), HasSubstr("BR Checkpoint (")));
+  EXPECT_EQ(std::filesystem::status(pair.home / "dirpcs/ext.sock").permissions(),
+            perms::owner_read | perms::owner_write);
+  EXPECT_THAT(pair.home.rgsci("SEND ext, CACHEMGR CACHESTATS\nSEND ext, BR BRCHECKPOINT IMMEDIATE\nSEND ext, BR "
+                              "BRSTATUS\nINFO ext, SHOWCH"),
+              AllOf(HasSubstr("Spilled Transactions 1"), HasSubstr("Saved Transactions   1"),
+                    HasSubstr("Recovery Checkpoint"), HasSubstr("BR Checkpoint (")));
   client.execute("ROLLBACK");
   pair.wait_until_captured();
   EXPECT_THAT(pair.home.files_in("dirtmp"), IsEmpty());
@@ -164,6 +193,7 @@ TEST(Recovery, AFullDiskIsWaitedOut) {
     const Process replicat{pair.home.daemon("rep")};
     pair.source.sql(ledger_rows(1, 20'000));
     wait_for("the warning", [&] { return has(extract.errors_so_far(), "No space left"); });
+    EXPECT_THAT(pair.home.rgsci("SEND ext, STATUS"), HasSubstr("Current status"));
     std::filesystem::remove(pair.home / "full");
     pair.wait_until_equal();
     EXPECT_THAT(pair.home.rgsci("SEND ext, BR BRCHECKPOINT IMMEDIATE"), HasSubstr("taken"));

@@ -22,7 +22,8 @@ std::string ids(const Pair& pair) { return pair.target.sql("SELECT id FROM ledge
 
 TEST(Shell, StartsShowsAndStopsGroups) {
   const Pair pair;
-  EXPECT_THAT(pair.home.rgsci("start er *\ninfo all"), AllOf(ContainsRegex("EXTRACT +RUNNING +EXT +00:00:0"), ContainsRegex("REPLICAT +RUNNING +REP")));
+  EXPECT_THAT(pair.home.rgsci("start er *\ninfo all"),
+              AllOf(ContainsRegex("EXTRACT +RUNNING +EXT +00:00:0"), ContainsRegex("REPLICAT +RUNNING +REP")));
   EXPECT_THAT(pair.home.rgsci("start ext"), HasSubstr("already running"));
   EXPECT_EQ(pair.home.try_once("ext").status, 3);
   pair.source.sql(ledger_rows(1, 7));
@@ -30,10 +31,13 @@ TEST(Shell, StartsShowsAndStopsGroups) {
   EXPECT_THAT(pair.home.rgsci("send rep rep logend"), HasSubstr("YES"));
   EXPECT_TRUE(pair.is_equal());
   EXPECT_THAT(pair.home.rgsci("info ext ext,detail\ninfo rep showch\nsend rep, status"),
-              AllOf(HasSubstr("Oldest Log Needed"), HasSubstr("Max MB"), HasSubstr("File ./dirdat/aa000000000"), HasSubstr("Current status")));
+              AllOf(HasSubstr("Oldest Log Needed"), HasSubstr("Max MB"), HasSubstr("File ./dirdat/aa000000000"),
+                    HasSubstr("Current status")));
   EXPECT_THAT(pair.home.try_rgsci("delete rep").err, HasSubstr("running"));
-  EXPECT_THAT(pair.home.rgsci("stop extract *\nkill rep\nstatus *"), AllOf(HasSubstr("EXTRACT EXT: STOPPED"), HasSubstr("REPLICAT REP: ABENDED")));
-  EXPECT_THAT(pair.home.rgsci("view report ext\nview ggsevt"), AllOf(HasSubstr("parameter: TABLE public.*"), ContainsRegex("RGSCI \\(.+\\): command: kill rep")));
+  EXPECT_THAT(pair.home.rgsci("stop extract *\nkill rep\nstatus *"),
+              AllOf(HasSubstr("EXTRACT EXT: STOPPED"), HasSubstr("REPLICAT REP: ABENDED")));
+  EXPECT_THAT(pair.home.rgsci("view report ext\nview ggsevt"),
+              AllOf(HasSubstr("parameter: TABLE public.*"), ContainsRegex("RGSCI \\(.+\\): command: kill rep")));
   pair.home.rgsci("start ext\nstop ext !\ndelete er * !");
   EXPECT_TRUE(std::filesystem::exists(pair.home / "dirrpt/ext0.rpt"));
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM redogate.checkpoint"), "0");
@@ -75,7 +79,9 @@ TEST(Shell, ObeysFilesAndRunsTheEditorAndTheShell) {
   EXPECT_EQ(read_file(home / "said"), "it's -- here\n");
   EXPECT_FALSE(std::filesystem::exists(home / "never"));
   EXPECT_THAT(home.try_rgsci("obey loop").err, HasSubstr("limit of 8"));
-  EXPECT_THAT(run_well({{PROGRAM_DIR "/rgsci", "--home", home.path()}, {{"VISUAL", "cp said"}}, "edit params e1\nview params e1\nhistory"}),
+  EXPECT_THAT(run_well({{PROGRAM_DIR "/rgsci", "--home", home.path()},
+                        {{"VISUAL", "cp said"}},
+                        "edit params e1\nview params e1\nhistory"}),
               AllOf(HasSubstr("e1.prm:1:3"), HasSubstr("it's -- here"), HasSubstr("2: view params e1")));
 }
 
@@ -88,7 +94,8 @@ TEST(Shell, CountersSurviveARestart) {
   pair.source.sql(ledger_rows(41, 43));
   pair.catch_up();
   EXPECT_THAT(pair.home.rgsci("STATS ext, TOTAL, TABLE public.ledger"),
-              AllOf(HasSubstr("Extracting from public.ledger to public.ledger:"), ContainsRegex("Total inserts +43.00"), HasSubstr("End of Statistics.")));
+              AllOf(HasSubstr("Extracting from public.ledger to public.ledger:"), ContainsRegex("Total inserts +43.00"),
+                    HasSubstr("End of Statistics.")));
   EXPECT_EQ(json_value(pair, "STATS rep", "groups,0,tables,0,total,operations"), "45");
   EXPECT_EQ(json_value(pair, "STATS rep, LATEST, TOTALSONLY *.*", "groups,0,tables,0,latest,operations"), "3");
 }
@@ -127,7 +134,8 @@ TEST(Shell, RepositionsAReplicat) {
   start("START rep AFTERCSN " + after[2]);
   EXPECT_EQ(ids(pair), "40 41 50 51");
 
-  const std::string second_row = pair.target.connect().query("SELECT split_part($1, E'\\n', 2)::jsonb ->> 'rba'", {pair.home.trail()}).text(0, 0);
+  const std::string second_row =
+      pair.target.connect().query("SELECT split_part($1, E'\\n', 2)::jsonb ->> 'rba'", {pair.home.trail()}).text(0, 0);
   EXPECT_THAT(pair.home.try_rgsci("ALTER rep, EXTSEQNO 0, EXTRBA " + second_row).err, HasSubstr("inside transaction"));
   EXPECT_THAT(pair.home.rgsci("ALTER rep, EXTSEQNO 0, EXTRBA 0"), HasSubstr("5 to be applied again"));
   pair.target.sql("DELETE FROM ledger WHERE id > 40");
@@ -147,8 +155,9 @@ TEST(Shell, RepositionsAnExtractAndRollsItsTrailOver) {
   pair.source.sql(ledger_rows(1, 1));
   pair.catch_up();
   pair.source.sql(ledger_rows(2, 2));
-  EXPECT_THAT(pair.home.rgsci("ALTER EXTRACT ext, BEGIN NOW\nALTER ext, ETROLLOVER\nSTART ext\nSEND ext, ROLLOVER\nSTOP ext"),
-              AllOf(HasSubstr("skipped"), HasSubstr("file 1"), HasSubstr("file 2")));
+  EXPECT_THAT(
+      pair.home.rgsci("ALTER EXTRACT ext, BEGIN NOW\nALTER ext, ETROLLOVER\nSTART ext\nSEND ext, ROLLOVER\nSTOP ext"),
+      AllOf(HasSubstr("skipped"), HasSubstr("file 1"), HasSubstr("file 2")));
   pair.source.sql(ledger_rows(3, 3));
   const std::string csn = pair.source.sql("SELECT pg_current_wal_lsn() - '0/0'");
   pair.source.sql(ledger_rows(4, 4));
@@ -163,10 +172,13 @@ TEST(Shell, SwitchesHandleCollisionsLiveAndKeepsEveryDiscard) {
   pair.source.sql(ledger_rows(1, 3));
   pair.catch_up();
   pair.target.sql("DELETE FROM ledger");
-  EXPECT_THAT(pair.home.rgsci("START *\nSEND rep, HANDLECOLLISIONS public.led*\nSEND rep, REPORT HANDLECOLLISIONS"), HasSubstr("HANDLECOLLISIONS for public.led*, by SEND"));
+  EXPECT_THAT(pair.home.rgsci("START *\nSEND rep, HANDLECOLLISIONS public.led*\nSEND rep, REPORT HANDLECOLLISIONS"),
+              HasSubstr("HANDLECOLLISIONS for public.led*, by SEND"));
   for (int id = 1; id <= 2; ++id) {
     pair.source.sql(fmt::format("UPDATE ledger SET note = repeat('x', 200) WHERE id = {}", id));
-    wait_for("the collision", [&] { return json_value(pair, "STATS rep", "groups,0,tables,0,total,update_collisions") == std::to_string(id); });
+    wait_for("the collision", [&] {
+      return json_value(pair, "STATS rep", "groups,0,tables,0,total,update_collisions") == std::to_string(id);
+    });
   }
   pair.home.rgsci("STOP rep\nSTART rep");
   pair.source.sql("DELETE FROM ledger WHERE id = 3");
@@ -177,17 +189,23 @@ TEST(Shell, SwitchesHandleCollisionsLiveAndKeepsEveryDiscard) {
 }
 
 TEST(Shell, PreparesTablesAndCheckpointTables) {
-  const Pair pair{"", Cluster::shared_source(), kLedger + "CREATE TABLE heap (id int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF heap DEFAULT"};
-  const std::string identities = "SELECT relname, relreplident FROM pg_class WHERE relname IN ('ledger', 'part') ORDER BY 1";
+  const Pair pair{
+      "", Cluster::shared_source(),
+      kLedger + "CREATE TABLE heap (id int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF heap DEFAULT"};
+  const std::string identities =
+      "SELECT relname, relreplident FROM pg_class WHERE relname IN ('ledger', 'part') ORDER BY 1";
   const std::string login = "DBLOGIN SOURCEDB \"" + pair.source.conninfo() + "\"\n";
   EXPECT_THAT(pair.home.try_rgsci("ADD TRANDATA public.heap").err, HasSubstr("DBLOGIN"));
   pair.home.rgsci(login + "ADD TRANDATA public.heap\nADD TRANDATA public.ledger");
   EXPECT_EQ(pair.source.sql(identities), "ledger|d part|f");
-  EXPECT_THAT(pair.home.rgsci(login + "ADD SCHEMATRANDATA public ALLCOLS\nDELETE TRANDATA public.part\nINFO TRANDATA public.*"), HasSubstr("disabled for table public.part"));
+  EXPECT_THAT(
+      pair.home.rgsci(login + "ADD SCHEMATRANDATA public ALLCOLS\nDELETE TRANDATA public.part\nINFO TRANDATA public.*"),
+      HasSubstr("disabled for table public.part"));
   EXPECT_EQ(pair.source.sql(identities), "ledger|f part|d");
 
   write_file(pair.home / "GLOBALS", "GGSCHEMA ops\nCHECKPOINTTABLE marks");
-  pair.home.rgsci("DBLOGIN SOURCEDB \"" + pair.target.conninfo() + "\"\nADD CHECKPOINTTABLE\nDELETE rep\nADD REPLICAT rep, EXTTRAIL ./dirdat/aa");
+  pair.home.rgsci("DBLOGIN SOURCEDB \"" + pair.target.conninfo() +
+                  "\"\nADD CHECKPOINTTABLE\nDELETE rep\nADD REPLICAT rep, EXTTRAIL ./dirdat/aa");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT group_name FROM ops.marks"), "rep");
 }
@@ -195,15 +213,19 @@ TEST(Shell, PreparesTablesAndCheckpointTables) {
 TEST(Shell, APasswordInTheStoreOpensTheDatabaseAndShowsNowhere) {
   Cluster targets;
   const Database target = targets.create(kLedger + "CREATE ROLE applier LOGIN SUPERUSER PASSWORD 'top s3cret'");
-  write_file(targets.wal_folder() / "../pg_hba.conf", "host all applier 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n");
+  write_file(targets.wal_folder() / "../pg_hba.conf",
+             "host all applier 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n");
   targets.restart(SIGINT);
   const Pair pair;
   write_file(pair.home / "redogate.yaml", "log:\n  format: json\n");
   pair.home.replicat_parameters(target.conninfo(), "USERIDALIAS tgt");
   pair.home.rgsci("ADD CREDENTIALSTORE\nALTER CREDENTIALSTORE ADD USER applier, PASSWORD wrong ALIAS tgt");
-  EXPECT_THAT(pair.home.try_once("rep").err, AllOf(HasSubstr(R"("severity":"ERROR")"), HasSubstr("authentication failed")));
-  EXPECT_THAT(pair.home.rgsci("ALTER CREDENTIALSTORE REPLACE USER applier, PASSWORD 'top s3cret' ALIAS tgt\nINFO CREDENTIALSTORE\nHISTORY"),
-              AllOf(HasSubstr("applier"), Not(HasSubstr("s3cret"))));
+  EXPECT_THAT(pair.home.try_once("rep").err,
+              AllOf(HasSubstr(R"("severity":"ERROR")"), HasSubstr("authentication failed")));
+  EXPECT_THAT(
+      pair.home.rgsci(
+          "ALTER CREDENTIALSTORE REPLACE USER applier, PASSWORD 'top s3cret' ALIAS tgt\nINFO CREDENTIALSTORE\nHISTORY"),
+      AllOf(HasSubstr("applier"), Not(HasSubstr("s3cret"))));
   pair.source.sql(ledger_rows(1, 3));
   pair.catch_up();
   EXPECT_EQ(target.contents(), pair.source.contents());

@@ -30,12 +30,9 @@ std::uint64_t bytes_in(const Path& folder) {
 class OpenTransactionsTest : public testing::Test {
  protected:
   BrSummary save() {
-    ByteBuffer no_pages;
-    PageCache{}.save(no_pages);
-    ByteBuffer no_tables;
-    Dictionary{}.save(no_tables);
-    BrSnapshot snapshot{{}, std::make_shared<const std::string>(no_tables.view()), std::make_shared<const std::string>(no_pages.view()), {}};
-    for (OpenTransaction* transaction : open->oldest_first()) snapshot.transactions.push_back({*transaction, transaction->queue.seal()});
+    BrSnapshot snapshot{{}, to_blob(Dictionary{}), {}, {}};
+    for (OpenTransaction* transaction : open->oldest_first())
+      snapshot.transactions.push_back({*transaction, transaction->queue.share()});
     return saved->save(std::move(snapshot));
   }
 
@@ -43,7 +40,8 @@ class OpenTransactionsTest : public testing::Test {
     open.emplace(spill, CacheLimits{kBudget});
     saved.emplace(local_file_system(), folder / "BR", 1);
     CaptureStart start = saved->load().value();
-    for (RestoredTransaction& restored : start.transactions) open->restore(std::move(restored.facts), std::move(restored.queue));
+    for (RestoredTransaction& restored : start.transactions)
+      open->restore(std::move(restored.facts), std::move(restored.queue));
   }
 
   ScratchFolder folder;
@@ -68,7 +66,8 @@ TEST_F(OpenTransactionsTest, HoldWhatAModelDoesWithinTheirBudget) {
     OpenTransaction& transaction = *open->find(xid);
     const auto roll = dice() % 1000;
     if (roll < 900) {
-      const std::string& data = model.entries.emplace_back(std::to_string(step) + std::string(dice() % (roll == 0 ? 700'000 : 4000), 'x'));
+      const std::string& data =
+          model.entries.emplace_back(std::to_string(step) + std::string(dice() % (roll == 0 ? 700'000 : 4000), 'x'));
       open->append(transaction, {.data = data});
       ASSERT_LE(open->statistics().memory_bytes, kBudget);
     } else if (roll < 970) {
@@ -101,7 +100,8 @@ TEST_F(OpenTransactionsTest, ABrCheckpointWritesOnlyWhatIsNew) {
   for (int count = 0; count < 5000; ++count) open->append(transaction, {.data = row});
   save();
   std::uint64_t copied = 0;
-  for (const auto& entry : std::filesystem::directory_iterator{folder / "BR"}) copied += entry.hard_link_count() == 1 ? entry.file_size() : 0;
+  for (const auto& entry : std::filesystem::directory_iterator{folder / "BR"})
+    copied += entry.hard_link_count() == 1 ? entry.file_size() : 0;
   EXPECT_LE(copied, kBudget);
 
   const std::uint64_t before = bytes_in(folder / "BR");
@@ -110,6 +110,17 @@ TEST_F(OpenTransactionsTest, ABrCheckpointWritesOnlyWhatIsNew) {
   save();
   EXPECT_LT(bytes_in(folder / "BR") - before, 2 * row.size());
   EXPECT_EQ(local_file_system().list(folder / "BR"), names);
+}
+
+TEST_F(OpenTransactionsTest, ARollbackGivesItsSpillRoomBack) {
+  OpenTransaction& transaction = open->begin(Xid{100}, {}, {});
+  const std::string row(kMiB, 'x');
+  open->append(transaction, {.data = row});
+  open->link(transaction, Xid{101});
+  for (int count = 0; count < 5; ++count) open->append(transaction, {.data = row});
+  open->abort({.xid = Xid{101}});
+  EXPECT_LT(bytes_in(folder / "spill"), 2 * kMiB);
+  EXPECT_TRUE(entries_of(transaction.queue) == std::vector{row});
 }
 
 TEST_F(OpenTransactionsTest, DamageToASpillFileIsNamed) {

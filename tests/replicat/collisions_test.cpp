@@ -51,7 +51,12 @@ std::vector<Case> cases() {
       {10, "(1,'old','x')," + other, remove, {}, "9|z|z"},
       {11, other, remove, kRowNotFound, "9|z|z", kDeleteCollisions, true},
       {12, "(1,'new','x')", {kInsert, keyless(), {}, {"1", "new", "x"}}, {}, "1|new|x 1|new|x"},
-      {13, other, {kUpdate, keyless(), {"1", "old", "x"}, {"1", "new", "x"}}, kRowNotFound, "1|new|x 9|z|z", kUpdateCollisions},
+      {13,
+       other,
+       {kUpdate, keyless(), {"1", "old", "x"}, {"1", "new", "x"}},
+       kRowNotFound,
+       "1|new|x 9|z|z",
+       kUpdateCollisions},
       {13, other, {kDelete, keyless(), {"1", "old", "x"}, {}}, kRowNotFound, "9|z|z", kDeleteCollisions, true},
   };
 }
@@ -59,7 +64,8 @@ std::vector<Case> cases() {
 class Collisions : public testing::TestWithParam<TargetKind> {
  protected:
   void fill(const std::string& values, bool with_key = true) {
-    bench.sql(std::string{"DROP TABLE IF EXISTS t; CREATE TABLE t "} + (with_key ? "(id int PRIMARY KEY, v text, u text UNIQUE)" : "(id int, v text, u text)") +
+    bench.sql(std::string{"DROP TABLE IF EXISTS t; CREATE TABLE t "} +
+              (with_key ? "(id int PRIMARY KEY, v text, u text UNIQUE)" : "(id int, v text, u text)") +
               "; INSERT INTO t VALUES " + values);
     bench.take_discards();
   }
@@ -79,8 +85,9 @@ TEST_P(Collisions, AreAbendsThatChangeNothingWithoutTheParameter) {
     EXPECT_EQ(rows(), one.when_off ? before : one.when_on);
     EXPECT_EQ(result.transactions, one.when_off ? 0 : 1);
     if (!result.abend) continue;
-    EXPECT_THAT(result.abend->what(), AllOf(HasSubstr("public.t"), HasSubstr("id = 1"), HasSubstr(to_string(one.change.operation)),
-                                            HasSubstr("aa000000000, RBA 1"), HasSubstr("Next step")));
+    EXPECT_THAT(result.abend->what(),
+                AllOf(HasSubstr("public.t"), HasSubstr("id = 1"), HasSubstr(to_string(one.change.operation)),
+                      HasSubstr("aa000000000, RBA 1"), HasSubstr("Next step")));
   }
 }
 

@@ -25,7 +25,8 @@ constexpr const char* kTables = R"(
 class Source {
  public:
   Source(unsigned seed, unsigned slips_in_thousand) : dice_{seed}, slips_{slips_in_thousand} {
-    for (const auto& [name, columns] : {std::pair{"folded", "IIit"}, {"checked", "Iiit"}, {"ordered", "Iiit"}, {"keyless", "iiit"}}) {
+    for (const auto& [name, columns] :
+         {std::pair{"folded", "IIit"}, {"checked", "Iiit"}, {"ordered", "Iiit"}, {"keyless", "iiit"}}) {
       tables_.push_back({make_table(name, columns, {"a", "b", "u", "big"}), {}});
     }
   }
@@ -49,7 +50,8 @@ class Source {
 
   Values random_row() {
     const std::string unique = slips() ? "99" : roll(5) == 0 ? "NULL" : std::to_string(roll(12));
-    return {std::to_string(roll(8)), std::to_string(roll(2)), unique, std::string(roll(4), static_cast<char>('p' + roll(4)))};
+    return {std::to_string(roll(8)), std::to_string(roll(2)), unique,
+            std::string(roll(4), static_cast<char>('p' + roll(4)))};
   }
 
   static Values key_of(const Table& table, Values row) {
@@ -61,7 +63,8 @@ class Source {
 
   static bool fits(const Table& table, const Values& row) {
     return !table.definition->has_key() || std::ranges::none_of(table.rows, [&](const Values& other) {
-      return key_of(table, other) == key_of(table, row) || (table.definition->name.table == "ordered" && row[2] != "NULL" && row[2] == other[2]);
+      return key_of(table, other) == key_of(table, row) ||
+             (table.definition->name.table == "ordered" && row[2] != "NULL" && row[2] == other[2]);
     });
   }
 
@@ -90,7 +93,8 @@ class Source {
       logged[3] = "UNCHANGED";
     }
     table.rows.push_back(fresh);
-    changes.push_back({kUpdate, table.definition, keyed && key_of(table, old) == key_of(table, fresh) ? Values{} : key_of(table, old), logged});
+    changes.push_back({kUpdate, table.definition,
+                       keyed && key_of(table, old) == key_of(table, fresh) ? Values{} : key_of(table, old), logged});
   }
 
   std::mt19937 dice_;
@@ -107,11 +111,11 @@ class FastPath : public testing::TestWithParam<TargetKind> {
 
   static Ending play(TargetBench& bench, const Workload& workload) {
     bench.sql(kTables);
-    const auto target = bench.open();  // Both begin at the same CSN, which their messages name.
-    target->remove_checkpoint();
+    bench.open()->remove_checkpoint();  // Both begin at the same CSN, which their messages name.
     const TargetBench::Result result = bench.apply(workload);
-    return {result, bench.sql("SELECT 1, * FROM folded UNION ALL SELECT 2, * FROM checked UNION ALL SELECT 3, * FROM ordered "
-                              "UNION ALL SELECT 4, * FROM keyless ORDER BY 1, 2, 3, 4, 5")};
+    return {result,
+            bench.sql("SELECT 1, * FROM folded UNION ALL SELECT 2, * FROM checked UNION ALL SELECT 3, * FROM ordered "
+                      "UNION ALL SELECT 4, * FROM keyless ORDER BY 1, 2, 3, 4, 5")};
   }
 
   // Returns how the fast path ended.
@@ -120,13 +124,15 @@ class FastPath : public testing::TestWithParam<TargetKind> {
     const Workload workload = Source{seed, slips}.workload();
     slow_.settings().replicat.batch_sql = false;
     fast_.settings().replicat.batch_bytes = seed % 2 == 0 ? kMiB : 1500;  // The small one streams transactions.
-    for (TargetBench* bench : {&slow_, &fast_}) bench->settings().replicat.maps[0].toggles.handle_collisions = handle_collisions;
+    for (TargetBench* bench : {&slow_, &fast_})
+      bench->settings().replicat.maps[0].toggles.handle_collisions = handle_collisions;
     const Ending expected = play(slow_, workload);
     const Ending found = play(fast_, workload);
     EXPECT_EQ(found.rows, expected.rows);
     EXPECT_EQ(found.result.transactions, expected.result.transactions);
     EXPECT_EQ(found.result.counts, expected.result.counts);
-    EXPECT_STREQ(found.result.abend ? found.result.abend->what() : "", expected.result.abend ? expected.result.abend->what() : "");
+    EXPECT_STREQ(found.result.abend ? found.result.abend->what() : "",
+                 expected.result.abend ? expected.result.abend->what() : "");
     return found.result;
   }
 

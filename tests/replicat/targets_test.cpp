@@ -12,13 +12,17 @@ class Targets : public testing::TestWithParam<TargetKind> {
  protected:
   bool on_postgres() const { return GetParam() == TargetKind::kPostgres; }
   void create_table_with_trigger_and_cascade() {
-    bench.sql("CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE); "
-              "CREATE TABLE audit (id int); INSERT INTO t VALUES (1, 'a'); INSERT INTO child VALUES (1)");
-    bench.sql(on_postgres() ? "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (OLD.id); RETURN OLD; END';"
+    bench.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE); "
+        "CREATE TABLE audit (id int); INSERT INTO t VALUES (1, 'a'); INSERT INTO child VALUES (1)");
+    bench.sql(on_postgres() ? "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES "
+                              "(OLD.id); RETURN OLD; END';"
                               "CREATE TRIGGER g AFTER DELETE ON t FOR EACH ROW EXECUTE FUNCTION f()"
                             : "CREATE TRIGGER g AFTER DELETE ON t BEGIN INSERT INTO audit VALUES (OLD.id); END");
   }
-  std::string children_and_audits() { return bench.sql("SELECT (SELECT count(*) FROM child), (SELECT count(*) FROM audit)"); }
+  std::string children_and_audits() {
+    return bench.sql("SELECT (SELECT count(*) FROM child), (SELECT count(*) FROM audit)");
+  }
 
   TargetBench bench{GetParam()};
   TablePointer table = make_table("t", "It", {"id", "v"});
@@ -40,7 +44,8 @@ TEST_P(Targets, LetThemFireWhenTold) {
 TEST_P(Targets, DeferConstraintsWhenTold) {
   bench.sql("CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE child (id int REFERENCES t DEFERRABLE)");
   bench.settings().replicat.target.suppress_triggers = false;
-  const std::vector<MadeChange> child_first{{kInsert, make_table("child", "i", {"id"}), {}, {"1"}}, {kInsert, table, {}, {"1", "a"}}};
+  const std::vector<MadeChange> child_first{{kInsert, make_table("child", "i", {"id"}), {}, {"1"}},
+                                            {kInsert, table, {}, {"1", "a"}}};
   EXPECT_TRUE(bench.apply({child_first}).abend);
   bench.settings().replicat.target.defer_constraints = true;
   EXPECT_FALSE(bench.apply({child_first}).abend);
@@ -109,14 +114,35 @@ TEST(PostgresTargets, ConvertToOtherTypesButNeverCutAValueShort) {
 TEST(PostgresTargets, WriteIdentityColumnsAndLeaveGeneratedOnesToTheServer) {
   TargetBench bench{TargetKind::kPostgres};
   const TablePointer table = make_table("t", "Iit", {"id", "twice", "v"});
-  bench.sql("CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED, v text)");
+  bench.sql(
+      "CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED, "
+      "v text)");
   bench.apply({{{kInsert, table, {}, {"5", "10", "large"}}}, {{kUpdate, table, {"5"}, {"6", "12", "UNCHANGED"}}}});
   EXPECT_EQ(bench.sql("SELECT * FROM t"), "6|12|large");
 }
 
+TEST(SqliteTargets, DoNotMakeADroppedTableAnew) {
+  TargetBench bench{TargetKind::kSqlite};
+  const TablePointer table = make_table("t", "I", {"id"});
+  bench.apply({{{kInsert, table, {}, {"1"}}}});
+  bench.sql("DROP TABLE t");
+  EXPECT_EQ(bench.apply({{{kInsert, table, {}, {"2"}}}}).abend.value().code(), Code::kTargetTableMissing);
+}
+
+TEST(SqliteTargets, DoNotTurnTextIntoAnotherNumber) {
+  TargetBench bench{TargetKind::kSqlite};
+  const TablePointer table = make_table("t", "It", {"id", "v"});
+  bench.sql("CREATE TABLE t (id INTEGER PRIMARY KEY, v STRING)");
+  const auto result = bench.apply(
+      {{{kInsert, table, {}, {"1", "7"}}, {kInsert, table, {}, {"2", "1-2"}}}, {{kInsert, table, {}, {"3", "007"}}}});
+  EXPECT_THAT(result.abend.value().what(), HasSubstr("'007' into a number"));
+  EXPECT_EQ(bench.sql("SELECT v FROM t"), "7 1-2");
+}
+
 TEST(SqliteTargets, RefuseToMixTwoTablesInOneName) {
   TargetBench bench{TargetKind::kSqlite};
-  const auto result = bench.apply({{{kInsert, make_table("t", "I", {"id"}), {}, {"1"}}}, {{kInsert, make_table("T", "I", {"id"}), {}, {"2"}}}});
+  const auto result = bench.apply(
+      {{{kInsert, make_table("t", "I", {"id"}), {}, {"1"}}}, {{kInsert, make_table("T", "I", {"id"}), {}, {"2"}}}});
   EXPECT_THAT(result.abend.value().what(), HasSubstr("would share"));
   EXPECT_EQ(bench.sql("SELECT * FROM t"), "1");
 }

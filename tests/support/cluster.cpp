@@ -28,7 +28,8 @@ std::string Database::sql(const std::string& statements) const {
   for (int row = 0; row < result.rows(); ++row) {
     std::vector<std::string> values;
     values.reserve(static_cast<std::size_t>(result.columns()));
-    for (int column = 0; column < result.columns(); ++column) values.push_back(result.is_null(row, column) ? "NULL" : result.text(row, column));
+    for (int column = 0; column < result.columns(); ++column)
+      values.push_back(result.is_null(row, column) ? "NULL" : result.text(row, column));
     rows.push_back(join(values, "|"));
   }
   return join(rows, " ");
@@ -51,12 +52,23 @@ Cluster::Cluster(const Variables& settings, Cluster* standby_of) {
   const std::string data = folder_ / "data";
   run_well({.words = {"mkdir", archive()}, .as_server_user = true});
   run_well({.words = standby_of != nullptr
-                         ? std::vector<std::string>{program("pg_basebackup"), "-N", "-R", "-c", "fast", "-d", standby_of->admin().conninfo(), "-D", data}
-                         : std::vector<std::string>{program("initdb"), "-N", "-k", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C", "--wal-segsize=1", data},
+                         ? std::vector<std::string>{program("pg_basebackup"), "-N", "-R", "-c", "fast", "-d",
+                                                    standby_of->admin().conninfo(), "-D", data}
+                         : std::vector<std::string>{program("initdb"), "-N", "-k", "-A", "trust", "-U", "postgres",
+                                                    "-E", "UTF8", "--locale=C", "--wal-segsize=1", data},
             .as_server_user = true});
-  configure({{"port", std::to_string(port_)}, {"listen_addresses", "127.0.0.1"}, {"unix_socket_directories", ""}, {"fsync", "off"},
-             {"wal_level", "logical"}, {"wal_keep_size", "4GB"}, {"max_wal_size", "4GB"}, {"min_wal_size", "2MB"},
-             {"shared_buffers", "32MB"}, {"max_prepared_transactions", "16"}, {"timezone", "UTC"}, {"wal_retrieve_retry_interval", "20ms"},
+  configure({{"port", std::to_string(port_)},
+             {"listen_addresses", "127.0.0.1"},
+             {"unix_socket_directories", ""},
+             {"fsync", "off"},
+             {"wal_level", "logical"},
+             {"wal_keep_size", "4GB"},
+             {"max_wal_size", "4GB"},
+             {"min_wal_size", "2MB"},
+             {"shared_buffers", "32MB"},
+             {"max_prepared_transactions", "16"},
+             {"timezone", "UTC"},
+             {"wal_retrieve_retry_interval", "20ms"},
              {"archive_command", fmt::format("cp %p {0}/%f.tmp && mv {0}/%f.tmp {0}/%f", archive().string())}});
   configure(settings);
   start();

@@ -15,7 +15,8 @@ namespace {
 bool is_watched(int fd) {
   const char* part = std::getenv("FAULT_PATH");
   std::array<char, 4096> path{};
-  return part != nullptr && ::readlink(("/proc/self/fd/" + std::to_string(fd)).c_str(), path.data(), path.size() - 1) > 0 &&
+  return part != nullptr &&
+         ::readlink(("/proc/self/fd/" + std::to_string(fd)).c_str(), path.data(), path.size() - 1) > 0 &&
          std::string_view{path.data()}.find(part) != std::string_view::npos;
 }
 

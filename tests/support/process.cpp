@@ -24,7 +24,9 @@ const passwd* server_user() { return ::geteuid() == 0 ? ::getpwnam("postgres") :
   ::dup2(::open((streams / "out").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), STDOUT_FILENO);
   ::dup2(::open((streams / "err").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), STDERR_FILENO);
   const passwd* user = launch.as_server_user ? server_user() : nullptr;
-  if (::chdir("/") != 0 || (user != nullptr && (::setgroups(0, nullptr) != 0 || ::setgid(user->pw_gid) != 0 || ::setuid(user->pw_uid) != 0))) ::_exit(126);
+  if (::chdir("/") != 0 ||
+      (user != nullptr && (::setgroups(0, nullptr) != 0 || ::setgid(user->pw_gid) != 0 || ::setuid(user->pw_uid) != 0)))
+    ::_exit(126);
   ::prctl(PR_SET_PDEATHSIG, launch.as_server_user ? SIGQUIT : SIGKILL);
   ::unsetenv("NOTIFY_SOCKET");
   for (const auto& [name, value] : launch.variables) ::setenv(name.c_str(), value.c_str(), 1);
@@ -42,7 +44,8 @@ ScratchFolder::ScratchFolder(bool for_server) {
   std::string name = std::filesystem::temp_directory_path() / "redogate-test-XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) throw_system_error(errno, "create", name);
   path_ = std::filesystem::canonical(name);
-  if (const passwd* user = for_server ? server_user() : nullptr; user != nullptr && ::chown(name.c_str(), user->pw_uid, user->pw_gid) != 0) {
+  if (const passwd* user = for_server ? server_user() : nullptr;
+      user != nullptr && ::chown(name.c_str(), user->pw_uid, user->pw_gid) != 0) {
     throw_system_error(errno, "give away", name);
   }
 }
@@ -95,7 +98,8 @@ Outcome run(const Launch& launch) { return Process{launch}.wait(); }
 std::string run_well(const Launch& launch) {
   const Outcome outcome = run(launch);
   if (outcome.status == 0) return outcome.out;
-  throw std::runtime_error{fmt::format("{} ended with {}: {}{}{}", launch.words.front(), outcome.status, launch.input, outcome.out, outcome.err)};
+  throw std::runtime_error{fmt::format("{} ended with {}: {}{}{}", launch.words.front(), outcome.status, launch.input,
+                                       outcome.out, outcome.err)};
 }
 
 void wait_for(std::string_view what, const std::function<bool()>& condition) {
@@ -116,7 +120,9 @@ std::uint16_t free_port() {
 }
 
 std::string read_file(const Path& file) { return local_file_system().read_whole(file, kGiB).value_or(""); }
-void write_file(const Path& file, std::string_view content) { local_file_system().open(file, OpenMode::kReplace)->write(0, content); }
+void write_file(const Path& file, std::string_view content) {
+  local_file_system().open(file, OpenMode::kReplace)->write(0, content);
+}
 
 void flip_bit(const Path& file, std::uint64_t offset) {
   const auto opened = local_file_system().open(file, OpenMode::kUpdate);

@@ -7,12 +7,18 @@
 namespace redogate::test {
 
 TablePointer make_table(const std::string& name, std::string_view columns, const std::vector<std::string>& names) {
-  TableDefinition table{{"public", name}, {}, has(columns, "I") ? OldRow::kKey : OldRow::kWhole,
+  TableDefinition table{{"public", name},
+                        {},
+                        has(columns, "I") ? OldRow::kKey : OldRow::kWhole,
                         static_cast<std::uint32_t>(std::hash<std::string>{}(name))};
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const bool text = columns[index] == 't';
-    table.columns.push_back({.name = names[index], .type = text ? ValueType::kText : ValueType::kInt4, .type_name = text ? "text" : "int4",
-                             .number = static_cast<std::uint16_t>(index + 1), .key = columns[index] == 'I', .not_null = columns[index] == 'I'});
+    table.columns.push_back({.name = names[index],
+                             .type = text ? ValueType::kText : ValueType::kInt4,
+                             .type_name = text ? "text" : "int4",
+                             .number = static_cast<std::uint16_t>(index + 1),
+                             .key = columns[index] == 'I',
+                             .not_null = columns[index] == 'I'});
   }
   return std::make_shared<const TableDefinition>(table);
 }
@@ -22,7 +28,9 @@ std::string make_image(const TableDefinition& table, const std::vector<std::stri
   for (std::size_t index = 0; index < values.size(); ++index) {
     const std::string& value = values[index];
     if (value == "NULL" || value == "UNCHANGED" || value == "ABSENT") {
-      put_state(image, value == "NULL" ? ValueState::kNull : value == "UNCHANGED" ? ValueState::kUnchanged : ValueState::kNotCaptured);
+      put_state(image, value == "NULL"        ? ValueState::kNull
+                       : value == "UNCHANGED" ? ValueState::kUnchanged
+                                              : ValueState::kNotCaptured);
     } else if (table.columns[index].type == ValueType::kText) {
       put_value(image, Value::of(value));
     } else {
@@ -37,16 +45,19 @@ TargetBench::TargetBench(TargetKind kind) {
   silence_standard_error();
   if (kind == TargetKind::kPostgres) database_ = Cluster::shared_target().create();
   settings_.database.login.database = database_ ? database_->conninfo() : "sqlite:target.db";
-  settings_.replicat.maps.push_back({{NamePattern{"public"}, NamePattern{"*"}}, {NamePattern{"public"}, NamePattern{"*"}}});
+  settings_.replicat.maps.push_back(
+      {{NamePattern{"public"}, NamePattern{"*"}}, {NamePattern{"public"}, NamePattern{"*"}}});
 }
 
 std::string TargetBench::sql(const std::string& statements) {
   if (database_) return database_->sql(statements);
-  return std::string{trim(run_well({{"sqlite3", "-bail", "-nullvalue", "NULL", "-newline", " ", folder_ / "target.db"}, {}, statements + ";"}))};
+  return std::string{trim(run_well(
+      {{"sqlite3", "-bail", "-nullvalue", "NULL", "-newline", " ", folder_ / "target.db"}, {}, statements + ";"}))};
 }
 
 std::unique_ptr<replicat::Target> TargetBench::open() {
-  auto target = replicat::open_target({local_file_system(), folder_.path()}, settings_, {"rep", "trail", Globals{}.checkpoint_table}, nullptr);
+  auto target = replicat::open_target({local_file_system(), folder_.path()}, settings_,
+                                      {"rep", "trail", Globals{}.checkpoint_table}, nullptr);
   if (!target->read_checkpoint()) target->create_checkpoint();
   return target;
 }
@@ -67,7 +78,8 @@ TargetBench::Result TargetBench::apply(const std::vector<std::vector<MadeChange>
       applier.begin({{1, start.lsn + number}, number, wall_clock()});
       for (const MadeChange& change : changes) {
         ++position.offset;
-        applier.add({change.operation, change.table.get(), make_image(*change.table, change.old_values), make_image(*change.table, change.new_values)},
+        applier.add({change.operation, change.table.get(), make_image(*change.table, change.old_values),
+                     make_image(*change.table, change.new_values)},
                     change.table, position);
       }
       applier.commit(position);

@@ -31,10 +31,13 @@ std::string TestHome::rgsci(const std::string& commands) const {
   return run_well({{PROGRAM_DIR "/rgsci"}, {{"REDOGATE_HOME", folder_.path()}}, commands + '\n'});
 }
 
-bool TestHome::shows(const std::string& group, const std::string& status) const { return has(rgsci("STATUS " + group), status); }
+bool TestHome::shows(const std::string& group, const std::string& status) const {
+  return has(rgsci("STATUS " + group), status);
+}
 
 void TestHome::extract_parameters(const Database& source, const std::string& more, const std::string& tables) const {
-  write_file(folder_ / "dirprm/ext.prm", fmt::format("EXTRACT ext\nSOURCEDB \"{}\"\nEXTTRAIL ./dirdat/aa\n{}\n{}\n", source.conninfo(), more, tables));
+  write_file(folder_ / "dirprm/ext.prm", fmt::format("EXTRACT ext\nSOURCEDB \"{}\"\nEXTTRAIL ./dirdat/aa\n{}\n{}\n",
+                                                     source.conninfo(), more, tables));
 }
 
 void TestHome::replicat_parameters(const std::string& target, const std::string& more, const std::string& maps) const {
@@ -66,21 +69,25 @@ Outcome TestHome::try_once(const std::string& group, const Variables& variables)
 
 std::string TestHome::once(const std::string& group) const {
   const Outcome outcome = try_once(group);
-  if (outcome.status != 0) throw std::runtime_error{fmt::format("{} ended with {}: {}", group, outcome.status, outcome.err)};
+  if (outcome.status != 0)
+    throw std::runtime_error{fmt::format("{} ended with {}: {}", group, outcome.status, outcome.err)};
   return outcome.err;
 }
 
 std::string TestHome::abend_of(const std::string& group) const {
   const Outcome outcome = try_once(group);
   const std::size_t start = outcome.err.find(" ERROR ");
-  if (outcome.status == 0 || outcome.status >= 128 || start == std::string::npos || start != outcome.err.rfind(" ERROR ")) {
-    throw std::runtime_error{fmt::format("{} did not abend with one ERROR line, but ended with {}: {}", group, outcome.status, outcome.err)};
+  if (outcome.status == 0 || outcome.status >= 128 || start == std::string::npos ||
+      start != outcome.err.rfind(" ERROR ")) {
+    throw std::runtime_error{
+        fmt::format("{} did not abend with one ERROR line, but ended with {}: {}", group, outcome.status, outcome.err)};
   }
   return outcome.err.substr(start, outcome.err.find('\n', start) - start);
 }
 
 std::string ledger_rows(int first, int last) {
-  return fmt::format("INSERT INTO ledger SELECT i, repeat(md5(i::text), 4) FROM generate_series({}, {}) i;", first, last);
+  return fmt::format("INSERT INTO ledger SELECT i, repeat(md5(i::text), 4) FROM generate_series({}, {}) i;", first,
+                     last);
 }
 
 Pair::Pair(const std::string& extract_parameters, Cluster& sources, const std::string& setup)

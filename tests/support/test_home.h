@@ -17,18 +17,25 @@ class TestHome {
   std::string rgsci(const std::string& commands) const;  // Throws if one fails.
   bool shows(const std::string& group, const std::string& status) const;
 
-  void extract_parameters(const Database& source, const std::string& more = "", const std::string& tables = "TABLE public.*;") const;
-  void replicat_parameters(const std::string& target, const std::string& more = "", const std::string& maps = "MAP public.*, TARGET public.*;") const;
-  std::string add_extract(const Database& source, const std::string& more = "", const std::string& tables = "TABLE public.*;") const;
-  void add_replicat(const std::string& target, const std::string& more = "", const std::string& maps = "MAP public.*, TARGET public.*;") const;
+  void extract_parameters(const Database& source, const std::string& more = "",
+                          const std::string& tables = "TABLE public.*;") const;
+  void replicat_parameters(const std::string& target, const std::string& more = "",
+                           const std::string& maps = "MAP public.*, TARGET public.*;") const;
+  std::string add_extract(const Database& source, const std::string& more = "",
+                          const std::string& tables = "TABLE public.*;") const;
+  void add_replicat(const std::string& target, const std::string& more = "",
+                    const std::string& maps = "MAP public.*, TARGET public.*;") const;
 
-  Launch daemon(const std::string& group, Variables variables = {}) const;  // With a FAULT_ variable, under the injector.
+  Launch daemon(const std::string& group,
+                Variables variables = {}) const;  // With a FAULT_ variable, under the injector.
   Outcome try_once(const std::string& group, const Variables& variables = {}) const;
-  std::string once(const std::string& group) const;  // Its messages. Throws if it fails.
+  std::string once(const std::string& group) const;      // Its messages. Throws if it fails.
   std::string abend_of(const std::string& group) const;  // Its one ERROR line. Throws unless it abends.
 
   std::string trail() const { return rgsci("DUMP TRAIL ./dirdat/aa, FORMAT JSON"); }
-  std::vector<std::string> files_in(const std::string& folder) const { return local_file_system().list(folder_ / folder); }
+  std::vector<std::string> files_in(const std::string& folder) const {
+    return local_file_system().list(folder_ / folder);
+  }
 
  private:
   ScratchFolder folder_;
@@ -39,7 +46,8 @@ std::string ledger_rows(int first, int last);
 
 // Equal tables on two servers, and a pair between them.
 struct Pair {
-  explicit Pair(const std::string& extract_parameters = "", Cluster& sources = Cluster::shared_source(), const std::string& setup = kLedger);
+  explicit Pair(const std::string& extract_parameters = "", Cluster& sources = Cluster::shared_source(),
+                const std::string& setup = kLedger);
 
   void catch_up() const;
   bool is_equal() const { return source.contents() == target.contents(); }

@@ -140,7 +140,11 @@ class PostgresTarget final : public Target {
   void truncate(std::span<TargetTable* const> tables) override {
     send_begin();
     finish_pipeline();
-    as_refusal([&] { return connection_.execute(truncate_statement(tables)); });
+    as_refusal([&] {
+      const bool by_delete =
+          options_.suppress_triggers && connection_.query(outside_reference_query(tables)).rows() > 0;
+      connection_.execute(emptying_statements(tables, by_delete));
+    });
   }
 
  private:

@@ -190,10 +190,21 @@ void forget_rare_statements(PostgresTable& table) {
   if (table.statements.size() > kMostStatementsOfTable) table.statements.clear();
 }
 
-std::string truncate_statement(std::span<TargetTable* const> tables) {
+std::string outside_reference_query(std::span<TargetTable* const> tables) {
+  std::vector<std::string> oids;
+  for (const TargetTable* table : tables) oids.push_back(std::to_string(static_cast<const PostgresTable*>(table)->oid));
+  return fmt::format(
+      "WITH named AS (SELECT pg_catalog.unnest('{{{}}}'::pg_catalog.oid[]) oid), "
+      "emptied AS (SELECT oid FROM named UNION SELECT relid FROM named, pg_catalog.pg_partition_tree(oid)) "
+      "SELECT FROM pg_catalog.pg_constraint WHERE contype = 'f' AND confrelid IN (TABLE emptied) AND conrelid NOT IN "
+      "(TABLE emptied)",
+      join(oids, ","));
+}
+
+std::string emptying_statements(std::span<TargetTable* const> tables, bool by_delete) {
   std::vector<std::string> names;
   for (const TargetTable* table : tables) names.push_back(without_children(static_cast<const PostgresTable&>(*table)));
-  return "TRUNCATE " + join(names, ", ");
+  return by_delete ? "DELETE FROM " + join(names, "; DELETE FROM ") : "TRUNCATE " + join(names, ", ");
 }
 
 }  // namespace redogate::replicat

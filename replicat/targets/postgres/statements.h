@@ -9,6 +9,8 @@ namespace redogate::replicat {
 PostgresStatement& statement_for(PostgresTable& table, StatementKind kind, const Columns& columns);
 void forget_rare_statements(PostgresTable& table);
 
-std::string truncate_statement(std::span<TargetTable* const> tables);
+// TRUNCATE refuses a table that one outside the list refers to, even with foreign keys off. DELETE does not.
+std::string outside_reference_query(std::span<TargetTable* const> tables);
+std::string emptying_statements(std::span<TargetTable* const> tables, bool by_delete);
 
 }  // namespace redogate::replicat

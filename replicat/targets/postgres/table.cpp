@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 
 #include "common/base/text.h"
@@ -18,7 +19,9 @@ constexpr const char* kTableQuery = R"(
   SELECT oid, relkind, coalesce(pg_catalog.pg_partition_root(oid)::oid, oid),
          EXISTS (SELECT FROM pg_catalog.pg_trigger, tree WHERE tgrelid = tree.oid AND tgenabled IN ('A', $3)) OR
            EXISTS (SELECT FROM pg_catalog.pg_rewrite, tree WHERE ev_class = tree.oid AND ev_enabled IN ('A', $3)),
-         EXISTS (SELECT FROM pg_catalog.pg_constraint, tree WHERE conrelid = tree.oid AND contype = 'c')
+         EXISTS (SELECT FROM pg_catalog.pg_constraint, tree WHERE conrelid = tree.oid AND contype = 'c') OR
+           pg_catalog.pg_partition_root(oid) IS NOT NULL,
+         EXISTS (SELECT FROM pg_catalog.pg_index, tree WHERE indrelid = tree.oid AND NOT indimmediate)
   FROM t)";
 
 constexpr const char* kColumnQuery = R"(
@@ -74,8 +77,42 @@ struct CatalogColumn {
   std::string declared_type;
 };
 
+std::string declared_type(const ColumnDefinition& column) {
+  const std::int32_t modifier = column.type_modifier;
+  constexpr std::int32_t kHeaderBytes = 4;
+  switch (column.type) {
+    using enum ValueType;
+    case kChar: return "\"char\"";
+    case kVarchar:
+    case kBpchar:
+      return modifier < 0 ? column.type_name : fmt::format("{}({})", column.type_name, modifier - kHeaderBytes);
+    case kNumeric:
+      if (modifier < 0) break;
+      return fmt::format("numeric({},{})", (modifier - kHeaderBytes) >> 16,
+                         (((modifier - kHeaderBytes) & 0x7FF) ^ 0x400) - 0x400);
+    case kInterval: break;
+    default:
+      if (modifier >= 0) return fmt::format("{}({})", column.type_name, modifier);
+  }
+  return column.type_name;
+}
+
 std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
-  return fmt::format("ALTER TABLE {} ADD {} {};", to_string(table), display_name(column.name), column.type_name);
+  return fmt::format("ALTER TABLE {}.{} ADD {} {};", enclose(table.schema, '"'), enclose(table.table, '"'),
+                     enclose(column.name, '"'), declared_type(column));
+}
+
+// A value that does not fit an integer or a string is refused. These the server rounds without a word.
+bool may_round(const ColumnDefinition& source, const CatalogColumn& target) {
+  using enum ValueType;
+  constexpr std::array kFractional{kNumeric, kFloat4, kFloat8, kTimestamp, kTimestampTz, kTime, kTimeTz, kInterval};
+  const auto type = static_cast<ValueType>(target.base_type);
+  if (std::ranges::count(kFractional, source.type) == 0)
+    return type == kFloat4 || (type == kFloat8 && source.type == kInt8);
+  if (target.has_type_of(source)) return target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
+  const bool wider = type == kText || type == kVarchar || (source.type == kFloat4 && type == kFloat8) ||
+                     (type == kNumeric && target.type_modifier < 0);
+  return !wider;
 }
 
 // Returns whether the table has a unique index or exclusion constraint other than on the key.
@@ -123,6 +160,11 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
     table.columns.push_back({enclose(column.name, '"'), column.type_name, column.declared_type,
                              column.has_type_of(source), column.base_type < kFirstUserOid, exact,
                              column.always_identity});
+    if (may_round(source, column)) {
+      table.warnings.push_back(
+          fmt::format("column {} of target table {} is {} and the source's is {}, so its values may be rounded",
+                      display_name(column.name), to_string(table.name), column.declared_type, declared_type(source)));
+    }
     if (!column.generated) table.written.push_back(place);
     if (source.key) key_by_number[column.number] = place;
     limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), Freedom::kReorder);
@@ -166,6 +208,13 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->freedom = bind_columns(connection, *table);
   if (found.boolean(0, 3)) table->freedom = Freedom::kKeepAllOrder;
   if (found.boolean(0, 4)) table->freedom = std::max(table->freedom, Freedom::kReorder);
+  if (found.boolean(0, 5) && !triggers_fire) {
+    table->warnings.push_back(
+        fmt::format("target table {} has a deferrable unique or exclusion constraint, which the server does not check "
+                    "while triggers "
+                    "are off, so a collision on it goes unnoticed",
+                    to_string(name)));
+  }
   return table;
 }
 

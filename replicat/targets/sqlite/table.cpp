@@ -29,25 +29,22 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
   name = {"", mapped_name.table};
   key = key_columns(definition);
   locating_ = locating_columns(*this);
-  claim_name(mapped_name);
 
   const std::string own_form = create_statement();
   Statement find = database_.prepare("SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE");
   const std::string found = find.bind(name.table).next_row() ? find.text(0) : "";
   find.reset();
-  if (found.empty()) {
-    try {
-      database_.execute(own_form);
-    } catch (const Error& error) {
-      if (error.code() != Code::kSqlFailed) throw;
-      throw Error{Code::kTargetUnfit,
-                  fmt::format("cannot create a table for {}: {}", to_string(source->name), error.cause()),
-                  "Map it to another name, or leave it out with MAPEXCLUDE."};
-    }
-    log_info(Code::kTableCreated, fmt::format("created table {} for {}", to_string(name), to_string(source->name)));
-  }
+  check_claim(mapped_name, !found.empty());
+  if (found.empty()) create();
+  claim_name(mapped_name);  // Only now, so that a claim without a table means that someone has dropped it.
   describe_columns();
   key_is_unique = has_unique_key();
+  if (!key_is_unique && row_id_.empty()) {
+    throw Error{Code::kTargetUnfit,
+                fmt::format("SQLite table {} has neither the key of {} nor a rowid to find its rows by",
+                            to_string(name), to_string(source->name)),
+                "Give the source and the target the same primary key."};
+  }
 
   // Someone else's table may have any constraint, and another index may be unique.
   const bool as_created = (found.empty() || found == own_form) &&
@@ -58,33 +55,64 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
   freedom = as_created && key_is_unique && std::ranges::all_of(key, is_exact) ? Freedom::kFold : Freedom::kKeepOrder;
 }
 
+void Table::create() {
+  try {
+    database_.execute(create_statement());
+  } catch (const Error& error) {
+    if (error.code() != Code::kSqlFailed) throw;
+    throw Error{Code::kTargetUnfit,
+                fmt::format("cannot create a table for {}: {}", to_string(source->name), error.cause()),
+                "Map it to another name, or leave it out with MAPEXCLUDE."};
+  }
+  log_info(Code::kTableCreated, fmt::format("created table {} for {}", to_string(name), to_string(source->name)));
+  Statement earlier =
+      database_.prepare("SELECT name, source_name FROM redogate_tables WHERE source_id = ? AND source_name <> ?");
+  if (!earlier.bind(source->source_id).bind(to_string(source->name)).next_row()) return;
+  warnings.push_back(fmt::format("{} was {} before, and its earlier rows are in SQLite table {}, not in the new {}",
+                                 to_string(source->name), earlier.text(1), display_name(earlier.text(0)),
+                                 to_string(name)));
+}
+
 // Tables of two schemas, or with names that differ only in case, must not be mixed up in one by accident.
-void Table::claim_name(const TableName& mapped_name) {
+void Table::check_claim(const TableName& mapped_name, bool exists) {
   const std::string lower = to_lower(name.table);
   if (lower == "redogate_checkpoint" || lower == "redogate_tables") {
     throw Error{Code::kTargetUnfit,
                 fmt::format("{} is mapped to {}, which is Redogate's own", to_string(source->name), lower),
                 "Map it to another name."};
   }
-  database_.prepare("INSERT OR IGNORE INTO redogate_tables VALUES (?, ?, ?, ?)")
+  Statement claim = database_.prepare("SELECT mapped_name, source_name, source_id FROM redogate_tables WHERE name = ?");
+  if (!claim.bind(name.table).next_row()) return;
+  const bool same_name = claim.text(1) == to_string(source->name);
+  const bool same_table = claim.integer(2) == source->source_id;
+  if (!exists && (same_table || !same_name)) {
+    throw Error{Code::kTargetTableMissing,
+                fmt::format("SQLite table {}, which held the rows of {}, does not exist any more", to_string(name),
+                            claim.text(1)),
+                fmt::format("Restore it. To go on with an empty one, run DELETE FROM redogate_tables WHERE name = {};",
+                            enclose(name.table, '\''))};
+  }
+  if (same_name || same_table || claim.text(0) == to_string(mapped_name)) return;
+  throw Error{
+      Code::kTargetUnfit,
+      fmt::format("{} and {} would share the SQLite table {}", claim.text(1), to_string(source->name), to_string(name)),
+      fmt::format("Give one another name, as in MAP {}, TARGET {}; or, to merge them, map both to {}.",
+                  to_string(source->name), display_name(source->name.schema + '_' + name.table), claim.text(0))};
+}
+
+void Table::claim_name(const TableName& mapped_name) {
+  database_
+      .prepare(
+          "INSERT INTO redogate_tables VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET source_name = "
+          "excluded.source_name, source_id = excluded.source_id")
       .bind(name.table)
       .bind(to_string(mapped_name))
       .bind(to_string(source->name))
       .bind(source->source_id)
       .run();
-  Statement claim =
-      database_.prepare("SELECT rowid, mapped_name, source_name, source_id FROM redogate_tables WHERE name = ?");
+  Statement claim = database_.prepare("SELECT rowid FROM redogate_tables WHERE name = ?");
   claim.bind(name.table).next_row();
   storage = static_cast<std::uint64_t>(claim.integer(0));
-  if (claim.text(1) == to_string(mapped_name) || claim.text(2) == to_string(source->name) ||
-      claim.integer(3) == source->source_id) {
-    return;
-  }
-  throw Error{
-      Code::kTargetUnfit,
-      fmt::format("{} and {} would share the SQLite table {}", claim.text(2), to_string(source->name), to_string(name)),
-      fmt::format("Give one another name, as in MAP {}, TARGET {}; or, to merge them, map both to {}.",
-                  to_string(source->name), display_name(source->name.schema + '_' + name.table), claim.text(1))};
 }
 
 std::string Table::create_statement() const {
@@ -102,16 +130,19 @@ void Table::describe_columns() {
   std::vector<std::string> names;
   std::vector<Affinity> affinities;
   std::vector<bool> generated;
+  Statement kind = database_.prepare("SELECT strict, wr FROM pragma_table_list(?)");
+  kind.bind(name.table).next_row();
   Statement found = database_.prepare("SELECT name, type, hidden FROM pragma_table_xinfo(?)");
   for (found.bind(name.table); found.next_row();) {
     names.push_back(found.text(0));
-    affinities.push_back(affinity_of(found.text(1)));
+    affinities.push_back(affinity_of(found.text(1), kind.integer(0) != 0));
     generated.push_back(found.integer(2) != 0);
   }
   for (const std::size_t place : pair_columns(*source, name, names, add_column_statement)) {
     if (!generated[place]) written.push_back(static_cast<std::uint16_t>(columns_.size()));
     columns_.push_back({enclose(names[place], '"'), affinities[place]});
   }
+  if (kind.integer(1) != 0) return;  // WITHOUT ROWID
   for (const std::string_view alias : {"rowid", "oid", "_rowid_"}) {
     if (std::ranges::none_of(names, [&](const std::string& taken) { return equal_ignoring_case(taken, alias); }))
       row_id_ = alias;

@@ -23,6 +23,8 @@ class Table final : public TargetTable {
     Affinity affinity;
   };
 
+  void check_claim(const TableName& mapped_name, bool exists);
+  void create();
   void claim_name(const TableName& mapped_name);
   std::string create_statement() const;
   void describe_columns();
@@ -35,7 +37,7 @@ class Table final : public TargetTable {
   std::string quoted_name_;
   std::vector<Column> columns_;  // One for each of the source's.
   Columns locating_;
-  std::string row_id_;  // A name for the rowid that no column hides.
+  std::string row_id_;  // A name for the rowid that no column hides; empty if there is none.
   std::map<std::pair<Action, Columns>, Statement> statements_;
   std::vector<Value> values_;
 };

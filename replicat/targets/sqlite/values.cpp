@@ -72,14 +72,28 @@ void bind_float(Statement& statement, ValueType type, Affinity affinity, Bytes w
   }
 }
 
+// '42' comes back from an integer as it was; '007' and '1.10' do not.
+void check_stays_text(const ColumnDefinition& column, Affinity affinity, std::string_view text) {
+  if (affinity == Affinity::kText || affinity == Affinity::kNone) return;
+  const std::string_view bare = trim(text).substr(trim(text).starts_with('+') ? 1 : 0);
+  double ignored = 0;
+  const bool is_number = bare.find_first_not_of("0123456789+-.eE") == std::string_view::npos && !bare.empty() &&
+                         std::from_chars(bare.begin(), bare.end(), ignored).ptr == bare.end();
+  const auto integer = parse<std::int64_t>(text);
+  if (!is_number || (affinity == Affinity::kNumeric && integer && std::to_string(*integer) == text)) return;
+  throw Refusal{fmt::format("SQLite would turn the text '{}' into a number in column {}; declare that column as TEXT",
+                            text.substr(0, 60), display_name(column.name)),
+                false};
+}
+
 }  // namespace
 
-Affinity affinity_of(std::string_view declared_type) {
+Affinity affinity_of(std::string_view declared_type, bool strict_table) {
   const std::string type = to_upper(declared_type);
   const auto has = [&](std::string_view part) { return type.find(part) != std::string::npos; };
   if (has("INT")) return Affinity::kNumeric;
   if (has("CHAR") || has("CLOB") || has("TEXT")) return Affinity::kText;
-  if (has("BLOB") || type.empty()) return Affinity::kNone;
+  if (has("BLOB") || type.empty() || (strict_table && type == "ANY")) return Affinity::kNone;
   return has("REAL") || has("FLOA") || has("DOUB") ? Affinity::kReal : Affinity::kNumeric;
 }
 
@@ -119,8 +133,15 @@ void bind_value(Statement& statement, const ColumnDefinition& column, Affinity a
     case kText:
     case kVarchar:
     case kBpchar:
-    case kJson: statement.bind(value.bytes, false); break;
-    default: statement.bind(value_text(column.type, value.bytes));
+    case kJson:
+      check_stays_text(column, affinity, value.bytes);
+      statement.bind(value.bytes, false);
+      break;
+    default: {
+      const std::string text = value_text(column.type, value.bytes);
+      check_stays_text(column, affinity, text);
+      statement.bind(text);
+    }
   }
 }
 

@@ -10,10 +10,10 @@ namespace redogate::replicat::sqlite {
 // What a column turns a value into, by its declared type.
 enum class Affinity : std::uint8_t { kNone, kText, kReal, kNumeric };
 
-Affinity affinity_of(std::string_view declared_type);
+Affinity affinity_of(std::string_view declared_type, bool strict_table);
 std::string_view declared_type_for(ValueType type);
 
-// Throws a Refusal for a number that the column would round.
+// Throws a Refusal for a number that the column would round, and for text that it would turn into another number.
 void bind_value(Statement& statement, const ColumnDefinition& column, Affinity affinity, Value value);
 
 }  // namespace redogate::replicat::sqlite

@@ -1,0 +1,65 @@
+#include "extract/dictionary/scope_changes.h"
+
+#include <fmt/core.h>
+
+namespace redogate::extract {
+namespace {
+
+struct Standing {
+  TableName name;
+  bool logged;
+  bool selected;
+
+  bool captured() const { return logged && selected; }
+};
+
+Standing standing_of(const Dictionary& dictionary, const Relations& relations, Oid oid) {
+  const ClassRow table = dictionary.find_class(oid).value();
+  return {dictionary.name_of(table), table.persistence == 'p', relations.rule_for(table) != nullptr};
+}
+
+bool is_plain_table(const ClassRow& table) {
+  return (table.kind == 'r' || table.kind == 'p') && table.rewrite_of == 0 && table.persistence != 't';
+}
+
+std::vector<Oid> tables_touched(const Dictionary& dictionary, Catalog catalog, Bytes row) {
+  std::vector<Oid> touched;
+  if (catalog == Catalog::kClass) {
+    const ClassRow after{row};
+    const auto before = dictionary.find_class(after.oid);
+    const auto facts = [](const ClassRow& table) { return std::tuple{table.name, table.schema, table.persistence}; };
+    if (before && is_plain_table(*before) && facts(*before) != facts(after)) touched.push_back(after.oid);
+  } else if (catalog == Catalog::kNamespace && dictionary.is_changed_by(catalog, row)) {
+    for (const ClassRow& table : dictionary.classes()) {
+      if (table.schema == NamedRow{row}.oid && is_plain_table(table)) touched.push_back(table.oid);
+    }
+  }
+  return touched;
+}
+
+}  // namespace
+
+std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relations& relations, Catalog catalog,
+                                             Bytes row) {
+  std::vector<std::pair<Oid, Standing>> watched;
+  for (const Oid table : tables_touched(dictionary, catalog, row))
+    watched.emplace_back(table, standing_of(dictionary, relations, table));
+  dictionary.put(catalog, row);
+  std::vector<std::string> warnings;
+  for (const auto& [table, before] : watched) {
+    const Standing after = standing_of(dictionary, relations, table);
+    if (before.captured() == after.captured()) continue;
+    const std::string how = before.logged == after.logged ? "was renamed to " + to_string(after.name)
+                            : after.logged                ? "became logged"
+                                                          : "became unlogged";
+    warnings.push_back(fmt::format(
+        "table {} {}, and {}", to_string(before.name), how,
+        after.captured()
+            ? "is captured from here on. The trail lacks its earlier changes. Next step: copy it to the target afresh."
+            : "is no longer captured, also not in transactions that are still open. Next step: if it is still "
+              "wanted, have a TABLE statement take it in and copy it afresh."));
+  }
+  return warnings;
+}
+
+}  // namespace redogate::extract

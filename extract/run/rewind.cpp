@@ -1,0 +1,73 @@
+#include "extract/run/rewind.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/log.h"
+
+namespace redogate::extract {
+namespace {
+
+// Returns the first record of the oldest transaction that was prepared at the fork and has been forgotten since.
+Lsn rewind(Progress& progress, LogPoint fork) {
+  Lsn needed = fork.lsn;
+  for (const EndedPrepared& ended : progress.ended_prepared) {
+    if (ended.prepared < fork.lsn && ended.ended >= fork.lsn) needed = std::min(needed, ended.first);
+  }
+  progress.read = {.timeline = fork.timeline, .end = fork.lsn};
+  std::erase_if(progress.redo_points, [&](LogPoint point) { return point.lsn > fork.lsn; });
+  std::erase_if(progress.catalog_files, [&](const CatalogFile& file) { return file.added >= fork.lsn; });
+  for (CatalogFile& file : progress.catalog_files) {
+    if (file.dropped >= fork.lsn) file.dropped = CatalogFile::kNotDropped;
+  }
+  return needed;
+}
+
+std::optional<BrSnapshot> rewound(CaptureStart start, LogPoint fork) {
+  if (rewind(start.progress, fork) < fork.lsn || !start.dictionary.undo_since(fork.lsn)) return std::nullopt;
+  start.pages.forget_changed_since(fork.lsn);
+  BrSnapshot snapshot{start.progress, to_blob(start.dictionary), start.pages.save(), {}};
+  for (RestoredTransaction& open : start.transactions) {  // A promotion ends all the others.
+    if (open.facts.is_prepared() && open.facts.prepared_at < fork.lsn)
+      snapshot.transactions.push_back({open.facts, open.queue.seal()});
+  }
+  return snapshot;
+}
+
+}  // namespace
+
+Checkpoint rewound(Checkpoint checkpoint, LogPoint fork) {
+  checkpoint.oldest_open = std::min(checkpoint.oldest_open, rewind(checkpoint.progress, fork));
+  checkpoint.restart = checkpoint.progress.redo_point_at_or_before(checkpoint.oldest_open);
+  Dictionary dictionary = dictionary_of(checkpoint);
+  if (!dictionary.undo_since(fork.lsn) || checkpoint.restart == LogPoint{} ||
+      checkpoint.snapshot.durable_at > fork.lsn) {
+    throw Error{Code::kTimeline,
+                fmt::format("the new primary left timeline {} at LSN {}, which is further back than the extract can go",
+                            fork.timeline, to_string(fork.lsn)),
+                "Run ALTER EXTRACT with BEGIN NOW, and load the target afresh."};
+  }
+  checkpoint.dictionary = to_blob(dictionary);
+  std::erase_if(checkpoint.overrides, [&](const Override& override) { return override.position > fork.lsn; });
+  return checkpoint;
+}
+
+void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork) {
+  std::optional<BrSnapshot> snapshot;
+  try {
+    const auto summary = saved.read_summary();
+    if (!summary || summary->position.point() <= fork) return;
+    snapshot = rewound(saved.load().value(), fork);
+  } catch (const Error& error) {
+    log_warning(Code::kBoundedRecoveryUnusable, error.what());
+  }
+  if (snapshot) {
+    saved.save(std::move(*snapshot));
+    return;
+  }
+  log_warning(Code::kBoundedRecoveryUnusable,
+              fmt::format("the BR checkpoint in {} is removed: it cannot be taken back to the fork at LSN {}",
+                          saved.folder().string(), to_string(fork.lsn)));
+  saved.remove_all();
+}
+
+}  // namespace redogate::extract
