@@ -22,6 +22,7 @@ add_library(redogate_common STATIC
   change/datetime_text.cpp
   change/numeric.cpp
   change/position.cpp
+  change/start_filter.cpp
   change/table_definition.cpp
   change/value_text.cpp
   daemon/answer.cpp
@@ -32,9 +33,11 @@ add_library(redogate_common STATIC
   daemon/event_loop.cpp
   daemon/group_lock.cpp
   daemon/home.cpp
+  daemon/home_owner.cpp
   daemon/log.cpp
   daemon/outage.cpp
   daemon/patient_file_system.cpp
+  daemon/published_tables.cpp
   daemon/ready_settings.cpp
   daemon/reporter.cpp
   daemon/requests.cpp

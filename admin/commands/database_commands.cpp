@@ -78,6 +78,8 @@ void db_login(Call& call) {
         database.login.database = in.word("a connection string or a database's name");
     } else if (in.accept("USERID")) {
       database.login.user = in.word("a user");
+      if (database.login.user.find('/') != std::string::npos)
+        throw mistake("USERID takes no user/password", "Write USERID user, PASSWORD password.");
     } else if (in.accept("PASSWORD")) {
       database.login.password = in.at_end() && call.session.user.is_at_terminal()
                                     ? call.session.user.ask("Password: ", true)
@@ -126,6 +128,9 @@ void table_logging(Call& call, LoggingAction action, bool whole_schema) {
       if (const std::string wanted = wanted_identity(table, action, all_columns); wanted != table.identity) {
         connection.execute(fmt::format("ALTER TABLE {}.{} REPLICA IDENTITY {}", enclose(table.name.schema, '"'),
                                        enclose(table.name.table, '"'), wanted));
+        if (action == LoggingAction::kAdd && table.identity == "FULL")
+          call.session.user.warn(
+              fmt::format("{} logged all columns before; ALLCOLS would keep that", to_string(table.name)));
         table.identity = wanted;
       }
     } catch (const postgres::SqlError& error) {

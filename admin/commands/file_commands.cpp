@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <fstream>
 #include <sstream>
 
@@ -77,8 +78,10 @@ int run_script(const Call& call, std::string script, std::string argument) {
   const int failure = posix_spawn(&process, "/bin/sh", &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw_system_error(failure, "start", "/bin/sh");
+  const auto usual = std::signal(SIGINT, SIG_IGN);  // Ctrl-C is for the child.
   int outcome = 0;
   while (::waitpid(process, &outcome, 0) < 0 && errno == EINTR) continue;
+  std::signal(SIGINT, usual);
   return WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 128 + WTERMSIG(outcome);
 }
 

@@ -35,6 +35,20 @@ std::string to_string(const extract::LogPlace& place) {
   return fmt::format("{}  LSN {}", place.segment, to_string(place.lsn));
 }
 
+void describe_filter(const StartFilter& filter, Answer& answer) {
+  filter.is_set() ? answer.field("Skipping", "skipping", to_string(filter)) : answer.set("skipping", nullptr);
+}
+
+// A replicat at the end of its trail is still behind the source if the extract is.
+void describe_end_to_end_lag(const Home& home, const GroupView& view, Answer& answer) {
+  const auto writer = view.group.kind == GroupKind::kReplicat ? view_of_writer(home, view.group) : std::nullopt;
+  if (!writer) return;
+  answer.set("end_to_end_lag_seconds", std::max(view.lag, writer->lag));
+  if (writer->lag <= view.lag) return;
+  answer.show("End-to-end Lag", fmt::format("{}, because of {}, which is {}", format_lag(writer->lag),
+                                            to_string(writer->group), to_string(writer->status.state)));
+}
+
 Answer checkpoint_block(std::string_view title, const std::string& position, Timestamp time) {
   Answer block;
   block.say("")
@@ -65,6 +79,7 @@ void describe_extract(const Home& home, const GroupView& view, InfoOptions optio
   answer.show("Oldest Log Needed", to_string(facts.oldest_needed))
       .set("oldest_log_needed", facts.oldest_needed.segment);
   answer.set("oldest_lsn_needed", to_string(facts.oldest_needed.lsn));
+  describe_filter(facts.filter, answer);
   facts.slot ? answer.field("Retention Slot", "retention_slot", *facts.slot) : answer.set("retention_slot", nullptr);
   if (options.detail) {
     answer.say("").say("  Target Extract Trails:").say("").begin_list("trails");
@@ -103,6 +118,8 @@ void describe_replicat(const Home& home, const GroupView& view, InfoOptions opti
       .set("seqno", facts.position.sequence)
       .set("rba", facts.position.offset)
       .set("commit_time", facts.commit_time);
+  describe_filter(facts.filter, answer);
+  describe_end_to_end_lag(home, view, answer);
   if (options.detail) answer.field("Checkpoint Table", "checkpoint_table", to_string(facts.checkpoint_table));
   if (!options.checkpoints) return;
   const std::vector<Run>& runs = view.status.earlier_runs;
@@ -185,6 +202,10 @@ void info_all(Call& call) {
   };
   std::vector<Group> groups = call.home().groups();
   groups.insert(groups.begin(), {GroupKind::kManager, std::string{kManagerName}});
+  if (!std::filesystem::exists(call.home().root() / "dirchk")) {
+    call.session.user.warn(fmt::format("{} is no Redogate home: name one with --home, or run CREATE SUBDIRS",
+                                       call.home().root().string()));
+  }
   call.answer.say(row("Program", "Status", "Group", "Lag at Chkpt", "Time Since Chkpt"));
   for_each_group(call, {groups, true}, [&](const Group& group, Answer& answer) {
     const GroupView view = view_of(call.home(), group);
@@ -251,6 +272,7 @@ void describe_lag(const Home& home, const Group& group, Answer& answer) {
       .say(fmt::format("Last record lag: {} seconds.", std::chrono::ceil<std::chrono::seconds>(view.lag).count()));
   answer.set("at_end", at_end);
   if (at_end) answer.say("At EOF, no more records to process.");
+  describe_end_to_end_lag(home, view, answer);
   if (!view.status.is_alive())
     throw mistake(fmt::format("{} is not running: it is {}", to_string(group), to_string(view.status.state)));
   if (!view.status.problem.empty()) answer.say("Waiting: " + view.status.problem);

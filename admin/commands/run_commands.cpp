@@ -64,8 +64,8 @@ void reposition(Call& call, const Group& group, const Settings& settings, const 
   const bool extract = group.kind == GroupKind::kExtract;
   (extract ? extract::skip_ahead : replicat::set_start_filter)(call.home(), group.name,
                                                                {.first_lsn = *options.first_lsn});
-  call.record(fmt::format("{} will skip the transactions with a CSN below {}.", to_string(group),
-                          to_string(*options.first_lsn)));
+  call.record(fmt::format("{} will skip {}, also after a restart; ALTER with BEGIN NOW ends that.", to_string(group),
+                          to_string(StartFilter{*options.first_lsn})));
 }
 
 void start(Call& call, const Group& group, const StartOptions& options, Answer& answer) {
@@ -107,10 +107,12 @@ void end_groups(Call& call, const Selection& selection, Force force) {
       throw mistake(fmt::format("{} abended as it stopped: {}", to_string(group), status.problem));
     }
     answer.say(fmt::format("{} {}.", to_string(group),
-                           !was_running              ? "is already stopped"
+                           !was_running && status.state == RunState::kAbended
+                               ? "has abended, and will not be restarted by the manager"
+                           : !was_running            ? "is already stopped"
                            : force == Force::kAtOnce ? "killed"
                                                      : "stopped"));
-    if (was_running && force == Force::kAtOnce && status.under_systemd)
+    if (was_running && force != Force::kNone && status.under_systemd && status.needs_operator)
       call.session.user.warn("systemd will restart it; use systemctl stop to keep it down");
   });
 }

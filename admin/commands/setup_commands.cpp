@@ -167,13 +167,14 @@ void add_trail(Call& call) {
       throw call.in.unexpected(group ? "MEGABYTES" : "EXTRACT and its name");
     }
   }
-  const std::string named = call.home().read_settings(group->name, group->kind).extract.trail;
+  const Settings settings = call.home().read_settings(group->name, group->kind);
+  const std::string& named = settings.extract.trail;
   if (!named.empty() && call.home().resolve(named) != call.home().resolve(trail)) {
     throw mistake(fmt::format("the parameters of {} name the trail {}, not {}", to_string(*group), named, trail),
                   "Make the two agree.");
   }
   const GroupLock lock{call.home(), *group};
-  extract::add_trail(call.home(), group->name, trail, megabytes * kMiB);
+  extract::add_trail(call.home(), settings, trail, megabytes * kMiB);
   call.answer.say("EXTTRAIL added.").set("trail", trail);
 }
 
@@ -208,6 +209,9 @@ void add_replicat(Call& call) {
       table = named.fill_in({globals.schema, ""});
     } else if (in.accept("BEGIN")) {
       filter.first_time = take_begin(in).value_or(wall_clock());
+    } else if (in.accept("EXTSEQNO") || in.accept("EXTRBA")) {
+      if (in.word("a number") != "0")
+        throw mistake("a new replicat starts at the trail's beginning", "Add it, and then move it with ALTER.");
     } else if (in.accept("NODBCHECKPOINT")) {
       throw mistake(
           "NODBCHECKPOINT is refused: only a checkpoint that commits with the data makes a restart exactly once",

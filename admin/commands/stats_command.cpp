@@ -84,6 +84,7 @@ Answer describe_period(Period period, Timestamp since, const Counts& counts, con
     std::string key{name};
     std::ranges::replace(key, ' ', '_');
     block.set(key, count);
+    if (options.rate) block.set(fmt::format("{}_per_{}", key, options.rate->first), static_cast<double>(count) * scale);
     const std::string label =
         options.rate ? fmt::format("Total {}/{}:", name, options.rate->first) : fmt::format("Total {}", name);
     if (always || count > 0)

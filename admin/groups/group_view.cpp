@@ -4,6 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/daemon/command_line.h"
+#include "extract/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {
@@ -26,10 +27,24 @@ GroupView view_of(const Home& home, const Group& group) {
   try {
     const auto waiting = replicat::oldest_waiting_commit(home, replicat::inspect_replicat(home, group.name));
     view.lag = waiting ? std::max(now - *waiting, Duration{}) : Duration{};
-  } catch (const Error&) {
-    return view;
+  } catch (const Error& error) {
+    view.lag = std::max(view.lag, Duration{std::chrono::seconds{1}});  // It is not known, but it is not zero.
+    if (view.status.problem.empty()) view.status.problem = error.what();
   }
   return view;
+}
+
+std::optional<GroupView> view_of_writer(const Home& home, const Group& replicat) {
+  try {
+    const Path trail = home.resolve(replicat::inspect_replicat(home, replicat.name).trail);
+    for (const Group& group : home.groups()) {
+      if (group.kind == GroupKind::kExtract && home.resolve(extract::inspect_extract(home, group.name).trail) == trail)
+        return view_of(home, group);
+    }
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // The damaged group's own INFO says so.
+  }
 }
 
 bool belongs_to_systemd(const Home& home, const Group& group, const Status& status) {

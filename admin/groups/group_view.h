@@ -13,6 +13,8 @@ struct GroupView {
 };
 
 GroupView view_of(const Home& home, const Group& group);
+// The extract that writes a replicat's trail, if it is in this home.
+std::optional<GroupView> view_of_writer(const Home& home, const Group& replicat);
 
 // Whether systemd started the group last, or has an enabled unit for it in this home.
 bool belongs_to_systemd(const Home& home, const Group& group, const Status& status);

@@ -45,13 +45,15 @@ bool signal_and_wait(const Home& home, const Group& group, pid_t process, int si
 }
 
 // A process that was killed has had no say in how it ended.
-void record_end(const Home& home, const Group& group, Force force) {
+void record_end(const Home& home, const Group& group, Force force, bool was_running) {
   if (GroupLock::holder(home, group.name)) return;  // systemd has been quick.
   Status status = read_status(home, group.name);
   if (status.state == RunState::kStopped) return;
-  status.state = force == Force::kAtOnce ? RunState::kAbended : RunState::kStopped;
+  if (was_running) {
+    status.state = force == Force::kAtOnce ? RunState::kAbended : RunState::kStopped;
+    status.problem = force == Force::kAtOnce ? "an operator killed it" : "";
+  }
   status.needs_operator = true;
-  status.problem = force == Force::kAtOnce ? "an operator killed it" : "";
   write_status(home, group.name, status);
 }
 
@@ -110,7 +112,7 @@ void reap_ended_processes() {
 bool end_process(const Home& home, const Group& group, Force force) {
   const auto process = GroupLock::holder(home, group.name);
   if (!process) {
-    if (force != Force::kAtOnce) record_end(home, group, force);
+    record_end(home, group, force, false);
     return false;
   }
   if (*process == 0) {
@@ -124,7 +126,7 @@ bool end_process(const Home& home, const Group& group, Force force) {
                 fmt::format("{} has not stopped yet, after {}", to_string(group), format_duration(kLongestStop)),
                 fmt::format("Wait, or use STOP {} ! to roll its work in hand back.", group.name)};
   }
-  record_end(home, group, force);
+  record_end(home, group, force, true);
   return true;
 }
 

@@ -17,7 +17,11 @@ void Restarter::start_groups() {
     const Status status = observe_status(home_, group.name);
     if (std::ranges::none_of(settings_.auto_start, matches) || status.is_alive()) continue;
     if (belongs_to_systemd(home_, group, status)) {
-      log_info(Code::kGroupState, fmt::format("{} is left to systemd", to_string(group)));
+      log_info(
+          Code::kGroupState,
+          fmt::format(
+              "{} is left to systemd, which started it last or has a unit for it. One START in rgsci takes it over",
+              to_string(group)));
     } else {
       start(group, "AUTOSTART");
     }

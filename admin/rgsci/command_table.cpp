@@ -84,7 +84,8 @@ constexpr auto kCommands = std::to_array<Command>({
      delete_groups},
 
     {"START", "{groups|MGR} [ATCSN csn|AFTERCSN csn|SKIPTRANSACTION]",
-     "Starts groups, with no need of a manager. ATCSN and AFTERCSN skip ahead to an LSN or number; SKIPTRANSACTION "
+     "Starts groups, with no need of a manager. ATCSN and AFTERCSN skip ahead, never back, to an LSN or number; "
+     "SKIPTRANSACTION "
      "leaves out a replicat's next transaction.",
      "START ER *", start_groups},
     {"STOP", "{groups|MGR} [!]", "Stops groups cleanly, and waits for them. With ! their work in hand is rolled back.",

@@ -15,6 +15,7 @@
 #include "admin/rgsci/terminal.h"
 #include "common/base/text.h"
 #include "common/daemon/command_line.h"
+#include "common/daemon/home_owner.h"
 #include "common/daemon/log.h"
 #include "common/params/encoding.h"
 #include "common/params/secrets.h"
@@ -56,6 +57,13 @@ params::Statement statement_of(std::string_view line, bool& confirmed) {
   return statement;
 }
 
+bool may_hold_password(std::string_view line) {
+  return std::ranges::any_of(words_of(line.substr(0, kLongestLine)), [](std::string_view word) {
+    return equal_ignoring_case(word, "USER") || equal_ignoring_case(word, "USERID") ||
+           equal_ignoring_case(word, "PASSWORD");
+  });
+}
+
 class Shell final : public Operator {
  public:
   Shell(const Home& home, bool json) : session_{home, *this, json} {}
@@ -84,7 +92,6 @@ class Shell final : public Operator {
       const auto line = terminal.read_line(fmt::format("RGSCI {}> ", number));
       if (!line) break;
       if (trim(*line).empty()) continue;
-      terminal.remember(params::without_passwords(trim(*line)));
       run(*line);
       ++number;
     }
@@ -121,10 +128,10 @@ class Shell final : public Operator {
   bool run(std::string_view line) {
     line = trim(line);
     if (line.empty() || line.starts_with("--")) return true;
-    const std::string shown = params::without_passwords(line.substr(0, kLongestLine));
-    if (obey_depth_ == 0) history_.push_back(shown);
     open_event_log_once();
-    log_info(Code::kCommandGiven, "command: " + shown);
+    // In a command that fails there is no telling which words are the password.
+    const bool delicate = may_hold_password(line);
+    if (!delicate) remember(params::without_passwords(line.substr(0, kLongestLine)));
     reap_ended_processes();
     warnings_.clear();
 
@@ -143,8 +150,17 @@ class Shell final : public Operator {
     } catch (const std::exception& unexpected) {
       call.failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
     }
+    if (delicate)
+      remember(call.failures.empty() ? params::without_passwords(line) : std::string{words_of(line).front()} + " ...");
     report(name, call);
     return call.failures.empty();
+  }
+
+  void remember(const std::string& line) {
+    log_info(Code::kCommandGiven, "command: " + line);
+    if (obey_depth_ > 0) return;
+    history_.push_back(line);
+    if (terminal_) terminal_->remember(line);
   }
 
   void report(std::string_view name, Call& call) {
@@ -175,13 +191,14 @@ class Shell final : public Operator {
     try {
       if (!std::filesystem::is_directory(session_.home.root() / "dirprm")) return;
       configure_log(session_.home);
-      open_event_log(session_.home, fmt::format("RGSCI ({})", user_name()));
+      open_event_log(session_.home, fmt::format("RGSCI ({})", user_));
       logging_ = true;
     } catch (const std::exception&) {
       logging_ = true;
     }
   }
 
+  std::string user_ = user_name();
   Session session_;
   std::optional<Terminal> terminal_;
   std::vector<std::string> history_;
@@ -212,7 +229,9 @@ int run_shell(std::span<char*> arguments) {
       std::cerr << "WARNING  a password in an argument is briefly visible to other users: give such a command on "
                    "standard input\n";
     }
-    Shell shell{Home::locate(options->home), options->json};
+    const Home home = Home::locate(options->home);
+    Shell shell{home, options->json};
+    become_owner_if_root(home);
     const bool good = !options->commands.empty() ? shell.run_all(options->commands)
                       : Terminal::is_present()   ? shell.converse()
                                                  : shell.run_input();

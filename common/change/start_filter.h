@@ -17,14 +17,8 @@ struct StartFilter {
   bool is_set() const { return first_lsn != Lsn{} || first_time != Timestamp{}; }
 };
 
-inline void put(ByteBuffer& out, const StartFilter& filter) {
-  out.put(filter.first_lsn.value);
-  out.put(filter.first_time.time_since_epoch().count());
-}
-
-inline StartFilter read_start_filter(ByteReader& reader) {
-  return {{reader.read<std::uint64_t>("the first LSN")},
-          Timestamp{Duration{reader.read<std::int64_t>("the first time")}}};
-}
+std::string to_string(const StartFilter& filter);  // What it skips.
+void put(ByteBuffer& out, const StartFilter& filter);
+StartFilter read_start_filter(ByteReader& reader);
 
 }  // namespace redogate

@@ -4,11 +4,13 @@
 
 #include <csignal>
 
+#include "common/base/text.h"
 #include "common/daemon/command_line.h"
 #include "common/daemon/control_socket.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/event_loop.h"
 #include "common/daemon/group_lock.h"
+#include "common/daemon/home_owner.h"
 #include "common/daemon/log.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
@@ -21,6 +23,7 @@ namespace {
 using Work = std::function<void(Daemon&)>;
 
 constexpr std::size_t kMostEarlierRuns = 10;
+constexpr Duration kShortestGoodRun = std::chrono::minutes{10};
 
 // Logs the exception in flight.
 Error log_failure() {
@@ -68,19 +71,30 @@ void publish_start(const Home& home, const Group& group) {
   for_display([&] { write_status(home, group.name, status); });
 }
 
-void publish_end(const Home& home, const Group& group, const std::optional<Error>& failure) {
+void publish_end(const Home& home, const Group& group, const std::optional<Error>& failure,
+                 bool restarted_after_abend) {
   Status status = read_status(home, group.name);
   status.state = failure ? RunState::kAbended : RunState::kStopped;
   status.problem = failure ? failure->what() : "";
   status.needs_operator = failure && exit_status(*failure) == kExitUsage;
   for_display([&] { write_status(home, group.name, status); });
-  if (failure) supervisor::say_status("abended: " + status.problem);
+  if (!failure) return;
+  supervisor::say_status("abended: " + status.problem);
+  // A restart loop ages the report that has the first cause away.
+  const bool in_loop = restarted_after_abend && wall_clock() - status.started < kShortestGoodRun;
+  const Path report = home.report_file(group.name);
+  if (in_loop) return;
+  for_display([&] {
+    home.files().replace(Path{report}.replace_extension(".abend"), home.files().read_whole(report, kGiB).value_or(""));
+  });
 }
 
 void report_settings(const Settings& settings) {
   for (const std::string& statement : settings.echo) write_to_report("parameter: " + statement);
   for (const std::string& name : settings.shown_variables) {
-    const char* value = std::getenv(name.c_str());
+    const char* value = to_upper(name).find("PASS") == std::string::npos || name == "PGPASSFILE"
+                            ? std::getenv(name.c_str())
+                            : "********";
     write_to_report(
         params::without_passwords(fmt::format("environment: {} = {}", name, value == nullptr ? "(not set)" : value)));
   }
@@ -117,6 +131,7 @@ void start_and_work(const Home& home, const Group& group, bool once, const Signa
 }
 
 int run_group(const Home& home, const Group& group, bool once, const Work& work) {
+  become_owner_if_root(home);
   Signal stop;
   EventLoop events{stop};
   configure_log(home);
@@ -132,6 +147,7 @@ int run_group(const Home& home, const Group& group, bool once, const Work& work)
         fmt::format("Run ADD {} in rgsci, or name the right home with --home.", to_string(group))};
   }
   const GroupLock lock{home, group};
+  const bool restarted_after_abend = read_status(home, group.name).state == RunState::kAbended;
   publish_start(home, group);
   std::optional<Error> failure;
   try {
@@ -141,7 +157,7 @@ int run_group(const Home& home, const Group& group, bool once, const Work& work)
     failure = log_failure();
   }
   home.files().remove(home.socket_file(group.name));
-  publish_end(home, group, failure);
+  publish_end(home, group, failure, restarted_after_abend);
   return failure ? exit_status(*failure) : 0;
 }
 

@@ -43,7 +43,11 @@ constexpr auto kPurgeOptions = std::to_array<Form>({
      }},
     {"{MINKEEPMINUTES|MINKEEPHOURS|MINKEEPDAYS} <n 0..100000>", kBuilt,
      "Keeps a file this long after it was last written. It beats MINKEEPFILES.",
-     [](Draft& draft, Given given) { draft.settings.manager.purges.back().keep_time = given.time_in_keyword_unit(); }},
+     [](Draft& draft, Given given) {
+       std::optional<Duration>& kept = draft.settings.manager.purges.back().keep_time;
+       if (kept) throw draft.error("this rule has a time to keep files already: give one");
+       kept = given.time_in_keyword_unit();
+     }},
     {"MINKEEPFILES <n 1..1000000>", kBuilt, "Keeps this many files; 1 by default.",
      [](Draft& draft, Given given) { draft.settings.manager.purges.back().keep_files = given.numbers[0]; }},
     {"{FREQUENCYSECONDS|FREQUENCYMINUTES|FREQUENCYHOURS} <n 1..100000>", kBuilt,
@@ -58,11 +62,24 @@ constexpr auto kAccessOptions = std::to_array<Form>({
      }},
     {"IPADDR <address>", kBuilt, "The client's address, with wildcards; * by default.",
      [](Draft& draft, Given given) {
+       if (given.texts[0].find_first_not_of("0123456789abcdefABCDEF.:*?") != std::string::npos) {
+         throw draft.error("IPADDR takes an address with wildcards, such as 10.0.*, and no mask or host name");
+       }
        draft.settings.manager.access.back().address = NamePattern{to_lower(given.texts[0])};
      }},
     {"{ALLOW|DENY}", kBuilt, "DENY by default.",
      [](Draft& draft, Given given) { draft.settings.manager.access.back().allow = given.has("ALLOW"); }},
 });
+
+void add_purge_rule(Draft& draft, Given given) {
+  const std::string& trails = given.texts[0];
+  const std::size_t name = trails.rfind('/') + 1;
+  if (trails.find_first_of("*?") < name || (trails.size() - name > 2 && !NamePattern{trails}.has_wildcard()) ||
+      name == trails.size()) {
+    throw draft.error("PURGEOLDEXTRACTS needs a trail, with wildcards only in its last part, such as ./dirdat/*");
+  }
+  draft.settings.manager.purges.push_back({trails});
+}
 
 void set_checkpoint_table(Draft& draft, Given given) {
   if (given.tables[0].has_wildcard()) throw draft.error("CHECKPOINTTABLE takes no wildcard");
@@ -91,7 +108,7 @@ constexpr auto kParameters = std::to_array<Parameter>({
      {"PURGEOLDEXTRACTS <trails>", kBuilt,
       "Removes the files of these trails, such as ./dirdat/*, that every group is done with. Of several rules the one "
       "that keeps most holds.",
-      [](Draft& draft, Given given) { draft.settings.manager.purges.push_back({given.texts[0]}); }},
+      add_purge_rule},
      kPurgeOptions},
     {kManager,
      {"{CHECKSECONDS|CHECKMINUTES} <n 1..100000>", kBuilt,

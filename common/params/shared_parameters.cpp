@@ -68,7 +68,7 @@ constexpr auto kDatabaseTuning = std::to_array<Form>({
        draft.settings.replicat.target.defer_constraints = true;
      }},
     {"SETTAG <tag>", kNotYet, "The tag on applied changes."},
-    {"{INTEGRATEDPARAMS ( <value> )|ALLOWUNUSEDCOLUMN|LOBWRITESIZE <n 0..9999999999>}", kIgnored, "it tunes Oracle."},
+    {"{INTEGRATEDPARAMS ( <value> )|ALLOWUNUSEDCOLUMN|LOBWRITESIZE <amount>}", kIgnored, "it tunes Oracle."},
 });
 
 constexpr auto kDiscardOptions = std::to_array<Form>({

@@ -17,6 +17,12 @@ bool only_comment_follows(std::string_view text) {
   return text.empty() || text.starts_with('\n') || text.starts_with("--");
 }
 
+bool ends_in_bare_password(std::string_view text) {
+  if (text.empty() || is_blank(text.back()) || text.back() == '"' || text.back() == '\'') return false;
+  const std::size_t word = text.find_last_of(" \t");
+  return word != std::string_view::npos && to_lower(trim(text.substr(0, word))).ends_with("password");
+}
+
 }  // namespace
 
 TextStream::TextStream(std::string file, std::string text)
@@ -65,7 +71,11 @@ void TextStream::push(std::string expansion, Place call, int depth) {
 
 void TextStream::copy_item(Statement& statement) {
   const char first = rest().front();
-  if (rest().starts_with("--")) return skip_rest_of_line();
+  if (rest().starts_with("--")) {
+    if (ends_in_bare_password(statement.text))
+      throw error(place(), "-- would begin a comment here: put the password in quotes");
+    return skip_rest_of_line();
+  }
   if (first == '\'' || first == '"') return copy_quotation(statement);
   if (const auto mistake = typographic_mistake(rest())) throw error(place(), *mistake);
   if (const std::size_t size = invisible_blank_size(rest()); size > 0) {

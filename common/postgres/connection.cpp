@@ -45,6 +45,10 @@ bool is_service_name(const std::string& name) {
 // libpq's own complaint quotes the string, or a piece of it, which may be a password.
 void check_syntax(const std::string& database) {
   if (database.find('=') == std::string::npos && database.find("://") == std::string::npos) return;
+  if (database.starts_with("postgres") && database.find('@') != database.substr(0, database.find('?')).rfind('@') &&
+      database.find('@') < database.find('?')) {
+    throw Error{Code::kConnectionRefused, "the connection URI has more than one @", "In a password, write it as %40."};
+  }
   char* complaint = nullptr;
   PQconninfoOption* parsed = PQconninfoParse(database.c_str(), &complaint);
   const std::string text = complaint == nullptr ? "" : complaint;
@@ -104,7 +108,7 @@ void retry_or_explain(PGconn* connection, const ConnectOptions& options) {
   if (PQstatus(connection) == CONNECTION_OK) return;
   const std::string_view verbose = PQerrorMessage(connection);
   const auto has = [&](std::string_view sqlstate) { return verbose.find(sqlstate) != std::string_view::npos; };
-  const bool crowded_or_restarting = has(" 53300: ") || has(" 57P0");
+  const bool crowded_or_restarting = has(" 53300: ") || has(" 57P0") || has(" 55000: ");
   const bool not_promoted_yet = has("hot standby mode") || has("session is read-only");  // target_session_attrs
   if (crowded_or_restarting || not_promoted_yet || options.server_is_away()) throw for_now();
   throw Error{Code::kConnectionRefused, cause, "Mend the connection string, the credentials or pg_hba.conf."};

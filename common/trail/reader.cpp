@@ -199,10 +199,11 @@ void Reader::read_definitions(Bytes payload) {
 }
 
 void Reader::throw_missing(std::uint32_t sequence) const {
-  throw Error{Code::kTrailMissing,
-              fmt::format("trail file {} is missing, and holds transactions that are still needed",
-                          file_path(trail_, sequence).string()),
-              "Put the file back and start the group again."};
+  throw Error{
+      Code::kTrailMissing,
+      fmt::format("trail file {} is missing, and holds transactions that are still needed",
+                  file_path(trail_, sequence).string()),
+      "Put the file back and start the group again. To go on without its transactions, use ALTER with EXTSEQNO."};
 }
 
 }  // namespace redogate::trail

@@ -38,8 +38,6 @@ class Reader {
   TrailPosition position() const { return position_; }
   const Identity& identity() const { return blocks_->file_header().identity; }
 
-  const std::map<std::uint32_t, TablePointer>& definitions_seen() const { return latest_definitions_; }
-
   // At kDry: whether the trail has shown the transaction to start after, and whether it ends in an unfinished one.
   bool reached_start() const { return !skipping_; }
   bool tail_unfinished() { return in_transaction_ || (blocks_ && blocks_->has_bytes_past_mark()); }

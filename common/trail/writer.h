@@ -35,6 +35,7 @@ class Writer final : public ChangeSink {
   // Shows all committed transactions to readers, without syncing them. Returns the end of the last.
   const Mark& flush();
   const Mark& begin_next_file();  // Between two transactions.
+  const Identity& identity() const { return identity_; }
   std::uint64_t bytes_cut_back() const { return bytes_cut_back_; }
 
  private:

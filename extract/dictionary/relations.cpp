@@ -72,6 +72,15 @@ const Relation* Relations::with_oid(Oid oid) {
   return table && table->has_logged_rows() ? in_file(table->file()) : nullptr;
 }
 
+std::vector<TablePointer> Relations::captured_tables() {
+  std::vector<TablePointer> tables;
+  for (const ClassRow& table : dictionary_.classes()) {
+    const Relation* relation = table.kind == 'r' ? with_oid(table.oid) : nullptr;
+    if (relation != nullptr && relation->role == Relation::Role::kCaptured) tables.push_back(relation->definition);
+  }
+  return tables;
+}
+
 const TableRule* Relations::rule_for(const ClassRow& table) const {
   if (table.oid < kFirstUserOid) return nullptr;
   auto first = selection_.included.end();

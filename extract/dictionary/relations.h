@@ -48,6 +48,8 @@ class Relations {
   }
   const Relation* with_oid(Oid oid);
 
+  std::vector<TablePointer> captured_tables();
+
   // The first TABLE statement that takes in this table, or a partitioned table that it is part of; null if none.
   const TableRule* rule_for(const ClassRow& table) const;
 

@@ -5,6 +5,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
 #include "common/daemon/patient_file_system.h"
+#include "common/daemon/published_tables.h"
 #include "extract/log/open_source.h"
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
@@ -30,7 +31,7 @@ Checkpoint read_bound_checkpoint(const Daemon& daemon) {
                 fmt::format("Run ADD EXTTRAIL {}, EXTRACT {} in rgsci.", named, daemon.group().name)};
   }
   if (home.resolve(checkpoint.trail->name) != home.resolve(named)) {
-    throw Error{Code::kTrailMismatch,
+    throw Error{Code::kParameter,
                 fmt::format("EXTTRAIL names {}, but the trail that was added to this extract is {}", named,
                             checkpoint.trail->name),
                 "Mend the parameter file."};
@@ -61,6 +62,7 @@ class Extractor {
   void check_tables_once();
   void do_chores();
   void report_progress();
+  void publish_tables_if_changed();
   void wait_for_news();
   SourceServer* server_to_ask() { return source_->is_live() ? &server_ : nullptr; }
 
@@ -89,6 +91,8 @@ class Extractor {
   Timestamp asked_at_{};
   bool caught_up_ = false;
   bool tables_checked_ = false;
+  std::optional<std::uint64_t> published_version_;
+  Instant next_publication_{};
   Instant next_age_check_;
 };
 
@@ -128,6 +132,7 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
              fmt::format("cut {} bytes of an unfinished transaction off the trail, which goes on at {}",
                          writer_.bytes_cut_back(), trail::describe(trail_, writer_.flush().end)));
   }
+  if (capture_.filter().is_set()) log_warning(Code::kRepositioned, "as told, skipping " + to_string(capture_.filter()));
   const Lsn from = recovery_.read_from.lsn;
   reader_.seek(from, from == capture_.position().end ? capture_.position().last_record : Lsn{});
   for (const ReadPosition& seen : {capture_.position(), first_.progress.read}) {
@@ -160,6 +165,7 @@ Extractor::End Extractor::run() {
                 fmt::format("{}, and normal recovery cannot go on: {}", recovery_.br_problem, error.what()), ""};
   }
   checkpointer_.take_now(Checkpointer::Kind::kWithBr);
+  publish_tables_if_changed();
   report_progress();
   try {
     if (server_.is_connected()) retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
@@ -272,11 +278,19 @@ void Extractor::report_progress() {
                            position - std::min(checkpointer_.oldest_log_needed().lsn, position)});
 }
 
+void Extractor::publish_tables_if_changed() {
+  if (std::exchange(published_version_, capture_.dictionary().version()) == capture_.dictionary().version()) return;
+  const Instant began = steady_clock();
+  publish_tables(daemon_.home(), writer_.identity().trail_id, capture_.captured_tables());
+  next_publication_ = steady_clock() + 100 * (steady_clock() - began);  // However many tables, and however much DDL.
+}
+
 void Extractor::do_chores() {
   daemon_.serve_requests([&](params::Scanner& in, const Request& request) { commands_.serve(in, request); });
   checkpointer_.tend();
   if (daemon_.progress_is_due()) report_progress();
   const Instant now = steady_clock();
+  if (now >= next_publication_) publish_tables_if_changed();
   if (now >= next_age_check_) {
     next_age_check_ = now + settings_.long_transactions.check_interval;
     warn_of_long_transactions(capture_, checkpointer_, server_to_ask(), settings_.long_transactions.age);

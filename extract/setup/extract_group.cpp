@@ -4,6 +4,7 @@
 
 #include "common/base/random_id.h"
 #include "common/base/text.h"
+#include "common/daemon/published_tables.h"
 #include "common/trail/writer.h"
 #include "extract/run/retention.h"
 #include "extract/setup/server_checks.h"
@@ -98,6 +99,12 @@ void skip_ahead(const Home& home, const std::string& group, const StartFilter& f
     checkpoint.trail->durable = open_writer(home, *checkpoint.trail).flush();
     trail::sync_through(home.files(), home.resolve(checkpoint.trail->name), checkpoint.trail->durable);
   }
+  if (const Lsn last = checkpoint.trail ? checkpoint.trail->durable.last_commit.lsn : Lsn{};
+      filter.first_time == Timestamp{} && filter.first_lsn <= last && last != Lsn{}) {
+    throw Error{Code::kCommand,
+                fmt::format("the trail already goes up to CSN {}, and an extract only moves forward", to_string(last)),
+                ""};
+  }
   checkpoint.filter = filter;
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
 }
@@ -118,7 +125,8 @@ void set_trail_file_size(const Home& home, const std::string& group, std::uint64
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
 }
 
-void add_trail(const Home& home, const std::string& group, const std::string& trail, std::uint64_t file_bytes) {
+void add_trail(const Home& home, const Settings& settings, const std::string& trail, std::uint64_t file_bytes) {
+  const std::string& group = settings.group;
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
   if (checkpoint.trail) {
     throw Error{Code::kCommand, fmt::format("extract {} already has the trail {}", group, checkpoint.trail->name),
@@ -132,6 +140,8 @@ void add_trail(const Home& home, const std::string& group, const std::string& tr
   const trail::Identity identity{random_id(), checkpoint.source.system_id, checkpoint.source.database_name};
   checkpoint.trail = {trail, file_bytes, trail::create(home.files(), path, identity)};
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
+  const Dictionary dictionary = dictionary_of(checkpoint);
+  publish_tables(home, identity.trail_id, Relations{dictionary, settings.extract.tables}.captured_tables());
 }
 
 void delete_extract(const Home& home, const std::string& group, const Notify& warn) {
@@ -173,7 +183,8 @@ ExtractFacts inspect_extract(const Home& home, const std::string& group) {
           .trail = trail.name,
           .trail_end = trail.durable.end,
           .trail_file_bytes = trail.file_bytes,
-          .slot = registered_slot(home, group)};
+          .slot = registered_slot(home, group),
+          .filter = checkpoint.filter};
 }
 
 }  // namespace redogate::extract

@@ -19,7 +19,7 @@ void skip_ahead(const Home& home, const std::string& group, const StartFilter& f
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group);  // Returns the new file's number.
 void set_trail_file_size(const Home& home, const std::string& group, std::uint64_t file_bytes);
-void add_trail(const Home& home, const std::string& group, const std::string& trail, std::uint64_t file_bytes);
+void add_trail(const Home& home, const Settings& settings, const std::string& trail, std::uint64_t file_bytes);
 // All but its trail and its parameters. It works on a damaged group too.
 void delete_extract(const Home& home, const std::string& group, const Notify& warn);
 
@@ -36,6 +36,7 @@ struct ExtractFacts {
   TrailPosition trail_end;
   std::uint64_t trail_file_bytes = 0;
   std::optional<std::string> slot;
+  StartFilter filter;
 };
 
 ExtractFacts inspect_extract(const Home& home, const std::string& group);

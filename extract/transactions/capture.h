@@ -57,6 +57,7 @@ class Capture {
   const std::vector<Override>& overrides() const { return overrides_; }
   const StartFilter& filter() const { return filter_; }
   const Dictionary& dictionary() const { return dictionary_; }
+  std::vector<TablePointer> captured_tables() { return relations_.captured_tables(); }
   const PageCache& pages() { return tracker_.pages(); }
   OpenTransactions& open_transactions() { return open_; }
 

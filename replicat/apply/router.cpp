@@ -9,6 +9,19 @@
 
 namespace redogate::replicat {
 
+std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source) {
+  const auto is_excluded = [&](const TableName& name) { return any_matches(settings.excluded, name); };
+  if (is_excluded(source.name) || std::ranges::any_of(source.ancestors, is_excluded)) return {};
+  std::vector<Destination> found;
+  for (std::size_t ancestor = 0; found.empty() && ancestor <= source.ancestors.size(); ++ancestor) {
+    const TableName& mapped = mapped_name(source, ancestor);
+    for (const MapRule& rule : settings.maps) {
+      if (rule.source.matches(mapped)) found.push_back({&rule, rule.target.fill_in(mapped), ancestor});
+    }
+  }
+  return found;
+}
+
 std::vector<Route>& Router::look_up(const TablePointer& source) {
   auto found = entries_.find(source.get());
   if (found == entries_.end()) found = entries_.emplace(source.get(), Entry{source, resolve(*source)}).first;
@@ -16,36 +29,23 @@ std::vector<Route>& Router::look_up(const TablePointer& source) {
   return *(latest_routes_ = &found->second.routes);
 }
 
-// A partition that no MAP names goes where the nearest table above it does that one names.
 std::vector<Route> Router::resolve(const TableDefinition& source) {
   std::vector<Route> routes;
-  const auto is_excluded = [&](const TableName& name) { return any_matches(settings_.excluded, name); };
-  if (!is_excluded(source.name) && std::ranges::none_of(source.ancestors, is_excluded)) {
-    for (std::size_t ancestor = 0; routes.empty() && ancestor <= source.ancestors.size(); ++ancestor)
-      routes = resolve_as(source, ancestor);
+  std::set<TableName> targets;
+  for (const auto& [rule, name, ancestor] : destinations_of(settings_, source)) {
+    if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
+      log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
+                                                 rule->source.text(), to_string(source.name), to_string(name)));
+      continue;
+    }
+    auto table = target_.bind(source, name);
+    const TableName& mapped = mapped_name(source, ancestor);
+    Counts& counts = statistics_.counts_of({mapped, table->name});
+    report(routes.emplace_back(Route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor}));
   }
   if (const std::string text = fmt::format("table {} has no MAP, so its changes are skipped", to_string(source.name));
       routes.empty() && said_.insert(text).second) {
     log_info(Code::kTableSkipped, text);
-  }
-  return routes;
-}
-
-std::vector<Route> Router::resolve_as(const TableDefinition& source, std::size_t ancestor) {
-  std::vector<Route> routes;
-  std::set<TableName> targets;
-  const TableName& mapped = mapped_name(source, ancestor);
-  for (const MapRule& rule : settings_.maps) {
-    if (!rule.source.matches(mapped)) continue;
-    const TableName name = rule.target.fill_in(mapped);
-    if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
-      log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
-                                                 rule.source.text(), to_string(source.name), to_string(name)));
-      continue;
-    }
-    auto table = target_.bind(source, name);
-    Counts& counts = statistics_.counts_of({mapped, table->name});
-    report(routes.emplace_back(Route{&rule, std::move(table), toggles_for(rule, mapped), &counts, ancestor}));
   }
   return routes;
 }

@@ -24,6 +24,15 @@ inline const TableName& mapped_name(const TableDefinition& source, std::size_t a
   return ancestor == 0 ? source.name : source.ancestors[ancestor - 1];
 }
 
+struct Destination {
+  const MapRule* rule;
+  TableName name;
+  std::size_t ancestor;
+};
+
+// In the order of the MAP statements. A partition that none names goes where the nearest table above it does.
+std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source);
+
 // What SEND has said about HANDLECOLLISIONS since the start. The last that matches a table wins over its MAP.
 struct CollisionSwitch {
   std::optional<TablePattern> tables;  // Source or target; nothing for all.
@@ -54,7 +63,6 @@ class Router {
 
   std::vector<Route>& look_up(const TablePointer& source);
   std::vector<Route> resolve(const TableDefinition& source);
-  std::vector<Route> resolve_as(const TableDefinition& source, std::size_t ancestor);
   Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   void report(const Route& route);
 

@@ -84,7 +84,7 @@ class Target {
   virtual void remove_checkpoint() = 0;
 
   // Before any change has come. An empty table stands for any in the schema.
-  enum class Presence { kMissing, kWithoutKey, kFit };
+  enum class Presence { kMissing, kToBeCreated, kWithoutKey, kFit };
   virtual Presence look_for(const TableName& name) = 0;
   virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
 

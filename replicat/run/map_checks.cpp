@@ -3,8 +3,44 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "replicat/apply/router.h"
 
 namespace redogate::replicat {
+namespace {
+
+constexpr std::size_t kMostTablesChecked = 200;  // Of those that wildcards map: each takes a few queries.
+
+void check_fit(const TableDefinition& table, const Destination& destination, bool must_fit, Target& target) {
+  try {
+    if (target.look_for(destination.name) != Target::Presence::kToBeCreated) target.bind(table, destination.name);
+  } catch (const Error& error) {
+    const Code code = error.code();
+    if (code != Code::kTargetTableMissing && code != Code::kTargetColumnMissing && code != Code::kTargetUnfit) throw;
+    if (must_fit) throw Error{Code::kParameter, fmt::format("{}: {}", destination.rule->place, error.what()), ""};
+    log_warning(code, fmt::format("{}: a change to {} may stop the replicat: {}", destination.rule->place,
+                                  to_string(table.name), error.what()));
+  }
+}
+
+}  // namespace
+
+void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool has_backlog,
+                       Target& target) {
+  std::set<const MapRule*> used;
+  std::size_t by_wildcard = 0;
+  for (const TableDefinition& table : tables) {
+    for (const Destination& destination : destinations_of(settings, table)) {
+      used.insert(destination.rule);
+      const bool named = !destination.rule->source.has_wildcard();
+      if (named || ++by_wildcard <= kMostTablesChecked) check_fit(table, destination, named && !has_backlog, target);
+    }
+  }
+  for (const MapRule& rule : settings.maps) {
+    if (used.contains(&rule)) continue;
+    log_warning(Code::kMapWarning, fmt::format("{}: MAP {} matches no table that the extract captures at present",
+                                               rule.place, rule.source.text()));
+  }
+}
 
 void check_map_targets(const ReplicatSettings& settings, Target& target) {
   for (const MapRule& rule : settings.maps) {
@@ -17,7 +53,7 @@ void check_map_targets(const ReplicatSettings& settings, Target& target) {
     if (!table_is_known) name.table.clear();
     const Target::Presence presence = target.look_for(name);
     if (presence == Target::Presence::kMissing) {
-      throw Error{Code::kTargetTableMissing,
+      throw Error{Code::kParameter,
                   fmt::format("{}: target {} does not exist in {}", rule.place,
                               table_is_known ? "table " + to_string(name) : "schema " + display_name(name.schema),
                               target.description()),

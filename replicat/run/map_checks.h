@@ -9,4 +9,9 @@ namespace redogate::replicat {
 // Throws for a table or schema that a MAP names outright and the target lacks.
 void check_map_targets(const ReplicatSettings& settings, Target& target);
 
+// Compares the source's present tables with their targets. A misfit is a warning where a wildcard maps the table,
+// which may never be written to, or where a backlog may still need the target as it is. Otherwise it is thrown.
+void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool has_backlog,
+                       Target& target);
+
 }  // namespace redogate::replicat

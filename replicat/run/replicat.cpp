@@ -4,6 +4,7 @@
 
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
+#include "common/daemon/published_tables.h"
 #include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/collision_requests.h"
@@ -43,12 +44,12 @@ class Replicat {
 
   void wait_out(const Error& problem);
   void connect();
+  void check_tables(Target& target, Csn start);
   void apply_until_done();
   bool take_events();
   Event next_event();
   void begin(const Transaction& transaction);
   void do_chores();
-  void check_known_tables();
   void make_durable();
   void report_progress();
   void note_unfinished_trail();
@@ -117,8 +118,10 @@ void Replicat::wait_out(const Error& problem) {
 void Replicat::connect() {
   const ReplicatSettings& settings = daemon_.settings().replicat;
   Session& session = session_.emplace(open_target(home_, daemon_.settings(), checkpoint_.key(group_), &daemon_.stop()));
-  if (!tables_checked_) check_map_targets(settings, *session.target);
   const Csn start = find_position(home_, group_, checkpoint_, *session.target);
+  if (!tables_checked_) check_tables(*session.target, start);
+  if (checkpoint_.filter.is_set())
+    log_warning(Code::kRepositioned, "as told, skipping " + to_string(checkpoint_.filter));
   log_info(Code::kApplyPosition,
            fmt::format("connected to the target, {}; applying {} from {}", session.target->description(),
                        trail_.string(), start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
@@ -128,6 +131,15 @@ void Replicat::connect() {
   session.reader.emplace(home_.files(), trail_, start);
   not_durable_since_.reset();
   daemon_.report_running();
+}
+
+void Replicat::check_tables(Target& target, Csn start) {
+  const ReplicatSettings& settings = daemon_.settings().replicat;
+  check_map_targets(settings, target);
+  if (const auto tables = read_published_tables(home_, checkpoint_.trail_id)) {
+    check_map_columns(settings, *tables, trail::find_last_commit(home_.files(), trail_) > start, target);
+  }
+  tables_checked_ = true;
 }
 
 void Replicat::apply_until_done() {
@@ -144,7 +156,6 @@ void Replicat::apply_until_done() {
   make_durable();
   if (goal_ && !daemon_.stop().raised()) {
     dry_ = true;
-    check_known_tables();
     note_unfinished_trail();
   }
   report_progress();
@@ -215,27 +226,12 @@ void Replicat::do_chores() {
                                                                 : daemon_.settings().checkpoint_interval;
   if (not_durable_since_ && !applier.is_streaming() && now - *not_durable_since_ >= delay) make_durable();
   answer_log_end(at_end);
-  if (at_end) check_known_tables();
   if (dry_ || applier.applied().position != TrailPosition{}) outage_.end();
   daemon_.serve_requests([&](params::Scanner& in, const Request& request) { serve(in, request); });
   if (!daemon_.progress_is_due()) return;
   if (dry_) session_->target->check_connection();
   if (discard_alarm_.rings(wall_clock())) discards_.roll_over();
   report_progress();
-}
-
-// The trail has shown what these tables were like. They may have changed since, so a misfit is no abend yet.
-void Replicat::check_known_tables() {
-  if (std::exchange(tables_checked_, true)) return;
-  for (const auto& [id, table] : session_->reader->definitions_seen()) {
-    try {
-      session_->applier->router().routes(table);
-    } catch (const Error& error) {
-      if (is_passing(error)) throw;
-      log_warning(error.code(), fmt::format("a further change to {} may stop the replicat: {}", to_string(table->name),
-                                            error.what()));
-    }
-  }
 }
 
 void Replicat::make_durable() {

@@ -30,6 +30,11 @@ void delete_replicat(const Home& home, const std::string& group, const std::func
 
 void set_start_filter(const Home& home, const std::string& group, const StartFilter& filter) {
   Checkpoint checkpoint = read_checkpoint(home, group);
+  if (checkpoint.durable.csn != Csn{} && filter.first_lsn <= checkpoint.durable.csn.lsn) {
+    throw Error{Code::kCommand,
+                fmt::format("the replicat has already applied up to CSN {}", to_string(checkpoint.durable.csn)),
+                "To apply transactions again, use ALTER with BEGIN or EXTSEQNO."};
+  }
   checkpoint.filter = filter;
   write_checkpoint(home, group, checkpoint);
 }
@@ -43,7 +48,8 @@ bool add_checkpoint_table(postgres::Connection& connection, const TableName& tab
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group) {
   const Checkpoint checkpoint = read_checkpoint(home, group);
   const Applier::Applied& durable = checkpoint.durable;
-  return {checkpoint.trail, checkpoint.table, durable.csn, durable.commit_time, durable.position, checkpoint.written};
+  return {checkpoint.trail, checkpoint.table,   durable.csn,      durable.commit_time,
+          durable.position, checkpoint.written, checkpoint.filter};
 }
 
 std::optional<Timestamp> oldest_waiting_commit(const Home& home, const ReplicatFacts& replicat) {

@@ -23,6 +23,7 @@ struct ReplicatFacts {
   Timestamp commit_time;
   TrailPosition position;
   Timestamp written;
+  StartFilter filter;
 };
 
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group);

@@ -77,10 +77,18 @@ class Mover {
       last = *std::exchange(next, next_transaction(reader));
     }
     const bool found = next.has_value();
+    if (found && filter.is_set() && oldest > 0 && (last.commit.offset == 0 || is_first(last))) {
+      throw Error{Code::kCommand,
+                  fmt::format("the files before {} are gone, and may have held transactions of that time",
+                              trail::file_path(trail_, oldest).string()),
+                  fmt::format("To begin with what is left, use EXTSEQNO {}.", oldest)};
+    }
     for (; next && next->transaction.csn <= position_; next = next_transaction(reader)) ++repeated;
     move_after(last, found ? StartFilter{} : filter);
-    return fmt::format("moved from after CSN {} to after CSN {}: {} transaction(s) skipped, {} to be applied again",
-                       to_string(position_), to_string(last.transaction.csn), skipped, repeated);
+    return fmt::format("moved from after CSN {} to after CSN {}: {} transaction(s) skipped, {} to be applied again{}{}",
+                       to_string(position_), to_string(last.transaction.csn), skipped, repeated,
+                       position_ < header.last_commit ? "; those in the files that are gone are skipped too" : "",
+                       found || !filter.is_set() ? "" : "; it will also skip " + to_string(filter));
   }
 
   Error inside(const Passed& passed, TrailPosition position) const {

@@ -174,6 +174,16 @@ TEST(MainJob, AMistakenNameShowsAtTheStart) {
   EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("rep.prm:4:1: target table public.legder does not exist"));
 }
 
+TEST(MainJob, AMissingColumnShowsBeforeTheFirstRecord) {
+  const Pair pair;
+  pair.target.sql("ALTER TABLE ledger DROP note");
+  EXPECT_THAT(pair.home.once("rep"), AllOf(HasSubstr("WARNING"), HasSubstr("has no column note")));
+  pair.home.replicat_parameters(pair.target.conninfo(), "", "MAP public.ledger, TARGET public.ledger;");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("has no column note"));
+  pair.source.sql("ALTER TABLE ledger DROP note");
+  pair.catch_up();
+}
+
 TEST(MainJob, ATargetThatLostItsCheckpointIsNotAppliedToAgain) {
   const Pair pair;
   pair.source.sql(ledger_rows(1, 3));

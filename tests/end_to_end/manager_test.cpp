@@ -62,6 +62,7 @@ TEST(Manager, StartsGroupsAndRestartsOnlyThoseThatAbend) {
   pair.home.rgsci("STOP ext");
   wait_for("the last retry", [&] { return has(read_file(pair.home / "dirrpt/mgr.rpt"), "after 2 retries"); });
   EXPECT_EQ(status_of(pair.home, "rep").earlier_runs.size(), 2);
+  EXPECT_THAT(read_file(pair.home / "dirrpt/rep.abend"), HasSubstr("3 inserts")) << "the first run's report is kept";
   EXPECT_TRUE(pair.home.shows("ext", "STOPPED"));
   EXPECT_THAT(pair.home.rgsci("STOP MGR\nINFO ALL"), HasSubstr("MANAGER     STOPPED"));
 }
@@ -85,6 +86,9 @@ TEST(Manager, PurgesOnlyBehindTheSlowestReader) {
   EXPECT_EQ(files_after_purge(), written);
   flip_bit(pair.home / "dirchk/rep2.cpr", 20);
   EXPECT_EQ(files_after_purge(), 2);
+  pair.source.sql(ledger_rows(-1, -1));
+  pair.catch_up();
+  EXPECT_THAT(pair.home.try_rgsci("ALTER rep, BEGIN 2001-01-01").err, HasSubstr("are gone"));
   pair.source.sql(ledger_rows(0, 0));
   pair.catch_up();
   EXPECT_TRUE(pair.is_equal());

@@ -133,6 +133,7 @@ TEST(Shell, RepositionsAReplicat) {
   };
   start("START rep AFTERCSN " + after[2]);
   EXPECT_EQ(ids(pair), "40 41 50 51");
+  EXPECT_THAT(pair.home.try_rgsci("START rep ATCSN " + after[0]).err, HasSubstr("already applied"));
 
   const std::string second_row =
       pair.target.connect().query("SELECT split_part($1, E'\\n', 2)::jsonb ->> 'rba'", {pair.home.trail()}).text(0, 0);
@@ -145,6 +146,7 @@ TEST(Shell, RepositionsAReplicat) {
 
   pair.source.sql(ledger_rows(60, 60));
   pair.home.rgsci("ALTER rep, BEGIN NOW");
+  EXPECT_THAT(pair.home.rgsci("INFO rep"), ContainsRegex("Skipping +all that commits before"));
   pair.source.sql(ledger_rows(70, 70));
   pair.catch_up();
   EXPECT_THAT(ids(pair), testing::EndsWith("51 70"));
@@ -226,6 +228,10 @@ TEST(Shell, APasswordInTheStoreOpensTheDatabaseAndShowsNowhere) {
       pair.home.rgsci(
           "ALTER CREDENTIALSTORE REPLACE USER applier, PASSWORD 'top s3cret' ALIAS tgt\nINFO CREDENTIALSTORE\nHISTORY"),
       AllOf(HasSubstr("applier"), Not(HasSubstr("s3cret"))));
+  for (const char* slip :
+       {"USER u, PASWORD s3cret", "USER u, PASSWORD two s3cret", "USER u, PASSWORD a--s3cret ALIAS x"}) {
+    EXPECT_EQ(pair.home.try_rgsci(std::string{"ALTER CREDENTIALSTORE ADD "} + slip).status, 1);
+  }
   pair.source.sql(ledger_rows(1, 3));
   pair.catch_up();
   EXPECT_EQ(target.contents(), pair.source.contents());

@@ -61,6 +61,7 @@ Cluster::Cluster(const Variables& settings, Cluster* standby_of) {
              {"listen_addresses", "127.0.0.1"},
              {"unix_socket_directories", ""},
              {"fsync", "off"},
+             {"lock_timeout", "30s"},
              {"wal_level", "logical"},
              {"wal_keep_size", "4GB"},
              {"max_wal_size", "4GB"},

@@ -57,7 +57,10 @@ class SqliteTarget final : public Target {
     if (!options_.suppress_triggers) table->freedom = Freedom::kKeepAllOrder;
     return table;
   }
-  Presence look_for(const TableName& /*name*/) override { return Presence::kFit; }  // What is missing is created.
+  Presence look_for(const TableName& name) override {
+    return database_.prepare("SELECT 1 FROM pragma_table_list(?)").bind(name.table).run() > 0 ? Presence::kFit
+                                                                                              : Presence::kToBeCreated;
+  }
 
   void begin(Csn from, const Transaction& last) override {
     database_.execute("BEGIN IMMEDIATE");

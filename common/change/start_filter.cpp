@@ -1,0 +1,20 @@
+#include "common/change/start_filter.h"
+
+namespace redogate {
+
+std::string to_string(const StartFilter& filter) {
+  return filter.first_time != Timestamp{} ? "all that commits before " + format_local_time(filter.first_time)
+                                          : "all with a CSN below " + to_string(filter.first_lsn);
+}
+
+void put(ByteBuffer& out, const StartFilter& filter) {
+  out.put(filter.first_lsn.value);
+  out.put(filter.first_time.time_since_epoch().count());
+}
+
+StartFilter read_start_filter(ByteReader& reader) {
+  return {{reader.read<std::uint64_t>("the first LSN")},
+          Timestamp{Duration{reader.read<std::int64_t>("the first time")}}};
+}
+
+}  // namespace redogate
