@@ -152,7 +152,8 @@ std::string Macros::substitute(const Macro& macro, const std::vector<std::string
                                Place call) {
   const std::string_view body = macro.body;
   const auto charge = [&](std::size_t bytes) {
-    if ((expanded_bytes_ += bytes) <= kMostExpandedBytes) return;
+    expanded_bytes_ += bytes;
+    if (expanded_bytes_ <= kMostExpandedBytes) return;
     throw text.error(call, fmt::format("macro expansion has passed the limit of {} bytes", kMostExpandedBytes));
   };
   charge(kBytesChargedForCall + body.size());

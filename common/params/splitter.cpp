@@ -109,8 +109,8 @@ class Splitter {
                              : "does not end with a semicolon");
       }
       const Place item = text.place();
-      if ((depth += copy_item(text, statement)) < 0)
-        throw text.error(item, "this closing parenthesis has no opening one");
+      depth += copy_item(text, statement);
+      if (depth < 0) throw text.error(item, "this closing parenthesis has no opening one");
     }
     if (depth > 0) throw fail("has a parenthesis that is not closed");
     statement = text.finish(std::move(statement), false);
@@ -165,7 +165,8 @@ class Splitter {
     if (open_files_.size() > kDeepestInclude) {
       throw in.error(start, fmt::format("includes are nested more than the limit of {} deep", kDeepestInclude));
     }
-    if ((bytes_read_ += kBytesChargedForInclude) + std::filesystem::file_size(path, ignored) > kLargestFileBytes) {
+    bytes_read_ += kBytesChargedForInclude;
+    if (bytes_read_ + std::filesystem::file_size(path, ignored) > kLargestFileBytes) {
       throw in.error(
           start, fmt::format("with {} the parameters pass the limit of {} bytes", path.string(), kLargestFileBytes));
     }
