@@ -79,6 +79,13 @@ SiteSettings settings_in(const YAML::Node& document) {
   return settings;
 }
 
+// yaml-cpp's own words for these name what followed, and the reader cannot see the characters.
+std::string invisible_cause(std::string_view content) {
+  if (content.find("\u00A0") != std::string_view::npos) return "Replace the file's no-break spaces with plain ones.";
+  if (content.find("\n\t") != std::string_view::npos) return "Indent with spaces: YAML does not allow tabs there.";
+  return "";
+}
+
 }  // namespace
 
 SiteSettings parse_site_settings(const std::string& file, const std::string& content) {
@@ -89,7 +96,7 @@ SiteSettings parse_site_settings(const std::string& file, const std::string& con
   } catch (const YAML::Exception& mistake) {
     const params::Place place{static_cast<std::uint32_t>(std::max(mistake.mark.line, 0) + 1),
                               static_cast<std::uint32_t>(std::max(mistake.mark.column, 0) + 1)};
-    throw Error{Code::kSiteSettings, params::at_place(file, place, mistake.msg), ""};
+    throw Error{Code::kSiteSettings, params::at_place(file, place, mistake.msg), invisible_cause(content)};
   }
 }
 

@@ -200,6 +200,13 @@ TEST_F(Parameters, SchedulesComeAtTheirTimeOfDayAndWeek) {
               ElementsAre(false, true, false));
 }
 
+TEST(SiteSettingsFile, NamesCharactersThatCannotBeSeen) {
+  EXPECT_THAT([] { parse_site_settings("y", "log:\n\tlevel: info\n"); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("tabs")));
+  EXPECT_THAT([] { parse_site_settings("y", "log:\n  level:\u00A0info\n"); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("no-break")));
+}
+
 TEST(SiteSettingsFile, RefusesUnknownAndRepeatedKeysWithTheLine) {
   EXPECT_EQ(parse_site_settings("y", "metrics:\n  port: 010\n").metrics_port, 10);
   for (const auto& [content, start] : {std::pair{"log:\n  levl: info\n", "y:2:3: unknown key levl"},
