@@ -1,6 +1,8 @@
 add_library(redogate_extract STATIC
   datum/jsonb.cpp
+  datum/output_text.cpp
   datum/row_decoder.cpp
+  datum/scalar_text.cpp
   datum/toast.cpp
   datum/wire_form.cpp
   dictionary/catalog_layout.cpp
@@ -10,6 +12,7 @@ add_library(redogate_extract STATIC
   dictionary/page_cache.cpp
   dictionary/relations.cpp
   dictionary/scope_changes.cpp
+  dictionary/type_resolver.cpp
   log/archive_source.cpp
   log/decompressor.cpp
   log/log_file.cpp

@@ -14,6 +14,7 @@ add_executable(redogate_tests
   end_to_end/log_sources_test.cpp
   end_to_end/main_job_test.cpp
   end_to_end/manager_test.cpp
+  end_to_end/nested_types_test.cpp
   end_to_end/recovery_test.cpp
   end_to_end/shell_test.cpp
   extract/open_transactions_test.cpp

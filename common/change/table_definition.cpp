@@ -23,6 +23,7 @@ bool is_value_type(std::uint32_t oid) {
     case kFloat8:
     case kBpchar:
     case kVarchar:
+    case kOutputText:
     case kDate:
     case kTime:
     case kTimestamp:

@@ -22,6 +22,7 @@ enum class ValueType : std::uint32_t {
   kJson = 114,
   kFloat4 = 700,
   kFloat8 = 701,
+  kOutputText = 705,  // "unknown": a value of any other type, as the text that the server prints for it
   kBpchar = 1042,
   kVarchar = 1043,
   kDate = 1082,

@@ -62,6 +62,7 @@ void append_value_text(ValueType type, Bytes wire, std::string& out) {
     case kText:
     case kBpchar:
     case kVarchar:
+    case kOutputText:
     case kJson: out += wire; return;
     case kJsonb: out += bytes_from(wire, 1, "the jsonb version"); return;
     case kBytea: return append_hex(wire, out += "\\x");

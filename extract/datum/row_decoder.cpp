@@ -1,9 +1,15 @@
 #include "extract/datum/row_decoder.h"
 
+#include "extract/datum/output_text.h"
 #include "extract/datum/wire_form.h"
 
 namespace redogate::extract {
 namespace {
+
+void put_carried(const StoredType& type, Bytes content, ByteBuffer& image) {
+  if (type.carried_as != ValueType::kOutputText) return put_wire_value(type.carried_as, content, image);
+  put_value(image, Value::of(carried_value(type, content)));
+}
 
 Value refuse_unchanged(std::size_t /*position*/) {
   throw Malformed{"a row points to a TOAST value that is not in the log"};
@@ -26,9 +32,9 @@ Bytes RowDecoder::decode(std::span<const StoredColumn> columns, Bytes tuple, Val
     } else if (stored.empty()) {
       put_state(image, null);
     } else if (column.storage.length != kVariableLength) {
-      put_wire_value(*column.type, stored, image);
+      put_carried(*column.type, stored, image);
     } else if (const auto content = toast_.content(stored)) {
-      put_wire_value(*column.type, *content, image);
+      put_carried(*column.type, *content, image);
     } else {
       put_value(image, unchanged(position));
     }

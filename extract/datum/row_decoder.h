@@ -1,23 +1,13 @@
 // From a table's tuples to row images.
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "common/change/row_image.h"
-#include "common/change/table_definition.h"
+#include "extract/datum/stored_type.h"
 #include "extract/datum/toast.h"
-#include "extract/datum/tuple.h"
 
 namespace redogate::extract {
-
-struct StoredColumn {
-  Storage storage;
-  std::optional<ValueType> type{};             // Nothing for a dropped column, which tuples still have a place for.
-  std::optional<std::string> missing_value{};  // What rows older than the column hold, in wire form, if not NULL.
-};
 
 // All throw Malformed. Each image lives until the next call for one of its kind.
 class RowDecoder {

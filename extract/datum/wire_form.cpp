@@ -49,6 +49,7 @@ void put_wire_value(ValueType type, Bytes content, ByteBuffer& image) {
     case kBpchar:
     case kVarchar:
     case kJson:
+    case kOutputText:
     case kUuid: return put_value(image, Value::of(content));
     case kName: return put_value(image, Value::of(content.substr(0, content.find('\0'))));
     case kInt2: return put_swapped<std::uint16_t>(content, image);
@@ -67,36 +68,6 @@ void put_wire_value(ValueType type, Bytes content, ByteBuffer& image) {
     case kJsonb: return put_jsonb(content, image);
   }
   throw Malformed{"a value has a type with no wire form"};
-}
-
-std::optional<std::size_t> stored_length(ValueType type) {
-  switch (type) {
-    using enum ValueType;
-    case kBool:
-    case kChar: return 1;
-    case kInt2: return 2;
-    case kInt4:
-    case kOid:
-    case kFloat4:
-    case kDate: return 4;
-    case kInt8:
-    case kFloat8:
-    case kTime:
-    case kTimestamp:
-    case kTimestampTz: return 8;
-    case kTimeTz: return 12;
-    case kInterval:
-    case kUuid: return 16;
-    case kName: return 64;
-    case kBytea:
-    case kText:
-    case kBpchar:
-    case kVarchar:
-    case kJson:
-    case kJsonb:
-    case kNumeric: break;
-  }
-  return std::nullopt;
 }
 
 }  // namespace redogate::extract

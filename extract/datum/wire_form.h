@@ -1,8 +1,6 @@
 // From a value as a tuple stores it to the binary wire form that the trail carries.
 #pragma once
 
-#include <optional>
-
 #include "common/base/bytes.h"
 #include "common/change/table_definition.h"
 
@@ -10,7 +8,5 @@ namespace redogate::extract {
 
 // Appends a present value to a row image. `content` is without any header, and not compressed. Throws Malformed.
 void put_wire_value(ValueType type, Bytes content, ByteBuffer& image);
-
-std::optional<std::size_t> stored_length(ValueType type);  // Nothing if it varies.
 
 }  // namespace redogate::extract

@@ -11,7 +11,6 @@ namespace redogate::extract {
 namespace {
 
 // In an array of one dimension with no NULLs, counted from the end of its variable-length header.
-constexpr std::size_t kElementTypeOffset = 8;
 constexpr std::size_t kElementCountOffset = 12;
 constexpr std::size_t kElementsOffset = 20;
 
@@ -22,19 +21,6 @@ std::string column_numbers(Bytes array) {
     text.append(text.empty() ? "" : " ").append(std::to_string(elements.read<std::int16_t>("an index's column")));
   }
   return text;
-}
-
-void put_only_element(Bytes array, ByteBuffer& row) {
-  const auto type = read_at<Oid>(array, kElementTypeOffset, "an array's type");
-  if (!is_value_type(type)) return put_state(row, ValueState::kNull);
-  ByteReader elements{bytes_from(array, kElementsOffset, "an array's element")};
-  if (const auto length = stored_length(static_cast<ValueType>(type))) {
-    return put_wire_value(static_cast<ValueType>(type), elements.take(*length, "an array's element"), row);
-  }
-  Detoaster toast;
-  const auto content = toast.content(elements.take(varlena_bytes(elements.rest()), "an array's element"));
-  if (!content) throw Malformed{"an array's element is stored out of line"};
-  put_wire_value(static_cast<ValueType>(type), *content, row);
 }
 
 }  // namespace
@@ -65,7 +51,8 @@ void CatalogLayout::put_field(const Field& field, Bytes stored) {
   if (field.form == FieldForm::kScalar) return put_wire_value(static_cast<ValueType>(field.type), stored, row_);
   const auto array = toast_.content(stored);
   if (!array) throw Malformed{"a catalog's array is stored out of line"};
-  if (field.form == FieldForm::kOnlyElement) return put_only_element(*array, row_);
+  if (field.form == FieldForm::kMissingValue)
+    return put_value(row_, Value::of(static_cast<char>(MissingValueForm::kStoredArray) + std::string{*array}));
   put_value(row_, Value::of(column_numbers(*array)));
 }
 

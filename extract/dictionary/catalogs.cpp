@@ -32,8 +32,20 @@ constexpr auto kAttributeFields = std::to_array<CatalogField>({{"attrelid"},
                                                                {"attisdropped"},
                                                                {"attgenerated"},
                                                                {"atthasmissing"},
-                                                               {"attmissingval", kOnlyElement}});
-constexpr auto kTypeFields = std::to_array<CatalogField>({{"oid"}, {"typname"}});
+                                                               {"attmissingval", kMissingValue}});
+constexpr auto kTypeFields = std::to_array<CatalogField>({{"oid"},
+                                                          {"typname"},
+                                                          {"typtype"},
+                                                          {"typcategory"},
+                                                          {"typlen"},
+                                                          {"typalign"},
+                                                          {"typdelim"},
+                                                          {"typelem"},
+                                                          {"typrelid"},
+                                                          {"typbasetype"},
+                                                          {"typtypmod"}});
+constexpr auto kEnumFields = std::to_array<CatalogField>({{"enumtypid"}, {"oid"}, {"enumlabel"}});
+constexpr auto kRangeFields = std::to_array<CatalogField>({{"rngtypid"}, {"rngmultitypid"}, {"rngsubtype"}});
 constexpr auto kNamespaceFields = std::to_array<CatalogField>({{"oid"}, {"nspname"}});
 constexpr auto kIndexFields = std::to_array<CatalogField>({{"indrelid"},
                                                            {"indexrelid"},
@@ -56,6 +68,8 @@ constexpr std::array<CatalogDescription, kCatalogs.size()> kDescriptions{{
     {2615, "pg_namespace", kNamespaceFields, false},
     {2610, "pg_index", kIndexFields, true},
     {2611, "pg_inherits", kInheritsFields, true},
+    {3501, "pg_enum", kEnumFields, true},
+    {3541, "pg_range", kRangeFields, false},
 }};
 
 class FieldReader {
@@ -148,6 +162,40 @@ NamedRow::NamedRow(Bytes row) {
   FieldReader fields{row};
   oid = fields.oid();
   name = fields.text();
+}
+
+TypeRow::TypeRow(Bytes row) {
+  constexpr Oid kInt2Vector = 22;
+  constexpr Oid kOidVector = 30;
+  FieldReader fields{row};
+  oid = fields.oid();
+  name = fields.text();
+  kind = fields.letter();
+  const char category = fields.letter();
+  storage.length = fields.number<std::int16_t>();
+  storage.alignment = alignment_of(fields.letter());
+  delimiter = fields.letter();
+  element = fields.oid();
+  table = fields.oid();
+  base = fields.oid();
+  base_modifier = fields.number<std::int32_t>();
+  // The two vectors are stored as arrays, but have a text of their own.
+  is_array = kind == 'b' && category == 'A' && element != 0 && storage.length == kVariableLength &&
+             oid != kInt2Vector && oid != kOidVector;
+}
+
+EnumRow::EnumRow(Bytes row) {
+  FieldReader fields{row};
+  fields.value();
+  oid = fields.oid();
+  label = fields.text();
+}
+
+RangeRow::RangeRow(Bytes row) {
+  FieldReader fields{row};
+  range = fields.oid();
+  multirange = fields.oid();
+  bound = fields.oid();
 }
 
 IndexRow::IndexRow(Bytes row) {

@@ -1,6 +1,6 @@
 // The system catalogs that the dictionary follows, and the fields of each that it keeps.
 //
-// A kept row is a row image of those fields. It is the same whether it came from SQL or from the WAL.
+// A kept row is a row image of those fields. It means the same whether it came from SQL or from the WAL.
 #pragma once
 
 #include <array>
@@ -15,10 +15,10 @@
 
 namespace redogate::extract {
 
-enum class Catalog : std::uint8_t { kClass, kAttribute, kType, kNamespace, kIndex, kInherits };
+enum class Catalog : std::uint8_t { kClass, kAttribute, kType, kNamespace, kIndex, kInherits, kEnum, kRange };
 
-inline constexpr std::array kCatalogs{Catalog::kClass,     Catalog::kAttribute, Catalog::kType,
-                                      Catalog::kNamespace, Catalog::kIndex,     Catalog::kInherits};
+inline constexpr std::array kCatalogs{Catalog::kClass, Catalog::kAttribute, Catalog::kType, Catalog::kNamespace,
+                                      Catalog::kIndex, Catalog::kInherits,  Catalog::kEnum, Catalog::kRange};
 
 inline constexpr Oid kFirstUserOid = 16384;
 
@@ -26,8 +26,11 @@ enum class FieldForm : std::uint8_t {
   kScalar,         // Its wire form.
   kIsSet,          // Whether it is not NULL.
   kColumnNumbers,  // An int2vector, as its text: "1 3".
-  kOnlyElement,    // The wire form of the element of an array of one; NULL if its type is not supported.
+  kMissingValue,   // A column's value in older rows: a MissingValueForm, and the value in that form.
 };
+
+// The WAL gives the stored array of one. SQL cannot, so it gives the element in one of the other forms.
+enum class MissingValueForm : char { kStoredArray = 's', kCarried = 'c', kEnumOid = 'e' };
 
 struct CatalogField {
   std::string_view name;
@@ -76,11 +79,37 @@ struct AttributeRow {
   std::optional<Bytes> missing_value;
 };
 
-struct NamedRow {  // Of pg_type or pg_namespace.
+struct NamedRow {  // Of pg_namespace.
   explicit NamedRow(Bytes row);
 
   Oid oid;
   Bytes name;
+};
+
+struct TypeRow {
+  explicit TypeRow(Bytes row);
+
+  Oid oid, element;
+  Oid table;  // Has the fields of a composite.
+  Oid base;   // Of a domain; else 0.
+  std::int32_t base_modifier;
+  Bytes name;
+  Storage storage;
+  char kind, delimiter;
+  bool is_array;
+};
+
+struct EnumRow {
+  explicit EnumRow(Bytes row);
+
+  Oid oid;
+  Bytes label;
+};
+
+struct RangeRow {
+  explicit RangeRow(Bytes row);
+
+  Oid range, multirange, bound;
 };
 
 struct IndexRow {

@@ -117,19 +117,28 @@ std::vector<InheritsRow> Dictionary::parents_of(Oid table) const {
   return rows_of<InheritsRow>(Catalog::kInherits, table);
 }
 
-std::string Dictionary::name_in(Catalog catalog, Oid oid) const {
+Bytes Dictionary::row_in(Catalog catalog, Oid oid) const {
   const auto found = rows(catalog).find(row_key(oid));
   if (found == rows(catalog).end()) {
     throw Malformed{"the dictionary has no row " + std::to_string(oid) + " in " + std::string{describe(catalog).name}};
   }
-  return std::string{NamedRow{found->second}.name};
+  return found->second;
 }
 
 TableName Dictionary::name_of(const ClassRow& table) const {
-  return {name_in(Catalog::kNamespace, table.schema), std::string{table.name}};
+  return {std::string{NamedRow{row_in(Catalog::kNamespace, table.schema)}.name}, std::string{table.name}};
 }
 
-std::string Dictionary::type_name(Oid type) const { return name_in(Catalog::kType, type); }
+TypeRow Dictionary::type(Oid oid) const { return TypeRow{row_in(Catalog::kType, oid)}; }
+std::vector<EnumRow> Dictionary::labels_of(Oid type) const { return rows_of<EnumRow>(Catalog::kEnum, type); }
+
+Oid Dictionary::bound_type_of(Oid range_or_multirange) const {
+  for (const auto& [key, row] : rows(Catalog::kRange)) {
+    if (const RangeRow range{row}; range.range == range_or_multirange || range.multirange == range_or_multirange)
+      return range.bound;
+  }
+  throw Malformed{"the dictionary has no range type " + std::to_string(range_or_multirange)};
+}
 
 void Dictionary::save(ByteBuffer& out) const {
   for (const Catalog catalog : kCatalogs) {

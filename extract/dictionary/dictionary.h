@@ -35,7 +35,9 @@ class Dictionary {
   std::vector<IndexRow> indexes_of(Oid table) const;
   std::vector<InheritsRow> parents_of(Oid table) const;
   TableName name_of(const ClassRow& table) const;
-  std::string type_name(Oid type) const;
+  TypeRow type(Oid oid) const;
+  std::vector<EnumRow> labels_of(Oid type) const;
+  Oid bound_type_of(Oid range_or_multirange) const;
 
   void save(ByteBuffer& out) const;
   static Dictionary load(ByteReader& reader);  // Throws Malformed.
@@ -57,7 +59,7 @@ class Dictionary {
   Rows& rows(Catalog catalog) { return rows_[static_cast<std::size_t>(catalog)]; }
   template <typename Row>
   std::vector<Row> rows_of(Catalog catalog, Oid table) const;
-  std::string name_in(Catalog catalog, Oid oid) const;
+  Bytes row_in(Catalog catalog, Oid oid) const;
 
   std::array<Rows, kCatalogs.size()> rows_;
   std::unordered_map<FileId, Oid> classes_by_file_;

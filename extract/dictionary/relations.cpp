@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "extract/dictionary/type_resolver.h"
 
 namespace redogate::extract {
 namespace {
@@ -138,25 +139,23 @@ void Relations::describe_columns(const ClassRow& table, Relation& relation) cons
   const std::vector<AttributeRow> columns = dictionary_.columns_of(table.oid);
   const Key key = choose_key(dictionary_, table, columns);
   TableDefinition definition{.name = relation.name, .columns = {}, .old_row = key.old_row, .source_id = table.oid};
+  TypeResolver types{dictionary_};
   for (const AttributeRow& column : columns) {
-    StoredColumn& stored = relation.columns.emplace_back();
-    stored.storage = column.storage;
+    const std::optional<StoredColumn> stored = types.stored_column(column);
+    relation.columns.push_back(stored.value_or(StoredColumn{.storage = column.storage}));
     if (static_cast<std::size_t>(column.number) != relation.columns.size()) {
       throw Malformed{fmt::format("the dictionary lacks a column of {}", to_string(relation.name))};
     }
     if (column.dropped) continue;
-    std::string type_name = dictionary_.type_name(column.type);
-    if (!is_value_type(column.type)) {
-      if (type_name.starts_with('_')) type_name = type_name.substr(1) + "[]";
-      relation.unsupported_columns.push_back(fmt::format("{} ({})", display_name(column.name), type_name));
+    if (!stored) {
+      relation.unsupported_columns.push_back(
+          fmt::format("{} ({})", display_name(column.name), types.name_of(column.type)));
       continue;
     }
-    stored.type = static_cast<ValueType>(column.type);
-    stored.missing_value = column.missing_value;
     definition.columns.push_back({.name = std::string{column.name},
-                                  .type = *stored.type,
-                                  .type_name = std::move(type_name),
-                                  .type_modifier = column.type_modifier,
+                                  .type = stored->type->carried_as,
+                                  .type_name = types.name_of(stored->type->oid),
+                                  .type_modifier = types.modifier_of(column),
                                   .number = static_cast<std::uint16_t>(column.number),
                                   .key = std::ranges::count(key.columns, column.number) != 0,
                                   .not_null = column.not_null,

@@ -47,20 +47,32 @@ void wait_for_older_transactions(postgres::Connection& connection,
   }
 }
 
+// An array of one has 24 bytes in front of the element's wire form. A domain has the send function of its base type.
+// An enum is kept by OID, since its label may change.
+std::string missing_value_expression() {
+  std::vector<std::string> wire_types;
+  for (Oid type = 0; type < kFirstUserOid; ++type) {
+    if (is_value_type(type)) wire_types.push_back(std::to_string(type));
+  }
+  return fmt::format(R"(
+    CASE WHEN attmissingval IS NULL THEN NULL
+         WHEN (SELECT typsend FROM pg_type WHERE oid = atttypid) IN (SELECT typsend FROM pg_type WHERE oid IN ({0}))
+         THEN '{1}'::bytea || substring(array_send(attmissingval) FROM 25)
+         ELSE coalesce((SELECT '{2}'::bytea || oidsend(oid) FROM pg_enum
+                        WHERE enumtypid = atttypid AND enumlabel = array_to_string(attmissingval, '')),
+                       '{1}'::bytea || convert_to(array_to_string(attmissingval, ''), 'UTF8')) END)",
+                     join(wire_types, ","), static_cast<char>(MissingValueForm::kCarried),
+                     static_cast<char>(MissingValueForm::kEnumOid));
+}
+
 std::string select_expression(const CatalogField& field) {
   switch (field.form) {
     case FieldForm::kScalar: return std::string{field.name};
     case FieldForm::kIsSet: return fmt::format("{} IS NOT NULL", field.name);
     case FieldForm::kColumnNumbers: return fmt::format("{}::text", field.name);
-    case FieldForm::kOnlyElement: break;
+    case FieldForm::kMissingValue: break;
   }
-  // An array of one has 24 bytes in front of the element's wire form. Not every type of another kind has such a form.
-  std::vector<std::string> types;
-  for (Oid type = 0; type < kFirstUserOid; ++type) {
-    if (is_value_type(type)) types.push_back(std::to_string(type));
-  }
-  return fmt::format("CASE WHEN atttypid IN ({}) THEN substring(array_send({}) FROM 25) END", join(types, ","),
-                     field.name);
+  return missing_value_expression();
 }
 
 void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary) {
@@ -80,7 +92,9 @@ void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary&
 }
 
 void take_snapshot(postgres::Connection& connection, Checkpoint& checkpoint) {
-  connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ");
+  connection.execute(
+      "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; "
+      "SET LOCAL intervalstyle = 'postgres'; SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = 'hex'");
   StartSnapshot& snapshot = checkpoint.snapshot = {};
   snapshot.next_xid =
       static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmax(pg_current_snapshot())").integer(0, 0));

@@ -61,6 +61,7 @@ bool is_equal_only_as_bytes(const ColumnDefinition& column) {
     case kFloat4:  // 0 and -0
     case kFloat8:
     case kInterval:  // 1 day and 24 hours
+    case kOutputText:
     case kJson:
     case kJsonb: return false;
     default: return true;

@@ -268,9 +268,9 @@ TEST(ValueDecoding, SqliteGetsNativeValuesAndNoRoundedDecimal) {
 TEST(ValueDecoding, AnUnsupportedTypeIsRefusedByColumnAndLosesNothing) {
   const Pair pair;
   pair.source.sql(ledger_rows(1, 3) +
-                  "CREATE TABLE shapes (id int, corner point); INSERT INTO shapes VALUES (1, '(0,0)')");
+                  "CREATE TABLE shapes (id int, kinds regtype[]); INSERT INTO shapes VALUES (1, '{box}')");
   EXPECT_THAT(pair.home.abend_of("ext"),
-              HasSubstr("public.shapes has a column of a type that this version cannot decode: corner (point)"));
+              HasSubstr("public.shapes has a column of a type that this version cannot decode: kinds (regtype[])"));
   pair.home.extract_parameters(pair.source, "TABLEEXCLUDE public.shapes");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger"), "3");

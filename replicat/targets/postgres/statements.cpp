@@ -135,6 +135,9 @@ class Builder {
         // This form can only be an index lookup for each row. With a plain equality, a table that was small when it
         // was last analyzed would be scanned against the whole set.
         terms.push_back(fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, equals, value));
+      } else if (!column.built_in) {
+        // A domain over an enum has no equality of its own.
+        terms.push_back(fmt::format("t.{}::{} = {}", column.quoted_name, column.type, value));
       } else {
         terms.push_back(fmt::format("t.{} {} {}", column.quoted_name, equals, value));
       }

@@ -90,7 +90,8 @@ std::string declared_type(const ColumnDefinition& column) {
       if (modifier < 0) break;
       return fmt::format("numeric({},{})", (modifier - kHeaderBytes) >> 16,
                          (((modifier - kHeaderBytes) & 0x7FF) ^ 0x400) - 0x400);
-    case kInterval: break;
+    case kInterval:
+    case kOutputText: break;
     default:
       if (modifier >= 0) return fmt::format("{}({})", column.type_name, modifier);
   }
@@ -107,6 +108,8 @@ bool may_round(const ColumnDefinition& source, const CatalogColumn& target) {
   using enum ValueType;
   constexpr std::array kFractional{kNumeric, kFloat4, kFloat8, kTimestamp, kTimestampTz, kTime, kTimeTz, kInterval};
   const auto type = static_cast<ValueType>(target.base_type);
+  if (source.type == kOutputText)
+    return type != kVarchar && target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
   if (std::ranges::count(kFractional, source.type) == 0)
     return type == kFloat4 || (type == kFloat8 && source.type == kInt8);
   if (target.has_type_of(source)) return target.type_modifier >= 0 && target.type_modifier != source.type_modifier;

@@ -1,0 +1,40 @@
+// What it takes to read a stored value of a type: a tree, since types nest.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/change/table_definition.h"
+#include "extract/datum/tuple.h"
+#include "extract/wal/ids.h"
+
+namespace redogate::extract {
+
+struct StoredType;
+using StoredTypePointer = std::shared_ptr<const StoredType>;
+
+struct StoredColumn {
+  Storage storage;
+  StoredTypePointer type{};                    // Null for a dropped column, which tuples still have a place for.
+  std::optional<std::string> missing_value{};  // What rows older than the column hold, as the trail has it.
+};
+
+// A domain has the description of its base type.
+struct StoredType {
+  enum class Kind : std::uint8_t { kWireScalar, kTextScalar, kEnum, kArray, kComposite, kRange, kMultirange };
+
+  Kind kind = Kind::kWireScalar;
+  Oid oid = 0;
+  ValueType carried_as = ValueType::kOutputText;
+  Storage storage{};
+  char delimiter = ',';  // Between its values in an array's text.
+  int depth = 1;
+  StoredTypePointer element{};  // Of an array, or the bound of a range or multirange.
+  std::vector<StoredColumn> fields{};
+  std::map<Oid, std::string> labels{};
+};
+
+}  // namespace redogate::extract

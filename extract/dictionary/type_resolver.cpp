@@ -1,0 +1,98 @@
+#include "extract/dictionary/type_resolver.h"
+
+#include <algorithm>
+
+#include "extract/datum/output_text.h"
+#include "extract/datum/scalar_text.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr int kDeepestType = 100;
+
+std::string carried_missing_value(const StoredType& type, Bytes kept) {
+  ByteReader reader{kept};
+  switch (static_cast<MissingValueForm>(reader.read<char>("a missing value's form"))) {
+    case MissingValueForm::kStoredArray: return carried_only_element(type, reader.rest());
+    case MissingValueForm::kCarried: return std::string{reader.rest()};
+    case MissingValueForm::kEnumOid: {
+      ByteBuffer stored;
+      stored.put(reader.read_big_endian<Oid>("an enum's value"));
+      return carried_value(type, stored.view());
+    }
+  }
+  throw Malformed{"a missing value has an unknown form"};
+}
+
+}  // namespace
+
+std::string TypeResolver::name_of(Oid type) const {
+  const TypeRow row = dictionary_.type(type);
+  return row.is_array ? display_name(dictionary_.type(row.element).name) + "[]" : display_name(row.name);
+}
+
+std::int32_t TypeResolver::modifier_of(const AttributeRow& column) const {
+  std::int32_t modifier = column.type_modifier;
+  for (TypeRow row = dictionary_.type(column.type); modifier < 0 && row.base != 0; row = dictionary_.type(row.base))
+    modifier = row.base_modifier;
+  return modifier;
+}
+
+std::optional<StoredColumn> TypeResolver::column_at(const AttributeRow& column, int level) {
+  StoredColumn stored{.storage = column.storage};
+  if (column.dropped) return stored;
+  stored.type = resolve(column.type, level);
+  if (!stored.type) return std::nullopt;
+  if (column.missing_value) stored.missing_value = carried_missing_value(*stored.type, *column.missing_value);
+  return stored;
+}
+
+StoredTypePointer TypeResolver::resolve(Oid type, int level) {
+  if (level > kDeepestType) return nullptr;
+  if (const auto known = resolved_.find(type); known != resolved_.end()) return known->second;
+  const TypeRow row = dictionary_.type(type);
+  if (row.base != 0) return resolve(row.base, level + 1);
+  StoredType described{.oid = type, .storage = row.storage, .delimiter = row.delimiter};
+  if (is_value_type(type)) {
+    described.carried_as = static_cast<ValueType>(type);
+  } else if (is_text_scalar(type)) {
+    described.kind = StoredType::Kind::kTextScalar;
+  } else if (!describe_parts(row, level + 1, described) || described.depth > kDeepestType) {
+    return nullptr;
+  }
+  return resolved_[type] = std::make_shared<const StoredType>(std::move(described));
+}
+
+bool TypeResolver::describe_parts(const TypeRow& row, int level, StoredType& type) {
+  using enum StoredType::Kind;
+  const auto made_of = [&](StoredType::Kind kind, Oid element) {
+    type.kind = kind;
+    type.element = resolve(element, level);
+    if (type.element) type.depth = type.element->depth + 1;
+    return type.element != nullptr;
+  };
+  switch (row.kind) {
+    case 'c': return describe_fields(row.table, level, type);
+    case 'r': return made_of(kRange, dictionary_.bound_type_of(row.oid));
+    case 'm': return made_of(kMultirange, dictionary_.bound_type_of(row.oid));
+    case 'e':
+      type.kind = kEnum;
+      for (const EnumRow& value : dictionary_.labels_of(row.oid)) type.labels.emplace(value.oid, value.label);
+      return true;
+    default: return row.is_array && made_of(kArray, row.element);
+  }
+}
+
+bool TypeResolver::describe_fields(Oid table, int level, StoredType& type) {
+  if (table < kFirstUserOid) return false;  // The dictionary does not keep the system's columns.
+  type.kind = StoredType::Kind::kComposite;
+  for (const AttributeRow& column : dictionary_.columns_of(table)) {
+    auto field = column_at(column, level);
+    if (!field) return false;
+    if (field->type) type.depth = std::max(type.depth, field->type->depth + 1);
+    type.fields.push_back(std::move(*field));
+  }
+  return true;
+}
+
+}  // namespace redogate::extract
