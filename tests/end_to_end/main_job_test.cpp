@@ -86,8 +86,8 @@ TEST(MainJob, AddExtractWaitsForOlderTransactionsAndCapturesLaterOnesWhole) {
   postgres::Connection older = source.connect();
   postgres::Connection later = source.connect();
   older.execute("BEGIN; " + ledger_rows(1, 1));
-  Process adding{{{PROGRAM_DIR "/rgsci", "--home", home.path(), "-c", "ADD EXTRACT ext, TRANLOG, BEGIN NOW", "-c",
-                   "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext"}}};
+  Process adding{{{Path{PROGRAM_DIR} / "rgsci", "--home", home.path(), "-c", "ADD EXTRACT ext, TRANLOG, BEGIN NOW",
+                   "-c", "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext"}}};
   wait_for("the wait", [&] { return has(read_file(home / "ggserr.log"), "waiting for the transactions"); });
   later.execute("BEGIN; SAVEPOINT s; " + ledger_rows(2, 2));
   older.execute("COMMIT");

@@ -51,7 +51,9 @@ void bind_decimal(Statement& statement, const ColumnDefinition& column, Affinity
   const double real = finite && significant_digits(text) <= kDigitsInReal ? parse<double>(text).value_or(0) : 0;
   if (affinity == Affinity::kText || !finite) {
     statement.bind(text);
-  } else if (integer) {
+    return;
+  }
+  if (integer) {
     bind_integer(statement, column, affinity, *integer);
   } else if (std::isnormal(real) && !whole) {
     statement.bind_real(real);
