@@ -37,6 +37,18 @@ std::vector<Oid> tables_touched(const Dictionary& dictionary, Catalog catalog, B
   return touched;
 }
 
+// A composite's text has no names, so a target whose type has other fields would take each value for another's.
+std::optional<std::string> dropped_field_warning(const Dictionary& dictionary, Catalog catalog, Bytes row) {
+  if (catalog != Catalog::kAttribute) return std::nullopt;
+  const AttributeRow field{row};
+  const auto type = field.dropped ? dictionary.find_class(field.table) : std::nullopt;
+  if (!type || type->kind != 'c' || !dictionary.is_changed_by(catalog, row)) return std::nullopt;
+  return fmt::format(
+      "type {} lost a field, and its values reach a target by the order of their fields. Next step: if a captured "
+      "table uses it, give the target's type the same fields.",
+      to_string(dictionary.name_of(*type)));
+}
+
 }  // namespace
 
 std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relations& relations, Catalog catalog,
@@ -44,8 +56,9 @@ std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relat
   std::vector<std::pair<Oid, Standing>> watched;
   for (const Oid table : tables_touched(dictionary, catalog, row))
     watched.emplace_back(table, standing_of(dictionary, relations, table));
-  dictionary.put(catalog, row);
   std::vector<std::string> warnings;
+  if (auto warning = dropped_field_warning(dictionary, catalog, row)) warnings.push_back(std::move(*warning));
+  dictionary.put(catalog, row);
   for (const auto& [table, before] : watched) {
     const Standing after = standing_of(dictionary, relations, table);
     if (before.captured() == after.captured()) continue;

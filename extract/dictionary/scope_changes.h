@@ -5,7 +5,8 @@
 
 namespace redogate::extract {
 
-// Puts a catalog row, and returns what the operator should know of the tables that this takes out or brings in.
+// Puts a catalog row, and returns what the operator should know of the tables that this takes out or brings in,
+// or of a composite type that it takes a field from.
 std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relations& relations, Catalog catalog,
                                              Bytes row);
 

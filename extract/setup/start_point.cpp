@@ -59,7 +59,8 @@ std::string missing_value_expression() {
          WHEN (SELECT typsend FROM pg_type WHERE oid = atttypid) IN (SELECT typsend FROM pg_type WHERE oid IN ({0}))
          THEN '{1}'::bytea || substring(array_send(attmissingval) FROM 25)
          ELSE coalesce((SELECT '{2}'::bytea || oidsend(oid) FROM pg_enum
-                        WHERE enumtypid = atttypid AND enumlabel = array_to_string(attmissingval, '')),
+                        WHERE enumtypid IN (atttypid, (SELECT typbasetype FROM pg_type WHERE oid = atttypid))
+                          AND enumlabel = array_to_string(attmissingval, '')),
                        '{1}'::bytea || convert_to(array_to_string(attmissingval, ''), 'UTF8')) END)",
                      join(wire_types, ","), static_cast<char>(MissingValueForm::kCarried),
                      static_cast<char>(MissingValueForm::kEnumOid));

@@ -122,7 +122,7 @@ TEST(NestedTypes, ServeAsKeys) {
 TEST(NestedTypes, OlderRowsHaveTheDefaultsOfAddedColumnsAndLabelsFollowTheLog) {
   const auto add_columns = [](char suffix) {
     return fmt::format(
-        "ALTER TABLE t ADD m{0} mood DEFAULT 'calm', ADD p{0} price DEFAULT 2, ADD b{0} box DEFAULT '(1,1),(0,0)',"
+        "ALTER TABLE t ADD m{0} feeling DEFAULT 'calm', ADD p{0} price DEFAULT 2, ADD b{0} box DEFAULT '(1,1),(0,0)',"
         "ADD a{0} date[] DEFAULT '{{2020-02-01}}';",
         suffix);
   };
@@ -139,6 +139,22 @@ TEST(NestedTypes, OlderRowsHaveTheDefaultsOfAddedColumnsAndLabelsFollowTheLog) {
       home.trail(),
       HasSubstr(R"x("old":{"n":"1","m1":"still","p1":"2.00","b1":"(1,1),(0,0)","a1":"{2020-02-01}",)x"
                 R"x("m2":"still","p2":"2.00","b2":"(1,1),(0,0)","a2":"{2020-02-01}"},"new":{"n":"1","m1":"new")x"));
+}
+
+TEST(NestedTypes, DifferencesBetweenSourceAndTargetAreNamed) {
+  const Pair pair{"", Cluster::shared_source(),
+                  std::string{kUserTypes} + "CREATE TABLE t (id int PRIMARY KEY, f float8[], s text[], same int[])"};
+  pair.target.sql(
+      "ALTER TABLE t ALTER f TYPE float4[]; DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET array_nulls = off', "
+      "current_database()); END$$");
+  pair.source.sql("INSERT INTO t VALUES (1, '{0.5}', ARRAY['a', NULL]); ALTER TYPE visit DROP ATTRIBUTE flag");
+  EXPECT_THAT(pair.home.once("ext"), HasSubstr("type public.visit lost a field"));
+  EXPECT_THAT(pair.home.once("rep"), testing::AllOf(HasSubstr("is real[] and the source's is float8[]"),
+                                                    testing::Not(HasSubstr("column same"))));
+  EXPECT_EQ(pair.target.sql("SELECT s[2] IS NULL FROM t"), "t");
+  pair.source.sql("ALTER TABLE t ADD flags bit(8)[]; INSERT INTO t (id) VALUES (2)");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr(R"(ADD "flags" bit(8)[];)"));
 }
 
 TEST(NestedTypes, AreTextInSqlite) {

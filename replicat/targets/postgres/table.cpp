@@ -12,6 +12,8 @@
 namespace redogate::replicat {
 namespace {
 
+constexpr std::uint32_t kFirstUserOid = 16384;
+
 constexpr const char* kTableQuery = R"(
   WITH t AS (SELECT c.oid, c.relkind FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
              WHERE n.nspname = $1 AND c.relname = $2),
@@ -28,7 +30,9 @@ constexpr const char* kColumnQuery = R"(
   SELECT attname, attnum, base.oid, pg_catalog.format_type(base.oid, -1), atttypid <> base.oid, atttypmod, attnotnull,
          attgenerated <> '', attidentity = 'a', atthasdef OR attidentity <> '',
          coalesce((SELECT collisdeterministic FROM pg_catalog.pg_collation WHERE oid = attcollation), true),
-         pg_catalog.format_type(atttypid, atttypmod)
+         pg_catalog.format_type(atttypid, atttypmod),
+         (SELECT coalesce(e.typname || '[]', t.typname) FROM pg_catalog.pg_type t
+          LEFT JOIN pg_catalog.pg_type e ON e.typarray = t.oid AND e.oid = t.typelem WHERE t.oid = base.oid)
   FROM pg_catalog.pg_attribute,
        LATERAL (WITH RECURSIVE chain AS (
                   SELECT oid, typbasetype FROM pg_catalog.pg_type WHERE oid = atttypid UNION ALL
@@ -58,7 +62,8 @@ struct CatalogColumn {
         always_identity{found.boolean(row, 8)},
         has_default{found.boolean(row, 9)},
         deterministic{found.boolean(row, 10)},
-        declared_type{found.text(row, 11)} {}
+        declared_type{found.text(row, 11)},
+        catalog_type_name{found.text(row, 12)} {}
 
   bool has_type_of(const ColumnDefinition& source) const {
     return base_type == static_cast<std::uint32_t>(source.type);
@@ -75,27 +80,23 @@ struct CatalogColumn {
   std::int64_t type_modifier;
   bool not_null, generated, always_identity, has_default, deterministic;
   std::string declared_type;
+  std::string catalog_type_name;  // As the trail names types: int4[].
 };
 
-std::string declared_type(const ColumnDefinition& column) {
-  const std::int32_t modifier = column.type_modifier;
+std::string with_modifier(const std::string& type, std::int32_t modifier) {
   constexpr std::int32_t kHeaderBytes = 4;
-  switch (column.type) {
-    using enum ValueType;
-    case kChar: return "\"char\"";
-    case kVarchar:
-    case kBpchar:
-      return modifier < 0 ? column.type_name : fmt::format("{}({})", column.type_name, modifier - kHeaderBytes);
-    case kNumeric:
-      if (modifier < 0) break;
-      return fmt::format("numeric({},{})", (modifier - kHeaderBytes) >> 16,
-                         (((modifier - kHeaderBytes) & 0x7FF) ^ 0x400) - 0x400);
-    case kInterval:
-    case kOutputText: break;
-    default:
-      if (modifier >= 0) return fmt::format("{}({})", column.type_name, modifier);
-  }
-  return column.type_name;
+  if (type == "char") return "\"char\"";
+  if (modifier < 0 || type == "interval") return type;
+  if (type == "varchar" || type == "bpchar") return fmt::format("{}({})", type, modifier - kHeaderBytes);
+  if (type != "numeric") return fmt::format("{}({})", type, modifier);
+  return fmt::format("numeric({},{})", (modifier - kHeaderBytes) >> 16,
+                     (((modifier - kHeaderBytes) & 0x7FF) ^ 0x400) - 0x400);
+}
+
+std::string declared_type(const ColumnDefinition& column) {
+  const std::string& name = column.type_name;
+  if (!name.ends_with("[]")) return with_modifier(name, column.type_modifier);
+  return with_modifier(name.substr(0, name.size() - 2), column.type_modifier) + "[]";
 }
 
 std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
@@ -108,8 +109,12 @@ bool may_round(const ColumnDefinition& source, const CatalogColumn& target) {
   using enum ValueType;
   constexpr std::array kFractional{kNumeric, kFloat4, kFloat8, kTimestamp, kTimestampTz, kTime, kTimeTz, kInterval};
   const auto type = static_cast<ValueType>(target.base_type);
-  if (source.type == kOutputText)
-    return type != kVarchar && target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
+  if (source.type == kOutputText) {
+    if (type == kText || type == kVarchar || target.catalog_type_name == "text[]") return false;
+    // The names of users' types may differ while their values do not.
+    if (target.base_type < kFirstUserOid && target.catalog_type_name != source.type_name) return true;
+    return target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
+  }
   if (std::ranges::count(kFractional, source.type) == 0)
     return type == kFloat4 || (type == kFloat8 && source.type == kInt8);
   if (target.has_type_of(source)) return target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
@@ -143,7 +148,6 @@ bool examine_indexes(postgres::Connection& connection, const std::map<std::int64
 
 // Returns the most that the columns and indexes allow.
 Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
-  constexpr std::uint32_t kFirstUserOid = 16384;
   const postgres::Result found = connection.query(kColumnQuery, {std::to_string(table.oid)});
   std::vector<CatalogColumn> columns;
   std::vector<std::string> names;
