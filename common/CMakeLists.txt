@@ -65,6 +65,7 @@ add_library(redogate_common STATIC
   postgres/connection.cpp
   postgres/replication_stream.cpp
   postgres/server_routines.cpp
+  postgres/tables.cpp
   trail/block_reader.cpp
   trail/format.cpp
   trail/reader.cpp

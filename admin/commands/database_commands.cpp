@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include "admin/commands/commands.h"
+#include "admin/commands/selection.h"
 #include "common/base/text.h"
 #include "common/daemon/credential_store.h"
 #include "common/postgres/connection.h"
+#include "common/postgres/tables.h"
 #include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {
@@ -101,12 +103,7 @@ void db_login(Call& call) {
 
 void add_checkpoint_table(Call& call) {
   const Globals globals = call.home().read_globals();
-  TableName table = globals.checkpoint_table;
-  if (!call.in.at_end()) {
-    const TablePattern named = call.in.target_table();
-    if (named.has_wildcard()) throw mistake("CHECKPOINTTABLE takes no wildcard");
-    table = named.fill_in({globals.schema, ""});
-  }
+  const TableName table = call.in.at_end() ? globals.checkpoint_table : take_checkpoint_table(call.in, globals);
   call.in.expect_end();
   postgres::Connection connection = connect(call);
   const bool created = replicat::add_checkpoint_table(connection, table);
@@ -126,8 +123,8 @@ void table_logging(Call& call, LoggingAction action, bool whole_schema) {
   for (LoggedTable& table : find_tables(connection, pattern)) {
     try {
       if (const std::string wanted = wanted_identity(table, action, all_columns); wanted != table.identity) {
-        connection.execute(fmt::format("ALTER TABLE {}.{} REPLICA IDENTITY {}", enclose(table.name.schema, '"'),
-                                       enclose(table.name.table, '"'), wanted));
+        connection.execute(
+            fmt::format("ALTER TABLE {} REPLICA IDENTITY {}", postgres::quoted_name(table.name), wanted));
         if (action == LoggingAction::kAdd && table.identity == "FULL")
           call.session.user.warn(
               fmt::format("{} logged all columns before; ALLCOLS would keep that", to_string(table.name)));

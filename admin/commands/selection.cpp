@@ -61,6 +61,12 @@ Group take_group(Call& call, GroupKind kind) {
   return *group;
 }
 
+TableName take_checkpoint_table(params::Scanner& in, const Globals& globals) {
+  const TablePattern named = in.target_table();
+  if (named.has_wildcard()) throw mistake("CHECKPOINTTABLE takes no wildcard");
+  return named.fill_in({globals.schema, ""});
+}
+
 void for_each_group(Call& call, const Selection& selection, const std::function<void(const Group&, Answer&)>& act) {
   call.answer.begin_list("groups");
   for (const Group& group : selection.groups) {

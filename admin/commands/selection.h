@@ -12,6 +12,7 @@ struct Selection {
 
 Selection take_groups(Call& call);
 Group take_group(Call& call, GroupKind kind);  // One that exists, by its name alone.
+TableName take_checkpoint_table(params::Scanner& in, const Globals& globals);
 
 // Goes on after an Error, which makes the command fail in the end.
 void for_each_group(Call& call, const Selection& selection, const std::function<void(const Group&, Answer&)>& act);

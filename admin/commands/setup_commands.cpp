@@ -204,9 +204,7 @@ void add_replicat(Call& call) {
     if (in.accept("EXTTRAIL")) {
       trail = in.trail_name();
     } else if (in.accept("CHECKPOINTTABLE")) {
-      const TablePattern named = in.target_table();
-      if (named.has_wildcard()) throw mistake("CHECKPOINTTABLE takes no wildcard");
-      table = named.fill_in({globals.schema, ""});
+      table = take_checkpoint_table(in, globals);
     } else if (in.accept("BEGIN")) {
       filter.first_time = take_begin(in).value_or(wall_clock());
     } else if (in.accept("EXTSEQNO") || in.accept("EXTRBA")) {

@@ -1,5 +1,7 @@
 #include "common/change/start_filter.h"
 
+#include "common/base/stored_time.h"
+
 namespace redogate {
 
 std::string to_string(const StartFilter& filter) {
@@ -9,12 +11,11 @@ std::string to_string(const StartFilter& filter) {
 
 void put(ByteBuffer& out, const StartFilter& filter) {
   out.put(filter.first_lsn.value);
-  out.put(filter.first_time.time_since_epoch().count());
+  put_time(out, filter.first_time);
 }
 
 StartFilter read_start_filter(ByteReader& reader) {
-  return {{reader.read<std::uint64_t>("the first LSN")},
-          Timestamp{Duration{reader.read<std::int64_t>("the first time")}}};
+  return {{reader.read<std::uint64_t>("the first LSN")}, read_time(reader, "the first time")};
 }
 
 }  // namespace redogate

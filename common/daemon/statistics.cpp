@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/base/sealed.h"
+#include "common/base/stored_time.h"
 #include "common/base/text.h"
 
 namespace redogate {
@@ -80,7 +81,7 @@ Statistics Statistics::load(const Home& home, const std::string& group) {
   Statistics loaded = fresh;
   try {
     read_sealed_file(home.files(), home.statistics_file(group), kFormat, "", [&](ByteReader& body) {
-      for (Timestamp& since : loaded.since_) since = Timestamp{Duration{body.read<std::int64_t>("a period's start")}};
+      for (Timestamp& since : loaded.since_) since = read_time(body, "a period's start");
       for (std::size_t left = body.read_count("the tables"); left > 0; --left) {
         Table& table = loaded.tables_[Pair{read_name(body), read_name(body)}];
         table.total = read_counts(body);
@@ -97,7 +98,7 @@ Statistics Statistics::load(const Home& home, const std::string& group) {
 
 void Statistics::save(const Home& home, const std::string& group) const {
   ByteBuffer body;
-  for (const Timestamp since : since_) body.put(since.time_since_epoch().count());
+  for (const Timestamp since : since_) put_time(body, since);
   body.put_varint(tables_.size());
   for (const auto& [pair, table] : tables_) {
     for (const TableName* name : {&pair.source, &pair.target}) {

@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/sealed.h"
+#include "common/base/stored_time.h"
 #include "common/daemon/group_lock.h"
 
 namespace redogate {
@@ -11,9 +12,6 @@ using namespace std::chrono_literals;
 
 constexpr SealedFormat kFormat{.magic = "RGSTATUS", .version = 1, .name = "status file"};
 constexpr Duration kLongestSilenceAtWork = 2s;  // A work loop reports every second.
-
-void put_time(ByteBuffer& out, Timestamp time) { out.put(time.time_since_epoch().count()); }
-Timestamp read_time(ByteReader& reader) { return Timestamp{Duration{reader.read<std::int64_t>("a time")}}; }
 
 }  // namespace
 
@@ -64,15 +62,15 @@ Status read_status(const Home& home, const std::string& group) {
       status.process = body.read<std::int32_t>("the process");
       status.under_systemd = body.read<std::uint8_t>("the supervisor") != 0;
       status.needs_operator = body.read<std::uint8_t>("the kind of abend") != 0;
-      status.started = read_time(body);
-      status.reported = read_time(body);
+      status.started = read_time(body, "a time");
+      status.reported = read_time(body, "a time");
       status.progress = {std::string{body.read_string("the position")}, Duration{body.read<std::int64_t>("the lag")},
                          body.read<std::uint64_t>("a gauge"), body.read<std::uint64_t>("a gauge"),
                          body.read<std::uint64_t>("a gauge")};
       status.problem = body.read_string("the problem");
       status.earlier_runs.resize(body.read_count("the runs"));
       for (Run& run : status.earlier_runs)
-        run = {read_time(body), read_time(body), std::string{body.read_string("a position")}};
+        run = {read_time(body, "a time"), read_time(body, "a time"), std::string{body.read_string("a position")}};
     });
   } catch (const Error& error) {
     if (error.code() != Code::kCheckpointDamaged) throw;

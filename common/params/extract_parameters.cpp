@@ -8,7 +8,6 @@ namespace {
 
 using enum Support;
 using enum Role;
-using Given = const Arguments&;
 
 template <auto Change>
 void set_log(Draft& draft, Given given) {
@@ -124,7 +123,7 @@ std::span<const Parameter> extract_parameters() {
       {kExtract, {"{PASSTHRU|NOPASSTHRU}", kNotYet, "A pump forwards records as they are."}},
       {kExtract, {"SOURCEISTABLE", kNotYet, "An initial load."}, {}, kPrelude},
       {kExtract, {"INITIALLOADOPTIONS USESNAPSHOT", kNotYet, "An initial load from one snapshot."}},
-      {kExtract | kReplicat, {"EXTFILE <file>", kNotYet, "The file of an initial load."}, kFileOptions},
+      {kGroups, {"EXTFILE <file>", kNotYet, "The file of an initial load."}, kFileOptions},
       {kExtract, {"RMTFILE <file>", kNotYet, "The same on another host."}, kFileOptions},
       {kExtract, {"{GETREPLICATES|IGNOREREPLICATES|GETAPPLOPS|IGNOREAPPLOPS}", kNotYet, "Whose changes are captured."}},
 

@@ -12,6 +12,10 @@ namespace {
 constexpr std::size_t kBytesChargedForCall = 64;  // So that macros which expand to nothing meet the limit too.
 constexpr std::size_t kMostParameters = 100;
 
+std::string leading_name(std::string_view text) {
+  return to_lower({text.begin(), std::ranges::find_if_not(text, is_word_character)});
+}
+
 bool take_word(TextStream& text, std::string_view word) {
   text.skip_blanks_and_comments();
   if (!equal_ignoring_case(text.next_word(), word)) return false;
@@ -78,8 +82,7 @@ std::string Macros::take_name(TextStream& text, std::string_view what) const {
   text.skip_blanks_and_comments();
   if (!is_at_call(text))
     throw text.error(text.place(), fmt::format("expected {}, which begins with {}", what, marker_));
-  const std::string_view rest = text.rest().substr(1);
-  std::string name = to_lower({rest.begin(), std::ranges::find_if_not(rest, is_word_character)});
+  std::string name = leading_name(text.rest().substr(1));
   text.advance(name.size() + 1);
   return name;
 }
@@ -108,10 +111,7 @@ bool Macros::is_at_call(const TextStream& text) const {
   return rest.size() > 1 && rest[0] == marker_ && is_word_character(rest[1]);
 }
 
-bool Macros::is_defined(const TextStream& text) const {
-  const std::string_view rest = text.rest().substr(1);
-  return macros_.contains(to_lower({rest.begin(), std::ranges::find_if_not(rest, is_word_character)}));
-}
+bool Macros::is_defined(const TextStream& text) const { return macros_.contains(leading_name(text.rest().substr(1))); }
 
 std::string Macros::expand(TextStream& text) {
   const Place call = text.place();
@@ -163,8 +163,7 @@ std::string Macros::substitute(const Macro& macro, const std::vector<std::string
     // The longest parameter that fits, since it may be only a part of a name: #table_log.
     const std::string* parameter = nullptr;
     if (quote == 0 && body[at] == marker_) {
-      const std::string_view rest = body.substr(at + 1);
-      const std::string word = to_lower({rest.begin(), std::ranges::find_if_not(rest, is_word_character)});
+      const std::string word = leading_name(body.substr(at + 1));
       for (const std::string& candidate : macro.parameters) {
         const bool fits = candidate == word || (word.starts_with(candidate) && !macros_.contains(word));
         if (fits && (parameter == nullptr || candidate.size() > parameter->size())) parameter = &candidate;

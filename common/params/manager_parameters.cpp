@@ -8,7 +8,6 @@ namespace redogate::params {
 namespace {
 
 using enum Support;
-using Given = const Arguments&;
 
 GroupPattern group_pattern(Given given) {
   const bool extracts = given.has("EXTRACT") || given.has("EXT");

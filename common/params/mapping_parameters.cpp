@@ -8,9 +8,6 @@ namespace {
 
 using enum Support;
 using enum Role;
-using Given = const Arguments&;
-
-constexpr unsigned kGroups = kExtract | kReplicat;
 
 void add_table(Draft& draft, Given given) {
   draft.toggled =

@@ -34,6 +34,8 @@ enum class Support : std::uint8_t {
   kRefused,  // The help says why.
 };
 
+using Given = const Arguments&;
+
 // A parameter's own part, or one of its options.
 struct Form {
   std::string_view syntax;  // See syntax.h.
@@ -47,6 +49,7 @@ inline constexpr unsigned kExtract = 1;
 inline constexpr unsigned kReplicat = 2;
 inline constexpr unsigned kManager = 4;
 inline constexpr unsigned kGlobals = 8;
+inline constexpr unsigned kGroups = kExtract | kReplicat;
 inline constexpr unsigned kAnyFile = 15;
 
 enum class Role : std::uint8_t {

@@ -54,7 +54,7 @@ class Parser {
       if (!in.at_end()) parse_statement(in);
     }
     for (const auto& [parameter, warning] : unused_toggles_) draft_.settings.warnings.push_back(warning);
-    if ((taker_ & (kExtract | kReplicat)) != 0) note_what_is_missing();
+    if ((taker_ & kGroups) != 0) note_what_is_missing();
     return draft_;
   }
 
@@ -62,13 +62,11 @@ class Parser {
   void parse_statement(Scanner& in) {
     const Place start = in.place();
     const std::string name = to_upper(in.peek_keyword());
-    if ((name == "EXTRACT" || name == "REPLICAT") && (taker_ & (kExtract | kReplicat)) != 0)
-      return parse_group_line(in);
+    if ((name == "EXTRACT" || name == "REPLICAT") && (taker_ & kGroups) != 0) return parse_group_line(in);
     const Parameter& parameter = find_parameter(in, name);
     // An initial load may have no group line.
     if (name == "SPECIALRUN" || name == "SOURCEISTABLE") may_lack_group_line_ = true;
-    if (!group_line_ && !may_lack_group_line_ && parameter.role != Role::kPrelude &&
-        (taker_ & (kExtract | kReplicat)) != 0) {
+    if (!group_line_ && !may_lack_group_line_ && parameter.role != Role::kPrelude && (taker_ & kGroups) != 0) {
       throw in.error(expected_group_line());
     }
     draft_.toggled = &draft_.toggles;

@@ -9,7 +9,6 @@ namespace {
 
 using enum Support;
 using enum Role;
-using Given = const Arguments&;
 
 void set_group_size(Draft& draft, Given given) { draft.settings.replicat.group_operations = given.numbers[0]; }
 

@@ -10,9 +10,6 @@ namespace {
 
 using enum Support;
 using enum Role;
-using Given = const Arguments&;
-
-constexpr unsigned kGroups = kExtract | kReplicat;
 
 void set_user(Draft& draft, Given given) {
   draft.settings.database.alias.reset();

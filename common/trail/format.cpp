@@ -6,6 +6,7 @@
 
 #include "common/base/crc32c.h"
 #include "common/base/sealed.h"
+#include "common/base/stored_time.h"
 #include "common/base/text.h"
 
 namespace redogate::trail {
@@ -116,7 +117,7 @@ void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transa
   out.put(transaction.csn.timeline);
   out.put(transaction.csn.lsn.value);
   out.put(transaction.xid);
-  out.put(transaction.commit_time.time_since_epoch().count());
+  put_time(out, transaction.commit_time);
   out.put_string(transaction.tag);
 }
 
@@ -124,7 +125,7 @@ void read_transaction(ByteReader& reader, Transaction& transaction) {
   transaction.csn.timeline = reader.read<std::uint32_t>("a CSN");
   transaction.csn.lsn.value = reader.read<std::uint64_t>("a CSN");
   transaction.xid = reader.read<std::uint64_t>("a transaction id");
-  transaction.commit_time = Timestamp{Duration{reader.read<std::int64_t>("a commit time")}};
+  transaction.commit_time = read_time(reader, "a commit time");
   transaction.tag = reader.read_string("a tag");
 }
 

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "common/base/byte_reader.h"
+#include "common/change/position.h"
 #include "common/postgres/server_routines.h"
 
 namespace redogate::extract {
@@ -66,10 +67,7 @@ void append_bits(ByteReader& stored, std::string& out) {
   for (std::size_t bit = 0; bit < count; ++bit) out += (bits[bit / 8] & 0x80 >> bit % 8) != 0 ? '1' : '0';
 }
 
-void append_lsn(ByteReader& stored, std::string& out) {
-  const auto lsn = stored.read<std::uint64_t>("an LSN");
-  out += fmt::format("{:X}/{:X}", lsn >> 32, lsn & UINT32_MAX);
-}
+void append_lsn(ByteReader& stored, std::string& out) { out += to_string(Lsn{stored.read<std::uint64_t>("an LSN")}); }
 
 void append_tuple_id(ByteReader& stored, std::string& out) {
   const std::uint32_t high = stored.read<std::uint16_t>("a tid");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/sealed.h"
+#include "common/base/stored_time.h"
 
 namespace redogate::extract {
 namespace {
@@ -70,13 +71,13 @@ void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& che
   put(body, checkpoint.progress);
   body.put_string(*checkpoint.dictionary);
   body.put(checkpoint.oldest_open.value);
-  body.put(checkpoint.oldest_began.time_since_epoch().count());
+  put_time(body, checkpoint.oldest_began);
   put(body, checkpoint.restart);
   body.put_varint(checkpoint.overrides.size());
   for (const Override& override : checkpoint.overrides) put(body, override);
   redogate::put(body, checkpoint.filter);
   put(body, checkpoint.startup);
-  body.put(checkpoint.written.time_since_epoch().count());
+  put_time(body, checkpoint.written);
   files.replace_durably(file, seal(kFormat, body.view()));
 }
 
@@ -94,13 +95,13 @@ Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
     checkpoint.progress = read_progress(body);
     checkpoint.dictionary = to_blob(body.read_string("the dictionary"));
     checkpoint.oldest_open = {body.read<std::uint64_t>("the oldest open transaction")};
-    checkpoint.oldest_began = Timestamp{Duration{body.read<std::int64_t>("its start")}};
+    checkpoint.oldest_began = read_time(body, "its start");
     checkpoint.restart = read_log_point(body);
     checkpoint.overrides.resize(body.read_count("the overrides"));
     for (Override& override : checkpoint.overrides) override = read_override(body);
     checkpoint.filter = read_start_filter(body);
     checkpoint.startup = read_log_point(body);
-    checkpoint.written = Timestamp{Duration{body.read<std::int64_t>("the time")}};
+    checkpoint.written = read_time(body, "the time");
   });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;

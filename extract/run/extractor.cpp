@@ -6,6 +6,7 @@
 #include "common/daemon/outage.h"
 #include "common/daemon/patient_file_system.h"
 #include "common/daemon/published_tables.h"
+#include "common/postgres/tables.h"
 #include "extract/log/open_source.h"
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
@@ -262,7 +263,7 @@ void Extractor::check_tables_once() {
   if (std::exchange(tables_checked_, true)) return;
   const auto is_known = [&](const TableName& name) {
     return daemon_.reporter().statistics().during(Period::kTotal).contains({name, name}) ||
-           server_to_ask() == nullptr || has_table(server_.connection(), name);
+           server_to_ask() == nullptr || postgres::has_table(server_.connection(), name);
   };
   const Findings findings = check_tables_at_start(capture_.dictionary(), settings_.tables, is_known);
   for (const std::string& warning : findings.warnings) log_warning(Code::kSourceWarning, warning);

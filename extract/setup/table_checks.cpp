@@ -80,9 +80,4 @@ Findings check_tables_at_start(const Dictionary& dictionary, const TableSelectio
   return findings;
 }
 
-bool has_table(postgres::Connection& connection, const TableName& name) {
-  return connection.query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = $2", {name.schema, name.table})
-             .rows() > 0;
-}
-
 }  // namespace redogate::extract

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "common/params/settings.h"
-#include "common/postgres/connection.h"
 #include "extract/dictionary/dictionary.h"
 #include "extract/setup/findings.h"
 
@@ -16,7 +15,5 @@ Findings check_tables(const Dictionary& dictionary, const TableSelection& select
 // must not fail over a table that only a wildcard takes in, which may never be written to.
 Findings check_tables_at_start(const Dictionary& dictionary, const TableSelection& selection,
                                const std::function<bool(const TableName&)>& is_known);
-
-bool has_table(postgres::Connection& connection, const TableName& name);
 
 }  // namespace redogate::extract

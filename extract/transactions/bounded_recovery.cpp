@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/sealed.h"
+#include "common/base/stored_time.h"
 
 namespace redogate::extract {
 namespace {
@@ -47,7 +48,7 @@ class PlaceReader {
 void put_facts(ByteBuffer& out, const TransactionFacts& facts) {
   out.put(static_cast<std::uint32_t>(facts.xid));
   out.put(facts.first_lsn.value);
-  out.put(facts.began.time_since_epoch().count());
+  put_time(out, facts.began);
   out.put_varint(facts.items);
   out.put_varint(facts.forced_bytes);
   out.put(facts.prepared_at.value);
@@ -65,7 +66,7 @@ void put_facts(ByteBuffer& out, const TransactionFacts& facts) {
 TransactionFacts read_facts(ByteReader& reader) {
   TransactionFacts facts{.xid = Xid{reader.read<std::uint32_t>("an xid")},
                          .first_lsn = {reader.read<std::uint64_t>("a transaction's first LSN")},
-                         .began = Timestamp{Duration{reader.read<std::int64_t>("a transaction's start")}},
+                         .began = read_time(reader, "a transaction's start"),
                          .items = reader.read_varint("a transaction's items"),
                          .forced_bytes = reader.read_varint("a transaction's forced part"),
                          .prepared_at = {reader.read<std::uint64_t>("where it was prepared")}};
@@ -98,7 +99,7 @@ BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uin
 bool BoundedRecovery::read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const {
   return read_sealed_file(files_, manifest_, kFormat, "", [&](ByteReader& body) {
     BrSummary summary{.position = {},
-                      .taken = Timestamp{Duration{body.read<std::int64_t>("the time")}},
+                      .taken = read_time(body, "the time"),
                       .transactions = body.read_varint("the number of transactions"),
                       .bytes = body.read_varint("their size")};
     ByteReader ahead = body;
@@ -193,7 +194,7 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
   if (!unsynced_.empty()) files_.sync_directory(folder());
 
   ByteBuffer body;
-  body.put(summary.taken.time_since_epoch().count());
+  put_time(body, summary.taken);
   body.put_varint(summary.transactions);
   body.put_varint(summary.bytes);
   body.append(contents.view());

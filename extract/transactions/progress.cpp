@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/base/stored_time.h"
+
 namespace redogate::extract {
 namespace {
 
@@ -50,7 +52,7 @@ void put(ByteBuffer& out, const Progress& progress) {
     out.put(file.dropped.value);
   }
   out.put(progress.recent_xid);
-  out.put(progress.source_time.time_since_epoch().count());
+  put_time(out, progress.source_time);
   out.put_varint(progress.ended_prepared.size());
   for (const EndedPrepared& ended : progress.ended_prepared) {
     for (const Lsn lsn : {ended.first, ended.prepared, ended.ended}) out.put(lsn.value);
@@ -68,7 +70,7 @@ Progress read_progress(ByteReader& reader) {
         {FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader), read_lsn(reader)});
   }
   progress.recent_xid = reader.read<std::uint64_t>("an xid");
-  progress.source_time = Timestamp{Duration{reader.read<std::int64_t>("the source's time")}};
+  progress.source_time = read_time(reader, "the source's time");
   progress.ended_prepared.resize(reader.read_count("the prepared transactions"));
   for (EndedPrepared& ended : progress.ended_prepared) ended = {read_lsn(reader), read_lsn(reader), read_lsn(reader)};
   return progress;

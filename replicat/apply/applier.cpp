@@ -4,6 +4,7 @@
 
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"
+#include "replicat/apply/binding.h"
 
 namespace redogate::replicat {
 
@@ -23,8 +24,7 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
       route.toggles.passes(change.operation) ? batch_.add(route, change, position) : ignore(route, change);
     }
   } catch (const Error& unfit) {
-    const Code code = unfit.code();
-    if (code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit) flush();
+    if (is_unfit_table(unfit)) flush();
     throw;
   }
   if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;

@@ -68,6 +68,11 @@ bool is_equal_only_as_bytes(const ColumnDefinition& column) {
   }
 }
 
+bool is_unfit_table(const Error& error) {
+  const Code code = error.code();
+  return code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit;
+}
+
 Error second_writer(const CheckpointKey& key, std::string_view target) {
   return {Code::kSecondWriter,
           fmt::format("the checkpoint of replicat {} in {} was moved or removed by someone else", key.group, target),

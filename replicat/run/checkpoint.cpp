@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/sealed.h"
+#include "common/base/stored_time.h"
 #include "common/daemon/log.h"
 #include "common/trail/reader.h"
 
@@ -23,10 +24,10 @@ Checkpoint read_checkpoint(const Home& home, const std::string& group) {
     checkpoint.table = {std::string{body.read_string("a schema")}, std::string{body.read_string("a table")}};
     checkpoint.trail_id = body.read<std::uint64_t>("the trail's id");
     checkpoint.durable = {{body.read<std::uint32_t>("a timeline"), {body.read<std::uint64_t>("an LSN")}},
-                          Timestamp{Duration{body.read<std::int64_t>("a commit time")}},
+                          read_time(body, "a commit time"),
                           {body.read<std::uint32_t>("a sequence number"), body.read<std::uint64_t>("an RBA")}};
     checkpoint.filter = read_start_filter(body);
-    checkpoint.written = Timestamp{Duration{body.read<std::int64_t>("the time")}};
+    checkpoint.written = read_time(body, "the time");
   });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;
@@ -40,11 +41,11 @@ void write_checkpoint(const Home& home, const std::string& group, const Checkpoi
   body.put(checkpoint.trail_id);
   body.put(checkpoint.durable.csn.timeline);
   body.put(checkpoint.durable.csn.lsn.value);
-  body.put(checkpoint.durable.commit_time.time_since_epoch().count());
+  put_time(body, checkpoint.durable.commit_time);
   body.put(checkpoint.durable.position.sequence);
   body.put(checkpoint.durable.position.offset);
   put(body, checkpoint.filter);
-  body.put(wall_clock().time_since_epoch().count());
+  put_time(body, wall_clock());
   home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}), seal(kFormat, body.view()));
 }
 

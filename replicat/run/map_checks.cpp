@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "replicat/apply/binding.h"
 #include "replicat/apply/router.h"
 
 namespace redogate::replicat {
@@ -14,11 +15,10 @@ void check_fit(const TableDefinition& table, const Destination& destination, boo
   try {
     if (target.look_for(destination.name) != Target::Presence::kToBeCreated) target.bind(table, destination.name);
   } catch (const Error& error) {
-    const Code code = error.code();
-    if (code != Code::kTargetTableMissing && code != Code::kTargetColumnMissing && code != Code::kTargetUnfit) throw;
+    if (!is_unfit_table(error)) throw;
     if (must_fit) throw Error{Code::kParameter, fmt::format("{}: {}", destination.rule->place, error.what()), ""};
-    log_warning(code, fmt::format("{}: a change to {} may stop the replicat: {}", destination.rule->place,
-                                  to_string(table.name), error.what()));
+    log_warning(error.code(), fmt::format("{}: a change to {} may stop the replicat: {}", destination.rule->place,
+                                          to_string(table.name), error.what()));
   }
 }
 

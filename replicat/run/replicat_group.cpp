@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/ready_settings.h"
+#include "common/postgres/tables.h"
 #include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/targets/open_target.h"
@@ -40,7 +41,7 @@ void set_start_filter(const Home& home, const std::string& group, const StartFil
 }
 
 bool add_checkpoint_table(postgres::Connection& connection, const TableName& table) {
-  if (checkpoint_table_exists(connection, table)) return false;
+  if (postgres::has_table(connection, table)) return false;
   create_checkpoint_table(connection, table);
   return true;
 }

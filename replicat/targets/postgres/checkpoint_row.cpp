@@ -2,45 +2,37 @@
 
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
+#include "common/postgres/tables.h"
 
 namespace redogate::replicat {
 namespace {
 
 constexpr const char* kOwnRow = " WHERE group_name = $1 AND trail_id = $2";
 
-std::string quoted(const TableName& table) { return enclose(table.schema, '"') + '.' + enclose(table.table, '"'); }
-
 }  // namespace
 
-bool checkpoint_table_exists(postgres::Connection& connection, const TableName& table) {
-  return connection
-             .query("SELECT FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename = $2",
-                    {table.schema, table.table})
-             .rows() > 0;
-}
-
 void create_checkpoint_table(postgres::Connection& connection, const TableName& table) {
-  if (checkpoint_table_exists(connection, table)) return;
+  if (postgres::has_table(connection, table)) return;
   // The lock keeps two new replicats from both creating it. CREATE SCHEMA needs its right even if the schema exists.
   connection.execute("BEGIN; SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtext('redogate.checkpoint'))");
   if (connection.query("SELECT FROM pg_catalog.pg_namespace WHERE nspname = $1", {table.schema}).rows() == 0) {
     connection.execute("CREATE SCHEMA " + enclose(table.schema, '"'));
   }
   connection.execute(
-      "CREATE TABLE IF NOT EXISTS " + quoted(table) +
+      "CREATE TABLE IF NOT EXISTS " + postgres::quoted_name(table) +
       " (group_name text, trail_id text, timeline bigint NOT NULL, lsn pg_lsn NOT NULL, source_xid bigint, "
       "source_commit_time timestamptz, applied_at timestamptz, PRIMARY KEY (group_name, trail_id)); COMMIT");
 }
 
 CheckpointRow::CheckpointRow(postgres::Connection& connection, CheckpointKey key)
-    : connection_{connection}, key_{std::move(key)}, table_{quoted(key_.table)} {
+    : connection_{connection}, key_{std::move(key)}, table_{postgres::quoted_name(key_.table)} {
   synchronous_level_ = connection_.query("SHOW synchronous_commit").text(0, 0);
   if (synchronous_level_ == "off") synchronous_level_ = "on";
   connection_.execute("SET synchronous_commit = off");
 }
 
 std::optional<Csn> CheckpointRow::read() {
-  if (!checkpoint_table_exists(connection_, key_.table)) return std::nullopt;
+  if (!postgres::has_table(connection_, key_.table)) return std::nullopt;
   // The lock waits for a killed replicat's last commit, which the server may still be working on.
   const postgres::Result found =
       connection_.query("SELECT timeline, lsn FROM " + table_ + kOwnRow + " FOR UPDATE", {key_.group, key_.trail_id});
@@ -55,7 +47,7 @@ void CheckpointRow::create() {
 }
 
 void CheckpointRow::remove() {
-  if (checkpoint_table_exists(connection_, key_.table)) run_synchronously("DELETE FROM " + table_ + kOwnRow);
+  if (postgres::has_table(connection_, key_.table)) run_synchronously("DELETE FROM " + table_ + kOwnRow);
 }
 
 std::string CheckpointRow::move_statement() const {

@@ -6,7 +6,6 @@
 
 namespace redogate::replicat {
 
-bool checkpoint_table_exists(postgres::Connection& connection, const TableName& table);
 void create_checkpoint_table(postgres::Connection& connection, const TableName& table);
 
 class CheckpointRow {

@@ -12,6 +12,7 @@ namespace {
 
 // Each mix of unchanged columns needs statements of its own.
 constexpr std::size_t kMostStatementsOfTable = 256;
+constexpr std::string_view kEquals = "OPERATOR(pg_catalog.=)";
 
 std::string without_children(const PostgresTable& table) {
   return table.partitioned ? table.quoted_name : "ONLY " + table.quoted_name;
@@ -122,7 +123,6 @@ class Builder {
     std::vector<std::string> terms;
     for (std::size_t index = 0; index < locator_.size(); ++index) {
       const PostgresColumn& column = table_.columns[locator_[index]];
-      const std::string_view equals = column.built_in ? "OPERATOR(pg_catalog.=)" : "=";
       const std::string value = parameter(first_parameter + index);
       if (table_.key.empty() && !column.equal_only_if_identical) {
         // Of rows that are equal but look different, the right one must change. And json has no equality at all.
@@ -130,16 +130,16 @@ class Builder {
                                     column.quoted_name, value, column.stored_type));
       } else if (table_.key.empty()) {
         terms.push_back(
-            fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, equals, value));
-      } else if (set_ && locator_[index] == table_.leading_key_column && column.built_in && column.takes_wire_form) {
+            fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, kEquals, value));
+      } else if (set_ && locator_[index] == table_.leading_key_column && column.takes_wire_form) {
         // This form can only be an index lookup for each row. With a plain equality, a table that was small when it
         // was last analyzed would be scanned against the whole set.
-        terms.push_back(fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, equals, value));
+        terms.push_back(fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, kEquals, value));
       } else if (!column.built_in) {
         // A domain over an enum has no equality of its own.
         terms.push_back(fmt::format("t.{}::{} = {}", column.quoted_name, column.type, value));
       } else {
-        terms.push_back(fmt::format("t.{} {} {}", column.quoted_name, equals, value));
+        terms.push_back(fmt::format("t.{} {} {}", column.quoted_name, kEquals, value));
       }
     }
     return terms.empty() ? "true" : join(terms, " AND ");

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "common/base/text.h"
+#include "common/postgres/tables.h"
 #include "replicat/apply/binding.h"
 
 namespace redogate::replicat {
@@ -100,8 +101,8 @@ std::string declared_type(const ColumnDefinition& column) {
 }
 
 std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
-  return fmt::format("ALTER TABLE {}.{} ADD {} {};", enclose(table.schema, '"'), enclose(table.table, '"'),
-                     enclose(column.name, '"'), declared_type(column));
+  return fmt::format("ALTER TABLE {} ADD {} {};", postgres::quoted_name(table), enclose(column.name, '"'),
+                     declared_type(column));
 }
 
 // A value that does not fit an integer or a string is refused. These the server rounds without a word.
@@ -208,7 +209,7 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->name = name;
   table->key = key_columns(source);
   table->oid = static_cast<std::uint32_t>(found.integer(0, 0));
-  table->quoted_name = enclose(name.schema, '"') + '.' + enclose(name.table, '"');
+  table->quoted_name = postgres::quoted_name(name);
   table->partitioned = found.value(0, 1) == "p";
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
   table->type_signature = ask_type_signature(connection, table->oid);
