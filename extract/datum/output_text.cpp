@@ -214,7 +214,10 @@ void append_output_text(const StoredType& type, Bytes content, std::string& out)
   switch (type.kind) {
     using enum StoredType::Kind;
     case kWireScalar: return append_value_text(type.carried_as, carried_value(type, content), out);
-    case kTextScalar: return append_scalar_text(type.oid, content, out);
+    case kTextScalar: {
+      ByteReader stored{content};
+      return type.printer(stored, out);
+    }
     case kEnum: out += label_of(type, content); return;
     case kArray: return StoredArray{*type.element, content}.append_text(out);
     case kComposite: return append_composite(type, content, out);

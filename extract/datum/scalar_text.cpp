@@ -140,13 +140,9 @@ constexpr auto kPrinters = std::to_array<Printer>({
 
 }  // namespace
 
-bool is_text_scalar(Oid type) { return std::ranges::count(kPrinters, type, &Printer::type) != 0; }
-
-void append_scalar_text(Oid type, Bytes content, std::string& out) {
+ScalarPrinter find_scalar_printer(Oid type, std::string_view /*name*/, const WalVersion& /*version*/) {
   const auto* printer = std::ranges::find(kPrinters, type, &Printer::type);
-  if (printer == kPrinters.end()) throw Malformed{fmt::format("type {} has no decoder", type)};
-  ByteReader stored{content};
-  printer->append(stored, out);
+  return printer == kPrinters.end() ? nullptr : printer->append;
 }
 
 }  // namespace redogate::extract

@@ -3,14 +3,16 @@
 
 #include <string>
 
-#include "common/base/bytes.h"
+#include "common/base/byte_reader.h"
 #include "extract/wal/ids.h"
+#include "extract/wal/version.h"
 
 namespace redogate::extract {
 
-bool is_text_scalar(Oid type);
+// `stored` is the value without any header. Its text comes out in the database's encoding. Throws Malformed.
+using ScalarPrinter = void (*)(ByteReader& stored, std::string& out);
 
-// `content` is the stored value without any header. Throws Malformed.
-void append_scalar_text(Oid type, Bytes content, std::string& out);
+// Of a base type. A built-in one is known by its OID and an extension's by its name. Null if there is none.
+ScalarPrinter find_scalar_printer(Oid type, std::string_view name, const WalVersion& version);
 
 }  // namespace redogate::extract

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/change/table_definition.h"
+#include "extract/datum/scalar_text.h"
 #include "extract/datum/tuple.h"
 #include "extract/wal/ids.h"
 
@@ -32,6 +33,7 @@ struct StoredType {
   Storage storage{};
   char delimiter = ',';  // Between its values in an array's text.
   int depth = 1;
+  ScalarPrinter printer = nullptr;
   StoredTypePointer element{};  // Of an array, or the bound of a range or multirange.
   std::vector<StoredColumn> fields{};
   std::map<Oid, std::string> labels{};

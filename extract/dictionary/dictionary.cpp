@@ -141,6 +141,8 @@ Oid Dictionary::bound_type_of(Oid range_or_multirange) const {
 }
 
 void Dictionary::save(ByteBuffer& out) const {
+  out.put(server_->major);
+  out.put_string(encoding_);
   for (const Catalog catalog : kCatalogs) {
     out.put_varint(rows(catalog).size());
     for (const auto& [key, row] : rows(catalog)) out.put_string(row);
@@ -156,7 +158,9 @@ void Dictionary::save(ByteBuffer& out) const {
 }
 
 Dictionary Dictionary::load(ByteReader& reader) {
-  Dictionary dictionary;
+  const WalVersion* server = find_wal_version(reader.read<int>("the server's version"));
+  if (server == nullptr) throw Malformed{"the server's version is unknown"};
+  Dictionary dictionary{*server, std::string{reader.read_string("the database's encoding")}};
   for (const Catalog catalog : kCatalogs) {
     for (std::size_t left = reader.read_count("a catalog's rows"); left > 0; --left) {
       dictionary.insert(catalog, reader.read_string("a catalog's row"));

@@ -11,11 +11,18 @@
 #include "common/change/position.h"
 #include "common/change/table_definition.h"
 #include "extract/dictionary/catalogs.h"
+#include "extract/wal/version.h"
 
 namespace redogate::extract {
 
 class Dictionary {
  public:
+  Dictionary() = default;
+  Dictionary(const WalVersion& server, std::string encoding) : server_{&server}, encoding_{std::move(encoding)} {}
+
+  const WalVersion& server() const { return *server_; }
+  const std::string& encoding() const { return encoding_; }  // Of the database. Names in here are UTF-8 all the same.
+
   void put(Catalog catalog, Bytes row);  // Replaces the row with the same key.
   void remove(Catalog catalog, Bytes row);
   bool is_changed_by(Catalog catalog, Bytes row) const;  // It has another row with that key.
@@ -61,6 +68,8 @@ class Dictionary {
   std::vector<Row> rows_of(Catalog catalog, Oid table) const;
   Bytes row_in(Catalog catalog, Oid oid) const;
 
+  const WalVersion* server_ = nullptr;
+  std::string encoding_;
   std::array<Rows, kCatalogs.size()> rows_;
   std::unordered_map<FileId, Oid> classes_by_file_;
   std::unordered_map<Oid, Oid> toast_owners_;

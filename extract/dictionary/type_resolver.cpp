@@ -53,9 +53,10 @@ StoredTypePointer TypeResolver::resolve(Oid type, int level) {
   const TypeRow row = dictionary_.type(type);
   if (row.base != 0) return resolve(row.base, level + 1);
   StoredType described{.oid = type, .storage = row.storage, .delimiter = row.delimiter};
+  if (row.kind == 'b' && !row.is_array) described.printer = find_scalar_printer(type, row.name, dictionary_.server());
   if (is_value_type(type)) {
     described.carried_as = static_cast<ValueType>(type);
-  } else if (is_text_scalar(type)) {
+  } else if (described.printer != nullptr) {
     described.kind = StoredType::Kind::kTextScalar;
   } else if (!describe_parts(row, level + 1, described) || described.depth > kDeepestType) {
     return nullptr;

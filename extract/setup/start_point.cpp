@@ -102,7 +102,7 @@ void take_snapshot(postgres::Connection& connection, Checkpoint& checkpoint) {
   const auto running = connection.query("SELECT x FROM pg_snapshot_xip(pg_current_snapshot()) x ORDER BY x");
   for (int row = 0; row < running.rows(); ++row)
     snapshot.running.push_back(static_cast<std::uint64_t>(running.integer(row, 0)));
-  Dictionary dictionary;
+  Dictionary dictionary{checkpoint.source.wal_version(), connection.query("SHOW server_encoding").text(0, 0)};
   for (const Catalog catalog : kCatalogs) copy_catalog(connection, catalog, dictionary);
   connection.execute("COMMIT");
   checkpoint.dictionary = to_blob(dictionary);

@@ -1,4 +1,4 @@
-// What differs in the WAL between PostgreSQL's major versions.
+// What differs in the WAL and in stored values between PostgreSQL's major versions.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@ struct WalVersion {
   std::uint8_t image_zstd;
   std::uint8_t dropped_statistic_bytes;  // In commit and abort records.
   std::uint8_t drop_database_operation;
+  std::string_view added_keywords{};  // Since 15, each between blanks: names that the server prints in quotes.
 };
 
 const WalVersion* find_wal_version(int major);  // Null if it is not supported.

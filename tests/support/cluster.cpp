@@ -89,7 +89,7 @@ Cluster& Cluster::shared_target() {
 
 Database Cluster::create(const std::string& setup) {
   Database database{this, fmt::format("db{}", ++databases_)};
-  admin().sql(fmt::format("CREATE DATABASE {} STRATEGY file_copy", database.name));
+  admin().sql(fmt::format("CREATE DATABASE {}", database.name));
   database.sql(setup);
   return database;
 }
