@@ -19,6 +19,7 @@ using testing::HasSubstr;
 // Each type with expressions for its values. random() is seeded for each connection.
 const std::vector<std::pair<std::string, std::vector<std::string>>>& types() {
   static const std::string noise = "(SELECT string_agg(md5(random()::text), '') FROM generate_series(1, 300))";
+  static const bool lz4 = is_built_with("lz4") && is_built_with("lz4", target_programs());
   static const std::vector<std::pair<std::string, std::vector<std::string>>> all{
       {"bool", {"random() < 0.5"}},
       {"int2", {"-32768", "random() * 32767"}},
@@ -32,7 +33,7 @@ const std::vector<std::pair<std::string, std::vector<std::string>>>& types() {
         "round(random()::numeric * 10 ^ (random() * 40 - 20)::int::numeric, 25)"}},
       {"numeric(12,2)", {"random() * -1000"}},
       {"text", {"''", "E'it''s\\n\\\\ Zoë 🙂'", "repeat('ab', 9000)", noise, "repeat(" + noise + ", 9)"}},
-      {"text COMPRESSION lz4", {"repeat('lz4 ', 4000)", "repeat(" + noise + ", 20)"}},
+      {lz4 ? "text COMPRESSION lz4" : "text", {"repeat('lz4 ', 4000)", "repeat(" + noise + ", 20)"}},
       {"varchar(20)", {"left(md5(random()::text), 7)"}},
       {"char(5)", {"'a'", "''"}},
       {"name", {"'a name'"}},
@@ -205,7 +206,7 @@ class Decoding : public testing::TestWithParam<std::pair<unsigned, std::string>>
 
 TEST_P(Decoding, ARandomWorkloadAgreesWithTestDecoding) {
   const auto& [seed, wal_compression] = GetParam();
-  Cluster cluster{{{"wal_compression", wal_compression}}};
+  Cluster cluster{{{"wal_compression", wal_compression_for(wal_compression).value_or("off")}}};
   const Database source = cluster.create(Workload::setup());
   const TestHome home;
   source.sql("SELECT pg_create_logical_replication_slot('oracle', 'test_decoding')");

@@ -9,12 +9,30 @@
 namespace redogate::test {
 namespace {
 
-std::string program(std::string_view name) {
-  const char* folder = std::getenv("PG_BIN");
-  return Path{folder != nullptr ? folder : "/usr/lib/postgresql/15/bin"} / name;
+Path folder_from(const char* variable, const Path& otherwise) {
+  const char* folder = std::getenv(variable);
+  return folder != nullptr && *folder != '\0' ? folder : otherwise;
+}
+
+std::string build_fact(const Path& programs, const std::string& option) {
+  return run_well({{programs / "pg_config", option}});
 }
 
 }  // namespace
+
+Path source_programs() { return folder_from("PG_BIN", "/usr/lib/postgresql/15/bin"); }
+Path target_programs() { return folder_from("PG_TARGET_BIN", source_programs()); }
+
+bool is_built_with(std::string_view library, const Path& programs) {
+  return has(build_fact(programs, "--configure"), fmt::format("--with-{}", library));
+}
+
+std::optional<std::string> wal_compression_for(const std::string& method) {
+  if (method == "off") return method;
+  if (method == "pglz") return "on";  // In 14 the setting is a boolean.
+  if (has(build_fact(source_programs(), "--version"), "PostgreSQL 14.") || !is_built_with(method)) return std::nullopt;
+  return method;
+}
 
 std::string Database::conninfo(std::string_view user) const {
   return fmt::format("host=127.0.0.1 port={} user={} dbname={}", cluster->port(), user, name);
@@ -43,13 +61,13 @@ std::string Database::contents() const {
 }
 
 std::vector<std::string> Database::pgbench(std::vector<std::string> options) const {
-  options.insert(options.begin(), program("pgbench"));
+  options.insert(options.begin(), cluster->program("pgbench"));
   options.push_back(conninfo());
   return options;
 }
 
-Cluster::Cluster(const Variables& settings, Cluster* standby_of) {
-  const std::string data = folder_ / "data";
+Cluster::Cluster(const Variables& settings, Cluster* standby_of, Path programs) : programs_{std::move(programs)} {
+  const std::string data = data_folder();
   run_well({.words = {"mkdir", archive()}, .as_server_user = true});
   run_well({.words = standby_of != nullptr
                          ? std::vector<std::string>{program("pg_basebackup"), "-N", "-R", "-c", "fast", "-d",
@@ -83,7 +101,7 @@ Cluster& Cluster::shared_source() {
 }
 
 Cluster& Cluster::shared_target() {
-  static Cluster cluster;
+  static Cluster cluster{{}, nullptr, target_programs()};
   return cluster;
 }
 
@@ -94,13 +112,19 @@ Database Cluster::create(const std::string& setup) {
   return database;
 }
 
+int Cluster::major() { return std::stoi(admin().sql("SHOW server_version_num")) / 10'000; }
+
+bool Cluster::has_extension(std::string_view name) {
+  return admin().sql(fmt::format("SELECT count(*) FROM pg_available_extensions WHERE name = '{}'", name)) == "1";
+}
+
 void Cluster::configure(const Variables& settings) {
-  std::ofstream file{folder_ / "data/postgresql.conf", std::ios::app};
+  std::ofstream file{data_folder() / "postgresql.conf", std::ios::app};
   for (const auto& [name, value] : settings) file << name << " = '" << value << "'\n";
 }
 
 void Cluster::start() {
-  server_.emplace(Launch{.words = {program("postgres"), "-D", folder_ / "data"}, .as_server_user = true});
+  server_.emplace(Launch{.words = {program("postgres"), "-D", data_folder()}, .as_server_user = true});
   wait_for("the server", [&] {
     if (!server_->is_running()) throw std::runtime_error{server_->errors_so_far()};
     return has(server_->errors_so_far(), "ready to accept");

@@ -1,4 +1,5 @@
-// Throw-away PostgreSQL servers on loopback. PG_BIN names the folder of their programs.
+// Throw-away PostgreSQL servers on loopback. PG_BIN names the folder of their programs, and
+// PG_TARGET_BIN another for the shared target.
 #pragma once
 
 #include "common/postgres/connection.h"
@@ -7,6 +8,12 @@
 namespace redogate::test {
 
 class Cluster;
+
+Path source_programs();
+Path target_programs();
+bool is_built_with(std::string_view library, const Path& programs = source_programs());
+// The value of wal_compression that gives off, pglz, lz4 or zstd. None if the source cannot.
+std::optional<std::string> wal_compression_for(const std::string& method);
 
 struct Database {
   Cluster* cluster;
@@ -23,7 +30,7 @@ struct Database {
 class Cluster {
  public:
   // Segments have 1 MB, which makes switching and archiving them quick.
-  explicit Cluster(const Variables& settings = {}, Cluster* standby_of = nullptr);
+  explicit Cluster(const Variables& settings = {}, Cluster* standby_of = nullptr, Path programs = source_programs());
   Cluster(const Cluster&) = delete;
   ~Cluster();
 
@@ -33,7 +40,11 @@ class Cluster {
   Database create(const std::string& setup = "");
   Database admin() { return {this, "postgres"}; }
   std::uint16_t port() const { return port_; }
-  Path wal_folder() const { return folder_ / "data/pg_wal"; }
+  int major();
+  bool has_extension(std::string_view name);
+  std::string program(std::string_view name) const { return programs_ / name; }
+  Path data_folder() const { return folder_ / "data"; }
+  Path wal_folder() const { return data_folder() / "pg_wal"; }
   Path archive() const { return folder_ / "archive"; }
 
   void configure(const Variables& settings);  // For the next start.
@@ -51,6 +62,7 @@ class Cluster {
   bool recycle_wal();
 
  private:
+  Path programs_;
   ScratchFolder folder_{true};
   std::uint16_t port_ = free_port();
   std::optional<Process> server_;
