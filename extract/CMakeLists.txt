@@ -1,10 +1,16 @@
 add_library(redogate_extract STATIC
+  datum/extension_text.cpp
   datum/jsonb.cpp
+  datum/jsonpath.cpp
+  datum/ltree.cpp
   datum/output_text.cpp
+  datum/postgis.cpp
   datum/row_decoder.cpp
   datum/scalar_text.cpp
+  datum/text_search.cpp
   datum/toast.cpp
   datum/wire_form.cpp
+  datum/xml_text.cpp
   dictionary/catalog_layout.cpp
   dictionary/catalog_tracker.cpp
   dictionary/catalogs.cpp

@@ -22,8 +22,13 @@ Division divide_down(std::int64_t value, std::int64_t by) {
 }
 
 template <typename T>
+bool is_infinite(T value) {
+  return value == std::numeric_limits<T>::min() || value == std::numeric_limits<T>::max();
+}
+
+template <typename T>
 bool append_if_infinite(T value, std::string& out) {
-  if (value != std::numeric_limits<T>::min() && value != std::numeric_limits<T>::max()) return false;
+  if (!is_infinite(value)) return false;
   out += value < 0 ? "-infinity" : "infinity";
   return true;
 }
@@ -77,6 +82,9 @@ void append_timestamp_text(std::int64_t microseconds, std::string_view zone, std
 }
 
 void append_interval_text(std::int32_t months, std::int32_t days, std::int64_t microseconds, std::string& out) {
+  // An infinite interval has all three parts at the same end of their range.
+  if (months == days && (days < 0) == (microseconds < 0) && is_infinite(microseconds) && append_if_infinite(days, out))
+    return;
   const std::size_t start = out.size();
   bool after_negative = false;  // A positive part then shows its sign.
   const auto begin_part = [&](bool negative) {

@@ -9,6 +9,13 @@
 #include "common/base/byte_reader.h"
 #include "common/change/position.h"
 #include "common/postgres/server_routines.h"
+#include "extract/datum/extension_text.h"
+#include "extract/datum/jsonpath.h"
+#include "extract/datum/ltree.h"
+#include "extract/datum/postgis.h"
+#include "extract/datum/text_search.h"
+#include "extract/datum/xml_text.h"
+#include "extract/dictionary/catalogs.h"
 
 namespace redogate::extract {
 namespace {
@@ -80,46 +87,61 @@ void append_number(ByteReader& stored, std::string& out) {
   out += std::to_string(stored.read<T>("a number"));
 }
 
-void append_lexeme_positions(ByteReader positions, std::string& out) {
-  const auto count = positions.read<std::uint16_t>("a lexeme's positions");
-  for (std::uint16_t index = 0; index < count; ++index) {
-    const auto position = positions.read<std::uint16_t>("a lexeme's position");
-    out += index == 0 ? ':' : ',';
-    out += std::to_string(position & 0x3FFF);
-    if (const int weight = position >> 14; weight != 0) out += "DCBA"[weight];
+void append_verbatim(ByteReader& stored, std::string& out) { out += stored.rest(); }
+
+// As under lc_monetary 'C'. The stored number does not say which currency or how many decimals it was entered with.
+void append_money(ByteReader& stored, std::string& out) {
+  const auto bits = stored.read<std::uint64_t>("an amount of money");
+  const bool negative = static_cast<std::int64_t>(bits) < 0;
+  const std::uint64_t cents = negative ? 0 - bits : bits;
+  std::string units = std::to_string(cents / 100);
+  for (std::size_t end = units.size(); end > 3; end -= 3) units.insert(end - 3, 1, ',');
+  out += fmt::format("{}${}.{:02}", negative ? "-" : "", units, cents % 100);
+}
+
+template <std::integral T>
+void append_numbers(std::uint32_t count, char separator, ByteReader& stored, std::string& out) {
+  for (std::uint32_t index = 0; index < count; ++index) {
+    if (index > 0) out += separator;
+    append_number<T>(stored, out);
   }
 }
 
-// An entry has, from the lowest bit: whether positions follow the lexeme, 11 bits of length and 20 of offset.
-void append_tsvector(ByteReader& stored, std::string& out) {
-  const std::size_t count = stored.read<std::uint32_t>("a tsvector's size");
-  ByteReader entries{stored.take(count * 4, "a tsvector's entries")};
-  const Bytes lexemes = stored.rest();
-  while (!entries.done()) {
-    const auto entry = entries.read<std::uint32_t>("a tsvector's entry");
-    const std::size_t length = entry >> 1 & 0x7FF;
-    const std::size_t offset = entry >> 12;
-    out += '\'';
-    for (const char c : ByteReader{bytes_from(lexemes, offset, "a lexeme")}.take(length, "a lexeme"))
-      out.append(c == '\'' || c == '\\' ? 2 : 1, c);
-    out += '\'';
-    if ((entry & 1) != 0)
-      append_lexeme_positions(ByteReader{bytes_from(lexemes, align_up(offset + length, 2), "a lexeme's positions")},
-                              out);
-    if (!entries.done()) out += ' ';
-  }
+// int2vector and oidvector are stored as arrays.
+template <std::integral T>
+void append_catalog_vector(ByteReader& stored, std::string& out) {
+  const auto dimensions = stored.read<std::uint32_t>("a vector's dimensions");
+  const bool has_nulls = stored.read<std::uint32_t>("a vector's offset") != 0;
+  if (dimensions > 1 || has_nulls) throw Malformed{"an int2vector or oidvector is not a plain list"};
+  if (dimensions == 0) return;
+  stored.skip(sizeof(Oid), "a vector's type");
+  const auto count = stored.read<std::uint32_t>("a vector's size");
+  stored.skip(4, "a vector's lower bound");
+  append_numbers<T>(count, ' ', stored, out);
+}
+
+void append_snapshot(ByteReader& stored, std::string& out) {
+  const auto running = stored.read<std::uint32_t>("a snapshot's size");
+  append_numbers<std::uint64_t>(2, ':', stored, out);
+  append_numbers<std::uint64_t>(running, ',', stored, out += ':');
 }
 
 struct Printer {
   Oid type;
   std::string_view name;
-  void (*append)(ByteReader& stored, std::string& out);
+  ScalarPrinter append;
 };
 
+constexpr Oid kJsonpath = 4072;
+
 constexpr auto kPrinters = std::to_array<Printer>({
+    {22, "int2vector", append_catalog_vector<std::int16_t>},
     {27, "tid", append_tuple_id},
     {28, "xid", append_number<std::uint32_t>},
     {29, "cid", append_number<std::uint32_t>},
+    {30, "oidvector", append_catalog_vector<Oid>},
+    {142, "xml", append_xml},
+    {194, "pg_node_tree", append_verbatim},
     {600, "point", [](ByteReader& in, std::string& out) { append_coordinates("(#,#)", in, out); }},
     {601, "lseg", [](ByteReader& in, std::string& out) { append_coordinates("[(#,#),(#,#)]", in, out); }},
     {602, "path", append_path},
@@ -129,18 +151,48 @@ constexpr auto kPrinters = std::to_array<Printer>({
     {650, "cidr", [](ByteReader& in, std::string& out) { append_address(true, in, out); }},
     {718, "circle", [](ByteReader& in, std::string& out) { append_coordinates("<(#,#),#>", in, out); }},
     {774, "macaddr8", append_mac_address},
+    {790, "money", append_money},
     {829, "macaddr", append_mac_address},
     {869, "inet", [](ByteReader& in, std::string& out) { append_address(false, in, out); }},
     {1560, "bit", append_bits},
     {1562, "varbit", append_bits},
+    {1790, "refcursor", append_verbatim},
+    {2970, "txid_snapshot", append_snapshot},
     {3220, "pg_lsn", append_lsn},
     {3614, "tsvector", append_tsvector},
+    {3615, "tsquery", append_tsquery},
+    {kJsonpath, "jsonpath", append_jsonpath},
+    {5038, "pg_snapshot", append_snapshot},
     {5069, "xid8", append_number<std::uint64_t>},
+});
+
+struct ExtensionPrinter {
+  std::string_view name;
+  ScalarPrinter append;
+};
+
+constexpr auto kExtensionPrinters = std::to_array<ExtensionPrinter>({
+    {"citext", append_verbatim},
+    {"cube", append_cube},
+    {"geography", append_geometry},
+    {"geometry", append_geometry},
+    {"halfvec", append_halfvec},
+    {"hstore", append_hstore},
+    {"lquery", append_lquery},
+    {"ltree", append_ltree},
+    {"ltxtquery", append_ltxtquery},
+    {"sparsevec", append_sparsevec},
+    {"vector", append_vector},
 });
 
 }  // namespace
 
-ScalarPrinter find_scalar_printer(Oid type, std::string_view /*name*/, const WalVersion& /*version*/) {
+ScalarPrinter find_scalar_printer(Oid type, std::string_view name, const WalVersion& version) {
+  if (type >= kFirstUserOid) {
+    const auto* printer = std::ranges::find(kExtensionPrinters, name, &ExtensionPrinter::name);
+    return printer == kExtensionPrinters.end() ? nullptr : printer->append;
+  }
+  if (type == kJsonpath && version.jsonpath_has_bare_numbers) return append_jsonpath_with_bare_numbers;
   const auto* printer = std::ranges::find(kPrinters, type, &Printer::type);
   return printer == kPrinters.end() ? nullptr : printer->append;
 }

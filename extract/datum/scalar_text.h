@@ -1,4 +1,4 @@
-// The built-in types without parts that the trail carries as the server's text: geometry, network, bits and the like.
+// The types without parts that the trail carries as the server's text, built in or from a well-known extension.
 #pragma once
 
 #include <string>

@@ -14,7 +14,8 @@ constexpr WalVersion kVersion14{.major = 14,
                                 .image_lz4 = 0,
                                 .image_zstd = 0,
                                 .dropped_statistic_bytes = 0,
-                                .drop_database_operation = 0x10};
+                                .drop_database_operation = 0x10,
+                                .jsonpath_has_bare_numbers = true};
 
 // Each version is the one before it, but for what changed.
 constexpr WalVersion next(WalVersion version, std::uint16_t page_magic) {
@@ -27,6 +28,7 @@ constexpr WalVersion next(WalVersion version, std::uint16_t page_magic) {
       version.image_zstd = 0x10;
       version.dropped_statistic_bytes = 12;
       version.drop_database_operation = 0x20;
+      version.jsonpath_has_bare_numbers = false;
       break;
     case 16: version.added_keywords = " json_array json_arrayagg json_object json_objectagg system_user "; break;
     case 17:

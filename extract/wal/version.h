@@ -14,6 +14,7 @@ struct WalVersion {
   std::uint8_t image_zstd;
   std::uint8_t dropped_statistic_bytes;  // In commit and abort records.
   std::uint8_t drop_database_operation;
+  bool jsonpath_has_bare_numbers;     // It prints 1.abs() and not (1).abs().
   std::string_view added_keywords{};  // Since 15, each between blanks: names that the server prints in quotes.
 };
 
