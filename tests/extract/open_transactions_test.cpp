@@ -30,7 +30,7 @@ std::uint64_t bytes_in(const Path& folder) {
 class OpenTransactionsTest : public testing::Test {
  protected:
   BrSummary save() {
-    BrSnapshot snapshot{{}, to_blob(Dictionary{}), {}, {}};
+    BrSnapshot snapshot{{}, to_blob(Dictionary{*find_wal_version(15), "UTF8"}), {}, {}};
     for (OpenTransaction* transaction : open->oldest_first())
       snapshot.transactions.push_back({*transaction, transaction->queue.share()});
     return saved->save(std::move(snapshot));
