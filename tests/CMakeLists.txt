@@ -11,13 +11,16 @@ add_executable(redogate_tests
   common/params_test.cpp
   common/trail_test.cpp
   end_to_end/decoding_test.cpp
+  end_to_end/leaf_types_test.cpp
   end_to_end/log_sources_test.cpp
   end_to_end/main_job_test.cpp
   end_to_end/manager_test.cpp
   end_to_end/nested_types_test.cpp
   end_to_end/recovery_test.cpp
+  end_to_end/server_settings_test.cpp
   end_to_end/shell_test.cpp
   extract/open_transactions_test.cpp
+  extract/scalar_text_test.cpp
   replicat/collisions_test.cpp
   replicat/fast_path_test.cpp
   replicat/targets_test.cpp
@@ -34,7 +37,8 @@ target_compile_definitions(redogate_tests PRIVATE
 add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager)
+set(suites Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+  ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

@@ -114,8 +114,10 @@ Database Cluster::create(const std::string& setup) {
 
 int Cluster::major() { return std::stoi(admin().sql("SHOW server_version_num")) / 10'000; }
 
-bool Cluster::has_extension(std::string_view name) {
-  return admin().sql(fmt::format("SELECT count(*) FROM pg_available_extensions WHERE name = '{}'", name)) == "1";
+bool Cluster::has_extension(std::string_view name, std::string_view since) {
+  return admin().sql(fmt::format("SELECT string_to_array(substring(default_version, '[0-9.]+'), '.')::int[] >= "
+                                 "string_to_array('{}', '.')::int[] FROM pg_available_extensions WHERE name = '{}'",
+                                 since, name)) == "t";
 }
 
 void Cluster::configure(const Variables& settings) {

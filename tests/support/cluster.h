@@ -41,7 +41,7 @@ class Cluster {
   Database admin() { return {this, "postgres"}; }
   std::uint16_t port() const { return port_; }
   int major();
-  bool has_extension(std::string_view name);
+  bool has_extension(std::string_view name, std::string_view since = "0");
   std::string program(std::string_view name) const { return programs_ / name; }
   Path data_folder() const { return folder_ / "data"; }
   Path wal_folder() const { return data_folder() / "pg_wal"; }
