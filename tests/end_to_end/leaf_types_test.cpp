@@ -195,7 +195,8 @@ TEST(LeafTypes, ThoseOfPostgis) {
 }
 
 TEST(LeafTypes, ThoseOfPgvector) {
-  if (!both_have("vector")) GTEST_SKIP() << "A server lacks pgvector.";
+  // Version 0.3 prints the same floats with the digits of a double.
+  if (!both_have("vector", "0.5")) GTEST_SKIP() << "A server lacks pgvector 0.5 or later.";
   expect_replicated(
       {{"vector", {"[0]", "[-0,1e-45,3.4e38,0.1]"}, {"ARRAY(SELECT sin(i) FROM generate_series(1, 1000) i)"}}},
       "CREATE EXTENSION vector;");
