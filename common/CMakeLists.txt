@@ -21,7 +21,9 @@ add_library(redogate_common STATIC
   base/waiting.cpp
   change/datetime_text.cpp
   change/numeric.cpp
+  change/object_change.cpp
   change/position.cpp
+  change/sql_text.cpp
   change/start_filter.cpp
   change/table_definition.cpp
   change/value_text.cpp
@@ -46,6 +48,7 @@ add_library(redogate_common STATIC
   daemon/statistics.cpp
   daemon/status.cpp
   daemon/supervisor.cpp
+  mapping/ddl_filter.cpp
   mapping/name_pattern.cpp
   params/encoding.cpp
   params/expression.cpp
@@ -53,6 +56,7 @@ add_library(redogate_common STATIC
   params/macros.cpp
   params/manager_parameters.cpp
   params/mapping_parameters.cpp
+  params/object_parameters.cpp
   params/parser.cpp
   params/replicat_parameters.cpp
   params/scanner.cpp
@@ -68,6 +72,7 @@ add_library(redogate_common STATIC
   postgres/tables.cpp
   trail/block_reader.cpp
   trail/format.cpp
+  trail/object_format.cpp
   trail/reader.cpp
   trail/writer.cpp
 )

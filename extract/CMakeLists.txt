@@ -9,12 +9,29 @@ add_library(redogate_extract STATIC
   datum/scalar_text.cpp
   datum/text_search.cpp
   datum/toast.cpp
+  datum/transcoder.cpp
   datum/wire_form.cpp
   datum/xml_text.cpp
+  ddl/alterations.cpp
+  ddl/catalog_changes.cpp
+  ddl/creator.cpp
+  ddl/ddl_capture.cpp
+  ddl/difference.cpp
+  ddl/drops.cpp
+  ddl/node_tree.cpp
+  ddl/object_reader.cpp
+  ddl/part_reader.cpp
+  ddl/renames.cpp
+  ddl/rewrites.cpp
+  ddl/script.cpp
+  ddl/sql_writer.cpp
   dictionary/catalog_layout.cpp
+  dictionary/catalog_rows.cpp
   dictionary/catalog_tracker.cpp
   dictionary/catalogs.cpp
+  dictionary/ddl_rows.cpp
   dictionary/dictionary.cpp
+  dictionary/object_names.cpp
   dictionary/page_cache.cpp
   dictionary/relations.cpp
   dictionary/scope_changes.cpp
@@ -47,9 +64,11 @@ add_library(redogate_extract STATIC
   transactions/change_queue.cpp
   transactions/chunk_store.cpp
   transactions/image_trimmer.cpp
+  transactions/large_objects.cpp
   transactions/open_transactions.cpp
   transactions/progress.cpp
   transactions/replayer.cpp
+  transactions/sequence_log.cpp
   wal/control_event.cpp
   wal/heap_event.cpp
   wal/record.cpp

@@ -3,7 +3,9 @@ add_library(redogate_replicat STATIC
   apply/batch.cpp
   apply/binding.cpp
   apply/change_view.cpp
+  apply/ddl_applier.cpp
   apply/discard_file.cpp
+  apply/object_applier.cpp
   apply/planner.cpp
   apply/router.cpp
   apply/row_applier.cpp
@@ -15,12 +17,14 @@ add_library(redogate_replicat STATIC
   run/reposition.cpp
   targets/open_target.cpp
   targets/postgres/checkpoint_row.cpp
+  targets/postgres/objects.cpp
   targets/postgres/parameters.cpp
   targets/postgres/pipeline.cpp
   targets/postgres/postgres_target.cpp
   targets/postgres/statements.cpp
   targets/postgres/table.cpp
   targets/sqlite/database.cpp
+  targets/sqlite/ddl.cpp
   targets/sqlite/sqlite_target.cpp
   targets/sqlite/table.cpp
   targets/sqlite/values.cpp

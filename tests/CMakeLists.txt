@@ -16,6 +16,7 @@ add_executable(redogate_tests
   end_to_end/main_job_test.cpp
   end_to_end/manager_test.cpp
   end_to_end/nested_types_test.cpp
+  end_to_end/random_ddl_test.cpp
   end_to_end/recovery_test.cpp
   end_to_end/server_settings_test.cpp
   end_to_end/shell_test.cpp
@@ -26,6 +27,7 @@ add_executable(redogate_tests
   replicat/targets_test.cpp
   support/cluster.cpp
   support/process.cpp
+  support/schema_text.cpp
   support/target_bench.cpp
   support/test_home.cpp
 )
@@ -37,7 +39,7 @@ target_compile_definitions(redogate_tests PRIVATE
 add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites RandomDdl Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)

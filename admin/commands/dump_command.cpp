@@ -34,18 +34,64 @@ void append_image(const TableDefinition& table, Bytes image, std::string& out) {
   out += '}';
 }
 
-std::string as_json(const trail::Reader& reader) {
-  const Change& change = reader.change();
+std::string text_or_null(const std::string& text) { return text.empty() ? "null" : Datum{text}.json; }
+
+// The fields that all records have, without the closing brace.
+std::string json_head(const trail::Reader& reader, std::string_view op, const TableName& name) {
   const Transaction& transaction = reader.transaction();
-  std::string line = fmt::format(
-      R"({{"op":"{}","database":{},"schema":{},"table":{},"xid":{},"scn":"{}","timeline":{},"commit_time":"{}","tag":{},"seqno":{},"rba":{},"old":)",
-      to_string(change.operation), Datum{reader.identity().database}.json, Datum{change.table->name.schema}.json,
-      Datum{change.table->name.table}.json, transaction.xid, to_string(transaction.csn.lsn), transaction.csn.timeline,
-      utc_text(transaction.commit_time), transaction.tag.empty() ? "null" : Datum{transaction.tag}.json,
-      reader.position().sequence, reader.position().offset);
-  append_image(*change.table, change.old_image, line);
+  return fmt::format(
+      R"({{"op":"{}","database":{},"schema":{},"table":{},"xid":{},"scn":"{}","timeline":{},"commit_time":"{}","tag":{},"seqno":{},"rba":{})",
+      op, Datum{reader.identity().database}.json, text_or_null(name.schema), text_or_null(name.table), transaction.xid,
+      to_string(transaction.csn.lsn), transaction.csn.timeline, utc_text(transaction.commit_time),
+      text_or_null(transaction.tag), reader.position().sequence, reader.position().offset);
+}
+
+std::string as_json(const trail::Reader& reader, const Change& change) {
+  std::string line = json_head(reader, to_string(change.operation), change.table->name);
+  if (change.reloads) line += R"(,"reload":true)";
+  append_image(*change.table, change.old_image, line += R"(,"old":)");
   append_image(*change.table, change.new_image, line += R"(,"new":)");
   return line += '}';
+}
+
+std::string as_json(const trail::Reader& reader, const Ddl& ddl) {
+  return json_head(reader, "DDL", ddl.object) +
+         fmt::format(
+             R"(,"command_type":"{0} {1}","object_type":"{1}","base_table_owner":{2},"base_table_name":{3},"ddl_text":{4},"omitted":{5}}})",
+             to_string(ddl.verb), ddl.object_type, text_or_null(ddl.table.name.schema),
+             text_or_null(ddl.table.name.table), text_or_null(ddl.statement.render()), text_or_null(ddl.omitted));
+}
+
+std::string as_json(const trail::Reader& reader, const SequenceValue& sequence) {
+  return json_head(reader, "SEQUENCE", sequence.name) + fmt::format(R"(,"value":"{}","is_called":{},"restarts":{}}})",
+                                                                    sequence.value, sequence.is_called,
+                                                                    sequence.restarts);
+}
+
+std::string as_json(const trail::Reader& reader, const LargeObjectChange& change) {
+  return json_head(reader, to_string(change.action), {}) +
+         fmt::format(R"(,"oid":{},"offset":{},"data":{}}})", change.id, change.offset,
+                     text_or_null(change.data.empty() ? "" : value_text(ValueType::kBytea, change.data)));
+}
+
+std::string as_json(const trail::Reader& reader, Event event) {
+  if (event == Event::kChange) return as_json(reader, reader.change());
+  return std::visit([&](const auto& change) { return as_json(reader, change); }, reader.object_change());
+}
+
+std::string as_text(const Ddl& ddl) {
+  if (!ddl.omitted.empty()) return fmt::format("DDL {}, without {}", describe(ddl), ddl.omitted);
+  return "DDL " + (ddl.statement.empty() ? describe(ddl) : ddl.statement.render());
+}
+
+std::string as_text(const SequenceValue& sequence) {
+  return fmt::format("SEQUENCE {} {} {}", to_string(sequence.name), sequence.restarts ? "restarts at" : "is at",
+                     sequence.value);
+}
+
+std::string as_text(const LargeObjectChange& change) {
+  return fmt::format("{} {}, offset {}, {} bytes", to_string(change.action), change.id, change.offset,
+                     change.data.size());
 }
 
 std::string as_text(const trail::Reader& reader, Event event, const Path& trail) {
@@ -54,6 +100,8 @@ std::string as_text(const trail::Reader& reader, Event event, const Path& trail)
     return fmt::format("Transaction {}, CSN {}, committed {}, at {}", transaction.xid, to_string(transaction.csn),
                        utc_text(transaction.commit_time), trail::describe(trail, reader.position()));
   }
+  if (event == Event::kObjectChange)
+    return "  " + printable(std::visit([](const auto& change) { return as_text(change); }, reader.object_change()));
   const Change& change = reader.change();
   std::string line = fmt::format("  {} {}", to_string(change.operation), to_string(change.table->name));
   if (!change.old_image.empty()) append_image(*change.table, change.old_image, line += " old ");
@@ -82,9 +130,9 @@ void dump_trail(Call& call) {
   const Csn last = trail::find_last_commit(files, trail);
   trail::Reader reader{files, trail, std::nullopt};
   for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
-    if (event != Event::kChange && (json || event != Event::kBegin)) continue;
+    if (event != Event::kChange && event != Event::kObjectChange && (json || event != Event::kBegin)) continue;
     try {
-      const std::string line = (json ? as_json(reader) : as_text(reader, event, name)) + '\n';
+      const std::string line = (json ? as_json(reader, event) : as_text(reader, event, name)) + '\n';
       if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size())
         throw_system_error(errno, "write to", "standard output");
     } catch (const Malformed& malformed) {

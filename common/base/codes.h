@@ -29,6 +29,9 @@ enum class Code {
   kCommandGiven = 1022,
   kRepositioned = 1023,
   kTruncateIgnored = 1024,
+  kDdl = 1025,
+  kDdlOmitted = 1026,
+  kLargeObjectsLeftOut = 1027,
 
   // The source and its log
   kSourceUnfit = 1101,
@@ -81,6 +84,8 @@ enum class Code {
   kApplyPosition = 1316,
   kTargetBusy = 1318,
   kMapWarning = 1319,
+  kDdlFailed = 1320,
+  kSequence = 1321,
 
   // The manager
   kGroupStarted = 1401,

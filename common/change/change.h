@@ -5,6 +5,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/clock.h"
+#include "common/change/object_change.h"
 #include "common/change/position.h"
 #include "common/change/table_definition.h"
 
@@ -39,6 +40,8 @@ struct Change {
   bool statement_continues = false;
   // Of a partition's truncate: how many of its ancestors, from the nearest on, the statement empties as a whole.
   std::uint8_t ancestors_truncated = 0;
+  // ALTER TABLE computed the table's rows anew: this truncate, and the inserts so marked, carry the result.
+  bool reloads = false;
   static constexpr std::uint8_t kMostAncestors = 15;
 };
 
@@ -49,6 +52,7 @@ class ChangeSink {
   virtual void begin(const Transaction& transaction) = 0;
   // `owner` holds change.table, for a sink that needs it after the call.
   virtual void append(const Change& change, const TablePointer& owner) = 0;
+  virtual void append(const ObjectChange& change) = 0;
   virtual void commit() = 0;
 };
 

@@ -12,11 +12,11 @@ std::size_t after_character(std::string_view text, std::size_t at) {
   return at;
 }
 
+}  // namespace
+
 bool is_reserved_schema(std::string_view schema) {
   return schema.starts_with("pg_") || schema == "information_schema" || schema == kOwnSchema;
 }
-
-}  // namespace
 
 NamePattern NamePattern::literal(std::string_view name) {
   std::string pattern;

@@ -42,6 +42,8 @@ struct TablePattern {
 
 bool any_matches(const std::vector<TablePattern>& patterns, const TableName& name);
 
+bool is_reserved_schema(std::string_view schema);  // The system's, or Redogate's own.
+
 // Where Redogate keeps its own objects in a PostgreSQL database.
 inline constexpr std::string_view kOwnSchema = "redogate";
 

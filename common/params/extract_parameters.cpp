@@ -117,7 +117,6 @@ std::span<const Parameter> extract_parameters() {
         "Warns of transactions that are open this long; 1 hour by default, checked every 5 minutes.",
         set_long_transactions}},
 
-      {kExtract, {"SEQUENCE <source>", kNotYet, "Captures a sequence."}},
       {kExtract, {"RMTHOST <host>", kNotYet, "Where a pump sends."}, kHostOptions},
       {kExtract, {"RMTTRAIL <trail>", kNotYet, "The trail that a pump writes there."}, kTrailOptions},
       {kExtract, {"{PASSTHRU|NOPASSTHRU}", kNotYet, "A pump forwards records as they are."}},

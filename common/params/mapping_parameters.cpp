@@ -14,6 +14,12 @@ void add_table(Draft& draft, Given given) {
       &draft.settings.extract.tables.included.emplace_back(given.tables[0], draft.toggles, draft.place).toggles;
 }
 
+void choose_columns(Draft& draft, Given given) {
+  ColumnChoice& choice = draft.settings.extract.tables.included.back().columns;
+  if (!choice.names.empty()) throw draft.error("this TABLE has a second COLS or COLSEXCEPT; keep one");
+  choice = {given.texts, given.has("COLS")};
+}
+
 void add_map(Draft& draft, Given given) {
   draft.toggled =
       &draft.settings.replicat.maps.emplace_back(given.tables[0], TablePattern{}, draft.toggles, draft.place).toggles;
@@ -78,7 +84,8 @@ constexpr Form kRefusedClause{"{SQLEXEC|EVENTACTIONS|FETCHCOLS|FETCHMODCOLS|FETC
 
 constexpr auto kTableClauses = std::to_array<Form>({
     {"TARGET <target>", kNotYet, "The name in the trail."},
-    {"{COLS|COLSEXCEPT} ( <column> [<column>]... )", kNotYet, "Keeps or drops columns."},
+    {"{COLS|COLSEXCEPT} ( <column> [<column>]... )", kBuilt,
+     "Keeps only these columns, or all but these. The key must stay.", choose_columns},
     kColumnMap,
     kKeyColumns,
     kWhere,

@@ -74,6 +74,7 @@ std::span<const Parameter> shared_parameters();
 std::span<const Parameter> extract_parameters();
 std::span<const Parameter> replicat_parameters();
 std::span<const Parameter> mapping_parameters();
+std::span<const Parameter> object_parameters();
 std::span<const Parameter> manager_parameters();
 std::span<const Form> database_options();
 void set_database(Draft& draft, const Arguments& given);

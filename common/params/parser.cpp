@@ -252,8 +252,8 @@ void Draft::note_catalog(const std::string& name) {
 const std::vector<Parameter>& parameters() {
   static const std::vector<Parameter> all = [] {
     std::vector<Parameter> joined;
-    for (const auto part : {extract_parameters(), replicat_parameters(), mapping_parameters(), shared_parameters(),
-                            manager_parameters()}) {
+    for (const auto part : {extract_parameters(), replicat_parameters(), mapping_parameters(), object_parameters(),
+                            shared_parameters(), manager_parameters()}) {
       joined.insert(joined.end(), part.begin(), part.end());
     }
     return joined;

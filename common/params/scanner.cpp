@@ -314,6 +314,14 @@ TablePattern Scanner::target_table() {
   return pattern;
 }
 
+TablePattern Scanner::object_pattern() {
+  const bool in_quotes = accept('\'');
+  TablePattern pattern = table_pattern(nullptr);
+  if (in_quotes) expect('\'');
+  if (pattern.schema.empty()) pattern.schema = NamePattern{"*"};
+  return pattern;
+}
+
 // What comes next may then be the rest of it, and must not be shown.
 bool Scanner::follows_password() const {
   return to_lower(statement_.text.substr(0, at_)).find("passw") != std::string::npos;

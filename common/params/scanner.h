@@ -53,6 +53,7 @@ class Scanner {
   // A three-part name is taken only if there is somewhere to put its `catalog`.
   TablePattern source_table(std::string* catalog = nullptr);
   TablePattern target_table();
+  TablePattern object_pattern();  // A source's name, which may also be in single quotes as a whole, or have no schema.
 
   Error error(std::string_view message) { return error(place(), message); }
   Error error(Place at, std::string_view message) const { return error_at(statement_.file, at, message); }

@@ -1,6 +1,7 @@
 // What a parameter file says, typed and with defaults filled in.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,7 +9,7 @@
 #include "common/base/bytes.h"
 #include "common/base/schedule.h"
 #include "common/change/change.h"
-#include "common/mapping/name_pattern.h"
+#include "common/mapping/ddl_filter.h"
 #include "common/postgres/login.h"
 
 namespace redogate {
@@ -48,17 +49,29 @@ struct Toggles {
     }
     return truncates && (deletes || truncates_asked_for);
   }
+  // Whether a table may be emptied and filled again with the rows that ALTER TABLE has computed.
+  bool can_reload() const { return inserts && deletes && truncates; }
+};
+
+// COLS or COLSEXCEPT.
+struct ColumnChoice {
+  std::vector<std::string> names;
+  bool only_these = false;
+
+  bool keeps(std::string_view column) const { return (std::ranges::count(names, column) != 0) == only_these; }
 };
 
 struct TableRule {
   TablePattern pattern;
   Toggles toggles{};
   std::string place{};  // FILE:LINE:COLUMN
+  ColumnChoice columns{};
 };
 
 struct TableSelection {
   std::vector<TableRule> included;
   std::vector<TablePattern> excluded;  // These win, whatever the order.
+  std::vector<TableRule> sequences{};
 };
 
 struct LogSettings {
@@ -124,6 +137,21 @@ struct ReplicatSettings {
   bool batch_sql = true;
   std::uint64_t batch_bytes = 12 * kMiB;
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
+};
+
+struct DdlErrorRule {
+  enum class Action : std::uint8_t { kAbend, kIgnore, kDiscard };
+
+  std::string sqlstate;  // Empty for DEFAULT.
+  Action action = Action::kAbend;
+  std::uint64_t retries = 0;
+  Duration delay = std::chrono::seconds{1};
+};
+
+struct DdlSettings {
+  DdlFilter filter;
+  bool report = false;
+  std::vector<DdlErrorRule> errors;
 };
 
 struct GroupPattern {
@@ -195,6 +223,8 @@ struct Settings {
   ExtractSettings extract;
   ReplicatSettings replicat;
   ManagerSettings manager;
+  DdlSettings ddl;
+  std::optional<bool> large_objects;
   ReportSettings reports;
   Duration checkpoint_interval = std::chrono::seconds{10};
   Duration idle_delay = std::chrono::milliseconds{500};  // The longest wait when nothing tells of new work.

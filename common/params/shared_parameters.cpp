@@ -78,15 +78,6 @@ constexpr auto kDiscardOptions = std::to_array<Form>({
      }},
 });
 
-constexpr auto kDdlOptions = std::to_array<Form>({
-    {"{INCLUDE|EXCLUDE|MAPPED|UNMAPPED|OTHER|ALL}", kBuilt, "Which objects."},
-    {"{OPTYPE|OBJTYPE|OBJNAME} <name>", kBuilt, "Narrows them down."},
-    {"{EVENTACTIONS|INSTR|INSTRWORDS|INSTRCOMMENTS}", kRefused, "the log has no statement text to act on."},
-});
-
-constexpr auto kDdlTuning =
-    std::to_array<Form>({{"{REPORT|NOREPORT|ADDTRANDATA}", kBuilt, "Log each DDL; prepare new tables for capture."}});
-
 constexpr auto kParameters = std::to_array<Parameter>({
     {kAnyFile,
      {"CHECKPARAMS", kBuilt, "The process checks the file's syntax, reports and exits.",
@@ -176,12 +167,6 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {kGroups,
      {"{FLUSHSECS <n 1..5000>|FLUSHCSECS <n 1..500000>}", kIgnored,
       "the trail is flushed as soon as there is no more to read, which is within any such limit."}},
-
-    {kGroups, {"DDL", kNotYet, "Replicates DDL."}, kDdlOptions},
-    {kGroups, {"DDLOPTIONS", kNotYet, "How DDL is handled."}, kDdlTuning, kNeedsOptions},
-    {kGroups,
-     {"DDLERROR <error> {IGNORE|DISCARD|ABEND} [RETRYOP [MAXRETRIES <n 1..10000>] [RETRYDELAY <n 0..86400>]]", kNotYet,
-      "What a failed DDL does."}},
 
     {kGroups,
      {"SOURCECATALOG <catalog>", kIgnored, "a group works in one database.",

@@ -109,10 +109,13 @@ class Reader {
     if (kind == "size") return arguments_.numbers.push_back(in_.size(owner, least, most));
     if (kind == "time") return arguments_.times.push_back(in_.duration(owner, least, most));
     if (kind == "source") return take_source_table();
+    if (kind == "object") return arguments_.tables.push_back(in_.object_pattern());
     if (kind == "target") return arguments_.tables.push_back(in_.target_table());
     if (kind == "schema") return arguments_.tables.push_back({in_.name_part(), NamePattern{"*"}});
     if (kind == "trail") return texts.push_back(in_.trail_name());
-    if (kind == "column" || kind == "variable") return texts.push_back(in_.identifier(what));
+    if (kind == "column")
+      return texts.push_back(in_.at_quote() ? in_.identifier(what) : to_lower(in_.identifier(what)));
+    if (kind == "variable") return texts.push_back(in_.identifier(what));
     if (kind == "token" || kind == "error") return texts.push_back(in_.identifier(what, "-"));
     if (kind == "value") return texts.push_back(in_.up_to_closing_parenthesis());
     if (kind == "anything") return in_.skip_rest();

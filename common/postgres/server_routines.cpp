@@ -6,6 +6,7 @@
 extern "C" {
 #include <postgres_fe.h>
 
+#include <common/keywords.h>
 #include <common/pg_lzcompress.h>
 #include <common/shortest_dec.h>
 }
@@ -20,6 +21,11 @@ void append_float_text(float value, std::string& out) {
 void append_float_text(double value, std::string& out) {
   std::array<char, DOUBLE_SHORTEST_DECIMAL_LEN> text;
   out.append(text.data(), static_cast<std::size_t>(double_to_shortest_decimal_bufn(value, text.data())));
+}
+
+bool is_reserved_word(const std::string& name) {
+  const int keyword = ScanKeywordLookup(name.c_str(), &ScanKeywords);
+  return keyword >= 0 && ScanKeywordCategories[keyword] != UNRESERVED_KEYWORD;
 }
 
 bool expand_pglz(Bytes compressed, std::span<char> into) {

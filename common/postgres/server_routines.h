@@ -12,6 +12,9 @@ namespace redogate {
 void append_float_text(float value, std::string& out);
 void append_float_text(double value, std::string& out);
 
+// Whether PostgreSQL 15 prints this name in quotes because its grammar has a use for the word.
+bool is_reserved_word(const std::string& name);
+
 // False unless `compressed` expands to exactly the size of `into`.
 bool expand_pglz(Bytes compressed, std::span<char> into);
 

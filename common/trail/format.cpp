@@ -19,7 +19,8 @@ constexpr std::uint8_t kKeyColumn = 1;
 constexpr std::uint8_t kNotNullColumn = 2;
 constexpr std::uint8_t kGeneratedColumn = 4;
 constexpr std::uint8_t kStatementContinues = 1;
-constexpr std::uint8_t kUnknownFlags = 0x0E;  // The four bits above them count truncated ancestors.
+constexpr std::uint8_t kReloads = 2;
+constexpr std::uint8_t kUnknownFlags = 0x0C;  // The four bits above them count truncated ancestors.
 
 ColumnDefinition read_column(ByteReader& reader) {
   ColumnDefinition column{.name = std::string{reader.read_string("a column's name")}};
@@ -133,7 +134,8 @@ void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& chang
   out.put(static_cast<std::uint8_t>(change.operation));
   out.put_varint(table_number);
   out.put(static_cast<std::uint8_t>(change.ancestors_truncated << 4 |
-                                    (change.statement_continues ? kStatementContinues : 0)));
+                                    (change.statement_continues ? kStatementContinues : 0) |
+                                    (change.reloads ? kReloads : 0)));
   out.put_string(change.old_image);
   out.put_string(change.new_image);
 }
@@ -147,22 +149,28 @@ std::uint64_t read_change(ByteReader& reader, std::uint8_t kind, Change& change)
   const auto flags = reader.read<std::uint8_t>("a change's flags");
   if ((flags & kUnknownFlags) != 0) throw Malformed{fmt::format("a change has the unknown flags {:#x}", flags)};
   change.statement_continues = (flags & kStatementContinues) != 0;
+  change.reloads = (flags & kReloads) != 0;
   change.ancestors_truncated = flags >> 4;
   change.old_image = reader.read_string("an old row");
   change.new_image = reader.read_string("a new row");
   return table_number;
 }
 
+void put_name(ByteBuffer& out, const TableName& name) {
+  out.put_string(name.schema);
+  out.put_string(name.table);
+}
+
+TableName read_name(ByteReader& reader) {
+  return {std::string{reader.read_string("a schema's name")}, std::string{reader.read_string("a table's name")}};
+}
+
 void put_definition(ByteBuffer& out, const TableDefinition& table) {
-  out.put_string(table.name.schema);
-  out.put_string(table.name.table);
+  put_name(out, table.name);
   out.put(table.source_id);
   out.put(static_cast<std::uint8_t>(table.old_row));
   out.put_varint(table.ancestors.size());
-  for (const TableName& ancestor : table.ancestors) {
-    out.put_string(ancestor.schema);
-    out.put_string(ancestor.table);
-  }
+  for (const TableName& ancestor : table.ancestors) put_name(out, ancestor);
   out.put_varint(table.columns.size());
   for (const ColumnDefinition& column : table.columns) {
     out.put_string(column.name);
@@ -177,16 +185,13 @@ void put_definition(ByteBuffer& out, const TableDefinition& table) {
 
 TableDefinition read_definition(ByteReader& reader) {
   TableDefinition table;
-  table.name.schema = reader.read_string("a schema's name");
-  table.name.table = reader.read_string("a table's name");
+  table.name = read_name(reader);
   table.source_id = reader.read<std::uint32_t>("a table's id");
   const auto old_row = reader.read<std::uint8_t>("a table's kind of old row");
   if (old_row > static_cast<std::uint8_t>(OldRow::kWhole)) throw Malformed{"a table has an unknown kind of old row"};
   table.old_row = static_cast<OldRow>(old_row);
   table.ancestors.resize(reader.read_count("a table's ancestors"));
-  for (TableName& ancestor : table.ancestors) {
-    ancestor = {std::string{reader.read_string("a schema's name")}, std::string{reader.read_string("a table's name")}};
-  }
+  for (TableName& ancestor : table.ancestors) ancestor = read_name(reader);
   for (std::size_t left = reader.read_count("a table's columns"); left > 0; --left) {
     table.columns.push_back(read_column(reader));
   }

@@ -64,7 +64,7 @@ BlockHeader decode_block_header(Bytes bytes);
 // Both kinds of header end with their checksum.
 inline std::uint32_t checksum_of_header(Bytes header) { return load<std::uint32_t>(header.end() - 4); }
 
-// Kinds 1 to 4 are the values of Operation.
+// Kinds 1 to 4 are the values of Operation, and 5 to 7 are in object_format.h.
 enum class RecordKind : std::uint8_t {
   kBegin = 16,
   kResume = 17,  // Repeats kBegin at the start of each further block of a transaction.
@@ -78,6 +78,8 @@ void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& chang
 // Fills in all but the table, whose number it returns.
 std::uint64_t read_change(ByteReader& reader, std::uint8_t kind, Change& change);
 
+void put_name(ByteBuffer& out, const TableName& name);
+TableName read_name(ByteReader& reader);
 void put_definition(ByteBuffer& out, const TableDefinition& table);
 TableDefinition read_definition(ByteReader& reader);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/trail/object_format.h"
+
 namespace redogate::trail {
 namespace {
 
@@ -74,6 +76,10 @@ std::optional<Reader::Event> Reader::read_record() {
     }
     delivered_ = transaction_.csn;
     return Event::kCommit;
+  }
+  if (is_object_record(kind)) {
+    object_change_ = read_object_change(records_, kind);
+    return skipping_ ? std::nullopt : std::optional{Event::kObjectChange};
   }
   const auto table = tables_.find(read_change(records_, kind, change_));
   if (table == tables_.end()) throw Malformed{"a change names a table that the file has not defined"};

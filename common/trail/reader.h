@@ -19,6 +19,7 @@ class Reader {
   enum class Event {
     kBegin,
     kChange,
+    kObjectChange,
     kCommit,
     kDry,      // Nothing more for now, perhaps inside a transaction. Call again once the trail has grown.
     kCutBack,  // The writer has withdrawn the transaction in hand: undo its changes. It may begin again.
@@ -34,6 +35,7 @@ class Reader {
   // These describe the latest event, and live until the next. Equal definitions are the same object.
   const Transaction& transaction() const { return transaction_; }
   const Change& change() const { return change_; }
+  const ObjectChange& object_change() const { return object_change_; }
   const TablePointer& table() const { return *table_; }
   TrailPosition position() const { return position_; }
   const Identity& identity() const { return blocks_->file_header().identity; }
@@ -66,6 +68,7 @@ class Reader {
   ByteReader records_;
   Transaction transaction_;
   Change change_;
+  ObjectChange object_change_;
   const TablePointer* table_ = nullptr;
   TrailPosition position_;
   std::unordered_map<std::uint64_t, TablePointer> tables_;    // By number, in this file.

@@ -4,6 +4,7 @@
 
 #include "common/base/crc32c.h"
 #include "common/base/random_id.h"
+#include "common/trail/object_format.h"
 
 namespace redogate::trail {
 namespace {
@@ -94,15 +95,19 @@ void Writer::append(const Change& change, const TablePointer& owner) {
                             to_string(owner->name), to_string(transaction_.csn), kLargestRowBytes),
                 "Leave the table out with TABLEEXCLUDE."};
   }
-  if (pending_.size() >= sizes_.block_bytes) {
-    if (pending_whole_ > 0) {
-      write_records(BlockKind::kCommitted, pending_whole_);
-    } else {
-      write_records(BlockKind::kOpen, pending_.size());
-      put_transaction(pending_, RecordKind::kResume, transaction_);
-    }
-  }
+  if (pending_.size() >= sizes_.block_bytes) write_full_block();
   put_change(pending_, table_of(owner).number, change);
+}
+
+void Writer::append(const ObjectChange& change) {
+  if (pending_.size() >= sizes_.block_bytes) write_full_block();
+  put_object_change(pending_, change);
+}
+
+void Writer::write_full_block() {
+  if (pending_whole_ > 0) return write_records(BlockKind::kCommitted, pending_whole_);
+  write_records(BlockKind::kOpen, pending_.size());
+  put_transaction(pending_, RecordKind::kResume, transaction_);
 }
 
 void Writer::commit() {

@@ -30,6 +30,7 @@ class Writer final : public ChangeSink {
 
   void begin(const Transaction& transaction) override;
   void append(const Change& change, const TablePointer& owner) override;
+  void append(const ObjectChange& change) override;
   void commit() override;
 
   // Shows all committed transactions to readers, without syncing them. Returns the end of the last.
@@ -48,6 +49,7 @@ class Writer final : public ChangeSink {
 
   void recover(const Mark& durable);
   Table& table_of(const TablePointer& definition);
+  void write_full_block();
   void write_records(BlockKind kind, std::size_t size);
   void write_definitions();
   void write_block(BlockKind kind, char* block, std::size_t size);

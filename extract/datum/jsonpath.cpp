@@ -137,8 +137,9 @@ class Item {
 
   Place operand() { return {required_link().offset, kind_.binding}; }
 
+  // Before an accessor the server may leave the parentheses out, and so print another path than it holds.
   Pieces<Place> as_operator(Pieces<Place> pieces) const {
-    return kind_.binding <= place_.enclosed_up_to ? between("(", std::move(pieces), ")") : pieces;
+    return accessor_ || kind_.binding <= place_.enclosed_up_to ? between("(", std::move(pieces), ")") : pieces;
   }
 
   std::string text_and_string() {

@@ -6,6 +6,7 @@
 #include "common/change/row_image.h"
 #include "common/change/value_text.h"
 #include "extract/datum/scalar_text.h"
+#include "extract/datum/text_limit.h"
 #include "extract/datum/toast.h"
 #include "extract/datum/wire_form.h"
 
@@ -14,7 +15,6 @@ namespace {
 
 constexpr std::size_t kHeaderBytes = 4;  // Offsets within a value count a long header, however it was stored.
 constexpr std::size_t kMostDimensions = 6;
-constexpr std::size_t kLongestText = 1024 * kMiB;  // The server's own limit. Each level of nesting doubles the quotes.
 
 // A part of a value is never out of line, but may be compressed. The result lives as long as `toast`.
 Bytes content_of_part(const StoredType& type, Bytes stored, Detoaster& toast) {
@@ -62,7 +62,7 @@ bool needs_quotes(std::string_view text, std::string_view punctuation) {
 enum class Escape : std::uint8_t { kWithBackslash, kByDoubling };
 
 void append_part(std::string_view text, bool quoted, Escape escape, std::string& out) {
-  if (out.size() + text.size() > kLongestText) throw Malformed{"a value's text is longer than the limit of 1 GiB"};
+  check_text_length(out.size() + text.size());  // Each level of nesting doubles the quotes.
   if (!quoted) {
     out += text;
     return;
@@ -216,8 +216,12 @@ void append_output_text(const StoredType& type, Bytes content, std::string& out)
     case kWireScalar: return append_value_text(type.carried_as, carried_value(type, content), out);
     case kTextScalar: {
       ByteReader stored{content};
-      return type.printer(stored, out);
+      const std::size_t start = out.size();
+      type.printer(stored, out);
+      if (type.transcoder) type.transcoder->convert(out, start);
+      return;
     }
+    case kNames: out += type.name_printer(content); return;
     case kEnum: out += label_of(type, content); return;
     case kArray: return StoredArray{*type.element, content}.append_text(out);
     case kComposite: return append_composite(type, content, out);
@@ -234,7 +238,9 @@ std::string carried_value(const StoredType& type, Bytes content) {
   }
   ByteBuffer image;
   put_wire_value(type.carried_as, content, image);
-  return std::string{ImageReader{image.view()}.next().bytes};
+  std::string wire{ImageReader{image.view()}.next().bytes};
+  if (type.transcoder) type.transcoder->convert(wire);
+  return wire;
 }
 
 std::string carried_only_element(const StoredType& element, Bytes array) {

@@ -7,7 +7,8 @@ namespace redogate::extract {
 namespace {
 
 void put_carried(const StoredType& type, Bytes content, ByteBuffer& image) {
-  if (type.carried_as != ValueType::kOutputText) return put_wire_value(type.carried_as, content, image);
+  if (type.carried_as != ValueType::kOutputText && !type.transcoder)
+    return put_wire_value(type.carried_as, content, image);
   put_value(image, Value::of(carried_value(type, content)));
 }
 

@@ -1,6 +1,7 @@
 // What it takes to read a stored value of a type: a tree, since types nest.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "common/change/table_definition.h"
 #include "extract/datum/scalar_text.h"
+#include "extract/datum/transcoder.h"
 #include "extract/datum/tuple.h"
 #include "extract/wal/ids.h"
 
@@ -17,15 +19,17 @@ namespace redogate::extract {
 struct StoredType;
 using StoredTypePointer = std::shared_ptr<const StoredType>;
 
+using NamePrinter = std::function<std::string(Bytes content)>;
+
 struct StoredColumn {
   Storage storage;
-  StoredTypePointer type{};                    // Null for a dropped column, which tuples still have a place for.
+  StoredTypePointer type{};  // Null for one that is dropped or left out: tuples still have a place for it.
   std::optional<std::string> missing_value{};  // What rows older than the column hold, as the trail has it.
 };
 
 // A domain has the description of its base type.
 struct StoredType {
-  enum class Kind : std::uint8_t { kWireScalar, kTextScalar, kEnum, kArray, kComposite, kRange, kMultirange };
+  enum class Kind : std::uint8_t { kWireScalar, kTextScalar, kNames, kEnum, kArray, kComposite, kRange, kMultirange };
 
   Kind kind = Kind::kWireScalar;
   Oid oid = 0;
@@ -34,7 +38,9 @@ struct StoredType {
   char delimiter = ',';  // Between its values in an array's text.
   int depth = 1;
   ScalarPrinter printer = nullptr;
-  StoredTypePointer element{};  // Of an array, or the bound of a range or multirange.
+  NamePrinter name_printer{};
+  std::shared_ptr<const Transcoder> transcoder{};  // Of a scalar whose text is not UTF-8 as it stands.
+  StoredTypePointer element{};                     // Of an array, or the bound of a range or multirange.
   std::vector<StoredColumn> fields{};
   std::map<Oid, std::string> labels{};
 };

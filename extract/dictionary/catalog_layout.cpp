@@ -10,29 +10,39 @@
 namespace redogate::extract {
 namespace {
 
-// In an array of one dimension with no NULLs, counted from the end of its variable-length header.
-constexpr std::size_t kElementCountOffset = 12;
-constexpr std::size_t kElementsOffset = 20;
+constexpr std::size_t kAbsent = SIZE_MAX;
 
-std::string column_numbers(Bytes array) {
-  ByteReader elements{bytes_from(array, kElementsOffset, "an index's columns")};
+// Of an array with one dimension or none, and no NULLs.
+std::string numbers_text(Bytes array) {
+  ByteReader reader{array};
+  if (reader.read<std::uint32_t>("an array's dimensions") == 0) return "";
+  reader.skip(4, "an array's offset");
+  const bool narrow = reader.read<Oid>("an array's type") == static_cast<Oid>(ValueType::kInt2);
+  auto left = reader.read<std::uint32_t>("an array's size");
+  reader.skip(4, "an array's lower bound");
   std::string text;
-  for (auto left = read_at<std::uint32_t>(array, kElementCountOffset, "an index's columns"); left > 0; --left) {
-    text.append(text.empty() ? "" : " ").append(std::to_string(elements.read<std::int16_t>("an index's column")));
+  for (; left > 0; --left) {
+    text += narrow ? std::to_string(reader.read<std::int16_t>("a number")) : std::to_string(reader.read<Oid>("an OID"));
+    if (left > 1) text += ' ';
   }
   return text;
 }
 
 }  // namespace
 
-CatalogLayout::CatalogLayout(Catalog catalog, const Dictionary& dictionary) {
+CatalogLayout::CatalogLayout(Catalog catalog, const Dictionary& dictionary)
+    : transcoder_{dictionary.transcoder()}, is_shared_{catalog == Catalog::kRole} {
   const std::vector<AttributeRow> columns = dictionary.columns_of(describe(catalog).oid);
-  for (const AttributeRow& column : columns) columns_.push_back(column.storage);
-  for (const CatalogField& field : describe(catalog).fields) {
+  for (const CatalogField& field : describe(catalog).fields()) {
     const auto column = std::ranges::find(columns, field.name, &AttributeRow::name);
-    if (column == columns.end())
+    if (column != columns.end()) {
+      fields_.push_back({static_cast<std::size_t>(column - columns.begin()), column->type});
+      while (columns_.size() <= fields_.back().column) columns_.push_back(columns[columns_.size()].storage);
+    } else if (field.optional) {
+      fields_.push_back({kAbsent, 0});
+    } else {
       throw Malformed{fmt::format("{} has no column {}", describe(catalog).name, field.name)};
-    fields_.push_back({field.form, static_cast<std::size_t>(column - columns.begin()), column->type});
+    }
   }
 }
 
@@ -41,19 +51,38 @@ Bytes CatalogLayout::row_of(Bytes tuple) {
   stored_.clear();
   for (const Storage storage : columns_) stored_.push_back(reader.done() ? Bytes{} : reader.next(storage));
   row_.clear();
-  for (const Field& field : fields_) put_field(field, stored_[field.column]);
+  for (const Field& field : fields_) {
+    if (field.column == kAbsent || stored_[field.column].empty()) {
+      put_state(row_, ValueState::kNull);
+    } else if (columns_[field.column].length == kVariableLength) {
+      put_variable(field.type, toast_.content(stored_[field.column]));
+    } else {
+      put_fixed(field.type, stored_[field.column]);
+    }
+  }
   return row_.view();
 }
 
-void CatalogLayout::put_field(const Field& field, Bytes stored) {
-  if (field.form == FieldForm::kIsSet) return put_value(row_, Value::of({stored.empty() ? "\0" : "\1", 1}));
-  if (stored.empty()) return put_state(row_, ValueState::kNull);
-  if (field.form == FieldForm::kScalar) return put_wire_value(static_cast<ValueType>(field.type), stored, row_);
-  const auto array = toast_.content(stored);
-  if (!array) throw Malformed{"a catalog's array is stored out of line"};
-  if (field.form == FieldForm::kMissingValue)
-    return put_value(row_, Value::of(static_cast<char>(MissingValueForm::kStoredArray) + std::string{*array}));
-  put_value(row_, Value::of(column_numbers(*array)));
+void CatalogLayout::put_fixed(Oid type, Bytes stored) {
+  const ValueType carried_as = is_value_type(type) ? static_cast<ValueType>(type) : ValueType::kOid;  // A regproc.
+  if (carried_as != ValueType::kName || !transcoder_) return put_wire_value(carried_as, stored, row_);
+  std::string name{stored.substr(0, stored.find('\0'))};
+  try {
+    transcoder_->convert(name);
+  } catch (const Malformed&) {
+    if (!is_shared_) throw;
+    name.assign(1, '?');
+  }
+  put_value(row_, Value::of(name));
+}
+
+// The catalogs' TOAST tables are not followed. Only an outsized expression, or its list of columns, goes there.
+void CatalogLayout::put_variable(Oid type, std::optional<Bytes> content) {
+  const FieldForm form = form_of_field(type);
+  if (!content) return put_value(row_, form == FieldForm::kTree ? Value::of(kTreeOutOfLine) : Value{ValueState::kNull});
+  if (form == FieldForm::kNumbers) return put_value(row_, Value::of(numbers_text(*content)));
+  if (form != FieldForm::kMissingValue) return put_value(row_, Value::of(*content));
+  put_value(row_, Value::of(static_cast<char>(MissingValueForm::kStoredArray) + std::string{*content}));
 }
 
 }  // namespace redogate::extract

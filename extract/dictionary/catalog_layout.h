@@ -17,14 +17,16 @@ class CatalogLayout {
 
  private:
   struct Field {
-    FieldForm form;
     std::size_t column;
     Oid type;
   };
 
-  void put_field(const Field& field, Bytes stored);
+  void put_fixed(Oid type, Bytes stored);
+  void put_variable(Oid type, std::optional<Bytes> content);
 
-  std::vector<Storage> columns_;
+  std::shared_ptr<const Transcoder> transcoder_;
+  bool is_shared_;                // With databases of other encodings, so that a name may not be in this one.
+  std::vector<Storage> columns_;  // Up to the last that is kept.
   std::vector<Field> fields_;
   std::vector<Bytes> stored_;
   Detoaster toast_;

@@ -4,27 +4,60 @@
 
 namespace redogate::extract {
 
+namespace {
+
+constexpr std::size_t kBytesOfRoleName = sizeof(Oid) + 64;  // The rest has its password, which no BR file may get.
+
+}  // namespace
+
 CatalogTracker::CatalogTracker(const Dictionary& dictionary, const WalVersion& version, DatabaseId database,
-                               std::vector<CatalogFile> files, PageCache pages)
-    : version_{version}, database_{database}, files_{std::move(files)}, pages_{std::move(pages)} {
+                               std::vector<CatalogFile> files, PageCache pages, bool with_large_objects)
+    : version_{version},
+      database_{database},
+      files_{std::move(files)},
+      pages_{std::move(pages)},
+      with_large_objects_{with_large_objects} {
   for (const Catalog catalog : kCatalogs) layouts_.emplace_back(catalog, dictionary);
+  for (const CatalogFile& known : files_) may_be_known_.set(filenode_of(known.file) % may_be_known_.size());
 }
 
 void CatalogTracker::take_image(const BlockReference& block, Lsn at) {
-  if (!block.main_fork || !database_.holds(block.file) || !catalog_in(database_.id_of(block.file), at)) return;
+  const auto catalog =
+      block.main_fork && database_.sees(block.file) ? catalog_in(database_.id_of(block.file), at) : std::nullopt;
+  if (!catalog || (holds_large_objects(*catalog) && !with_large_objects_)) return;
   if (block.image.empty()) return pages_.start_empty(page_of(block), at);
   std::array<char, kPageBytes> image;
   restore_image(block, version_, image);
   pages_.load_image(page_of(block), image, at);
+  if (catalog == Catalog::kRole) pages_.blank_values_beyond(page_of(block), kBytesOfRoleName);
 }
 
 void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle) {
+  if (catalog != Catalog::kRole) return follow_pages(catalog, event, at, handle);
+  try {
+    follow_pages(catalog, event, at, handle);
+  } catch (const Malformed&) {
+    // Another database may have rewritten this catalog unseen. Only names of roles are at stake, and a new role's
+    // is in its record.
+    if (event.operation != HeapOperation::kInsert || event.block->data.empty()) return;
+    pages_.start_empty(page_of(*event.block), at);
+    follow_pages(catalog, event, at, handle);
+  }
+  pages_.blank_values_beyond(page_of(*event.block), kBytesOfRoleName);
+}
+
+void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle) {
   const PageId page = page_of(*event.block);
   const bool already_in_image = !event.block->image.empty();
+  CatalogLayout& layout = layouts_[static_cast<std::size_t>(catalog)];
+  const bool replaces = holds_large_objects(catalog) && event.operation == HeapOperation::kUpdate;
+  const std::size_t replaced_bytes =
+      replaces ? layout.row_of(pages_.tuple(page_of(*event.old_block), event.old_slot)).size() : 0;
   const auto report = [&](std::uint16_t slot, bool removed) {
-    const Bytes row = layouts_[static_cast<std::size_t>(catalog)].row_of(pages_.tuple(page, slot));
-    if (catalog == Catalog::kClass && !removed) track_next_file(ClassRow{row}, at);
-    handle(catalog, removed, row);
+    const Bytes row = layout.row_of(pages_.tuple(page, slot));
+    // A catalog's next file is filled and written to before its rewrite commits, so it is followed from the start.
+    if (catalog == Catalog::kClass && !removed) track(ClassRow{row}.file(), ClassRow{row}.rewrite_of, at);
+    if (is_worth_keeping(catalog, row)) handle({catalog, removed, row, replaced_bytes});
   };
   switch (event.operation) {
     case HeapOperation::kInsert:
@@ -66,17 +99,23 @@ std::string CatalogTracker::updated_tuple(const HeapEvent& event) const {
       .append(old_values.substr(old_values.size() - suffix));
 }
 
-// A catalog's next file is filled and written to before its rewrite commits, so it is followed from the start.
-void CatalogTracker::track_next_file(const ClassRow& table, Lsn at) {
-  const auto catalog = catalog_with_oid(table.rewrite_of);
-  if (catalog && std::ranges::count(files_, table.file(), &CatalogFile::file) == 0) {
-    files_.push_back({table.file(), *catalog, at});
+void CatalogTracker::track(FileId file, Oid table, Lsn at) {
+  const auto catalog = catalog_with_oid(table);
+  if (!catalog || std::ranges::count(files_, file, &CatalogFile::file) != 0) return;
+  files_.push_back({file, *catalog, at});
+  may_be_known_.set(filenode_of(file) % may_be_known_.size());
+}
+
+void CatalogTracker::shared_files_mapped(Oid tablespace, Bytes pairs, Lsn at) {
+  for (ByteReader reader{pairs}; !reader.done();) {
+    const auto table = reader.read<Oid>("a mapped catalog");
+    track(file_id(tablespace, reader.read<Oid>("a mapped catalog's file")), table, at);
   }
 }
 
 void CatalogTracker::file_dropped(const FileLocator& file, Lsn at) {
   for (CatalogFile& known : files_) {
-    if (database_.holds(file) && known.file == database_.id_of(file)) known.dropped = at;
+    if (database_.sees(file) && known.file == database_.id_of(file)) known.dropped = at;
   }
 }
 

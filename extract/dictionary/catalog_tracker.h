@@ -1,6 +1,7 @@
 // Turns the WAL's changes to catalog pages into rows put into, or removed from, the dictionary.
 #pragma once
 
+#include <bitset>
 #include <functional>
 #include <vector>
 
@@ -22,15 +23,23 @@ struct CatalogFile {
   friend bool operator==(const CatalogFile&, const CatalogFile&) = default;
 };
 
+struct CatalogChange {
+  Catalog catalog;
+  bool removed;
+  Bytes row;
+  std::size_t replaced_bytes = 0;  // The size of the row that an update replaced; given only for large objects.
+};
+
 // All throw Malformed.
 class CatalogTracker {
  public:
-  using RowHandler = std::function<void(Catalog, bool removed, Bytes row)>;
+  using RowHandler = std::function<void(const CatalogChange&)>;
 
   CatalogTracker(const Dictionary& dictionary, const WalVersion& version, DatabaseId database,
-                 std::vector<CatalogFile> files, PageCache pages);
+                 std::vector<CatalogFile> files, PageCache pages, bool with_large_objects);
 
   std::optional<Catalog> catalog_in(FileId file, Lsn at) const {
+    if (!may_be_known_[filenode_of(file) % may_be_known_.size()]) return std::nullopt;
     for (const CatalogFile& known : files_) {
       if (known.file == file && at <= known.dropped) return known.catalog;
     }
@@ -46,6 +55,7 @@ class CatalogTracker {
   // For a row record in a catalog's file, after its images.
   void follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle);
 
+  void shared_files_mapped(Oid tablespace, Bytes pairs, Lsn at);
   void file_dropped(const FileLocator& file, Lsn at);
   void forget_files_dropped_before(Lsn restart);
 
@@ -56,13 +66,16 @@ class CatalogTracker {
   void take_image(const BlockReference& block, Lsn at);
   PageId page_of(const BlockReference& block) const { return {database_.id_of(block.file), block.number}; }
   std::string updated_tuple(const HeapEvent& event) const;
-  void track_next_file(const ClassRow& table, Lsn at);
+  void follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle);
+  void track(FileId file, Oid table, Lsn at);
 
   const WalVersion& version_;
   DatabaseId database_;
   std::vector<CatalogFile> files_;
   std::vector<CatalogLayout> layouts_;
   PageCache pages_;
+  bool with_large_objects_;
+  std::bitset<4096> may_be_known_;  // By filenode: it spares most records the search.
 };
 
 }  // namespace redogate::extract

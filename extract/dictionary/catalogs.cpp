@@ -1,106 +1,86 @@
 #include "extract/dictionary/catalogs.h"
 
-#include <charconv>
+#include <algorithm>
 
-#include "common/change/row_image.h"
+#include "extract/dictionary/ddl_rows.h"
+#include "extract/dictionary/field_reader.h"
 
 namespace redogate::extract {
 namespace {
 
-using enum FieldForm;
-
-// Each list is in the order in which its row's constructor, below, reads.
-constexpr auto kClassFields = std::to_array<CatalogField>({{"oid"},
-                                                           {"relname"},
-                                                           {"relnamespace"},
-                                                           {"relfilenode"},
-                                                           {"reltablespace"},
-                                                           {"reltoastrelid"},
-                                                           {"relrewrite"},
-                                                           {"relkind"},
-                                                           {"relpersistence"},
-                                                           {"relreplident"},
-                                                           {"relispartition"}});
-constexpr auto kAttributeFields = std::to_array<CatalogField>({{"attrelid"},
-                                                               {"attnum"},
-                                                               {"attname"},
-                                                               {"atttypid"},
-                                                               {"atttypmod"},
-                                                               {"attlen"},
-                                                               {"attalign"},
-                                                               {"attnotnull"},
-                                                               {"attisdropped"},
-                                                               {"attgenerated"},
-                                                               {"atthasmissing"},
-                                                               {"attmissingval", kMissingValue}});
-constexpr auto kTypeFields = std::to_array<CatalogField>({{"oid"},
-                                                          {"typname"},
-                                                          {"typtype"},
-                                                          {"typcategory"},
-                                                          {"typlen"},
-                                                          {"typalign"},
-                                                          {"typdelim"},
-                                                          {"typelem"},
-                                                          {"typrelid"},
-                                                          {"typbasetype"},
-                                                          {"typtypmod"}});
-constexpr auto kEnumFields = std::to_array<CatalogField>({{"enumtypid"}, {"oid"}, {"enumlabel"}});
-constexpr auto kRangeFields = std::to_array<CatalogField>({{"rngtypid"}, {"rngmultitypid"}, {"rngsubtype"}});
-constexpr auto kNamespaceFields = std::to_array<CatalogField>({{"oid"}, {"nspname"}});
-constexpr auto kIndexFields = std::to_array<CatalogField>({{"indrelid"},
-                                                           {"indexrelid"},
-                                                           {"indisunique"},
-                                                           {"indimmediate"},
-                                                           {"indisvalid"},
-                                                           {"indislive"},
-                                                           {"indpred", kIsSet},
-                                                           {"indexprs", kIsSet},
-                                                           {"indisprimary"},
-                                                           {"indisreplident"},
-                                                           {"indnkeyatts"},
-                                                           {"indkey", kColumnNumbers}});
-constexpr auto kInheritsFields = std::to_array<CatalogField>({{"inhrelid"}, {"inhseqno"}, {"inhparent"}});
-
+// Each list is in the order in which its row's constructor reads.
 constexpr std::array<CatalogDescription, kCatalogs.size()> kDescriptions{{
-    {1259, "pg_class", kClassFields, false},
-    {1249, "pg_attribute", kAttributeFields, true},
-    {1247, "pg_type", kTypeFields, false},
-    {2615, "pg_namespace", kNamespaceFields, false},
-    {2610, "pg_index", kIndexFields, true},
-    {2611, "pg_inherits", kInheritsFields, true},
-    {3501, "pg_enum", kEnumFields, true},
-    {3541, "pg_range", kRangeFields, false},
+    {1259, "pg_class", false,
+     "oid relname relnamespace relfilenode reltablespace reltoastrelid relrewrite reltype reloftype relam relkind "
+     "relpersistence relreplident relispartition relpartbound"},
+    {1249, "pg_attribute", true,
+     "attrelid attnum attname atttypid atttypmod attlen attalign attcollation attnotnull attisdropped attgenerated "
+     "attidentity attislocal attinhcount atthasmissing attmissingval"},
+    {1247, "pg_type", false,
+     "oid typname typnamespace typtype typcategory typlen typalign typdelim typelem typrelid typbasetype typtypmod "
+     "typcollation typnotnull typdefaultbin"},
+    {2615, "pg_namespace", false, "oid nspname"},
+    {2610, "pg_index", true,
+     "indrelid indexrelid indisunique indimmediate indisvalid indislive indisprimary indisreplident "
+     "indnullsnotdistinct? indnkeyatts indkey indclass indcollation indoption indexprs indpred"},
+    {2611, "pg_inherits", true, "inhrelid inhparent inhseqno"},
+    {3501, "pg_enum", true, "enumtypid oid enumlabel enumsortorder"},
+    {3541, "pg_range", false, "rngtypid rngmultitypid rngsubtype rngsubopc rngcollation rngcanonical"},
+    {2606, "pg_constraint", true,
+     "conrelid oid conname contypid contype condeferrable condeferred convalidated conenforced? conperiod? "
+     "connoinherit coninhcount conparentid conindid confrelid confupdtype confdeltype confmatchtype conkey confkey "
+     "confdelsetcols? conexclop conbin"},
+    {2604, "pg_attrdef", true, "adrelid adnum oid adbin"},
+    {2224, "pg_sequence", false, "seqrelid seqtypid seqstart seqincrement seqmin seqmax seqcache seqcycle"},
+    {2608, "pg_depend", true, "objid refobjid classid refclassid refobjsubid deptype"},
+    {3350, "pg_partitioned_table", false, "partrelid partstrat partattrs partclass partcollation partexprs"},
+    {2620, "pg_trigger", true, "tgrelid oid tgname tgisinternal tgparentid"},
+    {3256, "pg_policy", true, "polrelid oid polname"},
+    {2618, "pg_rewrite", true, "ev_class oid rulename"},
+    {3079, "pg_extension", false, "oid extname"},
+    {1255, "pg_proc", false, "oid proname pronamespace provolatile proargtypes"},
+    {2617, "pg_operator", false, "oid oprname oprnamespace oprleft oprright"},
+    {2616, "pg_opclass", false, "oid opcname opcnamespace opcdefault opcmethod"},
+    {2601, "pg_am", false, "oid amname"},
+    {3456, "pg_collation", false, "oid collname collnamespace"},
+    {3602, "pg_ts_config", false, "oid cfgname cfgnamespace"},
+    {3600, "pg_ts_dict", false, "oid dictname dictnamespace"},
+    {1260, "pg_authid", false, "oid rolname"},
+    {2995, "pg_largeobject_metadata", false, "oid"},
+    {2613, "pg_largeobject", true, "loid pageno data"},
 }};
 
-class FieldReader {
- public:
-  explicit FieldReader(Bytes row) : values_{row} {}
+}  // namespace
 
-  Value value() { return values_.next(); }
-  Bytes text() { return value().bytes; }
-  template <std::integral T>
-  T number() {
-    return ByteReader{text()}.read_big_endian<T>("a catalog's field");
-  }
-  Oid oid() { return number<Oid>(); }
-  char letter() { return number<char>(); }
-  bool flag() { return letter() != 0; }
-
- private:
-  ImageReader values_;
-};
-
-std::uint8_t alignment_of(char code) {
-  switch (code) {
-    case 'c': return 1;
-    case 's': return 2;
-    case 'i': return 4;
-    case 'd': return 8;
-    default: throw Malformed{"a column has an unknown alignment"};
+FieldForm form_of_field(Oid type) {
+  enum : Oid {
+    kInt2Vector = 22,
+    kOidVector = 30,
+    kNodeTree = 194,
+    kInt2Array = 1005,
+    kOidArray = 1028,
+    kAnyArray = 2277
+  };
+  switch (type) {
+    case kInt2Vector:
+    case kOidVector:
+    case kInt2Array:
+    case kOidArray: return FieldForm::kNumbers;
+    case kNodeTree: return FieldForm::kTree;
+    case kAnyArray: return FieldForm::kMissingValue;
+    default: return FieldForm::kScalar;
   }
 }
 
-}  // namespace
+std::vector<CatalogField> CatalogDescription::fields() const {
+  std::vector<CatalogField> found;
+  for (std::string_view rest = field_list; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    found.push_back({word.substr(0, word.find('?')), word.ends_with('?')});
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+  return found;
+}
 
 const CatalogDescription& describe(Catalog catalog) { return kDescriptions.at(static_cast<std::size_t>(catalog)); }
 
@@ -120,106 +100,19 @@ Catalog read_catalog(ByteReader& reader) {
 std::uint64_t row_key(Catalog catalog, Bytes row) {
   FieldReader fields{row};
   const Oid first = fields.oid();
-  std::uint32_t second = 0;
-  if (describe(catalog).two_key_fields) {
-    for (const char byte : fields.text()) second = second << 8 | static_cast<std::uint8_t>(byte);
+  return row_key(first, describe(catalog).two_key_fields ? fields.oid() : 0);
+}
+
+bool is_worth_keeping(Catalog catalog, Bytes row) {
+  switch (catalog) {
+    case Catalog::kAttribute: return AttributeRow{row}.number > 0;
+    case Catalog::kTrigger: return !AttachmentRow{row}.derived;
+    case Catalog::kDependency: {
+      const DependencyRow dependency{row};
+      return dependency.is_on_column() || dependency.is_part_of_another();
+    }
+    default: return true;
   }
-  return row_key(first, second);
-}
-
-ClassRow::ClassRow(Bytes row) {
-  FieldReader fields{row};
-  oid = fields.oid();
-  name = fields.text();
-  schema = fields.oid();
-  filenode = fields.oid();
-  tablespace = fields.oid();
-  toast_table = fields.oid();
-  rewrite_of = fields.oid();
-  kind = fields.letter();
-  persistence = fields.letter();
-  replica_identity = fields.letter();
-  is_partition = fields.flag();
-}
-
-AttributeRow::AttributeRow(Bytes row) {
-  FieldReader fields{row};
-  table = fields.oid();
-  number = fields.number<std::int16_t>();
-  name = fields.text();
-  type = fields.oid();
-  type_modifier = fields.number<std::int32_t>();
-  storage.length = fields.number<std::int16_t>();
-  storage.alignment = alignment_of(fields.letter());
-  not_null = fields.flag();
-  dropped = fields.flag();
-  generated = fields.flag();
-  const bool has_missing = fields.flag();
-  if (const Value missing = fields.value(); has_missing && missing.present()) missing_value = missing.bytes;
-}
-
-NamedRow::NamedRow(Bytes row) {
-  FieldReader fields{row};
-  oid = fields.oid();
-  name = fields.text();
-}
-
-TypeRow::TypeRow(Bytes row) {
-  constexpr Oid kInt2Vector = 22;
-  constexpr Oid kOidVector = 30;
-  FieldReader fields{row};
-  oid = fields.oid();
-  name = fields.text();
-  kind = fields.letter();
-  const char category = fields.letter();
-  storage.length = fields.number<std::int16_t>();
-  storage.alignment = alignment_of(fields.letter());
-  delimiter = fields.letter();
-  element = fields.oid();
-  table = fields.oid();
-  base = fields.oid();
-  base_modifier = fields.number<std::int32_t>();
-  // The two vectors are stored as arrays, but have a text of their own.
-  is_array = kind == 'b' && category == 'A' && element != 0 && storage.length == kVariableLength &&
-             oid != kInt2Vector && oid != kOidVector;
-}
-
-EnumRow::EnumRow(Bytes row) {
-  FieldReader fields{row};
-  fields.value();
-  oid = fields.oid();
-  label = fields.text();
-}
-
-RangeRow::RangeRow(Bytes row) {
-  FieldReader fields{row};
-  range = fields.oid();
-  multirange = fields.oid();
-  bound = fields.oid();
-}
-
-IndexRow::IndexRow(Bytes row) {
-  FieldReader fields{row};
-  table = fields.oid();
-  index = fields.oid();
-  can_identify_rows = true;
-  for (const bool needed : {true, true, true, true, false, false}) can_identify_rows &= fields.flag() == needed;
-  primary = fields.flag();
-  replica_identity = fields.flag();
-  key_columns.resize(fields.number<std::uint16_t>());  // INCLUDE columns follow them.
-  Bytes numbers = fields.text();
-  for (std::int16_t& column : key_columns) {
-    const auto [end, error] = std::from_chars(numbers.begin(), numbers.end(), column);
-    if (error != std::errc{}) throw Malformed{"an index lacks a column"};
-    numbers = {end == numbers.end() ? end : end + 1, numbers.end()};
-  }
-}
-
-InheritsRow::InheritsRow(Bytes row) {
-  FieldReader fields{row};
-  child = fields.oid();
-  fields.value();
-  parent = fields.oid();
 }
 
 }  // namespace redogate::extract

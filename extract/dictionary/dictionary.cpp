@@ -1,9 +1,11 @@
 #include "extract/dictionary/dictionary.h"
 
+#include <algorithm>
+
 namespace redogate::extract {
 namespace {
 
-constexpr std::size_t kMostUndoRows = 5000;
+constexpr std::size_t kMostUndoRows = 10'000;
 
 template <typename Key>
 std::optional<Oid> find_oid(const std::unordered_map<Key, Oid>& index, Key key) {
@@ -17,15 +19,16 @@ void erase_own_entry(std::unordered_map<Key, Oid>& index, Key key, Oid owner) {
   if (find_oid(index, key) == owner) index.erase(key);
 }
 
-// Of the system's own columns, only those that describe the followed catalogs are of use.
-bool is_needed(const AttributeRow& column) {
-  return column.number > 0 && (column.table >= kFirstUserOid || catalog_with_oid(column.table));
+bool is_looked_up_in_reverse(Catalog catalog) {
+  return catalog == Catalog::kInherits || catalog == Catalog::kIndex || catalog == Catalog::kDependency;
 }
 
 }  // namespace
 
+Dictionary::Dictionary(const WalVersion& server, std::string encoding)
+    : server_{&server}, encoding_{std::move(encoding)}, transcoder_{Transcoder::from(encoding_)} {}
+
 void Dictionary::put(Catalog catalog, Bytes row) {
-  if (catalog == Catalog::kAttribute && !is_needed(AttributeRow{row})) return;
   const auto before = rows(catalog).find(row_key(catalog, row));
   const bool was_absent = before == rows(catalog).end();
   if (!was_absent && before->second == row) return;  // As after ANALYZE, which changes only fields that are not kept.
@@ -37,7 +40,7 @@ void Dictionary::remove(Catalog catalog, Bytes row) {
   const auto before = rows(catalog).find(row_key(catalog, row));
   if (before == rows(catalog).end()) return;
   remember({commit_, catalog, false, before->second});
-  erase(catalog, row);
+  erase(catalog, before->first);
 }
 
 bool Dictionary::is_changed_by(Catalog catalog, Bytes row) const {
@@ -57,49 +60,68 @@ bool Dictionary::undo_since(Lsn fork) {
   if (forgotten_through_ >= fork) return false;
   for (; !undo_.empty() && undo_.back().commit >= fork; undo_.pop_back()) {
     const Undo& undo = undo_.back();
-    undo.was_absent ? erase(undo.catalog, undo.row) : insert(undo.catalog, undo.row);
+    undo.was_absent ? erase(undo.catalog, row_key(undo.catalog, undo.row)) : insert(undo.catalog, undo.row);
   }
   return true;
 }
 
+void Dictionary::exchange(Catalog catalog, std::uint64_t key, std::optional<std::string>& row) {
+  const std::optional<std::string> present{find_row(catalog, key)};
+  row ? insert(catalog, *row) : erase(catalog, key);
+  row = present;
+}
+
 void Dictionary::insert(Catalog catalog, Bytes row) {
-  erase(catalog, row);
-  rows(catalog).emplace(row_key(catalog, row), row);
+  const std::uint64_t key = row_key(catalog, row);
+  erase(catalog, key);
+  rows_[static_cast<std::size_t>(catalog)].emplace(key, row);
+  if (is_looked_up_in_reverse(catalog)) reversed_keys_.emplace(catalog, std::rotl(key, 32));
   if (catalog != Catalog::kClass) return;
   const ClassRow table{row};
-  if (table.has_logged_rows() && table.filenode != 0) classes_by_file_[table.file()] = table.oid;
+  const bool is_logged = table.has_logged_rows() || (table.kind == 'S' && table.persistence == 'p');
+  if (is_logged && table.filenode != 0) classes_by_file_[table.file()] = table.oid;
   if (table.toast_table != 0) toast_owners_[table.toast_table] = table.oid;
 }
 
-void Dictionary::erase(Catalog catalog, Bytes row) {
+void Dictionary::erase(Catalog catalog, std::uint64_t key) {
   ++version_;
-  const auto found = rows(catalog).find(row_key(catalog, row));
-  if (found == rows(catalog).end()) return;
-  if (catalog == Catalog::kClass) {
-    const ClassRow table{found->second};
-    erase_own_entry(classes_by_file_, table.file(), table.oid);
-    erase_own_entry(toast_owners_, table.toast_table, table.oid);
-  }
-  rows(catalog).erase(found);
+  const auto erased = rows_[static_cast<std::size_t>(catalog)].extract(key);
+  if (erased.empty()) return;
+  reversed_keys_.erase({catalog, std::rotl(key, 32)});
+  if (catalog != Catalog::kClass) return;
+  const ClassRow table{erased.mapped()};
+  erase_own_entry(classes_by_file_, table.file(), table.oid);
+  erase_own_entry(toast_owners_, table.toast_table, table.oid);
 }
 
-template <typename Row>
-std::vector<Row> Dictionary::rows_of(Catalog catalog, Oid table) const {
-  std::vector<Row> found;
-  const auto end = rows(catalog).upper_bound(row_key(table, UINT32_MAX));
-  for (auto row = rows(catalog).lower_bound(row_key(table)); row != end; ++row) found.emplace_back(row->second);
+std::optional<Bytes> Dictionary::find_row(Catalog catalog, std::uint64_t key) const {
+  const auto found = rows(catalog).find(key);
+  return found == rows(catalog).end() ? std::nullopt : std::optional<Bytes>{found->second};
+}
+
+Bytes Dictionary::row_in(Catalog catalog, Oid oid) const {
+  if (const auto row = find_row(catalog, row_key(oid))) return *row;
+  throw Malformed{"the dictionary has no row " + std::to_string(oid) + " in " + std::string{describe(catalog).name}};
+}
+
+std::vector<Oid> Dictionary::referring_to(Catalog catalog, Oid second) const {
+  std::vector<Oid> found;
+  const auto end = reversed_keys_.upper_bound({catalog, row_key(second, UINT32_MAX)});
+  for (auto entry = reversed_keys_.lower_bound({catalog, row_key(second)}); entry != end; ++entry)
+    found.push_back(static_cast<Oid>(entry->second));
   return found;
-}
-
-std::optional<ClassRow> Dictionary::find_class(Oid oid) const {
-  const auto found = rows(Catalog::kClass).find(row_key(oid));
-  if (found == rows(Catalog::kClass).end()) return std::nullopt;
-  return ClassRow{found->second};
 }
 
 std::optional<Oid> Dictionary::class_in_file(FileId file) const { return find_oid(classes_by_file_, file); }
 std::optional<Oid> Dictionary::owner_of_toast_table(Oid toast_table) const {
   return find_oid(toast_owners_, toast_table);
+}
+
+std::optional<DependencyRow> Dictionary::owner_of_sequence(Oid sequence) const {
+  for (const DependencyRow& dependency : rows_of<DependencyRow>(sequence)) {
+    if (dependency.is_on_column()) return dependency;
+  }
+  return std::nullopt;
 }
 
 std::vector<ClassRow> Dictionary::classes() const {
@@ -109,33 +131,27 @@ std::vector<ClassRow> Dictionary::classes() const {
   return all;
 }
 
-std::vector<AttributeRow> Dictionary::columns_of(Oid table) const {
-  return rows_of<AttributeRow>(Catalog::kAttribute, table);
-}
-std::vector<IndexRow> Dictionary::indexes_of(Oid table) const { return rows_of<IndexRow>(Catalog::kIndex, table); }
 std::vector<InheritsRow> Dictionary::parents_of(Oid table) const {
-  return rows_of<InheritsRow>(Catalog::kInherits, table);
+  std::vector<InheritsRow> parents = rows_of<InheritsRow>(table);
+  std::ranges::sort(parents, {}, &InheritsRow::order);
+  return parents;
 }
 
-Bytes Dictionary::row_in(Catalog catalog, Oid oid) const {
-  const auto found = rows(catalog).find(row_key(oid));
-  if (found == rows(catalog).end()) {
-    throw Malformed{"the dictionary has no row " + std::to_string(oid) + " in " + std::string{describe(catalog).name}};
+std::vector<Oid> Dictionary::tree_of(Oid table) const {
+  std::vector<Oid> tree{table};
+  std::set<Oid> seen;
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    for (const Oid child : referring_to(Catalog::kInherits, tree[next])) {
+      if (seen.insert(child).second) tree.push_back(child);
+    }
   }
-  return found->second;
+  return tree;
 }
 
-TableName Dictionary::name_of(const ClassRow& table) const {
-  return {std::string{NamedRow{row_in(Catalog::kNamespace, table.schema)}.name}, std::string{table.name}};
-}
-
-TypeRow Dictionary::type(Oid oid) const { return TypeRow{row_in(Catalog::kType, oid)}; }
-std::vector<EnumRow> Dictionary::labels_of(Oid type) const { return rows_of<EnumRow>(Catalog::kEnum, type); }
-
-Oid Dictionary::bound_type_of(Oid range_or_multirange) const {
+RangeRow Dictionary::range_of(Oid range_or_multirange) const {
   for (const auto& [key, row] : rows(Catalog::kRange)) {
     if (const RangeRow range{row}; range.range == range_or_multirange || range.multirange == range_or_multirange)
-      return range.bound;
+      return range;
   }
   throw Malformed{"the dictionary has no range type " + std::to_string(range_or_multirange)};
 }

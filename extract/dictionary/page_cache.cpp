@@ -54,6 +54,17 @@ void PageCache::store(PageId page, std::uint16_t slot, Bytes tuple, Lsn at) {
   put(page, changed);
 }
 
+void PageCache::blank_values_beyond(PageId page, std::size_t kept_bytes) {
+  const auto found = pages_.find(page);
+  if (found == pages_.end()) return;
+  std::vector<std::string> blanked{found->second.tuples.begin(), found->second.tuples.end()};
+  for (std::string& tuple : blanked) {
+    const std::size_t size = tuple.size();
+    if (size > 0) tuple.erase(std::min(tuple_header_bytes(tuple) + kept_bytes, size)).resize(size);
+  }
+  put(page, {found->second.loaded, found->second.changed, {blanked.begin(), blanked.end()}});
+}
+
 void PageCache::keep_only_loaded_since(Lsn redo) {
   std::erase_if(pages_, [&](const auto& entry) { return entry.second.loaded < redo; });
 }

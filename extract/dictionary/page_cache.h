@@ -30,6 +30,7 @@ class PageCache {
   void start_empty(PageId page, Lsn at);
   Bytes tuple(PageId page, std::uint16_t slot) const;
   void store(PageId page, std::uint16_t slot, Bytes tuple, Lsn at);
+  void blank_values_beyond(PageId page, std::size_t kept_bytes);  // Of each tuple, if the page is here.
   // The others will come with an image when they next change.
   void keep_only_loaded_since(Lsn redo);
   void forget_changed_since(Lsn fork);

@@ -21,10 +21,14 @@ struct Key {
 
 // The replica identity index, since that is what the log holds; else the primary key; else the first unique index,
 // by name, whose columns cannot be NULL.
-Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::vector<AttributeRow>& columns) {
+Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::vector<AttributeRow>& columns,
+               const ColumnChoice& choice) {
   const auto never_null = [&](std::int16_t number) {
     return number > 0 && static_cast<std::size_t>(number) <= columns.size() &&
            columns[static_cast<std::size_t>(number) - 1].not_null;
+  };
+  const auto is_kept = [&](std::int16_t number) {
+    return choice.keeps(columns[static_cast<std::size_t>(number) - 1].name);
   };
   const auto is_logged = [&](const IndexRow& index) {
     return (table.replica_identity == kIndexIdentity && index.replica_identity) ||
@@ -34,9 +38,10 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
     const auto index_class = dictionary.find_class(index.index);
     return std::tuple{!is_logged(index), !index.primary, index_class ? index_class->name : Bytes{}};
   };
-  std::vector<IndexRow> indexes = dictionary.indexes_of(table.oid);
+  std::vector<IndexRow> indexes = dictionary.rows_of<IndexRow>(table.oid);
   std::erase_if(indexes, [&](const IndexRow& index) {
-    return !index.can_identify_rows || !std::ranges::all_of(index.key_columns, never_null);
+    return !index.can_identify_rows() || !std::ranges::all_of(index.key_columns, never_null) ||
+           (!is_logged(index) && !std::ranges::all_of(index.key_columns, is_kept));
   });
 
   Key key;
@@ -49,12 +54,20 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
 
 }  // namespace
 
-Error unsupported_columns_error(const Relation& relation) {
-  return {
-      Code::kTypeUnsupported,
-      fmt::format("table {} has a column of a type that this version cannot decode: {}", to_string(relation.name),
-                  join(relation.unsupported_columns, ", ")),
-      fmt::format("Leave the table out with TABLEEXCLUDE {} in the extract's parameters.", to_string(relation.name))};
+Error undecodable_table_error(const Relation& relation) {
+  const std::string table = to_string(relation.name);
+  if (relation.unsupported_columns.empty()) {
+    return {Code::kParameter,
+            fmt::format("COLS or COLSEXCEPT leaves out column {}, which is part of the key of {}",
+                        display_name(relation.excluded_key_column), table),
+            "Keep that column: a target finds its rows by it."};
+  }
+  return {Code::kTypeUnsupported,
+          fmt::format("table {} has a column of a type that this version cannot decode: {}", table,
+                      join(relation.unsupported_columns, ", ")),
+          fmt::format("Leave the column out with TABLE {0}, COLSEXCEPT (column); before any other TABLE that matches "
+                      "it, or the table with TABLEEXCLUDE {0}.",
+                      table)};
 }
 
 std::string no_old_row_warning(const TableName& table) {
@@ -94,6 +107,36 @@ const TableRule* Relations::rule_for(const ClassRow& table) const {
   return first == selection_.included.end() ? nullptr : &*first;
 }
 
+bool Relations::captures_sequence(const ClassRow& sequence) const {
+  const auto dependency = dictionary_.owner_of_sequence(sequence.oid);
+  const auto owner = dependency ? dictionary_.find_class(dependency->referenced) : std::nullopt;
+  const TableName name = dictionary_.name_of(sequence);
+  const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
+  return !any_matches(selection_.excluded, name) &&
+         ((owner && rule_for(*owner) != nullptr) || std::ranges::any_of(selection_.sequences, names_it));
+}
+
+TableDefinition Relations::owner_of_sequence(Oid sequence) const {
+  const auto dependency = dictionary_.owner_of_sequence(sequence);
+  const auto table = dependency ? dictionary_.find_class(dependency->referenced) : std::nullopt;
+  if (!table || rule_for(*table) == nullptr) return {};
+  TableDefinition owner = *describe(*table).definition;
+  std::erase_if(owner.columns, [&](const ColumnDefinition& column) { return column.number != dependency->column; });
+  return owner.columns.empty() ? TableDefinition{} : owner;
+}
+
+bool Relations::may_capture_in(const std::string& schema) const {
+  const auto names_it = [&](const TableRule& rule) { return rule.pattern.schema.matches(schema); };
+  return !any_matches(selection_.excluded, {schema, ""}) &&
+         (std::ranges::any_of(selection_.included, names_it) || std::ranges::any_of(selection_.sequences, names_it));
+}
+
+bool Relations::captures_whole_schema(const std::string& schema) const {
+  const TableName any{schema, ""};  // Only a lone * matches an empty name.
+  return !any_matches(selection_.excluded, any) &&
+         std::ranges::any_of(selection_.included, [&](const TableRule& rule) { return rule.pattern.matches(any); });
+}
+
 std::optional<ClassRow> Relations::parent_of(const ClassRow& table) const {
   const auto parents = table.is_partition ? dictionary_.parents_of(table.oid) : std::vector<InheritsRow>{};
   return parents.empty() ? std::nullopt : dictionary_.find_class(parents.front().parent);
@@ -119,34 +162,34 @@ const Relation* Relations::refresh(FileId file) {
 
 Relation Relations::build(const ClassRow& table) const {
   const bool is_toast = table.kind == 't';
-  const Oid stands_for = is_toast                ? dictionary_.owner_of_toast_table(table.oid).value_or(0)
-                         : table.rewrite_of != 0 ? table.rewrite_of
-                                                 : table.oid;
-  Relation relation{.table = stands_for};
-  const auto owner = dictionary_.find_class(stands_for);
-  const TableRule* rule = owner && owner->kind == 'r' && owner->rewrite_of == 0 ? rule_for(*owner) : nullptr;
-  if (rule == nullptr) return relation;
-  relation.toggles = &rule->toggles;
-  relation.name = dictionary_.name_of(*owner);
-  relation.role = is_toast                  ? Relation::Role::kToast
-                  : stands_for != table.oid ? Relation::Role::kRewrite
-                                            : Relation::Role::kCaptured;
-  if (relation.role == Relation::Role::kCaptured) describe_columns(table, relation);
+  auto owner = is_toast ? dictionary_.find_class(dictionary_.owner_of_toast_table(table.oid).value_or(0)) : table;
+  if (owner && owner->rewrite_of != 0) owner = dictionary_.find_class(owner->rewrite_of);
+  if (!owner || owner->kind != 'r' || rule_for(*owner) == nullptr) return {.table = owner ? owner->oid : 0};
+  if (is_toast) return {Relation::Role::kToast, owner->oid, dictionary_.name_of(*owner)};
+  Relation relation = describe(*owner);
+  relation.role = owner->oid == table.oid ? Relation::Role::kCaptured : Relation::Role::kRewrite;
   return relation;
 }
 
-void Relations::describe_columns(const ClassRow& table, Relation& relation) const {
+Relation Relations::describe(const ClassRow& table) const {
+  const TableRule* rule = rule_for(table);
+  const ColumnChoice choice = rule != nullptr ? rule->columns : ColumnChoice{};
+  Relation relation{
+      .table = table.oid, .name = dictionary_.name_of(table), .toggles = rule != nullptr ? &rule->toggles : nullptr};
   const std::vector<AttributeRow> columns = dictionary_.columns_of(table.oid);
-  const Key key = choose_key(dictionary_, table, columns);
+  const Key key = choose_key(dictionary_, table, columns, choice);
   TableDefinition definition{.name = relation.name, .columns = {}, .old_row = key.old_row, .source_id = table.oid};
   TypeResolver types{dictionary_};
   for (const AttributeRow& column : columns) {
-    const std::optional<StoredColumn> stored = types.stored_column(column);
+    const bool is_key = std::ranges::count(key.columns, column.number) != 0;
+    const bool carried = !column.dropped && !column.is_virtual() && choice.keeps(column.name);
+    const std::optional<StoredColumn> stored = carried ? types.stored_column(column) : std::nullopt;
     relation.columns.push_back(stored.value_or(StoredColumn{.storage = column.storage}));
+    if (is_key && !carried) relation.excluded_key_column = column.name;
     if (static_cast<std::size_t>(column.number) != relation.columns.size()) {
       throw Malformed{fmt::format("the dictionary lacks a column of {}", to_string(relation.name))};
     }
-    if (column.dropped) continue;
+    if (!carried) continue;
     if (!stored) {
       relation.unsupported_columns.push_back(
           fmt::format("{} ({})", display_name(column.name), types.name_of(column.type)));
@@ -157,15 +200,16 @@ void Relations::describe_columns(const ClassRow& table, Relation& relation) cons
                                   .type_name = types.name_of(stored->type->oid),
                                   .type_modifier = types.modifier_of(column),
                                   .number = static_cast<std::uint16_t>(column.number),
-                                  .key = std::ranges::count(key.columns, column.number) != 0,
+                                  .key = is_key,
                                   .not_null = column.not_null,
-                                  .generated = column.generated});
+                                  .generated = column.generated != 0});
   }
   for (auto ancestor = parent_of(table); ancestor; ancestor = parent_of(*ancestor)) {
     relation.ancestors.push_back(ancestor->oid);
     definition.ancestors.push_back(dictionary_.name_of(*ancestor));
   }
   relation.definition = std::make_shared<const TableDefinition>(std::move(definition));
+  return relation;
 }
 
 }  // namespace redogate::extract

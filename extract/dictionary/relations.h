@@ -24,16 +24,19 @@ struct Relation {
   Oid table = 0;  // The one whose rows or values it holds.
   TableName name{};
 
-  // Of a captured table.
+  // Of a captured table, or of its rewrite.
   const Toggles* toggles = nullptr;
   mutable Counts* counts = nullptr;  // For whoever counts its changes.
   TablePointer definition{};
   std::vector<Oid> ancestors{};  // As in the definition.
   std::vector<StoredColumn> columns{};
   std::vector<std::string> unsupported_columns{};  // Each as "name (type)". If there are any, no row can be decoded.
+  std::string excluded_key_column{};               // Nor if there is one.
+
+  bool is_decodable() const { return unsupported_columns.empty() && excluded_key_column.empty(); }
 };
 
-Error unsupported_columns_error(const Relation& relation);
+Error undecodable_table_error(const Relation& relation);
 std::string no_old_row_warning(const TableName& table);
 
 class Relations {
@@ -49,9 +52,16 @@ class Relations {
   const Relation* with_oid(Oid oid);
 
   std::vector<TablePointer> captured_tables();
+  // Of any table, captured or not, and without the cache.
+  Relation describe(const ClassRow& table) const;
 
   // The first TABLE statement that takes in this table, or a partitioned table that it is part of; null if none.
   const TableRule* rule_for(const ClassRow& table) const;
+  bool captures_sequence(const ClassRow& sequence) const;
+  TableDefinition owner_of_sequence(Oid sequence) const;  // With that one column; empty unless it is captured.
+  bool may_capture_in(const std::string& schema) const;
+  bool captures_whole_schema(const std::string& schema) const;
+  std::optional<ClassRow> parent_of(const ClassRow& table) const;  // Of a partition.
 
  private:
   struct Cached {
@@ -60,9 +70,7 @@ class Relations {
   };
 
   const Relation* refresh(FileId file);
-  std::optional<ClassRow> parent_of(const ClassRow& table) const;  // Of a partition.
   Relation build(const ClassRow& table) const;
-  void describe_columns(const ClassRow& table, Relation& relation) const;
 
   const Dictionary& dictionary_;
   const TableSelection& selection_;

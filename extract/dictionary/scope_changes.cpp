@@ -27,7 +27,9 @@ std::vector<Oid> tables_touched(const Dictionary& dictionary, Catalog catalog, B
   if (catalog == Catalog::kClass) {
     const ClassRow after{row};
     const auto before = dictionary.find_class(after.oid);
-    const auto facts = [](const ClassRow& table) { return std::tuple{table.name, table.schema, table.persistence}; };
+    const auto facts = [](const ClassRow& table) {
+      return std::tuple{table.name, table.schema, table.persistence, table.is_partition};
+    };
     if (before && is_plain_table(*before) && facts(*before) != facts(after)) touched.push_back(after.oid);
   } else if (catalog == Catalog::kNamespace && dictionary.is_changed_by(catalog, row)) {
     for (const ClassRow& table : dictionary.classes()) {
@@ -52,19 +54,21 @@ std::optional<std::string> dropped_field_warning(const Dictionary& dictionary, C
 }  // namespace
 
 std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relations& relations, Catalog catalog,
-                                             Bytes row) {
+                                             Bytes row, bool with_ddl) {
   std::vector<std::pair<Oid, Standing>> watched;
   for (const Oid table : tables_touched(dictionary, catalog, row))
     watched.emplace_back(table, standing_of(dictionary, relations, table));
   std::vector<std::string> warnings;
-  if (auto warning = dropped_field_warning(dictionary, catalog, row)) warnings.push_back(std::move(*warning));
+  if (auto warning = dropped_field_warning(dictionary, catalog, row); warning && !with_ddl)
+    warnings.push_back(std::move(*warning));
   dictionary.put(catalog, row);
   for (const auto& [table, before] : watched) {
     const Standing after = standing_of(dictionary, relations, table);
     if (before.captured() == after.captured()) continue;
-    const std::string how = before.logged == after.logged ? "was renamed to " + to_string(after.name)
-                            : after.logged                ? "became logged"
-                                                          : "became unlogged";
+    if (with_ddl && !before.logged && after.logged) continue;  // Its rows are loaded afresh.
+    const std::string how = before.logged != after.logged ? (after.logged ? "became logged" : "became unlogged")
+                            : before.name != after.name   ? "was renamed to " + to_string(after.name)
+                                                          : "was attached or detached as a partition";
     warnings.push_back(fmt::format(
         "table {} {}, and {}", to_string(before.name), how,
         after.captured()

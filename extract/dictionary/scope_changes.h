@@ -8,6 +8,6 @@ namespace redogate::extract {
 // Puts a catalog row, and returns what the operator should know of the tables that this takes out or brings in,
 // or of a composite type that it takes a field from.
 std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relations& relations, Catalog catalog,
-                                             Bytes row);
+                                             Bytes row, bool with_ddl);
 
 }  // namespace redogate::extract

@@ -3,12 +3,17 @@
 #include <algorithm>
 
 #include "extract/datum/output_text.h"
-#include "extract/datum/scalar_text.h"
+#include "extract/dictionary/object_names.h"
 
 namespace redogate::extract {
 namespace {
 
 constexpr int kDeepestType = 100;
+
+bool holds_text(ValueType type) {
+  using enum ValueType;
+  return type == kText || type == kVarchar || type == kBpchar || type == kName || type == kJson || type == kJsonb;
+}
 
 std::string carried_missing_value(const StoredType& type, Bytes kept) {
   ByteReader reader{kept};
@@ -53,11 +58,18 @@ StoredTypePointer TypeResolver::resolve(Oid type, int level) {
   const TypeRow row = dictionary_.type(type);
   if (row.base != 0) return resolve(row.base, level + 1);
   StoredType described{.oid = type, .storage = row.storage, .delimiter = row.delimiter};
-  if (row.kind == 'b' && !row.is_array) described.printer = find_scalar_printer(type, row.name, dictionary_.server());
+  if (row.kind == 'b' && !row.is_array) {
+    described.printer = find_scalar_printer(type, row.name, dictionary_.server());
+    described.name_printer = find_name_printer(type, dictionary_);
+  }
   if (is_value_type(type)) {
     described.carried_as = static_cast<ValueType>(type);
+    if (holds_text(described.carried_as)) described.transcoder = dictionary_.transcoder();
   } else if (described.printer != nullptr) {
     described.kind = StoredType::Kind::kTextScalar;
+    described.transcoder = dictionary_.transcoder();
+  } else if (described.name_printer) {
+    described.kind = StoredType::Kind::kNames;
   } else if (!describe_parts(row, level + 1, described) || described.depth > kDeepestType) {
     return nullptr;
   }
@@ -74,18 +86,17 @@ bool TypeResolver::describe_parts(const TypeRow& row, int level, StoredType& typ
   };
   switch (row.kind) {
     case 'c': return describe_fields(row.table, level, type);
-    case 'r': return made_of(kRange, dictionary_.bound_type_of(row.oid));
-    case 'm': return made_of(kMultirange, dictionary_.bound_type_of(row.oid));
+    case 'r': return made_of(kRange, dictionary_.range_of(row.oid).bound);
+    case 'm': return made_of(kMultirange, dictionary_.range_of(row.oid).bound);
     case 'e':
       type.kind = kEnum;
-      for (const EnumRow& value : dictionary_.labels_of(row.oid)) type.labels.emplace(value.oid, value.label);
+      for (const EnumRow& value : dictionary_.rows_of<EnumRow>(row.oid)) type.labels.emplace(value.oid, value.label);
       return true;
     default: return row.is_array && made_of(kArray, row.element);
   }
 }
 
 bool TypeResolver::describe_fields(Oid table, int level, StoredType& type) {
-  if (table < kFirstUserOid) return false;  // The dictionary does not keep the system's columns.
   type.kind = StoredType::Kind::kComposite;
   for (const AttributeRow& column : dictionary_.columns_of(table)) {
     auto field = column_at(column, level);

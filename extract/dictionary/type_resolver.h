@@ -14,6 +14,8 @@ class TypeResolver {
   // Nothing if the column's type, or one inside it, has no decoder.
   std::optional<StoredColumn> stored_column(const AttributeRow& column) { return column_at(column, 1); }
 
+  StoredTypePointer stored_type(Oid type) { return resolve(type, 1); }  // Null for the same reason.
+
   std::string name_of(Oid type) const;                         // As in SQL: int4[].
   std::int32_t modifier_of(const AttributeRow& column) const;  // Its own, or else its domain's.
 

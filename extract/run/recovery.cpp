@@ -22,7 +22,7 @@ void check_tables_unchanged(const CaptureStart& start, const TableSelection& tab
   }
 }
 
-void try_bounded_recovery(const Checkpoint& checkpoint, const ExtractSettings& settings, BoundedRecovery& saved,
+void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved,
                           Recovery& recovery) {
   try {
     const auto summary = saved.read_summary();
@@ -35,7 +35,9 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const ExtractSettings& s
       throw Error{Code::kBoundedRecoveryUnusable, "it is newer than the checkpoint file", ""};
     }
     CaptureStart start = saved.load().value();
-    check_tables_unchanged(start, settings.tables);
+    check_tables_unchanged(start, settings.extract.tables);
+    if (settings.large_objects == true && !start.progress.follows_large_objects)
+      throw Error{Code::kBoundedRecoveryUnusable, "it was taken without GETLARGEOBJECTS", ""};
     recovery = {std::move(start), checkpoint.resume_point(summary->position), summary, ""};
   } catch (const Error& error) {
     if (error.code() == Code::kNewerFormat) throw;
@@ -54,10 +56,9 @@ CaptureStart normal_start(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-Recovery recover(const Checkpoint& checkpoint, const ExtractSettings& settings, BoundedRecovery& saved,
-                 Csn last_in_trail) {
+Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, Csn last_in_trail) {
   Recovery recovery;
-  if (settings.bounded_recovery.enabled) try_bounded_recovery(checkpoint, settings, saved, recovery);
+  if (settings.extract.bounded_recovery.enabled) try_bounded_recovery(checkpoint, settings, saved, recovery);
   const ReadPosition& reached = checkpoint.progress.read;
   if (recovery.br) {
     log_info(Code::kRecovery,
@@ -72,10 +73,11 @@ Recovery recover(const Checkpoint& checkpoint, const ExtractSettings& settings, 
                          "bytes of log to read again",
                          checkpoint.describe(checkpoint.restart), reached.end - checkpoint.restart.lsn));
   }
-  recovery.start.snapshot = checkpoint.snapshot;
-  recovery.start.overrides = checkpoint.overrides;
-  if (last_in_trail == checkpoint.trail->durable.last_commit) recovery.start.filter = checkpoint.filter;
-  recovery.start.last_in_trail = std::max(last_in_trail, Csn{reached.timeline, reached.last_record});
+  CaptureStart& start = recovery.start.value();
+  start.snapshot = checkpoint.snapshot;
+  start.overrides = checkpoint.overrides;
+  if (last_in_trail == checkpoint.trail->durable.last_commit) start.filter = checkpoint.filter;
+  start.last_in_trail = std::max(last_in_trail, Csn{reached.timeline, reached.last_record});
   return recovery;
 }
 

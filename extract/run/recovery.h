@@ -6,13 +6,12 @@
 namespace redogate::extract {
 
 struct Recovery {
-  CaptureStart start;
+  std::optional<CaptureStart> start;
   LogPoint read_from;
   std::optional<BrSummary> br;  // The BR checkpoint that it starts from, if it does.
   std::string br_problem;       // Why there is none that could be used, where that matters.
 };
 
-Recovery recover(const Checkpoint& checkpoint, const ExtractSettings& settings, BoundedRecovery& saved,
-                 Csn last_in_trail);
+Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, Csn last_in_trail);
 
 }  // namespace redogate::extract

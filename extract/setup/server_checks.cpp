@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "extract/datum/transcoder.h"
 #include "extract/log/source_server.h"
 
 namespace redogate::extract {
@@ -29,9 +30,14 @@ void check_settings(postgres::Connection& connection, Findings& findings) {
   }
   if (const std::string encoding = setting(connection, "server_encoding"); encoding == "SQL_ASCII") {
     findings.warnings.emplace_back("the database's encoding is SQL_ASCII: its text is taken to be UTF-8 as it stands.");
-  } else if (encoding != "UTF8") {
+  } else if (!is_supported_encoding(encoding)) {
     findings.errors.push_back(
-        fmt::format("the database's encoding is {}, and this version captures only UTF8 databases.", encoding));
+        fmt::format("the database's encoding is {}, which has no conversion to UTF-8.", encoding));
+  }
+  if (!connection.query("SELECT cash_send(1::money) = int8send(100)").boolean(0, 0)) {
+    findings.warnings.emplace_back(
+        "the server's lc_monetary has other than two decimal places. Columns of type money reach a money column "
+        "exactly, but their text in the trail and in any other target counts the smallest unit as a hundredth.");
   }
 }
 

@@ -66,36 +66,47 @@ std::string missing_value_expression() {
                      static_cast<char>(MissingValueForm::kEnumOid));
 }
 
-std::string select_expression(const CatalogField& field) {
-  switch (field.form) {
-    case FieldForm::kScalar: return std::string{field.name};
-    case FieldForm::kIsSet: return fmt::format("{} IS NOT NULL", field.name);
-    case FieldForm::kColumnNumbers: return fmt::format("{}::text", field.name);
-    case FieldForm::kMissingValue: break;
+// The server's pg_attribute says which of the fields it has, and of which types.
+std::vector<std::string> select_expressions(postgres::Connection& connection, const CatalogDescription& catalog) {
+  std::map<std::string, Oid, std::less<>> types;
+  const auto columns =
+      connection.query("SELECT attname, atttypid FROM pg_attribute WHERE attrelid = $1", {std::to_string(catalog.oid)});
+  for (int row = 0; row < columns.rows(); ++row)
+    types[columns.text(row, 0)] = static_cast<Oid>(columns.integer(row, 1));
+  std::vector<std::string> expressions;
+  for (const CatalogField& field : catalog.fields()) {
+    const auto type = types.find(field.name);
+    std::string& expression = expressions.emplace_back(type == types.end() && field.optional ? "NULL" : field.name);
+    switch (type == types.end() ? FieldForm::kScalar : form_of_field(type->second)) {
+      case FieldForm::kScalar: break;
+      case FieldForm::kNumbers: expression = fmt::format("array_to_string({}, ' ')", field.name); break;
+      case FieldForm::kTree: expression += "::text"; break;
+      case FieldForm::kMissingValue: expression = missing_value_expression(); break;
+    }
   }
-  return missing_value_expression();
+  return expressions;
 }
 
 void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary) {
-  std::vector<std::string> expressions;
-  for (const CatalogField& field : describe(catalog).fields) expressions.push_back(select_expression(field));
-  const postgres::Result rows =
-      connection.query(fmt::format("SELECT {} FROM {}", join(expressions, ", "), describe(catalog).name), {},
-                       postgres::ResultFormat::kBinary);
+  const std::vector<std::string> expressions = select_expressions(connection, describe(catalog));
+  const std::string_view readable = catalog == Catalog::kRole ? "pg_roles" : describe(catalog).name;
+  const postgres::Result rows = connection.query(fmt::format("SELECT {} FROM {}", join(expressions, ", "), readable),
+                                                 {}, postgres::ResultFormat::kBinary);
   ByteBuffer image;
   for (int row = 0; row < rows.rows(); ++row) {
     image.clear();
     for (int column = 0; column < static_cast<int>(expressions.size()); ++column) {
       put_value(image, rows.is_null(row, column) ? Value{ValueState::kNull} : Value::of(rows.value(row, column)));
     }
-    dictionary.put(catalog, image.view());
+    if (is_worth_keeping(catalog, image.view())) dictionary.put(catalog, image.view());
   }
 }
 
 void take_snapshot(postgres::Connection& connection, Checkpoint& checkpoint) {
   connection.execute(
       "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; "
-      "SET LOCAL intervalstyle = 'postgres'; SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = 'hex'");
+      "SET LOCAL intervalstyle = 'postgres'; SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = 'hex'; "
+      "SET LOCAL lc_monetary = 'C'; SET LOCAL search_path = pg_catalog, public");
   StartSnapshot& snapshot = checkpoint.snapshot = {};
   snapshot.next_xid =
       static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmax(pg_current_snapshot())").integer(0, 0));
@@ -103,7 +114,9 @@ void take_snapshot(postgres::Connection& connection, Checkpoint& checkpoint) {
   for (int row = 0; row < running.rows(); ++row)
     snapshot.running.push_back(static_cast<std::uint64_t>(running.integer(row, 0)));
   Dictionary dictionary{checkpoint.source.wal_version(), connection.query("SHOW server_encoding").text(0, 0)};
-  for (const Catalog catalog : kCatalogs) copy_catalog(connection, catalog, dictionary);
+  for (const Catalog catalog : kCatalogs) {
+    if (!holds_large_objects(catalog)) copy_catalog(connection, catalog, dictionary);
+  }
   connection.execute("COMMIT");
   checkpoint.dictionary = to_blob(dictionary);
 }

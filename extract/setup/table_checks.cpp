@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t kMostWarningsAtStart = 50;
 
 void check_table(const Relation& relation, bool must_be_fit, Findings& findings) {
-  if (!relation.unsupported_columns.empty()) {
-    (must_be_fit ? findings.errors : findings.warnings).emplace_back(unsupported_columns_error(relation).what());
+  if (!relation.is_decodable()) {
+    (must_be_fit ? findings.errors : findings.warnings).emplace_back(undecodable_table_error(relation).what());
   } else if (relation.definition->old_row == OldRow::kNotLogged) {
     findings.warnings.push_back(no_old_row_warning(relation.name));
   } else if (relation.toggles->whole_rows_asked_for && relation.definition->old_row != OldRow::kWhole) {
@@ -24,10 +24,38 @@ void check_table(const Relation& relation, bool must_be_fit, Findings& findings)
   }
 }
 
+// A mistyped name would let a column through that was meant to stay out.
+void check_column_names(const Dictionary& dictionary, const ClassRow& table, const TableRule& rule, bool adding,
+                        Findings& findings) {
+  const std::vector<AttributeRow> columns = dictionary.columns_of(table.oid);
+  for (const std::string& name : rule.columns.names) {
+    if (std::ranges::count(columns, name, &AttributeRow::name) != 0) continue;
+    (adding ? findings.errors : findings.warnings)
+        .push_back(fmt::format("{}: table {} has no column {}.", rule.place, to_string(dictionary.name_of(table)),
+                               display_name(name)));
+  }
+}
+
+void check_sequences(const Dictionary& dictionary, const TableSelection& selection, Findings& findings) {
+  std::vector<TableRule> unmatched = selection.sequences;
+  for (const auto& [key, row] : dictionary.rows(Catalog::kSequence)) {
+    const ClassRow sequence{dictionary.row_in(Catalog::kClass, first_of_key(key))};
+    const TableName name = dictionary.name_of(sequence);
+    const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
+    if (sequence.persistence == 'u' && std::ranges::any_of(selection.sequences, names_it))
+      findings.warnings.push_back(fmt::format("{} is not captured: it is an unlogged sequence.", to_string(name)));
+    std::erase_if(unmatched, names_it);
+  }
+  for (const TableRule& rule : unmatched)
+    findings.warnings.push_back(
+        fmt::format("{}: SEQUENCE {} matches no sequence yet.", rule.place, rule.pattern.text()));
+}
+
 // Returns the rules that match no table.
 std::vector<TableRule> check_each_table(const Dictionary& dictionary, const TableSelection& selection, bool adding,
                                         Findings& findings) {
   Relations relations{dictionary, selection};
+  check_sequences(dictionary, selection, findings);
   std::vector<TableRule> unmatched = selection.included;
   for (const ClassRow& table : dictionary.classes()) {
     const bool holds_rows = table.kind == 'r' || table.kind == 'm';
@@ -36,6 +64,7 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     std::erase_if(unmatched, [&](const TableRule& rule) { return rule.pattern.matches(name); });
     const TableRule* rule = holds_rows ? relations.rule_for(table) : nullptr;
     if (rule == nullptr) continue;
+    if (!rule->pattern.has_wildcard()) check_column_names(dictionary, table, *rule, adding, findings);
     if (table.kind == 'm' || table.persistence == 'u') {
       findings.warnings.push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
                                               table.kind == 'm' ? "a materialized view" : "an unlogged table"));

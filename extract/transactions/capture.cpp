@@ -42,10 +42,18 @@ Capture::Capture(const Surroundings& surroundings, CaptureStart start)
       overrides_{std::move(start.overrides)},
       filter_{start.filter},
       last_in_trail_{start.last_in_trail},
-      relations_{dictionary_, surroundings.tables},
-      tracker_{dictionary_, version_, source_.database, std::move(progress_.catalog_files), std::move(start.pages)},
+      relations_{dictionary_, surroundings.settings.extract.tables},
+      tracker_{dictionary_,
+               version_,
+               source_.database,
+               std::move(progress_.catalog_files),
+               std::move(start.pages),
+               surroundings.settings.large_objects == true},
       open_{surroundings.spill, surroundings.limits},
-      replayer_{surroundings.files, dictionary_, relations_, surroundings.sink, surroundings.statistics} {
+      replayer_{surroundings.files,        dictionary_,       relations_,
+                surroundings.settings.ddl, surroundings.sink, surroundings.statistics},
+      warns_of_large_objects_{!surroundings.settings.large_objects} {
+  progress_.follows_large_objects = surroundings.settings.large_objects == true;
   for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
   for (const Override& override : overrides_) {
     if (override.subtransactions.empty() || open_.find(override.xid) != nullptr) continue;
@@ -78,19 +86,35 @@ void Capture::take_heap_record(const Record& record) {
     ++transaction.items;
     return;
   }
-  if (!source_.database.holds(record.blocks().front().file)) return;
+  if (!source_.database.sees(record.blocks().front().file)) return;
   const auto event = parse_heap_event(record);
   if (!event) return;
   const FileId file = source_.database.id_of(event->block->file);
-  if (const auto catalog = tracker_.catalog_in(file, record.lsn)) {
-    tracker_.follow(*catalog, *event, record.lsn, [&](Catalog changed, bool removed, Bytes row) {
-      OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
-      transaction.changes_catalogs = true;
-      open_.append(transaction,
-                   {removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut, static_cast<FileId>(changed), row});
-    });
-  } else if (event->logical) {
-    queue_row(transaction_of(record.xid, record.lsn), file, *event);
+  const auto catalog = tracker_.catalog_in(file, record.lsn);
+  if (!catalog) {
+    if (event->logical && source_.database.holds(event->block->file))
+      queue_row(transaction_of(record.xid, record.lsn), file, *event);
+  } else if (!holds_large_objects(*catalog) || progress_.follows_large_objects) {
+    tracker_.follow(*catalog, *event, record.lsn,
+                    [&](const CatalogChange& change) { queue_catalog_change(change, record); });
+  } else if (record.lsn >= snapshot_.durable_at && std::exchange(warns_of_large_objects_, false)) {
+    log_warning(
+        Code::kLargeObjectsLeftOut,
+        fmt::format("transaction {} changes a large object, and those are not captured. Next step: add "
+                    "GETLARGEOBJECTS to the extract's parameters, or IGNORELARGEOBJECTS to be rid of this warning.",
+                    full_xid(record.xid)));
+  }
+}
+
+void Capture::queue_catalog_change(const CatalogChange& change, const Record& record) {
+  OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
+  if (!holds_large_objects(change.catalog)) {
+    transaction.changes_catalogs = true;
+    open_.append(transaction, {change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
+                               static_cast<FileId>(change.catalog), change.row});
+  } else if (const auto event = large_object_event(change); event && !transaction.skipped) {
+    open_.append(transaction, {EntryKind::kLargeObject, static_cast<FileId>(*event), change.row});
+    ++transaction.items;
   }
 }
 
@@ -132,7 +156,9 @@ bool Capture::is_skipped(Xid xid) const {
 
 void Capture::act(const TransactionEnd& end, const Record& record) {
   for (std::size_t index = 0; index < end.dropped_file_count(); ++index) {
-    tracker_.file_dropped(end.dropped_file(index), record.lsn);
+    const FileLocator file = end.dropped_file(index);
+    tracker_.file_dropped(file, record.lsn);
+    if (source_.database.holds(file)) progress_.sequences.file_dropped(source_.database.id_of(file));
   }
   if (end.xid == Xid::kNone) return;
   progress_.recent_xid = widen(end.xid, progress_.recent_xid);
@@ -152,21 +178,40 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
   const bool rows_matter =
       catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
   if (rows_matter) filter_ = {};
-  drop_stray_subtransactions(end, rows_matter, catalogs_matter);
-  OpenTransaction* open = open_.find(end.xid);
-  if (open == nullptr) return;
-  if (rows_matter || (catalogs_matter && open->changes_catalogs)) {
-    replayer_.replay(committed, open->queue, rows_matter ? open->forced_bytes : Replayer::kNoRows);
+  drop_stray_subtransactions(end, committed, rows_matter, catalogs_matter);
+  if (OpenTransaction* open = open_.find(end.xid)) {
+    if (rows_matter || (catalogs_matter && open->changes_catalogs))
+      replayer_.replay(committed, *open, rows_matter ? open->forced_bytes : Replayer::kNoRows);
+    if (open->changes_catalogs) progress_.sequences.adopt_new_files(dictionary_);
+    open_.remove(*open);
   }
-  open_.remove(*open);
+  // They go with the next commit that is written, or did so in an earlier run.
+  if (progress_.sequences.has_ready() && catalogs_matter && (rows_matter || committed.csn <= last_in_trail_)) {
+    const SequenceLog::Values values = progress_.sequences.take_ready();
+    if (rows_matter) replayer_.add_sequences(committed, values);
+  }
+  replayer_.finish();
 }
 
-// Only a subtransaction's first record names its parent. One that began before the reading did stands alone.
-void Capture::drop_stray_subtransactions(const TransactionEnd& end, bool rows_matter, bool catalogs_matter) {
+void Capture::act(const SequenceLogged& logged, const Record& record) {
+  if (record.lsn < dictionary_as_of_ || !source_.database.holds(logged.file)) return;
+  progress_.sequences.note(source_.database.id_of(logged.file), {logged.value, logged.is_called}, dictionary_);
+}
+
+void Capture::act(const SharedFilesMapped& mapped, const Record& record) {
+  tracker_.shared_files_mapped(mapped.tablespace, mapped.pairs, record.lsn);
+}
+
+// Only a subtransaction's first record names its parent. One that began before the reading did stands alone. So does
+// one of another database, which matters only if it changed roles.
+void Capture::drop_stray_subtransactions(const TransactionEnd& end, const Transaction& committed, bool rows_matter,
+                                         bool catalogs_matter) {
   for (std::size_t index = 0; index < end.subtransaction_count(); ++index) {
     OpenTransaction* stray = open_.find(end.subtransaction(index));
     if (stray == nullptr || stray->xid == end.xid) continue;
-    if ((rows_matter && stray->queue.size() > 0) || (catalogs_matter && stray->changes_catalogs)) {
+    if (end.database != 0 && end.database != source_.database.oid) {
+      if (catalogs_matter) replayer_.replay(committed, *stray, Replayer::kNoRows);
+    } else if ((rows_matter && stray->queue.size() > 0) || (catalogs_matter && stray->changes_catalogs)) {
       throw Malformed{fmt::format("transaction {} commits subtransaction {}, whose beginning the log has not shown",
                                   static_cast<std::uint32_t>(end.xid), static_cast<std::uint32_t>(stray->xid))};
     }
@@ -188,6 +233,7 @@ void Capture::act(const ServerCheckpoint& checkpoint, const Record& record) {
 
 void Capture::act(ServerPromoted /*promoted*/, const Record& record) {
   drop_cut_off(record.lsn, [](const OpenTransaction& open) { return !open.is_prepared(); });
+  if (record.lsn >= dictionary_as_of_ && open_.oldest_first().empty()) progress_.sequences.forget_new_files();
 }
 
 void Capture::act(OldestRunning oldest, const Record& record) {
@@ -255,7 +301,8 @@ void Capture::carry_out_overrides() {
       continue;
     }
     if (override.csn > last_in_trail_) {
-      replayer_.replay({override.csn, full_xid(open->xid), progress_.source_time}, open->queue, open->forced_bytes);
+      replayer_.replay({override.csn, full_xid(open->xid), progress_.source_time}, *open, open->forced_bytes);
+      replayer_.finish();
       last_in_trail_ = override.csn;
     }
     open->forced_bytes = open->queue.size();

@@ -32,7 +32,7 @@ class Capture {
   struct Surroundings {
     FileSystem& files;
     const SourceIdentity& source;
-    const TableSelection& tables;
+    const Settings& settings;
     ChunkStore& spill;
     CacheLimits limits;
     ChangeSink& sink;
@@ -72,6 +72,7 @@ class Capture {
 
  private:
   void take_heap_record(const Record& record);
+  void queue_catalog_change(const CatalogChange& change, const Record& record);
   void queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event);
   bool passes_over(OpenTransaction& transaction, const Relation& relation);
   OpenTransaction& transaction_of(Xid xid, Lsn at);
@@ -86,8 +87,11 @@ class Capture {
   void act(OldestRunning oldest, const Record& record);
   void act(const SettingLowered& setting, const Record& record) const;
   void act(DatabaseRemoved removed, const Record& record) const;
+  void act(const SequenceLogged& logged, const Record& record);
+  void act(const SharedFilesMapped& mapped, const Record& record);
   void commit(const TransactionEnd& end, Lsn at);
-  void drop_stray_subtransactions(const TransactionEnd& end, bool rows_matter, bool catalogs_matter);
+  void drop_stray_subtransactions(const TransactionEnd& end, const Transaction& committed, bool rows_matter,
+                                  bool catalogs_matter);
   void drop_cut_off(Lsn at, const std::function<bool(const OpenTransaction&)>& is_dead);
 
   const SourceIdentity& source_;
@@ -103,6 +107,7 @@ class Capture {
   CatalogTracker tracker_;
   OpenTransactions open_;
   Replayer replayer_;
+  bool warns_of_large_objects_;
 };
 
 }  // namespace redogate::extract

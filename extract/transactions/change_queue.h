@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "common/daemon/supervisor.h"
 #include "extract/transactions/chunk_store.h"
 #include "extract/transactions/entry.h"
 
@@ -54,5 +55,17 @@ class ChangeQueue {
   ByteBuffer tail_;
   OwnFile spill_file_;
 };
+
+// `take` also gets the entry's offset in the queue. Throws Malformed.
+template <typename Take>
+void for_each_entry(FileSystem& files, const ChangeQueue& queue, Take take) {
+  std::uint64_t offset = 0;
+  queue.read(files, [&](Bytes entries) {
+    if (offset > 0) supervisor::feed_watchdog();
+    const std::uint64_t end = offset + entries.size();
+    for (ByteReader reader{entries}; !reader.done(); offset = end - reader.rest().size())
+      take(read_entry(reader), offset);
+  });
+}
 
 }  // namespace redogate::extract

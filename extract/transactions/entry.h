@@ -20,6 +20,7 @@ enum class EntryKind : std::uint8_t {
   kTruncate = 10,    // `data` has the tables' OIDs.
   kCatalogPut = 11,  // For these two `file` is the Catalog, and `data` a row as the dictionary keeps it.
   kCatalogRemove = 12,
+  kLargeObject = 13,  // `file` is a LargeObjectEvent, and `data` the row of its catalog.
 };
 
 struct Entry {

@@ -57,6 +57,8 @@ void put(ByteBuffer& out, const Progress& progress) {
   for (const EndedPrepared& ended : progress.ended_prepared) {
     for (const Lsn lsn : {ended.first, ended.prepared, ended.ended}) out.put(lsn.value);
   }
+  progress.sequences.save(out);
+  out.put(progress.follows_large_objects);
 }
 
 Progress read_progress(ByteReader& reader) {
@@ -73,6 +75,8 @@ Progress read_progress(ByteReader& reader) {
   progress.source_time = read_time(reader, "the source's time");
   progress.ended_prepared.resize(reader.read_count("the prepared transactions"));
   for (EndedPrepared& ended : progress.ended_prepared) ended = {read_lsn(reader), read_lsn(reader), read_lsn(reader)};
+  progress.sequences = SequenceLog::load(reader);
+  progress.follows_large_objects = reader.read<std::uint8_t>("a flag") != 0;
   return progress;
 }
 

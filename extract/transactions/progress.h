@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/change/position.h"
 #include "extract/dictionary/catalog_tracker.h"
+#include "extract/transactions/sequence_log.h"
 
 namespace redogate::extract {
 
@@ -35,6 +36,8 @@ struct Progress {
   std::uint64_t recent_xid = 0;  // Gives xids their epoch.
   Timestamp source_time{};       // The latest time that the log is known to have reached.
   std::vector<EndedPrepared> ended_prepared;
+  SequenceLog sequences{};
+  bool follows_large_objects = false;  // Else the page cache and the queues lack them.
 
   LogPoint redo_point_at_or_before(Lsn lsn) const;  // The default if there is none.
   void note(EndedPrepared ended);

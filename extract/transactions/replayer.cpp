@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/daemon/log.h"
-#include "common/daemon/supervisor.h"
+#include "extract/ddl/ddl_capture.h"
 #include "extract/dictionary/scope_changes.h"
 #include "extract/wal/heap_event.h"
 
@@ -22,36 +22,76 @@ Error undecodable(const Transaction& transaction, std::string_view what, std::st
 std::string rewrite_warning(const TableName& table) {
   return fmt::format(
       "table {} was rewritten by ALTER TABLE. Later changes are captured with its new columns, but values that the "
-      "rewrite computed are not. Next step: make the same change on the target.",
+      "rewrite computed are not. Next step: make the same change on the target. DDL INCLUDE MAPPED would carry both.",
       to_string(table));
 }
 
 }  // namespace
 
-void Replayer::replay(const Transaction& transaction, const ChangeQueue& queue, std::uint64_t rows_from) {
+Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl,
+                   ChangeSink& sink, Statistics& statistics)
+    : files_{files},
+      dictionary_{dictionary},
+      relations_{relations},
+      ddl_settings_{ddl},
+      sink_{sink},
+      statistics_{statistics},
+      ddl_{std::make_unique<DdlCapture>(dictionary, relations, ddl.filter,
+                                        DdlCapture::Output{[this](const Ddl& made) { write_ddl(made); },
+                                                           [this](const auto& tables) { write_emptying(tables); }})},
+      large_objects_{[this](LargeObjectChange change) { write(std::move(change)); }} {}
+
+Replayer::~Replayer() = default;
+
+void Replayer::replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from) {
   transaction_ = &transaction;
-  offset_ = 0;
   rows_from_ = rows_from;
-  begun_ = false;
+  with_ddl_ = open.changes_catalogs && ddl_settings_.filter.given && rows_from != kNoRows;
   dictionary_.begin_commit(transaction.csn.lsn);
   try {
-    queue.read(files_, [this](Bytes entries) {
-      if (offset_ > 0) supervisor::feed_watchdog();
-      const std::uint64_t end = offset_ + entries.size();
-      for (ByteReader reader{entries}; !reader.done(); offset_ = end - reader.rest().size()) play(read_entry(reader));
+    if (with_ddl_) ddl_->begin(find_rewrites(files_, open.queue, dictionary_));
+    for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t offset) {
+      offset_ = offset;
+      play(entry);
     });
+    large_objects_.finish();
+    if (with_ddl_) ddl_->flush(open.queue.size());
   } catch (const Malformed& malformed) {
     throw undecodable(transaction, "a change", malformed.what());
   }
   decoder_.toast().forget_chunks();
   unconfirmed_table_.reset();
-  if (begun_) sink_.commit();
+}
+
+void Replayer::add_sequences(const Transaction& transaction, const SequenceLog::Values& values) {
+  transaction_ = &transaction;
+  for (const auto& [file, logged] : values) {
+    const auto row = dictionary_.find_class(dictionary_.class_in_file(file).value_or(0));
+    const auto options = row ? dictionary_.find<SequenceRow>(row->oid) : std::nullopt;
+    if (!options || !relations_.captures_sequence(*row)) continue;
+    write(SequenceValue{dictionary_.name_of(*row), relations_.owner_of_sequence(row->oid), logged.value,
+                        logged.is_called, logged.in_new_file || options->cycles});
+  }
+}
+
+void Replayer::finish() {
+  if (std::exchange(begun_, false)) sink_.commit();
 }
 
 void Replayer::play(const Entry& entry) {
-  if (entry.kind == EntryKind::kCatalogPut) return play_catalog_put(static_cast<Catalog>(entry.file), entry.data);
-  if (entry.kind == EntryKind::kCatalogRemove) return dictionary_.remove(static_cast<Catalog>(entry.file), entry.data);
+  if (entry.kind == EntryKind::kCatalogPut || entry.kind == EntryKind::kCatalogRemove)
+    return play_catalog_change(static_cast<Catalog>(entry.file), entry.data, entry.kind == EntryKind::kCatalogRemove);
   if (rows_from_ == kNoRows) return;
+  if (entry.kind == EntryKind::kLargeObject) {
+    if (offset_ >= rows_from_) large_objects_.take(static_cast<LargeObjectEvent>(entry.file), entry.data);
+    return;
+  }
+  // What looks like a row of the system's own tables comes in the middle of a statement.
+  if (with_ddl_ && ddl_->has_changes()) {
+    const Relation* relation = entry.kind == EntryKind::kTruncate ? nullptr : relations_.in_file(entry.file);
+    if (entry.kind == EntryKind::kTruncate || (relation != nullptr && relation->table >= kFirstUserOid))
+      ddl_->flush(offset_);
+  }
   if (entry.kind == EntryKind::kTruncate) return play_truncate(entry.data);
 
   const Relation* relation = relations_.in_file(entry.file);
@@ -63,7 +103,7 @@ void Replayer::play(const Entry& entry) {
   try {
     switch (relation->role) {
       case Relation::Role::kUnwanted: return;
-      case Relation::Role::kRewrite: return warn_once(Code::kTableRewritten, *relation);
+      case Relation::Role::kRewrite: return play_rewritten_row(entry, *relation);
       case Relation::Role::kCaptured: return play_row(entry, *relation);
       case Relation::Role::kToast:
         if (entry.kind == EntryKind::kInsert) decoder_.toast().add_chunk(entry.data);
@@ -74,15 +114,44 @@ void Replayer::play(const Entry& entry) {
   }
 }
 
-void Replayer::play_catalog_put(Catalog catalog, Bytes row) {
+void Replayer::play_catalog_change(Catalog catalog, Bytes row, bool removed) {
+  if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
+  if (removed) return dictionary_.remove(catalog, row);
   if (rows_from_ == kNoRows) return dictionary_.put(catalog, row);
-  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row)) {
+  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row, with_ddl_)) {
     log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
   }
 }
 
+void Replayer::play_rewritten_row(const Entry& entry, const Relation& relation) {
+  if (with_ddl_ && ddl_->is_reloading(relation.table, offset_)) return play_row(entry, relation);
+  decoder_.toast().forget_chunks();
+  warn_once(Code::kTableRewritten, relation);
+}
+
+void Replayer::write(const ObjectChange& change) {
+  if (!std::exchange(begun_, true)) sink_.begin(*transaction_);
+  sink_.append(change);
+}
+
+void Replayer::write_ddl(const Ddl& ddl) {
+  if (!ddl.omitted.empty()) log_warning(Code::kDdlOmitted, omission_warning(ddl, transaction_->xid));
+  if (ddl_settings_.report && !ddl.statement.empty())
+    log_info(Code::kDdl, fmt::format("DDL in transaction {}: {}", transaction_->xid, ddl.statement.render()));
+  write(ddl);
+}
+
+void Replayer::write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables) {
+  for (const auto& entry : tables) {
+    const auto& [table, ancestors] = entry;
+    admit(Operation::kTruncate, table);
+    sink_.append({Operation::kTruncate, table.definition.get(), {}, {}, &entry != &tables.back(), ancestors, true},
+                 table.definition);
+  }
+}
+
 void Replayer::play_row(const Entry& entry, const Relation& relation) {
-  if (!relation.unsupported_columns.empty()) throw unsupported_columns_error(relation);
+  if (!relation.is_decodable()) throw undecodable_table_error(relation);
   const TablePointer& table = relation.definition;
   const auto insert = [&](Bytes tuple) {
     emit({Operation::kInsert, table.get(), {}, decoder_.inserted_image(relation.columns, tuple)}, relation);
@@ -162,6 +231,7 @@ bool Replayer::admit(Operation operation, const Relation& relation) {
 
 void Replayer::emit(Change change, const Relation& relation) {
   if (!admit(change.operation, relation)) return;
+  change.reloads = relation.role == Relation::Role::kRewrite;
   if (relation.toggles->compress_updates || relation.toggles->compress_deletes)
     trimmer_.trim(change, *relation.toggles);
   sink_.append(change, relation.definition);

@@ -6,25 +6,36 @@
 
 #include "common/change/change.h"
 #include "extract/dictionary/relations.h"
-#include "extract/transactions/change_queue.h"
 #include "extract/transactions/image_trimmer.h"
+#include "extract/transactions/large_objects.h"
+#include "extract/transactions/open_transactions.h"
+#include "extract/transactions/sequence_log.h"
 
 namespace redogate::extract {
+
+class DdlCapture;
 
 class Replayer {
  public:
   static constexpr std::uint64_t kNoRows = UINT64_MAX;
 
-  Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, ChangeSink& sink, Statistics& statistics)
-      : files_{files}, dictionary_{dictionary}, relations_{relations}, sink_{sink}, statistics_{statistics} {}
+  Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl, ChangeSink& sink,
+           Statistics& statistics);
+  ~Replayer();
 
   // The sink gets the changes of the entries from byte `rows_from` of the queue on, and hears nothing if there are
   // none. After an Error the dictionary is of no further use.
-  void replay(const Transaction& transaction, const ChangeQueue& queue, std::uint64_t rows_from);
+  void replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from);
+  void add_sequences(const Transaction& transaction, const SequenceLog::Values& values);
+  void finish();  // Commits what those two have written.
 
  private:
   void play(const Entry& entry);
-  void play_catalog_put(Catalog catalog, Bytes row);
+  void play_catalog_change(Catalog catalog, Bytes row, bool removed);
+  void play_rewritten_row(const Entry& entry, const Relation& relation);
+  void write_ddl(const Ddl& ddl);
+  void write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables);
+  void write(const ObjectChange& change);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
   bool admit(Operation operation, const Relation& relation);
@@ -34,16 +45,20 @@ class Replayer {
   FileSystem& files_;
   Dictionary& dictionary_;
   Relations& relations_;
+  const DdlSettings& ddl_settings_;
   ChangeSink& sink_;
   Statistics& statistics_;
   RowDecoder decoder_;
   ImageTrimmer trimmer_;
+  std::unique_ptr<DdlCapture> ddl_;
+  LargeObjectAssembler large_objects_;
   std::set<std::pair<Code, Oid>> warned_;
 
   const Transaction* transaction_ = nullptr;
   std::uint64_t offset_ = 0;  // Of the entry in hand.
   std::uint64_t rows_from_ = 0;
   bool begun_ = false;
+  bool with_ddl_ = false;
   TablePointer unconfirmed_table_;  // Of an upsert's insert.
   ByteBuffer unconfirmed_row_;
 };

@@ -37,7 +37,7 @@ TransactionEnd parse_end(const Record& record, const WalVersion& version, bool c
     return (parts & part) != 0 ? data.take(data.read<std::uint32_t>(field) * item_bytes, field) : Bytes{};
   };
   // The parts are in this order, which is not that of their bits.
-  if ((parts & kDatabasePart) != 0) data.skip(8, "a transaction's database");
+  if ((parts & kDatabasePart) != 0) end.database = load<Oid>(data.take(8, "a transaction's database").data());
   end.subtransactions = list(kSubtransactionsPart, 4, "the subtransactions");
   end.dropped_files = list(kDroppedFilesPart, 12, "the dropped files");
   list(kDroppedStatisticsPart, version.dropped_statistic_bytes, "the dropped statistics");
@@ -75,6 +75,23 @@ ControlEvent parse_server_event(int operation, Bytes data) {
   }
 }
 
+// An unlogged sequence logs only its first state, and that in another fork.
+ControlEvent parse_sequence(const Record& record) {
+  constexpr std::size_t kValuesOffset = 12 + 24;  // Behind the file and the tuple's header.
+  if (record.blocks().empty() || !record.blocks().front().main_fork) return {};
+  return SequenceLogged{record.blocks().front().file,
+                        read_at<std::int64_t>(record.main_data, kValuesOffset, "a sequence's value"),
+                        read_at<std::uint8_t>(record.main_data, kValuesOffset + 16, "a sequence's state") != 0};
+}
+
+ControlEvent parse_relation_map(ByteReader data) {
+  if (data.read<Oid>("a relation map's database") != 0) return {};
+  const auto tablespace = data.read<Oid>("a relation map's tablespace");
+  data.skip(8, "a relation map's size and magic");
+  const std::size_t count = data.read<std::uint32_t>("a relation map's count");
+  return SharedFilesMapped{tablespace, data.take(count * 2 * sizeof(Oid), "a relation map")};
+}
+
 }  // namespace
 
 ControlEvent parse_control_event(const Record& record, const WalVersion& version) {
@@ -82,6 +99,8 @@ ControlEvent parse_control_event(const Record& record, const WalVersion& version
   switch (record.manager) {
     case ResourceManager::kTransaction: return parse_transaction_event(record, version);
     case ResourceManager::kXlog: return parse_server_event(operation, record.main_data);
+    case ResourceManager::kSequence: return parse_sequence(record);
+    case ResourceManager::kRelationMap: return parse_relation_map(ByteReader{record.main_data});
     case ResourceManager::kStandby:
       if (operation != kRunningTransactions) return {};
       return OldestRunning{Xid{read_at<std::uint32_t>(record.main_data, 16, "the oldest running xid")}};

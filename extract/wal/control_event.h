@@ -13,6 +13,7 @@ struct TransactionEnd {
   bool committed = false;
   Xid xid = Xid::kNone;
   Timestamp time{};
+  Oid database = 0;  // Of a commit.
   Bytes subtransactions{};
   Bytes dropped_files{};
 
@@ -52,8 +53,21 @@ struct DatabaseRemoved {
   Oid database;
 };
 
+// No number beyond `value` has been handed out.
+struct SequenceLogged {
+  FileLocator file;
+  std::int64_t value;
+  bool is_called;
+};
+
+// Where the catalogs that all databases share are from now on.
+struct SharedFilesMapped {
+  Oid tablespace;
+  Bytes pairs;  // A catalog's OID, and its filenode.
+};
+
 using ControlEvent = std::variant<std::monostate, TransactionEnd, TransactionPrepared, ServerCheckpoint, ServerPromoted,
-                                  OldestRunning, SettingLowered, DatabaseRemoved>;
+                                  OldestRunning, SettingLowered, DatabaseRemoved, SequenceLogged, SharedFilesMapped>;
 
 ControlEvent parse_control_event(const Record& record, const WalVersion& version);  // Throws Malformed.
 

@@ -40,6 +40,7 @@ struct DatabaseId {
   Oid default_tablespace = 0;
 
   constexpr bool holds(const FileLocator& file) const { return file.database == oid; }
+  constexpr bool sees(const FileLocator& file) const { return holds(file) || file.database == 0; }  // Or a shared one.
   constexpr FileId id_of(const FileLocator& file) const {
     return file_id(file.tablespace == default_tablespace ? 0 : file.tablespace, file.filenode);
   }

@@ -17,9 +17,11 @@ enum class ResourceManager : std::uint8_t {
   kXlog = 0,
   kTransaction = 1,
   kDatabase = 4,
+  kRelationMap = 7,
   kStandby = 8,
   kHeap2 = 9,
   kHeap = 10,
+  kSequence = 15,
 };
 
 struct BlockReference {

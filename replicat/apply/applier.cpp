@@ -4,6 +4,7 @@
 
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"
+#include "common/trail/format.h"
 #include "replicat/apply/binding.h"
 
 namespace redogate::replicat {
@@ -14,6 +15,11 @@ Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
       discards_{surroundings.discards},
       router_{settings_, surroundings.switches, target_, surroundings.statistics},
       rows_{target_, router_, discards_, surroundings.trail},
+      trail_{surroundings.trail},
+      ddl_settings_{surroundings.ddl},
+      ddl_{ddl_settings_, router_, target_, discards_, surroundings.stop},
+      objects_{router_, target_},
+      large_objects_{surroundings.large_objects},
       applied_{checkpoint} {
   discards_.forget_pending();
 }
@@ -21,7 +27,8 @@ Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
 void Applier::add(const Change& change, const TablePointer& table, TrailPosition position) {
   try {
     for (Route& route : router_.routes(table)) {
-      route.toggles.passes(change.operation) ? batch_.add(route, change, position) : ignore(route, change);
+      const bool passes = change.reloads ? route.toggles.can_reload() : route.toggles.passes(change.operation);
+      passes ? batch_.add(route, change, position) : ignore(route, change);
     }
   } catch (const Error& unfit) {
     if (is_unfit_table(unfit)) flush();
@@ -31,9 +38,51 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
   batch_.whole_transactions() > 0 ? flush() : stream();
 }
 
+void Applier::add(const ObjectChange& change, TrailPosition position) {
+  const Transaction transaction = batch_.source(batch_.whole_transactions()).transaction;
+  if (const auto* sequence = std::get_if<SequenceValue>(&change)) return objects_.hold(transaction.csn, *sequence);
+  const std::string place = fmt::format("in transaction {} with CSN {}, at {}", transaction.xid,
+                                        to_string(transaction.csn), trail::describe(trail_, position));
+  if (const auto* large_object = std::get_if<LargeObjectChange>(&change)) {
+    if (!large_objects_) return objects_.leave_out(*large_object, "the parameters say so");
+    catch_up_with_open_transaction();
+    return objects_.apply(*large_object, place);
+  }
+  const Ddl& ddl = std::get<Ddl>(change);
+  if (!ddl_.admits(ddl)) {
+    if (ddl_settings_.report)
+      log_info(Code::kDdl, fmt::format("DDL left out by the parameters, {}: {}", place, describe(ddl)));
+    return;
+  }
+  catch_up_with_open_transaction();
+  set_counts_aside();
+  router_.forget_all();
+  supervisor::feed_watchdog();
+  ddl_.apply(ddl, transaction.xid, place);
+}
+
+void Applier::catch_up_with_open_transaction() {
+  flush();
+  if (!streaming_ || batch_.size() > 0) stream();
+}
+
+void Applier::set_counts_aside() {
+  for (Route* route : counted_) {
+    counts_aside_.emplace_back(route->committed, std::exchange(route->uncommitted, {}));
+    route->has_uncommitted = false;
+  }
+  counted_.clear();
+}
+
 void Applier::ignore(Route& route, const Change& change) {
   ++(*route.committed)[Counter::kIgnored];
   if (change.operation != Operation::kTruncate) return;
+  if (change.reloads) {
+    return log_warning(Code::kTableRewritten,
+                       fmt::format("ALTER TABLE computed the rows of {} anew. {} does not get those values, as its MAP "
+                                   "does not let it be emptied and filled",
+                                   to_string(change.table->name), to_string(route.table->name)));
+  }
   log_warning(Code::kTruncateIgnored, fmt::format("the TRUNCATE of {} is not applied to {}, as the parameters say",
                                                   to_string(change.table->name), to_string(route.table->name)));
 }
@@ -142,25 +191,21 @@ void Applier::apply_row_by_row(std::size_t end) {
 }
 
 void Applier::finish(const Batch::Source& last) {
+  objects_.set_sequences_through(last.transaction.csn);
   target_.commit();
   streaming_ = false;
   applied_ = {last.transaction.csn, last.transaction.commit_time, last.commit_position};
-  for (Route* route : counted_) {
-    *route->committed += std::exchange(route->uncommitted, {});
-    route->has_uncommitted = false;
-  }
-  counted_.clear();
+  set_counts_aside();
+  for (const auto& [committed, counts] : counts_aside_) *committed += counts;
+  counts_aside_.clear();
 }
 
 void Applier::roll_back() {
   target_.roll_back();
   streaming_ = false;
   discards_.forget_pending();
-  for (Route* route : counted_) {
-    route->uncommitted = {};
-    route->has_uncommitted = false;
-  }
-  counted_.clear();
+  set_counts_aside();
+  counts_aside_.clear();
 }
 
 void Applier::abandon() {
@@ -169,6 +214,8 @@ void Applier::abandon() {
     router_.forget_all();  // A table that was created for this transaction has gone with it.
   }
   batch_.drop_open_transaction();
+  const std::size_t whole = batch_.whole_transactions();
+  objects_.forget_after(whole == 0 ? applied_.csn : batch_.source(whole - 1).transaction.csn);
 }
 
 void Applier::record_abend(const ChangeFailure& failure) {

@@ -1,11 +1,13 @@
 // Groups source transactions into target transactions, and applies each on the fast path or else row by row.
 //
 // A group is the whole transactions that fit one batch. A larger transaction is a group by itself, and goes to the
-// target a batch at a time, with a savepoint before each.
+// target a batch at a time, with a savepoint before each. So does one with DDL or large objects.
 #pragma once
 
 #include <functional>
 
+#include "replicat/apply/ddl_applier.h"
+#include "replicat/apply/object_applier.h"
 #include "replicat/apply/planner.h"
 #include "replicat/apply/row_applier.h"
 
@@ -20,6 +22,9 @@ class Applier {
     DiscardFile& discards;
     Statistics& statistics;
     Path trail;
+    DdlSettings ddl{};
+    bool large_objects = true;
+    const Signal* stop = nullptr;
   };
   // The last transaction that the target has.
   struct Applied {
@@ -34,6 +39,7 @@ class Applier {
   // After any exception this object is of no further use.
   void begin(const Transaction& transaction) { batch_.begin(transaction); }
   void add(const Change& change, const TablePointer& table, TrailPosition position);
+  void add(const ObjectChange& change, TrailPosition position);
   void commit(TrailPosition position);
   void flush();    // Commits the whole transactions that are waiting.
   void abandon();  // Forgets the open transaction, and undoes what the target has of it.
@@ -47,6 +53,8 @@ class Applier {
  private:
   void ignore(Route& route, const Change& change);
   void stream();
+  void catch_up_with_open_transaction();
+  void set_counts_aside();
   void apply_group(std::size_t transactions);
   void apply_items(std::size_t end, const std::function<void()>& undo);
   bool try_fast_path(std::size_t end);
@@ -62,10 +70,16 @@ class Applier {
   Router router_;
   Planner planner_;
   RowApplier rows_;
+  Path trail_;
+  DdlSettings ddl_settings_;
+  DdlApplier ddl_;
+  ObjectApplier objects_;
+  bool large_objects_;
   Batch batch_;
   Applied applied_;
   bool streaming_ = false;  // The target has a transaction open, with the earlier batches of the one in hand.
   std::vector<Route*> counted_;
+  std::vector<std::pair<Counts*, Counts>> counts_aside_;  // Of routes that DDL has outdated.
   std::uint64_t fallbacks_ = 0;
 };
 

@@ -9,17 +9,51 @@
 
 namespace redogate::replicat {
 
-std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source) {
+std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
+                                         std::size_t first_ancestor) {
   const auto is_excluded = [&](const TableName& name) { return any_matches(settings.excluded, name); };
   if (is_excluded(source.name) || std::ranges::any_of(source.ancestors, is_excluded)) return {};
   std::vector<Destination> found;
-  for (std::size_t ancestor = 0; found.empty() && ancestor <= source.ancestors.size(); ++ancestor) {
+  for (std::size_t ancestor = first_ancestor; found.empty() && ancestor <= source.ancestors.size(); ++ancestor) {
     const TableName& mapped = mapped_name(source, ancestor);
     for (const MapRule& rule : settings.maps) {
       if (rule.source.matches(mapped)) found.push_back({&rule, rule.target.fill_in(mapped), ancestor});
     }
   }
   return found;
+}
+
+std::vector<Destination> Router::reachable_destinations(const TableDefinition& source) const {
+  std::vector<Destination> nearest = destinations_of(settings_, source);
+  if (source.ancestors.empty()) return nearest;
+  const auto is_there = [&](const Destination& destination) { return target_.has_table(destination.name); };
+  for (auto found = nearest; !found.empty(); found = destinations_of(settings_, source, found.front().ancestor + 1)) {
+    if (std::ranges::any_of(found, is_there)) return found;
+  }
+  return nearest;
+}
+
+const MapRule* Router::rule_for_schema(const std::string& schema) const {
+  if (schema.empty() || any_matches(settings_.excluded, {schema, ""})) return nullptr;
+  const auto found =
+      std::ranges::find_if(settings_.maps, [&](const MapRule& rule) { return rule.source.schema.matches(schema); });
+  return found == settings_.maps.end() ? nullptr : &*found;
+}
+
+TableName Router::target_name(const ObjectName& object, const MapRule* preferred) const {
+  const TableName& name = object.name;
+  // A wildcard that renames tables, as in TARGET s.*_copy, is not meant for sequences.
+  const auto names_it = [&](const MapRule& rule) {
+    return rule.source.matches(name) &&
+           (object.kind == ObjectName::Kind::kTable ||
+            (object.kind == ObjectName::Kind::kSequence && !rule.source.table.has_wildcard()));
+  };
+  if (preferred != nullptr && names_it(*preferred)) return preferred->target.fill_in(name);
+  if (const auto found = std::ranges::find_if(settings_.maps, names_it); found != settings_.maps.end())
+    return found->target.fill_in(name);
+  const MapRule* rule =
+      preferred != nullptr && preferred->source.schema.matches(name.schema) ? preferred : rule_for_schema(name.schema);
+  return {rule == nullptr ? name.schema : rule->target.fill_in(name).schema, name.table};
 }
 
 std::vector<Route>& Router::look_up(const TablePointer& source) {
@@ -32,7 +66,7 @@ std::vector<Route>& Router::look_up(const TablePointer& source) {
 std::vector<Route> Router::resolve(const TableDefinition& source) {
   std::vector<Route> routes;
   std::set<TableName> targets;
-  for (const auto& [rule, name, ancestor] : destinations_of(settings_, source)) {
+  for (const auto& [rule, name, ancestor] : reachable_destinations(source)) {
     if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
       log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
                                                  rule->source.text(), to_string(source.name), to_string(name)));

@@ -31,7 +31,8 @@ struct Destination {
 };
 
 // In the order of the MAP statements. A partition that none names goes where the nearest table above it does.
-std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source);
+std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
+                                         std::size_t first_ancestor = 0);
 
 // What SEND has said about HANDLECOLLISIONS since the start. The last that matches a table wins over its MAP.
 struct CollisionSwitch {
@@ -49,6 +50,13 @@ class Router {
   std::vector<Route>& routes(const TablePointer& source) {
     return source.get() == latest_source_ ? *latest_routes_ : look_up(source);
   }
+  // As destinations_of(), but a partition that the target lacks goes to the nearest table above it that is there.
+  std::vector<Destination> reachable_destinations(const TableDefinition& source) const;
+  // By the MAP that names it, `preferred` first; else by one for its schema; else it keeps its name.
+  TableName target_name(const ObjectName& object, const MapRule* preferred) const;
+  const MapRule* rule_for_schema(const std::string& schema) const;
+  const ReplicatSettings& settings() const { return settings_; }
+
   // Forgets definitions that DDL has outdated. No change may be waiting.
   void forget_unused();
   void forget_all();

@@ -3,6 +3,7 @@
 // An Error with Code::kConnectionLost, kTargetBusy or kDiskFull says to wait, and then open the target again.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -59,8 +60,25 @@ struct Step {
 
 // The target would not take a row. Its transaction is then of no further use.
 struct Refusal : std::runtime_error {
-  Refusal(const std::string& message, bool is_duplicate) : runtime_error{message}, duplicate{is_duplicate} {}
+  Refusal(const std::string& message, bool is_duplicate, std::string_view state = "23000")
+      : runtime_error{message}, duplicate{is_duplicate} {
+    state.copy(state_.data(), state_.size());
+  }
+  std::string_view sqlstate() const { return {state_.data(), state_.size()}; }
+
   bool duplicate;
+
+ private:
+  std::array<char, 5> state_{};
+};
+
+// A DDL record, with the names that its objects have on the target.
+struct MappedDdl {
+  const Ddl& source;
+  TableName table;
+  TableName from;
+  TableName to;
+  std::string statement;  // In PostgreSQL's dialect.
 };
 
 // Whose checkpoint row it is.
@@ -86,6 +104,8 @@ class Target {
   // Before any change has come. An empty table stands for any in the schema.
   enum class Presence { kMissing, kToBeCreated, kWithoutKey, kFit };
   virtual Presence look_for(const TableName& name) = 0;
+  virtual bool has_table(const TableName& name) = 0;
+  virtual bool is_partitioned(const TableName& name) = 0;
   virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
 
   // The transaction moves the checkpoint from `from` to `last`, and fails if another writer has moved it.
@@ -104,6 +124,12 @@ class Target {
   // Whether a row has the key in `image`, other than the one that has the key in `except`.
   virtual bool is_taken(TargetTable& table, Bytes image, Bytes except) = 0;
   virtual void truncate(std::span<TargetTable* const> tables) = 0;
+
+  // These throw Refusal too. No table may be bound during DDL, and a refused one leaves the transaction as it was.
+  virtual std::string apply_ddl(const MappedDdl& ddl) = 0;  // Returns what became of it: "applied".
+  // It goes back only if it restarts. False if it ought to be there and is not.
+  virtual bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) = 0;
+  virtual bool change_large_object(const LargeObjectChange& change) = 0;  // False if the target has no such things.
 };
 
 }  // namespace redogate::replicat

@@ -13,7 +13,11 @@ constexpr std::size_t kMostTablesChecked = 200;  // Of those that wildcards map:
 
 void check_fit(const TableDefinition& table, const Destination& destination, bool must_fit, Target& target) {
   try {
-    if (target.look_for(destination.name) != Target::Presence::kToBeCreated) target.bind(table, destination.name);
+    // The rows of a partition that the target lacks may go to its parent.
+    const bool is_bound_later = table.ancestors.empty()
+                                    ? target.look_for(destination.name) == Target::Presence::kToBeCreated
+                                    : !target.has_table(destination.name);
+    if (!is_bound_later) target.bind(table, destination.name);
   } catch (const Error& error) {
     if (!is_unfit_table(error)) throw;
     if (must_fit) throw Error{Code::kParameter, fmt::format("{}: {}", destination.rule->place, error.what()), ""};
@@ -42,7 +46,7 @@ void check_map_columns(const ReplicatSettings& settings, const std::vector<Table
   }
 }
 
-void check_map_targets(const ReplicatSettings& settings, Target& target) {
+void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Target& target) {
   for (const MapRule& rule : settings.maps) {
     const TableName source = rule.source.fill_in({});
     const bool schema_is_known =
@@ -53,11 +57,15 @@ void check_map_targets(const ReplicatSettings& settings, Target& target) {
     if (!table_is_known) name.table.clear();
     const Target::Presence presence = target.look_for(name);
     if (presence == Target::Presence::kMissing) {
-      throw Error{Code::kParameter,
-                  fmt::format("{}: target {} does not exist in {}", rule.place,
-                              table_is_known ? "table " + to_string(name) : "schema " + display_name(name.schema),
-                              target.description()),
-                  "Create it, or mend the MAP, and start the replicat again."};
+      const std::string missing = fmt::format(
+          "{}: target {} does not exist in {}", rule.place,
+          table_is_known ? "table " + to_string(name) : "schema " + display_name(name.schema), target.description());
+      if (!expects_ddl) {
+        throw Error{Code::kParameter, missing,
+                    "Create it, or mend the MAP, and start the replicat again. If DDL is to create it, add DDL INCLUDE "
+                    "MAPPED."};
+      }
+      log_warning(Code::kMapWarning, missing + ", unless DDL creates it");
     }
     if (presence == Target::Presence::kWithoutKey) {
       log_warning(Code::kMapWarning,

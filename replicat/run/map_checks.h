@@ -7,7 +7,7 @@
 namespace redogate::replicat {
 
 // Throws for a table or schema that a MAP names outright and the target lacks.
-void check_map_targets(const ReplicatSettings& settings, Target& target);
+void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Target& target);
 
 // Compares the source's present tables with their targets. A misfit is a warning where a wildcard maps the table,
 // which may never be written to, or where a backlog may still need the target as it is. Otherwise it is thrown.

@@ -126,7 +126,8 @@ void Replicat::connect() {
            fmt::format("connected to the target, {}; applying {} from {}", session.target->description(),
                        trail_.string(), start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
   session.applier.emplace(
-      Applier::Surroundings{settings, switches_, *session.target, discards_, daemon_.reporter().statistics(), trail_},
+      Applier::Surroundings{settings, switches_, *session.target, discards_, daemon_.reporter().statistics(), trail_,
+                            daemon_.settings().ddl, daemon_.settings().large_objects != false, &daemon_.stop()},
       start);
   session.reader.emplace(home_.files(), trail_, start);
   not_durable_since_.reset();
@@ -135,10 +136,12 @@ void Replicat::connect() {
 
 void Replicat::check_tables(Target& target, Csn start) {
   const ReplicatSettings& settings = daemon_.settings().replicat;
-  check_map_targets(settings, target);
-  if (const auto tables = read_published_tables(home_, checkpoint_.trail_id)) {
-    check_map_columns(settings, *tables, trail::find_last_commit(home_.files(), trail_) > start, target);
-  }
+  const bool has_backlog = trail::find_last_commit(home_.files(), trail_) > start;
+  const bool expects_ddl = daemon_.settings().ddl.filter.given;
+  check_map_targets(settings, expects_ddl, target);
+  // DDL in a backlog is what stands between the target's tables and the source's.
+  if (const auto tables = read_published_tables(home_, checkpoint_.trail_id); tables && !(expects_ddl && has_backlog))
+    check_map_columns(settings, *tables, has_backlog, target);
   tables_checked_ = true;
 }
 
@@ -174,6 +177,9 @@ bool Replicat::take_events() {
         break;
       case Event::kChange:
         if (!skipping_) applier.add(reader.change(), reader.table(), reader.position());
+        break;
+      case Event::kObjectChange:
+        if (!skipping_) applier.add(reader.object_change(), reader.position());
         break;
       case Event::kCommit: applier.commit(reader.position()); break;
       case Event::kCutBack: applier.abandon(); break;

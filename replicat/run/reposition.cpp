@@ -31,6 +31,7 @@ std::optional<Passed> next_transaction(trail::Reader& reader) {
         ++passed.changes;
         passed.tables.insert(to_string(reader.table()->name));
         break;
+      case Event::kObjectChange: ++passed.changes; break;
       case Event::kCommit: passed.commit = reader.position(); return passed;
       case Event::kCutBack: break;
       case Event::kDry: return std::nullopt;

@@ -7,6 +7,7 @@
 
 #include "replicat/apply/binding.h"
 #include "replicat/targets/postgres/checkpoint_row.h"
+#include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/pipeline.h"
 #include "replicat/targets/postgres/statements.h"
 
@@ -33,7 +34,7 @@ constexpr const char* kSessionSettings =
     "SET intervalstyle = 'postgres'; SET extra_float_digits = 1; SET enable_seqscan = off; SET enable_hashjoin = off; "
     "SET enable_mergejoin = off; SET enable_memoize = off; SET jit = off; SET plan_cache_mode = force_generic_plan; "
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4; "
-    "SET array_nulls = on";
+    "SET array_nulls = on; SET lc_monetary = 'C'; SET xmloption = content; SET standard_conforming_strings = on";
 
 // A deadlock, a lock timeout, a cancel, a lack of resources, a server that is read-only for now.
 void throw_if_passing(const SqlError& error) {
@@ -81,6 +82,8 @@ class PostgresTarget final : public Target {
     on_own_table([&] { checkpoint_.commit_synchronously(); });
   }
   Presence look_for(const TableName& name) override { return look_for_table(connection_, name); }
+  bool has_table(const TableName& name) override { return kind_of_relation(connection_, name) != 0; }
+  bool is_partitioned(const TableName& name) override { return kind_of_relation(connection_, name) == 'p'; }
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
     return describe_table(connection_, source, name, !options_.suppress_triggers);
   }
@@ -139,13 +142,22 @@ class PostgresTarget final : public Target {
   }
 
   void truncate(std::span<TargetTable* const> tables) override {
-    send_begin();
-    finish_pipeline();
-    as_refusal([&] {
+    in_transaction([&] {
       const bool by_delete =
           options_.suppress_triggers && connection_.query(outside_reference_query(tables)).rows() > 0;
       connection_.execute(emptying_statements(tables, by_delete));
     });
+  }
+
+  std::string apply_ddl(const MappedDdl& ddl) override {
+    return in_transaction([&] { return run_ddl(connection_, ddl); });
+  }
+  bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
+    return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });
+  }
+  bool change_large_object(const LargeObjectChange& change) override {
+    in_transaction([&] { run_large_object_change(connection_, change); });
+    return true;
   }
 
  private:
@@ -185,8 +197,15 @@ class PostgresTarget final : public Target {
       return work();
     } catch (const SqlError& error) {
       throw_if_passing(error);
-      throw Refusal{std::string{error.cause()}, error.sqlstate() == kUniqueViolation};
+      throw Refusal{std::string{error.cause()}, error.sqlstate() == kUniqueViolation, error.sqlstate()};
     }
+  }
+
+  template <typename Work>
+  std::invoke_result_t<Work> in_transaction(Work work) {
+    send_begin();
+    finish_pipeline();
+    return as_refusal(work);
   }
 
   void start_generation() {

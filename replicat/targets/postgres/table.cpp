@@ -85,13 +85,8 @@ struct CatalogColumn {
 };
 
 std::string with_modifier(const std::string& type, std::int32_t modifier) {
-  constexpr std::int32_t kHeaderBytes = 4;
   if (type == "char") return "\"char\"";
-  if (modifier < 0 || type == "interval") return type;
-  if (type == "varchar" || type == "bpchar") return fmt::format("{}({})", type, modifier - kHeaderBytes);
-  if (type != "numeric") return fmt::format("{}({})", type, modifier);
-  return fmt::format("numeric({},{})", (modifier - kHeaderBytes) >> 16,
-                     (((modifier - kHeaderBytes) & 0x7FF) ^ 0x400) - 0x400);
+  return type == "interval" ? type : type + modifier_text(type, modifier);
 }
 
 std::string declared_type(const ColumnDefinition& column) {

@@ -2,6 +2,7 @@
 
 #include "common/change/datetime_text.h"
 #include "replicat/apply/binding.h"
+#include "replicat/targets/sqlite/ddl.h"
 #include "replicat/targets/sqlite/table.h"
 
 namespace redogate::replicat {
@@ -57,6 +58,8 @@ class SqliteTarget final : public Target {
     if (!options_.suppress_triggers) table->freedom = Freedom::kKeepAllOrder;
     return table;
   }
+  bool has_table(const TableName& name) override { return sqlite::has_table(database_, name.table); }
+  bool is_partitioned(const TableName& /*name*/) override { return false; }
   Presence look_for(const TableName& name) override {
     return database_.prepare("SELECT 1 FROM pragma_table_list(?)").bind(name.table).run() > 0 ? Presence::kFit
                                                                                               : Presence::kToBeCreated;
@@ -112,6 +115,13 @@ class SqliteTarget final : public Target {
   void truncate(std::span<TargetTable* const> tables) override {
     for (TargetTable* table : tables) static_cast<sqlite::Table*>(table)->truncate();
   }
+
+  std::string apply_ddl(const MappedDdl& ddl) override { return sqlite::run_ddl(database_, ddl); }
+  // SQLite numbers a new row from the largest key that the table has.
+  bool set_sequence(const SequenceValue& /*sequence*/, const TableName& /*name*/, const TableName& /*owner*/) override {
+    return true;
+  }
+  bool change_large_object(const LargeObjectChange& /*change*/) override { return false; }
 
  private:
   sqlite::Statement on_own_row(const std::string& sql) const {

@@ -13,15 +13,30 @@ namespace {
 
 constexpr std::size_t kMostStatements = 64;
 
-std::string column_declaration(const ColumnDefinition& column) {
-  return std::string{trim(fmt::format("{} {}", enclose(column.name, '"'), declared_type_for(column.type)))};
-}
-
 std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
-  return fmt::format("ALTER TABLE {} ADD {};", enclose(table.table, '"'), column_declaration(column));
+  return fmt::format("ALTER TABLE {} ADD {};", enclose(table.table, '"'), column_declaration(shape_of(column)));
 }
 
 }  // namespace
+
+Shape::Column shape_of(const ColumnDefinition& column) {
+  return {column.name, std::string{declared_type_for(column.type)}};
+}
+
+std::string column_declaration(const Shape::Column& column) {
+  return enclose(column.name, '"') + (column.type.empty() ? "" : " ") + column.type;
+}
+
+std::string create_statement(const std::string& table, const Shape& shape) {
+  std::vector<std::string> parts;
+  std::vector<std::string> key;
+  parts.reserve(shape.columns.size() + 1);
+  key.reserve(shape.key.size());
+  for (const Shape::Column& column : shape.columns) parts.push_back(column_declaration(column));
+  for (const std::string& name : shape.key) key.push_back(enclose(name, '"'));
+  if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key, ", ")));
+  return fmt::format("CREATE TABLE {} ({})", enclose(table, '"'), join(parts, ", "));
+}
 
 Table::Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name)
     : database_{database}, quoted_name_{enclose(mapped_name.table, '"')} {
@@ -30,7 +45,7 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
   key = key_columns(definition);
   locating_ = locating_columns(*this);
 
-  const std::string own_form = create_statement();
+  const std::string own_form = own_statement();
   Statement find = database_.prepare("SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE");
   const std::string found = find.bind(name.table).next_row() ? find.text(0) : "";
   find.reset();
@@ -57,7 +72,7 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
 
 void Table::create() {
   try {
-    database_.execute(create_statement());
+    database_.execute(own_statement());
   } catch (const Error& error) {
     if (error.code() != Code::kSqlFailed) throw;
     throw Error{Code::kTargetUnfit,
@@ -115,15 +130,13 @@ void Table::claim_name(const TableName& mapped_name) {
   storage = static_cast<std::uint64_t>(claim.integer(0));
 }
 
-std::string Table::create_statement() const {
-  std::vector<std::string> parts;
-  std::vector<std::string> key_names;
+std::string Table::own_statement() const {
+  Shape shape;
   for (const ColumnDefinition& column : source->columns) {
-    parts.push_back(column_declaration(column));
-    if (column.key) key_names.push_back(enclose(column.name, '"'));
+    shape.columns.push_back(shape_of(column));
+    if (column.key) shape.key.push_back(column.name);
   }
-  if (!key_names.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key_names, ", ")));
-  return fmt::format("CREATE TABLE {} ({})", quoted_name_, join(parts, ", "));
+  return create_statement(name.table, shape);
 }
 
 void Table::describe_columns() {

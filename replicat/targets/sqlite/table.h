@@ -8,6 +8,21 @@
 
 namespace redogate::replicat::sqlite {
 
+// All that the replicat says of a table that it creates.
+struct Shape {
+  struct Column {
+    std::string name;
+    std::string type;
+  };
+
+  std::vector<Column> columns;
+  std::vector<std::string> key;
+};
+
+Shape::Column shape_of(const ColumnDefinition& column);
+std::string column_declaration(const Shape::Column& column);
+std::string create_statement(const std::string& table, const Shape& shape);
+
 class Table final : public TargetTable {
  public:
   // Creates the table if it is missing. SQLite has no schemas, so that of `mapped_name` is left out.
@@ -26,7 +41,7 @@ class Table final : public TargetTable {
   void check_claim(const TableName& mapped_name, bool exists);
   void create();
   void claim_name(const TableName& mapped_name);
-  std::string create_statement() const;
+  std::string own_statement() const;
   void describe_columns();
   bool has_unique_key() const;
   std::string match() const;

@@ -1,0 +1,102 @@
+// What a transaction does to other things than rows: DDL, sequences and large objects.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "common/change/sql_text.h"
+
+namespace redogate {
+
+enum class DdlVerb : std::uint8_t { kCreate = 1, kAlter = 2, kDrop = 3, kRename = 4 };
+
+constexpr std::string_view to_string(DdlVerb verb) {
+  switch (verb) {
+    case DdlVerb::kCreate: return "CREATE";
+    case DdlVerb::kAlter: return "ALTER";
+    case DdlVerb::kDrop: return "DROP";
+    case DdlVerb::kRename: break;
+  }
+  return "RENAME";
+}
+
+// A statement's meaning, for a target that does not speak PostgreSQL's SQL. The columns are those of Ddl::table.
+enum class DdlEffect : std::uint8_t {
+  kNone = 0,
+  kCreateTable = 1,
+  kCreateParent = 2,  // A partitioned table, which has no rows of its own.
+  kDropTable = 3,
+  kMove = 4,       // The object `from` becomes `to`.
+  kAddColumn = 5,  // Existing rows get `value`.
+  kDropColumn = 6,
+  kRenameColumn = 7,  // From `old_name` to `new_name`.
+  kRetypeColumn = 8,
+  kCreateIndex = 9,  // `new_name`, over the columns if it is a plain one. It is unique if they are marked as the key.
+                     // A partition's is part of the index `from`.
+  kDropIndex = 10,   // `old_name`, likewise.
+  kRespell = 11,     // The column's values read differently: `old_name` as `value`; or, with none, in some other way.
+  kAttachOrDetach = 12,  // A partition's rows join or leave its parent.
+};
+
+enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };
+
+struct Ddl {
+  DdlVerb verb = DdlVerb::kAlter;
+  std::string object_type;  // TABLE, INDEX, TYPE and so on.
+  TableName object;         // A schema has only the first part.
+  TableDefinition table{};  // The object itself or the table that it belongs to, with the columns of the effect.
+
+  SqlText statement{};
+  std::string omitted{};  // What could not be derived from the log, in words.
+  DdlCondition condition = DdlCondition::kAlways;
+  bool follows_parent = false;  // Where the table has a parent, the DDL of that parent does this too.
+  bool needed = false;          // A captured table uses the object, whichever schema it is in.
+
+  DdlEffect effect = DdlEffect::kNone;
+  ObjectName from{};
+  ObjectName to{};
+  std::string old_name{};
+  std::string new_name{};
+  std::optional<std::string> value{};  // As a row image has it.
+
+  bool is_of_table() const { return !table.name.table.empty(); }
+};
+
+std::string describe(const Ddl& ddl);  // "CREATE INDEX public.i of public.t"
+
+std::string omission_warning(const Ddl& ddl, std::uint64_t xid);
+
+// The SQL for DdlEffect::kMove. Empty if the names are equal.
+std::string move_statement(std::string_view object_type, const TableName& from, const TableName& to, std::uint32_t id);
+
+// No number beyond `value` has been handed out.
+struct SequenceValue {
+  TableName name;
+  TableDefinition owner{};  // The table that owns it, if any, with that one column.
+  std::int64_t value = 0;
+  bool is_called = true;  // Else `value` itself is the next number.
+  bool restarts = false;  // It may be behind the one before.
+};
+
+struct LargeObjectChange {
+  enum class Action : std::uint8_t { kCreate = 1, kWrite = 2, kTrim = 3, kErase = 4 };
+
+  Action action = Action::kCreate;
+  std::uint32_t id = 0;
+  std::uint64_t offset = 0;  // Of a write; or the length that a trim leaves.
+  std::string data{};
+};
+
+constexpr std::string_view to_string(LargeObjectChange::Action action) {
+  switch (action) {
+    case LargeObjectChange::Action::kCreate: return "LOB CREATE";
+    case LargeObjectChange::Action::kWrite: return "LOB WRITE";
+    case LargeObjectChange::Action::kTrim: return "LOB TRIM";
+    case LargeObjectChange::Action::kErase: break;
+  }
+  return "LOB ERASE";
+}
+
+using ObjectChange = std::variant<Ddl, SequenceValue, LargeObjectChange>;
+
+}  // namespace redogate

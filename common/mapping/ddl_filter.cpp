@@ -1,0 +1,34 @@
+#include "common/mapping/ddl_filter.h"
+
+#include <algorithm>
+
+namespace redogate {
+namespace {
+
+DdlScope scope_of(const Ddl& ddl, bool mapped) {
+  if (mapped) return DdlScope::kMapped;
+  return ddl.is_of_table() || ddl.object_type == "SEQUENCE" ? DdlScope::kUnmapped : DdlScope::kOther;
+}
+
+bool matches(const DdlClause& clause, const Ddl& ddl, DdlScope scope) {
+  const auto is_named = [&](const TableName& name) { return clause.name->matches(name); };
+  const bool verb_matches =
+      clause.verb.value_or(ddl.verb) == ddl.verb || (clause.verb == DdlVerb::kAlter && ddl.verb == DdlVerb::kRename);
+  return clause.scope.value_or(scope) == scope && verb_matches &&
+         (clause.object_type.empty() || clause.object_type == ddl.object_type) &&
+         (!clause.name || is_named(ddl.object) || (ddl.is_of_table() && is_named(ddl.table.name)));
+}
+
+}  // namespace
+
+bool DdlFilter::admits(const Ddl& ddl, bool mapped) const {
+  bool included = mapped && std::ranges::none_of(clauses, &DdlClause::includes);
+  for (const DdlClause& clause : clauses) {
+    if (!matches(clause, ddl, scope_of(ddl, mapped))) continue;
+    if (!clause.includes) return false;
+    included = true;
+  }
+  return included;
+}
+
+}  // namespace redogate

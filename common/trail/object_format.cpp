@@ -1,0 +1,133 @@
+#include "common/trail/object_format.h"
+
+#include <fmt/core.h>
+
+#include "common/trail/format.h"
+
+namespace redogate::trail {
+namespace {
+
+enum Kind : std::uint8_t { kDdl = 5, kSequence = 6, kLargeObject = 7 };
+
+template <typename Enum>
+void put_code(ByteBuffer& out, Enum code) {
+  out.put(static_cast<std::uint8_t>(code));
+}
+
+template <typename Enum>
+Enum read_code(ByteReader& reader, Enum first, Enum last, const char* field) {
+  const auto code = static_cast<Enum>(reader.read<std::uint8_t>(field));
+  if (code < first || code > last) throw Malformed{fmt::format("{} is unknown", field)};
+  return code;
+}
+
+bool read_flag(ByteReader& reader) { return reader.read<std::uint8_t>("a flag") != 0; }
+std::string read_text(ByteReader& reader) { return std::string{reader.read_string("a text")}; }
+
+void put_object(ByteBuffer& out, const ObjectName& object) {
+  put_code(out, object.kind);
+  put_name(out, object.name);
+  out.put(object.id);
+  out.put(object.parked);
+  out.put(object.parked_schema);
+}
+
+ObjectName read_object(ByteReader& reader) {
+  return {read_code(reader, ObjectName::Kind::kTable, ObjectName::Kind::kOther, "an object's kind"), read_name(reader),
+          reader.read<std::uint32_t>("an object's id"), read_flag(reader), reader.read<std::uint32_t>("a schema's id")};
+}
+
+void put_statement(ByteBuffer& out, const SqlText& statement) {
+  out.put_varint(statement.pieces().size());
+  for (const SqlText::Piece& piece : statement.pieces()) {
+    put_code(out, piece.form);
+    piece.form == SqlText::Form::kText ? out.put_string(piece.text) : put_object(out, piece.object);
+  }
+}
+
+SqlText read_statement(ByteReader& reader) {
+  using enum SqlText::Form;
+  SqlText statement;
+  for (std::size_t left = reader.read_count("a statement's pieces"); left > 0; --left) {
+    const SqlText::Form form = read_code(reader, kText, kLiteral, "a piece of a statement");
+    statement += form == kText ? SqlText{read_text(reader)} : SqlText{read_object(reader), form};
+  }
+  return statement;
+}
+
+void put_record(ByteBuffer& out, const Ddl& ddl) {
+  put_code(out, kDdl);
+  put_code(out, ddl.verb);
+  out.put_string(ddl.object_type);
+  put_name(out, ddl.object);
+  put_definition(out, ddl.table);
+  put_statement(out, ddl.statement);
+  out.put_string(ddl.omitted);
+  put_code(out, ddl.condition);
+  out.put(ddl.follows_parent);
+  out.put(ddl.needed);
+  put_code(out, ddl.effect);
+  put_object(out, ddl.from);
+  put_object(out, ddl.to);
+  out.put_string(ddl.old_name);
+  out.put_string(ddl.new_name);
+  out.put(ddl.value.has_value());
+  if (ddl.value) out.put_string(*ddl.value);
+}
+
+Ddl read_ddl(ByteReader& reader) {
+  return {.verb = read_code(reader, DdlVerb::kCreate, DdlVerb::kRename, "a DDL's verb"),
+          .object_type = read_text(reader),
+          .object = read_name(reader),
+          .table = read_definition(reader),
+          .statement = read_statement(reader),
+          .omitted = read_text(reader),
+          .condition = read_code(reader, DdlCondition::kAlways, DdlCondition::kIfMissing, "a DDL's condition"),
+          .follows_parent = read_flag(reader),
+          .needed = read_flag(reader),
+          .effect = read_code(reader, DdlEffect::kNone, DdlEffect::kAttachOrDetach, "a DDL's effect"),
+          .from = read_object(reader),
+          .to = read_object(reader),
+          .old_name = read_text(reader),
+          .new_name = read_text(reader),
+          .value = read_flag(reader) ? std::optional{read_text(reader)} : std::nullopt};
+}
+
+void put_record(ByteBuffer& out, const SequenceValue& sequence) {
+  put_code(out, kSequence);
+  put_name(out, sequence.name);
+  put_definition(out, sequence.owner);
+  out.put(sequence.value);
+  out.put(sequence.is_called);
+  out.put(sequence.restarts);
+}
+
+void put_record(ByteBuffer& out, const LargeObjectChange& change) {
+  put_code(out, kLargeObject);
+  put_code(out, change.action);
+  out.put(change.id);
+  out.put(change.offset);
+  out.put_string(change.data);
+}
+
+}  // namespace
+
+bool is_object_record(std::uint8_t kind) { return kind >= kDdl && kind <= kLargeObject; }
+
+void put_object_change(ByteBuffer& out, const ObjectChange& change) {
+  std::visit([&](const auto& record) { put_record(out, record); }, change);
+}
+
+ObjectChange read_object_change(ByteReader& reader, std::uint8_t kind) {
+  using enum LargeObjectChange::Action;
+  if (kind == kDdl) return read_ddl(reader);
+  if (kind == kSequence) {
+    return SequenceValue{read_name(reader), read_definition(reader), reader.read<std::int64_t>("a sequence's value"),
+                         read_flag(reader), read_flag(reader)};
+  }
+  return LargeObjectChange{read_code(reader, kCreate, kErase, "a large object's change"),
+                           reader.read<std::uint32_t>("a large object's id"),
+                           reader.read<std::uint64_t>("a large object's offset"), read_text(reader)};
+}
+
+}  // namespace redogate::trail

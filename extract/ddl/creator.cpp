@@ -1,0 +1,177 @@
+#include "extract/ddl/creator.h"
+
+#include <fmt/core.h>
+
+#include "common/base/text.h"
+
+namespace redogate::extract {
+namespace {
+
+using Kind = Object::Kind;
+
+SqlText column_list(const Object& object, bool only_local) {
+  std::vector<SqlText> columns;
+  for (const Column& column : object.columns) {
+    if ((only_local && !column.local) || (column.generated == 'v' && !column.generation.ok())) continue;
+    const bool takes_parents_expression = only_local && column.inherited;
+    columns.push_back(
+        (takes_parents_expression ? sql_name(column.name) + " " + column.type : column_declaration(column)) +
+        (column.not_null ? " NOT NULL" : ""));
+  }
+  return " (" + join_sql(columns) + ")";
+}
+
+SqlText type_body(const Object& type) {
+  if (type.kind == Kind::kComposite) return column_list(type, false);
+  if (type.kind != Kind::kEnum) return " " + type.definition.sql + (type.not_null ? " NOT NULL" : "");
+  std::vector<std::string> labels;
+  labels.reserve(type.labels.size());
+  for (const auto& [id, label] : type.labels) labels.push_back(enclose(label, '\''));
+  return " ENUM (" + join(labels, ", ") + ")";
+}
+
+SqlText addition_of(const Object& object, const Part& part) {
+  const SqlText& sql = part.definition.sql;
+  const std::string column = part.name.empty() ? "" : "ALTER " + sql_name(part.name) + " ";
+  switch (part.kind) {
+    case Part::Kind::kDefault: return alter(object, true) + column + "SET DEFAULT " + sql;
+    case Part::Kind::kIdentity: return alter(object) + column + "ADD " + sql;
+    case Part::Kind::kIndex: return sql;
+    default:
+      return alter(object) + "ADD CONSTRAINT " + sql_name(part.name) + " " + sql + (part.validated ? "" : " NOT VALID");
+  }
+}
+
+}  // namespace
+
+// The values of a stored column travel in the trail, so it can do without its expression.
+SqlText column_declaration(const Column& column) {
+  SqlText declaration = sql_name(column.name) + " " + column.type;
+  if (column.generation.sql.empty()) return declaration;
+  return declaration + " GENERATED ALWAYS AS (" + column.generation.sql +
+         (column.generated == 'v' ? ") VIRTUAL" : ") STORED");
+}
+
+Creator::Creator(Script& script) : script_{script} {
+  for (const Difference& difference : script.differences) {
+    if (!difference.before) new_objects_[difference.object().key] = &difference.object();
+  }
+}
+
+void Creator::add(const Ddl& ddl, bool mapped) {
+  if (!script_.filter.admits(ddl, mapped)) return;
+  for (const SqlText::Piece& piece : ddl.statement.pieces()) {
+    if (piece.form != SqlText::Form::kText) create_prerequisite(piece.object);
+  }
+  script_.write(ddl);
+}
+
+// The types and sequences of a schema that is not captured as a whole come to a target only when they are needed.
+void Creator::create_prerequisite(const ObjectName& name) {
+  Oid id = name.id;
+  const bool is_type = name.kind == ObjectName::Kind::kType;
+  if (is_type && script_.reader.dictionary().type(id).kind == 'm') id = script_.reader.dictionary().range_of(id).range;
+  const ObjectKey key{is_type ? Catalog::kType : Catalog::kClass, id};
+  const bool is_table = !is_type && name.kind != ObjectName::Kind::kSequence;
+  if (const auto found = new_objects_.find(key); found != new_objects_.end())
+    return create(*found->second, !is_table, DdlCondition::kAlways);
+  if (is_table || done_.contains(key) || script_.reader.relations().captures_whole_schema(name.name.schema)) return;
+  if (const auto object = script_.reader.read(key)) create(*object, true, DdlCondition::kIfMissing);
+}
+
+void Creator::create(const Difference& difference) {
+  if (difference.is_mapped() || script_.filter.admits(Script::start(DdlVerb::kCreate, difference.object(), {}), false))
+    create(difference.object(), false, DdlCondition::kAlways);
+}
+
+void Creator::create(const Object& object, bool as_prerequisite, DdlCondition condition) {
+  if (!done_.insert(object.key).second || object.kind == Kind::kSchema || object.is_identity()) return;
+  const bool mapped = object.mapped || as_prerequisite;
+  Ddl ddl = Script::start(DdlVerb::kCreate, object, {});
+  ddl.needed |= !object.mapped && as_prerequisite;
+  ddl.condition = condition;
+  if (object.kind >= Kind::kView) return report(ddl, "its definition", "", mapped);
+  if (object.kind == Kind::kRange && !object.definition.ok())
+    return report(ddl, "its definition", object.definition.obstacle, mapped);
+  script_.assure_schema(object.schema, mapped);
+  if (object.kind != Kind::kTable) {
+    ddl.statement = "CREATE " + object.type + " " + object.name + (object.is_type() ? " AS" : "") + type_body(object);
+    add(ddl, mapped);
+    // At once: a domain takes no more checks when an array or a composite uses it.
+    for (const Part& part : object.parts) add_part(object, part, mapped, condition);
+    return;
+  }
+  Ddl whole = ddl;
+  whole.statement = table_statement(object);
+  whole.table = object.table;
+  whole.effect = object.partitioned ? DdlEffect::kCreateParent : DdlEffect::kCreateTable;
+  add(whole, mapped);
+  if (!object.definition.ok()) report(ddl, "its partitioning", object.definition.obstacle, mapped);
+  for (const Column& column : object.columns) {
+    if (!column.generation.ok() && !column.inherited)
+      report(ddl, "the expression of column " + display_name(column.name), column.generation.obstacle, mapped);
+  }
+}
+
+SqlText Creator::table_statement(const Object& table) {
+  SqlText statement = (table.unlogged ? "CREATE UNLOGGED TABLE " : "CREATE TABLE ") + SqlText{table.name};
+  if (!table.of_type.empty()) return statement + " OF " + table.of_type + table.definition.sql;
+  if (!has_parents_columns_first(table)) return statement + column_list(table, false) + table.definition.sql;
+  below_parents_.insert(table.class_id);
+  if (table.is_partition)
+    return statement + " PARTITION OF " + table.parents.front().name + " " + table.parents.front().bound.sql +
+           table.definition.sql;
+  std::vector<SqlText> parents;
+  parents.reserve(table.parents.size());
+  for (const Parent& parent : table.parents) parents.emplace_back(parent.name);
+  return statement + column_list(table, true) + " INHERITS (" + join_sql(parents) + ")";
+}
+
+bool Creator::has_parents_columns_first(const Object& table) {
+  std::set<std::string_view> seen;
+  for (std::size_t index = 0; index < table.parents.size(); ++index) {
+    const Object* parent = parent_of(table, index);
+    if (parent == nullptr || !parent->mapped || !table.parents[index].bound.ok()) return false;
+    for (const Column& column : parent->columns) {
+      const std::size_t place = seen.size();
+      if (seen.insert(column.name).second &&
+          (place >= table.columns.size() || table.columns[place].name != column.name))
+        return false;
+    }
+  }
+  return !table.parents.empty();
+}
+
+const Object* Creator::parent_of(const Object& table, std::size_t index) {
+  const auto [entry, is_new] = parents_.try_emplace(table.parents.at(index).name.id);
+  std::optional<Object>& parent = entry->second;
+  if (is_new) parent = script_.reader.read({Catalog::kClass, entry->first});
+  return parent ? &*parent : nullptr;
+}
+
+void Creator::add_part(const Object& object, const Part& part, bool mapped, DdlCondition condition) {
+  if (part.kind == Part::Kind::kForeignKey && part.inherited) return;
+  Ddl ddl = Script::start(DdlVerb::kCreate, object, part, {});
+  if (!part.definition.ok()) {
+    // A copy that came with the parent was reported there.
+    const bool is_copy = part.inherited || (part.kind == Part::Kind::kDefault && was_created_below_parents(object) &&
+                                            object.column(part.columns.front())->inherited);
+    if (!is_copy) report(ddl, describe(part), part.definition.obstacle, mapped);
+    return;
+  }
+  ddl.statement = addition_of(object, part);
+  if (condition != DdlCondition::kAlways) ddl.condition = condition;
+  if (part.has_index()) ddl.effect = DdlEffect::kCreateIndex;
+  ddl.new_name = part.name;
+  ddl.from = part.parent_index;
+  add(ddl, mapped);
+}
+
+void Creator::report(Ddl ddl, const std::string& what, const std::string& obstacle, bool mapped) const {
+  ddl.statement = {};
+  ddl.effect = DdlEffect::kNone;
+  ddl.omitted = obstacle.empty() ? what : fmt::format("{}, because of {}", what, obstacle);
+  script_.add(ddl, mapped);
+}
+
+}  // namespace redogate::extract

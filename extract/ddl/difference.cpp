@@ -1,0 +1,59 @@
+#include "extract/ddl/difference.h"
+
+namespace redogate::extract {
+namespace {
+
+using Kind = Part::Kind;
+
+bool is_same_part(const Part& before, const Part& after) {
+  if (before.kind == Kind::kIndex && after.kind == Kind::kKey) return before.index.id == after.index.id;
+  return before.kind == after.kind && before.id == after.id && before.options == after.options;
+}
+
+// A change of type, and REINDEX, make parts anew. A foreign key does not count: the target would check it at once.
+bool is_remade_part(const Part& before, const Part& after, bool retyped) {
+  if (before.kind != after.kind || before.name != after.name || before.columns != after.columns) return false;
+  if (before.kind != Kind::kDefault && before.kind != Kind::kCheck && !before.has_index()) return false;
+  if (before.validated && !after.validated) return false;
+  if (before.definition.ok() || after.definition.ok()) return before.definition.sql == after.definition.sql;
+  return retyped || (before.has_index() && before.source_form == after.source_form);
+}
+
+template <typename T, typename Matches>
+void pair_up(std::vector<Paired<T>>& pairs, const std::vector<T>& later, Matches matches) {
+  for (const T& after : later) {
+    const auto found = std::ranges::find_if(
+        pairs, [&](const Paired<T>& pair) { return pair.is_dropped() && matches(*pair.before, after); });
+    (found == pairs.end() ? pairs.emplace_back(Paired<T>{}) : *found).after = &after;
+  }
+}
+
+}  // namespace
+
+Difference::Difference(std::optional<Object> earlier, std::optional<Object> later)
+    : before{std::move(earlier)}, after{std::move(later)} {
+  if (before) {
+    for (const Column& column : before->columns)
+      columns.push_back({&column, after ? after->column(column.number) : nullptr});
+    for (const Part& part : before->parts) parts.push_back({&part, nullptr});
+  }
+  if (!after) return;
+  for (const Column& column : after->columns) {
+    if (!before || before->column(column.number) == nullptr) columns.push_back({nullptr, &column});
+  }
+  const bool retyped = std::ranges::any_of(columns, is_retyped);
+  pair_up(parts, after->parts, [&](const Part& old, const Part& part) {
+    return is_same_part(old, part) || is_remade_part(old, part, retyped);
+  });
+}
+
+bool Difference::keeps_owner() const {
+  return before && after && before->owner && after->owner && before->owner->is_same(*after->owner);
+}
+
+bool Difference::changes_row_type() const {
+  return std::ranges::any_of(columns,
+                             [](const Paired<Column>& column) { return column.is_added() || is_retyped(column); });
+}
+
+}  // namespace redogate::extract

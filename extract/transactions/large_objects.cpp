@@ -1,0 +1,80 @@
+#include "extract/transactions/large_objects.h"
+
+#include "extract/dictionary/field_reader.h"
+
+namespace redogate::extract {
+namespace {
+
+using Action = LargeObjectChange::Action;
+
+constexpr std::uint64_t kObjectPageBytes = kPageBytes / 4;
+constexpr std::size_t kLongestWrite = kMiB;
+
+}  // namespace
+
+std::optional<LargeObjectEvent> large_object_event(const CatalogChange& change) {
+  using enum LargeObjectEvent;
+  if (change.catalog == Catalog::kLargeObjectPage)
+    return change.removed ? kPageRemoved : change.row.size() < change.replaced_bytes ? kPageCut : kPageWritten;
+  if (change.replaced_bytes != 0) return std::nullopt;
+  return change.removed ? kErased : kCreated;
+}
+
+void LargeObjectAssembler::take(LargeObjectEvent event, Bytes row) {
+  FieldReader fields{row};
+  const Oid id = fields.oid();
+  const std::uint64_t offset = fields.oid() * kObjectPageBytes;
+  const Bytes data = fields.text();
+  if (id != id_ || event == LargeObjectEvent::kCreated || event == LargeObjectEvent::kErased) finish();
+  id_ = id;
+  switch (event) {
+    case LargeObjectEvent::kCreated: return emit_({Action::kCreate, id});
+    case LargeObjectEvent::kErased: erased_ = true; return emit_({Action::kErase, id});
+    case LargeObjectEvent::kPageWritten: return write_page(offset, data);
+    case LargeObjectEvent::kPageCut:
+      write_page(offset, data);
+      end_write();
+      return emit_({Action::kTrim, id, offset + data.size()});
+    case LargeObjectEvent::kPageRemoved:
+      if (!erased_) first_removed_ = std::min(first_removed_.value_or(offset), offset);
+      return;
+  }
+  throw Malformed{"a large object's change has an unknown kind"};
+}
+
+// A truncation writes the new last page, and removes those behind it. If that page was in a hole, it comes after the
+// first removal. An empty page is nothing but a length.
+void LargeObjectAssembler::write_page(std::uint64_t offset, Bytes data) {
+  if (first_removed_ && offset < *first_removed_) {
+    const std::uint64_t earlier = end_of_last_write_ <= first_removed_ ? end_of_last_write_.value_or(0) : 0;
+    end_of_last_write_ = std::max(earlier, offset + data.size());
+  }
+  end_trim();
+  if (offset != write_.offset + write_.data.size() || write_.data.size() >= kLongestWrite) end_write();
+  if (write_.data.empty()) write_ = {Action::kWrite, id_, offset};
+  write_.data.append(data);
+  end_of_last_write_ = offset + data.size();
+  if (!data.empty()) return;
+  end_write();
+  emit_({Action::kTrim, id_, offset});
+}
+
+void LargeObjectAssembler::end_write() {
+  if (!write_.data.empty()) emit_(std::exchange(write_, {}));
+}
+
+void LargeObjectAssembler::end_trim() {
+  if (!first_removed_) return;
+  end_write();
+  emit_({Action::kTrim, id_, std::min(end_of_last_write_.value_or(*first_removed_), *first_removed_)});
+  first_removed_.reset();
+}
+
+void LargeObjectAssembler::finish() {
+  end_trim();
+  end_write();
+  end_of_last_write_.reset();
+  erased_ = false;
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,45 @@
+// Turns a transaction's changes to the pages of large objects back into writes, trims and erasures.
+#pragma once
+
+#include <functional>
+
+#include "common/change/object_change.h"
+#include "extract/dictionary/catalog_tracker.h"
+
+namespace redogate::extract {
+
+// Stored in spill and BR files.
+enum class LargeObjectEvent : std::uint8_t {
+  kCreated = 1,
+  kErased = 2,
+  kPageWritten = 3,
+  kPageCut = 4,
+  kPageRemoved = 5
+};
+
+// Nothing for a change of owner or privileges.
+std::optional<LargeObjectEvent> large_object_event(const CatalogChange& change);
+
+class LargeObjectAssembler {
+ public:
+  using Emit = std::function<void(LargeObjectChange)>;
+
+  explicit LargeObjectAssembler(Emit emit) : emit_{std::move(emit)} {}
+
+  void take(LargeObjectEvent event, Bytes row);  // Throws Malformed.
+  void finish();
+
+ private:
+  void write_page(std::uint64_t offset, Bytes data);
+  void end_write();
+  void end_trim();
+
+  Emit emit_;
+  std::uint32_t id_ = 0;
+  bool erased_ = false;
+  LargeObjectChange write_;  // Adjoining pages, not yet emitted.
+  std::optional<std::uint64_t> end_of_last_write_;
+  std::optional<std::uint64_t> first_removed_;
+};
+
+}  // namespace redogate::extract

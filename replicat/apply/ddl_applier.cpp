@@ -1,0 +1,178 @@
+#include "replicat/apply/ddl_applier.h"
+
+#include <fmt/core.h>
+
+#include "common/base/text.h"
+#include "common/change/datetime_text.h"
+#include "common/daemon/log.h"
+
+namespace redogate::replicat {
+namespace {
+
+constexpr std::size_t kLongestStatementInMessage = 500;
+constexpr const char* kNotSupported = "0A000";
+
+bool creates_table(const Ddl& ddl) {
+  return ddl.effect == DdlEffect::kCreateTable || ddl.effect == DdlEffect::kCreateParent;
+}
+
+// A bound that overlaps, or does not suit the key.
+bool says_partitioned_differently(const Refusal& refusal) {
+  return refusal.sqlstate() == "42P16" || refusal.sqlstate() == "42P17" || refusal.sqlstate() == "42804" ||
+         refusal.sqlstate() == "23514" || refusal.sqlstate().starts_with("22");
+}
+
+bool funnels(const NamePattern& source, const NamePattern& target) {
+  return source.has_wildcard() && !target.empty() && !target.has('*');
+}
+
+std::string shortened(const std::string& statement) {
+  std::size_t cut = kLongestStatementInMessage;
+  if (statement.size() <= cut) return statement;
+  while (continues_utf8_character(statement[cut])) --cut;
+  return statement.substr(0, cut) + "...";
+}
+
+}  // namespace
+
+// A table that is renamed is mapped if either of its names is.
+std::vector<Destination> DdlApplier::destinations(const Ddl& ddl) const {
+  if (!ddl.is_of_table()) return {};
+  std::vector<Destination> found = destinations_of(router_.settings(), ddl.table);
+  if (found.empty() && ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable)
+    found = destinations_of(router_.settings(), {.name = ddl.from.name, .columns = {}});
+  std::set<TableName> seen;
+  std::erase_if(found, [&](const Destination& destination) { return !seen.insert(destination.name).second; });
+  return found;
+}
+
+bool DdlApplier::admits(const Ddl& ddl) const {
+  const bool mapped = ddl.is_of_table() ? !destinations(ddl).empty()
+                                        : ddl.needed || router_.rule_for_schema(ddl.object.schema) != nullptr ||
+                                              router_.rule_for_schema(ddl.to.name.schema) != nullptr;
+  return settings_.filter.admits(ddl, mapped);
+}
+
+MappedDdl DdlApplier::map(const Ddl& ddl, const Destination* destination) const {
+  const MapRule* rule = destination != nullptr ? destination->rule : nullptr;
+  const auto target_name = [&](const ObjectName& object) { return object.current(router_.target_name(object, rule)); };
+  MappedDdl mapped{ddl, target_name({ObjectName::Kind::kTable, ddl.table.name}), target_name(ddl.from),
+                   target_name(ddl.to), ddl.statement.render(target_name)};
+  if (ddl.effect != DdlEffect::kMove) return mapped;
+  mapped.statement = move_statement(ddl.object_type, mapped.from, mapped.to, ddl.to.id);
+  if (ddl.from.kind == ObjectName::Kind::kTable) mapped.table = mapped.from;
+  return mapped;
+}
+
+void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& place) {
+  if (!ddl.omitted.empty()) {
+    log_warning(Code::kDdlOmitted, omission_warning(ddl, xid));
+    return discards_.add(fmt::format("{}  {}, {}\n  not replicated: {}\n\n", utc_text(wall_clock()),
+                                     printable(describe(ddl)), place, printable(ddl.omitted)));
+  }
+  const std::vector<Destination> found = destinations(ddl);
+  if (found.empty()) apply_with_rules(map(ddl, nullptr), nullptr, place);
+  for (const Destination& destination : found) apply_with_rules(map(ddl, &destination), &destination, place);
+}
+
+void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* destination, const std::string& place) {
+  const std::string statement = mapped.statement.empty() ? describe(mapped.source) : mapped.statement;
+  for (std::uint64_t failures = 1;; ++failures) {
+    try {
+      const std::string outcome = try_to_apply(mapped, destination);
+      if (settings_.report) log_info(Code::kDdl, fmt::format("DDL {}, {}: {}", outcome, place, statement));
+      return;
+    } catch (const Refusal& refusal) {
+      const DdlErrorRule rule = rule_for(refusal);
+      const std::string failure = fmt::format("cannot apply {}, {}: {}. The statement is: {}", describe(mapped.source),
+                                              place, refusal.what(), shortened(statement));
+      if (failures <= rule.retries) {
+        log_warning(Code::kDdlFailed, fmt::format("{}. Trying again, {} of {} times", failure, failures, rule.retries));
+        if (stop_ != nullptr && stop_->wait_for(rule.delay)) throw StopRequested{};
+        continue;
+      }
+      const bool ignores = rule.action == DdlErrorRule::Action::kIgnore;
+      if (!ignores) {
+        discards_.add(fmt::format("{}  {}, {}\n  {}\n  {}\n\n", utc_text(wall_clock()),
+                                  printable(describe(mapped.source)), place, printable(refusal.what()),
+                                  printable(statement)));
+      }
+      if (rule.action != DdlErrorRule::Action::kAbend)
+        return log_warning(Code::kDdlFailed,
+                           fmt::format("{}. It is {}, as DDLERROR says", failure, ignores ? "ignored" : "discarded"));
+      discards_.write_pending();
+      throw Error{
+          Code::kDdlFailed, failure,
+          fmt::format("Mend the target and start the replicat again. To go on without it, add DDLERROR {} DISCARD, or "
+                      "an EXCLUDE to DDL.",
+                      refusal.sqlstate())};
+    }
+  }
+}
+
+DdlErrorRule DdlApplier::rule_for(const Refusal& refusal) const {
+  DdlErrorRule chosen;
+  for (const DdlErrorRule& rule : settings_.errors) {
+    if (rule.sqlstate == refusal.sqlstate() || (rule.sqlstate.empty() && chosen.sqlstate.empty())) chosen = rule;
+  }
+  return chosen;
+}
+
+// Returns what became of it.
+std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* destination) {
+  const Ddl& ddl = mapped.source;
+  if (const MapRule* rule = ddl.object_type == "SCHEMA" ? router_.rule_for_schema(ddl.object.schema) : nullptr;
+      rule != nullptr && funnels(rule->source.schema, rule->target.schema)) {
+    return "skipped, as several schemas share one on the target";
+  }
+  if (destination != nullptr && is_merged_into_parent(mapped, *destination)) {
+    const bool moves_rows =
+        ddl.effect == DdlEffect::kAttachOrDetach || (ddl.effect == DdlEffect::kDropTable && !ddl.follows_parent);
+    if (!moves_rows) return "skipped, as the target has no such partition";
+    throw Refusal{fmt::format("the target has no table {}, and this adds the partition's rows to its parent or removes "
+                              "them; do the same there",
+                              to_string(mapped.table)),
+                  false, kNotSupported};
+  }
+  if (destination != nullptr) check_table_is_its_own(mapped, *destination);
+  try {
+    return target_.apply_ddl(mapped);
+  } catch (const Refusal& refusal) {
+    if (!creates_table(ddl) || ddl.table.ancestors.empty() || !says_partitioned_differently(refusal)) throw;
+    log_warning(Code::kMapWarning, fmt::format("partition {} is not created, so its rows go to its parent: {}",
+                                               to_string(mapped.table), refusal.what()));
+    return "skipped, as the target is partitioned differently";
+  }
+}
+
+bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destination& destination) {
+  const Ddl& ddl = mapped.source;
+  if (ddl.table.ancestors.empty() || target_.has_table(mapped.table)) return false;
+  const TableName parent =
+      router_.target_name({ObjectName::Kind::kTable, ddl.table.ancestors.front()}, destination.rule);
+  if (creates_table(ddl) && target_.is_partitioned(parent)) return false;
+  return router_.reachable_destinations(ddl.table).front().ancestor > 0;
+}
+
+void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destination& destination) const {
+  const Ddl& ddl = mapped.source;
+  const bool takes_table = ddl.effect == DdlEffect::kDropTable ||
+                           (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable);
+  if (ddl.effect == DdlEffect::kDropTable && !destination.rule->toggles.passes(Operation::kTruncate))
+    throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false, kNotSupported};
+  if ((!takes_table && ddl.effect != DdlEffect::kDropColumn) || mapped.statement.empty()) return;
+  const MapRule& own = *destination.rule;
+  const TableName& source = ddl.effect == DdlEffect::kMove ? ddl.from.name : ddl.table.name;
+  const auto also_fills_it = [&](const MapRule& rule) {
+    const TableName other = rule.source.fill_in({});
+    return !rule.source.has_wildcard() && other != source && rule.target.fill_in(other) == mapped.table;
+  };
+  const bool is_shared = destination.ancestor == 0 && (funnels(own.source.schema, own.target.schema) ||
+                                                       funnels(own.source.table, own.target.table) ||
+                                                       std::ranges::any_of(router_.settings().maps, also_fills_it));
+  if (is_shared)
+    throw Refusal{fmt::format("the MAP statements let {} hold the rows of other tables too", to_string(mapped.table)),
+                  false, kNotSupported};
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,64 @@
+#include "replicat/apply/object_applier.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/log.h"
+
+namespace redogate::replicat {
+
+void ObjectApplier::forget_after(Csn last) {
+  std::erase_if(held_, [&](const auto& entry) { return entry.first > last; });
+}
+
+void ObjectApplier::set_sequences_through(Csn last) {
+  std::map<TableName, SequenceValue> latest;
+  for (auto& [transaction, sequence] : held_) {
+    if (transaction > last) break;
+    SequenceValue& folded = latest[sequence.name];
+    sequence.restarts |= folded.restarts;
+    folded = std::move(sequence);
+  }
+  std::erase_if(held_, [&](const auto& entry) { return entry.first <= last; });
+  for (const auto& [name, sequence] : latest) {
+    std::vector<Destination> destinations;
+    if (!sequence.owner.columns.empty()) destinations = destinations_of(router_.settings(), sequence.owner);
+    if (destinations.empty()) destinations = destinations_of(router_.settings(), {.name = name, .columns = {}});
+    for (const Destination& destination : destinations) set_sequence(sequence, destination.rule);
+  }
+}
+
+void ObjectApplier::set_sequence(const SequenceValue& sequence, const MapRule* rule) {
+  const TableName name = router_.target_name({ObjectName::Kind::kSequence, sequence.name}, rule);
+  try {
+    const TableName owner = router_.target_name({ObjectName::Kind::kTable, sequence.owner.name}, rule);
+    if (target_.set_sequence(sequence, name, owner) || !missing_sequences_.insert(name).second) return;
+    log_warning(Code::kSequence, fmt::format("the target has no sequence {}, so the values of {} are skipped",
+                                             to_string(name), to_string(sequence.name)));
+  } catch (const Refusal& refusal) {
+    throw Error{
+        Code::kSequence,
+        fmt::format("cannot give the target's copy of sequence {} the value {}: {}", to_string(sequence.name),
+                    sequence.value, refusal.what()),
+        "Give it the source's limits, and the replicat's role SELECT and UPDATE on it. Then start the replicat again."};
+  }
+}
+
+void ObjectApplier::apply(const LargeObjectChange& change, const std::string& place) {
+  try {
+    if (!target_.change_large_object(change)) leave_out(change, "this target has none");
+  } catch (const Refusal& refusal) {
+    throw Error{Code::kChangeRefused,
+                fmt::format("cannot apply {} of large object {}, {}: {}", to_string(change.action), change.id, place,
+                            refusal.what()),
+                "Give the target the source's large objects, with their OIDs, and start the replicat again; or add "
+                "IGNORELARGEOBJECTS."};
+  }
+}
+
+void ObjectApplier::leave_out(const LargeObjectChange& change, std::string_view reason) {
+  if (std::exchange(has_left_out_, true)) return;
+  log_warning(Code::kLargeObjectsLeftOut,
+              fmt::format("large object {} is skipped, and so are all others: {}", change.id, reason));
+}
+
+}  // namespace redogate::replicat

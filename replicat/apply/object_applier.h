@@ -1,0 +1,32 @@
+// Applies the values of sequences and the changes to large objects.
+#pragma once
+
+#include <map>
+
+#include "replicat/apply/router.h"
+
+namespace redogate::replicat {
+
+class ObjectApplier {
+ public:
+  ObjectApplier(const Router& router, Target& target) : router_{router}, target_{target} {}
+
+  // A target does not undo a sequence, so its value waits until the transaction is about to commit.
+  void hold(Csn transaction, const SequenceValue& sequence) { held_.emplace_back(transaction, sequence); }
+  void forget_after(Csn last);
+  void set_sequences_through(Csn last);
+
+  void apply(const LargeObjectChange& change, const std::string& place);
+  void leave_out(const LargeObjectChange& change, std::string_view reason);
+
+ private:
+  void set_sequence(const SequenceValue& sequence, const MapRule* rule);
+
+  const Router& router_;
+  Target& target_;
+  std::vector<std::pair<Csn, SequenceValue>> held_;
+  std::set<TableName> missing_sequences_;
+  bool has_left_out_ = false;
+};
+
+}  // namespace redogate::replicat

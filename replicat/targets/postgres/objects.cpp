@@ -1,0 +1,111 @@
+#include "replicat/targets/postgres/objects.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/change/value_text.h"
+#include "common/postgres/tables.h"
+
+namespace redogate::replicat {
+namespace {
+
+// No such schema, column, object, function or table; or something of another kind has the name.
+constexpr std::array kAbsenceErrors{"3F000", "42703", "42704", "42883", "42P01", "42809"};
+constexpr std::array kPresenceErrors{"42710", "42P06", "42P07"};
+
+// A column's own sequence comes before one that merely has the name.
+constexpr const char* kSequenceQuery = R"(
+  SELECT CASE WHEN $6::bool OR sign(seqincrement) * ($4::numeric - coalesce(pg_catalog.pg_sequence_last_value(seqrelid), $4::numeric - seqincrement)) > 0
+              THEN pg_catalog.setval(seqrelid, $4::int8, $5::bool) END
+  FROM pg_catalog.pg_sequence
+  WHERE seqrelid = coalesce(
+    (SELECT min(objid) FROM pg_catalog.pg_depend JOIN pg_catalog.pg_sequence ON seqrelid = objid
+     JOIN pg_catalog.pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+     WHERE classid = 'pg_catalog.pg_class'::regclass AND refclassid = classid AND refobjid = pg_catalog.to_regclass($2)
+       AND lower(attname) = lower($3) HAVING count(*) = 1),
+    pg_catalog.to_regclass($1)))";
+
+bool has_parent(postgres::Connection& connection, const TableName& table) {
+  return connection
+             .query(
+                 "SELECT FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass($1) AND "
+                 "(reloftype <> 0 OR EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhrelid = oid))",
+                 {postgres::quoted_name(table)})
+             .rows() > 0;
+}
+
+// The server has named a partition's index by itself, perhaps with a name that the source will want. Empty if not.
+std::string index_renaming(postgres::Connection& connection, const MappedDdl& ddl) {
+  const postgres::Result found = connection.query(
+      "SELECT relname FROM pg_catalog.pg_inherits JOIN pg_catalog.pg_index ON indexrelid = inhrelid "
+      "JOIN pg_catalog.pg_class ON oid = inhrelid WHERE inhparent = pg_catalog.to_regclass($1) AND indrelid = "
+      "pg_catalog.to_regclass($2)",
+      {postgres::quoted_name(ddl.from), postgres::quoted_name(ddl.table)});
+  const TableName wanted{ddl.table.schema, ddl.source.new_name};
+  if (found.rows() == 0 || kind_of_relation(connection, wanted) != 0) return "";
+  return move_statement("INDEX", {wanted.schema, found.text(0, 0)}, wanted, 0);
+}
+
+}  // namespace
+
+std::string run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
+  std::string statement = ddl.statement;
+  if (statement.empty()) return "needs nothing done here";
+  if (ddl.source.follows_parent && ddl.source.effect != DdlEffect::kDropTable && has_parent(connection, ddl.table)) {
+    statement = ddl.source.effect == DdlEffect::kCreateIndex ? index_renaming(connection, ddl) : "";
+    if (statement.empty()) return "left to the table's parent";
+  }
+  connection.execute("SAVEPOINT ddl");  // By itself: a syntax error keeps all of a string from running.
+  try {
+    connection.execute(statement + "; RELEASE ddl");
+    return "applied";
+  } catch (const postgres::SqlError& error) {
+    connection.execute("ROLLBACK TO ddl; RELEASE ddl");
+    const DdlCondition condition = ddl.source.condition;
+    if (condition == DdlCondition::kIfPresent && std::ranges::count(kAbsenceErrors, error.sqlstate()) != 0)
+      return "skipped, as the target lacks the object";
+    if (condition == DdlCondition::kIfMissing && std::ranges::count(kPresenceErrors, error.sqlstate()) != 0)
+      return "skipped, as the target has the object";
+    throw;
+  }
+}
+
+bool set_sequence(postgres::Connection& connection, const SequenceValue& sequence, const TableName& name,
+                  const TableName& owner) {
+  const bool is_owned = !sequence.owner.columns.empty();
+  const auto truth = [](bool value) { return value ? "true" : "false"; };
+  return connection
+             .query(kSequenceQuery,
+                    {postgres::quoted_name(name), postgres::quoted_name(is_owned ? owner : name),
+                     is_owned ? sequence.owner.columns.front().name : "", std::to_string(sequence.value),
+                     truth(sequence.is_called), truth(sequence.restarts)})
+             .rows() > 0;
+}
+
+void run_large_object_change(postgres::Connection& connection, const LargeObjectChange& change) {
+  const std::string id = std::to_string(change.id);
+  const std::string offset = std::to_string(change.offset);
+  switch (change.action) {
+    using enum LargeObjectChange::Action;
+    case kCreate: connection.query("SELECT pg_catalog.lo_create($1)", {id}); return;
+    case kErase: connection.query("SELECT pg_catalog.lo_unlink($1)", {id}); return;
+    case kWrite:
+      connection.query("SELECT pg_catalog.lo_put($1, $2, $3)",
+                       {id, offset, value_text(ValueType::kBytea, change.data)});
+      return;
+    case kTrim: break;
+  }
+  constexpr const char* kForWriting = "131072";
+  const std::string descriptor = connection.query("SELECT pg_catalog.lo_open($1, $2)", {id, kForWriting}).text(0, 0);
+  connection.query("SELECT pg_catalog.lo_truncate64($1, $2), pg_catalog.lo_close($1)", {descriptor, offset});
+}
+
+char kind_of_relation(postgres::Connection& connection, const TableName& name) {
+  const postgres::Result found = connection.query(
+      "SELECT relkind FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace "
+      "WHERE nspname = $1 AND relname = $2",
+      {name.schema, name.table});
+  return found.rows() == 0 ? '\0' : found.value(0, 0).front();
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,21 @@
+// DDL, sequences and large objects on a PostgreSQL target. All need an open transaction, and throw SqlError.
+#pragma once
+
+#include "common/postgres/connection.h"
+#include "replicat/apply/target.h"
+
+namespace redogate::replicat {
+
+// Returns what became of it. After a failure the transaction is as it was before.
+std::string run_ddl(postgres::Connection& connection, const MappedDdl& ddl);
+
+// False if the target has no such sequence.
+bool set_sequence(postgres::Connection& connection, const SequenceValue& sequence, const TableName& name,
+                  const TableName& owner);
+
+void run_large_object_change(postgres::Connection& connection, const LargeObjectChange& change);
+
+// 'r', 'p' and so on; 0 if there is nothing of that name.
+char kind_of_relation(postgres::Connection& connection, const TableName& name);
+
+}  // namespace redogate::replicat

@@ -1,0 +1,249 @@
+#include "replicat/targets/sqlite/ddl.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/daemon/log.h"
+#include "replicat/targets/sqlite/table.h"
+
+namespace redogate::replicat::sqlite {
+namespace {
+
+constexpr const char* kApplied = "applied";
+constexpr const char* kNoEquivalent = "skipped, as SQLite has no equivalent";
+
+std::string sqlstate_of(std::string_view message) {
+  const auto has = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
+  return has("duplicate column") ? "42701" : has("no such column") ? "42703" : has("already") ? "42P07" : "42000";
+}
+
+// Indexes are named schema.index, since SQLite has one space for all names.
+class Change {
+ public:
+  Change(const Database& database, const MappedDdl& mapped)
+      : database_{database},
+        mapped_{mapped},
+        ddl_{mapped.source},
+        name_{mapped.table.table},
+        table_{enclose(name_, '"')} {}
+
+  std::string run() {
+    if (ddl_.effect == DdlEffect::kNone || ddl_.effect == DdlEffect::kCreateParent ||
+        ddl_.effect == DdlEffect::kAttachOrDetach)
+      return kNoEquivalent;
+    if (ddl_.effect == DdlEffect::kCreateTable) return create_table();
+    if (ddl_.effect == DdlEffect::kMove && ddl_.object_type != "TABLE" && ddl_.object_type != "INDEX")
+      return kNoEquivalent;
+    if (!has_table(database_, name_)) return "skipped, as the table is made with its first row";
+    switch (ddl_.effect) {
+      case DdlEffect::kDropTable: return drop_table();
+      case DdlEffect::kMove: return ddl_.object_type == "TABLE" ? rename_table() : rename_index();
+      case DdlEffect::kAddColumn: return add_column();
+      case DdlEffect::kDropColumn: return drop_column();
+      case DdlEffect::kRenameColumn:
+        return execute(fmt::format("ALTER TABLE {} RENAME {} TO {}", table_, enclose(ddl_.old_name, '"'),
+                                   enclose(ddl_.new_name, '"')));
+      case DdlEffect::kRetypeColumn: return retype_column();
+      case DdlEffect::kCreateIndex: return create_index();
+      case DdlEffect::kDropIndex: return drop_index();
+      default: return respell();
+    }
+  }
+
+ private:
+  const ColumnDefinition& column() const { return ddl_.table.columns.at(0); }
+  std::string column_name() const { return enclose(column().name, '"'); }
+  std::string execute(const std::string& sql) const {
+    database_.execute(sql);
+    return kApplied;
+  }
+
+  std::string create_table() const {
+    if (ddl_.table.columns.empty()) return kNoEquivalent;
+    if (has_table(database_, name_))
+      throw Refusal{fmt::format("table {} exists already", display_name(name_)), false, "42P07"};
+    forget_claim(name_);
+    const Table created{database_, ddl_.table, mapped_.table};
+    return kApplied;
+  }
+
+  void forget_claim(const std::string& name) const {
+    database_.prepare("DELETE FROM redogate_tables WHERE name = ?").bind(name).run();
+  }
+
+  std::string drop_table() const {
+    forget_claim(name_);
+    return execute("DROP TABLE " + table_);
+  }
+
+  // SQLite takes a name that differs only in case for the table's own.
+  std::string rename_table() const {
+    const std::string& to = mapped_.to.table;
+    if (!equal_ignoring_case(name_, to)) {
+      database_.execute(fmt::format("ALTER TABLE {} RENAME TO {}", table_, enclose(to, '"')));
+      forget_claim(to);
+    }
+    database_.prepare("UPDATE redogate_tables SET name = ?, mapped_name = ?, source_name = ? WHERE name = ?")
+        .bind(to)
+        .bind(to_string(mapped_.to))
+        .bind(to_string(ddl_.to.name))
+        .bind(name_)
+        .run();
+    return kApplied;
+  }
+
+  std::string add_column() const {
+    database_.execute(fmt::format("ALTER TABLE {} ADD {}", table_, column_declaration(shape_of(column()))));
+    if (!ddl_.value) return kApplied;
+    Statement fill = database_.prepare(fmt::format("UPDATE {} SET {} = ?", table_, column_name()));
+    bind_value(fill, column(), affinity_of(declared_type_for(column().type), false), Value::of(*ddl_.value));
+    fill.run();
+    return kApplied;
+  }
+
+  std::string drop_column() const {
+    Statement users = database_.prepare(
+        "SELECT DISTINCT list.name FROM pragma_index_list(?) list, pragma_index_info(list.name) info WHERE origin = "
+        "'c' AND info.name = ? COLLATE NOCASE");
+    std::string statements;
+    for (users.bind(name_).bind(column().name); users.next_row();)
+      statements += fmt::format("DROP INDEX {}; ", enclose(users.text(0), '"'));
+    return execute(statements + fmt::format("ALTER TABLE {} DROP {}", table_, column_name()));
+  }
+
+  // A table of the operator's own keeps the types that it was given.
+  std::string retype_column() const {
+    Shape shape = present_shape();
+    const auto found = std::ranges::find(shape.columns, column().name, &Shape::Column::name);
+    if (found == shape.columns.end() || found->type == declared_type_for(column().type) || !is_as_created(shape))
+      return "needs nothing done here";
+    found->type = declared_type_for(column().type);
+    return rebuild(shape);
+  }
+
+  bool is_declared_key() const {
+    std::vector<std::string> names;
+    names.reserve(ddl_.table.columns.size());
+    for (const ColumnDefinition& part : ddl_.table.columns) names.push_back(part.name);
+    return !names.empty() && column().key && std::ranges::is_permutation(names, present_shape().key);
+  }
+
+  std::string create_index() const {
+    if (ddl_.table.columns.empty()) return kNoEquivalent;
+    if (is_declared_key()) return "needs nothing done here";
+    std::vector<std::string> names;
+    names.reserve(ddl_.table.columns.size());
+    for (const ColumnDefinition& part : ddl_.table.columns) names.push_back(enclose(part.name, '"'));
+    return execute(fmt::format("CREATE {}INDEX {} ON {} ({})", column().key ? "UNIQUE " : "",
+                               enclose(ddl_.table.name.schema + '.' + ddl_.new_name, '"'), table_, join(names, ", ")));
+  }
+
+  // Its table may have changed schemas since. Empty if there is none.
+  std::string find_index(const std::string& source_name) const {
+    Statement indexes = database_.prepare("SELECT name FROM pragma_index_list(?) WHERE origin = 'c'");
+    for (indexes.bind(name_); indexes.next_row();) {
+      if (std::string name = indexes.text(0); name == source_name || name.ends_with('.' + source_name)) return name;
+    }
+    return "";
+  }
+
+  std::string drop_index() const {
+    if (const std::string index = find_index(ddl_.old_name); !index.empty())
+      return execute("DROP INDEX " + enclose(index, '"'));
+    Shape shape = present_shape();
+    if (!is_declared_key()) return "skipped, as the target lacks the object";
+    if (!is_as_created(shape))
+      throw Refusal{"SQLite cannot drop a primary key, and this table is not of the replicat's making", false, "0A000"};
+    shape.key.clear();
+    return rebuild(shape);
+  }
+
+  std::string rename_index() const {
+    const std::string index = find_index(mapped_.from.table);
+    Statement found = database_.prepare("SELECT sql FROM sqlite_schema WHERE type = 'index' AND name = ?");
+    std::string sql = found.bind(index).next_row() ? found.text(0) : "";
+    found.reset();
+    const std::string old_name = enclose(index, '"');
+    if (sql.find(old_name) == std::string::npos) return "skipped, as the target lacks the object";
+    sql.replace(sql.find(old_name), old_name.size(), enclose(ddl_.to.name.schema + '.' + mapped_.to.table, '"'));
+    return execute(fmt::format("DROP INDEX {}; {}", old_name, sql));
+  }
+
+  std::string respell() const {
+    if (ddl_.value) {
+      database_.prepare(fmt::format("UPDATE {0} SET {1} = ? WHERE {1} = ?", table_, column_name()))
+          .bind(*ddl_.value)
+          .bind(ddl_.old_name)
+          .run();
+      return kApplied;
+    }
+    log_warning(Code::kDdlOmitted,
+                fmt::format("type {} was changed, and column {} of SQLite table {} keeps the earlier text of its "
+                            "values. Next step: copy that column afresh.",
+                            to_string(ddl_.object), display_name(column().name), display_name(name_)));
+    return kNoEquivalent;
+  }
+
+  Shape present_shape() const {
+    Shape shape;
+    Statement columns = database_.prepare("SELECT name, type, pk FROM pragma_table_info(?)");
+    for (columns.bind(name_); columns.next_row();) {
+      shape.columns.push_back({columns.text(0), columns.text(1)});
+      if (columns.integer(2) != 0) shape.key.push_back(columns.text(0));
+    }
+    return shape;
+  }
+
+  bool is_as_created(const Shape& shape) const {
+    Statement found =
+        database_.prepare("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND sql = ? COLLATE NOCASE");
+    return found.bind(name_).bind(create_statement(name_, shape)).run() > 0;
+  }
+
+  // By way of a copy, since renaming the table would take the views that use it along.
+  std::string rebuild(const Shape& shape) const {
+    std::string extras;
+    Statement found = database_.prepare(
+        "SELECT sql FROM sqlite_schema WHERE tbl_name = ? COLLATE NOCASE AND type <> 'table' AND sql NOT NULL");
+    for (found.bind(name_); found.next_row();) extras += found.text(0) + "; ";
+    return execute(
+        fmt::format("CREATE TABLE redogate_copy AS SELECT * FROM {0}; DROP TABLE {0}; {1}; "
+                    "INSERT INTO {0} SELECT * FROM redogate_copy; DROP TABLE redogate_copy; {2}",
+                    table_, create_statement(name_, shape), extras));
+  }
+
+  const Database& database_;
+  const MappedDdl& mapped_;
+  const Ddl& ddl_;
+  std::string name_;
+  std::string table_;  // Quoted.
+};
+
+}  // namespace
+
+bool has_table(const Database& database, const std::string& name) {
+  return database.prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE")
+             .bind(name)
+             .run() > 0;
+}
+
+std::string run_ddl(const Database& database, const MappedDdl& ddl) {
+  const auto undo = [&] { database.execute("ROLLBACK TO ddl; RELEASE ddl"); };
+  database.execute("SAVEPOINT ddl");
+  try {
+    std::string outcome = Change{database, ddl}.run();
+    database.execute("RELEASE ddl");
+    return outcome;
+  } catch (const Refusal&) {
+    undo();
+    throw;
+  } catch (const Error& error) {
+    if (error.code() != Code::kSqlFailed && error.code() != Code::kTargetUnfit) throw;
+    undo();
+    throw Refusal{std::string{error.cause()}, false, sqlstate_of(error.cause())};
+  }
+}
+
+}  // namespace redogate::replicat::sqlite

@@ -1,0 +1,11 @@
+// What two databases must have in common after DDL, as lines that a failed test can show.
+#pragma once
+
+#include "tests/support/cluster.h"
+
+namespace redogate::test {
+
+// Of all users' schemas: each table with its rows' digest, column, constraint, index, type and sequence.
+std::string schema_and_rows(const Database& database);
+
+}  // namespace redogate::test
