@@ -10,16 +10,20 @@ add_executable(redogate_tests
   admin/manual_test.cpp
   common/params_test.cpp
   common/trail_test.cpp
+  end_to_end/ddl_test.cpp
   end_to_end/decoding_test.cpp
   end_to_end/leaf_types_test.cpp
   end_to_end/log_sources_test.cpp
   end_to_end/main_job_test.cpp
   end_to_end/manager_test.cpp
+  end_to_end/names_and_encodings_test.cpp
   end_to_end/nested_types_test.cpp
+  end_to_end/objects_test.cpp
   end_to_end/random_ddl_test.cpp
   end_to_end/recovery_test.cpp
   end_to_end/server_settings_test.cpp
   end_to_end/shell_test.cpp
+  end_to_end/table_shapes_test.cpp
   extract/open_transactions_test.cpp
   extract/scalar_text_test.cpp
   replicat/collisions_test.cpp
@@ -39,7 +43,7 @@ target_compile_definitions(redogate_tests PRIVATE
 add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites RandomDdl Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)

@@ -53,6 +53,18 @@ constexpr auto kEncodings = std::to_array<Encoding>({
     {"EUC_TW", "EUC-TW"},
 });
 
+// Where the server and iconv differ.
+struct Exception {
+  std::string_view encoding;
+  std::string_view character;
+  std::string_view text;
+};
+
+constexpr auto kExceptions = std::to_array<Exception>({
+    {"EUC_JIS_2004", "\xA1\xB1", "\u203E"},
+    {"EUC_JIS_2004", "\xA1\xEF", "\u00A5"},
+});
+
 // In every encoding that a database can have, ASCII stands for itself and is part of no other character.
 std::size_t character_bytes(std::string_view encoding, std::uint8_t first) {
   constexpr std::uint8_t kSecondSet = 0x8E;
@@ -94,6 +106,14 @@ void Transcoder::convert(std::string& text, std::size_t start) const {
     }
     const auto lead = static_cast<std::uint8_t>(*in);
     std::size_t left = std::min(character_bytes(encoding_, lead), static_cast<std::size_t>(end - in));
+    const auto* exception = std::ranges::find_if(kExceptions, [&](const Exception& known) {
+      return known.character == std::string_view{in, left} && known.encoding == encoding_;
+    });
+    if (exception != kExceptions.end()) {
+      text += exception->text;
+      in += left;
+      continue;
+    }
     std::array<char, 16> converted;
     char* out = converted.data();
     std::size_t room = converted.size();

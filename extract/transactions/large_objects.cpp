@@ -45,15 +45,12 @@ void LargeObjectAssembler::take(LargeObjectEvent event, Bytes row) {
 // A truncation writes the new last page, and removes those behind it. If that page was in a hole, it comes after the
 // first removal. An empty page is nothing but a length.
 void LargeObjectAssembler::write_page(std::uint64_t offset, Bytes data) {
-  if (first_removed_ && offset < *first_removed_) {
-    const std::uint64_t earlier = end_of_last_write_ <= first_removed_ ? end_of_last_write_.value_or(0) : 0;
-    end_of_last_write_ = std::max(earlier, offset + data.size());
-  }
-  end_trim();
+  end_trim(offset < first_removed_ ? offset + data.size() : 0);
   if (offset != write_.offset + write_.data.size() || write_.data.size() >= kLongestWrite) end_write();
   if (write_.data.empty()) write_ = {Action::kWrite, id_, offset};
   write_.data.append(data);
-  end_of_last_write_ = offset + data.size();
+  last_page_ = offset;
+  last_page_end_ = offset + data.size();
   if (!data.empty()) return;
   end_write();
   emit_({Action::kTrim, id_, offset});
@@ -63,17 +60,17 @@ void LargeObjectAssembler::end_write() {
   if (!write_.data.empty()) emit_(std::exchange(write_, {}));
 }
 
-void LargeObjectAssembler::end_trim() {
+void LargeObjectAssembler::end_trim(std::uint64_t least_length) {
   if (!first_removed_) return;
   end_write();
-  emit_({Action::kTrim, id_, std::min(end_of_last_write_.value_or(*first_removed_), *first_removed_)});
+  emit_({Action::kTrim, id_, std::max(least_length, last_page_ < *first_removed_ ? last_page_end_ : 0)});
   first_removed_.reset();
 }
 
 void LargeObjectAssembler::finish() {
   end_trim();
   end_write();
-  end_of_last_write_.reset();
+  last_page_ = UINT64_MAX;
   erased_ = false;
 }
 

@@ -32,13 +32,14 @@ class LargeObjectAssembler {
  private:
   void write_page(std::uint64_t offset, Bytes data);
   void end_write();
-  void end_trim();
+  void end_trim(std::uint64_t least_length = 0);
 
   Emit emit_;
   std::uint32_t id_ = 0;
   bool erased_ = false;
-  LargeObjectChange write_;  // Adjoining pages, not yet emitted.
-  std::optional<std::uint64_t> end_of_last_write_;
+  LargeObjectChange write_;      // Adjoining pages, not yet emitted.
+  std::uint64_t last_page_ = 0;  // Where the latest page that was written begins, and ends.
+  std::uint64_t last_page_end_ = 0;
   std::optional<std::uint64_t> first_removed_;
 };
 

@@ -268,10 +268,10 @@ TEST(ValueDecoding, SqliteGetsNativeValuesAndNoRoundedDecimal) {
 
 TEST(ValueDecoding, AnUnsupportedTypeIsRefusedByColumnAndLosesNothing) {
   const Pair pair;
-  pair.source.sql(ledger_rows(1, 3) +
-                  "CREATE TABLE shapes (id int, kinds regtype[]); INSERT INTO shapes VALUES (1, '{box}')");
+  pair.source.sql(ledger_rows(1, 3) + kOddType +
+                  "CREATE TABLE shapes (id int, kinds odd[]); INSERT INTO shapes VALUES (1, '{1}')");
   EXPECT_THAT(pair.home.abend_of("ext"),
-              HasSubstr("public.shapes has a column of a type that this version cannot decode: kinds (regtype[])"));
+              HasSubstr("public.shapes has a column of a type that this version cannot decode: kinds (odd[])"));
   pair.home.extract_parameters(pair.source, "TABLEEXCLUDE public.shapes");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger"), "3");

@@ -237,7 +237,7 @@ std::pair<unsigned, unsigned> seeds(unsigned last) {
   return {std::stoul(range), std::stoul(range.substr(range.find('-') + 1))};
 }
 
-TEST(RandomDdl, TheTargetHasTheSourcesSchemaAndRows) {
+TEST(Generated, TheTargetHasTheSourcesSchemaAndRows) {
   for (auto [seed, last] = seeds(6); seed <= last; ++seed) {
     const Database source = Cluster::shared_source().create();
     const Database target = Cluster::shared_target().create();
@@ -264,7 +264,7 @@ TEST(RandomDdl, TheTargetHasTheSourcesSchemaAndRows) {
   }
 }
 
-TEST(RandomDdl, SqliteHasTheSourcesTablesAndColumns) {
+TEST(Generated, SqliteHasTheSourcesTablesAndColumns) {
   for (auto [seed, last] = seeds(3); seed <= last; ++seed) {
     const Database source = Cluster::shared_source().create();
     const TestHome home;

@@ -44,6 +44,12 @@ class TestHome {
 inline const std::string kLedger = "CREATE TABLE ledger (id int PRIMARY KEY, note text);";
 std::string ledger_rows(int first, int last);
 
+// A type that no decoder knows, with the functions of int4.
+inline const std::string kOddType = R"(
+    CREATE TYPE odd; CREATE FUNCTION odd_in(cstring) RETURNS odd LANGUAGE internal STRICT IMMUTABLE AS 'int4in';
+    CREATE FUNCTION odd_out(odd) RETURNS cstring LANGUAGE internal STRICT IMMUTABLE AS 'int4out';
+    CREATE TYPE odd (INPUT = odd_in, OUTPUT = odd_out, LIKE = int4);)";
+
 // Equal tables on two servers, and a pair between them.
 struct Pair {
   explicit Pair(const std::string& extract_parameters = "", Cluster& sources = Cluster::shared_source(),

@@ -1,0 +1,101 @@
+// Sequences and large objects.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "tests/support/test_home.h"
+
+namespace redogate::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(Objects, SequencesStayAheadOfEveryNumberInUse) {
+  const Pair pair{
+      "SEQUENCE public.named;", Cluster::shared_source(),
+      "CREATE TABLE up (id serial PRIMARY KEY); CREATE TABLE down (id int GENERATED ALWAYS AS IDENTITY (INCREMENT -3));"
+      "CREATE SEQUENCE named; CREATE SEQUENCE unnamed"};
+  pair.target.sql("ALTER SEQUENCE up_id_seq RENAME TO its_own_name");
+  pair.source.sql(
+      "INSERT INTO up SELECT FROM generate_series(1, 100); INSERT INTO down SELECT FROM generate_series(1, 100)");
+  pair.source.sql("BEGIN; SELECT setval('named', 500), nextval('unnamed'); ROLLBACK");
+  pair.home.once("ext");  // That value has to last until a commit comes.
+  pair.catch_up();
+  EXPECT_EQ(
+      pair.target.sql(
+          "SELECT nextval('its_own_name') > 100, nextval('down_id_seq') < -298, nextval('named'), nextval('unnamed')"),
+      "t|t|501|1");
+  pair.target.sql("SELECT setval('named', 9000)");
+  pair.source.sql("SELECT setval('named', 600)");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("SELECT nextval('named')"), "9001");
+}
+
+TEST(Objects, ARestartOfASequenceCountsOnlyIfItCommits) {
+  const Pair pair{"", Cluster::shared_source(), "CREATE TABLE t (id serial PRIMARY KEY)"};
+  pair.source.sql("INSERT INTO t SELECT FROM generate_series(1, 50)");
+  pair.source.sql("BEGIN; TRUNCATE t RESTART IDENTITY; ROLLBACK");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("SELECT nextval('t_id_seq') > 50"), "t");
+  pair.source.sql("TRUNCATE t RESTART IDENTITY");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("SELECT nextval('t_id_seq')"), "1");
+}
+
+TEST(Objects, ASequenceThatTheTargetLacksOrRefusesIsNamed) {
+  const Pair pair{"", Cluster::shared_source(), "CREATE TABLE a (id serial); CREATE TABLE b (id serial)"};
+  pair.target.sql("DROP SEQUENCE a_id_seq CASCADE; ALTER SEQUENCE b_id_seq MAXVALUE 5");
+  pair.source.sql("INSERT INTO a DEFAULT VALUES");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.once("rep"), HasSubstr("the target has no sequence public.a_id_seq"));
+  pair.source.sql("INSERT INTO b DEFAULT VALUES");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("sequence public.b_id_seq the value 33"));
+}
+
+TEST(Objects, LargeObjectsEndUpEqualAfterRandomWritesAndTruncations) {
+  const Pair pair{"GETLARGEOBJECTS"};
+  std::mt19937 random{5};
+  const auto place = [&] { return random() % 2 == 0 ? random() % 12 * 2048 : random() % 25'000; };
+  postgres::Connection source = pair.source.connect();
+  const std::string contents =
+      "SELECT oid, length(lo_get(oid)), md5(lo_get(oid)) FROM pg_largeobject_metadata ORDER BY 1";
+  for (int round = 0; round < 12; ++round) {
+    source.execute(
+        "SELECT lo_create(id) FROM generate_series(70000, 70019) id WHERE id NOT IN (SELECT oid::int FROM "
+        "pg_largeobject_metadata)");
+    if (round % 3 == 0) source.execute("CHECKPOINT");
+    source.execute("BEGIN");
+    for (int count = 0; count < 60; ++count) {
+      const auto id = 70'000 + random() % 20;
+      for (auto left = 1 + random() % 3; left > 0; --left) {
+        source.execute(random() % 3 == 0 ? fmt::format("SELECT lo_truncate(lo_open({}, 131072), {})", id, place())
+                                         : fmt::format("SELECT lo_put({}, {}, (SELECT string_agg(sha256(int4send(k * "
+                                                       "{})), '') FROM generate_series(1, {}) k))",
+                                                       id, place(), random() % 3, 1 + random() % 150));
+      }
+    }
+    source.execute(fmt::format("SELECT lo_unlink({}); {}", 70'000 + random() % 20, round == 4 ? "ROLLBACK" : "COMMIT"));
+    pair.catch_up();
+    ASSERT_EQ(pair.target.sql(contents), pair.source.sql(contents)) << "round " << round;
+  }
+  EXPECT_THAT(pair.home.trail(), testing::AllOf(HasSubstr("LOB WRITE"), HasSubstr("LOB TRIM"), HasSubstr("LOB ERASE")));
+}
+
+TEST(Objects, LargeObjectsThatAreNotAskedForAreWarnedOf) {
+  const Pair pair;
+  pair.source.sql("SELECT lo_from_bytea(70000, 'abc')");
+  EXPECT_THAT(pair.home.once("ext"), HasSubstr("add GETLARGEOBJECTS"));
+  EXPECT_THAT(pair.home.trail(), Not(HasSubstr("LOB")));
+  pair.home.extract_parameters(pair.source, "GETLARGEOBJECTS");
+  pair.source.sql("SELECT lo_put(70000, 1, 'x')");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("LOB WRITE of large object 70000"));
+  pair.home.replicat_parameters(pair.target.conninfo(), "IGNORELARGEOBJECTS");
+  EXPECT_THAT(pair.home.once("rep"), HasSubstr("large object 70000 is skipped"));
+}
+
+}  // namespace
+}  // namespace redogate::test
