@@ -35,7 +35,8 @@ enum class DdlEffect : std::uint8_t {
                      // A partition's is part of the index `from`.
   kDropIndex = 10,   // `old_name`, likewise.
   kRespell = 11,     // The column's values read differently: `old_name` as `value`; or, with none, in some other way.
-  kAttachOrDetach = 12,  // A partition's rows join or leave its parent.
+  kAttach = 12,      // A table's rows join those of its new parent.
+  kDetach = 13,
 };
 
 enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };
@@ -51,6 +52,7 @@ struct Ddl {
   DdlCondition condition = DdlCondition::kAlways;
   bool follows_parent = false;  // Where the table has a parent, the DDL of that parent does this too.
   bool needed = false;          // A captured table uses the object, whichever schema it is in.
+  bool optional = false;        // No captured rows depend on it, so a target may go on after a failure.
 
   DdlEffect effect = DdlEffect::kNone;
   ObjectName from{};

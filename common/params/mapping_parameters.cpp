@@ -175,6 +175,13 @@ constexpr auto kParameters = std::to_array<Parameter>({
       set_truncates},
      {},
      kToggle},
+    {kGroups,
+     {"{GETRELOADS|IGNORERELOADS}", kBuilt,
+      "Under DDL, whether a table that ALTER TABLE has rewritten is emptied and filled again, or altered with its rows "
+      "in place. By default it is filled again if inserts, deletes and truncates pass.",
+      [](Draft& draft, Given given) { draft.toggled->reloads = is_on(given); }},
+     {},
+     kToggle},
     {kExtract,
      {"{COMPRESSUPDATES|NOCOMPRESSUPDATES}", kBuilt,
       "Trims an update to its key and changed columns, where the log has the whole old row. By default the trail has "

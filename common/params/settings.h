@@ -30,6 +30,7 @@ struct Toggles {
   bool deletes = true;
   bool truncates = true;
   bool truncates_asked_for = false;
+  std::optional<bool> reloads{};
 
   bool compress_updates = false;
   bool compress_deletes = false;
@@ -50,7 +51,7 @@ struct Toggles {
     return truncates && (deletes || truncates_asked_for);
   }
   // Whether a table may be emptied and filled again with the rows that ALTER TABLE has computed.
-  bool can_reload() const { return inserts && deletes && truncates; }
+  bool can_reload() const { return reloads.value_or(inserts && deletes && truncates); }
 };
 
 // COLS or COLSEXCEPT.

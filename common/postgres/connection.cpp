@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
+
 #include <poll.h>
+#include <algorithm>
 
 #include <array>
 #include <charconv>
@@ -159,11 +161,16 @@ Result Connection::execute(const std::string& statements) {
   return finish_statement();
 }
 
+std::vector<const char*> as_c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
 Result Connection::query(const std::string& statement, const std::vector<std::string>& parameters,
                          ResultFormat format) {
-  std::vector<const char*> values;
-  values.reserve(parameters.size());
-  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  const std::vector<const char*> values = as_c_strings(parameters);
   check_sent(PQsendQueryParams(native(), statement.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
                                nullptr, nullptr, static_cast<int>(format)));
   return finish_statement();
@@ -174,9 +181,22 @@ void Connection::prepare(const std::string& name, const std::string& statement) 
   finish_statement();
 }
 
-Result Connection::query_prepared(const std::string& name) {
-  check_sent(PQsendQueryPrepared(native(), name.c_str(), 0, nullptr, nullptr, nullptr, 0));
+Result Connection::query_often(const char* statement, const std::vector<std::string>& parameters) {
+  const auto place = static_cast<std::size_t>(std::ranges::find(kept_, statement) - kept_.begin());
+  const std::string name = fmt::format("kept{}", place);
+  if (place == kept_.size()) {
+    prepare(name, statement);
+    kept_.push_back(statement);
+  }
+  const std::vector<const char*> values = as_c_strings(parameters);
+  check_sent(
+      PQsendQueryPrepared(native(), name.c_str(), static_cast<int>(values.size()), values.data(), nullptr, nullptr, 0));
   return finish_statement();
+}
+
+void Connection::forget_prepared() {
+  execute("DEALLOCATE ALL");
+  kept_.clear();
 }
 
 bool Connection::is_open() const { return !lost_ && PQstatus(native()) == CONNECTION_OK; }

@@ -52,6 +52,8 @@ class Result {
 
 enum class ResultFormat { kText = 0, kBinary = 1 };
 
+std::vector<const char*> as_c_strings(const std::vector<std::string>& texts);
+
 class Connection {
  public:
   // `stop`, if given, must outlive the connection. Once it is raised, a wait for the server that lasts more than a
@@ -64,7 +66,9 @@ class Connection {
   Result query(const std::string& statement, const std::vector<std::string>& parameters = {},
                ResultFormat format = ResultFormat::kText);
   void prepare(const std::string& name, const std::string& statement);
-  Result query_prepared(const std::string& name);
+  // As query(), but planned once. The statement is known by its address, and so must be a constant.
+  Result query_often(const char* statement, const std::vector<std::string>& parameters = {});
+  void forget_prepared();
 
   bool is_open() const;
   std::string description() const;  // "database app at db1:5432", without credentials.
@@ -88,6 +92,7 @@ class Connection {
 
   std::unique_ptr<pg_conn, Finish> connection_;
   const Signal* stop_;
+  std::vector<const char*> kept_;
   mutable bool lost_ = false;  // libpq notices only at its next read that a FATAL error has closed the socket.
 };
 

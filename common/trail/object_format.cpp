@@ -66,6 +66,7 @@ void put_record(ByteBuffer& out, const Ddl& ddl) {
   put_code(out, ddl.condition);
   out.put(ddl.follows_parent);
   out.put(ddl.needed);
+  out.put(ddl.optional);
   put_code(out, ddl.effect);
   put_object(out, ddl.from);
   put_object(out, ddl.to);
@@ -85,7 +86,8 @@ Ddl read_ddl(ByteReader& reader) {
           .condition = read_code(reader, DdlCondition::kAlways, DdlCondition::kIfMissing, "a DDL's condition"),
           .follows_parent = read_flag(reader),
           .needed = read_flag(reader),
-          .effect = read_code(reader, DdlEffect::kNone, DdlEffect::kAttachOrDetach, "a DDL's effect"),
+          .optional = read_flag(reader),
+          .effect = read_code(reader, DdlEffect::kNone, DdlEffect::kDetach, "a DDL's effect"),
           .from = read_object(reader),
           .to = read_object(reader),
           .old_name = read_text(reader),

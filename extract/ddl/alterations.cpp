@@ -14,8 +14,16 @@ class Alterations {
 
   void run() {
     for_each([&](const Object& before, const Object& after) { alter_whole(before, after); });
-    for_each([&](const Object&, const Object& after) { retype_columns(after); });
+    for_each([&](const Object&, const Object& after) {
+      retype_columns(after);
+      change_expressions(after);
+    });
     add_columns();
+    for (const auto& [difference, column] : filled_) {
+      in_hand_ = difference;
+      add(Script::start(DdlVerb::kAlter, difference->object(),
+                        alter(difference->object(), true) + "ALTER " + sql_name(column) + " DROP DEFAULT"));
+    }
     for (const Difference& difference : script_.differences) {
       if (!difference.before) creator_.create(difference);
     }
@@ -59,6 +67,9 @@ class Alterations {
   void alter_whole(const Object& before, const Object& after) {
     if (after.kind == Kind::kEnum) add_labels(before, after);
     if (after.kind == Kind::kSequence && before.definition.sql != after.definition.sql) alter_sequence(before, after);
+    if (after.kind == Kind::kDomain) {  // Now: it takes no more checks once an array or a composite uses it.
+      for (const Part::Kind kind : {Part::Kind::kDefault, Part::Kind::kCheck}) add_parts_of(after, kind);
+    }
     if (before.not_null != after.not_null) add(start(after, after.not_null ? "SET NOT NULL" : "DROP NOT NULL"));
     if (before.unlogged != after.unlogged) add(start(after, after.unlogged ? "SET UNLOGGED" : "SET LOGGED"));
     if (after.kind == Kind::kFunction ||
@@ -94,7 +105,6 @@ class Alterations {
     for (const Paired<Column>& pair : in_hand_->columns) {
       if (!pair.survives()) continue;
       const Column& column = *pair.after;
-      if (pair.before->generation_id != column.generation_id) change_generation(object, pair);
       if (!is_retyped(pair)) continue;
       const std::string name = sql_name(column.name);
       SqlText rest = (object.is_type() ? "ALTER ATTRIBUTE " : "ALTER ") + name + " TYPE " + column.type;
@@ -110,19 +120,18 @@ class Alterations {
     }
   }
 
-  void change_generation(const Object& table, const Paired<Column>& pair) {
-    const Column& column = *pair.after;
-    // A change of type makes the expression anew, even one to the type that it had.
-    const bool is_same = column.generation.sql == pair.before->generation.sql && column.generation.ok();
-    if (column.generated != 0 && (is_retyped(pair) || is_same)) return;
-    const bool can_set = !column.generation.sql.empty() && pair.before->generation.ok();
-    Ddl ddl = start(
-        table, "ALTER " + sql_name(column.name) +
-                   (can_set ? " SET EXPRESSION AS (" + column.generation.sql + ")" : " DROP EXPRESSION IF EXISTS"));
-    ddl.follows_parent = column.inherited;
-    add(ddl);
-    if (column.generated != 0 && !can_set)
-      report(table, "the expression of column " + display_name(column.name), column.generation.obstacle);
+  void change_expressions(const Object& table) {
+    for (const Paired<Column>& pair : in_hand_->columns) {
+      if (!changes_expression(pair) || pair.after->generated == 0) continue;
+      const Column& column = *pair.after;
+      if (loses_expression(pair) || !column.generation.ok()) {
+        report(table, "the expression of column " + display_name(column.name), column.generation.obstacle);
+        continue;
+      }
+      Ddl ddl = start(table, "ALTER " + sql_name(column.name) + " SET EXPRESSION AS (" + column.generation.sql + ")");
+      ddl.follows_parent = column.inherited;
+      add(ddl);
+    }
   }
 
   // In the source's order, which gives a child its own columns and its parent's in the same places.
@@ -146,13 +155,16 @@ class Alterations {
     });
   }
 
-  // A partitioned table has no rows, so only its partitions have the value.
+  // A partitioned table has no rows, so the value is that of a partition which got the column along with it.
   std::optional<std::string> value_of_older_rows(const Object& table, const Column& column) const {
     if (!table.partitioned) return column.missing_value;
-    for (const Oid member : dictionary_.tree_of(table.class_id)) {
+    for (const Oid member : dictionary_.referring_to(Catalog::kInherits, table.class_id)) {
       const Difference* partition = script_.find({Catalog::kClass, member});
-      const Column* copy = partition != nullptr ? partition->object().column_named(column.name) : nullptr;
-      if (copy != nullptr && copy->missing_value) return copy->missing_value;
+      if (partition == nullptr || !partition->before) continue;
+      const std::vector<Parent>& parents = partition->before->parents;
+      const Column* copy = partition->object().column_named(column.name);
+      if (copy == nullptr || parents.empty() || parents.front().name.id != table.class_id) continue;
+      if (auto value = value_of_older_rows(partition->object(), *copy)) return value;
     }
     return std::nullopt;
   }
@@ -168,12 +180,12 @@ class Alterations {
       ddl.effect = DdlEffect::kAddColumn;
       ddl.value = value_of_older_rows(object, column);
     }
-    if (column.generated == 0 && (ddl.value || column.is_domain)) {  // A domain's own default must not fill it.
-      ddl.statement += " DEFAULT " +
-                       (ddl.value ? enclose(value_text(ddl.table.columns.front().type, *ddl.value), '\'') : "NULL") +
-                       "; " + alter(object) + "ALTER " + sql_name(column.name) + " DROP DEFAULT";
-    }
+    const bool fills = column.generated == 0 && (ddl.value || column.is_domain);  // Or a domain's own default would.
+    if (fills)
+      ddl.statement +=
+          " DEFAULT " + (ddl.value ? enclose(value_text(ddl.table.columns.front().type, *ddl.value), '\'') : "NULL");
     add(ddl);
+    if (fills) filled_.emplace_back(in_hand_, column.name);
   }
 
   bool starts_not_null(const Object& table, const Paired<Column>& pair) {
@@ -218,13 +230,23 @@ class Alterations {
   }
 
   void add_parts(const Object& object, Part::Kind kind) {
-    if (object.is_type() && !in_hand_->before) return;  // Those came with it.
+    if (!object.is_type()) add_parts_of(object, kind);
+  }
+
+  void add_parts_of(const Object& object, Part::Kind kind) {
     for (const auto& [before, part] : in_hand_->parts) {
       if (part == nullptr || part->kind != kind) continue;
       if (before == nullptr) {
         Part added = *part;
         added.inherited &= !added.definition.ok() || !made_here_.contains(part->index.id);
         creator_.add_part(object, added, in_hand_->is_mapped());
+      } else if (part->is_attachment()) {
+        const Catalog catalog = kind == Part::Kind::kTrigger  ? Catalog::kTrigger
+                                : kind == Part::Kind::kPolicy ? Catalog::kPolicy
+                                                              : Catalog::kRule;
+        if (script_.changes.first_change(catalog, row_key(object.class_id, part->id)) != 0)
+          creator_.report(Script::start(DdlVerb::kAlter, object, *part, {}), "the change to " + describe(*part), "",
+                          in_hand_->is_mapped());
       } else if (const SqlText rest = alteration_of(*before, *part); !rest.empty()) {
         add_if_present(Script::start(DdlVerb::kAlter, object, *part, alter(object) + rest));
       }
@@ -248,6 +270,9 @@ class Alterations {
           start(object, "OWNED BY " + SqlText{object.owner->table} + "." + sql_name(object.owner->column_name)));
     if (object.replica_identity != (before ? before->replica_identity : "DEFAULT"))
       add_if_present(start(object, "REPLICA IDENTITY " + object.replica_identity));
+    if (before && before->of_type_id != object.of_type_id && !object.of_type.empty())
+      add(start(object, "OF " + object.of_type));
+    if (object.row_security != (before && before->row_security)) report(object, "turning row security on or off", "");
     if (creator_.was_created_below_parents(object)) return;
     for (const Parent& parent : object.parents) {
       const auto is_same = [&](const Parent& other) { return parent.is_same(other); };
@@ -260,7 +285,7 @@ class Alterations {
         Ddl ddl = Script::start(
             DdlVerb::kAlter, object,
             "ALTER TABLE " + SqlText{parent.name} + " ATTACH PARTITION " + object.name + " " + parent.bound.sql);
-        if (before) ddl.effect = DdlEffect::kAttachOrDetach;  // A new one brings no rows along.
+        if (before) ddl.effect = DdlEffect::kAttach;  // A new one brings no rows along.
         add(ddl);
       }
     }
@@ -269,6 +294,7 @@ class Alterations {
   Script& script_;
   const Dictionary& dictionary_;
   Creator creator_;
+  std::vector<std::pair<const Difference*, std::string>> filled_;  // Columns with a default only for their older rows.
   std::set<Oid> made_here_;  // The indexes that the target does not make by itself.
   const Difference* in_hand_ = nullptr;
 };

@@ -61,7 +61,8 @@ Creator::Creator(Script& script) : script_{script} {
 void Creator::add(const Ddl& ddl, bool mapped) {
   if (!script_.filter.admits(ddl, mapped)) return;
   for (const SqlText::Piece& piece : ddl.statement.pieces()) {
-    if (piece.form != SqlText::Form::kText) create_prerequisite(piece.object);
+    const bool is_own_type = piece.object.kind == ObjectName::Kind::kType && piece.object.name == ddl.object;
+    if (piece.form != SqlText::Form::kText && !is_own_type && !ddl.optional) create_prerequisite(piece.object);
   }
   script_.write(ddl);
 }
@@ -76,10 +77,12 @@ void Creator::create_prerequisite(const ObjectName& name) {
   if (const auto found = new_objects_.find(key); found != new_objects_.end())
     return create(*found->second, !is_table, DdlCondition::kAlways);
   if (is_table || done_.contains(key) || script_.reader.relations().captures_whole_schema(name.name.schema)) return;
-  if (const auto object = script_.reader.read(key)) create(*object, true, DdlCondition::kIfMissing);
+  if (const auto object = script_.reader.read(key); object && !object->of_extension)
+    create(*object, true, DdlCondition::kIfMissing);
 }
 
 void Creator::create(const Difference& difference) {
+  if (difference.object().unused) return;
   if (difference.is_mapped() || script_.filter.admits(Script::start(DdlVerb::kCreate, difference.object(), {}), false))
     create(difference.object(), false, DdlCondition::kAlways);
 }
@@ -90,6 +93,7 @@ void Creator::create(const Object& object, bool as_prerequisite, DdlCondition co
   Ddl ddl = Script::start(DdlVerb::kCreate, object, {});
   ddl.needed |= !object.mapped && as_prerequisite;
   ddl.condition = condition;
+  ddl.optional = false;
   if (object.kind >= Kind::kView) return report(ddl, "its definition", "", mapped);
   if (object.kind == Kind::kRange && !object.definition.ok())
     return report(ddl, "its definition", object.definition.obstacle, mapped);

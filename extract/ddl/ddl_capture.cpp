@@ -10,8 +10,9 @@ void DdlCapture::note(Catalog catalog, Bytes row, bool removed, std::uint64_t of
     if (table.kind == 'r' && table.rewrite_of != 0 && !dictionary_.find_class(table.oid))
       flush(offset, table.rewrite_of);
   }
-  // A function or a view's rule may have changed in a field that is not kept.
+  // Code may have changed in a field that is not kept.
   const bool is_news = removed || catalog == Catalog::kFunction || catalog == Catalog::kRule ||
+                       catalog == Catalog::kTrigger || catalog == Catalog::kPolicy ||
                        dictionary_.find_row(catalog, row_key(catalog, row)) != row;
   if (is_news) changes_.note(dictionary_, catalog, row);
 }
@@ -82,7 +83,10 @@ bool DdlCapture::is_wholly_rewritten(Oid table, std::uint64_t offset) const {
 std::set<Oid> DdlCapture::choose_tables_to_empty(std::uint64_t offset, Oid about_to_be_rewritten) {
   std::set<Oid> chosen;
   for (Rewrite& rewrite : rewrites_) {
-    if (rewrite.emptied || !rewrite.awaits_rows_at(offset)) continue;
+    // What the target has of an unlogged table is out of date, also if the source has no rows to replace it with.
+    const bool is_stale = rewrite.table == about_to_be_rewritten && !rewrite.last_row && rewrite.quiet_from <= offset &&
+                          dictionary_.find_class(rewrite.table).value().persistence == 'u';
+    if (rewrite.emptied || (!rewrite.awaits_rows_at(offset) && !is_stale)) continue;
     const bool is_due = root_of(rewrite.table) == root_of(about_to_be_rewritten) ||
                         changes_.touches(Catalog::kAttribute, rewrite.table);
     const auto row = is_due ? dictionary_.find_class(rewrite.table) : std::nullopt;
@@ -146,6 +150,9 @@ std::deque<Difference> DdlCapture::compare(Objects& before, Objects& after) cons
   for (const auto& [key, later] : after) {
     const std::optional<Object>& earlier = before.at(key);
     if (!earlier && !later) continue;
+    // An extension makes and drops its own objects. But the rows of its tables are captured like any others.
+    const bool of_extension = (earlier && earlier->of_extension) || (later && later->of_extension);
+    if (of_extension && !(earlier && later && later->kind == Object::Kind::kTable)) continue;
     const std::size_t depth = std::max(earlier ? earlier->depth : 0, later ? later->depth : 0);
     order.push_back({{depth, changes_.first_change(key.first, row_key(key.second))}, key});
   }

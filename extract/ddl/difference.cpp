@@ -1,5 +1,7 @@
 #include "extract/ddl/difference.h"
 
+#include <set>
+
 namespace redogate::extract {
 namespace {
 
@@ -11,12 +13,15 @@ bool is_same_part(const Part& before, const Part& after) {
 }
 
 // A change of type, and REINDEX, make parts anew. A foreign key does not count: the target would check it at once.
-bool is_remade_part(const Part& before, const Part& after, bool retyped) {
+bool is_remade_part(const Part& before, const Part& after, const std::set<std::int16_t>& retyped) {
   if (before.kind != after.kind || before.name != after.name || before.columns != after.columns) return false;
-  if (before.kind != Kind::kDefault && before.kind != Kind::kCheck && !before.has_index()) return false;
-  if (before.validated && !after.validated) return false;
-  if (before.definition.ok() || after.definition.ok()) return before.definition.sql == after.definition.sql;
-  return retyped || (before.has_index() && before.source_form == after.source_form);
+  if (before.kind == Kind::kDefault) return before.source_form == after.source_form && before.options == after.options;
+  if ((before.kind != Kind::kCheck && !before.has_index()) || (before.validated && !after.validated)) return false;
+  const bool reads_alike =
+      before.definition.sql == after.definition.sql && before.definition.obstacle == after.definition.obstacle;
+  return reads_alike &&
+         (before.source_form == after.source_form ||
+          std::ranges::any_of(after.columns, [&](std::int16_t column) { return retyped.contains(column); }));
 }
 
 template <typename T, typename Matches>
@@ -41,7 +46,10 @@ Difference::Difference(std::optional<Object> earlier, std::optional<Object> late
   for (const Column& column : after->columns) {
     if (!before || before->column(column.number) == nullptr) columns.push_back({nullptr, &column});
   }
-  const bool retyped = std::ranges::any_of(columns, is_retyped);
+  std::set<std::int16_t> retyped;
+  for (const Paired<Column>& column : columns) {
+    if (is_retyped(column)) retyped.insert(column.after->number);
+  }
   pair_up(parts, after->parts, [&](const Part& old, const Part& part) {
     return is_same_part(old, part) || is_remade_part(old, part, retyped);
   });
@@ -51,9 +59,10 @@ bool Difference::keeps_owner() const {
   return before && after && before->owner && after->owner && before->owner->is_same(*after->owner);
 }
 
-bool Difference::changes_row_type() const {
-  return std::ranges::any_of(columns,
-                             [](const Paired<Column>& column) { return column.is_added() || is_retyped(column); });
+// The values of a column that the target does not compute travel in the trail.
+bool loses_expression(const Paired<Column>& column) {
+  return column.survives() && column.before->generated == 's' && changes_expression(column) &&
+         (column.after->generation.sql.empty() || !column.before->generation.ok());
 }
 
 }  // namespace redogate::extract

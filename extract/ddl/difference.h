@@ -23,8 +23,7 @@ struct Difference {
   const Object& object() const { return after ? *after : before.value(); }
   bool survives() const { return before && after; }
   bool is_mapped() const { return (before && before->mapped) || (after && after->mapped); }
-  bool keeps_owner() const;       // Of a sequence.
-  bool changes_row_type() const;  // A column was added, or has another type.
+  bool keeps_owner() const;  // Of a sequence.
 
   const std::optional<Object> before;
   const std::optional<Object> after;
@@ -35,5 +34,11 @@ struct Difference {
 inline bool is_retyped(const Paired<Column>& column) {
   return column.survives() && column.before->type_identity != column.after->type_identity;
 }
+
+inline bool changes_expression(const Paired<Column>& column) {
+  return column.survives() && column.before->generation_form != column.after->generation_form;
+}
+
+bool loses_expression(const Paired<Column>& column);
 
 }  // namespace redogate::extract

@@ -27,6 +27,7 @@ void drop_object(const Script& script, const Object& object, const ObjectName& n
       DdlVerb::kDrop, object,
       "DROP " + (is_function ? "ROUTINE" : object.type) + " " + name + (is_function ? object.definition.sql : ""));
   ddl.condition = object.kind == Kind::kTable ? DdlCondition::kAlways : DdlCondition::kIfPresent;
+  ddl.optional = object.kind != Kind::kTable && object.kind != Kind::kView;
   if (object.kind == Kind::kTable) ddl.effect = DdlEffect::kDropTable;
   if (object.kind == Kind::kOpaque) ddl = Script::start(DdlVerb::kDrop, object, {});
   if (object.kind == Kind::kOpaque) ddl.omitted = "its removal";
@@ -57,7 +58,8 @@ void drop_part(const Script& script, const Object& object, const Part& part, boo
   script.add(ddl, mapped);
 }
 
-// Those of a dropped table go with it, but for a foreign key that would hold up the drop of another.
+// Those of a dropped table go with it, but for a foreign key that would hold up the drop of another. A domain goes
+// last, and its checks may hold up the drop of a function.
 template <typename Wanted>
 void drop_parts(const Script& script, Wanted wanted) {
   for (const Difference& difference : script.differences) {
@@ -66,7 +68,8 @@ void drop_parts(const Script& script, Wanted wanted) {
       const Object& object = difference.before.value();
       const bool holds_up = part->referenced_table != 0 && part->referenced_table != object.class_id &&
                             is_dropped(script, part->referenced_table);
-      if (difference.after || holds_up) drop_part(script, object, *part, difference.is_mapped());
+      if (difference.after || holds_up || (object.is_type() && !part->definition.ok()))
+        drop_part(script, object, *part, difference.is_mapped());
     }
   }
 }
@@ -79,7 +82,16 @@ void loosen(const Script& script, const Difference& difference, const Object& be
         Script::start(DdlVerb::kAlter, before,
                       before.is_partition ? "ALTER TABLE " + SqlText{parent.name} + " DETACH PARTITION " + before.name
                                           : alter(before) + "NO INHERIT " + parent.name);
-    if (before.is_partition) ddl.effect = DdlEffect::kAttachOrDetach;
+    if (before.is_partition) ddl.effect = DdlEffect::kDetach;
+    script.add(ddl, difference.is_mapped());
+  }
+  if (!before.of_type.empty() && before.of_type_id != after.of_type_id)
+    script.add(Script::start(DdlVerb::kAlter, before, alter(before) + "NOT OF"), difference.is_mapped());
+  for (const Paired<Column>& column : difference.columns) {
+    if (!loses_expression(column)) continue;
+    Ddl ddl = Script::start(DdlVerb::kAlter, before,
+                            alter(before) + "ALTER " + sql_name(column.before->name) + " DROP EXPRESSION IF EXISTS");
+    ddl.follows_parent = column.before->inherited;
     script.add(ddl, difference.is_mapped());
   }
   if (before.owner && !before.is_identity() && !difference.keeps_owner()) {

@@ -40,7 +40,7 @@ struct Column {
   bool local = true;
   bool inherited = false;
   char generated = 0;
-  Oid generation_id = 0;
+  std::string generation_form{};
   Derived generation{};
   std::optional<std::string> missing_value{};  // As a row image has it.
 };
@@ -111,6 +111,7 @@ struct Object {
   Oid schema = 0;
   bool mapped = false;
   bool needed = false;      // It is mapped because a captured table uses it.
+  bool unused = false;      // A type that none uses now. The target may have it from when one did.
   TableDefinition table{};  // Itself, or its owner.
 
   // A table's partitioning, a sequence's options, a domain's or range's base, a function's arguments.
@@ -123,12 +124,15 @@ struct Object {
   std::vector<std::pair<Oid, std::string>> labels{};  // In order.
   std::optional<SequenceOwner> owner{};
   SqlText of_type{};
+  Oid of_type_id = 0;
   std::string replica_identity = "DEFAULT";
   std::size_t depth = 0;  // Of inheritance.
   bool partitioned = false;
   bool is_partition = false;
   bool unlogged = false;
   bool not_null = false;
+  bool row_security = false;
+  bool of_extension = false;
 
   bool is_type() const { return key.first == Catalog::kType; }
   bool is_identity() const { return owner && owner->as_identity; }

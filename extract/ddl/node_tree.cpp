@@ -59,6 +59,19 @@ class Parser {
   Bytes rest_;
 };
 
+void append_fingerprint(const Node& node, std::string& out) {
+  if (node.label == "location" || node.label == "list_start" || node.label == "list_end") return;
+  out.append(node.word).append(node.datum) += '(';
+  for (const Node& item : node.items) append_fingerprint(item, out);
+  out += ')';
+}
+
+void collect_classes(const Node& node, std::vector<Oid>& classes) {
+  if (node.word == "CONST" && node.oid("consttype") == kClassReference && node.datum.size() >= sizeof(Oid))
+    classes.push_back(load<Oid>(node.datum.data()));
+  for (const Node& item : node.items) collect_classes(item, classes);
+}
+
 }  // namespace
 
 const Node* Node::find(std::string_view field) const {
@@ -82,6 +95,36 @@ Node parse_node_tree(Bytes text) {
   if (text == kTreeOutOfLine) throw Underivable{"an expression that is too long to be kept in its catalog's row"};
   Parser parser{text};
   return parser.value(parser.next(), 0);
+}
+
+const Node& without_implicit_casts(const Node& node) {
+  constexpr std::int64_t kImplicit = 2;
+  for (const char* field : {"funcformat", "relabelformat", "coerceformat", "coercionformat"}) {
+    if (node.find(field) == nullptr || node.number(field) != kImplicit) continue;
+    return without_implicit_casts(node.word == "FUNCEXPR" ? node["args"].item(0) : node["arg"]);
+  }
+  return node;
+}
+
+std::string fingerprint_of(Bytes text) {
+  try {
+    const Node root = text.empty() ? Node{} : parse_node_tree(text);
+    std::string fingerprint;
+    append_fingerprint(without_implicit_casts(root), fingerprint);
+    return fingerprint;
+  } catch (const Underivable&) {
+    return std::string{text};
+  }
+}
+
+std::vector<Oid> classes_in_tree(Bytes text) {
+  try {
+    std::vector<Oid> classes;
+    collect_classes(parse_node_tree(text), classes);
+    return classes;
+  } catch (const Underivable&) {
+    return {};
+  }
 }
 
 std::vector<std::int16_t> columns_in_tree(Bytes text) {

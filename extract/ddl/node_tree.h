@@ -32,6 +32,12 @@ struct Node {
 
 Node parse_node_tree(Bytes text);
 
-std::vector<std::int16_t> columns_in_tree(Bytes text);  // In the order in which it names them.
+const Node& without_implicit_casts(const Node& node);  // Those around the whole of it.
+
+// Equal for one expression, wherever it stood in its statement and whatever type its result was given.
+std::string fingerprint_of(Bytes text);
+
+std::vector<std::uint32_t> classes_in_tree(Bytes text);  // Its regclass constants; none if it cannot be read.
+std::vector<std::int16_t> columns_in_tree(Bytes text);   // In the order in which it names them.
 
 }  // namespace redogate::extract

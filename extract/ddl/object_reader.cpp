@@ -36,7 +36,7 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
   const auto is_whole = [&](const DependencyRow& dependency) {
     return !dependency.is_part_of_another() || dependency.catalog != describe(key.first).oid;
   };
-  if (!row || !std::ranges::all_of(dictionary_.rows_of<DependencyRow>(oid), is_whole)) return std::nullopt;
+  if (!row) return std::nullopt;
   const std::string name{NamedRow{*row}.name};
   std::optional<Object> object;
   switch (catalog) {
@@ -50,7 +50,9 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
                 "SCHEMA",      {ObjectName::Kind::kSchema, {name, ""}, oid},
                 oid,           relations_.may_capture_in(name)};
   }
-  return object && is_reserved_schema(object->name.name.schema) ? std::nullopt : object;
+  if (!object || is_reserved_schema(object->name.name.schema)) return std::nullopt;
+  object->of_extension = !std::ranges::all_of(dictionary_.rows_of<DependencyRow>(oid), is_whole);
+  return object;
 }
 
 std::optional<Object> ObjectReader::read_class(const ClassRow& row) const {
@@ -76,8 +78,10 @@ void ObjectReader::read_table(const ClassRow& row, Object& table) const {
   table.partitioned = row.kind == 'p';
   table.is_partition = row.is_partition;
   table.unlogged = row.persistence == 'u';
+  table.row_security = row.row_security;
   table.depth = depth_of(row.oid);
   table.replica_identity = replica_identity_of(dictionary_, row);
+  table.of_type_id = row.of_type;
   if (row.of_type != 0) table.of_type = writer.type(row.of_type);
   if (table.partitioned) table.definition = derive([&] { return partitioning_of(dictionary_, writer, row.oid); });
   for (const InheritsRow& link : dictionary_.parents_of(row.oid)) {
@@ -116,7 +120,7 @@ void ObjectReader::read_columns(SqlWriter& writer, const ColumnChoice& choice, O
     const auto found =
         dictionary_.find_row(Catalog::kDefault, row_key(row.table, static_cast<std::uint16_t>(row.number)));
     if (row.generated == 0 || !found) continue;
-    column.generation_id = DefaultRow{*found}.oid;
+    column.generation_form = fingerprint_of(DefaultRow{*found}.expression);
     column.generation = derive([&] { return writer.whole_expression(DefaultRow{*found}.expression); });
   }
   // From version 18 on, a NOT NULL may be one that older rows do not meet.
@@ -169,8 +173,9 @@ std::optional<Object> ObjectReader::read_type(const TypeRow& row) const {
   SqlWriter writer{dictionary_, row.table, {}};
   Object type{Kind::kOpaque, {Catalog::kType, row.oid}, "TYPE", writer.name_of(row), row.schema};
   if (is_reserved_schema(type.name.name.schema)) return std::nullopt;
-  type.mapped = relations_.captures_whole_schema(type.name.name.schema);
-  if (!type.mapped) type.mapped = type.needed = !uses_of(row.oid).empty();
+  type.mapped = true;
+  type.needed = !relations_.captures_whole_schema(type.name.name.schema);
+  type.unused = type.needed && uses_of(row.oid).empty();
   if (row.kind == 'e') {
     type.kind = Kind::kEnum;
     std::vector<EnumRow> labels = dictionary_.rows_of<EnumRow>(row.oid);

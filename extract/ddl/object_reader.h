@@ -20,7 +20,7 @@ class ObjectReader {
   ObjectReader(const Dictionary& dictionary, const Relations& relations)
       : dictionary_{dictionary}, relations_{relations} {}
 
-  // Nothing if there is none, or it is temporary, the system's, or part of an extension or of another object.
+  // Nothing if there is none, or it is temporary or the system's.
   std::optional<Object> read(ObjectKey key) const;
   std::vector<TypeUse> uses_of(Oid type) const;
 

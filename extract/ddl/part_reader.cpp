@@ -59,6 +59,7 @@ Part check_of(SqlWriter& writer, const ConstraintRow& constraint) {
                    (constraint.no_inherit ? " NO INHERIT" : "") + timing_of(constraint);
           }),
           .columns = constraint.columns,
+          .source_form = fingerprint_of(constraint.expression),
           .inherited = constraint.inherited,
           .validated = constraint.validated};
 }
@@ -74,6 +75,7 @@ class TableParts {
     const std::vector<ConstraintRow> constraints = dictionary_.rows_of<ConstraintRow>(oid_);
     for (const ConstraintRow& constraint : constraints) {
       if (constraint.kind == 'c') parts_.push_back(check_of(writer_, constraint));
+      if (constraint.kind == 'n' && !constraint.validated) add_unchecked_not_null(constraint);
       if (constraint.kind == 'f') add_foreign_key(constraint);
     }
     for (const IndexRow& index : dictionary_.rows_of<IndexRow>(oid_)) {
@@ -96,7 +98,8 @@ class TableParts {
                         .id = row.oid,
                         .name = column->name,
                         .definition = derive([&] { return writer_.whole_expression(row.expression, true); }),
-                        .columns = {row.column}});
+                        .columns = {row.column},
+                        .source_form = fingerprint_of(row.expression)});
     }
   }
 
@@ -122,6 +125,11 @@ class TableParts {
                         .columns = {column->number},
                         .source_form = when});
     }
+  }
+
+  void add_unchecked_not_null(const ConstraintRow& constraint) {
+    Part& part = parts_.emplace_back(check_of(writer_, constraint));
+    part.definition = derive([&] { return "NOT NULL " + writer_.column(constraint.columns.at(0)); });
   }
 
   void add_foreign_key(const ConstraintRow& key) {
@@ -154,13 +162,14 @@ class TableParts {
               .id = constraint != nullptr ? constraint->oid : index.index,
               .name = std::string{row.name},
               .columns = index.key_columns,
-              .source_form = std::string{index.expressions}.append(index.predicate),
+              .source_form = fingerprint_of(index.expressions) + fingerprint_of(index.predicate),
               .inherited = row.is_partition,
               .index = writer_.name_of(row),
               .key_kind = index.primary ? "PRIMARY KEY" : "UNIQUE",
               .unique = index.unique && index.immediate,
               .plain_key = is_plain ? index.key_columns : std::vector<std::int16_t>{}};
-    for (const auto& more : {index.included_columns, columns_in_tree(part.source_form)})
+    for (const auto& more :
+         {index.included_columns, columns_in_tree(index.expressions), columns_in_tree(index.predicate)})
       part.columns.insert(part.columns.end(), more.begin(), more.end());
     for (const InheritsRow& link : dictionary_.parents_of(index.index))
       part.parent_index = writer_.name_of(ClassRow{dictionary_.row_in(Catalog::kClass, link.parent)});

@@ -103,7 +103,7 @@ void rename_objects(Script& script) {
     const Object& before = *difference.before;
     const bool same_schema = before.schema == object.schema || difference.keeps_owner();
     if (difference.after && same_schema && before.name.name.table == object.name.name.table) continue;
-    if (!same_schema) script.assure_schema(object.schema, difference.is_mapped());
+    if (!same_schema) script.assure_schema(object.schema, difference.is_mapped() && !object.unused);
     moves.push_back(move_of(difference, script.earlier_name(before)));
   }
   for (const Move& move : moves) wanted.insert(move.ddl.to.name);

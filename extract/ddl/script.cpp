@@ -8,6 +8,7 @@ const Difference* Script::find(ObjectKey key) const {
 }
 
 void Script::add(const Ddl& ddl, bool mapped) const {
+  if (ddl.optional && !ddl.omitted.empty()) return;
   if (filter.admits(ddl, mapped)) write(ddl);
 }
 
@@ -30,6 +31,7 @@ Ddl Script::start(DdlVerb verb, const Object& object, SqlText statement, const s
           std::move(statement)};
   ddl.needed = object.needed;
   if (object.needed && object.is_type()) ddl.condition = DdlCondition::kIfPresent;
+  ddl.optional = object.unused;
   for (const std::int16_t number : columns) {
     const auto column = std::ranges::find(table.columns, number, &ColumnDefinition::number);
     if (column != table.columns.end()) ddl.table.columns.push_back(*column);

@@ -12,7 +12,6 @@ namespace redogate::extract {
 namespace {
 
 constexpr Oid kUnknownType = 705;
-constexpr Oid kClassReference = 2205;
 constexpr std::int64_t kExplicitCast = 1;
 constexpr std::int64_t kImplicitCast = 2;
 
@@ -43,14 +42,6 @@ const char* word_for(std::int64_t code, const std::array<const char*, Size>& wor
 }
 
 bool is_built_in(Oid oid, Oid schema) { return oid < kFirstUserOid && schema == kSystemSchema; }
-
-const Node& without_implicit_casts(const Node& node) {
-  for (const char* field : {"funcformat", "relabelformat", "coerceformat", "coercionformat"}) {
-    if (node.find(field) == nullptr || node.number(field) != kImplicitCast) continue;
-    return without_implicit_casts(node.word == "FUNCEXPR" ? node["args"].item(0) : node["arg"]);
-  }
-  return node;
-}
 
 }  // namespace
 

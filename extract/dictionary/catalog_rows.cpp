@@ -25,6 +25,7 @@ ClassRow::ClassRow(Bytes row) {
     *field = fields.oid();
   for (char* field : {&kind, &persistence, &replica_identity}) *field = fields.letter();
   is_partition = fields.flag();
+  row_security = fields.flag();
   partition_bound = fields.text();
 }
 

@@ -18,7 +18,7 @@ struct ClassRow {
   Oid row_type, of_type, access_method;
   Bytes name, partition_bound;
   char kind, persistence, replica_identity;
-  bool is_partition;
+  bool is_partition, row_security;
 };
 
 struct AttributeRow {

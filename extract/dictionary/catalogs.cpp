@@ -12,7 +12,7 @@ namespace {
 constexpr std::array<CatalogDescription, kCatalogs.size()> kDescriptions{{
     {1259, "pg_class", false,
      "oid relname relnamespace relfilenode reltablespace reltoastrelid relrewrite reltype reloftype relam relkind "
-     "relpersistence relreplident relispartition relpartbound"},
+     "relpersistence relreplident relispartition relrowsecurity relpartbound"},
     {1249, "pg_attribute", true,
      "attrelid attnum attname atttypid atttypmod attlen attalign attcollation attnotnull attisdropped attgenerated "
      "attidentity attislocal attinhcount atthasmissing attmissingval"},

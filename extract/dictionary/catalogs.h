@@ -56,7 +56,8 @@ constexpr bool holds_large_objects(Catalog catalog) {
 }
 
 inline constexpr Oid kFirstUserOid = 16384;
-inline constexpr Oid kSystemSchema = 11;  // pg_catalog
+inline constexpr Oid kClassReference = 2205;  // regclass
+inline constexpr Oid kSystemSchema = 11;      // pg_catalog
 
 enum class FieldForm : std::uint8_t {
   kScalar,        // Its wire form.

@@ -23,7 +23,7 @@ constexpr auto kReferenceTypes = std::to_array<ReferenceType>({
     {2202, Catalog::kFunction, true},
     {2203, Catalog::kOperator},
     {2204, Catalog::kOperator, true},
-    {2205, Catalog::kClass},
+    {kClassReference, Catalog::kClass},
     {2206, Catalog::kType},
     {3734, Catalog::kTextSearchConfiguration},
     {3769, Catalog::kTextSearchDictionary},

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration kPauseAfterWrite = 250us;
 constexpr Duration kLongestPause = 500ms;
 
-const std::string kFlushStatement = "flushed";
+constexpr const char* kFlushQuery = "SELECT pg_current_wal_flush_lsn()";
 
 }  // namespace
 
@@ -30,7 +30,7 @@ Lsn ServerFilesSource::poll(Lsn /*position*/) {
   postgres::Connection& connection = server_.connection();
   if (located_on_connection_ != server_.connections_made()) locate_log(connection);
   pause_ = watch_->clear() ? kPauseAfterWrite : std::clamp(pause_ * 2, kPauseAfterWrite, kLongestPause);
-  return lsn_in(connection.query_prepared(kFlushStatement), 0, 0);
+  return lsn_in(connection.query_often(kFlushQuery), 0, 0);
 }
 
 // A primary's timeline changes only with a restart, which ends the connection.
@@ -41,7 +41,6 @@ void ServerFilesSource::locate_log(postgres::Connection& connection) {
   folders_.emplace(files_, identity_, online, archives_);
   history_ = timeline <= first_timeline_ ? TimelineHistory{timeline} : folders_->read_history(timeline);
   watch_.emplace(online);
-  connection.prepare(kFlushStatement, "SELECT pg_current_wal_flush_lsn()");
   located_on_connection_ = server_.connections_made();
 }
 

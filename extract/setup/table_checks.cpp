@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "extract/ddl/node_tree.h"
+#include "extract/dictionary/ddl_rows.h"
 #include "extract/dictionary/relations.h"
 
 namespace redogate::extract {
@@ -36,6 +38,21 @@ void check_column_names(const Dictionary& dictionary, const ClassRow& table, con
   }
 }
 
+// The target could not take over: its copy would hand out numbers that are in use.
+void check_defaults(const Dictionary& dictionary, const Relations& relations, const ClassRow& table,
+                    std::set<Oid>& seen, Findings& findings) {
+  for (const DefaultRow& row : dictionary.rows_of<DefaultRow>(table.oid)) {
+    for (const Oid oid : classes_in_tree(row.expression)) {
+      const auto sequence = dictionary.find_class(oid);
+      if (!sequence || sequence->kind != 'S' || relations.captures_sequence(*sequence) || !seen.insert(oid).second)
+        continue;
+      findings.warnings.push_back(
+          fmt::format("table {0} takes numbers from sequence {1}, which is not captured. Next step: add SEQUENCE {1};",
+                      to_string(dictionary.name_of(table)), to_string(dictionary.name_of(*sequence))));
+    }
+  }
+}
+
 void check_sequences(const Dictionary& dictionary, const TableSelection& selection, Findings& findings) {
   std::vector<TableRule> unmatched = selection.sequences;
   for (const auto& [key, row] : dictionary.rows(Catalog::kSequence)) {
@@ -56,6 +73,7 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
                                         Findings& findings) {
   Relations relations{dictionary, selection};
   check_sequences(dictionary, selection, findings);
+  std::set<Oid> sequences;
   std::vector<TableRule> unmatched = selection.included;
   for (const ClassRow& table : dictionary.classes()) {
     const bool holds_rows = table.kind == 'r' || table.kind == 'm';
@@ -69,6 +87,7 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
       findings.warnings.push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
                                               table.kind == 'm' ? "a materialized view" : "an unlogged table"));
     } else {
+      check_defaults(dictionary, relations, table, sequences, findings);
       check_table(*relations.with_oid(table.oid), adding || !rule->pattern.has_wildcard(), findings);
     }
   }

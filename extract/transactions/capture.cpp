@@ -183,6 +183,7 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
     if (rows_matter || (catalogs_matter && open->changes_catalogs))
       replayer_.replay(committed, *open, rows_matter ? open->forced_bytes : Replayer::kNoRows);
     if (open->changes_catalogs) progress_.sequences.adopt_new_files(dictionary_);
+    for (const FileId file : replayer_.take_newly_owned_sequences()) progress_.sequences.repeat(file);
     open_.remove(*open);
   }
   // They go with the next commit that is written, or did so in an earlier run.

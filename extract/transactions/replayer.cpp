@@ -22,7 +22,7 @@ Error undecodable(const Transaction& transaction, std::string_view what, std::st
 std::string rewrite_warning(const TableName& table) {
   return fmt::format(
       "table {} was rewritten by ALTER TABLE. Later changes are captured with its new columns, but values that the "
-      "rewrite computed are not. Next step: make the same change on the target. DDL INCLUDE MAPPED would carry both.",
+      "rewrite computed are not. Next step: make the same change on the target.",
       to_string(table));
 }
 
@@ -117,6 +117,10 @@ void Replayer::play(const Entry& entry) {
 void Replayer::play_catalog_change(Catalog catalog, Bytes row, bool removed) {
   if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
   if (removed) return dictionary_.remove(catalog, row);
+  if (catalog == Catalog::kDependency) {
+    const auto sequence = dictionary_.find_class(DependencyRow{row}.object);
+    if (sequence && sequence->kind == 'S') newly_owned_.push_back(sequence->file());
+  }
   if (rows_from_ == kNoRows) return dictionary_.put(catalog, row);
   for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row, with_ddl_)) {
     log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
@@ -144,7 +148,7 @@ void Replayer::write_ddl(const Ddl& ddl) {
 void Replayer::write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables) {
   for (const auto& entry : tables) {
     const auto& [table, ancestors] = entry;
-    admit(Operation::kTruncate, table);
+    admit(Operation::kTruncate, table, true);
     sink_.append({Operation::kTruncate, table.definition.get(), {}, {}, &entry != &tables.back(), ancestors, true},
                  table.definition);
   }
@@ -217,10 +221,10 @@ void Replayer::play_truncate(Bytes oids) {
 }
 
 // Counts a change, and begins the transaction for the first that is to be written.
-bool Replayer::admit(Operation operation, const Relation& relation) {
+bool Replayer::admit(Operation operation, const Relation& relation, bool reloads) {
   if (offset_ < rows_from_) return false;
   if (relation.counts == nullptr) relation.counts = &statistics_.counts_of({relation.name, relation.name});
-  if (!relation.toggles->passes(operation)) {
+  if (!reloads && !relation.toggles->passes(operation)) {
     ++(*relation.counts)[Counter::kIgnored];
     return false;
   }
@@ -230,8 +234,8 @@ bool Replayer::admit(Operation operation, const Relation& relation) {
 }
 
 void Replayer::emit(Change change, const Relation& relation) {
-  if (!admit(change.operation, relation)) return;
   change.reloads = relation.role == Relation::Role::kRewrite;
+  if (!admit(change.operation, relation, change.reloads)) return;
   if (relation.toggles->compress_updates || relation.toggles->compress_deletes)
     trimmer_.trim(change, *relation.toggles);
   sink_.append(change, relation.definition);

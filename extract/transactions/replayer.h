@@ -27,6 +27,7 @@ class Replayer {
   // none. After an Error the dictionary is of no further use.
   void replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from);
   void add_sequences(const Transaction& transaction, const SequenceLog::Values& values);
+  std::vector<FileId> take_newly_owned_sequences() { return std::exchange(newly_owned_, {}); }
   void finish();  // Commits what those two have written.
 
  private:
@@ -38,7 +39,7 @@ class Replayer {
   void write(const ObjectChange& change);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
-  bool admit(Operation operation, const Relation& relation);
+  bool admit(Operation operation, const Relation& relation, bool reloads = false);
   void emit(Change change, const Relation& relation);
   void warn_once(Code code, const Relation& relation);
 
@@ -59,6 +60,7 @@ class Replayer {
   std::uint64_t rows_from_ = 0;
   bool begun_ = false;
   bool with_ddl_ = false;
+  std::vector<FileId> newly_owned_;
   TablePointer unconfirmed_table_;  // Of an upsert's insert.
   ByteBuffer unconfirmed_row_;
 };

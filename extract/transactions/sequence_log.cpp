@@ -11,6 +11,7 @@ void SequenceLog::note(FileId file, LoggedSequence logged, const Dictionary& dic
 void SequenceLog::file_dropped(FileId file) {
   ready_.erase(file);
   waiting_.erase(file);
+  taken_.erase(file);
 }
 
 void SequenceLog::adopt_new_files(const Dictionary& dictionary) {
@@ -19,8 +20,17 @@ void SequenceLog::adopt_new_files(const Dictionary& dictionary) {
   });
 }
 
+SequenceLog::Values SequenceLog::take_ready() {
+  for (const auto& [file, logged] : ready_) taken_[file] = {logged.value, logged.is_called};
+  return std::exchange(ready_, {});
+}
+
+void SequenceLog::repeat(FileId file) {
+  if (const auto found = taken_.find(file); found != taken_.end()) ready_.insert(*found);
+}
+
 void SequenceLog::save(ByteBuffer& out) const {
-  for (const Values* values : {&ready_, &waiting_}) {
+  for (const Values* values : {&ready_, &waiting_, &taken_}) {
     out.put_varint(values->size());
     for (const auto& [file, logged] : *values) {
       out.put(static_cast<std::uint64_t>(file));
@@ -33,7 +43,7 @@ void SequenceLog::save(ByteBuffer& out) const {
 
 SequenceLog SequenceLog::load(ByteReader& reader) {
   SequenceLog log;
-  for (Values* values : {&log.ready_, &log.waiting_}) {
+  for (Values* values : {&log.ready_, &log.waiting_, &log.taken_}) {
     for (std::size_t left = reader.read_count("the sequences"); left > 0; --left) {
       const FileId file{reader.read<std::uint64_t>("a sequence's file")};
       (*values)[file] = {reader.read<std::int64_t>("a sequence's value"), reader.read<std::uint8_t>("a flag") != 0,

@@ -27,7 +27,8 @@ class SequenceLog {
   void forget_new_files() { waiting_.clear(); }
 
   bool has_ready() const { return !ready_.empty(); }
-  Values take_ready() { return std::exchange(ready_, {}); }
+  Values take_ready();
+  void repeat(FileId file);  // For a sequence that has a new owner, and so may be captured from now on.
 
   void save(ByteBuffer& out) const;
   static SequenceLog load(ByteReader& reader);  // Throws Malformed.
@@ -35,6 +36,7 @@ class SequenceLog {
  private:
   Values ready_;
   Values waiting_;
+  Values taken_;
 };
 
 }  // namespace redogate::extract

@@ -78,10 +78,10 @@ void Applier::ignore(Route& route, const Change& change) {
   ++(*route.committed)[Counter::kIgnored];
   if (change.operation != Operation::kTruncate) return;
   if (change.reloads) {
-    return log_warning(Code::kTableRewritten,
-                       fmt::format("ALTER TABLE computed the rows of {} anew. {} does not get those values, as its MAP "
-                                   "does not let it be emptied and filled",
-                                   to_string(change.table->name), to_string(route.table->name)));
+    return log_warning(
+        Code::kTableRewritten,
+        fmt::format("ALTER TABLE computed the rows of {} anew. {} does not get those values, as the parameters say",
+                    to_string(change.table->name), to_string(route.table->name)));
   }
   log_warning(Code::kTruncateIgnored, fmt::format("the TRUNCATE of {} is not applied to {}, as the parameters say",
                                                   to_string(change.table->name), to_string(route.table->name)));

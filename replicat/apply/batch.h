@@ -14,6 +14,7 @@ class Batch {
     std::uint32_t new_bytes;
     Operation operation;
     std::uint8_t ancestors_truncated;
+    bool reloads;
     TrailPosition position;
   };
   struct Source {
@@ -26,7 +27,7 @@ class Batch {
   void add(Route& route, const Change& change, TrailPosition position) {
     items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
                       static_cast<std::uint32_t>(change.new_image.size()), change.operation, change.ancestors_truncated,
-                      position});
+                      change.reloads, position});
     images_.append(change.old_image);
     images_.append(change.new_image);
   }

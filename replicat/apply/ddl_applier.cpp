@@ -22,8 +22,16 @@ bool says_partitioned_differently(const Refusal& refusal) {
          refusal.sqlstate() == "23514" || refusal.sqlstate().starts_with("22");
 }
 
-bool funnels(const NamePattern& source, const NamePattern& target) {
-  return source.has_wildcard() && !target.empty() && !target.has('*');
+std::string next_step_after(const Ddl& ddl, const Refusal& refusal) {
+  if (refusal.sqlstate() == "42704" || refusal.sqlstate() == "42883")
+    return "Create on the target what it lacks, such as an extension or a collation, and start the replicat again.";
+  if (refusal.sqlstate() == "23503" && ddl.effect == DdlEffect::kRetypeColumn)
+    return "The table is empty at this point, to be filled again. Drop that foreign key for the time being, or add "
+           "IGNORERELOADS to the MAP.";
+  return fmt::format(
+      "Mend the target and start the replicat again. To go on without it, add DDLERROR {} DISCARD, or an EXCLUDE to "
+      "DDL.",
+      refusal.sqlstate());
 }
 
 std::string shortened(const std::string& statement) {
@@ -58,6 +66,8 @@ MappedDdl DdlApplier::map(const Ddl& ddl, const Destination* destination) const 
   const auto target_name = [&](const ObjectName& object) { return object.current(router_.target_name(object, rule)); };
   MappedDdl mapped{ddl, target_name({ObjectName::Kind::kTable, ddl.table.name}), target_name(ddl.from),
                    target_name(ddl.to), ddl.statement.render(target_name)};
+  mapped.may_fail = ddl.optional || ddl.condition != DdlCondition::kAlways || !settings_.errors.empty() ||
+                    (creates_table(ddl) && !ddl.table.ancestors.empty());
   if (ddl.effect != DdlEffect::kMove) return mapped;
   mapped.statement = move_statement(ddl.object_type, mapped.from, mapped.to, ddl.to.id);
   if (ddl.from.kind == ObjectName::Kind::kTable) mapped.table = mapped.from;
@@ -86,6 +96,8 @@ void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* de
       const DdlErrorRule rule = rule_for(refusal);
       const std::string failure = fmt::format("cannot apply {}, {}: {}. The statement is: {}", describe(mapped.source),
                                               place, refusal.what(), shortened(statement));
+      if (mapped.source.optional)
+        return log_warning(Code::kDdlFailed, failure + ". It is skipped, as no captured rows depend on it");
       if (failures <= rule.retries) {
         log_warning(Code::kDdlFailed, fmt::format("{}. Trying again, {} of {} times", failure, failures, rule.retries));
         if (stop_ != nullptr && stop_->wait_for(rule.delay)) throw StopRequested{};
@@ -101,11 +113,7 @@ void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* de
         return log_warning(Code::kDdlFailed,
                            fmt::format("{}. It is {}, as DDLERROR says", failure, ignores ? "ignored" : "discarded"));
       discards_.write_pending();
-      throw Error{
-          Code::kDdlFailed, failure,
-          fmt::format("Mend the target and start the replicat again. To go on without it, add DDLERROR {} DISCARD, or "
-                      "an EXCLUDE to DDL.",
-                      refusal.sqlstate())};
+      throw Error{Code::kDdlFailed, failure, next_step_after(mapped.source, refusal)};
     }
   }
 }
@@ -126,15 +134,18 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
     return "skipped, as several schemas share one on the target";
   }
   if (destination != nullptr && is_merged_into_parent(mapped, *destination)) {
-    const bool moves_rows =
-        ddl.effect == DdlEffect::kAttachOrDetach || (ddl.effect == DdlEffect::kDropTable && !ddl.follows_parent);
+    const bool moves_rows = ddl.effect == DdlEffect::kAttach || ddl.effect == DdlEffect::kDetach ||
+                            (ddl.effect == DdlEffect::kDropTable && !ddl.follows_parent);
     if (!moves_rows) return "skipped, as the target has no such partition";
     throw Refusal{fmt::format("the target has no table {}, and this adds the partition's rows to its parent or removes "
                               "them; do the same there",
                               to_string(mapped.table)),
                   false, kNotSupported};
   }
-  if (destination != nullptr) check_table_is_its_own(mapped, *destination);
+  if (destination != nullptr) {
+    check_rows_were_applied(ddl, *destination);
+    check_table_is_its_own(mapped, *destination);
+  }
   try {
     return target_.apply_ddl(mapped);
   } catch (const Refusal& refusal) {
@@ -154,6 +165,19 @@ bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destinatio
   return router_.reachable_destinations(ddl.table).front().ancestor > 0;
 }
 
+void DdlApplier::check_rows_were_applied(const Ddl& ddl, const Destination& destination) const {
+  TableDefinition earlier = ddl.table;
+  earlier.name = ddl.from.name;
+  const bool is_renamed = ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE";
+  if (is_renamed ? destinations_of(router_.settings(), earlier).empty()
+                 : ddl.effect == DdlEffect::kAttach && destination.ancestor > 0) {
+    throw Refusal{
+        "this brings a table under a MAP that none named so far, so the target lacks its changes; copy the table "
+        "there, and do the same",
+        false, kNotSupported};
+  }
+}
+
 void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destination& destination) const {
   const Ddl& ddl = mapped.source;
   const bool takes_table = ddl.effect == DdlEffect::kDropTable ||
@@ -161,15 +185,8 @@ void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destinati
   if (ddl.effect == DdlEffect::kDropTable && !destination.rule->toggles.passes(Operation::kTruncate))
     throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false, kNotSupported};
   if ((!takes_table && ddl.effect != DdlEffect::kDropColumn) || mapped.statement.empty()) return;
-  const MapRule& own = *destination.rule;
   const TableName& source = ddl.effect == DdlEffect::kMove ? ddl.from.name : ddl.table.name;
-  const auto also_fills_it = [&](const MapRule& rule) {
-    const TableName other = rule.source.fill_in({});
-    return !rule.source.has_wildcard() && other != source && rule.target.fill_in(other) == mapped.table;
-  };
-  const bool is_shared = destination.ancestor == 0 && (funnels(own.source.schema, own.target.schema) ||
-                                                       funnels(own.source.table, own.target.table) ||
-                                                       std::ranges::any_of(router_.settings().maps, also_fills_it));
+  const bool is_shared = destination.ancestor == 0 && router_.may_share_target(*destination.rule, source);
   if (is_shared)
     throw Refusal{fmt::format("the MAP statements let {} hold the rows of other tables too", to_string(mapped.table)),
                   false, kNotSupported};

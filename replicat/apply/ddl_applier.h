@@ -23,6 +23,7 @@ class DdlApplier {
   std::string try_to_apply(const MappedDdl& mapped, const Destination* destination);
   bool is_merged_into_parent(const MappedDdl& mapped, const Destination& destination);
   void check_table_is_its_own(const MappedDdl& mapped, const Destination& destination) const;
+  void check_rows_were_applied(const Ddl& ddl, const Destination& destination) const;
   void apply_with_rules(const MappedDdl& mapped, const Destination* destination, const std::string& place);
   DdlErrorRule rule_for(const Refusal& refusal) const;
 

@@ -33,6 +33,22 @@ std::vector<Destination> Router::reachable_destinations(const TableDefinition& s
   return nearest;
 }
 
+bool funnels(const NamePattern& source, const NamePattern& target) {
+  return source.has_wildcard() && !target.empty() && !target.has('*');
+}
+
+bool Router::may_share_target(const MapRule& rule, const TableName& source) const {
+  const TableName target = rule.target.fill_in(source);
+  const auto also_fills_it = [&](const MapRule& other) {
+    // A wildcard could stand for the source's own name, in another schema.
+    const TableName named = other.source.fill_in(source);
+    return named != source && other.target.fill_in(named) == target && !any_matches(settings_.excluded, named) &&
+           (!other.source.table.has_wildcard() || named.table == source.table);
+  };
+  return funnels(rule.source.schema, rule.target.schema) || funnels(rule.source.table, rule.target.table) ||
+         std::ranges::any_of(settings_.maps, also_fills_it);
+}
+
 const MapRule* Router::rule_for_schema(const std::string& schema) const {
   if (schema.empty() || any_matches(settings_.excluded, {schema, ""})) return nullptr;
   const auto found =

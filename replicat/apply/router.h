@@ -34,6 +34,9 @@ struct Destination {
 std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
                                          std::size_t first_ancestor = 0);
 
+// Whether several of the source's names become one.
+bool funnels(const NamePattern& source, const NamePattern& target);
+
 // What SEND has said about HANDLECOLLISIONS since the start. The last that matches a table wins over its MAP.
 struct CollisionSwitch {
   std::optional<TablePattern> tables;  // Source or target; nothing for all.
@@ -54,6 +57,8 @@ class Router {
   std::vector<Destination> reachable_destinations(const TableDefinition& source) const;
   // By the MAP that names it, `preferred` first; else by one for its schema; else it keeps its name.
   TableName target_name(const ObjectName& object, const MapRule* preferred) const;
+  // Whether the MAP statements let other tables than `source` go to the table that `rule` sends it to.
+  bool may_share_target(const MapRule& rule, const TableName& source) const;
   const MapRule* rule_for_schema(const std::string& schema) const;
   const ReplicatSettings& settings() const { return settings_; }
 

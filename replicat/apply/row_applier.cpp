@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::size_t kLongestValueInMessage = 60;
 
+constexpr std::string_view kWithoutReload =
+    "With IGNORERELOADS in its MAP the table is altered with its rows in place, without the values that the source "
+    "computed.";
+
 constexpr std::string_view kAfterCollision =
     "Mend the target's row and start the replicat again. If the target was copied while the source was live, add "
     "HANDLECOLLISIONS before the MAP until it has caught up.";
@@ -66,7 +70,7 @@ void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end
   std::vector<TargetTable*> tables;
   for (std::size_t item = end; item > first; --item) {
     select(batch, item - 1);
-    check_truncate_spares_others(truncated);
+    batch.item(item_).reloads ? check_reload_loses_nothing() : check_truncate_spares_others(truncated);
     tables.push_back(table_);
   }
   try {
@@ -74,6 +78,18 @@ void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end
   } catch (const Refusal& refusal) {
     fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.");
   }
+}
+
+void RowApplier::check_reload_loses_nothing() const {
+  constexpr std::string_view kWayOn = "GETRELOADS in the MAP empties it all the same.";
+  if (batch_->item(item_).ancestors_truncated < route_->ancestor)
+    fail(Code::kChangeRefused, "it would also remove the rows of the other partitions", "");
+  if (route_->toggles.reloads) return;
+  if (router_.may_share_target(*route_->rule, mapped_name(*table_->source, route_->ancestor)))
+    fail(Code::kChangeRefused, "the MAP statements let that table hold the rows of others too", kWayOn);
+  if (!table_->own_columns.empty())
+    fail(Code::kChangeRefused, "the target would lose the values of its own columns " + join(table_->own_columns, ", "),
+         kWayOn);
 }
 
 void RowApplier::check_truncate_spares_others(const std::set<TableName>& truncated) const {
@@ -172,7 +188,12 @@ void RowApplier::note_lacking_values(std::string_view outcome) {
 }
 
 void RowApplier::fail(Code code, std::string_view cause, std::string_view next_step) const {
-  throw ChangeFailure{{code, fmt::format("cannot apply {}: {}", describe_change(), cause), next_step},
+  const bool is_reload = batch_->item(item_).reloads;
+  const std::string steps = fmt::format("{} {}", next_step, is_reload ? kWithoutReload : "");
+  throw ChangeFailure{{code,
+                       fmt::format("cannot apply {}{}: {}", describe_change(),
+                                   is_reload ? ", which stands for a rewrite by ALTER TABLE" : "", cause),
+                       trim(steps)},
                       item_,
                       discard_entry(fmt::format("stopped the replicat: {}", cause))};
 }

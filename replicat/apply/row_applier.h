@@ -27,6 +27,7 @@ class RowApplier {
   void truncate(const Batch& batch, std::size_t first, std::size_t end);
 
  private:
+  void check_reload_loses_nothing() const;
   void check_truncate_spares_others(const std::set<TableName>& truncated) const;
   void insert();
   void update();

@@ -30,9 +30,10 @@ struct TargetTable {
 
   const TableDefinition* source = nullptr;
   TableName name;
-  std::uint64_t storage = 0;  // Equal for tables that may hold the same rows.
-  Columns key;                // Empty if the source has none: then every column locates a row.
-  Columns written;            // All but those that the target computes.
+  std::uint64_t storage = 0;             // Equal for tables that may hold the same rows.
+  Columns key;                           // Empty if the source has none: then every column locates a row.
+  Columns written;                       // All but those that the target computes.
+  std::vector<std::string> own_columns;  // Quoted: those that the source lacks, and that can be written.
   bool key_is_unique = false;
   Freedom freedom = Freedom::kKeepOrder;
   std::vector<std::string> warnings;  // About how it differs from the source's table.
@@ -79,6 +80,7 @@ struct MappedDdl {
   TableName from;
   TableName to;
   std::string statement;  // In PostgreSQL's dialect.
+  bool may_fail = false;  // Else a failure ends the transaction.
 };
 
 // Whose checkpoint row it is.

@@ -163,6 +163,59 @@ TEST(Ddl, ATableThatHoldsOtherRowsIsNotDropped) {
   EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("keeps deleted or truncated rows"));
 }
 
+TEST(Ddl, AReloadNeverCostsTheTargetWhatTheSourceCannotBringBack) {
+  const DdlPair pair{kLedger + "CREATE TABLE other (id int PRIMARY KEY, note text)"};
+  pair.run({ledger_rows(1, 2)});
+  pair.target.sql("ALTER TABLE ledger ADD own text; UPDATE ledger SET own = 'kept'");
+  EXPECT_THAT(pair.abend_after("ALTER TABLE ledger ALTER id TYPE bigint"),
+              AllOf(HasSubstr(R"(own columns "own")"), HasSubstr("IGNORERELOADS")));
+  pair.home.replicat_parameters(pair.target.conninfo(), "GETTRUNCATES",
+                                "MAP public.ledger, TARGET public.ledger;\nMAP public.other, TARGET public.ledger;");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("hold the rows of others too"));
+  pair.home.replicat_parameters(pair.target.conninfo(), "IGNORERELOADS");
+  pair.home.once("rep");
+  EXPECT_EQ(pair.target.sql("SELECT DISTINCT own, pg_typeof(id) FROM ledger"), "kept|bigint");
+}
+
+TEST(Ddl, ATableWhoseChangesWereSkippedDoesNotSlipUnderAMap) {
+  const DdlPair pair;
+  pair.home.replicat_parameters(pair.target.conninfo(), "", "MAP public.ledger, TARGET public.ledger;");
+  pair.run({"ALTER TABLE ledger RENAME TO away; INSERT INTO away VALUES (1)"});
+  pair.home.replicat_parameters(pair.target.conninfo(), "DDL", "MAP public.ledger, TARGET public.ledger;");
+  EXPECT_THAT(pair.abend_after("ALTER TABLE away RENAME TO ledger"), HasSubstr("the target lacks its changes"));
+}
+
+TEST(Ddl, ATypeStaysUpToDateWhileNoCapturedTableUsesIt) {
+  const DdlPair pair{
+      "CREATE SCHEMA kinds; CREATE DOMAIN kinds.price AS numeric(9, 2); CREATE TABLE t (id int PRIMARY KEY, p "
+      "kinds.price)"};
+  pair.run({"ALTER TABLE t ALTER p TYPE numeric", "DROP DOMAIN kinds.price",
+            "CREATE DOMAIN kinds.price AS numeric(9, 4)",
+            "ALTER TABLE t ALTER p TYPE kinds.price; INSERT INTO t VALUES (1, 1.2345)"});
+  EXPECT_SAME(pair);
+}
+
+TEST(Ddl, WhatTheSourceOnlyRebuildsOrRelabelsStaysOnTheTarget) {
+  const DdlPair pair{kLedger +
+                     "CREATE EXTENSION citext; CREATE FUNCTION f(int) RETURNS int IMMUTABLE RETURN $1; CREATE UNIQUE "
+                     "INDEX i ON ledger (f(id))"};
+  pair.run(
+      {"REINDEX INDEX CONCURRENTLY i", "ALTER EXTENSION citext ADD TABLE ledger", "ALTER TABLE ledger ADD more int"});
+  EXPECT_SAME(pair);
+}
+
+TEST(Ddl, OlderRowsGetOnlyValuesThatTheSourceHas) {
+  const DdlPair pair{
+      "CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);"
+      "CREATE TABLE p2 (id int PRIMARY KEY);" +
+      kLedger};
+  pair.run({"INSERT INTO p VALUES (1); INSERT INTO p2 VALUES (2); ALTER TABLE p2 ADD src text DEFAULT 'import';" +
+                ledger_rows(1, 2),
+            "ALTER TABLE p ADD src text; ALTER TABLE p ATTACH PARTITION p2 FOR VALUES IN (2)",
+            "ALTER TABLE ledger SET UNLOGGED", "DELETE FROM ledger", "ALTER TABLE ledger SET LOGGED"});
+  EXPECT_SAME(pair);
+}
+
 TEST(Ddl, AHistoryTableKeepsItsRowsThroughARewrite) {
   const DdlPair pair;
   pair.home.replicat_parameters(pair.target.conninfo(), "IGNOREDELETES");

@@ -140,8 +140,14 @@ TEST(LeafTypes, JsonPaths) {
          "$ ? ((@ starts with \"a\") is unknown)", "$.a starts with $b", "$ like_regex \"^a\\\\d\"",
          "$ ? (@ + 1 like_regex \"a\" flag \"qxmsi\" && @ like_regex \"b\" flag \"m\")",
          "$.type().double().keyvalue().datetime().datetime(\"HH24\")"}}});
-  expect_captured(
-      {{"jsonpath", {"(1).type()", "(-1.5).abs() + 2", "($.a * 2).abs() + 1"}, {"'$' || repeat(' + $.a', 2000)"}}});
+  expect_captured({{"jsonpath", {"(1).type()", "(-1.5).abs() + 2"}, {"'$' || repeat(' + $.a', 2000)"}}});
+}
+
+TEST(LeafTypes, AJsonPathKeepsItsMeaningWhereTheServersTextWouldNot) {
+  const Pair pair{"", Cluster::shared_source(), "CREATE TABLE t (p jsonpath)"};
+  pair.source.sql("INSERT INTO t VALUES ('($.a * $.b).abs() + 1')");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql(R"(SELECT jsonb_path_query('{"a": -2, "b": 3}', p) FROM t)"), "7");
 }
 
 TEST(LeafTypes, ThoseThatCameWithVersion17) {

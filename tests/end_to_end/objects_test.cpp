@@ -44,6 +44,23 @@ TEST(Objects, ARestartOfASequenceCountsOnlyIfItCommits) {
   EXPECT_EQ(pair.target.sql("SELECT nextval('t_id_seq')"), "1");
 }
 
+TEST(Objects, ASequenceThatGetsItsOwnerLaterBringsItsValue) {
+  const Pair pair{"DDL"};
+  pair.source.sql("CREATE SEQUENCE late; SELECT setval('late', 100)");
+  pair.catch_up();
+  pair.source.sql("ALTER SEQUENCE late OWNED BY ledger.id");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("SELECT nextval('late')"), "101");
+}
+
+TEST(Objects, ASequenceThatIsUsedAndNotCapturedIsWarnedOf) {
+  const Database source = Cluster::shared_source().create(
+      "CREATE SEQUENCE free; CREATE TABLE t (id serial PRIMARY KEY, n int DEFAULT nextval('free'))");
+  const TestHome home;
+  home.add_extract(source);
+  EXPECT_THAT(home.once("ext"), testing::AllOf(HasSubstr("add SEQUENCE public.free;"), Not(HasSubstr("t_id_seq"))));
+}
+
 TEST(Objects, ASequenceThatTheTargetLacksOrRefusesIsNamed) {
   const Pair pair{"", Cluster::shared_source(), "CREATE TABLE a (id serial); CREATE TABLE b (id serial)"};
   pair.target.sql("DROP SEQUENCE a_id_seq CASCADE; ALTER SEQUENCE b_id_seq MAXVALUE 5");

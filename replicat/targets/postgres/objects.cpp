@@ -27,16 +27,28 @@ constexpr const char* kSequenceQuery = R"(
 
 bool has_parent(postgres::Connection& connection, const TableName& table) {
   return connection
-             .query(
+             .query_often(
                  "SELECT FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass($1) AND "
                  "(reloftype <> 0 OR EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhrelid = oid))",
                  {postgres::quoted_name(table)})
              .rows() > 0;
 }
 
+// One of that name on another table is the target's own. While tables trade names, theirs says nothing.
+bool has_index(postgres::Connection& connection, const MappedDdl& ddl) {
+  if (ddl.source.to.parked) return true;
+  const std::string& name = ddl.source.effect == DdlEffect::kMove ? ddl.from.table : ddl.source.old_name;
+  return connection
+             .query_often(
+                 "SELECT FROM pg_catalog.pg_index JOIN pg_catalog.pg_class ON oid = indexrelid "
+                 "WHERE indrelid = pg_catalog.to_regclass($1) AND relname = $2",
+                 {postgres::quoted_name(ddl.table), name})
+             .rows() > 0;
+}
+
 // The server has named a partition's index by itself, perhaps with a name that the source will want. Empty if not.
 std::string index_renaming(postgres::Connection& connection, const MappedDdl& ddl) {
-  const postgres::Result found = connection.query(
+  const postgres::Result found = connection.query_often(
       "SELECT relname FROM pg_catalog.pg_inherits JOIN pg_catalog.pg_index ON indexrelid = inhrelid "
       "JOIN pg_catalog.pg_class ON oid = inhrelid WHERE inhparent = pg_catalog.to_regclass($1) AND indrelid = "
       "pg_catalog.to_regclass($2)",
@@ -54,6 +66,12 @@ std::string run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
   if (ddl.source.follows_parent && ddl.source.effect != DdlEffect::kDropTable && has_parent(connection, ddl.table)) {
     statement = ddl.source.effect == DdlEffect::kCreateIndex ? index_renaming(connection, ddl) : "";
     if (statement.empty()) return "left to the table's parent";
+  }
+  if (ddl.source.object_type == "INDEX" && ddl.source.verb != DdlVerb::kCreate && !has_index(connection, ddl))
+    return "skipped, as the target's table has no such index";
+  if (!ddl.may_fail) {  // Also because a label can be used in the transaction that adds it only without a savepoint.
+    connection.execute(statement);
+    return "applied";
   }
   connection.execute("SAVEPOINT ddl");  // By itself: a syntax error keeps all of a string from running.
   try {
@@ -75,10 +93,10 @@ bool set_sequence(postgres::Connection& connection, const SequenceValue& sequenc
   const bool is_owned = !sequence.owner.columns.empty();
   const auto truth = [](bool value) { return value ? "true" : "false"; };
   return connection
-             .query(kSequenceQuery,
-                    {postgres::quoted_name(name), postgres::quoted_name(is_owned ? owner : name),
-                     is_owned ? sequence.owner.columns.front().name : "", std::to_string(sequence.value),
-                     truth(sequence.is_called), truth(sequence.restarts)})
+             .query_often(kSequenceQuery,
+                          {postgres::quoted_name(name), postgres::quoted_name(is_owned ? owner : name),
+                           is_owned ? sequence.owner.columns.front().name : "", std::to_string(sequence.value),
+                           truth(sequence.is_called), truth(sequence.restarts)})
              .rows() > 0;
 }
 
@@ -87,21 +105,22 @@ void run_large_object_change(postgres::Connection& connection, const LargeObject
   const std::string offset = std::to_string(change.offset);
   switch (change.action) {
     using enum LargeObjectChange::Action;
-    case kCreate: connection.query("SELECT pg_catalog.lo_create($1)", {id}); return;
-    case kErase: connection.query("SELECT pg_catalog.lo_unlink($1)", {id}); return;
+    case kCreate: connection.query_often("SELECT pg_catalog.lo_create($1)", {id}); return;
+    case kErase: connection.query_often("SELECT pg_catalog.lo_unlink($1)", {id}); return;
     case kWrite:
-      connection.query("SELECT pg_catalog.lo_put($1, $2, $3)",
-                       {id, offset, value_text(ValueType::kBytea, change.data)});
+      connection.query_often("SELECT pg_catalog.lo_put($1, $2, $3)",
+                             {id, offset, value_text(ValueType::kBytea, change.data)});
       return;
     case kTrim: break;
   }
   constexpr const char* kForWriting = "131072";
-  const std::string descriptor = connection.query("SELECT pg_catalog.lo_open($1, $2)", {id, kForWriting}).text(0, 0);
-  connection.query("SELECT pg_catalog.lo_truncate64($1, $2), pg_catalog.lo_close($1)", {descriptor, offset});
+  const std::string descriptor =
+      connection.query_often("SELECT pg_catalog.lo_open($1, $2)", {id, kForWriting}).text(0, 0);
+  connection.query_often("SELECT pg_catalog.lo_truncate64($1, $2), pg_catalog.lo_close($1)", {descriptor, offset});
 }
 
 char kind_of_relation(postgres::Connection& connection, const TableName& name) {
-  const postgres::Result found = connection.query(
+  const postgres::Result found = connection.query_often(
       "SELECT relkind FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace "
       "WHERE nspname = $1 AND relname = $2",
       {name.schema, name.table});

@@ -25,9 +25,7 @@ void Pipeline::send(const std::string& prepared, const Parameters& parameters, s
 void Pipeline::send_text(const std::string& prepared, const std::vector<std::string>& parameters,
                          std::uint64_t expected_rows) {
   before_sending();
-  std::vector<const char*> values;
-  values.reserve(parameters.size());
-  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  const std::vector<const char*> values = postgres::as_c_strings(parameters);
   connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), static_cast<int>(values.size()),
                                              values.data(), nullptr, nullptr, 0));
   expected_.push_back(expected_rows);

@@ -150,6 +150,7 @@ class PostgresTarget final : public Target {
   }
 
   std::string apply_ddl(const MappedDdl& ddl) override {
+    if (std::exchange(has_savepoint_, false)) run_control("RELEASE batch");
     return in_transaction([&] { return run_ddl(connection_, ddl); });
   }
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
@@ -210,7 +211,7 @@ class PostgresTarget final : public Target {
 
   void start_generation() {
     on_own_table([&] {
-      connection_.execute("DEALLOCATE ALL");
+      connection_.forget_prepared();
       connection_.prepare(kBegin, "BEGIN");
       connection_.prepare(kDeferConstraints, "SET CONSTRAINTS ALL DEFERRED");
       connection_.prepare(kMoveCheckpoint, checkpoint_.move_statement());

@@ -16,16 +16,15 @@ namespace {
 constexpr std::uint32_t kFirstUserOid = 16384;
 
 constexpr const char* kTableQuery = R"(
-  WITH t AS (SELECT c.oid, c.relkind FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-             WHERE n.nspname = $1 AND c.relname = $2),
-       tree AS (SELECT oid FROM t UNION SELECT relid FROM t, pg_catalog.pg_partition_tree(t.oid))
-  SELECT oid, relkind, coalesce(pg_catalog.pg_partition_root(oid)::oid, oid),
-         EXISTS (SELECT FROM pg_catalog.pg_trigger, tree WHERE tgrelid = tree.oid AND tgenabled IN ('A', $3)) OR
-           EXISTS (SELECT FROM pg_catalog.pg_rewrite, tree WHERE ev_class = tree.oid AND ev_enabled IN ('A', $3)),
-         EXISTS (SELECT FROM pg_catalog.pg_constraint, tree WHERE conrelid = tree.oid AND contype = 'c') OR
-           pg_catalog.pg_partition_root(oid) IS NOT NULL,
-         EXISTS (SELECT FROM pg_catalog.pg_index, tree WHERE indrelid = tree.oid AND NOT indimmediate)
-  FROM t)";
+  SELECT c.oid, relkind, coalesce(pg_catalog.pg_partition_root(c.oid)::oid, c.oid),
+         EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = ANY (tree) AND tgenabled IN ('A', $3)) OR
+           EXISTS (SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = ANY (tree) AND ev_enabled IN ('A', $3)),
+         EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = ANY (tree) AND contype = 'c') OR
+           pg_catalog.pg_partition_root(c.oid) IS NOT NULL,
+         EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = ANY (tree) AND NOT indimmediate)
+  FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace,
+       LATERAL (SELECT c.oid || ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree(c.oid)) tree OFFSET 0) below
+  WHERE n.nspname = $1 AND c.relname = $2)";
 
 constexpr const char* kColumnQuery = R"(
   SELECT attname, attnum, base.oid, pg_catalog.format_type(base.oid, -1), atttypid <> base.oid, atttypmod, attnotnull,
@@ -48,7 +47,8 @@ constexpr const char* kUniqueIndexQuery = R"(
          pg_catalog.array_to_string(indkey[0:indnkeyatts - 1], ' ')
   FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid
   WHERE (indisunique OR indisexclusion) AND
-        (indrelid = $1 OR (NOT c.relispartition AND indrelid IN (SELECT relid FROM pg_catalog.pg_partition_tree($1)))))";
+        (indrelid = $1 OR NOT c.relispartition) AND
+        indrelid = ANY (ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree($1)) || $1::oid))";
 
 struct CatalogColumn {
   CatalogColumn(const postgres::Result& found, int row)
@@ -123,7 +123,7 @@ bool may_round(const ColumnDefinition& source, const CatalogColumn& target) {
 bool examine_indexes(postgres::Connection& connection, const std::map<std::int64_t, std::uint16_t>& key_by_number,
                      PostgresTable& table) {
   bool has_other = false;
-  const postgres::Result indexes = connection.query(kUniqueIndexQuery, {std::to_string(table.oid)});
+  const postgres::Result indexes = connection.query_often(kUniqueIndexQuery, {std::to_string(table.oid)});
   for (int row = 0; row < indexes.rows(); ++row) {
     Columns columns;
     bool on_key = indexes.boolean(row, 0);
@@ -144,7 +144,7 @@ bool examine_indexes(postgres::Connection& connection, const std::map<std::int64
 
 // Returns the most that the columns and indexes allow.
 Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
-  const postgres::Result found = connection.query(kColumnQuery, {std::to_string(table.oid)});
+  const postgres::Result found = connection.query_often(kColumnQuery, {std::to_string(table.oid)});
   std::vector<CatalogColumn> columns;
   std::vector<std::string> names;
   names.reserve(static_cast<std::size_t>(found.rows()));
@@ -188,7 +188,8 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
                                               const TableName& name, bool triggers_fire) {
-  const postgres::Result found = connection.query(kTableQuery, {name.schema, name.table, triggers_fire ? "O" : "R"});
+  const postgres::Result found =
+      connection.query_often(kTableQuery, {name.schema, name.table, triggers_fire ? "O" : "R"});
   if (found.rows() == 0) {
     throw Error{Code::kTargetTableMissing,
                 fmt::format("target table {}, to which {} is mapped, does not exist in {}", to_string(name),
@@ -222,7 +223,7 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
 }
 
 Target::Presence look_for_table(postgres::Connection& connection, const TableName& name) {
-  const postgres::Result found = connection.query(
+  const postgres::Result found = connection.query_often(
       "SELECT c.oid IS NOT NULL, EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = c.oid AND indisunique) "
       "FROM pg_catalog.pg_namespace n LEFT JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = $2 "
       "WHERE nspname = $1",
@@ -233,7 +234,7 @@ Target::Presence look_for_table(postgres::Connection& connection, const TableNam
 
 std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table) {
   return connection
-      .query(
+      .query_often(
           "SELECT pg_catalog.string_agg(attname || ' ' || atttypid, ',' ORDER BY attnum) FROM pg_catalog.pg_attribute "
           "WHERE attrelid = $1 AND attnum > 0",
           {std::to_string(table)})

@@ -44,7 +44,6 @@ struct PostgresTable final : TargetTable {
   std::string quoted_name;
   bool partitioned = false;
   std::vector<PostgresColumn> columns;   // One for each of the source's.
-  std::vector<std::string> own_columns;  // Quoted: the others that can be written.
   std::uint16_t leading_key_column = 0;  // In the unique index.
   std::string type_signature;
   std::map<std::pair<StatementKind, Columns>, PostgresStatement> statements;

@@ -151,7 +151,11 @@ void Table::describe_columns() {
     affinities.push_back(affinity_of(found.text(1), kind.integer(0) != 0));
     generated.push_back(found.integer(2) != 0);
   }
-  for (const std::size_t place : pair_columns(*source, name, names, add_column_statement)) {
+  const std::vector<std::size_t> places = pair_columns(*source, name, names, add_column_statement);
+  for (std::size_t place = 0; place < names.size(); ++place) {
+    if (!generated[place] && std::ranges::count(places, place) == 0) own_columns.push_back(enclose(names[place], '"'));
+  }
+  for (const std::size_t place : places) {
     if (!generated[place]) written.push_back(static_cast<std::uint16_t>(columns_.size()));
     columns_.push_back({enclose(names[place], '"'), affinities[place]});
   }
