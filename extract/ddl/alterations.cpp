@@ -80,7 +80,9 @@ class Alterations {
   // The target's value may lie outside the new limits. With a new file, the source's follows in the same transaction.
   void alter_sequence(const Object& before, const Object& after) {
     const bool value_follows = after.needed && before.filenode != after.filenode;
-    add_if_present(start(after, after.definition.sql + (value_follows ? " RESTART" : "")));
+    Ddl ddl = start(after, after.definition.sql + (value_follows ? " RESTART " + std::to_string(after.start) : ""));
+    ddl.optional = !after.needed;
+    add_if_present(ddl);
   }
 
   void add_labels(const Object& before, const Object& after) {
@@ -191,7 +193,7 @@ class Alterations {
   bool starts_not_null(const Object& table, const Paired<Column>& pair) {
     if (in_hand_->before) return pair.before != nullptr && pair.before->not_null;
     if (!table.of_type.empty()) return false;
-    if (!creator_.was_created_below_parents(table) || (pair.after->local && !table.is_partition))
+    if (!creator_.was_created_below_parent(table) || (pair.after->local && !table.is_partition))
       return pair.after->not_null;
     const Column* above = creator_.parent_of(table)->column_named(pair.after->name);
     return above != nullptr && above->not_null;
@@ -273,7 +275,7 @@ class Alterations {
     if (before && before->of_type_id != object.of_type_id && !object.of_type.empty())
       add(start(object, "OF " + object.of_type));
     if (object.row_security != (before && before->row_security)) report(object, "turning row security on or off", "");
-    if (creator_.was_created_below_parents(object)) return;
+    if (creator_.was_created_below_parent(object)) return;
     for (const Parent& parent : object.parents) {
       const auto is_same = [&](const Parent& other) { return parent.is_same(other); };
       if (!parent.mapped || (before && std::ranges::any_of(before->parents, is_same))) continue;

@@ -120,34 +120,24 @@ void Creator::create(const Object& object, bool as_prerequisite, DdlCondition co
 SqlText Creator::table_statement(const Object& table) {
   SqlText statement = (table.unlogged ? "CREATE UNLOGGED TABLE " : "CREATE TABLE ") + SqlText{table.name};
   if (!table.of_type.empty()) return statement + " OF " + table.of_type + table.definition.sql;
-  if (!has_parents_columns_first(table)) return statement + column_list(table, false) + table.definition.sql;
-  below_parents_.insert(table.class_id);
+  if (!can_be_created_below_parent(table)) return statement + column_list(table, false) + table.definition.sql;
+  below_parent_.insert(table.class_id);
   if (table.is_partition)
     return statement + " PARTITION OF " + table.parents.front().name + " " + table.parents.front().bound.sql +
            table.definition.sql;
-  std::vector<SqlText> parents;
-  parents.reserve(table.parents.size());
-  for (const Parent& parent : table.parents) parents.emplace_back(parent.name);
-  return statement + column_list(table, true) + " INHERITS (" + join_sql(parents) + ")";
+  return statement + column_list(table, true) + " INHERITS (" + table.parents.front().name + ")";
 }
 
-bool Creator::has_parents_columns_first(const Object& table) {
-  std::set<std::string_view> seen;
-  for (std::size_t index = 0; index < table.parents.size(); ++index) {
-    const Object* parent = parent_of(table, index);
-    if (parent == nullptr || !parent->mapped || !table.parents[index].bound.ok()) return false;
-    for (const Column& column : parent->columns) {
-      const std::size_t place = seen.size();
-      if (seen.insert(column.name).second &&
-          (place >= table.columns.size() || table.columns[place].name != column.name))
-        return false;
-    }
-  }
-  return !table.parents.empty();
+// Several parents may disagree on a default, so their child is made by itself and then attached.
+bool Creator::can_be_created_below_parent(const Object& table) {
+  const Object* parent = table.parents.size() == 1 && table.parents.front().bound.ok() ? parent_of(table) : nullptr;
+  return parent != nullptr && parent->mapped &&
+         std::ranges::mismatch(parent->columns, table.columns, {}, &Column::name, &Column::name).in1 ==
+             parent->columns.end();
 }
 
-const Object* Creator::parent_of(const Object& table, std::size_t index) {
-  const auto [entry, is_new] = parents_.try_emplace(table.parents.at(index).name.id);
+const Object* Creator::parent_of(const Object& table) {
+  const auto [entry, is_new] = parents_.try_emplace(table.parents.at(0).name.id);
   std::optional<Object>& parent = entry->second;
   if (is_new) parent = script_.reader.read({Catalog::kClass, entry->first});
   return parent ? &*parent : nullptr;
@@ -158,7 +148,7 @@ void Creator::add_part(const Object& object, const Part& part, bool mapped, DdlC
   Ddl ddl = Script::start(DdlVerb::kCreate, object, part, {});
   if (!part.definition.ok()) {
     // A copy that came with the parent was reported there.
-    const bool is_copy = part.inherited || (part.kind == Part::Kind::kDefault && was_created_below_parents(object) &&
+    const bool is_copy = part.inherited || (part.kind == Part::Kind::kDefault && was_created_below_parent(object) &&
                                             object.column(part.columns.front())->inherited);
     if (!is_copy) report(ddl, describe(part), part.definition.obstacle, mapped);
     return;

@@ -15,21 +15,21 @@ class Creator {
   // The statement leaves `what` out, and the operator is told.
   void report(Ddl ddl, const std::string& what, const std::string& obstacle, bool mapped) const;
 
-  // A new table that was created below its parents has their columns, and needs no attaching.
-  bool was_created_below_parents(const Object& table) const { return below_parents_.contains(table.class_id); }
-  const Object* parent_of(const Object& table, std::size_t index = 0);
+  // A new table that was created below its parent has its columns, and needs no attaching.
+  bool was_created_below_parent(const Object& table) const { return below_parent_.contains(table.class_id); }
+  const Object* parent_of(const Object& table);
 
  private:
   void create_prerequisite(const ObjectName& name);
   void create(const Object& object, bool as_prerequisite, DdlCondition condition);
   SqlText table_statement(const Object& table);
-  bool has_parents_columns_first(const Object& table);
+  bool can_be_created_below_parent(const Object& table);
 
   Script& script_;
   std::map<ObjectKey, const Object*> new_objects_;
   std::map<Oid, std::optional<Object>> parents_;
   std::set<ObjectKey> done_;
-  std::set<Oid> below_parents_;
+  std::set<Oid> below_parent_;
 };
 
 SqlText column_declaration(const Column& column);  // Without NOT NULL.

@@ -161,8 +161,8 @@ std::deque<Difference> DdlCapture::compare(Objects& before, Objects& after) cons
   for (const auto& [rank, key] : order) {
     std::optional<Object>& earlier = before.at(key);
     std::optional<Object>& later = after.at(key);
-    // ADD COLUMN makes an identity's sequence as a plain one first.
-    if (earlier && later && earlier->is_identity() != later->is_identity() && !earlier->owner)
+    // ADD COLUMN makes an identity's sequence as a plain one first. And up to version 15 a table can become a view.
+    if (earlier && later && (earlier->kind != later->kind || (later->is_identity() && !earlier->owner)))
       differences.emplace_back(std::exchange(earlier, std::nullopt), std::nullopt);
     differences.emplace_back(std::move(earlier), std::move(later));
   }

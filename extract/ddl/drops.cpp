@@ -66,7 +66,8 @@ void drop_parts(const Script& script, Wanted wanted) {
     for (const auto& [part, after] : difference.parts) {
       if (after != nullptr || !wanted(*part) || (part->kind == Part::Kind::kForeignKey && part->inherited)) continue;
       const Object& object = difference.before.value();
-      const bool holds_up = part->referenced_table != 0 && part->referenced_table != object.class_id &&
+      const bool holds_up = part->referenced_table != 0 &&
+                            (part->referenced_table != object.class_id || object.partitioned) &&
                             is_dropped(script, part->referenced_table);
       if (difference.after || holds_up || (object.is_type() && !part->definition.ok()))
         drop_part(script, object, *part, difference.is_mapped());
@@ -101,10 +102,18 @@ void loosen(const Script& script, const Difference& difference, const Object& be
   }
 }
 
+bool has_rows_of_dropped_table(const Script& script, const Column& column) {
+  const SqlText::Piece& type = column.type.pieces().front();
+  return type.form != SqlText::Form::kText && type.object.kind == ObjectName::Kind::kTable &&
+         is_dropped(script, type.object.id);
+}
+
+// Of a dropped table, only those that would hold up the drop of another.
 void drop_columns(const Script& script, const Difference& difference, const Object& object) {
   std::vector<const Column*> dropped;
   for (const Paired<Column>& column : difference.columns) {
-    if (column.is_dropped()) dropped.push_back(column.before);
+    if (column.is_dropped() && (difference.after || has_rows_of_dropped_table(script, *column.before)))
+      dropped.push_back(column.before);
   }
   std::ranges::stable_partition(dropped, &Column::generated);  // They depend on others.
   for (const Column* column : dropped) {
@@ -138,7 +147,7 @@ void drop_what_is_in_the_way(const Script& script) {
   }
   drop_parts(script, [](const Part& part) { return part.kind < Part::Kind::kForeignKey; });
   for (const Difference& difference : script.differences) {
-    if (difference.before && difference.after) drop_columns(script, difference, *difference.before);
+    if (difference.before) drop_columns(script, difference, *difference.before);
   }
   drop_objects([](const Object& object) { return object.kind == Kind::kTable || object.kind == Kind::kFunction; });
   drop_objects(

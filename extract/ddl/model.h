@@ -116,7 +116,8 @@ struct Object {
 
   // A table's partitioning, a sequence's options, a domain's or range's base, a function's arguments.
   Derived definition{};
-  Oid filenode = 0;
+  Oid filenode = 0;  // These two of a sequence.
+  std::int64_t start = 0;
   Oid class_id = 0;  // Which has its columns.
   std::vector<Column> columns{};
   std::vector<Part> parts{};

@@ -149,6 +149,7 @@ void ObjectReader::read_sequence(const ClassRow& row, Object& sequence) const {
   sequence.type = "SEQUENCE";
   sequence.definition.sql = "AS " + writer.type(options.type) + " " + sequence_options(options);
   sequence.table = {};
+  sequence.start = options.start;
   sequence.filenode = row.persistence == 'p' ? row.filenode : 0;
   sequence.needed = relations_.captures_sequence(row);
   sequence.mapped = sequence.needed || relations_.captures_whole_schema(sequence.name.name.schema);

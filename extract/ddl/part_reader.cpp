@@ -117,7 +117,7 @@ class TableParts {
       const SqlText options = sequence->type == row.type
                                   ? " " + sequence_options(*sequence) + ")"
                                   : "); ALTER SEQUENCE " + name + " AS " + writer_.type(sequence->type) + " " +
-                                        sequence_options(*sequence) + " RESTART";
+                                        sequence_options(*sequence) + " RESTART " + std::to_string(sequence->start);
       parts_.push_back({.kind = Part::Kind::kIdentity,
                         .id = dependent,
                         .name = column->name,
