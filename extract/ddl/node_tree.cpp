@@ -97,7 +97,7 @@ Node parse_node_tree(Bytes text) {
   return parser.value(parser.next(), 0);
 }
 
-const Node& without_implicit_casts(const Node& node) {
+Node without_implicit_casts(Node node) {
   constexpr std::int64_t kImplicit = 2;
   for (const char* field : {"funcformat", "relabelformat", "coerceformat", "coercionformat"}) {
     if (node.find(field) == nullptr || node.number(field) != kImplicit) continue;

@@ -32,7 +32,7 @@ struct Node {
 
 Node parse_node_tree(Bytes text);
 
-const Node& without_implicit_casts(const Node& node);  // Those around the whole of it.
+Node without_implicit_casts(Node node);  // Those around the whole of it.
 
 // Equal for one expression, wherever it stood in its statement and whatever type its result was given.
 std::string fingerprint_of(Bytes text);

@@ -101,8 +101,7 @@ std::string SqlWriter::collation(Oid oid, Oid usual) const {
 
 SqlText SqlWriter::whole_expression(Bytes tree, bool is_default) {
   in_default_ = is_default;
-  const Node root = parse_node_tree(tree);
-  return expression(without_implicit_casts(root));
+  return expression(without_implicit_casts(parse_node_tree(tree)));
 }
 
 SqlText SqlWriter::expression(const Node& node) {

@@ -88,15 +88,16 @@ TEST(Ddl, ARewriteBringsTheSourcesValuesPastForeignKeysAndViews) {
       CREATE TABLE part_2 PARTITION OF part DEFAULT;
       CREATE UNLOGGED TABLE loose (id int);
       CREATE VIEW keys AS SELECT id FROM ledger)"};
-  pair.run(
-      {ledger_rows(1, 9), "INSERT INTO loose VALUES (1)",
-       "INSERT INTO part SELECT i, i, (SELECT string_agg(md5(i || 'x' || k), '') FROM generate_series(1, 400) k), i "
-       "FROM generate_series(1, 9) i; ALTER TABLE part ADD CHECK (n > 5) NOT VALID",
-       "DROP VIEW keys; ALTER TABLE ledger ALTER id TYPE bigint, ADD drawn float8 NOT NULL DEFAULT random()",
-       "ALTER TABLE part ALTER big TYPE bytea USING decode(big, 'hex'), ADD s serial",
-       "ALTER TABLE part ALTER n TYPE int USING n + 1", "ALTER TABLE loose SET LOGGED", "VACUUM FULL ledger",
-       "REINDEX TABLE CONCURRENTLY ledger", "CREATE UNIQUE INDEX CONCURRENTLY late ON ledger (drawn)",
-       "ALTER TABLE ledger ADD kept int DEFAULT 7; CLUSTER ledger USING late"});
+  pair.source.sql(ledger_rows(1, 9) + R"(
+      INSERT INTO loose VALUES (1);
+      INSERT INTO part SELECT i, i, (SELECT string_agg(md5(i || 'x' || k), '') FROM generate_series(1, 400) k), i
+      FROM generate_series(1, 9) i)");
+  pair.run({"ALTER TABLE part ADD CHECK (n > 5) NOT VALID",
+            "DROP VIEW keys; ALTER TABLE ledger ALTER id TYPE bigint, ADD drawn float8 NOT NULL DEFAULT random()",
+            "ALTER TABLE part ALTER big TYPE bytea USING decode(big, 'hex'), ADD s serial",
+            "ALTER TABLE part ALTER n TYPE int USING n + 1", "ALTER TABLE loose SET LOGGED", "VACUUM FULL ledger",
+            "REINDEX TABLE CONCURRENTLY ledger", "CREATE UNIQUE INDEX CONCURRENTLY late ON ledger (drawn)",
+            "ALTER TABLE ledger ADD kept int DEFAULT 7; CLUSTER ledger USING late"});
   EXPECT_SAME(pair);
   EXPECT_THAT(pair.home.trail(), HasSubstr(R"("reload":true)"));
 }
