@@ -30,13 +30,14 @@ enum class DdlEffect : std::uint8_t {
   kAddColumn = 5,  // Existing rows get `value`.
   kDropColumn = 6,
   kRenameColumn = 7,  // From `old_name` to `new_name`.
-  kRetypeColumn = 8,
-  kCreateIndex = 9,  // `new_name`, over the columns if it is a plain one. It is unique if they are marked as the key.
-                     // A partition's is part of the index `from`.
-  kDropIndex = 10,   // `old_name`, likewise.
-  kRespell = 11,     // The column's values read differently: `old_name` as `value`; or, with none, in some other way.
-  kAttach = 12,      // A table's rows join those of its new parent.
+  kRetypeColumn = 8,  // Its type was `old_name`.
+  kCreateIndex = 9,   // `new_name`, over the columns if it is a plain one. It is unique if they are marked as the key.
+                      // A partition's is part of the index `from`.
+  kDropIndex = 10,    // `old_name`. The columns are marked as the key if they are unique no longer.
+  kRespell = 11,      // The column's values read differently: `old_name` as `value`; or, with none, in some other way.
+  kAttach = 12,       // A table's rows join those of its new parent.
   kDetach = 13,
+  kAllowNull = 14,
 };
 
 enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };

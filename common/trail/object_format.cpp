@@ -87,7 +87,7 @@ Ddl read_ddl(ByteReader& reader) {
           .follows_parent = read_flag(reader),
           .needed = read_flag(reader),
           .optional = read_flag(reader),
-          .effect = read_code(reader, DdlEffect::kNone, DdlEffect::kDetach, "a DDL's effect"),
+          .effect = read_code(reader, DdlEffect::kNone, DdlEffect::kAllowNull, "a DDL's effect"),
           .from = read_object(reader),
           .to = read_object(reader),
           .old_name = read_text(reader),

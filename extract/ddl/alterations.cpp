@@ -117,6 +117,9 @@ class Alterations {
       }
       Ddl ddl = start(object, rest, {column.number});
       if (!ddl.table.columns.empty()) ddl.effect = DdlEffect::kRetypeColumn;
+      for (const ColumnDefinition& earlier : in_hand_->before.value().table.columns) {
+        if (earlier.number == column.number) ddl.old_name = earlier.type_name;
+      }
       ddl.follows_parent = column.inherited;
       add(ddl);
     }
@@ -202,9 +205,13 @@ class Alterations {
   void set_nullability(const Object& table) {
     for (const Paired<Column>& pair : in_hand_->columns) {
       if (table.is_type() || pair.is_dropped() || starts_not_null(table, pair) == pair.after->not_null) continue;
-      add(Script::start(DdlVerb::kAlter, table,
-                        alter(table, !table.partitioned && !children_agree(table, *pair.after)) + "ALTER " +
-                            sql_name(pair.after->name) + (pair.after->not_null ? " SET NOT NULL" : " DROP NOT NULL")));
+      const Column& column = *pair.after;
+      Ddl ddl = Script::start(DdlVerb::kAlter, table,
+                              alter(table, !table.partitioned && !children_agree(table, column)) + "ALTER " +
+                                  sql_name(column.name) + (column.not_null ? " SET NOT NULL" : " DROP NOT NULL"),
+                              {column.number});
+      if (!column.not_null && !ddl.table.columns.empty()) ddl.effect = DdlEffect::kAllowNull;
+      add(ddl);
     }
   }
 

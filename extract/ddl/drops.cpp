@@ -37,7 +37,8 @@ void drop_object(const Script& script, const Object& object, const ObjectName& n
 }
 
 // A child's copy of a check goes by itself, since it may be the child's own as well. A partition's cannot.
-void drop_part(const Script& script, const Object& object, const Part& part, bool mapped) {
+void drop_part(const Script& script, const Difference& difference, const Part& part) {
+  const Object& object = difference.before.value();
   const std::string column = part.name.empty() ? "" : "ALTER " + sql_name(part.name) + " ";
   Ddl ddl = Script::start(DdlVerb::kDrop, object, part, {});
   switch (part.kind) {
@@ -55,7 +56,12 @@ void drop_part(const Script& script, const Object& object, const Part& part, boo
   ddl.follows_parent &= object.is_partition;
   if (part.has_index()) ddl.effect = DdlEffect::kDropIndex;
   ddl.old_name = part.name;
-  script.add(ddl, mapped);
+  const bool stays_unique = std::ranges::any_of(difference.parts, [&](const Paired<Part>& other) {
+    return other.survives() && other.after->unique &&
+           std::ranges::is_permutation(other.after->plain_key, part.plain_key);
+  });
+  for (ColumnDefinition& key : ddl.table.columns) key.key &= !stays_unique;
+  script.add(ddl, difference.is_mapped());
 }
 
 // Those of a dropped table go with it, but for a foreign key that would hold up the drop of another. A domain goes
@@ -70,7 +76,7 @@ void drop_parts(const Script& script, Wanted wanted) {
                             (part->referenced_table != object.class_id || object.partitioned) &&
                             is_dropped(script, part->referenced_table);
       if (difference.after || holds_up || (object.is_type() && !part->definition.ok()))
-        drop_part(script, object, *part, difference.is_mapped());
+        drop_part(script, difference, *part);
     }
   }
 }

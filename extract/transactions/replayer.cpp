@@ -67,10 +67,9 @@ void Replayer::add_sequences(const Transaction& transaction, const SequenceLog::
   transaction_ = &transaction;
   for (const auto& [file, logged] : values) {
     const auto row = dictionary_.find_class(dictionary_.class_in_file(file).value_or(0));
-    const auto options = row ? dictionary_.find<SequenceRow>(row->oid) : std::nullopt;
-    if (!options || !relations_.captures_sequence(*row)) continue;
+    if (!row || !relations_.captures_sequence(*row)) continue;
     write(SequenceValue{dictionary_.name_of(*row), relations_.owner_of_sequence(row->oid), logged.value,
-                        logged.is_called, logged.in_new_file || options->cycles});
+                        logged.is_called, logged.restarts});
   }
 }
 

@@ -3,9 +3,20 @@
 namespace redogate::extract {
 
 void SequenceLog::note(FileId file, LoggedSequence logged, const Dictionary& dictionary) {
-  const bool is_new = !dictionary.class_in_file(file);
-  LoggedSequence& latest = (is_new ? waiting_ : ready_)[file];
-  latest = {logged.value, logged.is_called, is_new || latest.in_new_file};
+  const auto sequence = dictionary.class_in_file(file);
+  if (!sequence) {
+    waiting_[file] = {logged.value, logged.is_called, true};
+    return;
+  }
+  const Values& known = ready_.contains(file) ? ready_ : taken_;
+  const auto before = known.find(file);
+  const auto options = dictionary.find<SequenceRow>(*sequence);
+  if (before != known.end() && options) {
+    const bool goes_back =
+        options->increment > 0 ? logged.value < before->second.value : logged.value > before->second.value;
+    logged.restarts = goes_back || before->second.restarts;
+  }
+  ready_[file] = logged;
 }
 
 void SequenceLog::file_dropped(FileId file) {
@@ -36,7 +47,7 @@ void SequenceLog::save(ByteBuffer& out) const {
       out.put(static_cast<std::uint64_t>(file));
       out.put(logged.value);
       out.put(logged.is_called);
-      out.put(logged.in_new_file);
+      out.put(logged.restarts);
     }
   }
 }

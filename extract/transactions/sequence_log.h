@@ -14,7 +14,7 @@ namespace redogate::extract {
 struct LoggedSequence {
   std::int64_t value = 0;
   bool is_called = false;
-  bool in_new_file = false;
+  bool restarts = false;
 };
 
 class SequenceLog {

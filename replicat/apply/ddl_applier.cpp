@@ -16,6 +16,12 @@ bool creates_table(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kCreateTable || ddl.effect == DdlEffect::kCreateParent;
 }
 
+TableDefinition as_named_before(const Ddl& ddl) {
+  TableDefinition table = ddl.table;
+  if (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable) table.name = ddl.from.name;
+  return table;
+}
+
 // A bound that overlaps, or does not suit the key.
 bool says_partitioned_differently(const Refusal& refusal) {
   return refusal.sqlstate() == "42P16" || refusal.sqlstate() == "42P17" || refusal.sqlstate() == "42804" ||
@@ -47,8 +53,7 @@ std::string shortened(const std::string& statement) {
 std::vector<Destination> DdlApplier::destinations(const Ddl& ddl) const {
   if (!ddl.is_of_table()) return {};
   std::vector<Destination> found = destinations_of(router_.settings(), ddl.table);
-  if (found.empty() && ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable)
-    found = destinations_of(router_.settings(), {.name = ddl.from.name, .columns = {}});
+  if (found.empty()) found = destinations_of(router_.settings(), as_named_before(ddl));
   std::set<TableName> seen;
   std::erase_if(found, [&](const Destination& destination) { return !seen.insert(destination.name).second; });
   return found;
@@ -166,10 +171,8 @@ bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destinatio
 }
 
 void DdlApplier::check_rows_were_applied(const Ddl& ddl, const Destination& destination) const {
-  TableDefinition earlier = ddl.table;
-  earlier.name = ddl.from.name;
   const bool is_renamed = ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE";
-  if (is_renamed ? destinations_of(router_.settings(), earlier).empty()
+  if (is_renamed ? destinations_of(router_.settings(), as_named_before(ddl)).empty()
                  : ddl.effect == DdlEffect::kAttach && destination.ancestor > 0) {
     throw Refusal{
         "this brings a table under a MAP that none named so far, so the target lacks its changes; copy the table "
@@ -185,8 +188,11 @@ void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destinati
   if (ddl.effect == DdlEffect::kDropTable && !destination.rule->toggles.passes(Operation::kTruncate))
     throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false, kNotSupported};
   if ((!takes_table && ddl.effect != DdlEffect::kDropColumn) || mapped.statement.empty()) return;
-  const TableName& source = ddl.effect == DdlEffect::kMove ? ddl.from.name : ddl.table.name;
-  const bool is_shared = destination.ancestor == 0 && router_.may_share_target(*destination.rule, source);
+  const TableDefinition table = as_named_before(ddl);
+  const bool is_shared =
+      std::ranges::any_of(destinations_of(router_.settings(), table), [&](const Destination& earlier) {
+        return earlier.ancestor == 0 && router_.may_share_target(*earlier.rule, table.name);
+      });
   if (is_shared)
     throw Refusal{fmt::format("the MAP statements let {} hold the rows of other tables too", to_string(mapped.table)),
                   false, kNotSupported};

@@ -20,18 +20,32 @@ void ObjectApplier::set_sequences_through(Csn last) {
   }
   std::erase_if(held_, [&](const auto& entry) { return entry.first <= last; });
   for (const auto& [name, sequence] : latest) {
-    std::vector<Destination> destinations;
-    if (!sequence.owner.columns.empty()) destinations = destinations_of(router_.settings(), sequence.owner);
-    if (destinations.empty()) destinations = destinations_of(router_.settings(), {.name = name, .columns = {}});
-    for (const Destination& destination : destinations) set_sequence(sequence, destination.rule);
+    const std::vector<Destination> found = destinations(sequence);
+    for (const Destination& destination : found) set_sequence(sequence, destination);
+    if (found.empty() && sequence.owner.columns.empty() && named_sequences_.insert(name).second)
+      log_warning(Code::kSequence, fmt::format("sequence {} has no MAP, so its values are skipped", to_string(name)));
   }
 }
 
-void ObjectApplier::set_sequence(const SequenceValue& sequence, const MapRule* rule) {
+// One that has an owner goes with that table, unless a MAP names it outright.
+std::vector<Destination> ObjectApplier::destinations(const SequenceValue& sequence) const {
+  const ReplicatSettings& settings = router_.settings();
+  std::vector<Destination> by_name = destinations_of(settings, {.name = sequence.name, .columns = {}});
+  if (sequence.owner.columns.empty() || any_matches(settings.excluded, sequence.name)) return by_name;
+  std::erase_if(by_name, [](const Destination& destination) { return destination.rule->source.has_wildcard(); });
+  return by_name.empty() ? destinations_of(settings, sequence.owner) : by_name;
+}
+
+void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& destination) {
+  const MapRule* rule = destination.rule;
+  // A table that keeps more rows than the source's may still have the numbers that a restart frees.
+  const TableName& source =
+      sequence.owner.columns.empty() ? sequence.name : mapped_name(sequence.owner, destination.ancestor);
+  sequence.restarts &= rule->toggles.deletes && rule->toggles.truncates && !router_.may_share_target(*rule, source);
   const TableName name = router_.target_name({ObjectName::Kind::kSequence, sequence.name}, rule);
   try {
     const TableName owner = router_.target_name({ObjectName::Kind::kTable, sequence.owner.name}, rule);
-    if (target_.set_sequence(sequence, name, owner) || !missing_sequences_.insert(name).second) return;
+    if (target_.set_sequence(sequence, name, owner) || !named_sequences_.insert(name).second) return;
     log_warning(Code::kSequence, fmt::format("the target has no sequence {}, so the values of {} are skipped",
                                              to_string(name), to_string(sequence.name)));
   } catch (const Refusal& refusal) {

@@ -20,12 +20,13 @@ class ObjectApplier {
   void leave_out(const LargeObjectChange& change, std::string_view reason);
 
  private:
-  void set_sequence(const SequenceValue& sequence, const MapRule* rule);
+  std::vector<Destination> destinations(const SequenceValue& sequence) const;
+  void set_sequence(SequenceValue sequence, const Destination& destination);
 
   const Router& router_;
   Target& target_;
   std::vector<std::pair<Csn, SequenceValue>> held_;
-  std::set<TableName> missing_sequences_;
+  std::set<TableName> named_sequences_;  // In a warning.
   bool has_left_out_ = false;
 };
 

@@ -179,7 +179,13 @@ bool Replicat::take_events() {
         if (!skipping_) applier.add(reader.change(), reader.table(), reader.position());
         break;
       case Event::kObjectChange:
-        if (!skipping_) applier.add(reader.object_change(), reader.position());
+        if (!skipping_) {
+          applier.add(reader.object_change(), reader.position());
+        } else if (const auto* sequence = std::get_if<SequenceValue>(&reader.object_change())) {
+          // The value also covers the numbers that later transactions take.
+          applier.add(SequenceValue{sequence->name, sequence->owner, sequence->value, sequence->is_called},
+                      reader.position());
+        }
         break;
       case Event::kCommit: applier.commit(reader.position()); break;
       case Event::kCutBack: applier.abandon(); break;

@@ -282,5 +282,24 @@ TEST(Ddl, SqliteFollowsAsFarAsItCan) {
             "1|still|'007'|00FF\n1||NULL|00FF\npublic.codes\n");
 }
 
+TEST(Ddl, SqliteNeitherMakesUpNorKeepsAnOutdatedValue) {
+  for (const std::string ddl : {"DDL", ""}) {
+    const Database source = Cluster::shared_source().create();
+    const TestHome home;
+    home.add_extract(source, ddl);
+    home.add_replicat("sqlite:copy.db", "", "MAP public.*, TARGET *;");
+    source.sql("CREATE TABLE t (id int NOT NULL UNIQUE, at timestamp); INSERT INTO t VALUES (1, '2020-01-01')");
+    source.sql("ALTER TABLE t ALTER id DROP NOT NULL, ALTER at TYPE timestamptz; INSERT INTO t VALUES (NULL, NULL)");
+    home.once("ext");
+    if (ddl.empty()) {
+      EXPECT_THAT(home.abend_of("rep"), HasSubstr("would make up a number"));
+      continue;
+    }
+    home.once("rep");
+    EXPECT_EQ(run_well({{"sqlite3", home / "copy.db", "SELECT quote(id), at FROM t"}}),
+              "1|2020-01-01 00:00:00+00\nNULL|\n");
+  }
+}
+
 }  // namespace
 }  // namespace redogate::test

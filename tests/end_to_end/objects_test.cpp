@@ -44,6 +44,33 @@ TEST(Objects, ARestartOfASequenceCountsOnlyIfItCommits) {
   EXPECT_EQ(pair.target.sql("SELECT nextval('t_id_seq')"), "1");
 }
 
+TEST(Objects, ASequenceGoesBackOnlyIfItsTableHasNoRowsThatTheSourceLacks) {
+  const Pair pair{
+      "", Cluster::shared_source(),
+      "CREATE TABLE plain (id serial); CREATE TABLE history (id serial); CREATE TABLE left_out (id serial)"};
+  pair.home.replicat_parameters(pair.target.conninfo(), "MAPEXCLUDE public.left_out",
+                                "MAP public.history, TARGET public.history, IGNOREDELETES;\nMAP public.p*, TARGET "
+                                "public.*;\nMAP public.l*, TARGET public.*;");
+  for (const char* value : {"500", "7"}) {
+    pair.source.sql(fmt::format("SELECT setval(oid, {}) FROM pg_class WHERE relkind = 'S'", value));
+    pair.catch_up();
+  }
+  EXPECT_EQ(pair.target.sql("SELECT nextval('plain_id_seq'), nextval('history_id_seq'), nextval('left_out_id_seq')"),
+            "8|501|1");
+}
+
+TEST(Objects, ASkippedTransactionStillMovesItsSequence) {
+  const Pair pair{"", Cluster::shared_source(), "CREATE TABLE t (id serial PRIMARY KEY)"};
+  const std::string insert = "INSERT INTO t DEFAULT VALUES";
+  pair.source.sql(insert);
+  const std::string position = pair.source.sql("SELECT pg_current_wal_lsn() - 1");
+  pair.source.sql(insert);  // Its number was logged with the first.
+  pair.home.once("ext");
+  pair.home.rgsci("START rep AFTERCSN " + position);
+  wait_for("the second row", [&] { return pair.target.sql("TABLE t") == "2"; });
+  EXPECT_EQ(pair.target.sql("SELECT nextval('t_id_seq') > 2"), "t");
+}
+
 TEST(Objects, ASequenceThatGetsItsOwnerLaterBringsItsValue) {
   const Pair pair{"DDL"};
   pair.source.sql("CREATE SEQUENCE late; SELECT setval('late', 100)");

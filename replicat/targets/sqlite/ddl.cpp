@@ -14,6 +14,21 @@ namespace {
 constexpr const char* kApplied = "applied";
 constexpr const char* kNoEquivalent = "skipped, as SQLite has no equivalent";
 
+// The changes of type for which the source rewrites no rows, though their text changes.
+struct Respelling {
+  std::string_view from;
+  std::string_view to;
+  std::string_view expression;
+};
+
+constexpr auto kRespellings = std::to_array<Respelling>({
+    {"timestamp", "timestamptz",
+     "CASE WHEN {0} LIKE '%infinity' THEN {0} WHEN {0} LIKE '% BC' THEN replace({0}, ' BC', '+00 BC') ELSE {0} || "
+     "'+00' END"},
+    {"timestamptz", "timestamp", "replace({0}, '+00', '')"},
+    {"cidr", "inet", "replace({0}, CASE WHEN {0} LIKE '%:%' THEN '/128' ELSE '/32' END, '')"},
+});
+
 std::string sqlstate_of(std::string_view message) {
   const auto has = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return has("duplicate column") ? "42701" : has("no such column") ? "42703" : has("already") ? "42P07" : "42000";
@@ -48,6 +63,8 @@ class Change {
       case DdlEffect::kRetypeColumn: return retype_column();
       case DdlEffect::kCreateIndex: return create_index();
       case DdlEffect::kDropIndex: return drop_index();
+      case DdlEffect::kAllowNull:
+        return std::ranges::count(present_shape().key, column().name) != 0 ? drop_key() : kNoEquivalent;
       default: return respell();
     }
   }
@@ -115,6 +132,11 @@ class Change {
 
   // A table of the operator's own keeps the types that it was given.
   std::string retype_column() const {
+    for (const Respelling& known : kRespellings) {
+      if (known.from != ddl_.old_name || known.to != column().type_name) continue;
+      database_.execute(fmt::format("UPDATE {} SET {} = {}", table_, column_name(),
+                                    fmt::format(fmt::runtime(known.expression), column_name())));
+    }
     Shape shape = present_shape();
     const auto found = std::ranges::find(shape.columns, column().name, &Shape::Column::name);
     if (found == shape.columns.end() || found->type == declared_type_for(column().type) || !is_as_created(shape))
@@ -137,7 +159,7 @@ class Change {
     names.reserve(ddl_.table.columns.size());
     for (const ColumnDefinition& part : ddl_.table.columns) names.push_back(enclose(part.name, '"'));
     return execute(fmt::format("CREATE {}INDEX {} ON {} ({})", column().key ? "UNIQUE " : "",
-                               enclose(ddl_.table.name.schema + '.' + ddl_.new_name, '"'), table_, join(names, ", ")));
+                               quoted_index_name(ddl_.table.name.schema, ddl_.new_name), table_, join(names, ", ")));
   }
 
   // Its table may have changed schemas since. Empty if there is none.
@@ -150,14 +172,25 @@ class Change {
   }
 
   std::string drop_index() const {
-    if (const std::string index = find_index(ddl_.old_name); !index.empty())
-      return execute("DROP INDEX " + enclose(index, '"'));
+    const std::string index = find_index(ddl_.old_name);
+    if (!index.empty()) database_.execute("DROP INDEX " + enclose(index, '"'));
+    return is_declared_key() ? drop_key() : index.empty() ? "skipped, as the target lacks the object" : kApplied;
+  }
+
+  std::string drop_key() const {
     Shape shape = present_shape();
-    if (!is_declared_key()) return "skipped, as the target lacks the object";
     if (!is_as_created(shape))
       throw Refusal{"SQLite cannot drop a primary key, and this table is not of the replicat's making", false, "0A000"};
     shape.key.clear();
     return rebuild(shape);
+  }
+
+  // The index of a table that was in this schema before may have the name.
+  std::string quoted_index_name(std::string schema, const std::string& index) const {
+    Statement taken =
+        database_.prepare("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND tbl_name <> ? COLLATE NOCASE");
+    while (taken.bind(schema + '.' + index).bind(name_).run() > 0) schema += '_';
+    return enclose(schema + '.' + index, '"');
   }
 
   std::string rename_index() const {
@@ -167,7 +200,7 @@ class Change {
     found.reset();
     const std::string old_name = enclose(index, '"');
     if (sql.find(old_name) == std::string::npos) return "skipped, as the target lacks the object";
-    sql.replace(sql.find(old_name), old_name.size(), enclose(ddl_.to.name.schema + '.' + mapped_.to.table, '"'));
+    sql.replace(sql.find(old_name), old_name.size(), quoted_index_name(ddl_.to.name.schema, mapped_.to.table));
     return execute(fmt::format("DROP INDEX {}; {}", old_name, sql));
   }
 

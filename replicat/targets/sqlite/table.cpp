@@ -143,12 +143,16 @@ void Table::describe_columns() {
   std::vector<std::string> names;
   std::vector<Affinity> affinities;
   std::vector<bool> generated;
+  std::optional<std::string> row_id_column;
   Statement kind = database_.prepare("SELECT strict, wr FROM pragma_table_list(?)");
   kind.bind(name.table).next_row();
-  Statement found = database_.prepare("SELECT name, type, hidden FROM pragma_table_xinfo(?)");
+  Statement found = database_.prepare(
+      "SELECT name, type, hidden, pk AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1 FROM pragma_table_xinfo(?) "
+      "ORDER BY cid");
   for (found.bind(name.table); found.next_row();) {
     names.push_back(found.text(0));
     affinities.push_back(affinity_of(found.text(1), kind.integer(0) != 0));
+    if (found.integer(3) != 0) row_id_column = names.back();
     generated.push_back(found.integer(2) != 0);
   }
   const std::vector<std::size_t> places = pair_columns(*source, name, names, add_column_statement);
@@ -157,7 +161,7 @@ void Table::describe_columns() {
   }
   for (const std::size_t place : places) {
     if (!generated[place]) written.push_back(static_cast<std::uint16_t>(columns_.size()));
-    columns_.push_back({enclose(names[place], '"'), affinities[place]});
+    columns_.push_back({enclose(names[place], '"'), affinities[place], names[place] == row_id_column});
   }
   if (kind.integer(1) != 0) return;  // WITHOUT ROWID
   for (const std::string_view alias : {"rowid", "oid", "_rowid_"}) {
@@ -207,6 +211,10 @@ std::string Table::sql_for(Action action, const Columns& columns) const {
 void Table::bind(Statement& statement, const Columns& columns, Bytes image) {
   split_image(image, columns.empty() ? 0 : columns.back() + 1U, values_);
   for (const std::size_t column : columns) {
+    if (columns_[column].is_row_id && !values_[column].present() && &columns != &locating_)
+      throw Refusal{
+          fmt::format("SQLite would make up a number for NULL in its key column {}", columns_[column].quoted_name),
+          false};
     bind_value(statement, source->columns[column], columns_[column].affinity, values_[column]);
   }
 }

@@ -36,6 +36,7 @@ class Table final : public TargetTable {
   struct Column {
     std::string quoted_name;
     Affinity affinity;
+    bool is_row_id;  // SQLite would put a number of its own in place of NULL.
   };
 
   void check_claim(const TableName& mapped_name, bool exists);
