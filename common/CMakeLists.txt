@@ -22,6 +22,7 @@ add_library(redogate_common STATIC
   change/datetime_text.cpp
   change/numeric.cpp
   change/object_change.cpp
+  change/partition_bound.cpp
   change/position.cpp
   change/sql_text.cpp
   change/start_filter.cpp

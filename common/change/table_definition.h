@@ -76,6 +76,7 @@ struct TableDefinition {
   OldRow old_row = OldRow::kKey;
   std::uint32_t source_id = 0;         // Stays the same through renames.
   std::vector<TableName> ancestors{};  // The partitioned tables that it is part of, nearest first.
+  std::vector<std::uint32_t> bounds{};  // For each, the digest of the bound that leads there: see partition_bound.h.
 
   bool has_key() const;
   friend bool operator==(const TableDefinition&, const TableDefinition&) = default;

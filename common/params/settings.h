@@ -138,6 +138,8 @@ struct ReplicatSettings {
   bool batch_sql = true;
   std::uint64_t batch_bytes = 12 * kMiB;
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
+  std::size_t appliers = 1;
+  bool commits_in_source_order = true;
 };
 
 struct DdlErrorRule {

@@ -170,7 +170,10 @@ void put_definition(ByteBuffer& out, const TableDefinition& table) {
   out.put(table.source_id);
   out.put(static_cast<std::uint8_t>(table.old_row));
   out.put_varint(table.ancestors.size());
-  for (const TableName& ancestor : table.ancestors) put_name(out, ancestor);
+  for (std::size_t level = 0; level < table.ancestors.size(); ++level) {
+    put_name(out, table.ancestors[level]);
+    out.put(table.bounds.at(level));
+  }
   out.put_varint(table.columns.size());
   for (const ColumnDefinition& column : table.columns) {
     out.put_string(column.name);
@@ -191,7 +194,10 @@ TableDefinition read_definition(ByteReader& reader) {
   if (old_row > static_cast<std::uint8_t>(OldRow::kWhole)) throw Malformed{"a table has an unknown kind of old row"};
   table.old_row = static_cast<OldRow>(old_row);
   table.ancestors.resize(reader.read_count("a table's ancestors"));
-  for (TableName& ancestor : table.ancestors) ancestor = read_name(reader);
+  for (TableName& ancestor : table.ancestors) {
+    ancestor = read_name(reader);
+    table.bounds.push_back(reader.read<std::uint32_t>("a partition's bound"));
+  }
   for (std::size_t left = reader.read_count("a table's columns"); left > 0; --left) {
     table.columns.push_back(read_column(reader));
   }

@@ -1,15 +1,21 @@
 #include "extract/datum/row_decoder.h"
 
 #include "extract/datum/output_text.h"
+#include "extract/datum/transcoder.h"
 #include "extract/datum/wire_form.h"
 
 namespace redogate::extract {
 namespace {
 
-void put_carried(const StoredType& type, Bytes content, ByteBuffer& image) {
+void put_carried(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
   if (type.carried_as != ValueType::kOutputText && !type.transcoder)
     return put_wire_value(type.carried_as, content, image);
-  put_value(image, Value::of(carried_value(type, content)));
+  try {
+    put_value(image, Value::of(carried_value(type, content)));
+  } catch (Unconvertible& character) {
+    character.column = position;
+    throw;
+  }
 }
 
 Value refuse_unchanged(std::size_t /*position*/) {
@@ -33,9 +39,9 @@ Bytes RowDecoder::decode(std::span<const StoredColumn> columns, Bytes tuple, Val
     } else if (stored.empty()) {
       put_state(image, null);
     } else if (column.storage.length != kVariableLength) {
-      put_carried(*column.type, stored, image);
+      put_carried(*column.type, stored, position, image);
     } else if (const auto content = toast_.content(stored)) {
-      put_carried(*column.type, *content, image);
+      put_carried(*column.type, *content, position, image);
     } else {
       put_value(image, unchanged(position));
     }

@@ -118,7 +118,7 @@ void Transcoder::convert(std::string& text, std::size_t start) const {
     char* out = converted.data();
     std::size_t room = converted.size();
     if (::iconv(converter_, &in, &left, &out, &room) != 0 || ::iconv(converter_, nullptr, nullptr, &out, &room) != 0) {
-      throw Malformed{
+      throw Unconvertible{
           fmt::format("the {} character that begins with byte {:#x} has no equivalent in UTF-8", encoding_, lead)};
     }
     text.append(converted.data(), out);

@@ -4,9 +4,14 @@
 #include <memory>
 #include <string>
 
-#include "common/base/bytes.h"
+#include "common/base/byte_reader.h"
 
 namespace redogate::extract {
+
+struct Unconvertible : Malformed {
+  using Malformed::Malformed;
+  std::size_t column = 0;  // Its place in the row image.
+};
 
 bool is_supported_encoding(std::string_view encoding);  // By PostgreSQL's name for it.
 

@@ -27,7 +27,7 @@ Ddl Script::start(DdlVerb verb, const Object& object, SqlText statement, const s
   Ddl ddl{verb,
           object.type,
           object.name.name,
-          {table.name, {}, table.old_row, table.source_id, table.ancestors},
+          {table.name, {}, table.old_row, table.source_id, table.ancestors, table.bounds},
           std::move(statement)};
   ddl.needed = object.needed;
   if (object.needed && object.is_type()) ddl.condition = DdlCondition::kIfPresent;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/change/partition_bound.h"
 #include "extract/datum/output_text.h"
 #include "extract/datum/toast.h"
 
@@ -142,7 +143,7 @@ SqlText SqlWriter::cast(const Node& argument, Oid to, std::int64_t modifier) {
 SqlText SqlWriter::constant(const Node& node) {
   const Oid oid = node.oid("consttype");
   const SqlText suffix =
-      oid == kUnknownType ? "" : "::" + type(oid, static_cast<std::int32_t>(node.number("consttypmod")));
+      oid == kUnknownType || !with_casts_ ? "" : "::" + type(oid, static_cast<std::int32_t>(node.number("consttypmod")));
   if (node.flag("constisnull")) return "NULL" + suffix;
   const StoredTypePointer stored = types_.stored_type(oid == kUnknownType ? static_cast<Oid>(ValueType::kText) : oid);
   if (!stored || node.datum.empty()) throw Underivable{"a constant of type " + types_.name_of(oid)};
@@ -241,6 +242,23 @@ SqlText SqlWriter::partition_bound(Bytes tree) {
     return join_sql(parts);
   };
   return "FOR VALUES FROM (" + limits(bound["lowerdatums"]) + ") TO (" + limits(bound["upperdatums"]) + ")";
+}
+
+std::uint32_t SqlWriter::digest_of_partition(const ClassRow& partition, Oid parent) {
+  SqlWriter bare{dictionary_, table_, choice_};
+  bare.with_casts_ = false;
+  try {
+    const std::string own = bare.partition_bound(partition.partition_bound).render();
+    if (own != "DEFAULT") return digest_of_bound(own);
+    std::uint32_t sum = 0;
+    for (const Oid other : dictionary_.referring_to(Catalog::kInherits, parent)) {
+      if (const auto row = dictionary_.find_class(other))
+        sum += digest_of_bound(bare.partition_bound(row->partition_bound).render());
+    }
+    return sum;
+  } catch (const Underivable&) {
+    return 0;
+  }
 }
 
 }  // namespace redogate::extract

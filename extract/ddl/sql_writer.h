@@ -33,6 +33,7 @@ class SqlWriter {
   // Without the casts that the server adds by itself. Only a default may ask for the time, a random or a next number.
   SqlText whole_expression(Bytes tree, bool is_default = false);
   SqlText partition_bound(Bytes tree);
+  std::uint32_t digest_of_partition(const ClassRow& partition, Oid parent);  // 0 in place of Underivable.
 
  private:
   SqlText list(const Node& nodes, const char* separator = ", ");
@@ -49,6 +50,7 @@ class SqlWriter {
   Oid table_;
   ColumnChoice choice_;
   bool in_default_ = false;
+  bool with_casts_ = true;
 };
 
 }  // namespace redogate::extract

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "extract/ddl/sql_writer.h"
 #include "extract/dictionary/type_resolver.h"
 
 namespace redogate::extract {
@@ -204,7 +205,9 @@ Relation Relations::describe(const ClassRow& table) const {
                                   .not_null = column.not_null,
                                   .generated = column.generated != 0});
   }
+  ClassRow below = table;
   for (auto ancestor = parent_of(table); ancestor; ancestor = parent_of(*ancestor)) {
+    definition.bounds.push_back(SqlWriter{dictionary_, 0, {}}.digest_of_partition(std::exchange(below, *ancestor), ancestor->oid));
     relation.ancestors.push_back(ancestor->oid);
     definition.ancestors.push_back(dictionary_.name_of(*ancestor));
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 namespace redogate::extract {
 namespace {
 
@@ -9,13 +11,34 @@ struct Standing {
   TableName name;
   bool logged;
   bool selected;
+  std::map<std::int16_t, std::string> left_out{};  // By COLS or COLSEXCEPT.
 
   bool captured() const { return logged && selected; }
 };
 
 Standing standing_of(const Dictionary& dictionary, const Relations& relations, Oid oid) {
   const ClassRow table = dictionary.find_class(oid).value();
-  return {dictionary.name_of(table), table.persistence == 'p', relations.rule_for(table) != nullptr};
+  const TableRule* rule = relations.rule_for(table);
+  Standing standing{dictionary.name_of(table), table.persistence == 'p', rule != nullptr};
+  if (rule == nullptr || rule->columns.names.empty()) return standing;
+  for (const AttributeRow& column : dictionary.columns_of(oid)) {
+    if (!column.dropped && !rule->columns.keeps(column.name)) standing.left_out.emplace(column.number, column.name);
+  }
+  return standing;
+}
+
+// Going on would put values in the trail that are to stay out, or have a target drop those that it has.
+void check_same_columns(const Standing& before, const Standing& after) {
+  for (const bool comes_in : {true, false}) {
+    for (const auto& [number, name] : (comes_in ? before : after).left_out) {
+      if ((comes_in ? after : before).left_out.contains(number)) continue;
+      throw Error{Code::kScopeChanged,
+                  fmt::format("a change of name or of parent would {} column {} of {} {} the trail, since COLS and COLSEXCEPT go by name",
+                              comes_in ? "bring" : "take", display_name(name), to_string((comes_in ? before : after).name),
+                              comes_in ? "into" : "out of"),
+                  "Make the parameters say the same of the old name and of the new one, and start the extract again."};
+    }
+  }
 }
 
 bool is_plain_table(const ClassRow& table) {
@@ -31,6 +54,12 @@ std::vector<Oid> tables_touched(const Dictionary& dictionary, Catalog catalog, B
       return std::tuple{table.name, table.schema, table.persistence, table.is_partition};
     };
     if (before && is_plain_table(*before) && facts(*before) != facts(after)) touched.push_back(after.oid);
+  } else if (catalog == Catalog::kAttribute) {
+    const AttributeRow after{row};
+    const auto before = dictionary.find_row(catalog, row_key(catalog, row));
+    const auto table = before && !after.dropped && AttributeRow{*before}.name != after.name
+                           ? dictionary.find_class(after.table) : std::nullopt;
+    if (table && is_plain_table(*table)) touched.push_back(table->oid);
   } else if (catalog == Catalog::kNamespace && dictionary.is_changed_by(catalog, row)) {
     for (const ClassRow& table : dictionary.classes()) {
       if (table.schema == NamedRow{row}.oid && is_plain_table(table)) touched.push_back(table.oid);
@@ -64,6 +93,7 @@ std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relat
   dictionary.put(catalog, row);
   for (const auto& [table, before] : watched) {
     const Standing after = standing_of(dictionary, relations, table);
+    if (before.captured() && after.captured()) check_same_columns(before, after);
     if (before.captured() == after.captured()) continue;
     if (with_ddl && !before.logged && after.logged) continue;  // Its rows are loaded afresh.
     const std::string how = before.logged != after.logged ? (after.logged ? "became logged" : "became unlogged")
@@ -77,6 +107,15 @@ std::vector<std::string> put_and_watch_scope(Dictionary& dictionary, const Relat
               "wanted, have a TABLE statement take it in and copy it afresh."));
   }
   return warnings;
+}
+
+std::optional<std::string> lost_partition_warning(const Dictionary& dictionary, const Relations& relations,
+                                                  const InheritsRow& link) {
+  const auto partition = dictionary.find_class(link.child);
+  const auto parent = dictionary.find_class(link.parent);
+  if (!partition || !parent || parent->kind != 'p' || relations.rule_for(*partition) == nullptr) return std::nullopt;
+  return fmt::format("partition {} was dropped or detached from {}. Next step: do the same on the target, or delete its rows there.",
+                     to_string(dictionary.name_of(*partition)), to_string(dictionary.name_of(*parent)));
 }
 
 }  // namespace redogate::extract

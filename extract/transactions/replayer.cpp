@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/daemon/log.h"
+#include "extract/datum/transcoder.h"
 #include "extract/ddl/ddl_capture.h"
 #include "extract/dictionary/scope_changes.h"
 #include "extract/wal/heap_event.h"
@@ -108,6 +109,12 @@ void Replayer::play(const Entry& entry) {
         if (entry.kind == EntryKind::kInsert) decoder_.toast().add_chunk(entry.data);
         return;
     }
+  } catch (const Unconvertible& character) {
+    throw Error{Code::kTypeUnsupported,
+                fmt::format("cannot capture column {} of {} in transaction {}: {}",
+                            display_name(relation->definition->columns.at(character.column).name), to_string(relation->name),
+                            transaction_->xid, character.what()),
+                "Leave the column out with COLSEXCEPT until the extract has passed this point, and then copy its values."};
   } catch (const Malformed& malformed) {
     throw undecodable(*transaction_, "a row of " + to_string(relation->name), malformed.what());
   }
@@ -115,15 +122,19 @@ void Replayer::play(const Entry& entry) {
 
 void Replayer::play_catalog_change(Catalog catalog, Bytes row, bool removed) {
   if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
+  const auto warn = [&](const std::string& warning) {
+    log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
+  };
+  if (removed && catalog == Catalog::kInherits && !with_ddl_ && rows_from_ != kNoRows) {
+    if (const auto warning = lost_partition_warning(dictionary_, relations_, InheritsRow{row})) warn(*warning);
+  }
   if (removed) return dictionary_.remove(catalog, row);
   if (catalog == Catalog::kDependency) {
     const auto sequence = dictionary_.find_class(DependencyRow{row}.object);
     if (sequence && sequence->kind == 'S') newly_owned_.push_back(sequence->file());
   }
   if (rows_from_ == kNoRows) return dictionary_.put(catalog, row);
-  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row, with_ddl_)) {
-    log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
-  }
+  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row, with_ddl_)) warn(warning);
 }
 
 void Replayer::play_rewritten_row(const Entry& entry, const Relation& relation) {

@@ -16,6 +16,11 @@ bool creates_table(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kCreateTable || ddl.effect == DdlEffect::kCreateParent;
 }
 
+bool moves_rows(const Ddl& ddl) {
+  return ddl.effect == DdlEffect::kAttach || ddl.effect == DdlEffect::kDetach ||
+         (ddl.effect == DdlEffect::kDropTable && !ddl.follows_parent);
+}
+
 TableDefinition as_named_before(const Ddl& ddl) {
   TableDefinition table = ddl.table;
   if (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable) table.name = ddl.from.name;
@@ -139,10 +144,8 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
     return "skipped, as several schemas share one on the target";
   }
   if (destination != nullptr && is_merged_into_parent(mapped, *destination)) {
-    const bool moves_rows = ddl.effect == DdlEffect::kAttach || ddl.effect == DdlEffect::kDetach ||
-                            (ddl.effect == DdlEffect::kDropTable && !ddl.follows_parent);
-    if (!moves_rows) return "skipped, as the target has no such partition";
-    throw Refusal{fmt::format("the target has no table {}, and this adds the partition's rows to its parent or removes "
+    if (!moves_rows(ddl)) return "skipped, as the target has no such partition";
+    throw Refusal{fmt::format("the target has no table {} with the same bounds, and this adds the partition's rows to its parent or removes "
                               "them; do the same there",
                               to_string(mapped.table)),
                   false, kNotSupported};
@@ -163,7 +166,12 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
 
 bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destination& destination) {
   const Ddl& ddl = mapped.source;
-  if (ddl.table.ancestors.empty() || target_.has_table(mapped.table)) return false;
+  if (ddl.table.ancestors.empty()) return false;
+  if (target_.has_table(mapped.table)) {
+    // It may hold other rows than the source's of that name.
+    return moves_rows(ddl) && !router_.has_counterpart(ddl.table, 0, mapped.table) &&
+           router_.reachable_destinations(ddl.table).front().ancestor > 0;
+  }
   const TableName parent =
       router_.target_name({ObjectName::Kind::kTable, ddl.table.ancestors.front()}, destination.rule);
   if (creates_table(ddl) && target_.is_partitioned(parent)) return false;

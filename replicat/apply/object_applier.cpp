@@ -53,7 +53,7 @@ void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& dest
         Code::kSequence,
         fmt::format("cannot give the target's copy of sequence {} the value {}: {}", to_string(sequence.name),
                     sequence.value, refusal.what()),
-        "Give it the source's limits, and the replicat's role SELECT and UPDATE on it. Then start the replicat again."};
+        "Give it the source's limits, and the replicat's role SELECT and UPDATE on it; or leave it out with MAPEXCLUDE. Then start the replicat again."};
   }
 }
 
@@ -65,7 +65,7 @@ void ObjectApplier::apply(const LargeObjectChange& change, const std::string& pl
                 fmt::format("cannot apply {} of large object {}, {}: {}", to_string(change.action), change.id, place,
                             refusal.what()),
                 "Give the target the source's large objects, with their OIDs, and start the replicat again; or add "
-                "IGNORELARGEOBJECTS."};
+                "IGNORELARGEOBJECTS. HANDLECOLLISIONS does not cover them."};
   }
 }
 

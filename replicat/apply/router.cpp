@@ -26,11 +26,21 @@ std::vector<Destination> destinations_of(const ReplicatSettings& settings, const
 std::vector<Destination> Router::reachable_destinations(const TableDefinition& source) const {
   std::vector<Destination> nearest = destinations_of(settings_, source);
   if (source.ancestors.empty()) return nearest;
-  const auto is_there = [&](const Destination& destination) { return target_.has_table(destination.name); };
+  const auto is_there = [&](const Destination& destination) {
+    return has_counterpart(source, destination.ancestor, destination.name);
+  };
   for (auto found = nearest; !found.empty(); found = destinations_of(settings_, source, found.front().ancestor + 1)) {
     if (std::ranges::any_of(found, is_there)) return found;
   }
   return nearest;
+}
+
+bool Router::has_counterpart(const TableDefinition& source, std::size_t ancestor, const TableName& name) const {
+  if (!target_.has_table(name)) return false;
+  const std::vector<std::uint32_t> theirs = target_.partition_bounds(name);
+  const auto ours = std::span{source.bounds}.subspan(ancestor);
+  const auto [ours_end, theirs_end] = std::ranges::mismatch(ours, theirs);
+  return ours_end == ours.end() || theirs_end == theirs.end();
 }
 
 bool funnels(const NamePattern& source, const NamePattern& target) {
@@ -89,6 +99,7 @@ std::vector<Route> Router::resolve(const TableDefinition& source) {
       continue;
     }
     auto table = target_.bind(source, name);
+    table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
     const TableName& mapped = mapped_name(source, ancestor);
     Counts& counts = statistics_.counts_of({mapped, table->name});
     report(routes.emplace_back(Route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor}));

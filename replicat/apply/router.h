@@ -55,6 +55,8 @@ class Router {
   }
   // As destinations_of(), but a partition that the target lacks goes to the nearest table above it that is there.
   std::vector<Destination> reachable_destinations(const TableDefinition& source) const;
+  // Whether the target has the table, and not as a partition with other bounds than the source's.
+  bool has_counterpart(const TableDefinition& source, std::size_t ancestor, const TableName& name) const;
   // By the MAP that names it, `preferred` first; else by one for its schema; else it keeps its name.
   TableName target_name(const ObjectName& object, const MapRule* preferred) const;
   // Whether the MAP statements let other tables than `source` go to the table that `rule` sends it to.

@@ -48,6 +48,10 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
     if (change_.operation == Operation::kDelete) return remove();
     view_.changes_key() && route_->toggles.handle_collisions ? update_key() : update();
   } catch (const Refusal& refusal) {
+    if (table_->key_may_repeat && refusal.sqlstate() == Refusal::kSeveralRows) {
+      fail(Code::kChangeRefused, "several rows have that key, which is unique only within one partition of the source",
+           "Give the target the source's partitions, and start the replicat again.");
+    }
     if (!refusal.duplicate) {
       fail(Code::kChangeRefused, refusal.what(),
            view_.lacks_values()

@@ -35,6 +35,7 @@ struct TargetTable {
   Columns written;                       // All but those that the target computes.
   std::vector<std::string> own_columns;  // Quoted: those that the source lacks, and that can be written.
   bool key_is_unique = false;
+  bool key_may_repeat = false;  // On the source too, in different partitions. Several matches are then a Refusal.
   Freedom freedom = Freedom::kKeepOrder;
   std::vector<std::string> warnings;  // About how it differs from the source's table.
 };
@@ -61,6 +62,8 @@ struct Step {
 
 // The target would not take a row. Its transaction is then of no further use.
 struct Refusal : std::runtime_error {
+  static constexpr std::string_view kSeveralRows = "21000";
+
   Refusal(const std::string& message, bool is_duplicate, std::string_view state = "23000")
       : runtime_error{message}, duplicate{is_duplicate} {
     state.copy(state_.data(), state_.size());
@@ -108,6 +111,7 @@ class Target {
   virtual Presence look_for(const TableName& name) = 0;
   virtual bool has_table(const TableName& name) = 0;
   virtual bool is_partitioned(const TableName& name) = 0;
+  virtual std::vector<std::uint32_t> partition_bounds(const TableName& name) = 0;  // As in a TableDefinition.
   virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
 
   // The transaction moves the checkpoint from `from` to `last`, and fails if another writer has moved it.

@@ -33,6 +33,70 @@ TEST(TableShapes, ColsexceptIsTheWayPastATypeWithNoDecoder) {
   EXPECT_THAT(read_file(home / "dirdat/aa000000000"), Not(HasSubstr("hidden")));
 }
 
+TEST(TableShapes, NoRenameChangesTheChoiceOfColumns) {
+  const Database source = Cluster::shared_source().create("CREATE TABLE t (id int PRIMARY KEY, secret text)");
+  const TestHome home;
+  home.extract_parameters(source, "", "TABLE public.*; TABLE public.t, COLSEXCEPT (secret);");
+  EXPECT_THAT(home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW").err, HasSubstr("Put this one before it"));
+  EXPECT_THAT(home.add_extract(source, "DDL", "TABLE public.*, COLSEXCEPT (secret, secrte);"), HasSubstr("has a column secrte"));
+  source.sql("ALTER TABLE t RENAME secret TO renamed; INSERT INTO t VALUES (1, 'hidden')");
+  EXPECT_THAT(home.abend_of("ext"), HasSubstr("bring column secret of public.t into the trail"));
+  home.extract_parameters(source, "DDL", "TABLE public.*, COLSEXCEPT (secret, renamed);");
+  home.once("ext");
+  EXPECT_THAT(home.trail(), AllOf(HasSubstr("INSERT"), Not(HasSubstr("hidden"))));
+}
+
+TEST(TableShapes, APartitionOfTheSameNameMayHaveOtherBounds) {
+  const auto tables = [](int middle, int modulus) {
+    std::string sql = fmt::format(R"(
+        CREATE TABLE r (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE h (id int PRIMARY KEY) PARTITION BY HASH (id);
+        CREATE TABLE r1 PARTITION OF r FOR VALUES FROM (MINVALUE) TO ({}); CREATE TABLE r2 PARTITION OF r DEFAULT;
+        CREATE TABLE l (b bool, t text, n numeric, d date) PARTITION BY LIST (b);
+        CREATE TABLE l1 PARTITION OF l FOR VALUES IN (true, NULL) PARTITION BY RANGE (t, n, d);
+        CREATE TABLE l2 PARTITION OF l1 FOR VALUES FROM ('it''s (A), \', -1.50, '2020-01-01') TO ('z', 2.5, MAXVALUE);
+        CREATE TABLE l3 PARTITION OF l1 DEFAULT;)", middle);
+    for (int part = 0; part < modulus; ++part)
+      sql += fmt::format("CREATE TABLE h{0} PARTITION OF h FOR VALUES WITH (MODULUS {1}, REMAINDER {0});", part, modulus);
+    return sql;
+  };
+  for (const char* last : {"TRUNCATE r1", "TRUNCATE r2", "DROP TABLE r1"}) {
+    const Database source = Cluster::shared_source().create(tables(10, 2));
+    const Database target = Cluster::shared_target().create(tables(20, 4));
+    const TestHome home;
+    home.add_extract(source, "DDL");
+    home.add_replicat(target.conninfo());
+    source.sql("INSERT INTO r SELECT generate_series(1, 30); INSERT INTO h TABLE r; TRUNCATE l2, l3");
+    source.sql(last);
+    home.once("ext");
+    EXPECT_THAT(home.abend_of("rep"), testing::AnyOf(HasSubstr("other partitions"), HasSubstr("same bounds")));
+    EXPECT_EQ(target.sql("SELECT count(*) FROM r JOIN h USING (id)"), "30");
+  }
+}
+
+TEST(TableShapes, MergedPartitionsNeverChangeEachOthersRows) {
+  const Database source = Cluster::shared_source().create(R"(
+      CREATE TABLE p (part int, id int) PARTITION BY LIST (part);
+      CREATE TABLE p1 PARTITION OF p (PRIMARY KEY (id)) FOR VALUES IN (1);
+      CREATE TABLE p2 PARTITION OF p (PRIMARY KEY (id)) FOR VALUES IN (2))");
+  const Database target = Cluster::shared_target().create("CREATE TABLE p (part int, id int)");
+  const TestHome home;
+  home.add_extract(source);
+  home.add_replicat(target.conninfo());
+  source.sql("INSERT INTO p VALUES (1, 1), (2, 1), (2, 2); DELETE FROM p WHERE id = 2");
+  source.sql("DELETE FROM p2");
+  source.sql("DROP TABLE p1");
+  EXPECT_THAT(home.once("ext"), HasSubstr("partition public.p1 was dropped or detached"));
+  EXPECT_THAT(home.abend_of("rep"), HasSubstr("several rows have that key"));
+  EXPECT_EQ(target.sql("TABLE p ORDER BY 1"), "1|1 2|1");
+}
+
+TEST(TableShapes, TextThatDoesNotReadBackAsItStands) {
+  const Pair pair{"", Cluster::shared_source(), "CREATE TABLE t (c regclass, x xml)"};
+  pair.source.sql("INSERT INTO t VALUES (0, E'\\n\\n<a/>'), (99999999, E'\\n<a/>'), ('t', NULL)");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.contents(), pair.source.contents());
+}
+
 TEST(TableShapes, SixteenHundredColumnsWithAndWithoutAKey) {
   const Pair pair{"DDL"};
   std::string columns = "c0 int";

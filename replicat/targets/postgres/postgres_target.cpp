@@ -84,6 +84,7 @@ class PostgresTarget final : public Target {
   Presence look_for(const TableName& name) override { return look_for_table(connection_, name); }
   bool has_table(const TableName& name) override { return kind_of_relation(connection_, name) != 0; }
   bool is_partitioned(const TableName& name) override { return kind_of_relation(connection_, name) == 'p'; }
+  std::vector<std::uint32_t> partition_bounds(const TableName& name) override { return ask_partition_bounds(connection_, name); }
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
     return describe_table(connection_, source, name, !options_.suppress_triggers);
   }

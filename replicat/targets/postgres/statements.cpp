@@ -87,6 +87,8 @@ class Builder {
 
   std::string parameter(std::size_t index) const {
     const std::string sent = set_ ? fmt::format("v.c{}", index) : fmt::format("${}::{}", index + 1, sent_type(index));
+    // Unlike the input function, the cast takes neither a number nor a dash.
+    if (column_of(index).type == "regclass") return fmt::format("pg_catalog.regclassin(pg_catalog.textout({}))", sent);
     return column_of(index).takes_wire_form ? sent : fmt::format("{}::{}", sent, column_of(index).type);
   }
 
@@ -149,8 +151,10 @@ class Builder {
   std::string joined(std::string_view keyword) const {
     if (set_) return fmt::format("{} {}", keyword, arrays());
     if (table_.key_is_unique) return "";
-    return fmt::format("{} (SELECT tableoid, ctid FROM {} t WHERE {} LIMIT 1) found", keyword, without_children(table_),
-                       match(0));
+    const std::string matches = fmt::format("FROM {} t WHERE {}", without_children(table_), match(0));
+    // The server refuses a limit that is several rows.
+    return fmt::format("{} (SELECT tableoid, ctid {} LIMIT {}) found", keyword, matches,
+                       table_.key_may_repeat ? "(SELECT 1 " + matches + ")" : "1");
   }
   std::string row_condition() const {
     return table_.key_is_unique ? match(0) : "t.tableoid = found.tableoid AND t.ctid = found.ctid";

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "common/base/text.h"
+#include "common/change/partition_bound.h"
 #include "common/postgres/tables.h"
 #include "replicat/apply/binding.h"
 
@@ -49,6 +50,16 @@ constexpr const char* kUniqueIndexQuery = R"(
   WHERE (indisunique OR indisexclusion) AND
         (indrelid = $1 OR NOT c.relispartition) AND
         indrelid = ANY (ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree($1)) || $1::oid))";
+
+// For each level from the partition upward, its bound; for a default partition, those of all its parent's.
+constexpr const char* kBoundQuery = R"(
+  SELECT level, pg_catalog.pg_get_expr(bounded.relpartbound, 0)
+  FROM pg_catalog.pg_partition_ancestors(pg_catalog.to_regclass($1)) WITH ORDINALITY above (relid, level)
+       JOIN pg_catalog.pg_inherits own ON own.inhrelid = relid
+       JOIN pg_catalog.pg_partitioned_table ON partrelid = own.inhparent,
+       LATERAL (SELECT own.inhrelid UNION SELECT inhrelid FROM pg_catalog.pg_inherits
+                WHERE partdefid = own.inhrelid AND inhparent = partrelid) member (id),
+       LATERAL (SELECT relpartbound FROM pg_catalog.pg_class WHERE oid = member.id OFFSET 0) bounded)";
 
 struct CatalogColumn {
   CatalogColumn(const postgres::Result& found, int row)
@@ -230,6 +241,17 @@ Target::Presence look_for_table(postgres::Connection& connection, const TableNam
       {name.schema, name.table});
   if (found.rows() == 0 || (!name.table.empty() && !found.boolean(0, 0))) return Target::Presence::kMissing;
   return name.table.empty() || found.boolean(0, 1) ? Target::Presence::kFit : Target::Presence::kWithoutKey;
+}
+
+std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection, const TableName& name) {
+  const postgres::Result found = connection.query_often(kBoundQuery, {postgres::quoted_name(name)});
+  std::vector<std::uint32_t> bounds;
+  for (int row = 0; row < found.rows(); ++row) {
+    const auto level = static_cast<std::size_t>(found.integer(row, 0));
+    bounds.resize(std::max(bounds.size(), level));
+    bounds[level - 1] += digest_of_bound(found.value(row, 1));
+  }
+  return bounds;
 }
 
 std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table) {

@@ -53,6 +53,8 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
                                               const TableName& name, bool triggers_fire);
 Target::Presence look_for_table(postgres::Connection& connection, const TableName& name);
 
+std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection, const TableName& name);
+
 // Changes when a column's type does.
 std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table);
 

@@ -60,6 +60,7 @@ class SqliteTarget final : public Target {
   }
   bool has_table(const TableName& name) override { return sqlite::has_table(database_, name.table); }
   bool is_partitioned(const TableName& /*name*/) override { return false; }
+  std::vector<std::uint32_t> partition_bounds(const TableName& /*name*/) override { return {}; }
   Presence look_for(const TableName& name) override {
     return database_.prepare("SELECT 1 FROM pragma_table_list(?)").bind(name.table).run() > 0 ? Presence::kFit
                                                                                               : Presence::kToBeCreated;

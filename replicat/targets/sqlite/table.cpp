@@ -225,11 +225,18 @@ std::int64_t Table::apply(Action action, const Columns& columns, Row row) {
     if (statements_.size() >= kMostStatements) statements_.clear();
     found = statements_.try_emplace({action, columns}, database_.prepare(sql_for(action, columns))).first;
   }
+  if (key_may_repeat && action != Action::kInsert) refuse_several_matches(row.locator);
   Statement& statement = found->second;
   statement.reset();
   bind(statement, columns, row.values);
   if (action != Action::kInsert) bind(statement, locating_, row.locator);
   return statement.run();
+}
+
+void Table::refuse_several_matches(Bytes locator) {
+  Statement statement = database_.prepare(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 2", quoted_name_, match()));
+  bind(statement, locating_, locator);
+  if (statement.run() > 1) throw Refusal{"several rows match", false, Refusal::kSeveralRows};
 }
 
 bool Table::is_taken(Bytes image, Bytes except) {

@@ -45,6 +45,7 @@ class Table final : public TargetTable {
   std::string own_statement() const;
   void describe_columns();
   bool has_unique_key() const;
+  void refuse_several_matches(Bytes locator);
   std::string match() const;
   std::string sql_for(Action action, const Columns& columns) const;
   void bind(Statement& statement, const Columns& columns, Bytes image);
