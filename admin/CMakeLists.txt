@@ -1,4 +1,7 @@
 add_library(redogate_admin STATIC
+  advisor/bottleneck.cpp
+  advisor/stages.cpp
+  commands/advise_command.cpp
   commands/call.cpp
   commands/credential_commands.cpp
   commands/database_commands.cpp

@@ -6,6 +6,7 @@ find_library(PGPORT_LIBRARY pgport_shlib HINTS ${postgres_lib_dirs} REQUIRED)
 find_path(PGCOMMON_INCLUDE_DIR common/shortest_dec.h HINTS ${postgres_server_include_dirs} REQUIRED)
 
 add_library(redogate_common STATIC
+  base/activity.cpp
   base/byte_reader.cpp
   base/bytes.cpp
   base/clock.cpp

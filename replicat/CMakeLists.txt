@@ -9,6 +9,10 @@ add_library(redogate_replicat STATIC
   apply/planner.cpp
   apply/router.cpp
   apply/row_applier.cpp
+  apply/serial_applier.cpp
+  parallel/crew.cpp
+  parallel/dependencies.cpp
+  parallel/dispatcher.cpp
   run/checkpoint.cpp
   run/collision_requests.cpp
   run/map_checks.cpp
@@ -16,12 +20,15 @@ add_library(redogate_replicat STATIC
   run/replicat_group.cpp
   run/reposition.cpp
   targets/open_target.cpp
+  targets/postgres/channel.cpp
   targets/postgres/checkpoint_row.cpp
   targets/postgres/objects.cpp
   targets/postgres/parameters.cpp
   targets/postgres/pipeline.cpp
   targets/postgres/postgres_target.cpp
+  targets/postgres/session.cpp
   targets/postgres/statements.cpp
+  targets/postgres/step_runner.cpp
   targets/postgres/table.cpp
   targets/sqlite/database.cpp
   targets/sqlite/ddl.cpp

@@ -6,10 +6,15 @@ add_compile_options(-O0 -g0)
 # Loaded into a daemon to fill its disk, or to kill it at a chosen write.
 add_library(fault_injector MODULE support/fault_injector.cpp)
 
+# For scripts/bench.
+add_executable(delay_proxy support/delay_proxy.cpp)
+set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_executable(redogate_tests
   admin/manual_test.cpp
   common/params_test.cpp
   common/trail_test.cpp
+  end_to_end/advisor_test.cpp
   end_to_end/ddl_test.cpp
   end_to_end/decoding_test.cpp
   end_to_end/leaf_types_test.cpp
@@ -19,6 +24,7 @@ add_executable(redogate_tests
   end_to_end/names_and_encodings_test.cpp
   end_to_end/nested_types_test.cpp
   end_to_end/objects_test.cpp
+  end_to_end/parallel_test.cpp
   end_to_end/random_ddl_test.cpp
   end_to_end/recovery_test.cpp
   end_to_end/server_settings_test.cpp
@@ -43,7 +49,7 @@ target_compile_definitions(redogate_tests PRIVATE
 add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)

@@ -36,6 +36,9 @@ struct Selection;
 void stats_of_groups(Call& call);
 void stats_of(Call& call, const Selection& selection);  // Reads the options.
 
+// advise_command.cpp
+void advise(Call& call);
+
 // dump_command.cpp
 void dump_trail(Call& call);
 

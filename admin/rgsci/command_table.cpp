@@ -104,6 +104,11 @@ constexpr auto kCommands = std::to_array<Command>({
      "HR|MIN|SEC] [, RESET]",
      "Shows the counters of each table. They survive a restart. LATEST counts from the last RESET.",
      "STATS rep, TOTAL, TABLE public.orders", stats_of_groups},
+    {"ADVISE", "[groups] [, INTERVAL n unit]",
+     "Samples running groups twice, 3 seconds apart by default. Shows each stage's rate, latency and waits, and names "
+     "the "
+     "bottleneck and the next step.",
+     "ADVISE rep, INTERVAL 10 SECONDS", advise},
     {"SEND", "groups, request",
      "Asks a running group.\n"
      "Any group: STATUS, REPORT, STATS, GETLAG, LOGEND, STOP, FORCESTOP.\n"

@@ -74,8 +74,8 @@ struct TableDefinition {
   TableName name;
   std::vector<ColumnDefinition> columns;  // In the order of the values in a row image.
   OldRow old_row = OldRow::kKey;
-  std::uint32_t source_id = 0;         // Stays the same through renames.
-  std::vector<TableName> ancestors{};  // The partitioned tables that it is part of, nearest first.
+  std::uint32_t source_id = 0;          // Stays the same through renames.
+  std::vector<TableName> ancestors{};   // The partitioned tables that it is part of, nearest first.
   std::vector<std::uint32_t> bounds{};  // For each, the digest of the bound that leads there: see partition_bound.h.
 
   bool has_key() const;

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <thread>
 
+#include "common/base/activity.h"
 #include "common/daemon/control_socket.h"
 #include "common/daemon/supervisor.h"
 
@@ -39,6 +40,8 @@ void receive_request(const std::shared_ptr<Exchange>& exchange, RequestQueue& re
   asio::async_read(exchange->socket, asio::dynamic_buffer(exchange->buffer, kLargestRequestBytes + 1),
                    [exchange, &requests](Failure failure, std::size_t) {
                      if (failure != asio::error::eof) return;
+                     if (exchange->buffer == kSampleRequest)
+                       return send_reply(exchange, {.text = encode(sample_activities())});
                      requests.post({exchange->buffer, [exchange](const Reply& reply) { send_reply(exchange, reply); }});
                    });
 }

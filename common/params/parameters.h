@@ -20,6 +20,9 @@ struct Draft {
   Toggles* toggled = &toggles;  // Those, or the ones of the statement in hand.
   std::string place;            // Of the parameter or option in hand: FILE:LINE:COLUMN.
   std::optional<std::string> catalog;
+  std::optional<std::uint64_t> cache_bytes;  // These five of a replicat.
+  std::optional<std::size_t> appliers, fewest_appliers, most_appliers;
+  std::string appliers_place;
 
   Error error(std::string_view message) const { return {Code::kParameter, place + ": " + std::string{message}, ""}; }
   void warn(std::string_view message) { settings.warnings.push_back(place + ": " + std::string{message}); }
@@ -77,6 +80,7 @@ std::span<const Parameter> mapping_parameters();
 std::span<const Parameter> object_parameters();
 std::span<const Parameter> manager_parameters();
 std::span<const Form> database_options();
+void finish_replicat(Draft& draft);  // Once the whole file is read.
 void set_database(Draft& draft, const Arguments& given);
 
 }  // namespace redogate::params

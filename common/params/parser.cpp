@@ -54,6 +54,7 @@ class Parser {
       if (!in.at_end()) parse_statement(in);
     }
     for (const auto& [parameter, warning] : unused_toggles_) draft_.settings.warnings.push_back(warning);
+    if (taker_ == kReplicat) finish_replicat(draft_);
     if ((taker_ & kGroups) != 0) note_what_is_missing();
     return draft_;
   }

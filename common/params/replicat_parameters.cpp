@@ -12,6 +12,17 @@ using enum Role;
 
 void set_group_size(Draft& draft, Given given) { draft.settings.replicat.group_operations = given.numbers[0]; }
 
+void set_appliers(Draft& draft, Given given) {
+  (given.has("MIN_APPLY_PARALLELISM")   ? draft.fewest_appliers
+   : given.has("MAX_APPLY_PARALLELISM") ? draft.most_appliers
+                                        : draft.appliers) = given.numbers[0];
+  draft.appliers_place = draft.place;
+  if (draft.appliers && (draft.fewest_appliers || draft.most_appliers))
+    throw draft.error("APPLY_PARALLELISM excludes MIN_APPLY_PARALLELISM and MAX_APPLY_PARALLELISM; keep one kind");
+  if (draft.fewest_appliers > draft.most_appliers.value_or(SIZE_MAX))
+    throw draft.error("MIN_APPLY_PARALLELISM is above MAX_APPLY_PARALLELISM");
+}
+
 constexpr auto kBatchOptions = std::to_array<Form>({
     {"BATCHTRANSOPS <n 1..1000000>", kBuilt, "As GROUPTRANSOPS.", set_group_size},
     {"BYTESPERQUEUE <n 1000..1000000000>", kBuilt, "The bytes of changes in one batch; 12 MB by default.",
@@ -22,16 +33,28 @@ constexpr auto kBatchOptions = std::to_array<Form>({
 
 constexpr auto kCacheOptions = std::to_array<Form>({
     {"CACHESIZE <size 64KB..1024GB>", kBuilt, "Makes batches small enough for this much memory.",
-     [](Draft& draft, Given given) {
-       constexpr std::uint64_t kCopiesOfBatch = 4;  // Its plan and its statements too.
-       draft.settings.replicat.batch_bytes =
-           std::min(draft.settings.replicat.batch_bytes, given.numbers[0] / kCopiesOfBatch);
-     }},
+     [](Draft& draft, Given given) { draft.cache_bytes = given.numbers[0]; }},
     {"CACHEDIRECTORY <folder> [<size 1MB..1048576GB>]", kIgnored,
      "a replicat streams large transactions, and never spills."},
 });
 
 }  // namespace
+
+void finish_replicat(Draft& draft) {
+  constexpr std::uint64_t kCopiesOfBatch = 4;  // Its plan and its statements too.
+  ReplicatSettings& settings = draft.settings.replicat;
+  const bool is_sqlite = draft.settings.database.login.database.starts_with(kSqlitePrefix);
+  if (!settings.batch_sql) settings.appliers = 1;
+  settings.appliers = draft.appliers.value_or(
+      draft.most_appliers.value_or(std::max(settings.appliers, draft.fewest_appliers.value_or(1))));
+  if (is_sqlite && !draft.appliers_place.empty()) {
+    draft.place = draft.appliers_place;
+    draft.warn("parallel apply has no effect: SQLite takes one writer at a time");
+  }
+  const std::uint64_t batches = is_sqlite ? 1 : settings.appliers + 2;  // One is ready, and one is being filled.
+  if (draft.cache_bytes)
+    settings.batch_bytes = std::min(settings.batch_bytes, *draft.cache_bytes / batches / kCopiesOfBatch);
+}
 
 std::span<const Parameter> replicat_parameters() {
   static const auto table = std::to_array<Parameter>({
@@ -58,8 +81,21 @@ std::span<const Parameter> replicat_parameters() {
        {"{APPLYNOOPUPDATES|ALLOWNOOPUPDATES}", kIgnored, "an update that changes nothing is always applied."}},
 
       {kReplicat,
-       {"{APPLY_PARALLELISM|MIN_APPLY_PARALLELISM|MAX_APPLY_PARALLELISM} <n 1..256>", kNotYet, "Parallel apply."}},
-      {kReplicat, {"COMMIT_SERIALIZATION [FULL|DEPENDENT_TRANSACTIONS]", kNotYet, "The order of parallel commits."}},
+       {"APPLY_PARALLELISM <n 1..256>", kBuilt,
+        "The connections that apply a backlog to PostgreSQL side by side: 2 by default, 1 under NOBATCHSQL. The "
+        "replicat has one more of its own.",
+        set_appliers}},
+      {kReplicat,
+       {"{MIN_APPLY_PARALLELISM|MAX_APPLY_PARALLELISM} <n 1..256>", kBuilt,
+        "The same as a range. As many as the maximum connect, and those with no work stay idle.", set_appliers}},
+      {kReplicat,
+       {"COMMIT_SERIALIZATION [FULL|DEPENDENT_TRANSACTIONS]", kBuilt,
+        "FULL, the default, commits in the source's order. The other orders only transactions that depend on each "
+        "other, so readers may see a state that the source never had.",
+        [](Draft& draft, Given given) {
+          draft.settings.replicat.target.commits_in_source_order = !given.has("DEPENDENT_TRANSACTIONS");
+          draft.appliers_place = draft.place;
+        }}},
       {kReplicat, {"DEFERAPPLYINTERVAL <time 0S..7D>", kNotYet, "Delayed apply."}},
       {kReplicat, {"SPECIALRUN", kNotYet, "Applies an initial load."}, {}, kPrelude},
       {kReplicat, {"END <anything>", kNotYet, "END RUNTIME ends such a run."}},

@@ -127,6 +127,7 @@ struct DiscardSettings {
 struct TargetOptions {
   bool suppress_triggers = true;
   bool defer_constraints = false;
+  bool commits_in_source_order = true;
 };
 
 struct ReplicatSettings {
@@ -138,8 +139,7 @@ struct ReplicatSettings {
   bool batch_sql = true;
   std::uint64_t batch_bytes = 12 * kMiB;
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
-  std::size_t appliers = 1;
-  bool commits_in_source_order = true;
+  std::size_t appliers = 2;                       // If the target takes several writers.
 };
 
 struct DdlErrorRule {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/activity.h"
 #include "common/base/crc32c.h"
 #include "common/base/random_id.h"
 #include "common/trail/object_format.h"
@@ -47,6 +48,7 @@ Mark create(FileSystem& files, const Path& trail, const Identity& identity) {
 }
 
 void sync_through(FileSystem& files, const Path& trail, const Mark& mark) {
+  const Doing doing{Activity::kSyncTrail};
   files.sync_file(file_path(trail, mark.end.sequence));  // Earlier files were synced as they ended.
 }
 
@@ -166,6 +168,8 @@ void Writer::write_definitions() {
 }
 
 void Writer::write_block(BlockKind kind, char* block, std::size_t size) {
+  const Doing doing{Activity::kWriteTrail};
+  count_work(Activity::kWriteTrail, size);
   const Bytes payload = Bytes{block, size}.substr(BlockHeader::kBytes);
   const BlockHeader header{.kind = kind,
                            .payload_bytes = static_cast<std::uint32_t>(payload.size()),
@@ -185,6 +189,7 @@ void Writer::roll_over() {
   }
   std::string block(BlockHeader::kBytes, '\0');
   write_block(BlockKind::kEndOfFile, block.data(), block.size());
+  const Doing doing{Activity::kSyncTrail};
   file_->sync();  // A file that exists vouches for the one before it.
   written_ = create_file(files_, trail_,
                          {.identity = identity_,

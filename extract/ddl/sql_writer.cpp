@@ -142,8 +142,9 @@ SqlText SqlWriter::cast(const Node& argument, Oid to, std::int64_t modifier) {
 
 SqlText SqlWriter::constant(const Node& node) {
   const Oid oid = node.oid("consttype");
-  const SqlText suffix =
-      oid == kUnknownType || !with_casts_ ? "" : "::" + type(oid, static_cast<std::int32_t>(node.number("consttypmod")));
+  const SqlText suffix = oid == kUnknownType || !with_casts_
+                             ? ""
+                             : "::" + type(oid, static_cast<std::int32_t>(node.number("consttypmod")));
   if (node.flag("constisnull")) return "NULL" + suffix;
   const StoredTypePointer stored = types_.stored_type(oid == kUnknownType ? static_cast<Oid>(ValueType::kText) : oid);
   if (!stored || node.datum.empty()) throw Underivable{"a constant of type " + types_.name_of(oid)};

@@ -207,7 +207,8 @@ Relation Relations::describe(const ClassRow& table) const {
   }
   ClassRow below = table;
   for (auto ancestor = parent_of(table); ancestor; ancestor = parent_of(*ancestor)) {
-    definition.bounds.push_back(SqlWriter{dictionary_, 0, {}}.digest_of_partition(std::exchange(below, *ancestor), ancestor->oid));
+    definition.bounds.push_back(
+        SqlWriter{dictionary_, 0, {}}.digest_of_partition(std::exchange(below, *ancestor), ancestor->oid));
     relation.ancestors.push_back(ancestor->oid);
     definition.ancestors.push_back(dictionary_.name_of(*ancestor));
   }

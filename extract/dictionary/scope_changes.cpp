@@ -33,9 +33,10 @@ void check_same_columns(const Standing& before, const Standing& after) {
     for (const auto& [number, name] : (comes_in ? before : after).left_out) {
       if ((comes_in ? after : before).left_out.contains(number)) continue;
       throw Error{Code::kScopeChanged,
-                  fmt::format("a change of name or of parent would {} column {} of {} {} the trail, since COLS and COLSEXCEPT go by name",
-                              comes_in ? "bring" : "take", display_name(name), to_string((comes_in ? before : after).name),
-                              comes_in ? "into" : "out of"),
+                  fmt::format("a change of name or of parent would {} column {} of {} {} the trail, since COLS and "
+                              "COLSEXCEPT go by name",
+                              comes_in ? "bring" : "take", display_name(name),
+                              to_string((comes_in ? before : after).name), comes_in ? "into" : "out of"),
                   "Make the parameters say the same of the old name and of the new one, and start the extract again."};
     }
   }
@@ -58,7 +59,8 @@ std::vector<Oid> tables_touched(const Dictionary& dictionary, Catalog catalog, B
     const AttributeRow after{row};
     const auto before = dictionary.find_row(catalog, row_key(catalog, row));
     const auto table = before && !after.dropped && AttributeRow{*before}.name != after.name
-                           ? dictionary.find_class(after.table) : std::nullopt;
+                           ? dictionary.find_class(after.table)
+                           : std::nullopt;
     if (table && is_plain_table(*table)) touched.push_back(table->oid);
   } else if (catalog == Catalog::kNamespace && dictionary.is_changed_by(catalog, row)) {
     for (const ClassRow& table : dictionary.classes()) {
@@ -114,8 +116,9 @@ std::optional<std::string> lost_partition_warning(const Dictionary& dictionary, 
   const auto partition = dictionary.find_class(link.child);
   const auto parent = dictionary.find_class(link.parent);
   if (!partition || !parent || parent->kind != 'p' || relations.rule_for(*partition) == nullptr) return std::nullopt;
-  return fmt::format("partition {} was dropped or detached from {}. Next step: do the same on the target, or delete its rows there.",
-                     to_string(dictionary.name_of(*partition)), to_string(dictionary.name_of(*parent)));
+  return fmt::format(
+      "partition {} was dropped or detached from {}. Next step: do the same on the target, or delete its rows there.",
+      to_string(dictionary.name_of(*partition)), to_string(dictionary.name_of(*parent)));
 }
 
 }  // namespace redogate::extract

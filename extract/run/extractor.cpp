@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/activity.h"
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
 #include "common/daemon/patient_file_system.h"
@@ -21,7 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kRecordsBetweenChores = 8192;
+constexpr std::uint64_t kRecordsBetweenChores = 8192;
 
 Checkpoint read_bound_checkpoint(const Daemon& daemon) {
   const Home& home = daemon.home();
@@ -179,6 +180,7 @@ Extractor::End Extractor::run() {
 Extractor::Step Extractor::step() {
   try {
     if (!durable_end_ || commands_.wants_fresh_look()) {
+      const Doing doing{Activity::kAskSource};
       commands_.begin_look();
       asked_at_ = wall_clock();
       const Lsn end = source_->poll(reader_.position());
@@ -245,9 +247,10 @@ bool Extractor::follow_timeline() {
 // False once there is no more below `end`.
 bool Extractor::read_some(Lsn end) {
   const TimelineHistory& history = source_->history();
-  for (int count = 0; count < kRecordsBetweenChores; ++count) {
+  std::uint64_t count = 0;
+  for (; count < kRecordsBetweenChores; ++count) {
     const Record* record = reader_.next(end);
-    if (record == nullptr) return false;
+    if (record == nullptr) break;
     milestones_.check(*record);
     if (record->lsn < capture_.position().end) continue;
     try {
@@ -256,7 +259,8 @@ bool Extractor::read_some(Lsn end) {
       throw reader_.damage(record->lsn, malformed.what());
     }
   }
-  return true;
+  count_work(Activity::kDecode, count);
+  return count == kRecordsBetweenChores;
 }
 
 void Extractor::check_tables_once() {
@@ -299,6 +303,7 @@ void Extractor::do_chores() {
 }
 
 void Extractor::wait_for_news() {
+  const Doing doing{Activity::kWaitForLog};
   const LogSource::Wakeup wakeup = source_->wakeup();
   wait_until_readable(
       {wakeup.fd, daemon_.stop().fd(), daemon_.requests_fd(), checkpointer_.fd()},
@@ -308,6 +313,7 @@ void Extractor::wait_for_news() {
 }  // namespace
 
 void run_extract(Daemon& daemon) {
+  const Doing doing{Activity::kDecode};
   const auto files = patient_file_system(daemon);
   while (std::make_unique<Extractor>(daemon, *files)->run() == Extractor::End::kStartOver) {
     log_info(Code::kTimeline, "the source's new timeline forks before the last record read; going back to the fork");

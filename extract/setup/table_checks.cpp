@@ -39,22 +39,27 @@ void check_column_names(const Dictionary& dictionary, const ClassRow& table, con
 }
 
 // The first TABLE that matches decides, so a later one's choice of columns would be ignored.
-void check_later_rules(const TableSelection& selection, const TableRule& first, const TableName& table, Findings& findings) {
+void check_later_rules(const TableSelection& selection, const TableRule& first, const TableName& table,
+                       Findings& findings) {
   for (const TableRule& rule : selection.included) {
-    if (&rule <= &first || rule.columns.names.empty() || rule.pattern.has_wildcard() || !rule.pattern.matches(table)) continue;
-    findings.errors.push_back(fmt::format("{}: the columns of {} are decided by the TABLE at {}. Put this one before it.",
-                                          rule.place, to_string(table), first.place));
+    if (&rule <= &first || rule.columns.names.empty() || rule.pattern.has_wildcard() || !rule.pattern.matches(table))
+      continue;
+    findings.errors.push_back(
+        fmt::format("{}: the columns of {} are decided by the TABLE at {}. Put this one before it.", rule.place,
+                    to_string(table), first.place));
   }
 }
 
-void check_wildcard_column_names(const Dictionary& dictionary, const Relations& relations, const TableRule& rule, Findings& findings) {
+void check_wildcard_column_names(const Dictionary& dictionary, const Relations& relations, const TableRule& rule,
+                                 Findings& findings) {
   std::vector<std::string> unseen = rule.columns.names;
   for (const ClassRow& table : dictionary.classes()) {
     if (table.kind != 'r' || unseen.empty() || relations.rule_for(table) != &rule) continue;
     for (const AttributeRow& column : dictionary.columns_of(table.oid)) std::erase(unseen, column.name);
   }
   for (const std::string& name : unseen)
-    findings.warnings.push_back(fmt::format("{}: no table of this TABLE has a column {}.", rule.place, display_name(name)));
+    findings.warnings.push_back(
+        fmt::format("{}: no table of this TABLE has a column {}.", rule.place, display_name(name)));
 }
 
 // The target could not take over: its copy would hand out numbers that are in use.
@@ -93,7 +98,8 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
   Relations relations{dictionary, selection};
   check_sequences(dictionary, selection, findings);
   for (const TableRule& rule : selection.included) {
-    if (rule.pattern.has_wildcard() && !rule.columns.names.empty()) check_wildcard_column_names(dictionary, relations, rule, findings);
+    if (rule.pattern.has_wildcard() && !rule.columns.names.empty())
+      check_wildcard_column_names(dictionary, relations, rule, findings);
   }
   std::set<Oid> sequences;
   std::vector<TableRule> unmatched = selection.included;

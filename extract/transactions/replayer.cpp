@@ -110,11 +110,12 @@ void Replayer::play(const Entry& entry) {
         return;
     }
   } catch (const Unconvertible& character) {
-    throw Error{Code::kTypeUnsupported,
-                fmt::format("cannot capture column {} of {} in transaction {}: {}",
-                            display_name(relation->definition->columns.at(character.column).name), to_string(relation->name),
-                            transaction_->xid, character.what()),
-                "Leave the column out with COLSEXCEPT until the extract has passed this point, and then copy its values."};
+    throw Error{
+        Code::kTypeUnsupported,
+        fmt::format("cannot capture column {} of {} in transaction {}: {}",
+                    display_name(relation->definition->columns.at(character.column).name), to_string(relation->name),
+                    transaction_->xid, character.what()),
+        "Leave the column out with COLSEXCEPT until the extract has passed this point, and then copy its values."};
   } catch (const Malformed& malformed) {
     throw undecodable(*transaction_, "a row of " + to_string(relation->name), malformed.what());
   }
@@ -134,7 +135,8 @@ void Replayer::play_catalog_change(Catalog catalog, Bytes row, bool removed) {
     if (sequence && sequence->kind == 'S') newly_owned_.push_back(sequence->file());
   }
   if (rows_from_ == kNoRows) return dictionary_.put(catalog, row);
-  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row, with_ddl_)) warn(warning);
+  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row, with_ddl_))
+    warn(warning);
 }
 
 void Replayer::play_rewritten_row(const Entry& entry, const Relation& relation) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/activity.h"
 #include "common/base/byte_reader.h"
 
 namespace redogate::extract {
@@ -153,7 +154,10 @@ const char* RecordReader::refill(Lsn at, std::size_t size) {
     // The window counts the new bytes only once they are there, in case the source throws.
     char* room = window_.extend(end - from);
     window_.truncate(from - at);
-    window_.extend(source_.read(from, {room, end - from}));
+    const Doing doing{Activity::kReadLog};
+    const std::size_t bytes = source_.read(from, {room, end - from});
+    window_.extend(bytes);
+    count_work(Activity::kReadLog, bytes);
   }
   return window_.data();
 }

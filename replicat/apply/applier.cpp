@@ -6,41 +6,78 @@
 #include "common/daemon/supervisor.h"
 #include "common/trail/format.h"
 #include "replicat/apply/binding.h"
+#include "replicat/parallel/dispatcher.h"
 
 namespace redogate::replicat {
+namespace {
+
+constexpr std::size_t kMostBytesAppliedAtOnce = 256 * kKiB;  // Another thread would only add to the latency.
+
+}  // namespace
 
 Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
     : settings_{surroundings.settings},
-      target_{surroundings.target},
-      discards_{surroundings.discards},
-      router_{settings_, surroundings.switches, target_, surroundings.statistics},
-      rows_{target_, router_, discards_, surroundings.trail},
+      router_{settings_, surroundings.switches, surroundings.target, surroundings.statistics},
       trail_{surroundings.trail},
       ddl_settings_{surroundings.ddl},
-      ddl_{ddl_settings_, router_, target_, discards_, surroundings.stop},
-      objects_{router_, target_},
+      ddl_{ddl_settings_, router_, surroundings.target, surroundings.discards, surroundings.stop},
+      objects_{router_, surroundings.target},
       large_objects_{surroundings.large_objects},
-      applied_{checkpoint} {
-  discards_.forget_pending();
+      serial_{router_, surroundings.target, objects_, surroundings.discards, trail_, checkpoint},
+      ahead_{surroundings.target.take_over(checkpoint)} {
+  std::ranges::sort(ahead_, std::greater{}, &AppliedAhead::after);
+  if (surroundings.target.takes_several_writers() && (settings_.batch_sql || settings_.appliers > 1))
+    dispatcher_ = std::make_unique<Dispatcher>(settings_, surroundings.target, serial_, surroundings.stop);
+}
+
+Applier::~Applier() = default;
+
+int Applier::fd() const { return dispatcher_ ? dispatcher_->fd() : -1; }
+
+bool Applier::is_idle() const {
+  return batch_.whole_transactions() == 0 && !batch_.has_open_transaction() && !is_waiting_for_others();
+}
+
+bool Applier::is_waiting_for_others() const { return dispatcher_ && !dispatcher_->is_idle(); }
+
+void Applier::begin(const Transaction& transaction) {
+  while (!ahead_.empty() && ahead_.back().last < transaction.csn) ahead_.pop_back();
+  is_applied_ = !ahead_.empty() && ahead_.back().after < transaction.csn;
+  batch_.begin(transaction);
 }
 
 void Applier::add(const Change& change, const TablePointer& table, TrailPosition position) {
+  if (is_applied_) return;
   try {
     for (Route& route : router_.routes(table)) {
       const bool passes = change.reloads ? route.toggles.can_reload() : route.toggles.passes(change.operation);
-      passes ? batch_.add(route, change, position) : ignore(route, change);
+      passes ? take(route, change, position) : ignore(route, change);
     }
   } catch (const Error& unfit) {
     if (is_unfit_table(unfit)) flush();
     throw;
   }
   if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;
-  batch_.whole_transactions() > 0 ? flush() : stream();
+  batch_.whole_transactions() > 0 ? close_group(false) : stream();
+}
+
+void Applier::take(Route& route, Change change, TrailPosition position) {
+  if (change.operation == Operation::kTruncate || route.table->freedom == Freedom::kKeepAllOrder)
+    barrier_ = batch_.source(batch_.whole_transactions()).transaction.csn;
+  // A row that may have to be inserted needs all its values.
+  if (change.operation == Operation::kUpdate && !route.toggles.handle_collisions &&
+      !route.toggles.insert_missing_updates)
+    change.new_image = without_unchanged_large_values(change, trimmed_);
+  batch_.add(route, change, position);
 }
 
 void Applier::add(const ObjectChange& change, TrailPosition position) {
+  if (is_applied_) return;
   const Transaction transaction = batch_.source(batch_.whole_transactions()).transaction;
-  if (const auto* sequence = std::get_if<SequenceValue>(&change)) return objects_.hold(transaction.csn, *sequence);
+  if (const auto* sequence = std::get_if<SequenceValue>(&change)) {
+    if (sequence->restarts) barrier_ = transaction.csn;
+    return objects_.hold(transaction.csn, *sequence);
+  }
   const std::string place = fmt::format("in transaction {} with CSN {}, at {}", transaction.xid,
                                         to_string(transaction.csn), trail::describe(trail_, position));
   if (const auto* large_object = std::get_if<LargeObjectChange>(&change)) {
@@ -55,23 +92,16 @@ void Applier::add(const ObjectChange& change, TrailPosition position) {
     return;
   }
   catch_up_with_open_transaction();
-  set_counts_aside();
+  serial_.set_counts_aside();
   router_.forget_all();
   supervisor::feed_watchdog();
+  const Doing doing{Activity::kApplySets};
   ddl_.apply(ddl, transaction.xid, place);
 }
 
 void Applier::catch_up_with_open_transaction() {
   flush();
-  if (!streaming_ || batch_.size() > 0) stream();
-}
-
-void Applier::set_counts_aside() {
-  for (Route* route : counted_) {
-    counts_aside_.emplace_back(route->committed, std::exchange(route->uncommitted, {}));
-    route->has_uncommitted = false;
-  }
-  counted_.clear();
+  if (!is_streaming() || batch_.size() > 0) stream();
 }
 
 void Applier::ignore(Route& route, const Change& change) {
@@ -88,139 +118,64 @@ void Applier::ignore(Route& route, const Change& change) {
 }
 
 void Applier::commit(TrailPosition position) {
-  if (streaming_) {
+  if (is_streaming()) {
     stream();
     batch_.commit(position);
-    finish(batch_.source(0));
+    serial_.finish(batch_.source(0));
     batch_.drop_whole_transactions();
     return;
   }
   batch_.commit(position);
   if (batch_.memory_bytes() >= settings_.batch_bytes ||
       batch_.size() >= settings_.group_operations.value_or(UINT64_MAX))
-    flush();
+    close_group(false);
+}
+
+void Applier::send_off() {
+  collect();
+  close_group(!is_waiting_for_others() && batch_.memory_bytes() <= kMostBytesAppliedAtOnce);
+}
+
+void Applier::collect() {
+  if (dispatcher_) dispatcher_->collect();
 }
 
 void Applier::flush() {
-  if (batch_.whole_transactions() == 0) return;
-  try {
-    apply_group(batch_.whole_transactions());
-  } catch (const ChangeFailure& failure) {
-    roll_back();
-    if (const std::size_t before = batch_.source_of(failure.item); before > 0) apply_group(before);
-    record_abend(failure);
-    throw;
-  }
-  batch_.drop_whole_transactions();
-  if (batch_.size() == 0) router_.forget_unused();
+  close_group(!is_waiting_for_others());
+  if (dispatcher_) dispatcher_->drain();
 }
 
-void Applier::apply_group(std::size_t transactions) {
-  const Batch::Source& last = batch_.source(transactions - 1);
-  target_.begin(applied_.csn, last.transaction);
-  apply_items(batch_.items_in_first(transactions), [&] {
-    target_.roll_back();
-    target_.begin(applied_.csn, last.transaction);
-  });
-  finish(last);
+void Applier::close_group(bool here) {
+  const std::size_t transactions = batch_.whole_transactions();
+  if (transactions == 0) return;
+  count_work(Activity::kPrepare, batch_.items_in_first(transactions));
+  const bool may_sweep = router_.has_many_unswept() && batch_.items_in_first(transactions) == batch_.size();
+  if (dispatcher_ && !here && !may_sweep && barrier_ < batch_.source(0).transaction.csn) {
+    // A sequence only goes forward here, so it may be ahead of its rows.
+    objects_.set_sequences_through(batch_.source(transactions - 1).transaction.csn);
+    return dispatcher_->take(batch_);
+  }
+  if (dispatcher_) dispatcher_->drain();
+  serial_.apply(batch_);
+  batch_.drop_whole_transactions();
+  if (may_sweep) router_.forget_unused();
 }
 
 void Applier::stream() {
-  if (!std::exchange(streaming_, true)) target_.begin(applied_.csn, batch_.source(0).transaction);
-  if (settings_.batch_sql) target_.set_savepoint();
-  try {
-    apply_items(batch_.size(), [&] { target_.roll_back_to_savepoint(); });
-  } catch (const ChangeFailure& failure) {
-    roll_back();
-    record_abend(failure);
-    throw;
-  }
+  if (dispatcher_) dispatcher_->drain();
+  count_work(Activity::kPrepare, batch_.size());
+  serial_.stream(batch_);
   batch_.drop_items_of_open_transaction();
 }
 
-void Applier::apply_items(std::size_t end, const std::function<void()>& undo) {
-  if (!settings_.batch_sql) {
-    apply_row_by_row(end);
-  } else if (!try_fast_path(end)) {
-    ++fallbacks_;
-    undo();
-    apply_row_by_row(end);
-  }
-  for (std::size_t index = 0; index < end; ++index) {
-    Route& route = *batch_.item(index).route;
-    ++route.uncommitted[batch_.item(index).operation];
-    if (!std::exchange(route.has_uncommitted, true)) counted_.push_back(&route);
-  }
-  discards_.write_pending();
-}
-
-// A run is the adjoining truncates of one transaction, or all the other changes up to the next.
-std::size_t Applier::end_of_run(std::size_t first, std::size_t end) const {
-  const bool truncates = batch_.item(first).operation == Operation::kTruncate;
-  if (truncates) end = std::min(end, batch_.items_in_first(batch_.source_of(first) + 1));
-  while (first < end && (batch_.item(first).operation == Operation::kTruncate) == truncates) ++first;
-  return first;
-}
-
-bool Applier::try_fast_path(std::size_t end) {
-  for (std::size_t first = 0, next = 0; first < end; first = next) {
-    next = end_of_run(first, end);
-    if (batch_.item(first).operation != Operation::kTruncate) {
-      const std::vector<Step>* steps = planner_.plan(batch_, first, next);
-      if (steps == nullptr || !target_.apply_steps(*steps)) return false;
-      continue;
-    }
-    try {
-      rows_.truncate(batch_, first, next);
-    } catch (const ChangeFailure&) {
-      return false;
-    }
-  }
-  return true;
-}
-
-void Applier::apply_row_by_row(std::size_t end) {
-  for (std::size_t first = 0, next = 0; first < end; first = next) {
-    const bool truncates = batch_.item(first).operation == Operation::kTruncate;
-    next = truncates ? end_of_run(first, end) : first + 1;
-    Route& route = *batch_.item(first).route;
-    if (!std::exchange(route.has_uncommitted, true)) counted_.push_back(&route);
-    supervisor::feed_watchdog();
-    truncates ? rows_.truncate(batch_, first, next) : rows_.apply(batch_, first);
-  }
-}
-
-void Applier::finish(const Batch::Source& last) {
-  objects_.set_sequences_through(last.transaction.csn);
-  target_.commit();
-  streaming_ = false;
-  applied_ = {last.transaction.csn, last.transaction.commit_time, last.commit_position};
-  set_counts_aside();
-  for (const auto& [committed, counts] : counts_aside_) *committed += counts;
-  counts_aside_.clear();
-}
-
-void Applier::roll_back() {
-  target_.roll_back();
-  streaming_ = false;
-  discards_.forget_pending();
-  set_counts_aside();
-  counts_aside_.clear();
-}
-
 void Applier::abandon() {
-  if (streaming_) {
-    roll_back();
+  if (is_streaming()) {
+    serial_.roll_back();
     router_.forget_all();  // A table that was created for this transaction has gone with it.
   }
   batch_.drop_open_transaction();
   const std::size_t whole = batch_.whole_transactions();
-  objects_.forget_after(whole == 0 ? applied_.csn : batch_.source(whole - 1).transaction.csn);
-}
-
-void Applier::record_abend(const ChangeFailure& failure) {
-  discards_.add(*failure.discard_entry);
-  discards_.write_pending();
+  objects_.forget_after(whole == 0 ? Csn{} : batch_.source(whole - 1).transaction.csn);
 }
 
 }  // namespace redogate::replicat

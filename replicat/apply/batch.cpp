@@ -15,6 +15,21 @@ std::size_t Batch::source_of(std::size_t item) const {
          1;
 }
 
+void Batch::move_whole_transactions_to(Batch& other) {
+  std::swap(*this, other);
+  images_.reset(kKeptImageBytes);
+  items_.clear();
+  sources_.clear();
+  whole_ = 0;
+  if (!other.has_open_transaction()) return;
+  begin(other.sources_.back().transaction);
+  for (std::size_t index = other.sources_.back().first_item; index < other.size(); ++index) {
+    const std::size_t offset = std::exchange(items_.emplace_back(other.item(index)).offset, images_.size());
+    images_.append(other.images_.view().substr(offset, std::size_t{items_.back().old_bytes} + items_.back().new_bytes));
+  }
+  other.drop_open_transaction();
+}
+
 void Batch::drop_whole_transactions() {
   const std::size_t items = items_in_first(whole_);
   const std::size_t bytes = items < items_.size() ? items_[items].offset : images_.size();

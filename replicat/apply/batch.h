@@ -53,6 +53,7 @@ class Batch {
     return transactions < sources_.size() ? sources_[transactions].first_item : items_.size();
   }
 
+  void move_whole_transactions_to(Batch& other);  // In place of what it had.
   void drop_whole_transactions();
   void drop_items_of_open_transaction();  // It stays open.
   void drop_open_transaction();

@@ -37,6 +37,20 @@ Columns columns_to_write(const TargetTable& table, const std::vector<Value>& val
   return columns;
 }
 
+Bytes without_unchanged_large_values(const Change& update, ByteBuffer& buffer) {
+  constexpr std::size_t kLargeBytes = 2000;
+  if (std::min(update.old_image.size(), update.new_image.size()) < kLargeBytes) return update.new_image;
+  ImageReader old_values{update.old_image};
+  ImageReader new_values{update.new_image};
+  buffer.reset(kMiB);
+  for (const ColumnDefinition& column : update.table->columns) {
+    const Value value = new_values.next();
+    const bool is_left_out = old_values.next() == value && value.bytes.size() >= kLargeBytes && !column.key;
+    put_value(buffer, is_left_out ? Value{ValueState::kUnchanged} : value);
+  }
+  return buffer.view();
+}
+
 std::string describe_values(const TableDefinition& table, const Columns& columns, const std::vector<Value>& values,
                             std::size_t longest_value) {
   std::vector<std::string> parts;

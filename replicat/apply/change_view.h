@@ -32,6 +32,10 @@ class ChangeView {
 // The written columns whose values are known. An update that keeps its key leaves that out.
 Columns columns_to_write(const TargetTable& table, const std::vector<Value>& values, bool with_key);
 
+// An update's new image, in which the large values that equal its old ones are unchanged. Writing one again would
+// make the target store it again.
+Bytes without_unchanged_large_values(const Change& update, ByteBuffer& buffer);
+
 std::string describe_values(const TableDefinition& table, const Columns& columns, const std::vector<Value>& values,
                             std::size_t longest_value);
 

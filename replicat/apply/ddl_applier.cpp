@@ -145,7 +145,8 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
   }
   if (destination != nullptr && is_merged_into_parent(mapped, *destination)) {
     if (!moves_rows(ddl)) return "skipped, as the target has no such partition";
-    throw Refusal{fmt::format("the target has no table {} with the same bounds, and this adds the partition's rows to its parent or removes "
+    throw Refusal{fmt::format("the target has no table {} with the same bounds, and this adds the partition's rows to "
+                              "its parent or removes "
                               "them; do the same there",
                               to_string(mapped.table)),
                   false, kNotSupported};

@@ -49,11 +49,11 @@ void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& dest
     log_warning(Code::kSequence, fmt::format("the target has no sequence {}, so the values of {} are skipped",
                                              to_string(name), to_string(sequence.name)));
   } catch (const Refusal& refusal) {
-    throw Error{
-        Code::kSequence,
-        fmt::format("cannot give the target's copy of sequence {} the value {}: {}", to_string(sequence.name),
-                    sequence.value, refusal.what()),
-        "Give it the source's limits, and the replicat's role SELECT and UPDATE on it; or leave it out with MAPEXCLUDE. Then start the replicat again."};
+    throw Error{Code::kSequence,
+                fmt::format("cannot give the target's copy of sequence {} the value {}: {}", to_string(sequence.name),
+                            sequence.value, refusal.what()),
+                "Give it the source's limits, and the replicat's role SELECT and UPDATE on it; or leave it out with "
+                "MAPEXCLUDE. Then start the replicat again."};
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/base/activity.h"
+
 namespace redogate::replicat {
 namespace {
 
@@ -15,31 +17,54 @@ Action action_of(Operation operation) {
 
 bool keeps_order(const TargetTable& table) { return table.freedom >= Freedom::kKeepOrder; }
 
-bool must_go_one_by_one(const TargetTable& table, Action action) {
-  if (table.freedom == Freedom::kKeepAllOrder) return true;
-  return keeps_order(table) && (action == Action::kUpdate || (action == Action::kDelete && !table.key_is_unique));
+bool scans(const Step& step) { return step.table->is_searched_by_scan && step.action != Action::kInsert; }
+
+std::uint64_t first_eight(Bytes key) {
+  std::array<char, 8> start{};
+  key.copy(start.data(), start.size());
+  return swap_bytes(load<std::uint64_t>(start.data()));
 }
 
 }  // namespace
 
-const std::vector<Step>* Planner::plan(const Batch& batch, std::size_t first, std::size_t end) {
-  steps_.clear();
-  kept_.release();
+bool send_steps(StepTaker& target, std::span<const Step> steps) {
+  const Doing doing{Activity::kApplySets};
+  while (!steps.empty()) {
+    const auto is_alike = [&](const Step& step) { return scans(step) == scans(steps.front()); };
+    const std::span alike{steps.begin(), std::ranges::find_if_not(steps, is_alike)};
+    std::optional<Doing> scanning;
+    if (scans(steps.front())) scanning.emplace(Activity::kApplyByScan, to_string(steps.front().table->name));
+    if (!target.apply_steps(alike)) return false;
+    steps = steps.subspan(alike.size());
+  }
+  return true;
+}
+
+bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
+  plan_ = &plan;
+  plan.steps.clear();
+  plan.kept.release();
   bool possible = true;
-  for (std::size_t index = first; index < end && possible; ++index) {
+  for (const std::size_t index : items) {
     TargetTable& table = *batch.item(index).route->table;
     const Change change = batch.change(index);
     view_.split(table, change);
     possible = view_.can_locate();
-    if (table.freedom == Freedom::kKeepAllOrder) close_all();
-    Lane& lane = lane_of(table);
+    if (!possible) break;
     const Effect effect{action_of(change.operation), view_.changes_key(), view_.lacks_values(), 0, {}, view_.row()};
-    keeps_order(table) ? lane.effects.push_back(effect) : add_by_key(lane, effect);
-    if (table.freedom == Freedom::kKeepAllOrder) close_all();
+    if (table.freedom == Freedom::kKeepAllOrder || !makes_sets_) {
+      close_all();
+      const bool with_key = effect.action == Action::kInsert || effect.changes_key;
+      Columns columns =
+          effect.action == Action::kDelete ? Columns{} : columns_to_write(table, view_.new_values(), with_key);
+      plan.steps.push_back({effect.action, &table, std::move(columns), {effect.row}, true});
+    } else {
+      keeps_order(table) ? add_in_order(lane_of(table), effect) : add_by_key(lane_of(table), effect);
+    }
   }
   close_all();
   if (lanes_.size() > kMostIdleLanes) lanes_.resize(kMostIdleLanes);
-  return possible ? &steps_ : nullptr;
+  return possible;
 }
 
 Planner::Lane& Planner::lane_of(TargetTable& table) {
@@ -66,6 +91,19 @@ void Planner::add_by_key(Lane& lane, Effect effect) {
   effect.key = key_of(table, view_.locating_values());
   if (follow(effect.key)) return;
   if (effect.changes_key) follow(key_of(table, view_.new_values()));
+  lane.effects.push_back(effect);
+}
+
+// A statement cannot change a row twice. Keys that are equal with other bytes show as a miscount.
+void Planner::add_in_order(Lane& lane, Effect effect) {
+  const TargetTable& table = *lane.table;
+  effect.round = lane.effects.empty() ? 0 : lane.effects.back().round;
+  if (effect.action == Action::kUpdate) {
+    const bool keyless = table.key.empty();
+    const auto earlier = lane.latest.find(keyless ? effect.row.locator : key_of(table, view_.locating_values()));
+    if (earlier != lane.latest.end() && lane.effects[earlier->second].round == effect.round) ++effect.round;
+    lane.latest[keyless ? effect.row.values : key_of(table, view_.new_values())] = lane.effects.size();
+  }
   lane.effects.push_back(effect);
 }
 
@@ -113,23 +151,38 @@ Bytes Planner::fill_in(const TargetTable& table, Bytes later, Bytes earlier, boo
 }
 
 Bytes Planner::keep(Bytes bytes) {
-  auto* copy = static_cast<char*>(kept_.allocate(bytes.size() + 1, 1));
+  auto* copy = static_cast<char*>(plan_->kept.allocate(bytes.size() + 1, 1));
   return {copy, bytes.copy(copy, bytes.size())};
+}
+
+// Inserts stay in the source's order. The rest go in about the order of their keys, which is kind to the index. Those
+// that lack the same values are put together.
+void Planner::sort(const Lane& lane) {
+  const TargetTable& table = *lane.table;
+  ranks_.clear();
+  for (const Effect& effect : lane.effects) {
+    Rank& rank = ranks_.emplace_back(Rank{0, 0, ranks_.size()});
+    if (keeps_order(table)) continue;
+    std::uint32_t lacking = 0;
+    if (effect.lacks_values) {
+      split_image(effect.row.values, table.source->columns.size(), values_);
+      for (const Value& value : values_) lacking = lacking * 31 + (value.known() ? 0 : 1);
+    }
+    rank.kind = std::uint64_t{effect.round} << 32 | std::uint64_t{static_cast<std::uint8_t>(effect.action)} << 29 |
+                std::uint64_t{effect.changes_key} << 28 | (lacking & 0xFFF'FFFF);
+    if (effect.action != Action::kInsert) rank.key_start = first_eight(effect.key);
+  }
+  if (!std::ranges::is_sorted(ranks_)) std::ranges::sort(ranks_);
 }
 
 void Planner::close(Lane& lane) {
   if (lane.effects.empty()) return;
   TargetTable& table = *lane.table;
-  if (!keeps_order(table)) {
-    // Inserts stay in the source's order. The rest go in key order, which is kind to the index.
-    const auto order = [](const Effect& effect) {
-      return std::tuple{effect.round, effect.action, effect.changes_key, effect.lacks_values,
-                        effect.action == Action::kInsert ? Bytes{} : effect.key};
-    };
-    if (!std::ranges::is_sorted(lane.effects, {}, order)) std::ranges::stable_sort(lane.effects, {}, order);
-  }
+  std::vector<Step>& steps = plan_->steps;
+  sort(lane);
   const Effect* previous = nullptr;
-  for (const Effect& effect : lane.effects) {
+  for (const Rank& rank : ranks_) {
+    const Effect& effect = lane.effects[rank.effect];
     const bool same_kind = previous != nullptr && previous->round == effect.round && previous->action == effect.action;
     if (!same_kind || previous->changes_key != effect.changes_key || previous->lacks_values || effect.lacks_values) {
       Columns columns;
@@ -137,11 +190,11 @@ void Planner::close(Lane& lane) {
         split_image(effect.row.values, table.source->columns.size(), values_);
         columns = columns_to_write(table, values_, effect.action == Action::kInsert || effect.changes_key);
       }
-      if (!same_kind || columns != steps_.back().columns) {
-        steps_.push_back({effect.action, &table, std::move(columns), {}, must_go_one_by_one(table, effect.action)});
+      if (!same_kind || columns != steps.back().columns) {
+        steps.push_back({effect.action, &table, std::move(columns), {}, false});
       }
     }
-    steps_.back().rows.push_back(effect.row);
+    steps.back().rows.push_back(effect.row);
     previous = &effect;
   }
   // Clearing a map takes as long as it was ever large.
@@ -151,6 +204,7 @@ void Planner::close(Lane& lane) {
 }
 
 void Planner::close_all() {
+  if (open_lanes_ == 0) return;
   for (std::size_t index = 0; index < open_lanes_; ++index) close(lanes_[index]);
   open_lanes_ = 0;
   lane_by_storage_.clear();

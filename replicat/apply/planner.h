@@ -2,7 +2,8 @@
 // by one whenever every step finds what it expects.
 //
 // A table's changes are put into rounds. No key is twice in one round, so a round's rows may go in any order, and a
-// row's next change either folds into its last or goes into the next round.
+// row's next change either folds into its last or goes into the next round. Where a table keeps its
+// order, a round is the adjoining changes up to the first that comes back to a row.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -13,10 +14,23 @@
 
 namespace redogate::replicat {
 
+using Items = std::vector<std::uint32_t>;  // Places in a batch, ascending.
+
+// It borrows from its batch.
+struct Plan {
+  std::vector<Step> steps;
+  std::pmr::monotonic_buffer_resource kept;
+};
+
+// As apply_steps(), with the time accounted for.
+bool send_steps(StepTaker& target, std::span<const Step> steps);
+
 class Planner {
  public:
-  // For items that are no truncates. Null if one of them cannot be applied. The steps live until the next call.
-  const std::vector<Step>* plan(const Batch& batch, std::size_t first, std::size_t end);
+  explicit Planner(bool makes_sets = true) : makes_sets_{makes_sets} {}
+
+  // For items that are no truncates. False if one of them cannot be applied.
+  bool plan(const Batch& batch, const Items& items, Plan& plan);
 
  private:
   // The net effect of one or more changes to a row.
@@ -35,23 +49,35 @@ class Planner {
     boost::unordered_flat_map<Bytes, std::size_t, std::hash<Bytes>> latest;  // By key.
   };
 
+  // An effect's place among those of its lane.
+  struct Rank {
+    std::uint64_t kind;
+    std::uint64_t key_start;
+    std::size_t effect;
+
+    friend auto operator<=>(const Rank&, const Rank&) = default;
+  };
+
   Lane& lane_of(TargetTable& table);
   void add_by_key(Lane& lane, Effect effect);
+  void add_in_order(Lane& lane, Effect effect);
   bool fold(const TargetTable& table, Effect& earlier, const Effect& later);
   Bytes key_of(const TargetTable& table, const std::vector<Value>& values);
   Bytes fill_in(const TargetTable& table, Bytes later, Bytes earlier, bool& still_lacks);
   Bytes keep(Bytes bytes);
+  void sort(const Lane& lane);
   void close(Lane& lane);
   void close_all();
 
-  std::vector<Step> steps_;
+  bool makes_sets_;
+  Plan* plan_ = nullptr;
+  std::vector<Rank> ranks_;
   std::vector<Lane> lanes_;  // The first `open_lanes_` are in use; the others keep their memory for later.
   std::size_t open_lanes_ = 0;
   boost::unordered_flat_map<std::uint64_t, std::size_t> lane_by_storage_;
   ChangeView view_;
   std::vector<Value> values_;
   ByteBuffer scratch_;
-  std::pmr::monotonic_buffer_resource kept_;
 };
 
 }  // namespace redogate::replicat

@@ -165,7 +165,6 @@ void Router::forget_all() {
 }
 
 void Router::forget_unused() {
-  if (entries_.size() <= 2 * size_after_sweep_ + 64) return;
   std::erase_if(entries_, [](const auto& entry) { return entry.second.source.use_count() == 1; });
   size_after_sweep_ = entries_.size();
   latest_source_ = nullptr;

@@ -65,6 +65,7 @@ class Router {
   const ReplicatSettings& settings() const { return settings_; }
 
   // Forgets definitions that DDL has outdated. No change may be waiting.
+  bool has_many_unswept() const { return entries_.size() > 2 * size_after_sweep_ + 64; }
   void forget_unused();
   void forget_all();
   std::set<TableName> sources_of(const TableName& target) const;  // All that have ever been mapped to it.

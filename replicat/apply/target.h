@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "common/base/waiting.h"
 #include "common/change/change.h"
 
 namespace redogate::replicat {
@@ -24,6 +25,12 @@ enum class Freedom : std::uint8_t {
   kKeepAllOrder,  // Nothing, also with respect to other tables: a trigger fires.
 };
 
+// The columns of a unique index, whose values are equal only if their bytes are.
+struct UniqueColumns {
+  std::uint64_t id;  // Equal for the same columns of the target.
+  Columns columns;   // In an order that depends on the target alone.
+};
+
 // One definition of a source table, bound to a table of the target.
 struct TargetTable {
   virtual ~TargetTable() = default;
@@ -35,9 +42,13 @@ struct TargetTable {
   Columns written;                       // All but those that the target computes.
   std::vector<std::string> own_columns;  // Quoted: those that the source lacks, and that can be written.
   bool key_is_unique = false;
-  bool key_may_repeat = false;  // On the source too, in different partitions. Several matches are then a Refusal.
+  bool key_may_repeat = false;       // On the source too, in different partitions. Several matches are then a Refusal.
+  bool is_searched_by_scan = false;  // No index helps to find a row.
   Freedom freedom = Freedom::kKeepOrder;
-  std::vector<std::string> warnings;  // About how it differs from the source's table.
+  std::vector<UniqueColumns> unique;   // The key's first.
+  bool has_opaque_uniqueness = false;  // Rows compete for something that `unique` does not describe.
+  std::vector<std::uint64_t> related;  // The storage of the tables that foreign keys link to it.
+  std::vector<std::string> warnings;   // About how it differs from the source's table.
 };
 
 enum class Action : std::uint8_t {
@@ -57,7 +68,7 @@ struct Step {
   TargetTable* table;
   Columns columns;  // To write.
   std::vector<Row> rows;
-  bool one_by_one;  // Else the rows are inserts, or have distinct keys, and may be one statement.
+  bool one_by_one;  // Else no row is changed twice, and they may be one statement that takes them in order.
 };
 
 // The target would not take a row. Its transaction is then of no further use.
@@ -93,9 +104,33 @@ struct CheckpointKey {
   TableName table;  // Where a PostgreSQL target keeps it.
 };
 
-class Target {
+class StepTaker {
  public:
-  virtual ~Target() = default;
+  virtual ~StepTaker() = default;
+
+  // False if a row was refused, or was not as expected. The caller then rolls back.
+  virtual bool apply_steps(std::span<const Step> steps) = 0;
+  virtual void roll_back() = 0;
+};
+
+// Transactions that were committed before some that precede them: all beyond `after`, up to `last`.
+struct AppliedAhead {
+  Csn after;
+  Csn last;
+};
+
+// A further connection, for one applier. Its transaction begins by itself, and touches the checkpoint only to commit.
+class Channel : public StepTaker {
+ public:
+  // False if the target would not commit. The caller then rolls back.
+  virtual bool commit(Csn from, const Transaction& last) = 0;
+  virtual bool commit_ahead(AppliedAhead range) = 0;
+  virtual bool holds_up_others() = 0;  // With a lock.
+  virtual void close() = 0;
+};
+
+class Target : public StepTaker {
+ public:
   virtual std::string description() const = 0;
 
   // While idle: a target that has crashed may have lost its last commits, and only a new connection shows that.
@@ -105,6 +140,12 @@ class Target {
   virtual std::optional<Csn> read_checkpoint() = 0;
   virtual void create_checkpoint() = 0;
   virtual void remove_checkpoint() = 0;
+
+  // These four are for a target that takes several writers. The first makes any other replicat's next commit fail.
+  virtual std::vector<AppliedAhead> take_over(Csn /*checkpoint*/) { return {}; }
+  virtual void forget_applied_ahead() {}  // In a transaction.
+  virtual bool takes_several_writers() const { return false; }
+  virtual std::unique_ptr<Channel> open_channel(const Signal& /*stop*/) { return nullptr; }
 
   // Before any change has come. An empty table stands for any in the schema.
   enum class Presence { kMissing, kToBeCreated, kWithoutKey, kFit };
@@ -118,12 +159,8 @@ class Target {
   virtual void begin(Csn from, const Transaction& last) = 0;
   virtual void set_savepoint() = 0;  // In place of the one before.
   virtual void roll_back_to_savepoint() = 0;
-  virtual void roll_back() = 0;
   virtual void commit() = 0;        // It may be lost to a crash of the target, with its checkpoint,
   virtual void make_durable() = 0;  // until this has returned.
-
-  // False if a row was refused, or was not as expected. The caller then rolls back.
-  virtual bool apply_steps(std::span<const Step> steps) = 0;
 
   // These three throw Refusal. The first is false if an update or delete found no row.
   virtual bool apply_row(Action action, TargetTable& table, const Columns& columns, Row row) = 0;

@@ -4,7 +4,7 @@
 
 #include "common/change/start_filter.h"
 #include "common/daemon/home.h"
-#include "replicat/apply/applier.h"
+#include "replicat/apply/serial_applier.h"
 
 namespace redogate::replicat {
 
@@ -12,7 +12,7 @@ struct Checkpoint {
   std::string trail;           // As the operator wrote it.
   TableName table;             // The checkpoint table.
   std::uint64_t trail_id = 0;  // 0 until the first start.
-  Applier::Applied durable{};
+  Applied durable{};
   StartFilter filter{};
   Timestamp written{};
 

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "common/base/activity.h"
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
 #include "common/daemon/published_tables.h"
 #include "common/trail/reader.h"
+#include "replicat/apply/applier.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/collision_requests.h"
 #include "replicat/run/map_checks.h"
@@ -90,6 +92,7 @@ Replicat::Replicat(Daemon& daemon)
       outage_{daemon} {}
 
 void Replicat::run() {
+  const Doing doing{Activity::kPrepare};
   while (!identify_trail(home_, checkpoint_)) {
     const Error missing{Code::kTrailMissing, fmt::format("trail {} has no files", trail_.string()),
                         "Put them back, or run ADD EXTTRAIL for the extract that is to write them."};
@@ -150,7 +153,8 @@ void Replicat::apply_until_done() {
   while (!daemon_.stop().raised() && take_events()) {
     do_chores();
     if (!dry_ || !asking_for_log_end_.empty()) continue;
-    wait_until_readable({watch_.fd(), daemon_.stop().fd(), daemon_.requests_fd()},
+    const Doing doing{applier.is_waiting_for_others() ? Activity::kWaitForAppliers : Activity::kWaitForTrail};
+    wait_until_readable({watch_.fd(), daemon_.stop().fd(), daemon_.requests_fd(), applier.fd()},
                         std::min(daemon_.settings().idle_delay, Duration{500ms}));
     watch_.clear();
   }
@@ -190,7 +194,7 @@ bool Replicat::take_events() {
       case Event::kCommit: applier.commit(reader.position()); break;
       case Event::kCutBack: applier.abandon(); break;
       case Event::kDry:
-        applier.flush();
+        asking_for_log_end_.empty() ? applier.send_off() : applier.flush();
         dry_ = true;
         return !goal_;
     }
@@ -229,7 +233,8 @@ void Replicat::begin(const Transaction& transaction) {
 }
 
 void Replicat::do_chores() {
-  const Applier& applier = *session_->applier;
+  Applier& applier = *session_->applier;
+  applier.collect();
   const Instant now = steady_clock();
   const bool at_end = dry_ && applier.is_idle();
   if (applier.applied().csn != checkpoint_.durable.csn && !not_durable_since_) not_durable_since_ = now;
@@ -247,9 +252,10 @@ void Replicat::do_chores() {
 }
 
 void Replicat::make_durable() {
-  Applier::Applied applied = session_->applier->applied();
+  Applied applied = session_->applier->applied();
   not_durable_since_.reset();
   if (applied.csn == checkpoint_.durable.csn) return;
+  const Doing doing{Activity::kSyncTarget};
   session_->target->make_durable();
   if (applied.position == TrailPosition{}) {  // An earlier run applied it.
     applied = {applied.csn, checkpoint_.durable.commit_time, checkpoint_.durable.position};

@@ -48,7 +48,7 @@ bool add_checkpoint_table(postgres::Connection& connection, const TableName& tab
 
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group) {
   const Checkpoint checkpoint = read_checkpoint(home, group);
-  const Applier::Applied& durable = checkpoint.durable;
+  const Applied& durable = checkpoint.durable;
   return {checkpoint.trail, checkpoint.table,   durable.csn,      durable.commit_time,
           durable.position, checkpoint.written, checkpoint.filter};
 }

@@ -111,10 +111,11 @@ class Mover {
   // The file may lag behind the target, but must never be ahead of it.
   void move_after(const Passed& last, const StartFilter& filter) {
     checkpoint_.filter = filter;
-    const Applier::Applied applied{last.transaction.csn, last.transaction.commit_time, last.commit};
+    const Applied applied{last.transaction.csn, last.transaction.commit_time, last.commit};
     if (applied.csn < checkpoint_.durable.csn) checkpoint_.durable = applied;
     write_checkpoint(home_, group_, checkpoint_);
     target_->begin(position_, last.transaction);
+    if (applied.csn < position_) target_->forget_applied_ahead();
     target_->commit();
     target_->make_durable();
     checkpoint_.durable = applied;

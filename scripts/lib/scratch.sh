@@ -7,20 +7,30 @@ as_server_user() {
 
 remove_scratch() {
   rgsci -c "KILL ER *" >/dev/null 2>&1 || true
-  as_server_user "$PG_BIN/pg_ctl" -D "$scratch/data" -m immediate stop >/dev/null 2>&1 || true
+  local data
+  for data in "$scratch/data" "$scratch"/*/data; do
+    as_server_user "$PG_BIN/pg_ctl" -D "$data" -m immediate stop >/dev/null 2>&1 || true
+  done
   rm -rf "$scratch"
 }
 
+# A folder for its data and its socket, and further options.
+start_server_in() {
+  mkdir -p "$1"
+  if ((EUID == 0)); then chown postgres "$1"; fi
+  as_server_user "$PG_BIN/initdb" -N -A trust -U postgres -E UTF8 --locale=C "$1/data" >/dev/null
+  as_server_user "$PG_BIN/pg_ctl" -w -D "$1/data" -l "$1/log" start >/dev/null \
+    -o "-p 5432 -k '$1' -c listen_addresses= -c wal_level=logical -c wal_keep_size=16GB -c max_prepared_transactions=2 $2"
+}
+
+# shellcheck disable=SC2120  # Its options may be left out.
 start_scratch_server() {
   scratch=$(mktemp -d -t redogate-XXXXXX)
   export REDOGATE_HOME=$scratch/home PGHOST=$scratch PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
   trap remove_scratch EXIT
   trap 'exit 130' INT TERM
   mkdir "$REDOGATE_HOME"
-  if ((EUID == 0)); then chown postgres "$scratch"; fi
-  as_server_user "$PG_BIN/initdb" -N -A trust -U postgres -E UTF8 --locale=C "$scratch/data" >/dev/null
-  as_server_user "$PG_BIN/pg_ctl" -w -D "$scratch/data" -l "$scratch/log" start >/dev/null \
-    -o "-p 5432 -k '$scratch' -c listen_addresses= -c wal_level=logical -c wal_keep_size=16GB -c max_prepared_transactions=2"
+  start_server_in "$scratch" "${1:-}"
 }
 
 sql() {
@@ -30,7 +40,7 @@ sql() {
 # An extract `ext` of schema public, with any further parameters given.
 add_scratch_extract() {
   rgsci -c "CREATE SUBDIRS" >/dev/null
-  printf '%s\n' "EXTRACT ext" "SOURCEDB \"host=$scratch user=postgres dbname=postgres\"" "EXTTRAIL ./dirdat/aa" "$@" \
+  printf '%s\n' "EXTRACT ext" "SOURCEDB \"host=$scratch user=postgres dbname=$PGDATABASE\"" "EXTTRAIL ./dirdat/aa" "$@" \
     "TABLE public.*;" >"$REDOGATE_HOME/dirprm/ext.prm"
   rgsci -c "ADD EXTRACT ext, TRANLOG, BEGIN NOW" -c "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext"
 }

@@ -117,8 +117,8 @@ TEST(Ddl, NamesAreMappedAndTypesOfOtherSchemasComeWhenNeeded) {
   source.sql("ALTER TABLE app.a RENAME TO a2; INSERT INTO app.b DEFAULT VALUES; INSERT INTO app.a2 VALUES (1, '{y}')");
   home.once("ext");
   home.once("rep");
-  EXPECT_EQ(target.sql("SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'S') AND oid >= 16384 AND relname <> "
-                       "'checkpoint' ORDER BY relname"),
+  EXPECT_EQ(target.sql("SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'S') AND oid >= 16384 AND relname !~ "
+"'^checkpoint' ORDER BY relname"),
             "copy.a2 copy.b_id_seq copy.other");
   EXPECT_EQ(
       target.sql(

@@ -87,7 +87,7 @@ TEST(NamesAndEncodings, ADatabaseInAnotherEncodingReachesAUtf8Target) {
   const std::string rows = R"(SELECT * FROM t, "Zoë")";
   EXPECT_EQ(target.sql(rows), source.sql(rows));
   source.sql(R"(UPDATE t SET old = E'\x81')");
-  EXPECT_THAT(home.abend_of("ext"), HasSubstr("a row of public.t"));
+  EXPECT_THAT(home.abend_of("ext"), HasSubstr("column old of public.t"));
 }
 
 TEST(NamesAndEncodings, EveryCharacterConvertsAsOnTheServer) {

@@ -38,7 +38,8 @@ TEST(TableShapes, NoRenameChangesTheChoiceOfColumns) {
   const TestHome home;
   home.extract_parameters(source, "", "TABLE public.*; TABLE public.t, COLSEXCEPT (secret);");
   EXPECT_THAT(home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW").err, HasSubstr("Put this one before it"));
-  EXPECT_THAT(home.add_extract(source, "DDL", "TABLE public.*, COLSEXCEPT (secret, secrte);"), HasSubstr("has a column secrte"));
+  EXPECT_THAT(home.add_extract(source, "DDL", "TABLE public.*, COLSEXCEPT (secret, secrte);"),
+              HasSubstr("has a column secrte"));
   source.sql("ALTER TABLE t RENAME secret TO renamed; INSERT INTO t VALUES (1, 'hidden')");
   EXPECT_THAT(home.abend_of("ext"), HasSubstr("bring column secret of public.t into the trail"));
   home.extract_parameters(source, "DDL", "TABLE public.*, COLSEXCEPT (secret, renamed);");
@@ -54,9 +55,11 @@ TEST(TableShapes, APartitionOfTheSameNameMayHaveOtherBounds) {
         CREATE TABLE l (b bool, t text, n numeric, d date) PARTITION BY LIST (b);
         CREATE TABLE l1 PARTITION OF l FOR VALUES IN (true, NULL) PARTITION BY RANGE (t, n, d);
         CREATE TABLE l2 PARTITION OF l1 FOR VALUES FROM ('it''s (A), \', -1.50, '2020-01-01') TO ('z', 2.5, MAXVALUE);
-        CREATE TABLE l3 PARTITION OF l1 DEFAULT;)", middle);
+        CREATE TABLE l3 PARTITION OF l1 DEFAULT;)",
+                                  middle);
     for (int part = 0; part < modulus; ++part)
-      sql += fmt::format("CREATE TABLE h{0} PARTITION OF h FOR VALUES WITH (MODULUS {1}, REMAINDER {0});", part, modulus);
+      sql +=
+          fmt::format("CREATE TABLE h{0} PARTITION OF h FOR VALUES WITH (MODULUS {1}, REMAINDER {0});", part, modulus);
     return sql;
   };
   for (const char* last : {"TRUNCATE r1", "TRUNCATE r2", "DROP TABLE r1"}) {

@@ -124,6 +124,10 @@ class FastPath : public testing::TestWithParam<TargetKind> {
     const Workload workload = Source{seed, slips}.workload();
     slow_.settings().replicat.batch_sql = false;
     fast_.settings().replicat.batch_bytes = seed % 2 == 0 ? kMiB : 1500;  // The small one streams transactions.
+    // A third go through the appliers in small groups. Out of order, more than a prefix may be there after a failure.
+    fast_.settings().replicat.group_operations = seed % 3 == 0 ? std::optional<std::uint64_t>{5} : std::nullopt;
+    fast_.settings().replicat.appliers = seed % 3 == 0 ? 4 : 1;
+    fast_.settings().replicat.target.commits_in_source_order = slips > 0 || seed % 2 == 1;
     for (TargetBench* bench : {&slow_, &fast_})
       bench->settings().replicat.maps[0].toggles.handle_collisions = handle_collisions;
     const Ending expected = play(slow_, workload);
@@ -159,6 +163,34 @@ TEST_P(FastPath, HandlesTheSameCollisions) {
   std::uint64_t collisions = 0;
   for (unsigned seed = 201; seed <= 240; ++seed) collisions += compare(seed, 20, true).counts.collisions();
   EXPECT_GT(collisions, 40);
+}
+
+TEST_P(FastPath, PairsASetWithTheRowsOfAKeylessTable) {
+  const TablePointer table = make_table("keyless", "iiit", {"a", "b", "u", "big"});
+  const auto row = [](int number, int generation) {
+    return Values{std::to_string(number % 20), std::to_string(generation), number % 2 == 0 ? "NULL" : "1", ""};
+  };
+  Workload workload(4);
+  for (int number = 0; number < 200; ++number) {
+    workload[0].push_back({kInsert, table, {}, row(number, 0)});
+    if (number < 150) workload[1].push_back({kUpdate, table, row(number, 0), row(number, 1)});
+    if (number < 100) workload[2].push_back({kUpdate, table, row(number, 1), row(number, 2)});
+    if (number < 50) workload[3].push_back({kDelete, table, row(number, 2), {}});
+  }
+  TargetBench bench{GetParam()};
+  EXPECT_EQ(play(bench, workload).result.fallbacks, 0);
+  EXPECT_EQ(bench.sql("SELECT b, count(*), count(u) FROM keyless GROUP BY b ORDER BY b"), "0|50|25 1|50|25 2|50|25");
+  workload[3].assign(40, workload[3].front());
+  EXPECT_EQ(play(bench, workload).result.abend.value().code(), Code::kRowNotFound);
+}
+
+TEST_P(FastPath, LeavesALargeValueAloneThatDidNotChange) {
+  const TablePointer table = make_table("checked", "Iiit", {"a", "b", "u", "big"});
+  const std::string large(3000, 'x');
+  TargetBench bench{GetParam()};
+  bench.sql(std::string{kTables} + "; INSERT INTO checked VALUES (1, 1, 1, 'as it was')");
+  bench.apply({{{kUpdate, table, {"1", "1", "1", large}, {"1", "2", "1", large}}}});
+  EXPECT_EQ(bench.sql("SELECT * FROM checked"), "1|2|1|as it was");
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FastPath, testing::Values(TargetKind::kPostgres, TargetKind::kSqlite));

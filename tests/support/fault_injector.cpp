@@ -1,5 +1,6 @@
 // For LD_PRELOAD. It acts on writes to the files whose path contains FAULT_PATH: the write that FAULT_KILL_AT numbers
-// is cut in half by SIGKILL, and all find the disk full while the file FAULT_FULL_WHILE exists.
+// is cut in half by SIGKILL, and all find the disk full while the file FAULT_FULL_WHILE exists. The call that
+// FAULT_SLOW names (pread, pwrite or fsync) takes 0.7 s.
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,11 +21,34 @@ bool is_watched(int fd) {
          std::string_view{path.data()}.find(part) != std::string_view::npos;
 }
 
+void slow_down(std::string_view call, int fd) {
+  if (const char* slow = std::getenv("FAULT_SLOW"); slow != nullptr && call == slow && is_watched(fd))
+    ::usleep(700'000);
+}
+
 }  // namespace
+
+extern "C" int fsync(int fd) {
+  slow_down("fsync", fd);
+  return static_cast<int>(::syscall(SYS_fsync, fd));
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int fdatasync(int fd) {
+  slow_down("fsync", fd);
+  return static_cast<int>(::syscall(SYS_fdatasync, fd));
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" ssize_t pread(int fd, void* bytes, size_t size, off_t offset) {
+  slow_down("pread", fd);
+  return ::syscall(SYS_pread64, fd, bytes, size, offset);
+}
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" ssize_t pwrite(int fd, const void* bytes, size_t size, off_t offset) {
   static std::atomic<long> writes = 0;
+  slow_down("pwrite", fd);
   if (is_watched(fd)) {
     if (const char* flag = std::getenv("FAULT_FULL_WHILE"); flag != nullptr && ::access(flag, F_OK) == 0) {
       errno = ENOSPC;

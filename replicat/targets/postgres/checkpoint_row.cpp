@@ -1,5 +1,6 @@
 #include "replicat/targets/postgres/checkpoint_row.h"
 
+#include "common/base/random_id.h"
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/postgres/tables.h"
@@ -8,6 +9,23 @@ namespace redogate::replicat {
 namespace {
 
 constexpr const char* kOwnRow = " WHERE group_name = $1 AND trail_id = $2";
+constexpr const char* kLockKey = "(pg_catalog.hashtext($1), pg_catalog.hashtext($2))";
+
+TableName ranges_of(const TableName& checkpoints) {
+  constexpr std::size_t kLongestStem = 57;
+  std::size_t size = std::min(checkpoints.table.size(), kLongestStem);
+  while (continues_utf8_character(checkpoints.table[size])) --size;
+  return {checkpoints.schema, checkpoints.table.substr(0, size) + "_ahead"};
+}
+
+Csn csn_in(const postgres::Result& found, int row, int column) {
+  return {static_cast<std::uint32_t>(found.integer(row, column)), parse_lsn(found.value(row, column + 1)).value()};
+}
+
+// An error keeps the COMMIT that follows in the same round trip from running.
+std::string failing_without_row(const std::string& statement) {
+  return "WITH done AS (" + statement + " RETURNING 1) SELECT 1 / pg_catalog.count(*) FROM done";
+}
 
 }  // namespace
 
@@ -21,11 +39,18 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
   connection.execute(
       "CREATE TABLE IF NOT EXISTS " + postgres::quoted_name(table) +
       " (group_name text, trail_id text, timeline bigint NOT NULL, lsn pg_lsn NOT NULL, source_xid bigint, "
-      "source_commit_time timestamptz, applied_at timestamptz, PRIMARY KEY (group_name, trail_id)); COMMIT");
+      "source_commit_time timestamptz, applied_at timestamptz, writer bigint NOT NULL DEFAULT 0, "
+      "PRIMARY KEY (group_name, trail_id)); CREATE TABLE IF NOT EXISTS " +
+      postgres::quoted_name(ranges_of(table)) +
+      " (group_name text, trail_id text, after_timeline bigint, after_lsn pg_lsn, timeline bigint, lsn pg_lsn, "
+      "PRIMARY KEY (group_name, trail_id, timeline, lsn, after_timeline, after_lsn)); COMMIT");
 }
 
 CheckpointRow::CheckpointRow(postgres::Connection& connection, CheckpointKey key)
-    : connection_{connection}, key_{std::move(key)}, table_{postgres::quoted_name(key_.table)} {
+    : connection_{connection},
+      key_{std::move(key)},
+      table_{postgres::quoted_name(key_.table)},
+      ranges_{postgres::quoted_name(ranges_of(key_.table))} {
   synchronous_level_ = connection_.query("SHOW synchronous_commit").text(0, 0);
   if (synchronous_level_ == "off") synchronous_level_ = "on";
   connection_.execute("SET synchronous_commit = off");
@@ -33,11 +58,39 @@ CheckpointRow::CheckpointRow(postgres::Connection& connection, CheckpointKey key
 
 std::optional<Csn> CheckpointRow::read() {
   if (!postgres::has_table(connection_, key_.table)) return std::nullopt;
-  // The lock waits for a killed replicat's last commit, which the server may still be working on.
-  const postgres::Result found =
-      connection_.query("SELECT timeline, lsn FROM " + table_ + kOwnRow + " FOR UPDATE", {key_.group, key_.trail_id});
+  begin_alone();
+  const postgres::Result found = connection_.query(
+      "SELECT timeline, lsn, writer FROM " + table_ + kOwnRow + " FOR UPDATE", {key_.group, key_.trail_id});
+  connection_.execute("COMMIT");
   if (found.rows() == 0) return std::nullopt;
-  return Csn{static_cast<std::uint32_t>(found.integer(0, 0)), parse_lsn(found.value(0, 1)).value()};
+  writer_ = found.text(0, 2);
+  return csn_in(found, 0, 0);
+}
+
+// This and the row's lock wait for a killed replicat's last commits, which the server may still be working on.
+void CheckpointRow::begin_alone() {
+  connection_.execute("BEGIN");
+  connection_.query(std::string{"SELECT pg_catalog.pg_advisory_xact_lock"} + kLockKey, {key_.group, key_.trail_id});
+}
+
+std::optional<std::vector<AppliedAhead>> CheckpointRow::take_over(Csn checkpoint) {
+  begin_alone();
+  writer_ = std::to_string(random_id() >> 1);
+  const postgres::Result taken = connection_.query(
+      "UPDATE " + table_ + " SET writer = $5" + kOwnRow + " AND timeline = $3 AND lsn = $4",
+      {key_.group, key_.trail_id, std::to_string(checkpoint.timeline), to_string(checkpoint.lsn), writer_});
+  const postgres::Result found = connection_.query(
+      "SELECT after_timeline, after_lsn, timeline, lsn FROM " + ranges_ + kOwnRow, {key_.group, key_.trail_id});
+  connection_.execute("COMMIT");
+  if (taken.rows_affected() != 1) return std::nullopt;
+  std::vector<AppliedAhead> ranges;
+  ranges.reserve(static_cast<std::size_t>(found.rows()));
+  for (int row = 0; row < found.rows(); ++row) ranges.push_back({csn_in(found, row, 0), csn_in(found, row, 2)});
+  return ranges;
+}
+
+void CheckpointRow::forget_ranges() {
+  connection_.query("DELETE FROM " + ranges_ + kOwnRow, {key_.group, key_.trail_id});
 }
 
 void CheckpointRow::create() {
@@ -47,28 +100,43 @@ void CheckpointRow::create() {
 }
 
 void CheckpointRow::remove() {
-  if (postgres::has_table(connection_, key_.table)) run_synchronously("DELETE FROM " + table_ + kOwnRow);
+  if (!postgres::has_table(connection_, key_.table)) return;
+  run_synchronously("WITH ranges AS (DELETE FROM " + ranges_ + kOwnRow + ") DELETE FROM " + table_ + kOwnRow);
 }
 
-std::string CheckpointRow::move_statement() const {
-  return "UPDATE " + table_ +
-         " SET timeline = $5, lsn = $6, source_xid = $7, source_commit_time = $8, applied_at = pg_catalog.now()" +
-         kOwnRow + " AND timeline = $3 AND lsn = $4";
+StepRunner::Control CheckpointRow::move(Csn from, const Transaction& last) const {
+  return {
+      "UPDATE " + table_ +
+          " SET timeline = $5, lsn = $6, source_xid = $7, source_commit_time = $8, applied_at = pg_catalog.now()" +
+          kOwnRow + " AND timeline = $3 AND lsn = $4 AND writer = $9",
+      {key_.group, key_.trail_id, std::to_string(from.timeline), to_string(from.lsn), std::to_string(last.csn.timeline),
+       to_string(last.csn.lsn), std::to_string(last.xid), utc_text(last.commit_time), writer_},
+      1};
 }
 
-std::vector<std::string> CheckpointRow::move_parameters(Csn from, const Transaction& last) const {
-  return {key_.group,
-          key_.trail_id,
-          std::to_string(from.timeline),
-          to_string(from.lsn),
-          std::to_string(last.csn.timeline),
-          to_string(last.csn.lsn),
-          std::to_string(last.xid),
-          utc_text(last.commit_time)};
+StepRunner::Control CheckpointRow::share() const {
+  return {std::string{"SELECT pg_catalog.pg_advisory_xact_lock_shared"} + kLockKey, {key_.group, key_.trail_id}};
+}
+
+StepRunner::Control CheckpointRow::move_or_fail(Csn from, const Transaction& last) const {
+  StepRunner::Control control = move(from, last);
+  control.sql = failing_without_row(control.sql);
+  return control;
+}
+
+StepRunner::Control CheckpointRow::note_ahead_or_fail(AppliedAhead range) const {
+  return {failing_without_row("INSERT INTO " + ranges_ + " SELECT group_name, trail_id, $3, $4, $5, $6 FROM " + table_ +
+                              kOwnRow + " AND writer = $7"),
+          {key_.group, key_.trail_id, std::to_string(range.after.timeline), to_string(range.after.lsn),
+           std::to_string(range.last.timeline), to_string(range.last.lsn), writer_}};
 }
 
 // Only a transaction that has written something waits for the WAL, and then for all of it.
-void CheckpointRow::commit_synchronously() { run_synchronously("UPDATE " + table_ + " SET lsn = lsn" + kOwnRow); }
+void CheckpointRow::commit_synchronously() {
+  run_synchronously("WITH passed AS (DELETE FROM " + ranges_ + kOwnRow +
+                    " AND (timeline, lsn) <= (SELECT timeline, lsn FROM " + table_ + kOwnRow + ")) UPDATE " + table_ +
+                    " SET lsn = lsn" + kOwnRow);
+}
 
 void CheckpointRow::run_synchronously(const std::string& statement) {
   connection_.execute("BEGIN; SET LOCAL synchronous_commit = " + enclose(synchronous_level_, '\''));

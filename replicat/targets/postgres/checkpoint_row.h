@@ -1,8 +1,8 @@
 // The replicat's row in the checkpoint table, which is redogate.checkpoint unless the operator has named another.
+// Ranges of transactions that were committed ahead of it are in a second table, whose name ends in _ahead.
 #pragma once
 
-#include "common/postgres/connection.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/postgres/step_runner.h"
 
 namespace redogate::replicat {
 
@@ -16,16 +16,25 @@ class CheckpointRow {
   std::optional<Csn> read();
   void create();
   void remove();
-  std::string move_statement() const;  // It must touch one row.
-  std::vector<std::string> move_parameters(Csn from, const Transaction& last) const;
+  std::optional<std::vector<AppliedAhead>> take_over(Csn checkpoint);  // Nothing if the row has moved.
+  void forget_ranges();
   void commit_synchronously();
 
+  // For any thread. A transaction that moves the row only at its end begins with share(), which read() waits for.
+  StepRunner::Control move(Csn from, const Transaction& last) const;
+  StepRunner::Control share() const;
+  StepRunner::Control move_or_fail(Csn from, const Transaction& last) const;
+  StepRunner::Control note_ahead_or_fail(AppliedAhead range) const;
+
  private:
+  void begin_alone();
   void run_synchronously(const std::string& statement);
 
   postgres::Connection& connection_;
   CheckpointKey key_;
   std::string table_;  // Quoted.
+  std::string ranges_;
+  std::string writer_ = "0";  // Tells this run from any other.
   std::string synchronous_level_;
 };
 

@@ -39,7 +39,8 @@ void Parameters::for_each_value(const PostgresTable& table, const PostgresStatem
       text_.clear();
       append_value_text(table.source->columns[column].type, value.bytes, text_);
       // The server printed the source's value without its first line break, and will do so again.
-      if (text_.starts_with('\n') && table.source->columns[column].type_name == "xml" && table.columns[column].type == "xml")
+      if (text_.starts_with('\n') && table.source->columns[column].type_name == "xml" &&
+          table.columns[column].type == "xml")
         text_.insert(0, 1, '\n');
       take(parameter++, Value::of(text_), false);
     }

@@ -10,8 +10,6 @@
 namespace redogate::replicat {
 namespace {
 
-// Each mix of unchanged columns needs statements of its own.
-constexpr std::size_t kMostStatementsOfTable = 256;
 constexpr std::string_view kEquals = "OPERATOR(pg_catalog.=)";
 
 std::string without_children(const PostgresTable& table) {
@@ -133,10 +131,12 @@ class Builder {
       } else if (table_.key.empty()) {
         terms.push_back(
             fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, kEquals, value));
-      } else if (set_ && locator_[index] == table_.leading_key_column && column.takes_wire_form) {
+      } else if (set_ && locator_[index] == table_.leading_key_column && !column.is_array()) {
         // This form can only be an index lookup for each row. With a plain equality, a table that was small when it
         // was last analyzed would be scanned against the whole set.
-        terms.push_back(fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, kEquals, value));
+        terms.push_back(column.built_in
+                            ? fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, kEquals, value)
+                            : fmt::format("t.{}::{} = ANY (ARRAY[{}])", column.quoted_name, column.type, value));
       } else if (!column.built_in) {
         // A domain over an enum has no equality of its own.
         terms.push_back(fmt::format("t.{}::{} = {}", column.quoted_name, column.type, value));
@@ -149,15 +149,35 @@ class Builder {
 
   // Where several rows may match, one of them is picked first.
   std::string joined(std::string_view keyword) const {
-    if (set_) return fmt::format("{} {}", keyword, arrays());
+    if (set_) return fmt::format("{} {}", keyword, table_.key_is_unique ? arrays() : paired_with_rows());
     if (table_.key_is_unique) return "";
     const std::string matches = fmt::format("FROM {} t WHERE {}", without_children(table_), match(0));
     // The server refuses a limit that is several rows.
-    return fmt::format("{} (SELECT tableoid, ctid {} LIMIT {}) found", keyword, matches,
+    return fmt::format("{} (SELECT tableoid row_table, ctid row_place {} LIMIT {}) found", keyword, matches,
                        table_.key_may_repeat ? "(SELECT 1 " + matches + ")" : "1");
   }
   std::string row_condition() const {
-    return table_.key_is_unique ? match(0) : "t.tableoid = found.tableoid AND t.ctid = found.ctid";
+    if (table_.key_is_unique) return match(0);
+    return fmt::format("t.tableoid = {0}.row_table AND t.ctid = {1}", set_ ? "v" : "found",
+                       set_ ? "ANY (ARRAY[v.row_place]) AND v.is_wanted" : "found.row_place");
+  }
+
+  // For a table with no key and no index: one scan gives each member of the set a row of its own. Only a hash or a
+  // merge can do a full join, and an IN that is not a join is hashed too, so neither turns into a loop.
+  std::string paired_with_rows() const {
+    std::vector<std::string> stored;
+    std::vector<std::string> wanted;
+    for (std::size_t index = 0; index < locator_.size(); ++index) {
+      stored.push_back("t." + column_of(index).quoted_name);
+      wanted.push_back(parameter(index) + "::" + column_of(index).stored_type);
+    }
+    return fmt::format(
+        R"((WITH wanted AS (SELECT *, ROW({})::text COLLATE "C" image FROM {}),
+                 stored AS (SELECT t.tableoid row_table, t.ctid row_place, ROW({})::text COLLATE "C" image FROM {} t OFFSET 0)
+            SELECT * FROM (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth, true is_wanted FROM wanted) w
+            FULL JOIN (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth FROM stored
+                       WHERE (image IN (SELECT image FROM wanted)) IS TRUE) s USING (image, nth) OFFSET 0) v)",
+        join(wanted, ", "), arrays(), join(stored, ", "), without_children(table_));
   }
 
   const PostgresTable& table_;
@@ -166,7 +186,9 @@ class Builder {
   Columns values_;
 };
 
-PostgresStatement build(const PostgresTable& table, StatementKind kind, const Columns& columns) {
+}  // namespace
+
+PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns) {
   using enum StatementKind;
   const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
   const Builder builder{table, kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet,
@@ -183,18 +205,6 @@ PostgresStatement build(const PostgresTable& table, StatementKind kind, const Co
     case kIsTaken: break;
   }
   return builder.finish(builder.is_taken());
-}
-
-}  // namespace
-
-PostgresStatement& statement_for(PostgresTable& table, StatementKind kind, const Columns& columns) {
-  const auto [entry, is_new] = table.statements.try_emplace({kind, columns});
-  if (is_new) entry->second = build(table, kind, columns);
-  return entry->second;
-}
-
-void forget_rare_statements(PostgresTable& table) {
-  if (table.statements.size() > kMostStatementsOfTable) table.statements.clear();
 }
 
 std::string outside_reference_query(std::span<TargetTable* const> tables) {

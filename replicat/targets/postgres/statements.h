@@ -5,9 +5,7 @@
 
 namespace redogate::replicat {
 
-// Built once for each list of columns to write. The reference stays good until forget_rare_statements().
-PostgresStatement& statement_for(PostgresTable& table, StatementKind kind, const Columns& columns);
-void forget_rare_statements(PostgresTable& table);
+PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns);
 
 // TRUNCATE refuses a table that one outside the list refers to, even with foreign keys off. DELETE does not.
 std::string outside_reference_query(std::span<TargetTable* const> tables);

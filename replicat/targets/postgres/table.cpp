@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <map>
 #include <sstream>
 
 #include "common/base/text.h"
@@ -41,15 +43,22 @@ constexpr const char* kColumnQuery = R"(
                 SELECT oid FROM chain WHERE typbasetype = 0) base
   WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
 
-// A partition's copy of its parent's index is left out; one of its own counts as another unique index.
-constexpr const char* kUniqueIndexQuery = R"(
-  SELECT indrelid = $1 AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL AND indexprs IS NULL AND
+// A partition's copy of its parent's index is left out; one of its own counts as another index.
+constexpr const char* kIndexQuery = R"(
+  SELECT indisunique OR indisexclusion,
+         indrelid = $1 AND indisunique AND indexprs IS NULL AND
            NOT EXISTS (SELECT FROM pg_catalog.pg_collation WHERE oid = ANY (indcollation) AND NOT collisdeterministic),
-         pg_catalog.array_to_string(indkey[0:indnkeyatts - 1], ' ')
-  FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid
-  WHERE (indisunique OR indisexclusion) AND
-        (indrelid = $1 OR NOT c.relispartition) AND
+         indisvalid AND indimmediate AND indpred IS NULL,
+         pg_catalog.to_jsonb(i) @> '{"indnullsnotdistinct": true}',
+         pg_catalog.array_to_string(indkey[0:indnkeyatts - 1], ' '), indrelid <> $1
+  FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = indexrelid
+  WHERE (indrelid = $1 OR NOT c.relispartition) AND
         indrelid = ANY (ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree($1)) || $1::oid))";
+
+constexpr const char* kRelatedQuery = R"(
+  SELECT DISTINCT coalesce(pg_catalog.pg_partition_root(other)::oid, other)
+  FROM pg_catalog.pg_constraint, LATERAL (VALUES (conrelid, confrelid), (confrelid, conrelid)) link (own, other)
+  WHERE contype = 'f' AND coalesce(pg_catalog.pg_partition_root(own)::oid, own) = $1)";
 
 // For each level from the partition upward, its bound; for a default partition, those of all its parent's.
 constexpr const char* kBoundQuery = R"(
@@ -130,24 +139,42 @@ bool may_round(const ColumnDefinition& source, const CatalogColumn& target) {
   return !wider;
 }
 
+UniqueColumns unique_columns(const PostgresTable& table, Columns columns) {
+  std::ranges::sort(columns, {}, [&](std::size_t column) { return table.columns[column].quoted_name; });
+  std::string names;
+  for (const std::size_t column : columns) names += table.columns[column].quoted_name;
+  return {std::hash<std::string>{}(names), std::move(columns)};
+}
+
 // Returns whether the table has a unique index or exclusion constraint other than on the key.
-bool examine_indexes(postgres::Connection& connection, const std::map<std::int64_t, std::uint16_t>& key_by_number,
+bool examine_indexes(postgres::Connection& connection, const std::map<std::int64_t, std::uint16_t>& by_number,
                      PostgresTable& table) {
   bool has_other = false;
-  const postgres::Result indexes = connection.query_often(kUniqueIndexQuery, {std::to_string(table.oid)});
+  table.is_searched_by_scan = true;
+  const Columns locating = locating_columns(table);
+  const postgres::Result indexes = connection.query_often(kIndexQuery, {std::to_string(table.oid)});
   for (int row = 0; row < indexes.rows(); ++row) {
     Columns columns;
-    bool on_key = indexes.boolean(row, 0);
-    std::istringstream numbers{indexes.text(row, 1)};
-    for (std::int64_t number = 0; on_key && numbers >> number;) {
-      on_key = key_by_number.contains(number);
-      if (on_key) columns.push_back(key_by_number.at(number));
+    bool is_plain = indexes.boolean(row, 1);
+    std::istringstream numbers{indexes.text(row, 4)};
+    for (std::int64_t number = 0; numbers >> number;) {
+      if (!by_number.contains(number)) {
+        is_plain = false;
+        break;
+      }
+      columns.push_back(by_number.at(number));
     }
-    if (on_key && std::ranges::is_permutation(columns, table.key)) {
-      table.key_is_unique = true;
-      table.leading_key_column = columns.front();
+    if (indexes.boolean(row, 5) || (!columns.empty() && std::ranges::binary_search(locating, columns.front())))
+      table.is_searched_by_scan = false;
+    if (!indexes.boolean(row, 0)) continue;
+    const bool on_key = is_plain && indexes.boolean(row, 2) && std::ranges::is_permutation(columns, table.key);
+    if (on_key) table.leading_key_column = columns.front();
+    (on_key ? table.key_is_unique : has_other) = true;
+    const auto is_exact = [&](std::size_t column) { return table.columns[column].equal_only_if_identical; };
+    if (is_plain && !indexes.boolean(row, 3) && std::ranges::all_of(columns, is_exact)) {
+      table.unique.insert(on_key ? table.unique.begin() : table.unique.end(), unique_columns(table, columns));
     } else {
-      has_other = true;
+      table.has_opaque_uniqueness = true;
     }
   }
   return has_other;
@@ -166,7 +193,7 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
   const auto limit_if = [&](bool condition, Freedom limit) {
     freedom = condition ? std::max(freedom, limit) : freedom;
   };
-  std::map<std::int64_t, std::uint16_t> key_by_number;
+  std::map<std::int64_t, std::uint16_t> by_number;
   for (const ColumnDefinition& source : table.source->columns) {
     const auto place = static_cast<std::uint16_t>(table.columns.size());
     const CatalogColumn& column = columns[places[place]];
@@ -180,7 +207,7 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
                       display_name(column.name), to_string(table.name), column.declared_type, declared_type(source)));
     }
     if (!column.generated) table.written.push_back(place);
-    if (source.key) key_by_number[column.number] = place;
+    by_number[column.number] = place;
     limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), Freedom::kReorder);
     limit_if(source.key && !exact, Freedom::kKeepOrder);
   }
@@ -190,7 +217,7 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
     table.own_columns.push_back(enclose(column.name, '"'));
     limit_if(column.not_null && !column.has_default, Freedom::kReorder);
   }
-  const bool has_other_index = examine_indexes(connection, key_by_number, table);
+  const bool has_other_index = examine_indexes(connection, by_number, table);
   limit_if(has_other_index || !table.key_is_unique, Freedom::kKeepOrder);
   return freedom;
 }
@@ -198,7 +225,8 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
 }  // namespace
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
-                                              const TableName& name, bool triggers_fire) {
+                                              const TableName& name, const TargetOptions& options) {
+  const bool triggers_fire = !options.suppress_triggers;
   const postgres::Result found =
       connection.query_often(kTableQuery, {name.schema, name.table, triggers_fire ? "O" : "R"});
   if (found.rows() == 0) {
@@ -212,6 +240,8 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
     throw Error{Code::kTargetUnfit, fmt::format("target {} is not a table", to_string(name)), "Map to a table."};
   }
   auto table = std::make_unique<PostgresTable>();
+  static std::atomic<std::uint64_t> bindings = 0;
+  table->id = ++bindings;
   table->source = &source;
   table->name = name;
   table->key = key_columns(source);
@@ -221,6 +251,11 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
   table->type_signature = ask_type_signature(connection, table->oid);
   table->freedom = bind_columns(connection, *table);
+  if (!options.commits_in_source_order) {
+    const postgres::Result related = connection.query_often(kRelatedQuery, {std::to_string(table->storage)});
+    for (int row = 0; row < related.rows(); ++row)
+      table->related.push_back(static_cast<std::uint64_t>(related.integer(row, 0)));
+  }
   if (found.boolean(0, 3)) table->freedom = Freedom::kKeepAllOrder;
   if (found.boolean(0, 4)) table->freedom = std::max(table->freedom, Freedom::kReorder);
   if (found.boolean(0, 5) && !triggers_fire) {

@@ -1,8 +1,7 @@
 // A table of a PostgreSQL target, as its catalogs describe it.
 #pragma once
 
-#include <map>
-
+#include "common/params/settings.h"
 #include "common/postgres/connection.h"
 #include "replicat/apply/target.h"
 
@@ -16,6 +15,8 @@ struct PostgresColumn {
   bool built_in = false;
   bool equal_only_if_identical = false;
   bool always_identity = false;  // No UPDATE may set it.
+
+  bool is_array() const { return type.ends_with("[]"); }
 };
 
 // A statement, and where its parameters come from: first these columns of the locator, then these of the values.
@@ -23,8 +24,6 @@ struct PostgresStatement {
   std::string sql;
   Columns from_locator;
   Columns from_values;
-  std::string name{};
-  std::uint64_t prepared_in = 0;  // The generation of prepared statements that `name` belongs to.
 };
 
 enum class StatementKind : std::uint8_t {
@@ -40,17 +39,17 @@ enum class StatementKind : std::uint8_t {
 };
 
 struct PostgresTable final : TargetTable {
+  std::uint64_t id = 0;  // Of this binding.
   std::uint32_t oid = 0;
   std::string quoted_name;
   bool partitioned = false;
   std::vector<PostgresColumn> columns;   // One for each of the source's.
   std::uint16_t leading_key_column = 0;  // In the unique index.
   std::string type_signature;
-  std::map<std::pair<StatementKind, Columns>, PostgresStatement> statements;
 };
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
-                                              const TableName& name, bool triggers_fire);
+                                              const TableName& name, const TargetOptions& options);
 Target::Presence look_for_table(postgres::Connection& connection, const TableName& name);
 
 std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection, const TableName& name);

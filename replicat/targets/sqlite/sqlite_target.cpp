@@ -1,5 +1,7 @@
 #include "replicat/targets/sqlite/sqlite_target.h"
 
+#include <algorithm>
+
 #include "common/change/datetime_text.h"
 #include "replicat/apply/binding.h"
 #include "replicat/targets/sqlite/ddl.h"
@@ -96,13 +98,8 @@ class SqliteTarget final : public Target {
 
   bool apply_steps(std::span<const Step> steps) override {
     try {
-      for (const Step& step : steps) {
-        for (const Row& row : step.rows) {
-          if (apply_row(step.action, *step.table, step.columns, row) == (step.action == Action::kExpectAbsent))
-            return false;
-        }
-      }
-      return true;
+      return std::ranges::all_of(steps,
+                                 [](const Step& step) { return static_cast<sqlite::Table*>(step.table)->apply(step); });
     } catch (const Refusal&) {
       return false;
     }

@@ -12,6 +12,7 @@ namespace redogate::replicat::sqlite {
 namespace {
 
 constexpr std::size_t kMostStatements = 64;
+constexpr std::size_t kMostValuesInInsert = 512;
 
 std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
   return fmt::format("ALTER TABLE {} ADD {};", enclose(table.table, '"'), column_declaration(shape_of(column)));
@@ -54,6 +55,8 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
   claim_name(mapped_name);  // Only now, so that a claim without a table means that someone has dropped it.
   describe_columns();
   key_is_unique = has_unique_key();
+  is_searched_by_scan =
+      !key_is_unique && database_.prepare("SELECT 1 FROM pragma_index_list(?)").bind(name.table).run() == 0;
   if (!key_is_unique && row_id_.empty()) {
     throw Error{Code::kTargetUnfit,
                 fmt::format("SQLite table {} has neither the key of {} nor a rowid to find its rows by",
@@ -191,7 +194,7 @@ std::string Table::match() const {
   return fmt::format("({}) IS ({})", join(names, ", "), join(std::vector<std::string>(names.size(), "?"), ", "));
 }
 
-std::string Table::sql_for(Action action, const Columns& columns) const {
+std::string Table::sql_for(Action action, const Columns& columns, std::size_t rows) const {
   std::vector<std::string> names;
   names.reserve(columns.size());
   for (const std::size_t column : columns) names.push_back(columns_[column].quoted_name);
@@ -202,7 +205,8 @@ std::string Table::sql_for(Action action, const Columns& columns) const {
                     : fmt::format("{0} = (SELECT {0} FROM {1} WHERE {2} LIMIT 1)", row_id_, quoted_name_, match());
   // OR ABORT overrules a table's own ON CONFLICT clause, which could drop rows without a word.
   if (action == Action::kInsert)
-    return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", quoted_name_, list, marks);
+    return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", quoted_name_, list,
+                       join(std::vector(rows, marks), "), ("));
   if (action == Action::kDelete) return fmt::format("DELETE FROM {} WHERE {}", quoted_name_, one_row);
   if (columns.empty()) return fmt::format("SELECT 1 FROM {} WHERE {}", quoted_name_, one_row);
   return fmt::format("UPDATE OR ABORT {} SET ({}) = ({}) WHERE {}", quoted_name_, list, marks, one_row);
@@ -219,18 +223,41 @@ void Table::bind(Statement& statement, const Columns& columns, Bytes image) {
   }
 }
 
-std::int64_t Table::apply(Action action, const Columns& columns, Row row) {
-  auto found = statements_.find({action, columns});
+Statement& Table::statement_for(Action action, const Columns& columns, std::size_t rows) {
+  auto found = statements_.find(std::tie(action, columns, rows));
   if (found == statements_.end()) {
     if (statements_.size() >= kMostStatements) statements_.clear();
-    found = statements_.try_emplace({action, columns}, database_.prepare(sql_for(action, columns))).first;
+    found = statements_.try_emplace({action, columns, rows}, database_.prepare(sql_for(action, columns, rows))).first;
   }
-  if (key_may_repeat && action != Action::kInsert) refuse_several_matches(row.locator);
-  Statement& statement = found->second;
+  return found->second;
+}
+
+std::int64_t Table::run(Statement& statement, Action action, const Columns& columns, std::span<const Row> rows) {
+  if (key_may_repeat && action != Action::kInsert) refuse_several_matches(rows.front().locator);
   statement.reset();
-  bind(statement, columns, row.values);
-  if (action != Action::kInsert) bind(statement, locating_, row.locator);
+  for (const Row& row : rows) bind(statement, columns, row.values);
+  if (action != Action::kInsert) bind(statement, locating_, rows.front().locator);
   return statement.run();
+}
+
+std::int64_t Table::apply(Action action, const Columns& columns, Row row) {
+  return run(statement_for(action, columns, 1), action, columns, {&row, 1});
+}
+
+// Inserts go many to a statement, which opens the table and its indexes once.
+bool Table::apply(const Step& step) {
+  const Action action = step.action == Action::kExpectAbsent ? Action::kDelete : step.action;
+  const bool in_bulk = action == Action::kInsert && !step.one_by_one;
+  std::span left{step.rows};
+  for (const std::size_t rows : {in_bulk ? kMostValuesInInsert / (step.columns.size() + 1) + 1 : 1, std::size_t{1}}) {
+    if (left.size() < rows) continue;
+    Statement& statement = statement_for(action, step.columns, rows);
+    for (; left.size() >= rows; left = left.subspan(rows)) {
+      const std::int64_t expected = step.action == Action::kExpectAbsent ? 0 : static_cast<std::int64_t>(rows);
+      if (run(statement, action, step.columns, left.first(rows)) != expected) return false;
+    }
+  }
+  return true;
 }
 
 void Table::refuse_several_matches(Bytes locator) {

@@ -29,6 +29,7 @@ class Table final : public TargetTable {
   Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name);
 
   std::int64_t apply(Action action, const Columns& columns, Row row);  // Returns the number of rows that it touched.
+  bool apply(const Step& step);                                        // False if a row was not as expected.
   bool is_taken(Bytes image, Bytes except);
   void truncate();
 
@@ -47,7 +48,9 @@ class Table final : public TargetTable {
   bool has_unique_key() const;
   void refuse_several_matches(Bytes locator);
   std::string match() const;
-  std::string sql_for(Action action, const Columns& columns) const;
+  std::string sql_for(Action action, const Columns& columns, std::size_t rows) const;
+  Statement& statement_for(Action action, const Columns& columns, std::size_t rows);
+  std::int64_t run(Statement& statement, Action action, const Columns& columns, std::span<const Row> rows);
   void bind(Statement& statement, const Columns& columns, Bytes image);
 
   const Database& database_;
@@ -55,7 +58,7 @@ class Table final : public TargetTable {
   std::vector<Column> columns_;  // One for each of the source's.
   Columns locating_;
   std::string row_id_;  // A name for the rowid that no column hides; empty if there is none.
-  std::map<std::pair<Action, Columns>, Statement> statements_;
+  std::map<std::tuple<Action, Columns, std::size_t>, Statement, std::less<>> statements_;
   std::vector<Value> values_;
 };
 

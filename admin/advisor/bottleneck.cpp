@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "admin/advisor/advisor.h"
+
+namespace redogate::admin {
+namespace {
+
+using enum Activity;
+
+constexpr double kSpareTime = 0.25;  // A group that waits this much for work keeps up.
+constexpr double kLargePart = 0.4;
+
+double share_of(const ActivitySample& spent, Activity activity) {
+  return std::chrono::duration<double>{spent[activity].time} / spent.clock;
+}
+
+Activity largest(const ActivitySample& spent, std::initializer_list<Activity> activities) {
+  return std::ranges::max(activities, {}, [&](Activity activity) { return spent[activity].time; });
+}
+
+std::optional<Advice> of_extract(const ActivitySample& spent) {
+  // Most syncs run beside the capture, but the log is held until they end.
+  if (share_of(spent, kSyncTrail) >= kLargePart) {
+    return Advice{"trail_sync", "syncing the trail is slow", "Move dirdat to a faster disk, or raise CHECKPOINTSECS."};
+  }
+  if (share_of(spent, kWaitForLog) >= kSpareTime) return std::nullopt;
+  switch (largest(spent, {kDecode, kReadLog, kAskSource, kWriteTrail})) {
+    case kReadLog:
+      return Advice{"log_read", "reading the log is slow", "Run the extract nearer to the WAL, or on a faster disk."};
+    case kWriteTrail: return Advice{"trail_write", "writing the trail is slow", "Move dirdat to a faster disk."};
+    case kAskSource:
+      // With a quick answer, it is only that the extract is at the end of a log which grows all the time.
+      if (spent[kAskSource].time < spent[kAskSource].times_begun * std::chrono::milliseconds{5}) return std::nullopt;
+      return Advice{"source", "the source is slow to say where its log ends", "Look at its load, and at the network."};
+    default:
+      return Advice{"decode", "decoding takes a whole core",
+                    "Leave out tables that are not needed, or split them over several extracts."};
+  }
+}
+
+std::optional<Advice> of_replicat(const ReplicatSettings& settings, const ActivitySample& spent,
+                                  const Blocker& blocker) {
+  if (blocker.share >= kLargePart) {
+    return Advice{"target_lock", "the replicat waits for a lock of " + blocker.description,
+                  "End that session's transaction."};
+  }
+  if (share_of(spent, kSyncTarget) >= kLargePart) {
+    return Advice{"target_sync", "the target is slow to make a commit durable",
+                  "Look at its disk and its synchronous standbys, or raise CHECKPOINTSECS."};
+  }
+  if (share_of(spent, kWaitForTrail) >= kSpareTime) return std::nullopt;
+  const Activity work = largest(spent, {kApplySets, kApplyRows, kApplyByScan, kCommit, kPrepare});
+  if (work == kApplyByScan) {
+    return Advice{
+        "no_index",
+        fmt::format("target table {} has no index on its key, so each update and delete scans it", spent[work].subject),
+        "Give it the source's key, or an index on a column that tells its rows apart."};
+  }
+  if (work == kApplyRows) {
+    return Advice{"row_by_row", "changes are applied row by row",
+                  settings.batch_sql ? "Batches keep failing. STATS counts the collisions; mend their cause."
+                                     : "Remove NOBATCHSQL."};
+  }
+  if (share_of(spent, kWaitForCommitOrder) >= kLargePart && settings.target.commits_in_source_order) {
+    return Advice{"commit_order", "appliers wait for their turn to commit",
+                  "If readers can do without the source's order, set COMMIT_SERIALIZATION DEPENDENT_TRANSACTIONS."};
+  }
+  if (settings.group_operations && share_of(spent, kCommit) >= kSpareTime)
+    return Advice{"commit", "groups are small, so the time goes into commits", "Raise GROUPTRANSOPS, or remove it."};
+  if (share_of(spent, kWaitForRows) + share_of(spent, kWaitForCommitOrder) >= share_of(spent, work)) {
+    return Advice{"dependencies", "appliers wait for each other, since their transactions change the same rows",
+                  "More appliers will not help. Split the tables over several replicats."};
+  }
+  if (work == kPrepare)
+    return Advice{"prepare", "reading and mapping take a whole core", "Split the tables over several replicats."};
+  return Advice{
+      "target", "the target takes all the time",
+      "If it is PostgreSQL and has cores to spare, raise APPLY_PARALLELISM. Drop the indexes that it can do without."};
+}
+
+}  // namespace
+
+std::optional<Advice> find_bottleneck(const Settings& settings, const ActivitySample& spent, const Blocker& blocker) {
+  if (share_of(spent, kWaitOutProblem) >= kLargePart)
+    return Advice{"problem", "it waits for a problem to pass", spent[kWaitOutProblem].subject};
+  return settings.kind == GroupKind::kExtract ? of_extract(spent) : of_replicat(settings.replicat, spent, blocker);
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,65 @@
+// Applies batches on the replicat's own connection, on the fast path or else row by row.
+#pragma once
+
+#include <functional>
+
+#include "replicat/apply/object_applier.h"
+#include "replicat/apply/planner.h"
+#include "replicat/apply/row_applier.h"
+
+namespace redogate::replicat {
+
+// The last transaction that the target has, with all before it.
+struct Applied {
+  Csn csn;
+  Timestamp commit_time{};
+  TrailPosition position{};
+};
+
+// A change that cannot be applied throws an Error, once the transactions before its own are committed.
+class SerialApplier {
+ public:
+  SerialApplier(const Router& router, Target& target, ObjectApplier& objects, DiscardFile& discards, const Path& trail,
+                Csn checkpoint);
+
+  void apply(const Batch& batch);  // Its whole transactions, as one.
+
+  // For a transaction that comes a batch at a time.
+  void stream(const Batch& batch);
+  void finish(const Batch::Source& last);
+  void roll_back();
+  bool is_streaming() const { return streaming_; }
+  void set_counts_aside();  // Before routes are forgotten.
+
+  // For what others have applied.
+  void move_checkpoint(const Batch::Source& last);
+  void note_applied(const Batch::Source& last);
+
+  const Applied& applied() const { return applied_; }
+  std::uint64_t fallbacks() const { return fallbacks_; }  // Batches that the fast path gave up on.
+
+ private:
+  void apply_group(const Batch& batch, std::size_t transactions);
+  void apply_items(const Batch& batch, std::size_t end, const std::function<void()>& undo);
+  bool try_fast_path(const Batch& batch, std::size_t end);
+  void apply_row_by_row(const Batch& batch, std::size_t end);
+  void record_abend(const ChangeFailure& failure);
+
+  bool batches_;
+  Target& target_;
+  ObjectApplier& objects_;
+  DiscardFile& discards_;
+  Planner planner_;
+  Items items_;
+  Plan plan_;
+  RowApplier rows_;
+  Applied applied_;
+  bool streaming_ = false;  // The target has a transaction open, with the earlier batches of the one in hand.
+  std::vector<Route*> counted_;
+  std::vector<std::pair<Counts*, Counts>> counts_aside_;  // Of routes that DDL has outdated.
+  std::uint64_t fallbacks_ = 0;
+};
+
+void count_as_committed(const Batch& batch);
+
+}  // namespace redogate::replicat

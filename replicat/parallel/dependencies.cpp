@@ -1,0 +1,105 @@
+#include "replicat/parallel/dependencies.h"
+
+#include <algorithm>
+
+namespace redogate::replicat {
+namespace {
+
+constexpr std::size_t kFewestValuesToSweep = 50'000;
+
+}  // namespace
+
+void Dependencies::add(Job& job, const std::set<JobNumber>& pending, Items& early, Items& late) {
+  pending_ = &pending;
+  forget_committed();
+  early.clear();
+  late.clear();
+  for (std::uint32_t index = 0; index < job.batch.size(); ++index) {
+    const TargetTable& table = *job.batch.item(index).route->table;
+    const bool exclusive = !collect_values(table, job.batch.change(index));
+    const bool is_late = claim_values(claim_table(table, exclusive, job), job);
+    by_storage_[table.storage].back().late |= is_late;
+    (is_late ? late : early).push_back(index);
+  }
+}
+
+void Dependencies::forget_committed() {
+  const auto is_committed = [&](const Use& use) { return !pending_->contains(use.job); };
+  for (auto& [storage, uses] : by_storage_) std::erase_if(uses, is_committed);
+  boost::unordered::erase_if(by_storage_, [](const auto& entry) { return entry.second.empty(); });
+  if (by_value_.size() < std::max(2 * values_after_sweep_, kFewestValuesToSweep)) return;
+  boost::unordered::erase_if(by_value_, [&](const auto& entry) { return is_committed(entry.second); });
+  values_after_sweep_ = by_value_.size();
+}
+
+// False if they do not tell all that the change competes for. The old value of another unique column is seldom logged,
+// and need not be: a later job that takes it too early is refused, and is then applied in its turn.
+bool Dependencies::collect_values(const TargetTable& table, const Change& change) {
+  values_.clear();
+  const bool inserts = change.operation == Operation::kInsert;
+  if (table.has_opaque_uniqueness || (!inserts && !table.key_is_unique)) return false;
+  if (table.unique.empty()) return true;
+  view_.split(table, change);
+  const auto add = [&](const UniqueColumns& unique, const std::vector<Value>& row) {
+    std::uint64_t hash = unique.id;
+    for (const std::size_t column : unique.columns) {
+      if (!row[column].present()) return row[column].known();  // NULL equals nothing.
+      hash = hash * 0x9E3779B97F4A7C15 + std::hash<Bytes>{}(row[column].bytes);
+    }
+    values_.push_back(hash + table.storage);
+    return true;
+  };
+  return std::ranges::all_of(table.unique, [&](const UniqueColumns& unique) {
+    if (!change.old_image.empty()) add(unique, view_.locating_values());
+    return change.operation == Operation::kDelete || add(unique, view_.new_values());
+  });
+}
+
+// True if the change has to wait for the table's sake.
+bool Dependencies::claim_table(const TargetTable& table, bool exclusive, Job& job) {
+  std::vector<TableUse>& uses = by_storage_[table.storage];
+  const std::uint64_t key = table.key_is_unique && !table.unique.empty() ? table.unique.front().id : 0;
+  if (uses.empty() || uses.back().job != job.number) {
+    follow_related(table, job);
+    uses.push_back({{job.number}, key});
+  }
+  TableUse& own = uses.back();
+  own.exclusive |= exclusive || own.key != key;
+  bool late = own.late && (own.exclusive || table.freedom >= Freedom::kKeepOrder);
+  for (const TableUse& earlier : std::span{uses}.first(uses.size() - 1)) {
+    if (!own.exclusive && !earlier.exclusive && earlier.key == key) continue;
+    job.needs.insert(earlier.job);
+    late = true;
+  }
+  return late;
+}
+
+// True if the change has to wait. Then so do the job's later changes with one of its values.
+bool Dependencies::claim_values(bool late, Job& job) {
+  for (const std::uint64_t value : values_) {
+    Use& use = by_value_[value];
+    if (use.job == job.number) {
+      late |= use.late;
+    } else if (use.job != 0 && pending_->contains(use.job)) {
+      job.needs.insert(use.job);
+      late = true;
+    }
+    use = {job.number, late};
+  }
+  if (late && values_.size() > 1) {
+    for (const std::uint64_t value : values_) by_value_[value].late = true;
+  }
+  return late;
+}
+
+void Dependencies::follow_related(const TargetTable& table, Job& job) {
+  for (const std::uint64_t storage : table.related) {
+    const auto found = by_storage_.find(storage);
+    if (found == by_storage_.end()) continue;
+    for (const TableUse& use : found->second) {
+      if (use.job != job.number) job.follows.insert(use.job);
+    }
+  }
+}
+
+}  // namespace redogate::replicat

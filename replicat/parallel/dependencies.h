@@ -1,0 +1,41 @@
+// Finds the changes of a job that must wait for an earlier one that has not committed: those to the same row, or with
+// the same value of a unique index. Where that cannot be told from the bytes, a change claims its whole table.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
+
+#include "replicat/parallel/job.h"
+
+namespace redogate::replicat {
+
+class Dependencies {
+ public:
+  // Fills in the job's `needs` and `follows`, and parts its items. `pending` has the jobs that may still be open.
+  void add(Job& job, const std::set<JobNumber>& pending, Items& early, Items& late);
+
+ private:
+  struct Use {
+    JobNumber job = 0;
+    bool late = false;
+  };
+  struct TableUse : Use {
+    std::uint64_t key = 0;  // Two definitions of a table may find its rows by different keys.
+    bool exclusive = false;
+  };
+
+  void forget_committed();
+  bool collect_values(const TargetTable& table, const Change& change);
+  bool claim_table(const TargetTable& table, bool exclusive, Job& job);
+  bool claim_values(bool late, Job& job);
+  void follow_related(const TargetTable& table, Job& job);
+
+  const std::set<JobNumber>* pending_ = nullptr;
+  boost::unordered_flat_map<std::uint64_t, Use> by_value_;  // The latest use of each hash.
+  std::size_t values_after_sweep_ = 0;
+  boost::unordered_flat_map<std::uint64_t, std::vector<TableUse>> by_storage_;  // In the order of the jobs.
+  ChangeView view_;
+  std::vector<std::uint64_t> values_;  // Of the change in hand.
+};
+
+}  // namespace redogate::replicat

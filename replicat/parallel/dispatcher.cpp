@@ -1,0 +1,91 @@
+#include "replicat/parallel/dispatcher.h"
+
+#include "common/daemon/supervisor.h"
+
+namespace redogate::replicat {
+namespace {
+
+using namespace std::chrono_literals;
+using Outcome = Crew::Outcome;
+
+constexpr std::size_t kMostJobsAhead = 1000;
+constexpr Duration kGraceAfterStop = 3s;
+
+}  // namespace
+
+Dispatcher::Dispatcher(const ReplicatSettings& settings, Target& target, SerialApplier& serial, const Signal* stop)
+    : serial_{serial},
+      stop_{stop},
+      planner_{settings.batch_sql},
+      crew_{target, settings.appliers, settings.target.commits_in_source_order} {}
+
+void Dispatcher::take(Batch& batch) {
+  // One more than can run, so that an applier finds its next job ready.
+  for (collect(); pending_.size() > crew_.size() || entries_.size() >= kMostJobsAhead; collect()) wait_for_crew();
+  if (spare_.empty()) spare_.push_back(std::make_unique<Job>());
+  std::unique_ptr<Job> job = std::move(spare_.back());
+  spare_.pop_back();
+  if (is_idle()) crew_.note_checkpoint(serial_.applied().csn);
+  job->number = ++latest_;
+  job->after = is_idle() ? serial_.applied().csn : entries_.rbegin()->second.last.transaction.csn;
+  batch.move_whole_transactions_to(job->batch);
+  dependencies_.add(*job, pending_, early_, late_);
+  if (!planner_.plan(job->batch, early_, job->early) || !planner_.plan(job->batch, late_, job->late)) {
+    drain();
+    return serial_.apply(job->batch);
+  }
+  const Batch::Source last = job->last();
+  pending_.insert(latest_);
+  crew_.start(*entries_.emplace(latest_, Entry{std::move(job), last}).first->second.job);
+}
+
+void Dispatcher::collect() {
+  for (const auto& [number, outcome] : crew_.take_outcomes()) {
+    Entry& entry = entries_.at(number);
+    entry.outcome = outcome;
+    if (outcome == Outcome::kHandedBack) continue;
+    count_as_committed(entry.job->batch);
+    recycle(entry);
+  }
+  for (auto oldest = entries_.begin(); oldest != entries_.end() && oldest->second.outcome;
+       oldest = entries_.erase(oldest)) {
+    Entry& entry = oldest->second;
+    if (entry.outcome == Outcome::kCommittedAhead) {
+      passed_ = entry.last;
+    } else if (entry.outcome == Outcome::kCommitted) {
+      passed_.reset();
+      serial_.note_applied(entry.last);
+    } else {
+      catch_checkpoint_up();
+      serial_.apply(entry.job->batch);
+      crew_.note_checkpoint(serial_.applied().csn, oldest->first);
+      recycle(entry);
+    }
+  }
+  if (is_idle()) catch_checkpoint_up();
+}
+
+void Dispatcher::drain() {
+  for (collect(); !is_idle(); collect()) wait_for_crew();
+}
+
+void Dispatcher::wait_for_crew() {
+  const Doing doing{Activity::kWaitForAppliers};
+  supervisor::feed_watchdog();
+  const bool stopping = stop_ != nullptr && stop_->raised();
+  const int stop_fd = stop_ == nullptr || stopping ? -1 : stop_->fd();
+  if (!wait_until_readable({crew_.fd(), stop_fd}, kGraceAfterStop) && stopping) throw StopRequested{};
+}
+
+void Dispatcher::recycle(Entry& entry) {
+  pending_.erase(entry.job->number);
+  entry.job->needs.clear();
+  entry.job->follows.clear();
+  spare_.push_back(std::move(entry.job));
+}
+
+void Dispatcher::catch_checkpoint_up() {
+  if (const auto last = std::exchange(passed_, std::nullopt)) serial_.move_checkpoint(*last);
+}
+
+}  // namespace redogate::replicat

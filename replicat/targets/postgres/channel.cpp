@@ -1,0 +1,68 @@
+#include "replicat/targets/postgres/channel.h"
+
+#include <libpq-fe.h>
+#include <sys/socket.h>
+
+#include "replicat/targets/postgres/session.h"
+
+namespace redogate::replicat {
+namespace {
+
+constexpr const char* kBlockingQuery =
+    "SELECT FROM pg_catalog.pg_locks WHERE NOT granted AND "
+    "pg_catalog.pg_backend_pid() = ANY (pg_catalog.pg_blocking_pids(pid)) LIMIT 1";
+
+class PostgresChannel final : public Channel {
+ public:
+  PostgresChannel(postgres::Connection connection, const CheckpointRow& checkpoint)
+      : connection_{std::move(connection)}, checkpoint_{checkpoint} {
+    connection_.execute("SET synchronous_commit = off");
+    open_next();
+  }
+
+  bool apply_steps(std::span<const Step> steps) override {
+    return succeeds([&] { return runner_.run(steps); });
+  }
+  bool commit(Csn from, const Transaction& last) override { return commit_with(checkpoint_.move_or_fail(from, last)); }
+  bool commit_ahead(AppliedAhead range) override { return commit_with(checkpoint_.note_ahead_or_fail(range)); }
+  void roll_back() override {
+    if (!runner_.withdraw_opening()) connection_.execute("ROLLBACK");
+    open_next();
+  }
+  bool holds_up_others() override {
+    return !succeeds([&] { return connection_.query_often(kBlockingQuery).rows() == 0; });
+  }
+  void close() override { ::shutdown(PQsocket(connection_.native()), SHUT_RDWR); }
+
+ private:
+  void open_next() { runner_.open_with({{"BEGIN"}, checkpoint_.share()}); }
+
+  bool commit_with(const StepRunner::Control& progress) {
+    if (!succeeds([&] { return runner_.run({progress, {"COMMIT"}}); })) return false;
+    open_next();
+    return true;
+  }
+
+  // Whatever else went wrong will do so again on the replicat's own connection, which explains it.
+  template <typename Work>
+  static bool succeeds(Work work) {
+    try {
+      return work();
+    } catch (const postgres::SqlError& error) {
+      throw_if_passing(error);
+      return false;
+    }
+  }
+
+  postgres::Connection connection_;
+  const CheckpointRow& checkpoint_;
+  StepRunner runner_{connection_, [](const auto& error) { throw postgres::SqlError{error.value()}; }};
+};
+
+}  // namespace
+
+std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint) {
+  return std::make_unique<PostgresChannel>(std::move(connection), checkpoint);
+}
+
+}  // namespace redogate::replicat

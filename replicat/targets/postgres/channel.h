@@ -1,0 +1,11 @@
+// An applier's connection to a PostgreSQL target.
+#pragma once
+
+#include "replicat/targets/postgres/checkpoint_row.h"
+
+namespace redogate::replicat {
+
+// The checkpoint must outlive it.
+std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint);
+
+}  // namespace redogate::replicat

@@ -1,0 +1,17 @@
+// What all of a replicat's connections to a PostgreSQL target have in common.
+#pragma once
+
+#include "common/params/settings.h"
+#include "common/postgres/connection.h"
+
+namespace redogate::replicat {
+
+std::string application_name_of(const std::string& group);
+
+postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
+                                  const Signal* stop);
+
+// A deadlock, a lock timeout, a cancel, a lack of resources, a server that is read-only for now.
+void throw_if_passing(const postgres::SqlError& error);
+
+}  // namespace redogate::replicat

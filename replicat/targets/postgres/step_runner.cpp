@@ -1,0 +1,162 @@
+#include "replicat/targets/postgres/step_runner.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include <algorithm>
+
+namespace redogate::replicat {
+namespace {
+
+using enum StatementKind;
+
+constexpr std::size_t kFewestRowsInSet = 3;
+constexpr std::size_t kFewestRowsInScan = 32;  // Matching a set costs about as much as that many scans for one row.
+constexpr std::size_t kFewestRowsInCopy = 200;
+constexpr std::size_t kMostRowsInSet = 8192;     // The server can begin while the rest is being packed.
+constexpr std::size_t kMostColumnsInSet = 1600;  // A select list has room for few more.
+constexpr std::size_t kCopyPieceBytes = 64 * kKiB;
+constexpr std::size_t kMostPrepared = 4000;
+
+const PostgresTable& table_of(const Step& step) { return static_cast<const PostgresTable&>(*step.table); }
+
+bool can_be_set(const Step& step) {
+  const PostgresTable& table = table_of(step);
+  const bool inserts = step.action == Action::kInsert;
+  const std::size_t locating = inserts ? 0 : table.key.empty() ? table.columns.size() : table.key.size();
+  if (step.one_by_one || step.columns.size() + locating > kMostColumnsInSet) return false;
+  if (!inserts && !table.key_is_unique)
+    return table.key.empty() && table.is_searched_by_scan && locating > 0 && step.rows.size() >= kFewestRowsInScan;
+  return step.rows.size() >= kFewestRowsInSet &&
+         (step.action != Action::kUpdate || !table.columns[table.leading_key_column].is_array());
+}
+
+StatementKind kind_of(const Step& step) {
+  const bool as_set = can_be_set(step);
+  if (step.action == Action::kUpdate) return as_set ? kUpdateSet : kUpdate;
+  if (step.action != Action::kInsert) return as_set ? kDeleteSet : kDelete;
+  if (!as_set || step.columns.empty()) return kInsert;
+  const auto is_binary = [&](std::size_t column) { return table_of(step).columns[column].takes_wire_form; };
+  return step.rows.size() >= kFewestRowsInCopy && std::ranges::all_of(step.columns, is_binary) ? kCopy : kInsertSet;
+}
+
+}  // namespace
+
+bool StepRunner::run(std::span<const Step> steps) {
+  forget_if_many();
+  for (const Step& step : steps) prepared(table_of(step), kind_of(step), step.columns);
+  send_opening();
+  for (const Step& step : steps) {
+    if (const StatementKind kind = kind_of(step); kind != kCopy) {
+      send(step, kind);
+    } else if (!finish() || !copy(step)) {
+      return false;
+    }
+  }
+  return finish();
+}
+
+bool StepRunner::run(const PostgresTable& table, StatementKind kind, const Columns& columns, Row row,
+                     std::uint64_t expected) {
+  forget_if_many();
+  const Prepared& statement = prepared(table, kind, columns);
+  parameters_.fill_with_row(table, statement, row);
+  send_opening();
+  pipeline_.send(statement.name, parameters_, expected);
+  return finish();
+}
+
+bool StepRunner::run(const std::vector<Control>& statements) {
+  for (const Control& control : statements) prepared(control.sql);
+  send_opening();
+  for (const Control& control : statements)
+    pipeline_.send_text(prepared(control.sql), control.parameters, control.expected_rows);
+  return finish();
+}
+
+void StepRunner::forget_if_many() {
+  if (of_tables_.size() <= kMostPrepared) return;
+  connection_.forget_prepared();
+  of_tables_.clear();
+  controls_.clear();
+}
+
+const StepRunner::Prepared& StepRunner::prepared(const PostgresTable& table, StatementKind kind,
+                                                 const Columns& columns) {
+  std::tuple key{table.id, kind, columns};
+  if (const auto found = of_tables_.find(key); found != of_tables_.end()) return found->second;
+  Prepared statement{build_statement(table, kind, columns), fmt::format("s{}", of_tables_.size())};
+  if (kind != kCopy) connection_.prepare(statement.name, statement.sql);
+  return of_tables_.emplace(std::move(key), std::move(statement)).first->second;
+}
+
+const std::string& StepRunner::prepared(const std::string& sql) {
+  if (const auto found = controls_.find(sql); found != controls_.end()) return found->second;
+  const std::string name = fmt::format("c{}", controls_.size());
+  connection_.prepare(name, sql);
+  return controls_.emplace(sql, name).first->second;
+}
+
+void StepRunner::send_opening() {
+  try {
+    for (const Control& control : opening_) prepared(control.sql);
+  } catch (const postgres::SqlError& error) {
+    on_failed_opening_(error);
+  }
+  opening_in_pipeline_ = opening_.size();
+  for (const Control& control : std::exchange(opening_, {}))
+    pipeline_.send_text(prepared(control.sql), control.parameters, control.expected_rows);
+}
+
+bool StepRunner::finish() {
+  const auto trouble = pipeline_.finish();
+  if (const std::size_t opening = std::exchange(opening_in_pipeline_, 0); trouble && trouble->statement < opening)
+    on_failed_opening_(trouble->error);
+  if (trouble && trouble->error) throw postgres::SqlError{*trouble->error};
+  return !trouble;
+}
+
+void StepRunner::send(const Step& step, StatementKind kind) {
+  const PostgresTable& table = table_of(step);
+  const Prepared& statement = prepared(table, kind, step.columns);
+  const bool as_set = kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet;
+  const std::size_t most = !as_set ? 1 : table.key_is_unique || kind == kInsertSet ? kMostRowsInSet : SIZE_MAX;
+  for (std::span left{step.rows}; !left.empty();) {
+    const std::span rows = left.first(std::min(most, left.size()));
+    left = left.subspan(rows.size());
+    as_set ? parameters_.fill_with_arrays(table, statement, rows)
+           : parameters_.fill_with_row(table, statement, rows[0]);
+    pipeline_.send(statement.name, parameters_,
+                   step.action == Action::kInsert         ? Pipeline::kAnyCount
+                   : step.action == Action::kExpectAbsent ? 0
+                                                          : rows.size());
+  }
+}
+
+bool StepRunner::copy(const Step& step) {
+  const PostgresTable& table = table_of(step);
+  connection_.execute(prepared(table, kCopy, step.columns).sql);
+  ByteBuffer piece;
+  const auto send_piece = [&] {
+    connection_.check_sent(PQputCopyData(connection_.native(), piece.data(), static_cast<int>(piece.size())));
+    connection_.flush();
+    piece.clear();
+  };
+  put_copy_header(piece);
+  for (const Row& row : step.rows) {
+    put_copy_row(piece, step.columns, row.values);
+    if (piece.size() >= kCopyPieceBytes) send_piece();
+  }
+  put_copy_trailer(piece);
+  send_piece();
+  connection_.check_sent(PQputCopyEnd(connection_.native(), nullptr));
+  const bool all_taken = connection_.finish_statement().rows_affected() == step.rows.size();
+  // A binary COPY names no types, so after ALTER TABLE the server could take an integer's bytes for a float's.
+  if (ask_type_signature(connection_, table.oid) != table.type_signature) {
+    throw Error{Code::kTargetBusy,
+                fmt::format("target table {} was altered, and is looked at again", to_string(table.name)), ""};
+  }
+  return all_taken;
+}
+
+}  // namespace redogate::replicat

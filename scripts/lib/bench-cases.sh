@@ -1,0 +1,135 @@
+# shellcheck shell=bash disable=SC2154
+# The benchmarks of scripts/bench. Each compares within its own run.
+
+scale=${SCALE:-10}
+
+run_built_in() { target_sql -d theirs -c "ALTER SUBSCRIPTION peer ENABLE" && await_marker theirs; }
+run_pair() { rgsci -c "START ER *" && await_marker ours; }
+
+compare_with_built_in() {
+  echo "$1"
+  begin_case "$1"
+  add_extract_in "$scratch/alone$cases"
+  subscribe
+  fresh_replicat "$(near)"
+  make_backlog "$1" "$scale"
+
+  measure sql -c "SET work_mem = '1GB'; SELECT count(*) FROM pg_logical_slot_peek_binary_changes('peer', NULL, NULL,
+                  'proto_version', '1', 'binary', 'true', 'publication_names', 'everything')"
+  local theirs=$rate
+  show_rate "pgoutput in the server, output thrown away"
+  measure redogate-extract ext --once --home "$scratch/alone$cases"
+  show_rate "redogate-extract" "$theirs"
+  printf '%s\t%s\t%s\t%s\n' "Capture, $1" "pgoutput in the server" "$theirs" "$rate" >>"$scratch/chart"
+
+  measure run_built_in
+  theirs=$rate
+  show_rate "built-in replication, end to end"
+  unsubscribe
+  measure run_pair
+  rgsci -c "STOP ER *" >/dev/null
+  check_equal ours
+  show_rate "Redogate, end to end" "$theirs"
+  printf '%s\t%s\t%s\t%s\n' "End to end, $1" "built-in replication" "$theirs" "$rate" >>"$scratch/chart"
+}
+bench_oltp() { compare_with_built_in oltp; }
+bench_bulk() { compare_with_built_in bulk; }
+
+# Milliseconds from a source's write to its being readable, under 500 transactions a second.
+median_latency() {
+  pgbench -n -c 2 -R 500 -T 12 >/dev/null &
+  local load=$!
+  sql -c "TRUNCATE marker; SELECT pg_sleep(1)" \
+    -c "DO 'BEGIN FOR n IN 1..500 LOOP INSERT INTO marker VALUES (n); COMMIT; PERFORM pg_sleep(0.02); END LOOP; END'" >/dev/null &
+  local probes=$!
+  target_sql -d "$1" -c "SET statement_timeout = '2min'; CREATE TEMP TABLE delay (id int PRIMARY KEY, took interval)" \
+    -c "DO 'BEGIN WHILE (SELECT count(*) FROM delay) < 500 LOOP
+              INSERT INTO delay SELECT id, clock_timestamp() - sent FROM marker WHERE id > (SELECT count(*) FROM delay);
+              COMMIT; PERFORM pg_sleep(0.001);
+            END LOOP; END'" \
+    -c "SELECT round(1000 * extract(epoch FROM percentile_disc(0.5) WITHIN GROUP (ORDER BY took)), 2) FROM delay"
+  wait "$load" "$probes"
+}
+
+bench_latency() {
+  local theirs ours
+  begin_case oltp
+  subscribe
+  target_sql -d theirs -c "ALTER SUBSCRIPTION peer ENABLE"
+  theirs=$(median_latency theirs)
+  unsubscribe
+  begin_case oltp
+  fresh_replicat "$(near)"
+  rgsci -c "START ER *" >/dev/null
+  ours=$(median_latency ours)
+  rgsci -c "STOP ER *" >/dev/null
+  echo "latency: a median of $ours ms, and $theirs ms for built-in replication: $(ratio "$ours" "$theirs")"
+}
+
+# A TARGETDB, and a parameter for all.
+compare_appliers() {
+  local one=
+  for setting in "1 FULL" "4 FULL" "4 DEPENDENT_TRANSACTIONS"; do
+    fresh_replicat "$1" "${2:-}" "APPLY_PARALLELISM ${setting% *}" "COMMIT_SERIALIZATION ${setting#* }"
+    measure redogate-replicat rep --once
+    check_equal ours
+    show_rate "$setting" "${one:=$rate}"
+  done
+}
+
+capture_backlog() {
+  begin_case "$1"
+  make_backlog "$1" "$2"
+  redogate-extract ext --once 2>/dev/null
+}
+
+bench_parallel() {
+  local workload grouping
+  for workload in oltp bulk events; do
+    grouping=
+    if [[ $workload == events ]]; then grouping="GROUPTRANSOPS 100"; fi
+    capture_backlog "$workload" "$scale"
+    echo "parallel: $workload $grouping"
+    compare_appliers "$(near)" "$grouping"
+    echo "parallel: $workload $grouping, 5 ms away"
+    compare_appliers "$(far)" "$grouping"
+  done
+}
+
+bench_sqlite() {
+  local slow=
+  echo "sqlite: bulk"
+  capture_backlog bulk "$scale"
+  for setting in NOBATCHSQL BATCHSQL; do
+    fresh_replicat "sqlite:$setting.db" "$setting"
+    measure redogate-replicat rep --once
+    show_rate "$setting" "${slow:=$rate}"
+  done
+}
+
+bench_backlog() {
+  local size program
+  for size in $(((scale + 1) / 2)) $((10 * ((scale + 1) / 2))); do
+    begin_case bulk
+    fresh_replicat "$(near)"
+    make_backlog bulk "$size"
+    echo "backlog: bulk, $changes changes"
+    for program in "redogate-extract ext" "redogate-replicat rep"; do
+      measure env time -o "$scratch/peak" -f %M "${program% *}" "${program#* }" --once
+      printf '  %-52s %9d changes/s %4d MiB\n' "${program% *}" "$rate" $(($(<"$scratch/peak") / 1024))
+    done
+  done
+}
+
+bench_idle() {
+  begin_case events
+  fresh_replicat "$(near)"
+  local processes before
+  mapfile -t processes < <(rgsci -c "START ER *" | grep -o 'process [0-9]*' | cut -d ' ' -f 2)
+  nanoseconds() { for id in "${processes[@]}"; do cat /proc/"$id"/task/*/schedstat; done | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
+  sleep 3
+  before=$(nanoseconds)
+  sleep 20
+  awk "BEGIN { printf \"idle: the pair uses %.2f%% of a core\\n\", ($(nanoseconds) - $before) / 2e8 }"
+  rgsci -c "STOP ER *" >/dev/null
+}
