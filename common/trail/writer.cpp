@@ -131,6 +131,10 @@ const Mark& Writer::begin_next_file() {
 }
 
 Writer::Table& Writer::table_of(const TablePointer& definition) {
+  constexpr std::size_t kMostToLookThrough = 8;
+  for (Table* pending : std::span{pending_tables_}.last(std::min(pending_tables_.size(), kMostToLookThrough))) {
+    if (pending->definition == definition) return *pending;
+  }
   Table& table = tables_[definition.get()];
   if (!table.definition) table = {.definition = definition, .number = tables_numbered_++};
   if (!std::exchange(table.in_pending_block, true)) pending_tables_.push_back(&table);

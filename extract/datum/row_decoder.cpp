@@ -7,15 +7,18 @@
 namespace redogate::extract {
 namespace {
 
-void put_carried(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
-  if (type.carried_as != ValueType::kOutputText && !type.transcoder)
-    return put_wire_value(type.carried_as, content, image);
+[[gnu::noinline]] void put_as_text(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
   try {
     put_value(image, Value::of(carried_value(type, content)));
   } catch (Unconvertible& character) {
     character.column = position;
     throw;
   }
+}
+
+inline void put_carried(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
+  if (type.carried_as == ValueType::kOutputText || type.transcoder) return put_as_text(type, content, position, image);
+  put_wire_value(type.carried_as, content, image);
 }
 
 Value refuse_unchanged(std::size_t /*position*/) {
@@ -25,8 +28,8 @@ Value refuse_unchanged(std::size_t /*position*/) {
 }  // namespace
 
 template <typename Unchanged>
-Bytes RowDecoder::decode(std::span<const StoredColumn> columns, Bytes tuple, ValueState null, Unchanged unchanged,
-                         ByteBuffer& image) {
+[[gnu::flatten]] Bytes RowDecoder::decode(std::span<const StoredColumn> columns, Bytes tuple, ValueState null,
+                                          Unchanged unchanged, ByteBuffer& image) {
   image.reset(kMiB);
   TupleReader reader{tuple};
   std::size_t position = 0;

@@ -14,9 +14,11 @@ template <std::integral... Parts>
 void put_swapped(Bytes content, ByteBuffer& image) {
   constexpr std::size_t kSize = (sizeof(Parts) + ...);
   if (content.size() != kSize) throw Malformed{"a value has the wrong size for its type"};
-  put_value_size(image, kSize);
   const char* from = content.data();
-  (image.put_big_endian(load<Parts>(std::exchange(from, from + sizeof(Parts)))), ...);
+  char* to = image.extend(1 + kSize);
+  *to++ = static_cast<char>(kSize + static_cast<std::size_t>(ValueState::kPresent));
+  (store(std::exchange(to, to + sizeof(Parts)), swap_bytes(load<Parts>(std::exchange(from, from + sizeof(Parts))))),
+   ...);
 }
 
 void put_numeric(Bytes content, ByteBuffer& image) {
@@ -30,7 +32,7 @@ void put_numeric(Bytes content, ByteBuffer& image) {
   for (int index = 0; index < count; ++index) image.put_big_endian(number.digit(index));
 }
 
-void put_jsonb(Bytes content, ByteBuffer& image) {
+[[gnu::noinline]] void put_jsonb(Bytes content, ByteBuffer& image) {
   std::string wire(1, kJsonbVersion);
   wire.reserve(content.size());
   append_jsonb_text(content, wire);
@@ -39,7 +41,7 @@ void put_jsonb(Bytes content, ByteBuffer& image) {
 
 }  // namespace
 
-void put_wire_value(ValueType type, Bytes content, ByteBuffer& image) {
+[[gnu::flatten]] void put_wire_value(ValueType type, Bytes content, ByteBuffer& image) {
   switch (type) {
     using enum ValueType;
     case kBool:

@@ -247,6 +247,7 @@ bool Extractor::follow_timeline() {
 // False once there is no more below `end`.
 bool Extractor::read_some(Lsn end) {
   const TimelineHistory& history = source_->history();
+  const bool on_last_timeline = history.timeline_at(reader_.position()) == history.current();
   std::uint64_t count = 0;
   for (; count < kRecordsBetweenChores; ++count) {
     const Record* record = reader_.next(end);
@@ -254,7 +255,8 @@ bool Extractor::read_some(Lsn end) {
     milestones_.check(*record);
     if (record->lsn < capture_.position().end) continue;
     try {
-      capture_.take(*record, history.timeline_at(record->lsn), reader_.position());
+      capture_.take(*record, on_last_timeline ? followed_timeline_ : history.timeline_at(record->lsn),
+                    reader_.position());
     } catch (const Malformed& malformed) {
       throw reader_.damage(record->lsn, malformed.what());
     }

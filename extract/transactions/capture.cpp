@@ -64,7 +64,9 @@ Capture::Capture(const Surroundings& surroundings, CaptureStart start)
 }
 
 void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
-  progress_.read = {timeline, end, record.lsn, record.crc};
+  // Field by field, since copying a temporary just after its stores stalls the processor.
+  ReadPosition& read = progress_.read;
+  std::tie(read.timeline, read.end, read.last_record, read.last_crc) = std::tie(timeline, end, record.lsn, record.crc);
   tracker_.take_images(record);
   if (record.top_xid != Xid::kNone && !is_of_other_database(record, source_.database)) {
     open_.link(transaction_of(record.top_xid, record.lsn), record.xid);

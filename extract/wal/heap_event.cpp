@@ -89,9 +89,12 @@ std::optional<HeapOperation> heap_operation(const Record& record) {
 }  // namespace
 
 std::optional<HeapEvent> parse_heap_event(const Record& record) {
+  std::optional<HeapEvent> found;  // Built in place: copying it just after its small stores stalls the processor.
   const auto operation = heap_operation(record);
-  if (!operation) return std::nullopt;
-  HeapEvent event{.operation = *operation, .block = &record.heap_block()};
+  if (!operation) return found;
+  HeapEvent& event = found.emplace();
+  event.operation = *operation;
+  event.block = &record.heap_block();
   ByteReader data{record.main_data};
   switch (*operation) {
     case HeapOperation::kInsert: parse_insert(data, event); break;
@@ -104,7 +107,7 @@ std::optional<HeapEvent> parse_heap_event(const Record& record) {
       event.logical = operation == HeapOperation::kConfirm;
       break;
   }
-  return event;
+  return found;
 }
 
 Bytes take_batch_tuple(ByteReader& data) {
