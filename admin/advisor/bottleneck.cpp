@@ -22,7 +22,8 @@ Activity largest(const ActivitySample& spent, std::initializer_list<Activity> ac
 
 std::optional<Advice> of_extract(const ActivitySample& spent) {
   // Most syncs run beside the capture, but the log is held until they end.
-  if (share_of(spent, kSyncTrail) >= kLargePart) {
+  const ActivitySample::Total& syncs = spent[kSyncTrail];
+  if (share_of(spent, kSyncTrail) >= kLargePart && syncs.time > syncs.times_begun * std::chrono::milliseconds{300}) {
     return Advice{"trail_sync", "syncing the trail is slow", "Move dirdat to a faster disk, or raise CHECKPOINTSECS."};
   }
   if (share_of(spent, kWaitForLog) >= kSpareTime) return std::nullopt;

@@ -15,7 +15,6 @@ namespace {
 constexpr mode_t kFileMode = 0640;
 constexpr mode_t kSecretMode = 0600;
 constexpr mode_t kDirectoryMode = 0750;
-constexpr std::size_t kWriteBackBytes = 4 * kMiB;
 
 // Makes a system call again for as long as a signal interrupts it, and throws if it fails.
 template <typename Call>
@@ -29,8 +28,7 @@ auto checked(const char* action, const Path& path, Call call) {
 
 class LocalFile final : public File {
  public:
-  LocalFile(UniqueFd fd, Path path, bool will_be_synced)
-      : fd_{std::move(fd)}, path_{std::move(path)}, will_be_synced_{will_be_synced} {}
+  LocalFile(UniqueFd fd, Path path) : fd_{std::move(fd)}, path_{std::move(path)} {}
 
   std::size_t read(std::uint64_t offset, std::span<char> into) override {
     std::size_t done = 0;
@@ -50,11 +48,6 @@ class LocalFile final : public File {
         return ::pwrite(fd_.get(), bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
       }));
     }
-    // Only a head start for the next sync, which also reports a failure.
-    const std::uint64_t slice = (offset + bytes.size()) / kWriteBackBytes;
-    if (will_be_synced_ && slice > offset / kWriteBackBytes)
-      ::sync_file_range(fd_.get(), static_cast<off_t>((slice - 1) * kWriteBackBytes), kWriteBackBytes,
-                        SYNC_FILE_RANGE_WRITE);
   }
 
   std::uint64_t size() override {
@@ -74,7 +67,6 @@ class LocalFile final : public File {
  private:
   UniqueFd fd_;
   Path path_;
-  bool will_be_synced_;
 };
 
 class LocalFileSystem final : public FileSystem {
@@ -83,7 +75,7 @@ class LocalFileSystem final : public FileSystem {
     const bool replacing = mode == OpenMode::kReplace || mode == OpenMode::kReplaceSecret;
     const int flags = (mode == OpenMode::kRead ? O_RDONLY : O_RDWR) | (replacing ? O_CREAT | O_TRUNC : 0);
     UniqueFd fd{::open(file.c_str(), flags | O_CLOEXEC, mode == OpenMode::kReplaceSecret ? kSecretMode : kFileMode)};
-    if (fd.valid()) return std::make_unique<LocalFile>(std::move(fd), file, mode == OpenMode::kUpdate);
+    if (fd.valid()) return std::make_unique<LocalFile>(std::move(fd), file);
     if (errno == ENOENT && !replacing) return nullptr;
     throw_system_error(errno, replacing ? "create" : "open", file.string());
   }

@@ -12,6 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kRetryAfterFullDisk = 2s;
+constexpr std::uint64_t kBytesBetweenSyncs = 8 * kMiB;
 
 }  // namespace
 
@@ -41,9 +42,19 @@ void Checkpointer::tend() {
     next_br_ = wall_clock() + settings_.interval;
   }
   if (br_due || !waiting_for_start_.empty()) return start(Kind::kWithBr);
-  if (!normal_due) return;
+  if (!normal_due) return sync_ahead();
   next_normal_ = steady_clock() + around_.interval;
   if (position != durable_.progress.read.end) start(Kind::kNormal);
+}
+
+// In a backlog the disk works all along, so that little is left for a checkpoint or a new trail file to wait for.
+void Checkpointer::sync_ahead() {
+  const trail::Mark mark = around_.writer.flush();
+  if (mark.end < TrailPosition{synced_ahead_.sequence, synced_ahead_.offset + kBytesBetweenSyncs}) return;
+  if (syncing_.valid() && syncing_.wait_for(0s) != std::future_status::ready) return;
+  if (syncing_.valid()) syncing_.get();
+  synced_ahead_ = mark.end;
+  syncing_ = std::async(std::launch::async, [this, mark] { trail::sync_through(around_.files, around_.trail, mark); });
 }
 
 // Its files are kept until the next BR checkpoint, which should then not be hours away.
@@ -117,6 +128,7 @@ BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {
 
 Checkpointer::Outcome Checkpointer::write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br) {
   const std::unique_ptr<Signal, void (*)(Signal*)> however_it_ends{&finished_, [](Signal* done) { done->raise(); }};
+  if (syncing_.valid()) syncing_.get();
   trail::sync_through(around_.files, around_.trail, checkpoint.trail->durable);
   write_checkpoint(around_.files, around_.file, checkpoint);
   Outcome outcome{std::move(checkpoint)};

@@ -54,6 +54,7 @@ class Checkpointer {
     std::optional<Error> br_failure{};
   };
 
+  void sync_ahead();
   void start(Kind kind);
   BrSnapshot take_snapshot(const Checkpoint& checkpoint);
   Outcome write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br);
@@ -72,6 +73,8 @@ class Checkpointer {
   std::vector<Request> waiting_for_start_;
   std::vector<Request> waiting_for_end_;
   bool br_failing_ = false;
+  TrailPosition synced_ahead_;
+  std::future<void> syncing_;  // Never beside a checkpoint, whose own sync could then miss a failure.
   Signal finished_;
   std::future<Outcome> running_;  // Last, so that its thread ends before what it uses does.
 };
