@@ -6,12 +6,16 @@ add_library(redogate_admin STATIC
   commands/credential_commands.cpp
   commands/database_commands.cpp
   commands/dump_command.cpp
+  commands/error_commands.cpp
   commands/file_commands.cpp
   commands/info_commands.cpp
+  commands/instantiate_command.cpp
   commands/run_commands.cpp
   commands/selection.cpp
   commands/setup_commands.cpp
   commands/stats_command.cpp
+  commands/verify_command.cpp
+  commands/wait_command.cpp
   groups/group_view.cpp
   groups/processes.cpp
   manager/group_reports.cpp
@@ -20,6 +24,17 @@ add_library(redogate_admin STATIC
   manager/metrics_server.cpp
   manager/purge.cpp
   manager/restarter.cpp
+  migration/differences.cpp
+  migration/load_plan.cpp
+  migration/load_session.cpp
+  migration/narrowing.cpp
+  migration/pairing.cpp
+  migration/parallel_copy.cpp
+  migration/progress_bar.cpp
+  migration/schema_builder.cpp
+  migration/scratch_table.cpp
+  migration/table_pair.cpp
+  migration/verifier.cpp
   rgsci/command_table.cpp
   rgsci/completion.cpp
   rgsci/help.cpp

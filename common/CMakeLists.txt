@@ -20,20 +20,24 @@ add_library(redogate_common STATIC
   base/sealed.cpp
   base/text.cpp
   base/waiting.cpp
+  change/change_text.cpp
   change/datetime_text.cpp
   change/numeric.cpp
   change/object_change.cpp
   change/partition_bound.cpp
   change/position.cpp
+  change/snapshot.cpp
   change/sql_text.cpp
   change/start_filter.cpp
   change/table_definition.cpp
+  change/tag.cpp
   change/value_text.cpp
   daemon/answer.cpp
   daemon/command_line.cpp
   daemon/control_socket.cpp
   daemon/credential_store.cpp
   daemon/daemon.cpp
+  daemon/discard_file.cpp
   daemon/event_loop.cpp
   daemon/group_lock.cpp
   daemon/home.cpp
@@ -50,9 +54,21 @@ add_library(redogate_common STATIC
   daemon/statistics.cpp
   daemon/status.cpp
   daemon/supervisor.cpp
+  mapping/column_layout.cpp
+  mapping/date_format.cpp
   mapping/ddl_filter.cpp
+  mapping/decimal.cpp
+  mapping/formula.cpp
+  mapping/image_trimmer.cpp
+  mapping/logic_functions.cpp
   mapping/name_pattern.cpp
+  mapping/record_functions.cpp
+  mapping/row_mapper.cpp
+  mapping/rules.cpp
+  mapping/text_functions.cpp
+  params/clauses.cpp
   params/encoding.cpp
+  params/error_clauses.cpp
   params/expression.cpp
   params/extract_parameters.cpp
   params/macros.cpp

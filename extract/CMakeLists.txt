@@ -1,4 +1,7 @@
 add_library(redogate_extract STATIC
+  copy/load_file.cpp
+  copy/source_snapshot.cpp
+  copy/table_reader.cpp
   datum/extension_text.cpp
   datum/jsonb.cpp
   datum/jsonpath.cpp
@@ -46,6 +49,8 @@ add_library(redogate_extract STATIC
   log/source_server.cpp
   log/stream_source.cpp
   log/timeline.cpp
+  output/trail_router.cpp
+  output/trail_set.cpp
   run/checkpoint.cpp
   run/checkpointer.cpp
   run/continuity.cpp
@@ -55,6 +60,7 @@ add_library(redogate_extract STATIC
   run/retention.cpp
   run/rewind.cpp
   run/send_commands.cpp
+  setup/catalog_snapshot.cpp
   setup/extract_group.cpp
   setup/server_checks.cpp
   setup/start_point.cpp
@@ -63,12 +69,12 @@ add_library(redogate_extract STATIC
   transactions/capture.cpp
   transactions/change_queue.cpp
   transactions/chunk_store.cpp
-  transactions/image_trimmer.cpp
   transactions/large_objects.cpp
   transactions/open_transactions.cpp
   transactions/progress.cpp
   transactions/replayer.cpp
   transactions/sequence_log.cpp
+  transactions/tag_filter.cpp
   wal/control_event.cpp
   wal/heap_event.cpp
   wal/record.cpp
@@ -77,7 +83,7 @@ add_library(redogate_extract STATIC
 )
 target_link_libraries(redogate_extract
   PUBLIC redogate_common Boost::headers
-  PRIVATE PkgConfig::lz4 PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE PkgConfig::libpq PkgConfig::lz4 PkgConfig::zstd ZLIB::ZLIB)
 
 add_executable(redogate-extract main.cpp)
 target_link_libraries(redogate-extract PRIVATE redogate_extract)

@@ -12,6 +12,7 @@ set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 
 add_executable(redogate_tests
   admin/manual_test.cpp
+  common/expression_test.cpp
   common/params_test.cpp
   common/trail_test.cpp
   end_to_end/advisor_test.cpp
@@ -21,6 +22,8 @@ add_executable(redogate_tests
   end_to_end/log_sources_test.cpp
   end_to_end/main_job_test.cpp
   end_to_end/manager_test.cpp
+  end_to_end/mapping_test.cpp
+  end_to_end/migration_test.cpp
   end_to_end/names_and_encodings_test.cpp
   end_to_end/nested_types_test.cpp
   end_to_end/objects_test.cpp
@@ -30,9 +33,11 @@ add_executable(redogate_tests
   end_to_end/server_settings_test.cpp
   end_to_end/shell_test.cpp
   end_to_end/table_shapes_test.cpp
+  end_to_end/two_way_test.cpp
   extract/open_transactions_test.cpp
   extract/scalar_text_test.cpp
   replicat/collisions_test.cpp
+  replicat/conflicts_test.cpp
   replicat/fast_path_test.cpp
   replicat/targets_test.cpp
   support/cluster.cpp
@@ -49,7 +54,7 @@ target_compile_definitions(redogate_tests PRIVATE
 add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)
@@ -58,3 +63,4 @@ foreach(suite IN LISTS suites)
 endforeach()
 add_test(NAME Units COMMAND redogate_tests --gtest_filter=-${named})
 set_tests_properties(${suites} Units PROPERTIES TIMEOUT 600)
+set_tests_properties(TwoWay Conflicts PROPERTIES LABELS conflict)

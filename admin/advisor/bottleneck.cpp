@@ -60,9 +60,11 @@ std::optional<Advice> of_replicat(const ReplicatSettings& settings, const Activi
         "Give it the source's key, or an index on a column that tells its rows apart."};
   }
   if (work == kApplyRows) {
-    return Advice{"row_by_row", "changes are applied row by row",
-                  settings.batch_sql ? "Batches keep failing. STATS counts the collisions; mend their cause."
-                                     : "Remove NOBATCHSQL."};
+    return Advice{
+        "row_by_row", "changes are applied row by row",
+        settings.batch_sql
+            ? "STATS shows whether collisions, conflicts or errors are why. A trigger that fires has the same effect."
+            : "Remove NOBATCHSQL."};
   }
   if (share_of(spent, kWaitForCommitOrder) >= kLargePart && settings.target.commits_in_source_order) {
     return Advice{"commit_order", "appliers wait for their turn to commit",

@@ -21,11 +21,13 @@ using namespace std::chrono_literals;
 constexpr int kLooksAtLocks = 10;
 
 constexpr const char* kBlockerQuery = R"(
-  SELECT pg_catalog.format('process %s on the target (%s)', other.pid,
-                           pg_catalog.concat_ws(', ', other.usename, nullif(other.application_name, '')))
-  FROM pg_catalog.pg_stat_activity own, pg_catalog.pg_stat_activity other
+  SELECT CASE WHEN holder = 0 THEN 'a prepared transaction on the target'
+              ELSE pg_catalog.format('process %s on the target (%s)', holder,
+                                     pg_catalog.concat_ws(', ', other.usename, nullif(other.application_name, ''))) END
+  FROM pg_catalog.pg_stat_activity own, pg_catalog.unnest(pg_catalog.pg_blocking_pids(own.pid)) holder
+       LEFT JOIN pg_catalog.pg_stat_activity other ON other.pid = holder
   WHERE own.application_name = $1 AND own.datname = pg_catalog.current_database() AND own.wait_event_type = 'Lock' AND
-        other.pid = ANY (pg_catalog.pg_blocking_pids(own.pid)) AND other.application_name <> $1 LIMIT 1)";
+        other.application_name IS DISTINCT FROM $1 LIMIT 1)";
 
 ActivitySample take_sample(const Home& home, const Group& group) {
   try {

@@ -11,6 +11,7 @@ void check_params(Call& call);
 void add_extract(Call& call);
 void add_trail(Call& call);
 void alter_trail(Call& call);
+void delete_trail(Call& call);
 void add_replicat(Call& call);
 void alter_group(Call& call);
 void delete_groups(Call& call);
@@ -41,6 +42,18 @@ void advise(Call& call);
 
 // dump_command.cpp
 void dump_trail(Call& call);
+void print_trail(Call& call, const Path& name, bool json);
+
+// instantiate_command.cpp, verify_command.cpp and wait_command.cpp
+void instantiate(Call& call);
+void verify(Call& call);
+void wait_for_target(Call& call);
+
+// error_commands.cpp
+void list_errors(Call& call);
+void show_error(Call& call);
+void retry_errors(Call& call);
+void delete_errors(Call& call);
 
 // file_commands.cpp
 void edit_params(Call& call);

@@ -34,6 +34,16 @@ void append_image(const TableDefinition& table, Bytes image, std::string& out) {
   out += '}';
 }
 
+void append_tokens(Bytes tokens, std::string& out) {
+  out += '{';
+  for (ByteReader reader{tokens}; !reader.done();) {
+    if (out.back() != '{') out += ',';
+    append_json_string(reader.read_string("a token's name"), out);
+    append_json_string(reader.read_string("a token"), out += ':');
+  }
+  out += '}';
+}
+
 std::string text_or_null(const std::string& text) { return text.empty() ? "null" : Datum{text}.json; }
 
 // The fields that all records have, without the closing brace.
@@ -51,6 +61,7 @@ std::string as_json(const trail::Reader& reader, const Change& change) {
   if (change.reloads) line += R"(,"reload":true)";
   append_image(*change.table, change.old_image, line += R"(,"old":)");
   append_image(*change.table, change.new_image, line += R"(,"new":)");
+  if (!change.tokens.empty()) append_tokens(change.tokens, line += R"(,"tokens":)");
   return line += '}';
 }
 
@@ -106,6 +117,7 @@ std::string as_text(const trail::Reader& reader, Event event, const Path& trail)
   std::string line = fmt::format("  {} {}", to_string(change.operation), to_string(change.table->name));
   if (!change.old_image.empty()) append_image(*change.table, change.old_image, line += " old ");
   if (!change.new_image.empty()) append_image(*change.table, change.new_image, line += " new ");
+  if (!change.tokens.empty()) append_tokens(change.tokens, line += " tokens ");
   return printable(line);
 }
 
@@ -119,6 +131,10 @@ void dump_trail(Call& call) {
     if (!json && !call.in.accept("TEXT")) throw call.in.unexpected("JSON or TEXT");
   }
   call.in.expect_end();
+  print_trail(call, name, json);
+}
+
+void print_trail(Call& call, const Path& name, bool json) {
   FileSystem& files = call.home().files();
   const Path trail = call.home().resolve(name);
   if (trail::list_files(files, trail).empty()) {

@@ -62,15 +62,15 @@ Answer checkpoint_block(std::string_view title, const extract::LogPlace& place, 
   return checkpoint_block(title, to_string(place), time).set("segment", place.segment).set("lsn", to_string(place.lsn));
 }
 
-Answer trail_block(const extract::ExtractFacts& facts) {
+Answer trail_block(const extract::TrailFacts& trail) {
   Answer block;
   block.say(fmt::format("  {:<40} {:>9} {:>12} {:>8}", "Trail Name", "Seqno", "RBA", "Max MB"));
-  block.say(fmt::format("  {:<40} {:>9} {:>12} {:>8}", facts.trail, facts.trail_end.sequence, facts.trail_end.offset,
-                        facts.trail_file_bytes / kMiB));
-  return block.set("name", facts.trail)
-      .set("seqno", facts.trail_end.sequence)
-      .set("rba", facts.trail_end.offset)
-      .set("max_mb", facts.trail_file_bytes / kMiB);
+  block.say(fmt::format("  {:<40} {:>9} {:>12} {:>8}", trail.name, trail.end.sequence, trail.end.offset,
+                        trail.file_bytes / kMiB));
+  return block.set("name", trail.name)
+      .set("seqno", trail.end.sequence)
+      .set("rba", trail.end.offset)
+      .set("max_mb", trail.file_bytes / kMiB);
 }
 
 void describe_extract(const Home& home, const GroupView& view, InfoOptions options, Answer& answer) {
@@ -83,7 +83,7 @@ void describe_extract(const Home& home, const GroupView& view, InfoOptions optio
   facts.slot ? answer.field("Retention Slot", "retention_slot", *facts.slot) : answer.set("retention_slot", nullptr);
   if (options.detail) {
     answer.say("").say("  Target Extract Trails:").say("").begin_list("trails");
-    if (!facts.trail.empty()) answer.add("trails", trail_block(facts));
+    for (const extract::TrailFacts& trail : facts.trails) answer.add("trails", trail_block(trail));
   }
   if (!options.checkpoints) return;
   answer.say("").say("Current Checkpoint Detail:").say("").say("Read Checkpoint #1");
@@ -99,12 +99,15 @@ void describe_extract(const Home& home, const GroupView& view, InfoOptions optio
     answer.nest("br_checkpoint", checkpoint_block("BR Checkpoint (position of the saved transactions):",
                                                   *facts.bounded_recovery, facts.bounded_recovery_time));
   }
-  if (facts.trail.empty()) return;
-  answer.say("").say("Write Checkpoint #1");
-  answer.nest("write_checkpoint", checkpoint_block("Current Checkpoint (current write position):",
-                                                   trail::describe(facts.trail, facts.trail_end), facts.written)
-                                      .set("seqno", facts.trail_end.sequence)
-                                      .set("rba", facts.trail_end.offset));
+  for (std::size_t number = 1; number <= facts.trails.size(); ++number) {
+    const extract::TrailFacts& trail = facts.trails[number - 1];
+    answer.say("").say(fmt::format("Write Checkpoint #{}", number));
+    answer.nest(number == 1 ? "write_checkpoint" : fmt::format("write_checkpoint_{}", number),
+                checkpoint_block("Current Checkpoint (current write position):", trail::describe(trail.name, trail.end),
+                                 facts.written)
+                    .set("seqno", trail.end.sequence)
+                    .set("rba", trail.end.offset));
+  }
 }
 
 void describe_replicat(const Home& home, const GroupView& view, InfoOptions options, Answer& answer) {
@@ -244,10 +247,11 @@ void info_trails(Call& call) {
   bool any = false;
   for (const Group& group : call.home().groups()) {
     if (group.kind != GroupKind::kExtract) continue;
-    const extract::ExtractFacts facts = extract::inspect_extract(call.home(), group.name);
-    if (facts.trail.empty() || !pattern.matches(call.home().resolve(facts.trail).string())) continue;
-    call.answer.say(to_string(group)).add("trails", trail_block(facts).set("extract", group.name));
-    any = true;
+    for (const extract::TrailFacts& trail : extract::inspect_extract(call.home(), group.name).trails) {
+      if (!pattern.matches(call.home().resolve(trail.name).string())) continue;
+      call.answer.say(to_string(group)).add("trails", trail_block(trail).set("extract", group.name));
+      any = true;
+    }
   }
   if (!any) throw mistake(fmt::format("no extract writes a trail {}", named));
 }

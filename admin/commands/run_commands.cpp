@@ -134,13 +134,15 @@ std::string confirmed_override(Call& call, const std::string& request) {
 }  // namespace
 
 void start_groups(Call& call) {
-  const Selection selection = take_groups(call);
+  const Selection selection = take_groups(call, true);
   const StartOptions options = take_start_options(call);
   for_each_group(call, selection, [&](const Group& group, Answer& answer) { start(call, group, options, answer); });
 }
 
-void stop_groups(Call& call) { end_groups(call, take_groups(call), call.confirmed ? Force::kAfterWait : Force::kNone); }
-void kill_groups(Call& call) { end_groups(call, take_groups(call), Force::kAtOnce); }
+void stop_groups(Call& call) {
+  end_groups(call, take_groups(call, true), call.confirmed ? Force::kAfterWait : Force::kNone);
+}
+void kill_groups(Call& call) { end_groups(call, take_groups(call, true), Force::kAtOnce); }
 
 void send_to_groups(Call& call) {
   const Selection selection = take_groups(call);

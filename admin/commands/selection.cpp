@@ -41,7 +41,7 @@ std::optional<GroupKind> take_type_word(const Home& home, params::Scanner& in) {
 
 }  // namespace
 
-Selection take_groups(Call& call) {
+Selection take_groups(Call& call, bool takes_loads) {
   if (call.in.accept("MANAGER") || call.in.accept("MGR")) return {{{GroupKind::kManager, std::string{kManagerName}}}};
   const auto kind = take_type_word(call.home(), call.in);
   const std::string name = to_lower(call.in.word("a group's name, which may have wildcards"));
@@ -51,6 +51,8 @@ Selection take_groups(Call& call) {
   if (!selection.groups.empty()) return selection;
   if (selection.by_wildcard)
     throw Error{Code::kUnknownGroup, fmt::format("no group matches {}", name), "INFO ALL lists the groups."};
+  if (const auto load = params::normal_group_name(name) && takes_loads ? call.home().find_load(name) : std::nullopt)
+    return {{*load}};
   throw no_such_group(call.home(), name, kind);
 }
 

@@ -10,8 +10,8 @@ struct Selection {
   bool by_wildcard = false;
 };
 
-Selection take_groups(Call& call);
-Group take_group(Call& call, GroupKind kind);  // One that exists, by its name alone.
+Selection take_groups(Call& call, bool takes_loads = false);  // An initial load is no group that was added.
+Group take_group(Call& call, GroupKind kind);                 // One that exists, by its name alone.
 TableName take_checkpoint_table(params::Scanner& in, const Globals& globals);
 
 // Goes on after an Error, which makes the command fail in the end.

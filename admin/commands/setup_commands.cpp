@@ -78,6 +78,28 @@ std::string alter_replicat(Call& call, const Group& group, params::Scanner in) {
   return replicat::move_to_position(call.home(), ReadySettings{call.home(), group}, position);
 }
 
+void add_load(Call& call, const Group& group, std::string_view word) {
+  call.in.skip_rest();
+  if (!call.home().find_load(group.name))
+    throw mistake(fmt::format("the parameters of {} have no EXTFILE", group.name),
+                  fmt::format("Write them first, with {} and EXTFILE.", word));
+  call.answer
+      .say(fmt::format("An initial load has no checkpoint, so there is nothing to add. START {} runs it.", group.name))
+      .set("group", group.name);
+}
+
+void alter_trail_of(Call& call, const std::function<std::optional<std::uint64_t>()>& take_size) {
+  const std::string trail = call.in.trail_name();
+  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
+  const Group group = take_group(call, GroupKind::kExtract);
+  const std::optional<std::uint64_t> file_bytes = take_size();
+  call.in.expect_end();
+  const GroupLock lock{call.home(), group};
+  if (!extract::alter_trail(call.home(), group.name, trail, file_bytes))
+    throw mistake(fmt::format("{} does not write {}", to_string(group), trail), "See INFO EXTTRAIL *.");
+  call.answer.say(file_bytes ? "EXTTRAIL altered." : "EXTTRAIL deleted. Its files stay.").set("trail", trail);
+}
+
 void change_registration(Call& call, bool add) {
   const Group group{GroupKind::kExtract, call.in.group_name()};
   if (!call.in.accept("LOGRETENTION")) {
@@ -131,7 +153,7 @@ void add_extract(Call& call) {
   const Group group = take_new_group(call, GroupKind::kExtract);
   params::Scanner& in = call.in;
   if (in.accept("EXTTRAILSOURCE")) throw mistake("a pump, with EXTTRAILSOURCE, is not built yet");
-  if (in.accept("SOURCEISTABLE")) throw mistake("an initial load, with SOURCEISTABLE, is not built yet");
+  if (in.accept("SOURCEISTABLE")) return add_load(call, group, "SOURCEISTABLE");
   in.accept("INTEGRATED");
   in.expect("TRANLOG");
   in.expect("BEGIN");
@@ -168,9 +190,9 @@ void add_trail(Call& call) {
     }
   }
   const Settings settings = call.home().read_settings(group->name, group->kind);
-  const std::string& named = settings.extract.trail;
-  if (!named.empty() && call.home().resolve(named) != call.home().resolve(trail)) {
-    throw mistake(fmt::format("the parameters of {} name the trail {}, not {}", to_string(*group), named, trail),
+  if (!settings.extract.trails.empty() && !extract::find_trail_number(call.home(), settings, trail)) {
+    throw mistake(fmt::format("the parameters of {} name the trail {}, not {}", to_string(*group),
+                              join(settings.extract.trails, " and "), trail),
                   "Make the two agree.");
   }
   const GroupLock lock{call.home(), *group};
@@ -179,18 +201,14 @@ void add_trail(Call& call) {
 }
 
 void alter_trail(Call& call) {
-  const std::string trail = call.in.trail_name();
-  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
-  const Group group = take_group(call, GroupKind::kExtract);
-  call.in.expect("MEGABYTES");
-  const std::uint64_t megabytes = call.in.number("MEGABYTES", 1, kMostTrailMegabytes);
-  call.in.expect_end();
-  const GroupLock lock{call.home(), group};
-  if (call.home().resolve(extract::inspect_extract(call.home(), group.name).trail) != call.home().resolve(trail)) {
-    throw mistake(fmt::format("{} does not write {}", to_string(group), trail), "See INFO EXTTRAIL *.");
-  }
-  extract::set_trail_file_size(call.home(), group.name, megabytes * kMiB);
-  call.answer.say("EXTTRAIL altered.").set("trail", trail);
+  alter_trail_of(call, [&] {
+    call.in.expect("MEGABYTES");
+    return call.in.number("MEGABYTES", 1, kMostTrailMegabytes) * kMiB;
+  });
+}
+
+void delete_trail(Call& call) {
+  alter_trail_of(call, [] { return std::nullopt; });
 }
 
 void add_replicat(Call& call) {
@@ -215,7 +233,7 @@ void add_replicat(Call& call) {
           "NODBCHECKPOINT is refused: only a checkpoint that commits with the data makes a restart exactly once",
           "Leave it out; the checkpoint table is created when it is needed.");
     } else if (in.accept("SPECIALRUN") || in.accept("EXTFILE")) {
-      throw mistake("an initial load, with SPECIALRUN or EXTFILE, is not built yet");
+      return add_load(call, group, "SPECIALRUN");
     } else {
       throw in.unexpected(trail.empty() ? "EXTTRAIL and its path" : "CHECKPOINTTABLE or BEGIN");
     }

@@ -96,8 +96,9 @@ Answer describe_period(Period period, Timestamp since, const Counts& counts, con
   line("truncates", counts[kTruncates], false);
   line("discards", counts[kDiscards], true);
   line("operations", counts.operations(), true);
-  for (const Counter counter :
-       {kInsertCollisions, kUpdateCollisions, kKeyUpdateCollisions, kDeleteCollisions, kIgnored}) {
+  for (const Counter counter : {kInsertCollisions, kUpdateCollisions, kKeyUpdateCollisions, kDeleteCollisions, kIgnored,
+                                kInsertConflicts, kUpdateConflicts, kMissingUpdateConflicts, kDeleteConflicts,
+                                kMissingDeleteConflicts, kExceptions, kErrorsIgnored}) {
     line(to_string(counter), counts[counter], false);
   }
   return block;

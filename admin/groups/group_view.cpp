@@ -38,7 +38,9 @@ std::optional<GroupView> view_of_writer(const Home& home, const Group& replicat)
   try {
     const Path trail = home.resolve(replicat::inspect_replicat(home, replicat.name).trail);
     for (const Group& group : home.groups()) {
-      if (group.kind == GroupKind::kExtract && home.resolve(extract::inspect_extract(home, group.name).trail) == trail)
+      const auto is_it = [&](const extract::TrailFacts& written) { return home.resolve(written.name) == trail; };
+      if (group.kind == GroupKind::kExtract &&
+          std::ranges::any_of(extract::inspect_extract(home, group.name).trails, is_it))
         return view_of(home, group);
     }
     return std::nullopt;

@@ -59,10 +59,11 @@ void record_end(const Home& home, const Group& group, Force force, bool was_runn
 
 }  // namespace
 
-pid_t launch(const Home& home, const Group& group) {
+pid_t launch(const Home& home, const Group& group, bool once) {
   const Path program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / program_name(group.kind);
   std::vector<std::string> words{program, "--home", home.root()};
   if (group.kind != GroupKind::kManager) words.insert(words.begin() + 1, group.name);
+  if (once) words.emplace_back("--once");
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());

@@ -6,7 +6,7 @@
 namespace redogate::admin {
 
 // Starts the group's program, from beside this one, apart from our terminal, pipes and supervisor.
-pid_t launch(const Home& home, const Group& group);
+pid_t launch(const Home& home, const Group& group, bool once = false);
 // Its status once it runs, has ended, or waits for something; after a few seconds, whatever that is.
 Status wait_for_start(const Home& home, const Group& group, pid_t process);
 void reap_ended_processes();

@@ -48,9 +48,18 @@ void add_counters(const Counts& counts, const Group& group, const std::string& l
     metrics.add("operations_total", "Changes captured or applied.", fmt::format(R"({},operation="{}")", labels, name),
                 counts[counter]);
   }
-  metrics.add("ignored_total", "Changes left out by an IGNORE parameter.", labels, counts[kIgnored]);
-  if (group.kind != GroupKind::kReplicat) return;
+  metrics.add("ignored_total", "Changes left out by an IGNORE parameter or a filter.", labels, counts[kIgnored]);
   metrics.add("discards_total", "Changes dropped, and written to the discard file.", labels, counts[kDiscards]);
+  if (group.kind != GroupKind::kReplicat) return;
+  metrics.add("exceptions_total", "Changes that went to an exceptions map.", labels, counts[kExceptions]);
+  metrics.add("errors_ignored_total", "Changes that failed, and that REPERROR ignored.", labels,
+              counts[kErrorsIgnored]);
+  for (const Counter counter :
+       {kInsertConflicts, kUpdateConflicts, kMissingUpdateConflicts, kDeleteConflicts, kMissingDeleteConflicts}) {
+    const std::string_view kind = to_string(counter).substr(0, to_string(counter).find(' '));
+    metrics.add("conflicts_total", "Conflicts that were resolved.", fmt::format(R"({},kind="{}")", labels, kind),
+                counts[counter]);
+  }
   for (const auto& [counter, name] : {std::pair{kInsertCollisions, "insert"},
                                       {kUpdateCollisions, "update"},
                                       {kKeyUpdateCollisions, "key_update"},

@@ -36,9 +36,10 @@ std::map<Path, Use> find_uses(const Home& home) {
   for (const Group& group : home.groups()) {
     if (group.kind == GroupKind::kReplicat) {
       const replicat::ReplicatFacts facts = replicat::inspect_replicat(home, group.name);
-      note(facts.trail, facts.position.sequence, true);
-    } else if (const extract::ExtractFacts facts = extract::inspect_extract(home, group.name); !facts.trail.empty()) {
-      note(facts.trail, facts.trail_end.sequence, false);
+      note(facts.trail, facts.first_file_needed, true);
+    } else {
+      for (const extract::TrailFacts& trail : extract::inspect_extract(home, group.name).trails)
+        note(trail.name, trail.end.sequence, false);
     }
   }
   return uses;

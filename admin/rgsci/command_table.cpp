@@ -63,6 +63,8 @@ constexpr auto kCommands = std::to_array<Command>({
      add_trail},
     {"ALTER EXTTRAIL", "trail, EXTRACT group, MEGABYTES n", "Changes the size of a stopped extract's trail files.",
      "ALTER EXTTRAIL ./dirdat/aa, EXTRACT ext, MEGABYTES 100", alter_trail},
+    {"DELETE EXTTRAIL", "trail, EXTRACT group", "Has a stopped extract give up one of its trails. The files stay.",
+     "DELETE EXTTRAIL ./dirdat/bb, EXTRACT ext", delete_trail},
     {"INFO EXTTRAIL", "[trail]", "Shows the trails that match, with their extracts and write checkpoints.",
      "INFO EXTTRAIL *", info_trails},
     {"ADD REPLICAT", "group, EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN {NOW|yyyy-mm-dd hh:mm}]",
@@ -123,6 +125,29 @@ constexpr auto kCommands = std::to_array<Command>({
     {"DUMP TRAIL", "trail [, FORMAT {JSON|TEXT}]", "Prints a trail's whole transactions, one change a line.",
      "DUMP TRAIL ./dirdat/aa, FORMAT JSON", dump_trail},
 
+    {"INSTANTIATE", "REPLICAT group, FROM EXTRACT group [, TABLE schema.table]... [, REPLACE] [, PARALLEL n]",
+     "Creates the missing tables and copies the rows, exact to a snapshot, over 4 connections by default. After a "
+     "failure "
+     "it resumes. With TABLE the replicat may be running. REPLACE removes the rows that the target has.",
+     "INSTANTIATE REPLICAT rep, FROM EXTRACT ext", instantiate},
+    {"VERIFY", "REPLICAT group, FROM EXTRACT group [, TABLE schema.table]... [, REPAIR]",
+     "Compares source and target through the mapping while changes flow, and fails if a row differs. REPAIR mends "
+     "those.",
+     "VERIFY REPLICAT rep, FROM EXTRACT ext", verify},
+    {"WAIT", "REPLICAT group, FROM EXTRACT group [, TIMEOUT n unit]",
+     "Returns once all that the source has committed by now is durable on the target. It fails after the timeout, 10 "
+     "minutes by default.",
+     "WAIT REPLICAT rep, FROM EXTRACT ext, TIMEOUT 30 SECONDS", wait_for_target},
+    {"LIST ERRORS", "group", "Lists the transactions that TRANSDISCARD has parked in a replicat's error queue.",
+     "LIST ERRORS rep", list_errors},
+    {"SHOW ERROR", "group, {xid|csn|ALL}", "Prints a parked transaction, with its reason.", "SHOW ERROR rep, 7421",
+     show_error},
+    {"RETRY ERROR", "group, {xid|csn|ALL}",
+     "Applies parked transactions in commit order, up to the first that fails. The replicat may be running.",
+     "RETRY ERROR rep, ALL", retry_errors},
+    {"DELETE ERROR", "group, {xid|csn|ALL} [!]", "Deletes parked transactions without applying them.",
+     "DELETE ERROR rep, 7421", delete_errors},
+
     {"DBLOGIN", "[SOURCEDB database] [USERID user [, PASSWORD [password]]|USERIDALIAS alias [DOMAIN domain]]",
      "Names the PostgreSQL database, source or target, for the commands below.",
      "DBLOGIN SOURCEDB \"host=db1 dbname=app\" USERIDALIAS src", db_login},
@@ -164,10 +189,6 @@ constexpr auto kCommands = std::to_array<Command>({
 
     {"ADD RMTTRAIL", "trail, EXTRACT group", "A pump's remote trail.", "ADD RMTTRAIL ./dirdat/ra, EXTRACT pump",
      nullptr},
-    {"INSTANTIATE", "REPLICAT group, FROM EXTRACT group", "The first copy of a live database.",
-     "INSTANTIATE REPLICAT rep, FROM EXTRACT ext", nullptr},
-    {"VERIFY", "REPLICAT group, FROM EXTRACT group [, REPAIR]", "Compares source and target.",
-     "VERIFY REPLICAT rep, FROM EXTRACT ext", nullptr},
 });
 
 // How many of the command's words come next.

@@ -32,6 +32,10 @@ enum class Code {
   kDdl = 1025,
   kDdlOmitted = 1026,
   kLargeObjectsLeftOut = 1027,
+  kMappingFailed = 1028,
+  kChangeDiscarded = 1029,
+  kLoad = 1030,
+  kVerify = 1031,
 
   // The source and its log
   kSourceUnfit = 1101,
@@ -86,6 +90,9 @@ enum class Code {
   kMapWarning = 1319,
   kDdlFailed = 1320,
   kSequence = 1321,
+  kErrorHandled = 1322,
+  kParked = 1323,
+  kConflict = 1324,
 
   // The manager
   kGroupStarted = 1401,

@@ -42,6 +42,7 @@ struct Change {
   std::uint8_t ancestors_truncated = 0;
   // ALTER TABLE computed the table's rows anew: this truncate, and the inserts so marked, carry the result.
   bool reloads = false;
+  Bytes tokens{};  // Pairs of strings: a name and its value.
   static constexpr std::uint8_t kMostAncestors = 15;
 };
 

@@ -58,6 +58,7 @@ struct ColumnDefinition {
   bool key = false;
   bool not_null = false;
   bool generated = false;  // Computed by the source. Its values are carried all the same.
+  bool transient = false;  // A mapping computes it from more than the row, as from the time. It never finds a row.
 
   friend bool operator==(const ColumnDefinition&, const ColumnDefinition&) = default;
 };

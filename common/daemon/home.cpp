@@ -87,6 +87,12 @@ std::optional<Group> Home::find_group(const std::string& name) const {
   return std::nullopt;
 }
 
+std::optional<Group> Home::find_load(const std::string& name) const {
+  if (!files().exists(parameter_file(name))) return std::nullopt;
+  const Settings settings = read_settings(name, std::nullopt);
+  return settings.load_file.path.empty() ? std::nullopt : std::optional{Group{settings.kind, name}};
+}
+
 Settings Home::read_settings(const std::string& group, std::optional<GroupKind> kind) const {
   Settings settings = params::read_settings({*files_, root_}, parameter_file(group), group, kind);
   // A replicat's own tables are not captured, wherever GLOBALS puts them.

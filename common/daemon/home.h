@@ -32,6 +32,7 @@ class Home {
   Path checkpoint_file(const Group& group) const;  // A group exists while this does.
   Path report_file(const std::string& group, std::string_view age = "") const;
   Path discard_file(const std::string& group) const;
+  Path error_queue(const std::string& group) const { return root_ / "direrr" / group; }
   Path lock_file(const std::string& group) const;
   Path status_file(const std::string& group) const;
   Path socket_file(const std::string& group) const;
@@ -41,6 +42,7 @@ class Home {
 
   std::vector<Group> groups() const;  // Extracts first, each kind by name.
   std::optional<Group> find_group(const std::string& name) const;
+  std::optional<Group> find_load(const std::string& name) const;  // An initial load has only its parameters.
   Settings read_settings(const std::string& group, std::optional<GroupKind> kind) const;
   Globals read_globals() const;
 

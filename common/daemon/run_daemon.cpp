@@ -135,7 +135,8 @@ int run_group(const Home& home, const Group& group, bool once, const Work& work)
   Signal stop;
   EventLoop events{stop};
   configure_log(home);
-  if (group.kind != GroupKind::kManager && !home.files().exists(home.checkpoint_file(group))) {
+  if (group.kind != GroupKind::kManager && !home.files().exists(home.checkpoint_file(group)) &&
+      !home.find_load(group.name)) {
     // A mistake in the file comes first, and CHECKPARAMS needs no group.
     if (home.files().exists(home.parameter_file(group.name)) && home.read_settings(group.name, group.kind).check_only) {
       log_info(Code::kStopped, "the parameters are valid");

@@ -14,9 +14,11 @@ namespace {
 
 constexpr SealedFormat kFormat{.magic = "RGCOUNTS", .version = 1, .name = "statistics file"};
 
-constexpr auto kNames =
-    std::to_array<std::string_view>({"inserts", "updates", "deletes", "truncates", "discards", "insert collisions",
-                                     "update collisions", "key update collisions", "delete collisions", "ignored"});
+constexpr auto kNames = std::to_array<std::string_view>(
+    {"inserts", "updates", "deletes", "truncates", "discards", "insert collisions", "update collisions",
+     "key update collisions", "delete collisions", "ignored", "insertrowexists conflicts", "updaterowexists conflicts",
+     "updaterowmissing conflicts", "deleterowexists conflicts", "deleterowmissing conflicts", "exceptions",
+     "errors ignored"});
 static_assert(kNames.size() == Counts{}.values.size());
 
 void put(ByteBuffer& out, const Counts& counts) {

@@ -21,12 +21,19 @@ enum class Counter : std::uint8_t {
   kKeyUpdateCollisions,
   kDeleteCollisions,
   kIgnored,
+  kInsertConflicts,  // The five kinds of RESOLVECONFLICT, in the order of Conflict.
+  kUpdateConflicts,
+  kMissingUpdateConflicts,
+  kDeleteConflicts,
+  kMissingDeleteConflicts,
+  kExceptions,
+  kErrorsIgnored,
 };
 
 std::string_view to_string(Counter counter);  // "update collisions"
 
 struct Counts {
-  std::array<std::uint64_t, static_cast<std::size_t>(Counter::kIgnored) + 1> values{};
+  std::array<std::uint64_t, static_cast<std::size_t>(Counter::kErrorsIgnored) + 1> values{};
 
   std::uint64_t& operator[](Counter counter) { return values[static_cast<std::size_t>(counter)]; }
   std::uint64_t operator[](Counter counter) const { return values[static_cast<std::size_t>(counter)]; }

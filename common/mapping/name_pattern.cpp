@@ -87,6 +87,10 @@ TableName TablePattern::fill_in(const TableName& source) const {
 
 std::string TablePattern::text() const { return schema.empty() ? table.text() : schema.text() + '.' + table.text(); }
 
+bool funnels(const NamePattern& source, const NamePattern& target) {
+  return source.has_wildcard() && !target.empty() && !target.has('*');
+}
+
 bool any_matches(const std::vector<TablePattern>& patterns, const TableName& name) {
   return std::ranges::any_of(patterns, [&](const TablePattern& pattern) { return pattern.matches(name); });
 }

@@ -40,6 +40,9 @@ struct TablePattern {
   std::string text() const;
 };
 
+// Whether several of the source's names become one.
+bool funnels(const NamePattern& source, const NamePattern& target);
+
 bool any_matches(const std::vector<TablePattern>& patterns, const TableName& name);
 
 bool is_reserved_schema(std::string_view schema);  // The system's, or Redogate's own.

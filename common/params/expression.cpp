@@ -45,51 +45,84 @@ class ExpressionReader {
  public:
   ExpressionReader(Scanner& in, bool only_comparisons) : in_{in}, only_comparisons_{only_comparisons} {}
 
-  // Precedence makes no difference to whether an expression is well formed.
-  void take() {
+  Expression take() {
     if (++depth_ > kDeepestExpression) {
       throw in_.error(fmt::format("an expression is nested more than the limit of {} deep", kDeepestExpression));
     }
-    do {
-      take_operand();
-    } while (take_operator());
+    Expression expression = take_operation(0);
     --depth_;
+    return expression;
   }
 
  private:
-  bool take_operator() {
-    for (const std::string_view comparison : {"<>", "<=", ">=", "!=", "=", "<", ">", "AND", "OR"}) {
-      if (in_.accept_without_comma(comparison)) return true;
-    }
-    const Place start = in_.place_without_comma();
-    for (const std::string_view arithmetic : {"+", "-", "*", "/", "\\"}) {
-      if (!in_.accept_without_comma(arithmetic)) continue;
-      if (only_comparisons_) throw in_.error(start, "WHERE has no arithmetic: use FILTER");
-      return true;
-    }
-    return false;
+  using Kind = Expression::Kind;
+
+  Expression node(Kind kind, std::string text, Place at) const {
+    return {kind, std::move(text), to_string(in_.statement().file, at)};
   }
 
-  void take_operand() {
-    while (in_.accept_without_comma("-") || in_.accept_without_comma("+")) continue;
+  Expression operation(std::string_view sign, Place at, Expression left, Expression right) {
+    if (++operators_ > kMostOperators)
+      throw in_.error(at, fmt::format("an expression has more than the limit of {} operators", kMostOperators));
+    Expression call = node(Kind::kCall, std::string{sign == "!=" ? "<>" : sign}, at);
+    call.arguments.push_back(std::move(left));
+    call.arguments.push_back(std::move(right));
+    return call;
+  }
+
+  Expression take_operation(std::size_t level) {
+    constexpr std::size_t kFirstArithmeticLevel = 3;
+    static const std::vector<std::vector<std::string_view>> kLevels{
+        {"OR"}, {"AND"}, {"<>", "<=", ">=", "!=", "=", "<", ">"}, {"+", "-"}, {"*", "/", "\\"}};
+    if (level == kLevels.size()) return take_signed();
+    for (Expression left = take_operation(level + 1);;) {
+      const Place start = in_.place_without_comma();
+      const auto sign =
+          std::ranges::find_if(kLevels[level], [&](auto known) { return in_.accept_without_comma(known); });
+      if (sign == kLevels[level].end()) return left;
+      if (only_comparisons_ && level >= kFirstArithmeticLevel)
+        throw in_.error(start, "WHERE has no arithmetic: use FILTER");
+      Expression right = take_operation(level + 1);
+      left = operation(*sign, start, std::move(left), std::move(right));
+    }
+  }
+
+  Expression take_signed() {
+    const Place start = in_.place();
+    bool negative = false;
+    for (bool minus = false; (minus = in_.accept_without_comma("-")) || in_.accept_without_comma("+");)
+      negative ^= minus;
+    Expression operand = take_operand();
+    return negative ? operation("-", start, node(Kind::kNumber, "0", start), std::move(operand)) : operand;
+  }
+
+  Expression take_operand() {
     const Place start = in_.place();
     if (in_.accept('(')) {
-      take();
+      Expression inner = take();
       in_.expect(')');
-    } else if (in_.accept('@')) {
-      take_function(start);
-    } else if (in_.at_quote()) {
-      in_.word("a literal");
-    } else if (in_.at_number()) {
-      in_.decimal("an expression");
-    } else {
-      in_.identifier("a column, a number, a literal or a function", ".");
+      return inner;
     }
+    if (in_.accept('@')) return take_function(start);
+    if (in_.at_quote()) {
+      const bool is_name = Scanner{in_}.accept('"');
+      return node(is_name ? Kind::kQuotedName : Kind::kText, in_.word("a literal"), start);
+    }
+    if (in_.at_number()) {
+      const std::string_view rest = Scanner{in_}.take_rest();
+      in_.decimal("an expression");
+      return node(Kind::kNumber, std::string{rest.substr(0, rest.find_first_not_of("0123456789."))}, start);
+    }
+    const std::string name = to_lower(in_.identifier("a column, a number, a literal or a function", "."));
+    if (!name.starts_with("before.")) return node(Kind::kName, name, start);
+    Expression call = node(Kind::kCall, "BEFORE", start);
+    call.arguments.push_back(node(Kind::kName, name.substr(name.find('.') + 1), start));
+    return call;
   }
 
-  void take_function(Place start) {
+  Expression take_function(Place start) {
     const std::string name = to_upper(in_.identifier("a function's name"));
-    if (name == "NULL" || name == "PRESENT" || name == "ABSENT") return;
+    if (name == "NULL" || name == "PRESENT" || name == "ABSENT") return node(Kind::kState, name, start);
     if (name == "GETVAL")
       throw in_.error(start, "@GETVAL is refused: it adds data from SQLEXEC, which Redogate does not run");
     const auto function = std::ranges::find(kFunctions, name, &Function::name);
@@ -102,17 +135,23 @@ class ExpressionReader {
     }
     if (only_comparisons_) throw in_.error(start, fmt::format("WHERE has no functions such as @{}: use FILTER", name));
     in_.expect('(');
-    if (name == "GETENV") return take_environment_key();
-    std::size_t count = 0;
-    for (; !in_.accept(')'); ++count) take();
+    Expression call = node(Kind::kCall, name, start);
+    if (name == "GETENV") {
+      call.arguments.push_back(node(Kind::kText, take_environment_key(), start));
+      return call;
+    }
+    while (!in_.accept(')')) call.arguments.push_back(take());
+    const std::size_t count = call.arguments.size();
     if (count < function->fewest_arguments || count > function->most_arguments) {
       const bool few = count < function->fewest_arguments;
       throw in_.error(start, fmt::format("@{} takes at {} {} argument(s), not {}", name, few ? "least" : "most",
                                          few ? function->fewest_arguments : function->most_arguments, count));
     }
+    return call;
   }
 
-  void take_environment_key() {
+  // As AREA.KEY.
+  std::string take_environment_key() {
     const auto quoted_name = [&](std::string_view what) {
       if (!in_.at_quote()) throw in_.unexpected(fmt::format("{} of @GETENV, in quotes", what));
       return to_upper(in_.word(what)).substr(0, 64);
@@ -122,21 +161,24 @@ class ExpressionReader {
     const auto area = std::ranges::find(kAreas, name, &Area::name);
     if (area == kAreas.end()) throw in_.error(area_place, fmt::format("@GETENV has no area {}", name));
     const Place key_place = in_.place();
-    if (const std::string key = quoted_name("a key"); area->keys.find(' ' + key + ' ') == std::string::npos) {
+    const std::string key = quoted_name("a key");
+    if (area->keys.find(' ' + key + ' ') == std::string::npos) {
       throw in_.error(key_place,
                       fmt::format("@GETENV cannot give {}: of {} the log has only {}", key, name, trim(area->keys)));
     }
     in_.expect(')');
+    return name + '.' + key;
   }
 
   Scanner& in_;
   bool only_comparisons_;
   int depth_ = 0;
+  int operators_ = 0;
 };
 
 }  // namespace
 
-void take_expression(Scanner& in) { ExpressionReader{in, false}.take(); }
-void take_condition(Scanner& in) { ExpressionReader{in, true}.take(); }
+Expression take_expression(Scanner& in) { return ExpressionReader{in, false}.take(); }
+Expression take_condition(Scanner& in) { return ExpressionReader{in, true}.take(); }
 
 }  // namespace redogate::params

@@ -1,13 +1,15 @@
 // The syntax of the expressions in COLMAP, FILTER, TOKENS and WHERE. Each function takes one, or throws.
 #pragma once
 
+#include "common/mapping/rules.h"
 #include "common/params/scanner.h"
 
 namespace redogate::params {
 
 inline constexpr int kDeepestExpression = 64;
+inline constexpr int kMostOperators = 1000;
 
-void take_expression(Scanner& in);
-void take_condition(Scanner& in);  // Of WHERE: comparisons, with no arithmetic and no functions.
+Expression take_expression(Scanner& in);
+Expression take_condition(Scanner& in);  // Of WHERE: comparisons, with no arithmetic and no functions.
 
 }  // namespace redogate::params

@@ -1,6 +1,7 @@
 // The parameters of an extract alone.
 #include <array>
 
+#include "common/change/tag.h"
 #include "common/params/parameters.h"
 
 namespace redogate::params {
@@ -41,7 +42,16 @@ constexpr auto kLogOptions = std::to_array<Form>({
     {"LOGRETENTION {ENABLED|DISABLED}", kBuilt,
      "Holds the oldest log needed with the slot of REGISTER EXTRACT g LOGRETENTION. DISABLED is the default.",
      set_log<set_retention>},
-    {"{EXCLUDETAG <tag>|FILTERTABLE <target>}", kNotYet, "Leaves out what a replicat wrote."},
+    {"EXCLUDETAG <tag>", kBuilt, "Leaves out the transactions with this tag; + is any. It may be repeated.",
+     [](Draft& draft, Given given) {
+       draft.settings.extract.excluded_tags.push_back(given.texts[0] == kAnyTag ? given.texts[0] : draft.tag_in(given));
+     }},
+    {"FILTERTABLE <source>", kBuilt,
+     "Leaves out the transactions that write to this table, such as a replicat's checkpoint table.",
+     [](Draft& draft, Given given) {
+       draft.settings.extract.filter_tables.push_back(given.tables[0]);
+       draft.settings.extract.tables.excluded.push_back(given.tables[0]);
+     }},
     {"{DBLOGREADER|MINEFROMACTIVEDG|INTEGRATEDPARAMS ( <value> )|ASMUSER <user>|ASMPASSWORD <password>}", kIgnored,
      "it is about Oracle's log."},
     {"{DBLOGREADERBUFSIZE|BUFSIZE} <n 0..9999999999>", kIgnored, "the reader sizes its own buffer."},
@@ -73,9 +83,17 @@ constexpr auto kCacheOptions = std::to_array<Form>({
 
 constexpr Form kTrailFormat{"FORMAT RELEASE <release>", kIgnored, "trails have Redogate's own format."};
 constexpr std::array kTrailOptions{kTrailFormat};
-constexpr auto kFileOptions = std::to_array<Form>({{"{MEGABYTES <n 1..1048576>|MAXFILES <n 1..999999>|PURGE|APPEND}",
-                                                    kBuilt, "Its size, and what becomes of an old one."},
-                                                   kTrailFormat});
+constexpr auto kFileOptions = std::to_array<Form>({
+    {"MEGABYTES <n 1..1048576>", kBuilt, "The size of each of its numbered files; 500 by default.",
+     [](Draft& draft, Given given) { draft.settings.load_file.file_bytes = given.numbers[0] * kMiB; }},
+    {"PURGE", kBuilt, "Replaces the files of an earlier load, which are otherwise an error.",
+     [](Draft& draft, Given) { draft.settings.load_file.purge = true; }},
+    {"MAXFILES <n 1..999999>", kIgnored, "a load has as many files as it needs."},
+    {"APPEND", kRefused, "a load's files hold one snapshot. Use PURGE, or another name."},
+    kTrailFormat,
+});
+
+void ask_for_load(Draft& draft, Given /*given*/) { draft.load_place = draft.place; }
 
 constexpr auto kHostOptions = std::to_array<Form>({
     {"{MGRPORT <n 1..65535>|COMPRESS|TIMEOUT <n 1..86400>}", kBuilt,
@@ -88,8 +106,10 @@ constexpr auto kFetchOptions = std::to_array<Form>(
     {{"{FETCHPKUPDATECOLS|USESNAPSHOT|NOUSESNAPSHOT}", kIgnored, "nothing is ever fetched from the source."}});
 
 void set_trail(Draft& draft, Given given) {
-  if (!draft.settings.extract.trail.empty()) return draft.not_built("a second EXTTRAIL");
-  draft.settings.extract.trail = given.texts[0];
+  ExtractSettings& extract = draft.settings.extract;
+  if (std::ranges::count(extract.trails, given.texts[0]) != 0) throw draft.error("this trail is named a second time");
+  extract.trails.push_back(given.texts[0]);
+  extract.tables.trails = extract.trails.size();
 }
 
 void set_long_transactions(Draft& draft, Given given) {
@@ -107,7 +127,10 @@ std::span<const Parameter> extract_parameters() {
         "A libpq connection string or URI in quotes; or a libpq service; or a database's name.", set_database},
        database_options()},
       {kExtract,
-       {"EXTTRAIL <trail>", kBuilt, "The trail to write, as given to ADD EXTTRAIL.", set_trail},
+       {"EXTTRAIL <trail>", kBuilt,
+        "A trail to write, as given to ADD EXTTRAIL. With several, each takes the TABLE and SEQUENCE statements after "
+        "it.",
+        set_trail},
        kTrailOptions},
       {kExtract, {"TRANLOGOPTIONS", kBuilt, "Where the log comes from."}, kLogOptions, kNeedsOptions},
       {kExtract, {"BR", kBuilt, "Bounded recovery."}, kRecoveryOptions, kNeedsOptions},
@@ -120,11 +143,16 @@ std::span<const Parameter> extract_parameters() {
       {kExtract, {"RMTHOST <host>", kNotYet, "Where a pump sends."}, kHostOptions},
       {kExtract, {"RMTTRAIL <trail>", kNotYet, "The trail that a pump writes there."}, kTrailOptions},
       {kExtract, {"{PASSTHRU|NOPASSTHRU}", kNotYet, "A pump forwards records as they are."}},
-      {kExtract, {"SOURCEISTABLE", kNotYet, "An initial load."}, {}, kPrelude},
-      {kExtract, {"INITIALLOADOPTIONS USESNAPSHOT", kNotYet, "An initial load from one snapshot."}},
-      {kGroups, {"EXTFILE <file>", kNotYet, "The file of an initial load."}, kFileOptions},
+      {kExtract,
+       {"SOURCEISTABLE", kBuilt, "An initial load: it copies the tables to EXTFILE, and ends.", ask_for_load},
+       {},
+       kPrelude},
+      {kExtract, {"INITIALLOADOPTIONS USESNAPSHOT", kBuilt, "The same. Every load reads one snapshot.", ask_for_load}},
+      {kGroups,
+       {"EXTFILE <file>", kBuilt, "What an initial load writes, or applies. A number is added to the name.",
+        [](Draft& draft, Given given) { draft.settings.load_file.path = given.texts[0]; }},
+       kFileOptions},
       {kExtract, {"RMTFILE <file>", kNotYet, "The same on another host."}, kFileOptions},
-      {kExtract, {"{GETREPLICATES|IGNOREREPLICATES|GETAPPLOPS|IGNOREAPPLOPS}", kNotYet, "Whose changes are captured."}},
 
       {kExtract, {"FETCHOPTIONS", kBuilt, "Oracle's fetching of values."}, kFetchOptions, kNeedsOptions},
       {kExtract, {"THREADOPTIONS <anything>", kIgnored, "PostgreSQL has one log."}},

@@ -10,8 +10,10 @@ using enum Support;
 using enum Role;
 
 void add_table(Draft& draft, Given given) {
-  draft.toggled =
-      &draft.settings.extract.tables.included.emplace_back(given.tables[0], draft.toggles, draft.place).toggles;
+  TableSelection& selection = draft.settings.extract.tables;
+  TableRule& rule = selection.included.emplace_back(given.tables[0], draft.toggles, draft.place);
+  rule.trail = selection.trails - 1;
+  draft.toggled = &rule.toggles;
 }
 
 void choose_columns(Draft& draft, Given given) {
@@ -20,9 +22,18 @@ void choose_columns(Draft& draft, Given given) {
   choice = {given.texts, given.has("COLS")};
 }
 
+void set_name_in_trail(Draft& draft, Given given) {
+  TableRule& rule = draft.settings.extract.tables.included.back();
+  rule.target = given.tables[0];
+  if (funnels(rule.pattern.schema, rule.target.schema) || funnels(rule.pattern.table, rule.target.table))
+    throw draft.error("this TARGET would give several tables one name in the trail; merge them in a MAP instead");
+}
+
 void add_map(Draft& draft, Given given) {
-  draft.toggled =
-      &draft.settings.replicat.maps.emplace_back(given.tables[0], TablePattern{}, draft.toggles, draft.place).toggles;
+  MapRule& rule =
+      draft.settings.replicat.maps.emplace_back(given.tables[0], TablePattern{}, draft.toggles, draft.place);
+  rule.errors = draft.errors;
+  draft.toggled = &rule.toggles;
 }
 
 void set_target(Draft& draft, Given given) {
@@ -63,36 +74,43 @@ void ask_for_whole_rows(Draft& draft, Given /*given*/) {
   draft.toggled->whole_rows_asked_for = draft.toggled->update_befores = true;
 }
 
-// Turning off what cannot be turned on yet is harmless.
-void convert_operations(Draft& draft, Given given) {
-  if (is_on(given)) draft.not_built(given.keywords[0]);
-}
-
-constexpr Form kColumnMap{"COLMAP ( [USEDEFAULTS|<column> = <expression>]... )", kNotYet, "Maps columns."};
-constexpr Form kKeyColumns{"KEYCOLS ( <column> [<column>]... )", kNotYet, "The columns that identify a row."};
-constexpr Form kWhere{"WHERE ( <condition> )", kNotYet, "A subset of the rows."};
+constexpr Form kColumnMap{"COLMAP ( [USEDEFAULTS|<column> = <expression>]... )", kBuilt,
+                          "Computes columns. USEDEFAULTS adds those that pair by name.", set_column_map};
+constexpr Form kKeyColumns{
+    "KEYCOLS ( <column> [<column>]... )", kBuilt,
+    "The columns that identify a row, by their names after COLMAP. The log must have their old values.",
+    set_key_columns};
+constexpr Form kWhere{"WHERE ( <condition> )", kBuilt,
+                      "A subset of the rows. An update into it becomes an insert, and one out of it a delete.",
+                      set_subset};
 constexpr Form kFilter{
     "FILTER ( [ON {INSERT|UPDATE|DELETE}|IGNORE {INSERT|UPDATE|DELETE}|RAISEERROR <error>]... <expression> [RAISEERROR "
     "<error>] )",
-    kNotYet, "Keeps the changes for which the expression is not zero."};
+    kBuilt, "Keeps the changes for which the expression is not zero. With RAISEERROR the others go to REPERROR.",
+    add_filter};
 constexpr Form kErrorRule{
     "REPERROR {RESET|[(] <error> {ABEND|DISCARD|IGNORE|EXCEPTION|RETRYOP|TRANSABORT|TRANSDISCARD|TRANSEXCEPTION} "
     "[MAXRETRIES <n 0..10000>|DELAYSECS <n 0..86400>]... [)]}",
-    kNotYet, "What an error of the target does."};
+    kBuilt,
+    "What an error does, in its own MAP or in those that follow. The error is a SQLSTATE, an Oracle number, DEFAULT or "
+    "DEFAULT2.",
+    add_error_rule};
 constexpr Form kRefusedClause{"{SQLEXEC|EVENTACTIONS|FETCHCOLS|FETCHMODCOLS|FETCHCOLSEXCEPT|SQLPREDICATE|TRIMSPACES}",
                               kRefused, "it adds, removes or changes data in ways that Redogate does not."};
 
 constexpr auto kTableClauses = std::to_array<Form>({
-    {"TARGET <target>", kNotYet, "The name in the trail."},
+    {"TARGET <target>", kBuilt, "The name in the trail.", set_name_in_trail},
     {"{COLS|COLSEXCEPT} ( <column> [<column>]... )", kBuilt,
      "Keeps only these columns, or all but these. The key must stay.", choose_columns},
     kColumnMap,
     kKeyColumns,
     kWhere,
     kFilter,
-    {"TOKENS ( <token> = <expression> [<token> = <expression>]... )", kNotYet, "Stores more values with each change."},
+    {"TOKENS ( <token> = <expression> [<token> = <expression>]... )", kBuilt,
+     "Stores more values with each change, for @TOKEN.", add_tokens},
     {"GETBEFORECOLS ( [ON {UPDATE|DELETE} {ALL|KEYANDMOD|KEY|{KEYINCLUDING|ALLEXCLUDING} ( [<column>]... )}]... )",
-     kNotYet, "The old values for conflict detection."},
+     kBuilt, "Keeps the old row for conflict detection, and warns if the log lacks it. The trail has all of it.",
+     ask_for_whole_rows},
     kRefusedClause,
 });
 
@@ -104,17 +122,18 @@ constexpr auto kMapClauses = std::to_array<Form>({
     kWhere,
     kFilter,
     kErrorRule,
-    {"EXCEPTIONSONLY", kNotYet, "This MAP takes the changes that the one before failed on."},
+    {"EXCEPTIONSONLY", kBuilt, "This MAP takes the changes that the one before failed on, with the action EXCEPTION.",
+     [](Draft& draft, Given) { draft.exception_maps.push_back(draft.settings.replicat.maps.size() - 1); }},
     {"MAPEXCEPTION ( TARGET <target> [INSERTALLRECORDS|EXCEPTIONSONLY|COLMAP ( [USEDEFAULTS|<column> = "
      "<expression>]... )]... )",
-     kNotYet, "The same as a clause."},
+     kBuilt, "The same as a clause.", set_exception_map},
     {"COMPARECOLS ( [ON {UPDATE|DELETE} {ALL|KEYANDMOD|KEY|{KEYINCLUDING|ALLEXCLUDING} ( [<column>]... )}]... )",
-     kNotYet, "Compares old values to detect conflicts."},
+     kBuilt, "Compares old values to detect conflicts.", set_compared_columns},
     {"RESOLVECONFLICT ( {INSERTROWEXISTS|UPDATEROWEXISTS|UPDATEROWMISSING|DELETEROWEXISTS|DELETEROWMISSING} [( "
      "<column> "
      "{OVERWRITE|IGNORE|DISCARD|USEDELTA|{USEMAX|USEMIN|USEMAXEQ|USEMINEQ} ( <column> )} [COLS ( [<column>]... )] "
      ")]... )",
-     kNotYet, "Resolves them."},
+     kBuilt, "Resolves one kind of conflict, for named groups of columns and for DEFAULT.", add_resolutions},
     kRefusedClause,
 });
 
@@ -171,7 +190,8 @@ constexpr auto kParameters = std::to_array<Parameter>({
      kToggle},
     {kGroups,
      {"{GETTRUNCATES|IGNORETRUNCATES}", kBuilt,
-      "Whether truncates pass; they do by default, except under IGNOREDELETES. Each that is left out is logged.",
+      "Whether truncates pass; they do by default, except where deleted rows are kept. Each that is left out is "
+      "logged.",
       set_truncates},
      {},
      kToggle},
@@ -197,15 +217,40 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {kGroups,
      {"{GETUPDATEBEFORES|IGNOREUPDATEBEFORES}", kBuilt,
       "An extract keeps an update's old row even under COMPRESSUPDATES, and warns of tables without REPLICA IDENTITY "
-      "FULL.",
+      "FULL. Under INSERTALLRECORDS a replicat inserts it too.",
       set_update_befores},
      {},
      kToggle},
     {kExtract, {"LOGALLSUPCOLS", kBuilt, "As GETUPDATEBEFORES.", ask_for_whole_rows}, {}, kToggle},
+    {kExtract,
+     {"{GETREPLICATES|IGNOREREPLICATES}", kBuilt, "Whether changes with a tag pass; they do by default.",
+      set<&Toggles::replicates>},
+     {},
+     kToggle},
+    {kExtract,
+     {"{GETAPPLOPS|IGNOREAPPLOPS}", kBuilt, "Whether changes with no tag pass; they do by default.",
+      set<&Toggles::untagged>},
+     {},
+     kToggle},
     {kReplicat,
-     {"{INSERTALLRECORDS|INSERTUPDATES|INSERTDELETES|UPDATEDELETES|UPDATEINSERTS|NOINSERTALLRECORDS|NOINSERTUPDATES|"
-      "NOINSERTDELETES|NOUPDATEDELETES|NOUPDATEINSERTS}",
-      kBuilt, "Not built yet, but for the forms with NO: applies one kind of change as another.", convert_operations},
+     {"{INSERTALLRECORDS|NOINSERTALLRECORDS}", kBuilt,
+      "Inserts a row for every change: for an update two under GETUPDATEBEFORES.", set<&Toggles::insert_all>},
+     {},
+     kToggle},
+    {kReplicat,
+     {"{INSERTUPDATES|NOINSERTUPDATES}", kBuilt, "Applies updates as inserts.", set<&Toggles::insert_updates>},
+     {},
+     kToggle},
+    {kReplicat,
+     {"{INSERTDELETES|NOINSERTDELETES}", kBuilt, "Applies deletes as inserts.", set<&Toggles::insert_deletes>},
+     {},
+     kToggle},
+    {kReplicat,
+     {"{UPDATEDELETES|NOUPDATEDELETES}", kBuilt, "Applies deletes as updates.", set<&Toggles::update_deletes>},
+     {},
+     kToggle},
+    {kReplicat,
+     {"{UPDATEINSERTS|NOUPDATEINSERTS}", kBuilt, "Applies inserts as updates.", set<&Toggles::update_inserts>},
      {},
      kToggle},
     {kReplicat, kErrorRule},

@@ -134,7 +134,9 @@ constexpr auto kParameters = std::to_array<Parameter>({
      {"SEQUENCE <source>", kBuilt,
       "Captures the values of sequences. Those that a captured table owns need none. It ends with a semicolon.",
       [](Draft& draft, Given given) {
-        draft.settings.extract.tables.sequences.push_back({given.tables[0], {}, draft.place});
+        TableSelection& selection = draft.settings.extract.tables;
+        selection.sequences.push_back(
+            {.pattern = given.tables[0], .place = draft.place, .trail = selection.trails - 1});
       }}},
     {kGroups,
      {"{GETLARGEOBJECTS|IGNORELARGEOBJECTS}", kBuilt,

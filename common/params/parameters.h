@@ -20,12 +20,18 @@ struct Draft {
   Toggles* toggled = &toggles;  // Those, or the ones of the statement in hand.
   std::string place;            // Of the parameter or option in hand: FILE:LINE:COLUMN.
   std::optional<std::string> catalog;
-  std::optional<std::uint64_t> cache_bytes;  // These five of a replicat.
+  std::optional<std::uint64_t> cache_bytes;  // From here on mostly of a replicat.
   std::optional<std::size_t> appliers, fewest_appliers, most_appliers;
   std::string appliers_place;
+  std::string tag_place;
+  std::vector<ErrorRule> errors;  // For the MAP statements that follow.
+  bool in_statement = false;      // Of a TABLE or MAP.
+  std::vector<std::size_t> exception_maps;
+  std::string load_place;  // Of what asks for an initial load.
 
   Error error(std::string_view message) const { return {Code::kParameter, place + ": " + std::string{message}, ""}; }
   void warn(std::string_view message) { settings.warnings.push_back(place + ": " + std::string{message}); }
+  std::string tag_in(const Arguments& given) const;
   void not_built(std::string_view what);
   void note_catalog(const std::string& name);
 };
@@ -80,7 +86,24 @@ std::span<const Parameter> mapping_parameters();
 std::span<const Parameter> object_parameters();
 std::span<const Parameter> manager_parameters();
 std::span<const Form> database_options();
-void finish_replicat(Draft& draft);  // Once the whole file is read.
+
+// The clauses of TABLE and MAP, in clauses.cpp and error_clauses.cpp.
+void set_column_map(Draft& draft, const Arguments& given);
+void set_key_columns(Draft& draft, const Arguments& given);
+void set_subset(Draft& draft, const Arguments& given);
+void add_filter(Draft& draft, const Arguments& given);
+void add_tokens(Draft& draft, const Arguments& given);
+void add_error_rule(Draft& draft, const Arguments& given);
+void set_exception_map(Draft& draft, const Arguments& given);
+void set_compared_columns(Draft& draft, const Arguments& given);
+void add_resolutions(Draft& draft, const Arguments& given);
+ColumnMap column_map_in(const Draft& draft, const Arguments& given);
+std::string sqlstate_of(const std::string& error);
+
+// Once the whole file is read.
+void finish_replicat(Draft& draft);
+void finish_error_rules(Draft& draft);
+
 void set_database(Draft& draft, const Arguments& given);
 
 }  // namespace redogate::params

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "common/base/text.h"
+#include "common/change/tag.h"
 #include "common/params/parameters.h"
 
 namespace redogate::params {
@@ -71,6 +72,7 @@ class Parser {
       throw in.error(expected_group_line());
     }
     draft_.toggled = &draft_.toggles;
+    draft_.in_statement = parameter.role == Role::kUsesToggles;
     take_form(in, parameter.form, parameter);
     if (parameter.role == Role::kNeedsOptions && in.at_end()) throw in.unexpected(fmt::format("an option of {}", name));
     while (!in.at_end()) take_form(in, find_option(in, parameter, name, start), parameter);
@@ -184,7 +186,7 @@ class Parser {
   void note_what_is_missing() {
     if (!group_line_ && !may_lack_group_line_) throw error_at(file_, {}, expected_group_line());
     Settings& settings = draft_.settings;
-    if (!settings.obstacles.empty()) return;  // A pump or an initial load needs other things.
+    if (!settings.obstacles.empty()) return;  // A pump needs other things.
     const auto require = [&](bool present, std::string_view parameter) {
       if (!present)
         settings.obstacles.push_back(
@@ -192,9 +194,17 @@ class Parser {
     };
     const bool has_database =
         !settings.database.login.database.empty() || settings.database.alias || !settings.database.login.user.empty();
+    require(draft_.load_place.empty() || !settings.load_file.path.empty(), "an EXTFILE parameter for its initial load");
     if (settings.kind == GroupKind::kExtract) {
       require(has_database, "a SOURCEDB parameter");
-      require(!settings.extract.trail.empty(), "an EXTTRAIL parameter");
+      require(!settings.extract.trails.empty() || !settings.load_file.path.empty(), "an EXTTRAIL parameter");
+      require(settings.extract.trails.empty() || settings.load_file.path.empty(),
+              "either EXTTRAIL or EXTFILE, not both");
+      for (std::size_t trail = 1; trail < settings.extract.trails.size(); ++trail) {
+        require(std::ranges::count(settings.extract.tables.included, trail, &TableRule::trail) != 0 &&
+                    std::ranges::count(settings.extract.tables.included, std::size_t{0}, &TableRule::trail) != 0,
+                "a TABLE statement after each EXTTRAIL");
+      }
       require(!settings.extract.tables.included.empty(), "a TABLE statement");
       require(!settings.extract.log.archives_only || !settings.extract.log.archives.empty(),
               "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
@@ -237,6 +247,12 @@ std::optional<std::string> read_file(FileSystem& files, const Path& file) {
 }
 
 }  // namespace
+
+std::string Draft::tag_in(const Arguments& given) const {
+  const auto tag = normal_tag(given.texts.back());
+  if (!tag) throw error("a tag has from 1 to 14 hexadecimal digits, as in 01");
+  return *tag;
+}
 
 void Draft::not_built(std::string_view what) {
   settings.obstacles.push_back(fmt::format(

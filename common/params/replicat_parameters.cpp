@@ -51,6 +51,11 @@ void finish_replicat(Draft& draft) {
     draft.place = draft.appliers_place;
     draft.warn("parallel apply has no effect: SQLite takes one writer at a time");
   }
+  if (is_sqlite && !draft.tag_place.empty()) {
+    draft.place = draft.tag_place;
+    draft.warn("SETTAG has no effect: no extract reads SQLite");
+  }
+  finish_error_rules(draft);
   const std::uint64_t batches = is_sqlite ? 1 : settings.appliers + 2;  // One is ready, and one is being filled.
   if (draft.cache_bytes)
     settings.batch_bytes = std::min(settings.batch_bytes, *draft.cache_bytes / batches / kCopiesOfBatch);
@@ -96,9 +101,17 @@ std::span<const Parameter> replicat_parameters() {
           draft.settings.replicat.target.commits_in_source_order = !given.has("DEPENDENT_TRANSACTIONS");
           draft.appliers_place = draft.place;
         }}},
-      {kReplicat, {"DEFERAPPLYINTERVAL <time 0S..7D>", kNotYet, "Delayed apply."}},
-      {kReplicat, {"SPECIALRUN", kNotYet, "Applies an initial load."}, {}, kPrelude},
-      {kReplicat, {"END <anything>", kNotYet, "END RUNTIME ends such a run."}},
+      {kReplicat,
+       {"DEFERAPPLYINTERVAL <time 0S..7D>", kBuilt, "Applies a transaction no sooner than this long after its commit.",
+        [](Draft& draft, Given given) { draft.settings.replicat.deferral = given.times[0]; }}},
+      {kReplicat,
+       {"SPECIALRUN", kBuilt, "Applies the initial load in EXTFILE, and ends.",
+        [](Draft& draft, Given) { draft.load_place = draft.place; }},
+       {},
+       kPrelude},
+      {kReplicat,
+       {"END RUNTIME", kBuilt, "The same: such a run always ends with its file. For any other, use --once.",
+        [](Draft& draft, Given) { draft.load_place = draft.place; }}},
 
       {kReplicat,
        {"{MAXTRANSOPS|SPLIT_TRANS_RECS} <n 1..1000000000>", kIgnored, "transactions are always kept whole."}},

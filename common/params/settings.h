@@ -10,6 +10,7 @@
 #include "common/base/schedule.h"
 #include "common/change/change.h"
 #include "common/mapping/ddl_filter.h"
+#include "common/mapping/rules.h"
 #include "common/postgres/login.h"
 
 namespace redogate {
@@ -40,6 +41,19 @@ struct Toggles {
   bool handle_collisions = false;
   bool insert_missing_updates = false;
 
+  bool replicates = true;  // Changes with a tag,
+  bool untagged = true;    // and those without.
+
+  bool insert_all = false;
+  bool insert_updates = false;
+  bool insert_deletes = false;
+  bool update_deletes = false;
+  bool update_inserts = false;
+
+  bool converts() const { return insert_all || insert_updates || insert_deletes || update_deletes || update_inserts; }
+  bool keeps_deleted_rows() const { return !deletes || insert_all || insert_deletes || update_deletes; }
+  bool passes_tag(const std::string& tag) const { return tag.empty() ? untagged : replicates; }
+
   // A target that keeps deleted rows is not emptied unless GETTRUNCATES says so.
   bool passes(Operation operation) const {
     switch (operation) {
@@ -48,18 +62,10 @@ struct Toggles {
       case Operation::kDelete: return deletes;
       case Operation::kTruncate: break;
     }
-    return truncates && (deletes || truncates_asked_for);
+    return truncates && (!keeps_deleted_rows() || truncates_asked_for);
   }
   // Whether a table may be emptied and filled again with the rows that ALTER TABLE has computed.
-  bool can_reload() const { return reloads.value_or(inserts && deletes && truncates); }
-};
-
-// COLS or COLSEXCEPT.
-struct ColumnChoice {
-  std::vector<std::string> names;
-  bool only_these = false;
-
-  bool keeps(std::string_view column) const { return (std::ranges::count(names, column) != 0) == only_these; }
+  bool can_reload() const { return reloads.value_or(inserts && deletes && truncates && !converts()); }
 };
 
 struct TableRule {
@@ -67,12 +73,16 @@ struct TableRule {
   Toggles toggles{};
   std::string place{};  // FILE:LINE:COLUMN
   ColumnChoice columns{};
+  RowRules rows{};
+  TablePattern target{};  // Empty if it keeps its name.
+  std::size_t trail = 0;
 };
 
 struct TableSelection {
   std::vector<TableRule> included;
   std::vector<TablePattern> excluded;  // These win, whatever the order.
   std::vector<TableRule> sequences{};
+  std::size_t trails = 1;
 };
 
 struct LogSettings {
@@ -100,8 +110,17 @@ struct LongTransactionSettings {
   Duration check_interval = std::chrono::minutes{5};
 };
 
+// The file of GoldenGate's form of initial load.
+struct LoadFileSettings {
+  std::string path;  // Empty for a group that does no such load.
+  std::uint64_t file_bytes = 500 * kMiB;
+  bool purge = false;
+};
+
 struct ExtractSettings {
-  std::string trail;
+  std::vector<std::string> trails;
+  std::vector<std::string> excluded_tags;
+  std::vector<TablePattern> filter_tables;
   TableSelection tables;
   LogSettings log;
   CacheSettings cache;
@@ -114,6 +133,10 @@ struct MapRule {
   TablePattern target;
   Toggles toggles{};
   std::string place{};
+  RowRules rows{};
+  std::vector<ErrorRule> errors{};  // The last that matches wins.
+  ConflictRules conflicts{};
+  std::vector<MapRule> exceptions{};  // At most one.
 };
 
 struct DiscardSettings {
@@ -128,6 +151,9 @@ struct TargetOptions {
   bool suppress_triggers = true;
   bool defer_constraints = false;
   bool commits_in_source_order = true;
+  std::string tag{};
+  std::vector<std::string> named_errors{};  // REPERROR acts on these, even if they would pass by themselves.
+  bool is_patient = false;                  // It waits for another writer of a SQLite file, however long.
 };
 
 struct ReplicatSettings {
@@ -139,7 +165,8 @@ struct ReplicatSettings {
   bool batch_sql = true;
   std::uint64_t batch_bytes = 12 * kMiB;
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
-  std::size_t appliers = 2;                       // If the target takes several writers.
+  Duration deferral{};
+  std::size_t appliers = 2;  // If the target takes several writers. With none it applies by itself.
 };
 
 struct DdlErrorRule {
@@ -227,6 +254,7 @@ struct Settings {
   ReplicatSettings replicat;
   ManagerSettings manager;
   DdlSettings ddl;
+  LoadFileSettings load_file;
   std::optional<bool> large_objects;
   ReportSettings reports;
   Duration checkpoint_interval = std::chrono::seconds{10};

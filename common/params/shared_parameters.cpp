@@ -64,7 +64,15 @@ constexpr auto kDatabaseTuning = std::to_array<Form>({
          throw draft.error("DEFERREFCONST belongs in the parameters of a replicat");
        draft.settings.replicat.target.defer_constraints = true;
      }},
-    {"SETTAG <tag>", kNotYet, "The tag on applied changes."},
+    {"SETTAG <tag>", kBuilt,
+     "A replicat's tag, of up to 14 hexadecimal digits, through replication origins. By default it is 00, with no "
+     "origin.",
+     [](Draft& draft, Given given) {
+       if (draft.settings.kind != GroupKind::kReplicat)
+         throw draft.error("SETTAG belongs in the parameters of a replicat");
+       draft.settings.replicat.target.tag = draft.tag_in(given);
+       draft.tag_place = draft.place;
+     }},
     {"{INTEGRATEDPARAMS ( <value> )|ALLOWUNUSEDCOLUMN|LOBWRITESIZE <amount>}", kIgnored, "it tunes Oracle."},
 });
 
@@ -133,11 +141,8 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {kGroups, {"STATOPTIONS", kBuilt, "How statistics are reported."}, kStatisticsOptions, kNeedsOptions},
     {kGroups,
      {"DISCARDFILE [<file>]", kBuilt,
-      "Where a replicat writes the changes that it drops or stops at; dirrpt/GROUP.dsc by default. An extract has "
-      "none.",
+      "Where the changes go that are dropped, or that a replicat stops at; dirrpt/GROUP.dsc by default.",
       [](Draft& draft, Given given) {
-        if (draft.settings.kind == GroupKind::kExtract)
-          draft.warn("DISCARDFILE stays unused: an extract discards nothing");
         draft.settings.replicat.discards.enabled = true;
         draft.settings.replicat.discards.path = given.texts.empty() ? "" : given.texts[0];
       }},

@@ -58,6 +58,7 @@ class Reader {
     } else {
       in_.expect(element);
       arguments_.keywords.emplace_back(element);
+      arguments_.texts_before.push_back(arguments_.texts.size());
     }
   }
 
@@ -119,8 +120,8 @@ class Reader {
     if (kind == "token" || kind == "error") return texts.push_back(in_.identifier(what, "-"));
     if (kind == "value") return texts.push_back(in_.up_to_closing_parenthesis());
     if (kind == "anything") return in_.skip_rest();
-    if (kind == "expression") return take_expression(in_);
-    if (kind == "condition") return take_condition(in_);
+    if (kind == "expression") return arguments_.expressions.push_back(take_expression(in_));
+    if (kind == "condition") return arguments_.expressions.push_back(take_condition(in_));
     if (kind == "hh:mm") return take_time_of_day();
     if (kind == "day") return take_weekday();
     texts.push_back(in_.path(what));  // Any other kind is a word, or text in quotes.

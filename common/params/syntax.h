@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "common/base/schedule.h"
+#include "common/mapping/rules.h"
 #include "common/params/scanner.h"
 
 namespace redogate::params {
@@ -22,6 +23,8 @@ struct Arguments {
   std::vector<TablePattern> tables;
   Schedule schedule;
   std::vector<std::string> catalogs;  // The first parts of three-part source names.
+  std::vector<Expression> expressions;
+  std::vector<std::size_t> texts_before;  // For each keyword, how many texts came before it.
 
   bool has(std::string_view keyword) const;
   // The first number, in the unit that the first keyword ends with, as in WAITMINUTES 2.

@@ -18,9 +18,11 @@ constexpr std::size_t kSequenceDigits = 9;
 constexpr std::uint8_t kKeyColumn = 1;
 constexpr std::uint8_t kNotNullColumn = 2;
 constexpr std::uint8_t kGeneratedColumn = 4;
+constexpr std::uint8_t kTransientColumn = 8;
 constexpr std::uint8_t kStatementContinues = 1;
 constexpr std::uint8_t kReloads = 2;
-constexpr std::uint8_t kUnknownFlags = 0x0C;  // The four bits above them count truncated ancestors.
+constexpr std::uint8_t kHasTokens = 0x04;
+constexpr std::uint8_t kUnknownFlags = 0x08;  // The four bits above them count truncated ancestors.
 
 ColumnDefinition read_column(ByteReader& reader) {
   ColumnDefinition column{.name = std::string{reader.read_string("a column's name")}};
@@ -34,6 +36,7 @@ ColumnDefinition read_column(ByteReader& reader) {
   column.key = (flags & kKeyColumn) != 0;
   column.not_null = (flags & kNotNullColumn) != 0;
   column.generated = (flags & kGeneratedColumn) != 0;
+  column.transient = (flags & kTransientColumn) != 0;
   return column;
 }
 
@@ -63,6 +66,7 @@ std::string encode(const FileHeader& header) {
   body.put(header.identity.trail_id);
   body.put(header.identity.system_id);
   body.put_string(header.identity.database);
+  body.put(header.identity.source_version);
   body.put(header.sequence);
   body.put(header.last_commit.timeline);
   body.put(header.last_commit.lsn.value);
@@ -77,6 +81,7 @@ FileHeader decode_file_header(ByteReader& reader, const Path& file) {
   header.identity.trail_id = body.read<std::uint64_t>("the trail's id");
   header.identity.system_id = body.read<std::uint64_t>("the source's id");
   header.identity.database = body.read_string("the database's name");
+  header.identity.source_version = body.read<std::uint16_t>("the source's version");
   header.sequence = body.read<std::uint32_t>("the sequence number");
   header.last_commit.timeline = body.read<std::uint32_t>("the last commit");
   header.last_commit.lsn.value = body.read<std::uint64_t>("the last commit");
@@ -135,9 +140,10 @@ void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& chang
   out.put_varint(table_number);
   out.put(static_cast<std::uint8_t>(change.ancestors_truncated << 4 |
                                     (change.statement_continues ? kStatementContinues : 0) |
-                                    (change.reloads ? kReloads : 0)));
+                                    (change.reloads ? kReloads : 0) | (change.tokens.empty() ? 0 : kHasTokens)));
   out.put_string(change.old_image);
   out.put_string(change.new_image);
+  if (!change.tokens.empty()) out.put_string(change.tokens);
 }
 
 std::uint64_t read_change(ByteReader& reader, std::uint8_t kind, Change& change) {
@@ -153,6 +159,7 @@ std::uint64_t read_change(ByteReader& reader, std::uint8_t kind, Change& change)
   change.ancestors_truncated = flags >> 4;
   change.old_image = reader.read_string("an old row");
   change.new_image = reader.read_string("a new row");
+  change.tokens = (flags & kHasTokens) != 0 ? reader.read_string("a change's tokens") : Bytes{};
   return table_number;
 }
 
@@ -182,7 +189,8 @@ void put_definition(ByteBuffer& out, const TableDefinition& table) {
     out.put(column.type_modifier);
     out.put(column.number);
     out.put(static_cast<std::uint8_t>((column.key ? kKeyColumn : 0) | (column.not_null ? kNotNullColumn : 0) |
-                                      (column.generated ? kGeneratedColumn : 0)));
+                                      (column.generated ? kGeneratedColumn : 0) |
+                                      (column.transient ? kTransientColumn : 0)));
   }
 }
 

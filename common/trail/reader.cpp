@@ -89,6 +89,16 @@ std::optional<Reader::Event> Reader::read_record() {
   return Event::kChange;
 }
 
+// A commit is in the same block as the record before it.
+bool Reader::is_last_change() const {
+  for (ByteReader ahead = records_; !ahead.done();) {
+    const auto kind = ahead.read<std::uint8_t>("a record's kind");
+    if (!is_object_record(kind)) return RecordKind{kind} == RecordKind::kCommit;
+    read_object_change(ahead, kind);
+  }
+  return false;
+}
+
 void Reader::begin_transaction(RecordKind kind) {
   const Csn in_hand = transaction_.csn;
   read_transaction(records_, transaction_);

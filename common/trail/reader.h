@@ -38,6 +38,7 @@ class Reader {
   const ObjectChange& object_change() const { return object_change_; }
   const TablePointer& table() const { return *table_; }
   TrailPosition position() const { return position_; }
+  bool is_last_change() const;  // Of the rows of its transaction.
   const Identity& identity() const { return blocks_->file_header().identity; }
 
   // At kDry: whether the trail has shown the transaction to start after, and whether it ends in an unfinished one.

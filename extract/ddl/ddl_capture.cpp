@@ -34,6 +34,23 @@ void DdlCapture::flush(std::uint64_t offset, Oid about_to_be_rewritten) {
 
   rewritten.insert(about_to_be_rewritten);
   withhold_constraints(offset, before, after);
+  write_script(before, after, rewritten);
+}
+
+void DdlCapture::create_everything() {
+  std::set<ObjectKey> keys;
+  Objects before;
+  for (const Catalog catalog :
+       {Catalog::kNamespace, Catalog::kExtension, Catalog::kType, Catalog::kFunction, Catalog::kClass}) {
+    for (const auto& [key, row] : dictionary_.rows(catalog)) {
+      if (first_of_key(key) >= kFirstUserOid) before[*keys.emplace(catalog, first_of_key(key)).first];
+    }
+  }
+  Objects after = read(keys);
+  write_script(before, after, {});
+}
+
+void DdlCapture::write_script(Objects& before, Objects& after, const std::set<Oid>& rewritten) {
   const std::deque<Difference> differences = compare(before, after);
   Script script{differences, changes_, reader_, filter_, rewritten, output_.write};
   for (const Difference& difference : differences) script.by_key[difference.object().key] = &difference;

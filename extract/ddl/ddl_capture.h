@@ -26,6 +26,7 @@ class DdlCapture {
   void note(Catalog catalog, Bytes row, bool removed, std::uint64_t offset);  // Before the dictionary has it.
   bool has_changes() const { return !changes_.empty(); }
   void flush(std::uint64_t offset, Oid about_to_be_rewritten = 0);
+  void create_everything();                                  // As if no object had been there before.
   bool is_reloading(Oid table, std::uint64_t offset) const;  // It was emptied for the rows that come now.
 
  private:
@@ -38,6 +39,7 @@ class DdlCapture {
   Oid root_of(Oid table) const;
   std::set<Oid> roots_of(const std::set<Oid>& tables) const;
   void withhold_constraints(std::uint64_t offset, Objects& before, Objects& after);
+  void write_script(Objects& before, Objects& after, const std::set<Oid>& rewritten);
   std::deque<Difference> compare(Objects& before, Objects& after) const;
 
   Dictionary& dictionary_;

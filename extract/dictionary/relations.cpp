@@ -53,6 +53,22 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
   return key;
 }
 
+void unite(TableRule& all, const TableRule& more) {
+  Toggles& toggles = all.toggles;
+  toggles.reloads = toggles.can_reload() || more.toggles.can_reload();
+  toggles.truncates = toggles.truncates_asked_for =
+      toggles.passes(Operation::kTruncate) || more.toggles.passes(Operation::kTruncate);
+  for (const auto flag : {&Toggles::inserts, &Toggles::updates, &Toggles::deletes, &Toggles::replicates,
+                          &Toggles::untagged, &Toggles::whole_rows_asked_for})
+    toggles.*flag |= more.toggles.*flag;
+  ColumnChoice either{all.columns.names, all.columns.only_these && more.columns.only_these};
+  either.names.insert(either.names.end(), more.columns.names.begin(), more.columns.names.end());
+  std::erase_if(either.names, [&](const std::string& name) {
+    return (all.columns.keeps(name) || more.columns.keeps(name)) != either.only_these;
+  });
+  all.columns = std::move(either);
+}
+
 }  // namespace
 
 Error undecodable_table_error(const Relation& relation) {
@@ -96,16 +112,27 @@ std::vector<TablePointer> Relations::captured_tables() {
   return tables;
 }
 
-const TableRule* Relations::rule_for(const ClassRow& table) const {
-  if (table.oid < kFirstUserOid) return nullptr;
-  auto first = selection_.included.end();
+std::vector<const TableRule*> Relations::rules_for(const ClassRow& table) const {
+  if (table.oid < kFirstUserOid) return {};
+  std::vector<const TableRule*> first(selection_.trails);
   for (std::optional level = table; level; level = parent_of(*level)) {
     const TableName name = dictionary_.name_of(*level);
-    if (any_matches(selection_.excluded, name)) return nullptr;
-    first = std::find_if(selection_.included.begin(), first,
-                         [&](const TableRule& rule) { return rule.pattern.matches(name); });
+    if (any_matches(selection_.excluded, name)) return {};
+    for (const TableRule& rule : selection_.included) {
+      if ((first[rule.trail] == nullptr || &rule < first[rule.trail]) && rule.pattern.matches(name))
+        first[rule.trail] = &rule;
+    }
   }
-  return first == selection_.included.end() ? nullptr : &*first;
+  std::erase(first, nullptr);
+  return first;
+}
+
+const TableRule* Relations::rule_for(const ClassRow& table) const {
+  const std::vector<const TableRule*> rules = rules_for(table);
+  if (rules.size() <= 1) return rules.empty() ? nullptr : rules.front();
+  const auto [entry, is_new] = united_.try_emplace(rules, *rules.front());
+  for (std::size_t index = 1; is_new && index < rules.size(); ++index) unite(entry->second, *rules[index]);
+  return &entry->second;
 }
 
 bool Relations::captures_sequence(const ClassRow& sequence) const {
@@ -181,9 +208,14 @@ Relation Relations::describe(const ClassRow& table) const {
   const Key key = choose_key(dictionary_, table, columns, choice);
   TableDefinition definition{.name = relation.name, .columns = {}, .old_row = key.old_row, .source_id = table.oid};
   TypeResolver types{dictionary_};
+  const std::vector<const TableRule*> rules = rules_for(table);
+  const auto is_read_by_rule = [&](Bytes name) {
+    return std::ranges::any_of(rules, [&](const TableRule* own) { return own->rows.mentions(name); });
+  };
   for (const AttributeRow& column : columns) {
     const bool is_key = std::ranges::count(key.columns, column.number) != 0;
-    const bool carried = !column.dropped && !column.is_virtual() && choice.keeps(column.name);
+    const bool carried =
+        !column.dropped && !column.is_virtual() && (choice.keeps(column.name) || is_read_by_rule(column.name));
     const std::optional<StoredColumn> stored = carried ? types.stored_column(column) : std::nullopt;
     relation.columns.push_back(stored.value_or(StoredColumn{.storage = column.storage}));
     if (is_key && !carried) relation.excluded_key_column = column.name;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
 #include <memory>
 
 #include "common/base/error.h"
@@ -56,7 +57,9 @@ class Relations {
   Relation describe(const ClassRow& table) const;
 
   // The first TABLE statement that takes in this table, or a partitioned table that it is part of; null if none.
+  // With several trails it is one that takes all that any of theirs does.
   const TableRule* rule_for(const ClassRow& table) const;
+  std::vector<const TableRule*> rules_for(const ClassRow& table) const;  // The first of each trail that has one.
   bool captures_sequence(const ClassRow& sequence) const;
   TableDefinition owner_of_sequence(Oid sequence) const;  // With that one column; empty unless it is captured.
   bool may_capture_in(const std::string& schema) const;
@@ -76,6 +79,7 @@ class Relations {
   const TableSelection& selection_;
   boost::unordered_flat_map<FileId, Cached> by_file_;
   std::size_t size_after_sweep_ = 0;
+  mutable std::map<std::vector<const TableRule*>, TableRule> united_;
 };
 
 }  // namespace redogate::extract

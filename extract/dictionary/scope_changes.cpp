@@ -11,18 +11,21 @@ struct Standing {
   TableName name;
   bool logged;
   bool selected;
-  std::map<std::int16_t, std::string> left_out{};  // By COLS or COLSEXCEPT.
+  std::map<std::pair<std::size_t, std::int16_t>, std::string> left_out{};  // Of each trail, by COLS or COLSEXCEPT.
 
   bool captured() const { return logged && selected; }
 };
 
 Standing standing_of(const Dictionary& dictionary, const Relations& relations, Oid oid) {
   const ClassRow table = dictionary.find_class(oid).value();
-  const TableRule* rule = relations.rule_for(table);
-  Standing standing{dictionary.name_of(table), table.persistence == 'p', rule != nullptr};
-  if (rule == nullptr || rule->columns.names.empty()) return standing;
-  for (const AttributeRow& column : dictionary.columns_of(oid)) {
-    if (!column.dropped && !rule->columns.keeps(column.name)) standing.left_out.emplace(column.number, column.name);
+  const std::vector<const TableRule*> rules = relations.rules_for(table);
+  Standing standing{dictionary.name_of(table), table.persistence == 'p', !rules.empty()};
+  for (const TableRule* rule : rules) {
+    if (rule->columns.names.empty()) continue;
+    for (const AttributeRow& column : dictionary.columns_of(oid)) {
+      if (!column.dropped && !rule->columns.keeps(column.name))
+        standing.left_out[{rule->trail, column.number}] = column.name;
+    }
   }
   return standing;
 }

@@ -52,6 +52,12 @@ LogPoint Checkpoint::resume_point(const ReadPosition& br) const {
   return {br.timeline, source.segment_start(br.last_record) == source.segment_start(br.end) ? br.last_record : br.end};
 }
 
+Csn Checkpoint::last_durable_commit() const {
+  Csn last;
+  for (const TrailBinding& trail : trails) last = std::max(last, trail.durable.last_commit);
+  return last;
+}
+
 LogPoint Checkpoint::oldest_log_needed(const std::optional<BrSummary>& br) const {
   return br && can_resume_at(br->position) ? resume_point(br->position) : restart;
 }
@@ -66,8 +72,8 @@ void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& che
   body.put(checkpoint.instance);
   body.put(checkpoint.first_timeline);
   put(body, checkpoint.snapshot);
-  body.put(checkpoint.trail.has_value());
-  if (checkpoint.trail) put(body, *checkpoint.trail);
+  body.put_varint(checkpoint.trails.size());
+  for (const TrailBinding& trail : checkpoint.trails) put(body, trail);
   put(body, checkpoint.progress);
   body.put_string(*checkpoint.dictionary);
   body.put(checkpoint.oldest_open.value);
@@ -91,7 +97,8 @@ Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
     checkpoint.instance = body.read<std::uint64_t>("the extract's id");
     checkpoint.first_timeline = body.read<std::uint32_t>("the first timeline");
     checkpoint.snapshot = read_start_snapshot(body);
-    if (body.read<std::uint8_t>("whether there is a trail") != 0) checkpoint.trail = read_trail(body);
+    checkpoint.trails.resize(body.read_count("the trails"));
+    for (TrailBinding& trail : checkpoint.trails) trail = read_trail(body);
     checkpoint.progress = read_progress(body);
     checkpoint.dictionary = to_blob(body.read_string("the dictionary"));
     checkpoint.oldest_open = {body.read<std::uint64_t>("the oldest open transaction")};

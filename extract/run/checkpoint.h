@@ -18,7 +18,7 @@ struct Checkpoint {
   std::uint64_t instance = 0;  // Random: ties spill and BR files to this group.
   std::uint32_t first_timeline = 0;
   StartSnapshot snapshot;
-  std::optional<TrailBinding> trail;
+  std::vector<TrailBinding> trails;
 
   Progress progress;
   Blob dictionary;  // As of progress.read.
@@ -36,6 +36,7 @@ struct Checkpoint {
   }
   // The last record is read again, to see that the log is the same, unless that would need one more segment.
   LogPoint resume_point(const ReadPosition& br) const;
+  Csn last_durable_commit() const;  // In any trail.
   LogPoint oldest_log_needed(const std::optional<BrSummary>& br) const;
   std::string describe(LogPoint point) const;  // "000000010000000000000001  LSN 0/1A01060"
 };

@@ -49,12 +49,15 @@ void Checkpointer::tend() {
 
 // In a backlog the disk works all along, so that little is left for a checkpoint or a new trail file to wait for.
 void Checkpointer::sync_ahead() {
-  const trail::Mark mark = around_.writer.flush();
-  if (mark.end < TrailPosition{synced_ahead_.sequence, synced_ahead_.offset + kBytesBetweenSyncs}) return;
+  std::vector<trail::Mark> marks = around_.trails.marks();
+  std::uint64_t offsets = 0;
+  for (const trail::Mark& mark : marks) offsets += mark.end.offset;
+  synced_ahead_ = std::min(synced_ahead_, offsets);
+  if (offsets < synced_ahead_ + kBytesBetweenSyncs) return;
   if (syncing_.valid() && syncing_.wait_for(0s) != std::future_status::ready) return;
   if (syncing_.valid()) syncing_.get();
-  synced_ahead_ = mark.end;
-  syncing_ = std::async(std::launch::async, [this, mark] { trail::sync_through(around_.files, around_.trail, mark); });
+  synced_ahead_ = offsets;
+  syncing_ = std::async(std::launch::async, [this, marks = std::move(marks)] { around_.trails.sync(marks); });
 }
 
 // Its files are kept until the next BR checkpoint, which should then not be hours away.
@@ -94,7 +97,7 @@ void Checkpointer::start(Kind kind) {
   }
   const Capture::RestartPoint restart = capture.advance_restart_point();
   Checkpoint next = durable_;
-  next.trail->durable = around_.writer.flush();
+  around_.trails.note_ends(next.trails);
   next.progress = capture.progress();
   next.dictionary = dictionary_;
   next.oldest_open = restart.oldest_open;
@@ -129,7 +132,7 @@ BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {
 Checkpointer::Outcome Checkpointer::write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br) {
   const std::unique_ptr<Signal, void (*)(Signal*)> however_it_ends{&finished_, [](Signal* done) { done->raise(); }};
   if (syncing_.valid()) syncing_.get();
-  trail::sync_through(around_.files, around_.trail, checkpoint.trail->durable);
+  around_.trails.sync(checkpoint.trails);
   write_checkpoint(around_.files, around_.file, checkpoint);
   Outcome outcome{std::move(checkpoint)};
   try {

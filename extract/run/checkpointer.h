@@ -5,8 +5,7 @@
 #include <future>
 
 #include "common/daemon/requests.h"
-#include "common/trail/writer.h"
-#include "extract/run/checkpoint.h"
+#include "extract/output/trail_set.h"
 
 namespace redogate::extract {
 
@@ -15,9 +14,8 @@ class Checkpointer {
   struct Surroundings {
     FileSystem& files;
     Path file;
-    Path trail;
     Capture& capture;
-    trail::Writer& writer;
+    TrailSet& trails;
     BoundedRecovery& recovery;
     Duration interval;  // Of normal checkpoints.
   };
@@ -73,8 +71,8 @@ class Checkpointer {
   std::vector<Request> waiting_for_start_;
   std::vector<Request> waiting_for_end_;
   bool br_failing_ = false;
-  TrailPosition synced_ahead_;
-  std::future<void> syncing_;  // Never beside a checkpoint, whose own sync could then miss a failure.
+  std::uint64_t synced_ahead_ = 0;  // The sum of the offsets.
+  std::future<void> syncing_;       // Never beside a checkpoint, whose own sync could then miss a failure.
   Signal finished_;
   std::future<Outcome> running_;  // Last, so that its thread ends before what it uses does.
 };

@@ -6,8 +6,8 @@
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
 #include "common/daemon/patient_file_system.h"
-#include "common/daemon/published_tables.h"
 #include "common/postgres/tables.h"
+#include "extract/copy/load_file.h"
 #include "extract/log/open_source.h"
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
@@ -27,16 +27,25 @@ constexpr std::uint64_t kRecordsBetweenChores = 8192;
 Checkpoint read_bound_checkpoint(const Daemon& daemon) {
   const Home& home = daemon.home();
   Checkpoint checkpoint = read_checkpoint(home.files(), home.checkpoint_file(daemon.group()));
-  const std::string& named = daemon.settings().extract.trail;
-  if (!checkpoint.trail) {
-    throw Error{Code::kTrailMissing, fmt::format("{} has no trail yet", to_string(daemon.group())),
-                fmt::format("Run ADD EXTTRAIL {}, EXTRACT {} in rgsci.", named, daemon.group().name)};
+  std::vector<TrailBinding> added = std::exchange(checkpoint.trails, {});
+  for (const std::string& named : daemon.settings().extract.trails) {
+    const auto found =
+        std::ranges::find(added, home.resolve(named), [&](const auto& trail) { return home.resolve(trail.name); });
+    if (found == added.end()) continue;
+    checkpoint.trails.push_back(*found);
+    added.erase(found);
   }
-  if (home.resolve(checkpoint.trail->name) != home.resolve(named)) {
+  if (!added.empty()) {
     throw Error{Code::kParameter,
-                fmt::format("EXTTRAIL names {}, but the trail that was added to this extract is {}", named,
-                            checkpoint.trail->name),
-                "Mend the parameter file."};
+                fmt::format("no EXTTRAIL names {}, the trail that was added to this extract", added.front().name),
+                "Mend the parameter file, or run DELETE EXTTRAIL in rgsci."};
+  }
+  for (const std::string& named : daemon.settings().extract.trails) {
+    if (std::ranges::count(checkpoint.trails, home.resolve(named),
+                           [&](const auto& trail) { return home.resolve(trail.name); }) != 0)
+      continue;
+    throw Error{Code::kTrailMissing, fmt::format("{} has no trail {} yet", to_string(daemon.group()), named),
+                fmt::format("Run ADD EXTTRAIL {}, EXTRACT {} in rgsci.", named, daemon.group().name)};
   }
   return checkpoint;
 }
@@ -72,12 +81,13 @@ class Extractor {
   FileSystem& files_;
   const ExtractSettings& settings_;
   const Checkpoint first_;
-  const Path trail_;
   Retention retention_;
   SourceServer server_;
   std::unique_ptr<LogSource> source_;
   RecordReader reader_;
-  trail::Writer writer_;
+  TrailSet trails_;
+  DiscardFile discards_;
+  TrailRouter router_;
   std::unique_ptr<ChunkStore> spill_;
   BoundedRecovery saved_;
   Recovery recovery_;
@@ -86,6 +96,7 @@ class Extractor {
   SendCommands commands_;
   Milestones milestones_;
   Outage outage_;
+  Alarm discard_alarm_{daemon_.settings().replicat.discards.rollovers};
 
   std::uint32_t followed_timeline_ = 0;
   std::optional<Lsn> durable_end_;  // Nothing when the source must be asked again.
@@ -103,36 +114,40 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       files_{files},
       settings_{daemon.settings().extract},
       first_{read_bound_checkpoint(daemon)},
-      trail_{daemon.home().resolve(first_.trail->name)},
       retention_{daemon.home(), daemon.settings()},
       server_{daemon.settings().database.login, "redogate-extract " + daemon.group().name, first_.source,
               daemon.stop()},
       source_{open_source(daemon.home(), settings_.log, server_, first_.source, first_.first_timeline)},
       reader_{*source_, first_.source},
-      writer_{files, trail_, first_.trail->durable, {.file_bytes = first_.trail->file_bytes}},
+      trails_{files, daemon.home(), first_.trails},
+      discards_{files, discard_path(daemon.home(), daemon.settings()), daemon.settings().replicat.discards},
+      router_{settings_.tables, trails_.outputs(), environment_of(daemon.settings(), first_.source), discards_,
+              daemon.reporter().statistics()},
       spill_{emptied(spill_store_of(files, daemon.home(), daemon.settings(), first_), files)},
       saved_{bounded_recovery_of(daemon.home(), daemon.settings(), first_)},
-      recovery_{recover(first_, daemon.settings(), saved_, writer_.flush().last_commit)},
+      recovery_{recover(first_, daemon.settings(), saved_, trails_)},
       capture_{{files,
                 first_.source,
                 daemon.settings(),
                 *spill_,
                 {settings_.cache.memory_bytes, settings_.cache.disk_bytes},
-                writer_,
+                router_,
                 daemon.reporter().statistics()},
                std::move(recovery_.start).value()},
-      checkpointer_{{files, daemon.home().checkpoint_file(daemon.group()), trail_, capture_, writer_, saved_,
+      checkpointer_{{files, daemon.home().checkpoint_file(daemon.group()), capture_, trails_, saved_,
                      daemon.settings().checkpoint_interval},
                     settings_.bounded_recovery,
                     with_startup(),
                     recovery_.br},
-      commands_{{daemon, capture_, checkpointer_, writer_, server_to_ask()}},
+      commands_{{daemon, capture_, checkpointer_, trails_, server_to_ask()}},
       outage_{daemon},
       next_age_check_{steady_clock() + std::min(settings_.long_transactions.check_interval, Duration{5s})} {
-  if (writer_.bytes_cut_back() > 0) {
-    log_info(Code::kTrailCutBack,
-             fmt::format("cut {} bytes of an unfinished transaction off the trail, which goes on at {}",
-                         writer_.bytes_cut_back(), trail::describe(trail_, writer_.flush().end)));
+  for (std::size_t trail = 0; trail < trails_.size(); ++trail) {
+    if (trails_[trail].bytes_cut_back() == 0) continue;
+    log_info(
+        Code::kTrailCutBack,
+        fmt::format("cut {} bytes of an unfinished transaction off the trail, which goes on at {}",
+                    trails_[trail].bytes_cut_back(), trail::describe(trails_.path(trail), trails_[trail].flush().end)));
   }
   if (capture_.filter().is_set()) log_warning(Code::kRepositioned, "as told, skipping " + to_string(capture_.filter()));
   const Lsn from = recovery_.read_from.lsn;
@@ -140,7 +155,7 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
   for (const ReadPosition& seen : {capture_.position(), first_.progress.read}) {
     if (seen.last_record >= from) milestones_.expect(seen.last_record, seen.last_crc);
   }
-  if (const Lsn last = writer_.flush().last_commit.lsn; last >= first_.progress.read.end) milestones_.expect(last, {});
+  if (const Lsn last = trails_.flush().lsn; last >= first_.progress.read.end) milestones_.expect(last, {});
 }
 
 Checkpoint Extractor::with_startup() const {
@@ -161,7 +176,7 @@ Extractor::End Extractor::run() {
     durable_end_.reset();
   } catch (const Error& error) {
     if (error.code() == Code::kDiskFull || error.code() == Code::kFileAccess) throw;
-    writer_.flush();  // What committed before the trouble is good.
+    trails_.flush();  // What committed before the trouble is good.
     if (error.code() != Code::kWalMissing || recovery_.br_problem.empty() || !checkpointer_.is_rereading()) throw;
     throw Error{error.code(),
                 fmt::format("{}, and normal recovery cannot go on: {}", recovery_.br_problem, error.what()), ""};
@@ -186,9 +201,8 @@ Extractor::Step Extractor::step() {
       const Lsn end = source_->poll(reader_.position());
       if (!follow_timeline()) return Step::kStartOver;
       if (source_->is_live()) {
-        check_not_shorter(end,
-                          std::max({capture_.position().last_record, checkpointer_.durable().progress.read.last_record,
-                                    writer_.flush().last_commit.lsn}));
+        check_not_shorter(end, std::max({capture_.position().last_record,
+                                         checkpointer_.durable().progress.read.last_record, trails_.flush().lsn}));
       }
       retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
       check_tables_once();
@@ -197,7 +211,7 @@ Extractor::Step Extractor::step() {
     }
     const Lsn before = reader_.position();
     caught_up_ = !read_some(*durable_end_);
-    writer_.flush();
+    trails_.flush();
     commands_.end_look(caught_up_);
     outage_.end();
     daemon_.report_running();
@@ -214,7 +228,7 @@ Extractor::Step Extractor::step() {
     durable_end_.reset();
     caught_up_ = false;
     reader_.forget_read_ahead();
-    writer_.flush();
+    trails_.flush();
     commands_.end_look(false);
     do_chores();
     outage_.wait(error, daemon_.requests_fd());
@@ -227,7 +241,8 @@ bool Extractor::follow_timeline() {
   const TimelineHistory& history = source_->history();
   if (history.current() == followed_timeline_) return true;
   checkpointer_.wait();
-  check_trail_is_part_of(history, files_, trail_, writer_.flush().last_commit);
+  for (std::size_t trail = 0; trail < trails_.size(); ++trail)
+    check_trail_is_part_of(history, files_, trails_.path(trail), trails_[trail].flush().last_commit);
   if (const auto fork = find_fork(history, checkpointer_.durable().progress.read)) {
     const Checkpoint at_fork = rewound(checkpointer_.durable(), *fork);
     rewind_bounded_recovery(saved_, *fork);
@@ -288,14 +303,20 @@ void Extractor::report_progress() {
 void Extractor::publish_tables_if_changed() {
   if (std::exchange(published_version_, capture_.dictionary().version()) == capture_.dictionary().version()) return;
   const Instant began = steady_clock();
-  publish_tables(daemon_.home(), writer_.identity().trail_id, capture_.captured_tables());
+  for (std::size_t trail = 0; trail < trails_.size(); ++trail) {
+    publish_trail_tables(daemon_.home(), daemon_.settings(), first_.source, trail, trails_[trail].identity().trail_id,
+                         capture_.captured_tables());
+  }
   next_publication_ = steady_clock() + 100 * (steady_clock() - began);  // However many tables, and however much DDL.
 }
 
 void Extractor::do_chores() {
   daemon_.serve_requests([&](params::Scanner& in, const Request& request) { commands_.serve(in, request); });
   checkpointer_.tend();
-  if (daemon_.progress_is_due()) report_progress();
+  if (daemon_.progress_is_due()) {
+    if (discard_alarm_.rings(wall_clock())) discards_.roll_over();
+    report_progress();
+  }
   const Instant now = steady_clock();
   if (now >= next_publication_) publish_tables_if_changed();
   if (now >= next_age_check_) {
@@ -316,6 +337,7 @@ void Extractor::wait_for_news() {
 
 void run_extract(Daemon& daemon) {
   const Doing doing{Activity::kDecode};
+  if (!daemon.settings().load_file.path.empty()) return write_load_file(daemon);
   const auto files = patient_file_system(daemon);
   while (std::make_unique<Extractor>(daemon, *files)->run() == Extractor::End::kStartOver) {
     log_info(Code::kTimeline, "the source's new timeline forks before the last record read; going back to the fork");

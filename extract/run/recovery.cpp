@@ -56,7 +56,7 @@ CaptureStart normal_start(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, Csn last_in_trail) {
+Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, TrailSet& trails) {
   Recovery recovery;
   if (settings.extract.bounded_recovery.enabled) try_bounded_recovery(checkpoint, settings, saved, recovery);
   const ReadPosition& reached = checkpoint.progress.read;
@@ -76,8 +76,8 @@ Recovery recover(const Checkpoint& checkpoint, const Settings& settings, Bounded
   CaptureStart& start = recovery.start.value();
   start.snapshot = checkpoint.snapshot;
   start.overrides = checkpoint.overrides;
-  if (last_in_trail == checkpoint.trail->durable.last_commit) start.filter = checkpoint.filter;
-  start.last_in_trail = std::max(last_in_trail, Csn{reached.timeline, reached.last_record});
+  if (trails.flush() == checkpoint.last_durable_commit()) start.filter = checkpoint.filter;
+  start.last_in_trail = std::max(trails.last_in_all(), Csn{reached.timeline, reached.last_record});
   return recovery;
 }
 

@@ -1,7 +1,7 @@
 // Chooses where a starting extract reads from, and says so in the report.
 #pragma once
 
-#include "extract/run/checkpoint.h"
+#include "extract/output/trail_set.h"
 
 namespace redogate::extract {
 
@@ -12,6 +12,6 @@ struct Recovery {
   std::string br_problem;       // Why there is none that could be used, where that matters.
 };
 
-Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, Csn last_in_trail);
+Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, TrailSet& trails);
 
 }  // namespace redogate::extract

@@ -52,9 +52,13 @@ void SendCommands::serve(params::Scanner& in, const Request& request) {
     request.answer(cache_statistics());
   } else if (in.accept("ROLLOVER")) {
     in.expect_end();
-    const std::uint32_t sequence = around_.writer.begin_next_file().end.sequence;
+    for (std::size_t trail = 0; trail < around_.trails.size(); ++trail) around_.trails[trail].begin_next_file();
+    const std::uint32_t sequence = around_.trails[0].flush().end.sequence;
     around_.checkpointer.take_now(Checkpointer::Kind::kNormal);
     request.answer(Answer{}.say(fmt::format("The trail goes on in file {}.", sequence)).set("sequence", sequence));
+  } else if (in.accept("POSITION")) {  // For rgsci's WAIT and VERIFY. All before it is in the trails.
+    in.expect_end();
+    request.answer(Answer{}.say(to_string(around_.capture.position().end)));
   } else if (in.accept("LOGEND")) {
     in.expect_end();
     unlooked_.push_back(request);

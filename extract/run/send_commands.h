@@ -13,7 +13,7 @@ class SendCommands {
     Daemon& daemon;
     Capture& capture;
     Checkpointer& checkpointer;
-    trail::Writer& writer;
+    TrailSet& trails;
     SourceServer* server;  // Null where none may be asked.
   };
 

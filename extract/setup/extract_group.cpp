@@ -4,8 +4,7 @@
 
 #include "common/base/random_id.h"
 #include "common/base/text.h"
-#include "common/daemon/published_tables.h"
-#include "common/trail/writer.h"
+#include "extract/output/trail_set.h"
 #include "extract/run/retention.h"
 #include "extract/setup/server_checks.h"
 #include "extract/setup/start_point.h"
@@ -43,14 +42,16 @@ Checkpoint first_checkpoint(const Home& home, const Settings& settings, const No
   return checkpoint;
 }
 
-TrailBinding& bound_trail(Checkpoint& checkpoint, const std::string& group) {
-  if (checkpoint.trail) return *checkpoint.trail;
-  throw Error{Code::kCommand, fmt::format("extract {} has no trail yet", group), "Run ADD EXTTRAIL."};
+std::vector<TrailBinding>::iterator find_trail(const Home& home, Checkpoint& checkpoint, const std::string& name) {
+  return std::ranges::find(checkpoint.trails, home.resolve(name),
+                           [&](const TrailBinding& trail) { return home.resolve(trail.name); });
 }
 
-// Opening a writer cuts an unfinished transaction off.
-trail::Writer open_writer(const Home& home, const TrailBinding& trail) {
-  return {home.files(), home.resolve(trail.name), trail.durable, {.file_bytes = trail.file_bytes}};
+// Cuts unfinished transactions off, and makes the rest durable.
+void settle_trails(const Home& home, Checkpoint& checkpoint) {
+  TrailSet trails{home.files(), home, checkpoint.trails};
+  trails.note_ends(checkpoint.trails);
+  trails.sync(checkpoint.trails);
 }
 
 }  // namespace
@@ -66,17 +67,13 @@ Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn)
   const Checkpoint old = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
   Checkpoint fresh = first_checkpoint(home, settings, warn);
   check_same_cluster(fresh.source.system_id, old.source, "the source");
-  fresh.trail = old.trail;
-  if (fresh.trail) {
-    const trail::Mark end = fresh.trail->durable = open_writer(home, *old.trail).flush();
-    const Csn start{fresh.first_timeline, fresh.snapshot.durable_at};
-    if (end.last_commit >= start) {
-      throw Error{Code::kLogDiverged,
-                  fmt::format("the source is at {}, and the trail already goes up to {}", to_string(start),
-                              to_string(end.last_commit)),
-                  "Delete the extract, and add it again with a new trail."};
-    }
-    trail::sync_through(home.files(), home.resolve(old.trail->name), end);
+  fresh.trails = old.trails;
+  settle_trails(home, fresh);
+  if (const Csn start{fresh.first_timeline, fresh.snapshot.durable_at}; fresh.last_durable_commit() >= start) {
+    throw Error{Code::kLogDiverged,
+                fmt::format("the source is at {}, and the trail already goes up to {}", to_string(start),
+                            to_string(fresh.last_durable_commit())),
+                "Delete the extract, and add it again with a new trail."};
   }
   fresh.instance = old.instance;
   bounded_recovery_of(home, settings, old).remove_all();
@@ -95,11 +92,8 @@ void skip_ahead(const Home& home, const std::string& group, const StartFilter& f
                     format_local_time(filter.first_time), format_local_time(checkpoint.progress.source_time)),
         "Give a later time, or NOW."};
   }
-  if (checkpoint.trail) {  // A filter holds only while the trail ends where the checkpoint says.
-    checkpoint.trail->durable = open_writer(home, *checkpoint.trail).flush();
-    trail::sync_through(home.files(), home.resolve(checkpoint.trail->name), checkpoint.trail->durable);
-  }
-  if (const Lsn last = checkpoint.trail ? checkpoint.trail->durable.last_commit.lsn : Lsn{};
+  settle_trails(home, checkpoint);  // A filter holds only while the trails end where the checkpoint says.
+  if (const Lsn last = checkpoint.last_durable_commit().lsn;
       filter.first_time == Timestamp{} && filter.first_lsn <= last && last != Lsn{}) {
     throw Error{Code::kCommand,
                 fmt::format("the trail already goes up to CSN {}, and an extract only moves forward", to_string(last)),
@@ -111,37 +105,52 @@ void skip_ahead(const Home& home, const std::string& group, const StartFilter& f
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group) {
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
-  TrailBinding& trail = bound_trail(checkpoint, group);
-  const Csn before = trail.durable.last_commit;
-  trail.durable = open_writer(home, trail).begin_next_file();
-  if (trail.durable.last_commit != before) checkpoint.filter = {};
+  if (checkpoint.trails.empty())
+    throw Error{Code::kCommand, fmt::format("extract {} has no trail yet", group), "Run ADD EXTTRAIL."};
+  const Csn before = checkpoint.last_durable_commit();
+  TrailSet trails{home.files(), home, checkpoint.trails};
+  for (std::size_t trail = 0; trail < trails.size(); ++trail) trails[trail].begin_next_file();
+  trails.note_ends(checkpoint.trails);
+  if (checkpoint.last_durable_commit() != before) checkpoint.filter = {};
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
-  return trail.durable.end.sequence;
+  return checkpoint.trails.front().durable.end.sequence;
 }
 
-void set_trail_file_size(const Home& home, const std::string& group, std::uint64_t file_bytes) {
+bool alter_trail(const Home& home, const std::string& group, const std::string& trail,
+                 std::optional<std::uint64_t> file_bytes) {
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
-  bound_trail(checkpoint, group).file_bytes = file_bytes;
+  const auto found = find_trail(home, checkpoint, trail);
+  if (found == checkpoint.trails.end()) return false;
+  if (file_bytes) found->file_bytes = *file_bytes;
+  if (!file_bytes) checkpoint.trails.erase(found);
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
+  return true;
 }
 
 void add_trail(const Home& home, const Settings& settings, const std::string& trail, std::uint64_t file_bytes) {
   const std::string& group = settings.group;
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
-  if (checkpoint.trail) {
-    throw Error{Code::kCommand, fmt::format("extract {} already has the trail {}", group, checkpoint.trail->name),
-                "This version writes one trail for each extract."};
-  }
+  if (find_trail(home, checkpoint, trail) != checkpoint.trails.end())
+    throw Error{Code::kCommand, fmt::format("extract {} already has the trail {}", group, trail), ""};
   const Path path = home.resolve(trail);
   if (const auto sequences = trail::list_files(home.files(), path); !sequences.empty()) {
     throw Error{Code::kCommand, fmt::format("{} exists already", trail::file_path(path, sequences.front()).string()),
                 "Choose another name for the trail, or move the old files away once no replicat needs them."};
   }
-  const trail::Identity identity{random_id(), checkpoint.source.system_id, checkpoint.source.database_name};
-  checkpoint.trail = {trail, file_bytes, trail::create(home.files(), path, identity)};
+  const trail::Identity identity{random_id(), checkpoint.source.system_id, checkpoint.source.database_name,
+                                 static_cast<std::uint16_t>(checkpoint.source.major_version)};
+  checkpoint.trails.push_back({trail, file_bytes, trail::create(home.files(), path, identity)});
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
   const Dictionary dictionary = dictionary_of(checkpoint);
-  publish_tables(home, identity.trail_id, Relations{dictionary, settings.extract.tables}.captured_tables());
+  publish_trail_tables(home, settings, checkpoint.source, find_trail_number(home, settings, trail).value_or(0),
+                       identity.trail_id, Relations{dictionary, settings.extract.tables}.captured_tables());
+}
+
+std::optional<std::size_t> find_trail_number(const Home& home, const Settings& settings, const std::string& trail) {
+  const std::vector<std::string>& named = settings.extract.trails;
+  const auto found =
+      std::ranges::find(named, home.resolve(trail), [&](const std::string& name) { return home.resolve(name); });
+  return found == named.end() ? std::nullopt : std::optional<std::size_t>{found - named.begin()};
 }
 
 void delete_extract(const Home& home, const std::string& group, const Notify& warn) {
@@ -170,7 +179,10 @@ ExtractFacts inspect_extract(const Home& home, const std::string& group) {
   };
   const std::uint32_t timeline = checkpoint.progress.read.timeline;
   const bool all_ended = checkpoint.oldest_open == checkpoint.progress.read.end;
-  const TrailBinding trail = checkpoint.trail.value_or(TrailBinding{});
+  std::vector<TrailFacts> trails;
+  trails.reserve(checkpoint.trails.size());
+  for (const TrailBinding& trail : checkpoint.trails)
+    trails.push_back({trail.name, trail.durable.end, trail.file_bytes});
   return {.startup = place(checkpoint.startup),
           .recovery = place({all_ended ? timeline : checkpoint.restart.timeline, checkpoint.oldest_open}),
           .current = place(checkpoint.progress.read.point()),
@@ -180,9 +192,7 @@ ExtractFacts inspect_extract(const Home& home, const std::string& group) {
           .current_time = checkpoint.progress.source_time,
           .bounded_recovery_time = br ? br->taken : Timestamp{},
           .written = checkpoint.written,
-          .trail = trail.name,
-          .trail_end = trail.durable.end,
-          .trail_file_bytes = trail.file_bytes,
+          .trails = std::move(trails),
           .slot = registered_slot(home, group),
           .filter = checkpoint.filter};
 }

@@ -18,7 +18,10 @@ Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn)
 void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter);
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group);  // Returns the new file's number.
-void set_trail_file_size(const Home& home, const std::string& group, std::uint64_t file_bytes);
+// With no size the extract gives the trail up. False if it has no such trail.
+bool alter_trail(const Home& home, const std::string& group, const std::string& trail,
+                 std::optional<std::uint64_t> file_bytes);
+std::optional<std::size_t> find_trail_number(const Home& home, const Settings& settings, const std::string& trail);
 void add_trail(const Home& home, const Settings& settings, const std::string& trail, std::uint64_t file_bytes);
 // All but its trail and its parameters. It works on a damaged group too.
 void delete_extract(const Home& home, const std::string& group, const Notify& warn);
@@ -28,13 +31,17 @@ struct LogPlace {
   Lsn lsn;
 };
 
+struct TrailFacts {
+  std::string name;
+  TrailPosition end;
+  std::uint64_t file_bytes = 0;
+};
+
 struct ExtractFacts {
   LogPlace startup, recovery, current, oldest_needed;
   std::optional<LogPlace> bounded_recovery;
   Timestamp recovery_time, current_time, bounded_recovery_time, written;
-  std::string trail;  // Empty if none has been added.
-  TrailPosition trail_end;
-  std::uint64_t trail_file_bytes = 0;
+  std::vector<TrailFacts> trails;
   std::optional<std::string> slot;
   StartFilter filter;
 };

@@ -7,6 +7,7 @@
 #include "extract/ddl/node_tree.h"
 #include "extract/dictionary/ddl_rows.h"
 #include "extract/dictionary/relations.h"
+#include "extract/output/trail_router.h"
 
 namespace redogate::extract {
 namespace {
@@ -26,6 +27,16 @@ void check_table(const Relation& relation, bool must_be_fit, Findings& findings)
   }
 }
 
+void check_row_rules(const TableRule& rule, const Relation& relation, Findings& findings) {
+  if (!relation.is_decodable()) return;
+  try {
+    const Passage passage{rule, relation.definition, {}};
+    if (passage.mapper) std::ranges::copy(passage.mapper->warnings(), std::back_inserter(findings.warnings));
+  } catch (const Error& error) {
+    findings.errors.emplace_back(error.what());
+  }
+}
+
 // A mistyped name would let a column through that was meant to stay out.
 void check_column_names(const Dictionary& dictionary, const ClassRow& table, const TableRule& rule, bool adding,
                         Findings& findings) {
@@ -42,11 +53,12 @@ void check_column_names(const Dictionary& dictionary, const ClassRow& table, con
 void check_later_rules(const TableSelection& selection, const TableRule& first, const TableName& table,
                        Findings& findings) {
   for (const TableRule& rule : selection.included) {
-    if (&rule <= &first || rule.columns.names.empty() || rule.pattern.has_wildcard() || !rule.pattern.matches(table))
+    if (&rule <= &first || rule.trail != first.trail || (rule.columns.names.empty() && rule.rows.empty()) ||
+        rule.pattern.has_wildcard() || !rule.pattern.matches(table))
       continue;
     findings.errors.push_back(
-        fmt::format("{}: the columns of {} are decided by the TABLE at {}. Put this one before it.", rule.place,
-                    to_string(table), first.place));
+        fmt::format("{}: the columns and rows of {} are decided by the TABLE at {}. Put this one before it.",
+                    rule.place, to_string(table), first.place));
   }
 }
 
@@ -54,7 +66,7 @@ void check_wildcard_column_names(const Dictionary& dictionary, const Relations& 
                                  Findings& findings) {
   std::vector<std::string> unseen = rule.columns.names;
   for (const ClassRow& table : dictionary.classes()) {
-    if (table.kind != 'r' || unseen.empty() || relations.rule_for(table) != &rule) continue;
+    if (table.kind != 'r' || unseen.empty() || std::ranges::count(relations.rules_for(table), &rule) == 0) continue;
     for (const AttributeRow& column : dictionary.columns_of(table.oid)) std::erase(unseen, column.name);
   }
   for (const std::string& name : unseen)
@@ -108,16 +120,20 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     if ((!holds_rows && table.kind != 'p') || table.persistence == 't') continue;
     const TableName name = dictionary.name_of(table);
     std::erase_if(unmatched, [&](const TableRule& rule) { return rule.pattern.matches(name); });
-    const TableRule* rule = relations.rule_for(table);
-    if (rule != nullptr) check_later_rules(selection, *rule, name, findings);
-    if (rule == nullptr || !holds_rows) continue;
-    if (!rule->pattern.has_wildcard()) check_column_names(dictionary, table, *rule, adding, findings);
+    const std::vector<const TableRule*> rules = relations.rules_for(table);
+    for (const TableRule* rule : rules) {
+      check_later_rules(selection, *rule, name, findings);
+      if (holds_rows && !rule->pattern.has_wildcard()) check_column_names(dictionary, table, *rule, adding, findings);
+    }
+    if (rules.empty() || !holds_rows) continue;
     if (table.kind == 'm' || table.persistence == 'u') {
       findings.warnings.push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
                                               table.kind == 'm' ? "a materialized view" : "an unlogged table"));
     } else {
       check_defaults(dictionary, relations, table, sequences, findings);
-      check_table(*relations.with_oid(table.oid), adding || !rule->pattern.has_wildcard(), findings);
+      const Relation& relation = *relations.with_oid(table.oid);
+      check_table(relation, adding || !rules.front()->pattern.has_wildcard(), findings);
+      for (const TableRule* rule : rules) check_row_rules(*rule, relation, findings);
     }
   }
   return unmatched;

@@ -52,6 +52,7 @@ Capture::Capture(const Surroundings& surroundings, CaptureStart start)
       open_{surroundings.spill, surroundings.limits},
       replayer_{surroundings.files,        dictionary_,       relations_,
                 surroundings.settings.ddl, surroundings.sink, surroundings.statistics},
+      tags_{surroundings.settings.extract, dictionary_},
       warns_of_large_objects_{!surroundings.settings.large_objects} {
   progress_.follows_large_objects = surroundings.settings.large_objects == true;
   for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
@@ -174,11 +175,10 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
 }
 
 void Capture::commit(const TransactionEnd& end, Lsn at) {
-  const Transaction committed{
-      .csn = {progress_.read.timeline, at}, .xid = progress_.recent_xid, .commit_time = end.time};
+  Transaction committed{.csn = {progress_.read.timeline, at}, .xid = progress_.recent_xid, .commit_time = end.time};
   const bool catalogs_matter = at >= dictionary_as_of_ && !snapshot_.shows(committed.xid, at);
-  const bool rows_matter =
-      catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
+  const bool rows_matter = catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) &&
+                           filter_.admits(committed) && tags_.admits(committed, end, open_.find(end.xid));
   if (rows_matter) filter_ = {};
   drop_stray_subtransactions(end, committed, rows_matter, catalogs_matter);
   if (OpenTransaction* open = open_.find(end.xid)) {
@@ -191,7 +191,7 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
   // They go with the next commit that is written, or did so in an earlier run.
   if (progress_.sequences.has_ready() && catalogs_matter && (rows_matter || committed.csn <= last_in_trail_)) {
     const SequenceLog::Values values = progress_.sequences.take_ready();
-    if (rows_matter) replayer_.add_sequences(committed, values);
+    if (rows_matter && tags_.lets_sequences_pass()) replayer_.add_sequences(committed, values);
   }
   replayer_.finish();
 }

@@ -6,6 +6,7 @@
 #include "extract/transactions/open_transactions.h"
 #include "extract/transactions/progress.h"
 #include "extract/transactions/replayer.h"
+#include "extract/transactions/tag_filter.h"
 
 namespace redogate::extract {
 
@@ -107,6 +108,7 @@ class Capture {
   CatalogTracker tracker_;
   OpenTransactions open_;
   Replayer replayer_;
+  TagFilter tags_;
   bool warns_of_large_objects_;
 };
 

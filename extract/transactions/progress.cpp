@@ -27,10 +27,6 @@ void Progress::note(EndedPrepared ended) {
           std::max(next.ended, oldest.ended)};
 }
 
-bool StartSnapshot::shows(std::uint64_t xid, Lsn commit) const {
-  return commit < durable_at && xid < next_xid && !std::ranges::binary_search(running, xid);
-}
-
 void put(ByteBuffer& out, LogPoint point) {
   out.put(point.timeline);
   out.put(point.lsn.value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <vector>
+#include "common/change/snapshot.h"
 
 #include "common/base/byte_reader.h"
 #include "common/base/clock.h"
@@ -44,13 +45,7 @@ struct Progress {
 };
 
 // The source's snapshot at ADD EXTRACT. What it shows is in the first dictionary, and is not captured.
-struct StartSnapshot {
-  std::uint64_t next_xid = 0;
-  std::vector<std::uint64_t> running;  // Sorted.
-  Lsn durable_at{};                    // No later commit can be part of it.
-
-  bool shows(std::uint64_t xid, Lsn commit) const;
-};
+using StartSnapshot = Snapshot;
 
 // An operator's SKIPTRANS or FORCETRANS. It is kept so that reading the log again gives the same trail.
 struct Override {

@@ -160,6 +160,7 @@ void Replayer::write_ddl(const Ddl& ddl) {
 void Replayer::write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables) {
   for (const auto& entry : tables) {
     const auto& [table, ancestors] = entry;
+    if (!table.toggles->passes_tag(transaction_->tag)) continue;
     admit(Operation::kTruncate, table, true);
     sink_.append({Operation::kTruncate, table.definition.get(), {}, {}, &entry != &tables.back(), ancestors, true},
                  table.definition);
@@ -236,7 +237,7 @@ void Replayer::play_truncate(Bytes oids) {
 bool Replayer::admit(Operation operation, const Relation& relation, bool reloads) {
   if (offset_ < rows_from_) return false;
   if (relation.counts == nullptr) relation.counts = &statistics_.counts_of({relation.name, relation.name});
-  if (!reloads && !relation.toggles->passes(operation)) {
+  if ((!reloads && !relation.toggles->passes(operation)) || !relation.toggles->passes_tag(transaction_->tag)) {
     ++(*relation.counts)[Counter::kIgnored];
     return false;
   }
@@ -248,8 +249,6 @@ bool Replayer::admit(Operation operation, const Relation& relation, bool reloads
 void Replayer::emit(Change change, const Relation& relation) {
   change.reloads = relation.role == Relation::Role::kRewrite;
   if (!admit(change.operation, relation, change.reloads)) return;
-  if (relation.toggles->compress_updates || relation.toggles->compress_deletes)
-    trimmer_.trim(change, *relation.toggles);
   sink_.append(change, relation.definition);
 }
 

@@ -6,7 +6,6 @@
 
 #include "common/change/change.h"
 #include "extract/dictionary/relations.h"
-#include "extract/transactions/image_trimmer.h"
 #include "extract/transactions/large_objects.h"
 #include "extract/transactions/open_transactions.h"
 #include "extract/transactions/sequence_log.h"
@@ -50,7 +49,6 @@ class Replayer {
   ChangeSink& sink_;
   Statistics& statistics_;
   RowDecoder decoder_;
-  ImageTrimmer trimmer_;
   std::unique_ptr<DdlCapture> ddl_;
   LargeObjectAssembler large_objects_;
   std::set<std::pair<Code, Oid>> warned_;

@@ -24,6 +24,8 @@ constexpr std::uint32_t kSubtransactionsPart = 0x002;
 constexpr std::uint32_t kDroppedFilesPart = 0x004;
 constexpr std::uint32_t kInvalidationsPart = 0x008;
 constexpr std::uint32_t kPreparedXidPart = 0x010;
+constexpr std::uint32_t kOriginPart = 0x020;
+constexpr std::uint32_t kPreparedNamePart = 0x080;
 constexpr std::uint32_t kDroppedStatisticsPart = 0x100;
 
 constexpr std::uint8_t kRunningTransactions = 0x10;
@@ -43,6 +45,8 @@ TransactionEnd parse_end(const Record& record, const WalVersion& version, bool c
   list(kDroppedStatisticsPart, version.dropped_statistic_bytes, "the dropped statistics");
   list(kInvalidationsPart, 16, "the invalidations");
   if ((parts & kPreparedXidPart) != 0) end.xid = Xid{data.read<std::uint32_t>("the prepared xid")};
+  if ((parts & kPreparedNamePart) != 0) data.skip(data.rest().find('\0') + 1, "the prepared name");
+  if ((parts & kOriginPart) != 0) end.origin_position = Lsn{data.read<std::uint64_t>("the origin's position")};
   return end;
 }
 

@@ -16,6 +16,7 @@ struct TransactionEnd {
   Oid database = 0;  // Of a commit.
   Bytes subtransactions{};
   Bytes dropped_files{};
+  std::optional<Lsn> origin_position{};
 
   std::size_t subtransaction_count() const { return subtransactions.size() / 4; }
   Xid subtransaction(std::size_t index) const { return Xid{load<std::uint32_t>(subtransactions.data() + index * 4)}; }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/change/change_text.h"
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"
 #include "common/trail/format.h"
@@ -17,17 +18,26 @@ constexpr std::size_t kMostBytesAppliedAtOnce = 256 * kKiB;  // Another thread w
 
 Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
     : settings_{surroundings.settings},
-      router_{settings_, surroundings.switches, surroundings.target, surroundings.statistics},
+      discards_{surroundings.discards},
+      is_last_change_{surroundings.is_last_change},
+      router_{settings_,
+              surroundings.switches,
+              surroundings.target,
+              surroundings.statistics,
+              surroundings.environment,
+              surroundings.special_loads},
       trail_{surroundings.trail},
       ddl_settings_{surroundings.ddl},
       ddl_{ddl_settings_, router_, surroundings.target, surroundings.discards, surroundings.stop},
       objects_{router_, surroundings.target},
       large_objects_{surroundings.large_objects},
-      serial_{router_, surroundings.target, objects_, surroundings.discards, trail_, checkpoint},
+      serial_{router_, surroundings.target, objects_, surroundings.discards, trail_, checkpoint, surroundings.stop},
       ahead_{surroundings.target.take_over(checkpoint)} {
+  std::erase_if(ahead_, [&](const AppliedAhead& range) { return range.last <= checkpoint; });
   std::ranges::sort(ahead_, std::greater{}, &AppliedAhead::after);
-  if (surroundings.target.takes_several_writers() && (settings_.batch_sql || settings_.appliers > 1))
-    dispatcher_ = std::make_unique<Dispatcher>(settings_, surroundings.target, serial_, surroundings.stop);
+  if (!surroundings.target.takes_several_writers() || settings_.appliers < (settings_.batch_sql ? 1 : 2)) return;
+  dispatcher_ = std::make_unique<Dispatcher>(settings_, surroundings.target, serial_, surroundings.stop);
+  if (!dispatcher_->has_crew()) dispatcher_.reset();
 }
 
 Applier::~Applier() = default;
@@ -40,7 +50,9 @@ bool Applier::is_idle() const {
 
 bool Applier::is_waiting_for_others() const { return dispatcher_ && !dispatcher_->is_idle(); }
 
-void Applier::begin(const Transaction& transaction) {
+void Applier::begin(const Transaction& transaction, const Diversion* diversion) {
+  diversion_ = diversion;
+  is_first_change_ = true;
   while (!ahead_.empty() && ahead_.back().last < transaction.csn) ahead_.pop_back();
   is_applied_ = !ahead_.empty() && ahead_.back().after < transaction.csn;
   batch_.begin(transaction);
@@ -50,30 +62,65 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
   if (is_applied_) return;
   try {
     for (Route& route : router_.routes(table)) {
+      if (route.loaded_with != nullptr && route.loaded_with->shows(in_hand())) continue;
       const bool passes = change.reloads ? route.toggles.can_reload() : route.toggles.passes(change.operation);
-      passes ? take(route, change, position) : ignore(route, change);
+      !passes                 ? ignore(route, change)
+      : diversion_ != nullptr ? divert(route, change, position)
+                              : take(route, change, position);
     }
   } catch (const Error& unfit) {
     if (is_unfit_table(unfit)) flush();
     throw;
   }
+  is_first_change_ = false;
   if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;
   batch_.whole_transactions() > 0 ? close_group(false) : stream();
 }
 
 void Applier::take(Route& route, Change change, TrailPosition position) {
   if (change.operation == Operation::kTruncate || route.table->freedom == Freedom::kKeepAllOrder)
-    barrier_ = batch_.source(batch_.whole_transactions()).transaction.csn;
+    barrier_ = in_hand().csn;
+  if (route.mapper || route.exception) {
+    const LastError* error = diversion_ != nullptr ? &diversion_->error : nullptr;
+    const Mapped mapped =
+        map_into(batch_, route, change, {&in_hand(), position, is_first_change_, &is_last_change_, error});
+    if (mapped.undecided)
+      return discard(route, change, position, fmt::format("{}: {}", route.rule->place, *mapped.undecided));
+    if (mapped.is_left_out && error != nullptr) return discard(route, change, position, error->message);
+    if (mapped.is_left_out) ++(*route.committed)[Counter::kIgnored];
+    return;
+  }
   // A row that may have to be inserted needs all its values.
   if (change.operation == Operation::kUpdate && !route.toggles.handle_collisions &&
-      !route.toggles.insert_missing_updates)
+      !route.toggles.insert_missing_updates && !route.conflicts)
     change.new_image = without_unchanged_large_values(change, trimmed_);
   batch_.add(route, change, position);
 }
 
+void Applier::divert(Route& route, const Change& change, TrailPosition position) {
+  if (diversion_->is_parked || !route.exception || change.operation == Operation::kTruncate ||
+      !route.exception->toggles.passes(change.operation))
+    return discard(route, change, position, "its transaction failed: " + diversion_->error.message);
+  ++(*route.committed)[Counter::kExceptions];
+  take(*route.exception, change, position);
+}
+
+void Applier::discard(Route& route, const Change& change, TrailPosition position, std::string_view reason) {
+  const std::string what = fmt::format("{} of {}, in transaction {} with CSN {}, at {}", to_string(change.operation),
+                                       to_string(change.table->name), in_hand().xid, to_string(in_hand().csn),
+                                       trail::describe(trail_, position));
+  discards_.add(discard_entry(what, reason, &change));
+  if (discards_.pending_bytes() > kMiB) discards_.write_pending();
+  ++(*route.committed)[Counter::kDiscards];
+  if (diversion_ == nullptr && !std::exchange(route.has_discarded, true))
+    log_warning(Code::kChangeDiscarded,
+                fmt::format("discarded {}: {}. See {} for further ones", what, reason, discards_.describe()));
+}
+
 void Applier::add(const ObjectChange& change, TrailPosition position) {
-  if (is_applied_) return;
-  const Transaction transaction = batch_.source(batch_.whole_transactions()).transaction;
+  if (is_applied_ || (diversion_ != nullptr && diversion_->is_parked && !std::holds_alternative<SequenceValue>(change)))
+    return;
+  const Transaction transaction = in_hand();
   if (const auto* sequence = std::get_if<SequenceValue>(&change)) {
     if (sequence->restarts) barrier_ = transaction.csn;
     return objects_.hold(transaction.csn, *sequence);
@@ -148,6 +195,7 @@ void Applier::flush() {
 void Applier::close_group(bool here) {
   const std::size_t transactions = batch_.whole_transactions();
   if (transactions == 0) return;
+  discards_.write_pending();
   count_work(Activity::kPrepare, batch_.items_in_first(transactions));
   const bool may_sweep = router_.has_many_unswept() && batch_.items_in_first(transactions) == batch_.size();
   if (dispatcher_ && !here && !may_sweep && barrier_ < batch_.source(0).transaction.csn) {

@@ -24,6 +24,15 @@ class Applier {
     DdlSettings ddl{};
     bool large_objects = true;
     const Signal* stop = nullptr;
+    Environment environment{};
+    SpecialLoads special_loads{};
+    std::function<bool()> is_last_change{};  // Of its transaction: the one being added.
+  };
+  // What REPERROR has said of a whole transaction that failed.
+  struct Diversion {
+    Csn transaction;
+    bool is_parked;  // Else it goes to the exceptions maps.
+    LastError error;
   };
 
   Applier(const Surroundings& surroundings, Csn checkpoint);
@@ -31,7 +40,7 @@ class Applier {
 
   // A change that cannot be applied throws an Error, once the transactions before its own are committed.
   // After any exception this object is of no further use.
-  void begin(const Transaction& transaction);
+  void begin(const Transaction& transaction, const Diversion* diversion = nullptr);
   void add(const Change& change, const TablePointer& table, TrailPosition position);
   void add(const ObjectChange& change, TrailPosition position);
   void commit(TrailPosition position);
@@ -45,17 +54,23 @@ class Applier {
   const Applied& applied() const { return serial_.applied(); }
   bool is_idle() const;
   bool is_waiting_for_others() const;
+  bool has_passed_earlier_runs() const { return ahead_.empty(); }  // All that they applied out of order.
   bool is_streaming() const { return serial_.is_streaming(); }
   std::uint64_t fallbacks() const { return serial_.fallbacks(); }
 
  private:
   void take(Route& route, Change change, TrailPosition position);
+  void divert(Route& route, const Change& change, TrailPosition position);
+  void discard(Route& route, const Change& change, TrailPosition position, std::string_view reason);
+  const Transaction& in_hand() const { return batch_.source(batch_.whole_transactions()).transaction; }
   void ignore(Route& route, const Change& change);
   void close_group(bool here);
   void stream();
   void catch_up_with_open_transaction();
 
   const ReplicatSettings& settings_;
+  DiscardFile& discards_;
+  std::function<bool()> is_last_change_;
   Router router_;
   Path trail_;
   DdlSettings ddl_settings_;
@@ -68,6 +83,8 @@ class Applier {
   Csn barrier_;                      // The latest transaction that nothing may run beside.
   std::vector<AppliedAhead> ahead_;  // By an earlier run; the next one last.
   bool is_applied_ = false;          // The transaction in hand is among those.
+  bool is_first_change_ = false;
+  const Diversion* diversion_ = nullptr;
   std::unique_ptr<Dispatcher> dispatcher_;
 };
 

@@ -15,6 +15,33 @@ std::size_t Batch::source_of(std::size_t item) const {
          1;
 }
 
+void Batch::keep(const Origin& origin) {
+  const std::size_t start = images_.size();
+  images_.put(static_cast<std::uint8_t>(origin.change.operation));
+  for (const Bytes bytes : {origin.change.old_image, origin.change.new_image, origin.change.tokens})
+    images_.put_string(bytes);
+  images_.put(origin.is_first);
+  images_.put(origin.is_last);
+  if (origin.failure) {
+    images_.put_string(origin.failure->sqlstate);
+    images_.put_string(origin.failure->message);
+  }
+  items_.back().origin_bytes = static_cast<std::uint32_t>(images_.size() - start);
+}
+
+std::optional<Batch::Origin> Batch::origin(std::size_t index) const {
+  const Item& item = items_[index];
+  if (item.origin_bytes == 0) return std::nullopt;
+  ByteReader kept{images_.view().substr(item.offset + item.old_bytes + item.new_bytes, item.origin_bytes)};
+  Origin origin{{Operation{kept.read<std::uint8_t>("an operation")}, item.route->source}};
+  for (Bytes* bytes : {&origin.change.old_image, &origin.change.new_image, &origin.change.tokens})
+    *bytes = kept.read_string("an image");
+  for (bool* flag : {&origin.is_first, &origin.is_last}) *flag = kept.read<std::uint8_t>("a flag") != 0;
+  if (!kept.done())
+    origin.failure = {std::string{kept.read_string("an error")}, std::string{kept.read_string("a message")}, true};
+  return origin;
+}
+
 void Batch::move_whole_transactions_to(Batch& other) {
   std::swap(*this, other);
   images_.reset(kKeptImageBytes);
@@ -25,7 +52,8 @@ void Batch::move_whole_transactions_to(Batch& other) {
   begin(other.sources_.back().transaction);
   for (std::size_t index = other.sources_.back().first_item; index < other.size(); ++index) {
     const std::size_t offset = std::exchange(items_.emplace_back(other.item(index)).offset, images_.size());
-    images_.append(other.images_.view().substr(offset, std::size_t{items_.back().old_bytes} + items_.back().new_bytes));
+    images_.append(other.images_.view().substr(
+        offset, std::size_t{items_.back().old_bytes} + items_.back().new_bytes + items_.back().origin_bytes));
   }
   other.drop_open_transaction();
 }

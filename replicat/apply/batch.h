@@ -12,9 +12,11 @@ class Batch {
     std::size_t offset;  // Of its images.
     std::uint32_t old_bytes;
     std::uint32_t new_bytes;
+    std::uint32_t origin_bytes;
     Operation operation;
     std::uint8_t ancestors_truncated;
     bool reloads;
+    bool needs_care;  // Only row-by-row apply can deal with it.
     TrailPosition position;
   };
   struct Source {
@@ -23,13 +25,24 @@ class Batch {
     TrailPosition commit_position{};
   };
 
+  // A change as the trail has it, kept for an exceptions map or because it could not be mapped.
+  struct Origin {
+    Change change;
+    bool is_first = false;
+    bool is_last = false;
+    std::optional<LastError> failure{};
+  };
+
   void begin(const Transaction& transaction) { sources_.push_back({transaction, items_.size()}); }
-  void add(Route& route, const Change& change, TrailPosition position) {
+  void add(Route& route, const Change& change, TrailPosition position, const Origin* origin = nullptr) {
+    const bool needs_care =
+        (route.conflicts && change.operation != Operation::kInsert) || (origin != nullptr && origin->failure);
     items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
-                      static_cast<std::uint32_t>(change.new_image.size()), change.operation, change.ancestors_truncated,
-                      change.reloads, position});
+                      static_cast<std::uint32_t>(change.new_image.size()), 0, change.operation,
+                      change.ancestors_truncated, change.reloads, needs_care, position});
     images_.append(change.old_image);
     images_.append(change.new_image);
+    if (origin != nullptr) keep(*origin);
   }
   void commit(TrailPosition position) { sources_[whole_++].commit_position = position; }
 
@@ -47,6 +60,7 @@ class Batch {
     return {
         item.operation, item.route->table->source, {images, item.old_bytes}, {images + item.old_bytes, item.new_bytes}};
   }
+  std::optional<Origin> origin(std::size_t index) const;
   const Source& source(std::size_t index) const { return sources_[index]; }
   std::size_t source_of(std::size_t item) const;
   std::size_t items_in_first(std::size_t transactions) const {
@@ -59,6 +73,8 @@ class Batch {
   void drop_open_transaction();
 
  private:
+  void keep(const Origin& origin);
+
   ByteBuffer images_;
   std::vector<Item> items_;
   std::vector<Source> sources_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/base/text.h"
 
@@ -48,8 +47,10 @@ Columns key_columns(const TableDefinition& source) {
 
 Columns locating_columns(const TargetTable& table) {
   if (!table.key.empty()) return table.key;
-  Columns all(table.source->columns.size());
-  std::iota(all.begin(), all.end(), 0);
+  Columns all;
+  for (std::size_t place = 0; place < table.source->columns.size(); ++place) {
+    if (!table.source->columns[place].transient) all.push_back(static_cast<std::uint16_t>(place));
+  }
   return all;
 }
 
@@ -70,7 +71,8 @@ bool is_equal_only_as_bytes(const ColumnDefinition& column) {
 
 bool is_unfit_table(const Error& error) {
   const Code code = error.code();
-  return code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit;
+  return code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit ||
+         code == Code::kParameter;
 }
 
 Error second_writer(const CheckpointKey& key, std::string_view target) {

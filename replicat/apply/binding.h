@@ -20,7 +20,7 @@ bool is_equal_only_as_bytes(const ColumnDefinition& column);
 
 Error second_writer(const CheckpointKey& key, std::string_view target);
 
-// The target lacks the table or a column, or cannot use them.
+// The target lacks the table or a column, or cannot use them; or the MAP does not fit.
 bool is_unfit_table(const Error& error);
 
 }  // namespace redogate::replicat

@@ -1,11 +1,6 @@
 #include "replicat/apply/change_view.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-
-#include "common/base/text.h"
-#include "common/change/value_text.h"
 
 namespace redogate::replicat {
 
@@ -20,11 +15,15 @@ void ChangeView::split(const TargetTable& table, const Change& change) {
 
   const std::vector<Value>& locating = locating_values();
   const bool is_logged = table.source->old_row != OldRow::kNotLogged;
+  const auto is_enough = [](const Value& value, const ColumnDefinition& column) {
+    return value.known() || column.transient;
+  };
   can_locate_ =
       change.operation == Operation::kInsert ||
-      (table.key.empty() ? is_logged && (has_old_ || columns == 0) && std::ranges::all_of(locating, &Value::known)
-                         : is_logged && std::ranges::all_of(
-                                            table.key, [&](std::size_t column) { return locating[column].present(); }));
+      (table.key.empty()
+           ? is_logged && (has_old_ || columns == 0) && std::ranges::equal(locating, table.source->columns, is_enough)
+           : is_logged &&
+                 std::ranges::all_of(table.key, [&](std::size_t column) { return locating[column].present(); }));
   changes_key_ = has_old_ && !is_delete &&
                  std::ranges::any_of(table.key, [&](std::size_t column) { return old_[column] != new_[column]; });
 }
@@ -49,27 +48,6 @@ Bytes without_unchanged_large_values(const Change& update, ByteBuffer& buffer) {
     put_value(buffer, is_left_out ? Value{ValueState::kUnchanged} : value);
   }
   return buffer.view();
-}
-
-std::string describe_values(const TableDefinition& table, const Columns& columns, const std::vector<Value>& values,
-                            std::size_t longest_value) {
-  std::vector<std::string> parts;
-  for (const std::size_t column : columns) {
-    const Value value = values[column];
-    if (value.state == ValueState::kNotCaptured) continue;
-    std::string text = value.state == ValueState::kNull ? "NULL" : "(unchanged)";
-    if (value.present()) {
-      text = value_text(table.columns[column].type, value.bytes);
-      if (text.size() > longest_value) {
-        std::size_t cut = longest_value;
-        while (cut > 0 && continues_utf8_character(text[cut])) --cut;
-        text = text.substr(0, cut) + "...";
-      }
-      if (text.empty() || !std::ranges::all_of(text, is_digit)) text = enclose(text, '\'');
-    }
-    parts.push_back(fmt::format("{} = {}", display_name(table.columns[column].name), text));
-  }
-  return join(parts, ", ");
 }
 
 }  // namespace redogate::replicat

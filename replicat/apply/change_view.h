@@ -36,7 +36,4 @@ Columns columns_to_write(const TargetTable& table, const std::vector<Value>& val
 // make the target store it again.
 Bytes without_unchanged_large_values(const Change& update, ByteBuffer& buffer);
 
-std::string describe_values(const TableDefinition& table, const Columns& columns, const std::vector<Value>& values,
-                            std::size_t longest_value);
-
 }  // namespace redogate::replicat

@@ -72,12 +72,18 @@ bool DdlApplier::admits(const Ddl& ddl) const {
 }
 
 MappedDdl DdlApplier::map(const Ddl& ddl, const Destination* destination) const {
+  MappedDdl mapped = map_ddl(router_, ddl, destination);
+  mapped.may_fail |= !settings_.errors.empty();
+  return mapped;
+}
+
+MappedDdl map_ddl(const Router& router, const Ddl& ddl, const Destination* destination) {
   const MapRule* rule = destination != nullptr ? destination->rule : nullptr;
-  const auto target_name = [&](const ObjectName& object) { return object.current(router_.target_name(object, rule)); };
+  const auto target_name = [&](const ObjectName& object) { return object.current(router.target_name(object, rule)); };
   MappedDdl mapped{ddl, target_name({ObjectName::Kind::kTable, ddl.table.name}), target_name(ddl.from),
                    target_name(ddl.to), ddl.statement.render(target_name)};
-  mapped.may_fail = ddl.optional || ddl.condition != DdlCondition::kAlways || !settings_.errors.empty() ||
-                    (creates_table(ddl) && !ddl.table.ancestors.empty());
+  mapped.may_fail =
+      ddl.optional || ddl.condition != DdlCondition::kAlways || (creates_table(ddl) && !ddl.table.ancestors.empty());
   if (ddl.effect != DdlEffect::kMove) return mapped;
   mapped.statement = move_statement(ddl.object_type, mapped.from, mapped.to, ddl.to.id);
   if (ddl.from.kind == ObjectName::Kind::kTable) mapped.table = mapped.from;
@@ -85,14 +91,25 @@ MappedDdl DdlApplier::map(const Ddl& ddl, const Destination* destination) const 
 }
 
 void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& place) {
-  if (!ddl.omitted.empty()) {
-    log_warning(Code::kDdlOmitted, omission_warning(ddl, xid));
-    return discards_.add(fmt::format("{}  {}, {}\n  not replicated: {}\n\n", utc_text(wall_clock()),
-                                     printable(describe(ddl)), place, printable(ddl.omitted)));
-  }
+  if (!ddl.omitted.empty()) return report_omission(ddl, xid, place);
   const std::vector<Destination> found = destinations(ddl);
   if (found.empty()) apply_with_rules(map(ddl, nullptr), nullptr, place);
-  for (const Destination& destination : found) apply_with_rules(map(ddl, &destination), &destination, place);
+  for (const Destination& destination : found) {
+    if (!destination.rule->rows.column_map && !destination.rule->toggles.converts()) {
+      apply_with_rules(map(ddl, &destination), &destination, place);
+      continue;
+    }
+    Ddl left_out = ddl;
+    left_out.omitted =
+        fmt::format("the statement, because the MAP at {} gives the table another shape", destination.rule->place);
+    report_omission(left_out, xid, place);
+  }
+}
+
+void DdlApplier::report_omission(const Ddl& ddl, std::uint64_t xid, const std::string& place) {
+  log_warning(Code::kDdlOmitted, omission_warning(ddl, xid));
+  discards_.add(fmt::format("{}  {}, {}\n  not replicated: {}\n\n", utc_text(wall_clock()), printable(describe(ddl)),
+                            place, printable(ddl.omitted)));
 }
 
 void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* destination, const std::string& place) {

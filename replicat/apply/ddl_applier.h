@@ -2,10 +2,12 @@
 #pragma once
 
 #include "common/base/waiting.h"
-#include "replicat/apply/discard_file.h"
+#include "common/daemon/discard_file.h"
 #include "replicat/apply/router.h"
 
 namespace redogate::replicat {
+
+MappedDdl map_ddl(const Router& router, const Ddl& ddl, const Destination* destination);
 
 class DdlApplier {
  public:
@@ -20,6 +22,7 @@ class DdlApplier {
  private:
   std::vector<Destination> destinations(const Ddl& ddl) const;
   MappedDdl map(const Ddl& ddl, const Destination* destination) const;
+  void report_omission(const Ddl& ddl, std::uint64_t xid, const std::string& place);
   std::string try_to_apply(const MappedDdl& mapped, const Destination* destination);
   bool is_merged_into_parent(const MappedDdl& mapped, const Destination& destination);
   void check_table_is_its_own(const MappedDdl& mapped, const Destination& destination) const;

@@ -28,12 +28,19 @@ std::uint64_t first_eight(Bytes key) {
 }  // namespace
 
 bool send_steps(StepTaker& target, std::span<const Step> steps) {
-  const Doing doing{Activity::kApplySets};
+  const auto activity_of = [](const Step& step) {
+    return scans(step) && !step.one_by_one ? Activity::kApplyByScan
+           : step.one_by_one               ? Activity::kApplyRows
+                                           : Activity::kApplySets;
+  };
   while (!steps.empty()) {
-    const auto is_alike = [&](const Step& step) { return scans(step) == scans(steps.front()); };
+    const Step& first = steps.front();
+    const auto is_alike = [&](const Step& step) {
+      return activity_of(step) == activity_of(first) &&
+             (activity_of(step) != Activity::kApplyByScan || step.table == first.table);
+    };
     const std::span alike{steps.begin(), std::ranges::find_if_not(steps, is_alike)};
-    std::optional<Doing> scanning;
-    if (scans(steps.front())) scanning.emplace(Activity::kApplyByScan, to_string(steps.front().table->name));
+    const Doing doing{activity_of(first), scans(first) ? to_string(first.table->name) : ""};
     if (!target.apply_steps(alike)) return false;
     steps = steps.subspan(alike.size());
   }
@@ -49,7 +56,7 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
     TargetTable& table = *batch.item(index).route->table;
     const Change change = batch.change(index);
     view_.split(table, change);
-    possible = view_.can_locate();
+    possible = view_.can_locate() && !batch.item(index).needs_care;
     if (!possible) break;
     const Effect effect{action_of(change.operation), view_.changes_key(), view_.lacks_values(), 0, {}, view_.row()};
     if (table.freedom == Freedom::kKeepAllOrder || !makes_sets_) {

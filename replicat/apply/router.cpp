@@ -43,10 +43,6 @@ bool Router::has_counterpart(const TableDefinition& source, std::size_t ancestor
   return ours_end == ours.end() || theirs_end == theirs.end();
 }
 
-bool funnels(const NamePattern& source, const NamePattern& target) {
-  return source.has_wildcard() && !target.empty() && !target.has('*');
-}
-
 bool Router::may_share_target(const MapRule& rule, const TableName& source) const {
   const TableName target = rule.target.fill_in(source);
   const auto also_fills_it = [&](const MapRule& other) {
@@ -89,6 +85,35 @@ std::vector<Route>& Router::look_up(const TablePointer& source) {
   return *(latest_routes_ = &found->second.routes);
 }
 
+std::unique_ptr<RowMapper> Router::mapper_for(const TableDefinition& source, const Destination& destination) const {
+  const MapRule& rule = *destination.rule;
+  if (!RowMapper::is_needed(rule.rows, rule.toggles)) return nullptr;
+  return std::make_unique<RowMapper>(MappingRule{rule.rows, rule.toggles, rule.place}, source,
+                                     target_.shape_of(destination.name), environment_);
+}
+
+Route Router::route_to(const TableDefinition& source, const Destination& destination) const {
+  const auto& [rule, name, ancestor] = destination;
+  auto mapper = mapper_for(source, destination);
+  auto table = target_.bind(mapper ? *mapper->table() : source, name);
+  table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
+  if (rule->toggles.converts()) table->freedom = std::max(table->freedom, Freedom::kKeepOrder);
+  if (mapper) std::ranges::copy(mapper->warnings(), std::back_inserter(table->warnings));
+  const TableName& mapped = mapped_name(source, ancestor);
+  Counts& counts = statistics_.counts_of({mapped, table->name});
+  Route route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor, &source, std::move(mapper)};
+  if (!rule->conflicts.empty()) route.conflicts = std::make_unique<ConflictResolver>(*rule, *route.table);
+  for (const MapRule& exception : rule->exceptions) {
+    route.exception =
+        std::make_unique<Route>(route_to(source, {&exception, exception.target.fill_in(mapped), ancestor}));
+    route.exception->is_exception = true;
+  }
+  if (const auto found = special_loads_.find({source.source_id, to_string(route.table->name)});
+      found != special_loads_.end())
+    route.loaded_with = &found->second;
+  return route;
+}
+
 std::vector<Route> Router::resolve(const TableDefinition& source) {
   std::vector<Route> routes;
   std::set<TableName> targets;
@@ -98,11 +123,7 @@ std::vector<Route> Router::resolve(const TableDefinition& source) {
                                                  rule->source.text(), to_string(source.name), to_string(name)));
       continue;
     }
-    auto table = target_.bind(source, name);
-    table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
-    const TableName& mapped = mapped_name(source, ancestor);
-    Counts& counts = statistics_.counts_of({mapped, table->name});
-    report(routes.emplace_back(Route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor}));
+    report(routes.emplace_back(route_to(source, {rule, name, ancestor})));
   }
   if (const std::string text = fmt::format("table {} has no MAP, so its changes are skipped", to_string(source.name));
       routes.empty() && said_.insert(text).second) {
@@ -151,7 +172,7 @@ void Router::report(const Route& route) {
   }
   if (!said_.insert(text).second) return;
   log_info(Code::kTableMapped, text);
-  if (table.key.empty() || table.key_is_unique) return;
+  if (table.key.empty() || table.key_is_unique || route.toggles.converts()) return;
   log_warning(
       Code::kMapWarning,
       fmt::format("target table {} has no unique index on ({}), so duplicate rows go unnoticed, and updates and "

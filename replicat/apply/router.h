@@ -4,9 +4,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "common/change/snapshot.h"
 #include "common/daemon/statistics.h"
-#include "common/params/settings.h"
-#include "replicat/apply/target.h"
+#include "common/mapping/row_mapper.h"
+#include "replicat/apply/conflicts.h"
 
 namespace redogate::replicat {
 
@@ -15,9 +16,16 @@ struct Route {
   std::unique_ptr<TargetTable> table;
   Toggles toggles;
   Counts* committed;
-  std::size_t ancestor;  // Which of a partition's ancestors the MAP names, from 1; 0 for the table itself.
+  std::size_t ancestor;           // Which of a partition's ancestors the MAP names, from 1; 0 for the table itself.
+  const TableDefinition* source;  // As the trail has it. The table's own source is what the mapper makes of that.
+  std::unique_ptr<RowMapper> mapper;
+  std::unique_ptr<ConflictResolver> conflicts{};
+  std::unique_ptr<Route> exception{};
+  bool is_exception = false;
+  const Snapshot* loaded_with = nullptr;  // By SPECIALRUN.
   Counts uncommitted{};
   bool has_uncommitted = false;
+  bool has_discarded = false;
 };
 
 inline const TableName& mapped_name(const TableDefinition& source, std::size_t ancestor) {
@@ -34,9 +42,6 @@ struct Destination {
 std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
                                          std::size_t first_ancestor = 0);
 
-// Whether several of the source's names become one.
-bool funnels(const NamePattern& source, const NamePattern& target);
-
 // What SEND has said about HANDLECOLLISIONS since the start. The last that matches a table wins over its MAP.
 struct CollisionSwitch {
   std::optional<TablePattern> tables;  // Source or target; nothing for all.
@@ -44,10 +49,23 @@ struct CollisionSwitch {
 };
 using CollisionSwitches = std::vector<CollisionSwitch>;
 
+// What SPECIALRUN has loaded, by the source's id and the target's name.
+using SpecialLoads = std::map<std::pair<std::uint32_t, std::string>, Snapshot>;
+
 class Router {
  public:
-  Router(const ReplicatSettings& settings, const CollisionSwitches& switches, Target& target, Statistics& statistics)
-      : settings_{settings}, switches_{switches}, target_{target}, statistics_{statistics} {}
+  Router(const ReplicatSettings& settings, const CollisionSwitches& switches, Target& target, Statistics& statistics,
+         Environment environment, SpecialLoads special_loads = {})
+      : settings_{settings},
+        switches_{switches},
+        target_{target},
+        statistics_{statistics},
+        environment_{std::move(environment)},
+        special_loads_{std::move(special_loads)} {}
+
+  // Both throw if the rules do not fit the tables. The first gives null if the MAP has none.
+  std::unique_ptr<RowMapper> mapper_for(const TableDefinition& source, const Destination& destination) const;
+  Route route_to(const TableDefinition& source, const Destination& destination) const;
 
   // In the order of the MAP statements; none if the table is not mapped. Throws if the target is not fit for it.
   std::vector<Route>& routes(const TablePointer& source) {
@@ -86,6 +104,8 @@ class Router {
   const CollisionSwitches& switches_;
   Target& target_;
   Statistics& statistics_;
+  Environment environment_;
+  SpecialLoads special_loads_;
   std::unordered_map<const TableDefinition*, Entry> entries_;
   std::size_t size_after_sweep_ = 0;
   const TableDefinition* latest_source_ = nullptr;

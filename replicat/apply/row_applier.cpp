@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "common/base/text.h"
-#include "common/change/datetime_text.h"
+#include "common/change/change_text.h"
 #include "common/daemon/log.h"
 #include "common/trail/format.h"
 #include "replicat/apply/binding.h"
@@ -32,10 +30,16 @@ void RowApplier::select(const Batch& batch, std::size_t item) {
   table_ = route_->table.get();
   change_ = batch.change(item);
   view_.split(*table_, change_);
+  unmapped_ = batch.item(item).needs_care ? batch.origin(item) : std::nullopt;
+  if (unmapped_ && !unmapped_->failure) unmapped_.reset();
 }
 
 void RowApplier::apply(const Batch& batch, std::size_t item) {
   select(batch, item);
+  if (unmapped_) {
+    fail(Code::kMappingFailed, fmt::format("{}: {}", route_->rule->place, unmapped_->failure->message),
+         "Have the MAP allow for it, or add a REPERROR, and start the replicat again.", unmapped_->failure->sqlstate);
+  }
   if (!view_.can_locate()) {
     fail(Code::kOldRowNotLogged, "the source did not log which row it changed",
          fmt::format(
@@ -44,6 +48,7 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
              to_string(table_->source->name)));
   }
   try {
+    if (route_->conflicts) return resolve_conflicts();
     if (change_.operation == Operation::kInsert) return insert();
     if (change_.operation == Operation::kDelete) return remove();
     view_.changes_key() && route_->toggles.handle_collisions ? update_key() : update();
@@ -57,12 +62,14 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
            view_.lacks_values()
                ? "The log lacks this row's unchanged large values. If the row is missing, copy it from the "
                  "source as it was before this change. Then start the replicat again."
-               : "Mend the target and start the replicat again.");
+               : "Mend the target and start the replicat again.",
+           refusal.sqlstate());
     }
     fail(Code::kDuplicateKey, refusal.what(),
          route_->toggles.handle_collisions
              ? "HANDLECOLLISIONS never removes a row with another key. Mend that row and start the replicat again."
-             : kAfterCollision);
+             : kAfterCollision,
+         refusal.sqlstate());
   }
 }
 
@@ -80,7 +87,7 @@ void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end
   try {
     target_.truncate(tables);
   } catch (const Refusal& refusal) {
-    fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.");
+    fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.", refusal.sqlstate());
   }
 }
 
@@ -112,6 +119,24 @@ void RowApplier::check_truncate_spares_others(const std::set<TableName>& truncat
 bool RowApplier::write(Action action, Bytes locator, bool with_key) {
   return target_.apply_row(action, *table_, columns_to_write(*table_, view_.new_values(), with_key),
                            {locator, change_.new_image});
+}
+
+void RowApplier::resolve_conflicts() {
+  const ConflictResolver::Outcome outcome = route_->conflicts->apply(target_, change_.operation, view_);
+  if (!outcome.row_was_found) {
+    fail(Code::kRowNotFound, "the row was not found on the target with the old values of COMPARECOLS",
+         "Add a RESOLVECONFLICT for that, or mend the target's row, and start the replicat again.",
+         ErrorRule::kNotFound);
+  }
+  if (!outcome.conflict) return;
+  ++route_->uncommitted[static_cast<Counter>(static_cast<int>(Counter::kInsertConflicts) +
+                                             static_cast<int>(*outcome.conflict))];
+  route_->uncommitted[Counter::kDiscards] += outcome.discards ? 1 : 0;
+  const std::string resolution = fmt::format("conflict {}: {}", to_string(*outcome.conflict), outcome.resolution);
+  discards_.add(entry_for(resolution));
+  if (!said_.emplace(table_->name, resolution).second) return;
+  log_info(Code::kConflict, fmt::format("{}: {}. Further ones are counted, and listed in {}", describe_change(),
+                                        resolution, discards_.describe()));
 }
 
 void RowApplier::insert() {
@@ -165,7 +190,7 @@ void RowApplier::remove() {
 
 void RowApplier::drop(Counter kind) {
   ++route_->uncommitted[Counter::kDiscards];
-  discards_.add(discard_entry("dropped by HANDLECOLLISIONS: the target has no such row"));
+  discards_.add(entry_for("dropped by HANDLECOLLISIONS: the target has no such row"));
   note_collision(kind, "the row was missing, so the change was dropped; see " + discards_.describe());
 }
 
@@ -184,14 +209,14 @@ void RowApplier::note_lacking_values(std::string_view outcome) {
   }
   const std::string reason =
       fmt::format("the log lacks the unchanged columns {}, which {}", join(names, ", "), outcome);
-  discards_.add(discard_entry("applied in part: " + reason));
+  discards_.add(entry_for("applied in part: " + reason));
   if (!said_.emplace(table_->name, reason).second) return;
   log_warning(Code::kValuesLacking,
               fmt::format("{}: {}. Next step: copy them from the source; {} lists every such row.", describe_change(),
                           reason, discards_.describe()));
 }
 
-void RowApplier::fail(Code code, std::string_view cause, std::string_view next_step) const {
+void RowApplier::fail(Code code, std::string_view cause, std::string_view next_step, std::string_view sqlstate) const {
   const bool is_reload = batch_->item(item_).reloads;
   const std::string steps = fmt::format("{} {}", next_step, is_reload ? kWithoutReload : "");
   throw ChangeFailure{{code,
@@ -199,43 +224,41 @@ void RowApplier::fail(Code code, std::string_view cause, std::string_view next_s
                                    is_reload ? ", which stands for a rewrite by ALTER TABLE" : "", cause),
                        trim(steps)},
                       item_,
-                      discard_entry(fmt::format("stopped the replicat: {}", cause))};
+                      {batch_->source(batch_->source_of(item_)).transaction,
+                       {std::string{sqlstate}, std::string{cause}, unmapped_.has_value()},
+                       describe_change(),
+                       entry_for(cause)}};
 }
 
 void RowApplier::fail_not_found() const {
-  fail(Code::kRowNotFound, "the row was not found on the target", kAfterCollision);
+  fail(Code::kRowNotFound, "the row was not found on the target", kAfterCollision, ErrorRule::kNotFound);
 }
 
 std::string RowApplier::describe_change() const {
   const TableDefinition& source = *table_->source;
   const Transaction& transaction = batch_->source(batch_->source_of(item_)).transaction;
   std::string row;
-  if (change_.operation != Operation::kTruncate) {
+  if (unmapped_) {
+    const Change& change = unmapped_->change;
+    std::vector<Value> values;
+    split_image(change.old_image.empty() ? change.new_image : change.old_image, change.table->columns.size(), values);
+    row = describe_values(*change.table, key_columns(*change.table), values, kLongestValueInMessage);
+  } else if (change_.operation != Operation::kTruncate) {
     row = describe_values(source, locating_columns(*table_), view_.locating_values(), kLongestValueInMessage);
   }
   if (!row.empty()) row = fmt::format(", {} ({})", table_->key.empty() ? "row" : "key", row);
   if (view_.changes_key()) {
     row += fmt::format(" to ({})", describe_values(source, table_->key, view_.new_values(), kLongestValueInMessage));
   }
-  return fmt::format("{} of {}{}{}, in transaction {} with CSN {}, at {}", to_string(change_.operation),
-                     to_string(source.name), source.name == table_->name ? "" : " on " + to_string(table_->name), row,
-                     transaction.xid, to_string(transaction.csn),
+  const std::string change = fmt::format("{} of {}{}{}", to_string(change_.operation), to_string(source.name),
+                                         source.name == table_->name ? "" : " on " + to_string(table_->name), row);
+  if (trail_.empty()) return change + ", in the first copy";
+  return fmt::format("{}, in transaction {} with CSN {}, at {}", change, transaction.xid, to_string(transaction.csn),
                      trail::describe(trail_, batch_->item(item_).position));
 }
 
-std::string RowApplier::discard_entry(std::string_view reason) const {
-  const TableDefinition& source = *table_->source;
-  Columns all(source.columns.size());
-  std::iota(all.begin(), all.end(), 0);
-  std::string entry =
-      fmt::format("{}  {}\n  {}\n", utc_text(wall_clock()), printable(describe_change()), printable(reason));
-  if (!change_.old_image.empty()) {
-    entry += fmt::format("  old: {}\n", printable(describe_values(source, all, view_.locating_values(), SIZE_MAX)));
-  }
-  if (!change_.new_image.empty()) {
-    entry += fmt::format("  new: {}\n", printable(describe_values(source, all, view_.new_values(), SIZE_MAX)));
-  }
-  return entry + '\n';
+std::string RowApplier::entry_for(std::string_view reason) const {
+  return discard_entry(describe_change(), reason, unmapped_ ? &unmapped_->change : &change_);
 }
 
 }  // namespace redogate::replicat

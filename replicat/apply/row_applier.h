@@ -2,19 +2,29 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/daemon/discard_file.h"
 #include "replicat/apply/batch.h"
 #include "replicat/apply/change_view.h"
-#include "replicat/apply/discard_file.h"
 
 namespace redogate::replicat {
 
-// A change that stops the replicat.
+// A change that cannot be applied, or a commit that is refused.
 struct ChangeFailure : Error {
-  ChangeFailure(const Error& error, std::size_t failed_item, std::string entry)
-      : Error{error}, item{failed_item}, discard_entry{std::make_shared<const std::string>(std::move(entry))} {}
+  static constexpr std::size_t kAtCommit = SIZE_MAX;
+
+  struct Details {
+    Transaction transaction;
+    LastError error;
+    std::string change{};  // In words.
+    std::string discard_entry{};
+  };
+
+  ChangeFailure(const Error& abend, std::size_t failed_item, Details known)
+      : Error{abend}, item{failed_item}, details{std::make_shared<const Details>(std::move(known))} {}
 
   std::size_t item;
-  std::shared_ptr<const std::string> discard_entry;
+  std::shared_ptr<const Details> details;
+  const ErrorRule* rule = nullptr;  // If it is one for the whole transaction.
 };
 
 class RowApplier {
@@ -29,6 +39,7 @@ class RowApplier {
  private:
   void check_reload_loses_nothing() const;
   void check_truncate_spares_others(const std::set<TableName>& truncated) const;
+  void resolve_conflicts();
   void insert();
   void update();
   void update_key();
@@ -40,10 +51,11 @@ class RowApplier {
   void note_collision(Counter kind, std::string_view outcome);
   void drop(Counter kind);
   void note_lacking_values(std::string_view outcome);
-  [[noreturn]] void fail(Code code, std::string_view cause, std::string_view next_step) const;
+  [[noreturn]] void fail(Code code, std::string_view cause, std::string_view next_step,
+                         std::string_view sqlstate = "0A000") const;
   [[noreturn]] void fail_not_found() const;
   std::string describe_change() const;
-  std::string discard_entry(std::string_view reason) const;
+  std::string entry_for(std::string_view reason) const;
 
   Target& target_;
   const Router& router_;
@@ -58,6 +70,7 @@ class RowApplier {
   TargetTable* table_ = nullptr;
   Change change_;
   ChangeView view_;
+  std::optional<Batch::Origin> unmapped_;  // If its mapping failed.
 };
 
 }  // namespace redogate::replicat

@@ -1,8 +1,12 @@
 #include "replicat/apply/serial_applier.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
 #include "common/base/activity.h"
+#include "common/change/change_text.h"
+#include "common/change/datetime_text.h"
 #include "common/daemon/supervisor.h"
 
 namespace redogate::replicat {
@@ -19,43 +23,51 @@ std::size_t end_of_run(const Batch& batch, std::size_t first, std::size_t end) {
 }  // namespace
 
 SerialApplier::SerialApplier(const Router& router, Target& target, ObjectApplier& objects, DiscardFile& discards,
-                             const Path& trail, Csn checkpoint)
+                             const Path& trail, Csn checkpoint, const Signal* stop)
     : batches_{router.settings().batch_sql},
       target_{target},
       objects_{objects},
       discards_{discards},
       rows_{target, router, discards, trail},
+      errors_{target, rows_, discards, tally_, stop},
       applied_{checkpoint} {
   discards_.forget_pending();
 }
 
-void SerialApplier::apply(const Batch& batch) {
+void SerialApplier::apply(const Batch& batch) { apply(batch, 0, batch.whole_transactions()); }
+
+void SerialApplier::apply(const Batch& batch, std::size_t first, std::size_t end) {
   try {
-    apply_group(batch, batch.whole_transactions());
+    apply_group(batch, first, end);
   } catch (const ChangeFailure& failure) {
     roll_back();
-    if (const std::size_t before = batch.source_of(failure.item); before > 0) apply_group(batch, before);
+    if (failure.item == ChangeFailure::kAtCommit && end - first > 1) {  // Halving finds whose fault it is.
+      apply(batch, first, (first + end) / 2);
+      return apply(batch, (first + end) / 2, end);
+    }
+    if (failure.item != ChangeFailure::kAtCommit && batch.source_of(failure.item) > first)
+      apply(batch, first, batch.source_of(failure.item));
     record_abend(failure);
     throw;
   }
 }
 
-void SerialApplier::apply_group(const Batch& batch, std::size_t transactions) {
-  const Batch::Source& last = batch.source(transactions - 1);
+void SerialApplier::apply_group(const Batch& batch, std::size_t first, std::size_t end) {
+  const Batch::Source& last = batch.source(end - 1);
   target_.begin(applied_.csn, last.transaction);
-  apply_items(batch, batch.items_in_first(transactions), [&] {
+  apply_items(batch, batch.items_in_first(first), batch.items_in_first(end), [&] {
     target_.roll_back();
     target_.begin(applied_.csn, last.transaction);
   });
-  finish(last);
-  count_work(Activity::kCommit, transactions - 1);
+  commit(last);
+  count_work(Activity::kCommit, end - first);
 }
 
 void SerialApplier::stream(const Batch& batch) {
   if (!std::exchange(streaming_, true)) target_.begin(applied_.csn, batch.source(0).transaction);
   if (batches_) target_.set_savepoint();
   try {
-    apply_items(batch, batch.size(), [&] { target_.roll_back_to_savepoint(); });
+    apply_items(batch, 0, batch.size(), [&] { target_.roll_back_to_savepoint(); });
   } catch (const ChangeFailure& failure) {
     roll_back();
     record_abend(failure);
@@ -63,25 +75,34 @@ void SerialApplier::stream(const Batch& batch) {
   }
 }
 
-void SerialApplier::apply_items(const Batch& batch, std::size_t end, const std::function<void()>& undo) {
+void SerialApplier::finish(const Batch::Source& last) {
+  try {
+    commit(last);
+    count_work(Activity::kCommit, 1);
+  } catch (const ChangeFailure& failure) {
+    roll_back();
+    record_abend(failure);
+    throw;
+  }
+}
+
+void SerialApplier::apply_items(const Batch& batch, std::size_t first, std::size_t end,
+                                const std::function<void()>& undo) {
   if (!batches_) {
-    apply_row_by_row(batch, end);
-  } else if (!try_fast_path(batch, end)) {
+    apply_row_by_row(batch, first, end);
+  } else if (!try_fast_path(batch, first, end)) {
     ++fallbacks_;
     undo();
-    apply_row_by_row(batch, end);
+    apply_row_by_row(batch, first, end);
   }
-  for (std::size_t index = 0; index < end; ++index) {
-    Route& route = *batch.item(index).route;
-    ++route.uncommitted[batch.item(index).operation];
-    if (!std::exchange(route.has_uncommitted, true)) counted_.push_back(&route);
-  }
-  count_work(Activity::kApplySets, end);
+  for (std::size_t index = first; index < end; ++index)
+    ++tally_.of(*batch.item(index).route)[batch.item(index).operation];
+  count_work(Activity::kApplySets, end - first);
   discards_.write_pending();
 }
 
-bool SerialApplier::try_fast_path(const Batch& batch, std::size_t end) {
-  for (std::size_t first = 0, next = 0; first < end; first = next) {
+bool SerialApplier::try_fast_path(const Batch& batch, std::size_t first, std::size_t end) {
+  for (std::size_t next = first; first < end; first = next) {
     next = end_of_run(batch, first, end);
     if (batch.item(first).operation != Operation::kTruncate) {
       items_.resize(next - first);
@@ -99,47 +120,51 @@ bool SerialApplier::try_fast_path(const Batch& batch, std::size_t end) {
   return true;
 }
 
-void SerialApplier::apply_row_by_row(const Batch& batch, std::size_t end) {
+void SerialApplier::apply_row_by_row(const Batch& batch, std::size_t first, std::size_t end) {
   const Doing doing{Activity::kApplyRows};
-  for (std::size_t first = 0, next = 0; first < end; first = next) {
-    const Operation operation = batch.item(first).operation;
-    next = operation == Operation::kTruncate ? end_of_run(batch, first, end) : first + 1;
-    Route& route = *batch.item(first).route;
-    if (!std::exchange(route.has_uncommitted, true)) counted_.push_back(&route);
+  for (std::size_t next = first; first < end; first = next) {
+    const Batch::Item& item = batch.item(first);
+    next = item.operation == Operation::kTruncate ? end_of_run(batch, first, end) : first + 1;
     supervisor::feed_watchdog();
     std::optional<Doing> scanning;
-    if (route.table->is_searched_by_scan && operation != Operation::kInsert)
-      scanning.emplace(Activity::kApplyByScan, to_string(route.table->name));
-    operation == Operation::kTruncate ? rows_.truncate(batch, first, next) : rows_.apply(batch, first);
+    if (item.route->table->is_searched_by_scan && item.operation != Operation::kInsert)
+      scanning.emplace(Activity::kApplyByScan, to_string(item.route->table->name));
+    errors_.apply(batch, first, next);
   }
 }
 
-void SerialApplier::finish(const Batch::Source& last) {
+void SerialApplier::commit(const Batch::Source& last) {
   const Doing doing{Activity::kCommit};
   objects_.set_sequences_through(last.transaction.csn);
-  target_.commit();
+  try {
+    target_.commit();
+  } catch (const Refusal& refusal) {
+    const std::string what =
+        fmt::format("transaction {} with CSN {}", last.transaction.xid, to_string(last.transaction.csn));
+    ChangeFailure failure{
+        {Code::kChangeRefused, fmt::format("the target refused to commit {}: {}", what, refusal.what()),
+         "Mend the target and start the replicat again."},
+        ChangeFailure::kAtCommit,
+        {last.transaction,
+         {std::string{refusal.sqlstate()}, refusal.what()},
+         what,
+         discard_entry(what, refusal.what(), nullptr)}};
+    for (const Route* route : tally_.routes()) {
+      const ErrorRule* rule = rule_for_error(*route, failure.details->error.sqlstate);
+      if (rule != nullptr && rule->action >= ErrorRule::Action::kRetryTransaction) failure.rule = rule;
+    }
+    throw ChangeFailure{failure};
+  }
   streaming_ = false;
   note_applied(last);
-  set_counts_aside();
-  for (const auto& [committed, counts] : counts_aside_) *committed += counts;
-  counts_aside_.clear();
-  count_work(Activity::kCommit, 1);
+  tally_.commit();
 }
 
 void SerialApplier::roll_back() {
   target_.roll_back();
   streaming_ = false;
   discards_.forget_pending();
-  set_counts_aside();
-  counts_aside_.clear();
-}
-
-void SerialApplier::set_counts_aside() {
-  for (Route* route : counted_) {
-    counts_aside_.emplace_back(route->committed, std::exchange(route->uncommitted, {}));
-    route->has_uncommitted = false;
-  }
-  counted_.clear();
+  tally_.forget();
 }
 
 void SerialApplier::move_checkpoint(const Batch::Source& last) {
@@ -154,7 +179,8 @@ void SerialApplier::note_applied(const Batch::Source& last) {
 }
 
 void SerialApplier::record_abend(const ChangeFailure& failure) {
-  discards_.add(*failure.discard_entry);
+  if (failure.rule != nullptr) return;
+  discards_.add(utc_text(wall_clock()) + "  the replicat stopped at this change:\n" + failure.details->discard_entry);
   discards_.write_pending();
 }
 

@@ -3,9 +3,9 @@
 
 #include <functional>
 
+#include "replicat/apply/error_policy.h"
 #include "replicat/apply/object_applier.h"
 #include "replicat/apply/planner.h"
-#include "replicat/apply/row_applier.h"
 
 namespace redogate::replicat {
 
@@ -20,7 +20,7 @@ struct Applied {
 class SerialApplier {
  public:
   SerialApplier(const Router& router, Target& target, ObjectApplier& objects, DiscardFile& discards, const Path& trail,
-                Csn checkpoint);
+                Csn checkpoint, const Signal* stop);
 
   void apply(const Batch& batch);  // Its whole transactions, as one.
 
@@ -29,7 +29,7 @@ class SerialApplier {
   void finish(const Batch::Source& last);
   void roll_back();
   bool is_streaming() const { return streaming_; }
-  void set_counts_aside();  // Before routes are forgotten.
+  void set_counts_aside() { tally_.set_aside(); }  // Before routes are forgotten.
 
   // For what others have applied.
   void move_checkpoint(const Batch::Source& last);
@@ -39,10 +39,12 @@ class SerialApplier {
   std::uint64_t fallbacks() const { return fallbacks_; }  // Batches that the fast path gave up on.
 
  private:
-  void apply_group(const Batch& batch, std::size_t transactions);
-  void apply_items(const Batch& batch, std::size_t end, const std::function<void()>& undo);
-  bool try_fast_path(const Batch& batch, std::size_t end);
-  void apply_row_by_row(const Batch& batch, std::size_t end);
+  void apply(const Batch& batch, std::size_t first, std::size_t end);
+  void apply_group(const Batch& batch, std::size_t first, std::size_t end);  // Of transactions.
+  void apply_items(const Batch& batch, std::size_t first, std::size_t end, const std::function<void()>& undo);
+  bool try_fast_path(const Batch& batch, std::size_t first, std::size_t end);
+  void apply_row_by_row(const Batch& batch, std::size_t first, std::size_t end);
+  void commit(const Batch::Source& last);
   void record_abend(const ChangeFailure& failure);
 
   bool batches_;
@@ -53,10 +55,10 @@ class SerialApplier {
   Items items_;
   Plan plan_;
   RowApplier rows_;
+  Tally tally_;
+  ErrorPolicy errors_;
   Applied applied_;
   bool streaming_ = false;  // The target has a transaction open, with the earlier batches of the one in hand.
-  std::vector<Route*> counted_;
-  std::vector<std::pair<Counts*, Counts>> counts_aside_;  // Of routes that DDL has outdated.
   std::uint64_t fallbacks_ = 0;
 };
 

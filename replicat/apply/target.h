@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "common/base/waiting.h"
-#include "common/change/change.h"
+#include "common/mapping/column_layout.h"
 
 namespace redogate::replicat {
 
@@ -37,9 +37,12 @@ struct TargetTable {
 
   const TableDefinition* source = nullptr;
   TableName name;
-  std::uint64_t storage = 0;             // Equal for tables that may hold the same rows.
-  Columns key;                           // Empty if the source has none: then every column locates a row.
-  Columns written;                       // All but those that the target computes.
+  std::uint64_t storage = 0;              // Equal for tables that may hold the same rows.
+  Columns key;                            // Empty if the source has none: then every column locates a row.
+  Columns written;                        // All but those that the target computes.
+  std::string sql_name;                   // These three are for a Workbench. It stands for the table's own rows.
+  std::vector<std::string> column_names;  // Quoted; one for each of the source's.
+  bool prints_as_source = false;
   std::vector<std::string> own_columns;  // Quoted: those that the source lacks, and that can be written.
   bool key_is_unique = false;
   bool key_may_repeat = false;       // On the source too, in different partitions. Several matches are then a Refusal.
@@ -102,7 +105,18 @@ struct CheckpointKey {
   std::string group;
   std::string trail_id;
   TableName table;  // Where a PostgreSQL target keeps it.
+
+  std::string scope() const { return group + ' ' + trail_id; }  // Of its notes, which go when it does.
 };
+
+// A value to compare with that of a column.
+struct Probe {
+  std::uint16_t column;
+  Value value;
+  bool asks_order;
+};
+
+class Workbench;
 
 class StepTaker {
  public:
@@ -132,6 +146,7 @@ class Channel : public StepTaker {
 class Target : public StepTaker {
  public:
   virtual std::string description() const = 0;
+  virtual Workbench& workbench() = 0;
 
   // While idle: a target that has crashed may have lost its last commits, and only a new connection shows that.
   virtual void check_connection() = 0;
@@ -153,19 +168,25 @@ class Target : public StepTaker {
   virtual bool has_table(const TableName& name) = 0;
   virtual bool is_partitioned(const TableName& name) = 0;
   virtual std::vector<std::uint32_t> partition_bounds(const TableName& name) = 0;  // As in a TableDefinition.
+  virtual TargetShape shape_of(const TableName& name) = 0;
   virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
 
   // The transaction moves the checkpoint from `from` to `last`, and fails if another writer has moved it.
   virtual void begin(Csn from, const Transaction& last) = 0;
   virtual void set_savepoint() = 0;  // In place of the one before.
   virtual void roll_back_to_savepoint() = 0;
+  virtual void guard_change() = 0;  // So that the transaction can go on after a Refusal,
+  virtual void undo_change() = 0;   // without what was done since.
   virtual void commit() = 0;        // It may be lost to a crash of the target, with its checkpoint,
-  virtual void make_durable() = 0;  // until this has returned.
+  virtual void make_durable() = 0;  // until this has returned. A commit may throw Refusal.
 
-  // These three throw Refusal. The first is false if an update or delete found no row.
+  // These five throw Refusal. The first is false if an update or delete found no row.
   virtual bool apply_row(Action action, TargetTable& table, const Columns& columns, Row row) = 0;
   // Whether a row has the key in `image`, other than the one that has the key in `except`.
   virtual bool is_taken(TargetTable& table, Bytes image, Bytes except) = 0;
+  // Locks the row. For each probe 0 if it is equal; else 1, or -1 if it is less. Nothing if there is no such row.
+  virtual std::optional<std::vector<int>> compare(TargetTable& table, Bytes locator, std::span<const Probe> probes) = 0;
+  virtual void add_difference(TargetTable& table, Bytes locator, std::uint16_t column, Value before, Value after) = 0;
   virtual void truncate(std::span<TargetTable* const> tables) = 0;
 
   // These throw Refusal too. No table may be bound during DDL, and a refused one leaves the transaction as it was.

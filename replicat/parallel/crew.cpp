@@ -1,6 +1,10 @@
 #include "replicat/parallel/crew.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "common/daemon/log.h"
 
 namespace redogate::replicat {
 namespace {
@@ -10,7 +14,14 @@ constexpr Duration kTimeBetweenLooksAtLocks = std::chrono::milliseconds{500};
 }  // namespace
 
 Crew::Crew(Target& target, std::size_t size, bool in_source_order) : in_source_order_{in_source_order} {
-  while (channels_.size() < size) channels_.push_back(target.open_channel(ending_));
+  try {
+    while (channels_.size() < size) channels_.push_back(target.open_channel(ending_));
+  } catch (const Error& error) {
+    if (error.code() != Code::kConnectionLost) throw;
+    target.check_connection();
+    log_warning(error.code(), fmt::format("going on with {} of the {} connections of APPLY_PARALLELISM: {}",
+                                          channels_.size(), size, error.cause()));
+  }
   try {
     for (const auto& channel : channels_) threads_.emplace_back([this, &channel] { work(*channel); });
   } catch (const std::exception&) {

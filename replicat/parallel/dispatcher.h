@@ -16,6 +16,7 @@ class Dispatcher {
   void take(Batch& batch);
   void collect();  // Does not wait.
   void drain();    // Afterwards the checkpoint is at the last transaction taken.
+  bool has_crew() const { return crew_.size() > 0; }
   bool is_idle() const { return entries_.empty(); }
   int fd() const { return crew_.fd(); }  // Readable when there is something to collect.
 

@@ -28,6 +28,7 @@ Checkpoint read_checkpoint(const Home& home, const std::string& group) {
                           {body.read<std::uint32_t>("a sequence number"), body.read<std::uint64_t>("an RBA")}};
     checkpoint.filter = read_start_filter(body);
     checkpoint.written = read_time(body, "the time");
+    if (!body.done()) checkpoint.first_file_held = body.read<std::uint32_t>("a sequence number");
   });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;
@@ -46,6 +47,7 @@ void write_checkpoint(const Home& home, const std::string& group, const Checkpoi
   body.put(checkpoint.durable.position.offset);
   put(body, checkpoint.filter);
   put_time(body, wall_clock());
+  if (checkpoint.first_file_held) body.put(*checkpoint.first_file_held);
   home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}), seal(kFormat, body.view()));
 }
 

@@ -15,6 +15,7 @@ struct Checkpoint {
   Applied durable{};
   StartFilter filter{};
   Timestamp written{};
+  std::optional<std::uint32_t> first_file_held{};  // For the catching up of a load.
 
   CheckpointKey key(const std::string& group) const;
 };

@@ -12,6 +12,6 @@ void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Targe
 // Compares the source's present tables with their targets. A misfit is a warning where a wildcard maps the table,
 // which may never be written to, or where a backlog may still need the target as it is. Otherwise it is thrown.
 void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool has_backlog,
-                       Target& target);
+                       Target& target, const Environment& environment);
 
 }  // namespace redogate::replicat

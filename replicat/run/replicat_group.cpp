@@ -7,7 +7,7 @@
 #include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/targets/open_target.h"
-#include "replicat/targets/postgres/checkpoint_row.h"
+#include "replicat/targets/postgres/own_tables.h"
 
 namespace redogate::replicat {
 
@@ -49,8 +49,10 @@ bool add_checkpoint_table(postgres::Connection& connection, const TableName& tab
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group) {
   const Checkpoint checkpoint = read_checkpoint(home, group);
   const Applied& durable = checkpoint.durable;
-  return {checkpoint.trail, checkpoint.table,   durable.csn,      durable.commit_time,
-          durable.position, checkpoint.written, checkpoint.filter};
+  return {checkpoint.trail,  checkpoint.table,
+          durable.csn,       durable.commit_time,
+          durable.position,  checkpoint.written,
+          checkpoint.filter, checkpoint.first_file_held.value_or(durable.position.sequence)};
 }
 
 std::optional<Timestamp> oldest_waiting_commit(const Home& home, const ReplicatFacts& replicat) {

@@ -24,6 +24,7 @@ struct ReplicatFacts {
   TrailPosition position;
   Timestamp written;
   StartFilter filter;
+  std::uint32_t first_file_needed;
 };
 
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group);

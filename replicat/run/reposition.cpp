@@ -51,6 +51,7 @@ class Mover {
     }
     target_ = open_target(home, settings, checkpoint_.key(group_), nullptr);
     position_ = find_position(home, group_, checkpoint_, *target_);
+    ahead_ = target_->take_over(position_);
   }
 
   std::string skip_one() {
@@ -74,7 +75,7 @@ class Mover {
     auto next = next_transaction(reader);
     // The oldest file may begin inside a transaction, which can then never be the first.
     for (bool partial = header.begins_in_transaction; next && (!is_first(*next) || partial); partial = false) {
-      if (next->transaction.csn > position_) ++skipped;
+      if (!is_applied(next->transaction.csn)) ++skipped;
       last = *std::exchange(next, next_transaction(reader));
     }
     const bool found = next.has_value();
@@ -84,7 +85,12 @@ class Mover {
                               trail::file_path(trail_, oldest).string()),
                   fmt::format("To begin with what is left, use EXTSEQNO {}.", oldest)};
     }
-    for (; next && next->transaction.csn <= position_; next = next_transaction(reader)) ++repeated;
+    // A move back also forgets what was applied out of order.
+    Csn furthest = position_;
+    for (const AppliedAhead& range : ahead_)
+      furthest = last.transaction.csn <= position_ ? std::max(furthest, range.last) : furthest;
+    for (; next && next->transaction.csn <= furthest; next = next_transaction(reader))
+      repeated += is_applied(next->transaction.csn) ? 1 : 0;
     move_after(last, found ? StartFilter{} : filter);
     return fmt::format("moved from after CSN {} to after CSN {}: {} transaction(s) skipped, {} to be applied again{}{}",
                        to_string(position_), to_string(last.transaction.csn), skipped, repeated,
@@ -108,6 +114,12 @@ class Mover {
   }
 
  private:
+  bool is_applied(Csn csn) const {
+    return csn <= position_ || std::ranges::any_of(ahead_, [&](const AppliedAhead& range) {
+             return range.after < csn && csn <= range.last;
+           });
+  }
+
   // The file may lag behind the target, but must never be ahead of it.
   void move_after(const Passed& last, const StartFilter& filter) {
     checkpoint_.filter = filter;
@@ -115,7 +127,7 @@ class Mover {
     if (applied.csn < checkpoint_.durable.csn) checkpoint_.durable = applied;
     write_checkpoint(home_, group_, checkpoint_);
     target_->begin(position_, last.transaction);
-    if (applied.csn < position_) target_->forget_applied_ahead();
+    if (applied.csn <= position_) target_->forget_applied_ahead();
     target_->commit();
     target_->make_durable();
     checkpoint_.durable = applied;
@@ -128,6 +140,7 @@ class Mover {
   Path trail_;
   std::unique_ptr<Target> target_;
   Csn position_;
+  std::vector<AppliedAhead> ahead_;
 };
 
 }  // namespace

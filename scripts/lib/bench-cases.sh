@@ -133,3 +133,24 @@ bench_idle() {
   awk "BEGIN { printf \"idle: the pair uses %.2f%% of a core\\n\", ($(nanoseconds) - $before) / 2e8 }"
   rgsci -c "STOP ER *" >/dev/null
 }
+
+dump_and_restore() { pg_dump | target_sql -d theirs; }
+
+bench_instantiate() {
+  local theirs
+  echo "instantiate: pgbench's tables and the bulk table"
+  begin_case bulk
+  pgbench -i -q -s $((2 * scale)) 2>/dev/null
+  generate_bulk "$scale"
+  sql -c "CREATE INDEX ON orders (customer)" -c "VACUUM ANALYZE"
+  changes=$(sql -c "SELECT count(*) + (SELECT count(*) FROM orders) FROM pgbench_accounts")
+  target_sql -c "DROP TABLE orders, marker"
+  fresh_target theirs
+  fresh_replicat "$(near)"
+  measure dump_and_restore
+  theirs=$rate
+  show_rate "pg_dump | psql"
+  measure env time -o "$scratch/peak" -f %M rgsci -c "INSTANTIATE REPLICAT rep, FROM EXTRACT ext"
+  check_equal ours
+  show_rate "INSTANTIATE, in $(($(<"$scratch/peak") / 1024)) MiB" "$theirs"
+}

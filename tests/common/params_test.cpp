@@ -153,7 +153,7 @@ TEST_F(Parameters, HaveLimits) {
               HasSubstr("limit of 64"));
 }
 
-TEST_F(Parameters, WhatIsNotBuiltPassesTheCheckButIsAnObstacle) {
+TEST_F(Parameters, RulesAreReadInTheirLooseSpellings) {
   const Settings settings =
       parse(kReplicat +
             "ASSUMETARGETDEFS\nREPERROR -1, RETRYOP MAXRETRIES 3\n"
@@ -161,8 +161,7 @@ TEST_F(Parameters, WhatIsNotBuiltPassesTheCheckButIsAnObstacle) {
             "  FILTER (IGNORE DELETE, @STREQ (a, 'x') = 0 OR b > 1.5, RAISEERROR 21000), WHERE (a = @PRESENT AND (b <> "
             "'x'));");
   EXPECT_THAT(settings.warnings, ElementsAre(HasSubstr("ASSUMETARGETDEFS is ignored")));
-  EXPECT_THAT(settings.obstacles,
-              ElementsAre(HasSubstr("4:1: REPERROR"), HasSubstr("COLMAP"), HasSubstr("FILTER"), HasSubstr("WHERE")));
+  EXPECT_THAT(settings.obstacles, ElementsAre());
 }
 
 TEST_F(Parameters, OfTheManager) {

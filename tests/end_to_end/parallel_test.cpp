@@ -61,6 +61,18 @@ TEST(Parallel, WhatCommittedAheadIsNotAppliedAgain) {
   EXPECT_EQ(pair.target.sql("TABLE redogate.checkpoint_ahead"), "");
 }
 
+TEST(Parallel, MovingBackAppliesAgainWhatCommittedAhead) {
+  HeldUpPair pair;
+  pair.source.sql(ledger_rows(4, 4));
+  Process replicat{pair.replicat(kOutOfOrder)};
+  pair.wait_until("SELECT count(*) FROM ledger", "4");
+  replicat.end(SIGKILL);
+  pair.holder.execute("DELETE FROM ledger WHERE id = 4; COMMIT");
+  EXPECT_THAT(pair.home.rgsci("ALTER rep, EXTSEQNO 0, EXTRBA 0"), HasSubstr("1 to be applied again"));
+  pair.catch_up();
+  EXPECT_TRUE(pair.is_equal());
+}
+
 TEST(Parallel, AnApplierInTheWayGivesWay) {
   HeldUpPair pair;
   pair.source.sql("UPDATE ledger SET note = 'second' WHERE id = 2");

@@ -65,9 +65,9 @@ TEST(Shell, ExitCodesAreHonestAndTyposGetASuggestion) {
     EXPECT_THAT(outcome.out, Not(HasSubstr("Redogate 0"))) << "it stops at the first failure";
     EXPECT_EQ(json_value(pair, command, "ok"), "false");
   }
-  pair.home.replicat_parameters(pair.target.conninfo(), "DEFERAPPLYINTERVAL 1 HOUR");
+  pair.home.replicat_parameters("kafka:localhost", "");
   EXPECT_EQ(pair.home.try_rgsci("checkparams rep").status, 0);
-  EXPECT_THAT(pair.home.try_rgsci("start rep").err, HasSubstr("rep.prm:3:1: DEFERAPPLYINTERVAL is not built yet"));
+  EXPECT_THAT(pair.home.try_rgsci("start rep").err, HasSubstr("rep.prm:2:1: a Kafka target is not built yet"));
   EXPECT_EQ(pair.home.try_once("rep").status, 2);
 }
 

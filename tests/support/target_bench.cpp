@@ -65,7 +65,7 @@ std::unique_ptr<replicat::Target> TargetBench::open() {
 TargetBench::Result TargetBench::apply(const std::vector<std::vector<MadeChange>>& transactions) {
   const auto target = open();
   const Csn start = target->read_checkpoint().value();
-  replicat::DiscardFile discards{local_file_system(), folder_ / "discards", {}};
+  DiscardFile discards{local_file_system(), folder_ / "discards", {}};
   Statistics statistics;
   const replicat::CollisionSwitches switches;
   replicat::Applier applier{{settings_.replicat, switches, *target, discards, statistics, "aa"}, start};

@@ -14,8 +14,8 @@ constexpr const char* kBlockingQuery =
 
 class PostgresChannel final : public Channel {
  public:
-  PostgresChannel(postgres::Connection connection, const CheckpointRow& checkpoint)
-      : connection_{std::move(connection)}, checkpoint_{checkpoint} {
+  PostgresChannel(postgres::Connection connection, const CheckpointRow& checkpoint, const TargetOptions& options)
+      : connection_{std::move(connection)}, checkpoint_{checkpoint}, options_{options} {
     connection_.execute("SET synchronous_commit = off");
     open_next();
   }
@@ -35,7 +35,11 @@ class PostgresChannel final : public Channel {
   void close() override { ::shutdown(PQsocket(connection_.native()), SHUT_RDWR); }
 
  private:
-  void open_next() { runner_.open_with({{"BEGIN"}, checkpoint_.share()}); }
+  void open_next() {
+    std::vector<StepRunner::Control> opening{{"BEGIN"}, checkpoint_.share()};
+    if (!options_.tag.empty()) opening.push_back({tagging_statement(options_)});
+    runner_.open_with(std::move(opening));
+  }
 
   bool commit_with(const StepRunner::Control& progress) {
     if (!succeeds([&] { return runner_.run({progress, {"COMMIT"}}); })) return false;
@@ -45,24 +49,26 @@ class PostgresChannel final : public Channel {
 
   // Whatever else went wrong will do so again on the replicat's own connection, which explains it.
   template <typename Work>
-  static bool succeeds(Work work) {
+  bool succeeds(Work work) const {
     try {
       return work();
     } catch (const postgres::SqlError& error) {
-      throw_if_passing(error);
+      throw_if_passing(error, options_);
       return false;
     }
   }
 
   postgres::Connection connection_;
   const CheckpointRow& checkpoint_;
+  const TargetOptions& options_;
   StepRunner runner_{connection_, [](const auto& error) { throw postgres::SqlError{error.value()}; }};
 };
 
 }  // namespace
 
-std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint) {
-  return std::make_unique<PostgresChannel>(std::move(connection), checkpoint);
+std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint,
+                                      const TargetOptions& options) {
+  return std::make_unique<PostgresChannel>(std::move(connection), checkpoint, options);
 }
 
 }  // namespace redogate::replicat

@@ -5,7 +5,8 @@
 
 namespace redogate::replicat {
 
-// The checkpoint must outlive it.
-std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint);
+// The checkpoint and the options must outlive it.
+std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint,
+                                      const TargetOptions& options);
 
 }  // namespace redogate::replicat

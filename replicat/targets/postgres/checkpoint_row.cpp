@@ -11,13 +11,6 @@ namespace {
 constexpr const char* kOwnRow = " WHERE group_name = $1 AND trail_id = $2";
 constexpr const char* kLockKey = "(pg_catalog.hashtext($1), pg_catalog.hashtext($2))";
 
-TableName ranges_of(const TableName& checkpoints) {
-  constexpr std::size_t kLongestStem = 57;
-  std::size_t size = std::min(checkpoints.table.size(), kLongestStem);
-  while (continues_utf8_character(checkpoints.table[size])) --size;
-  return {checkpoints.schema, checkpoints.table.substr(0, size) + "_ahead"};
-}
-
 Csn csn_in(const postgres::Result& found, int row, int column) {
   return {static_cast<std::uint32_t>(found.integer(row, column)), parse_lsn(found.value(row, column + 1)).value()};
 }
@@ -29,28 +22,11 @@ std::string failing_without_row(const std::string& statement) {
 
 }  // namespace
 
-void create_checkpoint_table(postgres::Connection& connection, const TableName& table) {
-  if (postgres::has_table(connection, table)) return;
-  // The lock keeps two new replicats from both creating it. CREATE SCHEMA needs its right even if the schema exists.
-  connection.execute("BEGIN; SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtext('redogate.checkpoint'))");
-  if (connection.query("SELECT FROM pg_catalog.pg_namespace WHERE nspname = $1", {table.schema}).rows() == 0) {
-    connection.execute("CREATE SCHEMA " + enclose(table.schema, '"'));
-  }
-  connection.execute(
-      "CREATE TABLE IF NOT EXISTS " + postgres::quoted_name(table) +
-      " (group_name text, trail_id text, timeline bigint NOT NULL, lsn pg_lsn NOT NULL, source_xid bigint, "
-      "source_commit_time timestamptz, applied_at timestamptz, writer bigint NOT NULL DEFAULT 0, "
-      "PRIMARY KEY (group_name, trail_id)); CREATE TABLE IF NOT EXISTS " +
-      postgres::quoted_name(ranges_of(table)) +
-      " (group_name text, trail_id text, after_timeline bigint, after_lsn pg_lsn, timeline bigint, lsn pg_lsn, "
-      "PRIMARY KEY (group_name, trail_id, timeline, lsn, after_timeline, after_lsn)); COMMIT");
-}
-
 CheckpointRow::CheckpointRow(postgres::Connection& connection, CheckpointKey key)
     : connection_{connection},
       key_{std::move(key)},
       table_{postgres::quoted_name(key_.table)},
-      ranges_{postgres::quoted_name(ranges_of(key_.table))} {
+      ranges_{postgres::quoted_name(ranges_table(key_.table))} {
   synchronous_level_ = connection_.query("SHOW synchronous_commit").text(0, 0);
   if (synchronous_level_ == "off") synchronous_level_ = "on";
   connection_.execute("SET synchronous_commit = off");
@@ -58,6 +34,7 @@ CheckpointRow::CheckpointRow(postgres::Connection& connection, CheckpointKey key
 
 std::optional<Csn> CheckpointRow::read() {
   if (!postgres::has_table(connection_, key_.table)) return std::nullopt;
+  create_checkpoint_table(connection_, key_.table);
   begin_alone();
   const postgres::Result found = connection_.query(
       "SELECT timeline, lsn, writer FROM " + table_ + kOwnRow + " FOR UPDATE", {key_.group, key_.trail_id});
@@ -93,6 +70,12 @@ void CheckpointRow::forget_ranges() {
   connection_.query("DELETE FROM " + ranges_ + kOwnRow, {key_.group, key_.trail_id});
 }
 
+Csn CheckpointRow::as_seen() {
+  const postgres::Result found =
+      connection_.query("SELECT timeline, lsn FROM " + table_ + kOwnRow, {key_.group, key_.trail_id});
+  return found.rows() == 0 ? Csn{} : csn_in(found, 0, 0);
+}
+
 void CheckpointRow::create() {
   create_checkpoint_table(connection_, key_.table);
   run_synchronously("INSERT INTO " + table_ +
@@ -101,7 +84,10 @@ void CheckpointRow::create() {
 
 void CheckpointRow::remove() {
   if (!postgres::has_table(connection_, key_.table)) return;
-  run_synchronously("WITH ranges AS (DELETE FROM " + ranges_ + kOwnRow + ") DELETE FROM " + table_ + kOwnRow);
+  create_checkpoint_table(connection_, key_.table);
+  run_synchronously("WITH ranges AS (DELETE FROM " + ranges_ + kOwnRow + "), notes AS (DELETE FROM " +
+                    postgres::quoted_name(notes_table(key_.table)) + " WHERE scope = $1 || ' ' || $2) DELETE FROM " +
+                    table_ + kOwnRow);
 }
 
 StepRunner::Control CheckpointRow::move(Csn from, const Transaction& last) const {

@@ -1,12 +1,10 @@
 // The replicat's row in the checkpoint table, which is redogate.checkpoint unless the operator has named another.
-// Ranges of transactions that were committed ahead of it are in a second table, whose name ends in _ahead.
 #pragma once
 
+#include "replicat/targets/postgres/own_tables.h"
 #include "replicat/targets/postgres/step_runner.h"
 
 namespace redogate::replicat {
-
-void create_checkpoint_table(postgres::Connection& connection, const TableName& table);
 
 class CheckpointRow {
  public:
@@ -14,6 +12,7 @@ class CheckpointRow {
 
   const CheckpointKey& key() const { return key_; }
   std::optional<Csn> read();
+  Csn as_seen();  // By the open transaction.
   void create();
   void remove();
   std::optional<std::vector<AppliedAhead>> take_over(Csn checkpoint);  // Nothing if the row has moved.

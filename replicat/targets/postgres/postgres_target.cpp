@@ -8,7 +8,9 @@
 #include "replicat/apply/binding.h"
 #include "replicat/targets/postgres/channel.h"
 #include "replicat/targets/postgres/objects.h"
+#include "replicat/targets/postgres/row_probes.h"
 #include "replicat/targets/postgres/session.h"
+#include "replicat/targets/postgres/workbench.h"
 
 namespace redogate::replicat {
 namespace {
@@ -19,13 +21,15 @@ const std::vector<StepRunner::Control> kNothing;  // But for what opens the tran
 
 class PostgresTarget final : public Target {
  public:
-  PostgresTarget(const postgres::Login& login, TargetOptions options, const CheckpointKey& key, const Signal* stop)
+  PostgresTarget(const postgres::Login& login, const TargetOptions& options, const CheckpointKey& key,
+                 const Signal* stop)
       : login_{login},
         connection_{open_session(login, options, key.group, stop)},
         options_{options},
         checkpoint_{connection_, key} {}
 
   std::string description() const override { return connection_.description(); }
+  Workbench& workbench() override { return *workbench_; }
   void check_connection() override { connection_.take_input(false); }
   std::optional<Csn> read_checkpoint() override {
     return on_own_table([&] { return checkpoint_.read(); });
@@ -52,7 +56,7 @@ class PostgresTarget final : public Target {
   }
   bool takes_several_writers() const override { return true; }
   std::unique_ptr<Channel> open_channel(const Signal& stop) override {
-    return make_channel(open_session(login_, options_, checkpoint_.key().group, &stop), checkpoint_);
+    return make_channel(open_session(login_, options_, checkpoint_.key().group, &stop), checkpoint_, options_);
   }
   Presence look_for(const TableName& name) override { return look_for_table(connection_, name); }
   bool has_table(const TableName& name) override { return kind_of_relation(connection_, name) != 0; }
@@ -60,6 +64,7 @@ class PostgresTarget final : public Target {
   std::vector<std::uint32_t> partition_bounds(const TableName& name) override {
     return ask_partition_bounds(connection_, name);
   }
+  TargetShape shape_of(const TableName& name) override { return ask_shape(connection_, name); }
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
     return describe_table(connection_, source, name, options_);
   }
@@ -68,15 +73,23 @@ class PostgresTarget final : public Target {
   void begin(Csn from, const Transaction& last) override {
     std::vector<StepRunner::Control> opening{{"BEGIN"}, checkpoint_.move(from, last)};
     if (options_.defer_constraints) opening.push_back({"SET CONSTRAINTS ALL DEFERRED"});
+    if (!options_.tag.empty()) opening.push_back({tagging_statement(options_)});
     runner_.open_with(std::move(opening));
+    has_guard_ = false;
     has_savepoint_ = false;
   }
   void set_savepoint() override {
+    if (std::exchange(has_guard_, false)) run_control("RELEASE change");
     run_control(std::exchange(has_savepoint_, true) ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
   }
   void roll_back_to_savepoint() override { run_control("ROLLBACK TO batch"); }
+  void guard_change() override {
+    run_control(std::exchange(has_guard_, true) ? "RELEASE change; SAVEPOINT change" : "SAVEPOINT change");
+  }
+  void undo_change() override { run_control("ROLLBACK TO change"); }
   void commit() override {
-    if (std::string_view{PQcmdStatus(run_control("COMMIT").native())} != "COMMIT") {
+    if (std::string_view{PQcmdStatus(in_transaction([&] { return connection_.execute("COMMIT"); }).native())} !=
+        "COMMIT") {
       abort_on_broken_invariant("a target transaction that has failed is not committed");
     }
   }
@@ -88,7 +101,7 @@ class PostgresTarget final : public Target {
     try {
       return runner_.run(steps);
     } catch (const SqlError& error) {
-      throw_if_passing(error);
+      throw_if_passing(error, options_);
       return false;
     }
   }
@@ -106,6 +119,15 @@ class PostgresTarget final : public Target {
     return run(static_cast<PostgresTable&>(table), StatementKind::kIsTaken, {}, {image, except}, 1);
   }
 
+  std::optional<std::vector<int>> compare(TargetTable& table, Bytes locator, std::span<const Probe> probes) override {
+    return in_transaction(
+        [&] { return compare_row(connection_, static_cast<PostgresTable&>(table), locator, probes); });
+  }
+  void add_difference(TargetTable& table, Bytes locator, std::uint16_t column, Value before, Value after) override {
+    in_transaction(
+        [&] { add_to_column(connection_, static_cast<PostgresTable&>(table), locator, column, before, after); });
+  }
+
   void truncate(std::span<TargetTable* const> tables) override {
     in_transaction([&] {
       const bool by_delete =
@@ -115,6 +137,7 @@ class PostgresTarget final : public Target {
   }
 
   std::string apply_ddl(const MappedDdl& ddl) override {
+    if (std::exchange(has_guard_, false)) run_control("RELEASE change");
     if (std::exchange(has_savepoint_, false)) run_control("RELEASE batch");
     return in_transaction([&] { return run_ddl(connection_, ddl); });
   }
@@ -148,7 +171,7 @@ class PostgresTarget final : public Target {
     try {
       return work();
     } catch (const SqlError& error) {
-      throw_if_passing(error);
+      throw_if_passing(error, options_);
       throw Refusal{std::string{error.cause()}, error.sqlstate() == kUniqueViolation, error.sqlstate()};
     }
   }
@@ -170,7 +193,7 @@ class PostgresTarget final : public Target {
       return connection_.execute(statements);
     } catch (const SqlError& error) {
       throw_if_passing(error);
-      throw Error{Code::kChangeRefused, fmt::format("the target refused to commit: {}", error.cause()),
+      throw Error{Code::kChangeRefused, fmt::format("the target refused a savepoint: {}", error.cause()),
                   "Mend the target and start the replicat again."};
     }
   }
@@ -184,12 +207,14 @@ class PostgresTarget final : public Target {
   TargetOptions options_;
   CheckpointRow checkpoint_;
   StepRunner runner_{connection_, [this](const auto& error) { fail_to_open(error); }};
+  std::unique_ptr<Workbench> workbench_ = make_workbench(connection_, checkpoint_);
   bool has_savepoint_ = false;
+  bool has_guard_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, TargetOptions options,
+std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, const TargetOptions& options,
                                              const CheckpointKey& key, const Signal* stop) {
   return std::make_unique<PostgresTarget>(login, options, key, stop);
 }

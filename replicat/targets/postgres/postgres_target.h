@@ -6,7 +6,7 @@
 
 namespace redogate::replicat {
 
-std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, TargetOptions options,
+std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, const TargetOptions& options,
                                              const CheckpointKey& key, const Signal* stop);
 
 }  // namespace redogate::replicat

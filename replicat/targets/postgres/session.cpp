@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
+#include "common/change/tag.h"
+
 namespace redogate::replicat {
 namespace {
 
@@ -18,11 +20,44 @@ constexpr const char* kSessionSettings =
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4; "
     "SET array_nulls = on; SET lc_monetary = 'C'; SET xmloption = content; SET standard_conforming_strings = on";
 
+// An origin serves one connection at a time, so each takes the first that is free.
+void take_origin(postgres::Connection& connection, const TargetOptions& options) {
+  for (int number = 1;; ++number) {
+    const std::string name = fmt::format("redogate_{}_{}", options.tag, number);
+    try {
+      connection.query(
+          "SELECT pg_catalog.pg_replication_origin_create($1) WHERE pg_catalog.pg_replication_origin_oid($1) IS NULL",
+          {name});
+      connection.query("SELECT pg_catalog.pg_replication_origin_session_setup($1)", {name});
+      connection.execute(tagging_statement(options));
+      return;
+    } catch (const SqlError& error) {
+      if (error.sqlstate() == "55006" || error.sqlstate() == "23505" || error.sqlstate() == "42710") continue;
+      throw Error{Code::kTargetUnfit,
+                  fmt::format("cannot use replication origin {} for SETTAG: {}", name, error.cause()),
+                  error.sqlstate() == "42501"
+                      ? fmt::format("As a superuser, run GRANT EXECUTE ON FUNCTION pg_replication_origin_create, "
+                                    "pg_replication_origin_oid, "
+                                    "pg_replication_origin_session_setup, pg_replication_origin_xact_setup TO {};",
+                                    display_name(PQuser(connection.native())))
+                      : "Each connection needs one. Raise max_replication_slots on the target, or from version 18 on "
+                        "max_active_replication_origins."};
+    }
+  }
+}
+
 }  // namespace
 
 std::string application_name_of(const std::string& group) { return "redogate-replicat " + group; }
 
-void throw_if_passing(const SqlError& error) {
+std::string tagging_statement(const TargetOptions& options) {
+  if (options.tag.empty()) return "";
+  return fmt::format("SELECT pg_catalog.pg_replication_origin_xact_setup('{}', pg_catalog.clock_timestamp())",
+                     to_string(origin_position_of(options.tag)));
+}
+
+void throw_if_passing(const SqlError& error, const TargetOptions& options) {
+  if (std::ranges::count(options.named_errors, error.sqlstate()) != 0) return;
   for (const std::string_view prefix : {"40", "53", "55P03", "57", "25006"}) {
     if (error.sqlstate().starts_with(prefix)) {
       throw Error{Code::kTargetBusy, fmt::format("the target cannot take changes for now: {}", error.cause()), ""};
@@ -43,6 +78,7 @@ postgres::Connection open_session(const postgres::Login& login, const TargetOpti
                             "fire, with DBOPTIONS NOSUPPRESSTRIGGERS.",
                             display_name(PQuser(connection.native())))};
   }
+  if (!options.tag.empty()) take_origin(connection, options);
   connection.check_sent(PQsetnonblocking(connection.native(), 1) == 0 ? 1 : 0);  // So that a lock cannot block a stop.
   return connection;
 }

@@ -12,6 +12,9 @@ postgres::Connection open_session(const postgres::Login& login, const TargetOpti
                                   const Signal* stop);
 
 // A deadlock, a lock timeout, a cancel, a lack of resources, a server that is read-only for now.
-void throw_if_passing(const postgres::SqlError& error);
+void throw_if_passing(const postgres::SqlError& error, const TargetOptions& options = {});
+
+// What a transaction has to begin with, for its commit to have the tag. Empty if there is none.
+std::string tagging_statement(const TargetOptions& options);
 
 }  // namespace redogate::replicat

@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::string_view kEquals = "OPERATOR(pg_catalog.=)";
 
-std::string without_children(const PostgresTable& table) {
-  return table.partitioned ? table.quoted_name : "ONLY " + table.quoted_name;
-}
-
 class Builder {
  public:
   Builder(const PostgresTable& table, bool set, Columns from_locator, Columns from_values)
@@ -45,10 +41,9 @@ class Builder {
         assignments.push_back(fmt::format("{} = {}", column.quoted_name, value));
       }
     }
-    if (assignments.empty())
-      return fmt::format("SELECT FROM {} t{} WHERE {}", without_children(table_), joined(","), condition);
-    return fmt::format("UPDATE {} t SET {}{} WHERE {}", without_children(table_), join(assignments, ", "),
-                       joined(" FROM"), condition);
+    if (assignments.empty()) return fmt::format("SELECT FROM {} t{} WHERE {}", table_.sql_name, joined(","), condition);
+    return fmt::format("UPDATE {} t SET {}{} WHERE {}", table_.sql_name, join(assignments, ", "), joined(" FROM"),
+                       condition);
   }
 
   std::string move() const {
@@ -67,12 +62,11 @@ class Builder {
   }
 
   std::string remove() const {
-    return fmt::format("DELETE FROM {} t{} WHERE {}", without_children(table_), joined(" USING"), row_condition());
+    return fmt::format("DELETE FROM {} t{} WHERE {}", table_.sql_name, joined(" USING"), row_condition());
   }
 
   std::string is_taken() const {
-    return fmt::format("SELECT FROM {} t WHERE {} AND NOT ({})", without_children(table_), match(0),
-                       match(locator_.size()));
+    return fmt::format("SELECT FROM {} t WHERE {} AND NOT ({})", table_.sql_name, match(0), match(locator_.size()));
   }
 
  private:
@@ -151,7 +145,7 @@ class Builder {
   std::string joined(std::string_view keyword) const {
     if (set_) return fmt::format("{} {}", keyword, table_.key_is_unique ? arrays() : paired_with_rows());
     if (table_.key_is_unique) return "";
-    const std::string matches = fmt::format("FROM {} t WHERE {}", without_children(table_), match(0));
+    const std::string matches = fmt::format("FROM {} t WHERE {}", table_.sql_name, match(0));
     // The server refuses a limit that is several rows.
     return fmt::format("{} (SELECT tableoid row_table, ctid row_place {} LIMIT {}) found", keyword, matches,
                        table_.key_may_repeat ? "(SELECT 1 " + matches + ")" : "1");
@@ -159,25 +153,34 @@ class Builder {
   std::string row_condition() const {
     if (table_.key_is_unique) return match(0);
     return fmt::format("t.tableoid = {0}.row_table AND t.ctid = {1}", set_ ? "v" : "found",
-                       set_ ? "ANY (ARRAY[v.row_place]) AND v.is_wanted" : "found.row_place");
+                       set_ ? "v.row_place AND v.is_wanted" : "found.row_place");
   }
 
   // For a table with no key and no index: one scan gives each member of the set a row of its own. Only a hash or a
   // merge can do a full join, and an IN that is not a join is hashed too, so neither turns into a loop.
   std::string paired_with_rows() const {
-    std::vector<std::string> stored;
-    std::vector<std::string> wanted;
-    for (std::size_t index = 0; index < locator_.size(); ++index) {
-      stored.push_back("t." + column_of(index).quoted_name);
-      wanted.push_back(parameter(index) + "::" + column_of(index).stored_type);
-    }
+    const auto row_of = [&](bool of_table, bool only_outline) {
+      std::vector<std::string> values;
+      for (std::size_t index = 0; index < locator_.size(); ++index) {
+        const PostgresColumn& column = column_of(index);
+        const std::string value = of_table ? "t." + column.quoted_name : parameter(index) + "::" + column.stored_type;
+        const ValueType type = table_.source->columns[locator_[index]].type;
+        const bool may_be_long = type == ValueType::kText || type == ValueType::kVarchar || type == ValueType::kBytea ||
+                                 type == ValueType::kBpchar;
+        if (!only_outline || column.equal_only_if_identical)
+          values.push_back(only_outline && may_be_long ? "pg_catalog.octet_length(" + value + ")" : value);
+      }
+      return fmt::format(R"(ROW({})::text COLLATE "C")", join(values, ", "));
+    };
+    // The outline is cheap, and spares most rows the reading of their long values.
     return fmt::format(
-        R"((WITH wanted AS (SELECT *, ROW({})::text COLLATE "C" image FROM {}),
-                 stored AS (SELECT t.tableoid row_table, t.ctid row_place, ROW({})::text COLLATE "C" image FROM {} t OFFSET 0)
+        R"((WITH wanted AS (SELECT *, {} image, {} outline FROM {}),
+                 stored AS (SELECT t.tableoid row_table, t.ctid row_place, {} image FROM {} t
+                            WHERE ({} IN (SELECT outline FROM wanted)) IS TRUE OFFSET 0)
             SELECT * FROM (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth, true is_wanted FROM wanted) w
             FULL JOIN (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth FROM stored
                        WHERE (image IN (SELECT image FROM wanted)) IS TRUE) s USING (image, nth) OFFSET 0) v)",
-        join(wanted, ", "), arrays(), join(stored, ", "), without_children(table_));
+        row_of(false, false), row_of(false, true), arrays(), row_of(true, false), table_.sql_name, row_of(true, true));
   }
 
   const PostgresTable& table_;
@@ -220,7 +223,7 @@ std::string outside_reference_query(std::span<TargetTable* const> tables) {
 
 std::string emptying_statements(std::span<TargetTable* const> tables, bool by_delete) {
   std::vector<std::string> names;
-  for (const TargetTable* table : tables) names.push_back(without_children(static_cast<const PostgresTable&>(*table)));
+  for (const TargetTable* table : tables) names.push_back(table->sql_name);
   return by_delete ? "DELETE FROM " + join(names, "; DELETE FROM ") : "TRUNCATE " + join(names, ", ");
 }
 

@@ -16,7 +16,8 @@ constexpr std::size_t kFewestRowsInCopy = 200;
 constexpr std::size_t kMostRowsInSet = 8192;     // The server can begin while the rest is being packed.
 constexpr std::size_t kMostColumnsInSet = 1600;  // A select list has room for few more.
 constexpr std::size_t kCopyPieceBytes = 64 * kKiB;
-constexpr std::size_t kMostPrepared = 4000;
+constexpr std::size_t kMostPrepared = 1000;  // Each takes some 25 kB of the server's memory.
+constexpr std::size_t kMostStepsAtOnce = 500;
 
 const PostgresTable& table_of(const Step& step) { return static_cast<const PostgresTable&>(*step.table); }
 
@@ -43,6 +44,9 @@ StatementKind kind_of(const Step& step) {
 }  // namespace
 
 bool StepRunner::run(std::span<const Step> steps) {
+  for (; steps.size() > kMostStepsAtOnce; steps = steps.subspan(kMostStepsAtOnce)) {
+    if (!run(steps.first(kMostStepsAtOnce))) return false;
+  }
   forget_if_many();
   for (const Step& step : steps) prepared(table_of(step), kind_of(step), step.columns);
   send_opening();

@@ -35,7 +35,9 @@ constexpr const char* kColumnQuery = R"(
          coalesce((SELECT collisdeterministic FROM pg_catalog.pg_collation WHERE oid = attcollation), true),
          pg_catalog.format_type(atttypid, atttypmod),
          (SELECT coalesce(e.typname || '[]', t.typname) FROM pg_catalog.pg_type t
-          LEFT JOIN pg_catalog.pg_type e ON e.typarray = t.oid AND e.oid = t.typelem WHERE t.oid = base.oid)
+          LEFT JOIN pg_catalog.pg_type e ON e.typarray = t.oid AND e.oid = t.typelem WHERE t.oid = base.oid),
+         attidentity <> '' OR EXISTS (SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = attrelid AND adnum = attnum AND
+                                      pg_catalog.pg_get_expr(adbin, adrelid) LIKE '%nextval(%')
   FROM pg_catalog.pg_attribute,
        LATERAL (WITH RECURSIVE chain AS (
                   SELECT oid, typbasetype FROM pg_catalog.pg_type WHERE oid = atttypid UNION ALL
@@ -50,7 +52,7 @@ constexpr const char* kIndexQuery = R"(
            NOT EXISTS (SELECT FROM pg_catalog.pg_collation WHERE oid = ANY (indcollation) AND NOT collisdeterministic),
          indisvalid AND indimmediate AND indpred IS NULL,
          pg_catalog.to_jsonb(i) @> '{"indnullsnotdistinct": true}',
-         pg_catalog.array_to_string(indkey[0:indnkeyatts - 1], ' '), indrelid <> $1
+         pg_catalog.array_to_string(indkey[0:indnkeyatts - 1], ' '), indrelid <> $1, indisvalid AND indpred IS NULL
   FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = indexrelid
   WHERE (indrelid = $1 OR NOT c.relispartition) AND
         indrelid = ANY (ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree($1)) || $1::oid))";
@@ -84,7 +86,8 @@ struct CatalogColumn {
         has_default{found.boolean(row, 9)},
         deterministic{found.boolean(row, 10)},
         declared_type{found.text(row, 11)},
-        catalog_type_name{found.text(row, 12)} {}
+        catalog_type_name{found.text(row, 12)},
+        takes_numbers{found.boolean(row, 13)} {}
 
   bool has_type_of(const ColumnDefinition& source) const {
     return base_type == static_cast<std::uint32_t>(source.type);
@@ -102,6 +105,7 @@ struct CatalogColumn {
   bool not_null, generated, always_identity, has_default, deterministic;
   std::string declared_type;
   std::string catalog_type_name;  // As the trail names types: int4[].
+  bool takes_numbers;             // From a sequence.
 };
 
 std::string with_modifier(const std::string& type, std::int32_t modifier) {
@@ -109,11 +113,15 @@ std::string with_modifier(const std::string& type, std::int32_t modifier) {
   return type == "interval" ? type : type + modifier_text(type, modifier);
 }
 
+}  // namespace
+
 std::string declared_type(const ColumnDefinition& column) {
   const std::string& name = column.type_name;
   if (!name.ends_with("[]")) return with_modifier(name, column.type_modifier);
   return with_modifier(name.substr(0, name.size() - 2), column.type_modifier) + "[]";
 }
+
+namespace {
 
 std::string add_column_statement(const TableName& table, const ColumnDefinition& column) {
   return fmt::format("ALTER TABLE {} ADD {} {};", postgres::quoted_name(table), enclose(column.name, '"'),
@@ -134,7 +142,8 @@ bool may_round(const ColumnDefinition& source, const CatalogColumn& target) {
   if (std::ranges::count(kFractional, source.type) == 0)
     return type == kFloat4 || (type == kFloat8 && source.type == kInt8);
   if (target.has_type_of(source)) return target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
-  const bool wider = type == kText || type == kVarchar || (source.type == kFloat4 && type == kFloat8) ||
+  const bool wider = (source.type == kNumeric && (type == kInt2 || type == kInt4 || type == kInt8 || type == kBool)) ||
+                     type == kText || type == kVarchar || (source.type == kFloat4 && type == kFloat8) ||
                      (type == kNumeric && target.type_modifier < 0);
   return !wider;
 }
@@ -164,8 +173,10 @@ bool examine_indexes(postgres::Connection& connection, const std::map<std::int64
       }
       columns.push_back(by_number.at(number));
     }
-    if (indexes.boolean(row, 5) || (!columns.empty() && std::ranges::binary_search(locating, columns.front())))
-      table.is_searched_by_scan = false;
+    // Without a key, only a column that is equal as bytes is looked up by its value.
+    const bool leads_well = !columns.empty() && std::ranges::binary_search(locating, columns.front()) &&
+                            (!table.key.empty() || table.columns[columns.front()].equal_only_if_identical);
+    if (indexes.boolean(row, 6) && (indexes.boolean(row, 5) || leads_well)) table.is_searched_by_scan = false;
     if (!indexes.boolean(row, 0)) continue;
     const bool on_key = is_plain && indexes.boolean(row, 2) && std::ranges::is_permutation(columns, table.key);
     if (on_key) table.leading_key_column = columns.front();
@@ -189,6 +200,7 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
   for (int row = 0; row < found.rows(); ++row) names.push_back(columns.emplace_back(found, row).name);
   const std::vector<std::size_t> places = pair_columns(*table.source, table.name, names, add_column_statement);
 
+  table.prints_as_source = true;
   Freedom freedom = Freedom::kFold;
   const auto limit_if = [&](bool condition, Freedom limit) {
     freedom = condition ? std::max(freedom, limit) : freedom;
@@ -206,6 +218,10 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
           fmt::format("column {} of target table {} is {} and the source's is {}, so its values may be rounded",
                       display_name(column.name), to_string(table.name), column.declared_type, declared_type(source)));
     }
+    table.column_names.push_back(table.columns.back().quoted_name);
+    table.prints_as_source &= (source.type == ValueType::kOutputText ? column.catalog_type_name == source.type_name
+                                                                     : column.has_type_of(source)) &&
+                              (column.is_domain || column.type_modifier == source.type_modifier);
     if (!column.generated) table.written.push_back(place);
     by_number[column.number] = place;
     limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), Freedom::kReorder);
@@ -216,6 +232,8 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
     if (column.generated || std::ranges::count(places, place) != 0) continue;
     table.own_columns.push_back(enclose(column.name, '"'));
     limit_if(column.not_null && !column.has_default, Freedom::kReorder);
+    limit_if(column.takes_numbers, Freedom::kKeepOrder);  // They are to be in the source's order.
+    table.has_opaque_uniqueness |= column.takes_numbers;
   }
   const bool has_other_index = examine_indexes(connection, by_number, table);
   limit_if(has_other_index || !table.key_is_unique, Freedom::kKeepOrder);
@@ -248,6 +266,7 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->oid = static_cast<std::uint32_t>(found.integer(0, 0));
   table->quoted_name = postgres::quoted_name(name);
   table->partitioned = found.value(0, 1) == "p";
+  table->sql_name = (table->partitioned ? "" : "ONLY ") + table->quoted_name;
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
   table->type_signature = ask_type_signature(connection, table->oid);
   table->freedom = bind_columns(connection, *table);
@@ -276,6 +295,21 @@ Target::Presence look_for_table(postgres::Connection& connection, const TableNam
       {name.schema, name.table});
   if (found.rows() == 0 || (!name.table.empty() && !found.boolean(0, 0))) return Target::Presence::kMissing;
   return name.table.empty() || found.boolean(0, 1) ? Target::Presence::kFit : Target::Presence::kWithoutKey;
+}
+
+TargetShape ask_shape(postgres::Connection& connection, const TableName& name) {
+  const postgres::Result found = connection.query_often(
+      "SELECT attname, EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = attrelid AND contype = 'p' AND "
+      "attnum = ANY (conkey)) "
+      "FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass($1) AND attnum > 0 AND NOT attisdropped "
+      "ORDER BY attnum",
+      {postgres::quoted_name(name)});
+  TargetShape shape;
+  for (int row = 0; row < found.rows(); ++row) {
+    shape.columns.push_back(found.text(row, 0));
+    if (found.boolean(row, 1)) shape.key.push_back(found.text(row, 0));
+  }
+  return shape;
 }
 
 std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection, const TableName& name) {

@@ -52,6 +52,8 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
                                               const TableName& name, const TargetOptions& options);
 Target::Presence look_for_table(postgres::Connection& connection, const TableName& name);
 
+std::string declared_type(const ColumnDefinition& column);  // As SQL, if the type's schema is in the search path.
+TargetShape ask_shape(postgres::Connection& connection, const TableName& name);
 std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection, const TableName& name);
 
 // Changes when a column's type does.

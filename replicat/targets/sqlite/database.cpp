@@ -11,6 +11,18 @@ namespace {
 
 constexpr int kBusyTimeoutMs = 1000;
 
+std::string_view sqlstate_of(int status) {
+  switch (status) {
+    case SQLITE_CONSTRAINT_PRIMARYKEY:
+    case SQLITE_CONSTRAINT_UNIQUE: return "23505";
+    case SQLITE_CONSTRAINT_NOTNULL: return "23502";
+    case SQLITE_CONSTRAINT_FOREIGNKEY: return "23503";
+    case SQLITE_CONSTRAINT_CHECK: return "23514";
+    case SQLITE_TOOBIG: return "22001";
+    default: return (status & 0xFF) == SQLITE_CONSTRAINT ? "23000" : "22000";
+  }
+}
+
 [[noreturn]] void throw_failure(sqlite3* database, int status, const std::string& message) {
   const std::string cause = fmt::format("SQLite database {}: {}", sqlite3_db_filename(database, "main"), message);
   switch (status & 0xFF) {
@@ -19,8 +31,7 @@ constexpr int kBusyTimeoutMs = 1000;
     case SQLITE_FULL: throw Error{Code::kDiskFull, cause, "Make room on that file system."};
     case SQLITE_CONSTRAINT:
     case SQLITE_MISMATCH:
-    case SQLITE_TOOBIG:
-      throw Refusal{message, status == SQLITE_CONSTRAINT_PRIMARYKEY || status == SQLITE_CONSTRAINT_UNIQUE};
+    case SQLITE_TOOBIG: throw Refusal{message, sqlstate_of(status) == "23505", sqlstate_of(status)};
     default: throw Error{Code::kSqlFailed, cause, "Check the file, and start the replicat again."};
   }
 }
@@ -79,6 +90,8 @@ void Statement::reset() {
   bound_ = 0;
 }
 
+int Statement::columns() const { return sqlite3_column_count(statement_.get()); }
+
 std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }
 
 std::string Statement::text(int column) const {
@@ -110,6 +123,8 @@ Database::Database(const Path& file, bool triggers_and_cascades) {
 void Database::execute(const std::string& statements) const {
   check(database_.get(), sqlite3_exec(database_.get(), statements.c_str(), nullptr, nullptr, nullptr));
 }
+
+void Database::wait_for_writers_however_long() const { sqlite3_busy_timeout(database_.get(), INT32_MAX); }
 
 bool Database::file_has_moved() const {
   int moved = 0;

@@ -27,6 +27,7 @@ class Statement {
   bool next_row();     // After the last, or a failure, it is ready for new parameters.
   std::int64_t run();  // Returns the number of rows that it gave, or else changed.
   void reset();
+  int columns() const;
   std::int64_t integer(int column) const;
   std::string text(int column) const;
 
@@ -47,6 +48,7 @@ class Database {
 
   Statement prepare(const std::string& sql) const { return {database_.get(), sql}; }
   void execute(const std::string& statements) const;
+  void wait_for_writers_however_long() const;
   bool in_transaction() const;
   bool file_has_moved() const;
 

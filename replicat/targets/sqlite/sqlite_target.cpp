@@ -6,6 +6,7 @@
 #include "replicat/apply/binding.h"
 #include "replicat/targets/sqlite/ddl.h"
 #include "replicat/targets/sqlite/table.h"
+#include "replicat/targets/sqlite/workbench.h"
 
 namespace redogate::replicat {
 namespace {
@@ -22,12 +23,15 @@ constexpr const char* kSetUp = R"(
 
 class SqliteTarget final : public Target {
  public:
-  SqliteTarget(const Path& file, TargetOptions options, CheckpointKey key)
+  SqliteTarget(const Path& file, const TargetOptions& options, CheckpointKey key)
       : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
+    if (options.is_patient) database_.wait_for_writers_however_long();
     database_.execute(kSetUp);
   }
 
   std::string description() const override { return "SQLite database " + file_.string(); }
+
+  Workbench& workbench() override { return *workbench_; }
 
   void check_connection() override {
     if (!database_.file_has_moved()) return;
@@ -48,6 +52,8 @@ class SqliteTarget final : public Target {
         "INSERT OR IGNORE INTO redogate_checkpoint (group_name, trail_id, timeline, lsn) VALUES (?, ?, 0, '0/0')");
   }
   void remove_checkpoint() override {
+    if (has_table({"", "redogate_loads"}))
+      database_.prepare("DELETE FROM redogate_loads WHERE scope = ?").bind(key_.scope()).run();
     run_synchronously("DELETE FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
   }
   // A commit that changes no page would sync nothing.
@@ -60,6 +66,15 @@ class SqliteTarget final : public Target {
     if (!options_.suppress_triggers) table->freedom = Freedom::kKeepAllOrder;
     return table;
   }
+  TargetShape shape_of(const TableName& name) override {
+    TargetShape shape;
+    sqlite::Statement found = database_.prepare("SELECT name, pk FROM pragma_table_xinfo(?) ORDER BY cid");
+    for (found.bind(name.table); found.next_row();) {
+      shape.columns.push_back(found.text(0));
+      if (found.integer(1) != 0) shape.key.push_back(found.text(0));
+    }
+    return shape;
+  }
   bool has_table(const TableName& name) override { return sqlite::has_table(database_, name.table); }
   bool is_partitioned(const TableName& /*name*/) override { return false; }
   std::vector<std::uint32_t> partition_bounds(const TableName& /*name*/) override { return {}; }
@@ -71,7 +86,7 @@ class SqliteTarget final : public Target {
   void begin(Csn from, const Transaction& last) override {
     database_.execute("BEGIN IMMEDIATE");
     if (options_.defer_constraints) database_.execute("PRAGMA defer_foreign_keys = ON");
-    has_savepoint_ = false;
+    has_savepoint_ = has_guard_ = false;
     sqlite::Statement move = on_own_row(
         "UPDATE redogate_checkpoint SET timeline = ?5, lsn = ?6, source_xid = ?7, source_commit_time = ?8, applied_at "
         "= ?9 "
@@ -81,17 +96,15 @@ class SqliteTarget final : public Target {
     if (move.run() != 1) throw second_writer(key_, description());
   }
   void set_savepoint() override {
+    if (std::exchange(has_guard_, false)) database_.execute("RELEASE change");
     database_.execute(std::exchange(has_savepoint_, true) ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
   }
   void roll_back_to_savepoint() override { database_.execute("ROLLBACK TO batch"); }
-  void commit() override {
-    try {
-      database_.execute("COMMIT");
-    } catch (const Refusal& refusal) {
-      throw Error{Code::kChangeRefused, description() + " refused to commit: " + refusal.what(),
-                  "Mend the target and start the replicat again."};
-    }
+  void guard_change() override {
+    database_.execute(std::exchange(has_guard_, true) ? "RELEASE change; SAVEPOINT change" : "SAVEPOINT change");
   }
+  void undo_change() override { database_.execute("ROLLBACK TO change"); }
+  void commit() override { database_.execute("COMMIT"); }
   void roll_back() override {
     if (database_.in_transaction()) database_.execute("ROLLBACK");
   }
@@ -109,6 +122,12 @@ class SqliteTarget final : public Target {
   }
   bool is_taken(TargetTable& table, Bytes image, Bytes except) override {
     return static_cast<sqlite::Table&>(table).is_taken(image, except);
+  }
+  std::optional<std::vector<int>> compare(TargetTable& table, Bytes locator, std::span<const Probe> probes) override {
+    return static_cast<sqlite::Table&>(table).compare(locator, probes);
+  }
+  void add_difference(TargetTable& table, Bytes locator, std::uint16_t column, Value before, Value after) override {
+    static_cast<sqlite::Table&>(table).add_difference(locator, column, before, after);
   }
   void truncate(std::span<TargetTable* const> tables) override {
     for (TargetTable* table : tables) static_cast<sqlite::Table*>(table)->truncate();
@@ -140,12 +159,14 @@ class SqliteTarget final : public Target {
   TargetOptions options_;
   CheckpointKey key_;
   sqlite::Database database_;
+  std::unique_ptr<Workbench> workbench_ = sqlite::make_workbench(database_, *this);
   bool has_savepoint_ = false;
+  bool has_guard_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> open_sqlite_target(const Path& file, TargetOptions options, const CheckpointKey& key) {
+std::unique_ptr<Target> open_sqlite_target(const Path& file, const TargetOptions& options, const CheckpointKey& key) {
   return std::make_unique<SqliteTarget>(file, options, key);
 }
 

@@ -6,6 +6,6 @@
 
 namespace redogate::replicat {
 
-std::unique_ptr<Target> open_sqlite_target(const Path& file, TargetOptions options, const CheckpointKey& key);
+std::unique_ptr<Target> open_sqlite_target(const Path& file, const TargetOptions& options, const CheckpointKey& key);
 
 }  // namespace redogate::replicat

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/change/value_text.h"
 #include "common/daemon/log.h"
+#include "common/mapping/decimal.h"
 #include "replicat/apply/binding.h"
 
 namespace redogate::replicat::sqlite {
@@ -39,12 +41,18 @@ std::string create_statement(const std::string& table, const Shape& shape) {
   return fmt::format("CREATE TABLE {} ({})", enclose(table, '"'), join(parts, ", "));
 }
 
-Table::Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name)
+Table::Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name,
+             bool is_temporary)
     : database_{database}, quoted_name_{enclose(mapped_name.table, '"')} {
   source = &definition;
   name = {"", mapped_name.table};
   key = key_columns(definition);
   locating_ = locating_columns(*this);
+  sql_name = quoted_name_;
+  if (is_temporary) {
+    describe_columns();
+    return;
+  }
 
   const std::string own_form = own_statement();
   Statement find = database_.prepare("SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE");
@@ -94,7 +102,7 @@ void Table::create() {
 // Tables of two schemas, or with names that differ only in case, must not be mixed up in one by accident.
 void Table::check_claim(const TableName& mapped_name, bool exists) {
   const std::string lower = to_lower(name.table);
-  if (lower == "redogate_checkpoint" || lower == "redogate_tables") {
+  if (lower == "redogate_checkpoint" || lower == "redogate_tables" || lower == "redogate_loads") {
     throw Error{Code::kTargetUnfit,
                 fmt::format("{} is mapped to {}, which is Redogate's own", to_string(source->name), lower),
                 "Map it to another name."};
@@ -164,6 +172,7 @@ void Table::describe_columns() {
   }
   for (const std::size_t place : places) {
     if (!generated[place]) written.push_back(static_cast<std::uint16_t>(columns_.size()));
+    column_names.push_back(enclose(names[place], '"'));
     columns_.push_back({enclose(names[place], '"'), affinities[place], names[place] == row_id_column});
   }
   if (kind.integer(1) != 0) return;  // WITHOUT ROWID
@@ -272,6 +281,47 @@ bool Table::is_taken(Bytes image, Bytes except) {
   bind(statement, locating_, image);
   bind(statement, locating_, except);
   return statement.run() > 0;
+}
+
+std::optional<std::vector<int>> Table::compare(Bytes locator, std::span<const Probe> probes) {
+  std::vector<std::string> answers;
+  for (const Probe& probe : probes) {
+    answers.push_back(fmt::format("CASE WHEN ?{0} IS {1} THEN 0 WHEN ?{0} > {1} OR {1} IS NULL THEN 1 ELSE -1 END",
+                                  answers.size() + 1, columns_[probe.column].quoted_name));
+  }
+  answers.emplace_back("0");
+  Statement statement =
+      database_.prepare(fmt::format("SELECT {} FROM {} WHERE {}", join(answers, ", "), quoted_name_, match()));
+  for (const Probe& probe : probes)
+    bind_value(statement, source->columns[probe.column], columns_[probe.column].affinity, probe.value);
+  bind(statement, locating_, locator);
+  if (!statement.next_row()) return std::nullopt;
+  std::vector<int> orders(probes.size());
+  for (std::size_t index = 0; index < orders.size(); ++index)
+    orders[index] = static_cast<int>(statement.integer(static_cast<int>(index)));
+  return orders;
+}
+
+// In exact decimals, since SQLite's own arithmetic would round.
+void Table::add_difference(Bytes locator, std::uint16_t column, Value before, Value after) {
+  const std::string& quoted = columns_[column].quoted_name;
+  Statement read =
+      database_.prepare(fmt::format("SELECT coalesce({}, 0) FROM {} WHERE {}", quoted, quoted_name_, match()));
+  bind(read, locating_, locator);
+  std::optional<std::string> sum = read.next_row() ? read.text(0) : "";
+  read.reset();
+  for (const auto& [sign, value] : {std::pair{'+', after}, {'-', before}}) {
+    if (sum && value.present()) sum = compute(sign, *sum, value_text(source->columns[column].type, value.bytes));
+  }
+  ByteBuffer image;
+  if (!sum || !put_numeric_value(*sum, image))
+    throw Refusal{"USEDELTA met a value that is no number in column " + quoted, false, "22000"};
+  Statement write =
+      database_.prepare(fmt::format("UPDATE OR ABORT {} SET {} = ? WHERE {}", quoted_name_, quoted, match()));
+  bind_value(write, {source->columns[column].name, ValueType::kNumeric}, columns_[column].affinity,
+             ImageReader{image.view()}.next());
+  bind(write, locating_, locator);
+  write.run();
 }
 
 void Table::truncate() { database_.execute("DELETE FROM " + quoted_name_); }

@@ -26,11 +26,14 @@ std::string create_statement(const std::string& table, const Shape& shape);
 class Table final : public TargetTable {
  public:
   // Creates the table if it is missing. SQLite has no schemas, so that of `mapped_name` is left out.
-  Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name);
+  Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name,
+        bool is_temporary = false);
 
   std::int64_t apply(Action action, const Columns& columns, Row row);  // Returns the number of rows that it touched.
   bool apply(const Step& step);                                        // False if a row was not as expected.
   bool is_taken(Bytes image, Bytes except);
+  std::optional<std::vector<int>> compare(Bytes locator, std::span<const Probe> probes);
+  void add_difference(Bytes locator, std::uint16_t column, Value before, Value after);
   void truncate();
 
  private:

@@ -4,7 +4,7 @@
 #include "common/change/row_image.h"
 #include "common/params/settings.h"
 
-namespace redogate::extract {
+namespace redogate {
 
 class ImageTrimmer {
  public:
@@ -16,4 +16,4 @@ class ImageTrimmer {
   ByteBuffer new_;
 };
 
-}  // namespace redogate::extract
+}  // namespace redogate

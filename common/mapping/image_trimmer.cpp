@@ -1,6 +1,6 @@
-#include "extract/transactions/image_trimmer.h"
+#include "common/mapping/image_trimmer.h"
 
-namespace redogate::extract {
+namespace redogate {
 
 void ImageTrimmer::trim(Change& change, const Toggles& toggles) {
   const bool is_update = change.operation == Operation::kUpdate;
@@ -21,4 +21,4 @@ void ImageTrimmer::trim(Change& change, const Toggles& toggles) {
   change.new_image = new_.view();
 }
 
-}  // namespace redogate::extract
+}  // namespace redogate

@@ -5,10 +5,9 @@
 #include <memory>
 #include <string>
 
-#include "common/base/file_system.h"
-#include "common/params/settings.h"
+#include "common/daemon/home.h"
 
-namespace redogate::replicat {
+namespace redogate {
 
 class DiscardFile {
  public:
@@ -16,6 +15,7 @@ class DiscardFile {
 
   std::string describe() const { return enabled_ ? path_.string() : "the report"; }
   void add(std::string_view entry) { pending_ += entry; }
+  std::size_t pending_bytes() const { return pending_.size(); }
   void forget_pending() { pending_.clear(); }
   // Before the commit that drops them, so that a crash can repeat an entry but never lose one.
   void write_pending();
@@ -29,4 +29,6 @@ class DiscardFile {
   std::string pending_;
 };
 
-}  // namespace redogate::replicat
+Path discard_path(const Home& home, const Settings& settings);
+
+}  // namespace redogate

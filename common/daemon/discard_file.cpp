@@ -1,12 +1,13 @@
-#include "replicat/apply/discard_file.h"
+#include "common/daemon/discard_file.h"
 
 #include <fmt/core.h>
 
+#include <mutex>
 #include <sstream>
 
 #include "common/daemon/log.h"
 
-namespace redogate::replicat {
+namespace redogate {
 
 DiscardFile::DiscardFile(FileSystem& files, Path path, const DiscardSettings& settings)
     : files_{files}, path_{std::move(path)}, enabled_{settings.enabled}, most_bytes_{settings.most_bytes} {
@@ -23,6 +24,8 @@ void DiscardFile::write_pending() {
     }
     return;
   }
+  static std::mutex one_at_a_time;  // The threads of a load share a file.
+  const std::lock_guard lock{one_at_a_time};
   auto file = files_.open(path_, OpenMode::kUpdate);
   if (!file || file->size() + pending_.size() > most_bytes_) {
     roll_over();
@@ -32,6 +35,11 @@ void DiscardFile::write_pending() {
   file->write(file->size(), pending_);
   file->sync();
   pending_ = {};
+}
+
+Path discard_path(const Home& home, const Settings& settings) {
+  const std::string& named = settings.replicat.discards.path;
+  return named.empty() ? home.discard_file(settings.group) : home.resolve(named);
 }
 
 void DiscardFile::roll_over() {
@@ -44,4 +52,4 @@ void DiscardFile::roll_over() {
   }
 }
 
-}  // namespace redogate::replicat
+}  // namespace redogate

@@ -1,0 +1,125 @@
+// A replicat's error queue.
+#include <fmt/core.h>
+
+#include "admin/commands/commands.h"
+#include "admin/commands/selection.h"
+#include "common/base/text.h"
+#include "common/daemon/group_lock.h"
+#include "common/daemon/ready_settings.h"
+#include "replicat/loads/side_session.h"
+#include "replicat/run/checkpoint.h"
+#include "replicat/run/error_queue.h"
+
+namespace redogate::admin {
+namespace {
+
+using replicat::Parked;
+
+struct Queue {
+  explicit Queue(Call& call)
+      : group{take_group(call, GroupKind::kReplicat)}, files{call.home(), group.name}, entries{files.list()} {
+    const Csn passed = replicat::read_checkpoint(call.home(), group.name).durable.csn;
+    std::erase_if(entries, [&](const Parked& parked) { return parked.transaction.csn > passed; });
+  }
+
+  // Keeps the one that the command names by its xid or its CSN, or ALL.
+  void choose(params::Scanner& in) {
+    const std::string word = in.word("a transaction's xid or CSN, or ALL");
+    in.expect_end();
+    if (equal_ignoring_case(word, "ALL")) return;
+    std::erase_if(entries, [&](const Parked& parked) {
+      return word != std::to_string(parked.transaction.xid) && parse_lsn(word) != parked.transaction.csn.lsn;
+    });
+    if (entries.empty())
+      throw mistake(fmt::format("the error queue of {} has no transaction {}", to_string(group), word),
+                    fmt::format("See LIST ERRORS {}.", group.name));
+  }
+
+  Group group;
+  replicat::ErrorQueue files;
+  std::vector<Parked> entries;
+};
+
+std::string name_of(const Parked& parked) {
+  return fmt::format("transaction {} with CSN {}", parked.transaction.xid, to_string(parked.transaction.csn));
+}
+
+Answer describe(const Parked& parked) {
+  const Transaction& transaction = parked.transaction;
+  Answer answer;
+  answer.say(fmt::format("Transaction {}, CSN {}, committed {}, {} change(s)", transaction.xid,
+                         to_string(transaction.csn), format_local_time(transaction.commit_time), parked.changes));
+  answer.say("  " + printable(parked.reason)).set("xid", transaction.xid).set("csn", to_string(transaction.csn.lsn));
+  return answer.set("commit_time", transaction.commit_time)
+      .set("changes", parked.changes)
+      .set("sqlstate", parked.sqlstate)
+      .set("reason", parked.reason);
+}
+
+// It has a checkpoint row of its own, so it is applied once even if this process dies before the entry is gone.
+void retry(const Home& home, const Settings& settings, const Queue& queue, const Parked& parked) {
+  const Path trail = queue.files.trail_of(parked.transaction.csn);
+  const auto source = trail::read_identity(home.files(), trail);
+  if (!source)
+    throw Error{Code::kTrailMissing, fmt::format("{} is missing", trail::file_path(trail, 0).string()),
+                "Put it back, or delete the entry."};
+  DiscardFile discards{home.files(), home.discard_file(settings.group + "-load"), {}};
+  Statistics statistics;
+  const replicat::CheckpointKey key{settings.group, fmt::format("{:016x}", source->trail_id),
+                                    replicat::read_checkpoint(home, settings.group).table};
+  replicat::SideSession session{
+      {home, settings, key, replicat::environment_of(settings, *source), trail, discards, statistics}};
+  try {
+    session.apply_trail({}, parked.transaction.csn, [](std::uint32_t, const Transaction&) { return true; });
+  } catch (const Error& error) {
+    throw Error{error.code(), error.cause(), "It stays in the queue. Mend the target and retry, or delete it."};
+  }
+  queue.files.remove(parked.transaction.csn);
+  session.target().remove_checkpoint();
+}
+
+}  // namespace
+
+void list_errors(Call& call) {
+  const Queue queue{call};
+  call.in.expect_end();
+  call.answer.begin_list("errors");
+  if (queue.entries.empty()) call.answer.say("The error queue is empty.");
+  for (const Parked& parked : queue.entries) call.answer.add("errors", describe(parked));
+}
+
+void show_error(Call& call) {
+  Queue queue{call};
+  queue.choose(call.in);
+  for (const Parked& parked : queue.entries) {
+    if (!call.session.json) std::fputs(describe(parked).text().c_str(), stdout);
+    print_trail(call, queue.files.trail_of(parked.transaction.csn), call.session.json);
+  }
+}
+
+void retry_errors(Call& call) {
+  Queue queue{call};
+  queue.choose(call.in);
+  const GroupLock only_one{call.home(), {GroupKind::kReplicat, queue.group.name + "-load"}};
+  const ReadySettings settings{call.home(), queue.group};
+  if (queue.entries.empty()) call.answer.say("The error queue is empty.");
+  for (const Parked& parked : queue.entries) {
+    retry(call.home(), settings, queue, parked);
+    call.record(fmt::format("Applied {} from the error queue of {}.", name_of(parked), to_string(queue.group)));
+  }
+}
+
+void delete_errors(Call& call) {
+  Queue queue{call};
+  queue.choose(call.in);
+  if (queue.entries.size() > 1)
+    call.confirm(fmt::format("Delete {} transactions, which the target then lacks for good?", queue.entries.size()));
+  if (queue.entries.empty()) call.answer.say("The error queue is empty.");
+  for (const Parked& parked : queue.entries) {
+    call.record(
+        fmt::format("Deleted {} from the error queue of {}, unapplied.", name_of(parked), to_string(queue.group)));
+    queue.files.remove(parked.transaction.csn);
+  }
+}
+
+}  // namespace redogate::admin

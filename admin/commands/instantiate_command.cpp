@@ -1,0 +1,245 @@
+#include <fmt/core.h>
+
+#include "admin/commands/commands.h"
+#include "admin/migration/parallel_copy.h"
+#include "common/daemon/control_socket.h"
+#include "common/daemon/group_lock.h"
+#include "common/daemon/log.h"
+
+namespace redogate::admin {
+namespace {
+
+using replicat::Loads;
+
+constexpr std::size_t kMostOmissionsShown = 10;
+
+struct Options {
+  std::vector<TablePattern> tables;
+  bool replaces = false;
+  std::size_t threads = 4;
+};
+
+Options take_options(params::Scanner& in) {
+  Options options;
+  while (!in.at_end()) {
+    if (in.accept("TABLE")) {
+      options.tables.push_back(in.source_table());
+    } else if (in.accept("REPLACE")) {
+      options.replaces = true;
+    } else if (in.accept("PARALLEL")) {
+      options.threads = in.number("PARALLEL", 1, 64);
+    } else {
+      throw in.unexpected("TABLE, REPLACE or PARALLEL");
+    }
+  }
+  return options;
+}
+
+class Instantiation {
+ public:
+  Instantiation(Call& call, const Pairing& pair, Options options)
+      : call_{call},
+        pair_{pair},
+        options_{std::move(options)},
+        only_one_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-load"}},
+        target_{pair.open_target()},
+        source_{pair.of_extract},
+        session_{pair, source_, 0, rows_} {}
+
+  void run() {
+    const Instant began = steady_clock();
+    if (options_.tables.empty()) keep_replicat_stopped();
+    earlier_ = Loads::read(*target_, pair_.key());
+    number_ = earlier_.runs.empty() ? 1 : earlier_.runs.rbegin()->first + 1;
+    take_snapshot();
+    SchemaBuilder schema{*plan_, source_, session_.router()};
+    empty_existing_tables();
+    schema.create_tables(session_);
+    const std::size_t threads = target_->takes_several_writers() ? options_.threads : 1;
+    const Counts counts =
+        copy_in_parallel(pair_, source_, *plan_, schema, threads, [&](const LoadUnit& unit, replicat::Target& target) {
+          target.workbench().write_notes(pair_.key().scope(), notes_of(unit, true));
+        });
+    copy_other_objects();
+    schema.create_foreign_keys(session_);
+    session_.target().remove_checkpoint();
+    finish();
+    report(schema.omissions(), counts, std::chrono::duration_cast<Duration>(steady_clock() - began));
+  }
+
+ private:
+  bool replicat_runs() const { return !stopped_ && GroupLock::holder(pair_.home, pair_.replicat_group.name); }
+
+  void keep_replicat_stopped() {
+    if (replicat_runs()) {
+      throw mistake(fmt::format("{} is running", to_string(pair_.replicat_group)),
+                    "Stop it for a load of all tables; or name some with TABLE, and the others keep flowing.");
+    }
+    stopped_.emplace(pair_.home, pair_.replicat_group);
+    replicat::Checkpoint latest = replicat::read_checkpoint(pair_.home, pair_.replicat_group.name);
+    latest.trail_id = pair_.checkpoint.trail_id;  // So that DELETE finds what is noted in the target.
+    replicat::write_checkpoint(pair_.home, pair_.replicat_group.name, latest);
+  }
+
+  void tell_replicat() const {
+    if (replicat_runs()) send_request(pair_.home, pair_.replicat_group, "REREADLOADS", std::chrono::hours{24});
+  }
+
+  void make_plan() {
+    plan_.reset();
+    source_.take();
+    plan_.emplace(pair_, source_, earlier_, options_.tables, session_.router(), session_.target());
+    if (plan_->units.empty() && !plan_->resumes)
+      throw mistake("no table is both captured and mapped, and named here", "See TABLE and MAP in the parameters.");
+  }
+
+  // The snapshot must show all that the replicat has applied to these tables, and all that the extract has passed over.
+  void take_snapshot() {
+    make_plan();
+    // Types and schemas that an earlier run has made are of its snapshot.
+    const bool has_begun = std::ranges::any_of(earlier_.tables, [&](const auto& entry) {
+      return entry.second.is_copied && earlier_.runs.at(entry.second.run).state == Loads::State::kCopying;
+    });
+    run_.is_whole = plan_->is_whole && !has_begun;
+    for (std::set<std::uint32_t> noted; std::exchange(noted, plan_->ids()) != plan_->ids();) {
+      check_tables_are_empty();
+      write_plan();
+      tell_replicat();
+      run_.from = target_->read_checkpoint().value();
+      if (run_.from == Csn{} && options_.tables.empty()) break;
+      source_.wait_for_open_transactions(call_.warner());
+      make_plan();
+    }
+    run_.snapshot = source_.snapshot();
+    write_plan();
+  }
+
+  bool copies_large_objects() const {
+    const auto noted = earlier_.tables.find(replicat::kLargeObjectsId);
+    return plan_->is_whole && pair_.of_extract.large_objects == true && pair_.of_replicat.large_objects != false &&
+           target_->workbench().speaks_postgres() &&
+           (!plan_->resumes || noted == earlier_.tables.end() || !noted->second.is_copied);
+  }
+
+  void check_tables_are_empty() {
+    if (options_.replaces) return;
+    const auto refuse_rows_in = [&](const std::string& sql_name, const std::string& name) {
+      if (!target_->workbench().query("SELECT 1 FROM " + sql_name + " LIMIT 1").empty())
+        throw Error{Code::kLoad, fmt::format("target table {} has rows", name),
+                    "Add REPLACE to the command to have them removed."};
+    };
+    for (const LoadUnit& unit : plan_->units) {
+      if (std::ranges::all_of(unit.tables, &TableLoad::is_resumed)) continue;
+      for (const replicat::Route& route : unit.existing)
+        refuse_rows_in(route.table->sql_name, to_string(route.table->name));
+    }
+    if (copies_large_objects() && !plan_->resumes)
+      refuse_rows_in("pg_catalog.pg_largeobject_metadata", "pg_largeobject");
+  }
+
+  replicat::Notes notes_of(const LoadUnit& unit, bool is_copied) const {
+    replicat::Notes notes;
+    for (const TableLoad& load : unit.tables) {
+      notes.insert(Loads::note_of(load.in_trail->source_id, Loads::Table{number_, is_copied, load.created}));
+      for (const std::uint32_t above : load.source->ancestors)
+        notes.insert(Loads::note_of(above, Loads::Table{number_, is_copied}));  // For their DDL.
+    }
+    return notes;
+  }
+
+  void write_plan() {
+    replicat::Notes notes{Loads::note_of(number_, run_)};
+    for (const LoadUnit& unit : plan_->units) notes.merge(notes_of(unit, false));
+    if (copies_large_objects()) notes.insert(Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_}));
+    target_->workbench().write_notes(pair_.key().scope(), notes);
+  }
+
+  void empty_existing_tables() {
+    for (const LoadUnit& unit : plan_->units) {
+      std::vector<replicat::TargetTable*> tables;
+      for (const replicat::Route& route : unit.existing) {
+        if (options_.replaces || std::ranges::any_of(unit.tables, &TableLoad::is_resumed))
+          tables.push_back(route.table.get());
+      }
+      if (!tables.empty()) session_.transact([&] { session_.target().truncate(tables); });
+    }
+  }
+
+  void copy_other_objects() {
+    const std::set<std::uint32_t> ids = plan_->ids();
+    session_.copy([&](ChangeSink& sink) {
+      for (const SequenceValue& sequence : source_.sequences()) {
+        if (plan_->is_whole || plan_->resumes || ids.contains(sequence.owner.source_id)) sink.append(sequence);
+      }
+    });
+    if (!copies_large_objects()) return;
+    session_.transact([&] {
+      session_.target().workbench().execute("SELECT pg_catalog.lo_unlink(oid) FROM pg_catalog.pg_largeobject_metadata");
+    });
+    session_.copy([&](ChangeSink& sink) { extract::TableReader{source_}.read_large_objects(sink); });
+    target_->workbench().write_notes(pair_.key().scope(),
+                                     {Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_, true})});
+  }
+
+  void finish() {
+    replicat::Notes notes;
+    earlier_.runs[number_] = run_;
+    for (auto& [number, run] : earlier_.runs) {
+      if (run.state != Loads::State::kCopying) continue;
+      const bool is_in_use = number == number_ || run.snapshot.next_xid != 0;
+      run.state = is_in_use ? Loads::State::kCopied : Loads::State::kFlowing;
+      notes.insert(Loads::note_of(number, run));
+    }
+    target_->workbench().write_notes(pair_.key().scope(), notes);
+    tell_replicat();
+  }
+
+  void report(const std::vector<std::string>& omissions, const Counts& counts, Duration taken) {
+    call_.answer.begin_list("omitted");
+    for (std::size_t index = 0; index < omissions.size(); ++index) {
+      log_warning(Code::kDdlOmitted, omissions[index]);
+      call_.answer.add_value("omitted", omissions[index]);
+      if (index < kMostOmissionsShown) call_.session.user.warn("not created as on the source: " + omissions[index]);
+    }
+    if (omissions.size() > kMostOmissionsShown)
+      call_.session.user.warn(
+          fmt::format("and {} more, which VIEW GGSEVT lists", omissions.size() - kMostOmissionsShown));
+    const std::uint64_t set_aside =
+        counts[Counter::kDiscards] + counts[Counter::kExceptions] + counts[Counter::kErrorsIgnored];
+    if (set_aside > 0)
+      call_.session.user.warn(fmt::format("{} row(s) were set aside; see {} and VIEW GGSEVT", set_aside,
+                                          load_discard_file(pair_).string()));
+    const std::string text =
+        fmt::format("{} {} table(s) with {} row(s) in {}.", plan_->resumes ? "Resumed, and copied" : "Copied",
+                    plan_->ids().size(), counts.operations(), format_duration(taken));
+    log_info(Code::kLoad, text);
+    call_.answer.say(text + (replicat_runs() ? "" : " Start the groups, and the changes since follow."));
+    call_.answer.set("tables", plan_->ids().size())
+        .set("rows", counts.operations())
+        .set("set_aside", set_aside)
+        .set("seconds", taken);
+  }
+
+  Call& call_;
+  const Pairing& pair_;
+  Options options_;
+  GroupLock only_one_;
+  std::optional<GroupLock> stopped_;
+  std::unique_ptr<replicat::Target> target_;
+  extract::SourceSnapshot source_;
+  std::atomic<std::uint64_t> rows_ = 0;
+  LoadSession session_;
+  Loads earlier_;
+  std::uint64_t number_ = 0;
+  Loads::Run run_;
+  std::optional<LoadPlan> plan_;
+};
+
+}  // namespace
+
+void instantiate(Call& call) {
+  const Pairing pair{call};
+  Instantiation{call, pair, take_options(call.in)}.run();
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,115 @@
+#include "admin/migration/differences.h"
+
+#include <fmt/core.h>
+
+#include "common/base/text.h"
+
+namespace redogate::admin {
+namespace {
+
+constexpr std::size_t kLongestValue = 60;
+
+std::string shortened(const std::string& value) {
+  std::size_t cut = std::min(value.size(), kLongestValue);
+  while (cut > 0 && continues_utf8_character(value[cut])) --cut;
+  return printable(cut == value.size() ? value : value.substr(0, cut) + "...");
+}
+
+std::string bare(const std::string& quoted) {
+  const std::string inner = quoted.substr(1, quoted.size() - 2);
+  return printable(inner.find('"') == std::string::npos ? display_name(inner) : quoted);
+}
+
+}  // namespace
+
+// Each row counts 1 on one side and -1 on the other, so that equal ones cancel out, however many there are.
+Differences::Differences(replicat::Workbench& target, const TablePair& pair, std::string expected,
+                         const std::string& in_flight, std::string condition)
+    : target_{target},
+      pair_{pair},
+      expected_{std::move(expected)},
+      condition_{std::move(condition)},
+      in_postgres_{target.speaks_postgres()} {
+  const std::string key = text_of(pair.key, in_postgres_);
+  if (!pair.constant_key.empty())
+    condition_ += fmt::format(" AND ({0}) IN (SELECT {0} FROM {1})", join(pair.constant_key, ", "), expected_);
+  target_.execute(
+      fmt::format("CREATE TEMP TABLE redogate_differences AS SELECT k, v, sum(n) n FROM (SELECT {0} k, {1} v, 1 n FROM "
+                  "{2} UNION ALL "
+                  "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0{5}",
+                  key, text_of(pair.columns, in_postgres_), expected_, pair.target->sql_name, condition_,
+                  in_postgres_ ? "; ANALYZE redogate_differences" : ""));
+  const auto keys = [&] {
+    return std::stoull(target_.query("SELECT count(DISTINCT k) FROM redogate_differences").front().front());
+  };
+  const std::uint64_t all = keys();
+  target_.execute(fmt::format("DELETE FROM redogate_differences WHERE k IN (SELECT {} FROM {})", key, in_flight));
+  count_ = keys();
+  in_flight_ = all - count_;
+}
+
+std::string Differences::describe(const std::vector<std::string>& names, const std::string& text) const {
+  std::vector<std::string> parts = values_in(text, in_postgres_);
+  parts.resize(names.size());
+  for (std::size_t index = 0; index < names.size(); ++index)
+    parts[index] = bare(names[index]) + " = " + shortened(parts[index]);
+  return join(parts, ", ");
+}
+
+std::vector<Difference> Differences::first() const {
+  std::vector<Difference> all;
+  for (const auto& row : target_.query(fmt::format("SELECT k, max(CASE WHEN n > 0 THEN v END), max(CASE WHEN n < 0 "
+                                                   "THEN v END), max(abs(n)) FROM redogate_differences "
+                                                   "GROUP BY k ORDER BY length(k), k LIMIT {}",
+                                                   kMostShown))) {
+    Difference& difference = all.emplace_back(describe(pair_.key, row[0]), row[1].empty()   ? "extra"
+                                                                           : row[2].empty() ? "missing"
+                                                                                            : "different");
+    if (row[1].empty() || row[2].empty()) {
+      if (row[3] != "1") difference.details = row[3] + " times";
+      continue;
+    }
+    const std::vector<std::string> wanted = values_in(row[1], in_postgres_);
+    const std::vector<std::string> found = values_in(row[2], in_postgres_);
+    std::vector<std::string> columns;
+    for (std::size_t index = 0; index < std::min({pair_.columns.size(), wanted.size(), found.size()}); ++index) {
+      if (wanted[index] != found[index])
+        columns.push_back(fmt::format("{} is {}, not {}", bare(pair_.columns[index]), shortened(found[index]),
+                                      shortened(wanted[index])));
+    }
+    difference.details = join(columns, "; ");
+  }
+  return all;
+}
+
+std::string Differences::is_among(std::string_view table, std::string_view having) const {
+  return fmt::format("{} IN (SELECT k FROM redogate_differences GROUP BY k HAVING {})",
+                     text_of(pair_.key, in_postgres_, table), having);
+}
+
+// A row that is there is updated, so that it keeps the values of the target's own columns.
+void Differences::repair() {
+  const std::string& table = pair_.target->sql_name;
+  target_.execute(fmt::format("DELETE FROM {} WHERE {} AND {}", table, condition_,
+                              is_among("", pair_.key_is_unique ? "max(n) < 0" : "true")));
+  std::vector<std::string> assignments;
+  std::vector<std::string> terms;
+  for (const std::string& name : pair_.written) {
+    if (std::ranges::count(pair_.key, name) == 0 && std::ranges::count(pair_.columns, name) != 0)
+      assignments.push_back(fmt::format("{0} = e.{0}", name));
+  }
+  if (pair_.key_is_unique && !assignments.empty()) {
+    for (const std::string& name : pair_.key) terms.push_back(fmt::format("t.{0} = e.{0}", name));
+    // SQLite has an index for the plain comparison; on PostgreSQL not every type has an operator in reach.
+    const std::string same_key =
+        in_postgres_ ? text_of(pair_.key, true, "t") + " = " + text_of(pair_.key, true, "e") : join(terms, " AND ");
+    target_.execute(fmt::format("UPDATE {} AS t SET {} FROM {} AS e WHERE {} AND {}", table, join(assignments, ", "),
+                                expected_, same_key, is_among("e", "min(n) < 0 AND max(n) > 0")));
+  }
+  target_.execute(fmt::format("INSERT INTO {0} ({1}) {2} SELECT {1} FROM {3} WHERE {4}",
+                              table.starts_with("ONLY ") ? table.substr(5) : table, join(pair_.written, ", "),
+                              in_postgres_ ? "OVERRIDING SYSTEM VALUE" : "", expected_,
+                              is_among("", pair_.key_is_unique ? "min(n) > 0" : "true")));
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,128 @@
+#include "admin/migration/load_plan.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/published_tables.h"
+#include "common/daemon/status.h"
+
+namespace redogate::admin {
+namespace {
+
+using replicat::Loads;
+
+// Groups the tables that have a tie in common.
+class Ties {
+ public:
+  void tie(std::size_t table, const std::string& to) {
+    while (leaders_.size() <= table) leaders_.push_back(leaders_.size());
+    leaders_[leader_of(table)] = leader_of(first_.try_emplace(to, table).first->second);
+  }
+  std::size_t leader_of(std::size_t table) {
+    while (leaders_[table] != table) table = leaders_[table] = leaders_[leaders_[table]];
+    return table;
+  }
+
+ private:
+  std::vector<std::size_t> leaders_;
+  std::map<std::string, std::size_t> first_;
+};
+
+std::vector<TableName> missing_tables(const TableLoad& load, const replicat::Router& router, replicat::Target& target) {
+  std::vector<TableName> missing;
+  for (const replicat::Destination& destination : load.destinations) {
+    if (target.has_table(destination.name)) continue;
+    missing.push_back(destination.name);
+    if (!is_copied_faithfully(load, destination, router)) continue;
+    for (const TableName& ancestor : load.in_trail->ancestors) {
+      const TableName above = router.target_name({ObjectName::Kind::kTable, ancestor}, destination.rule);
+      if (!target.has_table(above)) missing.push_back(above);
+    }
+  }
+  return missing;
+}
+
+// The copy would be of no use if the changes after it were not in the trail.
+void check_is_captured(const Pairing& pair, const std::vector<LoadUnit>& units) {
+  const auto published = read_published_tables(pair.home, pair.checkpoint.trail_id);
+  const auto edited = std::filesystem::last_write_time(pair.home.parameter_file(pair.extract_group.name));
+  const Status status = observe_status(pair.home, pair.extract_group.name);
+  if (!published || !status.is_alive() || std::chrono::file_clock::to_sys(edited) <= status.started) return;
+  for (const LoadUnit& unit : units) {
+    for (const TableLoad& load : unit.tables) {
+      if (std::ranges::count(*published, load.in_trail->source_id, &TableDefinition::source_id) != 0) continue;
+      throw mistake(
+          fmt::format("{} does not capture {} yet", to_string(pair.extract_group), to_string(load.in_trail->name)),
+          "Stop it and start it, so that it reads its parameters. Then run this again.");
+    }
+  }
+}
+
+}  // namespace
+
+LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, const Loads& earlier,
+                   const std::vector<TablePattern>& patterns, replicat::Router& router, replicat::Target& target)
+    : resumes{earlier.has_run(Loads::State::kCopying)}, is_whole{!resumes && patterns.empty()} {
+  for (const auto& [number, run] : earlier.runs) is_whole |= run.is_whole && run.state == Loads::State::kCopying;
+  std::vector<TableLoad> single;
+  std::vector<bool> is_chosen;
+  Ties ties;
+  for (const extract::SourceTable& table : source.tables()) {
+    TableLoad load{&table, pair.in_trail(table, source), {}};
+    if (load.in_trail) load.destinations = router.reachable_destinations(*load.in_trail);
+    if (load.destinations.empty()) continue;
+    const auto noted = earlier.tables.find(table.definition->source_id);
+    const bool is_noted = noted != earlier.tables.end();
+    load.is_resumed = is_noted && earlier.runs.at(noted->second.run).state == Loads::State::kCopying;
+    load.created = missing_tables(load, router, target);
+    if (load.is_resumed)
+      load.created.insert(load.created.end(), noted->second.created.begin(), noted->second.created.end());
+    const bool is_asked_for =
+        patterns.empty() ? !resumes || (is_whole && !is_noted) : is_named(patterns, *table.definition);
+    is_chosen.push_back(load.is_resumed ? !noted->second.is_copied : is_asked_for);
+
+    const std::size_t index = single.size();
+    const TableDefinition& definition = *load.in_trail;
+    ties.tie(index, "source " + to_string(replicat::mapped_name(definition, definition.ancestors.size())));
+    for (const replicat::Destination& destination : load.destinations)
+      ties.tie(index, "target " + to_string(destination.name));
+    single.push_back(std::move(load));
+  }
+  std::map<std::size_t, LoadUnit> by_leader;
+  for (std::size_t index = 0; index < single.size(); ++index) {
+    if (is_chosen[index]) by_leader[ties.leader_of(index)];
+  }
+  for (std::size_t index = 0; index < single.size(); ++index) {
+    TableLoad& load = single[index];
+    const auto unit = by_leader.find(ties.leader_of(index));
+    if (unit != by_leader.end()) unit->second.tables.push_back(std::move(load));
+    if (unit == by_leader.end() && load.is_resumed) unfinished.push_back(std::move(load));
+  }
+  for (auto& [leader, unit] : by_leader) {
+    for (const TableLoad& load : unit.tables) {
+      for (const replicat::Destination& destination : load.destinations) {
+        router.mapper_for(*load.in_trail, destination);  // A mistake in the rules is to show before anything is done.
+        if (target.has_table(destination.name)) unit.existing.push_back(router.route_to(*load.in_trail, destination));
+      }
+    }
+    units.push_back(std::move(unit));
+  }
+  check_is_captured(pair, units);
+}
+
+std::set<std::uint32_t> LoadPlan::ids() const {
+  std::set<std::uint32_t> all;
+  for (const LoadUnit& unit : units) {
+    for (const TableLoad& load : unit.tables) all.insert(load.in_trail->source_id);
+  }
+  return all;
+}
+
+bool is_copied_faithfully(const TableLoad& load, const replicat::Destination& destination,
+                          const replicat::Router& router) {
+  const MapRule& rule = *destination.rule;
+  return load.in_trail == load.source->definition && destination.ancestor == 0 && !rule.rows.column_map &&
+         rule.rows.key_columns.empty() && !rule.toggles.converts() &&
+         !router.may_share_target(rule, load.in_trail->name);
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,39 @@
+// Which tables an INSTANTIATE copies, where to, and which of those it has to create.
+#pragma once
+
+#include "admin/migration/pairing.h"
+#include "replicat/loads/loads.h"
+
+namespace redogate::admin {
+
+struct TableLoad {
+  const extract::SourceTable* source;
+  TablePointer in_trail;
+  std::vector<replicat::Destination> destinations;
+  bool is_resumed = false;
+  std::vector<TableName> created{};  // By this load or the one that it resumes; with the partitioned tables above.
+};
+
+// Tables that are loaded together, since they are parts of one or share one on the target.
+struct LoadUnit {
+  std::vector<TableLoad> tables;
+  std::vector<replicat::Route> existing;  // To the target tables that are there.
+};
+
+struct LoadPlan {
+  LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, const replicat::Loads& earlier,
+           const std::vector<TablePattern>& patterns, replicat::Router& router, replicat::Target& target);
+
+  std::set<std::uint32_t> ids() const;
+
+  std::vector<LoadUnit> units;
+  std::vector<TableLoad> unfinished;  // Copied before, but their foreign keys are still to be made.
+  bool resumes = false;
+  bool is_whole = false;  // It is, or goes on with, a load of everything.
+};
+
+// Whether the target is to get the source's own table, rather than one with just the mapped columns and the key.
+bool is_copied_faithfully(const TableLoad& load, const replicat::Destination& destination,
+                          const replicat::Router& router);
+
+}  // namespace redogate::admin

@@ -1,0 +1,66 @@
+#include "admin/migration/load_session.h"
+
+#include <fmt/core.h>
+
+namespace redogate::admin {
+namespace {
+
+constexpr std::uint64_t kRowsBetweenCounts = 1024;
+
+}  // namespace
+
+Path load_discard_file(const Pairing& pair) { return pair.home.discard_file(pair.replicat_group.name + "-load"); }
+
+LoadSession::LoadSession(const Pairing& pair, const extract::SourceSnapshot& source, std::size_t number,
+                         std::atomic<std::uint64_t>& rows)
+    : source_{source},
+      rows_{rows},
+      discards_{pair.home.files(), load_discard_file(pair), {.enabled = pair.of_replicat.replicat.discards.enabled}},
+      side_{{pair.home,
+             pair.of_replicat,
+             {pair.key().group, fmt::format("{} copy {}", pair.key().trail_id, number), pair.key().table},
+             pair.environment(source),
+             "",
+             discards_,
+             applied_}},
+      tables_{pair.of_extract.extract.tables, pair.only_this_trail(*this), source.environment(), discards_, captured_} {
+}
+
+void LoadSession::transact(const std::function<void()>& work) {
+  target().begin(side_.position(), {side_.position()});
+  try {
+    target().guard_change();  // Which also sends the beginning.
+    work();
+    target().commit();
+  } catch (const replicat::Refusal& refusal) {
+    target().roll_back();
+    throw Error{Code::kLoad, fmt::format("{} refused: {}", target().description(), refusal.what()),
+                "Mend that, and run this again."};
+  }
+}
+
+void LoadSession::copy(const std::function<void(ChangeSink&)>& read) {
+  const Transaction transaction{
+      {1, std::max(source_.snapshot().durable_at, side_.position().lsn + 1)}, 0, wall_clock()};
+  try {
+    tables_.begin(transaction);
+    read(tables_);
+    tables_.commit();
+  } catch (const replicat::ChangeFailure& failure) {
+    throw Error{failure.code(), failure.cause(),
+                "Mend the target or the MAP, or add a REPERROR. Then run this again: it resumes."};
+  }
+}
+
+void LoadSession::append(const Change& change, const TablePointer& owner) {
+  side_.applier().add(change, owner, {});
+  if (++uncounted_ == kRowsBetweenCounts) rows_ += std::exchange(uncounted_, 0);
+}
+
+void LoadSession::commit() {
+  side_.applier().commit({});
+  side_.applier().flush();
+  rows_ += std::exchange(uncounted_, 0);
+}
+
+}  // namespace redogate::admin

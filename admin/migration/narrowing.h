@@ -1,0 +1,20 @@
+// Where both sides print a table's rows alike, they hash them by ranges of the key's hash. Only the rows of the ranges
+// that differ need to be shipped.
+#pragma once
+
+#include "admin/migration/table_pair.h"
+#include "extract/copy/table_reader.h"
+
+namespace redogate::admin {
+
+struct Suspects {
+  std::uint64_t rows = 0;  // Of the source, all told.
+  bool are_none = false;
+  std::string on_target = "true";        // Conditions in SQL,
+  std::vector<std::string> on_source{};  // and one for each member; or none.
+};
+
+Suspects narrow_down(const TablePair& pair, const extract::SourceSnapshot& source, extract::TableReader& reader,
+                     replicat::Workbench& target);
+
+}  // namespace redogate::admin

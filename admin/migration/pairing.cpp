@@ -1,0 +1,91 @@
+#include "admin/migration/pairing.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "admin/commands/selection.h"
+#include "common/daemon/control_socket.h"
+#include "extract/setup/extract_group.h"
+#include "replicat/targets/open_target.h"
+
+namespace redogate::admin {
+namespace {
+
+Group take_replicat(Call& call) {
+  if (!call.in.accept("REP")) call.in.expect("REPLICAT");
+  return take_group(call, GroupKind::kReplicat);
+}
+
+Group take_extract(Call& call) {
+  call.in.expect("FROM");
+  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
+  return take_group(call, GroupKind::kExtract);
+}
+
+}  // namespace
+
+Pairing::Pairing(Call& call)
+    : home{call.home()},
+      replicat_group{take_replicat(call)},
+      extract_group{take_extract(call)},
+      of_extract{home, extract_group},
+      of_replicat{home, replicat_group},
+      checkpoint{replicat::read_checkpoint(home, replicat_group.name)},
+      trail{home.resolve(checkpoint.trail)} {
+  const auto number = extract::find_trail_number(home, of_extract, checkpoint.trail);
+  if (!number || !replicat::identify_trail(home, checkpoint)) {
+    throw mistake(fmt::format("{} does not write {}, which {} reads", to_string(extract_group), checkpoint.trail,
+                              to_string(replicat_group)),
+                  "See INFO EXTTRAIL *.");
+  }
+  trail_number = *number;
+}
+
+std::unique_ptr<replicat::Target> Pairing::open_target() const {
+  Settings patient = of_replicat;
+  patient.replicat.target.is_patient = true;
+  auto target = replicat::open_target(home, patient, key(), nullptr);
+  if (target->read_checkpoint()) return target;
+  if (checkpoint.durable.csn != Csn{}) {
+    throw Error{Code::kTargetCheckpoint,
+                fmt::format("{} has no checkpoint row for {}", target->description(), to_string(replicat_group)),
+                "Check TARGETDB. For another target, delete the replicat and add it again."};
+  }
+  target->create_checkpoint();
+  return target;
+}
+
+Environment Pairing::environment(const extract::SourceSnapshot& source) const {
+  return {replicat_group.name, source.environment().database, source.environment().version, true};
+}
+
+TablePointer Pairing::in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const {
+  const TableRule* rule = extract::rule_in_trail(of_extract.extract.tables, trail_number, *table.definition);
+  if (rule == nullptr) return nullptr;
+  const extract::Passage passage{*rule, table.definition, source.environment()};
+  return passage.changed ? passage.changed : table.definition;
+}
+
+std::vector<extract::TrailRouter::Output> Pairing::only_this_trail(ChangeSink& sink) const {
+  std::vector<extract::TrailRouter::Output> outputs(of_extract.extract.tables.trails, {nullptr});
+  outputs[trail_number].sink = &sink;
+  return outputs;
+}
+
+bool Pairing::wait_for_capture(Lsn position, Instant deadline) const {
+  using namespace std::chrono_literals;
+  for (; steady_clock() < deadline; std::this_thread::sleep_for(10ms)) {
+    const auto left = std::chrono::duration_cast<Duration>(deadline - steady_clock());
+    const std::string reached = send_request(home, extract_group, "POSITION", std::max<Duration>(left, 1s)).text;
+    if (parse_lsn(reached.substr(0, reached.find('\n'))) >= position) return true;
+  }
+  return false;
+}
+
+bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table) {
+  const auto is_it = [&](const TableName& name) { return any_matches(patterns, name); };
+  return patterns.empty() || is_it(table.name) || std::ranges::any_of(table.ancestors, is_it);
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,40 @@
+// A replicat and the extract that writes its trail, as INSTANTIATE, VERIFY and WAIT name them.
+#pragma once
+
+#include "admin/commands/call.h"
+#include "common/daemon/ready_settings.h"
+#include "extract/copy/source_snapshot.h"
+#include "extract/output/trail_router.h"
+#include "replicat/run/checkpoint.h"
+
+namespace redogate::admin {
+
+struct Pairing {
+  explicit Pairing(Call& call);  // Takes "REPLICAT group, FROM EXTRACT group".
+
+  // It has its checkpoint row, and is no writer yet.
+  std::unique_ptr<replicat::Target> open_target() const;
+  replicat::CheckpointKey key() const { return checkpoint.key(replicat_group.name); }
+  Environment environment(const extract::SourceSnapshot& source) const;  // The replicat's.
+
+  // What the extract's TABLE statements make of a captured table for this trail; null if they leave it out.
+  TablePointer in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const;
+  std::vector<extract::TrailRouter::Output> only_this_trail(ChangeSink& sink) const;
+
+  // False at the deadline. Throws if the extract is not running.
+  bool wait_for_capture(Lsn position, Instant deadline) const;
+
+  const Home& home;
+  const Group replicat_group;
+  const Group extract_group;
+  const ReadySettings of_extract;
+  const ReadySettings of_replicat;
+  replicat::Checkpoint checkpoint;
+  Path trail;
+  std::size_t trail_number = 0;
+};
+
+// Whether one of the patterns names the table or one above it. No pattern names all.
+bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table);
+
+}  // namespace redogate::admin

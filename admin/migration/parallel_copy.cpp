@@ -1,0 +1,83 @@
+#include "admin/migration/parallel_copy.h"
+
+#include <deque>
+#include <future>
+
+#include "admin/migration/progress_bar.h"
+
+namespace redogate::admin {
+namespace {
+
+constexpr std::uint64_t kPagesInPiece = 1024;
+
+struct Piece {
+  std::size_t unit;
+  const extract::SourceTable* table;
+  std::string condition;
+  std::uint64_t pages;
+};
+
+// The largest units first, so that their indexes are built while the rest is copied.
+std::vector<Piece> pieces_of(const LoadPlan& plan) {
+  std::vector<Piece> pieces;
+  std::vector<std::uint64_t> sizes(plan.units.size());
+  for (std::size_t unit = 0; unit < plan.units.size(); ++unit) {
+    for (const TableLoad& load : plan.units[unit].tables) {
+      const std::vector<std::string> conditions = extract::TableReader::pieces_of(*load.source, kPagesInPiece);
+      for (const std::string& condition : conditions)
+        pieces.push_back({unit, load.source, condition, load.source->pages / conditions.size() + 1});
+      sizes[unit] += load.source->pages;
+    }
+  }
+  std::ranges::stable_sort(pieces, std::greater{}, [&](const Piece& piece) { return sizes[piece.unit]; });
+  return pieces;
+}
+
+}  // namespace
+
+Counts copy_in_parallel(const Pairing& pair, const extract::SourceSnapshot& source, const LoadPlan& plan,
+                        SchemaBuilder& schema, std::size_t threads,
+                        const std::function<void(const LoadUnit&, replicat::Target&)>& on_copied) {
+  const std::vector<Piece> pieces = pieces_of(plan);
+  std::deque<std::atomic<std::size_t>> pieces_left(plan.units.size());
+  std::uint64_t all_pages = 0;
+  for (const Piece& piece : pieces) {
+    ++pieces_left[piece.unit];
+    all_pages += piece.pages;
+  }
+  std::atomic<std::size_t> next = 0;
+  std::atomic<std::uint64_t> pages = 0;
+  std::atomic<std::uint64_t> rows = 0;
+  const auto work = [&](std::size_t number) {
+    try {
+      LoadSession session{pair, source, number, rows};
+      extract::TableReader reader{source};
+      for (std::size_t index = 0; (index = next++) < pieces.size();) {
+        const Piece& piece = pieces[index];
+        session.copy([&](ChangeSink& sink) { reader.read(*piece.table, piece.condition, sink); });
+        pages += piece.pages;
+        if (--pieces_left[piece.unit] > 0) continue;
+        schema.create_indexes(plan.units[piece.unit], session);
+        on_copied(plan.units[piece.unit], session.target());
+      }
+      session.target().remove_checkpoint();
+      return session.counts();
+    } catch (const std::exception&) {
+      next = pieces.size();
+      throw;
+    }
+  };
+  std::vector<std::future<Counts>> workers;
+  while (workers.size() < std::min(threads, pieces.size()))
+    workers.push_back(std::async(std::launch::async, work, workers.size() + 1));
+  ProgressBar bar;
+  Counts counts;
+  for (std::future<Counts>& worker : workers) {
+    while (worker.wait_for(std::chrono::milliseconds{250}) != std::future_status::ready)
+      bar.show(static_cast<double>(pages) / static_cast<double>(all_pages), rows);
+    counts += worker.get();
+  }
+  return counts;
+}
+
+}  // namespace redogate::admin

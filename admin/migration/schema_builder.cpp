@@ -1,0 +1,152 @@
+#include "admin/migration/schema_builder.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "replicat/apply/ddl_applier.h"
+
+namespace redogate::admin {
+namespace {
+
+using replicat::Refusal;
+
+constexpr std::size_t kStatementsInTransaction = 200;  // Each takes locks, of which a server has only so many.
+
+// A name, a second primary key, an identity, or an attachment that is there already.
+constexpr std::array kRepetitionErrors{"42710", "42P07", "42P16", "55000", "42809"};
+
+bool has_phrase(const Ddl& ddl, std::string_view phrase) {
+  return ddl.statement.render().find(phrase) != std::string::npos;
+}
+
+void for_each_load(const LoadPlan& plan, const std::function<void(const TableLoad&)>& act) {
+  for (const LoadUnit& unit : plan.units) std::ranges::for_each(unit.tables, act);
+  std::ranges::for_each(plan.unfinished, act);
+}
+
+}  // namespace
+
+SchemaBuilder::SchemaBuilder(const LoadPlan& plan, const extract::SourceSnapshot& source,
+                             const replicat::Router& router)
+    : plan_{plan} {
+  bool creates = false;
+  for_each_load(plan, [&](const TableLoad& load) {
+    creates |= !load.created.empty();
+    for (const TableName& name : load.created) faithful_[name] = load.is_resumed;
+    for (const replicat::Destination& destination : load.destinations) {
+      if (!is_copied_faithfully(load, destination, router)) faithful_.erase(destination.name);
+    }
+  });
+  if (!creates) return;
+  for (const Ddl& ddl : source.schema()) sort_in(ddl, router);
+}
+
+void SchemaBuilder::sort_in(const Ddl& ddl, const replicat::Router& router) {
+  std::vector<Statement> statements;
+  if (!ddl.is_of_table() && (ddl.needed || router.rule_for_schema(ddl.object.schema) != nullptr)) {
+    statements.push_back({ddl, std::nullopt, plan_.resumes});
+    statements.back().ddl.condition = DdlCondition::kIfMissing;
+  }
+  for (const replicat::Destination& destination : ddl.is_of_table()
+                                                      ? replicat::destinations_of(router.settings(), ddl.table)
+                                                      : std::vector<replicat::Destination>{}) {
+    const auto found = faithful_.find(destination.name);
+    // A view is no table to create, but is to be named as left out.
+    const bool is_view = ddl.table.source_id == 0 && plan_.is_whole;
+    if ((found != faithful_.end() && destination.ancestor == 0) || is_view)
+      statements.push_back({ddl, destination, !is_view && found->second});
+  }
+  if (!statements.empty() && !ddl.omitted.empty()) {
+    if (ddl.is_of_table() || plan_.is_whole) omissions_.push_back(fmt::format("{}: {}", describe(ddl), ddl.omitted));
+    return;
+  }
+  const bool spares_old_rows = ddl.statement.render().ends_with(" NOT VALID");
+  const bool is_last = has_phrase(ddl, " FOREIGN KEY (") || (spares_old_rows && !ddl.is_of_table());
+  const bool is_index =
+      ddl.effect == DdlEffect::kCreateIndex || spares_old_rows || has_phrase(ddl, " REPLICA IDENTITY USING INDEX ");
+  std::ranges::move(statements, std::back_inserter(is_last ? foreign_keys_ : is_index ? indexes_ : first_));
+}
+
+// Returns what became of it.
+std::string SchemaBuilder::run(const Statement& statement, LoadSession& session, std::string_view ending) {
+  replicat::MappedDdl mapped =
+      map_ddl(session.router(), statement.ddl, statement.destination ? &*statement.destination : nullptr);
+  mapped.may_fail = true;
+  mapped.statement += ending;
+  try {
+    return session.target().apply_ddl(mapped);
+  } catch (const Refusal& refusal) {
+    if (statement.is_resumed && std::ranges::count(kRepetitionErrors, refusal.sqlstate()) != 0) return "done before";
+    const bool lacks = refusal.sqlstate() == "42704" || refusal.sqlstate() == "42883";
+    throw Refusal{fmt::format("{}: {}{}", mapped.statement, refusal.what(),
+                              lacks ? ". An extension or a collation may be missing there" : ""),
+                  false, refusal.sqlstate()};
+  }
+}
+
+void SchemaBuilder::create_tables(LoadSession& session) {
+  std::set<TableName> targets_own;
+  for (std::span left{first_}; !left.empty();) {
+    const std::span some = left.first(std::min(left.size(), kStatementsInTransaction));
+    left = left.subspan(some.size());
+    session.transact([&] {
+      for (const Statement& statement : some) {
+        const Ddl& ddl = statement.ddl;
+        if (!ddl.is_of_table() && targets_own.contains(ddl.object)) continue;
+        if (run(statement, session).starts_with("skipped") && !ddl.is_of_table() && !statement.is_resumed)
+          targets_own.insert(ddl.object);
+      }
+    });
+  }
+  std::erase_if(foreign_keys_, [&](const Statement& some) {
+    return !some.ddl.is_of_table() && targets_own.contains(some.ddl.object);
+  });
+  create_plain_tables(session);
+}
+
+void SchemaBuilder::create_plain_tables(LoadSession& session) {
+  for_each_load(plan_, [&](const TableLoad& load) {
+    for (const replicat::Destination& destination : load.destinations) {
+      if (session.target().has_table(destination.name)) continue;
+      const auto mapper = session.router().mapper_for(*load.in_trail, destination);
+      session.transact([&] {
+        session.target().workbench().create_table(mapper ? *mapper->table() : *load.in_trail, destination.name);
+      });
+      omissions_.push_back(fmt::format("{} gets only its columns and its key, since it is mapped to another shape",
+                                       to_string(destination.name)));
+    }
+  });
+}
+
+void SchemaBuilder::create_indexes(const LoadUnit& unit, LoadSession& session) {
+  std::set<TableName> own;
+  for (const TableLoad& load : unit.tables) own.insert(load.created.begin(), load.created.end());
+  for (const Statement& statement : indexes_) {
+    if (own.contains(statement.destination.value().name)) session.transact([&] { run(statement, session); });
+  }
+}
+
+// Tables that were copied under different snapshots, or filtered, may not agree until the replicat has caught up.
+void SchemaBuilder::create_foreign_keys(LoadSession& session) {
+  if (!session.target().workbench().speaks_postgres()) return;
+  session.target().workbench().execute("SET enable_seqscan = on; SET enable_hashjoin = on; SET enable_mergejoin = on");
+  for (const Statement& statement : foreign_keys_) {
+    session.transact([&] {
+      for (const std::string_view ending : {"", " NOT VALID"}) {
+        try {
+          run(statement, session, ending);
+          if (!ending.empty())
+            omissions_.push_back(
+                fmt::format("a foreign key of {} is NOT VALID: validate it once the replicat has caught up",
+                            to_string(statement.ddl.object)));
+          return;
+        } catch (const Refusal& refusal) {
+          if (refusal.sqlstate() != "23503") return omissions_.push_back(std::string{"left out "} + refusal.what());
+        }
+      }
+    });
+  }
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,68 @@
+#include "admin/migration/scratch_table.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "common/base/text.h"
+
+namespace redogate::admin {
+namespace {
+
+constexpr std::size_t kMostBytesHeld = 2 * kMiB;
+
+}  // namespace
+
+ScratchTable::ScratchTable(replicat::Target& target, std::string name, const replicat::TargetTable& like,
+                           std::vector<std::string> columns)
+    : target_{target}, name_{std::move(name)}, stands_for_{like.name}, columns_{std::move(columns)} {
+  target_.workbench().execute(
+      fmt::format("CREATE TEMP TABLE {} AS SELECT {} FROM {} LIMIT 0", name_, join(columns_, ", "), like.sql_name));
+}
+
+ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route) {
+  const auto [entry, is_new] = feeds_.try_emplace(&route);
+  Feed& feed = entry->second;
+  if (!is_new) return feed;
+  const replicat::TargetTable& table = *route.table;
+  feed.definition.name = table.source->name;
+  for (std::size_t place = 0; place < table.column_names.size(); ++place) {
+    if (std::ranges::count(columns_, table.column_names[place]) == 0) continue;
+    feed.places.push_back(static_cast<std::uint16_t>(place));
+    feed.definition.columns.push_back(table.source->columns[place]);
+  }
+  feed.table = target_.workbench().bind_temporary(feed.definition, name_);
+  return feed;
+}
+
+bool ScratchTable::add(const replicat::Route& route, Bytes image, bool must_be_whole) {
+  Feed& feed = feed_of(route);
+  if (must_be_whole && feed.places.size() != columns_.size()) return false;
+  split_image(image, route.table->column_names.size(), values_);
+  image_.reset(kMiB);
+  for (const std::size_t place : feed.places) {
+    if (must_be_whole && !values_[place].known()) return false;
+    put_value(image_, values_[place].known() ? values_[place] : Value{ValueState::kNull});
+  }
+  feed.images.emplace_back(image_.view());
+  if ((bytes_ += image_.size() + sizeof(std::string)) > kMostBytesHeld) flush();
+  return true;
+}
+
+void ScratchTable::flush() {
+  for (auto& [route, feed] : feeds_) {
+    replicat::Step step{replicat::Action::kInsert, feed.table.get(), replicat::Columns(feed.places.size()), {}, false};
+    std::iota(step.columns.begin(), step.columns.end(), 0);
+    for (const std::string& image : feed.images) step.rows.push_back({{}, image});
+    if (!step.rows.empty() && !target_.apply_steps({&step, 1})) {
+      throw Error{Code::kVerify,
+                  fmt::format("a row of {} has a value that does not fit {}", to_string(feed.definition.name),
+                              to_string(stands_for_)),
+                  ""};
+    }
+    feed.images.clear();
+  }
+  bytes_ = 0;
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,33 @@
+// One table of the target, the source's tables that fill it, and the SQL by which they are compared.
+#pragma once
+
+#include "admin/migration/pairing.h"
+#include "replicat/apply/workbench.h"
+
+namespace redogate::admin {
+
+struct TablePair {
+  struct Member {
+    const extract::SourceTable* source;
+    replicat::Route* route;
+    bool is_as_source;  // No rule stands between the two.
+  };
+
+  void choose_columns();  // Once it has all its members.
+
+  std::vector<Member> members;
+  const replicat::TargetTable* target = nullptr;
+  std::string obstacle;              // Why the source's rows do not tell what the target should have.
+  std::vector<std::string> columns;  // Quoted, like all here: those that are compared.
+  std::vector<std::string> key;      // All of them, if it has none.
+  std::vector<std::string> mapped;   // With those that are only written.
+  std::vector<std::string> written;
+  std::vector<std::string> constant_key;  // By which the target tells this source's rows from others'.
+  bool key_is_unique = false;
+};
+
+// The values of these columns as one text, which the target's dialect can compare whatever their types.
+std::string text_of(const std::vector<std::string>& columns, bool in_postgres, std::string_view table = "");
+std::vector<std::string> values_in(std::string_view text, bool in_postgres);
+
+}  // namespace redogate::admin

@@ -1,0 +1,244 @@
+#include "admin/migration/verifier.h"
+
+#include <fmt/core.h>
+
+#include "admin/migration/narrowing.h"
+#include "common/trail/reader.h"
+#include "replicat/loads/loads.h"
+
+namespace redogate::admin {
+namespace {
+
+using replicat::Route;
+using Event = trail::Reader::Event;
+
+bool mirrors(const Toggles& toggles) {
+  return toggles.inserts && toggles.updates && toggles.deletes && !toggles.converts();
+}
+
+void unsettle(Verdict& verdict, std::string why) {
+  verdict.obstacle = std::move(why);
+  verdict.is_settled = false;
+}
+
+// Calls `take` with each change that the route makes of one.
+void for_each_mapped(Route& route, const Change& change, const Transaction& transaction, bool with_filters,
+                     const std::function<void(const Change&)>& take) {
+  if (!route.mapper) return take(change);
+  std::ranges::for_each(route.mapper->map(change, {&transaction}, with_filters).changes, take);
+}
+
+}  // namespace
+
+// Takes the source's rows, after the extract's rules, to the scratch table of what the target should have.
+class Verifier::Expectations final : public ChangeSink {
+ public:
+  Expectations(Examined& table, ScratchTable& expected) : table_{table}, expected_{expected} {}
+
+  void begin(const Transaction& transaction) override { transaction_ = &transaction; }
+  void append(const ObjectChange& /*change*/) override {}
+  void commit() override {}
+  void append(const Change& change, const TablePointer& /*owner*/) override {
+    Change own = change;
+    own.table = route->source;
+    bool is_expected = false;
+    for_each_mapped(*route, own, *transaction_, true,
+                    [&](const Change& mapped) { is_expected = expected_.add(*route, mapped.new_image, false); });
+    ++table_.verdict.shipped;
+    // What a FILTER leaves out may be on the target by another way, as under @RANGE.
+    if (!is_expected && route->mapper->has_filter())
+      for_each_mapped(*route, own, *transaction_, false,
+                      [&](const Change& mapped) { table_.in_flight->add(*route, mapped.new_image, true); });
+  }
+
+  Route* route = nullptr;
+
+ private:
+  Examined& table_;
+  ScratchTable& expected_;
+  const Transaction* transaction_ = nullptr;
+};
+
+Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const std::vector<TablePattern>& patterns,
+                   std::function<void(Lsn)> wait_for_capture)
+    : pair_{pair},
+      source_{source},
+      wait_for_capture_{std::move(wait_for_capture)},
+      target_{pair.open_target()},
+      router_{pair.of_replicat.replicat, switches_, *target_, unused_, pair.environment(source)},
+      reader_{std::in_place, source} {
+  source.take();
+  const replicat::Loads loads = replicat::Loads::read(*target_, pair.key());
+  std::vector<std::pair<const extract::SourceTable*, TablePointer>> tables;
+  for (const extract::SourceTable& table : source.tables()) {
+    const TablePointer in_trail = pair.in_trail(table, source);
+    if (!in_trail) continue;
+    const auto destinations = router_.reachable_destinations(*in_trail);
+    const auto missing =
+        std::ranges::find_if(destinations, [&](const auto& some) { return !target_->has_table(some.name); });
+    if (missing != destinations.end()) {
+      // SQLite gets a table with its first row.
+      const bool may_lack_it =
+          target_->look_for(missing->name) == replicat::Target::Presence::kToBeCreated && table.pages == 0;
+      if (!may_lack_it && is_named(patterns, *table.definition))
+        unfit_[to_string(missing->name)] = {.obstacle = "the target has no such table", .is_missing = true};
+      continue;
+    }
+    tables.emplace_back(&table, in_trail);
+    for (const Route& route : router_.routes(in_trail)) {
+      if (route.ancestor > 0)
+        merged_[route.table->storage] =
+            std::max(merged_[route.table->storage], {route.ancestor, to_string(route.table->name)});
+    }
+  }
+  for (const auto& [table, in_trail] : tables) {
+    const auto load = loads.tables.find(in_trail->source_id);
+    const auto* run = load == loads.tables.end() ? nullptr : &loads.runs.at(load->second.run);
+    for (Route& route : router_.routes(in_trail)) {
+      add_member(*table, in_trail, route);
+      const bool lags =
+          run != nullptr && run->state == replicat::Loads::State::kCopied && run->from != target_->read_checkpoint();
+      if (lags || (run != nullptr && run->state == replicat::Loads::State::kCopying))
+        unfit_[name_of(route)] = {.obstacle = "its load has not caught up yet", .is_settled = false};
+    }
+  }
+  std::erase_if(pairs_, [&](const auto& entry) {
+    const bool is_wanted = std::ranges::any_of(
+        entry.second.members, [&](const auto& member) { return is_named(patterns, *member.source->definition); });
+    if (!is_wanted) unfit_.erase(entry.first);
+    if (is_wanted && !entry.second.obstacle.empty()) unfit_[entry.first] = {.obstacle = entry.second.obstacle};
+    return !is_wanted || unfit_.contains(entry.first);
+  });
+  for (auto& [name, table] : pairs_) table.choose_columns();
+}
+
+std::string Verifier::name_of(const Route& route) const {
+  const auto found = merged_.find(route.table->storage);
+  return found == merged_.end() ? to_string(route.table->name) : found->second.second;
+}
+
+void Verifier::add_member(const extract::SourceTable& table, const TablePointer& in_trail, Route& route) {
+  const TableRule& rule =
+      *extract::rule_in_trail(pair_.of_extract.extract.tables, pair_.trail_number, *table.definition);
+  const extract::Passage passage{rule, table.definition, source_.environment()};
+  TablePair& pair = pairs_[name_of(route)];
+  pair.members.push_back(
+      {&table, &route, !passage.mapper && !route.mapper && in_trail->columns == table.definition->columns});
+  if (!mirrors(rule.toggles) || !mirrors(route.toggles))
+    pair.obstacle = "the parameters leave out or convert some operations";
+  if ((passage.mapper && passage.mapper->has_transient_filter()) ||
+      (route.mapper && route.mapper->has_transient_filter()))
+    pair.obstacle = "a FILTER depends on more than the row";
+}
+
+std::vector<std::string> Verifier::names() const {
+  std::vector<std::string> all;
+  for (const auto& [name, pair] : pairs_) all.push_back(name);
+  for (const auto& [name, verdict] : unfit_) all.push_back(name);
+  std::ranges::sort(all);
+  return all;
+}
+
+std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> names, bool repairs) {
+  replicat::Workbench& bench = target_->workbench();
+  const Csn from = replicat::read_checkpoint(pair_.home, pair_.replicat_group.name).durable.csn;
+  source_.take(false);
+  wait_for_capture_(source_.snapshot().durable_at);
+  const Csn applied = bench.begin_snapshot(repairs);
+  std::map<std::string, Verdict> verdicts;
+  std::map<std::string, Examined> tables;
+  for (const std::string& name : names) {
+    if (unfit_.contains(name)) verdicts[name] = unfit_.at(name);
+    if (!pairs_.contains(name)) continue;
+    const TablePair& pair = pairs_.at(name);  // Reading from it also locks it, so a later TRUNCATE cannot slip past.
+    auto in_flight = std::make_unique<ScratchTable>(*target_, fmt::format("redogate_in_flight_{}", tables.size()),
+                                                    *pair.target, pair.key);
+    tables.emplace(name, Examined{pair, std::move(in_flight)});
+  }
+  collect_in_flight(std::min(from, applied), applied, tables);
+  for (auto& [name, table] : tables) {
+    if (table.verdict.is_settled) examine(table, repairs);
+    verdicts[name] = std::move(table.verdict);
+    bench.execute("DROP TABLE " + table.in_flight->name());
+  }
+  bench.execute("COMMIT");
+  return verdicts;
+}
+
+void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Examined>& tables) {
+  std::map<std::uint32_t, std::vector<Examined*>> by_source;
+  for (auto& [name, table] : tables) {
+    for (const TablePair::Member& member : table.pair.members)
+      by_source[member.source->definition->source_id].push_back(&table);
+  }
+  const Csn last = trail::find_last_commit(pair_.home.files(), pair_.trail);
+  trail::Reader reader{pair_.home.files(), pair_.trail, from};
+  for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
+    const Transaction& transaction = reader.transaction();
+    if ((event != Event::kChange && event != Event::kObjectChange) ||
+        (transaction.csn <= applied && source_.snapshot().shows(transaction)))
+      continue;
+    const bool is_row = event == Event::kChange && reader.change().operation != Operation::kTruncate;
+    const auto found = by_source.find(event == Event::kChange ? reader.table()->source_id
+                                                              : replicat::table_of(reader.object_change()));
+    if (found == by_source.end() ||
+        (event == Event::kObjectChange && !std::holds_alternative<Ddl>(reader.object_change())))
+      continue;
+    if (!is_row) {
+      for (Examined* table : found->second) unsettle(table->verdict, "DDL or a TRUNCATE is on its way");
+      continue;
+    }
+    if (std::ranges::none_of(found->second, [](const Examined* table) { return table->verdict.is_settled; })) continue;
+    for (Route& route : router_.routes(reader.table())) {
+      const auto table = tables.find(name_of(route));
+      if (table == tables.end()) continue;
+      for_each_mapped(route, reader.change(), transaction, false, [&](const Change& change) {
+        const bool is_lost = change.operation != Operation::kInsert && change.table->old_row == OldRow::kNotLogged;
+        for (const Bytes image : {change.old_image, change.new_image}) {
+          if (is_lost || (!image.empty() && !table->second.in_flight->add(route, image, true)))
+            unsettle(table->second.verdict, "a change is on its way whose row the trail does not identify");
+        }
+      });
+    }
+  }
+  for (auto& [name, table] : tables) table.in_flight->flush();
+}
+
+void Verifier::examine(Examined& table, bool repairs) {
+  replicat::Workbench& bench = target_->workbench();
+  const TablePair& pair = table.pair;
+  Verdict& verdict = table.verdict;
+  bench.execute("SAVEPOINT examination");
+  try {
+    const Suspects suspects = bench.speaks_postgres() ? narrow_down(pair, source_, *reader_, bench) : Suspects{};
+    verdict.rows = suspects.rows;
+    if (suspects.are_none) return bench.execute("RELEASE examination");
+    ScratchTable expected{*target_, "redogate_expected", *pair.target, pair.mapped};
+    Expectations expectations{table, expected};
+    DiscardFile discards{pair_.home.files(), pair_.home.discard_file(pair_.replicat_group.name + "-load"), {}};
+    extract::TrailRouter rules{pair_.of_extract.extract.tables, pair_.only_this_trail(expectations),
+                               source_.environment(), discards, unused_};
+    const Transaction transaction{{1, source_.snapshot().durable_at}, 0, wall_clock()};
+    rules.begin(transaction);
+    for (std::size_t index = 0; index < pair.members.size(); ++index) {
+      expectations.route = pair.members[index].route;
+      reader_->read(*pair.members[index].source, suspects.on_source.empty() ? "" : suspects.on_source[index], rules);
+    }
+    expected.flush();
+    table.in_flight->flush();
+    Differences differences{bench, pair, expected.name(), table.in_flight->name(), suspects.on_target};
+    verdict = {std::max(verdict.rows, verdict.shipped), verdict.shipped, differences.in_flight(), differences.count(),
+               differences.first()};
+    if (repairs && verdict.differing > 0) differences.repair();
+    return bench.execute("DROP TABLE redogate_differences; DROP TABLE redogate_expected; RELEASE examination");
+  } catch (const replicat::Refusal& refusal) {
+    unsettle(verdict, refusal.sqlstate() == "40001" ? "the replicat kept changing the rows to repair" : refusal.what());
+  } catch (const Error& error) {
+    if (error.code() != Code::kLoad && error.code() != Code::kVerify) throw;
+    unsettle(verdict, std::string{error.cause()});
+    reader_.emplace(source_);  // It may be in the middle of a COPY.
+  }
+  bench.execute("ROLLBACK TO examination; RELEASE examination");
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,62 @@
+// Compares source and target through the mapping, while changes flow.
+//
+// Each side is read under a snapshot. The trail tells which transactions one has and the other may lack; the rows that
+// those changed are in flight, and are not judged. A repair is made in the target's snapshot, so it fails rather than
+// overwrite what the replicat has changed since.
+#pragma once
+
+#include "admin/migration/differences.h"
+#include "admin/migration/scratch_table.h"
+#include "extract/copy/table_reader.h"
+
+namespace redogate::admin {
+
+struct Verdict {
+  std::uint64_t rows = 0;
+  std::uint64_t shipped = 0;
+  std::uint64_t in_flight = 0;
+  std::uint64_t differing = 0;
+  std::vector<Difference> first{};
+  std::string obstacle{};  // To comparing it at all.
+  bool is_settled = true;  // Else the obstacle may pass.
+  bool is_missing = false;
+};
+
+// It holds the tables as they were when it was made.
+class Verifier {
+ public:
+  Verifier(const Pairing& pair, extract::SourceSnapshot& source, const std::vector<TablePattern>& patterns,
+           std::function<void(Lsn)> wait_for_capture);
+
+  std::vector<std::string> names() const;  // Of the target's tables.
+  // Under one pair of snapshots. After a repair, the verdict is of what it found.
+  std::map<std::string, Verdict> compare(std::span<const std::string> names, bool repairs);
+
+ private:
+  struct Examined {
+    const TablePair& pair;
+    std::unique_ptr<ScratchTable> in_flight;
+    Verdict verdict{};
+  };
+  class Expectations;
+
+  void add_member(const extract::SourceTable& table, const TablePointer& in_trail, replicat::Route& route);
+  std::string name_of(const replicat::Route& route) const;
+  void collect_in_flight(Csn from, Csn applied, std::map<std::string, Examined>& tables);
+  void examine(Examined& table, bool repairs);
+
+  const Pairing& pair_;
+  extract::SourceSnapshot& source_;
+  std::function<void(Lsn)> wait_for_capture_;
+  std::unique_ptr<replicat::Target> target_;
+  Statistics unused_;
+  replicat::CollisionSwitches switches_;
+  replicat::Router router_;
+  std::optional<extract::TableReader> reader_;
+  std::map<std::uint64_t, std::pair<std::size_t, std::string>>
+      merged_;  // By storage: the highest table that rows go to.
+  std::map<std::string, TablePair> pairs_;
+  std::map<std::string, Verdict> unfit_;
+};
+
+}  // namespace redogate::admin

@@ -1,0 +1,38 @@
+// The table that a TABLE or MAP makes of the source's: its columns, where each one's values come from, and its key.
+#pragma once
+
+#include "common/mapping/formula.h"
+#include "common/params/settings.h"
+
+namespace redogate {
+
+// With no columns if there is no target to ask, or it has no such table yet.
+struct TargetShape {
+  std::vector<std::string> columns{};
+  std::vector<std::string> key{};
+};
+
+// A TABLE or a MAP, as far as they are alike.
+struct MappingRule {
+  const RowRules& rows;
+  const Toggles& toggles;
+  const std::string& place;
+  ColumnChoice columns{};
+};
+
+struct ColumnLayout {
+  struct Origin {
+    std::optional<std::size_t> copied{};  // The source's column.
+    Formula formula{};
+  };
+
+  TableDefinition table;  // It keeps the source's name.
+  std::vector<Origin> origins;
+  bool is_as_source = false;  // So images pass as they are.
+};
+
+// Throws an Error with the place of what does not fit the tables.
+ColumnLayout lay_out(const MappingRule& rule, const TableDefinition& source, const TargetShape& target,
+                     const Environment& environment);
+
+}  // namespace redogate

@@ -1,0 +1,76 @@
+// An expression that is compiled for one table.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "common/base/error.h"
+#include "common/change/row_image.h"
+#include "common/mapping/rules.h"
+
+namespace redogate {
+
+// What stays the same while a group runs.
+struct Environment {
+  std::string group;
+  std::string database;  // These two of the source.
+  int version = 0;
+  bool reads_trail = false;
+};
+
+struct LastError {
+  std::string sqlstate;
+  std::string message;
+  bool is_of_mapping = false;
+};
+
+// Where a change stands.
+struct Circumstances {
+  const Transaction* transaction = nullptr;
+  TrailPosition position{};
+  bool is_first = false;
+  const std::function<bool()>* is_last = nullptr;
+  const LastError* error = nullptr;
+};
+
+// What a formula is asked about.
+struct Subject {
+  const Circumstances& circumstances;
+  const Change& change;
+  const std::vector<Value>& before;
+  const std::vector<Value>& after;
+  bool is_before = false;  // Which of the two a plain column means.
+};
+
+struct Operand {
+  enum class State : std::uint8_t { kPresent, kNull, kMissing, kInvalid };  // Of several, the last prevails.
+
+  State state = State::kPresent;
+  std::string text{};  // The value; or the column that is missing; or what is invalid.
+
+  bool present() const { return state == State::kPresent; }
+  bool is_true() const { return present() && text.find_first_not_of("-0.") != std::string::npos; }
+
+  static Operand of(std::string text) { return {State::kPresent, std::move(text)}; }
+  static Operand truth(bool value) { return of(value ? "1" : "0"); }
+  static Operand invalid(std::string why) { return {State::kInvalid, std::move(why)}; }
+};
+
+struct Formula {
+  enum class Type : std::uint8_t { kAny, kNumber, kText, kTime };
+
+  Type type = Type::kAny;
+  std::function<Operand(const Subject&)> evaluate{};
+  std::set<std::size_t> columns{};  // That it reads.
+  bool transient = false;           // It reads more than the row.
+};
+
+// Throws an Error with the expression's place.
+Formula compile(const Expression& expression, const TableDefinition& table, const Environment& environment);
+Formula compile_condition(const Expression& expression, const TableDefinition& table, const Environment& environment);
+
+// By its exact name, or else ignoring case.
+std::optional<std::size_t> find_column(const TableDefinition& table, std::string_view name);
+std::size_t column_of(const Expression& name, const TableDefinition& table);
+
+}  // namespace redogate

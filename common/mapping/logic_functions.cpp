@@ -1,0 +1,167 @@
+// Operators, and the functions that choose.
+#include <fmt/core.h>
+
+#include "common/mapping/call.h"
+#include "common/mapping/date_format.h"
+#include "common/mapping/decimal.h"
+
+namespace redogate {
+namespace {
+
+using Type = Formula::Type;
+using State = Operand::State;
+using Texts = std::span<const std::string>;
+using Formulas = std::shared_ptr<const std::vector<Formula>>;
+
+Formulas share(std::vector<Formula> formulas) {
+  return std::make_shared<const std::vector<Formula>>(std::move(formulas));
+}
+
+// Compiles arguments that are to be compared with each other. Returns the type by which they are.
+Type compile_alike(const FunctionCall& call, const std::vector<std::size_t>& places, std::vector<Formula>& compiled) {
+  Type type = Type::kText;
+  for (const std::size_t place : places) {
+    compiled[place] = call.argument(place);
+    if (type == Type::kText && compiled[place].type != Type::kAny) type = compiled[place].type;
+  }
+  for (const std::size_t place : places) {
+    if (compiled[place].type != type && compiled[place].type != Type::kAny && type != Type::kText)
+      compiled[place] = call.argument(place, type);
+  }
+  return type;
+}
+
+std::optional<int> compare(Type type, const std::string& left, const std::string& right) {
+  if (type == Type::kNumber) return compare_numbers(left, right);
+  if (type != Type::kTime) return left.compare(right);
+  const auto times = std::pair{parse_time(left), parse_time(right)};
+  if (!times.first || !times.second) return std::nullopt;
+  return times.first < times.second ? -1 : times.second < times.first ? 1 : 0;
+}
+
+Formula state_test(const FunctionCall& call) {
+  const bool is_equality = call.name() == "=";
+  if (!is_equality && call.name() != "<>") throw call.mistake("cannot test for @" + call[1].text);
+  const Formulas tested = share({call.argument(0)});
+  return made_of(*tested, Type::kNumber, [tested, is_equality, state = call[1].text](const Subject& subject) {
+    Operand value = tested->front().evaluate(subject);
+    if (value.state == State::kInvalid || (state == "NULL" && value.state == State::kMissing)) return value;
+    const bool holds =
+        state == "NULL" ? value.state == State::kNull : (value.state == State::kMissing) == (state == "ABSENT");
+    return Operand::truth(holds == is_equality);
+  });
+}
+
+Formula comparison(const FunctionCall& call) {
+  if (call[1].kind == Expression::Kind::kState) return state_test(call);
+  std::vector<Formula> sides(2);
+  const Type type = compile_alike(call, {0, 1}, sides);
+  return strict(std::move(sides), Type::kNumber, [type, sign = call.name()](Texts values) {
+    const auto order = compare(type, values[0], values[1]);
+    if (!order) return Operand::invalid(fmt::format("'{:.60}' and '{:.60}' cannot be compared", values[0], values[1]));
+    return Operand::truth(sign.find(*order < 0 ? '<' : *order > 0 ? '>' : '=') != std::string::npos);
+  });
+}
+
+// One side that settles the matter does so whatever state the other is in.
+Formula conjunction(const FunctionCall& call) {
+  const Formulas sides = share(call.arguments({Type::kNumber}));
+  return made_of(*sides, Type::kNumber, [sides, settles = call.name() == "OR"](const Subject& subject) {
+    Operand worst = Operand::truth(!settles);
+    for (const Formula& side : *sides) {
+      Operand value = side.evaluate(subject);
+      if (value.present() && value.is_true() == settles) return Operand::truth(settles);
+      if (value.state > worst.state) worst = std::move(value);
+    }
+    return worst;
+  });
+}
+
+Formula arithmetic(const FunctionCall& call) {
+  return strict(call.arguments({Type::kNumber}), Type::kNumber, [sign = call.name().front()](Texts values) {
+    auto result = compute(sign, values[0], values[1]);
+    return result ? Operand::of(std::move(*result))
+                  : Operand::invalid(fmt::format("{:.60} {} {:.60} has no value", values[0], sign, values[1]));
+  });
+}
+
+// IF, EVAL and CASE: pairs of a test and a result, and then perhaps a default. CASE has the value to test first.
+Formula choice(const FunctionCall& call) {
+  const std::size_t first = call.name() == "CASE" ? 1 : 0;
+  std::vector<Formula> compiled(call.size());
+  std::vector<std::size_t> compared{0};
+  Type type = Type::kAny;
+  for (std::size_t place = first; place < call.size(); ++place) {
+    const bool is_test = (place - first) % 2 == 0 && place + 1 < call.size();
+    if (is_test && first == 1) {
+      compared.push_back(place);
+      continue;
+    }
+    compiled[place] = call.argument(place, is_test ? Type::kNumber : Type::kAny);
+    if (!is_test && compiled[place].type != Type::kAny)
+      type = type == Type::kAny || type == compiled[place].type ? compiled[place].type : Type::kText;
+  }
+  const Type compared_as = first == 1 ? compile_alike(call, compared, compiled) : Type::kAny;
+  const Formulas parts = share(std::move(compiled));
+  return made_of(*parts, type, [parts, first, compared_as](const Subject& subject) {
+    Operand value = first == 1 ? parts->front().evaluate(subject) : Operand{};
+    if (value.state > State::kNull) return value;
+    std::size_t place = first;
+    for (; place + 1 < parts->size(); place += 2) {
+      Operand test = (*parts)[place].evaluate(subject);
+      if (test.state > State::kNull) return test;
+      if (first == 1 ? value.present() && test.present() && compare(compared_as, value.text, test.text) == 0
+                     : test.is_true())
+        return (*parts)[place + 1].evaluate(subject);
+    }
+    return place < parts->size() ? parts->back().evaluate(subject) : Operand{State::kMissing};
+  });
+}
+
+Formula value_one_of(const FunctionCall& call) {
+  std::vector<Formula> values(call.size());
+  std::vector<std::size_t> places(call.size());
+  for (std::size_t place = 0; place < places.size(); ++place) places[place] = place;
+  const Type type = compile_alike(call, places, values);
+  return strict(std::move(values), Type::kNumber, [type](Texts texts) {
+    const auto is_it = [&](const std::string& other) { return compare(type, texts[0], other) == 0; };
+    return Operand::truth(std::ranges::any_of(texts.subspan(1), is_it));
+  });
+}
+
+State state_named(const std::string& word) {
+  return word == "PRESENT"   ? State::kPresent
+         : word == "NULL"    ? State::kNull
+         : word == "MISSING" ? State::kMissing
+                             : State::kInvalid;
+}
+
+Formula column_test(const FunctionCall& call) {
+  std::set<State> states;
+  for (std::size_t place = 1; place < call.size(); ++place)
+    states.insert(state_named(call.word(place, {"PRESENT", "NULL", "MISSING", "INVALID"})));
+  const Formulas tested = share({call.argument(0)});
+  return made_of(*tested, Type::kNumber, [tested, states](const Subject& subject) {
+    return Operand::truth(states.contains(tested->front().evaluate(subject).state));
+  });
+}
+
+}  // namespace
+
+std::optional<Formula> compile_logic_function(const FunctionCall& call) {
+  const std::string& name = call.name();
+  if (name == "AND" || name == "OR") return conjunction(call);
+  if (name.find_first_of("<=>") == 0) return comparison(call);
+  if (name.size() == 1) return arithmetic(call);
+  if (name == "COMPUTE") return call.argument(0, Type::kNumber);
+  if (name == "IF" || name == "EVAL" || name == "CASE") return choice(call);
+  if (name == "VALONEOF") return value_one_of(call);
+  if (name == "COLTEST") return column_test(call);
+  if (name != "COLSTAT") return std::nullopt;
+  const State state = state_named(call.word(0, {"NULL", "MISSING", "INVALID"}));
+  return Formula{Type::kAny, [state](const Subject& /*subject*/) {
+                   return Operand{state, state == State::kInvalid ? "@COLSTAT says so" : ""};
+                 }};
+}
+
+}  // namespace redogate

@@ -1,0 +1,83 @@
+#include "extract/copy/load_file.h"
+
+#include <fmt/core.h>
+
+#include "common/base/random_id.h"
+#include "common/daemon/log.h"
+#include "common/trail/writer.h"
+#include "extract/copy/table_reader.h"
+#include "extract/output/trail_router.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::uint64_t kPagesBetweenChores = 4096;
+
+class Counting final : public ChangeSink {
+ public:
+  Counting(ChangeSink& next, Counts& counts) : next_{next}, counts_{counts} {}
+
+  void begin(const Transaction& transaction) override { next_.begin(transaction); }
+  void append(const Change& change, const TablePointer& owner) override {
+    ++counts_[change.operation];
+    next_.append(change, owner);
+  }
+  void append(const ObjectChange& change) override { next_.append(change); }
+  void commit() override { next_.commit(); }
+
+ private:
+  ChangeSink& next_;
+  Counts& counts_;
+};
+
+void make_room(FileSystem& files, const Path& path, bool purge) {
+  for (const std::uint32_t sequence : trail::list_files(files, path)) {
+    const Path file = trail::file_path(path, sequence);
+    if (!purge)
+      throw Error{Code::kParameter, file.string() + " exists already", "Add PURGE to EXTFILE, or choose another name."};
+    files.remove(file);
+  }
+}
+
+}  // namespace
+
+void write_load_file(Daemon& daemon) {
+  const Home& home = daemon.home();
+  const Settings& settings = daemon.settings();
+  const Path path = home.resolve(settings.load_file.path);
+  SourceSnapshot source{settings};
+  source.take();
+  make_room(home.files(), path, settings.load_file.purge);
+  const trail::Identity identity{random_id(), source.system_id(), source.environment().database,
+                                 static_cast<std::uint16_t>(source.environment().version)};
+  trail::Writer writer{
+      home.files(), path, trail::create(home.files(), path, identity), {settings.load_file.file_bytes}};
+  DiscardFile discards{home.files(), discard_path(home, settings), settings.replicat.discards};
+  Statistics& statistics = daemon.reporter().statistics();
+  TrailRouter router{settings.extract.tables, {{&writer}}, source.environment(), discards, statistics};
+  daemon.report_running();
+
+  const Transaction transaction{{1, source.snapshot().durable_at}, 0, wall_clock(), to_string(source.snapshot())};
+  TableReader reader{source};
+  router.begin(transaction);
+  for (const SourceTable& table : source.tables()) {
+    Counting counted{router, statistics.counts_of({table.definition->name, table.definition->name})};
+    for (const std::string& piece : TableReader::pieces_of(table, kPagesBetweenChores)) {
+      reader.read(table, piece, counted);
+      daemon.serve_requests([](params::Scanner& in, const Request&) { throw Daemon::unknown_request(in, {}); });
+      if (daemon.stop().raised())
+        throw Error{Code::kLoad, "the load was stopped before its end", "Run it again, with PURGE."};
+    }
+    // This only marks the table's end, so that one with no rows is known to be part of the load.
+    router.append({.operation = Operation::kTruncate, .table = table.definition.get(), .reloads = true},
+                  table.definition);
+  }
+  for (const SequenceValue& sequence : source.sequences()) router.append(sequence);
+  if (settings.large_objects == true) reader.read_large_objects(router);
+  router.commit();
+  trail::sync_through(home.files(), path, writer.flush());
+  log_info(Code::kLoad, fmt::format("wrote {} table(s) to {}, from one snapshot before LSN {}", source.tables().size(),
+                                    path.string(), to_string(source.snapshot().durable_at)));
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,186 @@
+#include "extract/output/trail_router.h"
+
+#include <fmt/core.h>
+
+#include "common/change/change_text.h"
+#include "common/daemon/log.h"
+
+namespace redogate::extract {
+namespace {
+
+bool is_plain(const TableRule& rule) {
+  return rule.rows.empty() && rule.target.table.empty() && !rule.toggles.compress_updates &&
+         !rule.toggles.compress_deletes;
+}
+
+void rename(const TableRule& rule, TableDefinition& table) {
+  if (rule.target.table.empty()) return;
+  if (rule.pattern.matches(table.name)) table.name = rule.target.fill_in(table.name);
+  for (TableName& name : table.ancestors) {
+    if (rule.pattern.matches(name)) name = rule.target.fill_in(name);
+  }
+}
+
+}  // namespace
+
+const TableRule* rule_in_trail(const TableSelection& selection, std::size_t trail, const TableDefinition& table) {
+  const auto found = std::ranges::find_if(selection.included, [&](const TableRule& rule) {
+    const auto matches = [&](const TableName& name) { return rule.pattern.matches(name); };
+    return rule.trail == trail && (matches(table.name) || std::ranges::any_of(table.ancestors, matches));
+  });
+  return found == selection.included.end() ? nullptr : &*found;
+}
+
+Passage::Passage(const TableRule& own, const TablePointer& source, const Environment& environment) : rule{&own} {
+  const auto is_kept = [&](const ColumnDefinition& column) { return own.columns.keeps(column.name); };
+  if (!own.rows.empty() || !std::ranges::all_of(source->columns, is_kept))
+    mapper = std::make_unique<RowMapper>(MappingRule{own.rows, own.toggles, own.place, own.columns}, *source,
+                                         TargetShape{}, environment);
+  TableDefinition table = mapper ? *mapper->table() : *source;
+  rename(own, table);
+  if (table != *source) changed = std::make_shared<const TableDefinition>(std::move(table));
+}
+
+TrailRouter::TrailRouter(const TableSelection& selection, std::vector<Output> outputs, Environment environment,
+                         DiscardFile& discards, Statistics& statistics)
+    : selection_{selection},
+      outputs_{std::move(outputs)},
+      environment_{std::move(environment)},
+      discards_{discards},
+      statistics_{statistics},
+      is_plain_{outputs_.size() == 1 && std::ranges::all_of(selection.included, is_plain)},
+      begun_(outputs_.size()) {}
+
+void TrailRouter::begin(const Transaction& transaction) {
+  transaction_ = &transaction;
+  if (is_plain_) outputs_.front().sink->begin(transaction);
+}
+
+bool TrailRouter::takes(std::size_t trail) const {
+  return outputs_[trail].sink != nullptr && transaction_->csn > outputs_[trail].last;
+}
+
+ChangeSink& TrailRouter::begun(std::size_t trail) {
+  if (!begun_[trail]) outputs_[trail].sink->begin(*transaction_);
+  begun_[trail] = true;
+  return *outputs_[trail].sink;
+}
+
+void TrailRouter::commit() {
+  if (is_plain_) return outputs_.front().sink->commit();
+  discards_.write_pending();
+  for (std::size_t trail = 0; trail < outputs_.size(); ++trail) {
+    if (begun_[trail]) outputs_[trail].sink->commit();
+    begun_[trail] = false;
+  }
+}
+
+TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
+  if (const auto found = tables_.find(source.get()); found != tables_.end()) return found->second;
+  if (tables_.size() > 2 * tables_after_sweep_ + 64) {
+    std::erase_if(tables_, [](const auto& entry) { return entry.second.source.expired(); });
+    tables_after_sweep_ = tables_.size();
+  }
+  Table table{source, {}, &statistics_.counts_of({source->name, source->name})};
+  for (std::size_t trail = 0; trail < outputs_.size(); ++trail) {
+    if (const TableRule* rule = rule_in_trail(selection_, trail, *source))
+      table.passages.emplace_back(*rule, source, environment_);
+  }
+  return tables_.emplace(source.get(), std::move(table)).first->second;
+}
+
+void TrailRouter::append(const Change& change, const TablePointer& owner) {
+  if (is_plain_) return outputs_.front().sink->append(change, owner);
+  Table& table = table_of(owner);
+  bool is_taken = false;
+  for (Passage& passage : table.passages) {
+    const Toggles& toggles = passage.rule->toggles;
+    const bool passes = change.reloads ? toggles.can_reload() : toggles.passes(change.operation);
+    if (passes && toggles.passes_tag(transaction_->tag))
+      is_taken |= !takes(passage.rule->trail) || pass(change, owner, passage, *table.counts);
+  }
+  if (is_taken || (*table.counts)[change.operation] == 0) return;
+  --(*table.counts)[change.operation];
+  ++(*table.counts)[Counter::kIgnored];
+}
+
+bool TrailRouter::pass(const Change& change, const TablePointer& owner, Passage& passage, Counts& counts) {
+  const auto write = [&](Change mapped) {
+    const TablePointer& table = passage.changed ? passage.changed : owner;
+    mapped.table = table.get();
+    trimmer_.trim(mapped, passage.rule->toggles);
+    begun(passage.rule->trail).append(mapped, table);
+  };
+  if (!passage.mapper) {
+    write(change);
+    return true;
+  }
+  const RowMapper::Outcome& outcome = passage.mapper->map(change, {transaction_});
+  for (const Change& mapped : outcome.changes) write(mapped);
+  if (outcome.verdict <= RowMapper::Verdict::kLeftOut) return !outcome.changes.empty();
+
+  const std::string what = fmt::format("{} of {}, in transaction {} with CSN {}", to_string(change.operation),
+                                       to_string(owner->name), transaction_->xid, to_string(transaction_->csn));
+  const std::string why = fmt::format("{}: {}", passage.rule->place, outcome.error.message);
+  if (outcome.verdict == RowMapper::Verdict::kFailed) {
+    throw Error{
+        Code::kMappingFailed, fmt::format("cannot map {}: {}", what, why),
+        "Have the TABLE allow for it, or move the clause to a MAP, which has REPERROR. Then start the extract again."};
+  }
+  if (counts[Counter::kDiscards]++ % 10'000 == 0)
+    log_warning(Code::kChangeDiscarded,
+                fmt::format("discarded {}: {}. See {} for further ones", what, why, discards_.describe()));
+  // The file is no place for the columns that stay out of the trail.
+  const bool shows_no_more =
+      passage.rule->columns.names.empty() || (change.new_image.empty() && owner->old_row != OldRow::kWhole);
+  discards_.add(discard_entry(what, why, shows_no_more ? &change : nullptr));
+  if (discards_.pending_bytes() > kMiB) discards_.write_pending();
+  return false;
+}
+
+void TrailRouter::append(const ObjectChange& change) {
+  if (is_plain_) return outputs_.front().sink->append(change);
+  for (std::size_t trail = 0; trail < outputs_.size(); ++trail) {
+    if (!takes(trail)) continue;
+    if (const auto own = std::visit([&](const auto& kind) { return for_trail(trail, kind); }, change))
+      begun(trail).append(*own);
+  }
+}
+
+// The statement was made for the columns that any trail keeps, under the source's names.
+std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, Ddl ddl) const {
+  if (!ddl.is_of_table()) return ddl;
+  const auto rule_in = [&](std::size_t some) {
+    const TableRule* rule = rule_in_trail(selection_, some, ddl.table);
+    return rule != nullptr || ddl.effect != DdlEffect::kMove ? rule
+                                                             : rule_in_trail(selection_, some, {ddl.from.name, {}});
+  };
+  const TableRule* own = rule_in(trail);
+  bool is_reshaped = own != nullptr && (own->rows.column_map || !own->target.table.empty());
+  for (std::size_t other = 0; other < outputs_.size(); ++other) {
+    const TableRule* rule = rule_in(other);
+    if (rule != nullptr && own == nullptr) return std::nullopt;
+    is_reshaped |= rule != nullptr && !own->columns.names.empty() && rule->columns != own->columns;
+  }
+  if (own == nullptr) return ddl;
+  std::erase_if(ddl.table.columns, [&](const ColumnDefinition& column) { return !own->columns.keeps(column.name); });
+  if (!is_reshaped) return ddl;
+  Ddl omitted{ddl.verb, ddl.object_type, ddl.object, ddl.table};
+  omitted.table.columns.clear();
+  rename(*own, omitted.table);
+  omitted.omitted = "the statement, because the TABLE at " + own->place + " gives the table another shape";
+  return omitted;
+}
+
+std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, SequenceValue sequence) const {
+  const TableRule* of_owner =
+      sequence.owner.columns.empty() ? nullptr : rule_in_trail(selection_, trail, sequence.owner);
+  if (of_owner != nullptr) rename(*of_owner, sequence.owner);
+  const auto names_it = [&](const TableRule& rule) {
+    return rule.trail == trail && rule.pattern.matches(sequence.name);
+  };
+  if (of_owner == nullptr && std::ranges::none_of(selection_.sequences, names_it)) return std::nullopt;
+  return sequence;
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,69 @@
+// Gives each trail the changes that its own TABLE statements take in, through their rules.
+#pragma once
+
+#include <unordered_map>
+
+#include "common/daemon/discard_file.h"
+#include "common/daemon/statistics.h"
+#include "common/mapping/image_trimmer.h"
+#include "common/mapping/row_mapper.h"
+
+namespace redogate::extract {
+
+// The first of a trail's TABLE statements that matches the table or one above it; null if none does.
+const TableRule* rule_in_trail(const TableSelection& selection, std::size_t trail, const TableDefinition& table);
+
+// What one trail makes of a captured table.
+struct Passage {
+  Passage(const TableRule& own, const TablePointer& source,
+          const Environment& environment);  // Throws if it does not fit.
+
+  const TableRule* rule;
+  std::unique_ptr<RowMapper> mapper;  // Null if the rows pass as they are.
+  TablePointer changed;               // Null if the definition does.
+};
+
+class TrailRouter final : public ChangeSink {
+ public:
+  struct Output {
+    ChangeSink* sink;  // Null to leave the trail out.
+    Csn last{};        // It has these already.
+  };
+
+  TrailRouter(const TableSelection& selection, std::vector<Output> outputs, Environment environment,
+              DiscardFile& discards, Statistics& statistics);
+
+  void begin(const Transaction& transaction) override;
+  void append(const Change& change, const TablePointer& owner) override;
+  void append(const ObjectChange& change) override;
+  void commit() override;
+
+ private:
+  struct Table {
+    std::weak_ptr<const TableDefinition> source;  // Keeps its address from being used again.
+    std::vector<Passage> passages;
+    Counts* counts = nullptr;
+  };
+
+  Table& table_of(const TablePointer& source);
+  bool takes(std::size_t trail) const;
+  ChangeSink& begun(std::size_t trail);
+  bool pass(const Change& change, const TablePointer& owner, Passage& passage, Counts& counts);
+  std::optional<ObjectChange> for_trail(std::size_t trail, Ddl ddl) const;
+  std::optional<ObjectChange> for_trail(std::size_t trail, SequenceValue sequence) const;
+  static std::optional<ObjectChange> for_trail(std::size_t /*trail*/, LargeObjectChange change) { return change; }
+
+  const TableSelection& selection_;
+  std::vector<Output> outputs_;
+  Environment environment_;
+  DiscardFile& discards_;
+  Statistics& statistics_;
+  bool is_plain_;  // One trail takes all that is captured, as it is.
+  std::unordered_map<const TableDefinition*, Table> tables_;
+  std::size_t tables_after_sweep_ = 0;
+  ImageTrimmer trimmer_;
+  const Transaction* transaction_ = nullptr;
+  std::vector<bool> begun_;
+};
+
+}  // namespace redogate::extract

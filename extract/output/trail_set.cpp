@@ -1,0 +1,73 @@
+#include "extract/output/trail_set.h"
+
+#include "common/daemon/published_tables.h"
+
+namespace redogate::extract {
+
+TrailSet::TrailSet(FileSystem& files, const Home& home, const std::vector<TrailBinding>& bindings) : files_{files} {
+  for (const TrailBinding& binding : bindings) {
+    writers_.emplace_back(files, paths_.emplace_back(home.resolve(binding.name)), binding.durable,
+                          trail::Writer::Sizes{.file_bytes = binding.file_bytes});
+  }
+}
+
+std::vector<TrailRouter::Output> TrailSet::outputs() {
+  std::vector<TrailRouter::Output> outputs;
+  outputs.reserve(size());
+  for (trail::Writer& writer : writers_) outputs.push_back({&writer, writer.flush().last_commit});
+  return outputs;
+}
+
+Csn TrailSet::flush() {
+  Csn last;
+  for (trail::Writer& writer : writers_) last = std::max(last, writer.flush().last_commit);
+  return last;
+}
+
+Csn TrailSet::last_in_all() {
+  Csn last = flush();
+  for (trail::Writer& writer : writers_) last = std::min(last, writer.flush().last_commit);
+  return last;
+}
+
+std::vector<trail::Mark> TrailSet::marks() {
+  std::vector<trail::Mark> marks;
+  marks.reserve(size());
+  for (trail::Writer& writer : writers_) marks.push_back(writer.flush());
+  return marks;
+}
+
+void TrailSet::note_ends(std::vector<TrailBinding>& bindings) {
+  for (std::size_t index = 0; index < size(); ++index) bindings[index].durable = writers_[index].flush();
+}
+
+void TrailSet::sync(const std::vector<trail::Mark>& marks) const {
+  for (std::size_t index = 0; index < paths_.size(); ++index) trail::sync_through(files_, paths_[index], marks[index]);
+}
+
+void TrailSet::sync(const std::vector<TrailBinding>& bindings) const {
+  for (std::size_t index = 0; index < paths_.size(); ++index)
+    trail::sync_through(files_, paths_[index], bindings[index].durable);
+}
+
+void publish_trail_tables(const Home& home, const Settings& settings, const SourceIdentity& source, std::size_t trail,
+                          std::uint64_t trail_id, const std::vector<TablePointer>& captured) {
+  std::vector<TablePointer> tables;
+  for (const TablePointer& table : captured) {
+    const TableRule* rule = rule_in_trail(settings.extract.tables, trail, *table);
+    try {
+      const TablePointer changed =
+          rule != nullptr ? Passage{*rule, table, environment_of(settings, source)}.changed : nullptr;
+      if (rule != nullptr) tables.push_back(changed ? changed : table);
+    } catch (const Error&) {
+      continue;  // DDL has left a rule unfit for the table, which its next change will say.
+    }
+  }
+  publish_tables(home, trail_id, tables);
+}
+
+Environment environment_of(const Settings& settings, const SourceIdentity& source) {
+  return {settings.group, source.database_name, source.major_version};
+}
+
+}  // namespace redogate::extract

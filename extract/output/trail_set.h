@@ -1,0 +1,43 @@
+// The writers of an extract's trails. Each trail is its own commit point, so after a crash they may end differently.
+#pragma once
+
+#include <deque>
+
+#include "common/trail/writer.h"
+#include "extract/output/trail_router.h"
+#include "extract/run/checkpoint.h"
+
+namespace redogate::extract {
+
+class TrailSet {
+ public:
+  // Opening cuts an unfinished transaction off.
+  TrailSet(FileSystem& files, const Home& home, const std::vector<TrailBinding>& bindings);
+
+  std::size_t size() const { return writers_.size(); }
+  trail::Writer& operator[](std::size_t index) { return writers_[index]; }
+  const Path& path(std::size_t index) const { return paths_[index]; }
+  std::vector<TrailRouter::Output> outputs();
+
+  // All of these show the committed transactions to readers first.
+  Csn flush();  // Returns the last commit of any trail.
+  Csn last_in_all();
+  std::vector<trail::Mark> marks();
+  void note_ends(std::vector<TrailBinding>& bindings);
+
+  void sync(const std::vector<trail::Mark>& marks) const;  // Any thread may call it.
+  void sync(const std::vector<TrailBinding>& bindings) const;
+
+ private:
+  FileSystem& files_;
+  std::vector<Path> paths_;
+  std::deque<trail::Writer> writers_;
+};
+
+// For the replicats of this home.
+void publish_trail_tables(const Home& home, const Settings& settings, const SourceIdentity& source, std::size_t trail,
+                          std::uint64_t trail_id, const std::vector<TablePointer>& captured);
+
+Environment environment_of(const Settings& settings, const SourceIdentity& source);
+
+}  // namespace redogate::extract

@@ -1,0 +1,36 @@
+// Tells who wrote a transaction, and whether the parameters leave it out for that.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "common/params/settings.h"
+#include "extract/dictionary/dictionary.h"
+#include "extract/transactions/open_transactions.h"
+
+namespace redogate::extract {
+
+class TagFilter {
+ public:
+  TagFilter(const ExtractSettings& settings, const Dictionary& dictionary);
+
+  // Sets the transaction's tag. A replicat with no origin is known by its write to a table in Redogate's schema.
+  bool admits(Transaction& transaction, const TransactionEnd& end, const OpenTransaction* open);
+  // A sequence's record does not say who moved it, so its values would go back and forth.
+  bool lets_sequences_pass() const { return lets_sequences_pass_; }
+
+ private:
+  enum class Mark : std::uint8_t { kNone, kOwn, kFilter };
+
+  Mark mark_of(Oid table);
+  bool admits(const std::string& tag) const;
+
+  const ExtractSettings& settings_;
+  const Dictionary& dictionary_;
+  bool takes_untagged_;
+  bool takes_tagged_;
+  bool lets_sequences_pass_;
+  boost::unordered_flat_map<Oid, Mark> marks_;
+  std::uint64_t version_ = 0;
+};
+
+}  // namespace redogate::extract

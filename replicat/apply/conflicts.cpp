@@ -1,0 +1,187 @@
+#include "replicat/apply/conflicts.h"
+
+#include <fmt/core.h>
+
+#include "common/base/text.h"
+#include "common/mapping/call.h"
+
+namespace redogate::replicat {
+namespace {
+
+using enum Conflict;
+using Method = Resolution::Method;
+
+bool takes_incoming(Method method, int order) {
+  switch (method) {
+    case Method::kMax: return order > 0;
+    case Method::kMin: return order < 0;
+    case Method::kMaxOrEqual: return order >= 0;
+    case Method::kMinOrEqual: return order <= 0;
+    default: return method == Method::kOverwrite;
+  }
+}
+
+}  // namespace
+
+ConflictResolver::ConflictResolver(const MapRule& rule, TargetTable& table) : rule_{rule}, table_{table} {
+  const TableDefinition& source = *table.source;
+  const auto mistake = [&](std::string_view message, std::string_view next_step = "") {
+    return Error{Code::kParameter, fmt::format("{}: {}", rule.place, message), next_step};
+  };
+  if (!table.key_is_unique)
+    throw mistake(
+        fmt::format("conflicts can be detected only by a unique key, and {} has none", to_string(table.name)));
+  for (const Resolution& resolution : rule.conflicts.resolutions) {
+    Group group{
+        &resolution,
+        {},
+        resolution.deciding_column.empty() ? std::nullopt : std::optional{place_of(resolution.deciding_column)}};
+    for (const std::uint16_t column : table.written) {
+      const auto names_it = [&](const Resolution& some) {
+        return some.conflict == resolution.conflict &&
+               std::ranges::any_of(some.columns, [&](const std::string& name) { return place_of(name) == column; });
+      };
+      const bool is_member =
+          resolution.is_default ? std::ranges::none_of(rule.conflicts.resolutions, names_it) : names_it(resolution);
+      if (!is_member || source.columns[column].key) continue;
+      if (resolution.method == Method::kDelta && (type_of(source.columns[column]) != Formula::Type::kNumber ||
+                                                  source.columns[column].type == ValueType::kBool))
+        throw mistake(
+            fmt::format("USEDELTA covers column {}, which is no number", display_name(source.columns[column].name)));
+      group.columns.push_back(column);
+    }
+    groups_[static_cast<std::size_t>(resolution.conflict)].push_back(std::move(group));
+  }
+  on_update_ = comparison_for(rule.conflicts.on_update, kUpdateRowExists);
+  on_delete_ = comparison_for(rule.conflicts.on_delete, kDeleteRowExists);
+  if (source.old_row != OldRow::kWhole && (!on_update_.columns.empty() || !on_delete_.columns.empty())) {
+    throw mistake(
+        fmt::format("old values of {} are to be compared, and the log does not have them", to_string(source.name)),
+        fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source.", to_string(source.name)));
+  }
+}
+
+std::uint16_t ConflictResolver::place_of(const std::string& name) const {
+  if (const auto place = find_column(*table_.source, name)) return static_cast<std::uint16_t>(*place);
+  throw Error{Code::kParameter,
+              fmt::format("{}: {} gets no column {}", rule_.place, to_string(table_.name), display_name(name)), ""};
+}
+
+// A conflict that is to be resolved is looked for, by all columns unless COMPARECOLS says otherwise.
+ConflictResolver::Comparison ConflictResolver::comparison_for(const std::optional<ComparedColumns>& given,
+                                                              Conflict conflict) const {
+  using enum ComparedColumns::Kind;
+  const ComparedColumns compared = given.value_or(ComparedColumns{groups(conflict).empty() ? kKey : kAll});
+  std::set<std::uint16_t> named;
+  for (const std::string& name : compared.names) named.insert(place_of(name));
+  Comparison comparison{{}, compared.kind == kKeyAndModified};
+  for (const std::uint16_t column : table_.written) {
+    const ColumnDefinition& definition = table_.source->columns[column];
+    if (!definition.key && !definition.transient && compared.kind != kKey &&
+        named.contains(column) == (compared.kind == kKeyIncluding))
+      comparison.columns.push_back(column);
+  }
+  return comparison;
+}
+
+// For each group how its deciding value compares; and last, whether the old values differ from the target's.
+std::optional<std::vector<int>> ConflictResolver::examine(Target& target, Conflict conflict,
+                                                          const Comparison& comparison, const ChangeView& view) const {
+  const std::vector<Value>& before = view.locating_values();
+  const auto incoming = [&](std::size_t column) {
+    return column < view.new_values().size() && view.new_values()[column].known() ? view.new_values()[column]
+                                                                                  : before[column];
+  };
+  std::vector<Probe> probes;
+  for (const Group& group : groups(conflict)) {
+    const std::uint16_t column = group.deciding.value_or(table_.key.front());
+    if (!incoming(column).known())
+      throw Refusal{"the trail lacks the value that decides the conflict; add GETBEFORECOLS", false, "22004"};
+    probes.push_back({column, incoming(column), group.deciding.has_value()});
+  }
+  for (const std::uint16_t column : comparison.columns) {
+    if (!before[column].known())
+      throw Refusal{"the trail lacks the old values to compare; add GETBEFORECOLS", false, "22004"};
+    if (!comparison.only_modified || conflict == kDeleteRowExists || incoming(column) != before[column])
+      probes.push_back({column, before[column], false});
+  }
+  auto orders = target.compare(table_, view.row().locator, probes);
+  if (!orders) return std::nullopt;
+  const bool differs =
+      std::ranges::any_of(std::span{*orders}.subspan(groups(conflict).size()), [](int order) { return order != 0; });
+  orders->resize(groups(conflict).size());
+  orders->push_back(differs ? 1 : 0);
+  return orders;
+}
+
+ConflictResolver::Outcome ConflictResolver::apply(Target& target, Operation operation, const ChangeView& view) const {
+  if (operation == Operation::kInsert) return insert(target, view);
+  const bool updates = operation == Operation::kUpdate;
+  const auto write = [&](Action action) {
+    const bool with_key = action == Action::kInsert || view.changes_key();
+    target.apply_row(action, table_, updates ? columns_to_write(table_, view.new_values(), with_key) : Columns{},
+                     view.row());
+  };
+  const auto orders =
+      examine(target, updates ? kUpdateRowExists : kDeleteRowExists, updates ? on_update_ : on_delete_, view);
+  if (!orders) return settle(updates ? kUpdateRowMissing : kDeleteRowMissing, [&] { write(Action::kInsert); });
+  if (orders->back() == 0) {
+    write(updates ? Action::kUpdate : Action::kDelete);
+    return {};
+  }
+  return updates ? merge(target, kUpdateRowExists, view, *orders)
+                 : settle(kDeleteRowExists, [&] { write(Action::kDelete); });
+}
+
+// It tries first, since another session may insert the row just after a look.
+ConflictResolver::Outcome ConflictResolver::insert(Target& target, const ChangeView& view) const {
+  if (!groups(kInsertRowExists).empty()) target.guard_change();
+  try {
+    target.apply_row(Action::kInsert, table_, columns_to_write(table_, view.new_values(), true), view.row());
+    return {};
+  } catch (const Refusal& refusal) {
+    if (!refusal.duplicate || groups(kInsertRowExists).empty()) throw;
+    target.undo_change();
+    const auto orders = examine(target, kInsertRowExists, {}, view);
+    if (!orders) throw;
+    return merge(target, kInsertRowExists, view, *orders);
+  }
+}
+
+ConflictResolver::Outcome ConflictResolver::merge(Target& target, Conflict conflict, const ChangeView& view,
+                                                  const std::vector<int>& orders) const {
+  if (groups(conflict).empty()) return {false};
+  Outcome outcome{true, conflict};
+  std::set<std::uint16_t> written;
+  std::vector<std::string> words;
+  for (const Group& group : groups(conflict)) {
+    const Method method = group.rule->method;
+    const bool takes = takes_incoming(method, orders[words.size()]);
+    for (const std::uint16_t column : group.columns) {
+      const Value after = view.new_values()[column];
+      if (takes && after.known()) written.insert(column);
+      if (method == Method::kDelta && after.known() && after != view.locating_values()[column])
+        target.add_difference(table_, view.row().locator, column, view.locating_values()[column], after);
+    }
+    if (takes && group.rule->is_default && view.changes_key()) written.insert(table_.key.begin(), table_.key.end());
+    outcome.discards |= method == Method::kDiscard;
+    words.push_back(fmt::format("{} {}", to_string(method),
+                                method == Method::kDelta ? "added the difference"
+                                : takes                  ? "took the change"
+                                                         : "kept the target's values"));
+  }
+  if (!written.empty()) target.apply_row(Action::kUpdate, table_, {written.begin(), written.end()}, view.row());
+  outcome.resolution = join(words, ", ");
+  return outcome;
+}
+
+ConflictResolver::Outcome ConflictResolver::settle(Conflict conflict, const std::function<void()>& overwrite) const {
+  if (groups(conflict).empty()) return {false};
+  const Method method = groups(conflict).front().rule->method;
+  if (method == Method::kOverwrite) overwrite();
+  return {true, conflict,
+          fmt::format("{} {} the change", to_string(method), method == Method::kOverwrite ? "took" : "dropped"),
+          method == Method::kDiscard};
+}
+
+}  // namespace redogate::replicat

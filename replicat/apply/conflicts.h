@@ -1,0 +1,50 @@
+// COMPARECOLS and RESOLVECONFLICT: what becomes of a change whose row the target has changed too.
+#pragma once
+
+#include "replicat/apply/change_view.h"
+
+namespace redogate::replicat {
+
+class ConflictResolver {
+ public:
+  struct Outcome {
+    bool row_was_found = true;  // False if it is missing or differs, and no rule resolves that.
+    std::optional<Conflict> conflict{};
+    std::string resolution{};
+    bool discards = false;
+  };
+
+  // Throws an Error if the rules do not fit the table.
+  ConflictResolver(const MapRule& rule, TargetTable& table);
+
+  // Applies the change, or what the rules leave of it. Throws Refusal.
+  Outcome apply(Target& target, Operation operation, const ChangeView& view) const;
+
+ private:
+  struct Group {
+    const Resolution* rule;
+    Columns columns;
+    std::optional<std::uint16_t> deciding;
+  };
+  struct Comparison {
+    Columns columns;
+    bool only_modified = false;
+  };
+
+  std::uint16_t place_of(const std::string& name) const;
+  Comparison comparison_for(const std::optional<ComparedColumns>& given, Conflict conflict) const;
+  const std::vector<Group>& groups(Conflict conflict) const { return groups_[static_cast<std::size_t>(conflict)]; }
+  std::optional<std::vector<int>> examine(Target& target, Conflict conflict, const Comparison& comparison,
+                                          const ChangeView& view) const;
+  Outcome insert(Target& target, const ChangeView& view) const;
+  Outcome merge(Target& target, Conflict conflict, const ChangeView& view, const std::vector<int>& orders) const;
+  Outcome settle(Conflict conflict, const std::function<void()>& overwrite) const;
+
+  const MapRule& rule_;
+  TargetTable& table_;
+  std::array<std::vector<Group>, 5> groups_;
+  Comparison on_update_;
+  Comparison on_delete_;
+};
+
+}  // namespace redogate::replicat

@@ -1,0 +1,39 @@
+// REPERROR: applies a change row by row, and does what the rules say if that fails.
+#pragma once
+
+#include "replicat/apply/row_applier.h"
+#include "replicat/apply/tally.h"
+
+namespace redogate::replicat {
+
+const ErrorRule* rule_for_error(const Route& route, const std::string& sqlstate);  // Null to abend.
+
+// Adds to `batch` what the route makes of a change. Gives the reason if a condition could not be decided.
+struct Mapped {
+  bool is_left_out = false;
+  std::optional<std::string> undecided{};
+};
+Mapped map_into(Batch& batch, Route& route, const Change& change, const Circumstances& circumstances);
+
+class ErrorPolicy {
+ public:
+  ErrorPolicy(Target& target, RowApplier& rows, DiscardFile& discards, Tally& tally, const Signal* stop)
+      : target_{target}, rows_{rows}, discards_{discards}, tally_{tally}, stop_{stop} {}
+
+  // For one item, or for the adjoining truncates up to `end`. Throws a ChangeFailure that is to stop the replicat, or
+  // that has a rule for its whole transaction.
+  void apply(const Batch& batch, std::size_t item, std::size_t end);
+
+ private:
+  void set_aside(const Batch& batch, std::size_t item, const ErrorRule& rule, const ChangeFailure& failure);
+  void apply_exception(const Batch& batch, std::size_t item, const ChangeFailure& failure);
+
+  Target& target_;
+  RowApplier& rows_;
+  DiscardFile& discards_;
+  Tally& tally_;
+  const Signal* stop_;
+  std::set<std::pair<TableName, std::string>> said_;
+};
+
+}  // namespace redogate::replicat

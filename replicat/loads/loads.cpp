@@ -1,0 +1,117 @@
+#include "replicat/loads/loads.h"
+
+#include <fmt/core.h>
+
+#include <iomanip>
+#include <sstream>
+
+namespace redogate::replicat {
+namespace {
+
+Error damaged(Target& target, const std::string& name) {
+  return {Code::kTargetCheckpoint,
+          fmt::format("the note '{}' of a load in {} makes no sense", name, target.description()),
+          "Restore Redogate's tables there; or delete the replicat, add it again and run INSTANTIATE with REPLACE."};
+}
+
+std::string scope_of(const trail::Identity& source) {
+  return fmt::format("source {} {}", source.system_id, source.database);
+}
+
+std::string rest_of(std::istream& in) {
+  std::string rest;
+  std::getline(in >> std::ws, rest, '\0');
+  return rest;
+}
+
+bool read_run(std::istream& in, Loads::Run& run) {
+  int state = 0;
+  if (!(in >> state >> run.is_whole >> run.from.timeline >> run.from.lsn.value)) return false;
+  const auto snapshot = parse_snapshot(rest_of(in));
+  run.state = static_cast<Loads::State>(state);
+  run.snapshot = snapshot.value_or(Snapshot{});
+  return snapshot && state >= 0 && run.state <= Loads::State::kFlowing;
+}
+
+bool read_table(std::istream& in, Loads::Table& table) {
+  if (!(in >> table.run >> table.is_copied)) return false;
+  for (TableName name; in >> std::quoted(name.schema) >> std::quoted(name.table);) table.created.push_back(name);
+  return true;
+}
+
+}  // namespace
+
+Loads Loads::read(Target& target, const CheckpointKey& key) {
+  Loads loads;
+  for (const auto& [name, value] : target.workbench().read_notes(key.scope())) {
+    std::istringstream in{name + ' ' + value};
+    std::string kind;
+    std::uint64_t number = 0;
+    in >> kind >> number;
+    if (!(kind == "run" ? read_run(in, loads.runs[number])
+                        : read_table(in, loads.tables[static_cast<std::uint32_t>(number)])))
+      throw damaged(target, name);
+  }
+  for (const auto& [id, table] : loads.tables) {
+    if (!loads.runs.contains(table.run)) throw damaged(target, note_of(id, table).first);
+  }
+  return loads;
+}
+
+Notes::value_type Loads::note_of(std::uint64_t number, const Run& run) {
+  return {fmt::format("run {}", number), fmt::format("{} {:d} {} {} {}", static_cast<int>(run.state), run.is_whole,
+                                                     run.from.timeline, run.from.lsn.value, to_string(run.snapshot))};
+}
+
+Notes::value_type Loads::note_of(std::uint32_t id, const Table& table) {
+  std::ostringstream out;
+  out << table.run << ' ' << table.is_copied;
+  for (const TableName& name : table.created) out << ' ' << std::quoted(name.schema) << ' ' << std::quoted(name.table);
+  return {fmt::format("table {}", id), out.str()};
+}
+
+bool Loads::wants(std::uint32_t table, const Transaction& transaction, std::optional<std::uint64_t> catching_up) const {
+  if (runs.empty()) return true;
+  const auto found = tables.find(table);
+  if (found == tables.end()) {
+    // The first run of a whole load made the types and schemas; one that resumed it did not.
+    const auto covers = [&](const auto& entry) {
+      return entry.second.is_whole && entry.second.snapshot.shows(transaction);
+    };
+    return !catching_up && std::ranges::none_of(runs, covers);
+  }
+  const Run& run = runs.at(found->second.run);
+  return (catching_up ? catching_up == found->second.run : run.state == State::kFlowing) &&
+         !run.snapshot.shows(transaction);
+}
+
+bool Loads::has_run(State state) const {
+  return std::ranges::any_of(runs, [&](const auto& entry) { return entry.second.state == state; });
+}
+
+std::uint32_t table_of(const ObjectChange& change) {
+  if (const auto* ddl = std::get_if<Ddl>(&change)) return ddl->table.source_id;
+  if (const auto* sequence = std::get_if<SequenceValue>(&change)) return sequence->owner.source_id;
+  return kLargeObjectsId;
+}
+
+SpecialLoads read_special_loads(Target& target, const trail::Identity& source) {
+  SpecialLoads loads;
+  for (const auto& [name, value] : target.workbench().read_notes(scope_of(source))) {
+    std::istringstream in{name};
+    std::uint32_t id = 0;
+    const auto snapshot = parse_snapshot(value);
+    if (!(in >> id) || !snapshot) throw damaged(target, name);
+    loads[{id, rest_of(in)}] = *snapshot;
+  }
+  return loads;
+}
+
+void write_special_loads(Target& target, const trail::Identity& source, const SpecialLoads& loads) {
+  Notes notes;
+  for (const auto& [table, snapshot] : loads)
+    notes[fmt::format("{} {}", table.first, table.second)] = to_string(snapshot);
+  target.workbench().write_notes(scope_of(source), notes);
+}
+
+}  // namespace redogate::replicat

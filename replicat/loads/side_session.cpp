@@ -1,0 +1,73 @@
+#include "replicat/loads/side_session.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/supervisor.h"
+#include "replicat/loads/loads.h"
+#include "replicat/targets/open_target.h"
+
+namespace redogate::replicat {
+
+Environment environment_of(const Settings& settings, const trail::Identity& source) {
+  return {settings.group, source.database, source.source_version, true};
+}
+
+SideSession::SideSession(const Surroundings& surroundings) : around_{surroundings}, settings_{surroundings.settings} {
+  settings_.replicat.appliers = 0;
+  settings_.replicat.group_operations.reset();
+  settings_.replicat.target.is_patient = around_.stop == nullptr;
+  target_ = open_target(around_.home, settings_, around_.key, around_.stop);
+  const std::optional<Csn> position = target_->read_checkpoint();
+  if (!position) target_->create_checkpoint();
+  applier_.emplace(Applier::Surroundings{settings_.replicat,
+                                         switches_,
+                                         *target_,
+                                         around_.discards,
+                                         around_.statistics,
+                                         around_.trail,
+                                         settings_.ddl,
+                                         settings_.large_objects != false,
+                                         around_.stop,
+                                         around_.environment,
+                                         {},
+                                         [this] { return reader_ && reader_->is_last_change(); }},
+                   position.value_or(Csn{}));
+}
+
+void SideSession::apply_trail(Csn from, Csn last, const Wants& wants,
+                              const std::function<bool(const trail::Reader&)>& admit_change) {
+  using Event = trail::Reader::Event;
+  Csn reached = std::max(from, position());
+  trail::Reader& reader = reader_.emplace(around_.home.files(), around_.trail, reached);
+  try {
+    while (reached < last) {
+      if (around_.stop != nullptr && around_.stop->raised()) throw StopRequested{};
+      switch (reader.next()) {
+        case Event::kBegin: applier_->begin(reader.transaction()); break;
+        case Event::kChange:
+          if (wants(reader.table()->source_id, reader.transaction()) && (!admit_change || admit_change(reader)))
+            applier_->add(reader.change(), reader.table(), reader.position());
+          break;
+        case Event::kObjectChange:
+          if (wants(table_of(reader.object_change()), reader.transaction()))
+            applier_->add(reader.object_change(), reader.position());
+          break;
+        case Event::kCommit:
+          applier_->commit(reader.position());
+          reached = reader.transaction().csn;
+          break;
+        case Event::kCutBack:
+        case Event::kDry:
+          throw Error{Code::kTargetBusy,
+                      fmt::format("{} does not go up to CSN {} yet", around_.trail.string(), to_string(last)), ""};
+      }
+      supervisor::feed_watchdog();
+    }
+    applier_->flush();
+  } catch (const ChangeFailure& failure) {
+    throw Error{failure};  // Only the replicat itself can act on a whole transaction.
+  }
+  target_->make_durable();
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,45 @@
+// Applies changes with a replicat's parameters beside that replicat, under a checkpoint row of its own: a load, the
+// catching up after one, a transaction from the error queue.
+#pragma once
+
+#include "common/trail/reader.h"
+#include "replicat/apply/applier.h"
+
+namespace redogate::replicat {
+
+Environment environment_of(const Settings& settings, const trail::Identity& source);
+
+class SideSession {
+ public:
+  struct Surroundings {
+    const Home& home;
+    const Settings& settings;
+    CheckpointKey key;
+    Environment environment;
+    Path trail;  // For messages.
+    DiscardFile& discards;
+    Statistics& statistics;
+    const Signal* stop = nullptr;
+  };
+  using Wants = std::function<bool(std::uint32_t table, const Transaction&)>;
+
+  explicit SideSession(const Surroundings& surroundings);
+
+  Target& target() { return *target_; }
+  Applier& applier() { return *applier_; }
+  Csn position() const { return applier_->applied().csn; }
+
+  // The trail's transactions after `from` up to `last`, but for those that it has had. They are durable afterwards.
+  void apply_trail(Csn from, Csn last, const Wants& wants,
+                   const std::function<bool(const trail::Reader&)>& admit_change = {});
+
+ private:
+  Surroundings around_;
+  Settings settings_;
+  CollisionSwitches switches_;
+  std::unique_ptr<Target> target_;
+  std::optional<trail::Reader> reader_;
+  std::optional<Applier> applier_;
+};
+
+}  // namespace redogate::replicat

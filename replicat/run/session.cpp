@@ -1,0 +1,217 @@
+#include "replicat/run/session.h"
+
+#include <fmt/core.h>
+
+#include "common/base/activity.h"
+#include "common/daemon/log.h"
+#include "common/daemon/published_tables.h"
+#include "replicat/loads/side_session.h"
+#include "replicat/run/map_checks.h"
+#include "replicat/targets/open_target.h"
+
+namespace redogate::replicat {
+namespace {
+
+using Event = trail::Reader::Event;
+
+constexpr int kEventsBetweenChores = 1024;
+
+}  // namespace
+
+Session::Session(Lasting& lasting)
+    : lasting_{lasting},
+      home_{lasting.daemon.home()},
+      settings_{lasting.daemon.settings()},
+      queue_{home_, settings_.group},
+      target_{open_target(home_, settings_, lasting.checkpoint.key(settings_.group), &lasting.daemon.stop())},
+      source_{trail::read_identity(home_.files(), lasting.trail).value_or(trail::Identity{})} {
+  Daemon& daemon = lasting.daemon;
+  const Csn start = find_position(home_, settings_.group, lasting.checkpoint, *target_);
+  loads_ = Loads::read(*target_, lasting.checkpoint.key(settings_.group));
+  if (!lasting.tables_checked && !loads_.has_run(Loads::State::kCopying)) check_tables(start);
+  if (lasting.checkpoint.filter.is_set())
+    log_warning(Code::kRepositioned, "as told, skipping " + to_string(lasting.checkpoint.filter));
+  log_info(Code::kApplyPosition,
+           fmt::format("connected to the target, {}; applying {} from {}", target_->description(),
+                       lasting.trail.string(), start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
+  SpecialLoads special = read_special_loads(*target_, source_);
+  if (const auto found = special.find({kLargeObjectsId, ""}); found != special.end())
+    large_objects_loaded_with_ = found->second;
+  applier_.emplace(
+      Applier::Surroundings{settings_.replicat, lasting.switches, *target_, lasting.discards,
+                            daemon.reporter().statistics(), lasting.trail, settings_.ddl,
+                            settings_.large_objects != false, &daemon.stop(), environment_of(settings_, source_),
+                            std::move(special), [this] { return reader_->is_last_change(); }},
+      start);
+  queue_.remove_after(start);
+  daemon.report_running();
+  if (has_load_to_catch_up()) catch_loads_up(start);
+  hold_trail_for_loads();
+  reader_.emplace(home_.files(), lasting.trail, start);
+}
+
+void Session::check_tables(Csn start) {
+  const bool has_backlog = trail::find_last_commit(home_.files(), lasting_.trail) > start;
+  const bool expects_ddl = settings_.ddl.filter.given;
+  check_map_targets(settings_.replicat, expects_ddl, *target_);
+  // DDL in a backlog is what stands between the target's tables and the source's.
+  if (const auto tables = read_published_tables(home_, lasting_.checkpoint.trail_id);
+      tables && !(expects_ddl && has_backlog))
+    check_map_columns(settings_.replicat, *tables, has_backlog, *target_, environment_of(settings_, source_));
+  lasting_.tables_checked = true;
+}
+
+void Session::catch_loads_up(Csn start) {
+  const CheckpointKey own = lasting_.checkpoint.key(settings_.group);
+  for (auto& [number, run] : loads_.runs) {
+    if (run.state != Loads::State::kCopied) continue;
+    std::optional<SideSession> side;
+    if (run.from < start) {
+      log_info(Code::kLoad,
+               fmt::format("applying to the tables of a load their changes since CSN {}", to_string(run.from)));
+      side.emplace(SideSession::Surroundings{home_,
+                                             settings_,
+                                             {own.group, fmt::format("{} load {}", own.trail_id, number), own.table},
+                                             environment_of(settings_, source_),
+                                             lasting_.trail,
+                                             lasting_.discards,
+                                             lasting_.daemon.reporter().statistics(),
+                                             &lasting_.daemon.stop()});
+      side->apply_trail(run.from, start, [&, of_run = number](std::uint32_t table, const Transaction& transaction) {
+        return loads_.wants(table, transaction, of_run);
+      });
+    }
+    run.state = Loads::State::kFlowing;
+    target_->workbench().write_notes(own.scope(), {Loads::note_of(number, run)});
+    if (side) side->target().remove_checkpoint();
+  }
+}
+
+void Session::hold_trail_for_loads() {
+  const bool is_copying = loads_.has_run(Loads::State::kCopying);
+  if (is_copying)
+    log_warning(Code::kLoad,
+                "INSTANTIATE has not finished, so its tables are left out for now. If it has ended, run it again");
+  Checkpoint next = lasting_.checkpoint;
+  const bool holds = is_copying || loads_.has_run(Loads::State::kCopied);
+  next.first_file_held =
+      holds ? std::optional{next.first_file_held.value_or(next.durable.position.sequence)} : std::nullopt;
+  if (next.first_file_held == lasting_.checkpoint.first_file_held) return;
+  write_checkpoint(home_, settings_.group, next);
+  lasting_.checkpoint = std::move(next);
+}
+
+Duration Session::time_until_due() const {
+  return reader_->transaction().commit_time + settings_.replicat.deferral - wall_clock();
+}
+
+Session::Progress Session::take_events() {
+  for (int count = 0; count < kEventsBetweenChores; ++count) {
+    switch (std::exchange(deferring_, false) ? Event::kBegin : next_event()) {
+      case Event::kBegin:
+        if (lasting_.goal && reader_->transaction().csn > *lasting_.goal) return Progress::kAtGoal;
+        if (applier_->is_idle()) reading_at_ = reader_->transaction().commit_time;
+        deferring_ = settings_.replicat.deferral > Duration{} && time_until_due() > Duration{};
+        if (deferring_) return Progress::kDeferring;
+        begin(reader_->transaction());
+        break;
+      case Event::kChange: add_change(); break;
+      case Event::kObjectChange: add_object_change(); break;
+      case Event::kCommit: commit(); break;
+      case Event::kCutBack:
+        parking_.reset();
+        applier_->abandon();
+        break;
+      case Event::kDry: return lasting_.goal ? Progress::kAtGoal : Progress::kDry;
+    }
+  }
+  return Progress::kBusy;
+}
+
+Event Session::next_event() {
+  try {
+    return reader_->next();
+  } catch (const Error&) {
+    applier_->flush();  // What came before the damage is good.
+    throw;
+  }
+}
+
+void Session::begin(const Transaction& transaction) {
+  const StartFilter& filter = lasting_.checkpoint.filter;
+  skipping_ = filter.is_set() && !filter.admits(transaction);
+  if (skipping_) {
+    ++lasting_.skipped;
+  } else if (filter.is_set()) {  // The target's row must be past all that was skipped before the filter goes.
+    applier_->flush();
+    make_durable();
+    Checkpoint unfiltered = lasting_.checkpoint;
+    unfiltered.filter = {};
+    write_checkpoint(home_, settings_.group, unfiltered);
+    lasting_.checkpoint = std::move(unfiltered);
+    log_warning(Code::kRepositioned,
+                fmt::format("skipped {} transaction(s) as told; beginning with transaction {} at CSN {}",
+                            lasting_.skipped, transaction.xid, to_string(transaction.csn)));
+  }
+  const bool is_diverted = lasting_.diversion && lasting_.diversion->transaction == transaction.csn;
+  if (is_diverted && lasting_.diversion->is_parked) {
+    applier_->flush();
+    parking_ = queue_.begin(transaction, source_);
+    parked_changes_ = 0;
+  }
+  applier_->begin(transaction, is_diverted ? &*lasting_.diversion : nullptr);
+}
+
+void Session::add_change() {
+  const trail::Reader& reader = *reader_;
+  if (skipping_ || !loads_.wants(reader.table()->source_id, reader.transaction())) return;
+  if (parking_) parking_->append(reader.change(), reader.table());
+  parked_changes_ += parking_ ? 1 : 0;
+  applier_->add(reader.change(), reader.table(), reader.position());
+}
+
+void Session::add_object_change() {
+  const trail::Reader& reader = *reader_;
+  const ObjectChange& change = reader.object_change();
+  if (!loads_.wants(table_of(change), reader.transaction())) return;
+  if (table_of(change) == kLargeObjectsId && large_objects_loaded_with_ &&
+      large_objects_loaded_with_->shows(reader.transaction()))
+    return;
+  const auto* sequence = std::get_if<SequenceValue>(&change);
+  if (parking_ && sequence == nullptr) {
+    parking_->append(change);
+    ++parked_changes_;
+  }
+  if (!skipping_) return applier_->add(change, reader.position());
+  // The value also covers the numbers that later transactions take.
+  if (sequence != nullptr)
+    applier_->add(SequenceValue{sequence->name, sequence->owner, sequence->value, sequence->is_called},
+                  reader.position());
+}
+
+void Session::commit() {
+  if (!parking_) return applier_->commit(reader_->position());
+  const LastError& error = lasting_.diversion.value().error;
+  queue_.finish(*std::exchange(parking_, nullptr),
+                {reader_->transaction(), parked_changes_, error.sqlstate, error.message});
+  applier_->commit(reader_->position());
+  applier_->flush();
+  make_durable();
+}
+
+void Session::make_durable() {
+  Checkpoint& checkpoint = lasting_.checkpoint;
+  Applied applied = applier_->applied();
+  if (applied.csn == checkpoint.durable.csn) return;
+  const Doing doing{Activity::kSyncTarget};
+  target_->make_durable();
+  if (applied.position == TrailPosition{}) {  // An earlier run applied it.
+    applied = {applied.csn, checkpoint.durable.commit_time, checkpoint.durable.position};
+  }
+  Checkpoint next = checkpoint;
+  next.durable = applied;
+  write_checkpoint(home_, settings_.group, next);
+  checkpoint = std::move(next);
+}
+
+}  // namespace redogate::replicat

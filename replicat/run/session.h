@@ -1,0 +1,74 @@
+// All of a replicat that is begun afresh with each connection to the target: it takes the trail's events to the
+// applier.
+#pragma once
+
+#include "common/daemon/daemon.h"
+#include "common/trail/reader.h"
+#include "replicat/apply/applier.h"
+#include "replicat/loads/loads.h"
+#include "replicat/run/checkpoint.h"
+#include "replicat/run/error_queue.h"
+
+namespace redogate::replicat {
+
+class Session {
+ public:
+  // What outlasts a connection.
+  struct Lasting {
+    Daemon& daemon;
+    Checkpoint checkpoint;
+    Path trail;
+    DiscardFile discards;
+    CollisionSwitches switches{};
+    std::optional<Csn> goal{};  // Of --once.
+    std::optional<Applier::Diversion> diversion{};
+    std::uint64_t skipped = 0;
+    bool tables_checked = false;
+  };
+  enum class Progress : std::uint8_t { kBusy, kDry, kDeferring, kAtGoal };
+
+  explicit Session(Lasting& lasting);
+
+  Progress take_events();
+  void make_durable();
+
+  Target& target() { return *target_; }
+  Applier& applier() { return *applier_; }
+  trail::Reader& reader() { return *reader_; }
+  Timestamp reading_at() const {
+    return reading_at_;
+  }  // The commit time of the oldest transaction read and not applied.
+  Duration time_until_due() const;  // While deferring.
+  bool has_load_to_catch_up() const {
+    return loads_.has_run(Loads::State::kCopied) && applier_->has_passed_earlier_runs();
+  }
+
+ private:
+  void check_tables(Csn start);
+  void catch_loads_up(Csn start);
+  void hold_trail_for_loads();
+  trail::Reader::Event next_event();
+  void begin(const Transaction& transaction);
+  void add_change();
+  void add_object_change();
+  void commit();
+
+  Lasting& lasting_;
+  const Home& home_;
+  const Settings& settings_;
+  ErrorQueue queue_;
+  std::unique_ptr<Target> target_;
+  trail::Identity source_;
+  Loads loads_;
+  std::optional<Snapshot> large_objects_loaded_with_;
+  std::optional<trail::Reader> reader_;
+  std::optional<Applier> applier_;
+
+  bool deferring_ = false;  // The reader is at the beginning of a transaction that is not due.
+  bool skipping_ = false;   // The transaction in hand comes before the operator's starting point.
+  std::unique_ptr<trail::Writer> parking_;
+  std::uint64_t parked_changes_ = 0;
+  Timestamp reading_at_{};
+};
+
+}  // namespace redogate::replicat

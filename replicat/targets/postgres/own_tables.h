@@ -1,0 +1,15 @@
+// Redogate's tables in a PostgreSQL target: the checkpoint table, and two that are named after it.
+#pragma once
+
+#include "common/change/table_definition.h"
+#include "common/postgres/connection.h"
+
+namespace redogate::replicat {
+
+TableName ranges_table(const TableName& checkpoints);  // What was committed ahead of a checkpoint.
+TableName notes_table(const TableName& checkpoints);   // Which tables were loaded under which snapshot.
+
+void create_checkpoint_table(postgres::Connection& connection,
+                             const TableName& table);  // And what it lacks of the rest.
+
+}  // namespace redogate::replicat
