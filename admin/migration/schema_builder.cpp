@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/base/text.h"
 #include "replicat/apply/ddl_applier.h"
 
 namespace redogate::admin {
@@ -85,7 +86,22 @@ std::string SchemaBuilder::run(const Statement& statement, LoadSession& session,
   }
 }
 
+// A MAP may name schemas that the source does not have.
+void SchemaBuilder::create_schemas(LoadSession& session) const {
+  std::set<std::string> schemas;
+  for (const Statement& statement : first_) {
+    if (statement.destination) schemas.insert(statement.destination->name.schema);
+    if (!statement.ddl.is_of_table())
+      schemas.insert(session.router().target_name({ObjectName::Kind::kType, statement.ddl.object}, nullptr).schema);
+  }
+  for (const std::string& schema : schemas) {
+    if (!schema.empty() && session.target().look_for({schema, ""}) == replicat::Target::Presence::kMissing)
+      session.transact([&] { session.target().workbench().execute("CREATE SCHEMA " + enclose(schema, '"')); });
+  }
+}
+
 void SchemaBuilder::create_tables(LoadSession& session) {
+  create_schemas(session);
   std::set<TableName> targets_own;
   for (std::span left{first_}; !left.empty();) {
     const std::span some = left.first(std::min(left.size(), kStatementsInTransaction));

@@ -24,6 +24,7 @@ class SchemaBuilder {
   };
 
   void sort_in(const Ddl& ddl, const replicat::Router& router);
+  void create_schemas(LoadSession& session) const;
   void create_plain_tables(LoadSession& session);
   static std::string run(const Statement& statement, LoadSession& session, std::string_view ending = "");
 

@@ -4,7 +4,6 @@
 
 #include "admin/migration/narrowing.h"
 #include "common/trail/reader.h"
-#include "replicat/loads/loads.h"
 
 namespace redogate::admin {
 namespace {
@@ -65,10 +64,16 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
       source_{source},
       wait_for_capture_{std::move(wait_for_capture)},
       target_{pair.open_target()},
-      router_{pair.of_replicat.replicat, switches_, *target_, unused_, pair.environment(source)},
+      router_{pair.of_replicat.replicat,
+              switches_,
+              *target_,
+              unused_,
+              pair.environment(source),
+              replicat::read_special_loads(
+                  *target_, trail::read_identity(pair.home.files(), pair.trail).value_or(trail::Identity{}))},
       reader_{std::in_place, source} {
   source.take();
-  const replicat::Loads loads = replicat::Loads::read(*target_, pair.key());
+  loads_ = replicat::Loads::read(*target_, pair.key());
   std::vector<std::pair<const extract::SourceTable*, TablePointer>> tables;
   for (const extract::SourceTable& table : source.tables()) {
     const TablePointer in_trail = pair.in_trail(table, source);
@@ -92,8 +97,7 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
     }
   }
   for (const auto& [table, in_trail] : tables) {
-    const auto load = loads.tables.find(in_trail->source_id);
-    const auto* run = load == loads.tables.end() ? nullptr : &loads.runs.at(load->second.run);
+    const auto* run = loads_.run_of(in_trail->source_id);
     for (Route& route : router_.routes(in_trail)) {
       add_member(*table, in_trail, route);
       const bool lags =
@@ -175,12 +179,14 @@ void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Ex
   trail::Reader reader{pair_.home.files(), pair_.trail, from};
   for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
     const Transaction& transaction = reader.transaction();
-    if ((event != Event::kChange && event != Event::kObjectChange) ||
-        (transaction.csn <= applied && source_.snapshot().shows(transaction)))
-      continue;
+    if (event != Event::kChange && event != Event::kObjectChange) continue;
+    const std::uint32_t id =
+        event == Event::kChange ? reader.table()->source_id : replicat::table_of(reader.object_change());
+    const auto* load = loads_.run_of(id);
+    const bool is_on_target = transaction.csn <= applied || (load != nullptr && load->snapshot.shows(transaction));
+    if (is_on_target && source_.snapshot().shows(transaction)) continue;
     const bool is_row = event == Event::kChange && reader.change().operation != Operation::kTruncate;
-    const auto found = by_source.find(event == Event::kChange ? reader.table()->source_id
-                                                              : replicat::table_of(reader.object_change()));
+    const auto found = by_source.find(id);
     if (found == by_source.end() ||
         (event == Event::kObjectChange && !std::holds_alternative<Ddl>(reader.object_change())))
       continue;
@@ -191,7 +197,7 @@ void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Ex
     if (std::ranges::none_of(found->second, [](const Examined* table) { return table->verdict.is_settled; })) continue;
     for (Route& route : router_.routes(reader.table())) {
       const auto table = tables.find(name_of(route));
-      if (table == tables.end()) continue;
+      if (table == tables.end() || (route.loaded_with != nullptr && route.loaded_with->shows(transaction))) continue;
       for_each_mapped(route, reader.change(), transaction, false, [&](const Change& change) {
         const bool is_lost = change.operation != Operation::kInsert && change.table->old_row == OldRow::kNotLogged;
         for (const Bytes image : {change.old_image, change.new_image}) {

@@ -8,6 +8,7 @@
 #include "admin/migration/differences.h"
 #include "admin/migration/scratch_table.h"
 #include "extract/copy/table_reader.h"
+#include "replicat/loads/loads.h"
 
 namespace redogate::admin {
 
@@ -49,6 +50,7 @@ class Verifier {
   extract::SourceSnapshot& source_;
   std::function<void(Lsn)> wait_for_capture_;
   std::unique_ptr<replicat::Target> target_;
+  replicat::Loads loads_;
   Statistics unused_;
   replicat::CollisionSwitches switches_;
   replicat::Router router_;

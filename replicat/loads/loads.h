@@ -37,6 +37,10 @@ struct Loads {
   // Whether a change is to be applied: as the trail flows, or in the catching up of one run.
   bool wants(std::uint32_t table, const Transaction& transaction, std::optional<std::uint64_t> catching_up = {}) const;
   bool has_run(State state) const;
+  const Run* run_of(std::uint32_t table) const {
+    const auto found = tables.find(table);
+    return found == tables.end() ? nullptr : &runs.at(found->second.run);
+  }
 
   std::map<std::uint64_t, Run> runs;
   std::map<std::uint32_t, Table> tables;
