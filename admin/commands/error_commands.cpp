@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
+#include "replicat/loads/loads.h"
 #include "replicat/loads/side_session.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
@@ -65,12 +66,16 @@ void retry(const Home& home, const Settings& settings, const Queue& queue, const
                 "Put it back, or delete the entry."};
   DiscardFile discards{home.files(), home.discard_file(settings.group + "-load"), {}};
   Statistics statistics;
-  const replicat::CheckpointKey key{settings.group, fmt::format("{:016x}", source->trail_id),
-                                    replicat::read_checkpoint(home, settings.group).table};
+  const replicat::Checkpoint checkpoint = replicat::read_checkpoint(home, settings.group);
+  const replicat::CheckpointKey key{settings.group, fmt::format("{:016x}", source->trail_id), checkpoint.table};
   replicat::SideSession session{
       {home, settings, key, replicat::environment_of(settings, *source), trail, discards, statistics}};
   try {
-    session.apply_trail({}, parked.transaction.csn, [](std::uint32_t, const Transaction&) { return true; });
+    // A table that has been loaded since holds its part already.
+    const auto loads = replicat::Loads::read(session.target(), checkpoint.key(settings.group));
+    session.apply_trail({}, parked.transaction.csn, [&](std::uint32_t table, const Transaction& transaction) {
+      return loads.wants(table, transaction);
+    });
   } catch (const Error& error) {
     throw Error{error.code(), error.cause(), "It stays in the queue. Mend the target and retry, or delete it."};
   }

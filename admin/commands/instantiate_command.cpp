@@ -126,7 +126,8 @@ class Instantiation {
     const auto refuse_rows_in = [&](const std::string& sql_name, const std::string& name) {
       if (!target_->workbench().query("SELECT 1 FROM " + sql_name + " LIMIT 1").empty())
         throw Error{Code::kLoad, fmt::format("target table {} has rows", name),
-                    "Add REPLACE to the command to have them removed."};
+                    "Add REPLACE to the command to have them all removed. If replicats share the table, load it once "
+                    "for all of them, with SOURCEISTABLE and SPECIALRUN."};
     };
     for (const LoadUnit& unit : plan_->units) {
       if (std::ranges::all_of(unit.tables, &TableLoad::is_resumed)) continue;

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
+#include "replicat/run/error_queue.h"
 
 namespace redogate::admin {
 namespace {
@@ -71,6 +72,25 @@ std::map<std::string, Result> compare_all(const Pairing& pair, const std::vector
   return results;
 }
 
+// A repair would apply parked changes ahead of their retry, or undo writes that are on their way to the source.
+void check_target_is_only_behind(const Call& call, const Pairing& pair, bool repairs) {
+  const std::string& group = pair.replicat_group.name;
+  if (const std::size_t parked = replicat::ErrorQueue{pair.home, group}.list().size(); parked > 0) {
+    const std::string cause = fmt::format("the target lacks the {} transaction(s) in the error queue", parked);
+    if (repairs) throw mistake(cause, fmt::format("Retry or delete them first; see LIST ERRORS {}.", group));
+    call.session.user.warn(cause);
+  }
+  const ExtractSettings& capture = pair.of_extract.extract;
+  const bool is_two_way =
+      !capture.excluded_tags.empty() || !capture.filter_tables.empty() ||
+      std::ranges::any_of(capture.tables.included, [](const TableRule& rule) { return !rule.toggles.replicates; }) ||
+      std::ranges::any_of(pair.of_replicat.replicat.maps, [](const MapRule& rule) { return !rule.conflicts.empty(); });
+  if (is_two_way && repairs)
+    call.confirm(
+        "This pair looks two-way, and REPAIR undoes writes to the target that the source lacks. Have those "
+        "stopped, and all reached the source?");
+}
+
 void list_rows(const Verdict& verdict, std::string_view list, std::string_view ending, Answer& answer) {
   answer.begin_list(list);
   for (const Difference& row : verdict.first) {
@@ -87,18 +107,21 @@ void list_rows(const Verdict& verdict, std::string_view list, std::string_view e
 
 Answer describe(const std::string& name, const Result& result) {
   const Verdict& verdict = result.verdict;
-  const std::string outcome = !verdict.obstacle.empty() ? "not compared: " + verdict.obstacle
-                              : verdict.differing > 0
-                                  ? fmt::format("{} of {} row(s) differ", verdict.differing, verdict.rows)
-                                  : fmt::format("{} row(s), equal", verdict.rows);
+  const std::string outcome =
+      !verdict.obstacle.empty() ? (verdict.differing > 0 ? "not repaired: " : "not compared: ") + verdict.obstacle
+      : verdict.differing > 0   ? fmt::format("{} of {} row(s) differ", verdict.differing, verdict.rows)
+                                : fmt::format("{} row(s), equal", verdict.rows);
   Answer answer;
-  answer.say(printable(fmt::format(
-      "{}: {}{}", name, outcome,
-      verdict.in_flight > 0 ? fmt::format("; {} in flight or filtered, and not judged", verdict.in_flight) : "")));
+  const auto unjudged = [](std::uint64_t rows, std::string_view why) {
+    return rows > 0 ? fmt::format("; {} {}, and not judged", rows, why) : "";
+  };
+  answer.say(printable(fmt::format("{}: {}{}{}", name, outcome, unjudged(verdict.in_flight, "in flight"),
+                                   unjudged(verdict.filtered, "there in spite of a filter"))));
   answer.set("table", name)
       .set("rows", verdict.rows)
       .set("shipped", verdict.shipped)
-      .set("in_flight", verdict.in_flight);
+      .set("in_flight", verdict.in_flight)
+      .set("filtered", verdict.filtered);
   answer.set("differing", verdict.differing).set("repaired", result.repaired.differing);
   answer.set("not_compared", verdict.obstacle.empty() ? Datum{nullptr} : Datum{verdict.obstacle});
   list_rows(result.repaired, "repairs", " (repaired)", answer);
@@ -119,6 +142,7 @@ void verify(Call& call) {
       throw call.in.unexpected("TABLE or REPAIR");
     }
   }
+  check_target_is_only_behind(call, pair, repairs);
   const std::map<std::string, Result> results = compare_all(pair, patterns, repairs);
   if (results.empty())
     throw mistake("no table is both captured and mapped, and named here", "See TABLE and MAP in the parameters.");

@@ -23,13 +23,15 @@ std::string bare(const std::string& quoted) {
 }  // namespace
 
 // Each row counts 1 on one side and -1 on the other, so that equal ones cancel out, however many there are.
-Differences::Differences(replicat::Workbench& target, const TablePair& pair, std::string expected,
-                         const std::string& in_flight, std::string condition)
+Differences::Differences(replicat::Workbench& target, const TablePair& pair, const ScratchTable& expected,
+                         std::string condition)
     : target_{target},
       pair_{pair},
-      expected_{std::move(expected)},
+      expected_{expected.name()},
       condition_{std::move(condition)},
-      in_postgres_{target.speaks_postgres()} {
+      in_postgres_{target.speaks_postgres()},
+      shapes_{expected.shapes()} {
+  take_unmapped_values_from_target();
   const std::string key = text_of(pair.key, in_postgres_);
   if (!pair.constant_key.empty())
     condition_ += fmt::format(" AND ({0}) IN (SELECT {0} FROM {1})", join(pair.constant_key, ", "), expected_);
@@ -39,13 +41,44 @@ Differences::Differences(replicat::Workbench& target, const TablePair& pair, std
                   "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0{5}",
                   key, text_of(pair.columns, in_postgres_), expected_, pair.target->sql_name, condition_,
                   in_postgres_ ? "; ANALYZE redogate_differences" : ""));
-  const auto keys = [&] {
-    return std::stoull(target_.query("SELECT count(DISTINCT k) FROM redogate_differences").front().front());
-  };
-  const std::uint64_t all = keys();
-  target_.execute(fmt::format("DELETE FROM redogate_differences WHERE k IN (SELECT {} FROM {})", key, in_flight));
-  count_ = keys();
-  in_flight_ = all - count_;
+}
+
+// Where the rules give a row no value for a column, any will do.
+void Differences::take_unmapped_values_from_target() {
+  for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
+    std::vector<std::string> assignments;
+    for (const std::string& name : pair_.columns) {
+      if (std::ranges::count(shapes_[shape], name) != 0) continue;
+      if (std::ranges::count(pair_.key, name) != 0)
+        throw Error{Code::kVerify, fmt::format("some rows get no value for {}, and have no key without it", name), ""};
+      assignments.push_back(fmt::format("{0} = t.{0}", name));
+    }
+    if (assignments.empty()) continue;
+    has_gaps_ = true;
+    target_.execute(fmt::format("UPDATE {} AS e SET {} FROM {} AS t WHERE {} AND e.{} = '{}'", expected_,
+                                join(assignments, ", "), pair_.target->sql_name, same_key(), ScratchTable::kShapeColumn,
+                                shape));
+  }
+}
+
+// SQLite has an index for the plain comparison; on PostgreSQL not every type has an operator in reach.
+std::string Differences::same_key() const {
+  if (in_postgres_) return text_of(pair_.key, true, "t") + " = " + text_of(pair_.key, true, "e");
+  std::vector<std::string> terms;
+  terms.reserve(pair_.key.size());
+  for (const std::string& name : pair_.key) terms.push_back(fmt::format("t.{0} = e.{0}", name));
+  return join(terms, " AND ");
+}
+
+std::uint64_t Differences::count() const {
+  return std::stoull(target_.query("SELECT count(DISTINCT k) FROM redogate_differences").front().front());
+}
+
+std::uint64_t Differences::excuse(const ScratchTable& keys) {
+  const std::uint64_t before = count();
+  target_.execute(fmt::format("DELETE FROM redogate_differences WHERE k IN (SELECT {} FROM {})",
+                              text_of(pair_.key, in_postgres_), keys.name()));
+  return before - count();
 }
 
 std::string Differences::describe(const std::vector<std::string>& names, const std::string& text) const {
@@ -87,29 +120,34 @@ std::string Differences::is_among(std::string_view table, std::string_view havin
                      text_of(pair_.key, in_postgres_, table), having);
 }
 
-// A row that is there is updated, so that it keeps the values of the target's own columns.
+// Replacing a row also works for an identity column, and for unique values that have changed places. It is updated
+// instead if it has values that only the target knows, or if triggers fire.
 void Differences::repair() {
   const std::string& table = pair_.target->sql_name;
-  target_.execute(fmt::format("DELETE FROM {} WHERE {} AND {}", table, condition_,
-                              is_among("", pair_.key_is_unique ? "max(n) < 0" : "true")));
+  const bool updates = pair_.key_is_unique &&
+                       (has_gaps_ || !pair_.target->own_columns.empty() || pair_.mapped.size() > pair_.columns.size() ||
+                        pair_.target->freedom == replicat::Freedom::kKeepAllOrder);
+  target_.execute(
+      fmt::format("DELETE FROM {} WHERE {} AND {}", table, condition_, is_among("", updates ? "max(n) < 0" : "true")));
   std::vector<std::string> assignments;
-  std::vector<std::string> terms;
   for (const std::string& name : pair_.written) {
     if (std::ranges::count(pair_.key, name) == 0 && std::ranges::count(pair_.columns, name) != 0)
       assignments.push_back(fmt::format("{0} = e.{0}", name));
   }
-  if (pair_.key_is_unique && !assignments.empty()) {
-    for (const std::string& name : pair_.key) terms.push_back(fmt::format("t.{0} = e.{0}", name));
-    // SQLite has an index for the plain comparison; on PostgreSQL not every type has an operator in reach.
-    const std::string same_key =
-        in_postgres_ ? text_of(pair_.key, true, "t") + " = " + text_of(pair_.key, true, "e") : join(terms, " AND ");
+  if (updates && !assignments.empty()) {
     target_.execute(fmt::format("UPDATE {} AS t SET {} FROM {} AS e WHERE {} AND {}", table, join(assignments, ", "),
-                                expected_, same_key, is_among("e", "min(n) < 0 AND max(n) > 0")));
+                                expected_, same_key(), is_among("e", "min(n) < 0 AND max(n) > 0")));
   }
-  target_.execute(fmt::format("INSERT INTO {0} ({1}) {2} SELECT {1} FROM {3} WHERE {4}",
-                              table.starts_with("ONLY ") ? table.substr(5) : table, join(pair_.written, ", "),
-                              in_postgres_ ? "OVERRIDING SYSTEM VALUE" : "", expected_,
-                              is_among("", pair_.key_is_unique ? "min(n) > 0" : "true")));
+  for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
+    std::vector<std::string> names = shapes_[shape];
+    std::erase_if(names, [&](const std::string& name) { return std::ranges::count(pair_.written, name) == 0; });
+    const std::string list = join(names, ", ");
+    target_.execute(fmt::format("INSERT INTO {} {} {} SELECT {} FROM {} WHERE {} = '{}' AND {}",
+                                table.starts_with("ONLY ") ? table.substr(5) : table,
+                                list.empty() ? "" : '(' + list + ')',
+                                in_postgres_ && !list.empty() ? "OVERRIDING SYSTEM VALUE" : "", list, expected_,
+                                ScratchTable::kShapeColumn, shape, is_among("", updates ? "min(n) > 0" : "true")));
+  }
 }
 
 }  // namespace redogate::admin

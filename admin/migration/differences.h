@@ -1,6 +1,7 @@
 // Compares a table of the target with the rows that it is expected to have, and mends it. The target does the work.
 #pragma once
 
+#include "admin/migration/scratch_table.h"
 #include "admin/migration/table_pair.h"
 
 namespace redogate::admin {
@@ -15,16 +16,17 @@ class Differences {
  public:
   static constexpr std::size_t kMostShown = 100;
 
-  // The two are names of scratch tables. Keys in the second are not judged. `condition` limits the target's rows.
-  Differences(replicat::Workbench& target, const TablePair& pair, std::string expected, const std::string& in_flight,
-              std::string condition);
+  // `condition` limits the target's rows.
+  Differences(replicat::Workbench& target, const TablePair& pair, const ScratchTable& expected, std::string condition);
 
-  std::uint64_t count() const { return count_; }
-  std::uint64_t in_flight() const { return in_flight_; }
+  std::uint64_t excuse(const ScratchTable& keys);  // Those are not judged. Returns how many of them differed.
+  std::uint64_t count() const;
   std::vector<Difference> first() const;
   void repair();
 
  private:
+  void take_unmapped_values_from_target();
+  std::string same_key() const;
   std::string is_among(std::string_view table, std::string_view having) const;
   std::string describe(const std::vector<std::string>& names, const std::string& text) const;
 
@@ -33,8 +35,8 @@ class Differences {
   std::string expected_;
   std::string condition_;
   bool in_postgres_;
-  std::uint64_t count_ = 0;
-  std::uint64_t in_flight_ = 0;
+  const std::vector<std::vector<std::string>>& shapes_;
+  bool has_gaps_ = false;
 };
 
 }  // namespace redogate::admin

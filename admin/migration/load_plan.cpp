@@ -63,6 +63,7 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
                    const std::vector<TablePattern>& patterns, replicat::Router& router, replicat::Target& target)
     : resumes{earlier.has_run(Loads::State::kCopying)}, is_whole{!resumes && patterns.empty()} {
   for (const auto& [number, run] : earlier.runs) is_whole |= run.is_whole && run.state == Loads::State::kCopying;
+  check_each_names_a_table(patterns, source);
   std::vector<TableLoad> single;
   std::vector<bool> is_chosen;
   Ties ties;

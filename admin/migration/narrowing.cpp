@@ -60,8 +60,9 @@ void add(Digests& digests, const std::string& range, const std::string& rows, co
 }
 
 bool can_be_hashed(const TablePair& pair, const extract::SourceSnapshot& source, replicat::Workbench& target) {
-  const auto prints_alike = [](const TablePair::Member& member) {
-    return member.is_as_source && member.route->table->prints_as_source;
+  const auto prints_alike = [&](const TablePair::Member& member) {
+    return member.is_as_source && member.route->table->column_names.size() == pair.columns.size() &&
+           member.route->table->prints_as_source;
   };
   return std::ranges::all_of(pair.members, prints_alike) &&
          target.query("SHOW server_encoding").front().front() == source.encoding();

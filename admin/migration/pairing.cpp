@@ -83,6 +83,15 @@ bool Pairing::wait_for_capture(Lsn position, Instant deadline) const {
   return false;
 }
 
+void check_each_names_a_table(const std::vector<TablePattern>& patterns, const extract::SourceSnapshot& source) {
+  for (const TablePattern& pattern : patterns) {
+    const std::vector one{pattern};
+    if (std::ranges::none_of(source.tables(), [&](const auto& table) { return is_named(one, *table.definition); }))
+      throw mistake(fmt::format("TABLE {} names no table that the extract captures", pattern.text()),
+                    "Use the source's name.");
+  }
+}
+
 bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table) {
   const auto is_it = [&](const TableName& name) { return any_matches(patterns, name); };
   return patterns.empty() || is_it(table.name) || std::ranges::any_of(table.ancestors, is_it);

@@ -36,5 +36,6 @@ struct Pairing {
 
 // Whether one of the patterns names the table or one above it. No pattern names all.
 bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table);
+void check_each_names_a_table(const std::vector<TablePattern>& patterns, const extract::SourceSnapshot& source);
 
 }  // namespace redogate::admin

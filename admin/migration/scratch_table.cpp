@@ -16,34 +16,41 @@ constexpr std::size_t kMostBytesHeld = 2 * kMiB;
 ScratchTable::ScratchTable(replicat::Target& target, std::string name, const replicat::TargetTable& like,
                            std::vector<std::string> columns)
     : target_{target}, name_{std::move(name)}, stands_for_{like.name}, columns_{std::move(columns)} {
+  std::vector<std::string> list = columns_;
+  list.push_back(fmt::format("CAST('' AS text) AS {}", kShapeColumn));
   target_.workbench().execute(
-      fmt::format("CREATE TEMP TABLE {} AS SELECT {} FROM {} LIMIT 0", name_, join(columns_, ", "), like.sql_name));
+      fmt::format("CREATE TEMP TABLE {} AS SELECT {} FROM {} LIMIT 0", name_, join(list, ", "), like.sql_name));
 }
 
-ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route) {
-  const auto [entry, is_new] = feeds_.try_emplace(&route);
+ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route, const std::vector<bool>& is_known) {
+  const auto [entry, is_new] = feeds_.try_emplace({&route, is_known});
   Feed& feed = entry->second;
   if (!is_new) return feed;
   const replicat::TargetTable& table = *route.table;
   feed.definition.name = table.source->name;
+  std::vector<std::string> shape;
   for (std::size_t place = 0; place < table.column_names.size(); ++place) {
-    if (std::ranges::count(columns_, table.column_names[place]) == 0) continue;
+    if (!is_known[place] || std::ranges::count(columns_, table.column_names[place]) == 0) continue;
     feed.places.push_back(static_cast<std::uint16_t>(place));
     feed.definition.columns.push_back(table.source->columns[place]);
+    shape.push_back(table.column_names[place]);
   }
+  feed.shape = std::to_string(std::ranges::find(shapes_, shape) - shapes_.begin());
+  if (std::ranges::count(shapes_, shape) == 0) shapes_.push_back(shape);
+  feed.definition.columns.push_back({kShapeColumn, ValueType::kText, "text"});
   feed.table = target_.workbench().bind_temporary(feed.definition, name_);
   return feed;
 }
 
 bool ScratchTable::add(const replicat::Route& route, Bytes image, bool must_be_whole) {
-  Feed& feed = feed_of(route);
-  if (must_be_whole && feed.places.size() != columns_.size()) return false;
   split_image(image, route.table->column_names.size(), values_);
+  std::vector<bool> is_known(values_.size());
+  for (std::size_t place = 0; place < values_.size(); ++place) is_known[place] = values_[place].known();
+  Feed& feed = feed_of(route, is_known);
+  if (must_be_whole && feed.places.size() != columns_.size()) return false;
   image_.reset(kMiB);
-  for (const std::size_t place : feed.places) {
-    if (must_be_whole && !values_[place].known()) return false;
-    put_value(image_, values_[place].known() ? values_[place] : Value{ValueState::kNull});
-  }
+  for (const std::size_t place : feed.places) put_value(image_, values_[place]);
+  put_value(image_, Value::of(feed.shape));
   feed.images.emplace_back(image_.view());
   if ((bytes_ += image_.size() + sizeof(std::string)) > kMostBytesHeld) flush();
   return true;
@@ -51,7 +58,8 @@ bool ScratchTable::add(const replicat::Route& route, Bytes image, bool must_be_w
 
 void ScratchTable::flush() {
   for (auto& [route, feed] : feeds_) {
-    replicat::Step step{replicat::Action::kInsert, feed.table.get(), replicat::Columns(feed.places.size()), {}, false};
+    replicat::Step step{
+        replicat::Action::kInsert, feed.table.get(), replicat::Columns(feed.places.size() + 1), {}, false};
     std::iota(step.columns.begin(), step.columns.end(), 0);
     for (const std::string& image : feed.images) step.rows.push_back({{}, image});
     if (!step.rows.empty() && !target_.apply_steps({&step, 1})) {

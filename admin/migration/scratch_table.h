@@ -12,7 +12,11 @@ class ScratchTable {
   ScratchTable(replicat::Target& target, std::string name, const replicat::TargetTable& like,
                std::vector<std::string> columns);
 
+  static constexpr const char* kShapeColumn = "redogate_shape";
+
   const std::string& name() const { return name_; }
+  // The sets of columns that rows have values for. Each row has the number of its own.
+  const std::vector<std::vector<std::string>>& shapes() const { return shapes_; }
   // An image of the route's table. False if it has to be whole, and lacks one of the columns.
   bool add(const replicat::Route& route, Bytes image, bool must_be_whole);
   void flush();  // Throws if the target does not take a value.
@@ -23,15 +27,17 @@ class ScratchTable {
     replicat::Columns places;  // In the route's images.
     std::unique_ptr<replicat::TargetTable> table;
     std::vector<std::string> images;
+    std::string shape;
   };
 
-  Feed& feed_of(const replicat::Route& route);
+  Feed& feed_of(const replicat::Route& route, const std::vector<bool>& is_known);
 
   replicat::Target& target_;
   std::string name_;
   TableName stands_for_;
   std::vector<std::string> columns_;
-  std::map<const replicat::Route*, Feed> feeds_;
+  std::map<std::pair<const replicat::Route*, std::vector<bool>>, Feed> feeds_;
+  std::vector<std::vector<std::string>> shapes_;
   std::size_t bytes_ = 0;
   std::vector<Value> values_;
   ByteBuffer image_;

@@ -17,7 +17,9 @@ Names names_of(const replicat::TargetTable& table, const replicat::Columns& colu
 
 // In halves, since SQLite limits the depth of an expression.
 std::string concatenation(std::span<const std::string> parts) {
-  if (parts.size() <= 1) return parts.empty() ? "''" : "quote(" + parts.front() + ")";
+  if (parts.empty()) return "''";
+  if (parts.size() == 1)  // quote() would stop at a NUL in a text.
+    return fmt::format("quote(iif(instr(CAST({0} AS BLOB), x'00'), CAST({0} AS BLOB), {0}))", parts.front());
   return fmt::format("({} || ',' || {})", concatenation(parts.first(parts.size() / 2)),
                      concatenation(parts.subspan(parts.size() / 2)));
 }
@@ -28,21 +30,22 @@ void TablePair::choose_columns() {
   const replicat::Route& top =
       *std::ranges::max(members, {}, [](const Member& member) { return member.route->ancestor; }).route;
   target = top.table.get();
-  columns = target->column_names;
   key = names_of(*target, target->key);
   key_is_unique = target->key_is_unique;
+  Names transient;
   for (const Member& member : members) {
     const replicat::TargetTable& table = *member.route->table;
-    std::erase_if(columns, [&](const std::string& name) {
-      const auto place =
-          static_cast<std::size_t>(std::ranges::find(table.column_names, name) - table.column_names.begin());
-      return place == table.column_names.size() || table.source->columns[place].transient;
-    });
-    for (const std::string& name : table.column_names) {
-      if (std::ranges::count(mapped, name) == 0) mapped.push_back(name);
+    for (std::size_t place = 0; place < table.column_names.size(); ++place) {
+      const std::string& name = table.column_names[place];
+      if (table.source->columns[place].transient) transient.push_back(name);
+      if (std::ranges::count(mapped, name) != 0) continue;
+      mapped.push_back(name);
+      if (std::ranges::count(table.written, place) != 0) written.push_back(name);
     }
     if (!std::ranges::is_permutation(names_of(table, table.key), key)) key.clear();
   }
+  columns = mapped;
+  std::erase_if(columns, [&](const std::string& name) { return std::ranges::count(transient, name) != 0; });
   if (!std::ranges::all_of(key, [&](const std::string& name) { return std::ranges::count(columns, name) != 0; }))
     key.clear();
   for (const std::size_t column : target->key) {
@@ -51,7 +54,6 @@ void TablePair::choose_columns() {
   }
   key_is_unique &= !key.empty();
   if (key.empty()) key = columns;
-  written = names_of(*target, target->written);
 }
 
 std::string text_of(const Names& columns, bool in_postgres, std::string_view table) {

@@ -32,7 +32,8 @@ void for_each_mapped(Route& route, const Change& change, const Transaction& tran
 // Takes the source's rows, after the extract's rules, to the scratch table of what the target should have.
 class Verifier::Expectations final : public ChangeSink {
  public:
-  Expectations(Examined& table, ScratchTable& expected) : table_{table}, expected_{expected} {}
+  Expectations(Examined& table, ScratchTable& expected, ScratchTable& filtered)
+      : table_{table}, expected_{expected}, filtered_{filtered} {}
 
   void begin(const Transaction& transaction) override { transaction_ = &transaction; }
   void append(const ObjectChange& /*change*/) override {}
@@ -44,10 +45,10 @@ class Verifier::Expectations final : public ChangeSink {
     for_each_mapped(*route, own, *transaction_, true,
                     [&](const Change& mapped) { is_expected = expected_.add(*route, mapped.new_image, false); });
     ++table_.verdict.shipped;
-    // What a FILTER leaves out may be on the target by another way, as under @RANGE.
+    // What a FILTER or a WHERE on the key leaves out may be on the target by another way, as under @RANGE.
     if (!is_expected && route->mapper->has_filter())
       for_each_mapped(*route, own, *transaction_, false,
-                      [&](const Change& mapped) { table_.in_flight->add(*route, mapped.new_image, true); });
+                      [&](const Change& mapped) { filtered_.add(*route, mapped.new_image, true); });
   }
 
   Route* route = nullptr;
@@ -55,6 +56,7 @@ class Verifier::Expectations final : public ChangeSink {
  private:
   Examined& table_;
   ScratchTable& expected_;
+  ScratchTable& filtered_;
   const Transaction* transaction_ = nullptr;
 };
 
@@ -73,6 +75,7 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
                   *target_, trail::read_identity(pair.home.files(), pair.trail).value_or(trail::Identity{}))},
       reader_{std::in_place, source} {
   source.take();
+  check_each_names_a_table(patterns, source);
   loads_ = replicat::Loads::read(*target_, pair.key());
   std::vector<std::pair<const extract::SourceTable*, TablePointer>> tables;
   for (const extract::SourceTable& table : source.tables()) {
@@ -220,7 +223,8 @@ void Verifier::examine(Examined& table, bool repairs) {
     verdict.rows = suspects.rows;
     if (suspects.are_none) return bench.execute("RELEASE examination");
     ScratchTable expected{*target_, "redogate_expected", *pair.target, pair.mapped};
-    Expectations expectations{table, expected};
+    ScratchTable filtered{*target_, "redogate_filtered", *pair.target, pair.key};
+    Expectations expectations{table, expected, filtered};
     DiscardFile discards{pair_.home.files(), pair_.home.discard_file(pair_.replicat_group.name + "-load"), {}};
     extract::TrailRouter rules{pair_.of_extract.extract.tables, pair_.only_this_trail(expectations),
                                source_.environment(), discards, unused_};
@@ -231,12 +235,17 @@ void Verifier::examine(Examined& table, bool repairs) {
       reader_->read(*pair.members[index].source, suspects.on_source.empty() ? "" : suspects.on_source[index], rules);
     }
     expected.flush();
-    table.in_flight->flush();
-    Differences differences{bench, pair, expected.name(), table.in_flight->name(), suspects.on_target};
-    verdict = {std::max(verdict.rows, verdict.shipped), verdict.shipped, differences.in_flight(), differences.count(),
-               differences.first()};
+    filtered.flush();
+    Differences differences{bench, pair, expected, suspects.on_target};
+    verdict.rows = std::max(verdict.rows, verdict.shipped);
+    verdict.in_flight = differences.excuse(*table.in_flight);
+    verdict.filtered = differences.excuse(filtered);
+    verdict.differing = differences.count();
+    verdict.first = differences.first();
     if (repairs && verdict.differing > 0) differences.repair();
-    return bench.execute("DROP TABLE redogate_differences; DROP TABLE redogate_expected; RELEASE examination");
+    return bench.execute(
+        "DROP TABLE redogate_differences; DROP TABLE redogate_expected; DROP TABLE redogate_filtered; RELEASE "
+        "examination");
   } catch (const replicat::Refusal& refusal) {
     unsettle(verdict, refusal.sqlstate() == "40001" ? "the replicat kept changing the rows to repair" : refusal.what());
   } catch (const Error& error) {

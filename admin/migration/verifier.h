@@ -21,6 +21,7 @@ struct Verdict {
   std::string obstacle{};  // To comparing it at all.
   bool is_settled = true;  // Else the obstacle may pass.
   bool is_missing = false;
+  std::uint64_t filtered = 0;
 };
 
 // It holds the tables as they were when it was made.

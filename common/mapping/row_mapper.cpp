@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/daemon/log.h"
 #include "common/mapping/decimal.h"
 
 namespace redogate {
@@ -32,6 +33,8 @@ RowMapper::RowMapper(const MappingRule& rule, const TableDefinition& source, con
   };
   if (rule.rows.subset) {
     subset_ = compile_condition(*rule.rows.subset, source, environment);
+    is_subset_of_keys_ =
+        std::ranges::all_of(subset_->columns, [&](std::size_t place) { return source.columns[place].key; });
     warn_unless_logged(*subset_, ", and updates cannot move rows into or out of the subset");
   }
   for (const Filter& filter : rule.rows.filters) {
@@ -56,8 +59,11 @@ const RowMapper::Outcome& RowMapper::map(const Change& change, const Circumstanc
   }
   split(change);
   const Subject subject{circumstances, change, before_, after_, change.operation == kDelete};
-  if (const auto operation = !with_filters || passes_filters(subject) ? operation_in_subset(subject) : std::nullopt)
-    convert(*operation, subject);
+  if (!with_filters && is_subset_of_keys_) {
+    convert(change.operation, subject);
+  } else if (!with_filters || passes_filters(subject)) {
+    if (const auto operation = operation_in_subset(subject)) convert(*operation, subject);
+  }
   if (outcome_.verdict != Verdict::kMapped) outcome_.changes.clear();
   if (outcome_.verdict == Verdict::kMapped && outcome_.changes.empty()) outcome_.verdict = Verdict::kLeftOut;
   return outcome_;
@@ -156,6 +162,8 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
     // An old value that cannot be computed matters only if the row is found by it.
     if (result.state == State::kInvalid && (!locates || column.key))
       fail(fmt::format("for column {}, {}", display_name(column.name), result.text));
+    if (result.state == State::kMissing && !result.text.empty() && !subject.is_before)
+      warn_if_stale(column, formula, subject);
     if (!result.present()) {
       put_state(image, result.state == State::kNull ? ValueState::kNull : ValueState::kNotCaptured);
     } else if (column.type != ValueType::kNumeric) {
@@ -165,6 +173,17 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
     }
   }
   return image.view();
+}
+
+void RowMapper::warn_if_stale(const ColumnDefinition& column, const Formula& formula, const Subject& subject) {
+  const auto may_have_changed = [&](std::size_t read) { return after_[read].known() && after_[read] != before_[read]; };
+  if (std::ranges::none_of(formula.columns, may_have_changed) || std::exchange(has_warned_of_stale_value_, true))
+    return;
+  log_warning(
+      Code::kMappingFailed,
+      fmt::format("an update of {0} lacks a large value that column {1} is computed from, so that keeps its "
+                  "value, which may be stale. Next step: run ALTER TABLE {0} REPLICA IDENTITY FULL; then VERIFY",
+                  to_string(subject.change.table->name), display_name(column.name)));
 }
 
 Bytes RowMapper::tokens_of(const Subject& subject) {

@@ -31,7 +31,7 @@ class RowMapper {
   const TablePointer& table() const { return table_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   bool has_transient_filter() const;  // The rows of the source do not tell which of them the target has.
-  bool has_filter() const { return !filters_.empty(); }
+  bool has_filter() const { return !filters_.empty() || is_subset_of_keys_; }
   bool is_constant(std::size_t column) const { return layout_.origins[column].formula.columns.empty(); }
   // The outcome lives until the next call.
   const Outcome& map(const Change& change, const Circumstances& circumstances, bool with_filters = true);
@@ -49,6 +49,7 @@ class RowMapper {
   void convert(Operation operation, Subject subject);
   void emit(Operation operation, Subject subject, bool with_old);
   Bytes image_of(const Subject& subject, bool locates, bool is_whole);
+  void warn_if_stale(const ColumnDefinition& column, const Formula& formula, const Subject& subject);
   Bytes tokens_of(const Subject& subject);
   void fail(std::string message, std::string sqlstate = "22000");
 
@@ -56,6 +57,8 @@ class RowMapper {
   ColumnLayout layout_;
   TablePointer table_;
   std::optional<Formula> subset_;
+  bool is_subset_of_keys_ = false;  // Then it counts as a filter: the rest may be another replicat's.
+  bool has_warned_of_stale_value_ = false;
   std::vector<CompiledFilter> filters_;
   std::vector<std::pair<std::string, Formula>> tokens_;
   std::vector<std::string> warnings_;

@@ -140,7 +140,30 @@ std::set<TableName> Router::sources_of(const TableName& target) const {
     };
     if (pair.target == target && std::ranges::any_of(settings_.maps, maps_it)) sources.insert(pair.source);
   }
+  for (const MapRule& rule : settings_.maps) {
+    const TableName named = rule.source.fill_in({});
+    const TableName filled = rule.target.fill_in(named);
+    if (!rule.source.has_wildcard() && !any_matches(settings_.excluded, named) && filled.table == target.table &&
+        (target.schema.empty() || filled.schema == target.schema))
+      sources.insert(named);
+  }
+  for (const TableDefinition& table : captured_) {
+    for (const Destination& destination : destinations_of(settings_, table)) {
+      if (destination.name.table == target.table && (target.schema.empty() || destination.name.schema == target.schema))
+        sources.insert(mapped_name(table, destination.ancestor));
+    }
+  }
   return sources;
+}
+
+void Router::note_captured(std::vector<TableDefinition> tables) {
+  std::erase_if(tables, [&](const TableDefinition& table) {
+    return std::ranges::none_of(destinations_of(settings_, table), [&](const Destination& destination) {
+      return funnels(destination.rule->source.schema, destination.rule->target.schema) ||
+             funnels(destination.rule->source.table, destination.rule->target.table);
+    });
+  });
+  captured_ = std::move(tables);
 }
 
 Toggles Router::toggles_for(const MapRule& rule, const TableName& source) const {

@@ -86,7 +86,8 @@ class Router {
   bool has_many_unswept() const { return entries_.size() > 2 * size_after_sweep_ + 64; }
   void forget_unused();
   void forget_all();
-  std::set<TableName> sources_of(const TableName& target) const;  // All that have ever been mapped to it.
+  std::set<TableName> sources_of(const TableName& target) const;  // All that are known to be mapped to it.
+  void note_captured(std::vector<TableDefinition> tables);        // They may have rows there with no change seen.
   void refresh_toggles();                                         // After the switches have changed.
 
  private:
@@ -106,6 +107,7 @@ class Router {
   Statistics& statistics_;
   Environment environment_;
   SpecialLoads special_loads_;
+  std::vector<TableDefinition> captured_;  // Those that a wildcard sends to one table.
   std::unordered_map<const TableDefinition*, Entry> entries_;
   std::size_t size_after_sweep_ = 0;
   const TableDefinition* latest_source_ = nullptr;

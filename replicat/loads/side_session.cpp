@@ -15,6 +15,10 @@ Environment environment_of(const Settings& settings, const trail::Identity& sour
 SideSession::SideSession(const Surroundings& surroundings) : around_{surroundings}, settings_{surroundings.settings} {
   settings_.replicat.appliers = 0;
   settings_.replicat.group_operations.reset();
+  for (MapRule& rule : settings_.replicat.maps) {
+    if (around_.trail.empty())
+      rule.conflicts = {};  // A first copy fills empty tables, which get their keys afterwards.
+  }
   settings_.replicat.target.is_patient = around_.stop == nullptr;
   target_ = open_target(around_.home, settings_, around_.key, around_.stop);
   const std::optional<Csn> position = target_->read_checkpoint();

@@ -43,6 +43,8 @@ Session::Session(Lasting& lasting)
                             settings_.large_objects != false, &daemon.stop(), environment_of(settings_, source_),
                             std::move(special), [this] { return reader_->is_last_change(); }},
       start);
+  if (auto tables = read_published_tables(home_, lasting.checkpoint.trail_id))
+    applier_->router().note_captured(std::move(*tables));
   queue_.remove_after(start);
   daemon.report_running();
   if (has_load_to_catch_up()) catch_loads_up(start);
@@ -90,8 +92,8 @@ void Session::catch_loads_up(Csn start) {
 void Session::hold_trail_for_loads() {
   const bool is_copying = loads_.has_run(Loads::State::kCopying);
   if (is_copying)
-    log_warning(Code::kLoad,
-                "INSTANTIATE has not finished, so its tables are left out for now. If it has ended, run it again");
+    log_info(Code::kLoad,
+             "the tables of an INSTANTIATE are left out until it has finished; if it has failed, run it again");
   Checkpoint next = lasting_.checkpoint;
   const bool holds = is_copying || loads_.has_run(Loads::State::kCopied);
   next.first_file_held =

@@ -159,7 +159,7 @@ TEST(Migrations, SqliteIsLoadedVerifiedAndRepaired) {
   EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair + ", REPAIR"),
               AllOf(HasSubstr("at is 'x', not '10.0.0.1'"), HasSubstr("(id = 78) is missing")));
   pair.end(load);
-  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair), Not(HasSubstr("in flight")));
+  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair), Not(HasSubstr("not judged")));
   EXPECT_EQ(sqlite("SELECT count(*), sum(total) FROM account"),
             pair.source.sql("SELECT count(*), sum(total) FROM account") + '\n');
 }
@@ -196,6 +196,59 @@ TEST(Migrations, GoldenGatesFormOfLoadIsExactToo) {
   pair.catch_up();
   EXPECT_TRUE(pair.is_equal());
   EXPECT_THAT(pair.home.try_rgsci("ADD EXTRACT eload, SOURCEISTABLE\nSTART eload").err, HasSubstr("Add PURGE"));
+}
+
+TEST(Migrations, TablesThatShareATargetAreEachJudgedByTheirOwnColumns) {
+  const Pair pair{"", Cluster::shared_source(), R"(
+      CREATE TABLE s1 (id int PRIMARY KEY, a text); CREATE TABLE s2 (id int PRIMARY KEY, b text);
+      CREATE TABLE merged (id int PRIMARY KEY, a text DEFAULT 'none', b text, c text NOT NULL DEFAULT 'none'))"};
+  pair.source.sql("INSERT INTO s1 VALUES (1, 'a'); INSERT INTO s2 VALUES (2, 'b')");
+  pair.home.replicat_parameters(pair.target.conninfo(), "",
+                                "MAP public.s?, TARGET public.merged, COLMAP (USEDEFAULTS, c = @CASE (id, 1, 'one'));");
+  pair.home.rgsci("INSTANTIATE" + kPair + "\nVERIFY" + kPair);
+  pair.target.sql("UPDATE merged SET b = 'bad' WHERE id = 2");
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair).out, HasSubstr("b is bad, not b"));
+  pair.target.sql("DELETE FROM merged");
+  pair.home.rgsci("VERIFY" + kPair + ", REPAIR");
+  EXPECT_EQ(pair.target.sql("TABLE merged ORDER BY id"), "1|a|NULL|one 2|none|b|none");
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair + ", TABLE public.s1, TABLE public.typo").err,
+              HasSubstr("public.typo"));
+  pair.source.sql("TRUNCATE s1");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("came from public.s2"));
+}
+
+TEST(Migrations, RepairTakesSwappedValuesAndLeavesAnotherReplicatsRows) {
+  const Pair pair{"", Cluster::shared_source(),
+                  "CREATE TABLE t (id int PRIMARY KEY, u int UNIQUE, n int GENERATED ALWAYS AS IDENTITY);"
+                  "INSERT INTO t VALUES (1, 1), (2, 2), (9, 9); CREATE TABLE bare (); INSERT INTO bare DEFAULT VALUES"};
+  pair.home.replicat_parameters(pair.target.conninfo(), "",
+                                "MAP public.t, TARGET public.t, WHERE (id < 5); MAP public.bare, TARGET public.bare;");
+  pair.target.sql("UPDATE t SET u = u + 10 WHERE id < 5; UPDATE t SET u = 13 - u WHERE id < 5; DELETE FROM bare");
+  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair + ", REPAIR"), HasSubstr("1 there in spite of a filter"));
+  EXPECT_TRUE(pair.is_equal());
+}
+
+TEST(Migrations, ARetryLeavesOutWhatALaterLoadHolds) {
+  const Pair pair{"", Cluster::shared_source(), kLedger + "CREATE TABLE log (n int)"};
+  pair.home.replicat_parameters(pair.target.conninfo(), "REPERROR (DEFAULT, TRANSDISCARD)");
+  pair.target.sql(ledger_rows(1, 1));
+  pair.source.sql("INSERT INTO log VALUES (1);" + ledger_rows(1, 1));
+  pair.catch_up();
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair + ", REPAIR").err, HasSubstr("error queue"));
+  pair.target.sql("DELETE FROM ledger");
+  pair.home.rgsci("INSTANTIATE" + kPair + ", TABLE public.log\nRETRY ERROR rep, ALL");
+  EXPECT_TRUE(pair.is_equal());
+}
+
+TEST(Migrations, ATwoWayTableIsCreatedAndItsRepairIsAskedAbout) {
+  const Migration pair;
+  pair.home.replicat_parameters(
+      pair.target.conninfo(), "",
+      "MAP public.account, TARGET public.account, RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, OVERWRITE));");
+  pair.home.rgsci("INSTANTIATE" + kPair);
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair + ", REPAIR").err, HasSubstr("two-way"));
+  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair + ", REPAIR !"), HasSubstr("2000 row(s), equal"));
 }
 
 TEST(Migrations, WaitEndsAtItsTimeout) {
