@@ -10,10 +10,14 @@ add_library(redogate_admin STATIC
   commands/file_commands.cpp
   commands/info_commands.cpp
   commands/instantiate_command.cpp
+  commands/mview_commands.cpp
+  commands/object_commands.cpp
+  commands/replicat_target.cpp
   commands/run_commands.cpp
   commands/selection.cpp
   commands/setup_commands.cpp
   commands/stats_command.cpp
+  commands/subscription_commands.cpp
   commands/verify_command.cpp
   commands/wait_command.cpp
   groups/group_view.cpp

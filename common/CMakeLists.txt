@@ -18,6 +18,7 @@ add_library(redogate_common STATIC
   base/random_id.cpp
   base/schedule.cpp
   base/sealed.cpp
+  base/sql_trace.cpp
   base/text.cpp
   base/waiting.cpp
   change/change_text.cpp
@@ -58,6 +59,7 @@ add_library(redogate_common STATIC
   mapping/date_format.cpp
   mapping/ddl_filter.cpp
   mapping/decimal.cpp
+  mapping/feed_rows.cpp
   mapping/formula.cpp
   mapping/image_trimmer.cpp
   mapping/logic_functions.cpp
@@ -71,6 +73,7 @@ add_library(redogate_common STATIC
   params/error_clauses.cpp
   params/expression.cpp
   params/extract_parameters.cpp
+  params/feed_clauses.cpp
   params/macros.cpp
   params/manager_parameters.cpp
   params/mapping_parameters.cpp
@@ -88,6 +91,7 @@ add_library(redogate_common STATIC
   postgres/replication_stream.cpp
   postgres/server_routines.cpp
   postgres/tables.cpp
+  postgres/tracer.cpp
   trail/block_reader.cpp
   trail/format.cpp
   trail/object_format.cpp

@@ -11,6 +11,15 @@ add_library(redogate_replicat STATIC
   apply/router.cpp
   apply/row_applier.cpp
   apply/serial_applier.cpp
+  feeds/catalog.cpp
+  feeds/feed_tables.cpp
+  feeds/housekeeper.cpp
+  feeds/inventory.cpp
+  feeds/materialized_views.cpp
+  feeds/postgres_functions.cpp
+  feeds/subscriptions.cpp
+  feeds/view_query.cpp
+  feeds/view_storage.cpp
   loads/loads.cpp
   loads/side_session.cpp
   loads/special_run.cpp
@@ -25,6 +34,7 @@ add_library(redogate_replicat STATIC
   run/replicat_group.cpp
   run/reposition.cpp
   run/session.cpp
+  run/trace_requests.cpp
   targets/open_target.cpp
   targets/postgres/channel.cpp
   targets/postgres/checkpoint_row.cpp

@@ -16,6 +16,7 @@ add_executable(redogate_tests
   common/params_test.cpp
   common/trail_test.cpp
   end_to_end/advisor_test.cpp
+  end_to_end/change_table_test.cpp
   end_to_end/ddl_test.cpp
   end_to_end/decoding_test.cpp
   end_to_end/leaf_types_test.cpp
@@ -23,6 +24,7 @@ add_executable(redogate_tests
   end_to_end/main_job_test.cpp
   end_to_end/manager_test.cpp
   end_to_end/mapping_test.cpp
+  end_to_end/materialized_view_test.cpp
   end_to_end/migration_test.cpp
   end_to_end/names_and_encodings_test.cpp
   end_to_end/nested_types_test.cpp
@@ -41,6 +43,7 @@ add_executable(redogate_tests
   replicat/fast_path_test.cpp
   replicat/targets_test.cpp
   support/cluster.cpp
+  support/feed_rig.cpp
   support/process.cpp
   support/schema_text.cpp
   support/target_bench.cpp
@@ -54,7 +57,7 @@ target_compile_definitions(redogate_tests PRIVATE
 add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)
@@ -64,3 +67,4 @@ endforeach()
 add_test(NAME Units COMMAND redogate_tests --gtest_filter=-${named})
 set_tests_properties(${suites} Units PROPERTIES TIMEOUT 600)
 set_tests_properties(TwoWay Conflicts PROPERTIES LABELS conflict)
+set_tests_properties(ChangeTables MaterializedViews PROPERTIES LABELS changefeed)

@@ -55,6 +55,25 @@ void show_error(Call& call);
 void retry_errors(Call& call);
 void delete_errors(Call& call);
 
+// subscription_commands.cpp
+void add_subscription(Call& call);
+void activate_subscription(Call& call);
+void extend_window(Call& call);
+void view_window(Call& call);
+void purge_window(Call& call);
+void info_subscriptions(Call& call);
+void delete_subscription(Call& call);
+
+// mview_commands.cpp
+void add_mview(Call& call);
+void refresh_mview(Call& call);
+void info_mviews(Call& call);
+void delete_mview(Call& call);
+
+// object_commands.cpp
+void list_objects(Call& call);
+void delete_objects(Call& call);
+
 // file_commands.cpp
 void edit_params(Call& call);
 void view_params(Call& call);

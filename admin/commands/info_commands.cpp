@@ -123,6 +123,10 @@ void describe_replicat(const Home& home, const GroupView& view, InfoOptions opti
       .set("commit_time", facts.commit_time);
   describe_filter(facts.filter, answer);
   describe_end_to_end_lag(home, view, answer);
+  const HeldBack& held = view.status.progress.held_back;
+  answer.set("held_back_by", held.by.empty() ? Datum{nullptr} : Datum{held.by}).set("held_back_since", held.since);
+  if (!held.by.empty())
+    answer.show("Rows Held Back By", fmt::format("{}, since {}", printable(held.by), format_local_time(held.since)));
   if (options.detail) answer.field("Checkpoint Table", "checkpoint_table", to_string(facts.checkpoint_table));
   if (!options.checkpoints) return;
   const std::vector<Run>& runs = view.status.earlier_runs;

@@ -5,6 +5,7 @@
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
+#include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
 namespace {
@@ -58,6 +59,8 @@ class Instantiation {
     const std::size_t threads = target_->takes_several_writers() ? options_.threads : 1;
     const Counts counts =
         copy_in_parallel(pair_, source_, *plan_, schema, threads, [&](const LoadUnit& unit, replicat::Target& target) {
+          for (const replicat::Route& route : unit.existing)
+            replicat::ask_for_complete_refresh(target, route.table->name);
           target.workbench().write_notes(pair_.key().scope(), notes_of(unit, true));
         });
     copy_other_objects();

@@ -7,6 +7,7 @@
 #include "admin/groups/group_view.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/daemon/answer.h"
 #include "common/daemon/command_line.h"
 #include "common/daemon/statistics.h"
 
@@ -83,6 +84,10 @@ void add_group(const Home& home, const Group& group, Exposition& metrics) {
   metrics.add("checkpoint_age_seconds", "Time since the group last reported its position.", labels,
               seconds(view.since_checkpoint));
   add_counters(Statistics::load(home, group.name).sum(), group, labels, metrics);
+  if (const HeldBack& held = status.progress.held_back; !held.by.empty()) {
+    metrics.add("held_back_seconds", "Age of the oldest rows that are kept for a subscriber or a view.",
+                fmt::format("{},by={}", labels, Datum{printable(held.by)}.json), seconds(wall_clock() - held.since));
+  }
   if (group.kind != GroupKind::kExtract) return;
   metrics.add("open_transactions", "Source transactions that are open.", labels, status.progress.open_transactions);
   metrics.add("spill_bytes", "Bytes of open transactions that are spilled to disk.", labels,

@@ -4,6 +4,7 @@
 
 #include "admin/migration/narrowing.h"
 #include "common/trail/reader.h"
+#include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
 namespace {
@@ -13,6 +14,12 @@ using Event = trail::Reader::Event;
 
 bool mirrors(const Toggles& toggles) {
   return toggles.inserts && toggles.updates && toggles.deletes && !toggles.converts();
+}
+
+ReplicatSettings without_feeds(ReplicatSettings settings) {
+  settings.change_tables.clear();
+  for (MapRule& rule : settings.maps) rule.logs.clear();
+  return settings;
 }
 
 void unsettle(Verdict& verdict, std::string why) {
@@ -66,7 +73,8 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
       source_{source},
       wait_for_capture_{std::move(wait_for_capture)},
       target_{pair.open_target()},
-      router_{pair.of_replicat.replicat,
+      settings_{without_feeds(pair.of_replicat.replicat)},
+      router_{settings_,
               switches_,
               *target_,
               unused_,
@@ -242,7 +250,11 @@ void Verifier::examine(Examined& table, bool repairs) {
     verdict.filtered = differences.excuse(filtered);
     verdict.differing = differences.count();
     verdict.first = differences.first();
-    if (repairs && verdict.differing > 0) differences.repair();
+    if (repairs && verdict.differing > 0) {
+      differences.repair();
+      for (const TablePair::Member& member : pair.members)
+        replicat::ask_for_complete_refresh(*target_, member.route->table->name);
+    }
     return bench.execute(
         "DROP TABLE redogate_differences; DROP TABLE redogate_expected; DROP TABLE redogate_filtered; RELEASE "
         "examination");

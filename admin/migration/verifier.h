@@ -51,6 +51,7 @@ class Verifier {
   extract::SourceSnapshot& source_;
   std::function<void(Lsn)> wait_for_capture_;
   std::unique_ptr<replicat::Target> target_;
+  ReplicatSettings settings_;  // Without the feeds.
   replicat::Loads loads_;
   Statistics unused_;
   replicat::CollisionSwitches switches_;

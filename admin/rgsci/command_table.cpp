@@ -117,7 +117,8 @@ constexpr auto kCommands = std::to_array<Command>({
      "An extract: ROLLOVER; SHOWTRANS [xid] [COUNT n] [DURATION n unit] [TABULAR] [FILE f [DETAIL]]; SKIPTRANS xid "
      "[FORCE]; FORCETRANS xid [FORCE]; "
      "BR BRCHECKPOINT {IMMEDIATE|IN time|AT yyyy-mm-dd hh:mm}; BR BRINTERVAL time; BR BRSTATUS; CACHEMGR CACHESTATS.\n"
-     "A replicat: HANDLECOLLISIONS [schema.table]; NOHANDLECOLLISIONS [schema.table]; REPORT HANDLECOLLISIONS.",
+     "A replicat: HANDLECOLLISIONS [schema.table]; NOHANDLECOLLISIONS [schema.table]; REPORT HANDLECOLLISIONS; TRACE "
+     "{OFF|[VALUES] [file]}.",
      "SEND ext, SHOWTRANS", send_to_groups},
     {"VIEW REPORT", "{group|MGR}", "Shows a group's report. For an earlier one add its age to the name, as in ext0.",
      "VIEW REPORT rep", view_report},
@@ -147,6 +148,38 @@ constexpr auto kCommands = std::to_array<Command>({
      "RETRY ERROR rep, ALL", retry_errors},
     {"DELETE ERROR", "group, {xid|csn|ALL} [!]", "Deletes parked transactions without applying them.",
      "DELETE ERROR rep, 7421", delete_errors},
+
+    {"ADD SUBSCRIPTION", "group, name [, OWNER role] {, TABLE schema.table [(column, ...)] [AS view]}...",
+     "Creates a subscription to some of a replicat's change tables, with a view for each.",
+     "ADD SUBSCRIPTION rep, nightly, TABLE cdc.orders_ct (id, total)", add_subscription},
+    {"ACTIVATE SUBSCRIPTION", "group, name", "Has it hold rows, from the oldest that its tables have.",
+     "ACTIVATE SUBSCRIPTION rep, nightly", activate_subscription},
+    {"EXTEND WINDOW", "group, name", "Raises the window's high mark to the last transaction applied.",
+     "EXTEND WINDOW rep, nightly", extend_window},
+    {"VIEW WINDOW", "group, name [, COUNT n]", "Prints the first 100 rows of each of its views, in commit order.",
+     "VIEW WINDOW rep, nightly", view_window},
+    {"PURGE WINDOW", "group, name",
+     "Raises the low mark to the high mark, and removes the rows that no subscriber needs.",
+     "PURGE WINDOW rep, nightly", purge_window},
+    {"INFO SUBSCRIPTION", "group [, name]", "Shows the windows, and since when each holds rows back.",
+     "INFO SUBSCRIPTION rep", info_subscriptions},
+    {"DELETE SUBSCRIPTION", "group, name", "Drops a subscription and its views.", "DELETE SUBSCRIPTION rep, nightly",
+     delete_subscription},
+    {"ADD MVIEW", "group, schema.view [, EVERY n unit], AS SELECT ...",
+     "Registers a materialized view on a table's MVLOG, and fills it. One that cannot be refreshed fast is refused. "
+     "With EVERY the replicat refreshes it.",
+     "ADD MVIEW rep, public.sales, EVERY 1 MINUTE, AS SELECT region, sum(total) FROM orders GROUP BY region",
+     add_mview},
+    {"REFRESH MVIEW", "group, schema.view [, COMPLETE]", "Brings a view up to its table, from the log alone if it can.",
+     "REFRESH MVIEW rep, public.sales", refresh_mview},
+    {"INFO MVIEW", "group", "Lists the materialized views.", "INFO MVIEW rep", info_mviews},
+    {"DELETE MVIEW", "group, schema.view", "Drops a materialized view.", "DELETE MVIEW rep, public.sales",
+     delete_mview},
+    {"LIST OBJECTS", "group", "Lists what Redogate has made in the group's database, and why.", "LIST OBJECTS rep",
+     list_objects},
+    {"DELETE OBJECTS", "group [!]",
+     "Removes a stopped group's objects from its database, and the shared ones if it is the last. Replicas stay.",
+     "DELETE OBJECTS rep !", delete_objects},
 
     {"DBLOGIN", "[SOURCEDB database] [USERID user [, PASSWORD [password]]|USERIDALIAS alias [DOMAIN domain]]",
      "Names the PostgreSQL database, source or target, for the commands below.",

@@ -93,6 +93,9 @@ enum class Code {
   kErrorHandled = 1322,
   kParked = 1323,
   kConflict = 1324,
+  kFeed = 1325,
+  kViewRefresh = 1326,
+  kTrace = 1327,
 
   // The manager
   kGroupStarted = 1401,

@@ -32,6 +32,7 @@ class Home {
   Path checkpoint_file(const Group& group) const;  // A group exists while this does.
   Path report_file(const std::string& group, std::string_view age = "") const;
   Path discard_file(const std::string& group) const;
+  Path trace_file(const std::string& group) const { return discard_file(group).replace_extension("trc"); }
   Path error_queue(const std::string& group) const { return root_ / "direrr" / group; }
   Path lock_file(const std::string& group) const;
   Path status_file(const std::string& group) const;

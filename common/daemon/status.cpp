@@ -44,6 +44,8 @@ void write_status(const Home& home, const std::string& group, const Status& stat
   body.put(status.progress.open_transactions);
   body.put(status.progress.spill_bytes);
   body.put(status.progress.log_held_bytes);
+  body.put_string(status.progress.held_back.by);
+  put_time(body, status.progress.held_back.since);
   body.put_string(status.problem);
   body.put_varint(status.earlier_runs.size());
   for (const Run& run : status.earlier_runs) {
@@ -67,6 +69,7 @@ Status read_status(const Home& home, const std::string& group) {
       status.progress = {std::string{body.read_string("the position")}, Duration{body.read<std::int64_t>("the lag")},
                          body.read<std::uint64_t>("a gauge"), body.read<std::uint64_t>("a gauge"),
                          body.read<std::uint64_t>("a gauge")};
+      status.progress.held_back = {std::string{body.read_string("a subscriber")}, read_time(body, "a time")};
       status.problem = body.read_string("the problem");
       status.earlier_runs.resize(body.read_count("the runs"));
       for (Run& run : status.earlier_runs)

@@ -12,12 +12,19 @@ enum class RunState : std::uint8_t { kStopped, kStarting, kRunning, kAbended };
 
 std::string_view to_string(RunState state);
 
+// The subscriber or view for which the oldest rows are kept.
+struct HeldBack {
+  std::string by{};  // "subscription nightly"; empty if none has rows waiting.
+  Timestamp since{};
+};
+
 struct GroupProgress {
   std::string position{};  // Where the group reads.
   Duration lag{};          // How long ago the oldest change that it has not dealt with was committed; 0 for none.
   std::uint64_t open_transactions = 0;
   std::uint64_t spill_bytes = 0;
   std::uint64_t log_held_bytes = 0;
+  HeldBack held_back{};
 };
 
 struct Run {

@@ -16,6 +16,7 @@ struct Environment {
   std::string database;  // These two of the source.
   int version = 0;
   bool reads_trail = false;
+  std::uint64_t system_id = 0;
 };
 
 struct LastError {
@@ -31,6 +32,7 @@ struct Circumstances {
   bool is_first = false;
   const std::function<bool()>* is_last = nullptr;
   const LastError* error = nullptr;
+  std::uint64_t number = 0;  // Among its transaction's changes, from 1.
 };
 
 // What a formula is asked about.

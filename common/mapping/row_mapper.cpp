@@ -22,7 +22,9 @@ RowMapper::RowMapper(const MappingRule& rule, const TableDefinition& source, con
                      const Environment& environment)
     : toggles_{rule.toggles},
       layout_{lay_out(rule, source, target, environment)},
-      table_{std::make_shared<const TableDefinition>(layout_.table)} {
+      feed_{rule.rows.feed.is_set() ? std::optional<FeedRows>{std::in_place, rule, source, layout_.table}
+                                    : std::nullopt},
+      table_{std::make_shared<const TableDefinition>(feed_ ? feed_->table() : layout_.table)} {
   const auto warn_unless_logged = [&](const Formula& condition, std::string_view consequence) {
     const auto is_key = [&](std::size_t place) { return source.columns[place].key; };
     if (source.old_row == OldRow::kWhole || !toggles_.deletes || std::ranges::all_of(condition.columns, is_key)) return;
@@ -53,13 +55,13 @@ const RowMapper::Outcome& RowMapper::map(const Change& change, const Circumstanc
   outcome_.verdict = Verdict::kMapped;
   outcome_.changes.clear();
   buffers_used_ = 0;
-  if (change.operation == kTruncate) {
+  if (change.operation == kTruncate && !feed_) {
     outcome_.changes.emplace_back(change).table = table_.get();
     return outcome_;
   }
   split(change);
   const Subject subject{circumstances, change, before_, after_, change.operation == kDelete};
-  if (!with_filters && is_subset_of_keys_) {
+  if (change.operation == kTruncate || (!with_filters && is_subset_of_keys_)) {
     convert(change.operation, subject);
   } else if (!with_filters || passes_filters(subject)) {
     if (const auto operation = operation_in_subset(subject)) convert(*operation, subject);
@@ -119,7 +121,18 @@ std::optional<Operation> RowMapper::operation_in_subset(Subject subject) {
   return toggles_.passes(migration) ? std::optional{migration} : std::nullopt;
 }
 
+void RowMapper::record(Operation operation, Subject subject) {
+  const bool has_old = operation != kInsert && !subject.change.old_image.empty();
+  const bool has_new = operation == kInsert || operation == kUpdate;
+  const Bytes old_image = has_old ? image_of(at_image(subject, true), !toggles_.insert_all, true) : Bytes{};
+  const Bytes new_image = has_new ? image_of(subject, false, true) : Bytes{};
+  const auto rows = feed_.value().rows_for(operation, subject, old_image, new_image);
+  if (!rows) return fail("the trail lacks its old values: the source logs none, or the extract trims them", "22004");
+  for (const Bytes row : *rows) outcome_.changes.push_back({kInsert, table_.get(), {}, row});
+}
+
 void RowMapper::convert(Operation operation, Subject subject) {
+  if (feed_) return record(operation, subject);
   const bool has_old = !subject.change.old_image.empty();
   if (operation == kInsert)
     return emit(toggles_.update_inserts && !toggles_.insert_all ? kUpdate : kInsert, subject, false);
@@ -153,7 +166,7 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
   const std::vector<Value>& values = subject.is_before ? before_ : is_whole ? after_ : logged_after_;
   for (std::size_t place = 0; place < layout_.origins.size(); ++place) {
     const auto& [copied, formula] = layout_.origins[place];
-    const ColumnDefinition& column = table_->columns[place];
+    const ColumnDefinition& column = layout_.table.columns[place];
     if (copied) {
       put_value(image, column.key && !subject.is_before ? after_[*copied] : values[*copied]);
       continue;

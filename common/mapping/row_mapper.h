@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "common/mapping/column_layout.h"
+#include "common/mapping/feed_rows.h"
 
 namespace redogate {
 
@@ -29,6 +29,7 @@ class RowMapper {
             const Environment& environment);
 
   const TablePointer& table() const { return table_; }
+  const FeedRows* feed() const { return feed_ ? &*feed_ : nullptr; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   bool has_transient_filter() const;  // The rows of the source do not tell which of them the target has.
   bool has_filter() const { return !filters_.empty() || is_subset_of_keys_; }
@@ -47,6 +48,7 @@ class RowMapper {
   std::optional<Operation> operation_in_subset(Subject subject);
   std::optional<bool> judge(const Formula& condition, const Subject& subject, std::string_view clause);
   void convert(Operation operation, Subject subject);
+  void record(Operation operation, Subject subject);
   void emit(Operation operation, Subject subject, bool with_old);
   Bytes image_of(const Subject& subject, bool locates, bool is_whole);
   void warn_if_stale(const ColumnDefinition& column, const Formula& formula, const Subject& subject);
@@ -55,6 +57,7 @@ class RowMapper {
 
   Toggles toggles_;
   ColumnLayout layout_;
+  std::optional<FeedRows> feed_;
   TablePointer table_;
   std::optional<Formula> subset_;
   bool is_subset_of_keys_ = false;  // Then it counts as a filter: the rest may be another replicat's.

@@ -42,17 +42,6 @@ struct Filter {
   std::string error{};                // Of RAISEERROR.
 };
 
-struct RowRules {
-  std::optional<ColumnMap> column_map{};
-  std::vector<std::string> key_columns{};
-  std::optional<Expression> subset{};
-  std::vector<Filter> filters{};
-  std::vector<Assignment> tokens{};
-
-  bool empty() const { return !column_map && key_columns.empty() && !subset && filters.empty() && tokens.empty(); }
-  bool mentions(std::string_view column) const;  // In an expression.
-};
-
 // COLS or COLSEXCEPT.
 struct ColumnChoice {
   std::vector<std::string> names;
@@ -60,6 +49,32 @@ struct ColumnChoice {
 
   bool keeps(std::string_view column) const { return (std::ranges::count(names, column) != 0) == only_these; }
   friend bool operator==(const ColumnChoice&, const ColumnChoice&) = default;
+};
+
+// A feed is a table that records changes as rows: a change table, or a materialized view log.
+struct FeedRule {
+  enum class Kind : std::uint8_t { kNone, kOld, kNew, kBoth, kViewLog };
+
+  Kind kind = Kind::kNone;
+  ColumnChoice columns{};  // A log has the key besides.
+
+  bool is_set() const { return kind != Kind::kNone; }
+  bool is_log() const { return kind == Kind::kViewLog; }
+  bool needs_old_values() const { return is_log() ? !columns.names.empty() : is_set() && kind != Kind::kNew; }
+};
+
+struct RowRules {
+  std::optional<ColumnMap> column_map{};
+  std::vector<std::string> key_columns{};
+  std::optional<Expression> subset{};
+  std::vector<Filter> filters{};
+  std::vector<Assignment> tokens{};
+  FeedRule feed{};
+
+  bool empty() const {
+    return !column_map && key_columns.empty() && !subset && filters.empty() && tokens.empty() && !feed.is_set();
+  }
+  bool mentions(std::string_view column) const;  // In an expression.
 };
 
 struct ErrorRule {

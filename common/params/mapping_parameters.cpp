@@ -134,6 +134,11 @@ constexpr auto kMapClauses = std::to_array<Form>({
      "{OVERWRITE|IGNORE|DISCARD|USEDELTA|{USEMAX|USEMIN|USEMAXEQ|USEMINEQ} ( <column> )} [COLS ( [<column>]... )] "
      ")]... )",
      kBuilt, "Resolves one kind of conflict, for named groups of columns and for DEFAULT.", add_resolutions},
+    {"CHANGETABLE ( {OLD|NEW|BOTH} )", kBuilt,
+     "The target is a change table, with these values of an update. The replicat creates it.", set_change_table},
+    {"{COLS|COLSEXCEPT} ( <column> [<column>]... )", kBuilt, "The columns of a change table.", choose_feed_columns},
+    {"MVLOG [( <column> [<column>]... )]", kBuilt,
+     "Keeps a materialized view log beside the target, with its key and these columns.", set_view_log},
     kRefusedClause,
 });
 

@@ -97,12 +97,16 @@ void add_error_rule(Draft& draft, const Arguments& given);
 void set_exception_map(Draft& draft, const Arguments& given);
 void set_compared_columns(Draft& draft, const Arguments& given);
 void add_resolutions(Draft& draft, const Arguments& given);
+void set_change_table(Draft& draft, const Arguments& given);  // These three are in feed_clauses.cpp.
+void choose_feed_columns(Draft& draft, const Arguments& given);
+void set_view_log(Draft& draft, const Arguments& given);
 ColumnMap column_map_in(const Draft& draft, const Arguments& given);
 std::string sqlstate_of(const std::string& error);
 
 // Once the whole file is read.
 void finish_replicat(Draft& draft);
 void finish_error_rules(Draft& draft);
+void finish_feeds(Draft& draft);
 
 void set_database(Draft& draft, const Arguments& given);
 

@@ -210,7 +210,7 @@ class Parser {
               "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
     } else {
       require(has_database, "a TARGETDB parameter");
-      require(!settings.replicat.maps.empty(), "a MAP statement");
+      require(!settings.replicat.maps.empty() || settings.replicat.has_feeds(), "a MAP statement");
     }
   }
 

@@ -56,6 +56,7 @@ void finish_replicat(Draft& draft) {
     draft.warn("SETTAG has no effect: no extract reads SQLite");
   }
   finish_error_rules(draft);
+  finish_feeds(draft);
   const std::uint64_t batches = is_sqlite ? 1 : settings.appliers + 2;  // One is ready, and one is being filled.
   if (draft.cache_bytes)
     settings.batch_bytes = std::min(settings.batch_bytes, *draft.cache_bytes / batches / kCopiesOfBatch);
@@ -104,6 +105,13 @@ std::span<const Parameter> replicat_parameters() {
       {kReplicat,
        {"DEFERAPPLYINTERVAL <time 0S..7D>", kBuilt, "Applies a transaction no sooner than this long after its commit.",
         [](Draft& draft, Given given) { draft.settings.replicat.deferral = given.times[0]; }}},
+      {kReplicat,
+       {"TRACE [VALUES] [<file>]", kBuilt,
+        "Writes each statement, with its time and row count, to dirrpt/GROUP.trc or the file. Values appear only with "
+        "VALUES.",
+        [](Draft& draft, Given given) {
+          draft.settings.replicat.trace = {true, given.has("VALUES"), given.texts.empty() ? "" : given.texts[0]};
+        }}},
       {kReplicat,
        {"SPECIALRUN", kBuilt, "Applies the initial load in EXTFILE, and ends.",
         [](Draft& draft, Given) { draft.load_place = draft.place; }},

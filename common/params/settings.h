@@ -137,6 +137,9 @@ struct MapRule {
   std::vector<ErrorRule> errors{};  // The last that matches wins.
   ConflictRules conflicts{};
   std::vector<MapRule> exceptions{};  // At most one.
+  std::vector<MapRule> logs{};        // Likewise: what MVLOG adds.
+
+  bool logs_values() const { return !logs.empty() && logs.front().rows.feed.needs_old_values(); }
 };
 
 struct DiscardSettings {
@@ -153,11 +156,19 @@ struct TargetOptions {
   bool commits_in_source_order = true;
   std::string tag{};
   std::vector<std::string> named_errors{};  // REPERROR acts on these, even if they would pass by themselves.
+  bool only_looks = false;                  // It creates none of its own tables.
   bool is_patient = false;                  // It waits for another writer of a SQLite file, however long.
+};
+
+struct TraceSettings {
+  bool enabled = false;
+  bool with_values = false;
+  std::string path{};  // Empty for dirrpt/GROUP.trc.
 };
 
 struct ReplicatSettings {
   std::vector<MapRule> maps;
+  std::vector<MapRule> change_tables;
   std::vector<TablePattern> excluded;
   bool allow_duplicate_maps = false;
   DiscardSettings discards;
@@ -167,6 +178,11 @@ struct ReplicatSettings {
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
   Duration deferral{};
   std::size_t appliers = 2;  // If the target takes several writers. With none it applies by itself.
+  TraceSettings trace;
+
+  bool has_feeds() const {
+    return !change_tables.empty() || std::ranges::any_of(maps, [](const MapRule& rule) { return !rule.logs.empty(); });
+  }
 };
 
 struct DdlErrorRule {

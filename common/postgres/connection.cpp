@@ -9,6 +9,7 @@
 #include <array>
 #include <charconv>
 
+#include "common/base/sql_trace.h"
 #include "common/base/text.h"
 
 namespace redogate::postgres {
@@ -158,6 +159,7 @@ Connection::Connection(const Login& login, std::string_view application_name, co
 
 Result Connection::execute(const std::string& statements) {
   check_sent(PQsendQuery(native(), statements.c_str()));
+  tracer_.sent(statements);
   return finish_statement();
 }
 
@@ -173,12 +175,19 @@ Result Connection::query(const std::string& statement, const std::vector<std::st
   const std::vector<const char*> values = as_c_strings(parameters);
   check_sent(PQsendQueryParams(native(), statement.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
                                nullptr, nullptr, static_cast<int>(format)));
+  tracer_.sent(statement, parameters);
   return finish_statement();
 }
 
 void Connection::prepare(const std::string& name, const std::string& statement) {
   check_sent(PQsendPrepare(native(), name.c_str(), statement.c_str(), 0, nullptr));
+  tracer_.sent("PREPARE " + statement);
   finish_statement();
+  prepared_[name] = statement;
+}
+
+void Connection::note_sent(const std::string& prepared, const std::vector<std::string>& parameters) {
+  tracer_.sent(sql_trace::is_on() ? std::string_view{prepared_[prepared]} : "", parameters);
 }
 
 Result Connection::query_often(const char* statement, const std::vector<std::string>& parameters) {
@@ -191,12 +200,14 @@ Result Connection::query_often(const char* statement, const std::vector<std::str
   const std::vector<const char*> values = as_c_strings(parameters);
   check_sent(
       PQsendQueryPrepared(native(), name.c_str(), static_cast<int>(values.size()), values.data(), nullptr, nullptr, 0));
+  note_sent(name, parameters);
   return finish_statement();
 }
 
 void Connection::forget_prepared() {
   execute("DEALLOCATE ALL");
   kept_.clear();
+  prepared_.clear();
 }
 
 bool Connection::is_open() const { return !lost_ && PQstatus(native()) == CONNECTION_OK; }
@@ -232,7 +243,9 @@ void Connection::wait_for_socket(bool or_writable) {
 Result Connection::next_result() {
   flush();
   while (PQisBusy(native()) != 0) take_input(true);
-  return Result{PQgetResult(native())};
+  Result result{PQgetResult(native())};
+  tracer_.received(result.native());
+  return result;
 }
 
 void Connection::take_input(bool wait) {

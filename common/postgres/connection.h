@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "common/base/error.h"
 #include "common/base/waiting.h"
 #include "common/postgres/login.h"
+#include "common/postgres/tracer.h"
 
 struct pg_conn;
 struct pg_result;
@@ -76,6 +78,8 @@ class Connection {
 
   // For pipelines and COPY, which drive libpq themselves.
   pg_conn* native() const { return connection_.get(); }
+  void note_sent(const std::string& prepared, const std::vector<std::string>& parameters = {});
+  Tracer& tracer() { return tracer_; }
   void check_sent(int libpq_status) const;  // Throws unless a PQsend... or PQput... call returned 1.
   Result next_result();                     // PQgetResult, with the wait that the constructor describes.
   void flush();                             // Sends all that libpq holds, with such a wait.
@@ -93,6 +97,8 @@ class Connection {
   std::unique_ptr<pg_conn, Finish> connection_;
   const Signal* stop_;
   std::vector<const char*> kept_;
+  std::map<std::string, std::string> prepared_;  // Their texts, for the trace.
+  Tracer tracer_;
   mutable bool lost_ = false;  // libpq notices only at its next read that a FATAL error has closed the socket.
 };
 

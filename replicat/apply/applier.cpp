@@ -7,6 +7,7 @@
 #include "common/daemon/supervisor.h"
 #include "common/trail/format.h"
 #include "replicat/apply/binding.h"
+#include "replicat/feeds/feed_tables.h"
 #include "replicat/parallel/dispatcher.h"
 
 namespace redogate::replicat {
@@ -18,6 +19,7 @@ constexpr std::size_t kMostBytesAppliedAtOnce = 256 * kKiB;  // Another thread w
 
 Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
     : settings_{surroundings.settings},
+      target_{surroundings.target},
       discards_{surroundings.discards},
       is_last_change_{surroundings.is_last_change},
       router_{settings_,
@@ -52,38 +54,52 @@ bool Applier::is_waiting_for_others() const { return dispatcher_ && !dispatcher_
 
 void Applier::begin(const Transaction& transaction, const Diversion* diversion) {
   diversion_ = diversion;
-  is_first_change_ = true;
+  number_ = 0;
   while (!ahead_.empty() && ahead_.back().last < transaction.csn) ahead_.pop_back();
   is_applied_ = !ahead_.empty() && ahead_.back().after < transaction.csn;
   batch_.begin(transaction);
 }
 
-void Applier::add(const Change& change, const TablePointer& table, TrailPosition position) {
-  if (is_applied_) return;
+void Applier::add(const Change& change, const TablePointer& table, TrailPosition position, bool is_loaded) {
+  ++number_;
+  if (is_applied_ || (is_loaded && change_tables_of(settings_, *table).empty())) return;
+  if (change.operation != Operation::kTruncate && !held_truncates_.empty()) record_held_truncates();
   try {
-    for (Route& route : router_.routes(table)) {
+    for (Route& route : is_loaded ? router_.change_table_routes(table) : router_.routes(table)) {
       if (route.loaded_with != nullptr && route.loaded_with->shows(in_hand())) continue;
       const bool passes = change.reloads ? route.toggles.can_reload() : route.toggles.passes(change.operation);
       !passes                 ? ignore(route, change)
+      : route.is_feed()       ? feed(route, change, position)
       : diversion_ != nullptr ? divert(route, change, position)
-                              : take(route, change, position);
+                              : take(route, change, position, number_);
     }
   } catch (const Error& unfit) {
     if (is_unfit_table(unfit)) flush();
     throw;
   }
-  is_first_change_ = false;
   if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;
   batch_.whole_transactions() > 0 ? close_group(false) : stream();
 }
 
-void Applier::take(Route& route, Change change, TrailPosition position) {
+// A change table records the source's changes, whatever becomes of them in other tables. A log records its table's.
+void Applier::feed(Route& route, const Change& change, TrailPosition position) {
+  const bool truncates = change.operation == Operation::kTruncate;
+  if (!route.is_change_table() && (diversion_ != nullptr || (change.reloads && !truncates))) return;
+  truncates ? held_truncates_.push_back({&route, change, position, number_}) : take(route, change, position, number_);
+}
+
+void Applier::record_held_truncates() {
+  for (const HeldTruncate& held : std::exchange(held_truncates_, {}))
+    take(*held.route, held.change, held.position, held.number);
+}
+
+void Applier::take(Route& route, Change change, TrailPosition position, std::uint64_t number) {
   if (change.operation == Operation::kTruncate || route.table->freedom == Freedom::kKeepAllOrder)
     barrier_ = in_hand().csn;
   if (route.mapper || route.exception) {
-    const LastError* error = diversion_ != nullptr ? &diversion_->error : nullptr;
+    const LastError* error = diversion_ != nullptr && !route.is_feed() ? &diversion_->error : nullptr;
     const Mapped mapped =
-        map_into(batch_, route, change, {&in_hand(), position, is_first_change_, &is_last_change_, error});
+        map_into(batch_, route, change, {&in_hand(), position, number == 1, &is_last_change_, error, number});
     if (mapped.undecided)
       return discard(route, change, position, fmt::format("{}: {}", route.rule->place, *mapped.undecided));
     if (mapped.is_left_out && error != nullptr) return discard(route, change, position, error->message);
@@ -102,7 +118,7 @@ void Applier::divert(Route& route, const Change& change, TrailPosition position)
       !route.exception->toggles.passes(change.operation))
     return discard(route, change, position, "its transaction failed: " + diversion_->error.message);
   ++(*route.committed)[Counter::kExceptions];
-  take(*route.exception, change, position);
+  take(*route.exception, change, position, number_);
 }
 
 void Applier::discard(Route& route, const Change& change, TrailPosition position, std::string_view reason) {
@@ -120,6 +136,7 @@ void Applier::discard(Route& route, const Change& change, TrailPosition position
 void Applier::add(const ObjectChange& change, TrailPosition position) {
   if (is_applied_ || (diversion_ != nullptr && diversion_->is_parked && !std::holds_alternative<SequenceValue>(change)))
     return;
+  record_held_truncates();
   const Transaction transaction = in_hand();
   if (const auto* sequence = std::get_if<SequenceValue>(&change)) {
     if (sequence->restarts) barrier_ = transaction.csn;
@@ -144,6 +161,12 @@ void Applier::add(const ObjectChange& change, TrailPosition position) {
   supervisor::feed_watchdog();
   const Doing doing{Activity::kApplySets};
   ddl_.apply(ddl, transaction.xid, place);
+  if (!ddl.is_of_table() || !settings_.has_feeds()) return;
+  for (std::size_t ancestor = 0; ancestor <= ddl.table.ancestors.size(); ++ancestor) {
+    for (const Destination& destination : destinations_of(settings_, ddl.table, ancestor)) {
+      if (!destination.rule->logs.empty()) ask_for_complete_refresh(target_, destination.name);
+    }
+  }
 }
 
 void Applier::catch_up_with_open_transaction() {
@@ -165,6 +188,7 @@ void Applier::ignore(Route& route, const Change& change) {
 }
 
 void Applier::commit(TrailPosition position) {
+  if (!held_truncates_.empty()) record_held_truncates();
   if (is_streaming()) {
     stream();
     batch_.commit(position);
@@ -197,7 +221,8 @@ void Applier::close_group(bool here) {
   if (transactions == 0) return;
   discards_.write_pending();
   count_work(Activity::kPrepare, batch_.items_in_first(transactions));
-  const bool may_sweep = router_.has_many_unswept() && batch_.items_in_first(transactions) == batch_.size();
+  const bool may_sweep =
+      router_.has_many_unswept() && held_truncates_.empty() && batch_.items_in_first(transactions) == batch_.size();
   if (dispatcher_ && !here && !may_sweep && barrier_ < batch_.source(0).transaction.csn) {
     // A sequence only goes forward here, so it may be ahead of its rows.
     objects_.set_sequences_through(batch_.source(transactions - 1).transaction.csn);
@@ -217,6 +242,7 @@ void Applier::stream() {
 }
 
 void Applier::abandon() {
+  held_truncates_.clear();
   if (is_streaming()) {
     serial_.roll_back();
     router_.forget_all();  // A table that was created for this transaction has gone with it.

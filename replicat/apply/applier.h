@@ -41,7 +41,8 @@ class Applier {
   // A change that cannot be applied throws an Error, once the transactions before its own are committed.
   // After any exception this object is of no further use.
   void begin(const Transaction& transaction, const Diversion* diversion = nullptr);
-  void add(const Change& change, const TablePointer& table, TrailPosition position);
+  // A change that a load has dealt with still goes to change tables.
+  void add(const Change& change, const TablePointer& table, TrailPosition position, bool is_loaded = false);
   void add(const ObjectChange& change, TrailPosition position);
   void commit(TrailPosition position);
   void send_off();  // Starts on the whole transactions that are waiting, since no more are to come for now.
@@ -59,7 +60,16 @@ class Applier {
   std::uint64_t fallbacks() const { return serial_.fallbacks(); }
 
  private:
-  void take(Route& route, Change change, TrailPosition position);
+  struct HeldTruncate {
+    Route* route;
+    Change change;
+    TrailPosition position;
+    std::uint64_t number;
+  };
+
+  void take(Route& route, Change change, TrailPosition position, std::uint64_t number);
+  void feed(Route& route, const Change& change, TrailPosition position);
+  void record_held_truncates();
   void divert(Route& route, const Change& change, TrailPosition position);
   void discard(Route& route, const Change& change, TrailPosition position, std::string_view reason);
   const Transaction& in_hand() const { return batch_.source(batch_.whole_transactions()).transaction; }
@@ -69,6 +79,7 @@ class Applier {
   void catch_up_with_open_transaction();
 
   const ReplicatSettings& settings_;
+  Target& target_;
   DiscardFile& discards_;
   std::function<bool()> is_last_change_;
   Router router_;
@@ -80,10 +91,11 @@ class Applier {
   SerialApplier serial_;
   Batch batch_;
   ByteBuffer trimmed_;
-  Csn barrier_;                      // The latest transaction that nothing may run beside.
-  std::vector<AppliedAhead> ahead_;  // By an earlier run; the next one last.
-  bool is_applied_ = false;          // The transaction in hand is among those.
-  bool is_first_change_ = false;
+  Csn barrier_;                               // The latest transaction that nothing may run beside.
+  std::vector<AppliedAhead> ahead_;           // By an earlier run; the next one last.
+  bool is_applied_ = false;                   // The transaction in hand is among those.
+  std::uint64_t number_ = 0;                  // Of the change in hand, in its transaction.
+  std::vector<HeldTruncate> held_truncates_;  // For feeds, so that nothing comes between the tables of one statement.
   const Diversion* diversion_ = nullptr;
   std::unique_ptr<Dispatcher> dispatcher_;
 };

@@ -72,7 +72,7 @@ bool is_equal_only_as_bytes(const ColumnDefinition& column) {
 bool is_unfit_table(const Error& error) {
   const Code code = error.code();
   return code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit ||
-         code == Code::kParameter;
+         code == Code::kParameter || code == Code::kFeed;
 }
 
 Error second_writer(const CheckpointKey& key, std::string_view target) {

@@ -6,21 +6,35 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "replicat/feeds/feed_tables.h"
 
 namespace redogate::replicat {
 
-std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
-                                         std::size_t first_ancestor) {
+namespace {
+
+std::vector<Destination> destinations_by(const std::vector<MapRule>& rules, const ReplicatSettings& settings,
+                                         const TableDefinition& source, std::size_t first_ancestor) {
   const auto is_excluded = [&](const TableName& name) { return any_matches(settings.excluded, name); };
   if (is_excluded(source.name) || std::ranges::any_of(source.ancestors, is_excluded)) return {};
   std::vector<Destination> found;
   for (std::size_t ancestor = first_ancestor; found.empty() && ancestor <= source.ancestors.size(); ++ancestor) {
     const TableName& mapped = mapped_name(source, ancestor);
-    for (const MapRule& rule : settings.maps) {
+    for (const MapRule& rule : rules) {
       if (rule.source.matches(mapped)) found.push_back({&rule, rule.target.fill_in(mapped), ancestor});
     }
   }
   return found;
+}
+
+}  // namespace
+
+std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
+                                         std::size_t first_ancestor) {
+  return destinations_by(settings.maps, settings, source, first_ancestor);
+}
+
+std::vector<Destination> change_tables_of(const ReplicatSettings& settings, const TableDefinition& source) {
+  return destinations_by(settings.change_tables, settings, source, 0);
 }
 
 std::vector<Destination> Router::reachable_destinations(const TableDefinition& source) const {
@@ -80,7 +94,8 @@ TableName Router::target_name(const ObjectName& object, const MapRule* preferred
 
 std::vector<Route>& Router::look_up(const TablePointer& source) {
   auto found = entries_.find(source.get());
-  if (found == entries_.end()) found = entries_.emplace(source.get(), Entry{source, resolve(*source)}).first;
+  if (found == entries_.end())
+    found = entries_.emplace(source.get(), Entry{source, resolve(*source, reachable_destinations(*source))}).first;
   latest_source_ = source.get();
   return *(latest_routes_ = &found->second.routes);
 }
@@ -88,14 +103,19 @@ std::vector<Route>& Router::look_up(const TablePointer& source) {
 std::unique_ptr<RowMapper> Router::mapper_for(const TableDefinition& source, const Destination& destination) const {
   const MapRule& rule = *destination.rule;
   if (!RowMapper::is_needed(rule.rows, rule.toggles)) return nullptr;
-  return std::make_unique<RowMapper>(MappingRule{rule.rows, rule.toggles, rule.place}, source,
-                                     target_.shape_of(destination.name), environment_);
+  return std::make_unique<RowMapper>(
+      MappingRule{rule.rows, rule.toggles, rule.place}, source,
+      rule.rows.feed.is_set() && !rule.rows.feed.is_log() ? TargetShape{} : target_.shape_of(destination.name),
+      environment_);
 }
 
 Route Router::route_to(const TableDefinition& source, const Destination& destination) const {
   const auto& [rule, name, ancestor] = destination;
   auto mapper = mapper_for(source, destination);
-  auto table = target_.bind(mapper ? *mapper->table() : source, name);
+  const FeedRule& feed = rule->rows.feed;
+  const TableName bound = feed.is_log() ? log_name_of(name) : name;
+  if (feed.is_set()) prepare_feed_table(target_, bound, feed, *mapper->feed(), environment_);
+  auto table = target_.bind(mapper ? *mapper->table() : source, bound);
   table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
   if (rule->toggles.converts()) table->freedom = std::max(table->freedom, Freedom::kKeepOrder);
   if (mapper) std::ranges::copy(mapper->warnings(), std::back_inserter(table->warnings));
@@ -114,16 +134,30 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   return route;
 }
 
-std::vector<Route> Router::resolve(const TableDefinition& source) {
+Route Router::route_to_log(const Route& base, const Destination& destination) const {
+  Route route = route_to(*base.source, {&destination.rule->logs.front(), destination.name, destination.ancestor});
+  route.loaded_with = base.loaded_with;
+  return route;
+}
+
+std::vector<Route>& Router::change_table_routes(const TablePointer& source) {
+  const auto found = change_table_entries_.find(source.get());
+  if (found != change_table_entries_.end()) return found->second.routes;
+  return change_table_entries_.emplace(source.get(), Entry{source, resolve(*source, {})}).first->second.routes;
+}
+
+std::vector<Route> Router::resolve(const TableDefinition& source, std::vector<Destination> destinations) {
   std::vector<Route> routes;
   std::set<TableName> targets;
-  for (const auto& [rule, name, ancestor] : reachable_destinations(source)) {
+  std::ranges::copy(change_tables_of(settings_, source), std::back_inserter(destinations));
+  for (const auto& [rule, name, ancestor] : destinations) {
     if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
       log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
                                                  rule->source.text(), to_string(source.name), to_string(name)));
       continue;
     }
     report(routes.emplace_back(route_to(source, {rule, name, ancestor})));
+    if (!rule->logs.empty()) routes.push_back(route_to_log(routes.back(), {rule, name, ancestor}));
   }
   if (const std::string text = fmt::format("table {} has no MAP, so its changes are skipped", to_string(source.name));
       routes.empty() && said_.insert(text).second) {
@@ -168,6 +202,7 @@ void Router::note_captured(std::vector<TableDefinition> tables) {
 
 Toggles Router::toggles_for(const MapRule& rule, const TableName& source) const {
   Toggles toggles = rule.toggles;
+  if (rule.logs_values() || rule.rows.feed.is_log()) return toggles;  // A handled collision would make the log untrue.
   for (const auto& [tables, on] : switches_) {
     if (!tables || tables->matches(source) || tables->matches(rule.target.fill_in(source)))
       toggles.handle_collisions = on;
@@ -205,11 +240,13 @@ void Router::report(const Route& route) {
 
 void Router::forget_all() {
   entries_.clear();
+  change_table_entries_.clear();
   latest_source_ = nullptr;
 }
 
 void Router::forget_unused() {
   std::erase_if(entries_, [](const auto& entry) { return entry.second.source.use_count() == 1; });
+  change_table_entries_.clear();
   size_after_sweep_ = entries_.size();
   latest_source_ = nullptr;
 }

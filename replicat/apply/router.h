@@ -26,6 +26,9 @@ struct Route {
   Counts uncommitted{};
   bool has_uncommitted = false;
   bool has_discarded = false;
+
+  bool is_feed() const { return rule->rows.feed.is_set(); }
+  bool is_change_table() const { return is_feed() && !rule->rows.feed.is_log(); }
 };
 
 inline const TableName& mapped_name(const TableDefinition& source, std::size_t ancestor) {
@@ -41,6 +44,7 @@ struct Destination {
 // In the order of the MAP statements. A partition that none names goes where the nearest table above it does.
 std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
                                          std::size_t first_ancestor = 0);
+std::vector<Destination> change_tables_of(const ReplicatSettings& settings, const TableDefinition& source);
 
 // What SEND has said about HANDLECOLLISIONS since the start. The last that matches a table wins over its MAP.
 struct CollisionSwitch {
@@ -65,12 +69,14 @@ class Router {
 
   // Both throw if the rules do not fit the tables. The first gives null if the MAP has none.
   std::unique_ptr<RowMapper> mapper_for(const TableDefinition& source, const Destination& destination) const;
-  Route route_to(const TableDefinition& source, const Destination& destination) const;
+  Route route_to(const TableDefinition& source, const Destination& destination) const;  // It creates a feed's table.
+  Route route_to_log(const Route& base, const Destination& destination) const;
 
   // In the order of the MAP statements; none if the table is not mapped. Throws if the target is not fit for it.
   std::vector<Route>& routes(const TablePointer& source) {
     return source.get() == latest_source_ ? *latest_routes_ : look_up(source);
   }
+  std::vector<Route>& change_table_routes(const TablePointer& source);  // Its other tables may not exist yet.
   // As destinations_of(), but a partition that the target lacks goes to the nearest table above it that is there.
   std::vector<Destination> reachable_destinations(const TableDefinition& source) const;
   // Whether the target has the table, and not as a partition with other bounds than the source's.
@@ -97,7 +103,7 @@ class Router {
   };
 
   std::vector<Route>& look_up(const TablePointer& source);
-  std::vector<Route> resolve(const TableDefinition& source);
+  std::vector<Route> resolve(const TableDefinition& source, std::vector<Destination> destinations);
   Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   void report(const Route& route);
 
@@ -109,6 +115,7 @@ class Router {
   SpecialLoads special_loads_;
   std::vector<TableDefinition> captured_;  // Those that a wildcard sends to one table.
   std::unordered_map<const TableDefinition*, Entry> entries_;
+  std::unordered_map<const TableDefinition*, Entry> change_table_entries_;
   std::size_t size_after_sweep_ = 0;
   const TableDefinition* latest_source_ = nullptr;
   std::vector<Route>* latest_routes_ = nullptr;

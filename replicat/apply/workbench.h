@@ -10,9 +10,16 @@ namespace redogate::replicat {
 
 using Notes = std::map<std::string, std::string>;
 
+struct Rows {
+  std::vector<std::string> names;
+  std::vector<std::vector<std::optional<std::string>>> values;
+};
+
 class Workbench {
  public:
   virtual ~Workbench() = default;
+
+  virtual const CheckpointKey& key() const = 0;
 
   // Outside a transaction. Writing is durable, and leaves the notes of other names alone.
   virtual Notes read_notes(const std::string& scope) = 0;
@@ -21,7 +28,15 @@ class Workbench {
   // The rest throws Refusal.
   virtual bool speaks_postgres() const = 0;
   virtual void execute(const std::string& statements) = 0;
-  virtual std::vector<std::vector<std::string>> query(const std::string& statement) = 0;
+  virtual Rows fetch(const std::string& statement) = 0;
+  std::vector<std::vector<std::string>> query(const std::string& statement) {  // NULL is empty.
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& row : fetch(statement).values) {
+      rows.emplace_back();
+      for (const auto& value : row) rows.back().push_back(value.value_or(""));
+    }
+    return rows;
+  }
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
   virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;
 

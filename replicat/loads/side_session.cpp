@@ -9,15 +9,16 @@
 namespace redogate::replicat {
 
 Environment environment_of(const Settings& settings, const trail::Identity& source) {
-  return {settings.group, source.database, source.source_version, true};
+  return {settings.group, source.database, source.source_version, true, source.system_id};
 }
 
 SideSession::SideSession(const Surroundings& surroundings) : around_{surroundings}, settings_{surroundings.settings} {
   settings_.replicat.appliers = 0;
   settings_.replicat.group_operations.reset();
-  for (MapRule& rule : settings_.replicat.maps) {
-    if (around_.trail.empty())
-      rule.conflicts = {};  // A first copy fills empty tables, which get their keys afterwards.
+  settings_.replicat.change_tables.clear();  // They get every change from the replicat itself.
+  for (MapRule& rule : around_.trail.empty() ? std::span{settings_.replicat.maps} : std::span<MapRule>{}) {
+    rule.conflicts = {};  // A first copy fills empty tables, which get their keys afterwards.
+    rule.logs.clear();
   }
   settings_.replicat.target.is_patient = around_.stop == nullptr;
   target_ = open_target(around_.home, settings_, around_.key, around_.stop);

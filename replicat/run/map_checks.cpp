@@ -18,10 +18,18 @@ void check_fit(const TableDefinition& table, const Destination& destination, boo
     const bool is_bound_later = table.ancestors.empty()
                                     ? target.look_for(destination.name) == Target::Presence::kToBeCreated
                                     : !target.has_table(destination.name);
-    if (is_bound_later) router.mapper_for(table, destination);
-    if (!is_bound_later) router.route_to(table, destination);
+    // Feeds are made now, so that subscribers and views need not wait for a change.
+    const MapRule& rule = *destination.rule;
+    const bool has_feed = rule.rows.feed.is_set() ||
+                          (!rule.logs.empty() && target.look_for(destination.name) != Target::Presence::kMissing);
+    if (is_bound_later && !has_feed) {
+      router.mapper_for(table, destination);
+      return;
+    }
+    const Route route = router.route_to(table, destination);
+    if (!rule.logs.empty()) router.route_to_log(route, destination);
   } catch (const Error& error) {
-    if (!is_unfit_table(error) || error.code() == Code::kParameter) throw;
+    if (!is_unfit_table(error) || error.code() == Code::kParameter || error.code() == Code::kFeed) throw;
     if (must_fit) throw Error{Code::kParameter, fmt::format("{}: {}", destination.rule->place, error.what()), ""};
     log_warning(error.code(), fmt::format("{}: a change to {} may stop the replicat: {}", destination.rule->place,
                                           to_string(table.name), error.what()));
@@ -38,18 +46,22 @@ void check_map_columns(const ReplicatSettings& settings, const std::vector<Table
   std::set<const MapRule*> used;
   std::size_t by_wildcard = 0;
   for (const TableDefinition& table : tables) {
-    for (const Destination& destination : destinations_of(settings, table)) {
+    std::vector<Destination> destinations = destinations_of(settings, table);
+    std::ranges::copy(change_tables_of(settings, table), std::back_inserter(destinations));
+    for (const Destination& destination : destinations) {
       used.insert(destination.rule);
       const bool named = !destination.rule->source.has_wildcard();
       if (named || ++by_wildcard <= kMostTablesChecked)
         check_fit(table, destination, named && !has_backlog, target, router);
     }
   }
-  for (const MapRule& rule : settings.maps) {
-    if (used.contains(&rule)) continue;
+  const auto warn_unless_used = [&](const MapRule& rule) {
+    if (used.contains(&rule)) return;
     log_warning(Code::kMapWarning, fmt::format("{}: MAP {} matches no table that the extract captures at present",
                                                rule.place, rule.source.text()));
-  }
+  };
+  std::ranges::for_each(settings.maps, warn_unless_used);
+  std::ranges::for_each(settings.change_tables, warn_unless_used);
 }
 
 void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Target& target) {

@@ -5,9 +5,11 @@
 #include "common/base/activity.h"
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
+#include "replicat/feeds/housekeeper.h"
 #include "replicat/loads/special_run.h"
 #include "replicat/run/collision_requests.h"
 #include "replicat/run/session.h"
+#include "replicat/run/trace_requests.h"
 
 namespace redogate::replicat {
 namespace {
@@ -60,6 +62,7 @@ class Replicat {
   Alarm discard_alarm_;
   DirectoryWatch watch_;
   Outage outage_;
+  std::optional<Housekeeper> housekeeper_;
   std::optional<Session> session_;
 
   Progress progress_ = Progress::kBusy;
@@ -82,6 +85,8 @@ void Replicat::run() {
   for (;;) {
     try {
       session_.emplace(lasting_);
+      if (!housekeeper_ && daemon_.settings().replicat.has_feeds())
+        housekeeper_.emplace(daemon_, checkpoint_.key(daemon_.group().name));
       not_durable_since_.reset();
       if (apply_until_done()) return;
       session_.reset();
@@ -145,6 +150,7 @@ bool Replicat::apply_until_done() {
   if (lasting_.goal && !daemon_.stop().raised()) {
     progress_ = Progress::kDry;
     note_unfinished_trail();
+    if (housekeeper_) housekeeper_->finish_with_a_round();
   }
   report_progress();
   return true;
@@ -178,6 +184,7 @@ void Replicat::do_chores() {
   answer_log_end(at_end);
   if (waits || applier.applied().position != TrailPosition{}) outage_.end();
   serve_requests();
+  if (housekeeper_) housekeeper_->tend(session_->target(), applier.is_streaming());
   if (!daemon_.progress_is_due()) return;
   if (waits) session_->target().check_connection();
   if (discard_alarm_.rings(wall_clock())) lasting_.discards.roll_over();
@@ -188,8 +195,10 @@ void Replicat::report_progress() {
   const Applier& applier = session_->applier();
   const Timestamp reached = std::max(session_->reading_at(), applier.applied().commit_time);
   const bool level = (progress_ == Progress::kDry && applier.is_idle()) || reached == Timestamp{};
-  daemon_.report_progress({trail::describe(trail_, std::max(applier.applied().position, checkpoint_.durable.position)),
-                           level ? Duration{} : std::max(wall_clock() - reached, Duration{1})});
+  daemon_.report_progress(
+      {.position = trail::describe(trail_, std::max(applier.applied().position, checkpoint_.durable.position)),
+       .lag = level ? Duration{} : std::max(wall_clock() - reached, Duration{1}),
+       .held_back = housekeeper_ ? housekeeper_->held_back() : HeldBack{}});
 }
 
 void Replicat::note_unfinished_trail() {
@@ -217,12 +226,13 @@ void Replicat::serve(params::Scanner& in, const Request& request) {
     return asking_for_log_end_.push_back(request);
   }
   if (in.accept("REREADLOADS")) return asking_for_pause_.push_back(request);
+  if (in.accept("TRACE")) return request.answer(serve_trace_request(in, daemon_));
   if (in.accept("SYNC")) {
     is_sync_wanted_ = true;
     return request.answer({});
   }
   const auto answer = serve_collision_request(in, daemon_.settings().replicat, lasting_.switches);
-  if (!answer) throw Daemon::unknown_request(in, {"LOGEND", "HANDLECOLLISIONS", "NOHANDLECOLLISIONS"});
+  if (!answer) throw Daemon::unknown_request(in, {"LOGEND", "HANDLECOLLISIONS", "NOHANDLECOLLISIONS", "TRACE"});
   if (session_) session_->applier().router().refresh_toggles();
   request.answer(*answer);
 }
@@ -242,6 +252,7 @@ void Replicat::answer_those_asking_for_pause() {
 
 void run_replicat(Daemon& daemon) {
   const Doing doing{Activity::kPrepare};
+  if (daemon.settings().replicat.trace.enabled) set_trace(daemon, daemon.settings().replicat.trace);
   daemon.settings().load_file.path.empty() ? Replicat{daemon}.run() : apply_load_file(daemon);
 }
 

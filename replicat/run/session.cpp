@@ -166,10 +166,13 @@ void Session::begin(const Transaction& transaction) {
 
 void Session::add_change() {
   const trail::Reader& reader = *reader_;
-  if (skipping_ || !loads_.wants(reader.table()->source_id, reader.transaction())) return;
-  if (parking_) parking_->append(reader.change(), reader.table());
-  parked_changes_ += parking_ ? 1 : 0;
-  applier_->add(reader.change(), reader.table(), reader.position());
+  if (skipping_) return;
+  const bool is_loaded = !loads_.wants(reader.table()->source_id, reader.transaction());
+  if (parking_ && !is_loaded) {
+    parking_->append(reader.change(), reader.table());
+    ++parked_changes_;
+  }
+  applier_->add(reader.change(), reader.table(), reader.position(), is_loaded);
 }
 
 void Session::add_object_change() {

@@ -16,9 +16,10 @@ void Pipeline::before_sending() {
 
 void Pipeline::send(const std::string& prepared, const Parameters& parameters, std::uint64_t expected_rows) {
   before_sending();
-  if (trouble_) return;
+  if (trouble_) return connection_.tracer().describe_next("");
   connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), parameters.count(),
                                              parameters.values(), parameters.lengths(), parameters.formats(), 0));
+  connection_.note_sent(prepared);
   expected_.push_back(expected_rows);
 }
 
@@ -28,6 +29,7 @@ void Pipeline::send_text(const std::string& prepared, const std::vector<std::str
   const std::vector<const char*> values = postgres::as_c_strings(parameters);
   connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), static_cast<int>(values.size()),
                                              values.data(), nullptr, nullptr, 0));
+  connection_.note_sent(prepared, parameters);
   expected_.push_back(expected_rows);
 }
 

@@ -5,6 +5,10 @@
 
 #include <algorithm>
 
+#include "common/base/sql_trace.h"
+#include "common/base/text.h"
+#include "common/change/change_text.h"
+
 namespace redogate::replicat {
 namespace {
 
@@ -41,6 +45,24 @@ StatementKind kind_of(const Step& step) {
   return step.rows.size() >= kFewestRowsInCopy && std::ranges::all_of(step.columns, is_binary) ? kCopy : kInsertSet;
 }
 
+void describe_for_trace(postgres::Connection& connection, const PostgresTable& table, const Columns& locating,
+                        const Columns& written, std::span<const Row> rows) {
+  constexpr std::size_t kLongestValue = 200;
+  if (!sql_trace::wants_values()) return;
+  std::string lines;
+  std::vector<Value> values;
+  const auto describe = [&](const Columns& columns, Bytes image) {
+    split_image(image, table.columns.size(), values);
+    return printable(describe_values(*table.source, columns, values, kLongestValue));
+  };
+  for (const Row& row : rows) {
+    lines += describe(written, row.values);
+    if (!locating.empty()) lines += (written.empty() ? "where " : " where ") + describe(locating, row.locator);
+    lines += '\n';
+  }
+  connection.tracer().describe_next(std::move(lines));
+}
+
 }  // namespace
 
 bool StepRunner::run(std::span<const Step> steps) {
@@ -66,6 +88,7 @@ bool StepRunner::run(const PostgresTable& table, StatementKind kind, const Colum
   const Prepared& statement = prepared(table, kind, columns);
   parameters_.fill_with_row(table, statement, row);
   send_opening();
+  describe_for_trace(connection_, table, statement.from_locator, statement.from_values, {&row, 1});
   pipeline_.send(statement.name, parameters_, expected);
   return finish();
 }
@@ -130,6 +153,7 @@ void StepRunner::send(const Step& step, StatementKind kind) {
     left = left.subspan(rows.size());
     as_set ? parameters_.fill_with_arrays(table, statement, rows)
            : parameters_.fill_with_row(table, statement, rows[0]);
+    describe_for_trace(connection_, table, statement.from_locator, statement.from_values, rows);
     pipeline_.send(statement.name, parameters_,
                    step.action == Action::kInsert         ? Pipeline::kAnyCount
                    : step.action == Action::kExpectAbsent ? 0
@@ -139,6 +163,7 @@ void StepRunner::send(const Step& step, StatementKind kind) {
 
 bool StepRunner::copy(const Step& step) {
   const PostgresTable& table = table_of(step);
+  describe_for_trace(connection_, table, {}, step.columns, step.rows);
   connection_.execute(prepared(table, kCopy, step.columns).sql);
   ByteBuffer piece;
   const auto send_piece = [&] {
@@ -156,7 +181,7 @@ bool StepRunner::copy(const Step& step) {
   connection_.check_sent(PQputCopyEnd(connection_.native(), nullptr));
   const bool all_taken = connection_.finish_statement().rows_affected() == step.rows.size();
   // A binary COPY names no types, so after ALTER TABLE the server could take an integer's bytes for a float's.
-  if (ask_type_signature(connection_, table.oid) != table.type_signature) {
+  if (!(ask_type_signature(connection_, table.oid) + ',').starts_with(table.type_signature + ',')) {
     throw Error{Code::kTargetBusy,
                 fmt::format("target table {} was altered, and is looked at again", to_string(table.name)), ""};
   }

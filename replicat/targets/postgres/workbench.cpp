@@ -1,6 +1,7 @@
 #include "replicat/targets/postgres/workbench.h"
 
 #include <fmt/core.h>
+#include <libpq-fe.h>
 
 #include "common/base/random_id.h"
 #include "common/base/text.h"
@@ -38,12 +39,16 @@ class PostgresWorkbench final : public Workbench {
   bool speaks_postgres() const override { return true; }
   void execute(const std::string& statements) override { run(statements); }
 
-  std::vector<std::vector<std::string>> query(const std::string& statement) override {
+  const CheckpointKey& key() const override { return checkpoint_.key(); }
+
+  Rows fetch(const std::string& statement) override {
     const postgres::Result found = run(statement);
-    std::vector<std::vector<std::string>> rows(static_cast<std::size_t>(found.rows()));
+    Rows rows;
+    for (int column = 0; column < found.columns(); ++column) rows.names.emplace_back(PQfname(found.native(), column));
     for (int row = 0; row < found.rows(); ++row) {
+      auto& values = rows.values.emplace_back();
       for (int column = 0; column < found.columns(); ++column)
-        rows[static_cast<std::size_t>(row)].push_back(found.text(row, column));
+        values.push_back(found.is_null(row, column) ? std::nullopt : std::optional{found.text(row, column)});
     }
     return rows;
   }

@@ -4,6 +4,9 @@
 #include <sqlite3.h>
 
 #include "common/base/error.h"
+#include "common/base/sql_trace.h"
+#include "common/base/text.h"
+#include "common/change/value_text.h"
 #include "replicat/apply/target.h"
 
 namespace redogate::replicat::sqlite {
@@ -71,8 +74,13 @@ Statement& Statement::bind_blob(Bytes bytes) {
 }
 
 bool Statement::next_row() {
+  if (sql_trace::is_on() && sqlite3_stmt_busy(statement_.get()) == 0) began_ = steady_clock();
   const int status = sqlite3_step(statement_.get());
-  if (status == SQLITE_ROW) return true;
+  if (status == SQLITE_ROW) {
+    ++rows_;
+    return true;
+  }
+  trace(status);
   const std::string message = status == SQLITE_DONE ? "" : sqlite3_errmsg(database_);
   reset();
   if (status != SQLITE_DONE) throw_failure(database_, status, message);
@@ -85,7 +93,25 @@ std::int64_t Statement::run() {
   return sqlite3_column_count(statement_.get()) > 0 ? rows : sqlite3_changes64(database_);
 }
 
+void Statement::trace(int status) {
+  const std::uint64_t rows = std::exchange(rows_, 0);
+  if (began_ == Instant{} || !statement_) return;
+  sqlite3_stmt* statement = statement_.get();
+  const bool has_values =
+      sql_trace::wants_values() && sqlite3_bind_parameter_count(statement) > 0 && status != SQLITE_ROW;
+  const std::unique_ptr<char, decltype(&sqlite3_free)> filled{has_values ? sqlite3_expanded_sql(statement) : nullptr,
+                                                              &sqlite3_free};
+  sql_trace::write({database_, sqlite3_sql(statement),
+                    std::chrono::duration_cast<Duration>(steady_clock() - std::exchange(began_, {})),
+                    columns() > 0 ? rows : static_cast<std::uint64_t>(sqlite3_changes64(database_)),
+                    status == SQLITE_DONE || status == SQLITE_ROW ? "" : sqlite3_errstr(status),
+                    filled ? printable(filled.get()) : ""});
+}
+
+Statement::~Statement() { trace(SQLITE_ROW); }
+
 void Statement::reset() {
+  trace(SQLITE_ROW);  // If its last row was not asked for.
   sqlite3_reset(statement_.get());
   bound_ = 0;
 }
@@ -97,6 +123,16 @@ std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(
 std::string Statement::text(int column) const {
   const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
   return text == nullptr ? "" : text;
+}
+
+std::string Statement::name(int column) const { return sqlite3_column_name(statement_.get(), column); }
+
+std::optional<std::string> Statement::shown(int column) const {
+  const int type = sqlite3_column_type(statement_.get(), column);
+  if (type != SQLITE_BLOB) return type == SQLITE_NULL ? std::nullopt : std::optional{text(column)};
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return value_text(ValueType::kBytea,
+                    {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))});
 }
 
 void Database::Close::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
@@ -121,7 +157,15 @@ Database::Database(const Path& file, bool triggers_and_cascades) {
 }
 
 void Database::execute(const std::string& statements) const {
-  check(database_.get(), sqlite3_exec(database_.get(), statements.c_str(), nullptr, nullptr, nullptr));
+  const Instant began = steady_clock();
+  const std::int64_t before = sqlite3_total_changes64(database_.get());
+  const int status = sqlite3_exec(database_.get(), statements.c_str(), nullptr, nullptr, nullptr);
+  if (sql_trace::is_on()) {
+    sql_trace::write({database_.get(), statements, std::chrono::duration_cast<Duration>(steady_clock() - began),
+                      static_cast<std::uint64_t>(sqlite3_total_changes64(database_.get()) - before),
+                      status == SQLITE_OK ? "" : sqlite3_errstr(status)});
+  }
+  check(database_.get(), status);
 }
 
 void Database::wait_for_writers_however_long() const { sqlite3_busy_timeout(database_.get(), INT32_MAX); }

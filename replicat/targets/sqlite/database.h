@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/base/file_system.h"
 
 struct sqlite3;
@@ -16,6 +17,8 @@ namespace redogate::replicat::sqlite {
 class Statement {
  public:
   Statement(sqlite3* database, const std::string& sql);
+  Statement(Statement&&) = default;
+  ~Statement();
 
   // Parameters are bound in order. Bytes are borrowed until the statement has run, unless `copy` is set.
   Statement& bind_null();
@@ -30,16 +33,21 @@ class Statement {
   int columns() const;
   std::int64_t integer(int column) const;
   std::string text(int column) const;
+  std::string name(int column) const;
+  std::optional<std::string> shown(int column) const;  // A blob as PostgreSQL prints bytes.
 
  private:
   struct Finalize {
     void operator()(sqlite3_stmt* statement) const;
   };
   Statement& bound(int status);
+  void trace(int status);
 
   sqlite3* database_;
   std::unique_ptr<sqlite3_stmt, Finalize> statement_;
   int bound_ = 0;
+  Instant began_{};  // These two are for the trace.
+  std::uint64_t rows_ = 0;
 };
 
 class Database {

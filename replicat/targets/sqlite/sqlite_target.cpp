@@ -26,7 +26,7 @@ class SqliteTarget final : public Target {
   SqliteTarget(const Path& file, const TargetOptions& options, CheckpointKey key)
       : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
     if (options.is_patient) database_.wait_for_writers_however_long();
-    database_.execute(kSetUp);
+    if (!options.only_looks) database_.execute(kSetUp);
   }
 
   std::string description() const override { return "SQLite database " + file_.string(); }
@@ -159,7 +159,7 @@ class SqliteTarget final : public Target {
   TargetOptions options_;
   CheckpointKey key_;
   sqlite::Database database_;
-  std::unique_ptr<Workbench> workbench_ = sqlite::make_workbench(database_, *this);
+  std::unique_ptr<Workbench> workbench_ = sqlite::make_workbench(database_, *this, key_);
   bool has_savepoint_ = false;
   bool has_guard_ = false;
 };

@@ -102,9 +102,9 @@ void Table::create() {
 // Tables of two schemas, or with names that differ only in case, must not be mixed up in one by accident.
 void Table::check_claim(const TableName& mapped_name, bool exists) {
   const std::string lower = to_lower(name.table);
-  if (lower == "redogate_checkpoint" || lower == "redogate_tables" || lower == "redogate_loads") {
+  if (lower.starts_with("redogate_") && !lower.starts_with("redogate_parked_")) {
     throw Error{Code::kTargetUnfit,
-                fmt::format("{} is mapped to {}, which is Redogate's own", to_string(source->name), lower),
+                fmt::format("{} is mapped to {}, and such names are Redogate's own", to_string(source->name), lower),
                 "Map it to another name."};
   }
   Statement claim = database_.prepare("SELECT mapped_name, source_name, source_id FROM redogate_tables WHERE name = ?");

@@ -7,7 +7,8 @@ namespace {
 
 class SqliteWorkbench final : public Workbench {
  public:
-  SqliteWorkbench(const Database& database, Target& target) : database_{database}, target_{target} {}
+  SqliteWorkbench(const Database& database, Target& target, const CheckpointKey& key)
+      : database_{database}, target_{target}, key_{key} {}
 
   Notes read_notes(const std::string& scope) override {
     Notes notes;
@@ -30,11 +31,15 @@ class SqliteWorkbench final : public Workbench {
   bool speaks_postgres() const override { return false; }
   void execute(const std::string& statements) override { database_.execute(statements); }
 
-  std::vector<std::vector<std::string>> query(const std::string& statement) override {
-    std::vector<std::vector<std::string>> rows;
-    for (Statement found = database_.prepare(statement); found.next_row();) {
-      rows.emplace_back();
-      for (int column = 0; column < found.columns(); ++column) rows.back().push_back(found.text(column));
+  const CheckpointKey& key() const override { return key_; }
+
+  Rows fetch(const std::string& statement) override {
+    Statement found = database_.prepare(statement);
+    Rows rows;
+    for (int column = 0; column < found.columns(); ++column) rows.names.push_back(found.name(column));
+    while (found.next_row()) {
+      auto& values = rows.values.emplace_back();
+      for (int column = 0; column < found.columns(); ++column) values.push_back(found.shown(column));
     }
     return rows;
   }
@@ -54,12 +59,13 @@ class SqliteWorkbench final : public Workbench {
  private:
   const Database& database_;
   Target& target_;
+  const CheckpointKey& key_;
 };
 
 }  // namespace
 
-std::unique_ptr<Workbench> make_workbench(const Database& database, Target& target) {
-  return std::make_unique<SqliteWorkbench>(database, target);
+std::unique_ptr<Workbench> make_workbench(const Database& database, Target& target, const CheckpointKey& key) {
+  return std::make_unique<SqliteWorkbench>(database, target, key);
 }
 
 }  // namespace redogate::replicat::sqlite

@@ -5,6 +5,6 @@
 
 namespace redogate::replicat::sqlite {
 
-std::unique_ptr<Workbench> make_workbench(const Database& database, Target& target);
+std::unique_ptr<Workbench> make_workbench(const Database& database, Target& target, const CheckpointKey& key);
 
 }  // namespace redogate::replicat::sqlite

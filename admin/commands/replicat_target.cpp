@@ -1,0 +1,38 @@
+#include "admin/commands/replicat_target.h"
+
+#include "admin/commands/selection.h"
+#include "common/base/text.h"
+#include "replicat/run/checkpoint.h"
+#include "replicat/targets/open_target.h"
+
+namespace redogate::admin {
+
+ReplicatTarget::ReplicatTarget(const Home& home, const std::string& group)
+    : settings_{home, {GroupKind::kReplicat, group}} {
+  replicat::CheckpointKey key{group, "", home.read_globals().checkpoint_table};
+  if (home.find_group(group)) {
+    const replicat::Checkpoint checkpoint = replicat::read_checkpoint(home, group);
+    key = checkpoint.key(group);
+  }
+  TargetOptions& options = settings_.replicat.target;
+  options.is_patient = options.only_looks = true;
+  options.tag.clear();
+  const std::string& database = settings_.database.login.database;
+  if (database.starts_with(kSqlitePrefix) && !home.files().exists(home.resolve(database.substr(kSqlitePrefix.size()))))
+    throw mistake("there is no database " + database + " yet", "The replicat creates it when it starts.");
+  target_ = replicat::open_target(home, settings_, key, nullptr);
+}
+
+ReplicatTarget::ReplicatTarget(Call& call) : ReplicatTarget{call.home(), take_group(call, GroupKind::kReplicat).name} {}
+
+std::string take_sql_name(params::Scanner& in, std::string_view what) {
+  return in.at_quote() ? in.identifier(what) : to_lower(in.identifier(what));
+}
+
+TableName take_table_name(params::Scanner& in) {
+  const TablePattern named = in.target_table();
+  if (named.has_wildcard()) throw mistake("this takes one name, with no wildcard");
+  return named.fill_in({});
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,220 @@
+#include "replicat/feeds/feed_tables.h"
+
+#include <fmt/core.h>
+
+#include <iomanip>
+#include <sstream>
+
+#include "common/base/text.h"
+#include "common/daemon/log.h"
+#include "replicat/targets/sqlite/values.h"
+
+namespace redogate::replicat {
+namespace {
+
+std::string marker_statement(const FeedCatalog& catalog, const TableName& log) {
+  return fmt::format("INSERT INTO {} (dmltype$$, old_new$$) VALUES ('T', 'O');", catalog.quoted(log));
+}
+
+// A type that takes the values of both. It only ever rises, whichever of a backlog's definitions comes next.
+std::string common_type(const std::string& present, const std::string& wanted) {
+  constexpr auto kNumbers = std::to_array<std::string_view>({"smallint", "integer", "bigint", "numeric"});
+  const auto* const first = std::ranges::find(kNumbers, present);
+  const auto* const second = std::ranges::find(kNumbers, wanted);
+  if (first != kNumbers.end() && second != kNumbers.end()) return std::string{*std::max(first, second)};
+  return present == wanted ? present : "text";
+}
+
+class FeedTable {
+ public:
+  FeedTable(Target& target, const TableName& name, const FeedRule& rule, const FeedRows& rows)
+      : catalog_{target},
+        name_{catalog_.normal(name)},
+        quoted_{catalog_.quoted(name_)},
+        rule_{rule},
+        rows_{rows},
+        columns_{rows.table().columns} {}
+
+  void prepare(const Environment& environment) {
+    if (name_.table.size() > FeedCatalog::kLongestName)
+      throw feed_mistake("its name is longer than 63 bytes", "Map it to a shorter one.");
+    catalog_.install();
+    if (!rule_.is_log()) join_change_set(std::to_string(environment.system_id));
+    const auto known = catalog_.ask(fmt::format("SELECT group_name, is_log, layout FROM {} WHERE {}",
+                                                catalog_.own("feed_tables"), catalog_.is(name_)));
+    const bool exists = catalog_.target().has_table(name_);
+    if (known.empty() ? exists : known[0][0] != catalog_.group() || (known[0][1] == "1") != rule_.is_log())
+      throw feed_mistake("there is such a table, and this replicat did not make it for that", "Map to another name.");
+    if (!known.empty() && !exists)
+      throw feed_mistake("it was dropped, with changes that someone may need",
+                         "Restore it, or start over with DELETE OBJECTS.");
+    std::string statements = exists ? follow_columns() : creation();
+    if (rule_.is_log() && (known.empty() || known[0][2] != layout().text())) {
+      statements += fmt::format("UPDATE {} SET layout = {} WHERE {};", catalog_.own("feed_tables"),
+                                literal(layout().text()), catalog_.is(name_));
+      if (exists) statements += marker_statement(catalog_, name_);
+    }
+    if (!statements.empty()) catalog_.run_as_one(statements);
+    if (!exists)
+      log_info(Code::kTableCreated,
+               fmt::format("created {} for the changes of {}", to_string(name_), to_string(rows_.table().name)));
+  }
+
+ private:
+  // Subscribers' marks mean nothing for another cluster's positions, nor for another replicat's.
+  void join_change_set(const std::string& system_id) const {
+    const CheckpointKey& key = catalog_.target().workbench().key();
+    const std::string checkpoints = catalog_.in_postgres() ? catalog_.quoted(key.table) : catalog_.own("checkpoint");
+    const std::string sets = catalog_.own("change_sets");
+    const auto set = catalog_.ask(
+        fmt::format("SELECT trail_id, system_id, checkpoints FROM {} WHERE group_name = {}", sets, literal(key.group)));
+    if (!set.empty() && set[0] == std::vector{key.trail_id, system_id, checkpoints}) return;
+    if (!set.empty() &&
+        (set[0][1] != system_id || (set[0][0] != key.trail_id && catalog_.mark_of_change_set() != Mark{})))
+      throw feed_mistake("a replicat of this name has change tables there from another source or trail",
+                         "Use another name, or run DELETE OBJECTS.");
+    catalog_.run_as_one(
+        fmt::format("DELETE FROM {0} WHERE group_name = {1}; INSERT INTO {0} VALUES ({1}, {2}, {3}, {4})", sets,
+                    literal(key.group), literal(key.trail_id), literal(system_id), literal(checkpoints)));
+  }
+
+  // With no modifier, so that a longer value still fits. A type that the target may lack, or that looks names up, is
+  // text.
+  std::vector<std::string> wanted_types() const {
+    std::vector<std::string> types;
+    for (const ColumnDefinition& column : columns_) {
+      const std::string& type = column.type_name;
+      const bool is_plain =
+          std::ranges::all_of(type, [](char c) { return is_word_character(c) || c == '[' || c == ']'; }) &&
+          !type.starts_with("reg") && !type.starts_with("bit");
+      types.push_back(!catalog_.in_postgres()
+                          ? std::string{sqlite::declared_type_for(column.type)}
+                          : fmt::format("({}, 'pg_catalog.{}')", types.size(), is_plain ? type : "text"));
+    }
+    if (!catalog_.in_postgres()) return types;
+    const auto found =
+        catalog_.ask(fmt::format("SELECT coalesce(pg_catalog.format_type(pg_catalog.to_regtype(t), -1), 'text') FROM "
+                                 "(VALUES {}) v (n, t) ORDER BY n",
+                                 join(types, ", ")));
+    std::ranges::transform(found, types.begin(), [](const auto& row) { return row[0]; });
+    return types;
+  }
+
+  std::string creation() const {
+    const bool in_postgres = catalog_.in_postgres();
+    std::vector<std::string> parts = wanted_types();
+    for (std::size_t place = 0; place < parts.size(); ++place)
+      parts[place].insert(0, enclose(columns_[place].name, '"') + ' ');
+    if (rule_.is_log()) {
+      parts.insert(
+          parts.begin(),
+          in_postgres
+              ? "sequence$$ bigint GENERATED ALWAYS AS IDENTITY, snaptime$$ timestamptz DEFAULT '4000-01-01 "
+                "00:00:00+00'"
+              : "sequence$$ INTEGER PRIMARY KEY AUTOINCREMENT, snaptime$$ TEXT DEFAULT '4000-01-01 00:00:00+00'");
+    } else {
+      parts.emplace_back("PRIMARY KEY (timeline$, cscn$, rsid$, operation$)");
+    }
+    const bool lacks_schema =
+        in_postgres && catalog_.target().look_for({name_.schema, ""}) == Target::Presence::kMissing;
+    return fmt::format(
+        "{} CREATE TABLE {} ({}); INSERT INTO {} (schema_name, table_name, group_name, is_log, source) VALUES ({}, {}, "
+        "{:d}, {});",
+        lacks_schema ? fmt::format("CREATE SCHEMA {};", enclose(name_.schema, '"')) : "", quoted_, join(parts, ", "),
+        catalog_.own("feed_tables"), catalog_.values(name_), literal(catalog_.group()), rule_.is_log(),
+        literal(to_string(rows_.table().name)));
+  }
+
+  std::string follow_columns() const {
+    const bool in_postgres = catalog_.in_postgres();
+    std::map<std::string, std::string> present;
+    for (const auto& row : catalog_.ask(
+             in_postgres
+                 ? fmt::format("SELECT attname, pg_catalog.format_type(atttypid, -1) FROM pg_catalog.pg_attribute "
+                               "WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped",
+                               literal(quoted_))
+                 : fmt::format("SELECT lower(name), type FROM pragma_table_info({})", literal(name_.table))))
+      present[row[0]] = row[1];
+    const std::vector<std::string> types = wanted_types();
+    std::string statements;
+    for (std::size_t place = rows_.control_columns(); place < columns_.size(); ++place) {
+      const std::string& column = columns_[place].name;
+      const auto found = present.extract(in_postgres ? column : to_lower(column));
+      if (!found) {
+        statements += fmt::format("ALTER TABLE {} ADD {} {};", quoted_, enclose(column, '"'), types[place]);
+        log_info(Code::kFeed, fmt::format("{} gets the column {}", to_string(name_), display_name(column)));
+      } else if (const std::string type = common_type(found.mapped(), types[place]);
+                 in_postgres && type != found.mapped()) {
+        statements +=
+            fmt::format("SELECT redogate.widen({}, {}, {});", catalog_.values(name_), literal(column), literal(type));
+        log_warning(Code::kFeed, fmt::format("column {} of {} becomes {}, since the source's is now {}",
+                                             display_name(column), to_string(name_), type, types[place]));
+      }
+    }
+    for (const auto& [column, type] : present) {
+      if (!rule_.is_log() && !column.ends_with('$'))
+        log_warning(Code::kFeed, fmt::format("column {} of {} is NULL for these changes of {}, which lack it",
+                                             display_name(column), to_string(name_), to_string(rows_.table().name)));
+    }
+    return statements;
+  }
+
+  LogLayout layout() const {
+    LogLayout layout{rule_.needs_old_values(), rows_.logged_key()};
+    for (const ColumnDefinition& column : std::span{columns_}.subspan(rows_.control_columns()))
+      layout.columns.push_back(column.name);
+    std::ranges::sort(layout.columns);  // Partitions may have them in other orders.
+    std::ranges::sort(layout.key);
+    return layout;
+  }
+
+  FeedCatalog catalog_;
+  TableName name_;
+  std::string quoted_;
+  const FeedRule& rule_;
+  const FeedRows& rows_;
+  const std::vector<ColumnDefinition>& columns_;
+};
+
+}  // namespace
+
+LogLayout LogLayout::parse(const std::string& text) {
+  std::istringstream in{text};
+  LogLayout layout;
+  in >> layout.has_old_values;
+  std::string kind;
+  for (std::string name; in >> kind >> std::quoted(name);) {
+    layout.columns.push_back(name);
+    if (kind == "key") layout.key.push_back(name);
+  }
+  return layout;
+}
+
+std::string LogLayout::text() const {
+  std::ostringstream out;
+  out << has_old_values;
+  for (const std::string& name : columns)
+    out << (std::ranges::count(key, name) != 0 ? " key " : " column ") << std::quoted(name);
+  return out.str();
+}
+
+void prepare_feed_table(Target& target, const TableName& name, const FeedRule& rule, const FeedRows& rows,
+                        const Environment& environment) {
+  try {
+    FeedTable{target, name, rule, rows}.prepare(environment);
+  } catch (const Error& error) {
+    if (error.code() != Code::kFeed) throw;
+    throw feed_mistake(fmt::format("cannot keep {} for the changes of {}: {}", to_string(name),
+                                   to_string(rows.table().name), error.what()));
+  }
+}
+
+void ask_for_complete_refresh(Target& target, const TableName& base) {
+  const FeedCatalog catalog{target};
+  const TableName log = log_name_of(base);
+  if (target.has_table(log) && catalog.exists() &&
+      !catalog.ask(fmt::format("SELECT 1 FROM {} WHERE {}", catalog.own("feed_tables"), catalog.is(log))).empty())
+    catalog.run(marker_statement(catalog, log));
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,26 @@
+// Creates change tables and materialized view logs, and has them follow their source's columns.
+#pragma once
+
+#include "common/mapping/feed_rows.h"
+#include "replicat/feeds/catalog.h"
+
+namespace redogate::replicat {
+
+// Which of its table's columns a log has at present.
+struct LogLayout {
+  static LogLayout parse(const std::string& text);
+  std::string text() const;
+
+  bool has_old_values = false;
+  std::vector<std::string> key{};
+  std::vector<std::string> columns{};  // With the key.
+};
+
+// Before the table is bound. It may be in a transaction.
+void prepare_feed_table(Target& target, const TableName& name, const FeedRule& rule, const FeedRows& rows,
+                        const Environment& environment);
+
+// After a change to the table that its log does not show, if it has a log.
+void ask_for_complete_refresh(Target& target, const TableName& base);
+
+}  // namespace redogate::replicat

@@ -1,0 +1,204 @@
+#include "replicat/feeds/view_storage.h"
+
+#include <fmt/core.h>
+
+#include "common/base/text.h"
+
+namespace redogate::replicat {
+namespace {
+
+using Kind = ViewQuery::Item::Kind;
+using Names = std::vector<std::string>;
+
+Names each(Names names, std::string_view before, std::string_view after = "") {
+  for (std::string& name : names) name = fmt::format("{}{}{}", before, name, after);
+  return names;
+}
+
+std::string list_of(Names first, const Names& second = {}) {
+  first.insert(first.end(), second.begin(), second.end());
+  return join(first, ", ");
+}
+
+Names enclosed(Names names) {
+  for (std::string& name : names) name = enclose(name, '"');
+  return names;
+}
+
+}  // namespace
+
+ViewStorage::ViewStorage(const FeedCatalog& catalog, TableName view, ViewQuery query, LogLayout log)
+    : catalog_{catalog},
+      view_{std::move(view)},
+      query_{std::move(query)},
+      log_{std::move(log)},
+      storage_{catalog.quoted(name_of(view_))},
+      base_{catalog.quoted(query_.table)} {
+  const auto store = [&](Names& kind, const std::string& name, const std::string& expression) {
+    kind.push_back(name);
+    computed_.push_back(fmt::format("{} AS {}", expression, name));
+  };
+  for (const std::string& key : query_.is_summary ? query_.groups : enclosed(log_.key))
+    store(keys_, fmt::format("key${}", keys_.size() + 1), key);
+  if (query_.is_summary) store(others_, "rows$", "count(*)");
+  for (const ViewQuery::Item& item : query_.items) {
+    const std::string count = fmt::format("count${}", shown_.size() + 1);
+    const std::string sum = fmt::format("sum${}", shown_.size() + 1);
+    std::string shown = item.kind == Kind::kCount ? count : fmt::format("value${}", shown_.size() + 1);
+    if (!query_.is_summary) {
+      store(others_, shown, item.expression);
+    } else if (item.kind == Kind::kValue) {
+      shown = keys_[item.group];
+    } else if (item.kind == Kind::kCount && item.expression == "1") {
+      shown = "rows$";
+    } else {
+      store(others_, count, fmt::format("count({})", item.expression));
+    }
+    if (item.kind == Kind::kSum || item.kind == Kind::kAverage) {
+      store(others_, sum, fmt::format("coalesce(sum({}), {})", item.expression, catalog.in_postgres() ? "'0'" : "0"));
+      sums_.push_back(sum);
+      shown = fmt::format("CASE WHEN {} > 0 THEN {} END", count,
+                          item.kind == Kind::kSum ? sum
+                                                  : fmt::format("CAST({} AS {}) / {}", sum,
+                                                                catalog.in_postgres() ? "numeric" : "REAL", count));
+    }
+    shown_.push_back(shown + " AS " + enclose(item.name, '"'));
+  }
+}
+
+std::string ViewStorage::rows_from(const std::string& from, const std::string& also) const {
+  Names numbers;
+  while (query_.is_summary && numbers.size() < keys_.size()) numbers.push_back(std::to_string(numbers.size() + 1));
+  return fmt::format("SELECT {} FROM {} AS {} WHERE ({}) AND {}{}", list_of(computed_), from, query_.alias,
+                     query_.condition, also, numbers.empty() ? "" : " GROUP BY " + list_of(numbers));
+}
+
+// The database judges: an index takes only expressions whose value depends on the row alone.
+void ViewStorage::check_expressions() const {
+  const std::string& table = query_.alias;
+  catalog_.run(fmt::format("CREATE TEMP TABLE {} AS SELECT {} FROM {}{} LIMIT 0", table,
+                           query_.is_summary ? list_of(enclosed(log_.columns)) : "*",
+                           catalog_.in_postgres() ? "" : "main.", base_));
+  catalog_.run(fmt::format("ALTER TABLE {} ADD probe$ integer", table));
+  if (!catalog_.in_postgres())
+    catalog_.run(fmt::format("INSERT INTO {} DEFAULT VALUES", table));  // It objects to 'now' only then.
+  Names expressions = query_.groups;
+  for (const ViewQuery::Item& item : query_.items) expressions.push_back(item.expression);
+  expressions.push_back(query_.condition);
+  for (const std::string& expression : expressions) {
+    try {
+      catalog_.run(
+          fmt::format("SELECT {1} FROM {0} LIMIT 0; CREATE INDEX redogate_probe ON {0} (probe$) WHERE ({1}) IS NULL; "
+                      "DROP INDEX redogate_probe",
+                      table, expression));
+    } catch (const Error& error) {
+      if (error.code() != Code::kFeed) throw;
+      refuse_view(fmt::format("{} does not depend on {} alone; the database says: {}", expression,
+                              query_.is_summary ? "the log's columns" : "one row", error.cause()),
+                  query_.is_summary ? "MVLOG must list every column that a summary reads." : "");
+    }
+  }
+  catalog_.run("DROP TABLE " + table);
+}
+
+std::string ViewStorage::inexact_sum() const {
+  return join(catalog_.in_postgres() ? each(sums_, "", "::text IN ('NaN', 'Infinity', '-Infinity')")
+                                     : each(sums_, "typeof(", ") <> 'integer'"),
+              " OR ");
+}
+
+void ViewStorage::check_sums_are_exact() const {
+  const std::string inexact =
+      !catalog_.in_postgres()
+          ? fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", storage_, inexact_sum())
+          : fmt::format(
+                "SELECT 1 FROM pg_catalog.pg_attribute WHERE attrelid = {}::regclass AND attname LIKE 'sum$%' AND "
+                "atttypid NOT IN ('int8'::regtype, 'numeric'::regtype)",
+                literal(storage_));
+  if (!sums_.empty() && !catalog_.ask(inexact).empty())
+    refuse_view("it adds up values that are not exact numbers, so its sums would drift",
+                catalog_.in_postgres() ? "Cast them to numeric."
+                                       : "Add up integers, as in SUM(CAST(round(price * 100) AS INTEGER)).");
+}
+
+void ViewStorage::create() const {
+  if (query_.is_summary ? !log_.has_old_values : log_.key.empty()) {
+    refuse_view(query_.is_summary ? "a summary needs old values, and the log has only the key"
+                                  : "a projection needs a key, and its table has none",
+                query_.is_summary ? "List the columns that it reads, as in MVLOG (region, amount)." : "");
+  }
+  if (query_.is_summary && !catalog_.in_postgres() &&
+      !catalog_
+           .ask(fmt::format("SELECT 1 FROM sqlite_schema WHERE name = {} AND sql || {} LIKE '%collate%'",
+                            literal(query_.table.table), literal(query_.text(""))))
+           .empty())
+    refuse_view("it or its table names a collation, which SQLite would not keep for the stored groups");
+  check_expressions();
+  catalog_.run(fmt::format("CREATE TABLE {0} AS {1} LIMIT 0; CREATE VIEW {2} AS SELECT {3} FROM {0}", storage_,
+                           rows_from(base_), catalog_.quoted(view_), list_of(shown_)));
+  if (catalog_.in_postgres()) check_sums_are_exact();
+  refresh_completely();
+  check_sums_are_exact();
+  if (keys_.empty()) return;
+  catalog_.run(catalog_.in_postgres() ? fmt::format("CREATE INDEX ON {0} ({1}); ANALYZE {0}", storage_, list_of(keys_))
+                                      : fmt::format("CREATE INDEX {} ON {} ({})", enclose("key$_" + view_.table, '"'),
+                                                    storage_, list_of(keys_)));
+}
+
+void ViewStorage::refresh_completely() const {
+  // The session's own settings are for finding single rows.
+  if (catalog_.in_postgres())
+    catalog_.run("SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL work_mem = '64MB'");
+  catalog_.run(fmt::format("DELETE FROM {0}; INSERT INTO {0} {1}", storage_, rows_from(base_)));
+}
+
+// With the types and collations that the base table has.
+std::string ViewStorage::log_rows(const Names& columns, const std::string& condition) const {
+  Names list = enclosed(columns);
+  for (std::size_t index = 0; catalog_.in_postgres() && index < list.size(); ++index) {
+    for (const auto& row : catalog_.ask(fmt::format(
+             "SELECT pg_catalog.format_type(atttypid, atttypmod), ' COLLATE ' || nullif(attcollation, 0)::regcollation "
+             "FROM pg_catalog.pg_attribute WHERE attrelid = {}::regclass AND attname = {}",
+             literal(base_), literal(columns[index]))))
+      list[index] = fmt::format("CAST({0} AS {1}){2} AS {0}", list[index], row[0], row[1]);
+  }
+  return fmt::format("(SELECT {} FROM {} WHERE {})", list_of(list), catalog_.quoted(log_name_of(query_.table)),
+                     condition);
+}
+
+void ViewStorage::refresh_fast(const std::string& pending) const {
+  if (query_.is_summary && !log_.has_old_values) throw feed_mistake("the log no longer has old values");
+  if (query_.is_summary) return apply_to_summary(pending);
+  const std::string keys = log_rows(log_.key, pending);
+  catalog_.run(fmt::format("DELETE FROM {0} WHERE ({1}) IN {2}; INSERT INTO {0} {3}", storage_, list_of(keys_), keys,
+                           rows_from(base_, fmt::format("({}) IN {}", list_of(enclosed(log_.key)), keys))));
+}
+
+// The touched groups are taken out, added up with the changes, and put back. So it does no harm to take out too many,
+// and groups with a NULL, which no join would find, go all together.
+void ViewStorage::apply_to_summary(const std::string& pending) const {
+  const auto side = [&](const char* which) {
+    return rows_from(log_rows(log_.columns, pending + " AND old_new$$ " + which));
+  };
+  catalog_.run(fmt::format("CREATE TEMP TABLE redogate_delta AS {} UNION ALL SELECT {} FROM ({}) AS gone",
+                           side("= 'N'"), list_of(keys_, each(others_, "-")), side("<> 'N'")));
+  const std::string has_null = join(each(keys_, "", " IS NULL"), " OR ");
+  Names conditions{keys_.empty() ? "true" : fmt::format("({0}) IN (SELECT {0} FROM redogate_delta)", list_of(keys_))};
+  if (!keys_.empty() && !catalog_.ask("SELECT 1 FROM redogate_delta WHERE " + has_null + " LIMIT 1").empty())
+    conditions.push_back(has_null);
+  for (const std::string& condition : conditions) {
+    catalog_.run(
+        catalog_.in_postgres()
+            ? fmt::format("WITH taken AS (DELETE FROM {} WHERE {} RETURNING *) INSERT INTO redogate_delta TABLE taken",
+                          storage_, condition)
+            : fmt::format("INSERT INTO redogate_delta SELECT * FROM {0} WHERE {1}; DELETE FROM {0} WHERE {1}", storage_,
+                          condition));
+  }
+  if (!sums_.empty() && !catalog_.ask("SELECT 1 FROM redogate_delta WHERE " + inexact_sum() + " LIMIT 1").empty())
+    throw feed_mistake("a sum is not an exact number");
+  catalog_.run(fmt::format("INSERT INTO {} SELECT {} FROM redogate_delta{}; DROP TABLE redogate_delta", storage_,
+                           list_of(keys_, each(others_, "sum(", ")")),
+                           keys_.empty() ? "" : fmt::format(" GROUP BY {} HAVING sum(rows$) > 0", list_of(keys_))));
+}
+
+}  // namespace redogate::replicat
