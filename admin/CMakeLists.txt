@@ -3,6 +3,7 @@ add_library(redogate_admin STATIC
   advisor/stages.cpp
   commands/advise_command.cpp
   commands/call.cpp
+  commands/certificate_command.cpp
   commands/credential_commands.cpp
   commands/database_commands.cpp
   commands/dump_command.cpp
@@ -10,8 +11,10 @@ add_library(redogate_admin STATIC
   commands/file_commands.cpp
   commands/info_commands.cpp
   commands/instantiate_command.cpp
+  commands/master_key_commands.cpp
   commands/mview_commands.cpp
   commands/object_commands.cpp
+  commands/pump_commands.cpp
   commands/replicat_target.cpp
   commands/run_commands.cpp
   commands/selection.cpp
@@ -39,6 +42,10 @@ add_library(redogate_admin STATIC
   migration/scratch_table.cpp
   migration/table_pair.cpp
   migration/verifier.cpp
+  receiver/access.cpp
+  receiver/incoming_trail.cpp
+  receiver/receiver.cpp
+  receiver/reception.cpp
   rgsci/command_table.cpp
   rgsci/completion.cpp
   rgsci/help.cpp
@@ -47,7 +54,7 @@ add_library(redogate_admin STATIC
 )
 target_link_libraries(redogate_admin
   PUBLIC redogate_common
-  PRIVATE redogate_extract redogate_replicat Boost::headers PkgConfig::edit)
+  PRIVATE redogate_extract redogate_replicat Boost::headers PkgConfig::edit OpenSSL::Crypto)
 
 add_executable(rgsci rgsci/main.cpp)
 target_link_libraries(rgsci PRIVATE redogate_admin)

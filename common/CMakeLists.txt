@@ -9,6 +9,7 @@ add_library(redogate_common STATIC
   base/activity.cpp
   base/byte_reader.cpp
   base/bytes.cpp
+  base/cipher.cpp
   base/clock.cpp
   base/crc32c.cpp
   base/error.cpp
@@ -68,6 +69,8 @@ add_library(redogate_common STATIC
   mapping/row_mapper.cpp
   mapping/rules.cpp
   mapping/text_functions.cpp
+  net/network.cpp
+  net/pump_protocol.cpp
   params/clauses.cpp
   params/encoding.cpp
   params/error_clauses.cpp
@@ -79,6 +82,7 @@ add_library(redogate_common STATIC
   params/mapping_parameters.cpp
   params/object_parameters.cpp
   params/parser.cpp
+  params/pump_parameters.cpp
   params/replicat_parameters.cpp
   params/scanner.cpp
   params/secrets.cpp
@@ -95,13 +99,14 @@ add_library(redogate_common STATIC
   trail/block_reader.cpp
   trail/format.cpp
   trail/object_format.cpp
+  trail/output.cpp
   trail/reader.cpp
   trail/writer.cpp
 )
 target_include_directories(redogate_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(redogate_common
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::isal PkgConfig::systemd OpenSSL::Crypto
+  PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::isal PkgConfig::systemd OpenSSL::SSL PkgConfig::zstd
           ${PGCOMMON_LIBRARY} ${PGPORT_LIBRARY})
 set_source_files_properties(postgres/server_routines.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${PGCOMMON_INCLUDE_DIR}")
 set_source_files_properties(daemon/command_line.cpp PROPERTIES COMPILE_DEFINITIONS REDOGATE_VERSION="${PROJECT_VERSION}")

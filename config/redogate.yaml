@@ -8,3 +8,9 @@ metrics:        # the manager's /metrics and /healthz
   port: 9809
 credentials:
   key_file: dircrd/key  # Keep it outside the home, and a backup of the home opens no password.
+receiver:       # where the manager listens for pumps, at its PORT
+  address: 127.0.0.1  # 0.0.0.0 or :: for other hosts
+tls:            # of pumps and of the manager; ADD CERTIFICATES makes them
+  certificate: dircrd/tls/own.crt
+  key: dircrd/tls/own.key
+  authority: dircrd/tls/ca.crt

@@ -51,6 +51,11 @@ add_library(redogate_extract STATIC
   log/timeline.cpp
   output/trail_router.cpp
   output/trail_set.cpp
+  pump/forwarder.cpp
+  pump/pump.cpp
+  pump/pump_checkpoint.cpp
+  pump/remote_file.cpp
+  pump/remote_trail.cpp
   run/checkpoint.cpp
   run/checkpointer.cpp
   run/continuity.cpp

@@ -35,6 +35,17 @@ add_library(redogate_replicat STATIC
   run/reposition.cpp
   run/session.cpp
   run/trace_requests.cpp
+  targets/kafka/connect_shapes.cpp
+  targets/kafka/connect_times.cpp
+  targets/kafka/connect_types.cpp
+  targets/kafka/debezium_format.cpp
+  targets/kafka/format.cpp
+  targets/kafka/goldengate_format.cpp
+  targets/kafka/kafka_target.cpp
+  targets/kafka/name_template.cpp
+  targets/kafka/options.cpp
+  targets/kafka/producer.cpp
+  targets/kafka/properties.cpp
   targets/open_target.cpp
   targets/postgres/channel.cpp
   targets/postgres/checkpoint_row.cpp
@@ -58,7 +69,9 @@ add_library(redogate_replicat STATIC
 )
 target_link_libraries(redogate_replicat
   PUBLIC redogate_common Boost::headers
-  PRIVATE PkgConfig::libpq SQLite::SQLite3)
+  PRIVATE PkgConfig::libpq SQLite::SQLite3 PkgConfig::rdkafka OpenSSL::Crypto)
+set_source_files_properties(targets/kafka/debezium_format.cpp PROPERTIES
+  COMPILE_DEFINITIONS REDOGATE_VERSION="${PROJECT_VERSION}")
 
 add_executable(redogate-replicat main.cpp)
 target_link_libraries(redogate-replicat PRIVATE redogate_replicat)

@@ -6,7 +6,7 @@ add_compile_options(-O0 -g0)
 # Loaded into a daemon to fill its disk, or to kill it at a chosen write.
 add_library(fault_injector MODULE support/fault_injector.cpp)
 
-# For scripts/bench.
+# A link with a delay, for scripts/bench, and one that tests can cut.
 add_executable(delay_proxy support/delay_proxy.cpp)
 set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
@@ -19,6 +19,8 @@ add_executable(redogate_tests
   end_to_end/change_table_test.cpp
   end_to_end/ddl_test.cpp
   end_to_end/decoding_test.cpp
+  end_to_end/encryption_test.cpp
+  end_to_end/kafka_test.cpp
   end_to_end/leaf_types_test.cpp
   end_to_end/log_sources_test.cpp
   end_to_end/main_job_test.cpp
@@ -30,6 +32,7 @@ add_executable(redogate_tests
   end_to_end/nested_types_test.cpp
   end_to_end/objects_test.cpp
   end_to_end/parallel_test.cpp
+  end_to_end/pump_test.cpp
   end_to_end/random_ddl_test.cpp
   end_to_end/recovery_test.cpp
   end_to_end/server_settings_test.cpp
@@ -44,20 +47,22 @@ add_executable(redogate_tests
   replicat/targets_test.cpp
   support/cluster.cpp
   support/feed_rig.cpp
+  support/kafka_rig.cpp
   support/process.cpp
   support/schema_text.cpp
   support/target_bench.cpp
   support/test_home.cpp
 )
 set_target_properties(redogate_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(redogate_tests PRIVATE redogate_admin redogate_extract redogate_replicat GTest::gmock_main)
+target_link_libraries(redogate_tests PRIVATE redogate_admin redogate_extract redogate_replicat GTest::gmock_main
+  PkgConfig::rdkafka)
 target_compile_definitions(redogate_tests PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
-  FAULT_INJECTOR="$<TARGET_FILE:fault_injector>")
-add_dependencies(redogate_tests fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
+  FAULT_INJECTOR="$<TARGET_FILE:fault_injector>" DELAY_PROXY="$<TARGET_FILE:delay_proxy>")
+add_dependencies(redogate_tests delay_proxy fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)
@@ -68,3 +73,5 @@ add_test(NAME Units COMMAND redogate_tests --gtest_filter=-${named})
 set_tests_properties(${suites} Units PROPERTIES TIMEOUT 600)
 set_tests_properties(TwoWay Conflicts PROPERTIES LABELS conflict)
 set_tests_properties(ChangeTables MaterializedViews PROPERTIES LABELS changefeed)
+set_tests_properties(Pump Encryption PROPERTIES LABELS pump)
+set_tests_properties(Kafka PROPERTIES LABELS kafka)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "admin/commands/call.h"
+#include "common/daemon/group_lock.h"
 
 namespace redogate::admin {
 
@@ -88,9 +89,26 @@ enum class LoggingAction { kAdd, kInfo, kDelete };
 void table_logging(Call& call, LoggingAction action, bool whole_schema);
 
 // credential_commands.cpp
+GroupLock lock_store(const Home& home);
 void add_credential_store(Call& call);
 void alter_credential_store(Call& call);
 void info_credential_store(Call& call);
 void delete_credential_store(Call& call);
+
+// master_key_commands.cpp
+void add_master_key(Call& call);
+void renew_master_key(Call& call);
+void export_master_key(Call& call);
+void info_master_keys(Call& call);
+void delete_master_key(Call& call);
+
+// certificate_command.cpp
+void add_certificates(Call& call);
+
+// pump_commands.cpp
+void add_pump(Call& call, const Group& group);  // After EXTTRAILSOURCE.
+void add_remote_trail(Call& call);
+std::string alter_pump(Call& call, const Group& group, params::Scanner in);
+void describe_pump(const Home& home, const Group& group, Answer& answer);
 
 }  // namespace redogate::admin

@@ -36,6 +36,8 @@ Named take_credential(params::Scanner& in) {
   return named;
 }
 
+}  // namespace
+
 // Two shells must not each write the store without the other's entry. No group can have this name.
 GroupLock lock_store(const Home& home) {
   try {
@@ -45,8 +47,6 @@ GroupLock lock_store(const Home& home) {
     throw mistake("another rgsci is changing the credential store", "Try again.");
   }
 }
-
-}  // namespace
 
 void add_credential_store(Call& call) {
   call.in.expect_end();
@@ -71,7 +71,8 @@ void alter_credential_store(Call& call) {
   }
   const GroupLock lock = lock_store(call.home());
   CredentialStore store{call.home()};
-  CredentialStore::Entries entries = store.read();
+  CredentialStore::Contents contents = store.read();
+  CredentialStore::Entries& entries = contents.entries;
   const std::size_t removed = std::erase_if(entries, [&](const auto& entry) {
     return entry.first == named.alias || (remove && !named.has_alias && entry.first.domain == named.alias.domain &&
                                           entry.second.user == named.credential.user);
@@ -82,7 +83,7 @@ void alter_credential_store(Call& call) {
     throw mistake(fmt::format("there is no alias {} in domain {}", named.alias.name, named.alias.domain),
                   "See INFO CREDENTIALSTORE.");
   if (!remove) entries[named.alias] = named.credential;
-  store.write(entries);
+  store.write(contents);
   call.answer.say("Credential store altered.").set("alias", named.alias.name).set("domain", named.alias.domain);
 }
 
@@ -90,7 +91,7 @@ void info_credential_store(Call& call) {
   const std::string domain = call.in.accept("DOMAIN") ? to_lower(call.in.word("a domain")) : "";
   call.in.expect_end();
   const CredentialStore store{call.home()};
-  const CredentialStore::Entries entries = store.read();
+  const CredentialStore::Entries entries = store.read().entries;
   call.answer.say(fmt::format("Reading from credential store {}:", store.file().string())).begin_list("credentials");
   for (const auto& [alias, credential] : entries) {
     if (!domain.empty() && alias.domain != domain) continue;
@@ -106,7 +107,7 @@ void delete_credential_store(Call& call) {
   call.in.expect_end();
   CredentialStore store{call.home()};
   if (!store.exists()) throw mistake("there is no credential store");
-  call.confirm("Delete the credential store, with all its passwords?");
+  call.confirm("Delete the credential store, with all its passwords and master keys? What those encrypt is then lost.");
   store.remove();
   call.answer.say("Credential store deleted.");
 }

@@ -5,6 +5,7 @@
 #include "admin/groups/group_view.h"
 #include "common/base/text.h"
 #include "common/trail/format.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 
@@ -74,6 +75,7 @@ Answer trail_block(const extract::TrailFacts& trail) {
 }
 
 void describe_extract(const Home& home, const GroupView& view, InfoOptions options, Answer& answer) {
+  if (extract::is_pump(home, view.group.name)) return describe_pump(home, view.group, answer);
   const extract::ExtractFacts facts = extract::inspect_extract(home, view.group.name);
   answer.show("Log Read Checkpoint", to_string(facts.current)).set("read_lsn", to_string(facts.current.lsn));
   answer.show("Oldest Log Needed", to_string(facts.oldest_needed))
@@ -192,7 +194,7 @@ void describe_group(const Home& home, const Group& group, InfoOptions options, A
 void print_oldest_log(Call& call, const Selection& selection) {
   std::optional<extract::LogPlace> oldest;
   for (const Group& group : selection.groups) {
-    if (group.kind != GroupKind::kExtract) continue;
+    if (!is_capture(call.home(), group)) continue;
     const extract::LogPlace needed = extract::inspect_extract(call.home(), group.name).oldest_needed;
     if (!oldest || needed.lsn < oldest->lsn) oldest = needed;
   }
@@ -250,7 +252,7 @@ void info_trails(Call& call) {
   const NamePattern pattern{named == "*" ? named : call.home().resolve(named).string()};
   bool any = false;
   for (const Group& group : call.home().groups()) {
-    if (group.kind != GroupKind::kExtract) continue;
+    if (!is_capture(call.home(), group)) continue;
     for (const extract::TrailFacts& trail : extract::inspect_extract(call.home(), group.name).trails) {
       if (!pattern.matches(call.home().resolve(trail.name).string())) continue;
       call.answer.say(to_string(group)).add("trails", trail_block(trail).set("extract", group.name));

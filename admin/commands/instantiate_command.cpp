@@ -125,7 +125,7 @@ class Instantiation {
   }
 
   void check_tables_are_empty() {
-    if (options_.replaces) return;
+    if (options_.replaces || target_->events() != nullptr) return;
     const auto refuse_rows_in = [&](const std::string& sql_name, const std::string& name) {
       if (!target_->workbench().query("SELECT 1 FROM " + sql_name + " LIMIT 1").empty())
         throw Error{Code::kLoad, fmt::format("target table {} has rows", name),
@@ -162,6 +162,7 @@ class Instantiation {
     for (const LoadUnit& unit : plan_->units) {
       std::vector<replicat::TargetTable*> tables;
       for (const replicat::Route& route : unit.existing) {
+        if (target_->events() != nullptr && !route.toggles.truncates) continue;
         if (options_.replaces || std::ranges::any_of(unit.tables, &TableLoad::is_resumed))
           tables.push_back(route.table.get());
       }

@@ -9,6 +9,8 @@ namespace redogate::admin {
 
 ReplicatTarget::ReplicatTarget(const Home& home, const std::string& group)
     : settings_{home, {GroupKind::kReplicat, group}} {
+  if (settings_.database.is_kafka())
+    throw mistake("this is for a database. In Kafka, Redogate makes nothing but messages");
   replicat::CheckpointKey key{group, "", home.read_globals().checkpoint_table};
   if (home.find_group(group)) {
     const replicat::Checkpoint checkpoint = replicat::read_checkpoint(home, group);

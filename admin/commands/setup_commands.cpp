@@ -6,10 +6,12 @@
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/run/retention.h"
 #include "extract/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
+#include "replicat/targets/kafka/kafka_target.h"
 
 namespace redogate::admin {
 namespace {
@@ -39,6 +41,7 @@ void remove_display_files(const Home& home, const std::string& group) {
 }
 
 std::string alter_extract(Call& call, const Group& group, params::Scanner in) {
+  if (extract::is_pump(call.home(), group.name)) return alter_pump(call, group, in);
   if (in.accept("ETROLLOVER")) {
     in.expect_end();
     return fmt::format("the trail goes on in file {}", extract::roll_trail_over(call.home(), group.name));
@@ -143,6 +146,8 @@ void check_params(Call& call) {
   const auto added = home.find_group(group);
   const Settings settings = home.read_settings(group, added ? std::optional{added->kind} : std::nullopt);
   for (const std::string& warning : settings.warnings) call.session.user.warn(warning);
+  if (settings.database.is_kafka())
+    std::ranges::for_each(replicat::check_kafka_properties(home, settings), call.warner());
   for (const std::string& obstacle : settings.obstacles) call.session.user.warn(obstacle);
   call.answer.set("file", home.parameter_file(group).string()).set("can_start", settings.obstacles.empty());
   call.answer.say(fmt::format("{} is valid{}.", home.parameter_file(group).string(),
@@ -152,7 +157,10 @@ void check_params(Call& call) {
 void add_extract(Call& call) {
   const Group group = take_new_group(call, GroupKind::kExtract);
   params::Scanner& in = call.in;
-  if (in.accept("EXTTRAILSOURCE")) throw mistake("a pump, with EXTTRAILSOURCE, is not built yet");
+  if (in.accept("EXTTRAILSOURCE")) {
+    remove_display_files(call.home(), group.name);
+    return add_pump(call, group);
+  }
   if (in.accept("SOURCEISTABLE")) return add_load(call, group, "SOURCEISTABLE");
   in.accept("INTEGRATED");
   in.expect("TRANLOG");

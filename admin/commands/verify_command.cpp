@@ -133,6 +133,7 @@ Answer describe(const std::string& name, const Result& result) {
 
 void verify(Call& call) {
   const Pairing pair{call};
+  if (pair.of_replicat.database.is_kafka()) throw mistake("VERIFY compares tables, and a Kafka target has none");
   std::vector<TablePattern> patterns;
   bool repairs = false;
   while (!call.in.at_end()) {

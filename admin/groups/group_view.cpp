@@ -4,6 +4,8 @@
 
 #include "common/base/error.h"
 #include "common/daemon/command_line.h"
+#include "common/trail/reader.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 
@@ -13,19 +15,31 @@ namespace {
 constexpr const char* kHomeOfUnits = "/var/lib/redogate";
 constexpr const char* kEnabledUnits = "/etc/systemd/system/multi-user.target.wants";
 
+std::optional<Timestamp> oldest_waiting_commit(const Home& home, const Group& group) {
+  if (group.kind == GroupKind::kReplicat)
+    return replicat::oldest_waiting_commit(home, replicat::inspect_replicat(home, group.name));
+  const extract::PumpCheckpoint pump = extract::read_pump_checkpoint(home, group.name);
+  trail::Reader reader{home.files(), home.resolve(pump.trail), pump.slowest().csn};
+  return reader.next() == trail::Reader::Event::kBegin ? std::optional{reader.transaction().commit_time} : std::nullopt;
+}
+
 }  // namespace
+
+bool is_capture(const Home& home, const Group& group) {
+  return group.kind == GroupKind::kExtract && !extract::is_pump(home, group.name);
+}
 
 GroupView view_of(const Home& home, const Group& group) {
   const Status status = observe_status(home, group.name);
   const Timestamp now = wall_clock();
   GroupView view{group, status, status.lag_at(now),
                  status.reported == Timestamp{} ? Duration{} : now - status.reported};
-  if (group.kind != GroupKind::kReplicat ||
+  if (group.kind == GroupKind::kManager || is_capture(home, group) ||
       (status.is_alive() && view.lag == status.progress.lag && status.reported >= status.started))
     return view;
-  // A replicat that is down or silent cannot say, but its trail can.
+  // A replicat or pump that is down or silent cannot say, but its trail can.
   try {
-    const auto waiting = replicat::oldest_waiting_commit(home, replicat::inspect_replicat(home, group.name));
+    const auto waiting = oldest_waiting_commit(home, group);
     view.lag = waiting ? std::max(now - *waiting, Duration{}) : Duration{};
   } catch (const Error& error) {
     view.lag = std::max(view.lag, Duration{std::chrono::seconds{1}});  // It is not known, but it is not zero.
@@ -39,8 +53,7 @@ std::optional<GroupView> view_of_writer(const Home& home, const Group& replicat)
     const Path trail = home.resolve(replicat::inspect_replicat(home, replicat.name).trail);
     for (const Group& group : home.groups()) {
       const auto is_it = [&](const extract::TrailFacts& written) { return home.resolve(written.name) == trail; };
-      if (group.kind == GroupKind::kExtract &&
-          std::ranges::any_of(extract::inspect_extract(home, group.name).trails, is_it))
+      if (is_capture(home, group) && std::ranges::any_of(extract::inspect_extract(home, group.name).trails, is_it))
         return view_of(home, group);
     }
     return std::nullopt;

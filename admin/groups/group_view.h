@@ -12,6 +12,8 @@ struct GroupView {
   Duration since_checkpoint;
 };
 
+bool is_capture(const Home& home, const Group& group);  // An extract that is no pump.
+
 GroupView view_of(const Home& home, const Group& group);
 // The extract that writes a replicat's trail, if it is in this home.
 std::optional<GroupView> view_of_writer(const Home& home, const Group& replicat);

@@ -8,6 +8,7 @@
 #include "admin/manager/metrics_server.h"
 #include "admin/manager/purge.h"
 #include "admin/manager/restarter.h"
+#include "admin/receiver/receiver.h"
 #include "common/daemon/log.h"
 
 namespace redogate::admin {
@@ -59,6 +60,7 @@ void run_manager(Daemon& daemon) {
   restarter.start_groups();
 
   std::unique_ptr<MetricsServer> server;
+  std::unique_ptr<Receiver> receiver;
   Jobs jobs;
   jobs.add(Duration{}, [&] { restarter.restart_groups(); });
   // Another home's manager may have the port, and that is no reason to leave these groups without care.
@@ -68,6 +70,9 @@ void run_manager(Daemon& daemon) {
                                              [&](std::string_view path) { return serve_page(home, settings, path); });
     log_info(Code::kMetrics,
              fmt::format("serving /metrics and /healthz on {} port {}", site.metrics_address, site.metrics_port));
+  });
+  jobs.add(settings.port ? std::optional{Duration{1s}} : std::nullopt, [&] {
+    if (!receiver) receiver = std::make_unique<Receiver>(home, settings);
   });
   for (const PurgeRule& rule : settings.purges) {
     jobs.add(rule.frequency.value_or(settings.check_interval), [&] { purge_trails(home, rule, settings.purges); });

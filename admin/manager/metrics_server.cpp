@@ -64,8 +64,9 @@ struct MetricsServer::State {
     Failure ignored;
     std::string address = socket.remote_endpoint(ignored).address().to_string();
     if (address.starts_with("::ffff:")) address.erase(0, 7);
-    const auto rule = std::ranges::find_if(
-        access, [&](const AccessRule& one) { return one.program.matches("metrics") && one.address.matches(address); });
+    const auto rule = std::ranges::find_if(access, [&](const AccessRule& one) {
+      return !one.is_only_for_pumps() && one.program.matches("metrics") && one.address.matches(address);
+    });
     return rule == access.end() || rule->allow;
   }
 

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "common/trail/reader.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 
@@ -37,6 +38,9 @@ std::map<Path, Use> find_uses(const Home& home) {
     if (group.kind == GroupKind::kReplicat) {
       const replicat::ReplicatFacts facts = replicat::inspect_replicat(home, group.name);
       note(facts.trail, facts.first_file_needed, true);
+    } else if (extract::is_pump(home, group.name)) {
+      const extract::PumpCheckpoint pump = extract::read_pump_checkpoint(home, group.name);
+      note(pump.trail, pump.slowest().position.sequence, true);
     } else {
       for (const extract::TrailFacts& trail : extract::inspect_extract(home, group.name).trails)
         note(trail.name, trail.end.sequence, false);

@@ -54,13 +54,17 @@ constexpr auto kCommands = std::to_array<Command>({
      view_params},
     {"CHECKPARAMS", "{group|MGR|GLOBALS}",
      "Checks a parameter file, with no database. The group need not have been added.", "CHECKPARAMS ext", check_params},
-    {"ADD EXTRACT", "group, [INTEGRATED] TRANLOG, BEGIN {NOW|yyyy-mm-dd hh:mm}",
+    {"ADD EXTRACT",
+     "group, {[INTEGRATED] TRANLOG, BEGIN {NOW|yyyy-mm-dd hh:mm}|EXTTRAILSOURCE trail [, BEGIN time|EXTSEQNO n]}",
      "Checks the source and takes its dictionary. It waits for the transactions that are open in that database. A time "
-     "must be one to come.",
+     "must be one to come. With EXTTRAILSOURCE it adds a pump, at that trail's oldest whole transaction by default.",
      "ADD EXTRACT ext, TRANLOG, BEGIN NOW", add_extract},
     {"ADD EXTTRAIL", "trail, EXTRACT group [, MEGABYTES n]",
      "Creates an extract's trail, with files of 500 MB by default.", "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext",
      add_trail},
+    {"ADD RMTTRAIL", "trail, EXTRACT group [, MEGABYTES n]",
+     "Adds a stopped pump's remote trail, or sets the size of its files. The pump creates it.",
+     "ADD RMTTRAIL ./dirdat/ra, EXTRACT pump", add_remote_trail},
     {"ALTER EXTTRAIL", "trail, EXTRACT group, MEGABYTES n", "Changes the size of a stopped extract's trail files.",
      "ALTER EXTTRAIL ./dirdat/aa, EXTRACT ext, MEGABYTES 100", alter_trail},
     {"DELETE EXTTRAIL", "trail, EXTRACT group", "Has a stopped extract give up one of its trails. The files stay.",
@@ -211,6 +215,21 @@ constexpr auto kCommands = std::to_array<Command>({
      info_credential_store},
     {"DELETE CREDENTIALSTORE", "[!]", "Deletes the store.", "DELETE CREDENTIALSTORE !", delete_credential_store},
 
+    {"ADD MASTERKEY", "[name] [, FILE file]",
+     "Makes a key for ENCRYPTTRAIL, in the credential store; or takes the versions in an exported file.",
+     "ADD MASTERKEY", add_master_key},
+    {"RENEW MASTERKEY", "[name]", "Gives a key a new version. The old ones stay, for reading.", "RENEW MASTERKEY",
+     renew_master_key},
+    {"EXPORT MASTERKEY", "[name], FILE file", "Writes all versions of a key to a file, for another home.",
+     "EXPORT MASTERKEY FILE key.out", export_master_key},
+    {"INFO MASTERKEY", "", "Lists the keys and their versions.", "INFO MASTERKEY", info_master_keys},
+    {"DELETE MASTERKEY", "[name], VERSION version [!]", "Deletes one version for good.",
+     "DELETE MASTERKEY VERSION 5be2f1a07c9d3e41", delete_master_key},
+    {"ADD CERTIFICATES", "this_host, other_host [, other_host]... [, DAYS n]",
+     "Makes TLS certificates for a pump's ends, for 5 years by default. The home's authority is made the first time, "
+     "and kept.",
+     "ADD CERTIFICATES oslo.example.com, bergen.example.com", add_certificates},
+
     {"OBEY", "file", "Runs the commands in a file, up to the first that fails. Files nest up to 8 deep.",
      "OBEY dirprm/setup.oby", obey},
     {"SH", "command", "Runs a command in /bin/sh, in the home.", "SH ls -l dirdat", run_in_shell},
@@ -220,8 +239,6 @@ constexpr auto kCommands = std::to_array<Command>({
      "HELP ADD EXTRACT", help},
     {"EXIT", "", "Leaves rgsci, as QUIT does. Groups go on running.", "EXIT", leave},
 
-    {"ADD RMTTRAIL", "trail, EXTRACT group", "A pump's remote trail.", "ADD RMTTRAIL ./dirdat/ra, EXTRACT pump",
-     nullptr},
 });
 
 // How many of the command's words come next.

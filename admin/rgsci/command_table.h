@@ -12,7 +12,7 @@ struct Command {
   std::string_view arguments;
   std::string_view summary;
   std::string_view example;
-  void (*run)(Call&);  // Null for one that is not built yet.
+  void (*run)(Call&);
 };
 
 std::span<const Command> commands();

@@ -33,13 +33,9 @@ void say_wrapped(Answer& answer, std::size_t indent, std::string_view text) {
 std::string syntax_of(const Command& command) {
   return std::string{trim(fmt::format("{} {}", command.words, command.arguments))};
 }
-std::string summary_of(const Command& command) {
-  return fmt::format("{}{}", command.run == nullptr ? "Not built yet. " : "", command.summary);
-}
 
 std::string meaning_of(const Form& form) {
   switch (form.support) {
-    case Support::kNotYet: return fmt::format("Not built yet. {}", form.help);
     case Support::kIgnored: return fmt::format("Ignored, with a warning: {}", form.help);
     case Support::kRefused: return fmt::format("Refused: {}", form.help);
     case Support::kBuilt: break;
@@ -61,9 +57,9 @@ Answer explain(const Command& command) {
   Answer answer;
   answer.say(syntax_of(command))
       .set("syntax", syntax_of(command))
-      .set("summary", summary_of(command))
+      .set("summary", std::string{command.summary})
       .set("example", command.example);
-  say_wrapped(answer, 4, summary_of(command));
+  say_wrapped(answer, 4, std::string{command.summary});
   return answer.say(fmt::format("    Example: {}", command.example)).say("");
 }
 
@@ -130,7 +126,7 @@ std::string prose_cell(std::string_view text) {
 std::string commands_as_markdown() {
   std::string text = "| Command | What it does | Example |\n|---|---|---|\n";
   for (const Command& command : commands()) {
-    text += fmt::format("| `{}` | {} | `{}` |\n", cell(syntax_of(command)), prose_cell(summary_of(command)),
+    text += fmt::format("| `{}` | {} | `{}` |\n", cell(syntax_of(command)), prose_cell(std::string{command.summary}),
                         cell(command.example));
   }
   return text;
@@ -139,13 +135,13 @@ std::string commands_as_markdown() {
 std::string parameters_as_markdown() {
   static constexpr auto kSections =
       std::to_array<std::pair<Support, std::string_view>>({{Support::kBuilt, "Parameters that work"},
-                                                           {Support::kNotYet, "Not built yet"},
+
                                                            {Support::kIgnored, "Ignored"},
                                                            {Support::kRefused, "Refused"}});
   std::string text;
   for (const auto& [support, title] : kSections) {
     text += fmt::format("{}### {}\n\n| Parameter | For | {} |\n|---|---|---|\n", text.empty() ? "" : "\n", title,
-                        support == Support::kBuilt || support == Support::kNotYet ? "Meaning" : "Why");
+                        support == Support::kBuilt ? "Meaning" : "Why");
     for (const Parameter& parameter : params::parameters()) {
       const auto add_row = [&](const std::string& syntax, const Form& form) {
         text += fmt::format("| `{}` | {} | {} |\n", cell(syntax), takers_of(parameter), prose_cell(form.help));

@@ -143,7 +143,6 @@ class Shell final : public Operator {
       statement = statement_of(line, call.confirmed);
       const Command& command = take_command(in);
       name = command.words;
-      if (command.run == nullptr) throw mistake(fmt::format("{} is not built yet", name));
       command.run(call);
     } catch (const Error& error) {
       call.failures.push_back(error);

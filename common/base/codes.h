@@ -36,6 +36,8 @@ enum class Code {
   kChangeDiscarded = 1029,
   kLoad = 1030,
   kVerify = 1031,
+  kMasterKey = 1032,
+  kTls = 1033,
 
   // The source and its log
   kSourceUnfit = 1101,
@@ -68,6 +70,9 @@ enum class Code {
   kTrailCutBack = 1204,
   kTrailUnfinished = 1205,
   kRowTooLarge = 1206,
+  kPump = 1207,
+  kPeerRefused = 1208,
+  kPeerMalformed = 1209,
 
   // The target
   kTableMapped = 1301,
@@ -96,6 +101,7 @@ enum class Code {
   kFeed = 1325,
   kViewRefresh = 1326,
   kTrace = 1327,
+  kKafka = 1328,
 
   // The manager
   kGroupStarted = 1401,
@@ -104,6 +110,7 @@ enum class Code {
   kLag = 1404,
   kGroupState = 1405,
   kMetrics = 1406,
+  kReceiver = 1407,
 };
 
 }  // namespace redogate

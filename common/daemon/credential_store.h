@@ -1,8 +1,9 @@
-// The users and passwords behind USERIDALIAS, in dircrd/credentials, encrypted with AES-256-GCM.
+// The users and passwords behind USERIDALIAS, and the master keys, in dircrd/credentials, encrypted with AES-256-GCM.
 #pragma once
 
 #include <map>
 
+#include "common/base/cipher.h"
 #include "common/daemon/home.h"
 
 namespace redogate {
@@ -15,6 +16,10 @@ struct Credential {
 class CredentialStore {
  public:
   using Entries = std::map<CredentialAlias, Credential>;
+  struct Contents {
+    Entries entries;
+    std::vector<MasterKey> keys;  // Oldest first.
+  };
 
   explicit CredentialStore(const Home& home);
 
@@ -24,8 +29,8 @@ class CredentialStore {
   void create();  // With a new key, unless there is one.
   void remove();
 
-  Entries read() const;
-  void write(const Entries& entries);
+  Contents read() const;
+  void write(const Contents& contents);
 
  private:
   std::string read_key() const;
@@ -34,6 +39,8 @@ class CredentialStore {
   Path file_;
   Path key_file_;
 };
+
+void use_master_keys_of(const Home& home);
 
 // The login with what its alias stands for filled in.
 postgres::Login resolve_login(const Home& home, const DatabaseSettings& database);

@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/daemon/credential_store.h"
 #include "common/params/parser.h"
 #include "common/params/scanner.h"
 
@@ -32,7 +33,9 @@ Home Home::locate(const std::string& option) {
     throw Error{Code::kUsage, fmt::format("the home {} is not a folder that this user can open", given.string()),
                 "Create it, or name another with --home or REDOGATE_HOME."};
   }
-  return {local_file_system(), root};
+  const Home home{local_file_system(), root};
+  use_master_keys_of(home);
+  return home;
 }
 
 Path Home::resolve(const Path& path) const { return (root_ / path).lexically_normal(); }

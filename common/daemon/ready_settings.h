@@ -8,7 +8,7 @@ namespace redogate {
 // While it lives, the variables of SETENV are in this process's environment.
 class ReadySettings : public Settings {
  public:
-  // Throws if the file has a mistake or something that this version cannot do yet. Resolves USERIDALIAS.
+  // Throws if the file has a mistake or lacks what a start needs. Resolves USERIDALIAS.
   ReadySettings(const Home& home, const Group& group);
   ReadySettings(const ReadySettings&) = delete;
   ~ReadySettings();

@@ -49,6 +49,7 @@ int exit_status(const Error& error) {
     case Code::kParameter:
     case Code::kSiteSettings:
     case Code::kCredentials:
+    case Code::kMasterKey:
     case Code::kUnknownGroup: return kExitUsage;
     case Code::kGroupRunning: return kExitAlreadyRunning;
     default: return kExitFailure;

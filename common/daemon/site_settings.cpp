@@ -58,7 +58,7 @@ std::string address(const YAML::Node& node) {
 
 SiteSettings settings_in(const YAML::Node& document) {
   SiteSettings settings;
-  check_keys(document, "the file", {"log", "metrics", "credentials"});
+  check_keys(document, "the file", {"log", "metrics", "credentials", "receiver", "tls"});
   if (const YAML::Node log = document["log"]) {
     check_keys(log, "log", {"level", "format"});
     if (log["level"])
@@ -75,6 +75,19 @@ SiteSettings settings_in(const YAML::Node& document) {
     check_keys(credentials, "credentials", {"key_file"});
     if (credentials["key_file"]) settings.key_file = credentials["key_file"].Scalar();
     if (settings.key_file.empty()) throw YAML::Exception{credentials.Mark(), "key_file must be a path"};
+  }
+  if (const YAML::Node receiver = document["receiver"]) {
+    check_keys(receiver, "receiver", {"address"});
+    if (receiver["address"]) settings.receiver_address = address(receiver["address"]);
+  }
+  if (const YAML::Node tls = document["tls"]) {
+    check_keys(tls, "tls", {"certificate", "key", "authority"});
+    for (const auto& [key, path] : {std::pair{"certificate", &settings.tls_certificate},
+                                    {"key", &settings.tls_key},
+                                    {"authority", &settings.tls_authority}}) {
+      if (tls[key]) *path = tls[key].Scalar();
+      if (path->empty()) throw YAML::Exception{tls.Mark(), fmt::format("{} must be a path", key)};
+    }
   }
   return settings;
 }

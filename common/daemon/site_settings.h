@@ -16,6 +16,10 @@ struct SiteSettings {
   std::string metrics_address = "127.0.0.1";
   std::uint16_t metrics_port = 9809;
   std::string key_file = "dircrd/key";
+  std::string receiver_address = "127.0.0.1";
+  std::string tls_certificate = "dircrd/tls/own.crt";
+  std::string tls_key = "dircrd/tls/own.key";
+  std::string tls_authority = "dircrd/tls/ca.crt";
 };
 
 // Mistakes are thrown as an Error that reads FILE:LINE:COLUMN: message.

@@ -67,7 +67,11 @@ void FeedRows::choose_columns(const MappingRule& rule) {
   std::set<std::size_t> named;
   for (const std::string& name : choice.names) {
     const auto place = find_column(mapped_, name);
-    if (!place) throw mistake(fmt::format("{} has no column {}", to_string(mapped_.name), display_name(name)));
+    if (!place) {
+      throw Error{Code::kParameter,
+                  fmt::format("{}: {} has no column {}", rule.place, to_string(mapped_.name), display_name(name)),
+                  "If it was renamed or dropped, mend the MAP's list, and add the views that read it anew."};
+    }
     named.insert(*place);
   }
   for (std::size_t place = 0; place < mapped_.columns.size(); ++place) {

@@ -1,6 +1,7 @@
 // The parameters of an extract alone.
 #include <array>
 
+#include "common/base/text.h"
 #include "common/change/tag.h"
 #include "common/params/parameters.h"
 
@@ -95,21 +96,28 @@ constexpr auto kFileOptions = std::to_array<Form>({
 
 void ask_for_load(Draft& draft, Given /*given*/) { draft.load_place = draft.place; }
 
-constexpr auto kHostOptions = std::to_array<Form>({
-    {"{MGRPORT <n 1..65535>|COMPRESS|TIMEOUT <n 1..86400>}", kBuilt,
-     "The manager's port; compression; the patience in seconds."},
-    {"{TCPBUFSIZE|TCPFLUSHBYTES} <n 1..9999999999>", kIgnored, "the kernel sizes its own buffers."},
-    {"ENCRYPT", kRefused, "this version cannot encrypt the link, and will not send clear text in its place."},
-});
-
 constexpr auto kFetchOptions = std::to_array<Form>(
     {{"{FETCHPKUPDATECOLS|USESNAPSHOT|NOUSESNAPSHOT}", kIgnored, "nothing is ever fetched from the source."}});
 
 void set_trail(Draft& draft, Given given) {
   ExtractSettings& extract = draft.settings.extract;
+  if (!extract.hosts.empty()) throw draft.error("a pump writes only RMTTRAIL, and a capture only EXTTRAIL");
   if (std::ranges::count(extract.trails, given.texts[0]) != 0) throw draft.error("this trail is named a second time");
   extract.trails.push_back(given.texts[0]);
   extract.tables.trails = extract.trails.size();
+}
+
+void set_remote_file(Draft& draft, Given given) {
+  if (!draft.host) throw draft.error("RMTFILE needs a RMTHOST before it");
+  if (!draft.settings.load_file.path.empty()) throw draft.error("a load writes one EXTFILE or RMTFILE");
+  draft.settings.load_file.path = given.texts[0];
+  draft.settings.extract.hosts.push_back(*draft.host);
+  draft.unused_host_place.clear();
+}
+
+void set_encryption(Draft& draft, Given given) {
+  draft.settings.extract.master_key = given.texts.empty() ? std::string{kUsualMasterKey} : to_lower(given.texts[0]);
+  if (given.has("AES128") || given.has("AES192")) draft.warn("the key has 256 bits all the same");
 }
 
 void set_long_transactions(Draft& draft, Given given) {
@@ -140,9 +148,6 @@ std::span<const Parameter> extract_parameters() {
         "Warns of transactions that are open this long; 1 hour by default, checked every 5 minutes.",
         set_long_transactions}},
 
-      {kExtract, {"RMTHOST <host>", kNotYet, "Where a pump sends."}, kHostOptions},
-      {kExtract, {"RMTTRAIL <trail>", kNotYet, "The trail that a pump writes there."}, kTrailOptions},
-      {kExtract, {"{PASSTHRU|NOPASSTHRU}", kNotYet, "A pump forwards records as they are."}},
       {kExtract,
        {"SOURCEISTABLE", kBuilt, "An initial load: it copies the tables to EXTFILE, and ends.", ask_for_load},
        {},
@@ -152,8 +157,14 @@ std::span<const Parameter> extract_parameters() {
        {"EXTFILE <file>", kBuilt, "What an initial load writes, or applies. A number is added to the name.",
         [](Draft& draft, Given given) { draft.settings.load_file.path = given.texts[0]; }},
        kFileOptions},
-      {kExtract, {"RMTFILE <file>", kNotYet, "The same on another host."}, kFileOptions},
+      {kExtract,
+       {"RMTFILE <file>", kBuilt, "The same in the home of the RMTHOST before it.", set_remote_file},
+       kFileOptions},
 
+      {kExtract,
+       {"ENCRYPTTRAIL [AES256|AES192|AES128] [KEYNAME <key>]", kBuilt,
+        "Encrypts trails, spill and BR files with AES-256-GCM, under a master key of the credential store.",
+        set_encryption}},
       {kExtract, {"FETCHOPTIONS", kBuilt, "Oracle's fetching of values."}, kFetchOptions, kNeedsOptions},
       {kExtract, {"THREADOPTIONS <anything>", kIgnored, "PostgreSQL has one log."}},
   });

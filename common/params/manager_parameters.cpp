@@ -55,7 +55,7 @@ constexpr auto kPurgeOptions = std::to_array<Form>({
 });
 
 constexpr auto kAccessOptions = std::to_array<Form>({
-    {"PROG <program>", kBuilt, "* or METRICS for requests to the metrics port; * by default.",
+    {"PROG <program>", kBuilt, "SERVER for pumps, METRICS for the metrics port; * by default.",
      [](Draft& draft, Given given) {
        draft.settings.manager.access.back().program = NamePattern{to_lower(given.texts[0])};
      }},
@@ -65,6 +65,20 @@ constexpr auto kAccessOptions = std::to_array<Form>({
          throw draft.error("IPADDR takes an address with wildcards, such as 10.0.*, and no mask or host name");
        }
        draft.settings.manager.access.back().address = NamePattern{to_lower(given.texts[0])};
+     }},
+    {"NAME <host>", kBuilt, "The name in a pump's certificate, with wildcards.",
+     [](Draft& draft, Given given) {
+       draft.settings.manager.access.back().certificate = NamePattern{to_lower(given.texts[0])};
+     }},
+    {"TRAIL <trails>", kBuilt,
+     "What such a pump may write, inside the home; ./dirdat/* by default. It may be repeated.",
+     [](Draft& draft, Given given) {
+       const std::string& trails = given.texts[0];
+       if (trails.starts_with('/') || trails.find("..") != std::string::npos ||
+           trails.find_first_of("*?") < trails.rfind('/') + 1)
+         throw draft.error(
+             "TRAIL takes a path inside the home, with wildcards only in its last part, such as ./dirdat/r?");
+       draft.settings.manager.access.back().trails.push_back(trails);
      }},
     {"{ALLOW|DENY}", kBuilt, "DENY by default.",
      [](Draft& draft, Given given) { draft.settings.manager.access.back().allow = given.has("ALLOW"); }},
@@ -134,13 +148,19 @@ constexpr auto kParameters = std::to_array<Parameter>({
       set_time<&ManagerSettings::up_report>}},
     {kManager,
      {"ACCESSRULE", kBuilt,
-      "Who may connect. The first rule that matches holds; with none, anyone who can reach the address may.",
+      "Who may connect. The first rule that matches holds. With none, anyone may read the metrics; and a pump with a "
+      "certificate may write, unless some rule allows others.",
       [](Draft& draft, Given) { draft.settings.manager.access.push_back({NamePattern{"*"}, NamePattern{"*"}}); }},
      kAccessOptions,
      Role::kNeedsOptions},
     {kManager,
-     {"PORT <n 1..65535>", kIgnored,
-      "this version receives no remote trails. The port for metrics is in redogate.yaml."}},
+     {"PORT <n 1..65535> [CLEARTEXT]", kBuilt,
+      "Receives pumps' trails, on the address in redogate.yaml. With CLEARTEXT there is no TLS, and each pump needs an "
+      "ACCESSRULE.",
+      [](Draft& draft, Given given) {
+        draft.settings.manager.port = static_cast<std::uint16_t>(given.numbers[0]);
+        draft.settings.manager.receives_clear_text = given.has("CLEARTEXT");
+      }}},
     {kManager, {"DYNAMICPORTLIST <anything>", kIgnored, "the manager opens no further ports."}},
     {kManager,
      {"{STARTUPVALIDATIONDELAY|BOOTDELAYMINUTES} <n 0..100000>", kIgnored,

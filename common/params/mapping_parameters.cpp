@@ -13,6 +13,7 @@ void add_table(Draft& draft, Given given) {
   TableSelection& selection = draft.settings.extract.tables;
   TableRule& rule = selection.included.emplace_back(given.tables[0], draft.toggles, draft.place);
   rule.trail = selection.trails - 1;
+  if (draft.passes_through) draft.passed_through.push_back(selection.included.size() - 1);
   draft.toggled = &rule.toggles;
 }
 
@@ -45,6 +46,8 @@ void set_target(Draft& draft, Given given) {
 
 void exclude(Draft& draft, Given given) {
   const bool extract = draft.settings.kind == GroupKind::kExtract;
+  if (const std::size_t trails = draft.settings.extract.trails.size(); trails > 0)
+    return draft.settings.extract.tables.excluded_from_one.push_back({.pattern = given.tables[0], .trail = trails - 1});
   (extract ? draft.settings.extract.tables.excluded : draft.settings.replicat.excluded).push_back(given.tables[0]);
 }
 
@@ -156,7 +159,9 @@ constexpr auto kParameters = std::to_array<Parameter>({
      kMapClauses,
      kUsesToggles},
     {kExtract,
-     {"TABLEEXCLUDE <source>", kBuilt, "Leaves tables out, wherever it stands, and even if a TABLE names them.",
+     {"TABLEEXCLUDE <source>", kBuilt,
+      "Leaves tables out, even if a TABLE names them: of all trails if it comes before the first, and else of the one "
+      "that it follows.",
       exclude}},
     {kReplicat,
      {"MAPEXCLUDE <source>", kBuilt, "Leaves tables out, wherever it stands, and even if a MAP names them.", exclude}},

@@ -27,18 +27,20 @@ struct Draft {
   std::vector<ErrorRule> errors;  // For the MAP statements that follow.
   bool in_statement = false;      // Of a TABLE or MAP.
   std::vector<std::size_t> exception_maps;
-  std::string load_place;  // Of what asks for an initial load.
+  std::optional<RemoteHost> host;  // For the RMTTRAIL statements that follow.
+  std::string unused_host_place;
+  bool passes_through = false;
+  std::vector<std::size_t> passed_through;  // Which TABLE statements.
+  std::string load_place;                   // Of what asks for an initial load.
 
   Error error(std::string_view message) const { return {Code::kParameter, place + ": " + std::string{message}, ""}; }
   void warn(std::string_view message) { settings.warnings.push_back(place + ": " + std::string{message}); }
   std::string tag_in(const Arguments& given) const;
-  void not_built(std::string_view what);
   void note_catalog(const std::string& name);
 };
 
 enum class Support : std::uint8_t {
   kBuilt,
-  kNotYet,   // It passes CHECKPARAMS, but a daemon does not start with it.
   kIgnored,  // With a warning, since that cannot change the data. The help says why.
   kRefused,  // The help says why.
 };
@@ -81,6 +83,7 @@ const std::vector<Parameter>& parameters();
 // The parts of the table.
 std::span<const Parameter> shared_parameters();
 std::span<const Parameter> extract_parameters();
+std::span<const Parameter> pump_parameters();
 std::span<const Parameter> replicat_parameters();
 std::span<const Parameter> mapping_parameters();
 std::span<const Parameter> object_parameters();
@@ -107,6 +110,7 @@ std::string sqlstate_of(const std::string& error);
 void finish_replicat(Draft& draft);
 void finish_error_rules(Draft& draft);
 void finish_feeds(Draft& draft);
+void finish_extract(Draft& draft);
 
 void set_database(Draft& draft, const Arguments& given);
 

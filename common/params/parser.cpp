@@ -56,6 +56,7 @@ class Parser {
     }
     for (const auto& [parameter, warning] : unused_toggles_) draft_.settings.warnings.push_back(warning);
     if (taker_ == kReplicat) finish_replicat(draft_);
+    if (taker_ == kExtract) finish_extract(draft_);
     if ((taker_ & kGroups) != 0) note_what_is_missing();
     return draft_;
   }
@@ -170,7 +171,6 @@ class Parser {
       draft_.note_catalog(catalog);
     }
     if (form.apply != nullptr) form.apply(draft_, given);
-    if (form.support == Support::kNotYet) draft_.not_built(name);
     if (form.support == Support::kIgnored) draft_.warn(fmt::format("{} is ignored: {}", name, form.help));
   }
 
@@ -186,7 +186,7 @@ class Parser {
   void note_what_is_missing() {
     if (!group_line_ && !may_lack_group_line_) throw error_at(file_, {}, expected_group_line());
     Settings& settings = draft_.settings;
-    if (!settings.obstacles.empty()) return;  // A pump needs other things.
+    if (!settings.obstacles.empty()) return;
     const auto require = [&](bool present, std::string_view parameter) {
       if (!present)
         settings.obstacles.push_back(
@@ -196,7 +196,8 @@ class Parser {
         !settings.database.login.database.empty() || settings.database.alias || !settings.database.login.user.empty();
     require(draft_.load_place.empty() || !settings.load_file.path.empty(), "an EXTFILE parameter for its initial load");
     if (settings.kind == GroupKind::kExtract) {
-      require(has_database, "a SOURCEDB parameter");
+      require(has_database || (!settings.extract.hosts.empty() && settings.load_file.path.empty()),
+              "a SOURCEDB parameter");
       require(!settings.extract.trails.empty() || !settings.load_file.path.empty(), "an EXTTRAIL parameter");
       require(settings.extract.trails.empty() || settings.load_file.path.empty(),
               "either EXTTRAIL or EXTFILE, not both");
@@ -254,11 +255,6 @@ std::string Draft::tag_in(const Arguments& given) const {
   return *tag;
 }
 
-void Draft::not_built(std::string_view what) {
-  settings.obstacles.push_back(fmt::format(
-      "{}: {} is not built yet: this version checks its syntax, but a group cannot start with it", place, what));
-}
-
 void Draft::note_catalog(const std::string& name) {
   if (catalog.value_or(name) != name)
     throw error(fmt::format("{} is refused as a second source catalog, after {}: a group works in one database", name,
@@ -269,8 +265,8 @@ void Draft::note_catalog(const std::string& name) {
 const std::vector<Parameter>& parameters() {
   static const std::vector<Parameter> all = [] {
     std::vector<Parameter> joined;
-    for (const auto part : {extract_parameters(), replicat_parameters(), mapping_parameters(), object_parameters(),
-                            shared_parameters(), manager_parameters()}) {
+    for (const auto part : {extract_parameters(), pump_parameters(), replicat_parameters(), mapping_parameters(),
+                            object_parameters(), shared_parameters(), manager_parameters()}) {
       joined.insert(joined.end(), part.begin(), part.end());
     }
     return joined;

@@ -38,12 +38,33 @@ constexpr auto kCacheOptions = std::to_array<Form>({
      "a replicat streams large transactions, and never spills."},
 });
 
+// A topic has no rows to find, and cannot take back what it has got.
+void finish_kafka(Draft& draft) {
+  ReplicatSettings& settings = draft.settings.replicat;
+  settings.batch_sql = false;
+  for (const std::string& place : {draft.appliers_place, draft.tag_place}) {
+    draft.place = place;
+    if (!place.empty()) draft.warn("this has no effect on Kafka");
+  }
+  draft.appliers_place = draft.tag_place = "";
+  for (const MapRule& rule : settings.maps) {
+    draft.place = rule.place;
+    const auto diverts = [](const ErrorRule& error) { return error.action > ErrorRule::Action::kRetryTransaction; };
+    if (rule.rows.feed.is_set() || !rule.logs.empty() || !rule.conflicts.empty() ||
+        std::ranges::any_of(rule.errors, diverts))
+      throw draft.error("a MAP to Kafka takes no CHANGETABLE, MVLOG, conflict rule, TRANSDISCARD or TRANSEXCEPTION");
+    if (rule.toggles.handle_collisions || rule.toggles.insert_missing_updates)
+      draft.warn("a topic has no collisions to handle");
+  }
+}
+
 }  // namespace
 
 void finish_replicat(Draft& draft) {
   constexpr std::uint64_t kCopiesOfBatch = 4;  // Its plan and its statements too.
   ReplicatSettings& settings = draft.settings.replicat;
   const bool is_sqlite = draft.settings.database.login.database.starts_with(kSqlitePrefix);
+  if (draft.settings.database.is_kafka()) finish_kafka(draft);
   if (!settings.batch_sql) settings.appliers = 1;
   settings.appliers = draft.appliers.value_or(
       draft.most_appliers.value_or(std::max(settings.appliers, draft.fewest_appliers.value_or(1))));
@@ -66,8 +87,9 @@ std::span<const Parameter> replicat_parameters() {
   static const auto table = std::to_array<Parameter>({
       {kReplicat, {"REPLICAT <group>", kBuilt, "Names the group. It comes first."}},
       {kReplicat,
-       {"TARGETDB [LIBFILE <library> [SET <anything>]|<database>]", kBuilt,
-        "As SOURCEDB, or \"sqlite:path\" for a SQLite file. LIBFILE, the form for Kafka, is not built yet.",
+       {"TARGETDB [LIBFILE <library>|<database>] [SET PROPERTY = <file>]", kBuilt,
+        "As SOURCEDB, or \"sqlite:path\" for a SQLite file, or \"kafka:host:port\". With LIBFILE the properties name "
+        "the Kafka brokers, and the library is ignored.",
         set_database},
        database_options()},
       {kReplicat,

@@ -23,6 +23,8 @@ constexpr std::string_view to_string(GroupKind kind) {
 
 inline constexpr std::string_view kManagerName = "mgr";
 inline constexpr std::string_view kSqlitePrefix = "sqlite:";  // Of a TARGETDB.
+inline constexpr std::string_view kKafkaPrefix = "kafka:";
+inline constexpr std::string_view kUsualMasterKey = "default";
 
 // The toggles as they stand for one TABLE or MAP.
 struct Toggles {
@@ -83,6 +85,7 @@ struct TableSelection {
   std::vector<TablePattern> excluded;  // These win, whatever the order.
   std::vector<TableRule> sequences{};
   std::size_t trails = 1;
+  std::vector<TableRule> excluded_from_one{};  // Of several trails.
 };
 
 struct LogSettings {
@@ -117,8 +120,19 @@ struct LoadFileSettings {
   bool purge = false;
 };
 
+struct RemoteHost {
+  std::string name;
+  std::uint16_t port = 7809;
+  bool compress = false;
+  bool in_clear_text = false;
+  Duration timeout = std::chrono::seconds{60};
+};
+
 struct ExtractSettings {
   std::vector<std::string> trails;
+  std::vector<RemoteHost> hosts;  // Of a pump: one for each trail.
+  std::string master_key;         // Of ENCRYPTTRAIL; empty for none.
+  bool decrypts = false;
   std::vector<std::string> excluded_tags;
   std::vector<TablePattern> filter_tables;
   TableSelection tables;
@@ -228,6 +242,10 @@ struct AccessRule {
   NamePattern program;
   NamePattern address;
   bool allow = false;
+  std::optional<NamePattern> certificate{};
+  std::vector<std::string> trails{};  // Paths whose last part may have wildcards.
+
+  bool is_only_for_pumps() const { return certificate || !trails.empty(); }
 };
 
 struct ManagerSettings {
@@ -235,6 +253,8 @@ struct ManagerSettings {
   std::vector<RestartRule> auto_restart;
   std::vector<PurgeRule> purges;
   std::vector<AccessRule> access;
+  std::optional<std::uint16_t> port;
+  bool receives_clear_text = false;
   Duration check_interval = std::chrono::minutes{1};
   std::optional<Duration> lag_report, lag_info, lag_critical, down_report, up_report;
   bool down_critical = false;
@@ -260,6 +280,9 @@ struct CredentialAlias {
 struct DatabaseSettings {
   postgres::Login login;
   std::optional<CredentialAlias> alias;  // Fills in the login when a daemon starts.
+  std::string property_file{};
+
+  bool is_kafka() const { return login.database.starts_with(kKafkaPrefix); }
 };
 
 struct Settings {

@@ -203,9 +203,6 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {kGroups,
      {"{FORMATASCII|FORMATSQL|FORMATXML|SOURCECHARSET|REPLACEBADCHAR|SOURCETIMEZONE|TRIMSPACES}", kRefused,
       "it would change values or their meaning."}},
-    {kGroups,
-     {"{ENCRYPTTRAIL|DECRYPTTRAIL}", kRefused,
-      "this version cannot encrypt trails, and will not write clear text in its place."}},
 });
 
 }  // namespace
@@ -214,16 +211,20 @@ std::span<const Parameter> shared_parameters() { return kParameters; }
 std::span<const Form> database_options() { return kDatabaseOptions; }
 
 void set_database(Draft& draft, const Arguments& given) {
-  if (given.has("LIBFILE")) return draft.not_built("a Kafka target");
   if (given.texts.empty()) return;
-  const std::string& database = draft.settings.database.login.database = given.texts[0];
+  const std::string& database = draft.settings.database.login.database =
+      given.has("LIBFILE") ? std::string{kKafkaPrefix} : given.texts[0];
+  if (given.has("SET")) draft.settings.database.property_file = given.texts.back();
   for (std::string_view rest = database; !rest.empty(); rest.remove_prefix(1)) {
     if (invisible_blank_size(rest) > 0)
       throw draft.error("the connection string has a no-break space, as a word processor makes: use a plain one");
   }
-  if (database.starts_with("kafka:")) draft.not_built("a Kafka target");
+  const bool is_kafka = draft.settings.database.is_kafka();
+  if (given.has("SET") ? !is_kafka : database == kKafkaPrefix)
+    throw draft.error(
+        "a Kafka target is \"kafka:host:port\" or LIBFILE, and only it takes SET property=file, which LIBFILE needs");
   if (database == kSqlitePrefix) throw draft.error("sqlite: needs the path of a file");
-  if (database.starts_with(kSqlitePrefix) && draft.settings.kind == GroupKind::kExtract)
+  if ((is_kafka || database.starts_with(kSqlitePrefix)) && draft.settings.kind == GroupKind::kExtract)
     throw draft.error("the source must be PostgreSQL");
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr SealedFormat kFormat{.magic = "RGTRAIL\n", .version = 1, .name = "trail file"};
 constexpr std::size_t kSequenceDigits = 9;
+constexpr std::uint32_t kEncrypted = 0x100;  // Beside a block's kind.
 
 constexpr std::uint8_t kKeyColumn = 1;
 constexpr std::uint8_t kNotNullColumn = 2;
@@ -92,7 +93,7 @@ FileHeader decode_file_header(ByteReader& reader, const Path& file) {
 }
 
 void encode(const BlockHeader& header, char* to) {
-  store(to, static_cast<std::uint32_t>(header.kind));  // The three bytes above it say: not compressed, not encrypted.
+  store(to, static_cast<std::uint32_t>(header.kind) | (header.is_encrypted ? kEncrypted : 0));
   store(to + 4, header.payload_bytes);
   store(to + 8, header.payload_crc);
   store(to + 12, header.last_commit.timeline);
@@ -105,7 +106,7 @@ void encode(const BlockHeader& header, char* to) {
 BlockHeader decode_block_header(Bytes bytes) {
   if (crc32c(bytes.substr(0, 32)) != checksum_of_header(bytes)) throw Malformed{"a block header's checksum is wrong"};
   const char* from = bytes.data();
-  const auto kind = load<std::uint32_t>(from);
+  const auto kind = load<std::uint32_t>(from) & ~kEncrypted;
   if (kind < static_cast<std::uint32_t>(BlockKind::kDefinitions) ||
       kind > static_cast<std::uint32_t>(BlockKind::kEndOfFile)) {
     throw Malformed{fmt::format("a block has the unknown kind {:#x}", kind)};
@@ -115,7 +116,15 @@ BlockHeader decode_block_header(Bytes bytes) {
           .payload_crc = load<std::uint32_t>(from + 8),
           .last_commit = {load<std::uint32_t>(from + 12), Lsn{load<std::uint64_t>(from + 16)}},
           .run = load<std::uint32_t>(from + 24),
-          .link = load<std::uint32_t>(from + 28)};
+          .link = load<std::uint32_t>(from + 28),
+          .is_encrypted = (load<std::uint32_t>(from) & kEncrypted) != 0};
+}
+
+std::string cipher_context(BlockHeader header) {
+  std::string context(BlockHeader::kBytes, '\0');
+  header.payload_bytes = header.payload_crc = 0;
+  encode(header, context.data());
+  return context;
 }
 
 void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transaction) {

@@ -57,10 +57,12 @@ struct BlockHeader {
   Csn last_commit{};       // In the trail up to the end of this block.
   std::uint32_t run = 0;   // Random for each start of the writer, so that a rewritten block differs from the old.
   std::uint32_t link = 0;  // The checksum of the block header, or file header, before this one.
+  bool is_encrypted = false;
 };
 
 void encode(const BlockHeader& header, char* to);
 BlockHeader decode_block_header(Bytes bytes);
+std::string cipher_context(BlockHeader header);  // Ties an encrypted payload to its kind and its place.
 
 // Both kinds of header end with their checksum.
 inline std::uint32_t checksum_of_header(Bytes header) { return load<std::uint32_t>(header.end() - 4); }

@@ -144,7 +144,7 @@ Reader::Progress Reader::load_block() {
 
   if (header->kind == BlockKind::kDefinitions) {
     const Mark before = blocks_->mark();
-    const Bytes payload = blocks_->take(*header);
+    const Bytes payload = take_payload(*header);
     try {
       read_definitions(payload);
     } catch (const Malformed& malformed) {
@@ -157,9 +157,22 @@ Reader::Progress Reader::load_block() {
     blocks_->skip();
     trail_in_transaction_ = header->kind == BlockKind::kOpen;
   } else {
-    records_ = ByteReader{blocks_->take(*header)};
+    records_ = ByteReader{take_payload(*header)};
   }
   return Progress::kBlock;
+}
+
+// The checksum is of the encrypted bytes, so damage is told from a wrong key, and cutting back needs no key.
+Bytes Reader::take_payload(const BlockHeader& header) {
+  const TrailPosition at = blocks_->mark().end;
+  const Bytes payload = blocks_->take(header);
+  try {
+    return header.is_encrypted
+               ? decryptor_.open(payload, cipher_context(header), file_path(trail_, at.sequence).native())
+               : payload;
+  } catch (const Malformed& malformed) {
+    throw damage(trail_, at, malformed.what());
+  }
 }
 
 // Picks the newest file that begins early enough. Offsets are never stored, so a rewritten tail does no harm.

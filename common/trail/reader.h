@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "common/base/cipher.h"
 #include "common/trail/block_reader.h"
 
 namespace redogate::trail {
@@ -38,7 +39,8 @@ class Reader {
   const ObjectChange& object_change() const { return object_change_; }
   const TablePointer& table() const { return *table_; }
   TrailPosition position() const { return position_; }
-  bool is_last_change() const;  // Of the rows of its transaction.
+  bool is_last_change() const;                                               // Of the rows of its transaction.
+  const std::string& master_key() const { return decryptor_.master_key(); }  // Empty until a block was encrypted.
   const Identity& identity() const { return blocks_->file_header().identity; }
 
   // At kDry: whether the trail has shown the transaction to start after, and whether it ends in an unfinished one.
@@ -52,6 +54,7 @@ class Reader {
   void begin_transaction(RecordKind kind);
   Progress load_records();
   Progress load_block();
+  Bytes take_payload(const BlockHeader& header);
   bool open_first_file();
   bool open_next_file();
   void read_definitions(Bytes payload);
@@ -66,6 +69,7 @@ class Reader {
   bool trail_in_transaction_ = false;  // The records so far, skipped or not, leave one open.
   bool in_transaction_ = false;        // The caller has had its kBegin.
 
+  Decryptor decryptor_;
   ByteReader records_;
   Transaction transaction_;
   Change change_;

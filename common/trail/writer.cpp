@@ -4,84 +4,28 @@
 
 #include "common/base/activity.h"
 #include "common/base/crc32c.h"
-#include "common/base/random_id.h"
 #include "common/trail/object_format.h"
 
 namespace redogate::trail {
-namespace {
-
-Mark create_file(FileSystem& files, const Path& trail, const FileHeader& header) {
-  const std::string encoded = encode(header);
-  files.replace_durably(file_path(trail, header.sequence), encoded);
-  return mark_after(header, encoded);
-}
-
-std::unique_ptr<File> open_existing(FileSystem& files, const Path& file) {
-  auto opened = files.open(file, OpenMode::kUpdate);
-  if (!opened) throw_system_error(ENOENT, "open", file.string());
-  return opened;
-}
-
-// Nothing past a synced mark has been promised to anyone, so damage there is a torn write and ends the search.
-Mark end_of_whole_transactions(FileSystem& files, const Path& trail, BlockReader blocks) {
-  Mark last_commit = blocks.mark();
-  try {
-    while (const auto header = blocks.peek()) {
-      blocks.take(*header);
-      if (header->kind == BlockKind::kCommitted) last_commit = blocks.mark();
-      if (header->kind != BlockKind::kEndOfFile) continue;
-      auto next = BlockReader::open(files, trail, blocks.mark().end.sequence + 1);
-      if (!next || next->file_header().link != blocks.mark().checksum) break;
-      blocks = std::move(*next);
-      if (!blocks.file_header().begins_in_transaction) last_commit = blocks.mark();
-    }
-  } catch (const Malformed&) {
-    return last_commit;
-  }
-  return last_commit;
-}
-
-}  // namespace
-
-Mark create(FileSystem& files, const Path& trail, const Identity& identity) {
-  return create_file(files, trail, {.identity = identity});
-}
-
-void sync_through(FileSystem& files, const Path& trail, const Mark& mark) {
-  const Doing doing{Activity::kSyncTrail};
-  files.sync_file(file_path(trail, mark.end.sequence));  // Earlier files were synced as they ended.
-}
 
 Writer::Writer(FileSystem& files, Path trail, const Mark& durable, Sizes sizes)
-    : files_{files}, trail_{std::move(trail)}, sizes_{sizes}, run_{static_cast<std::uint32_t>(random_id())} {
-  recover(durable);
+    : local_{std::make_unique<LocalOutput>(files, std::move(trail), durable)},
+      output_{*local_},
+      sizes_{sizes},
+      identity_{local_->identity()},
+      written_{local_->start()} {
   pending_.extend(BlockHeader::kBytes);
 }
 
-void Writer::recover(const Mark& durable) {
-  auto blocks = BlockReader::open(files_, trail_, durable.end.sequence);
-  if (!blocks) {
-    throw Error{Code::kTrailMissing,
-                fmt::format("trail file {} is missing", file_path(trail_, durable.end.sequence).string()),
-                "Put it back. The extract goes on from its checkpoint in that file."};
-  }
-  identity_ = blocks->file_header().identity;
-  blocks->seek(durable);
-  if (!blocks->mark_survives()) throw damage(trail_, durable.end, "the file lacks what the checkpoint says it holds");
-  written_ = committed_ = end_of_whole_transactions(files_, trail_, std::move(*blocks));
-  pending_commit_ = committed_.last_commit;
+Writer::Writer(Output& output, Identity identity, const Mark& end, Sizes sizes)
+    : output_{output}, sizes_{sizes}, identity_{std::move(identity)}, written_{end} {
+  pending_.extend(BlockHeader::kBytes);
+}
 
-  // Newest first, so that neither a reader nor a second crash meets a gap.
-  for (auto later = list_files(files_, trail_); later.back() > written_.end.sequence; later.pop_back()) {
-    bytes_cut_back_ += open_existing(files_, file_path(trail_, later.back()))->size();
-    files_.remove(file_path(trail_, later.back()));
-    files_.sync_directory(trail_.parent_path());
-  }
-  file_ = open_existing(files_, file_path(trail_, written_.end.sequence));
-  if (file_->size() > written_.end.offset) {
-    bytes_cut_back_ += file_->size() - written_.end.offset;
-    file_->truncate(written_.end.offset);
-  }
+void Writer::encrypt_with(const std::string& master_key) {
+  if (master_key.empty() || master_key == master_key_) return;
+  encryptor_.emplace(master_key);
+  master_key_ = master_key;
 }
 
 void Writer::begin(const Transaction& transaction) {
@@ -174,34 +118,33 @@ void Writer::write_definitions() {
 void Writer::write_block(BlockKind kind, char* block, std::size_t size) {
   const Doing doing{Activity::kWriteTrail};
   count_work(Activity::kWriteTrail, size);
+  BlockHeader header{.kind = kind,
+                     .last_commit = kind == BlockKind::kCommitted ? pending_commit_ : written_.last_commit,
+                     .run = run_,
+                     .link = written_.checksum,
+                     .is_encrypted = encryptor_ && kind != BlockKind::kEndOfFile};
+  if (encryptor_ && header.is_encrypted) {
+    encrypted_.reset(8 * sizes_.block_bytes);
+    encrypted_.extend(BlockHeader::kBytes);
+    encryptor_->append(encrypted_, cipher_context(header), Bytes{block, size}.substr(BlockHeader::kBytes));
+    block = encrypted_.data();
+    size = encrypted_.size();
+  }
   const Bytes payload = Bytes{block, size}.substr(BlockHeader::kBytes);
-  const BlockHeader header{.kind = kind,
-                           .payload_bytes = static_cast<std::uint32_t>(payload.size()),
-                           .payload_crc = crc32c(payload),
-                           .last_commit = kind == BlockKind::kCommitted ? pending_commit_ : written_.last_commit,
-                           .run = run_,
-                           .link = written_.checksum};
+  header.payload_bytes = static_cast<std::uint32_t>(payload.size());
+  header.payload_crc = crc32c(payload);
   encode(header, block);
-  file_->write(written_.end.offset, {block, size});
+  output_.write(written_.end.offset, {block, size});
   written_ = mark_after(written_, header, {block, BlockHeader::kBytes});
 }
 
 void Writer::roll_over() {
-  if (written_.end.sequence == kLastSequence) {
-    throw Error{Code::kTrailMissing, fmt::format("trail {} has used all its sequence numbers", trail_.string()),
-                "Add the extract again, with a new trail."};
-  }
   std::string block(BlockHeader::kBytes, '\0');
   write_block(BlockKind::kEndOfFile, block.data(), block.size());
-  const Doing doing{Activity::kSyncTrail};
-  file_->sync();  // A file that exists vouches for the one before it.
-  written_ = create_file(files_, trail_,
-                         {.identity = identity_,
-                          .sequence = written_.end.sequence + 1,
-                          .last_commit = written_.last_commit,
-                          .begins_in_transaction = wrote_open_block_,
-                          .link = written_.checksum});
-  file_ = open_existing(files_, file_path(trail_, written_.end.sequence));
+  const FileHeader header = header_after(identity_, written_, wrote_open_block_);
+  output_.begin_file(header);
+  written_ = mark_after(header, encode(header));
+  if (encryptor_) encryptor_.emplace(master_key_);  // It may have a new version.
 }
 
 // A definition that only this writer still holds was outdated by DDL, and will not come again.

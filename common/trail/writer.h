@@ -7,15 +7,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/trail/block_reader.h"
+#include "common/base/cipher.h"
+#include "common/base/random_id.h"
+#include "common/trail/output.h"
 
 namespace redogate::trail {
-
-// Writes the first file of a new trail, durably.
-Mark create(FileSystem& files, const Path& trail, const Identity& identity);
-
-// Makes the trail durable up to `mark`, which a Writer has flushed. Any thread may call it.
-void sync_through(FileSystem& files, const Path& trail, const Mark& mark);
 
 class Writer final : public ChangeSink {
  public:
@@ -24,9 +20,10 @@ class Writer final : public ChangeSink {
     std::size_t block_bytes = 128 * kKiB;
   };
 
-  // Goes on after the last whole transaction, and cuts off whatever follows it. `durable` is a mark that was
-  // synced, where the search begins.
-  Writer(FileSystem& files, Path trail, const Mark& durable, Sizes sizes);
+  Writer(FileSystem& files, Path trail, const Mark& durable, Sizes sizes);  // As a LocalOutput begins.
+  Writer(Output& output, Identity identity, const Mark& end, Sizes sizes);
+
+  void encrypt_with(const std::string& master_key);  // What it writes from now on. An empty name changes nothing.
 
   void begin(const Transaction& transaction) override;
   void append(const Change& change, const TablePointer& owner) override;
@@ -37,7 +34,7 @@ class Writer final : public ChangeSink {
   const Mark& flush();
   const Mark& begin_next_file();  // Between two transactions.
   const Identity& identity() const { return identity_; }
-  std::uint64_t bytes_cut_back() const { return bytes_cut_back_; }
+  std::uint64_t bytes_cut_back() const { return local_ ? local_->bytes_cut_back() : 0; }
 
  private:
   struct Table {
@@ -47,7 +44,6 @@ class Writer final : public ChangeSink {
     bool in_pending_block = false;
   };
 
-  void recover(const Mark& durable);
   Table& table_of(const TablePointer& definition);
   void write_full_block();
   void write_records(BlockKind kind, std::size_t size);
@@ -56,20 +52,21 @@ class Writer final : public ChangeSink {
   void roll_over();
   void forget_unused_tables();
 
-  FileSystem& files_;
-  Path trail_;
+  std::unique_ptr<LocalOutput> local_;
+  Output& output_;
   Sizes sizes_;
-  std::uint32_t run_;
+  std::uint32_t run_ = static_cast<std::uint32_t>(random_id());
   Identity identity_;
-  std::unique_ptr<File> file_;
-  Mark written_;    // The last block in the file.
-  Mark committed_;  // The last block that ends with a commit.
-  std::uint64_t bytes_cut_back_ = 0;
+  Mark written_;               // The last block in the file.
+  Mark committed_ = written_;  // The last block that ends with a commit.
+  std::string master_key_;
+  std::optional<Encryptor> encryptor_;
+  ByteBuffer encrypted_;
   bool wrote_open_block_ = false;  // Of the transaction in hand.
 
   ByteBuffer pending_;             // Room for a block header, then records.
   std::size_t pending_whole_ = 0;  // How much of that ends with a commit.
-  Csn pending_commit_;
+  Csn pending_commit_ = written_.last_commit;
   Transaction transaction_;
   std::unordered_map<const TableDefinition*, Table> tables_;
   std::vector<Table*> pending_tables_;

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "common/base/crc32c.h"
 #include "common/base/random_id.h"
 #include "common/daemon/log.h"
 #include "common/trail/writer.h"
 #include "extract/copy/table_reader.h"
 #include "extract/output/trail_router.h"
+#include "extract/pump/remote_file.h"
 
 namespace redogate::extract {
 namespace {
@@ -47,11 +49,17 @@ void write_load_file(Daemon& daemon) {
   const Path path = home.resolve(settings.load_file.path);
   SourceSnapshot source{settings};
   source.take();
-  make_room(home.files(), path, settings.load_file.purge);
-  const trail::Identity identity{random_id(), source.system_id(), source.environment().database,
+  // By its high half, a manager tells an earlier load of this group from a trail that PURGE must spare.
+  const std::uint64_t id = std::uint64_t{crc32c("load " + settings.group)} << 32 | random_id() >> 32;
+  const trail::Identity identity{id, source.system_id(), source.environment().database,
                                  static_cast<std::uint16_t>(source.environment().version)};
-  trail::Writer writer{
-      home.files(), path, trail::create(home.files(), path, identity), {settings.load_file.file_bytes}};
+  std::optional<RemoteFile> remote;
+  settings.extract.hosts.empty() ? make_room(home.files(), path, settings.load_file.purge)
+                                 : void(remote.emplace(daemon, identity));
+  const trail::Writer::Sizes sizes{settings.load_file.file_bytes};
+  trail::Writer writer = remote ? trail::Writer{*remote, identity, remote->start(), sizes}
+                                : trail::Writer{home.files(), path, trail::create(home.files(), path, identity), sizes};
+  writer.encrypt_with(settings.extract.master_key);
   DiscardFile discards{home.files(), discard_path(home, settings), settings.replicat.discards};
   Statistics& statistics = daemon.reporter().statistics();
   TrailRouter router{settings.extract.tables, {{&writer}}, source.environment(), discards, statistics};
@@ -64,6 +72,7 @@ void write_load_file(Daemon& daemon) {
     Counting counted{router, statistics.counts_of({table.definition->name, table.definition->name})};
     for (const std::string& piece : TableReader::pieces_of(table, kPagesBetweenChores)) {
       reader.read(table, piece, counted);
+      if (remote) remote->keep_alive();
       daemon.serve_requests([](params::Scanner& in, const Request&) { throw Daemon::unknown_request(in, {}); });
       if (daemon.stop().raised())
         throw Error{Code::kLoad, "the load was stopped before its end", "Run it again, with PURGE."};
@@ -75,9 +84,12 @@ void write_load_file(Daemon& daemon) {
   for (const SequenceValue& sequence : source.sequences()) router.append(sequence);
   if (settings.large_objects == true) reader.read_large_objects(router);
   router.commit();
-  trail::sync_through(home.files(), path, writer.flush());
-  log_info(Code::kLoad, fmt::format("wrote {} table(s) to {}, from one snapshot before LSN {}", source.tables().size(),
-                                    path.string(), to_string(source.snapshot().durable_at)));
+  const trail::Mark& end = writer.flush();
+  remote ? remote->await_durability() : trail::sync_through(home.files(), path, end);
+  log_info(Code::kLoad,
+           fmt::format("wrote {} table(s) to {}, from one snapshot before LSN {}", source.tables().size(),
+                       remote ? settings.load_file.path + " on " + settings.extract.hosts.front().name : path.string(),
+                       to_string(source.snapshot().durable_at)));
 }
 
 }  // namespace redogate::extract

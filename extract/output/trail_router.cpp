@@ -24,10 +24,12 @@ void rename(const TableRule& rule, TableDefinition& table) {
 }  // namespace
 
 const TableRule* rule_in_trail(const TableSelection& selection, std::size_t trail, const TableDefinition& table) {
-  const auto found = std::ranges::find_if(selection.included, [&](const TableRule& rule) {
+  const auto names_it = [&](const TableRule& rule) {
     const auto matches = [&](const TableName& name) { return rule.pattern.matches(name); };
     return rule.trail == trail && (matches(table.name) || std::ranges::any_of(table.ancestors, matches));
-  });
+  };
+  if (std::ranges::any_of(selection.excluded_from_one, names_it)) return nullptr;
+  const auto found = std::ranges::find_if(selection.included, names_it);
   return found == selection.included.end() ? nullptr : &*found;
 }
 
@@ -42,13 +44,14 @@ Passage::Passage(const TableRule& own, const TablePointer& source, const Environ
 }
 
 TrailRouter::TrailRouter(const TableSelection& selection, std::vector<Output> outputs, Environment environment,
-                         DiscardFile& discards, Statistics& statistics)
+                         DiscardFile& discards, Statistics& statistics, Input input)
     : selection_{selection},
       outputs_{std::move(outputs)},
       environment_{std::move(environment)},
       discards_{discards},
       statistics_{statistics},
-      is_plain_{outputs_.size() == 1 && std::ranges::all_of(selection.included, is_plain)},
+      input_{input},
+      is_plain_{input == Input::kCapture && outputs_.size() == 1 && std::ranges::all_of(selection.included, is_plain)},
       begun_(outputs_.size()) {}
 
 void TrailRouter::begin(const Transaction& transaction) {
@@ -83,6 +86,7 @@ TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
   }
   Table table{source, {}, &statistics_.counts_of({source->name, source->name})};
   for (std::size_t trail = 0; trail < outputs_.size(); ++trail) {
+    if (input_ == Input::kTrail && outputs_[trail].sink == nullptr) continue;
     if (const TableRule* rule = rule_in_trail(selection_, trail, *source))
       table.passages.emplace_back(*rule, source, environment_);
   }
@@ -156,7 +160,8 @@ std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, Ddl ddl) c
                                                              : rule_in_trail(selection_, some, {ddl.from.name, {}});
   };
   const TableRule* own = rule_in(trail);
-  bool is_reshaped = own != nullptr && (own->rows.column_map || !own->target.table.empty());
+  bool is_reshaped = own != nullptr && (own->rows.column_map || !own->target.table.empty() ||
+                                        (input_ == Input::kTrail && !own->columns.names.empty()));
   for (std::size_t other = 0; other < outputs_.size(); ++other) {
     const TableRule* rule = rule_in(other);
     if (rule != nullptr && own == nullptr) return std::nullopt;

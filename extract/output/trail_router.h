@@ -30,8 +30,11 @@ class TrailRouter final : public ChangeSink {
     Csn last{};        // It has these already.
   };
 
+  // A capture has dealt with the toggles and has made its DDL for the chosen columns; a trail's writer has not.
+  enum class Input : std::uint8_t { kCapture, kTrail };
+
   TrailRouter(const TableSelection& selection, std::vector<Output> outputs, Environment environment,
-              DiscardFile& discards, Statistics& statistics);
+              DiscardFile& discards, Statistics& statistics, Input input = Input::kCapture);
 
   void begin(const Transaction& transaction) override;
   void append(const Change& change, const TablePointer& owner) override;
@@ -58,6 +61,7 @@ class TrailRouter final : public ChangeSink {
   Environment environment_;
   DiscardFile& discards_;
   Statistics& statistics_;
+  Input input_;
   bool is_plain_;  // One trail takes all that is captured, as it is.
   std::unordered_map<const TableDefinition*, Table> tables_;
   std::size_t tables_after_sweep_ = 0;

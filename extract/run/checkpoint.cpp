@@ -120,14 +120,15 @@ Dictionary dictionary_of(const Checkpoint& checkpoint) {
 }
 
 BoundedRecovery bounded_recovery_of(const Home& home, const Settings& settings, const Checkpoint& checkpoint) {
-  return {home.files(), home.resolve(settings.extract.bounded_recovery.folder) / settings.group, checkpoint.instance};
+  return {home.files(), home.resolve(settings.extract.bounded_recovery.folder) / settings.group, checkpoint.instance,
+          settings.extract.master_key};
 }
 
 std::unique_ptr<ChunkStore> spill_store_of(FileSystem& files, const Home& home, const Settings& settings,
                                            const Checkpoint& checkpoint) {
   return std::make_unique<ChunkStore>(files, home.resolve(settings.extract.cache.folder),
                                       fmt::format("{}.{:016x}.", settings.group, checkpoint.instance), ".spill",
-                                      ChunkStore::Lifetime::kWhileReferenced);
+                                      ChunkStore::Lifetime::kWhileReferenced, settings.extract.master_key);
 }
 
 }  // namespace redogate::extract

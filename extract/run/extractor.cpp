@@ -9,6 +9,8 @@
 #include "common/postgres/tables.h"
 #include "extract/copy/load_file.h"
 #include "extract/log/open_source.h"
+#include "extract/pump/pump.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
 #include "extract/run/retention.h"
@@ -143,6 +145,7 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       outage_{daemon},
       next_age_check_{steady_clock() + std::min(settings_.long_transactions.check_interval, Duration{5s})} {
   for (std::size_t trail = 0; trail < trails_.size(); ++trail) {
+    trails_[trail].encrypt_with(settings_.master_key);
     if (trails_[trail].bytes_cut_back() == 0) continue;
     log_info(
         Code::kTrailCutBack,
@@ -337,7 +340,11 @@ void Extractor::wait_for_news() {
 
 void run_extract(Daemon& daemon) {
   const Doing doing{Activity::kDecode};
+  if (is_pump(daemon.home(), daemon.group().name)) return run_pump(daemon);
   if (!daemon.settings().load_file.path.empty()) return write_load_file(daemon);
+  if (!daemon.settings().extract.hosts.empty())
+    throw Error{Code::kParameter, "RMTTRAIL is for a pump, and this extract reads the source",
+                "Give it an EXTTRAIL, and send that with ADD EXTRACT name, EXTTRAILSOURCE trail."};
   const auto files = patient_file_system(daemon);
   while (std::make_unique<Extractor>(daemon, *files)->run() == Extractor::End::kStartOver) {
     log_info(Code::kTimeline, "the source's new timeline forks before the last record read; going back to the fork");

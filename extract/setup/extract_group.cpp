@@ -4,7 +4,9 @@
 
 #include "common/base/random_id.h"
 #include "common/base/text.h"
+#include "common/trail/reader.h"
 #include "extract/output/trail_set.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/run/retention.h"
 #include "extract/setup/server_checks.h"
 #include "extract/setup/start_point.h"
@@ -21,6 +23,9 @@ void act_on(const Findings& findings, const std::string& server, const Notify& w
 }
 
 Path checkpoint_path(const Home& home, const std::string& group) {
+  if (is_pump(home, group))
+    throw Error{Code::kCommand, fmt::format("this is for an extract that reads the source, and {} is a pump", group),
+                ""};
   return home.checkpoint_file({GroupKind::kExtract, group});
 }
 
@@ -35,6 +40,9 @@ std::optional<BrSummary> usable_br_summary(const Home& home, const std::string& 
 }
 
 Checkpoint first_checkpoint(const Home& home, const Settings& settings, const Notify& warn) {
+  if (!settings.extract.hosts.empty())
+    throw Error{Code::kParameter, "these parameters have RMTTRAIL, which is for a pump",
+                "Capture to an EXTTRAIL, and send that with ADD EXTRACT name, EXTTRAILSOURCE trail."};
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
   act_on(check_server(connection, home, settings.extract.log), connection.description(), warn);
   Checkpoint checkpoint = take_start_point(connection, warn);
@@ -82,6 +90,13 @@ Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn)
 }
 
 void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter) {
+  if (is_pump(home, group)) {
+    const PumpCheckpoint pump = read_pump_checkpoint(home, group);
+    if (trail::find_last_commit(home.files(), home.resolve(pump.trail)).lsn + 1 < filter.first_lsn)
+      throw Error{Code::kCommand, "a pump can skip only what its trail has, and that does not reach this CSN yet", ""};
+    skip_pump_ahead(home, group, filter, 0);
+    return;
+  }
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
   if (filter.first_time != Timestamp{} &&
       filter.first_time < std::chrono::floor<std::chrono::seconds>(checkpoint.progress.source_time)) {
@@ -154,6 +169,7 @@ std::optional<std::size_t> find_trail_number(const Home& home, const Settings& s
 }
 
 void delete_extract(const Home& home, const std::string& group, const Notify& warn) {
+  if (is_pump(home, group)) return home.files().remove(home.checkpoint_file({GroupKind::kExtract, group}));
   if (const auto slot = registered_slot(home, group)) {
     throw Error{Code::kCommand, fmt::format("slot {} would go on holding the source's log for ever", *slot),
                 fmt::format("Run UNREGISTER EXTRACT {} LOGRETENTION first.", group)};

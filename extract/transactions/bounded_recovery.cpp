@@ -20,6 +20,7 @@ class PlaceWriter {
     out.put_varint(place.offset);
     out.put(place.size);
     out.put(place.crc);
+    out.put(place.is_encrypted);
   }
 
  private:
@@ -37,7 +38,7 @@ class PlaceReader {
       files_.push_back(std::make_shared<ChunkFile>(folder_ / Path{reader.read_string("a file's name")}.filename()));
     }
     return {files_[number], reader.read_varint("a chunk's offset"), reader.read<std::uint32_t>("a chunk's size"),
-            reader.read<std::uint32_t>("a chunk's checksum")};
+            reader.read<std::uint32_t>("a chunk's checksum"), reader.read<std::uint8_t>("a chunk's flag") != 0};
   }
 
  private:
@@ -91,10 +92,15 @@ Blob to_blob(const Dictionary& dictionary) {
   return to_blob(out.view());
 }
 
-BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance)
+BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance, std::string master_key)
     : files_{files},
       manifest_{folder / fmt::format("{:016x}.manifest", instance)},
-      store_{files, folder, fmt::format("{:016x}.", instance), ".br", ChunkStore::Lifetime::kUntilRemoved} {}
+      store_{files,
+             folder,
+             fmt::format("{:016x}.", instance),
+             ".br",
+             ChunkStore::Lifetime::kUntilRemoved,
+             std::move(master_key)} {}
 
 bool BoundedRecovery::read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const {
   return read_sealed_file(files_, manifest_, kFormat, "", [&](ByteReader& body) {

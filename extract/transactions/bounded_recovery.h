@@ -38,7 +38,7 @@ struct BrSummary {
 class BoundedRecovery {
  public:
   // `instance` tells this extract's checkpoints from those of another group of the same name.
-  BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance);
+  BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance, std::string master_key = "");
 
   const Path& folder() const { return store_.folder(); }
 

@@ -14,14 +14,22 @@ constexpr std::uint64_t kSharedFileBytes = 16 * kMiB;  // One long transaction k
 
 }  // namespace
 
-ChunkStore::ChunkStore(FileSystem& files, Path folder, std::string prefix, std::string suffix, Lifetime lifetime)
+ChunkStore::ChunkStore(FileSystem& files, Path folder, std::string prefix, std::string suffix, Lifetime lifetime,
+                       std::string master_key)
     : files_{files},
       folder_{std::move(folder)},
       prefix_{std::move(prefix)},
       suffix_{std::move(suffix)},
-      lifetime_{lifetime} {}
+      lifetime_{lifetime},
+      master_key_{std::move(master_key)} {}
 
 ChunkPlace ChunkStore::append(OwnFile* own, Bytes chunk) {
+  if (!master_key_.empty()) {
+    if (!encryptor_) encryptor_.emplace(master_key_);
+    encrypted_.reset(4 * kMiB);
+    encryptor_->append(encrypted_, "", chunk);
+    chunk = encrypted_.view();
+  }
   OwnFile& wanted = own != nullptr ? *own : shared_;
   std::shared_ptr<ChunkFile> file = wanted.lock();
   if (!file || (own == nullptr && file->size >= kSharedFileBytes)) {
@@ -34,7 +42,7 @@ ChunkPlace ChunkStore::append(OwnFile* own, Bytes chunk) {
   open_file_->write(file->size, chunk);
   bytes_referenced_ += chunk.size();
   const std::uint64_t offset = std::exchange(file->size, file->size + chunk.size());
-  return {std::move(file), offset, static_cast<std::uint32_t>(chunk.size()), crc32c(chunk)};
+  return {std::move(file), offset, static_cast<std::uint32_t>(chunk.size()), crc32c(chunk), encryptor_.has_value()};
 }
 
 void ChunkStore::shrink(ChunkFile& own, std::uint64_t size) {
@@ -86,7 +94,11 @@ Bytes ChunkReader::read(const ChunkPlace& place) {
   if (size != place.size || crc32c(buffer_.view()) != place.crc) {
     throw damage(fmt::format("is damaged in the {} bytes from offset {}", place.size, place.offset));
   }
-  return buffer_.view();
+  try {
+    return place.is_encrypted ? decryptor_.open(buffer_.view(), "", open_path_.native()) : buffer_.view();
+  } catch (const Malformed& malformed) {
+    throw damage(fmt::format("is damaged: {}", malformed.what()));
+  }
 }
 
 }  // namespace redogate::extract

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 
+#include "common/base/cipher.h"
 #include "common/base/file_system.h"
 
 namespace redogate::extract {
@@ -20,6 +21,7 @@ struct ChunkPlace {
   std::uint64_t offset = 0;
   std::uint32_t size = 0;
   std::uint32_t crc = 0;
+  bool is_encrypted = false;
 };
 
 // A large transaction has a file to itself, so that its room comes back when it ends. Small ones share.
@@ -30,7 +32,8 @@ class ChunkStore {
   enum class Lifetime { kWhileReferenced, kUntilRemoved };
 
   // A file is named `prefix`, a random number, `suffix`. With kWhileReferenced the store must outlive its places.
-  ChunkStore(FileSystem& files, Path folder, std::string prefix, std::string suffix, Lifetime lifetime);
+  ChunkStore(FileSystem& files, Path folder, std::string prefix, std::string suffix, Lifetime lifetime,
+             std::string master_key = "");
 
   // Into the shared file if `own` is null. Nothing is synced.
   ChunkPlace append(OwnFile* own, Bytes chunk);
@@ -50,6 +53,9 @@ class ChunkStore {
   std::string prefix_;
   std::string suffix_;
   Lifetime lifetime_;
+  std::string master_key_;
+  std::optional<Encryptor> encryptor_;
+  ByteBuffer encrypted_;
   OwnFile shared_;
   OwnFile opened_;
   std::unique_ptr<File> open_file_;
@@ -68,6 +74,7 @@ class ChunkReader {
   Path open_path_;
   std::unique_ptr<File> open_file_;
   ByteBuffer buffer_;
+  Decryptor decryptor_;
 };
 
 }  // namespace redogate::extract

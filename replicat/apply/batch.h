@@ -42,7 +42,8 @@ class Batch {
                       change.ancestors_truncated, change.reloads, needs_care, position});
     images_.append(change.old_image);
     images_.append(change.new_image);
-    if (origin != nullptr) keep(*origin);
+    if (origin != nullptr || (!change.tokens.empty() && route.table->takes_tokens))
+      keep(origin != nullptr ? *origin : Origin{change});
   }
   void commit(TrailPosition position) { sources_[whole_++].commit_position = position; }
 

@@ -114,12 +114,13 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   auto mapper = mapper_for(source, destination);
   const FeedRule& feed = rule->rows.feed;
   const TableName bound = feed.is_log() ? log_name_of(name) : name;
-  if (feed.is_set()) prepare_feed_table(target_, bound, feed, *mapper->feed(), environment_);
+  const TableName& mapped = mapped_name(source, ancestor);
+  if (feed.is_set()) prepare_feed_table(target_, bound, mapped, feed, *mapper->feed(), environment_);
+  if (EventSink* events = target_.events()) events->name_source(environment_.database);
   auto table = target_.bind(mapper ? *mapper->table() : source, bound);
   table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
   if (rule->toggles.converts()) table->freedom = std::max(table->freedom, Freedom::kKeepOrder);
   if (mapper) std::ranges::copy(mapper->warnings(), std::back_inserter(table->warnings));
-  const TableName& mapped = mapped_name(source, ancestor);
   Counts& counts = statistics_.counts_of({mapped, table->name});
   Route route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor, &source, std::move(mapper)};
   if (!rule->conflicts.empty()) route.conflicts = std::make_unique<ConflictResolver>(*rule, *route.table);

@@ -48,6 +48,7 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
              to_string(table_->source->name)));
   }
   try {
+    if (target_.events() != nullptr) return publish();
     if (route_->conflicts) return resolve_conflicts();
     if (change_.operation == Operation::kInsert) return insert();
     if (change_.operation == Operation::kDelete) return remove();
@@ -66,7 +67,9 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
            refusal.sqlstate());
     }
     fail(Code::kDuplicateKey, refusal.what(),
-         route_->toggles.handle_collisions
+         route_->is_change_table() ? "The change table has this change from before the replicat was moved back. Delete "
+                                     "its rows from that cscn$ on, or move the replicat forward again."
+         : route_->toggles.handle_collisions
              ? "HANDLECOLLISIONS never removes a row with another key. Mend that row and start the replicat again."
              : kAfterCollision,
          refusal.sqlstate());
@@ -85,9 +88,24 @@ void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end
     tables.push_back(table_);
   }
   try {
-    target_.truncate(tables);
+    if (target_.events() == nullptr) return target_.truncate(tables);
+    for (std::size_t item = first; item < end; ++item) {
+      select(batch, item);
+      publish();
+    }
   } catch (const Refusal& refusal) {
     fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.", refusal.sqlstate());
+  }
+}
+
+void RowApplier::publish() {
+  if (const auto origin = batch_->origin(item_)) change_.tokens = origin->change.tokens;
+  try {
+    target_.events()->publish(*table_, change_, batch_->source(batch_->source_of(item_)).transaction,
+                              batch_->item(item_).position);
+  } catch (const Refusal& refusal) {
+    fail(Code::kChangeRefused, refusal.what(), "Mend that and start the replicat again, or add a REPERROR.",
+         refusal.sqlstate());
   }
 }
 
@@ -104,15 +122,17 @@ void RowApplier::check_reload_loses_nothing() const {
 }
 
 void RowApplier::check_truncate_spares_others(const std::set<TableName>& truncated) const {
-  constexpr std::string_view kWayOn = "Delete this table's rows from the target, and add IGNORETRUNCATES to the MAP.";
+  const std::string instead = route_->rule->logs_values() ? " in place of its MVLOG, until this point is passed" : "";
+  const std::string way_on =
+      fmt::format("Delete this table's rows from the target, and add IGNORETRUNCATES to the MAP{}.", instead);
   if (batch_->item(item_).ancestors_truncated < route_->ancestor) {
-    fail(Code::kChangeRefused, "it would also remove the rows of the other partitions", kWayOn);
+    fail(Code::kChangeRefused, "it would also remove the rows of the other partitions", way_on);
   }
   if (route_->toggles.truncates_asked_for) return;
   for (const TableName& other : router_.sources_of(table_->name)) {
     if (truncated.contains(other)) continue;
     fail(Code::kChangeRefused, fmt::format("it would also remove the rows that came from {}", to_string(other)),
-         fmt::format("{} To empty the target table all the same, add GETTRUNCATES.", kWayOn));
+         fmt::format("{} To empty the target table all the same, add GETTRUNCATES.", way_on));
   }
 }
 

@@ -40,6 +40,7 @@ class RowApplier {
   void check_reload_loses_nothing() const;
   void check_truncate_spares_others(const std::set<TableName>& truncated) const;
   void resolve_conflicts();
+  void publish();
   void insert();
   void update();
   void update_key();

@@ -43,6 +43,7 @@ struct TargetTable {
   std::string sql_name;                   // These three are for a Workbench. It stands for the table's own rows.
   std::vector<std::string> column_names;  // Quoted; one for each of the source's.
   bool prints_as_source = false;
+  bool takes_tokens = false;
   std::vector<std::string> own_columns;  // Quoted: those that the source lacks, and that can be written.
   bool key_is_unique = false;
   bool key_may_repeat = false;       // On the source too, in different partitions. Several matches are then a Refusal.
@@ -118,6 +119,16 @@ struct Probe {
 
 class Workbench;
 
+// A target that keeps no rows takes each change as an event, in the source's order.
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+  virtual void name_source(const std::string& database) = 0;  // Before a table is bound.
+  // Throws Refusal. A first copy's transaction has the xid 0.
+  virtual void publish(TargetTable& table, const Change& change, const Transaction& transaction,
+                       TrailPosition position) = 0;
+};
+
 class StepTaker {
  public:
   virtual ~StepTaker() = default;
@@ -147,6 +158,7 @@ class Target : public StepTaker {
  public:
   virtual std::string description() const = 0;
   virtual Workbench& workbench() = 0;
+  virtual EventSink* events() { return nullptr; }  // If it has that, nothing asks it for rows or steps.
 
   // While idle: a target that has crashed may have lost its last commits, and only a new connection shows that.
   virtual void check_connection() = 0;

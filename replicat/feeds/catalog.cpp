@@ -16,7 +16,12 @@ auto as_feed_error(Work work) {
     const auto has_class = [&](std::string_view prefix) { return refusal.sqlstate().starts_with(prefix); };
     const bool may_pass =
         has_class("40") || has_class("53") || has_class("55P03") || has_class("57") || has_class("25006");
-    throw Error{may_pass ? Code::kTargetBusy : Code::kFeed, refusal.what(), ""};
+    throw Error{
+        may_pass ? Code::kTargetBusy : Code::kFeed, refusal.what(),
+        has_class("2BP01") ? "Drop the objects that depend on it, try again, and then create them anew."
+        : has_class("42501")
+            ? "Grant that to the replicat's role. It needs CREATE on the schemas of its feeds, or on the database."
+            : ""};
   } catch (const Error& error) {
     if (error.code() != Code::kSqlFailed) throw;
     throw feed_mistake(error.cause());
@@ -30,7 +35,8 @@ const std::array<FeedCatalog::OwnTable, 5> FeedCatalog::kTables{{
      "group_name text PRIMARY KEY, trail_id text NOT NULL, system_id text NOT NULL, checkpoints text NOT NULL",
      "says where each change set's position is"},
     {"feed_tables",
-     "schema_name text, table_name text, group_name text NOT NULL, is_log integer NOT NULL, source text NOT NULL, "
+     "schema_name text, table_name text, group_name text NOT NULL, is_log integer NOT NULL, "
+     "source_schema text NOT NULL, source_table text NOT NULL, "
      "layout text NOT NULL DEFAULT '', was_subscribed integer NOT NULL DEFAULT 0, purged_timeline bigint NOT NULL "
      "DEFAULT 0, "
      "purged_scn bigint NOT NULL DEFAULT 0, PRIMARY KEY (schema_name, table_name)",

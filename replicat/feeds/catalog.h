@@ -31,6 +31,7 @@ class FeedCatalog {
   };
 
   static constexpr std::size_t kLongestName = 63;
+  static constexpr const char* kSchemaComment = "Created by Redogate for change tables";
   static constexpr const char* kPosition = "(timeline$, cscn$)";
   static const std::array<OwnTable, 5> kTables;
 

@@ -27,10 +27,11 @@ std::string common_type(const std::string& present, const std::string& wanted) {
 
 class FeedTable {
  public:
-  FeedTable(Target& target, const TableName& name, const FeedRule& rule, const FeedRows& rows)
+  FeedTable(Target& target, const TableName& name, const TableName& source, const FeedRule& rule, const FeedRows& rows)
       : catalog_{target},
         name_{catalog_.normal(name)},
         quoted_{catalog_.quoted(name_)},
+        source_{source},
         rule_{rule},
         rows_{rows},
         columns_{rows.table().columns} {}
@@ -57,7 +58,7 @@ class FeedTable {
     if (!statements.empty()) catalog_.run_as_one(statements);
     if (!exists)
       log_info(Code::kTableCreated,
-               fmt::format("created {} for the changes of {}", to_string(name_), to_string(rows_.table().name)));
+               fmt::format("created {} for the changes of {}", to_string(name_), to_string(source_)));
   }
 
  private:
@@ -118,11 +119,14 @@ class FeedTable {
     const bool lacks_schema =
         in_postgres && catalog_.target().look_for({name_.schema, ""}) == Target::Presence::kMissing;
     return fmt::format(
-        "{} CREATE TABLE {} ({}); INSERT INTO {} (schema_name, table_name, group_name, is_log, source) VALUES ({}, {}, "
-        "{:d}, {});",
-        lacks_schema ? fmt::format("CREATE SCHEMA {};", enclose(name_.schema, '"')) : "", quoted_, join(parts, ", "),
-        catalog_.own("feed_tables"), catalog_.values(name_), literal(catalog_.group()), rule_.is_log(),
-        literal(to_string(rows_.table().name)));
+        "{} CREATE TABLE {} ({}); INSERT INTO {} (schema_name, table_name, group_name, is_log, source_schema, "
+        "source_table) "
+        "VALUES ({}, {}, {:d}, {}, {});",
+        lacks_schema ? fmt::format("CREATE SCHEMA {0}; COMMENT ON SCHEMA {0} IS '{1}';", enclose(name_.schema, '"'),
+                                   FeedCatalog::kSchemaComment)
+                     : "",
+        quoted_, join(parts, ", "), catalog_.own("feed_tables"), catalog_.values(name_), literal(catalog_.group()),
+        rule_.is_log(), literal(source_.schema), literal(source_.table));
   }
 
   std::string follow_columns() const {
@@ -147,8 +151,8 @@ class FeedTable {
                  in_postgres && type != found.mapped()) {
         statements +=
             fmt::format("SELECT redogate.widen({}, {}, {});", catalog_.values(name_), literal(column), literal(type));
-        log_warning(Code::kFeed, fmt::format("column {} of {} becomes {}, since the source's is now {}",
-                                             display_name(column), to_string(name_), type, types[place]));
+        log_warning(Code::kFeed, fmt::format("column {} of {} changes from {} to {}, to take the source's new type too",
+                                             display_name(column), to_string(name_), found.mapped(), type));
       }
     }
     for (const auto& [column, type] : present) {
@@ -171,6 +175,7 @@ class FeedTable {
   FeedCatalog catalog_;
   TableName name_;
   std::string quoted_;
+  const TableName& source_;
   const FeedRule& rule_;
   const FeedRows& rows_;
   const std::vector<ColumnDefinition>& columns_;
@@ -198,10 +203,10 @@ std::string LogLayout::text() const {
   return out.str();
 }
 
-void prepare_feed_table(Target& target, const TableName& name, const FeedRule& rule, const FeedRows& rows,
-                        const Environment& environment) {
+void prepare_feed_table(Target& target, const TableName& name, const TableName& source, const FeedRule& rule,
+                        const FeedRows& rows, const Environment& environment) {
   try {
-    FeedTable{target, name, rule, rows}.prepare(environment);
+    FeedTable{target, name, source, rule, rows}.prepare(environment);
   } catch (const Error& error) {
     if (error.code() != Code::kFeed) throw;
     throw feed_mistake(fmt::format("cannot keep {} for the changes of {}: {}", to_string(name),
@@ -209,10 +214,35 @@ void prepare_feed_table(Target& target, const TableName& name, const FeedRule& r
   }
 }
 
+void check_feeds_are_filled(
+    Target& target, const std::function<bool(const TableName& feed, const TableName& source, bool is_log)>& is_filled) {
+  const FeedCatalog catalog{target};
+  if (target.events() != nullptr || !catalog.exists()) return;
+  for (const auto& row : catalog.ask(fmt::format(
+           "SELECT schema_name, table_name, source_schema, source_table, is_log, min(name) FROM {} f "
+           "LEFT JOIN {} USING (schema_name, table_name) LEFT JOIN {} s ON name = subscription AND is_active = 1 "
+           "WHERE f.group_name = {} GROUP BY 1, 2, 3, 4, 5",
+           catalog.own("feed_tables"), catalog.own("subscribed_tables"), catalog.own("subscriptions"),
+           literal(catalog.group())))) {
+    const TableName feed{row[0], row[1]};
+    const bool is_log = row[4] == "1";
+    if (is_filled(feed, {row[2], row[3]}, is_log)) continue;
+    const std::string unfilled = fmt::format("no MAP fills {} any more", to_string(feed));
+    if (!row[5].empty())
+      throw feed_mistake(fmt::format("{}, so subscription {} would miss changes", unfilled, display_name(row[5])),
+                         "Put the MAP back, or run DELETE SUBSCRIPTION.");
+    if (is_log)
+      catalog.run_as_one(
+          fmt::format("UPDATE {} SET layout = '0' WHERE {}", catalog.own("feed_tables"), catalog.is(feed)));
+    log_warning(Code::kFeed, unfilled + (is_log ? ", so each refresh of its views is a complete one"
+                                                : ", so it lacks the changes from here on"));
+  }
+}
+
 void ask_for_complete_refresh(Target& target, const TableName& base) {
   const FeedCatalog catalog{target};
   const TableName log = log_name_of(base);
-  if (target.has_table(log) && catalog.exists() &&
+  if (target.events() == nullptr && target.has_table(log) && catalog.exists() &&
       !catalog.ask(fmt::format("SELECT 1 FROM {} WHERE {}", catalog.own("feed_tables"), catalog.is(log))).empty())
     catalog.run(marker_statement(catalog, log));
 }

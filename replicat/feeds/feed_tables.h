@@ -13,12 +13,16 @@ struct LogLayout {
 
   bool has_old_values = false;
   std::vector<std::string> key{};
-  std::vector<std::string> columns{};  // With the key.
+  std::vector<std::string> columns{};  // With the key. None while no MAP fills the log.
 };
 
 // Before the table is bound. It may be in a transaction.
-void prepare_feed_table(Target& target, const TableName& name, const FeedRule& rule, const FeedRows& rows,
-                        const Environment& environment);
+void prepare_feed_table(Target& target, const TableName& name, const TableName& source, const FeedRule& rule,
+                        const FeedRows& rows, const Environment& environment);
+
+// At a start: no reader of a feed that no MAP fills any more may take it for complete.
+void check_feeds_are_filled(
+    Target& target, const std::function<bool(const TableName& feed, const TableName& source, bool is_log)>& is_filled);
 
 // After a change to the table that its log does not show, if it has a log.
 void ask_for_complete_refresh(Target& target, const TableName& base);

@@ -31,10 +31,13 @@ class Inventory {
       add(all, "table", ViewStorage::name_of(view), "has the rows of " + to_string(view) + ", and an index on them",
           row[2]);
     }
-    for (const auto& row : catalog_.ask("SELECT schema_name, table_name, group_name, is_log, source FROM " +
-                                        catalog_.own("feed_tables") + " ORDER BY 1, 2"))
+    for (const auto& row :
+         catalog_.ask("SELECT schema_name, table_name, group_name, is_log, source_schema, source_table FROM " +
+                      catalog_.own("feed_tables") + " ORDER BY 1, 2"))
       add(all, "table", {row[0], row[1]},
-          (row[3] == "1" ? "the materialized view log of " : "the change table of ") + row[4], row[2]);
+          (row[3] == "1" ? "the materialized view log of " : "the change table of ") +
+              to_string(TableName{row[4], row[5]}),
+          row[2]);
     return all;
   }
 
@@ -66,6 +69,10 @@ class Inventory {
     if (!catalog_.in_postgres()) return all;
     if (catalog_.target().look_for({"redogate", ""}) != Target::Presence::kMissing)
       all.push_back({"schema", "redogate", "holds Redogate's own objects", "", "DROP SCHEMA redogate"});
+    for (const auto& row : catalog_.ask(fmt::format(
+             "SELECT nspname FROM pg_catalog.pg_namespace WHERE pg_catalog.obj_description(oid, 'pg_namespace') = '{}'",
+             FeedCatalog::kSchemaComment)))
+      all.push_back({"schema", display_name(row[0]), "holds change tables", "", "DROP SCHEMA " + enclose(row[0], '"')});
     for (const auto& row : catalog_.ask("SELECT roname FROM pg_catalog.pg_replication_origin WHERE roname ~ "
                                         "'^redogate_[0-9A-Fa-f]+_[0-9]+$' ORDER BY 1"))
       all.push_back({"replication origin", row[0],

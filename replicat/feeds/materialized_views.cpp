@@ -94,6 +94,7 @@ void MaterializedViews::add(const TableName& name, const std::string& query, Dur
     throw feed_mistake(fmt::format("there is a materialized view {} already", to_string(view)));
   in_snapshot(parsed.table, [&] {
     const LogLayout layout = layout_of_log(parsed.table);
+    if (layout.columns.empty()) refuse_view("no MAP fills its table's log", "Put MVLOG back, and start the replicat.");
     ViewStorage{catalog_, view, parsed, layout}.create();
     catalog_.run(fmt::format("INSERT INTO {} VALUES ({}, {}, {}, {}, {}, {}, 0)", catalog_.own("mviews"),
                              catalog_.values(view), literal(catalog_.group()), catalog_.values(parsed.table),
@@ -107,7 +108,8 @@ std::string MaterializedViews::pending_for(const Facts& view) const {
 }
 
 bool MaterializedViews::is_stale(const Facts& view) const {
-  return !catalog_
+  return !catalog_.target().has_table(view.base) || layout_of_log(view.base).columns.empty() ||
+         !catalog_
               .ask(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", catalog_.quoted(log_name_of(view.base)),
                                pending_for(view)))
               .empty();
@@ -134,12 +136,16 @@ MaterializedViews::Refresh MaterializedViews::refresh(const TableName& name, boo
   Refresh outcome;
   in_snapshot(find(name).base, [&] {
     const Facts view = find(name);
+    if (!catalog_.target().has_table(view.base))
+      throw feed_mistake(fmt::format("its table {} was dropped or renamed", to_string(view.base)),
+                         "Run DELETE MVIEW, and add it again on the table's new name.");
     const auto pending =
         catalog_
             .ask(fmt::format("SELECT count(*), count(CASE WHEN dmltype$$ = 'T' THEN 1 END) FROM {} WHERE {}",
                              catalog_.quoted(log_name_of(view.base)), pending_for(view)))
             .front();
-    outcome = {std::stoull(pending[0]), completely          ? "that was asked for"
+    outcome = {std::stoull(pending[0]), completely                                 ? "that was asked for"
+                                        : layout_of_log(view.base).columns.empty() ? "no MAP fills its table's log"
                                         : pending[1] != "0" ? "its table was truncated, altered, loaded or repaired"
                                         : pending[0] != "0" ? try_fast_refresh(view)
                                                             : ""};

@@ -50,15 +50,30 @@ constexpr auto kFunctions = std::to_array<PostgresFunction>({
                        (SELECT owner FROM redogate.subscriptions WHERE name = part.subscription));
       END)"},
 
+    {"grants_on", "(relation regclass) RETURNS text", false, "spells out a view's grants, before it is made anew", R"(
+      BEGIN
+        RETURN (SELECT coalesce(string_agg(format('GRANT %s %s ON %s TO %s %s;', privilege_type, columns, relation,
+            CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+            CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END), ''), '')
+          FROM (SELECT '', relacl FROM pg_class WHERE oid = relation UNION ALL
+                SELECT format('(%I)', attname), attacl FROM pg_attribute WHERE attrelid = relation) a (columns, acl),
+            aclexplode(acl));
+      END)"},
+
     {"widen", "(in_schema text, in_table text, its_column text, new_type regtype) RETURNS void", false,
      "changes a column's type under the views", R"(
       DECLARE part redogate.subscribed_tables;
               parts redogate.subscribed_tables[] := ARRAY(SELECT t FROM redogate.subscribed_tables t
                 WHERE (schema_name, table_name) = (in_schema, in_table) AND its_column = ANY (columns::text[]));
+              grants text := '';
       BEGIN
-        FOREACH part IN ARRAY parts LOOP EXECUTE format('DROP VIEW redogate.%I', part.view_name); END LOOP;
+        FOREACH part IN ARRAY parts LOOP
+          grants := grants || redogate.grants_on(format('redogate.%I', part.view_name));
+          EXECUTE format('DROP VIEW redogate.%I', part.view_name);
+        END LOOP;
         EXECUTE format('ALTER TABLE %I.%I ALTER %I TYPE %s', in_schema, in_table, its_column, new_type);
         FOREACH part IN ARRAY parts LOOP PERFORM redogate.make_view(part); END LOOP;
+        EXECUTE grants;
       END)"},
 
     {"create_subscription", "(subscription text, owner regrole DEFAULT NULL) RETURNS void", true,

@@ -104,7 +104,8 @@ void take_table(Tokens tokens, ViewQuery& query) {
     query.table = has_schema ? TableName{tokens[0].name, tokens[2].name} : TableName{"", tokens[0].name};
     tokens = tokens.subspan(has_schema ? 3 : 1);
     if (tokens.size() == 2 && tokens[0].is("as")) tokens = tokens.subspan(1);
-    query.alias = enclose(tokens.empty() ? query.table.table : tokens[0].name, '"');
+    query.alias_name = tokens.empty() ? query.table.table : tokens[0].name;
+    query.alias = enclose(query.alias_name, '"');
     if (tokens.empty() || (tokens.size() == 1 && !tokens[0].name.empty())) return;
   }
   refuse_view("its FROM is not one table");
@@ -166,6 +167,30 @@ void take_groups(Tokens tokens, ViewQuery& query, const ViewQuery::Lookup& looku
   }
 }
 
+// The log has only some of a row's columns.
+void refuse_whole_rows(const ViewQuery& query, const ViewQuery::Lookup& lookup) {
+  const bool is_also_column = std::ranges::count(lookup.names("*", query), query.alias_name) != 0;
+  std::vector<std::string> expressions = query.groups;
+  expressions.push_back(query.condition);
+  for (const ViewQuery::Item& item : query.items) expressions.push_back(item.expression);
+  for (const std::string& expression : expressions) {
+    const std::vector<Token> tokens = tokens_of(expression);
+    const auto is = [&](std::size_t at, std::string_view text) { return at < tokens.size() && tokens[at].is(text); };
+    for (std::size_t at = 0; at < tokens.size(); ++at) {
+      if (tokens[at].name == query.alias_name &&
+          (is(at + 1, ".") ? is(at + 2, "*") : !is_also_column && !is(at + 1, "(")))
+        refuse_view(fmt::format("{} reads a whole row", expression), "Name its columns.");
+    }
+  }
+}
+
+void refuse_repeated_names(const ViewQuery& query) {
+  for (const ViewQuery::Item& item : query.items) {
+    if (std::ranges::count(query.items, item.name, &ViewQuery::Item::name) > 1)
+      throw feed_mistake(fmt::format("two columns of the view are called {}", item.name), "Name them with AS.");
+  }
+}
+
 }  // namespace
 
 void refuse_view(std::string_view reason, std::string_view next_step) {
@@ -202,6 +227,8 @@ ViewQuery ViewQuery::parse(std::string_view text, const Lookup& lookup) {
                   "Compute it when reading the view.");
     item.group = static_cast<std::size_t>(found - query.groups.begin());
   }
+  if (query.is_summary) refuse_whole_rows(query, lookup);
+  refuse_repeated_names(query);
   return query;
 }
 

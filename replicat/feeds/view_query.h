@@ -28,6 +28,7 @@ struct ViewQuery {
   std::string text(const std::string& quoted_table) const;  // With nothing left to look up.
 
   TableName table;
+  std::string alias_name;
   std::string alias;  // Quoted.
   std::vector<Item> items;
   std::string condition = "true";

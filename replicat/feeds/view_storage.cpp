@@ -25,6 +25,12 @@ Names enclosed(Names names) {
   return names;
 }
 
+[[noreturn]] void refuse_inexact_sums(bool in_postgres) {
+  refuse_view(
+      "it adds up values that are not exact numbers, so its sums would drift",
+      in_postgres ? "Cast them to numeric." : "Add up integers, as in SUM(CAST(round(price * 100) AS INTEGER)).");
+}
+
 }  // namespace
 
 ViewStorage::ViewStorage(const FeedCatalog& catalog, TableName view, ViewQuery query, LogLayout log)
@@ -80,8 +86,7 @@ void ViewStorage::check_expressions() const {
                            query_.is_summary ? list_of(enclosed(log_.columns)) : "*",
                            catalog_.in_postgres() ? "" : "main.", base_));
   catalog_.run(fmt::format("ALTER TABLE {} ADD probe$ integer", table));
-  if (!catalog_.in_postgres())
-    catalog_.run(fmt::format("INSERT INTO {} DEFAULT VALUES", table));  // It objects to 'now' only then.
+  if (!catalog_.in_postgres()) check_sqlite_sums_integers();
   Names expressions = query_.groups;
   for (const ViewQuery::Item& item : query_.items) expressions.push_back(item.expression);
   expressions.push_back(query_.condition);
@@ -101,6 +106,30 @@ void ViewStorage::check_expressions() const {
   catalog_.run("DROP TABLE " + table);
 }
 
+// SQLite's types come with the values, so the probe gets a row with a fraction wherever one can be. That also makes it
+// object to 'now'.
+void ViewStorage::check_sqlite_sums_integers() const {
+  Names values;
+  for (const auto& row :
+       catalog_.ask(fmt::format("SELECT type FROM pragma_table_info({}, 'temp')", literal(query_.alias_name))))
+    values.emplace_back(row[0] == "INT" ? "1" : "1.5");
+  catalog_.run(fmt::format("INSERT INTO {} VALUES ({})", query_.alias, list_of(values)));
+  for (const ViewQuery::Item& item : query_.items) {
+    if (item.kind != Kind::kSum && item.kind != Kind::kAverage) continue;
+    try {
+      if (catalog_
+              .ask(fmt::format("SELECT 1 FROM {} WHERE typeof({}) IN ('integer', 'null')", query_.alias,
+                               item.expression))
+              .size() == 1)
+        continue;
+    } catch (const Error& error) {
+      if (error.code() != Code::kFeed) throw;
+      continue;  // The caller finds out why.
+    }
+    refuse_inexact_sums(false);
+  }
+}
+
 std::string ViewStorage::inexact_sum() const {
   return join(catalog_.in_postgres() ? each(sums_, "", "::text IN ('NaN', 'Infinity', '-Infinity')")
                                      : each(sums_, "typeof(", ") <> 'integer'"),
@@ -115,10 +144,7 @@ void ViewStorage::check_sums_are_exact() const {
                 "SELECT 1 FROM pg_catalog.pg_attribute WHERE attrelid = {}::regclass AND attname LIKE 'sum$%' AND "
                 "atttypid NOT IN ('int8'::regtype, 'numeric'::regtype)",
                 literal(storage_));
-  if (!sums_.empty() && !catalog_.ask(inexact).empty())
-    refuse_view("it adds up values that are not exact numbers, so its sums would drift",
-                catalog_.in_postgres() ? "Cast them to numeric."
-                                       : "Add up integers, as in SUM(CAST(round(price * 100) AS INTEGER)).");
+  if (!sums_.empty() && !catalog_.ask(inexact).empty()) refuse_inexact_sums(catalog_.in_postgres());
 }
 
 void ViewStorage::create() const {
@@ -134,10 +160,16 @@ void ViewStorage::create() const {
            .empty())
     refuse_view("it or its table names a collation, which SQLite would not keep for the stored groups");
   check_expressions();
-  catalog_.run(fmt::format("CREATE TABLE {0} AS {1} LIMIT 0; CREATE VIEW {2} AS SELECT {3} FROM {0}", storage_,
-                           rows_from(base_), catalog_.quoted(view_), list_of(shown_)));
+  build("");
+}
+
+// Pages are left some room, so that a changed row stays in its own and no index is touched.
+void ViewStorage::build(const std::string& grants) const {
+  catalog_.run(fmt::format("CREATE TABLE {0} {4} AS {1} LIMIT 0; CREATE VIEW {2} AS SELECT {3} FROM {0}; {5}", storage_,
+                           rows_from(base_), catalog_.quoted(view_), list_of(shown_),
+                           catalog_.in_postgres() ? "WITH (fillfactor = 90)" : "", grants));
   if (catalog_.in_postgres()) check_sums_are_exact();
-  refresh_completely();
+  fill();
   check_sums_are_exact();
   if (keys_.empty()) return;
   catalog_.run(catalog_.in_postgres() ? fmt::format("CREATE INDEX ON {0} ({1}); ANALYZE {0}", storage_, list_of(keys_))
@@ -145,11 +177,37 @@ void ViewStorage::create() const {
                                                     storage_, list_of(keys_)));
 }
 
-void ViewStorage::refresh_completely() const {
+void ViewStorage::fill() const {
   // The session's own settings are for finding single rows.
   if (catalog_.in_postgres())
     catalog_.run("SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL work_mem = '64MB'");
-  catalog_.run(fmt::format("DELETE FROM {0}; INSERT INTO {0} {1}", storage_, rows_from(base_)));
+  catalog_.run(fmt::format("INSERT INTO {} {}", storage_, rows_from(base_)));
+}
+
+bool ViewStorage::has_types_of_query() const {
+  const auto types_of = [&](const std::string& query) {
+    catalog_.run(fmt::format("CREATE TEMP TABLE redogate_shape AS {} LIMIT 0", query));
+    const auto types = catalog_.ask(catalog_.in_postgres()
+                                        ? "SELECT atttypid, atttypmod, attcollation FROM pg_catalog.pg_attribute WHERE "
+                                          "attrelid = 'pg_temp.redogate_shape'::regclass ORDER BY attnum"
+                                        : "SELECT type FROM pragma_table_info('redogate_shape', 'temp')");
+    catalog_.run("DROP TABLE redogate_shape");
+    return types;
+  };
+  return types_of(rows_from(base_)) == types_of("SELECT * FROM " + storage_);
+}
+
+// Columns of the old types would round or cut the new values, so then all is made anew.
+void ViewStorage::refresh_completely() const {
+  if (has_types_of_query()) {
+    catalog_.run("DELETE FROM " + storage_);
+    return fill();
+  }
+  const std::string view = catalog_.quoted(view_);
+  const std::string grants =
+      catalog_.in_postgres() ? catalog_.ask(fmt::format("SELECT redogate.grants_on({})", literal(view)))[0][0] : "";
+  catalog_.run(fmt::format("DROP VIEW {}; DROP TABLE {}", view, storage_));
+  build(grants);
 }
 
 // With the types and collations that the base table has.
@@ -168,10 +226,33 @@ std::string ViewStorage::log_rows(const Names& columns, const std::string& condi
 
 void ViewStorage::refresh_fast(const std::string& pending) const {
   if (query_.is_summary && !log_.has_old_values) throw feed_mistake("the log no longer has old values");
-  if (query_.is_summary) return apply_to_summary(pending);
-  const std::string keys = log_rows(log_.key, pending);
-  catalog_.run(fmt::format("DELETE FROM {0} WHERE ({1}) IN {2}; INSERT INTO {0} {3}", storage_, list_of(keys_), keys,
-                           rows_from(base_, fmt::format("({}) IN {}", list_of(enclosed(log_.key)), keys))));
+  query_.is_summary ? apply_to_summary(pending) : apply_to_projection(pending);
+}
+
+// Old and new rows are paired by key and number, since the target may let a key repeat.
+void ViewStorage::apply_to_projection(const std::string& pending) const {
+  const std::string logged = log_rows(log_.key, pending);
+  const auto fresh = [&](const std::string& keys) {
+    return rows_from(base_, fmt::format("({}) IN {}", list_of(enclosed(log_.key)), keys));
+  };
+  if (!catalog_.in_postgres()) {
+    return catalog_.run(fmt::format("DELETE FROM {0} WHERE ({1}) IN {2}; INSERT INTO {0} {3}", storage_, list_of(keys_),
+                                    logged, fresh(logged)));
+  }
+  catalog_.run(fmt::format(
+      "SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; "
+      "WITH redogate_keys AS MATERIALIZED (SELECT DISTINCT * FROM {logged} l ORDER BY {log_key}), "
+      "was AS (SELECT ctid AS place$, {keys}, row_number() OVER (PARTITION BY {keys}) AS n$ FROM {storage} "
+      "WHERE ({keys}) IN (TABLE redogate_keys)), "
+      "now AS (SELECT *, row_number() OVER (PARTITION BY {keys}) AS n$ FROM ({fresh}) f), "
+      "pair AS (SELECT place$, now.* FROM was FULL JOIN now USING ({keys}, n$)), "
+      "changed AS (UPDATE {storage} s SET ({all}) = ROW({paired}) FROM pair WHERE s.ctid = place$ AND n$ IS NOT NULL), "
+      "gone AS (DELETE FROM {storage} s USING pair WHERE s.ctid = place$ AND n$ IS NULL) "
+      "INSERT INTO {storage} SELECT {all} FROM pair WHERE place$ IS NULL",
+      fmt::arg("logged", logged), fmt::arg("log_key", list_of(enclosed(log_.key))), fmt::arg("keys", list_of(keys_)),
+      fmt::arg("storage", storage_), fmt::arg("fresh", fresh("(TABLE redogate_keys)")),
+      fmt::arg("all", list_of(keys_, others_)),
+      fmt::arg("paired", list_of(each(keys_, "pair."), each(others_, "pair.")))));
 }
 
 // The touched groups are taken out, added up with the changes, and put back. So it does no harm to take out too many,

@@ -23,7 +23,12 @@ class ViewStorage {
 
  private:
   void check_expressions() const;
+  void check_sqlite_sums_integers() const;
   void check_sums_are_exact() const;
+  void build(const std::string& grants) const;
+  void fill() const;
+  bool has_types_of_query() const;
+  void apply_to_projection(const std::string& pending) const;
   std::string rows_from(const std::string& from, const std::string& also = "true") const;
   std::string log_rows(const std::vector<std::string>& columns, const std::string& condition) const;
   std::string inexact_sum() const;

@@ -39,6 +39,10 @@ std::optional<Answer> serve_collision_request(params::Scanner& in, const Replica
       answer.add("rules", describe(rule.source.text(), rule.toggles.handle_collisions, "MAP"));
   }
   for (const auto& [tables, on] : switches) answer.add("rules", describe(tables ? tables->text() : "*.*", on, "SEND"));
+  for (const MapRule& rule : settings.maps) {
+    if (rule.logs_values() && !switches.empty())
+      answer.add("rules", describe(rule.source.text(), false, "MVLOG, whatever SEND says"));
+  }
   return answer;
 }
 

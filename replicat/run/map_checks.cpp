@@ -5,6 +5,7 @@
 #include "common/daemon/log.h"
 #include "replicat/apply/binding.h"
 #include "replicat/apply/router.h"
+#include "replicat/feeds/feed_tables.h"
 
 namespace redogate::replicat {
 namespace {
@@ -36,6 +37,17 @@ void check_fit(const TableDefinition& table, const Destination& destination, boo
   }
 }
 
+// A MAP that names the feed outright may fill it from another table than its first.
+bool is_filled(const ReplicatSettings& settings, const TableName& feed, const TableName& source, bool is_log) {
+  const auto fills = [&](const MapRule& rule) {
+    const TableName name = is_log ? log_name_of(rule.target.fill_in(source)) : rule.target.fill_in(source);
+    return is_log == !rule.logs.empty() && name.table == feed.table &&
+           (feed.schema.empty() || name.schema == feed.schema) &&
+           (rule.source.matches(source) ? !any_matches(settings.excluded, source) : !rule.target.has_wildcard());
+  };
+  return std::ranges::any_of(is_log ? settings.maps : settings.change_tables, fills);
+}
+
 }  // namespace
 
 void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool has_backlog,
@@ -65,6 +77,7 @@ void check_map_columns(const ReplicatSettings& settings, const std::vector<Table
 }
 
 void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Target& target) {
+  check_feeds_are_filled(target, std::bind_front(is_filled, std::cref(settings)));
   for (const MapRule& rule : settings.maps) {
     const TableName source = rule.source.fill_in({});
     const bool schema_is_known =

@@ -150,6 +150,7 @@ bool Replicat::apply_until_done() {
   if (lasting_.goal && !daemon_.stop().raised()) {
     progress_ = Progress::kDry;
     note_unfinished_trail();
+    session_->create_missing_feeds();
     if (housekeeper_) housekeeper_->finish_with_a_round();
   }
   report_progress();
@@ -181,6 +182,7 @@ void Replicat::do_chores() {
     is_sync_wanted_ = false;
     session_->make_durable();
   }
+  if (at_end) session_->create_missing_feeds();
   answer_log_end(at_end);
   if (waits || applier.applied().position != TrailPosition{}) outage_.end();
   serve_requests();

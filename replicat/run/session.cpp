@@ -61,6 +61,14 @@ void Session::check_tables(Csn start) {
       tables && !(expects_ddl && has_backlog))
     check_map_columns(settings_.replicat, *tables, has_backlog, *target_, environment_of(settings_, source_));
   lasting_.tables_checked = true;
+  lasting_.feeds_are_missing = expects_ddl && has_backlog && settings_.replicat.has_feeds();
+}
+
+void Session::create_missing_feeds() {
+  if (!lasting_.feeds_are_missing) return;
+  if (const auto tables = read_published_tables(home_, lasting_.checkpoint.trail_id))
+    check_map_columns(settings_.replicat, *tables, true, *target_, environment_of(settings_, source_));
+  lasting_.feeds_are_missing = false;
 }
 
 void Session::catch_loads_up(Csn start) {
@@ -159,6 +167,7 @@ void Session::begin(const Transaction& transaction) {
   if (is_diverted && lasting_.diversion->is_parked) {
     applier_->flush();
     parking_ = queue_.begin(transaction, source_);
+    parking_->encrypt_with(reader_->master_key());
     parked_changes_ = 0;
   }
   applier_->begin(transaction, is_diverted ? &*lasting_.diversion : nullptr);

@@ -24,6 +24,7 @@ class Session {
     std::optional<Applier::Diversion> diversion{};
     std::uint64_t skipped = 0;
     bool tables_checked = false;
+    bool feeds_are_missing = false;
   };
   enum class Progress : std::uint8_t { kBusy, kDry, kDeferring, kAtGoal };
 
@@ -31,6 +32,7 @@ class Session {
 
   Progress take_events();
   void make_durable();
+  void create_missing_feeds();  // When all of the trail is applied.
 
   Target& target() { return *target_; }
   Applier& applier() { return *applier_; }

@@ -24,7 +24,11 @@ Answer serve_trace_request(params::Scanner& in, const Daemon& daemon) {
   if (trace.enabled && !in.at_end()) trace.path = in.path("a file");
   trace.with_values |= trace.enabled && in.accept("VALUES");
   in.expect_end();
-  return Answer{}.say(set_trace(daemon, trace)).set("trace", trace.enabled).set("values", trace.with_values);
+  try {
+    return Answer{}.say(set_trace(daemon, trace)).set("trace", trace.enabled).set("values", trace.with_values);
+  } catch (const Error& error) {  // Any other code would end the replicat.
+    throw Error{Code::kCommand, error.cause(), "Name a file that the replicat may write."};
+  }
 }
 
 }  // namespace redogate::replicat

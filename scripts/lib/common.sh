@@ -24,7 +24,7 @@ install_packages() {
 install_build_tools() {
   install_packages g++ cmake ninja-build ccache mold pkg-config libboost1.81-dev libboost-program-options1.81-dev \
     libfmt-dev libspdlog-dev libyaml-cpp-dev libisal-dev liblz4-dev libzstd-dev zlib1g-dev libpq-dev \
-    postgresql-server-dev-15 libsqlite3-dev libssl-dev libedit-dev libsystemd-dev libgtest-dev libgmock-dev
+    postgresql-server-dev-15 libsqlite3-dev libssl-dev libedit-dev libsystemd-dev librdkafka-dev libgtest-dev libgmock-dev
 }
 
 configure() {

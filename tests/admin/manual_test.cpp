@@ -47,10 +47,10 @@ TEST(Manual, EachCommandHasHelpWithAnExampleOfItself) {
 
 TEST(Manual, TheSampleFilesAreValid) {
   const TestHome home;
-  for (const std::string name : {"ext.prm", "rep.prm", "mgr.prm"})
+  for (const std::string name : {"ext.prm", "rep.prm", "pump.prm", "mgr.prm"})
     write_file(home / "dirprm" / name, project_file("config/dirprm/" + name));
   for (const std::string name : {"GLOBALS", "redogate.yaml"}) write_file(home / name, project_file("config/" + name));
-  EXPECT_THAT(home.rgsci("CHECKPARAMS ext\nCHECKPARAMS rep\nCHECKPARAMS mgr\nCHECKPARAMS GLOBALS"),
+  EXPECT_THAT(home.rgsci("CHECKPARAMS ext\nCHECKPARAMS rep\nCHECKPARAMS pump\nCHECKPARAMS mgr\nCHECKPARAMS GLOBALS"),
               Not(HasSubstr("WARNING")));
 }
 

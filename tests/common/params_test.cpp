@@ -91,7 +91,7 @@ TEST_F(Parameters, MistakesHaveTheirPlaceAndCause) {
       {kExtract + "BR BRINTERVAL 97H", "4:15", "from 1S to 96H"},
       {kExtract + "BR BRINTERVAL 5", "4:16", "unit"},
       {kExtract + "TRANLOGOPTIONS BUFSIZE 1, EXCLUDEUSER x", "4:27", "EXCLUDETAG"},
-      {kExtract + "ENCRYPTTRAIL AES256", "4:1", "refused"},
+      {kExtract + "FORMATASCII", "4:1", "refused"},
       {kExtract + "_HIDDEN 1", "4:1", "unknown parameter _HIDDEN"},
       {kExtract + "TABLE one.s.t;\nTABLE two.s.t;", "5:1", "second source catalog"},
       {kExtract + "REPORT AT 25:00", "4:11", "time of day"},

@@ -139,12 +139,25 @@ TEST_P(ChangeTables, TheTraceHasValuesOnlyWhenAsked) {
   rig.home.rgsci("START ER *\n" + kWait);
   EXPECT_THAT(read_file(rig.home / "dirrpt/rep.trc"),
               AllOf(testing::ContainsRegex("ms  [13] row.s.  INSERT.*memo"), Not(HasSubstr("secret"))));
+  EXPECT_THAT(rig.home.try_rgsci("SEND rep, TRACE no/such/folder").err, HasSubstr("may write"));
   rig.home.rgsci("SEND rep, TRACE VALUES other.trc");
   rig.source.sql("UPDATE memo SET note = 'shown' WHERE id = 1");
   rig.home.rgsci(kWait + "\nSEND rep, TRACE OFF");
   rig.source.sql("UPDATE memo SET note = 'later' WHERE id = 1");
   rig.home.rgsci(kWait);
   EXPECT_THAT(read_file(rig.home / "other.trc"), AllOf(HasSubstr("'shown'"), Not(HasSubstr("later"))));
+}
+
+TEST_P(ChangeTables, NoSubscriberIsLeftWithATableThatNoMapFills) {
+  const FeedRig rig{GetParam(), kMaps, "DDL"};
+  rig.source.sql("INSERT INTO memo VALUES (1)");
+  rig.catch_up();  // The table that has no change in this backlog is made too.
+  rig.home.rgsci(subscribe("s"));
+  rig.home.replicat_parameters(rig.in_postgres ? rig.target.conninfo() : "sqlite:replica.db", "",
+                               kMaps.substr(0, kMaps.find(';') + 1));
+  EXPECT_THAT(rig.home.try_once("rep").err, HasSubstr("memo_ct any more, so subscription s would miss changes"));
+  rig.home.rgsci("DELETE SUBSCRIPTION rep, s");
+  rig.home.once("rep");
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, ChangeTables, testing::Bool(),

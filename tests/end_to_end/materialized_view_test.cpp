@@ -127,6 +127,8 @@ TEST_P(MaterializedViews, OneThatCannotBeRefreshedFastIsRefusedWithTheReason) {
            {"SELECT * FROM sale JOIN memo USING (id)", "JOIN"},
            {"SELECT * FROM sale LIMIT 1", "LIMIT"},
            {"SELECT * FROM sale; DROP TABLE sale", "second statement"},
+           {"SELECT count(*) n, count(units) n FROM sale", "with AS"},
+           {"SELECT count(*) FROM sale s WHERE s IS NOT NULL", "whole row"},
            {"SELECT * FROM other", "no log of"}}) {
     EXPECT_THAT(rig.home.try_rgsci("ADD MVIEW rep, v, AS " + query).err, HasSubstr(reason)) << query;
   }
@@ -135,8 +137,49 @@ TEST_P(MaterializedViews, OneThatCannotBeRefreshedFastIsRefusedWithTheReason) {
   EXPECT_THAT(rig.home.try_rgsci("CHECKPARAMS rep").err, HasSubstr("MVLOG cannot go with HANDLECOLLISIONS"));
 }
 
+TEST_P(MaterializedViews, AViewTakesItsTablesNewTypes) {
+  const FeedRig rig{GetParam(), kMaps};
+  rig.home.once("rep");
+  rig.home.rgsci("ADD MVIEW rep, v, AS SELECT id, units FROM sale");
+  if (rig.in_postgres) rig.ask("GRANT SELECT (units) ON v TO PUBLIC");
+  rig.source.sql("ALTER TABLE sale ALTER units TYPE text; INSERT INTO sale (id, units) VALUES (1, '007')");
+  rig.catch_up();
+  rig.home.rgsci("REFRESH MVIEW rep, v");
+  EXPECT_EQ(rig.ask("SELECT * FROM v"), "1|007");
+  if (rig.in_postgres) {
+    EXPECT_EQ(rig.ask("SELECT has_column_privilege('public', 'v', 'units', 'SELECT')"), "t");
+  }
+}
+
+TEST_P(MaterializedViews, NoViewPassesForFreshWhileItsLogIsNotFilled) {
+  const FeedRig rig{GetParam(), kMaps};
+  const std::string target = rig.in_postgres ? rig.target.conninfo() : "sqlite:replica.db";
+  rig.home.once("rep");
+  rig.home.rgsci("ADD MVIEW rep, v, AS SELECT count(*) FROM sale");
+  rig.home.replicat_parameters(target, "", "MAP public.*, TARGET public.*;");
+  rig.source.sql("INSERT INTO sale VALUES (1)");
+  rig.catch_up();
+  EXPECT_THAT(rig.home.rgsci("INFO MVIEW rep"), HasSubstr("stale"));
+  EXPECT_THAT(rig.home.rgsci("REFRESH MVIEW rep, v"), HasSubstr("no MAP fills"));
+  rig.source.sql("INSERT INTO sale VALUES (2)");
+  rig.catch_up();
+  rig.home.replicat_parameters(target, "", kMaps);
+  rig.source.sql("INSERT INTO sale VALUES (3)");
+  rig.catch_up();
+  rig.home.rgsci("REFRESH MVIEW rep, v");
+  EXPECT_EQ(rig.ask("SELECT * FROM v"), "3");
+  rig.ask("ALTER TABLE sale RENAME TO sold");
+  EXPECT_THAT(rig.home.try_rgsci("REFRESH MVIEW rep, v").err, HasSubstr("dropped or renamed"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, MaterializedViews, testing::Bool(),
                          [](const auto& run) { return run.param ? "Postgres" : "Sqlite"; });
+
+TEST(SqliteMaterializedViews, ASumOfFractionsIsRefusedBeforeTheFirstComes) {
+  const FeedRig rig{false, kMaps};
+  rig.home.once("rep");
+  EXPECT_THAT(rig.home.try_rgsci("ADD MVIEW rep, v, AS SELECT sum(price) FROM sale").err, HasSubstr("drift"));
+}
 
 TEST(PostgresMaterializedViews, ASumRecoversFromNotANumber) {
   const FeedRig rig{true, kMaps};

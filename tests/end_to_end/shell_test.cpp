@@ -54,7 +54,7 @@ TEST(Shell, ExitCodesAreHonestAndTyposGetASuggestion) {
       {"add replicat r2, exttrail ./dirdat/aa, nodbcheckpoint", "exactly once"},
       {"add extract e2, tranlog, begin 2001-01-01 00:00", "dictionary"},
       {"alter ext, begin 2001-01-01", "oldest saved dictionary"},
-      {"add extract p, exttrailsource ./dirdat/aa", "not built yet"},
+      {"add rmttrail ./dirdat/ra, extract ext", "only a pump"},
       {"delete *", "needs confirmation"},
       {"sh exit 3", "status 3"},
   };
@@ -65,10 +65,6 @@ TEST(Shell, ExitCodesAreHonestAndTyposGetASuggestion) {
     EXPECT_THAT(outcome.out, Not(HasSubstr("Redogate 0"))) << "it stops at the first failure";
     EXPECT_EQ(json_value(pair, command, "ok"), "false");
   }
-  pair.home.replicat_parameters("kafka:localhost", "");
-  EXPECT_EQ(pair.home.try_rgsci("checkparams rep").status, 0);
-  EXPECT_THAT(pair.home.try_rgsci("start rep").err, HasSubstr("rep.prm:2:1: a Kafka target is not built yet"));
-  EXPECT_EQ(pair.home.try_once("rep").status, 2);
 }
 
 TEST(Shell, ObeysFilesAndRunsTheEditorAndTheShell) {

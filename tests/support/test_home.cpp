@@ -14,7 +14,7 @@ TestHome::TestHome() {
 TestHome::~TestHome() {
   try {
     const Home home{local_file_system(), folder_.path()};
-    for (const char* group : {"mgr", "ext", "rep", "rep2"}) {
+    for (const char* group : {"mgr", "ext", "rep", "rep2", "pump", "pump2"}) {
       if (GroupLock::holder(home, group)) try_rgsci(fmt::format("KILL {}", group));
     }
   } catch (const std::exception& failure) {
@@ -58,7 +58,8 @@ Launch TestHome::daemon(const std::string& group, Variables variables) const {
   if (variables.contains("FAULT_PATH")) variables["LD_PRELOAD"] = FAULT_INJECTOR;
   variables["REDOGATE_HOME"] = folder_.path();
   if (group == "mgr") return {{PROGRAM_DIR "/redogate-manager"}, variables};
-  return {{group == "ext" ? PROGRAM_DIR "/redogate-extract" : PROGRAM_DIR "/redogate-replicat", group}, variables};
+  return {{group.starts_with("rep") ? PROGRAM_DIR "/redogate-replicat" : PROGRAM_DIR "/redogate-extract", group},
+          variables};
 }
 
 Outcome TestHome::try_once(const std::string& group, const Variables& variables) const {

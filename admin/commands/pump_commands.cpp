@@ -1,0 +1,87 @@
+// Setting up and showing a pump.
+#include <fmt/core.h>
+
+#include "admin/commands/commands.h"
+#include "admin/commands/selection.h"
+#include "common/base/text.h"
+#include "common/trail/format.h"
+#include "extract/pump/pump_checkpoint.h"
+
+namespace redogate::admin {
+namespace {
+
+std::string describe_start(const extract::PumpPoint& start) {
+  return start.csn == Csn{} ? "the trail from its beginning" : "what follows CSN " + to_string(start.csn);
+}
+
+// BEGIN or EXTSEQNO, if either is there.
+std::pair<StartFilter, std::uint32_t> take_start(params::Scanner& in) {
+  std::pair<StartFilter, std::uint32_t> start;
+  if (in.accept("BEGIN")) start.first.first_time = in.accept("NOW") ? wall_clock() : in.date_and_time("BEGIN");
+  if (in.accept("EXTSEQNO")) start.second = static_cast<std::uint32_t>(in.number("EXTSEQNO", 0, trail::kLastSequence));
+  if (in.accept("EXTRBA") && in.word("a number") != "0")
+    throw mistake("a pump begins with a file's first whole transaction, so EXTRBA can only be 0");
+  in.expect_end();
+  if (start.first.first_time > wall_clock())
+    throw mistake("a pump can skip only what its trail has, so BEGIN takes no time to come");
+  return start;
+}
+
+}  // namespace
+
+void add_pump(Call& call, const Group& group) {
+  const std::string trail = call.in.trail_name();
+  const auto [filter, first_file] = take_start(call.in);
+  const GroupLock lock{call.home(), group};
+  const extract::PumpPoint start =
+      extract::find_pump_start(call.home().files(), call.home().resolve(trail), filter, first_file);
+  extract::write_pump_checkpoint(call.home(), group.name, {trail, 0, start});
+  call.answer.say(fmt::format("EXTRACT added. It sends {}.", describe_start(start))).set("group", group.name);
+}
+
+void add_remote_trail(Call& call) {
+  const std::string trail = call.in.trail_name();
+  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
+  const Group group = take_group(call, GroupKind::kExtract);
+  const std::uint64_t megabytes = call.in.accept("MEGABYTES") ? call.in.number("MEGABYTES", 1, 1 << 20) : 500;
+  call.in.expect_end();
+  if (!extract::is_pump(call.home(), group.name))
+    throw mistake(fmt::format("{} reads the source, and only a pump has a RMTTRAIL", to_string(group)),
+                  "Add one with ADD EXTRACT name, EXTTRAILSOURCE trail.");
+  const GroupLock lock{call.home(), group};
+  extract::PumpCheckpoint checkpoint = extract::read_pump_checkpoint(call.home(), group.name);
+  const bool is_new = checkpoint.file_bytes.insert_or_assign(Path{trail}.lexically_normal(), megabytes * kMiB).second;
+  extract::write_pump_checkpoint(call.home(), group.name, checkpoint);
+  call.answer.say(is_new ? "RMTTRAIL added." : "RMTTRAIL altered.").set("trail", trail);
+}
+
+std::string alter_pump(Call& call, const Group& group, params::Scanner in) {
+  const std::string next = to_upper(in.peek_keyword());
+  if (next != "BEGIN" && next != "EXTSEQNO") throw in.unexpected("BEGIN or EXTSEQNO, which are what a pump takes");
+  const auto [filter, first_file] = take_start(in);
+  return fmt::format("a remote trail that is not further on gets only {}",
+                     describe_start(extract::skip_pump_ahead(call.home(), group.name, filter, first_file)));
+}
+
+void describe_pump(const Home& home, const Group& group, Answer& answer) {
+  const extract::PumpCheckpoint checkpoint = extract::read_pump_checkpoint(home, group.name);
+  const extract::PumpPoint slowest = checkpoint.slowest();
+  answer.show("Log Read Checkpoint", "File " + trail::file_path(checkpoint.trail, slowest.position.sequence).string());
+  answer.show("",
+              fmt::format("{}  RBA {}",
+                          slowest.commit_time == Timestamp{} ? "First Record" : format_local_time(slowest.commit_time),
+                          slowest.position.offset));
+  answer.set("trail", checkpoint.trail)
+      .set("seqno", slowest.position.sequence)
+      .set("rba", slowest.position.offset)
+      .begin_list("remote_trails");
+  for (const auto& [name, delivered] : checkpoint.delivered) {
+    const std::string csn = to_string(delivered.passed.csn.lsn);
+    answer.add("remote_trails", Answer{}
+                                    .show("Remote Trail", fmt::format("{}, durable up to CSN {}", name, csn))
+                                    .set("name", name)
+                                    .set("csn", csn));
+  }
+}
+
+}  // namespace redogate::admin

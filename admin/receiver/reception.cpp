@@ -1,0 +1,130 @@
+#include "admin/receiver/reception.h"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "admin/receiver/incoming_trail.h"
+#include "common/daemon/log.h"
+#include "common/net/pump_protocol.h"
+
+namespace redogate::admin {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestIntroduction = 10s;
+constexpr Duration kLongestSilence = 60s;
+constexpr Duration kTimeBetweenSyncs = 50ms;
+
+class Reception {
+ public:
+  Reception(const std::string& address, ReceptionDesk& desk)
+      : desk_{desk}, sender_{address}, network_{desk.stop.fd(), synced_.fd()} {}
+
+  void run(UniqueFd socket, std::atomic<bool>& is_admitted) {
+    try {
+      link_ = network_.adopt(std::move(socket), desk_.tls);
+      const net::OpenRequest request = await_request();
+      sender_.names = link_->peer_names();
+      const Path trail = allowed_trail(desk_.home, desk_.settings, sender_, request.trail);
+      if (request.replaces) IncomingTrail::remove_earlier_load(desk_.home.files(), trail, request.identity);
+      IncomingTrail::check_is_own(desk_.home.files(), trail, request.identity);
+      is_admitted = true;
+      receive(trail, request.identity);
+    } catch (const Malformed& malformed) {
+      drop({Code::kPeerMalformed, malformed.what(), ""});
+    } catch (const Error& error) {
+      drop(error);
+    }
+  }
+
+ private:
+  net::OpenRequest await_request() {
+    net::send_greeting(*link_);
+    for (const Instant deadline = steady_clock() + kLongestIntroduction;
+         steady_clock() < deadline && !desk_.stop.raised(); network_.wait(250ms)) {
+      const auto frame = link_->receive(kLongestSilence);
+      if (frame && net::Say{frame->kind} != net::Say::kOpen) throw Malformed{"it does not begin by naming a trail"};
+      if (frame) return net::read_open(frame->payload);
+    }
+    throw Error{Code::kConnectionLost, "it has named no trail within " + format_duration(kLongestIntroduction), ""};
+  }
+
+  void receive(const Path& path, const trail::Identity& identity) {
+    ReceptionDesk::Seat& seat = desk_.seat_of(path);
+    const std::uint64_t ticket = ++seat.latest;
+    const std::lock_guard seated{seat.mutex};
+    IncomingTrail trail{desk_.home.files(), path, identity};
+    log_info(Code::kReceiver,
+             fmt::format("receiving from {} at {}", to_string(sender_), trail::describe(path, trail.end().end)));
+    net::send_ready(*link_, trail.end());
+    net::DataCodec codec;
+    while (!desk_.stop.raised() && seat.latest == ticket) {
+      while (const auto frame = link_->receive(kLongestSilence)) {
+        const Bytes bytes = codec.read(*frame);
+        trail.append(bytes);
+        received_ += bytes.size();
+      }
+      network_.wait(acknowledge(path, trail.end()));
+    }
+  }
+
+  // The sync runs beside the receiving, so that the link stays full. Returns how long there is nothing to do.
+  Duration acknowledge(const Path& path, const trail::Mark& end) {
+    if (synced_.raised()) {
+      synced_.lower();
+      sync_.get();
+      if (link_->unsent_bytes() < kMiB) net::send_acknowledgement(*link_, syncing_);
+    }
+    if (sync_.valid() || syncing_ == received_) return 250ms;
+    if (steady_clock() < next_sync_) return std::chrono::ceil<Duration>(next_sync_ - steady_clock());
+    next_sync_ = steady_clock() + kTimeBetweenSyncs;
+    syncing_ = received_;
+    sync_ = std::async(std::launch::async, [this, path, end] {
+      const std::unique_ptr<Signal, void (*)(Signal*)> wakes{&synced_, [](Signal* signal) { signal->raise(); }};
+      trail::sync_through(desk_.home.files(), path, end);
+    });
+    return 250ms;
+  }
+
+  // It listens for a moment longer, since closing with bytes unread could destroy the refusal on its way.
+  void drop(const Error& error) {
+    const bool has_left = error.code() == Code::kConnectionLost && error.cause() == "it closed the connection";
+    (has_left ? log_info : log_warning)(
+        error.code(), fmt::format("dropped the connection from {}: {}", to_string(sender_), error.what()));
+    if (!link_) return;
+    net::send_refusal(*link_, error);
+    synced_.lower();
+    try {
+      for (const Instant deadline = steady_clock() + 1s; steady_clock() < deadline && !desk_.stop.raised();) {
+        network_.wait(50ms);
+        while (link_->receive(kLongestSilence)) continue;
+      }
+    } catch (const Error&) {
+      return;
+    }
+  }
+
+  ReceptionDesk& desk_;
+  Sender sender_;
+  Signal synced_;
+  net::Network network_;
+  std::unique_ptr<net::Link> link_;
+  std::uint64_t received_ = 0;
+  std::uint64_t syncing_ = 0;
+  Instant next_sync_{};
+  std::future<void> sync_;
+};
+
+}  // namespace
+
+void receive_from(UniqueFd socket, const std::string& address, ReceptionDesk& desk, std::atomic<bool>& is_admitted) {
+  try {
+    Reception{address, desk}.run(std::move(socket), is_admitted);
+  } catch (const std::exception& failure) {
+    log_warning(Code::kReceiver, fmt::format("dropped the connection from {}: {}", address, failure.what()));
+  }
+}
+
+}  // namespace redogate::admin

@@ -1,0 +1,116 @@
+// The parameters of a pump, which is an extract that reads a trail.
+#include <fmt/core.h>
+
+#include <array>
+
+#include "common/params/parameters.h"
+
+namespace redogate::params {
+namespace {
+
+using enum Support;
+
+constexpr std::size_t kMostRemoteTrails = 64;
+
+void warn_of_unused_host(Draft& draft) {
+  if (!draft.unused_host_place.empty())
+    draft.settings.warnings.push_back(draft.unused_host_place + ": RMTHOST has no effect: no RMTTRAIL follows it");
+}
+
+void set_host(Draft& draft, Given given) {
+  warn_of_unused_host(draft);
+  draft.host = {given.texts[0]};
+  draft.unused_host_place = draft.place;
+}
+
+void add_remote_trail(Draft& draft, Given given) {
+  ExtractSettings& extract = draft.settings.extract;
+  if (!draft.host) throw draft.error("RMTTRAIL needs a RMTHOST before it");
+  if (extract.hosts.size() != extract.trails.size())
+    throw draft.error("a pump writes only RMTTRAIL, and a capture only EXTTRAIL");
+  if (extract.trails.size() == kMostRemoteTrails)
+    throw draft.error(fmt::format("a pump has at most {} trails", kMostRemoteTrails));
+  for (std::size_t index = 0; index < extract.trails.size(); ++index) {
+    if (extract.trails[index] == given.texts[0] && extract.hosts[index].name == draft.host->name &&
+        extract.hosts[index].port == draft.host->port)
+      throw draft.error("this trail is named a second time");
+  }
+  extract.trails.push_back(given.texts[0]);
+  extract.hosts.push_back(*draft.host);
+  extract.tables.trails = extract.trails.size();
+  draft.unused_host_place.clear();
+}
+
+constexpr auto kHostOptions = std::to_array<Form>({
+    {"MGRPORT <n 1..65535>", kBuilt, "The PORT of its manager; 7809 by default.",
+     [](Draft& draft, Given given) { draft.host.value().port = static_cast<std::uint16_t>(given.numbers[0]); }},
+    {"COMPRESS", kBuilt, "Compresses with zstd. Encrypted blocks do not shrink.",
+     [](Draft& draft, Given) { draft.host.value().compress = true; }},
+    {"TIMEOUT <n 3..86400>", kBuilt, "The seconds of silence after which it connects again; 60 by default.",
+     [](Draft& draft, Given given) { draft.host.value().timeout = std::chrono::seconds{given.numbers[0]}; }},
+    {"CLEARTEXT", kBuilt, "Sends without TLS, to a manager that has the same option.",
+     [](Draft& draft, Given) { draft.host.value().in_clear_text = true; }},
+    {"{TCPBUFSIZE|TCPFLUSHBYTES} <n 1..9999999999>", kIgnored, "the kernel sizes its own buffers."},
+    {"ENCRYPT", kRefused,
+     "the link has TLS unless CLEARTEXT says otherwise. Take this option out, and see ADD CERTIFICATES."},
+});
+
+constexpr auto kTrailOptions =
+    std::to_array<Form>({{"FORMAT RELEASE <release>", kIgnored, "trails have Redogate's own format."}});
+
+constexpr auto kParameters = std::to_array<Parameter>({
+    {kExtract,
+     {"RMTHOST <host>", kBuilt,
+      "Where a pump sends the RMTTRAIL statements that follow. Its certificate must have this name.", set_host},
+     kHostOptions},
+    {kExtract,
+     {"RMTTRAIL <trail>", kBuilt, "A trail in that host's home. It takes the TABLE statements after it.",
+      add_remote_trail},
+     kTrailOptions},
+    {kExtract,
+     {"{PASSTHRU|NOPASSTHRU}", kBuilt,
+      "Under PASSTHRU a TABLE may have no rules. A table without rules passes as it is in any case.",
+      [](Draft& draft, Given given) { draft.passes_through = given.has("PASSTHRU"); }}},
+    {kGroups,
+     {"DECRYPTTRAIL [AES256|AES192|AES128] [KEYNAME <key>]", kBuilt,
+      "A pump writes clear text, where it would keep the encryption of what it reads. Any reader finds its key by "
+      "itself.",
+      [](Draft& draft, Given) { draft.settings.extract.decrypts = true; }}},
+});
+
+void finish_pump(Draft& draft) {
+  Settings& settings = draft.settings;
+  const ExtractSettings& extract = settings.extract;
+  if (!extract.filter_tables.empty() || !settings.load_file.path.empty())
+    throw draft.error("FILTERTABLE and EXTFILE are for the extract that reads the source, and this is a pump");
+  const LogSettings& log = extract.log;
+  if (!settings.database.login.database.empty() || log.stream || log.retention || !log.archives.empty() ||
+      !log.online_folder.empty() || extract.cache.memory_bytes != CacheSettings{}.memory_bytes ||
+      extract.bounded_recovery.interval != BoundedRecoverySettings{}.interval)
+    draft.warn(
+        "this is a pump, which reads a trail: SOURCEDB and the options for the log, the cache and BR have no effect");
+  settings.database = {};
+  // An unowned sequence that a pump drops would be missed only at the cutover.
+  std::ranges::copy(extract.tables.included, std::back_inserter(settings.extract.tables.sequences));
+}
+
+}  // namespace
+
+void finish_extract(Draft& draft) {
+  TableSelection& tables = draft.settings.extract.tables;
+  warn_of_unused_host(draft);
+  for (const std::size_t index : draft.passed_through) {
+    const TableRule& rule = tables.included[index];
+    draft.place = rule.place;
+    if (!rule.rows.empty() || !rule.columns.names.empty() || !rule.target.table.empty())
+      throw draft.error("this TABLE has rules, and PASSTHRU forwards records as they are; put NOPASSTHRU before it");
+  }
+  if (tables.trails == 1) {
+    for (const TableRule& rule : std::exchange(tables.excluded_from_one, {})) tables.excluded.push_back(rule.pattern);
+  }
+  if (!draft.settings.extract.hosts.empty() && !draft.settings.extract.trails.empty()) finish_pump(draft);
+}
+
+std::span<const Parameter> pump_parameters() { return kParameters; }
+
+}  // namespace redogate::params

@@ -1,0 +1,91 @@
+#include "common/trail/output.h"
+
+#include <fmt/core.h>
+
+#include "common/base/activity.h"
+
+namespace redogate::trail {
+namespace {
+
+Mark create_file(FileSystem& files, const Path& trail, const FileHeader& header) {
+  const std::string encoded = encode(header);
+  files.replace_durably(file_path(trail, header.sequence), encoded);
+  return mark_after(header, encoded);
+}
+
+std::unique_ptr<File> open_existing(FileSystem& files, const Path& file) {
+  auto opened = files.open(file, OpenMode::kUpdate);
+  if (!opened) throw_system_error(ENOENT, "open", file.string());
+  return opened;
+}
+
+// Nothing past a synced mark has been promised to anyone, so damage there is a torn write and ends the search.
+Mark end_of_whole_transactions(FileSystem& files, const Path& trail, BlockReader blocks) {
+  Mark last_commit = blocks.mark();
+  try {
+    while (const auto header = blocks.peek()) {
+      blocks.take(*header);
+      if (header->kind == BlockKind::kCommitted) last_commit = blocks.mark();
+      if (header->kind != BlockKind::kEndOfFile) continue;
+      auto next = BlockReader::open(files, trail, blocks.mark().end.sequence + 1);
+      if (!next || next->file_header().link != blocks.mark().checksum) break;
+      blocks = std::move(*next);
+      if (!blocks.file_header().begins_in_transaction) last_commit = blocks.mark();
+    }
+  } catch (const Malformed&) {
+    return last_commit;
+  }
+  return last_commit;
+}
+
+}  // namespace
+
+Mark create(FileSystem& files, const Path& trail, const Identity& identity) {
+  return create_file(files, trail, {.identity = identity});
+}
+
+void sync_through(FileSystem& files, const Path& trail, const Mark& mark) {
+  const Doing doing{Activity::kSyncTrail};
+  files.sync_file(file_path(trail, mark.end.sequence));  // Earlier files were synced as they ended.
+}
+
+FileHeader header_after(const Identity& identity, const Mark& end, bool in_transaction) {
+  if (end.end.sequence == kLastSequence)
+    throw Error{Code::kTrailMissing, "the trail has used all its sequence numbers",
+                "Add the extract again, with a new trail."};
+  return {identity, end.end.sequence + 1, end.last_commit, in_transaction, end.checksum};
+}
+
+LocalOutput::LocalOutput(FileSystem& files, Path trail, const Mark& durable) : files_{files}, trail_{std::move(trail)} {
+  auto blocks = BlockReader::open(files_, trail_, durable.end.sequence);
+  if (!blocks) {
+    throw Error{Code::kTrailMissing,
+                fmt::format("trail file {} is missing", file_path(trail_, durable.end.sequence).string()),
+                "Put it back. The extract goes on from its checkpoint in that file."};
+  }
+  identity_ = blocks->file_header().identity;
+  blocks->seek(durable);
+  if (!blocks->mark_survives()) throw damage(trail_, durable.end, "the file lacks what the checkpoint says it holds");
+  start_ = end_of_whole_transactions(files_, trail_, std::move(*blocks));
+
+  // Newest first, so that neither a reader nor a second crash meets a gap.
+  for (auto later = list_files(files_, trail_); later.back() > start_.end.sequence; later.pop_back()) {
+    bytes_cut_back_ += open_existing(files_, file_path(trail_, later.back()))->size();
+    files_.remove(file_path(trail_, later.back()));
+    files_.sync_directory(trail_.parent_path());
+  }
+  file_ = open_existing(files_, file_path(trail_, start_.end.sequence));
+  if (file_->size() > start_.end.offset) {
+    bytes_cut_back_ += file_->size() - start_.end.offset;
+    file_->truncate(start_.end.offset);
+  }
+}
+
+void LocalOutput::begin_file(const FileHeader& header) {
+  const Doing doing{Activity::kSyncTrail};
+  file_->sync();  // A file that exists vouches for the one before it.
+  create_file(files_, trail_, header);
+  file_ = open_existing(files_, file_path(trail_, header.sequence));
+}
+
+}  // namespace redogate::trail

@@ -1,0 +1,109 @@
+#include "extract/pump/forwarder.h"
+
+#include "common/base/activity.h"
+#include "common/change/tag.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::size_t kBytesAtOnce = 512 * kKiB;
+constexpr std::size_t kBytesOfEvent = 16;
+constexpr std::size_t kMostTablesRemembered = 20'000;
+
+std::vector<TrailRouter::Output> only(std::size_t number, std::size_t trails, ChangeSink& sink) {
+  std::vector<TrailRouter::Output> outputs(trails, {nullptr});
+  outputs[number].sink = &sink;
+  return outputs;
+}
+
+}  // namespace
+
+Forwarder::Forwarder(const Surroundings& surroundings, std::size_t number, const PumpPoint& after,
+                     trail::Writer& writer)
+    : around_{surroundings},
+      settings_{around_.daemon.settings()},
+      number_{number},
+      writer_{writer},
+      reader_{around_.daemon.home().files(), around_.trail, after.csn},
+      router_{settings_.extract.tables,
+              only(number, settings_.extract.trails.size(), writer),
+              {settings_.group, around_.source.database, around_.source.source_version},
+              around_.discards,
+              around_.daemon.reporter().statistics(),
+              TrailRouter::Input::kTrail},
+      passed_{after} {
+  writer_.encrypt_with(settings_.extract.master_key);
+}
+
+Forwarder::Progress Forwarder::forward_some() {
+  using Event = trail::Reader::Event;
+  for (std::size_t bytes = 0; bytes < kBytesAtOnce; bytes += kBytesOfEvent) {
+    if (around_.goal && passed_.csn >= *around_.goal) return Progress::kDry;
+    switch (reader_.next()) {
+      case Event::kBegin: begin(); break;
+      case Event::kChange:
+        bytes += reader_.change().old_image.size() + reader_.change().new_image.size();
+        if (!is_excluded_) add_change();
+        break;
+      case Event::kObjectChange:
+        bytes += 2 * kKiB;
+        if (!is_excluded_ && admits(reader_.object_change())) router_.append(reader_.object_change());
+        break;
+      case Event::kCommit:
+        router_.commit();
+        passed_ = {reader_.transaction().csn, reader_.position(), reader_.transaction().commit_time};
+        count_work(Activity::kDecode, 1);
+        break;
+      case Event::kCutBack: return Progress::kCutBack;
+      case Event::kDry: return Progress::kDry;
+    }
+  }
+  return Progress::kBusy;
+}
+
+void Forwarder::begin() {
+  const ExtractSettings& extract = settings_.extract;
+  const std::string& tag = reader_.transaction().tag;
+  const auto is_it = [&](const std::string& excluded) {
+    return !tag.empty() && (excluded == tag || excluded == kAnyTag);
+  };
+  is_excluded_ = std::ranges::any_of(extract.excluded_tags, is_it) ||
+                 std::ranges::none_of(extract.tables.included,
+                                      [&](const TableRule& rule) { return rule.toggles.passes_tag(tag); });
+  if (extract.master_key.empty() && !extract.decrypts) writer_.encrypt_with(reader_.master_key());
+  router_.begin(reader_.transaction());
+}
+
+bool Forwarder::takes(const TableDefinition& table) const {
+  const TableSelection& selection = settings_.extract.tables;
+  const auto is_excluded = [&](const TableName& name) { return any_matches(selection.excluded, name); };
+  return !is_excluded(table.name) && std::ranges::none_of(table.ancestors, is_excluded) &&
+         rule_in_trail(selection, number_, table) != nullptr;
+}
+
+void Forwarder::add_change() {
+  const TablePointer& table = reader_.table();
+  auto found = tables_.find(table.get());
+  if (found == tables_.end()) {
+    if (tables_.size() > kMostTablesRemembered) tables_.clear();
+    Counts* counts =
+        takes(*table) ? &around_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
+    found = tables_.emplace(table.get(), Table{table, counts}).first;
+  }
+  if (found->second.counts == nullptr) return;
+  ++(*found->second.counts)[reader_.change().operation];
+  router_.append(reader_.change(), table);
+}
+
+bool Forwarder::admits(const ObjectChange& change) const {
+  if (std::holds_alternative<LargeObjectChange>(change)) return settings_.large_objects != false;
+  if (const auto* sequence = std::get_if<SequenceValue>(&change))
+    return !any_matches(settings_.extract.tables.excluded, sequence->name) &&
+           (sequence->owner.columns.empty() || takes(sequence->owner));
+  const Ddl& ddl = std::get<Ddl>(change);
+  const bool is_mapped =
+      !ddl.is_of_table() || takes(ddl.table) || (ddl.effect == DdlEffect::kMove && takes({ddl.from.name, {}}));
+  return settings_.ddl.filter.given ? settings_.ddl.filter.admits(ddl, is_mapped) : is_mapped;
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,51 @@
+// Takes a local trail's transactions through one remote trail's TABLE statements, to a writer.
+#pragma once
+
+#include "common/daemon/daemon.h"
+#include "common/trail/reader.h"
+#include "common/trail/writer.h"
+#include "extract/output/trail_router.h"
+#include "extract/pump/pump_checkpoint.h"
+
+namespace redogate::extract {
+
+class Forwarder {
+ public:
+  enum class Progress : std::uint8_t { kBusy, kDry, kCutBack };
+
+  struct Surroundings {
+    Daemon& daemon;
+    DiscardFile& discards;
+    Path trail;
+    trail::Identity source;
+    std::optional<Csn> goal;  // Of --once.
+  };
+
+  Forwarder(const Surroundings& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer);
+
+  Progress forward_some();
+  const PumpPoint& passed() const { return passed_; }
+
+ private:
+  struct Table {
+    TablePointer definition;  // Keeps its address from being used again.
+    Counts* counts;           // Null if this trail does not take it.
+  };
+
+  void begin();
+  void add_change();
+  bool admits(const ObjectChange& change) const;
+  bool takes(const TableDefinition& table) const;
+
+  const Surroundings& around_;
+  const Settings& settings_;
+  std::size_t number_;
+  trail::Writer& writer_;
+  trail::Reader reader_;
+  TrailRouter router_;
+  PumpPoint passed_;
+  bool is_excluded_ = false;  // The transaction in hand, by its tag.
+  std::unordered_map<const TableDefinition*, Table> tables_;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,167 @@
+#include "extract/pump/pump.h"
+
+#include <fmt/core.h>
+
+#include <list>
+#include <set>
+
+#include "common/base/activity.h"
+#include "common/daemon/log.h"
+#include "common/daemon/outage.h"
+#include "extract/pump/remote_trail.h"
+
+namespace redogate::extract {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestOutageOnce = 30s;
+
+trail::Identity await_trail(Daemon& daemon, PumpCheckpoint& checkpoint) {
+  const Path trail = daemon.home().resolve(checkpoint.trail);
+  const Error missing{Code::kTrailMissing, fmt::format("trail {} has no files", trail.string()),
+                      "Put them back, or run ADD EXTTRAIL for the extract that is to write them."};
+  for (Outage outage{daemon};; outage.wait(missing)) {
+    const auto identity = trail::read_identity(daemon.home().files(), trail);
+    if (!identity && (daemon.once() || checkpoint.trail_id != 0)) throw Error{missing};
+    if (!identity) continue;
+    outage.end();
+    if (checkpoint.trail_id != 0 && checkpoint.trail_id != identity->trail_id) {
+      throw Error{Code::kTrailMismatch,
+                  fmt::format("{} is not the trail that this pump has been reading, but a new one of that name",
+                              trail.string()),
+                  "Put the old files back; or delete the pump, and add it again with a new RMTTRAIL."};
+    }
+    checkpoint.trail_id = identity->trail_id;
+    return *identity;
+  }
+}
+
+class Pump {
+ public:
+  explicit Pump(Daemon& daemon)
+      : daemon_{daemon},
+        home_{daemon.home()},
+        checkpoint_{read_pump_checkpoint(home_, daemon.group().name)},
+        discards_{home_.files(), discard_path(home_, daemon.settings()), daemon.settings().replicat.discards},
+        around_{daemon, discards_, home_.resolve(checkpoint_.trail), await_trail(daemon, checkpoint_), std::nullopt},
+        watch_{around_.trail.parent_path()},
+        network_{watch_.fd(), daemon.stop().fd(), daemon.requests_fd()} {
+    const ExtractSettings& settings = daemon.settings().extract;
+    if (daemon.once()) around_.goal = trail::find_last_commit(home_.files(), around_.trail);
+    std::set<std::string> names;
+    for (std::size_t number = 0; number < settings.trails.size(); ++number) {
+      trails_.emplace_back(around_, network_, number, checkpoint_);
+      names.insert(remote_name(settings, number));
+    }
+    std::erase_if(checkpoint_.delivered, [&](const auto& entry) { return !names.contains(entry.first); });
+    save();
+  }
+
+  void run() {
+    try {
+      while (!daemon_.stop().raised() && !(daemon_.once() && is_at_end())) step();
+    } catch (const Error& error) {
+      if (error.code() != Code::kDiskFull) save();
+      throw;
+    }
+    save();
+    report_progress();
+  }
+
+ private:
+  bool is_at_end() const { return std::ranges::all_of(trails_, &RemoteTrail::is_at_end); }
+
+  void step() {
+    watch_.clear();
+    const std::vector<Request> asking = std::exchange(asking_for_log_end_, {});
+    bool is_busy = false;
+    for (RemoteTrail& trail : trails_) is_busy |= trail.step();
+    for (const Request& request : asking)
+      request.answer(Answer{}.say(is_at_end() ? "YES." : "NO.").set("at_end", is_at_end()));
+    do_chores();
+    const bool is_done = daemon_.once() && is_at_end();
+    const bool has_problem =
+        std::ranges::any_of(trails_, [](const RemoteTrail& trail) { return trail.problem().has_value(); });
+    const Doing doing{is_busy       ? Activity::kWriteTrail
+                      : has_problem ? Activity::kWaitOutProblem
+                      : is_at_end() ? Activity::kWaitForLog
+                                    : Activity::kWriteTrail};
+    network_.wait(is_busy || is_done || !asking_for_log_end_.empty() ? 0ms
+                  : has_problem                                      ? 50ms
+                                : std::min<Duration>(daemon_.settings().idle_delay, 500ms));
+  }
+
+  void do_chores() {
+    daemon_.serve_requests([&](params::Scanner& in, const Request& request) {
+      if (!in.accept("LOGEND")) throw Daemon::unknown_request(in, {"LOGEND"});
+      in.expect_end();
+      asking_for_log_end_.push_back(request);
+    });
+    std::string problem;
+    for (const RemoteTrail& trail : trails_) {
+      if (!trail.problem()) continue;
+      if (daemon_.once() && steady_clock() - trail.problem_since() > kLongestOutageOnce) throw Error{*trail.problem()};
+      problem = trail.problem()->what();
+    }
+    if (problem != problem_) daemon_.report_problem(problem_ = problem);
+    if (std::ranges::all_of(trails_, &RemoteTrail::has_tried)) daemon_.report_running();
+    if (!daemon_.progress_is_due()) return;
+    if (checkpoint_.slowest().csn != saved_ &&
+        (is_at_end() || steady_clock() - saved_at_ >= daemon_.settings().checkpoint_interval))
+      save();
+    if (discard_alarm_.rings(wall_clock())) discards_.roll_over();
+    report_progress();
+  }
+
+  void save() {
+    write_pump_checkpoint(home_, daemon_.group().name, checkpoint_);
+    saved_ = checkpoint_.slowest().csn;
+    saved_at_ = steady_clock();
+  }
+
+  // The lag is of the oldest transaction that some remote trail has not acknowledged.
+  void report_progress() {
+    const PumpPoint slowest = checkpoint_.slowest();
+    if (is_at_end() || slowest.csn != waiting_after_) waiting_since_.reset();
+    if (!is_at_end() && !waiting_since_) waiting_since_ = next_commit_time(slowest);
+    waiting_after_ = slowest.csn;
+    daemon_.report_progress({trail::describe(around_.trail, slowest.position),
+                             waiting_since_ ? wall_clock() - *waiting_since_ : Duration{}});
+  }
+
+  std::optional<Timestamp> next_commit_time(const PumpPoint& after) const {
+    if (wall_clock() - after.commit_time < 2s) return after.commit_time;  // Near enough, and it saves a search.
+    trail::Reader reader{home_.files(), around_.trail, after.csn};
+    return reader.next() == trail::Reader::Event::kBegin ? std::optional{reader.transaction().commit_time}
+                                                         : std::nullopt;
+  }
+
+  Daemon& daemon_;
+  const Home& home_;
+  PumpCheckpoint checkpoint_;
+  DiscardFile discards_;
+  Alarm discard_alarm_{daemon_.settings().replicat.discards.rollovers};
+  Forwarder::Surroundings around_;
+  DirectoryWatch watch_;
+  net::Network network_;
+  std::list<RemoteTrail> trails_;
+  std::vector<Request> asking_for_log_end_;
+  std::string problem_;
+  Csn saved_;
+  Instant saved_at_{};
+  Csn waiting_after_;
+  std::optional<Timestamp> waiting_since_;
+};
+
+}  // namespace
+
+void run_pump(Daemon& daemon) {
+  if (daemon.settings().extract.hosts.empty() || daemon.settings().extract.trails.empty())
+    throw Error{Code::kParameter,
+                fmt::format("{} is a pump, and its parameters have no RMTHOST and RMTTRAIL", to_string(daemon.group())),
+                ""};
+  Pump{daemon}.run();
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,122 @@
+#include "extract/pump/pump_checkpoint.h"
+
+#include <array>
+
+#include "common/base/sealed.h"
+#include "common/base/stored_time.h"
+#include "common/trail/reader.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr SealedFormat kFormat{.magic = "RGPMPCHK", .version = 1, .name = "checkpoint file"};
+
+Path path_of(const Home& home, const std::string& group) { return home.checkpoint_file({GroupKind::kExtract, group}); }
+
+void put_csn(ByteBuffer& out, Csn csn) {
+  out.put(csn.timeline);
+  out.put(csn.lsn.value);
+}
+
+Csn read_csn(ByteReader& reader) {
+  return {reader.read<std::uint32_t>("a timeline"), {reader.read<std::uint64_t>("an LSN")}};
+}
+
+void put_point(ByteBuffer& out, const PumpPoint& point) {
+  put_csn(out, point.csn);
+  out.put(point.position.sequence);
+  out.put(point.position.offset);
+  put_time(out, point.commit_time);
+}
+
+PumpPoint read_point(ByteReader& reader) {
+  return {read_csn(reader),
+          {reader.read<std::uint32_t>("a sequence number"), reader.read<std::uint64_t>("an RBA")},
+          read_time(reader, "a commit time")};
+}
+
+}  // namespace
+
+PumpPoint PumpCheckpoint::slowest() const {
+  const auto found = std::ranges::min_element(delivered, {}, [](const auto& entry) { return entry.second.passed.csn; });
+  return found == delivered.end() ? start : found->second.passed;
+}
+
+bool is_pump(const Home& home, const std::string& group) {
+  std::array<char, kFormat.magic.size()> start{};
+  const auto file = home.files().open(path_of(home, group), OpenMode::kRead);
+  return file && Bytes{start.data(), file->read(0, start)} == kFormat.magic;
+}
+
+PumpCheckpoint read_pump_checkpoint(const Home& home, const std::string& group) {
+  PumpCheckpoint checkpoint;
+  const bool found =
+      read_sealed_file(home.files(), path_of(home, group), kFormat,
+                       "Remove the file and add the pump again. Nothing is lost: each remote trail has its position.",
+                       [&](ByteReader& body) {
+                         checkpoint = {std::string{body.read_string("the trail's name")},
+                                       body.read<std::uint64_t>("the trail's id"), read_point(body)};
+                         for (std::size_t left = body.read_count("the trails"); left > 0; --left) {
+                           const std::string name{body.read_string("a trail's name")};
+                           checkpoint.file_bytes[name] = body.read<std::uint64_t>("a file size");
+                         }
+                         for (std::size_t left = body.read_count("the positions"); left > 0; --left) {
+                           const std::string name{body.read_string("a trail's name")};
+                           checkpoint.delivered[name] = {read_point(body), read_csn(body)};
+                         }
+                       });
+  if (!found) throw_system_error(ENOENT, "open", path_of(home, group).string());
+  return checkpoint;
+}
+
+void write_pump_checkpoint(const Home& home, const std::string& group, const PumpCheckpoint& checkpoint) {
+  ByteBuffer body;
+  body.put_string(checkpoint.trail);
+  body.put(checkpoint.trail_id);
+  put_point(body, checkpoint.start);
+  body.put_varint(checkpoint.file_bytes.size());
+  for (const auto& [name, bytes] : checkpoint.file_bytes) {
+    body.put_string(name);
+    body.put(bytes);
+  }
+  body.put_varint(checkpoint.delivered.size());
+  for (const auto& [name, delivered] : checkpoint.delivered) {
+    body.put_string(name);
+    put_point(body, delivered.passed);
+    put_csn(body, delivered.remote_commit);
+  }
+  home.files().replace_durably(path_of(home, group), seal(kFormat, body.view()));
+}
+
+PumpPoint find_pump_start(FileSystem& files, const Path& trail, const StartFilter& filter, std::uint32_t first_file) {
+  using Event = trail::Reader::Event;
+  const std::vector<std::uint32_t> sequences = trail::list_files(files, trail);
+  const auto oldest = sequences.empty() ? std::nullopt : trail::BlockReader::open(files, trail, sequences.front());
+  if (!oldest) return {};
+  PumpPoint point{oldest->file_header().last_commit, oldest->mark().end};
+  bool is_whole = !oldest->file_header().begins_in_transaction;
+  if (is_whole && !filter.is_set() && first_file <= sequences.front()) return point;
+  trail::Reader reader{files, trail, std::nullopt};
+  for (Event event = reader.next(); event != Event::kDry; event = reader.next()) {
+    if (event == Event::kBegin && is_whole && filter.admits(reader.transaction()) &&
+        reader.position().sequence >= first_file)
+      break;
+    if (event != Event::kCommit) continue;
+    point = {reader.transaction().csn, reader.position(), reader.transaction().commit_time};
+    is_whole = true;
+  }
+  return point;
+}
+
+PumpPoint skip_pump_ahead(const Home& home, const std::string& group, const StartFilter& filter,
+                          std::uint32_t first_file) {
+  PumpCheckpoint checkpoint = read_pump_checkpoint(home, group);
+  checkpoint.start = find_pump_start(home.files(), home.resolve(checkpoint.trail), filter, first_file);
+  for (auto& [name, delivered] : checkpoint.delivered) {
+    if (delivered.passed.csn < checkpoint.start.csn) delivered.passed = checkpoint.start;
+  }
+  write_pump_checkpoint(home, group, checkpoint);
+  return checkpoint.start;
+}
+
+}  // namespace redogate::extract

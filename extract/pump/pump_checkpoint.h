@@ -1,0 +1,44 @@
+// dirchk/GROUP.cpe of a pump. Where it goes on is for each remote trail to say; this tells which local files are done
+// with, and saves reading again what was filtered out.
+#pragma once
+
+#include <map>
+
+#include "common/change/start_filter.h"
+#include "common/daemon/home.h"
+
+namespace redogate::extract {
+
+// A commit in the local trail.
+struct PumpPoint {
+  Csn csn{};
+  TrailPosition position{};
+  Timestamp commit_time{};
+};
+
+struct Delivered {
+  PumpPoint passed{};   // All up to it is durable in the remote trail, or was left out.
+  Csn remote_commit{};  // The last that the remote trail then had.
+};
+
+struct PumpCheckpoint {
+  std::string trail;           // As the operator wrote it.
+  std::uint64_t trail_id = 0;  // 0 until the first start.
+  PumpPoint start{};
+  std::map<std::string, std::uint64_t> file_bytes{};  // By the remote trail's path.
+  std::map<std::string, Delivered> delivered{};       // By its host, port and path.
+
+  PumpPoint slowest() const;
+};
+
+bool is_pump(const Home& home, const std::string& group);
+PumpCheckpoint read_pump_checkpoint(const Home& home, const std::string& group);
+void write_pump_checkpoint(const Home& home, const std::string& group, const PumpCheckpoint& checkpoint);
+
+// The commit before the trail's first whole transaction that the filter admits and that begins in that file or later.
+PumpPoint find_pump_start(FileSystem& files, const Path& trail, const StartFilter& filter, std::uint32_t first_file);
+// Moves every remote trail that is behind that point. Returns it.
+PumpPoint skip_pump_ahead(const Home& home, const std::string& group, const StartFilter& filter,
+                          std::uint32_t first_file);
+
+}  // namespace redogate::extract

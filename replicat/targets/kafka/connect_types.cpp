@@ -1,0 +1,262 @@
+#include "replicat/targets/kafka/connect_types.h"
+
+#include <fmt/core.h>
+#include <openssl/bn.h>
+#include <openssl/evp.h>
+
+#include <charconv>
+
+#include "common/base/text.h"
+#include "common/change/value_text.h"
+
+namespace redogate::replicat::kafka {
+namespace {
+
+std::string as_it_is(std::string_view text) { return std::string{text}; }
+
+// As Java's BigInteger has it: big-endian two's complement, as short as can be.
+std::string unscaled_json(std::string_view text, int scale) {
+  if (text.empty() || !is_digit(text.back()))
+    throw Malformed{fmt::format("{} is no Decimal; set decimal.handling.mode=string", text)};
+  const std::size_t point = text.find('.');
+  const int places = point == std::string_view::npos ? 0 : static_cast<int>(text.size() - point - 1);
+  std::string digits(static_cast<std::size_t>(std::max(places - scale, 0)) + 1, '0');
+  std::ranges::copy_if(text, std::back_inserter(digits), is_digit);
+  const auto kept = static_cast<std::size_t>(static_cast<int>(digits.size()) + scale - places);
+  if (digits.find_first_not_of('0', kept) != std::string::npos)
+    throw Malformed{"it has more digits than its column's scale"};
+  digits.resize(kept, '0');
+  BIGNUM* parsed = nullptr;
+  if (BN_dec2bn(&parsed, digits.c_str()) == 0) throw std::bad_alloc{};
+  const std::unique_ptr<BIGNUM, decltype(&BN_free)> number{parsed, &BN_free};
+  const bool is_negative = text.front() == '-' && BN_is_zero(parsed) == 0;
+  if (is_negative) BN_sub_word(parsed, 1);
+  std::string bytes(static_cast<std::size_t>(BN_num_bits(parsed) / 8 + 1), '\0');
+  BN_bn2binpad(parsed, reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+  if (is_negative) std::ranges::transform(bytes, bytes.begin(), [](char byte) { return static_cast<char>(~byte); });
+  return bytes_json(bytes);
+}
+
+std::string decimal_as_text(std::string_view text) {
+  if (!is_digit(text.back()))
+    return text == "NaN" ? "\"NAN\"" : text.front() == '-' ? "\"NEGATIVE_INFINITY\"" : "\"POSITIVE_INFINITY\"";
+  std::string plain{text};
+  std::erase_if(plain, [](char c) { return c == '$' || c == ','; });
+  return json_string(plain);
+}
+
+ConnectType decimal_type(bool is_money, std::int32_t modifier, const DebeziumOptions& options) {
+  if (options.decimals_are_text) return {plain_schema("string"), decimal_as_text, json_string(options.placeholder)};
+  if (!is_money && modifier < 0) {
+    return {
+        struct_schema("io.debezium.data.VariableScaleDecimal", {field_schema(plain_schema("int32"), false, "scale"),
+                                                                field_schema(plain_schema("bytes"), false, "value")}),
+        [](std::string_view text) {
+          const auto scale = static_cast<int>(text.size() - std::min(text.find('.'), text.size() - 1) - 1);
+          return fmt::format(R"({{"scale":{},"value":{}}})", scale, unscaled_json(text, scale));
+        }};
+  }
+  const int scale = is_money ? 2 : (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
+  const std::string precision =
+      is_money ? "" : fmt::format(R"(,"connect.decimal.precision":"{}")", (modifier - 4) >> 16);
+  return {named_schema("bytes", "org.apache.kafka.connect.data.Decimal",
+                       fmt::format(R"("scale":"{}"{})", scale, precision)),
+          [scale](std::string_view text) { return unscaled_json(text, scale); }};
+}
+
+std::string bits_json(std::string_view text) {
+  std::string bytes((text.size() + 7) / 8, '\0');
+  for (std::size_t bit = 0; bit < text.size(); ++bit) {
+    if (text[text.size() - 1 - bit] == '1') bytes[bit / 8] = static_cast<char>(bytes[bit / 8] | 1 << bit % 8);
+  }
+  return bytes_json(bytes);
+}
+
+// Of an array or an hstore. Nothing for NULL.
+std::optional<std::string> take_element(std::string_view& text, char delimiter) {
+  if (!text.starts_with('"')) {
+    const std::string_view bare = text.substr(0, text.find_first_of(std::string{delimiter, '}'}));
+    text.remove_prefix(bare.size());
+    return bare == "NULL" ? std::nullopt : std::optional{std::string{bare}};
+  }
+  std::string element;
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      text.remove_prefix(at + 1);
+      return element;
+    }
+    element += text[text[at] == '\\' && at + 1 < text.size() ? ++at : at];
+  }
+  throw Malformed{"a quote is not closed"};
+}
+
+std::string hstore_json(std::string_view text) {
+  std::vector<std::string> members;
+  for (; !text.empty(); text.remove_prefix(std::min<std::size_t>(text.size(), 2))) {
+    members.push_back(json_string(take_element(text, ',').value_or("")) + ':');
+    if (!text.starts_with("=>")) throw Malformed{"it is no hstore"};
+    text.remove_prefix(2);
+    const auto value = take_element(text, ',');
+    members.back() += value ? json_string(*value) : "null";
+  }
+  return json_string('{' + join(members, ",") + '}');
+}
+
+// {1:1.5,3:2}/5
+std::string sparse_vector_json(std::string_view text) {
+  const std::size_t end = text.find("}/");
+  if (!text.starts_with('{') || end == std::string_view::npos) throw Malformed{"it is no sparsevec"};
+  std::string pairs;
+  for (const char c : text.substr(1, end - 1)) pairs += c == ',' ? "],[" : std::string{c == ':' ? ',' : c};
+  return fmt::format(R"({{"dimensions":{},"vector":[{}]}})", text.substr(end + 2),
+                     pairs.empty() ? "" : '[' + pairs + ']');
+}
+
+std::string vector_json(std::string_view text) {
+  if (!text.starts_with('[') || text.find_first_not_of("[],0123456789.e+-") != std::string_view::npos)
+    throw Malformed{"it is no vector"};
+  return std::string{text};
+}
+
+std::string placeholder_as_numbers(const DebeziumOptions& options) {
+  std::vector<std::string> numbers;
+  for (const char byte : options.placeholder) numbers.push_back(std::to_string(static_cast<std::int8_t>(byte)));
+  return '[' + join(numbers, ",") + ']';
+}
+
+// Version 3, with no name space, as Java makes it.
+std::string placeholder_as_uuid(const DebeziumOptions& options) {
+  std::array<unsigned char, 16> digest{};
+  EVP_Digest(options.placeholder.data(), options.placeholder.size(), digest.data(), nullptr, EVP_md5(), nullptr);
+  digest[6] = (digest[6] & 0x0F) | 0x30;
+  digest[8] = (digest[8] & 0x3F) | 0x80;
+  return json_string(value_text(ValueType::kUuid, {reinterpret_cast<const char*>(digest.data()), digest.size()}));
+}
+
+ConnectType scalar_type(std::string_view name, std::int32_t modifier, const DebeziumOptions& options) {
+  const auto text = [&](std::string_view meaning) -> ConnectType {
+    return {named_schema("string", fmt::format("io.debezium.data.{}", meaning)), json_string,
+            json_string(options.placeholder)};
+  };
+  const auto vector = [&](std::string_view meaning, std::string_view element) -> ConnectType {
+    return {{array_schema(plain_schema(element), false).shape, text(meaning).schema.meaning},
+            vector_json,
+            placeholder_as_numbers(options)};
+  };
+  const bool is_bits = name == "bit" || name == "varbit";
+  if (name == "bool" || (name == "bit" && modifier == 1))
+    return {plain_schema("boolean"),
+            [](std::string_view value) { return value == "t" || value == "1" ? "true" : "false"; }};
+  if (name == "int2" || name == "int4") return {plain_schema(name == "int2" ? "int16" : "int32"), as_it_is};
+  if (name == "int8" || name == "oid") return {plain_schema("int64"), as_it_is};
+  if (name == "float4" || name == "float8") return {plain_schema(name == "float4" ? "float" : "double"), float_json};
+  if (name == "numeric" || name == "money") return decimal_type(name == "money", modifier, options);
+  if (name == "bytea")
+    return {plain_schema("bytes"), [](std::string_view value) { return bytes_json(from_hex(value.substr(2))); },
+            bytes_json(options.placeholder)};
+  if (is_bits)
+    return {named_schema("bytes", "io.debezium.data.Bits",
+                         fmt::format(R"("length":"{}")", modifier < 0 ? INT32_MAX : modifier)),
+            bits_json, bytes_json(options.placeholder)};
+  if (name == "json" || name == "jsonb") return text("Json");
+  if (name == "xml") return text("Xml");
+  if (name == "uuid") return {text("Uuid").schema, json_string, placeholder_as_uuid(options)};
+  if (name == "ltree") return text("Ltree");
+  if (name == "tsvector") return text("Tsvector");
+  if (name == "hstore")
+    return {text("Json").schema, hstore_json,
+            json_string(fmt::format("{{{0}:{0}}}", json_string(options.placeholder)))};
+  if (name == "vector") return vector("DoubleVector", "double");
+  if (name == "halfvec") return vector("FloatVector", "float");
+  if (name == "sparsevec") {
+    const Schema map{fmt::format(R"("type":"map","keys":{},"values":{})",
+                                 field_schema(plain_schema("int16"), false, ""),
+                                 field_schema(plain_schema("double"), false, ""))};
+    return {
+        struct_schema("io.debezium.data.SparseDoubleVector",
+                      {field_schema(plain_schema("int32"), false, "dimensions"), field_schema(map, false, "vector")}),
+        sparse_vector_json};
+  }
+  if (auto other = temporal_type(name, modifier, options)) return *other;
+  return spatial_type(name, options)
+      .value_or(ConnectType{plain_schema("string"), json_string, json_string(options.placeholder)});
+}
+
+// A schema has one dimension. Lower bounds are not kept.
+std::string array_json(std::string_view text, const ConnectType& element, char delimiter, bool may_nest) {
+  text.remove_prefix(std::min(text.find('{'), text.size()));
+  if (!may_nest && text.starts_with("{{"))
+    throw Malformed{"it has several dimensions, which a schema cannot have; set schemas.enable=false"};
+  std::string json;
+  while (!text.empty()) {
+    if (const char c = text.front(); c == '{' || c == '}' || c == delimiter) {
+      json += c == '{' ? '[' : c == '}' ? ']' : ',';
+      text.remove_prefix(1);
+    } else {
+      const auto value = take_element(text, delimiter);
+      json += value ? element.encode(*value) : "null";
+    }
+  }
+  return json;
+}
+
+}  // namespace
+
+ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOptions& options) {
+  // What a mapping computes is text, whatever it stands for.
+  std::string_view name = column.type == ValueType::kText ? "text" : std::string_view{column.type_name};
+  const bool is_array = name.ends_with("[]");
+  if (is_array) name.remove_suffix(2);
+  ConnectType element = scalar_type(name, column.type_modifier, options);
+  if (!is_array) return element;
+  const bool has_numbers = name.starts_with("int") || name.starts_with("float") || name == "oid";
+  const char delimiter = name == "box" ? ';' : name == "geometry" || name == "geography" ? ':' : ',';
+  return {array_schema(element.schema),
+          [element, delimiter, may_nest = !options.has_schemas](std::string_view text) {
+            return array_json(text, element, delimiter, may_nest);
+          },
+          !element.unavailable.empty() ? '[' + element.unavailable + ']'
+          : has_numbers                ? placeholder_as_numbers(options)
+                                       : ""};
+}
+
+Schema plain_schema(std::string_view type) { return {fmt::format(R"("type":"{}")", type)}; }
+
+Schema named_schema(std::string_view type, std::string_view name, std::string_view parameters) {
+  return {plain_schema(type).shape,
+          fmt::format(R"(,"name":"{}","version":1{})", name,
+                      parameters.empty() ? "" : fmt::format(R"(,"parameters":{{{}}})", parameters))};
+}
+
+Schema array_schema(const Schema& items, bool are_optional) {
+  return {R"("type":"array","items":)" + field_schema(items, are_optional, "")};
+}
+
+Schema struct_schema(std::string_view name, const std::vector<std::string>& fields) {
+  return {fmt::format(R"("type":"struct","fields":[{}])", join(fields, ",")), ",\"name\":" + json_string(name)};
+}
+
+// In the converter's order, since a key's bytes choose its partition.
+std::string field_schema(const Schema& schema, bool is_optional, std::string_view name) {
+  return fmt::format(R"({{{},"optional":{}{}{}}})", schema.shape, is_optional, schema.meaning,
+                     name.empty() ? "" : ",\"field\":" + json_string(name));
+}
+
+std::string float_json(std::string_view text) {
+  return !text.empty() && is_digit(text.back()) ? std::string{text} : json_string(text);
+}
+
+std::string bytes_json(Bytes bytes) { return '"' + base64(bytes) + '"'; }
+
+std::string from_hex(std::string_view digits) {
+  std::string bytes(digits.size() / 2, '\0');
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    std::uint8_t byte = 0;
+    const char* const end = digits.data() + 2 * at + 2;
+    if (std::from_chars(end - 2, end, byte, 16).ptr != end) throw Malformed{"it is not hexadecimal"};
+    bytes[at] = static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+}  // namespace redogate::replicat::kafka

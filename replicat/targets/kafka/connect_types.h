@@ -1,0 +1,37 @@
+// PostgreSQL's types as Debezium presents them. Each is made from the server's text, which is all that an array's
+// elements have.
+#pragma once
+
+#include "replicat/targets/kafka/format.h"
+
+namespace redogate::replicat::kafka {
+
+// The members of a JSON object: those before "optional", and those after it.
+struct Schema {
+  std::string shape;
+  std::string meaning{};
+};
+
+struct ConnectType {
+  Schema schema;
+  std::function<std::string(std::string_view)> encode;  // To JSON. Throws Malformed for what it cannot hold.
+  std::string unavailable{};                            // Stands for an unchanged value. Empty if nothing can.
+};
+
+ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOptions& options);
+
+// Nothing for a type of another family.
+std::optional<ConnectType> temporal_type(std::string_view name, std::int32_t precision, const DebeziumOptions& options);
+std::optional<ConnectType> spatial_type(std::string_view name, const DebeziumOptions& options);
+
+Schema plain_schema(std::string_view type);
+Schema named_schema(std::string_view type, std::string_view name, std::string_view parameters = "");
+Schema array_schema(const Schema& items, bool are_optional = true);
+Schema struct_schema(std::string_view name, const std::vector<std::string>& fields);
+std::string field_schema(const Schema& schema, bool is_optional, std::string_view name);  // A whole object.
+
+std::string float_json(std::string_view text);
+std::string bytes_json(Bytes bytes);
+std::string from_hex(std::string_view digits);
+
+}  // namespace redogate::replicat::kafka

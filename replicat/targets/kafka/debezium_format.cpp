@@ -1,0 +1,225 @@
+// Debezium's change events, as Kafka Connect's JSON converter writes them.
+#include <fmt/core.h>
+
+#include <map>
+
+#include "common/base/text.h"
+#include "common/change/value_text.h"
+#include "replicat/targets/kafka/connect_types.h"
+
+namespace redogate::replicat::kafka {
+namespace {
+
+struct DebeziumTopic : Topic {
+  explicit DebeziumTopic(const Topic& plain) : Topic{plain} {}
+
+  std::vector<ConnectType> types{};
+  std::vector<std::string> members{};  // Each column's name in JSON, with its colon.
+  Schema key_schema{};
+  Schema envelope_schema{};
+  std::string source_start{};  // What all its source blocks have in common.
+};
+
+std::string field_list(std::string_view type, bool optional, std::initializer_list<std::string_view> names) {
+  std::vector<std::string> fields;
+  for (const std::string_view name : names) fields.push_back(field_schema(plain_schema(type), optional, name));
+  return join(fields, ",");
+}
+
+Schema source_schema() {
+  return struct_schema(
+      "io.debezium.connector.postgresql.Source",
+      {field_list("string", false, {"version", "connector", "name"}), field_list("int64", false, {"ts_ms"}),
+       field_schema(named_schema("string", "io.debezium.data.Enum", R"("allowed":"true,last,false,incremental")"), true,
+                    "snapshot"),
+       field_list("string", false, {"db"}), field_list("string", true, {"sequence"}),
+       field_list("int64", true, {"ts_us", "ts_ns"}), field_list("string", false, {"schema", "table"}),
+       field_list("int64", true, {"txId", "lsn", "xmin"})});
+}
+
+Schema block_schema() {
+  return struct_schema("event.block", {field_list("string", false, {"id"}),
+                                       field_list("int64", false, {"total_order", "data_collection_order"})});
+}
+
+Schema boundary_schema() {
+  const Schema counts = struct_schema("event.collection", {field_list("string", false, {"data_collection"}),
+                                                           field_list("int64", false, {"event_count"})});
+  return struct_schema(
+      "io.debezium.connector.common.TransactionMetadataValue",
+      {field_list("string", false, {"status", "id"}), field_list("int64", true, {"event_count"}),
+       field_schema(array_schema(counts, false), true, "data_collections"), field_list("int64", false, {"ts_ms"})});
+}
+
+std::string times(Timestamp time) {
+  const std::int64_t microseconds = time.time_since_epoch().count();
+  return fmt::format(R"("ts_ms":{},"ts_us":{},"ts_ns":{})", microseconds / 1000, microseconds, microseconds * 1000);
+}
+
+class DebeziumFormat final : public Format {
+ public:
+  explicit DebeziumFormat(const DebeziumOptions& options) : options_{options} {}
+
+  std::unique_ptr<Topic> prepare(Topic plain) const override {
+    auto table = std::make_unique<DebeziumTopic>(plain);
+    std::vector<std::string> keys;
+    std::vector<std::string> values;
+    for (const ColumnDefinition& column : table->source->columns) {
+      const ConnectType& type = table->types.emplace_back(connect_type_of(column, options_));
+      table->members.push_back(json_string(column.name) + ':');
+      // An old image may lack all but the key, and no value is made up for the rest.
+      values.push_back(field_schema(type.schema, !column.key || !column.not_null, column.name));
+      if (column.key) keys.push_back(values.back());
+    }
+    const std::string name = fmt::format("{}.{}.{}", table->prefix, table->name.schema, table->name.table);
+    const Schema row = struct_schema(name + ".Value", values);
+    table->key_schema = struct_schema(name + ".Key", keys);
+    table->envelope_schema = struct_schema(
+        name + ".Envelope",
+        {field_schema(row, true, "before"), field_schema(row, true, "after"),
+         field_schema(source_schema(), false, "source"), field_schema(block_schema(), true, "transaction"),
+         field_list("string", false, {"op"}), field_list("int64", true, {"ts_ms", "ts_us", "ts_ns"})});
+    table->source_start =
+        fmt::format(R"("version":"redogate-{}","connector":"postgresql","name":{},"db":{},"schema":{},"table":{})",
+                    REDOGATE_VERSION, json_string(table->prefix), json_string(table->database),
+                    json_string(table->name.schema), json_string(table->name.table));
+    return table;
+  }
+
+  void encode(const Event& event, Outbox& out) override {
+    const auto& table = static_cast<const DebeziumTopic&>(event.table);
+    const bool is_counted = options_.has_transactions && !event.is_snapshot();
+    if (is_counted && total_ == 0) {
+      transaction_ = event.transaction;
+      boundary_topic_ = legal_topic(table.prefix + ".transaction");
+      out.add(boundary("BEGIN", R"("event_count":null,"data_collections":null)"));
+    }
+    const std::string collection = is_counted ? table.name.schema + '.' + table.name.table : "";
+    const auto counted = of_table_.find(collection);
+    const std::uint64_t earlier = counted == of_table_.end() ? 0 : counted->second;
+    std::uint64_t added = 0;
+    const auto next_block = [&] {
+      ++added;
+      return !is_counted ? "null"
+                         : fmt::format(R"({{"id":"{}","total_order":{},"data_collection_order":{}}})", transaction_id(),
+                                       total_ + added, earlier + added);
+    };
+    encode_rows(event, table, next_block, out);
+    if (!is_counted) return;
+    total_ += added;
+    of_table_[collection] += added;
+  }
+
+  void end_transaction(Outbox& out) override {
+    if (total_ == 0) return;
+    std::vector<std::string> counts;
+    for (const auto& [name, count] : std::exchange(of_table_, {}))
+      counts.push_back(fmt::format(R"({{"data_collection":{},"event_count":{}}})", json_string(name), count));
+    out.add(boundary("END", fmt::format(R"("event_count":{},"data_collections":[{}])", std::exchange(total_, 0),
+                                        join(counts, ","))));
+  }
+
+ private:
+  void encode_rows(const Event& event, const DebeziumTopic& table, const std::function<std::string()>& next_block,
+                   Outbox& out) const {
+    const auto change = [&](char operation, const std::string& before, const std::string& after) {
+      return with_schema(table.envelope_schema,
+                         fmt::format(R"({{"before":{},"after":{},"source":{},"transaction":{},"op":"{}",{}}})", before,
+                                     after, source_block(event, table), next_block(), operation, times(wall_clock())));
+    };
+    if (event.operation == Operation::kTruncate)
+      return out.add({table.topic, std::nullopt, change('t', "null", "null")});
+    const bool deletes = event.operation == Operation::kDelete;
+    const auto key = key_of(table, deletes ? event.before : event.after);
+    if (!deletes && !event.changes_key) {
+      const bool has_before = !event.before.empty() && table.source->old_row == OldRow::kWhole;
+      return out.add({table.topic, key,
+                      change(event.operation == Operation::kUpdate ? 'u'
+                             : event.is_snapshot()                 ? 'r'
+                                                                   : 'c',
+                             has_before ? row(table, event.before, false) : "null", row(table, event.after, true))});
+    }
+    const auto old_key = key_of(table, event.before);
+    Message gone{table.topic, old_key, change('d', row(table, event.before, false), "null")};
+    if (!deletes) gone.headers = {{"__debezium.newkey", key.value()}};
+    Message tombstone{table.topic, old_key, std::nullopt, gone.headers};
+    out.add(std::move(gone));
+    if (options_.has_tombstones && old_key) out.add(std::move(tombstone));
+    if (!deletes)
+      out.add({table.topic,
+               key,
+               change('c', "null", row(table, event.after, true)),
+               {{"__debezium.oldkey", old_key.value()}}});
+  }
+
+  std::string with_schema(const Schema& schema, std::string payload) const {
+    if (!options_.has_schemas) return payload;
+    return fmt::format(R"({{"schema":{},"payload":{}}})", field_schema(schema, false, ""), payload);
+  }
+
+  std::optional<std::string> key_of(const DebeziumTopic& table, const std::vector<Value>& values) const {
+    if (table.key.empty()) return std::nullopt;
+    std::string json;
+    for (const std::size_t place : table.key)
+      append_member(table, place, values[place], true, json += json.empty() ? '{' : ',');
+    return with_schema(table.key_schema, json + '}');
+  }
+
+  static std::string row(const DebeziumTopic& table, const std::vector<Value>& values, bool is_new) {
+    std::string json = "{";
+    for (std::size_t place = 0; place < values.size(); ++place)
+      append_member(table, place, values[place], is_new, json += place > 0 ? "," : "");
+    return json + '}';
+  }
+
+  static void append_member(const DebeziumTopic& table, std::size_t place, Value value, bool is_new,
+                            std::string& json) {
+    const ColumnDefinition& column = table.source->columns[place];
+    const ConnectType& type = table.types[place];
+    json += table.members[place];
+    try {
+      if (value.present()) return void(json += type.encode(value_text(column.type, value.bytes)));
+      const bool is_null = value.known() || (!is_new && value.state == ValueState::kNotCaptured);
+      if (!is_null && type.unavailable.empty())
+        throw Malformed{
+            "the trail lacks its unchanged value, and its type has no placeholder; give the table REPLICA "
+            "IDENTITY FULL, and use no COMPRESSUPDATES"};
+      json += is_null ? "null" : type.unavailable;
+    } catch (const Malformed& problem) {
+      throw Refusal{fmt::format("column {}: {}", display_name(column.name), problem.what()), false, "22000"};
+    }
+  }
+
+  static std::string source_block(const Event& event, const DebeziumTopic& table) {
+    const Transaction& transaction = event.transaction;
+    return fmt::format(R"({{{0},{1},"snapshot":"{2}","sequence":"[null,\"{3}\"]","txId":{4},"lsn":{3},"xmin":null}})",
+                       table.source_start, times(transaction.commit_time), event.is_snapshot(),
+                       transaction.csn.lsn.value, event.is_snapshot() ? "null" : std::to_string(transaction.xid));
+  }
+
+  std::string transaction_id() const { return fmt::format("{}:{}", transaction_.xid, transaction_.csn.lsn.value); }
+
+  Message boundary(std::string_view status, std::string_view counts) const {
+    const Schema key_schema =
+        struct_schema("io.debezium.connector.common.TransactionMetadataKey", {field_list("string", false, {"id"})});
+    const Schema value_schema = boundary_schema();
+    return {
+        boundary_topic_, with_schema(key_schema, fmt::format(R"({{"id":"{}"}})", transaction_id())),
+        with_schema(value_schema, fmt::format(R"({{"status":"{}","id":"{}",{},"ts_ms":{}}})", status, transaction_id(),
+                                              counts, transaction_.commit_time.time_since_epoch().count() / 1000))};
+  }
+
+  const DebeziumOptions& options_;
+  Transaction transaction_;  // These are of the one in hand, if transactions are told.
+  std::string boundary_topic_;
+  std::uint64_t total_ = 0;
+  std::map<std::string, std::uint64_t> of_table_;
+};
+
+}  // namespace
+
+std::unique_ptr<Format> debezium_format(const Options& options) {
+  return std::make_unique<DebeziumFormat>(options.debezium);
+}
+
+}  // namespace redogate::replicat::kafka

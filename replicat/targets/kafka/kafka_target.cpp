@@ -1,0 +1,194 @@
+// Kafka keeps no checkpoint for us. A SQLite file in the home has it, and it moves once all before it is acknowledged.
+#include "replicat/targets/kafka/kafka_target.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+
+#include "common/daemon/log.h"
+#include "replicat/apply/binding.h"
+#include "replicat/targets/kafka/format.h"
+#include "replicat/targets/sqlite/sqlite_target.h"
+
+namespace redogate::replicat {
+namespace {
+
+using namespace kafka;
+
+[[noreturn]] void has_no_rows() { abort_on_broken_invariant("nothing asks a Kafka target for rows"); }
+
+class KafkaTarget final : public Target, private EventSink {
+ public:
+  KafkaTarget(const Home& home, const Settings& settings, const CheckpointKey& key, const Signal* stop)
+      : options_{read_options(home, settings)},
+        producer_{options_.producer, stop},
+        ledger_file_{home.checkpoint_file({GroupKind::kReplicat, settings.group}).replace_extension("kafka.db")},
+        ledger_{open_sqlite_target(ledger_file_, settings.replicat.target, key)} {
+    if (stop == nullptr) return;
+    static std::once_flag warned;
+    std::call_once(warned, [&] {
+      for (const std::string& warning : options_.warnings) log_warning(Code::kParameterWarning, warning);
+    });
+    producer_.reach_brokers();
+  }
+
+  std::string description() const override { return "Kafka, with its position in " + ledger_file_.string(); }
+  Workbench& workbench() override { return ledger_->workbench(); }
+  EventSink* events() override { return this; }
+
+  void check_connection() override {
+    ledger_->check_connection();
+    producer_.serve_events();
+  }
+
+  std::optional<Csn> read_checkpoint() override { return ledger_->read_checkpoint(); }
+  void create_checkpoint() override { ledger_->create_checkpoint(); }
+  void remove_checkpoint() override { ledger_->remove_checkpoint(); }
+  void make_durable() override { ledger_->make_durable(); }
+
+  Presence look_for(const TableName& /*name*/) override { return Presence::kFit; }
+  bool has_table(const TableName& /*name*/) override { return true; }
+  bool is_partitioned(const TableName& /*name*/) override { return false; }
+  std::vector<std::uint32_t> partition_bounds(const TableName& /*name*/) override { return {}; }
+  TargetShape shape_of(const TableName& /*name*/) override { return {}; }
+
+  std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
+    Topic table;
+    table.source = &source;
+    table.name = name;
+    table.key = key_columns(source);
+    table.key_is_unique = true;
+    table.database = database_;
+    table.prefix = options_.prefix.empty() ? database_ : options_.prefix;
+    const auto lookup = [&](NameTemplate::Word word) { return table.name_for(word, options_); };
+    table.topic = legal_topic(options_.topic ? options_.topic->fill_in(lookup)
+                                             : table.prefix + '.' + lookup(NameTemplate::Word::kFullName));
+    return format_->prepare(std::move(table));
+  }
+
+  void begin(Csn from, const Transaction& last) override {
+    from_ = from;
+    last_ = last;
+  }
+  void commit() override {
+    end_transaction();
+    producer_.await_acknowledgements();
+    ledger_->begin(from_, last_);
+    ledger_->commit();
+  }
+  // What is sent stays sent. It comes again with the same positions.
+  void roll_back() override {
+    format_ = make_format();
+    in_hand_.reset();
+    ledger_->roll_back();
+  }
+  // A change's messages are sent all or none, so there is nothing to undo.
+  void guard_change() override {}
+  void undo_change() override {}
+
+  // For a load that replaces earlier rows.
+  void truncate(std::span<TargetTable* const> tables) override {
+    for (TargetTable* table : tables)
+      publish(*table, {Operation::kTruncate, table->source}, {.csn = {}, .commit_time = wall_clock()}, {});
+  }
+
+  std::string apply_ddl(const MappedDdl& ddl) override {
+    const DdlEffect effect = ddl.source.effect;
+    if (effect == DdlEffect::kDropTable || effect == DdlEffect::kAttach || effect == DdlEffect::kDetach)
+      log_warning(Code::kKafka,
+                  fmt::format("no message tells of the rows that come or go with {}", describe(ddl.source)));
+    return "skipped, as Kafka has no tables";
+  }
+  bool set_sequence(const SequenceValue& /*sequence*/, const TableName& /*name*/, const TableName& /*owner*/) override {
+    return true;
+  }
+  bool change_large_object(const LargeObjectChange& /*change*/) override { return false; }
+
+  void set_savepoint() override { has_no_rows(); }
+  void roll_back_to_savepoint() override { has_no_rows(); }
+  bool apply_steps(std::span<const Step>) override { has_no_rows(); }
+  bool apply_row(Action, TargetTable&, const Columns&, Row) override { has_no_rows(); }
+  bool is_taken(TargetTable&, Bytes, Bytes) override { has_no_rows(); }
+  std::optional<std::vector<int>> compare(TargetTable&, Bytes, std::span<const Probe>) override { has_no_rows(); }
+  void add_difference(TargetTable&, Bytes, std::uint16_t, Value, Value) override { has_no_rows(); }
+
+ private:
+  std::unique_ptr<Format> make_format() const {
+    return options_.is_debezium ? debezium_format(options_) : goldengate_format(options_);
+  }
+
+  void name_source(const std::string& database) override { database_ = database; }
+
+  void publish(TargetTable& table, const Change& change, const Transaction& transaction,
+               TrailPosition position) override {
+    if (!in_hand_ || in_hand_->csn != transaction.csn) {
+      end_transaction();
+      in_hand_ = transaction;
+      messages_of_transaction_ = 0;
+    }
+    const std::size_t columns = table.source->columns.size();
+    const bool has_row = change.operation == Operation::kInsert || change.operation == Operation::kUpdate;
+    split_image(change.old_image, change.old_image.empty() ? 0 : columns, before_);
+    split_image(change.new_image, has_row ? columns : 0, after_);
+    bool changes_key = false;
+    for (std::size_t place = 0; place < std::min(before_.size(), after_.size()); ++place) {
+      if (!after_[place].known() && before_[place].known()) after_[place] = before_[place];
+      changes_key |= table.source->columns[place].key && before_[place].known() && before_[place] != after_[place];
+    }
+    Outbox out{producer_.largest_message_bytes()};
+    format_->encode({static_cast<const Topic&>(table), change.operation, transaction, position, before_, after_,
+                     changes_key, change.tokens},
+                    out);
+    send(out);
+  }
+
+  void end_transaction() {
+    if (!in_hand_) return;
+    Outbox out{SIZE_MAX / 2};  // No row could be blamed, so it is for the producer to refuse.
+    format_->end_transaction(out);
+    send(out);
+    in_hand_.reset();
+  }
+
+  // A first copy has no place among the commits.
+  void send(Outbox& out) {
+    const Csn csn = in_hand_.value().csn;
+    for (Message& message : out.messages()) {
+      if (in_hand_->xid != 0)
+        message.headers.emplace_back("redogate.position", fmt::format("{:08X}-{:016X}-{:012X}", csn.timeline,
+                                                                      csn.lsn.value, ++messages_of_transaction_));
+      producer_.send(message);
+    }
+  }
+
+  const Options options_;
+  Producer producer_;
+  Path ledger_file_;
+  std::unique_ptr<Target> ledger_;
+  std::unique_ptr<Format> format_ = make_format();
+  std::string database_;
+  Csn from_;
+  Transaction last_;
+  std::optional<Transaction> in_hand_;
+  std::uint64_t messages_of_transaction_ = 0;
+  std::vector<Value> before_;
+  std::vector<Value> after_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_kafka_target(const Home& home, const Settings& settings, const CheckpointKey& key,
+                                          const Signal* stop) {
+  return std::make_unique<KafkaTarget>(home, settings, key, stop);
+}
+
+std::vector<std::string> check_kafka_properties(const Home& home, const Settings& settings) {
+  const std::string& file = settings.database.property_file;
+  if (!file.empty() && !home.files().exists(home.resolve(file)))
+    return {file + " does not exist yet, so it is not checked"};
+  Options options = read_options(home, settings);
+  const Producer checked{options.producer, nullptr};
+  return std::move(options.warnings);
+}
+
+}  // namespace redogate::replicat
