@@ -25,11 +25,17 @@ void refresh_mview(Call& call) {
   const TableName name = take_table_name(call.in);
   const bool completely = call.in.accept("COMPLETE");
   call.in.expect_end();
+  const Instant began = steady_clock();
   const auto [rows, why_complete] = MaterializedViews{*target}.refresh(name, completely);
-  call.answer.say(printable(
-      why_complete.empty() ? fmt::format("{} was refreshed fast, from {} row(s) of its log.", to_string(name), rows)
-                           : fmt::format("{} was refreshed completely: {}.", to_string(name), why_complete)));
-  call.answer.set("view", to_string(name)).set("fast", why_complete.empty()).set("log_rows", rows);
+  const auto taken = std::chrono::ceil<std::chrono::milliseconds>(steady_clock() - began);
+  call.answer.say(printable(why_complete.empty()
+                                ? fmt::format("{} was refreshed fast, from {} row(s) of its log, in {} ms.",
+                                              to_string(name), rows, taken.count())
+                                : fmt::format("{} was refreshed completely: {}.", to_string(name), why_complete)));
+  call.answer.set("view", to_string(name))
+      .set("fast", why_complete.empty())
+      .set("log_rows", rows)
+      .set("seconds", Duration{taken});
 }
 
 void info_mviews(Call& call) {

@@ -81,8 +81,11 @@ std::string FeedCatalog::values(const TableName& name) const {
 }
 
 std::string FeedCatalog::microseconds(std::string_view time) const {
-  return in_postgres_ ? fmt::format("(extract(epoch FROM {}) * 1000000)::bigint", time)
-                      : fmt::format("unixepoch(substr({}, 1, 19)) * 1000000", time);
+  return in_postgres_
+             ? fmt::format("(extract(epoch FROM {}) * 1000000)::bigint", time)
+             : fmt::format(
+                   "unixepoch(substr({0}, 1, 19)) * 1000000 + CAST(CAST(substr({0}, 20) AS REAL) * 1000000 AS INTEGER)",
+                   time);
 }
 
 void FeedCatalog::install() const {

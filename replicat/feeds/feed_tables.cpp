@@ -147,10 +147,14 @@ class FeedTable {
       if (!found) {
         statements += fmt::format("ALTER TABLE {} ADD {} {};", quoted_, enclose(column, '"'), types[place]);
         log_info(Code::kFeed, fmt::format("{} gets the column {}", to_string(name_), display_name(column)));
-      } else if (const std::string type = common_type(found.mapped(), types[place]);
-                 in_postgres && type != found.mapped()) {
-        statements +=
-            fmt::format("SELECT redogate.widen({}, {}, {});", catalog_.values(name_), literal(column), literal(type));
+        continue;
+      }
+      // A refresh on SQLite reads the log's values as they are, so they need the very type of the table's.
+      const std::string type = in_postgres ? common_type(found.mapped(), types[place])
+                               : rule_.is_log() || found.mapped() == types[place] ? types[place]
+                                                                                  : "TEXT";
+      if (type != found.mapped()) {
+        statements += retyping(column, type);
         log_warning(Code::kFeed, fmt::format("column {} of {} changes from {} to {}, to take the source's new type too",
                                              display_name(column), to_string(name_), found.mapped(), type));
       }
@@ -161,6 +165,16 @@ class FeedTable {
                                              display_name(column), to_string(name_), to_string(rows_.table().name)));
     }
     return statements;
+  }
+
+  // With a writable schema, SQLite lets a column go that views read.
+  std::string retyping(const std::string& column, const std::string& type) const {
+    if (catalog_.in_postgres())
+      return fmt::format("SELECT redogate.widen({}, {}, {});", catalog_.values(name_), literal(column), literal(type));
+    return fmt::format(
+        "PRAGMA writable_schema = ON; ALTER TABLE {0} ADD retyped$ {2}; UPDATE {0} SET retyped$ = {1}; "
+        "ALTER TABLE {0} DROP {1}; ALTER TABLE {0} RENAME retyped$ TO {1}; PRAGMA writable_schema = OFF;",
+        quoted_, enclose(column, '"'), type);
   }
 
   LogLayout layout() const {

@@ -41,6 +41,7 @@ ViewStorage::ViewStorage(const FeedCatalog& catalog, TableName view, ViewQuery q
       storage_{catalog.quoted(name_of(view_))},
       base_{catalog.quoted(query_.table)} {
   const auto store = [&](Names& kind, const std::string& name, const std::string& expression) {
+    if (std::ranges::count(kind, name) != 0) return;
     kind.push_back(name);
     computed_.push_back(fmt::format("{} AS {}", expression, name));
   };
@@ -48,8 +49,13 @@ ViewStorage::ViewStorage(const FeedCatalog& catalog, TableName view, ViewQuery q
     store(keys_, fmt::format("key${}", keys_.size() + 1), key);
   if (query_.is_summary) store(others_, "rows$", "count(*)");
   for (const ViewQuery::Item& item : query_.items) {
-    const std::string count = fmt::format("count${}", shown_.size() + 1);
-    const std::string sum = fmt::format("sum${}", shown_.size() + 1);
+    const auto is_alike = [&](const auto& other) {
+      return other.kind != Kind::kValue && other.expression == item.expression;
+    };
+    const auto number =
+        std::ranges::find_if(query_.items, is_alike) - query_.items.begin() + 1;  // SUM and AVG share theirs.
+    const std::string count = fmt::format("count${}", number);
+    const std::string sum = fmt::format("sum${}", number);
     std::string shown = item.kind == Kind::kCount ? count : fmt::format("value${}", shown_.size() + 1);
     if (!query_.is_summary) {
       store(others_, shown, item.expression);
@@ -229,7 +235,8 @@ void ViewStorage::refresh_fast(const std::string& pending) const {
   query_.is_summary ? apply_to_summary(pending) : apply_to_projection(pending);
 }
 
-// Old and new rows are paired by key and number, since the target may let a key repeat.
+// Old and new rows are paired by key and number, since the target may let a key repeat. Sorted keys are found sooner
+// than hashed ones.
 void ViewStorage::apply_to_projection(const std::string& pending) const {
   const std::string logged = log_rows(log_.key, pending);
   const auto fresh = [&](const std::string& keys) {
@@ -240,7 +247,7 @@ void ViewStorage::apply_to_projection(const std::string& pending) const {
                                     logged, fresh(logged)));
   }
   catalog_.run(fmt::format(
-      "SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; "
+      "SET LOCAL enable_mergejoin = on; SET LOCAL enable_hashagg = off; SET LOCAL work_mem = '64MB'; "
       "WITH redogate_keys AS MATERIALIZED (SELECT DISTINCT * FROM {logged} l ORDER BY {log_key}), "
       "was AS (SELECT ctid AS place$, {keys}, row_number() OVER (PARTITION BY {keys}) AS n$ FROM {storage} "
       "WHERE ({keys}) IN (TABLE redogate_keys)), "
@@ -261,25 +268,33 @@ void ViewStorage::apply_to_summary(const std::string& pending) const {
   const auto side = [&](const char* which) {
     return rows_from(log_rows(log_.columns, pending + " AND old_new$$ " + which));
   };
-  catalog_.run(fmt::format("CREATE TEMP TABLE redogate_delta AS {} UNION ALL SELECT {} FROM ({}) AS gone",
-                           side("= 'N'"), list_of(keys_, each(others_, "-")), side("<> 'N'")));
-  const std::string has_null = join(each(keys_, "", " IS NULL"), " OR ");
-  Names conditions{keys_.empty() ? "true" : fmt::format("({0}) IN (SELECT {0} FROM redogate_delta)", list_of(keys_))};
-  if (!keys_.empty() && !catalog_.ask("SELECT 1 FROM redogate_delta WHERE " + has_null + " LIMIT 1").empty())
-    conditions.push_back(has_null);
-  for (const std::string& condition : conditions) {
-    catalog_.run(
-        catalog_.in_postgres()
-            ? fmt::format("WITH taken AS (DELETE FROM {} WHERE {} RETURNING *) INSERT INTO redogate_delta TABLE taken",
-                          storage_, condition)
-            : fmt::format("INSERT INTO redogate_delta SELECT * FROM {0} WHERE {1}; DELETE FROM {0} WHERE {1}", storage_,
-                          condition));
+  const std::string changes = fmt::format("{} UNION ALL SELECT {} FROM ({}) AS gone", side("= 'N'"),
+                                          list_of(keys_, each(others_, "-")), side("<> 'N'"));
+  const std::string has_null = keys_.empty() ? "true" : join(each(keys_, "", " IS NULL"), " OR ");
+  const std::string touched =
+      keys_.empty() ? "false" : fmt::format("({0}) IN (SELECT {0} FROM redogate_changes)", list_of(keys_));
+  const std::string with_null = fmt::format("({0}) AND EXISTS (SELECT 1 FROM redogate_changes WHERE {0})", has_null);
+  const std::string put_back =
+      fmt::format("INSERT INTO {} SELECT {} FROM redogate_all{}", storage_, list_of(keys_, each(others_, "sum(", ")")),
+                  keys_.empty() ? "" : fmt::format(" GROUP BY {} HAVING sum(rows$) > 0", list_of(keys_)));
+  const std::string inexact =
+      fmt::format("SELECT 1 FROM redogate_all WHERE {} LIMIT 1", sums_.empty() ? "false" : inexact_sum());
+  if (!catalog_.in_postgres()) {
+    catalog_.run(fmt::format(
+        "CREATE TEMP TABLE redogate_changes AS {0}; CREATE TEMP TABLE redogate_all AS SELECT * FROM redogate_changes "
+        "UNION ALL SELECT * FROM {1} WHERE {2} UNION ALL SELECT * FROM {1} WHERE {3}; DELETE FROM {1} WHERE {2}; "
+        "DELETE FROM {1} WHERE {3}",
+        changes, storage_, touched, with_null));
   }
-  if (!sums_.empty() && !catalog_.ask("SELECT 1 FROM redogate_delta WHERE " + inexact_sum() + " LIMIT 1").empty())
+  const std::string in_one = fmt::format(
+      "SET LOCAL enable_sort = off; WITH redogate_changes AS MATERIALIZED ({0}), taken AS (DELETE FROM {1} WHERE {2} "
+      "RETURNING *), "
+      "also AS (DELETE FROM {1} WHERE {3} RETURNING *), "
+      "redogate_all AS (TABLE redogate_changes UNION ALL TABLE taken UNION ALL TABLE also), put AS ({4}) {5}",
+      changes, storage_, touched, with_null, put_back, inexact);
+  if (!catalog_.ask(catalog_.in_postgres() ? in_one : inexact).empty())
     throw feed_mistake("a sum is not an exact number");
-  catalog_.run(fmt::format("INSERT INTO {} SELECT {} FROM redogate_delta{}; DROP TABLE redogate_delta", storage_,
-                           list_of(keys_, each(others_, "sum(", ")")),
-                           keys_.empty() ? "" : fmt::format(" GROUP BY {} HAVING sum(rows$) > 0", list_of(keys_))));
+  if (!catalog_.in_postgres()) catalog_.run(put_back + "; DROP TABLE redogate_all; DROP TABLE redogate_changes");
 }
 
 }  // namespace redogate::replicat

@@ -9,8 +9,14 @@ prepare_sales() {
 
 with_log() { sed -i "s/^MAP .*/MAP public.$1, TARGET public.$1, MVLOG ($2);/" "$REDOGATE_HOME/dirprm/rep.prm"; }
 
+# As the client reports them, so without its start and its login.
+milliseconds_of() {
+  target_sql -d postgres -c CHECKPOINT
+  "$@" | grep -oP '\d+(?=(\.\d+)? ms)' | head -n 1
+}
+
 bench_refresh() {
-  local query theirs
+  local query theirs ours
   begin_case sales
   fresh_replicat "$(near)"
   with_log sale "shop, total"
@@ -20,14 +26,14 @@ bench_refresh() {
     redogate-replicat rep --once 2>/dev/null
     rgsci -c "ADD MVIEW rep, ours, AS $query" >/dev/null
     target_sql -d ours -c "CREATE MATERIALIZED VIEW theirs AS $query"
-    sql -c "UPDATE sale SET total = total + 1 WHERE id IN (SELECT n * 1000 - n % 997 FROM generate_series(1, $changes) n)"
-    redogate-extract ext --once 2>/dev/null
-    redogate-replicat rep --once 2>/dev/null
-    measure target_sql -d ours -c "REFRESH MATERIALIZED VIEW theirs"
-    theirs=$rate
-    show_rate "REFRESH MATERIALIZED VIEW, $((1000 * changes / rate)) ms"
-    measure rgsci -c "REFRESH MVIEW rep, ours"
-    show_rate "REFRESH MVIEW, $((1000 * changes / rate)) ms" "$theirs"
+    for _ in 1 2 3; do
+      sql -c "UPDATE sale SET total = total + 1 WHERE id IN (SELECT n * 1000 - n % 997 FROM generate_series(1, $changes) n)"
+      redogate-extract ext --once 2>/dev/null
+      redogate-replicat rep --once 2>/dev/null
+      theirs=$(milliseconds_of target_sql -d ours -c '\timing' -c "REFRESH MATERIALIZED VIEW theirs")
+      ours=$(milliseconds_of rgsci -c "REFRESH MVIEW rep, ours")
+      echo "  REFRESH MATERIALIZED VIEW $theirs ms, REFRESH MVIEW $ours ms: $(ratio "$theirs" "$ours")"
+    done
     [[ $(target_sql -d ours -c "SELECT count(*), sum(hashtext(v::text)) FROM ours v") == \
       "$(target_sql -d ours -c "SELECT count(*), sum(hashtext(v::text)) FROM theirs v")" ]]
     rgsci -c "DELETE MVIEW rep, ours" >/dev/null

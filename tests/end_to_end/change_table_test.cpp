@@ -108,6 +108,18 @@ TEST_P(ChangeTables, RowsHaveTheirControlColumnsAndFollowTheSource) {
   EXPECT_THAT(rig.home.rgsci("EXTEND WINDOW rep, s\nVIEW WINDOW rep, s"), HasSubstr("| 9999999999 |"));
 }
 
+TEST_P(ChangeTables, AColumnOfAnotherTypeBecomesTextUnderItsViews) {
+  const FeedRig rig{GetParam(), kMaps};
+  rig.source.sql("INSERT INTO sale (id, units) VALUES (1, 5)");
+  rig.catch_up();
+  rig.home.rgsci(subscribe("s"));
+  rig.source.sql(
+      "DELETE FROM sale; ALTER TABLE sale ALTER units TYPE text; INSERT INTO sale (id, units) VALUES (1, '007')");
+  rig.catch_up();
+  rig.home.rgsci("EXTEND WINDOW rep, s");
+  EXPECT_EQ(rig.ask("SELECT units FROM s_sale_ct WHERE operation$ = 'I'" + kInOrder), "5 007");
+}
+
 TEST_P(ChangeTables, AllThatWasMadeIsListedAndRemoved) {
   const FeedRig rig{GetParam(), kMaps + "MAP public.sale, TARGET public.sale, MVLOG (units);",
                     GetParam() ? "DBOPTIONS SETTAG 77" : ""};

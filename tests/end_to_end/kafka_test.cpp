@@ -24,7 +24,7 @@ std::string rebuilt_ledger(const KafkaRig& rig) {
   rig.consume("public.ledger");
   return rig.reader.sql(R"(
       WITH placed AS (SELECT *, substring(headers FROM 'redogate.position=([^,]*)') COLLATE "C" AS at FROM message),
-      marked AS (SELECT *, max(at) OVER (PARTITION BY part ORDER BY place ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) seen FROM placed),
+      marked AS (SELECT *, max(at) OVER (PARTITION BY part ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) seen FROM placed),
       latest AS (SELECT DISTINCT ON (key) value::jsonb -> 'after' AS r FROM marked WHERE seen IS NULL OR at > seen ORDER BY key, place DESC)
       SELECT r ->> 'id', r ->> 'note' FROM latest WHERE r ? 'id' ORDER BY (r -> 'id')::int)");
 }
@@ -169,7 +169,7 @@ TEST(Kafka, GoldenGatesOwnFormGivesItsJson) {
   write_file(
       rig.home / "dirprm/rep.prm",
       "REPLICAT rep\nTARGETDB LIBFILE libggjava.so SET property=dirprm/kafka.props\nMAP public.*, TARGET public.*;");
-  EXPECT_THAT(rig.home.try_rgsci("CHECKPARAMS rep").err,
+  EXPECT_THAT(rig.home.rgsci("CHECKPARAMS rep"),
               AllOf(HasSubstr("acks is ignored"), HasSubstr("gg.classpath is ignored")));
   rig.source.sql("INSERT INTO t VALUES (1, 12345678901234567890.10, " + kLarge +
                  "); UPDATE t SET id = id; DELETE FROM t; TRUNCATE t");
@@ -209,7 +209,8 @@ TEST(Kafka, WhatCannotBeSentIsAnAbendThatNamesTheRow) {
   rig.source.sql("INSERT INTO ledger VALUES (77, " + kLarge + "); INSERT INTO t VALUES (5, 'NaN')");
   rig.source.cluster->flush();
   rig.home.once("ext");
-  EXPECT_THAT(rig.home.abend_of("rep"), AllOf(HasSubstr("public.ledger, key (id=77)"), HasSubstr("the limit is 5000")));
+  EXPECT_THAT(rig.home.abend_of("rep"),
+              AllOf(HasSubstr("public.ledger, key (id = 77)"), HasSubstr("the limit is 5000")));
   rig.set_properties("");
   EXPECT_THAT(rig.home.abend_of("rep"), AllOf(HasSubstr("column n"), HasSubstr("decimal.handling.mode=string")));
   rig.set_properties("decimal.handling.mode=string");
