@@ -37,7 +37,8 @@ pump_over_link() {
 }
 
 bench_pump() {
-  local far=$scratch/far-home link
+  local far=$scratch/far-home link apart=(--net)
+  ((EUID == 0)) || apart+=(--map-root-user)
   echo "pump: the bulk workload's trail, with TLS and synced at the far end"
   install_packages iproute2 netcat-openbsd
   begin_case bulk
@@ -50,6 +51,6 @@ bench_pump() {
   mv "$REDOGATE_HOME/dircrd/tls/for/127.0.0.1" "$far/dircrd/tls"
   export -f pump_over_link
   for link in "200:" "1000:" "200:, COMPRESS"; do
-    unshare --map-root-user --net bash -euo pipefail -c 'pump_over_link "$@"' - "$far" "${link%%:*}" "${link#*:}"
+    unshare "${apart[@]}" bash -euo pipefail -c 'pump_over_link "$@"' - "$far" "${link%%:*}" "${link#*:}"
   done
 }

@@ -72,218 +72,213 @@ struct Sites {
 
 // Without where each record is.
 std::string records_in(const TestHome& home, const std::string& trail) {
-  return run_well({
-    .words = {
-      "sed",
-      "-E",
-      R"(s/"(seqno|rba)" : [0 - 9] +  // g)"}, .input = home.rgsci("DUMP TRAIL ./dirdat/" + trail + ", FORMAT JSON")});
-    }
+  return run_well({.words = {"sed", "s/,.seqno.:[0-9]*,.rba.:[0-9]*//"},
+                   .input = home.rgsci("DUMP TRAIL ./dirdat/" + trail + ", FORMAT JSON")});
+}
 
-    UniqueFd
-    say_to(std::uint16_t port, std::string_view bytes) {
-      UniqueFd socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-      const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
-      EXPECT_EQ(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-      ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-      return socket;
-    }
+UniqueFd say_to(std::uint16_t port, std::string_view bytes) {
+  UniqueFd socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
+  EXPECT_EQ(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+  ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  return socket;
+}
 
-    TEST(Pump, EachTransactionArrivesOnceThroughKillsAndCutLinks) {
-      const Sites sites;
-      const std::uint16_t middle = free_port();
-      const Launch line{{DELAY_PROXY, std::to_string(middle), std::to_string(sites.far.port), "2000", "200"}};
-      std::optional<Process> link{line};
-      sites.pump_parameters(fmt::format("RMTHOST 127.0.0.1, MGRPORT {}, COMPRESS\nPASSTHRU\n{}", middle, Sites::kAll));
-      sites.far.start_manager();
-      sites.near.rgsci("START ER *");
-      sites.far.home.rgsci("START rep");
-      std::mt19937 dice{1};
-      for (int round = 0, next = 1; round < 20; ++round) {
-        for (int left = 5; left > 0; --left) {
-          const int rows = dice() % 8 == 0 ? 15'000 : 20;  // A large one spans files.
-          sites.source.sql(ledger_rows(next, next + rows) +
-                           fmt::format("DELETE FROM ledger WHERE id = {}", dice() % 100));
-          next += rows + 1;
-        }
-        if (round == 9) sites.source.sql("ALTER TABLE ledger ADD more int DEFAULT 4");
-        std::this_thread::sleep_for(std::chrono::milliseconds{dice() % 60});
-        switch (round % 4) {
-          case 0: sites.near.rgsci("KILL pump\nSTART pump"); break;
-          case 1: sites.far.home.rgsci("KILL mgr\nSTART mgr"); break;
-          case 2: sites.near.rgsci("KILL ext\nSTART ext"); break;
-          default: link.emplace(line);
-        }
-      }
-      wait_for("the far target", [&] { return sites.far.target.contents() == sites.source.contents(); });
-      EXPECT_TRUE(records_in(sites.far.home, "ra") == records_in(sites.near, "aa"));
-      EXPECT_THAT(sites.near.rgsci("INFO pump"), AllOf(HasSubstr("RUNNING"), HasSubstr("durable up to CSN")));
+TEST(Pump, EachTransactionArrivesOnceThroughKillsAndCutLinks) {
+  const Sites sites;
+  const std::uint16_t middle = free_port();
+  const Launch line{{DELAY_PROXY, std::to_string(middle), std::to_string(sites.far.port), "2000", "200"}};
+  std::optional<Process> link{line};
+  sites.pump_parameters(fmt::format("RMTHOST 127.0.0.1, MGRPORT {}, COMPRESS\nPASSTHRU\n{}", middle, Sites::kAll));
+  sites.far.start_manager();
+  sites.near.rgsci("START ER *");
+  sites.far.home.rgsci("START rep");
+  std::mt19937 dice{1};
+  for (int round = 0, next = 1; round < 20; ++round) {
+    for (int left = 5; left > 0; --left) {
+      const int rows = dice() % 8 == 0 ? 15'000 : 20;  // A large one spans files.
+      sites.source.sql(ledger_rows(next, next + rows) + fmt::format("DELETE FROM ledger WHERE id = {}", dice() % 100));
+      next += rows + 1;
     }
-
-    TEST(Pump, AReceiverThatDiesInAWriteLosesNothing) {
-      const Sites sites;
-      sites.capture(ledger_rows(1, 30'000));
-      write_file(sites.far.home / "dirprm/mgr.prm", fmt::format("PORT {}", sites.far.port));
-      Process pump{sites.near.daemon("pump")};
-      for (const char* write : {"2", "5", "9"})
-        EXPECT_EQ(run(sites.far.home.daemon("mgr", {{"FAULT_PATH", "dirdat/ra"}, {"FAULT_KILL_AT", write}})).status,
-                  128 + SIGKILL);
-      pump.end(SIGTERM);
-      sites.far.start_manager();
-      sites.expect_arrival();
+    if (round == 9) sites.source.sql("ALTER TABLE ledger ADD more int DEFAULT 4");
+    std::this_thread::sleep_for(std::chrono::milliseconds{dice() % 60});
+    switch (round % 4) {
+      case 0: sites.near.rgsci("KILL pump\nSTART pump"); break;
+      case 1: sites.far.home.rgsci("KILL mgr\nSTART mgr"); break;
+      case 2: sites.near.rgsci("KILL ext\nSTART ext"); break;
+      default: link.emplace(line);
     }
+  }
+  wait_for("the far target", [&] { return sites.far.target.contents() == sites.source.contents(); });
+  EXPECT_TRUE(records_in(sites.far.home, "ra") == records_in(sites.near, "aa"));
+  EXPECT_THAT(sites.near.rgsci("INFO pump"), AllOf(HasSubstr("RUNNING"), HasSubstr("durable up to CSN")));
+}
 
-    TEST(Pump, OneTrailFeedsSeveralHostsAndOneManagerTakesSeveral) {
-      const Sites sites;
-      const FarSite other{"CREATE TABLE ledger (id int PRIMARY KEY)"};
-      other.take_certificate(sites.near);
-      sites.pump_parameters(sites.far.host() + Sites::kAll + other.host() +
-                            "RMTTRAIL ./dirdat/ra\nTABLE public.ledger, COLSEXCEPT (note), WHERE (id > 2);");
-      write_file(sites.near / "dirprm/pump2.prm",
-                 "EXTRACT pump2\n" + sites.far.host() + "RMTTRAIL ./dirdat/rb\nTABLE public.*;");
-      write_file(sites.near / "dirprm/mgr.prm", "PURGEOLDEXTRACTS ./dirdat/*");
-      sites.near.rgsci("ADD EXTRACT pump2, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/rb, EXTRACT pump2");
-      sites.far.start_manager();
-      sites.capture(ledger_rows(1, 20'000));
-      sites.capture(ledger_rows(0, 0));
-      sites.near.rgsci("START pump");
-      sites.near.once("pump2");
-      sites.far.home.rgsci("START rep");
-      wait_for("the host that is up", [&] { return sites.far.target.contents() == sites.source.contents(); });
-      EXPECT_TRUE(records_in(sites.far.home, "rb") == records_in(sites.near, "aa"));
-      const auto files_after_purge = [&] {
-        sites.near.rgsci("START MGR\nSTOP MGR");
-        return sites.near.files_in("dirdat").size();
-      };
-      EXPECT_GT(files_after_purge(), 2U) << "one host has nothing yet";
-      other.start_manager();
-      wait_for("the other host", [&] { return has(sites.near.rgsci("SEND pump, LOGEND"), "YES"); });
-      sites.near.rgsci("STOP pump");
-      EXPECT_EQ(files_after_purge(), 1U);
-      other.home.once("rep");
-      EXPECT_EQ(other.target.sql("SELECT min(id), count(*) FROM ledger"), "3|19998");
-    }
+TEST(Pump, AReceiverThatDiesInAWriteLosesNothing) {
+  const Sites sites;
+  sites.capture(ledger_rows(1, 30'000));
+  write_file(sites.far.home / "dirprm/mgr.prm", fmt::format("PORT {}", sites.far.port));
+  Process pump{sites.near.daemon("pump")};
+  for (const char* write : {"2", "5", "9"})
+    EXPECT_EQ(run(sites.far.home.daemon("mgr", {{"FAULT_PATH", "dirdat/ra"}, {"FAULT_KILL_AT", write}})).status,
+              128 + SIGKILL);
+  pump.end(SIGTERM);
+  sites.far.start_manager();
+  sites.expect_arrival();
+}
 
-    TEST(Pump, AnUnknownCertificateOrAnotherNameIsRefused) {
-      const Sites sites;
-      const TestHome stranger;
-      sites.capture(ledger_rows(1, 3));
-      sites.far.take_certificate(sites.near, "elsewhere.example");
-      sites.far.start_manager();
-      EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("IP address mismatch"));
-      sites.far.take_certificate(stranger);
-      sites.far.start_manager();
-      EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("its certificate is refused"));
+TEST(Pump, OneTrailFeedsSeveralHostsAndOneManagerTakesSeveral) {
+  const Sites sites;
+  const FarSite other{"CREATE TABLE ledger (id int PRIMARY KEY)"};
+  other.take_certificate(sites.near);
+  sites.pump_parameters(sites.far.host() + Sites::kAll + other.host() +
+                        "RMTTRAIL ./dirdat/ra\nTABLE public.ledger, COLSEXCEPT (note), WHERE (id > 2);");
+  write_file(sites.near / "dirprm/pump2.prm",
+             "EXTRACT pump2\n" + sites.far.host() + "RMTTRAIL ./dirdat/rb\nTABLE public.*;");
+  write_file(sites.near / "dirprm/mgr.prm", "PURGEOLDEXTRACTS ./dirdat/*");
+  sites.near.rgsci("ADD EXTRACT pump2, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/rb, EXTRACT pump2");
+  sites.far.start_manager();
+  sites.capture(ledger_rows(1, 20'000));
+  sites.capture(ledger_rows(0, 0));
+  sites.near.rgsci("START pump");
+  sites.near.once("pump2");
+  sites.far.home.rgsci("START rep");
+  wait_for("the host that is up", [&] { return sites.far.target.contents() == sites.source.contents(); });
+  EXPECT_TRUE(records_in(sites.far.home, "rb") == records_in(sites.near, "aa"));
+  const auto files_after_purge = [&] {
+    sites.near.rgsci("START MGR\nSTOP MGR");
+    return sites.near.files_in("dirdat").size();
+  };
+  EXPECT_GT(files_after_purge(), 2U) << "one host has nothing yet";
+  other.start_manager();
+  wait_for("the other host", [&] { return has(sites.near.rgsci("SEND pump, LOGEND"), "YES"); });
+  sites.near.rgsci("STOP pump");
+  EXPECT_EQ(files_after_purge(), 1U);
+  other.home.once("rep");
+  EXPECT_EQ(other.target.sql("SELECT min(id), count(*) FROM ledger"), "3|19998");
+}
 
-      sites.far.take_certificate(sites.near);
-      sites.far.start_manager();
-      for (const char* file : {"dircrd/tls/own.crt", "dircrd/tls/own.key"})
-        write_file(sites.near / file, read_file(stranger / file));
-      EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("handshake failed"));
-      wait_for("the manager's word",
-               [&] { return has(read_file(sites.far.home / "ggserr.log"), "its certificate is refused"); });
-      EXPECT_THAT(sites.far.home.files_in("dirdat"), testing::IsEmpty());
-    }
+TEST(Pump, AnUnknownCertificateOrAnotherNameIsRefused) {
+  const Sites sites;
+  const TestHome stranger;
+  sites.capture(ledger_rows(1, 3));
+  sites.far.take_certificate(sites.near, "elsewhere.example");
+  sites.far.start_manager();
+  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("IP address mismatch"));
+  sites.far.take_certificate(stranger);
+  sites.far.start_manager();
+  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("its certificate is refused"));
 
-    TEST(Pump, ASenderWritesOnlyWhatItIsAllowedInsideTheHome) {
-      const Sites sites;
-      const ScratchFolder outside;
-      sites.capture(ledger_rows(1, 3));
-      const auto refusal_of = [&](const std::string& trail) {
-        sites.pump_parameters(sites.far.host() + "RMTTRAIL " + trail + "\nTABLE public.*;");
-        sites.near.rgsci("ADD RMTTRAIL " + trail + ", EXTRACT pump");
-        return sites.near.abend_of("pump");
-      };
-      sites.far.start_manager();
-      for (const std::string& trail :
-           {(outside / "ra").string(), "./dirdat/../../" + outside.path().filename().string() + "/ra"})
-        EXPECT_THAT(refusal_of(trail), HasSubstr("outside the home"));
-      EXPECT_TRUE(std::filesystem::is_empty(outside.path()));
-      EXPECT_THAT(refusal_of("./dirprm/ra"), HasSubstr("no ACCESSRULE allows it"));
-      for (const char* rule :
-           {"NAME other.example, ALLOW", "IPADDR 127.0.0.*, DENY", "NAME near.*, TRAIL ./dirdat/x?, ALLOW"}) {
-        sites.far.start_manager(fmt::format("\nACCESSRULE, PROG SERVER, {}", rule));
-        EXPECT_THAT(refusal_of("./dirdat/ra"), HasSubstr("no ACCESSRULE allows it")) << rule;
-      }
-      sites.far.start_manager("\nACCESSRULE, PROG SERVER, NAME near.*, TRAIL ./dirdat/r?, ALLOW");
-      sites.expect_arrival();
-      write_file(sites.near / "dirprm/pump2.prm", "EXTRACT pump2\n" + sites.far.host() + Sites::kAll);
-      sites.near.rgsci("ADD EXTRACT pump2, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/ra, EXTRACT pump2");
-      EXPECT_THAT(sites.near.abend_of("pump2"), HasSubstr("another writer's"));
-    }
+  sites.far.take_certificate(sites.near);
+  sites.far.start_manager();
+  for (const char* file : {"dircrd/tls/own.crt", "dircrd/tls/own.key"})
+    write_file(sites.near / file, read_file(stranger / file));
+  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("handshake failed"));
+  wait_for("the manager's word",
+           [&] { return has(read_file(sites.far.home / "ggserr.log"), "its certificate is refused"); });
+  EXPECT_THAT(sites.far.home.files_in("dirdat"), testing::IsEmpty());
+}
 
-    TEST(Pump, AMalformedOrStalledPeerIsDroppedAndHarmsNoOther) {
-      using namespace std::string_view_literals;
-      const Sites sites;
-      sites.capture(ledger_rows(1, 3));
-      sites.pump_parameters(sites.far.host(", CLEARTEXT") + Sites::kAll);
-      sites.far.start_manager("CLEARTEXT");
-      EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("no ACCESSRULE allows it"));
-      sites.far.start_manager("CLEARTEXT\nACCESSRULE, IPADDR 127.0.0.1, ALLOW");
-      std::vector<UniqueFd> peers;
-      const std::vector<std::pair<std::string_view, std::string>> cases{
-          {"GET / HTTP/1.1\r\n\r\n", "the limit is"},
-          {"\x01\0\0\0\x04x"sv, "does not begin by naming a trail"},
-          {"\x0C\0\0\0\x02RGPUMP\r\n\x09\0\0\0"sv, "asks for version 9"},
-          {"\x50\0\0"sv, "named no trail within"}};
-      peers.reserve(cases.size());
-      for (const auto& some : cases) peers.push_back(say_to(sites.far.port, some.first));
-      sites.expect_arrival();
-      for (const auto& some : cases)
-        wait_for(some.second, [&] { return has(read_file(sites.far.home / "ggserr.log"), some.second); });
-    }
+TEST(Pump, ASenderWritesOnlyWhatItIsAllowedInsideTheHome) {
+  const Sites sites;
+  const ScratchFolder outside;
+  sites.capture(ledger_rows(1, 3));
+  const auto refusal_of = [&](const std::string& trail) {
+    sites.pump_parameters(sites.far.host() + "RMTTRAIL " + trail + "\nTABLE public.*;");
+    sites.near.rgsci("ADD RMTTRAIL " + trail + ", EXTRACT pump");
+    return sites.near.abend_of("pump");
+  };
+  sites.far.start_manager();
+  for (const std::string& trail :
+       {(outside / "ra").string(), "./dirdat/../../" + outside.path().filename().string() + "/ra"})
+    EXPECT_THAT(refusal_of(trail), HasSubstr("outside the home"));
+  EXPECT_TRUE(std::filesystem::is_empty(outside.path()));
+  EXPECT_THAT(refusal_of("./dirprm/ra"), HasSubstr("no ACCESSRULE allows it"));
+  for (const char* rule :
+       {"NAME other.example, ALLOW", "IPADDR 127.0.0.*, DENY", "NAME near.*, TRAIL ./dirdat/x?, ALLOW"}) {
+    sites.far.start_manager(fmt::format("\nACCESSRULE, PROG SERVER, {}", rule));
+    EXPECT_THAT(refusal_of("./dirdat/ra"), HasSubstr("no ACCESSRULE allows it")) << rule;
+  }
+  sites.far.start_manager("\nACCESSRULE, PROG SERVER, NAME near.*, TRAIL ./dirdat/r?, ALLOW");
+  sites.expect_arrival();
+  write_file(sites.near / "dirprm/pump2.prm", "EXTRACT pump2\n" + sites.far.host() + Sites::kAll);
+  sites.near.rgsci("ADD EXTRACT pump2, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/ra, EXTRACT pump2");
+  EXPECT_THAT(sites.near.abend_of("pump2"), HasSubstr("another writer's"));
+}
 
-    TEST(Pump, ARemoteTrailFromABackupGetsTheRestAgain) {
-      const Sites sites;
-      sites.far.start_manager();
-      sites.capture(ledger_rows(1, 3));
-      sites.near.once("pump");
-      const std::string backup = read_file(sites.far.home / "dirdat/ra000000000");
-      sites.capture(ledger_rows(4, 6));
-      sites.near.once("pump");
-      write_file(sites.far.home / "dirdat/ra000000000", backup);
-      EXPECT_THAT(sites.near.once("pump"), HasSubstr("as if restored from a backup"));
-      sites.near.rgsci(
-          "DELETE pump !\nADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/ra, EXTRACT pump");
-      sites.capture(ledger_rows(7, 9));
-      sites.expect_arrival();
-    }
+TEST(Pump, AMalformedOrStalledPeerIsDroppedAndHarmsNoOther) {
+  using namespace std::string_view_literals;
+  const Sites sites;
+  sites.capture(ledger_rows(1, 3));
+  sites.pump_parameters(sites.far.host(", CLEARTEXT") + Sites::kAll);
+  sites.far.start_manager("CLEARTEXT");
+  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("no ACCESSRULE allows it"));
+  sites.far.start_manager("CLEARTEXT\nACCESSRULE, IPADDR 127.0.0.1, ALLOW");
+  std::vector<UniqueFd> peers;
+  const std::vector<std::pair<std::string_view, std::string>> cases{
+      {"GET / HTTP/1.1\r\n\r\n", "the limit is"},
+      {"\x01\0\0\0\x04x"sv, "does not begin by naming a trail"},
+      {"\x0C\0\0\0\x02RGPUMP\r\n\x09\0\0\0"sv, "asks for version 9"},
+      {"\x50\0\0"sv, "named no trail within"}};
+  peers.reserve(cases.size());
+  for (const auto& some : cases) peers.push_back(say_to(sites.far.port, some.first));
+  sites.expect_arrival();
+  for (const auto& some : cases)
+    wait_for(some.second, [&] { return has(read_file(sites.far.home / "ggserr.log"), some.second); });
+}
 
-    TEST(Pump, AFirstCopyGoesAsARemoteFile) {
-      const Sites sites;
-      const auto load_into = [&](const std::string& file) {
-        write_file(sites.near / "dirprm/load.prm",
-                   fmt::format("EXTRACT load\nSOURCEISTABLE\nSOURCEDB \"{}\"\n{}RMTFILE {}\nTABLE public.*;",
-                               sites.source.conninfo(), sites.far.host(), file));
-        return run(sites.near.daemon("load"));
-      };
-      sites.far.start_manager();
-      sites.capture(ledger_rows(1, 30'000));
-      sites.near.once("pump");
-      EXPECT_THAT(load_into("./dirdat/ra, PURGE").err, HasSubstr("another writer's"));
-      EXPECT_EQ(load_into("./dirdat/first").status, 0);
-      EXPECT_THAT(load_into("./dirdat/first").err, HasSubstr("add PURGE"));
-      EXPECT_EQ(load_into("./dirdat/first, PURGE, MEGABYTES 1").status, 0);
-      write_file(sites.far.home / "dirprm/repload.prm",
-                 fmt::format("REPLICAT repload\nSPECIALRUN\nEND RUNTIME\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP "
-                             "public.*, TARGET public.*;",
-                             sites.far.target.conninfo()));
-      run_well(sites.far.home.daemon("repload"));
-      sites.capture(ledger_rows(0, 0));
-      sites.expect_arrival();
-    }
+TEST(Pump, ARemoteTrailFromABackupGetsTheRestAgain) {
+  const Sites sites;
+  sites.far.start_manager();
+  sites.capture(ledger_rows(1, 3));
+  sites.near.once("pump");
+  const std::string backup = read_file(sites.far.home / "dirdat/ra000000000");
+  sites.capture(ledger_rows(4, 6));
+  sites.near.once("pump");
+  write_file(sites.far.home / "dirdat/ra000000000", backup);
+  EXPECT_THAT(sites.near.once("pump"), HasSubstr("as if restored from a backup"));
+  sites.near.rgsci(
+      "DELETE pump !\nADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/ra, EXTRACT pump");
+  sites.capture(ledger_rows(7, 9));
+  sites.expect_arrival();
+}
 
-    TEST(Pump, AnEncryptedTrailStaysEncryptedAtTheFarEnd) {
-      const Sites sites;
-      sites.near.rgsci("ADD MASTERKEY\nEXPORT MASTERKEY FILE key.out");
-      sites.near.extract_parameters(sites.source, "ENCRYPTTRAIL");
-      sites.far.start_manager();
-      sites.capture("INSERT INTO ledger VALUES (1, 'confidential')");
-      sites.near.once("pump");
-      EXPECT_THAT(read_file(sites.far.home / "dirdat/ra000000000"), Not(HasSubstr("confidential")));
-      EXPECT_THAT(sites.far.home.abend_of("rep"), HasSubstr("that key is missing"));
-      sites.far.home.rgsci("ADD MASTERKEY FILE " + (sites.near / "key.out").string());
-      sites.expect_arrival();
-    }
+TEST(Pump, AFirstCopyGoesAsARemoteFile) {
+  const Sites sites;
+  const auto load_into = [&](const std::string& file) {
+    write_file(sites.near / "dirprm/load.prm",
+               fmt::format("EXTRACT load\nSOURCEISTABLE\nSOURCEDB \"{}\"\n{}RMTFILE {}\nTABLE public.*;",
+                           sites.source.conninfo(), sites.far.host(), file));
+    return run(sites.near.daemon("load"));
+  };
+  sites.far.start_manager();
+  sites.capture(ledger_rows(1, 30'000));
+  sites.near.once("pump");
+  EXPECT_THAT(load_into("./dirdat/ra, PURGE").err, HasSubstr("another writer's"));
+  EXPECT_EQ(load_into("./dirdat/first").status, 0);
+  EXPECT_THAT(load_into("./dirdat/first").err, HasSubstr("add PURGE"));
+  EXPECT_EQ(load_into("./dirdat/first, PURGE, MEGABYTES 1").status, 0);
+  write_file(sites.far.home / "dirprm/repload.prm",
+             fmt::format("REPLICAT repload\nSPECIALRUN\nEND RUNTIME\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP "
+                         "public.*, TARGET public.*;",
+                         sites.far.target.conninfo()));
+  run_well(sites.far.home.daemon("repload"));
+  sites.capture(ledger_rows(0, 0));
+  sites.expect_arrival();
+}
+
+TEST(Pump, AnEncryptedTrailStaysEncryptedAtTheFarEnd) {
+  const Sites sites;
+  sites.near.rgsci("ADD MASTERKEY\nEXPORT MASTERKEY FILE key.out");
+  sites.near.extract_parameters(sites.source, "ENCRYPTTRAIL");
+  sites.far.start_manager();
+  sites.capture("INSERT INTO ledger VALUES (1, 'confidential')");
+  sites.near.once("pump");
+  EXPECT_THAT(read_file(sites.far.home / "dirdat/ra000000000"), Not(HasSubstr("confidential")));
+  EXPECT_THAT(sites.far.home.abend_of("rep"), HasSubstr("that key is missing"));
+  sites.far.home.rgsci("ADD MASTERKEY FILE " + (sites.near / "key.out").string());
+  sites.expect_arrival();
+}
 
 }  // namespace
 }  // namespace redogate::test
