@@ -7,6 +7,7 @@ find_path(PGCOMMON_INCLUDE_DIR common/shortest_dec.h HINTS ${postgres_server_inc
 
 add_library(redogate_common STATIC
   base/activity.cpp
+  base/background.cpp
   base/byte_reader.cpp
   base/bytes.cpp
   base/cipher.cpp

@@ -10,6 +10,8 @@ add_library(fault_injector MODULE support/fault_injector.cpp)
 add_executable(delay_proxy support/delay_proxy.cpp)
 set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_subdirectory(simulation)
+
 add_executable(redogate_tests
   admin/manual_test.cpp
   common/expression_test.cpp
@@ -37,6 +39,7 @@ add_executable(redogate_tests
   end_to_end/recovery_test.cpp
   end_to_end/server_settings_test.cpp
   end_to_end/shell_test.cpp
+  end_to_end/simulation_test.cpp
   end_to_end/table_shapes_test.cpp
   end_to_end/two_way_test.cpp
   extract/open_transactions_test.cpp
@@ -59,10 +62,12 @@ target_link_libraries(redogate_tests PRIVATE redogate_admin redogate_extract red
 target_compile_definitions(redogate_tests PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   FAULT_INJECTOR="$<TARGET_FILE:fault_injector>" DELAY_PROXY="$<TARGET_FILE:delay_proxy>")
-add_dependencies(redogate_tests delay_proxy fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
+set_source_files_properties(end_to_end/simulation_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SIMULATOR="$<TARGET_FILE:simulator>")
+add_dependencies(redogate_tests simulator delay_proxy fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites Simulation Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings)
 set(named "")
 foreach(suite IN LISTS suites)
@@ -75,3 +80,4 @@ set_tests_properties(TwoWay Conflicts PROPERTIES LABELS conflict)
 set_tests_properties(ChangeTables MaterializedViews PROPERTIES LABELS changefeed)
 set_tests_properties(Pump Encryption PROPERTIES LABELS pump)
 set_tests_properties(Kafka PROPERTIES LABELS kafka)
+set_tests_properties(Simulation PROPERTIES LABELS fault TIMEOUT 1800)

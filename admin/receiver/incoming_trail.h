@@ -7,8 +7,8 @@ namespace redogate::admin {
 
 class IncomingTrail {
  public:
-  // Throws if the trail exists, and has another identity.
   static void remove_earlier_load(FileSystem& files, const Path& trail, const trail::Identity& identity);
+  // Throws if the trail exists, and has another identity.
   static void check_is_own(FileSystem& files, const Path& trail, const trail::Identity& identity);
 
   // Creates it, or cuts an unfinished transaction off. What is left is durable.

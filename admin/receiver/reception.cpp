@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <future>
-
 #include "admin/receiver/incoming_trail.h"
+#include "common/base/background.h"
 #include "common/daemon/log.h"
 #include "common/net/pump_protocol.h"
 
@@ -81,7 +80,7 @@ class Reception {
     if (steady_clock() < next_sync_) return std::chrono::ceil<Duration>(next_sync_ - steady_clock());
     next_sync_ = steady_clock() + kTimeBetweenSyncs;
     syncing_ = received_;
-    sync_ = std::async(std::launch::async, [this, path, end] {
+    sync_ = run_in_background([this, path, end] {
       const std::unique_ptr<Signal, void (*)(Signal*)> wakes{&synced_, [](Signal* signal) { signal->raise(); }};
       trail::sync_through(desk_.home.files(), path, end);
     });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/background.h"
 #include "common/daemon/log.h"
 
 namespace redogate::extract {
@@ -57,7 +58,7 @@ void Checkpointer::sync_ahead() {
   if (syncing_.valid() && syncing_.wait_for(0s) != std::future_status::ready) return;
   if (syncing_.valid()) syncing_.get();
   synced_ahead_ = offsets;
-  syncing_ = std::async(std::launch::async, [this, marks = std::move(marks)] { around_.trails.sync(marks); });
+  syncing_ = run_in_background([this, marks = std::move(marks)] { around_.trails.sync(marks); });
 }
 
 // Its files are kept until the next BR checkpoint, which should then not be hours away.
@@ -115,8 +116,10 @@ void Checkpointer::start(Kind kind) {
     next_br_ = wall_clock() + settings_.interval;
     waiting_for_end_ = std::exchange(waiting_for_start_, {});
   }
-  running_ = std::async(std::launch::async, &Checkpointer::write, this, std::move(next), std::move(snapshot),
-                        !settings_.enabled);
+  running_ = run_in_background(
+      [this, next = std::move(next), snapshot = std::move(snapshot), discard_br = !settings_.enabled]() mutable {
+        return write(std::move(next), std::move(snapshot), discard_br);
+      });
 }
 
 BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {

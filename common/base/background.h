@@ -1,0 +1,17 @@
+// Disk work that goes on beside a loop.
+#pragma once
+
+#include <future>
+
+namespace redogate {
+
+bool has_threads();  // Only the simulation has none, so that a seed fixes the order of events.
+
+template <typename Work>
+auto run_in_background(Work work) {
+  auto result = std::async(has_threads() ? std::launch::async : std::launch::deferred, std::move(work));
+  if (!has_threads()) result.wait();
+  return result;
+}
+
+}  // namespace redogate

@@ -1,0 +1,204 @@
+#include "tests/simulation/two_sites.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "admin/manager/purge.h"
+#include "admin/receiver/reception.h"
+#include "common/trail/reader.h"
+#include "extract/pump/pump_checkpoint.h"
+#include "extract/run/extractor.h"
+#include "extract/setup/extract_group.h"
+#include "replicat/run/error_queue.h"
+#include "replicat/run/replicat.h"
+#include "replicat/targets/sqlite/database.h"
+#include "tests/simulation/links.h"
+#include "tests/simulation/recording.h"
+#include "tests/simulation/sqlite_on_disk.h"
+
+namespace redogate::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::shared_ptr<Inode> durable(const std::string& content) { return std::make_shared<Inode>(content, content); }
+
+struct Site {
+  Site(const Recording& recording, const char* name) : home{disk, recording.root / name} {
+    for (const Path& folder : home.subdirectories()) disk.create_directories(folder);
+    for (const auto& [path, content] : recording.files) {
+      if (path.native().starts_with(home.root().native())) disk.put(path, durable(content));
+    }
+  }
+
+  Disk disk;
+  Home home;
+};
+
+class TwoSites {
+ public:
+  explicit TwoSites(const Recording& recording)
+      : recording_{recording}, near_{recording, "near"}, far_{recording, "far"} {
+    put_sqlite_on([this](const Path& file) -> FileSystem& {
+      return world().current() == nullptr                           ? *copy_
+             : file.native().starts_with(far_.home.root().native()) ? far_.disk
+                                                                    : near_.disk;
+    });
+    forget_connections();
+    near_.disk.create_directories(archive_);
+    // Sizes and intervals are far below what the parameters take, so that a short run has many of everything.
+    extract::alter_trail(near_.home, "ext", "./dirdat/aa", 1000 + world().below(30'000));
+    extract::PumpCheckpoint pump = extract::read_pump_checkpoint(near_.home, "pump");
+    pump.file_bytes.begin()->second = 1000 + world().below(30'000);
+    extract::write_pump_checkpoint(near_.home, "pump", pump);
+    add_daemon(near_, {GroupKind::kExtract, "ext"}, extract::run_extract);
+    add_daemon(near_, {GroupKind::kExtract, "pump"}, extract::run_extract);
+    world().add_process("receiver", far_.disk, [this] { receive(); });
+    world().add_process("archiver", *outside_, [this] { archive_next_segment(); });
+    world().add_process("operator", near_.disk, [this] { remove_old_segments(); });
+    for (Site* site : {&near_, &far_}) {
+      add_daemon(*site, {GroupKind::kReplicat, "rep"}, [this, site](Daemon& daemon) {
+        world().unobserved([&] { check_prefix(*site); });
+        replicat::run_replicat(daemon);
+      });
+      world().add_process(site == &near_ ? "purger" : "far purger", site->disk, [site] {
+        world().spend(300ms);
+        const PurgeRule rule{"./dirdat/*"};
+        admin::purge_trails(site->home, rule, {rule});
+      });
+    }
+  }
+
+  void run() {
+    World& all = world();
+    all.run_until([&] { return next_segment_ == recording_.segments.end(); }, 1min);
+    all.run_until([] { return false; }, Duration{all.below(1'500'000)});
+    all.has_faults = false;
+    for (int round = 0; round < 2 && all.failure().empty(); ++round) {  // What has arrived must also last.
+      all.run_until([] { return false; }, round * 500ms);
+      if (!all.run_until([&] { return has_all(near_) && has_all(far_); }, 20s)) all.fail("the targets never got all");
+      all.run_until([] { return false; }, Duration{all.below(1'000'000)});
+      for (Site* site : {&near_, &far_}) all.cut_power(site->disk);
+    }
+    all.end_processes();
+    all.unobserved([&] {
+      check_records(near_);
+      check_records(far_);
+    });
+  }
+
+ private:
+  void add_daemon(Site& site, const Group& group, const std::function<void(Daemon&)>& run) {
+    Settings settings = site.home.read_settings(group.name, group.kind);
+    settings.checkpoint_interval = Duration{100'000 + world().below(900'000)};
+    settings.extract.bounded_recovery.interval = Duration{200'000 + world().below(2'000'000)};
+    settings.extract.cache.memory_bytes = (32 + world().below(300)) * kKiB;
+    settings.replicat.batch_bytes = (16 + world().below(300)) * kKiB;
+    world().add_process((&site == &far_ ? "far " : "") + group.name, site.disk, [&site, settings, run] {
+      const Signal stop;
+      RequestQueue requests;
+      Daemon daemon{site.home, settings, false, stop, requests};
+      run(daemon);
+    });
+  }
+
+  void receive() {
+    ManagerSettings settings;
+    admin::ReceptionDesk desk{far_.home, settings, std::nullopt};
+    for (std::atomic<bool> is_admitted = false;;) {
+      await_connection();
+      admin::receive_from(UniqueFd{}, "near", desk, is_admitted);
+    }
+  }
+
+  void archive_next_segment() {
+    world().spend(next_segment_ == recording_.segments.end() ? 1s : Duration{world().below(500'000)});
+    if (next_segment_ == recording_.segments.end()) return;
+    near_.disk.put(archive_ / next_segment_->first, next_segment_->second);
+    ++next_segment_;
+    world().announce_news();
+  }
+
+  // As soon as INFO says that they are not needed, and for good.
+  void remove_old_segments() {
+    world().spend(700ms);
+    const std::string needed = extract::inspect_extract(near_.home, "ext").oldest_needed.segment;
+    world().unobserved([&] {
+      for (const std::string& name : near_.disk.list(archive_)) {
+        if (name < needed) near_.disk.remove(archive_ / name);
+      }
+      near_.disk.sync_directory(archive_);
+    });
+  }
+
+  // On a copy, since opening a database may sync it.
+  std::size_t check_prefix(Site& site) {
+    const Path file = site.home.resolve("replica.db");
+    copy_ = std::make_unique<Disk>();
+    for (const Path& part : {file, Path{file} += "-wal"})
+      copy_->put(part, durable(site.disk.read_whole(part, kGiB).value_or("")));
+    const replicat::sqlite::Database database{file, false};
+    replicat::sqlite::Statement query = database.prepare(kStateQuery);
+    const std::string state = query.next_row() ? query.text(0) : "";
+    const auto found = std::ranges::find(recording_.states, state);
+    if (found == recording_.states.end())
+      world().fail(fmt::format("{} is in a state that the source never had: {}", file.string(), state));
+    return static_cast<std::size_t>(found - recording_.states.begin());
+  }
+
+  bool has_all(Site& site) {
+    std::size_t commits = 0;
+    world().unobserved([&] { commits = check_prefix(site); });
+    return commits + 1 == recording_.states.size();
+  }
+
+  static void check_records(Site& site) {
+    const std::string discards = site.disk.read_whole(site.home.discard_file("rep"), kGiB).value_or("");
+    for (const int value : kDiscarded) {
+      if (discards.find(std::to_string(value)) == std::string::npos) world().fail("a discarded row has no record");
+    }
+    const replicat::ErrorQueue queue{site.home, "rep"};
+    const auto parked = queue.list();
+    if (parked.size() != kParked.size()) world().fail(fmt::format("{} transactions are parked", parked.size()));
+    for (const replicat::Parked& some : parked) {
+      trail::Reader reader{site.disk, queue.trail_of(some.transaction.csn), std::nullopt};
+      for (const auto event :
+           {trail::Reader::Event::kBegin, trail::Reader::Event::kChange, trail::Reader::Event::kCommit}) {
+        if (reader.next() != event) world().fail("a parked transaction is not whole");
+      }
+    }
+  }
+
+  const Recording& recording_;
+  Site near_;
+  Site far_;
+  std::unique_ptr<Disk> outside_ = std::make_unique<Disk>();
+  std::unique_ptr<Disk> copy_;
+  const Path archive_ = near_.home.resolve("archive");
+  decltype(Recording::segments)::const_iterator next_segment_ = recording_.segments.begin();
+};
+
+}  // namespace
+
+Recording::Recording(const Path& folder) : root{std::filesystem::canonical(folder)} {
+  const auto read = [](const Path& file) { return local_file_system().read_whole(file, kGiB).value(); };
+  for (const auto& entry : std::filesystem::recursive_directory_iterator{root}) {
+    if (!entry.is_regular_file()) continue;
+    if (entry.path().parent_path() == root / "wal") {
+      segments[entry.path().filename()] = durable(read(entry.path()));
+    } else {
+      files[entry.path()] = read(entry.path());
+    }
+  }
+  std::istringstream lines{read(root / "states")};
+  for (std::string line; std::getline(lines, line);) states.push_back(line);
+}
+
+void run_two_sites(const Recording& recording) {
+  ::alarm(120);  // A run that hangs ends the program.
+  TwoSites{recording}.run();
+}
+
+}  // namespace redogate::simulation
