@@ -93,6 +93,7 @@ add_library(redogate_common STATIC
   params/text_stream.cpp
   postgres/connection.cpp
   postgres/replication_stream.cpp
+  postgres/rights.cpp
   postgres/server_routines.cpp
   postgres/tables.cpp
   postgres/tracer.cpp

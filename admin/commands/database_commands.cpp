@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/daemon/credential_store.h"
 #include "common/postgres/connection.h"
+#include "common/postgres/rights.h"
 #include "common/postgres/tables.h"
 #include "replicat/run/replicat_group.h"
 
@@ -131,7 +132,10 @@ void table_logging(Call& call, LoggingAction action, bool whole_schema) {
         table.identity = wanted;
       }
     } catch (const postgres::SqlError& error) {
-      call.failures.push_back(mistake(fmt::format("cannot alter {}: {}", to_string(table.name), error.cause()),
+      // The source's tables are to keep their owners.
+      const std::string_view cause =
+          error.sqlstate() == postgres::kNotPermitted ? "this role may not change it" : error.cause();
+      call.failures.push_back(mistake(fmt::format("cannot alter {}: {}", to_string(table.name), cause),
                                       "Log in as the table's owner, at a time when no long transaction uses it."));
       continue;
     }

@@ -11,6 +11,7 @@
 
 #include "common/base/sql_trace.h"
 #include "common/base/text.h"
+#include "common/postgres/rights.h"
 
 namespace redogate::postgres {
 namespace {
@@ -114,13 +115,25 @@ void retry_or_explain(PGconn* connection, const ConnectOptions& options) {
   const bool crowded_or_restarting = has(" 53300: ") || has(" 57P0") || has(" 55000: ");
   const bool not_promoted_yet = has("hot standby mode") || has("session is read-only");  // target_session_attrs
   if (crowded_or_restarting || not_promoted_yet || options.server_is_away()) throw for_now();
-  throw Error{Code::kConnectionRefused, cause, "Mend the connection string, the credentials or pg_hba.conf."};
+  const std::string grant = grant_for_login(connection, cause);
+  throw Error{
+      Code::kConnectionRefused, cause,
+      grant.empty() ? "Mend the connection string, the credentials or pg_hba.conf." : "As a superuser, run " + grant};
+}
+
+Result finish_or_explain(Connection& connection, std::string_view statement) {
+  try {
+    return connection.finish_statement();
+  } catch (const SqlError& error) {
+    throw with_grants(error, connection, statement);
+  }
 }
 
 }  // namespace
 
 SqlError::SqlError(std::string sqlstate, std::string_view message)
-    : Error{Code::kSqlFailed, fmt::format("{} (SQLSTATE {})", message, sqlstate), "See the server's log."},
+    : Error{Code::kSqlFailed, fmt::format("{} (SQLSTATE {})", message, sqlstate),
+            sqlstate == kNotPermitted ? "Give the role that right, and try again." : "See the server's log."},
       sqlstate_{std::move(sqlstate)} {}
 
 void Result::Clear::operator()(pg_result* result) const { PQclear(result); }
@@ -160,7 +173,7 @@ Connection::Connection(const Login& login, std::string_view application_name, co
 Result Connection::execute(const std::string& statements) {
   check_sent(PQsendQuery(native(), statements.c_str()));
   tracer_.sent(statements);
-  return finish_statement();
+  return finish_or_explain(*this, statements);
 }
 
 std::vector<const char*> as_c_strings(const std::vector<std::string>& texts) {
@@ -176,13 +189,13 @@ Result Connection::query(const std::string& statement, const std::vector<std::st
   check_sent(PQsendQueryParams(native(), statement.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
                                nullptr, nullptr, static_cast<int>(format)));
   tracer_.sent(statement, parameters);
-  return finish_statement();
+  return finish_or_explain(*this, statement);
 }
 
 void Connection::prepare(const std::string& name, const std::string& statement) {
   check_sent(PQsendPrepare(native(), name.c_str(), statement.c_str(), 0, nullptr));
   tracer_.sent("PREPARE " + statement);
-  finish_statement();
+  finish_or_explain(*this, statement);
   prepared_[name] = statement;
 }
 
@@ -201,7 +214,7 @@ Result Connection::query_often(const char* statement, const std::vector<std::str
   check_sent(
       PQsendQueryPrepared(native(), name.c_str(), static_cast<int>(values.size()), values.data(), nullptr, nullptr, 0));
   note_sent(name, parameters);
-  return finish_statement();
+  return finish_or_explain(*this, statement);
 }
 
 void Connection::forget_prepared() {

@@ -11,9 +11,7 @@ postgres::Connection connect_for_copy(const Settings& settings) {
   postgres::Connection connection =
       connect_to_source(settings.database.login, "redogate-copy " + settings.group, nullptr);
   connection.execute(postgres::kTextSettings);
-  connection.execute(
-      "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET row_security = off; "
-      "SET search_path = pg_catalog, public; SET jit = off");
+  connection.execute("SET row_security = off; SET search_path = pg_catalog, public; SET jit = off");
   return connection;
 }
 

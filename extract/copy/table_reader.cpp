@@ -59,8 +59,7 @@ void TableReader::begin_with(const SourceTable& table) {
   } catch (const postgres::SqlError& error) {
     if (error.sqlstate() == "42P01" || error.sqlstate() == "42703") throw altered(table);
     throw Error{Code::kSourceUnfit, fmt::format("cannot read {}: {}", to_string(definition.name), error.cause()),
-                fmt::format("Run GRANT SELECT ON {} TO {}; on the source. Row security needs BYPASSRLS too.",
-                            to_string(definition.name), display_name(PQuser(connection_.native())))};
+                "Mend that on the source, and run this again."};
   }
   if (connection_.query("SELECT pg_relation_filenode($1::oid)", {std::to_string(definition.source_id)}).value(0, 0) !=
       std::to_string(table.filenode))

@@ -4,13 +4,15 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "common/postgres/timeouts.h"
 
 namespace redogate::extract {
 
 postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop) {
   postgres::Connection connection{login, application, stop};
+  postgres::lift_timeouts(connection);
   connection.execute(
-      "SET search_path = pg_catalog; SET statement_timeout = 0; SET default_transaction_read_only = off; "
+      "SET search_path = pg_catalog; SET quote_all_identifiers = off; SET default_transaction_read_only = off; "
       "SET default_transaction_isolation = 'read committed'; SET synchronous_commit = local");
   return connection;
 }

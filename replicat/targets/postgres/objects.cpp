@@ -13,9 +13,11 @@ namespace {
 constexpr std::array kAbsenceErrors{"3F000", "42703", "42704", "42883", "42P01", "42809"};
 constexpr std::array kPresenceErrors{"42710", "42P06", "42P07"};
 
-// A column's own sequence comes before one that merely has the name.
+// A column's own sequence comes before one that merely has the name. From version 18 on, one that the role may not read
+// looks unused, and would be moved back; currval() is there to fail for want of that right.
 constexpr const char* kSequenceQuery = R"(
-  SELECT CASE WHEN $6::bool OR sign(seqincrement) * ($4::numeric - coalesce(pg_catalog.pg_sequence_last_value(seqrelid), $4::numeric - seqincrement)) > 0
+  SELECT CASE WHEN NOT pg_catalog.has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_catalog.currval(seqrelid)
+              WHEN $6::bool OR sign(seqincrement) * ($4::numeric - coalesce(pg_catalog.pg_sequence_last_value(seqrelid), $4::numeric - seqincrement)) > 0
               THEN pg_catalog.setval(seqrelid, $4::int8, $5::bool) END
   FROM pg_catalog.pg_sequence
   WHERE seqrelid = coalesce(

@@ -2,10 +2,21 @@
 
 #include <libpq-fe.h>
 
+#include <numeric>
+
 namespace redogate::replicat {
 namespace {
 
 constexpr std::size_t kMostInFlight = 4096;
+// The server answers a message of 1 GB by closing the connection, which would look like an outage for ever.
+constexpr std::uint64_t kMostParameterBytes = kGiB - 64 * kKiB;
+
+bool fits_in_message(const Parameters& parameters) {
+  const int* lengths = parameters.lengths();
+  return std::accumulate(lengths, lengths + parameters.count(), std::uint64_t{0}, [](std::uint64_t sum, int length) {
+           return sum + static_cast<std::uint32_t>(length);
+         }) <= kMostParameterBytes;
+}
 
 }  // namespace
 
@@ -16,6 +27,13 @@ void Pipeline::before_sending() {
 
 void Pipeline::send(const std::string& prepared, const Parameters& parameters, std::uint64_t expected_rows) {
   before_sending();
+  if (!fits_in_message(parameters)) {
+    if (!expected_.empty()) collect();
+    if (!trouble_)
+      trouble_ = {collected_,
+                  postgres::SqlError{
+                      "54000", "its values pass the limit of 1 GB for one statement; leave a column out with COLMAP"}};
+  }
   if (trouble_) return connection_.tracer().describe_next("");
   connection_.check_sent(PQsendQueryPrepared(connection_.native(), prepared.c_str(), parameters.count(),
                                              parameters.values(), parameters.lengths(), parameters.formats(), 0));

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "common/daemon/long_statement.h"
+#include "common/postgres/rights.h"
 #include "replicat/apply/binding.h"
 #include "replicat/targets/postgres/channel.h"
 #include "replicat/targets/postgres/objects.h"
@@ -139,6 +141,7 @@ class PostgresTarget final : public Target {
   std::string apply_ddl(const MappedDdl& ddl) override {
     if (std::exchange(has_guard_, false)) run_control("RELEASE change");
     if (std::exchange(has_savepoint_, false)) run_control("RELEASE batch");
+    const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl(connection_, ddl); });
   }
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
@@ -160,8 +163,8 @@ class PostgresTarget final : public Target {
           Code::kTargetCheckpoint,
           fmt::format("cannot use the checkpoint table {} in {}: {}", to_string(checkpoint_.key().table), description(),
                       error.cause()),
-          fmt::format("Give the role a schema of its own: CREATE SCHEMA {} AUTHORIZATION {};",
-                      display_name(checkpoint_.key().table.schema), display_name(PQuser(connection_.native())))};
+          fmt::format("Mend that. If the schema is missing, it is enough to run CREATE SCHEMA {} AUTHORIZATION {};",
+                      display_name(checkpoint_.key().table.schema), postgres::role_in_sql(connection_))};
     }
   }
 

@@ -4,16 +4,18 @@
 #include <libpq-fe.h>
 
 #include "common/change/tag.h"
+#include "common/postgres/rights.h"
+#include "common/postgres/timeouts.h"
 
 namespace redogate::replicat {
 namespace {
 
 using postgres::SqlError;
 
-// Whatever the role's own settings are: no timeout cuts a long transaction short, no policy hides a row, text means
-// what the trail means by it, and a row is found through its index however small its table once was.
+// Whatever the role's own settings are: no policy hides a row, text means what the trail means by it, and a row is
+// found through its index however small its table once was.
 constexpr const char* kSessionSettings =
-    "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET row_security = off; "
+    "SET row_security = off; SET quote_all_identifiers = off; "
     "SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC'; SET datestyle = 'ISO'; "
     "SET intervalstyle = 'postgres'; SET extra_float_digits = 1; SET enable_seqscan = off; SET enable_hashjoin = off; "
     "SET enable_mergejoin = off; SET enable_memoize = off; SET jit = off; SET plan_cache_mode = force_generic_plan; "
@@ -33,16 +35,36 @@ void take_origin(postgres::Connection& connection, const TargetOptions& options)
       return;
     } catch (const SqlError& error) {
       if (error.sqlstate() == "55006" || error.sqlstate() == "23505" || error.sqlstate() == "42710") continue;
+      if (error.sqlstate() == "25006") throw_if_passing(error);  // A standby that is yet to be promoted.
       throw Error{Code::kTargetUnfit,
                   fmt::format("cannot use replication origin {} for SETTAG: {}", name, error.cause()),
-                  error.sqlstate() == "42501"
-                      ? fmt::format("As a superuser, run GRANT EXECUTE ON FUNCTION pg_replication_origin_create, "
-                                    "pg_replication_origin_oid, "
+                  error.sqlstate() == postgres::kNotPermitted
+                      ? fmt::format("As a superuser, grant all that it needs: GRANT EXECUTE ON FUNCTION "
+                                    "pg_replication_origin_create, pg_replication_origin_oid, "
                                     "pg_replication_origin_session_setup, pg_replication_origin_xact_setup TO {};",
-                                    display_name(PQuser(connection.native())))
+                                    postgres::role_in_sql(connection))
                       : "Each connection needs one. Raise max_replication_slots on the target, or from version 18 on "
                         "max_active_replication_origins."};
     }
+  }
+}
+
+// It is set only if it has to be, since before version 15 no GRANT allows that: there the role logs in with it.
+void set_replication_role(postgres::Connection& connection, bool suppress_triggers) {
+  if ((connection.execute("SHOW session_replication_role").value(0, 0) == "replica") == suppress_triggers) return;
+  const std::string setting = fmt::format("session_replication_role = {}", suppress_triggers ? "replica" : "origin");
+  try {
+    connection.execute("SET " + setting);
+  } catch (const SqlError& error) {
+    const std::string role = postgres::role_in_sql(connection);
+    throw Error{Code::kTargetUnfit,
+                fmt::format("cannot keep the target's triggers and cascades {}: {}", suppress_triggers ? "off" : "on",
+                            error.cause()),
+                fmt::format("As a superuser, run {}{}",
+                            connection.server_version() >= 150000
+                                ? fmt::format("GRANT SET ON PARAMETER session_replication_role TO {};", role)
+                                : fmt::format("ALTER ROLE {} SET {};", role, setting),
+                            suppress_triggers ? " or let them fire, with DBOPTIONS NOSUPPRESSTRIGGERS." : "")};
   }
 }
 
@@ -68,16 +90,9 @@ void throw_if_passing(const SqlError& error, const TargetOptions& options) {
 postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
                                   const Signal* stop) {
   postgres::Connection connection{login, application_name_of(group), stop};
+  postgres::lift_timeouts(connection);
   connection.execute(kSessionSettings);
-  try {
-    if (options.suppress_triggers) connection.execute("SET session_replication_role = replica");
-  } catch (const SqlError& error) {
-    throw Error{Code::kTargetUnfit,
-                fmt::format("cannot keep the target's triggers and cascades off: {}", error.cause()),
-                fmt::format("As a superuser, run GRANT SET ON PARAMETER session_replication_role TO {}; or let them "
-                            "fire, with DBOPTIONS NOSUPPRESSTRIGGERS.",
-                            display_name(PQuser(connection.native())))};
-  }
+  set_replication_role(connection, options.suppress_triggers);
   if (!options.tag.empty()) take_origin(connection, options);
   connection.check_sent(PQsetnonblocking(connection.native(), 1) == 0 ? 1 : 0);  // So that a lock cannot block a stop.
   return connection;

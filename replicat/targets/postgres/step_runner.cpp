@@ -8,6 +8,7 @@
 #include "common/base/sql_trace.h"
 #include "common/base/text.h"
 #include "common/change/change_text.h"
+#include "common/postgres/rights.h"
 
 namespace redogate::replicat {
 namespace {
@@ -90,7 +91,11 @@ bool StepRunner::run(const PostgresTable& table, StatementKind kind, const Colum
   send_opening();
   describe_for_trace(connection_, table, statement.from_locator, statement.from_values, {&row, 1});
   pipeline_.send(statement.name, parameters_, expected);
-  return finish();
+  try {
+    return finish();
+  } catch (const postgres::SqlError& error) {
+    throw postgres::with_grants(error, connection_, statement.sql);
+  }
 }
 
 bool StepRunner::run(const std::vector<Control>& statements) {
@@ -167,8 +172,12 @@ bool StepRunner::copy(const Step& step) {
   connection_.execute(prepared(table, kCopy, step.columns).sql);
   ByteBuffer piece;
   const auto send_piece = [&] {
-    connection_.check_sent(PQputCopyData(connection_.native(), piece.data(), static_cast<int>(piece.size())));
-    connection_.flush();
+    // One row may be more than the server takes in a message.
+    for (std::size_t sent = 0; sent < piece.size(); sent += kMiB) {
+      const Bytes part = piece.view().substr(sent, kMiB);
+      connection_.check_sent(PQputCopyData(connection_.native(), part.data(), static_cast<int>(part.size())));
+      connection_.flush();
+    }
     piece.clear();
   };
   put_copy_header(piece);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/change/datetime_text.h"
+#include "common/daemon/long_statement.h"
 #include "replicat/apply/binding.h"
 #include "replicat/targets/sqlite/ddl.h"
 #include "replicat/targets/sqlite/table.h"
@@ -133,7 +134,10 @@ class SqliteTarget final : public Target {
     for (TargetTable* table : tables) static_cast<sqlite::Table*>(table)->truncate();
   }
 
-  std::string apply_ddl(const MappedDdl& ddl) override { return sqlite::run_ddl(database_, ddl); }
+  std::string apply_ddl(const MappedDdl& ddl) override {
+    const supervisor::LongStatement patience;
+    return sqlite::run_ddl(database_, ddl);
+  }
   // SQLite numbers a new row from the largest key that the table has.
   bool set_sequence(const SequenceValue& /*sequence*/, const TableName& /*name*/, const TableName& /*owner*/) override {
     return true;
