@@ -52,6 +52,7 @@ add_library(redogate_common STATIC
   daemon/reporter.cpp
   daemon/requests.cpp
   daemon/run_daemon.cpp
+  daemon/safe_json.cpp
   daemon/site_settings.cpp
   daemon/statistics.cpp
   daemon/status.cpp

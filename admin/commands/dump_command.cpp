@@ -8,6 +8,7 @@
 #include "common/change/datetime_text.h"
 #include "common/change/row_image.h"
 #include "common/change/value_text.h"
+#include "common/daemon/safe_json.h"
 #include "common/trail/reader.h"
 
 namespace redogate::admin {
@@ -148,7 +149,7 @@ void print_trail(Call& call, const Path& name, bool json) {
   for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
     if (event != Event::kChange && event != Event::kObjectChange && (json || event != Event::kBegin)) continue;
     try {
-      const std::string line = (json ? as_json(reader, event) : as_text(reader, event, name)) + '\n';
+      const std::string line = (json ? safe_json(as_json(reader, event)) : as_text(reader, event, name)) + '\n';
       if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size())
         throw_system_error(errno, "write to", "standard output");
     } catch (const Malformed& malformed) {

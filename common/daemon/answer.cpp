@@ -5,6 +5,7 @@
 #include "common/base/json_text.h"
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
+#include "common/daemon/safe_json.h"
 
 namespace redogate {
 
@@ -69,7 +70,7 @@ std::string Answer::json() const {
   parts.reserve(members_.size() + lists_.size());
   for (const auto& [key, value] : members_) parts.push_back(fmt::format("{}:{}", Datum{key}.json, value));
   for (const auto& [key, items] : lists_) parts.push_back(fmt::format("{}:[{}]", Datum{key}.json, join(items, ",")));
-  return '{' + join(parts, ",") + '}';
+  return safe_json('{' + join(parts, ",") + '}');
 }
 
 }  // namespace redogate
