@@ -44,7 +44,8 @@ void check_settings(postgres::Connection& connection, Findings& findings) {
 void check_wal_access(postgres::Connection& connection, const Home& home, const LogSettings& log, Findings& findings) {
   try {
     const Path folder = log.online_folder.empty() ? ask_wal_folder(connection) : home.resolve(log.online_folder);
-    const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn())").text(0, 0);
+    // Of the last byte. From version 17 on, the end of a segment is named as the next, which may not exist yet.
+    const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn() - 1)").text(0, 0);
     if (!home.files().exists(folder / newest)) throw_system_error(ENOENT, "open", (folder / newest).string());
   } catch (const Error& error) {
     if (error.code() == Code::kSourceUnfit) return findings.errors.push_back(error.what());

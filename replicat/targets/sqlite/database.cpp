@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <cerrno>
+
 #include "common/base/error.h"
 #include "common/base/sql_trace.h"
 #include "common/base/text.h"
@@ -28,10 +30,15 @@ std::string_view sqlstate_of(int status) {
 
 [[noreturn]] void throw_failure(sqlite3* database, int status, const std::string& message) {
   const std::string cause = fmt::format("SQLite database {}: {}", sqlite3_db_filename(database, "main"), message);
-  switch (status & 0xFF) {
+  // SQLite says FULL only of a write that meets ENOSPC: not of a quota, a sync, or its shared memory.
+  const int reason = (status & 0xFF) == SQLITE_IOERR ? sqlite3_system_errno(database) : 0;
+  switch (reason == ENOSPC || reason == EDQUOT ? SQLITE_FULL : status & 0xFF) {
     case SQLITE_BUSY:
+    case SQLITE_PROTOCOL:
     case SQLITE_LOCKED: throw Error{Code::kTargetBusy, cause, "End the other writer's transaction."};
     case SQLITE_FULL: throw Error{Code::kDiskFull, cause, "Make room on that file system."};
+    case SQLITE_READONLY:
+    case SQLITE_CANTOPEN: throw Error{Code::kFileAccess, cause, "Let this user write to that file and to its folder."};
     case SQLITE_CONSTRAINT:
     case SQLITE_MISMATCH:
     case SQLITE_TOOBIG: throw Refusal{message, sqlstate_of(status) == "23505", sqlstate_of(status)};
