@@ -20,6 +20,7 @@
 #include "common/params/encoding.h"
 #include "common/params/secrets.h"
 #include "common/params/splitter.h"
+#include "replicat/apply/target.h"
 
 namespace redogate::admin {
 namespace {
@@ -43,10 +44,11 @@ std::string user_name() {
   return behind_sudo != nullptr ? fmt::format("{} as {}", behind_sudo, name) : name;
 }
 
+Error too_long() { return mistake(fmt::format("a command is longer than the limit of {} bytes", kLongestLine)); }
+
 // What follows SH is the shell's, with its own quotes and hyphens.
 params::Statement statement_of(std::string_view line, bool& confirmed) {
-  if (line.size() > kLongestLine)
-    throw mistake(fmt::format("a command is longer than the limit of {} bytes", kLongestLine));
+  if (line.size() > kLongestLine) throw too_long();
   const std::vector<std::string_view> words = words_of(line.substr(0, 8));
   if (!words.empty() && line.starts_with(words.front()) && long_form(words.front()) == "SH") {
     return {"", std::string{line}, std::vector<params::Place>(line.size() + 1)};
@@ -77,6 +79,8 @@ class Shell final : public Operator {
     std::string line(kLongestLine + 2, '\0');
     while (!session_.finished &&
            std::cin.getline(line.data(), static_cast<std::streamsize>(line.size())).gcount() > 0) {
+      // The rest of such a line is unread, so not even a comment may pass: nothing after it would be run.
+      if (std::cin.fail()) return refuse_long_line();
       if (!run(params::to_plain_text(line.c_str()))) return false;
     }
     return true;
@@ -146,6 +150,9 @@ class Shell final : public Operator {
       command.run(call);
     } catch (const Error& error) {
       call.failures.push_back(error);
+    } catch (const replicat::Refusal& refusal) {
+      call.failures.emplace_back(Code::kSqlFailed, fmt::format("the target refused: {}", refusal.what()),
+                                 "Mend that, and run this again.");
     } catch (const std::exception& unexpected) {
       call.failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
     }
@@ -153,6 +160,17 @@ class Shell final : public Operator {
       remember(call.failures.empty() ? params::without_passwords(line) : std::string{words_of(line).front()} + " ...");
     report(name, call);
     return call.failures.empty();
+  }
+
+  bool refuse_long_line() {
+    open_event_log_once();
+    warnings_.clear();
+    const params::Statement nothing{""};
+    params::Scanner in{nothing};
+    Call call{session_, in, false};
+    call.failures.push_back(too_long());
+    report("", call);
+    return false;
   }
 
   void remember(const std::string& line) {

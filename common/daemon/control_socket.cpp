@@ -82,7 +82,8 @@ Reply send_request(const Home& home, const Group& group, std::string_view reques
     return Error{Code::kCommand, fmt::format("{} {}", to_string(group), what),
                  fmt::format("See INFO {0} and VIEW REPORT {0}.", group.name)};
   };
-  if (request.size() > kLargestRequestBytes) throw failure("takes no request as long as that");
+  if (request.size() > kLargestRequestBytes)
+    throw failure(fmt::format("takes no request longer than the limit of {} bytes", kLargestRequestBytes));
   const Path path = home.socket_file(group.name);
   const UniqueFd socket = new_socket();
   if (::connect(socket.get(), Address{path}.get(), Address::kSize) != 0) {

@@ -2,11 +2,14 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <charconv>
 #include <set>
+#include <sstream>
 
 #include "common/base/text.h"
 #include "common/params/statement.h"
@@ -92,6 +95,38 @@ SiteSettings settings_in(const YAML::Node& document) {
   return settings;
 }
 
+// Notes only where the last document began.
+struct DocumentFinder final : YAML::EventHandler {
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(const YAML::Mark& mark) override { start = mark; }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, Anchor) override {}
+  void OnAlias(const YAML::Mark&, Anchor) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, Anchor, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, Anchor, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, Anchor, Style) override {}
+  void OnMapEnd() override {}
+
+  YAML::Mark start;
+};
+
+// Not with LoadAll(), which takes a stray comma for one empty document after another until memory runs out.
+YAML::Node only_document(const std::string& content) {
+  std::istringstream input{content};
+  YAML::Parser parser{input};
+  DocumentFinder finder;
+  try {
+    if (parser.HandleNextDocument(finder) && parser.HandleNextDocument(finder))
+      throw YAML::Exception{finder.start, "the file must be one YAML document, with nothing after it"};
+  } catch (const YAML::DeepRecursion& deep) {
+    throw YAML::Exception{deep.mark, "this is nested too deeply; the file has only sections with keys"};
+  }
+  return YAML::Load(content);
+}
+
 // yaml-cpp's own words for these name what followed, and the reader cannot see the characters.
 std::string invisible_cause(std::string_view content) {
   if (content.find("\u00A0") != std::string_view::npos) return "Replace the file's no-break spaces with plain ones.";
@@ -103,9 +138,8 @@ std::string invisible_cause(std::string_view content) {
 
 SiteSettings parse_site_settings(const std::string& file, const std::string& content) {
   try {
-    const std::vector<YAML::Node> documents = YAML::LoadAll(content);
-    if (documents.size() > 1) throw YAML::Exception{documents[1].Mark(), "the file must be one YAML document"};
-    return documents.empty() ? SiteSettings{} : settings_in(documents[0]);
+    const YAML::Node document = only_document(content);
+    return document.IsNull() ? SiteSettings{} : settings_in(document);
   } catch (const YAML::Exception& mistake) {
     const params::Place place{static_cast<std::uint32_t>(std::max(mistake.mark.line, 0) + 1),
                               static_cast<std::uint32_t>(std::max(mistake.mark.column, 0) + 1)};
