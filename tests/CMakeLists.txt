@@ -23,6 +23,7 @@ add_executable(redogate_tests
   end_to_end/kafka_test.cpp
   end_to_end/leaf_types_test.cpp
   end_to_end/log_sources_test.cpp
+  end_to_end/limits_test.cpp
   end_to_end/main_job_test.cpp
   end_to_end/manager_test.cpp
   end_to_end/mapping_test.cpp
@@ -31,11 +32,14 @@ add_executable(redogate_tests
   end_to_end/names_and_encodings_test.cpp
   end_to_end/nested_types_test.cpp
   end_to_end/objects_test.cpp
+  end_to_end/odd_text_test.cpp
   end_to_end/parallel_test.cpp
+  end_to_end/privileges_test.cpp
   end_to_end/pump_test.cpp
   end_to_end/random_ddl_test.cpp
   end_to_end/recovery_test.cpp
   end_to_end/server_settings_test.cpp
+  end_to_end/server_habits_test.cpp
   end_to_end/shell_test.cpp
   end_to_end/table_shapes_test.cpp
   end_to_end/two_way_test.cpp
@@ -63,7 +67,7 @@ add_dependencies(redogate_tests delay_proxy fault_injector rgsci redogate-extrac
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
 set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
-  ServerSettings)
+  ServerSettings ServerHabits Privileges OddText Limits)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)
