@@ -6,7 +6,9 @@
 #include <array>
 
 #include "extract/log/source_server.h"
+#include "replicat/apply/workbench.h"
 #include "replicat/targets/postgres/session.h"
+#include "replicat/targets/sqlite/sqlite_target.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -46,6 +48,16 @@ TEST(ServerHabits, ATaggingReplicatWaitsForAStandbyToBePromoted) {
   } catch (const Error& error) {
     EXPECT_EQ(error.code(), Code::kTargetBusy) << error.what();
   }
+}
+
+TEST(ServerHabits, AnSqliteTableIsBoundWithinASnapshotThatAWriterHasPassed) {
+  const ScratchFolder folder;
+  const TableDefinition table{{"public", "t"}, {{"id", ValueType::kInt4, "int4"}}};
+  const auto reader = replicat::open_sqlite_target(folder / "replica.db", {}, {"rep", "trail", {}});
+  const std::uint64_t storage = reader->bind(table, table.name)->storage;
+  reader->workbench().begin_snapshot(false);
+  replicat::open_sqlite_target(folder / "replica.db", {}, {"rep", "trail", {}})->create_checkpoint();
+  EXPECT_EQ(reader->bind(table, table.name)->storage, storage);
 }
 
 TEST(ServerHabits, TheWatchdogIsFedWhileDdlRuns) {

@@ -126,7 +126,15 @@ void Table::check_claim(const TableName& mapped_name, bool exists) {
                   to_string(source->name), display_name(source->name.schema + '_' + name.table), claim.text(0))};
 }
 
+// It writes only what is new. VERIFY binds tables within its snapshot, and SQLite fails a reader that turns into a
+// writer at once, without waiting, if another has written since.
 void Table::claim_name(const TableName& mapped_name) {
+  Statement same =
+      database_.prepare("SELECT rowid FROM redogate_tables WHERE name = ? AND source_name = ? AND source_id = ?");
+  if (same.bind(name.table).bind(to_string(source->name)).bind(source->source_id).next_row()) {
+    storage = static_cast<std::uint64_t>(same.integer(0));
+    return;
+  }
   database_
       .prepare(
           "INSERT INTO redogate_tables VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET source_name = "
