@@ -53,6 +53,7 @@ add_library(redogate_common STATIC
   daemon/reporter.cpp
   daemon/requests.cpp
   daemon/run_daemon.cpp
+  daemon/safe_json.cpp
   daemon/site_settings.cpp
   daemon/statistics.cpp
   daemon/status.cpp
@@ -94,6 +95,7 @@ add_library(redogate_common STATIC
   params/text_stream.cpp
   postgres/connection.cpp
   postgres/replication_stream.cpp
+  postgres/rights.cpp
   postgres/server_routines.cpp
   postgres/tables.cpp
   postgres/tracer.cpp

@@ -65,8 +65,13 @@ std::string enclose(std::string_view text, char mark) {
 
 std::string printable(std::string_view text) {
   std::string result;
-  for (const char c : text) {
-    if (c == '\n') {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    const auto next = static_cast<unsigned char>(at + 1 < text.size() ? text[at + 1] : '\0');
+    if (c == '\xC2' && next >= 0x80 && next < 0xA0) {  // A terminal takes U+009B as it does ESC [.
+      result += fmt::format("\\u{:04x}", next);
+      ++at;
+    } else if (c == '\n') {
       result += "\\n";
     } else if ((c >= 0 && c < ' ') || c == 0x7F) {
       result += fmt::format("\\x{:02x}", static_cast<int>(c));

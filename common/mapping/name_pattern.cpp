@@ -77,8 +77,8 @@ std::string NamePattern::text() const {
 }
 
 bool TablePattern::matches(const TableName& name) const {
-  if (has_wildcard() && is_reserved_schema(name.schema)) return false;
-  return schema.matches(name.schema) && table.matches(name.table);
+  if (!table.matches(name.table) || !schema.matches(name.schema)) return false;
+  return !is_reserved_schema(name.schema) || !has_wildcard();
 }
 
 TableName TablePattern::fill_in(const TableName& source) const {

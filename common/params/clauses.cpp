@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 
 #include "common/params/parameters.h"
 
@@ -16,8 +17,9 @@ RowRules& rules_in_hand(Draft& draft) {
 
 std::vector<Assignment> assignments_in(const Draft& draft, Given given) {
   std::vector<Assignment> assignments;
+  std::set<std::string_view> named;
   for (std::size_t index = 0; index < given.expressions.size(); ++index) {
-    if (std::ranges::count(given.texts, given.texts[index]) > 1)
+    if (!named.insert(given.texts[index]).second)
       throw draft.error(fmt::format("{} is given two values", display_name(given.texts[index])));
     assignments.push_back({given.texts[index], given.expressions[index]});
   }

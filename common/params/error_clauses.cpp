@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 
 #include "common/base/text.h"
 #include "common/params/parameters.h"
@@ -14,6 +15,7 @@ using Action = ErrorRule::Action;
 using Method = Resolution::Method;
 
 constexpr std::size_t kSqlstateSize = 5;
+constexpr std::size_t kMostErrorRules = 100;  // Each MAP has a copy of those before it.
 
 MapRule& map_in_hand(Draft& draft) { return draft.settings.replicat.maps.back(); }
 
@@ -93,6 +95,16 @@ void add_error_rule(Draft& draft, Given given) {
     if (given.keywords[index + 2] == "MAXRETRIES") rule.retries = given.numbers[index];
     if (given.keywords[index + 2] == "DELAYSECS") rule.delay = std::chrono::seconds{given.numbers[index]};
   }
+  if (rules.size() == kMostErrorRules) {  // Only the last rule for an error counts.
+    std::set<std::string> seen{rule.error};
+    std::vector<ErrorRule> kept;
+    std::copy_if(rules.rbegin(), rules.rend(), std::back_inserter(kept),
+                 [&](const ErrorRule& some) { return seen.insert(some.error).second; });
+    rules.assign(kept.rbegin(), kept.rend());
+  }
+  if (rules.size() == kMostErrorRules)
+    throw draft.error(
+        fmt::format("REPERROR names more than the limit of {} errors; use DEFAULT or RESET", kMostErrorRules));
   rules.push_back(std::move(rule));
 }
 

@@ -186,13 +186,13 @@ TEST(Migrations, GoldenGatesFormOfLoadIsExactToo) {
       pair.home / "dirprm/eload.prm",
       fmt::format("SOURCEISTABLE\nSOURCEDB \"{}\"\nEXTFILE ./dirdat/first\nTABLE public.*;", pair.source.conninfo()));
   write_file(
-      pair.home / "dirprm/rload.prm",
+      pair.home / "dirprm/repload.prm",
       fmt::format("SPECIALRUN\nEND RUNTIME\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP public.*, TARGET public.*;",
                   pair.target.conninfo()));
   run_well({{PROGRAM_DIR "/redogate-extract", "eload", "--home", pair.home.path()}});
   open.execute("COMMIT");
-  pair.home.once("rload");
-  EXPECT_THAT(pair.home.once("rload"), HasSubstr("already has"));
+  pair.home.once("repload");
+  EXPECT_THAT(pair.home.once("repload"), HasSubstr("already has"));
   pair.catch_up();
   EXPECT_TRUE(pair.is_equal());
   EXPECT_THAT(pair.home.try_rgsci("ADD EXTRACT eload, SOURCEISTABLE\nSTART eload").err, HasSubstr("Add PURGE"));
