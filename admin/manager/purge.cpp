@@ -10,6 +10,7 @@
 #include "common/daemon/log.h"
 #include "common/trail/reader.h"
 #include "extract/pump/pump_checkpoint.h"
+#include "extract/run/checkpoint.h"
 #include "extract/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 
@@ -74,6 +75,12 @@ bool allows(const PurgeRule& rule, const Use& use, const Path& file, std::size_t
   return !error && std::filesystem::file_time_type::clock::now() - written >= *rule.keep_time;
 }
 
+// A checkpoint can be read before it is durable, and a reader can be ahead of what its trail has synced.
+void make_lasting(const Home& home, const Path& trail, std::uint32_t first_kept) {
+  extract::sync_checkpoints(home);
+  home.files().sync_file(trail::file_path(trail, first_kept));
+}
+
 void purge(const Home& home, const Path& trail, const Use& use, const std::vector<PurgeRule>& rules) {
   if (!trail::read_identity(home.files(), trail)) return;  // It throws for files that only have such names.
   const std::vector<std::uint32_t> sequences = trail::list_files(home.files(), trail);
@@ -83,7 +90,9 @@ void purge(const Home& home, const Path& trail, const Use& use, const std::vecto
       return names(home, rule, trail) && !allows(rule, use, file, sequences.size() - index);
     };
     if (std::ranges::any_of(rules, objects)) return;
+    if (index == 0) make_lasting(home, trail, std::min(use.first_needed, sequences.back()));
     home.files().remove(file);
+    home.files().sync_directory(trail.parent_path());  // Or a power loss could bring it back without the next.
     log_info(Code::kTrailPurged, fmt::format("purged {}", file.string()));
   }
 }

@@ -23,7 +23,9 @@ trail::Mark safe_mark(FileSystem& files, const Path& path, const trail::Identity
     const auto blocks = trail::BlockReader::open(files, path, sequences.back());
     if (!blocks) throw_system_error(ENOENT, "open", trail::file_path(path, sequences.back()).string());
     // If the files before it were purged, a reader has passed the end of that transaction.
-    if (!blocks->file_header().begins_in_transaction || sequences.size() == 1) return blocks->mark();
+    if (!blocks->file_header().begins_in_transaction || sequences.size() == 1 ||
+        sequences.end()[-2] + 1 != sequences.back())
+      return blocks->mark();
   }
 }
 

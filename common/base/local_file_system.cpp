@@ -60,8 +60,14 @@ class LocalFile final : public File {
     checked("truncate", path_, [&] { return ::ftruncate(fd_.get(), static_cast<off_t>(size)); });
   }
 
+  // Linux keeps the pages that it could not write, as if it had. A restart must see what the disk has instead.
   void sync() override {
-    checked("sync", path_, [&] { return ::fdatasync(fd_.get()); });
+    try {
+      checked("sync", path_, [&] { return ::fdatasync(fd_.get()); });
+    } catch (const Error&) {
+      ::posix_fadvise(fd_.get(), 0, 0, POSIX_FADV_DONTNEED);
+      throw;
+    }
   }
 
  private:

@@ -30,8 +30,8 @@ void DiscardFile::write_pending() {
   if (!file || file->size() + pending_.size() > most_bytes_) {
     roll_over();
     file = files_.open(path_, OpenMode::kReplace);
-    files_.sync_directory(path_.parent_path());
   }
+  if (file->size() == 0) files_.sync_directory(path_.parent_path());
   file->write(file->size(), pending_);
   file->sync();
   pending_ = {};

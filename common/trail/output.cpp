@@ -63,6 +63,7 @@ LocalOutput::LocalOutput(FileSystem& files, Path trail, const Mark& durable) : f
                 fmt::format("trail file {} is missing", file_path(trail_, durable.end.sequence).string()),
                 "Put it back. The extract goes on from its checkpoint in that file."};
   }
+  files_.sync_directory(trail_.parent_path());  // The writer before may have died with a new file's name unsynced.
   identity_ = blocks->file_header().identity;
   blocks->seek(durable);
   if (!blocks->mark_survives()) throw damage(trail_, durable.end, "the file lacks what the checkpoint says it holds");

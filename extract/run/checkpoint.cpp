@@ -114,6 +114,13 @@ Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
   return checkpoint;
 }
 
+void sync_checkpoints(const Home& home) { home.files().sync_directory(home.resolve("dirchk")); }
+
+void sync_bounded_recovery(const Home& home, const Settings& settings) {
+  const Path saved = home.resolve(settings.extract.bounded_recovery.folder) / settings.group;
+  if (home.files().exists(saved)) home.files().sync_directory(saved);
+}
+
 Dictionary dictionary_of(const Checkpoint& checkpoint) {
   ByteReader reader{*checkpoint.dictionary};
   return Dictionary::load(reader);

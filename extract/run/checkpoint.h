@@ -44,6 +44,10 @@ struct Checkpoint {
 Checkpoint read_checkpoint(FileSystem& files, const Path& file);
 void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint);
 
+// A writer may be between its rename and its sync, or was killed there. So call these after reading a checkpoint, and
+// before anything is removed on its word.
+void sync_checkpoints(const Home& home);
+void sync_bounded_recovery(const Home& home, const Settings& settings);
 Dictionary dictionary_of(const Checkpoint& checkpoint);
 
 // Where the group's other files are.

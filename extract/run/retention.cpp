@@ -5,6 +5,7 @@
 #include "common/base/random_id.h"
 #include "common/base/sealed.h"
 #include "common/daemon/log.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/run/checkpoint.h"
 #include "extract/setup/extract_group.h"
 
@@ -54,6 +55,7 @@ void warn_if_short(const SourceIdentity& source, Lsn holds_from, Lsn needed, con
 }
 
 postgres::Connection connect_to_own_source(const Home& home, const Settings& settings) {
+  if (is_pump(home, settings.group)) throw Error{Code::kCommand, "a pump reads a trail, and needs no log held", ""};
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
   if (const Path file = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(file)) {
     check_same_cluster(ask_system_id(connection), read_checkpoint(home.files(), file).source, connection.description());
@@ -122,6 +124,9 @@ Retention::Retention(const Home& home, const Settings& settings)
                             *slot_, group_));
     slot_.reset();
   }
+  if (!slot_) return;
+  sync_checkpoints(home);
+  sync_bounded_recovery(home, settings);
 }
 
 void Retention::tend(SourceServer& server, Lsn oldest_needed) {

@@ -135,6 +135,9 @@ class TwoSites {
 
   // On a copy, since opening a database may sync it.
   std::size_t check_prefix(Site& site) {
+    const auto sequences = trail::list_files(site.disk, site.home.resolve("dirdat/aa"));
+    if (!sequences.empty() && sequences.back() - sequences.front() >= sequences.size())
+      world().fail("a trail has a gap");
     const Path file = site.home.resolve("replica.db");
     copy_ = std::make_unique<Disk>();
     for (const Path& part : {file, Path{file} += "-wal"})

@@ -61,7 +61,8 @@ void World::enter() {
       self.note(fmt::format("abends: {}", error.what()));
       const Code code = error.code();
       // The last is what a reader makes of a torn tail, until the writer is back.
-      if (!process.is_dead && code != Code::kFileAccess && code != Code::kDiskFull && code != Code::kSqlFailed &&
+      const bool is_injected = std::string_view{error.what()}.find(std::strerror(EIO)) != std::string_view::npos;
+      if (!process.is_dead && !is_injected && code != Code::kDiskFull && code != Code::kSqlFailed &&
           code != Code::kTrailDamaged && code != Code::kPeerRefused)
         self.fail(error.what());
     } catch (const std::exception& unexpected) {
