@@ -27,7 +27,10 @@ std::optional<Advice> of_extract(const ActivitySample& spent) {
     return Advice{"trail_sync", "syncing the trail is slow", "Move dirdat to a faster disk, or raise CHECKPOINTSECS."};
   }
   if (share_of(spent, kWaitForLog) >= kSpareTime) return std::nullopt;
-  switch (largest(spent, {kDecode, kReadLog, kAskSource, kWriteTrail})) {
+  switch (largest(spent, {kDecode, kReadLog, kAskSource, kWriteTrail, kWaitForLink})) {
+    case kWaitForLink:
+      return Advice{"link", "the pump waits for the link, or for the other end's disk",
+                    "Add COMPRESS to RMTHOST, or look at both."};
     case kReadLog:
       return Advice{"log_read", "reading the log is slow", "Run the extract nearer to the WAL, or on a faster disk."};
     case kWriteTrail: return Advice{"trail_write", "writing the trail is slow", "Move dirdat to a faster disk."};
@@ -41,7 +44,7 @@ std::optional<Advice> of_extract(const ActivitySample& spent) {
   }
 }
 
-std::optional<Advice> of_replicat(const ReplicatSettings& settings, const ActivitySample& spent,
+std::optional<Advice> of_replicat(const ReplicatSettings& settings, bool is_kafka, const ActivitySample& spent,
                                   const Blocker& blocker) {
   if (blocker.share >= kLargePart) {
     return Advice{"target_lock", "the replicat waits for a lock of " + blocker.description,
@@ -52,6 +55,11 @@ std::optional<Advice> of_replicat(const ReplicatSettings& settings, const Activi
                   "Look at its disk and its synchronous standbys, or raise CHECKPOINTSECS."};
   }
   if (share_of(spent, kWaitForTrail) >= kSpareTime) return std::nullopt;
+  if (share_of(spent, kWaitForBrokers) >= kLargePart)
+    return Advice{"brokers", "Kafka is slow to acknowledge",
+                  "Look at the brokers and the network, or set producer.compression.type."};
+  if (is_kafka)
+    return Advice{"encode", "making the messages takes a whole core", "Split the tables over several replicats."};
   const Activity work = largest(spent, {kApplySets, kApplyRows, kApplyByScan, kCommit, kPrepare});
   if (work == kApplyByScan) {
     return Advice{
@@ -88,7 +96,9 @@ std::optional<Advice> of_replicat(const ReplicatSettings& settings, const Activi
 std::optional<Advice> find_bottleneck(const Settings& settings, const ActivitySample& spent, const Blocker& blocker) {
   if (share_of(spent, kWaitOutProblem) >= kLargePart)
     return Advice{"problem", "it waits for a problem to pass", spent[kWaitOutProblem].subject};
-  return settings.kind == GroupKind::kExtract ? of_extract(spent) : of_replicat(settings.replicat, spent, blocker);
+  return settings.kind == GroupKind::kExtract
+             ? of_extract(spent)
+             : of_replicat(settings.replicat, settings.database.is_kafka(), spent, blocker);
 }
 
 }  // namespace redogate::admin

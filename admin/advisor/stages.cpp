@@ -28,7 +28,7 @@ std::vector<Stage> stages_of(GroupKind kind) {
          {kReadLog},
          {{kWaitForLog, "new log"}, {kAskSource, "the source's answer"}, {kWaitOutProblem, "a problem to pass"}}},
         {"decode", "records", kDecode, {kDecode}, {}, false},
-        {"trail", "bytes", kWriteTrail, {kWriteTrail}, {{kSyncTrail, "a sync"}}},
+        {"trail", "bytes", kWriteTrail, {kWriteTrail}, {{kSyncTrail, "a sync"}, {kWaitForLink, "the link"}}},
     };
   }
   return {
@@ -42,7 +42,7 @@ std::vector<Stage> stages_of(GroupKind kind) {
        "changes",
        kApplySets,
        {kApplySets, kApplyRows, kApplyByScan},
-       {{kWaitForRows, "rows of earlier groups"}}},
+       {{kWaitForRows, "rows of earlier groups"}, {kWaitForBrokers, "the brokers"}}},
       {"commit", "transactions", kCommit, {kCommit}, {{kWaitForCommitOrder, "commit order"}, {kSyncTarget, "a sync"}}},
   };
 }

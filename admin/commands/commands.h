@@ -108,6 +108,8 @@ void add_certificates(Call& call);
 // pump_commands.cpp
 void add_pump(Call& call, const Group& group);  // After EXTTRAILSOURCE.
 void add_remote_trail(Call& call);
+void delete_remote_trail(Call& call);
+void info_remote_trails(Call& call);
 std::string alter_pump(Call& call, const Group& group, params::Scanner in);
 void describe_pump(const Home& home, const Group& group, Answer& answer);
 

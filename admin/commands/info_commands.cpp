@@ -259,7 +259,9 @@ void info_trails(Call& call) {
       any = true;
     }
   }
-  if (!any) throw mistake(fmt::format("no extract writes a trail {}", named));
+  if (!any)
+    throw mistake(fmt::format("no extract of this home writes a trail {}", named),
+                  "For a pump's, run INFO RMTTRAIL in the pump's home.");
 }
 
 void status_of_groups(Call& call) {

@@ -45,20 +45,25 @@ Path take_file(Call& call) {
 
 void import_versions(Call& call, Keys& keys) {
   const Path file = take_file(call);
-  std::size_t added = 0;
+  std::vector<MasterKey> versions;
   const bool found =
       read_sealed_file(call.home().files(), file, kExportFormat, "Export it again.", [&](ByteReader& body) {
-        keys.name = body.read_string("the key's name");
-        while (!body.done()) {
-          const MasterKey key{keys.name, std::string{body.take(kCipherKeyBytes, "a key")}};
-          const auto is_it = [&](const MasterKey& own) { return own.name == key.name && own.secret == key.secret; };
-          if (std::ranges::any_of(keys.contents.keys, is_it)) continue;
-          keys.contents.keys.push_back(key);
-          ++added;
-        }
+        const Bytes name = body.read_string("the key's name");
+        if (keys.name != kUsualMasterKey && keys.name != name)
+          throw mistake(fmt::format("that file has the key {}, and trails ask for a key by its name", printable(name)));
+        keys.name = name;
+        while (!body.done()) versions.push_back({keys.name, std::string{body.take(kCipherKeyBytes, "a key")}});
       });
   if (!found) throw_system_error(ENOENT, "open", file.string());
-  keys.save(call, fmt::format("has got {} more version(s). Remove the file", added));
+  std::vector<MasterKey>& own = keys.contents.keys;
+  // A home that has a key of its own by that name goes on writing with it.
+  const auto current = std::ranges::find(own.rbegin(), own.rend(), keys.name, &MasterKey::name);
+  const bool follows = current == own.rend() || std::ranges::count(versions, current->secret, &MasterKey::secret) != 0;
+  std::erase_if(versions,
+                [&](const MasterKey& key) { return std::ranges::count(own, key.secret, &MasterKey::secret) != 0; });
+  own.insert(follows ? own.end() : own.begin(), versions.begin(), versions.end());
+  keys.save(call, fmt::format("has got {} more version(s){}. Remove the file", versions.size(),
+                              follows ? "" : ", for reading only"));
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ void add_pump(Call& call, const Group& group) {
   const GroupLock lock{call.home(), group};
   const extract::PumpPoint start =
       extract::find_pump_start(call.home().files(), call.home().resolve(trail), filter, first_file);
-  extract::write_pump_checkpoint(call.home(), group.name, {trail, 0, start});
+  extract::write_pump_checkpoint(call.home(), group.name,
+                                 {trail, 0, filter.is_set() || first_file > 0 ? start : extract::PumpPoint{}});
   call.answer.say(fmt::format("EXTRACT added. It sends {}.", describe_start(start))).set("group", group.name);
 }
 
@@ -53,6 +54,37 @@ void add_remote_trail(Call& call) {
   const bool is_new = checkpoint.file_bytes.insert_or_assign(Path{trail}.lexically_normal(), megabytes * kMiB).second;
   extract::write_pump_checkpoint(call.home(), group.name, checkpoint);
   call.answer.say(is_new ? "RMTTRAIL added." : "RMTTRAIL altered.").set("trail", trail);
+}
+
+void delete_remote_trail(Call& call) {
+  const std::string trail = call.in.trail_name();
+  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
+  const Group group = take_group(call, GroupKind::kExtract);
+  call.in.expect_end();
+  const GroupLock lock{call.home(), group};
+  extract::PumpCheckpoint checkpoint = extract::is_pump(call.home(), group.name)
+                                           ? extract::read_pump_checkpoint(call.home(), group.name)
+                                           : extract::PumpCheckpoint{};
+  const std::string path = Path{trail}.lexically_normal();
+  if (checkpoint.file_bytes.erase(path) == 0)
+    throw mistake(fmt::format("{} has no remote trail {}", to_string(group), trail));
+  std::erase_if(checkpoint.delivered, [&](const auto& entry) { return entry.first.ends_with(' ' + path); });
+  extract::write_pump_checkpoint(call.home(), group.name, checkpoint);
+  call.record(
+      fmt::format("{} has given up its remote trail {}. Take it out of the parameters.", to_string(group), trail));
+}
+
+void info_remote_trails(Call& call) {
+  if (!call.in.at_end() && call.in.word("*") != "*")
+    throw mistake("INFO RMTTRAIL shows all of them, so it takes only *");
+  call.in.expect_end();
+  call.answer.begin_list("pumps");
+  for (const Group& group : call.home().groups()) {
+    if (group.kind != GroupKind::kExtract || !extract::is_pump(call.home(), group.name)) continue;
+    Answer answer;
+    describe_pump(call.home(), group, answer.say(to_string(group)).set("group", group.name));
+    call.answer.add("pumps", answer);
+  }
 }
 
 std::string alter_pump(Call& call, const Group& group, params::Scanner in) {
@@ -78,7 +110,9 @@ void describe_pump(const Home& home, const Group& group, Answer& answer) {
   for (const auto& [name, delivered] : checkpoint.delivered) {
     const std::string csn = to_string(delivered.passed.csn.lsn);
     answer.add("remote_trails", Answer{}
-                                    .show("Remote Trail", fmt::format("{}, durable up to CSN {}", name, csn))
+                                    .show("Remote Trail", delivered.remote_commit == Csn{}
+                                                              ? name + ", nothing yet"
+                                                              : fmt::format("{}, durable up to CSN {}", name, csn))
                                     .set("name", name)
                                     .set("csn", csn));
   }

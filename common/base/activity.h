@@ -19,6 +19,7 @@ enum class Activity : std::uint8_t {
   kDecode,      // Log records.
   kWriteTrail,  // Bytes.
   kSyncTrail,
+  kWaitForLink,
 
   kWaitForTrail,
   kPrepare,  // Changes: reading, mapping and planning them.
@@ -28,6 +29,7 @@ enum class Activity : std::uint8_t {
   kApplyByScan,
   kWaitForRows,
   kWaitForCommitOrder,
+  kWaitForBrokers,
   kCommit,  // Source transactions.
   kSyncTarget,
 };

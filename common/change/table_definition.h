@@ -57,8 +57,9 @@ struct ColumnDefinition {
   std::uint16_t number = 0;         // Stays the same through renames, and is not reused after a drop.
   bool key = false;
   bool not_null = false;
-  bool generated = false;  // Computed by the source. Its values are carried all the same.
-  bool transient = false;  // A mapping computes it from more than the row, as from the time. It never finds a row.
+  bool generated = false;     // Computed by the source. Its values are carried all the same.
+  bool transient = false;     // A mapping computes it from more than the row, as from the time. It never finds a row.
+  std::uint8_t key_rank = 0;  // Its place in the key, from 1, where that is not in the order of the columns.
 
   friend bool operator==(const ColumnDefinition&, const ColumnDefinition&) = default;
 };

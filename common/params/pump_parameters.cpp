@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include "common/base/file_system.h"
+#include "common/base/text.h"
 #include "common/params/parameters.h"
 
 namespace redogate::params {
@@ -31,7 +33,8 @@ void add_remote_trail(Draft& draft, Given given) {
   if (extract.trails.size() == kMostRemoteTrails)
     throw draft.error(fmt::format("a pump has at most {} trails", kMostRemoteTrails));
   for (std::size_t index = 0; index < extract.trails.size(); ++index) {
-    if (extract.trails[index] == given.texts[0] && extract.hosts[index].name == draft.host->name &&
+    if (Path{extract.trails[index]}.lexically_normal() == Path{given.texts[0]}.lexically_normal() &&
+        equal_ignoring_case(extract.hosts[index].name, draft.host->name) &&
         extract.hosts[index].port == draft.host->port)
       throw draft.error("this trail is named a second time");
   }

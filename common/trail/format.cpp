@@ -20,6 +20,7 @@ constexpr std::uint8_t kKeyColumn = 1;
 constexpr std::uint8_t kNotNullColumn = 2;
 constexpr std::uint8_t kGeneratedColumn = 4;
 constexpr std::uint8_t kTransientColumn = 8;
+constexpr std::uint8_t kRankedColumn = 16;
 constexpr std::uint8_t kStatementContinues = 1;
 constexpr std::uint8_t kReloads = 2;
 constexpr std::uint8_t kHasTokens = 0x04;
@@ -38,6 +39,7 @@ ColumnDefinition read_column(ByteReader& reader) {
   column.not_null = (flags & kNotNullColumn) != 0;
   column.generated = (flags & kGeneratedColumn) != 0;
   column.transient = (flags & kTransientColumn) != 0;
+  if ((flags & kRankedColumn) != 0) column.key_rank = reader.read<std::uint8_t>("a column's place in the key");
   return column;
 }
 
@@ -199,7 +201,9 @@ void put_definition(ByteBuffer& out, const TableDefinition& table) {
     out.put(column.number);
     out.put(static_cast<std::uint8_t>((column.key ? kKeyColumn : 0) | (column.not_null ? kNotNullColumn : 0) |
                                       (column.generated ? kGeneratedColumn : 0) |
-                                      (column.transient ? kTransientColumn : 0)));
+                                      (column.transient ? kTransientColumn : 0) |
+                                      (column.key_rank != 0 ? kRankedColumn : 0)));
+    if (column.key_rank != 0) out.put(column.key_rank);
   }
 }
 

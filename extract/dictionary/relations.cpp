@@ -236,6 +236,9 @@ Relation Relations::describe(const ClassRow& table) const {
                                   .key = is_key,
                                   .not_null = column.not_null,
                                   .generated = column.generated != 0});
+    if (is_key && !std::ranges::is_sorted(key.columns))
+      definition.columns.back().key_rank =
+          static_cast<std::uint8_t>(std::ranges::find(key.columns, column.number) - key.columns.begin() + 1);
   }
   ClassRow below = table;
   for (auto ancestor = parent_of(table); ancestor; ancestor = parent_of(*ancestor)) {

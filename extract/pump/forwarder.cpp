@@ -2,6 +2,7 @@
 
 #include "common/base/activity.h"
 #include "common/change/tag.h"
+#include "common/daemon/log.h"
 
 namespace redogate::extract {
 namespace {
@@ -81,6 +82,15 @@ bool Forwarder::takes(const TableDefinition& table) const {
          rule_in_trail(selection, number_, table) != nullptr;
 }
 
+// A pump knows a table only from its first change on.
+void Forwarder::warn_of_rule_for(const TablePointer& table) const {
+  const Passage passage{*rule_in_trail(settings_.extract.tables, number_, *table),
+                        table,
+                        {settings_.group, around_.source.database, around_.source.source_version}};
+  if (!passage.mapper) return;
+  for (const std::string& warning : passage.mapper->warnings()) log_warning(Code::kSourceWarning, warning);
+}
+
 void Forwarder::add_change() {
   const TablePointer& table = reader_.table();
   auto found = tables_.find(table.get());
@@ -88,6 +98,7 @@ void Forwarder::add_change() {
     if (tables_.size() > kMostTablesRemembered) tables_.clear();
     Counts* counts =
         takes(*table) ? &around_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
+    if (counts != nullptr) warn_of_rule_for(table);
     found = tables_.emplace(table.get(), Table{table, counts}).first;
   }
   if (found->second.counts == nullptr) return;

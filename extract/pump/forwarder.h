@@ -34,6 +34,7 @@ class Forwarder {
 
   void begin();
   void add_change();
+  void warn_of_rule_for(const TablePointer& table) const;
   bool admits(const ObjectChange& change) const;
   bool takes(const TableDefinition& table) const;
 

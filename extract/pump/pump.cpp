@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <list>
-#include <set>
 
 #include "common/base/activity.h"
 #include "common/daemon/log.h"
@@ -37,6 +36,20 @@ trail::Identity await_trail(Daemon& daemon, PumpCheckpoint& checkpoint) {
   }
 }
 
+// A trail that has only got another host or port keeps its position. If it is another trail, its end will tell.
+void keep_positions_for(const ExtractSettings& settings, PumpCheckpoint& checkpoint) {
+  const auto path_in = [](const std::string& name) { return name.substr(name.find(' ')); };
+  auto earlier = std::exchange(checkpoint.delivered, {});
+  for (std::size_t number = 0; number < settings.trails.size(); ++number)
+    checkpoint.delivered.insert(earlier.extract(remote_name(settings, number)));
+  for (std::size_t number = 0; number < settings.trails.size(); ++number) {
+    const std::string name = remote_name(settings, number);
+    const auto has_path = [&](const auto& entry) { return path_in(entry.first) == path_in(name); };
+    if (std::ranges::count_if(earlier, has_path) == 1 && !checkpoint.delivered.contains(name))
+      checkpoint.delivered[name] = earlier.extract(std::ranges::find_if(earlier, has_path)).mapped();
+  }
+}
+
 class Pump {
  public:
   explicit Pump(Daemon& daemon)
@@ -49,12 +62,9 @@ class Pump {
         network_{watch_.fd(), daemon.stop().fd(), daemon.requests_fd()} {
     const ExtractSettings& settings = daemon.settings().extract;
     if (daemon.once()) around_.goal = trail::find_last_commit(home_.files(), around_.trail);
-    std::set<std::string> names;
-    for (std::size_t number = 0; number < settings.trails.size(); ++number) {
+    keep_positions_for(settings, checkpoint_);
+    for (std::size_t number = 0; number < settings.trails.size(); ++number)
       trails_.emplace_back(around_, network_, number, checkpoint_);
-      names.insert(remote_name(settings, number));
-    }
-    std::erase_if(checkpoint_.delivered, [&](const auto& entry) { return !names.contains(entry.first); });
     save();
   }
 
@@ -86,7 +96,7 @@ class Pump {
     const Doing doing{is_busy       ? Activity::kWriteTrail
                       : has_problem ? Activity::kWaitOutProblem
                       : is_at_end() ? Activity::kWaitForLog
-                                    : Activity::kWriteTrail};
+                                    : Activity::kWaitForLink};
     network_.wait(is_busy || is_done || !asking_for_log_end_.empty() ? 0ms
                   : has_problem                                      ? 50ms
                                 : std::min<Duration>(daemon_.settings().idle_delay, 500ms));
@@ -132,7 +142,8 @@ class Pump {
 
   std::optional<Timestamp> next_commit_time(const PumpPoint& after) const {
     if (wall_clock() - after.commit_time < 2s) return after.commit_time;  // Near enough, and it saves a search.
-    trail::Reader reader{home_.files(), around_.trail, after.csn};
+    trail::Reader reader{home_.files(), around_.trail,
+                         std::max(after.csn, find_pump_start(home_.files(), around_.trail, {}, 0).csn)};
     return reader.next() == trail::Reader::Event::kBegin ? std::optional{reader.transaction().commit_time}
                                                          : std::nullopt;
   }

@@ -50,21 +50,20 @@ bool is_pump(const Home& home, const std::string& group) {
 
 PumpCheckpoint read_pump_checkpoint(const Home& home, const std::string& group) {
   PumpCheckpoint checkpoint;
-  const bool found =
-      read_sealed_file(home.files(), path_of(home, group), kFormat,
-                       "Remove the file and add the pump again. Nothing is lost: each remote trail has its position.",
-                       [&](ByteReader& body) {
-                         checkpoint = {std::string{body.read_string("the trail's name")},
-                                       body.read<std::uint64_t>("the trail's id"), read_point(body)};
-                         for (std::size_t left = body.read_count("the trails"); left > 0; --left) {
-                           const std::string name{body.read_string("a trail's name")};
-                           checkpoint.file_bytes[name] = body.read<std::uint64_t>("a file size");
-                         }
-                         for (std::size_t left = body.read_count("the positions"); left > 0; --left) {
-                           const std::string name{body.read_string("a trail's name")};
-                           checkpoint.delivered[name] = {read_point(body), read_csn(body)};
-                         }
-                       });
+  const bool found = read_sealed_file(home.files(), path_of(home, group), kFormat,
+                                      "Remove the file and add the pump again. Each remote trail has its position.",
+                                      [&](ByteReader& body) {
+                                        checkpoint = {std::string{body.read_string("the trail's name")},
+                                                      body.read<std::uint64_t>("the trail's id"), read_point(body)};
+                                        for (std::size_t left = body.read_count("the trails"); left > 0; --left) {
+                                          const std::string name{body.read_string("a trail's name")};
+                                          checkpoint.file_bytes[name] = body.read<std::uint64_t>("a file size");
+                                        }
+                                        for (std::size_t left = body.read_count("the positions"); left > 0; --left) {
+                                          const std::string name{body.read_string("a trail's name")};
+                                          checkpoint.delivered[name] = {read_point(body), read_csn(body)};
+                                        }
+                                      });
   if (!found) throw_system_error(ENOENT, "open", path_of(home, group).string());
   return checkpoint;
 }

@@ -22,9 +22,9 @@ struct Delivered {
 };
 
 struct PumpCheckpoint {
-  std::string trail;           // As the operator wrote it.
-  std::uint64_t trail_id = 0;  // 0 until the first start.
-  PumpPoint start{};
+  std::string trail;                                  // As the operator wrote it.
+  std::uint64_t trail_id = 0;                         // 0 until the first start.
+  PumpPoint start{};                                  // Only where the operator has asked for one.
   std::map<std::string, std::uint64_t> file_bytes{};  // By the remote trail's path.
   std::map<std::string, Delivered> delivered{};       // By its host, port and path.
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/crc32c.h"
+#include "common/base/text.h"
 #include "common/daemon/log.h"
 
 namespace redogate::extract {
@@ -33,7 +34,8 @@ std::uint64_t file_bytes_of(const PumpCheckpoint& checkpoint, const std::string&
 }  // namespace
 
 std::string remote_name(const ExtractSettings& settings, std::size_t number) {
-  return fmt::format("{}:{} {}", settings.hosts[number].name, settings.hosts[number].port, settings.trails[number]);
+  return fmt::format("{}:{} {}", to_lower(settings.hosts[number].name), settings.hosts[number].port,
+                     Path{settings.trails[number]}.lexically_normal().string());
 }
 
 RemoteTrail::RemoteTrail(const Forwarder::Surroundings& surroundings, net::Network& network, std::size_t number,
@@ -58,12 +60,18 @@ bool RemoteTrail::step() {
     if (code != Code::kConnectionLost && code != Code::kPeerMalformed && code != Code::kTls &&
         code != Code::kPeerRefused)
       throw;
-    const Error named{code, fmt::format("cannot send to {}: {}", name_, error.what()), ""};
+    const Error named{code, fmt::format("cannot send to {}: {}", name_, error.what()),
+                      !tls_ && !is_greeted_ ? "If its manager runs, see that its PORT has CLEARTEXT too." : ""};
     if (code == Code::kTls || code == Code::kPeerRefused) throw Error{named};
     note_problem(named);
     return false;
   }
-  return send_some();
+  try {
+    return send_some();
+  } catch (const Error& error) {
+    if (error.code() != Code::kTrailMissing) throw;
+    throw Error{error.code(), fmt::format("cannot go on with {}: {}", name_, error.what()), ""};
+  }
 }
 
 // True if there is room to send more.
@@ -100,14 +108,19 @@ void RemoteTrail::take(const net::Link::Frame& frame) {
 }
 
 void RemoteTrail::begin_sending(const trail::Mark& end) {
-  PumpPoint after = delivered_.passed;
   if (end.last_commit < delivered_.remote_commit) {
     log_warning(Code::kPump, fmt::format("{} is back at CSN {} after having had {}, as if restored from a backup; "
-                                         "sending the transactions between again",
+                                         "sending all that follows, also what ALTER has skipped",
                                          name_, to_string(end.last_commit), to_string(delivered_.remote_commit)));
-    delivered_ = {after = start_, end.last_commit};
+    delivered_ = {end.last_commit == Csn{} ? start_ : PumpPoint{end.last_commit}, end.last_commit};
   }
+  PumpPoint after = delivered_.passed;
   if (end.last_commit > after.csn) after.csn = end.last_commit;
+  // Only a trail that is empty may begin later than the local one did.
+  if (end.last_commit == Csn{}) {
+    const PumpPoint oldest = find_pump_start(around_.daemon.home().files(), around_.trail, {}, 0);
+    if (oldest.csn > after.csn) after = oldest;
+  }
   writer_.emplace(static_cast<trail::Output&>(*this), request_.identity, end,
                   trail::Writer::Sizes{.file_bytes = file_bytes_});
   forwarder_.emplace(around_, number_, after, *writer_);

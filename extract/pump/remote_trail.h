@@ -9,7 +9,7 @@
 
 namespace redogate::extract {
 
-std::string remote_name(const ExtractSettings& settings, std::size_t number);  // "host:port ./dirdat/ra"
+std::string remote_name(const ExtractSettings& settings, std::size_t number);  // "host:port dirdat/ra"
 
 class RemoteTrail final : private trail::Output {
  public:

@@ -33,7 +33,9 @@ std::optional<BrSummary> usable_br_summary(const Home& home, const std::string& 
   try {
     const Settings settings = home.read_settings(group, GroupKind::kExtract);
     if (!settings.extract.bounded_recovery.enabled) return std::nullopt;
-    return bounded_recovery_of(home, settings, checkpoint).read_summary();
+    const auto summary = bounded_recovery_of(home, settings, checkpoint).read_summary();
+    if (summary) sync_bounded_recovery(home, settings);
+    return summary;
   } catch (const Error&) {
     return std::nullopt;  // Then all that normal recovery needs counts as needed.
   }
@@ -190,6 +192,7 @@ ExtractFacts inspect_extract(const Home& home, const std::string& group) {
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
   const auto br = usable_br_summary(home, group, checkpoint);
   checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));  // Never older than that BR checkpoint.
+  sync_checkpoints(home);
   const auto place = [&](LogPoint point) {
     return LogPlace{checkpoint.source.segment_name(point.timeline, point.lsn), point.lsn};
   };

@@ -94,6 +94,7 @@ void Applier::record_held_truncates() {
 }
 
 void Applier::take(Route& route, Change change, TrailPosition position, std::uint64_t number) {
+  batch_.number_next(number);
   if (change.operation == Operation::kTruncate || route.table->freedom == Freedom::kKeepAllOrder)
     barrier_ = in_hand().csn;
   if (route.mapper || route.exception) {

@@ -18,6 +18,7 @@ class Batch {
     bool reloads;
     bool needs_care;  // Only row-by-row apply can deal with it.
     TrailPosition position;
+    std::uint64_t number;  // Among its transaction's changes in the trail, from 1.
   };
   struct Source {
     Transaction transaction;
@@ -34,12 +35,13 @@ class Batch {
   };
 
   void begin(const Transaction& transaction) { sources_.push_back({transaction, items_.size()}); }
+  void number_next(std::uint64_t number) { number_ = number; }
   void add(Route& route, const Change& change, TrailPosition position, const Origin* origin = nullptr) {
     const bool needs_care =
         (route.conflicts && change.operation != Operation::kInsert) || (origin != nullptr && origin->failure);
     items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
                       static_cast<std::uint32_t>(change.new_image.size()), 0, change.operation,
-                      change.ancestors_truncated, change.reloads, needs_care, position});
+                      change.ancestors_truncated, change.reloads, needs_care, position, number_});
     images_.append(change.old_image);
     images_.append(change.new_image);
     if (origin != nullptr || (!change.tokens.empty() && route.table->takes_tokens))
@@ -80,6 +82,7 @@ class Batch {
   std::vector<Item> items_;
   std::vector<Source> sources_;
   std::size_t whole_ = 0;
+  std::uint64_t number_ = 0;
 };
 
 }  // namespace redogate::replicat

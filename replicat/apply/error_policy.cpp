@@ -103,6 +103,7 @@ void ErrorPolicy::apply_exception(const Batch& batch, std::size_t item, const Ch
   const ChangeFailure::Details& details = *failure.details;
   Batch exceptions;
   exceptions.begin(details.transaction);
+  exceptions.number_next(batch.item(item).number);
   if (route.toggles.passes(origin.change.operation))
     map_into(exceptions, route, origin.change,
              {&details.transaction, batch.item(item).position, origin.is_first, &was_last, &details.error});

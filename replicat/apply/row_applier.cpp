@@ -102,7 +102,7 @@ void RowApplier::publish() {
   if (const auto origin = batch_->origin(item_)) change_.tokens = origin->change.tokens;
   try {
     target_.events()->publish(*table_, change_, batch_->source(batch_->source_of(item_)).transaction,
-                              batch_->item(item_).position);
+                              batch_->item(item_).position, batch_->item(item_).number);
   } catch (const Refusal& refusal) {
     fail(Code::kChangeRefused, refusal.what(), "Mend that and start the replicat again, or add a REPERROR.",
          refusal.sqlstate());
@@ -124,7 +124,9 @@ void RowApplier::check_reload_loses_nothing() const {
 void RowApplier::check_truncate_spares_others(const std::set<TableName>& truncated) const {
   const std::string instead = route_->rule->logs_values() ? " in place of its MVLOG, until this point is passed" : "";
   const std::string way_on =
-      fmt::format("Delete this table's rows from the target, and add IGNORETRUNCATES to the MAP{}.", instead);
+      target_.events() != nullptr
+          ? "Give each table a TARGET of its own, or add IGNORETRUNCATES to the MAP."
+          : fmt::format("Delete this table's rows from the target, and add IGNORETRUNCATES to the MAP{}.", instead);
   if (batch_->item(item_).ancestors_truncated < route_->ancestor) {
     fail(Code::kChangeRefused, "it would also remove the rows of the other partitions", way_on);
   }

@@ -125,8 +125,8 @@ class EventSink {
   virtual ~EventSink() = default;
   virtual void name_source(const std::string& database) = 0;  // Before a table is bound.
   // Throws Refusal. A first copy's transaction has the xid 0.
-  virtual void publish(TargetTable& table, const Change& change, const Transaction& transaction,
-                       TrailPosition position) = 0;
+  virtual void publish(TargetTable& table, const Change& change, const Transaction& transaction, TrailPosition position,
+                       std::uint64_t number) = 0;
 };
 
 class StepTaker {

@@ -78,7 +78,7 @@ void Replicat::run() {
   while (!identify_trail(home, checkpoint_)) {
     const Error missing{Code::kTrailMissing, fmt::format("trail {} has no files", trail_.string()),
                         "Put them back, or run ADD EXTTRAIL for the extract that is to write them."};
-    if (daemon_.once() || checkpoint_.trail_id != 0) throw Error{missing};
+    if (daemon_.once() || checkpoint_.durable.csn != Csn{}) throw Error{missing};
     wait_out(missing);
   }
   if (daemon_.once()) lasting_.goal = trail::find_last_commit(home.files(), trail_);

@@ -26,7 +26,9 @@ void delete_replicat(const Home& home, const std::string& group, const std::func
     warn(fmt::format("its checkpoint row stays in the target, and a replicat of this name would go on from it: {}",
                      error.cause()));
   }
-  home.files().remove(home.checkpoint_file({GroupKind::kReplicat, group}));
+  Path file = home.checkpoint_file({GroupKind::kReplicat, group});
+  home.files().remove(file);
+  home.files().remove(file.replace_extension("kafka.db"));
 }
 
 void set_start_filter(const Home& home, const std::string& group, const StartFilter& filter) {

@@ -66,7 +66,7 @@ TEST(Encryption, AWrongOrMissingKeyIsNamedAsSuch) {
               AllOf(HasSubstr("RG-1032"), HasSubstr("is missing"), Not(HasSubstr("damage"))));
   pair.home.rgsci("ADD MASTERKEY");
   EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("RG-1032"), HasSubstr("wrong key")));
-  pair.home.rgsci("ADD MASTERKEY FILE key.out");
+  EXPECT_THAT(pair.home.rgsci("ADD MASTERKEY FILE key.out"), HasSubstr("for reading only"));
   pair.home.once("rep");
   EXPECT_TRUE(pair.is_equal());
 }

@@ -226,6 +226,18 @@ TEST(Kafka, WhatCannotBeSentIsAnAbendThatNamesTheRow) {
   EXPECT_EQ(rebuilt_ledger(rig), rig.source.sql("SELECT * FROM ledger ORDER BY id"));
 }
 
+TEST(Kafka, PositionsOutlastAChangeOfTheMapsAndKeysHaveTheIndexesOrder) {
+  const KafkaRig rig{kLedger + "CREATE TABLE t (a int, b int, PRIMARY KEY (b, a))", ""};
+  rig.source.sql(ledger_rows(1, 3) + "INSERT INTO t VALUES (1, 2)");
+  rig.catch_up();
+  write_file(rig.home / "dirprm/rep.prm", read_file(rig.home / "dirprm/rep.prm") + "MAPEXCLUDE public.ledger");
+  rig.home.rgsci("ALTER rep, EXTSEQNO 0");
+  rig.home.once("rep");
+  rig.consume("public.t");
+  EXPECT_EQ(rig.reader.sql("SELECT key, count(*), count(DISTINCT headers) FROM message GROUP BY key"),
+            R"({"b":2,"a":1}|2|1)");
+}
+
 TEST(Kafka, AMistakeInThePropertiesIsToldWithItsPlace) {
   const KafkaRig rig{"", ""};
   for (const auto& [properties, message] : std::vector<std::pair<std::string, std::string>>{

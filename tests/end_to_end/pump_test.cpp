@@ -235,12 +235,31 @@ TEST(Pump, ARemoteTrailFromABackupGetsTheRestAgain) {
   const std::string backup = read_file(sites.far.home / "dirdat/ra000000000");
   sites.capture(ledger_rows(4, 6));
   sites.near.once("pump");
+  sites.near.rgsci("ALTER pump, BEGIN NOW");
   write_file(sites.far.home / "dirdat/ra000000000", backup);
   EXPECT_THAT(sites.near.once("pump"), HasSubstr("as if restored from a backup"));
   sites.near.rgsci(
       "DELETE pump !\nADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/ra, EXTRACT pump");
   sites.capture(ledger_rows(7, 9));
   sites.expect_arrival();
+}
+
+TEST(Pump, AfterAPurgeANewTrailBeginsAndAnOldOneGetsNoGap) {
+  const Sites sites;
+  const std::string add = "ADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/ra, EXTRACT pump\n";
+  sites.far.start_manager();
+  sites.capture(ledger_rows(1, 3));
+  sites.near.once("pump");
+  sites.capture(ledger_rows(4, 20'000));
+  sites.capture(ledger_rows(0, 0));
+  std::filesystem::remove(sites.near / "dirdat/aa000000000");
+  sites.near.rgsci("DELETE pump !\n" + add + "ADD RMTTRAIL ./dirdat/rb, EXTRACT pump");
+  EXPECT_THAT(sites.near.abend_of("pump"), AllOf(HasSubstr("dirdat/ra"), HasSubstr("is missing")));
+  sites.near.rgsci("DELETE RMTTRAIL ./dirdat/ra, EXTRACT pump");
+  sites.pump_parameters(sites.far.host() + "RMTTRAIL ./dirdat/rb\nTABLE public.*;");
+  sites.near.once("pump");
+  EXPECT_THAT(sites.near.rgsci("INFO RMTTRAIL *"), HasSubstr("dirdat/rb, durable up to"));
+  EXPECT_EQ(std::ranges::count(records_in(sites.far.home, "rb"), '\n'), 1);
 }
 
 TEST(Pump, AFirstCopyGoesAsARemoteFile) {

@@ -51,6 +51,15 @@ Schema boundary_schema() {
        field_schema(array_schema(counts, false), true, "data_collections"), field_list("int64", false, {"ts_ms"})});
 }
 
+// Those types travel in binary, so one of such a name that is text is a user's own.
+ColumnDefinition without_borrowed_name(ColumnDefinition column) {
+  for (const char* name : {"bool", "bytea", "date", "float4", "float8", "int2", "int4", "int8", "interval", "numeric",
+                           "oid", "time", "timestamp", "timestamptz", "timetz"}) {
+    if (column.type == ValueType::kOutputText && column.type_name == name) column.type_name = "text";
+  }
+  return column;
+}
+
 std::string times(Timestamp time) {
   const std::int64_t microseconds = time.time_since_epoch().count();
   return fmt::format(R"("ts_ms":{},"ts_us":{},"ts_ns":{})", microseconds / 1000, microseconds, microseconds * 1000);
@@ -65,12 +74,12 @@ class DebeziumFormat final : public Format {
     std::vector<std::string> keys;
     std::vector<std::string> values;
     for (const ColumnDefinition& column : table->source->columns) {
-      const ConnectType& type = table->types.emplace_back(connect_type_of(column, options_));
+      const ConnectType& type = table->types.emplace_back(connect_type_of(without_borrowed_name(column), options_));
       table->members.push_back(json_string(column.name) + ':');
       // An old image may lack all but the key, and no value is made up for the rest.
       values.push_back(field_schema(type.schema, !column.key || !column.not_null, column.name));
-      if (column.key) keys.push_back(values.back());
     }
+    for (const std::size_t place : table->key_in_order) keys.push_back(values[place]);
     const std::string name = fmt::format("{}.{}.{}", table->prefix, table->name.schema, table->name.table);
     const Schema row = struct_schema(name + ".Value", values);
     table->key_schema = struct_schema(name + ".Key", keys);
@@ -160,7 +169,7 @@ class DebeziumFormat final : public Format {
   std::optional<std::string> key_of(const DebeziumTopic& table, const std::vector<Value>& values) const {
     if (table.key.empty()) return std::nullopt;
     std::string json;
-    for (const std::size_t place : table.key)
+    for (const std::size_t place : table.key_in_order)
       append_member(table, place, values[place], true, json += json.empty() ? '{' : ',');
     return with_schema(table.key_schema, json + '}');
   }

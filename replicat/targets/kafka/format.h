@@ -10,6 +10,7 @@ namespace redogate::replicat::kafka {
 
 // A table's messages, and what a format has worked out for them.
 struct Topic : TargetTable {
+  Columns key_in_order;  // As the index has it.
   std::string database;
   std::string prefix;
   std::string topic;

@@ -89,7 +89,7 @@ class GoldenGateFormat final : public Format {
 
   static std::string key_values(const Topic& table, const std::vector<Value>& values) {
     std::vector<std::string> texts;
-    for (const std::size_t column : table.key)
+    for (const std::size_t column : table.key_in_order)
       texts.push_back(values[column].present() ? value_text(table.source->columns[column].type, values[column].bytes)
                                                : "");
     return join(texts, "_");
@@ -118,7 +118,7 @@ class GoldenGateFormat final : public Format {
       case Field::kXid: return json_string(std::to_string(event.transaction.xid));
       case Field::kCsn: return json_string(to_string(event.transaction.csn.lsn));
       case Field::kKeyNames:
-        for (const std::size_t column : event.table.key)
+        for (const std::size_t column : event.table.key_in_order)
           list.push_back(json_string(event.table.source->columns[column].name));
         return '[' + join(list, ",") + ']';
       case Field::kTokens: break;

@@ -15,6 +15,8 @@ namespace {
 
 using namespace kafka;
 
+constexpr std::uint64_t kAfterAllChanges = 0xFFFF'FFFF'FFFF;
+
 [[noreturn]] void has_no_rows() { abort_on_broken_invariant("nothing asks a Kafka target for rows"); }
 
 class KafkaTarget final : public Target, private EventSink {
@@ -57,6 +59,11 @@ class KafkaTarget final : public Target, private EventSink {
     table.source = &source;
     table.name = name;
     table.key = key_columns(source);
+    table.key_in_order = table.key;
+    std::ranges::stable_sort(table.key_in_order, {}, [&](std::size_t place) { return source.columns[place].key_rank; });
+    if (table.key.empty())
+      table.warnings.push_back(fmt::format(
+          "{} has no key, so all its messages go to one partition. KEYCOLS gives it one", to_string(source.name)));
     table.key_is_unique = true;
     table.database = database_;
     table.prefix = options_.prefix.empty() ? database_ : options_.prefix;
@@ -89,7 +96,7 @@ class KafkaTarget final : public Target, private EventSink {
   // For a load that replaces earlier rows.
   void truncate(std::span<TargetTable* const> tables) override {
     for (TargetTable* table : tables)
-      publish(*table, {Operation::kTruncate, table->source}, {.csn = {}, .commit_time = wall_clock()}, {});
+      publish(*table, {Operation::kTruncate, table->source}, {.csn = {}, .commit_time = wall_clock()}, {}, 0);
   }
 
   std::string apply_ddl(const MappedDdl& ddl) override {
@@ -119,12 +126,12 @@ class KafkaTarget final : public Target, private EventSink {
 
   void name_source(const std::string& database) override { database_ = database; }
 
-  void publish(TargetTable& table, const Change& change, const Transaction& transaction,
-               TrailPosition position) override {
+  void publish(TargetTable& table, const Change& change, const Transaction& transaction, TrailPosition position,
+               std::uint64_t number) override {
     if (!in_hand_ || in_hand_->csn != transaction.csn) {
       end_transaction();
       in_hand_ = transaction;
-      messages_of_transaction_ = 0;
+      latest_change_ = {};
     }
     const std::size_t columns = table.source->columns.size();
     const bool has_row = change.operation == Operation::kInsert || change.operation == Operation::kUpdate;
@@ -139,26 +146,27 @@ class KafkaTarget final : public Target, private EventSink {
     format_->encode({static_cast<const Topic&>(table), change.operation, transaction, position, before_, after_,
                      changes_key, change.tokens},
                     out);
-    send(out);
+    if (std::exchange(latest_change_, {number, &table}) != std::pair{number, &table}) parts_of_change_ = 0;
+    for (Message& message : out.messages())
+      message.topic == static_cast<const Topic&>(table).topic ? send(message, number, ++parts_of_change_)
+                                                              : send(message, 0, 0);
   }
 
   void end_transaction() {
     if (!in_hand_) return;
     Outbox out{SIZE_MAX / 2};  // No row could be blamed, so it is for the producer to refuse.
     format_->end_transaction(out);
-    send(out);
+    for (Message& message : out.messages()) send(message, kAfterAllChanges, 0);
     in_hand_.reset();
   }
 
-  // A first copy has no place among the commits.
-  void send(Outbox& out) {
+  // The trail's numbering stays the same when a MAP is changed. A first copy has no place among the commits.
+  void send(Message& message, std::uint64_t number, unsigned part) {
     const Csn csn = in_hand_.value().csn;
-    for (Message& message : out.messages()) {
-      if (in_hand_->xid != 0)
-        message.headers.emplace_back("redogate.position", fmt::format("{:08X}-{:016X}-{:012X}", csn.timeline,
-                                                                      csn.lsn.value, ++messages_of_transaction_));
-      producer_.send(message);
-    }
+    if (in_hand_->xid != 0)
+      message.headers.emplace_back(
+          "redogate.position", fmt::format("{:08X}-{:016X}-{:012X}-{:02X}", csn.timeline, csn.lsn.value, number, part));
+    producer_.send(message);
   }
 
   const Options options_;
@@ -170,7 +178,8 @@ class KafkaTarget final : public Target, private EventSink {
   Csn from_;
   Transaction last_;
   std::optional<Transaction> in_hand_;
-  std::uint64_t messages_of_transaction_ = 0;
+  std::pair<std::uint64_t, TargetTable*> latest_change_;
+  unsigned parts_of_change_ = 0;
   std::vector<Value> before_;
   std::vector<Value> after_;
 };

@@ -6,6 +6,7 @@
 #include <array>
 #include <functional>
 
+#include "common/base/activity.h"
 #include "common/base/text.h"
 #include "common/daemon/supervisor.h"
 
@@ -168,6 +169,8 @@ Producer::Producer(const std::vector<Property>& properties, const Signal* stop) 
     rd_kafka_conf_get(conf, name, text.data(), &size);
     return std::stoull(text.data());
   };
+  if (number("reconnect.backoff.ms") > number("reconnect.backoff.max.ms"))
+    state_->set({"reconnect.backoff.max.ms", std::to_string(number("reconnect.backoff.ms"))});
   state_->largest_message = number("message.max.bytes");
   if (number("queue.buffering.max.kbytes") * kKiB < 2 * state_->largest_message)  // Or it would wait for room forever.
     state_->set({"queue.buffering.max.kbytes", std::to_string(2 * state_->largest_message / kKiB + 1)});
@@ -213,6 +216,7 @@ void Producer::send(const Message& message) {
     if (error != nullptr) rd_kafka_error_destroy(error);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) ++state_->unanswered;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return true;
+    const Doing doing{Activity::kWaitForBrokers};
     rd_kafka_poll(state_->client(), 50);
     if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL && code != RD_KAFKA_RESP_ERR__FATAL)
       throw Error{Code::kKafka, fmt::format("cannot send to topic {}: {}", message.topic, rd_kafka_err2str(code)),
@@ -223,6 +227,7 @@ void Producer::send(const Message& message) {
 
 void Producer::await_acknowledgements() {
   if (!state_->producer) return;
+  const Doing doing{Activity::kWaitForBrokers};
   state_->wait_until(kLongestSilence, [&] {
     rd_kafka_flush(state_->client(), 100);
     return state_->unanswered == 0;
