@@ -23,6 +23,7 @@ if(MOLD)
 endif()
 
 add_compile_options(-Wall -Wextra -Wconversion -Werror)
+include(cmake/sanitizers.cmake)
 
 find_package(Boost 1.81 REQUIRED COMPONENTS program_options)
 find_package(fmt REQUIRED)

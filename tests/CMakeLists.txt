@@ -10,6 +10,8 @@ add_library(fault_injector MODULE support/fault_injector.cpp)
 add_executable(delay_proxy support/delay_proxy.cpp)
 set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_subdirectory(fuzz)
+
 add_executable(redogate_tests
   admin/manual_test.cpp
   common/expression_test.cpp

@@ -1,0 +1,197 @@
+// Writes source.zst and the binary seeds anew. Findings of wal and values may mean something else afterwards.
+#include <fmt/core.h>
+
+#include "common/net/pump_protocol.h"
+#include "extract/datum/row_decoder.h"
+#include "extract/dictionary/type_resolver.h"
+#include "extract/pump/pump_checkpoint.h"
+#include "extract/run/checkpoint.h"
+#include "replicat/run/checkpoint.h"
+#include "replicat/run/error_queue.h"
+#include "tests/fuzz/recording.h"
+
+namespace redogate::fuzz {
+namespace {
+
+using namespace extract;
+
+void write_seed(std::string_view target, std::string_view name, Bytes content) {
+  const Path folder = Path{FUZZ_DIR} / "seeds" / target;
+  local_file_system().create_directories(folder);
+  test::write_file(folder / name, content);
+}
+
+// The files of the trail that the records give.
+std::vector<std::string> trail_of(const Source& source, const Records& records) {
+  MemoryFiles files;
+  CaptureBench bench{files, source.identity, source.start()};
+  capture_records(records, bench.capture());
+  bench.finish();
+  std::vector<std::string> contents;
+  for (const std::uint32_t sequence : trail::list_files(files, CaptureBench::kTrail))
+    contents.push_back(files.content(trail::file_path(CaptureBench::kTrail, sequence)));
+  return contents;
+}
+
+std::string joined(const std::vector<std::string>& parts) {
+  std::string all;
+  for (const std::string& part : parts) all += part;
+  return all;
+}
+
+void write_scenes(const Recording& recording) {
+  const std::string start{static_cast<char>(recording.source.identity.major_version), 0, 0};
+  for (const auto& [name, records] : recording.scenes) write_seed("wal", name, start + joined(records));
+  for (const char* name : {"rows", "savepoints", "sequence", "large-objects", "truncate", "add-column", "partition"})
+    write_seed("trails", name, joined(trail_of(recording.source, recording.scenes.at(name))));
+}
+
+void write_samples(const Recording& recording) {
+  constexpr std::string_view kAlsoAsCarried =
+      " numeric scaled money date timetz timestamptz interval varbit box path int4s texts hstore geometry sparsevec ";
+  TypeResolver types{recording.source.dictionary};
+  char number = 0;
+  for (const AttributeRow& column : recording.source.sample_columns()) {
+    const std::string name{column.name};
+    Record insert;
+    for (const std::string& bytes : recording.samples.at(name)) {
+      parse_record(bytes, recording.source.dictionary.server(), insert);
+      if (insert.manager == ResourceManager::kHeap) break;
+    }
+    const Bytes tuple = insert.heap_block().data;
+    const std::string stored{tuple.substr(tuple_header_bytes(tuple))};
+    write_seed("values", name, std::string{number, 's'} + stored);
+    if (test::has(kAlsoAsCarried, ' ' + name + ' ')) {
+      const StoredColumn described = types.stored_column(column).value();
+      RowDecoder decoder;
+      const Bytes image = decoder.inserted_image({&described, 1}, std::string{1, 0, 0, 0, 24, 0} + stored);
+      write_seed("values", name + "-carried", std::string{number, 'c'}.append(ImageReader{image}.next().bytes));
+    }
+    ++number;
+  }
+}
+
+// Without the version, the size and the checksum. `between` goes in their place.
+void write_unsealed(std::string_view name, const std::string& file, Bytes between = "") {
+  write_seed("checkpoints", name, file.substr(0, 8).append(between) + file.substr(16, file.size() - 20));
+}
+
+Blob small_dictionary(const Dictionary& whole) {
+  Dictionary few{whole.server(), "LATIN1"};
+  few.begin_commit(kFirstRecord);
+  for (const Catalog catalog : {Catalog::kClass, Catalog::kIndex, Catalog::kEnum})
+    few.put(catalog, whole.rows(catalog).rbegin()->second);
+  return to_blob(few);
+}
+
+void write_small_files(const Source& source, const test::TestHome& real) {
+  MemoryFiles files;
+  const Home home{files, "/home"};
+  Checkpoint checkpoint = read_checkpoint(local_file_system(), real / "dirchk/ext.cpe");
+  checkpoint.dictionary = small_dictionary(source.dictionary);
+  checkpoint.progress.catalog_files.resize(2);
+  checkpoint.overrides.push_back({.xid = Xid{700}, .subtransactions = {Xid{701}}});
+  write_checkpoint(files, "/extract", checkpoint);
+  write_unsealed("extract", files.content("/extract"));
+
+  const Transaction transaction{{1, kFirstRecord}, 700, kPostgresEpoch, "01"};
+  const PumpPoint point{transaction.csn, {1, 100}, transaction.commit_time};
+  write_pump_checkpoint(home, "pump", {"dirdat/aa", 1, point, {{"ra", kMiB}}, {{"far:7809/ra", {point, point.csn}}}});
+  write_unsealed("pump", files.content("/home/dirchk/pump.cpe"));
+  replicat::write_checkpoint(home, "rep",
+                             {.trail = "dirdat/aa",
+                              .table = {"redogate", "checkpoint"},
+                              .filter = {.first_time = kPostgresEpoch},
+                              .written = kPostgresEpoch,
+                              .first_file_held = 1});
+  write_unsealed("replicat", files.content("/home/dirchk/rep.cpr"));
+  const replicat::ErrorQueue queue{home, "rep"};
+  queue.finish(*queue.begin(transaction, {}), {transaction, 1, "23505", "a duplicate key"});
+  write_unsealed("parked", files.content(queue.trail_of(transaction.csn) += "reason"));
+
+  write_unsealed("status", test::read_file(real / "dirpcs/ext.status"));
+  write_unsealed("statistics", test::read_file(real / "dirchk/ext.stats"));
+  for (const std::string& name : real.files_in("dirpcs")) {
+    if (name.ends_with(".def")) write_unsealed("definitions", test::read_file(real / "dirpcs" / name));
+  }
+}
+
+// With the scene's transaction still open.
+void write_bounded_recovery(const Source& source, const std::string& name, Records records) {
+  MemoryFiles files;
+  CaptureBench bench{files, source.identity, source.start()};
+  records.pop_back();
+  capture_records(records, bench.capture());
+  OpenTransaction& open = *bench.capture().open_transactions().oldest_first().at(0);
+
+  ByteBuffer chunks;
+  chunks.append("BRCHUNKS");
+  chunks.put_string(source.pages.save().front()->substr(0, 28) + "\1\5tuple");  // Its header, and a single tuple.
+  open.queue.read(files, [&](Bytes entries) { chunks.append(entries); });
+  write_seed("checkpoints", "br-entries-" + name, chunks.view());
+  if (name != "rows") return;
+
+  const Path folder = "/BR";
+  BoundedRecovery{files, folder, 1}.save(
+      {bench.capture().progress(), small_dictionary(source.dictionary), {}, {{open, open.queue.share()}}});
+  ByteBuffer named;
+  named.put_varint(files.list(folder).size() - 1);
+  for (const std::string& file : files.list(folder)) {
+    if (!file.ends_with(".br")) continue;
+    named.put_string(file);
+    named.put_string(files.content(folder / file));
+  }
+  write_unsealed("br-manifest", files.content(folder / "0000000000000001.manifest"), named.view());
+}
+
+struct Transcript final : net::Link {
+  void send(std::uint8_t kind, Bytes payload) override {
+    bytes.put(static_cast<std::uint32_t>(payload.size()));
+    bytes.put(kind);
+    bytes.append(payload);
+  }
+  std::size_t unsent_bytes() const override { return 0; }
+  std::optional<Frame> receive(Duration /*longest_silence*/) override { return std::nullopt; }
+  std::vector<std::string> peer_names() override { return {}; }
+
+  ByteBuffer bytes;
+};
+
+void write_frames(const Recording& recording) {
+  for (const auto& [scene, compress] : {std::pair{"rows", false}, {"whole-rows", true}}) {
+    Transcript pump;
+    net::send_open(pump, {"./dirdat/ra", {1, 1, "fuzz", 15}});
+    for (const std::string& file : trail_of(recording.source, recording.scenes.at(scene))) {
+      ByteReader reader{file};
+      trail::decode_file_header(reader, "");
+      net::DataCodec{}.send(pump, reader.rest(), compress);
+    }
+    write_seed("frames", scene, pump.bytes.view());
+  }
+  Transcript manager;
+  net::send_greeting(manager);
+  net::send_ready(manager, {{1, 100}});
+  manager.send(0, "");
+  net::send_acknowledgement(manager, 100);
+  net::send_refusal(manager, {Code::kDiskFull, "the disk is full", "Make room."});
+  write_seed("frames", "manager", manager.bytes.view());
+}
+
+}  // namespace
+}  // namespace redogate::fuzz
+
+int main() try {
+  using namespace redogate;
+  const test::TestHome home;
+  const fuzz::Recording recording = fuzz::record(home);
+  test::write_file(fuzz::Source::file(), recording.source.encode());
+  fuzz::write_scenes(recording);
+  fuzz::write_samples(recording);
+  fuzz::write_small_files(recording.source, home);
+  for (const char* scene : {"rows", "large-objects", "add-column"})
+    fuzz::write_bounded_recovery(recording.source, scene, recording.scenes.at(scene));
+  fuzz::write_frames(recording);
+} catch (const std::exception& failure) {
+  fmt::print(stderr, "{}\n", failure.what());
+  return 1;
+}
