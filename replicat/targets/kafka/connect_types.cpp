@@ -12,7 +12,41 @@
 namespace redogate::replicat::kafka {
 namespace {
 
-std::string as_it_is(std::string_view text) { return std::string{text}; }
+constexpr std::size_t kMostDimensions = 6;
+
+// A type is known by its name alone, which an enum or a composite may share. So no text is trusted to fit its type.
+std::string number_json(std::string_view text) {
+  std::string_view rest = text;
+  const auto skip_one_of = [&](std::string_view characters) {
+    const bool is_next = !rest.empty() && characters.find(rest.front()) != std::string_view::npos;
+    if (is_next) rest.remove_prefix(1);
+    return is_next;
+  };
+  const auto skip_digits = [&] {
+    const std::size_t before = rest.size();
+    while (!rest.empty() && is_digit(rest.front())) rest.remove_prefix(1);
+    return rest.size() < before;
+  };
+  skip_one_of("-");
+  bool fits = skip_one_of("0") || skip_digits();
+  if (skip_one_of(".")) fits &= skip_digits();
+  if (skip_one_of("eE")) {
+    skip_one_of("+-");
+    fits &= skip_digits();
+  }
+  if (!fits || !rest.empty()) throw Malformed{"it is no number"};
+  return std::string{text};
+}
+
+// With commas between the items, before and after.
+std::string list_json(std::string_view items, std::string (*item_json)(std::string_view)) {
+  std::string json = "[";
+  for (std::size_t at = 0, end = 0; end < items.size(); at = end + 1) {
+    end = items.find(',', at);
+    json.append(at > 0 ? "," : "").append(item_json(items.substr(at, end - at)));
+  }
+  return json + ']';
+}
 
 // As Java's BigInteger has it: big-endian two's complement, as short as can be.
 std::string unscaled_json(std::string_view text, int scale) {
@@ -38,8 +72,8 @@ std::string unscaled_json(std::string_view text, int scale) {
 }
 
 std::string decimal_as_text(std::string_view text) {
-  if (!is_digit(text.back()))
-    return text == "NaN" ? "\"NAN\"" : text.front() == '-' ? "\"NEGATIVE_INFINITY\"" : "\"POSITIVE_INFINITY\"";
+  if (text == "NaN") return "\"NAN\"";
+  if (text.ends_with("Infinity")) return text.front() == '-' ? "\"NEGATIVE_INFINITY\"" : "\"POSITIVE_INFINITY\"";
   std::string plain{text};
   std::erase_if(plain, [](char c) { return c == '$' || c == ','; });
   return json_string(plain);
@@ -106,16 +140,23 @@ std::string hstore_json(std::string_view text) {
 std::string sparse_vector_json(std::string_view text) {
   const std::size_t end = text.find("}/");
   if (!text.starts_with('{') || end == std::string_view::npos) throw Malformed{"it is no sparsevec"};
-  std::string pairs;
-  for (const char c : text.substr(1, end - 1)) pairs += c == ',' ? "],[" : std::string{c == ':' ? ',' : c};
-  return fmt::format(R"({{"dimensions":{},"vector":[{}]}})", text.substr(end + 2),
-                     pairs.empty() ? "" : '[' + pairs + ']');
+  const auto pair_json = [](std::string_view pair) {
+    const std::size_t colon = pair.find(':');
+    if (colon == std::string_view::npos) throw Malformed{"it is no sparsevec"};
+    return fmt::format("[{},{}]", number_json(pair.substr(0, colon)), number_json(pair.substr(colon + 1)));
+  };
+  return fmt::format(R"({{"dimensions":{},"vector":{}}})", number_json(text.substr(end + 2)),
+                     list_json(text.substr(1, end - 1), pair_json));
 }
 
 std::string vector_json(std::string_view text) {
-  if (!text.starts_with('[') || text.find_first_not_of("[],0123456789.e+-") != std::string_view::npos)
-    throw Malformed{"it is no vector"};
-  return std::string{text};
+  if (!text.starts_with('[') || !text.ends_with(']')) throw Malformed{"it is no vector"};
+  return list_json(text.substr(1, text.size() - 2), number_json);
+}
+
+std::string bytea_json(std::string_view text) {
+  if (!text.starts_with("\\x")) throw Malformed{"it is no bytea"};
+  return bytes_json(from_hex(text.substr(2)));
 }
 
 std::string placeholder_as_numbers(const DebeziumOptions& options) {
@@ -147,13 +188,11 @@ ConnectType scalar_type(std::string_view name, std::int32_t modifier, const Debe
   if (name == "bool" || (name == "bit" && modifier == 1))
     return {plain_schema("boolean"),
             [](std::string_view value) { return value == "t" || value == "1" ? "true" : "false"; }};
-  if (name == "int2" || name == "int4") return {plain_schema(name == "int2" ? "int16" : "int32"), as_it_is};
-  if (name == "int8" || name == "oid") return {plain_schema("int64"), as_it_is};
+  if (name == "int2" || name == "int4") return {plain_schema(name == "int2" ? "int16" : "int32"), number_json};
+  if (name == "int8" || name == "oid") return {plain_schema("int64"), number_json};
   if (name == "float4" || name == "float8") return {plain_schema(name == "float4" ? "float" : "double"), float_json};
   if (name == "numeric" || name == "money") return decimal_type(name == "money", modifier, options);
-  if (name == "bytea")
-    return {plain_schema("bytes"), [](std::string_view value) { return bytes_json(from_hex(value.substr(2))); },
-            bytes_json(options.placeholder)};
+  if (name == "bytea") return {plain_schema("bytes"), bytea_json, bytes_json(options.placeholder)};
   if (is_bits)
     return {named_schema("bytes", "io.debezium.data.Bits",
                          fmt::format(R"("length":"{}")", modifier < 0 ? INT32_MAX : modifier)),
@@ -188,15 +227,23 @@ std::string array_json(std::string_view text, const ConnectType& element, char d
   if (!may_nest && text.starts_with("{{"))
     throw Malformed{"it has several dimensions, which a schema cannot have; set schemas.enable=false"};
   std::string json;
-  while (!text.empty()) {
-    if (const char c = text.front(); c == '{' || c == '}' || c == delimiter) {
-      json += c == '{' ? '[' : c == '}' ? ']' : ',';
-      text.remove_prefix(1);
-    } else {
+  std::size_t depth = 0;
+  const auto translate = [&](char from, char to) {
+    if (!text.starts_with(from)) return false;
+    text.remove_prefix(1);
+    json += to;
+    return true;
+  };
+  do {
+    while (depth < kMostDimensions && translate('{', '[')) ++depth;
+    if (depth == 0) throw Malformed{"it is no array"};
+    if (!json.ends_with('[') || !text.starts_with('}')) {
       const auto value = take_element(text, delimiter);
       json += value ? element.encode(*value) : "null";
     }
-  }
+    while (depth > 0 && translate('}', ']')) --depth;
+  } while (depth > 0 && translate(delimiter, ','));
+  if (depth > 0 || !text.empty()) throw Malformed{"it is no array"};
   return json;
 }
 
@@ -243,7 +290,7 @@ std::string field_schema(const Schema& schema, bool is_optional, std::string_vie
 }
 
 std::string float_json(std::string_view text) {
-  return !text.empty() && is_digit(text.back()) ? std::string{text} : json_string(text);
+  return text == "NaN" || text == "Infinity" || text == "-Infinity" ? json_string(text) : number_json(text);
 }
 
 std::string bytes_json(Bytes bytes) { return '"' + base64(bytes) + '"'; }
