@@ -24,6 +24,14 @@ Enum read_code(ByteReader& reader, Enum first, Enum last, const char* field) {
 bool read_flag(ByteReader& reader) { return reader.read<std::uint8_t>("a flag") != 0; }
 std::string read_text(ByteReader& reader) { return std::string{reader.read_string("a text")}; }
 
+// They go into SQL and JSON with no quoting.
+std::string read_keywords(ByteReader& reader) {
+  std::string words = read_text(reader);
+  if (words.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ ") != std::string::npos)
+    throw Malformed{"a DDL's kind of object is unknown"};
+  return words;
+}
+
 void put_object(ByteBuffer& out, const ObjectName& object) {
   put_code(out, object.kind);
   put_name(out, object.name);
@@ -78,7 +86,7 @@ void put_record(ByteBuffer& out, const Ddl& ddl) {
 
 Ddl read_ddl(ByteReader& reader) {
   return {.verb = read_code(reader, DdlVerb::kCreate, DdlVerb::kRename, "a DDL's verb"),
-          .object_type = read_text(reader),
+          .object_type = read_keywords(reader),
           .object = read_name(reader),
           .table = read_definition(reader),
           .statement = read_statement(reader),

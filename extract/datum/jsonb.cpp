@@ -4,6 +4,7 @@
 
 #include "common/base/json_text.h"
 #include "extract/datum/stored_numeric.h"
+#include "extract/datum/text_limit.h"
 #include "extract/datum/tuple.h"
 
 namespace redogate::extract {
@@ -100,6 +101,7 @@ void append_jsonb_text(Bytes content, std::string& out) {
       open.push_back(open_container(child.bytes, out));
     } else {
       append_scalar(child, out);
+      check_text_length(out.size());  // A number of a few bytes may have 131,072 digits.
     }
   }
 }

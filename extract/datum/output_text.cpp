@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <span>
+
 #include "common/base/text.h"
 #include "common/change/row_image.h"
 #include "common/change/value_text.h"
@@ -87,6 +90,7 @@ class StoredArray {
       for (std::size_t index = 0; index < dimensions_; ++index)
         (*numbers)[index] = header.read<std::int32_t>("an array's bounds");
     }
+    if (std::ranges::min(sizes_) < 0) throw Malformed{"an array has a negative size"};
     if (offset_after_nulls != 0) null_bitmap_ = header.rest();
     const std::size_t offset =
         null_bitmap_ ? offset_after_nulls : align_up(kHeaderBytes + content.size() - header.rest().size(), 8);
@@ -102,7 +106,8 @@ class StoredArray {
   }
 
   void append_text(std::string& out) {
-    if (dimensions_ == 0) {
+    // An empty int2vector that is cast to an array keeps its dimension.
+    if (dimensions_ == 0 || std::ranges::count(std::span{sizes_}.first(dimensions_), 0) != 0) {
       out += "{}";
       return;
     }

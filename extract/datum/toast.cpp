@@ -13,6 +13,7 @@ constexpr std::uint32_t kSizeMask = 0x3FFF'FFFF;  // The two bits above it give 
 constexpr std::uint32_t kPglz = 0;
 constexpr std::uint32_t kLz4 = 1;
 constexpr std::uint8_t kOnDiskTag = 18;
+constexpr std::size_t kBestCompression = 255;  // Of lz4, where a byte adds that many to a match. pglz has 91.
 
 }  // namespace
 
@@ -51,6 +52,7 @@ Bytes Detoaster::expand(Bytes compressed) {
   const auto size_and_method = reader.read<std::uint32_t>("a compressed value's size");
   const std::size_t size = size_and_method & kSizeMask;
   const std::uint32_t method = size_and_method >> 30;
+  if (size > reader.rest().size() * kBestCompression) throw Malformed{"a compressed value claims an impossible size"};
   expanded_.reset(size + kMiB);
   const std::span<char> into{expanded_.extend(size), size};
   if (!(method == kPglz && expand_pglz(reader.rest(), into)) &&

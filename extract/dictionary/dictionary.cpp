@@ -188,6 +188,10 @@ Dictionary Dictionary::load(ByteReader& reader) {
                                 read_catalog(reader),
                                 reader.read<std::uint8_t>("a flag") != 0,
                                 std::string{reader.read_string("a catalog's row")}});
+    // What insert() will read of it, so that an undo cannot fail halfway.
+    const Undo& undo = dictionary.undo_.back();
+    row_key(undo.catalog, undo.row);
+    if (undo.catalog == Catalog::kClass) ClassRow{undo.row}.file();
   }
   return dictionary;
 }

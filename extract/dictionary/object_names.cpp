@@ -108,10 +108,11 @@ class Names {
     return std::ranges::all_of(name, is_word_character) ? name : enclose(name, '"');
   }
 
-  std::string type_name(Oid oid) const {
+  std::string type_name(Oid oid, bool is_element = false) const {
     const auto type = dictionary_.find<TypeRow>(oid);
     if (!type) return "???";
-    if (type->is_array || type->name == "_record") return type_name(type->element) + "[]";
+    if (!is_element && type->element != 0 && (type->is_array || type->name == "_record"))
+      return type_name(type->element, true) + "[]";
     for (const auto& [standard, name] : kStandardTypeNames) {
       if (standard == oid) return std::string{name};
     }

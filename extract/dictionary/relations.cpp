@@ -115,7 +115,9 @@ std::vector<TablePointer> Relations::captured_tables() {
 std::vector<const TableRule*> Relations::rules_for(const ClassRow& table) const {
   if (table.oid < kFirstUserOid) return {};
   std::vector<const TableRule*> first(selection_.trails);
+  std::size_t levels = 0;
   for (std::optional level = table; level; level = parent_of(*level)) {
+    if (levels++ > dictionary_.rows(Catalog::kInherits).size()) throw Malformed{"a partition is part of itself"};
     const TableName name = dictionary_.name_of(*level);
     if (any_matches(selection_.excluded, name)) return {};
     for (const TableRule& rule : selection_.included) {

@@ -38,8 +38,11 @@ std::string TypeResolver::name_of(Oid type) const {
 
 std::int32_t TypeResolver::modifier_of(const AttributeRow& column) const {
   std::int32_t modifier = column.type_modifier;
-  for (TypeRow row = dictionary_.type(column.type); modifier < 0 && row.base != 0; row = dictionary_.type(row.base))
+  TypeRow row = dictionary_.type(column.type);
+  for (int level = 0; modifier < 0 && row.base != 0 && level < kDeepestType; ++level) {
     modifier = row.base_modifier;
+    row = dictionary_.type(row.base);
+  }
   return modifier;
 }
 

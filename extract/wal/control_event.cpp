@@ -30,10 +30,15 @@ constexpr std::uint32_t kDroppedStatisticsPart = 0x100;
 
 constexpr std::uint8_t kRunningTransactions = 0x10;
 
+constexpr Duration kFarthestTime = std::chrono::years{10'000};  // Sums and differences of times must not overflow.
+
 TransactionEnd parse_end(const Record& record, const WalVersion& version, bool committed) {
   ByteReader data{record.main_data};
   TransactionEnd end{.committed = committed, .xid = record.xid};
-  end.time = kPostgresEpoch + Duration{data.read<std::int64_t>("a transaction's time")};
+  const Duration since_epoch{data.read<std::int64_t>("a transaction's time")};
+  if (since_epoch > kFarthestTime || since_epoch < -kFarthestTime)
+    throw Malformed{"a transaction's time is impossible"};
+  end.time = kPostgresEpoch + since_epoch;
   const auto parts = (record.info & kHasParts) != 0 ? data.read<std::uint32_t>("a transaction's parts") : 0;
   const auto list = [&](std::uint32_t part, std::size_t item_bytes, const char* field) {
     return (parts & part) != 0 ? data.take(data.read<std::uint32_t>(field) * item_bytes, field) : Bytes{};

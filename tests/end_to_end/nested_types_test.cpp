@@ -26,6 +26,7 @@ constexpr const char* kUserTypes = R"(
 const std::vector<std::pair<std::string, std::vector<std::string>>>& samples() {
   static const std::vector<std::pair<std::string, std::vector<std::string>>> all{
       {"int2[]", {"'{}'", "'{1,NULL,3}'", "'[-2:-1][0:2]={{1,2,3},{NULL,5,6}}'", "array_fill(7, '{2,1,2,1,2,9}')"}},
+      {"int2[]", {"''::int2vector"}},  // It has a dimension, of size 0.
       {"float8[]", {"'{NaN,-0,1e300,NULL}'", "ARRAY(SELECT sqrt(i) FROM generate_series(1, 3000) i)"}},
       {"text[]",
        {R"(ARRAY['', 'null', NULL, 'a b', '{', ',', '"\', E'\n', 'Zoë', repeat('x', 60), repeat('y', 9000)])"}},
