@@ -5,6 +5,7 @@ add_compile_options(-O0 -g0)
 
 # Loaded into a daemon to fill its disk, or to kill it at a chosen write.
 add_library(fault_injector MODULE support/fault_injector.cpp)
+target_compile_options(fault_injector PRIVATE -fno-sanitize=all)  # The daemon's children load it too.
 
 # A link with a delay, for scripts/bench, and one that tests can cut.
 add_executable(delay_proxy support/delay_proxy.cpp)

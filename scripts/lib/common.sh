@@ -27,6 +27,20 @@ install_build_tools() {
     postgresql-server-dev-15 libsqlite3-dev libssl-dev libedit-dev libsystemd-dev librdkafka-dev libgtest-dev libgmock-dev
 }
 
+install_test_tools() {
+  install_packages postgresql-15 postgresql-15-postgis-3 postgresql-15-postgis-3-scripts sqlite3 lz4 zstd curl systemd kcat
+
+  # Debian has promtool only in the package of the server, which would start listening. So it is just unpacked.
+  if ! command -v promtool >/dev/null; then
+    export PATH=$PWD/build/tools/usr/bin:$PATH
+    if ! command -v promtool >/dev/null; then
+      mkdir -p build/tools
+      as_root apt-get update -qq
+      (cd build/tools && apt-get download -qq prometheus 2>/dev/null && dpkg-deb -x prometheus_*.deb . && rm prometheus_*.deb)
+    fi
+  fi
+}
+
 configure() {
   [[ -f build/build.ninja ]] || cmake -S . -B build -G Ninja --log-level=WARNING
 }

@@ -18,8 +18,9 @@ TEST(Recovery, ATransactionFarLargerThanTheCacheTakesLittleMemory) {
   const Pair pair{kSmallCache};
   pair.source.sql("BEGIN;" + ledger_rows(1, 600'000) + "SAVEPOINT s;" + ledger_rows(-50'000, -1) + "ROLLBACK TO s;" +
                   ledger_rows(0, 0) + "COMMIT");
-  EXPECT_LT(pair.home.try_once("ext").peak_bytes, 40 * kMiB);
-  EXPECT_LT(pair.home.try_once("rep").peak_bytes, 70 * kMiB);
+  const std::uint64_t of_sanitizer = std::getenv("SANITIZED") != nullptr ? kGiB : 0;
+  EXPECT_LT(pair.home.try_once("ext").peak_bytes, 40 * kMiB + of_sanitizer);
+  EXPECT_LT(pair.home.try_once("rep").peak_bytes, 70 * kMiB + of_sanitizer);
   EXPECT_TRUE(pair.is_equal());
   EXPECT_THAT(pair.home.files_in("dirtmp"), IsEmpty());
 }
