@@ -66,7 +66,7 @@ Status read_status(const Home& home, const std::string& group) {
       status.needs_operator = body.read<std::uint8_t>("the kind of abend") != 0;
       status.started = read_time(body, "a time");
       status.reported = read_time(body, "a time");
-      status.progress = {std::string{body.read_string("the position")}, Duration{body.read<std::int64_t>("the lag")},
+      status.progress = {std::string{body.read_string("the position")}, read_duration(body, "the lag"),
                          body.read<std::uint64_t>("a gauge"), body.read<std::uint64_t>("a gauge"),
                          body.read<std::uint64_t>("a gauge")};
       status.progress.held_back = {std::string{body.read_string("a subscriber")}, read_time(body, "a time")};

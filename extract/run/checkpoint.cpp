@@ -9,6 +9,9 @@ namespace redogate::extract {
 namespace {
 
 constexpr SealedFormat kFormat{.magic = "RGEXTCHK", .version = 1, .name = "checkpoint file"};
+constexpr std::string_view kNextStep =
+    "Restore it from a backup; an older copy serves if the log since then is still there. Otherwise delete the "
+    "extract, add it again and load the target afresh.";
 
 void put(ByteBuffer& out, const SourceIdentity& source) {
   out.put(source.system_id);
@@ -88,18 +91,17 @@ void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& che
 }
 
 Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
-  constexpr std::string_view kNextStep =
-      "Restore it from a backup; an older copy serves if the log since then is still there. Otherwise delete the "
-      "extract, add it again and load the target afresh.";
   Checkpoint checkpoint;
   const bool found = read_sealed_file(files, file, kFormat, kNextStep, [&](ByteReader& body) {
     checkpoint.source = read_source(body);
+    if (!std::has_single_bit(checkpoint.source.segment_bytes)) throw Malformed{"the segment size is impossible"};
     checkpoint.instance = body.read<std::uint64_t>("the extract's id");
     checkpoint.first_timeline = body.read<std::uint32_t>("the first timeline");
     checkpoint.snapshot = read_start_snapshot(body);
     checkpoint.trails.resize(body.read_count("the trails"));
     for (TrailBinding& trail : checkpoint.trails) trail = read_trail(body);
     checkpoint.progress = read_progress(body);
+    if (checkpoint.progress.redo_points.empty()) throw Malformed{"it has no redo point"};
     checkpoint.dictionary = to_blob(body.read_string("the dictionary"));
     checkpoint.oldest_open = {body.read<std::uint64_t>("the oldest open transaction")};
     checkpoint.oldest_began = read_time(body, "its start");
@@ -115,8 +117,13 @@ Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
 }
 
 Dictionary dictionary_of(const Checkpoint& checkpoint) {
-  ByteReader reader{*checkpoint.dictionary};
-  return Dictionary::load(reader);
+  try {
+    ByteReader reader{*checkpoint.dictionary};
+    return Dictionary::load(reader);
+  } catch (const Malformed& malformed) {
+    throw Error{Code::kCheckpointDamaged,
+                fmt::format("the dictionary in the checkpoint file is damaged: {}", malformed.what()), kNextStep};
+  }
 }
 
 BoundedRecovery bounded_recovery_of(const Home& home, const Settings& settings, const Checkpoint& checkpoint) {

@@ -84,6 +84,24 @@ TransactionFacts read_facts(ByteReader& reader) {
   return facts;
 }
 
+void check_entries(Bytes entries) {
+  for (ByteReader reader{entries}; !reader.done();) {
+    const Entry entry = read_entry(reader);
+    const bool is_of_catalog = entry.kind == EntryKind::kCatalogPut || entry.kind == EntryKind::kCatalogRemove;
+    if (is_of_catalog && static_cast<std::uint64_t>(entry.file) >= kCatalogs.size())
+      throw Malformed{"an entry's catalog is unknown"};
+  }
+}
+
+void check_distinct(const std::vector<RestoredTransaction>& transactions) {
+  std::set<Xid> seen;
+  for (const RestoredTransaction& open : transactions) {
+    bool is_new = seen.insert(open.facts.xid).second;
+    for (const Subtransaction& inner : open.facts.subtransactions) is_new &= seen.insert(inner.xid).second;
+    if (!is_new) throw Malformed{"it has a transaction twice"};
+  }
+}
+
 }  // namespace
 
 Blob to_blob(const Dictionary& dictionary) {
@@ -143,10 +161,12 @@ std::optional<CaptureStart> BoundedRecovery::load() {
       RestoredTransaction& open = start->transactions.emplace_back(RestoredTransaction{read_facts(body), {}});
       for (std::size_t chunks_left = body.read_count("a transaction's chunks"); chunks_left > 0; --chunks_left) {
         const ChunkPlace place = places.read(body);
-        chunks.read(place);
-        loaded.chunks[open.queue.adopt(place, body.read<std::uint32_t>("a chunk's used size")).id] = place;
+        const auto used = body.read<std::uint32_t>("a chunk's used size");
+        check_entries(ByteReader{chunks.read(place)}.take(used, "a chunk's entries"));
+        loaded.chunks[open.queue.adopt(place, used).id] = place;
       }
     }
+    check_distinct(start->transactions);
   });
   saved_ = std::move(loaded);
   return start;

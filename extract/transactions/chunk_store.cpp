@@ -89,6 +89,7 @@ Bytes ChunkReader::read(const ChunkPlace& place) {
     open_file_ = files_.open(open_path_, OpenMode::kRead);
     if (!open_file_) throw damage("is missing");
   }
+  if (place.size > kMiB && place.size > open_file_->size()) throw damage("is shorter than a chunk that it should hold");
   buffer_.reset(kMiB);
   const std::size_t size = open_file_->read(place.offset, {buffer_.extend(place.size), place.size});
   if (size != place.size || crc32c(buffer_.view()) != place.crc) {
