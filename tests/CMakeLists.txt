@@ -5,12 +5,25 @@ add_compile_options(-O0 -g0)
 
 # Loaded into a daemon to fill its disk, or to kill it at a chosen write.
 add_library(fault_injector MODULE support/fault_injector.cpp)
+target_compile_options(fault_injector PRIVATE -fno-sanitize=all)  # The daemon's children load it too.
 
 # A link with a delay, for scripts/bench, and one that tests can cut.
 add_executable(delay_proxy support/delay_proxy.cpp)
 set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_subdirectory(simulation)
+# Servers, homes and processes of a test's own.
+add_library(test_support STATIC support/cluster.cpp support/process.cpp support/test_home.cpp)
+target_link_libraries(test_support PUBLIC redogate_admin redogate_extract redogate_replicat)
+target_compile_definitions(test_support PUBLIC
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  FAULT_INJECTOR="$<TARGET_FILE:fault_injector>" DELAY_PROXY="$<TARGET_FILE:delay_proxy>")
+add_dependencies(test_support delay_proxy fault_injector)
+
+add_subdirectory(fuzz)
+# It switches stacks behind a sanitizer's back.
+if(NOT SANITIZE)
+  add_subdirectory(simulation)
+endif()
 
 add_executable(redogate_tests
   admin/manual_test.cpp
@@ -43,7 +56,6 @@ add_executable(redogate_tests
   end_to_end/server_settings_test.cpp
   end_to_end/server_habits_test.cpp
   end_to_end/shell_test.cpp
-  end_to_end/simulation_test.cpp
   end_to_end/table_shapes_test.cpp
   end_to_end/two_way_test.cpp
   extract/open_transactions_test.cpp
@@ -52,26 +64,17 @@ add_executable(redogate_tests
   replicat/conflicts_test.cpp
   replicat/fast_path_test.cpp
   replicat/targets_test.cpp
-  support/cluster.cpp
   support/feed_rig.cpp
   support/kafka_rig.cpp
-  support/process.cpp
   support/schema_text.cpp
   support/target_bench.cpp
-  support/test_home.cpp
 )
 set_target_properties(redogate_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(redogate_tests PRIVATE redogate_admin redogate_extract redogate_replicat GTest::gmock_main
-  PkgConfig::rdkafka)
-target_compile_definitions(redogate_tests PRIVATE
-  SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
-  FAULT_INJECTOR="$<TARGET_FILE:fault_injector>" DELAY_PROXY="$<TARGET_FILE:delay_proxy>")
-set_source_files_properties(end_to_end/simulation_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS SIMULATOR="$<TARGET_FILE:simulator>")
-add_dependencies(redogate_tests simulator delay_proxy fault_injector rgsci redogate-extract redogate-replicat redogate-manager)
+target_link_libraries(redogate_tests PRIVATE test_support GTest::gmock_main PkgConfig::rdkafka)
+add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Simulation Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings ServerHabits Privileges OddText Limits)
 set(named "")
 foreach(suite IN LISTS suites)
@@ -84,4 +87,3 @@ set_tests_properties(TwoWay Conflicts PROPERTIES LABELS conflict)
 set_tests_properties(ChangeTables MaterializedViews PROPERTIES LABELS changefeed)
 set_tests_properties(Pump Encryption PROPERTIES LABELS pump)
 set_tests_properties(Kafka PROPERTIES LABELS kafka)
-set_tests_properties(Simulation PROPERTIES LABELS fault TIMEOUT 1800)
