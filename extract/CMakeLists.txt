@@ -64,6 +64,7 @@ add_library(redogate_extract STATIC
   run/recovery.cpp
   run/retention.cpp
   run/rewind.cpp
+  run/run_extract.cpp
   run/send_commands.cpp
   setup/catalog_snapshot.cpp
   setup/extract_group.cpp

@@ -1,5 +1,5 @@
 #include "common/daemon/daemon.h"
-#include "extract/run/extractor.h"
+#include "extract/run/run_extract.h"
 
 int main(int count, char** arguments) {
   using namespace redogate;

@@ -30,6 +30,7 @@ add_executable(redogate_tests
   common/expression_test.cpp
   common/params_test.cpp
   common/trail_test.cpp
+  compatibility/fixtures_test.cpp
   end_to_end/advisor_test.cpp
   end_to_end/change_table_test.cpp
   end_to_end/ddl_test.cpp
@@ -75,7 +76,7 @@ add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogat
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
 set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
-  ServerSettings ServerHabits Privileges OddText Limits)
+  ServerSettings ServerHabits Privileges OddText Limits Compatibility)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

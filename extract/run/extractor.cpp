@@ -7,10 +7,7 @@
 #include "common/daemon/outage.h"
 #include "common/daemon/patient_file_system.h"
 #include "common/postgres/tables.h"
-#include "extract/copy/load_file.h"
 #include "extract/log/open_source.h"
-#include "extract/pump/pump.h"
-#include "extract/pump/pump_checkpoint.h"
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
 #include "extract/run/retention.h"
@@ -338,13 +335,7 @@ void Extractor::wait_for_news() {
 
 }  // namespace
 
-void run_extract(Daemon& daemon) {
-  const Doing doing{Activity::kDecode};
-  if (is_pump(daemon.home(), daemon.group().name)) return run_pump(daemon);
-  if (!daemon.settings().load_file.path.empty()) return write_load_file(daemon);
-  if (!daemon.settings().extract.hosts.empty())
-    throw Error{Code::kParameter, "RMTTRAIL is for a pump, and this extract reads the source",
-                "Give it an EXTTRAIL, and send that with ADD EXTRACT name, EXTTRAILSOURCE trail."};
+void run_capture(Daemon& daemon) {
   const auto files = patient_file_system(daemon);
   while (std::make_unique<Extractor>(daemon, *files)->run() == Extractor::End::kStartOver) {
     log_info(Code::kTimeline, "the source's new timeline forks before the last record read; going back to the fork");

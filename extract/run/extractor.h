@@ -4,7 +4,7 @@
 
 namespace redogate::extract {
 
-// The work of redogate-extract: returns after a clean stop, or under --once when all durable WAL is captured.
-void run_extract(Daemon& daemon);
+// Returns after a clean stop, or under --once when all durable WAL is captured.
+void run_capture(Daemon& daemon);
 
 }  // namespace redogate::extract

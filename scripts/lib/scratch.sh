@@ -44,3 +44,20 @@ add_scratch_extract() {
     "TABLE public.*;" >"$REDOGATE_HOME/dirprm/ext.prm"
   rgsci -c "ADD EXTRACT ext, TRANLOG, BEGIN NOW" -c "ADD EXTTRAIL ./dirdat/aa, EXTRACT ext"
 }
+
+# Runs this script again with a loopback of its own, so that its fixed ports meet no others.
+enter_own_network() {
+  local apart=(--net)
+  if [[ ${REDOGATE_OWN_NETWORK:-} ]]; then
+    ip link set lo up
+    return
+  fi
+  install_packages iproute2
+  ((EUID == 0)) || apart+=(--map-current-user --keep-caps)
+  REDOGATE_OWN_NETWORK=1 exec unshare "${apart[@]}" "scripts/${0##*/}" "$@"
+}
+
+# A group or mgr, and the lines of its parameter file.
+write_parameters() {
+  printf '%s\n' "${@:2}" >"$REDOGATE_HOME/dirprm/$1.prm"
+}

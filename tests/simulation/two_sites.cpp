@@ -9,7 +9,7 @@
 #include "admin/receiver/reception.h"
 #include "common/trail/reader.h"
 #include "extract/pump/pump_checkpoint.h"
-#include "extract/run/extractor.h"
+#include "extract/run/run_extract.h"
 #include "extract/setup/extract_group.h"
 #include "replicat/run/error_queue.h"
 #include "replicat/run/replicat.h"
