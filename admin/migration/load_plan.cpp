@@ -49,7 +49,7 @@ void check_is_captured(const Pairing& pair, const std::vector<LoadUnit>& units) 
   if (!published || !status.is_alive() || std::chrono::file_clock::to_sys(edited) <= status.started) return;
   for (const LoadUnit& unit : units) {
     for (const TableLoad& load : unit.tables) {
-      if (std::ranges::count(*published, load.in_trail->source_id, &TableDefinition::source_id) != 0) continue;
+      if (std::ranges::count(published->tables, load.in_trail->source_id, &TableDefinition::source_id) != 0) continue;
       throw mistake(
           fmt::format("{} does not capture {} yet", to_string(pair.extract_group), to_string(load.in_trail->name)),
           "Stop it and start it, so that it reads its parameters. Then run this again.");

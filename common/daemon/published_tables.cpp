@@ -18,19 +18,21 @@ Path file_of(const Home& home, std::uint64_t trail_id) {
 
 }  // namespace
 
-void publish_tables(const Home& home, std::uint64_t trail_id, const std::vector<TablePointer>& tables) {
+void publish_tables(const Home& home, std::uint64_t trail_id, const std::vector<TablePointer>& tables, bool with_ddl) {
   ByteBuffer body;
+  body.put(static_cast<std::uint8_t>(with_ddl));
   for (const TablePointer& table : tables) trail::put_definition(body, *table);
   for_display([&] { home.files().replace(file_of(home, trail_id), seal(kFormat, body.view())); });
 }
 
-std::optional<std::vector<TableDefinition>> read_published_tables(const Home& home, std::uint64_t trail_id) {
-  std::vector<TableDefinition> tables;
+std::optional<PublishedTables> read_published_tables(const Home& home, std::uint64_t trail_id) {
+  PublishedTables published;
   try {
     const bool found = read_sealed_file(home.files(), file_of(home, trail_id), kFormat, "", [&](ByteReader& body) {
-      while (!body.done()) tables.push_back(trail::read_definition(body));
+      published.with_ddl = body.read<std::uint8_t>("whether DDL is captured") != 0;
+      while (!body.done()) published.tables.push_back(trail::read_definition(body));
     });
-    return found ? std::optional{std::move(tables)} : std::nullopt;
+    return found ? std::optional{std::move(published)} : std::nullopt;
   } catch (const Error& error) {
     if (error.code() != Code::kCheckpointDamaged) throw;
     return std::nullopt;

@@ -7,8 +7,14 @@
 
 namespace redogate {
 
-void publish_tables(const Home& home, std::uint64_t trail_id, const std::vector<TablePointer>& tables);
+struct PublishedTables {
+  std::vector<TableDefinition> tables;
+  // The trail carries DDL. The target then follows the source, and may be ahead of this list or behind it.
+  bool with_ddl = false;
+};
+
+void publish_tables(const Home& home, std::uint64_t trail_id, const std::vector<TablePointer>& tables, bool with_ddl);
 // Nothing if there is no such file, or a damaged one.
-std::optional<std::vector<TableDefinition>> read_published_tables(const Home& home, std::uint64_t trail_id);
+std::optional<PublishedTables> read_published_tables(const Home& home, std::uint64_t trail_id);
 
 }  // namespace redogate

@@ -63,7 +63,7 @@ void publish_trail_tables(const Home& home, const Settings& settings, const Sour
       continue;  // DDL has left a rule unfit for the table, which its next change will say.
     }
   }
-  publish_tables(home, trail_id, tables);
+  publish_tables(home, trail_id, tables, settings.ddl.filter.given);
 }
 
 Environment environment_of(const Settings& settings, const SourceIdentity& source) {

@@ -50,7 +50,7 @@ bool is_filled(const ReplicatSettings& settings, const TableName& feed, const Ta
 
 }  // namespace
 
-void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool has_backlog,
+void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool may_differ,
                        Target& target, const Environment& environment) {
   const CollisionSwitches switches;
   Statistics unused;
@@ -64,7 +64,7 @@ void check_map_columns(const ReplicatSettings& settings, const std::vector<Table
       used.insert(destination.rule);
       const bool named = !destination.rule->source.has_wildcard();
       if (named || ++by_wildcard <= kMostTablesChecked)
-        check_fit(table, destination, named && !has_backlog, target, router);
+        check_fit(table, destination, named && !may_differ, target, router);
     }
   }
   const auto warn_unless_used = [&](const MapRule& rule) {

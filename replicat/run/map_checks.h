@@ -10,8 +10,8 @@ namespace redogate::replicat {
 void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Target& target);
 
 // Compares the source's present tables with their targets. A misfit is a warning where a wildcard maps the table,
-// which may never be written to, or where a backlog may still need the target as it is. Otherwise it is thrown.
-void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool has_backlog,
+// which may never be written to, or where a backlog or replicated DDL may explain it. Otherwise it is thrown.
+void check_map_columns(const ReplicatSettings& settings, const std::vector<TableDefinition>& tables, bool may_differ,
                        Target& target, const Environment& environment);
 
 }  // namespace redogate::replicat

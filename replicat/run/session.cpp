@@ -43,8 +43,8 @@ Session::Session(Lasting& lasting)
                             settings_.large_objects != false, &daemon.stop(), environment_of(settings_, source_),
                             std::move(special), [this] { return reader_->is_last_change(); }},
       start);
-  if (auto tables = read_published_tables(home_, lasting.checkpoint.trail_id))
-    applier_->router().note_captured(std::move(*tables));
+  if (auto published = read_published_tables(home_, lasting.checkpoint.trail_id))
+    applier_->router().note_captured(std::move(published->tables));
   queue_.remove_after(start);
   daemon.report_running();
   if (has_load_to_catch_up()) catch_loads_up(start);
@@ -57,17 +57,19 @@ void Session::check_tables(Csn start) {
   const bool expects_ddl = settings_.ddl.filter.given;
   check_map_targets(settings_.replicat, expects_ddl, *target_);
   // DDL in a backlog is what stands between the target's tables and the source's.
-  if (const auto tables = read_published_tables(home_, lasting_.checkpoint.trail_id);
-      tables && !(expects_ddl && has_backlog))
-    check_map_columns(settings_.replicat, *tables, has_backlog, *target_, environment_of(settings_, source_));
+  if (const auto published = read_published_tables(home_, lasting_.checkpoint.trail_id);
+      published && !(expects_ddl && has_backlog)) {
+    check_map_columns(settings_.replicat, published->tables, has_backlog || published->with_ddl, *target_,
+                      environment_of(settings_, source_));
+  }
   lasting_.tables_checked = true;
   lasting_.feeds_are_missing = expects_ddl && has_backlog && settings_.replicat.has_feeds();
 }
 
 void Session::create_missing_feeds() {
   if (!lasting_.feeds_are_missing) return;
-  if (const auto tables = read_published_tables(home_, lasting_.checkpoint.trail_id))
-    check_map_columns(settings_.replicat, *tables, true, *target_, environment_of(settings_, source_));
+  if (const auto published = read_published_tables(home_, lasting_.checkpoint.trail_id))
+    check_map_columns(settings_.replicat, published->tables, true, *target_, environment_of(settings_, source_));
   lasting_.feeds_are_missing = false;
 }
 

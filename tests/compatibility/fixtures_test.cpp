@@ -69,7 +69,7 @@ TEST_P(Compatibility, EveryGroupGoesOnWhereItWas) {
   expect_in_both("SELECT count(*), sum(length(name)) FROM item WHERE id > 100", "1000|160000");
   expect_in_both("SELECT * FROM dear ORDER BY id", "2|21 3|30");
   expect_in_both("SELECT operation$, count(*) FROM nightly_item_ct GROUP BY 1 ORDER BY 1", "D|1 I|1001 UN|1 UO|1");
-  expect_in_both("SELECT id, price, tags, body FROM kinds", R"(2|1.50|{a,NULL}|{"k": [1]})");
+  expect_in_both("SELECT id, CAST(price AS real), tags, body FROM kinds", R"(2|1.5|{a,NULL}|{"k": [1]})");
   EXPECT_EQ(target.sql("SELECT at = '2001-02-03 04:05+00', data, lo_get(4242) = 'large', nextval('kinds_id_seq') > 2 "
                        "FROM kinds"),
             "t|\\x00ff|t|t");

@@ -118,7 +118,7 @@ TEST(Ddl, NamesAreMappedAndTypesOfOtherSchemasComeWhenNeeded) {
   home.once("ext");
   home.once("rep");
   EXPECT_EQ(target.sql("SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'S') AND oid >= 16384 AND relname !~ "
-"'^checkpoint' ORDER BY relname"),
+                       "'^checkpoint' ORDER BY relname"),
             "copy.a2 copy.b_id_seq copy.other");
   EXPECT_EQ(
       target.sql(

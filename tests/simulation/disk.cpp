@@ -6,6 +6,9 @@ namespace redogate::simulation {
 namespace {
 
 constexpr std::uint64_t kSectorBytes = 512;
+// Of ten kinds of fault. Those before are power losses.
+constexpr std::uint64_t kFirstKill = 4;
+constexpr std::uint64_t kFirstError = 7;
 
 void write_at(std::string& content, std::uint64_t offset, Bytes bytes) {
   content.resize(std::max<std::size_t>(content.size(), offset + bytes.size()));
@@ -108,22 +111,23 @@ void Disk::step(std::string_view action, const Path& path, const std::function<v
   const bool needs_room = action == "write" || action == "create";
   const bool is_restless = !is_slight && all.restless_steps > 0 && all.restless_steps-- > 0;
   if (needs_room && all.now() < full_until_) throw_system_error(ENOSPC, action, path.string());
-  if (!all.has_faults || !all.one_in(is_slight ? 3000 : is_restless ? 50 : is_sync ? 80 : 300)) return;
+  const bool is_hunted = is_sync && all.hunts_syncs() && all.one_in(15);
+  if (!all.has_faults || !(is_hunted || all.one_in(is_slight ? 3000 : is_restless ? 50 : is_sync ? 80 : 300))) return;
 
   all.restless_steps = all.one_in(2) ? 40 : 0;
-  const std::uint64_t kind = all.below(10);
+  const std::uint64_t kind = is_hunted ? kFirstKill : all.below(10);
   const bool is_full = kind == 9 && needs_room;
-  const char* const name = kind < 4            ? "power loss"
-                           : kind < 7          ? "kill"
-                           : is_full           ? "full disk"
-                           : is_sync           ? "failed sync"
-                           : action == "write" ? "short write"
-                                               : "I/O error";
+  const char* const name = kind < kFirstKill    ? "power loss"
+                           : kind < kFirstError ? "kill"
+                           : is_full            ? "full disk"
+                           : is_sync            ? "failed sync"
+                           : action == "write"  ? "short write"
+                                                : "I/O error";
   ++all.faults[name];
   all.note(fmt::format("FAULT: {}", name));
-  if (in_part && (action == "write" || kind >= 7)) in_part();
-  if (kind < 4) all.cut_power(*this);
-  if (kind < 7) process->is_dead = true;
+  if (in_part && (action == "write" || kind >= kFirstError)) in_part();
+  if (kind < kFirstKill) all.cut_power(*this);
+  if (kind < kFirstError) process->is_dead = true;
   all.check_alive();
   if (is_full) full_until_ = all.now() + Duration{all.below(300'000)};
   throw_system_error(is_full ? ENOSPC : EIO, action, path.string());

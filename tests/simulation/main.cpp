@@ -23,7 +23,7 @@ std::string function_at(void* address) {
   std::string name = plain ? plain.get() : "";
   name.resize(std::min(name.find_first_of("([<"), name.size()));
   if (!name.starts_with("redogate::")) return "";
-  for (const char* common : {"simulation::", "FileSystem::", "sync_through", "sqlite::"}) {
+  for (const char* common : {"simulation::", "FileSystem::sync_", "sync_through", "sqlite::"}) {
     if (name.find(common) != std::string::npos) return "";
   }
   return name.substr(name.find("::") + 2);
@@ -41,6 +41,7 @@ std::string site_of(std::string_view action, const Path& path) {
   for (void* address : std::span{stack}.first(static_cast<std::size_t>(::backtrace(stack.data(), stack.size())))) {
     const auto [known, is_new] = functions.try_emplace(address);
     if (is_new) known->second = function_at(address);
+    if (known->second.starts_with("FileSystem::")) return fmt::format("{} by {}", action, known->second);
     if (!known->second.empty())
       return fmt::format("{} {}{} by {}", action, action == "sync" ? "in " : "", what, known->second);
   }
@@ -72,6 +73,10 @@ int leave_syncs_out(const Recording& recording, std::uint64_t first, std::uint64
       failure = failure_of(recording, first + tried++, [&](std::string_view action, const Path& path) {
         return site.starts_with(action) && site_of(action, path) == site;
       });
+    if (!failure.empty() && !failure_of(recording, first + tried - 1, [](auto...) { return false; }).empty()) {
+      fmt::print("seed {} fails with all syncs in place\n", first + tried - 1);
+      return 1;
+    }
     fmt::print(
         "{}: {}\n", site,
         failure.empty() ? "NOT NOTICED" : fmt::format("noticed after {} seeds: {}", tried, failure.substr(0, 150)));

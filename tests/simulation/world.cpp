@@ -60,10 +60,11 @@ void World::enter() {
     } catch (const Error& error) {
       self.note(fmt::format("abends: {}", error.what()));
       const Code code = error.code();
-      // The last is what a reader makes of a torn tail, until the writer is back.
-      const bool is_injected = std::string_view{error.what()}.find(std::strerror(EIO)) != std::string_view::npos;
-      if (!process.is_dead && !is_injected && code != Code::kDiskFull && code != Code::kSqlFailed &&
-          code != Code::kTrailDamaged && code != Code::kPeerRefused)
+      const std::string_view text = error.what();
+      const bool is_injected = code == Code::kDiskFull || text.find(std::strerror(EIO)) != std::string_view::npos ||
+                               text.find("disk I/O error") != std::string_view::npos;
+      // Damage is what a reader makes of a torn tail, until the writer is back.
+      if (!process.is_dead && !is_injected && code != Code::kTrailDamaged && code != Code::kPeerRefused)
         self.fail(error.what());
     } catch (const std::exception& unexpected) {
       self.fail(unexpected.what());

@@ -37,6 +37,8 @@ class World {
 
   std::uint64_t below(std::uint64_t limit) { return dice_() % limit; }
   bool one_in(std::uint64_t odds) { return below(odds) == 0; }
+  // In some runs processes die mostly just before a sync, which leaves what others can see but may not trust.
+  bool hunts_syncs() const { return hunts_syncs_; }
   Duration now() const { return now_; }
 
   void add_process(std::string name, Disk& disk, std::function<void()> work);
@@ -68,6 +70,7 @@ class World {
   void switch_to(Process& process);
 
   std::mt19937_64 dice_;
+  const bool hunts_syncs_ = one_in(3);
   bool is_traced_;
   Duration now_{};
   std::list<Process> processes_;

@@ -57,9 +57,12 @@ class SqliteTarget final : public Target {
       database_.prepare("DELETE FROM redogate_loads WHERE scope = ?").bind(key_.scope()).run();
     run_synchronously("DELETE FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
   }
-  // A commit that changes no page would sync nothing.
+  // A commit that changes no byte would sync nothing, so the row must change even if the clock has not moved.
   void make_durable() override {
-    run_synchronously("UPDATE redogate_checkpoint SET applied_at = ?3 WHERE group_name = ?1 AND trail_id = ?2", true);
+    run_synchronously(
+        "UPDATE redogate_checkpoint SET applied_at = iif(applied_at = ?3, ?3 || ' ', ?3) WHERE group_name = ?1 AND "
+        "trail_id = ?2",
+        true);
   }
 
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
