@@ -93,7 +93,8 @@ void export_master_key(Call& call) {
   call.in.expect("FILE");
   const Path file = take_file(call);
   keys.must_exist();
-  if (call.home().files().exists(file)) throw mistake(file.string() + " exists already");
+  if (call.home().files().exists(file))
+    throw mistake(file.string() + " exists already", "Remove it, or use another name.");
   ByteBuffer body;
   body.put_string(keys.name);
   for (const MasterKey& key : keys.contents.keys) body.append(key.name == keys.name ? key.secret : "");

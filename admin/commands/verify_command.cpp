@@ -157,9 +157,10 @@ void verify(Call& call) {
       log_warning(Code::kVerify, fmt::format("repaired {} row(s) of {}", result.repaired.differing, name));
   }
   if (failed == 0) return;
-  call.failures.emplace_back(
-      Code::kVerify, fmt::format("{} of {} table(s) differ, or could not be compared", failed, results.size()),
-      repairs ? "Load those with INSTANTIATE, TABLE and REPLACE." : "REPAIR mends the rows that differ.");
+  call.failures.emplace_back(Code::kVerify,
+                             fmt::format("{} of {} table(s) differ, or could not be compared", failed, results.size()),
+                             repairs ? "Load those with INSTANTIATE, TABLE and REPLACE."
+                                     : "Add REPAIR to the command to mend the rows that differ.");
 }
 
 }  // namespace redogate::admin

@@ -123,7 +123,7 @@ Bytes Decryptor::open(Bytes envelope, Bytes context, std::string_view where) {
           Code::kMasterKey,
           fmt::format("{} is encrypted with version {:016x} of master key {}, and {}", where, id, printable(name),
                       versions.empty() ? "that key is missing from the credential store"
-                                       : "the credential store has the wrong key of that name"),
+                                       : "the credential store has the wrong key of that name, or lacks that version"),
           "The file is whole. Bring the key from the home that wrote it, with EXPORT MASTERKEY and ADD MASTERKEY."};
     }
     key_ = derive(found->secret, label);

@@ -113,7 +113,12 @@ class LocalFileSystem final : public FileSystem {
   }
 
   void create_directories(const Path& directory) override {
-    if (std::error_code ignored; directory.empty() || std::filesystem::is_directory(directory, ignored)) return;
+    if (directory.empty()) return;
+    if (std::error_code ignored; std::filesystem::is_directory(directory, ignored)) {
+      // Whoever made it may have died before this sync.
+      if (::access(directory.parent_path().c_str(), R_OK | W_OK) == 0) sync_directory(directory.parent_path());
+      return;
+    }
     create_directories(directory.parent_path());
     if (::mkdir(directory.c_str(), kDirectoryMode) != 0 && errno != EEXIST) {
       throw_system_error(errno, "create", directory.string());

@@ -149,6 +149,8 @@ class Layouter {
 
   void choose_key() {
     Places key = named_key();
+    for (std::size_t rank = 0; rank < key.size(); ++rank)
+      layout_.table.columns[key[rank]].key_rank = static_cast<std::uint8_t>(std::min<std::size_t>(rank + 1, 255));
     if (key.empty() && (rule_.rows.column_map || !finds_rows())) key = key_of_target();
     if (key.empty() && (finds_rows() || !rule_.toggles.converts())) key = key_of_source();
     if (key.empty() && finds_rows() && source_.old_row == OldRow::kKey) {

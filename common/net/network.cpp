@@ -11,8 +11,11 @@
 #include <boost/asio/write.hpp>
 #include <list>
 
+#include <random>
 #include "common/base/text.h"
 #include "common/daemon/site_settings.h"
+
+#include "common/base/random_id.h"
 
 namespace redogate::net {
 namespace {
@@ -139,6 +142,7 @@ class FrameLink final : public Link {
   ~FrameLink() override {
     Failure ignored;
     to_->is_closed = true;
+    to_->resolver.cancel();
     to_->stream.next_layer().close(ignored);  // NOLINT(bugprone-unused-return-value)
   }
 
@@ -251,9 +255,12 @@ std::unique_ptr<Link> Network::connect(const std::string& host, std::uint16_t po
     throw Error{Code::kTls, "this is no host name", "Mend RMTHOST."};
   connection->resolver.async_resolve(
       host, std::to_string(port), connection->then([](Connection& self, const Tcp::resolver::results_type& found) {
-        asio::async_connect(self.stream.next_layer(), found, self.then([](Connection& joined, const Tcp::endpoint&) {
-          joined.shake_hands(ssl::stream_base::client);
-        }));
+        // An address that drops packets takes all of an attempt's time, so each attempt begins with any.
+        std::vector<Tcp::endpoint> addresses{found.begin(), found.end()};
+        std::ranges::shuffle(addresses, std::mt19937_64{random_id()});
+        asio::async_connect(
+            self.stream.next_layer(), addresses,
+            self.then([](Connection& joined, const Tcp::endpoint&) { joined.shake_hands(ssl::stream_base::client); }));
       }));
   return std::make_unique<FrameLink>(connection);
 }

@@ -119,7 +119,12 @@ void RemoteTrail::begin_sending(const trail::Mark& end) {
   // Only a trail that is empty may begin later than the local one did.
   if (end.last_commit == Csn{}) {
     const PumpPoint oldest = find_pump_start(around_.daemon.home().files(), around_.trail, {}, 0);
-    if (oldest.csn > after.csn) after = oldest;
+    if (oldest.csn > after.csn) {
+      log_warning(Code::kPump, fmt::format("{} is empty, and will lack the transactions up to CSN {}: they are purged "
+                                           "here. Its target must have them from elsewhere",
+                                           name_, to_string(oldest.csn)));
+      after = oldest;
+    }
   }
   writer_.emplace(static_cast<trail::Output&>(*this), request_.identity, end,
                   trail::Writer::Sizes{.file_bytes = file_bytes_});

@@ -104,6 +104,24 @@ void check_sequences(const Dictionary& dictionary, const TableSelection& selecti
         fmt::format("{}: SEQUENCE {} matches no sequence yet.", rule.place, rule.pattern.text()));
 }
 
+// An application may call nextval() itself, and a wildcard suggests that all of its schema is to move.
+void check_free_sequences(const Dictionary& dictionary, const Relations& relations, const TableSelection& selection,
+                          const std::set<Oid>& warned_of, Findings& findings) {
+  for (const auto& [key, row] : dictionary.rows(Catalog::kSequence)) {
+    const ClassRow sequence{dictionary.row_in(Catalog::kClass, first_of_key(key))};
+    const TableName name = dictionary.name_of(sequence);
+    const auto covers_it = [&](const TableRule& rule) {
+      return rule.pattern.table.has_wildcard() && rule.pattern.matches(name);
+    };
+    if (sequence.persistence != 'p' || warned_of.contains(sequence.oid) || dictionary.owner_of_sequence(sequence.oid) ||
+        relations.captures_sequence(sequence) || any_matches(selection.excluded, name) ||
+        std::ranges::none_of(selection.included, covers_it))
+      continue;
+    findings.warnings.push_back(fmt::format(
+        "sequence {0} belongs to no table, and is not captured. Next step: add SEQUENCE {0};", to_string(name)));
+  }
+}
+
 // Returns the rules that match no table.
 std::vector<TableRule> check_each_table(const Dictionary& dictionary, const TableSelection& selection, bool adding,
                                         Findings& findings) {
@@ -136,6 +154,7 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
       for (const TableRule* rule : rules) check_row_rules(*rule, relation, findings);
     }
   }
+  if (adding) check_free_sequences(dictionary, relations, selection, sequences, findings);
   return unmatched;
 }
 

@@ -48,7 +48,6 @@ void ErrorQueue::remove_after(Csn checkpoint) const {
 
 std::unique_ptr<trail::Writer> ErrorQueue::begin(const Transaction& transaction, trail::Identity identity) const {
   files_.create_directories(folder_);
-  for (const Path& above : {folder_.parent_path(), folder_.parent_path().parent_path()}) files_.sync_directory(above);
   remove(transaction.csn);
   identity.trail_id = random_id();
   const Path trail = trail_of(transaction.csn);

@@ -43,6 +43,7 @@ class Replicat {
   void run();
 
  private:
+  void note_position_of_abend();
   void wait_out(const Error& problem);
   void act_on_transaction(const ChangeFailure& failure);
   bool apply_until_done();
@@ -92,14 +93,31 @@ void Replicat::run() {
       session_.reset();
       answer_those_asking_for_pause();
     } catch (const ChangeFailure& failure) {
-      if (failure.rule == nullptr) throw;
+      if (failure.rule == nullptr) {
+        note_position_of_abend();
+        throw;
+      }
       session_.reset();
       act_on_transaction(failure);
     } catch (const Error& error) {
-      if (!is_passing(error)) throw;
+      if (!is_passing(error)) {
+        if (error.code() != Code::kTargetCheckpoint) note_position_of_abend();
+        throw;
+      }
       session_.reset();
       wait_out(error);
     }
+  }
+}
+
+// The operator will decide by INFO where to go on.
+void Replicat::note_position_of_abend() {
+  if (!session_ || session_->target().events() != nullptr) return;
+  try {
+    session_->target().roll_back();
+    session_->make_durable();
+  } catch (const Error& error) {
+    log_warning(error.code(), fmt::format("INFO may show an earlier position than the target's: {}", error.cause()));
   }
 }
 

@@ -226,6 +226,19 @@ TEST(Kafka, WhatCannotBeSentIsAnAbendThatNamesTheRow) {
   EXPECT_EQ(rebuilt_ledger(rig), rig.source.sql("SELECT * FROM ledger ORDER BY id"));
 }
 
+TEST(Kafka, AMissingTopicIsAnAbendAndLosesNothing) {
+  const KafkaRig rig{kLedger, "producer.topic.metadata.propagation.max.ms=0"};
+  if (!rig.is_mock()) GTEST_SKIP() << "only the mock can refuse a topic on demand";
+  rig.source.sql(ledger_rows(1, 4000));
+  rig.source.cluster->flush();
+  rig.home.once("ext");
+  rig.fail_topic("public.ledger", RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
+  EXPECT_THAT(rig.home.abend_of("rep"), HasSubstr("Create the topic"));
+  rig.fail_topic("public.ledger", RD_KAFKA_RESP_ERR_NO_ERROR);
+  rig.home.once("rep");
+  EXPECT_EQ(rebuilt_ledger(rig), rig.source.sql("SELECT * FROM ledger ORDER BY id"));
+}
+
 TEST(Kafka, PositionsOutlastAChangeOfTheMapsAndKeysHaveTheIndexesOrder) {
   const KafkaRig rig{kLedger + "CREATE TABLE t (a int, b int, PRIMARY KEY (b, a))", ""};
   rig.source.sql(ledger_rows(1, 3) + "INSERT INTO t VALUES (1, 2)");

@@ -237,5 +237,26 @@ TEST(Shell, APasswordInTheStoreOpensTheDatabaseAndShowsNowhere) {
   }
 }
 
+TEST(Shell, AfterAnAbendInfoShowsWhatTheTargetHas) {
+  const Pair pair;
+  pair.target.sql(ledger_rows(2, 2));
+  for (const int id : {1, 2}) pair.source.sql(ledger_rows(id, id));
+  pair.source.cluster->flush();
+  pair.home.once("ext");
+  pair.home.abend_of("rep");
+  const std::string applied = pair.target.sql("SELECT lsn FROM redogate.checkpoint");
+  EXPECT_NE(applied, "0/0");
+  EXPECT_TRUE(has(pair.home.rgsci("INFO rep, SHOWCH"), applied));
+}
+
+TEST(Shell, AddExtractNamesASequenceThatAWildcardLeavesBehind) {
+  const Database source =
+      Cluster::shared_source().create("CREATE TABLE t (id serial PRIMARY KEY); CREATE SEQUENCE ticket");
+  const std::string said = TestHome{}.add_extract(source);
+  EXPECT_TRUE(has(said, "add SEQUENCE public.ticket;")) << said;
+  EXPECT_FALSE(has(said, "t_id_seq")) << said;
+  EXPECT_FALSE(has(TestHome{}.add_extract(source, "", "TABLE public.*; SEQUENCE public.*;"), "ticket"));
+}
+
 }  // namespace
 }  // namespace redogate::test

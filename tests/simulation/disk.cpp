@@ -81,7 +81,7 @@ class Disk::OpenFile final : public File {
   }
   // After a failure Linux writes those pages no more. The local file system then drops them, and SQLite does not.
   void sync() override {
-    if (world().skips_sync && world().skips_sync("sync", path_)) return;
+    if (disk_.leaves_out("sync", path_)) return;
     disk_.step("sync", path_, [&] {
       if (!is_sqlite(path_)) inode_->lose_some_changes();
     });
@@ -108,6 +108,8 @@ void Disk::step(std::string_view action, const Path& path, const std::function<v
   if (!is_slight)
     all.note(fmt::format("{} {}", action,
                          std::string_view{path.native()}.substr(path.parent_path().native().rfind('/') + 1)));
+  if (all.has_faults && !is_slight && steps_to_power_loss_ > 0 && --steps_to_power_loss_ == 0) all.cut_power(*this);
+  all.check_alive();
   const bool needs_room = action == "write" || action == "create";
   const bool is_restless = !is_slight && all.restless_steps > 0 && all.restless_steps-- > 0;
   if (needs_room && all.now() < full_until_) throw_system_error(ENOSPC, action, path.string());
@@ -144,6 +146,10 @@ void Disk::put(const Path& file, std::shared_ptr<Inode> inode) {
 }
 
 void Disk::lose_power() {
+  for (const Path& lost : std::exchange(unsynced_folders_, {}))
+    std::erase_if(folders_, [&](const auto& folder) {
+      return (Path{folder.first} / "").native().starts_with((lost / "").native());
+    });
   for (auto& [path, folder] : folders_) {
     const bool loses_all = world().one_in(2);
     for (const Entries& changes : std::exchange(folder.unsynced, {})) {
@@ -212,12 +218,28 @@ std::vector<std::string> Disk::list(const Path& directory) {
 
 void Disk::create_directories(const Path& directory) {
   step("open", directory);
-  for (Path folder = directory; folder.has_relative_path(); folder = folder.parent_path()) folders_[folder];
+  if (!folders_.contains(directory)) {
+    if (directory.has_relative_path()) create_directories(directory.parent_path());
+    folders_[directory];
+    if (directory.has_relative_path()) unsynced_folders_.insert(directory);
+  }
+  if (directory.has_relative_path()) make_durable(directory.parent_path());  // As the local file system does.
 }
 
 void Disk::sync_directory(const Path& directory) {
-  if (world().skips_sync && world().skips_sync("sync folder", directory)) return;
+  if (!leaves_out("sync folder", directory)) make_durable(directory);
+}
+
+// The power then tends to fail soon, before some other sync has made up for it.
+bool Disk::leaves_out(std::string_view action, const Path& path) {
+  if (!world().skips_sync || !world().skips_sync(action, path)) return false;
+  if (steps_to_power_loss_ == 0 && world().one_in(2)) steps_to_power_loss_ = 1 + world().below(4 << world().below(6));
+  return true;
+}
+
+void Disk::make_durable(const Path& directory) {
   step("sync folder", directory);
+  std::erase_if(unsynced_folders_, [&](const Path& inner) { return inner.parent_path() == directory; });
   Folder& folder = folder_of(directory / "any");
   folder.durable = folder.entries;
   folder.unsynced.clear();

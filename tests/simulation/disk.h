@@ -1,6 +1,8 @@
 // A machine's file system in memory, which promises no more than POSIX does. Each call may meet a fault.
 #pragma once
 
+#include <set>
+
 #include "tests/simulation/world.h"
 
 namespace redogate::simulation {
@@ -47,9 +49,13 @@ class Disk final : public FileSystem {
 
   // `in_part` does some of the work, before a fault cuts it short.
   void step(std::string_view action, const Path& path, const std::function<void()>& in_part = {});
+  bool leaves_out(std::string_view action, const Path& path);
+  void make_durable(const Path& directory);
   Folder& folder_of(const Path& file);
 
   std::map<std::string, Folder> folders_;
+  std::set<Path> unsynced_folders_;
+  std::uint64_t steps_to_power_loss_ = 0;
   Duration full_until_{};
 };
 

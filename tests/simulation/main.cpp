@@ -32,16 +32,21 @@ std::string function_at(void* address) {
 // A sync is known by what it syncs and by the function that asks for it.
 std::string site_of(std::string_view action, const Path& path) {
   static std::map<void*, std::string> functions;
+  // SQLite's syncs are its own, but for the one that we ask of it.
+  const bool is_sqlites =
+      path.native().find("replica.db") != std::string::npos || path.filename() == "near" || path.filename() == "far";
   std::string what = path.native().find("/direrr") != std::string::npos ? "direrr"
                      : path.native().find("/BR/") != std::string::npos  ? "BR"
                      : action == "sync"                                 ? path.parent_path().filename()
                                                                         : path.filename();
-  if (what == "near" || what == "far") what = "home";
+  if (is_sqlites) what = "SQLite";
   std::array<void*, 24> stack{};
   for (void* address : std::span{stack}.first(static_cast<std::size_t>(::backtrace(stack.data(), stack.size())))) {
     const auto [known, is_new] = functions.try_emplace(address);
     if (is_new) known->second = function_at(address);
     if (known->second.starts_with("FileSystem::")) return fmt::format("{} by {}", action, known->second);
+    if (is_sqlites && !known->second.empty() && (action != "sync" || !known->second.ends_with("make_durable")))
+      return "";
     if (!known->second.empty())
       return fmt::format("{} {}{} by {}", action, action == "sync" ? "in " : "", what, known->second);
   }
@@ -65,7 +70,7 @@ int leave_syncs_out(const Recording& recording, std::uint64_t first, std::uint64
       return false;
     });
   }
-  sites.erase("");  // SQLite's own, deep in its calls.
+  sites.erase("");
   for (const std::string& site : sites) {
     std::string failure;
     std::uint64_t tried = 0;

@@ -70,7 +70,7 @@ class World {
   void switch_to(Process& process);
 
   std::mt19937_64 dice_;
-  const bool hunts_syncs_ = one_in(3);
+  const bool hunts_syncs_ = one_in(2);
   bool is_traced_;
   Duration now_{};
   std::list<Process> processes_;

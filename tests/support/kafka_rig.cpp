@@ -81,6 +81,11 @@ void KafkaRig::set_brokers_up(bool are_up) const {
     (are_up ? rd_kafka_mock_broker_set_up : rd_kafka_mock_broker_set_down)(mock_, broker);
 }
 
+void KafkaRig::fail_topic(const std::string& name, int error) const {
+  if (is_mock())
+    rd_kafka_mock_topic_set_error(mock_, (prefix + '.' + name).c_str(), static_cast<rd_kafka_resp_err_t>(error));
+}
+
 void KafkaRig::fail_next_request(int error) const {
   if (is_mock()) rd_kafka_mock_push_request_errors(mock_, kProduceRequest, 1, error);
 }

@@ -21,7 +21,8 @@ class KafkaRig {
   std::string ask(const std::string& list, const std::string& rest = "") const;  // Of the messages, in order.
 
   bool is_mock() const { return mock_ != nullptr; }
-  void set_brokers_up(bool are_up) const;  // These two do nothing to real ones.
+  void set_brokers_up(bool are_up) const;  // These three do nothing to real ones.
+  void fail_topic(const std::string& name, int error) const;
   void fail_next_request(int error) const;
 
   Database source;

@@ -132,9 +132,9 @@ class OptionReader {
       options_.is_debezium = property.choice({"debezium", "json"}) == 0;
     } else if (name == "kafkaproducerconfigfile") {  // GoldenGate finds it on its class path, which has dirprm.
       const Path beside = home_.resolve(database_.property_file).parent_path() / property.value;
-      for (const Property& some :
-           read_properties(home_.files(), home_.files().exists(beside) ? beside : home_.resolve(property.value)))
-        take_for_producer(some);
+      const Path file = home_.files().exists(beside) ? beside : home_.resolve(property.value);
+      if (!home_.files().exists(file)) throw property.error("there is no such file, beside this one or in the home");
+      for (const Property& some : read_properties(home_.files(), file)) take_for_producer(some);
     } else if (name == "topicmappingtemplate" || name == "topicname") {
       take_topic(property);
     } else if (name == "mode") {

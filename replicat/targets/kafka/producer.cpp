@@ -80,6 +80,8 @@ struct Producer::State {
     self.has_heard = true;
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) return;
     if (calls_for_new_producer(message->err)) {
+      self.has_lost_track |=
+          message->err != RD_KAFKA_RESP_ERR__PURGE_QUEUE && message->err != RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
       if (!self.failure)
         self.failure.emplace(Code::kConnectionLost, fmt::format("Kafka: {}", rd_kafka_err2str(message->err)), "");
     } else if (message->len >= self.largest_failed) {
@@ -127,7 +129,8 @@ struct Producer::State {
     if (failure && (fatal == RD_KAFKA_RESP_ERR_NO_ERROR || failure->code() != Code::kConnectionLost))
       throw Error{*failure};
     const std::string cause = "the Kafka producer has failed: " + printable(why.data());
-    if (calls_for_new_producer(fatal)) throw Error{Code::kConnectionLost, cause, ""};
+    if (calls_for_new_producer(fatal) || (fatal == RD_KAFKA_RESP_ERR__GAPLESS_GUARANTEE && has_lost_track))
+      throw Error{Code::kConnectionLost, cause, ""};
     throw Error{Code::kKafka, cause, next_step_after(fatal)};
   }
 
@@ -151,6 +154,7 @@ struct Producer::State {
   std::size_t largest_message = 0;
   std::size_t unanswered = 0;
   bool has_heard = false;
+  bool has_lost_track = false;  // And not because it gave up after a refusal.
   std::optional<Error> failure;
   std::size_t largest_failed = 0;
   std::string last_problem;
@@ -201,21 +205,29 @@ void Producer::reach_brokers() {
 
 void Producer::send(const Message& message) {
   std::vector<rd_kafka_vu_t> parts;
-  parts.reserve(5 + message.headers.size());
+  parts.reserve(6);
   const auto add = [&](rd_kafka_vtype_t kind) -> auto& { return parts.emplace_back(rd_kafka_vu_t{kind, {}}).u; };
   add(RD_KAFKA_VTYPE_TOPIC).cstr = message.topic.c_str();
   add(RD_KAFKA_VTYPE_MSGFLAGS).i = RD_KAFKA_MSG_F_COPY;
   add(RD_KAFKA_VTYPE_PARTITION).i32 = message.key ? RD_KAFKA_PARTITION_UA : 0;
   if (message.key) add(RD_KAFKA_VTYPE_KEY).mem = {const_cast<char*>(message.key->data()), message.key->size()};
   if (message.value) add(RD_KAFKA_VTYPE_VALUE).mem = {const_cast<char*>(message.value->data()), message.value->size()};
+  // As a list of our own: before version 2.12, a send that fails frees single headers twice.
+  std::unique_ptr<rd_kafka_headers_t, decltype(&rd_kafka_headers_destroy)> headers{
+      rd_kafka_headers_new(message.headers.size()), &rd_kafka_headers_destroy};
   for (const auto& [name, value] : message.headers)
-    add(RD_KAFKA_VTYPE_HEADER).header = {name, value.data(), static_cast<ssize_t>(value.size())};
+    rd_kafka_header_add(headers.get(), name, -1, value.data(), static_cast<ssize_t>(value.size()));
+  add(RD_KAFKA_VTYPE_HEADERS).headers = headers.get();
+  serve_events();  // The gapless guarantee does not cover a topic that goes missing.
   state_->wait_until(kLongestSilence, [&] {
     rd_kafka_error_t* error = rd_kafka_produceva(state_->client(), parts.data(), parts.size());
     const rd_kafka_resp_err_t code = error == nullptr ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_error_code(error);
     if (error != nullptr) rd_kafka_error_destroy(error);
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) ++state_->unanswered;
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return true;
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      std::ignore = headers.release();  // The message has them now.
+      ++state_->unanswered;
+      return true;
+    }
     const Doing doing{Activity::kWaitForBrokers};
     rd_kafka_poll(state_->client(), 50);
     if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL && code != RD_KAFKA_RESP_ERR__FATAL)

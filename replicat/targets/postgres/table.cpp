@@ -248,11 +248,13 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   const postgres::Result found =
       connection.query_often(kTableQuery, {name.schema, name.table, triggers_fire ? "O" : "R"});
   if (found.rows() == 0) {
-    throw Error{Code::kTargetTableMissing,
-                fmt::format("target table {}, to which {} is mapped, does not exist in {}", to_string(name),
-                            to_string(source.name), connection.description()),
-                fmt::format("Create it, or leave it out with MAPEXCLUDE {}, and start the replicat again.",
-                            to_string(source.name))};
+    throw Error{
+        Code::kTargetTableMissing,
+        fmt::format("target table {}, to which {} is mapped, does not exist in {}", to_string(name),
+                    to_string(source.name), connection.description()),
+        fmt::format(
+            "Create it, and start the replicat again. MAPEXCLUDE {} would leave the source's table out of every MAP.",
+            to_string(source.name))};
   }
   if (found.value(0, 1) != "r" && found.value(0, 1) != "p") {
     throw Error{Code::kTargetUnfit, fmt::format("target {} is not a table", to_string(name)), "Map to a table."};
