@@ -64,9 +64,10 @@ class LocalFile final : public File {
   void sync() override {
     try {
       checked("sync", path_, [&] { return ::fdatasync(fd_.get()); });
-    } catch (const Error&) {
+    } catch (const Error& error) {
       ::posix_fadvise(fd_.get(), 0, 0, POSIX_FADV_DONTNEED);
-      throw;
+      // Never as a full disk, which is waited out: a second sync would succeed, without those pages.
+      throw Error{Code::kFileAccess, error.cause(), "Look at that disk and its free space, and start the group again."};
     }
   }
 

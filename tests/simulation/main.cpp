@@ -29,26 +29,19 @@ std::string function_at(void* address) {
   return name.substr(name.find("::") + 2);
 }
 
-// A sync is known by what it syncs and by the function that asks for it.
+// A sync is known by the function that asks for it.
 std::string site_of(std::string_view action, const Path& path) {
   static std::map<void*, std::string> functions;
   // SQLite's syncs are its own, but for the one that we ask of it.
   const bool is_sqlites =
       path.native().find("replica.db") != std::string::npos || path.filename() == "near" || path.filename() == "far";
-  std::string what = path.native().find("/direrr") != std::string::npos ? "direrr"
-                     : path.native().find("/BR/") != std::string::npos  ? "BR"
-                     : action == "sync"                                 ? path.parent_path().filename()
-                                                                        : path.filename();
-  if (is_sqlites) what = "SQLite";
   std::array<void*, 24> stack{};
   for (void* address : std::span{stack}.first(static_cast<std::size_t>(::backtrace(stack.data(), stack.size())))) {
     const auto [known, is_new] = functions.try_emplace(address);
     if (is_new) known->second = function_at(address);
-    if (known->second.starts_with("FileSystem::")) return fmt::format("{} by {}", action, known->second);
-    if (is_sqlites && !known->second.empty() && (action != "sync" || !known->second.ends_with("make_durable")))
-      return "";
-    if (!known->second.empty())
-      return fmt::format("{} {}{} by {}", action, action == "sync" ? "in " : "", what, known->second);
+    if (known->second.empty()) continue;
+    if (is_sqlites && (action != "sync" || !known->second.ends_with("make_durable"))) return "";
+    return fmt::format("{} by {}", action, known->second);
   }
   return "";
 }

@@ -11,6 +11,7 @@
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/run_extract.h"
 #include "extract/setup/extract_group.h"
+#include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
 #include "replicat/run/replicat.h"
 #include "replicat/targets/sqlite/database.h"
@@ -35,6 +36,8 @@ struct Site {
 
   Disk disk;
   Home home;
+  bool may_lack_an_error = false;
+  bool has_deleted_an_error = false;
 };
 
 class TwoSites {
@@ -58,13 +61,14 @@ class TwoSites {
     world().add_process("receiver", far_.disk, [this] { receive(); });
     world().add_process("archiver", *outside_, [this] { archive_next_segment(); });
     world().add_process("operator", near_.disk, [this] { remove_old_segments(); });
+    world().add_process("far operator", far_.disk, [this] { delete_an_error(); });
     for (Site* site : {&near_, &far_}) {
       add_daemon(*site, {GroupKind::kReplicat, "rep"}, [this, site](Daemon& daemon) {
         world().unobserved([&] { check_prefix(*site); });
         replicat::run_replicat(daemon);
       });
       world().add_process(site == &near_ ? "purger" : "far purger", site->disk, [site] {
-        world().spend(300ms);
+        world().spend(Duration{world().below(300'000)});
         const PurgeRule rule{"./dirdat/*"};
         admin::purge_trails(site->home, rule, {rule});
       });
@@ -133,6 +137,20 @@ class TwoSites {
     });
   }
 
+  // The last of them, once the target is past it for good.
+  void delete_an_error() {
+    world().spend(300ms);
+    const replicat::ErrorQueue queue{far_.home, "rep"};
+    const auto parked = queue.list();
+    if (parked.size() < kParked.size()) return;
+    if (far_.has_deleted_an_error) world().fail("a deleted transaction is back in the error queue");
+    if (parked.back().transaction.csn > replicat::read_checkpoint(far_.home, "rep").durable.csn) return;
+    far_.may_lack_an_error = true;
+    queue.remove(parked.back().transaction.csn);
+    world().check_alive();
+    far_.has_deleted_an_error = true;
+  }
+
   // On a copy, since opening a database may sync it.
   std::size_t check_prefix(Site& site) {
     const auto sequences = trail::list_files(site.disk, site.home.resolve("dirdat/aa"));
@@ -164,7 +182,8 @@ class TwoSites {
     }
     const replicat::ErrorQueue queue{site.home, "rep"};
     const auto parked = queue.list();
-    if (parked.size() != kParked.size()) world().fail(fmt::format("{} transactions are parked", parked.size()));
+    if (parked.size() > kParked.size() || parked.size() + (site.may_lack_an_error ? 1 : 0) < kParked.size())
+      world().fail(fmt::format("{} transactions are parked", parked.size()));
     for (const replicat::Parked& some : parked) {
       trail::Reader reader{site.disk, queue.trail_of(some.transaction.csn), std::nullopt};
       for (const auto event :

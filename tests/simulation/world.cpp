@@ -61,7 +61,9 @@ void World::enter() {
       self.note(fmt::format("abends: {}", error.what()));
       const Code code = error.code();
       const std::string_view text = error.what();
-      const bool is_injected = code == Code::kDiskFull || text.find(std::strerror(EIO)) != std::string_view::npos ||
+      const bool is_injected = code == Code::kDiskFull ||
+                               (code == Code::kSpillDamaged && self.faults.contains("failed sync")) ||
+                               text.find(std::strerror(EIO)) != std::string_view::npos ||
                                text.find("disk I/O error") != std::string_view::npos;
       // Damage is what a reader makes of a torn tail, until the writer is back.
       if (!process.is_dead && !is_injected && code != Code::kTrailDamaged && code != Code::kPeerRefused)
@@ -69,7 +71,9 @@ void World::enter() {
     } catch (const std::exception& unexpected) {
       self.fail(unexpected.what());
     }
-    if (!self.is_ending_) self.spend(Duration{1000 + self.below(200'000)});
+    // One that stays down for long leaves the others to act on what it had not synced.
+    const bool stays_down = process.is_dead && self.has_faults && self.one_in(4);
+    if (!self.is_ending_) self.spend(Duration{1000 + self.below(stays_down ? 1'500'000 : 200'000)});
   }
   process.fiber->has_ended = true;
 }
