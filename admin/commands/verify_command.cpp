@@ -139,7 +139,9 @@ void verify(Call& call) {
   while (!call.in.at_end()) {
     if (call.in.accept("TABLE")) {
       patterns.push_back(call.in.source_table());
-    } else if (!(repairs = call.in.accept("REPAIR"))) {
+    } else if (call.in.accept("REPAIR")) {
+      repairs = true;
+    } else {
       throw call.in.unexpected("TABLE or REPAIR");
     }
   }

@@ -95,8 +95,11 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
   for (std::size_t index = 0; index < single.size(); ++index) {
     TableLoad& load = single[index];
     const auto unit = by_leader.find(ties.leader_of(index));
-    if (unit != by_leader.end()) unit->second.tables.push_back(std::move(load));
-    if (unit == by_leader.end() && load.is_resumed) unfinished.push_back(std::move(load));
+    if (unit != by_leader.end()) {
+      unit->second.tables.push_back(std::move(load));
+    } else if (load.is_resumed) {
+      unfinished.push_back(std::move(load));
+    }
   }
   for (auto& [leader, unit] : by_leader) {
     for (const TableLoad& load : unit.tables) {

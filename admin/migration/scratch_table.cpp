@@ -52,7 +52,8 @@ bool ScratchTable::add(const replicat::Route& route, Bytes image, bool must_be_w
   for (const std::size_t place : feed.places) put_value(image_, values_[place]);
   put_value(image_, Value::of(feed.shape));
   feed.images.emplace_back(image_.view());
-  if ((bytes_ += image_.size() + sizeof(std::string)) > kMostBytesHeld) flush();
+  bytes_ += image_.size() + sizeof(std::string);
+  if (bytes_ > kMostBytesHeld) flush();
   return true;
 }
 

@@ -65,7 +65,7 @@ void attach_exception_maps(Draft& draft) {
 }  // namespace
 
 std::string sqlstate_of(const std::string& error) {
-  static const std::map<std::string_view, std::string_view> kOfOracle{{"1", "23505"},
+  static const std::map<std::string_view, std::string_view> of_oracle{{"1", "23505"},
                                                                       {"100", ErrorRule::kNotFound},
                                                                       {"1403", ErrorRule::kNotFound},
                                                                       {"1400", "23502"},
@@ -77,8 +77,8 @@ std::string sqlstate_of(const std::string& error) {
                                                                       {"54", "55P03"}};
   if (error == ErrorRule::kNotFound) return error;
   const auto found =
-      kOfOracle.find(std::string_view{error}.substr(std::min(error.find_first_not_of("-0"), error.size())));
-  return found != kOfOracle.end() ? std::string{found->second} : to_upper(error);
+      of_oracle.find(std::string_view{error}.substr(std::min(error.find_first_not_of("-0"), error.size())));
+  return found != of_oracle.end() ? std::string{found->second} : to_upper(error);
 }
 
 void add_error_rule(Draft& draft, Given given) {

@@ -72,14 +72,14 @@ class ExpressionReader {
 
   Expression take_operation(std::size_t level) {
     constexpr std::size_t kFirstArithmeticLevel = 3;
-    static const std::vector<std::vector<std::string_view>> kLevels{
+    static const std::vector<std::vector<std::string_view>> levels{
         {"OR"}, {"AND"}, {"<>", "<=", ">=", "!=", "=", "<", ">"}, {"+", "-"}, {"*", "/", "\\"}};
-    if (level == kLevels.size()) return take_signed();
+    if (level == levels.size()) return take_signed();
     for (Expression left = take_operation(level + 1);;) {
       const Place start = in_.place_without_comma();
       const auto sign =
-          std::ranges::find_if(kLevels[level], [&](auto known) { return in_.accept_without_comma(known); });
-      if (sign == kLevels[level].end()) return left;
+          std::ranges::find_if(levels[level], [&](auto known) { return in_.accept_without_comma(known); });
+      if (sign == levels[level].end()) return left;
       if (only_comparisons_ && level >= kFirstArithmeticLevel)
         throw in_.error(start, "WHERE has no arithmetic: use FILTER");
       Expression right = take_operation(level + 1);

@@ -26,14 +26,14 @@ std::string subscribe(const std::string& name) {
 
 // "xid:operation:id " for each row of the trail, as a subscriber is to see them.
 std::string changes_in(const std::string& trail) {
-  static const std::regex kRow{R"re("op":"(INSERT|UPDATE|DELETE|TRUNCATE)".*"table":"(\w+)".*"xid":(\d+))re"};
-  static const std::regex kId{R"re("id":"(\d+)")re"};
+  static const std::regex row_pattern{R"re("op":"(INSERT|UPDATE|DELETE|TRUNCATE)".*"table":"(\w+)".*"xid":(\d+))re"};
+  static const std::regex id_pattern{R"re("id":"(\d+)")re"};
   std::string all;
   std::istringstream lines{trail};
   for (std::string line; std::getline(lines, line);) {
     std::smatch row;
-    if (!std::regex_search(line, row, kRow)) continue;
-    std::vector<std::string> ids{std::sregex_token_iterator{line.begin(), line.end(), kId, 1}, {}};
+    if (!std::regex_search(line, row, row_pattern)) continue;
+    std::vector<std::string> ids{std::sregex_token_iterator{line.begin(), line.end(), id_pattern, 1}, {}};
     if (row[1] == "UPDATE" && row[2] == "sale") all += fmt::format("{}:UO:{} ", row.str(3), ids.front());
     all += fmt::format("{}:{}:{} ", row.str(3), row[1] == "UPDATE" ? "UN" : row.str(1).substr(0, 1),
                        ids.empty() ? "-1" : ids.back());

@@ -23,8 +23,7 @@ TEST_P(MaterializedViews, AFastRefreshEqualsTheQueryThroughKills) {
   FeedRig rig{GetParam(), kMaps, "GROUPTRANSOPS 7"};
   const std::vector<std::string> queries{
       "SELECT region, count(*) n, COUNT(units) AS known, sum(units), avg(units) FROM sale GROUP BY region",
-      "SELECT s.id % 3 AS third, region, sum(units * 2) FROM sale s WHERE units <> 3 OR region IS NULL GROUP BY 1, "
-      "s.region",
+      "SELECT s.id % 3 k, region, sum(units * 2) FROM sale s WHERE units <> 3 OR region IS NULL GROUP BY 1, s.region",
       rig.in_postgres ? "SELECT sum(price), avg(price), count(*) FROM public.sale"
                       : "SELECT sum(CAST(price * 100 AS INTEGER)), count(*) FROM sale",
       "SELECT region, units + 1 more FROM sale WHERE units > 2", "SELECT * FROM memo WHERE note <> 'r1'"};

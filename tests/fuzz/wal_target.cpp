@@ -77,7 +77,7 @@ class PagedLog final : public LogSource {
 void read_wal(Bytes input) {
   if (input.size() < 3) refuse("it has no records");
   SourceIdentity identity = Source::recorded().identity;
-  identity.major_version = input[0];
+  identity.major_version = static_cast<unsigned char>(input[0]);
   PagedLog log{identity};
   for (Bytes left = input.substr(3); left.size() >= 4;) {
     const Bytes record = left.substr(0, std::max(load<std::uint32_t>(left.data()), 4U));
