@@ -109,11 +109,12 @@ TEST(Simulation, TheTargetsAreAlwaysAPrefixAndInTheEndHaveAll) {
 // A few syncs matter only after a kill at one place and then a power loss, which takes scripts/simulate to meet.
 TEST(Simulation, ASyncThatIsLeftOutIsNoticed) {
   const std::string verdicts = simulate("1", "50", "syncs");
-  for (const char* site :
-       {"sync by FileSystem::replace_durably", "sync folder by FileSystem::replace_durably", "sync by DiscardFile::write_pending",
-        "sync folder by DiscardFile::write_pending", "sync by admin::receive_from", "sync folder by admin::purge_trails",
-        "sync by extract::BoundedRecovery::write", "sync by extract::TrailSet::sync", "sync by replicat::ErrorQueue::finish",
-        "sync folder by replicat::ErrorQueue::remove", "sync by replicat::Session::make_durable", "sync by trail::LocalOutput::begin_file"})
+  for (const char* site : {"sync by FileSystem::replace_durably", "sync folder by FileSystem::replace_durably",
+                           "sync by DiscardFile::write_pending", "sync folder by DiscardFile::write_pending",
+                           "sync by admin::receive_from", "sync folder by admin::purge_trails",
+                           "sync by extract::BoundedRecovery::write", "sync by extract::TrailSet::sync",
+                           "sync by replicat::ErrorQueue::finish", "sync folder by replicat::ErrorQueue::remove",
+                           "sync by replicat::Session::make_durable", "sync by trail::LocalOutput::begin_file"})
     EXPECT_THAT(verdicts, HasSubstr(std::string{site} + ": noticed"));
 }
 
