@@ -42,9 +42,8 @@ class Observation {
   Observation(const Home& home, const Group& group) : home_{home}, group_{group} {
     const ReadySettings ready{home, group};
     settings_ = static_cast<const Settings&>(ready);
-    const postgres::Login& login = ready.database.login;
-    if (group.kind == GroupKind::kReplicat && !login.database.starts_with(kSqlitePrefix))
-      if_target_answers([&] { target_.emplace(login, "rgsci"); });
+    if (group.kind == GroupKind::kReplicat && ready.database.is_postgres())
+      if_target_answers([&] { target_.emplace(ready.database.login, "rgsci"); });
   }
 
   void begin() { first_ = take_sample(home_, group_); }

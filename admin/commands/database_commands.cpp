@@ -94,8 +94,7 @@ void db_login(Call& call) {
       throw in.unexpected("SOURCEDB, USERID, PASSWORD or USERIDALIAS");
     }
   } while (!in.at_end());
-  if (database.login.database.starts_with(kSqlitePrefix))
-    throw mistake("DBLOGIN is for PostgreSQL; a SQLite target needs no preparation");
+  if (!database.is_postgres()) throw mistake("DBLOGIN is for PostgreSQL; other targets need no preparation");
   const postgres::Login login = resolve_login(call.home(), database);
   const std::string description = postgres::Connection{login, "rgsci"}.description();
   call.session.login = login;

@@ -19,9 +19,10 @@ ReplicatTarget::ReplicatTarget(const Home& home, const std::string& group)
   TargetOptions& options = settings_.replicat.target;
   options.is_patient = options.only_looks = true;
   options.tag.clear();
-  const std::string& database = settings_.database.login.database;
-  if (database.starts_with(kSqlitePrefix) && !home.files().exists(home.resolve(database.substr(kSqlitePrefix.size()))))
-    throw mistake("there is no database " + database + " yet", "The replicat creates it when it starts.");
+  const DatabaseSettings& database = settings_.database;
+  if (database.is_sqlite() && !home.files().exists(home.resolve(database.sqlite_file())))
+    throw mistake("there is no database " + database.login.database + " yet",
+                  "The replicat creates it when it starts.");
   target_ = replicat::open_target(home, settings_, key, nullptr);
 }
 

@@ -63,7 +63,7 @@ void finish_kafka(Draft& draft) {
 void finish_replicat(Draft& draft) {
   constexpr std::uint64_t kCopiesOfBatch = 4;  // Its plan and its statements too.
   ReplicatSettings& settings = draft.settings.replicat;
-  const bool is_sqlite = draft.settings.database.login.database.starts_with(kSqlitePrefix);
+  const bool is_sqlite = draft.settings.database.is_sqlite();
   if (draft.settings.database.is_kafka()) finish_kafka(draft);
   if (!settings.batch_sql) settings.appliers = 1;
   settings.appliers = draft.appliers.value_or(

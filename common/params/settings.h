@@ -283,6 +283,9 @@ struct DatabaseSettings {
   std::string property_file{};
 
   bool is_kafka() const { return login.database.starts_with(kKafkaPrefix); }
+  bool is_sqlite() const { return login.database.starts_with(kSqlitePrefix); }
+  bool is_postgres() const { return !is_kafka() && !is_sqlite(); }
+  std::string sqlite_file() const { return login.database.substr(kSqlitePrefix.size()); }
 };
 
 struct Settings {

@@ -224,7 +224,7 @@ void set_database(Draft& draft, const Arguments& given) {
     throw draft.error(
         "a Kafka target is \"kafka:host:port\" or LIBFILE, and only it takes SET property=file, which LIBFILE needs");
   if (database == kSqlitePrefix) throw draft.error("sqlite: needs the path of a file");
-  if ((is_kafka || database.starts_with(kSqlitePrefix)) && draft.settings.kind == GroupKind::kExtract)
+  if (!draft.settings.database.is_postgres() && draft.settings.kind == GroupKind::kExtract)
     throw draft.error("the source must be PostgreSQL");
 }
 

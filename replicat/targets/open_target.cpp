@@ -8,11 +8,11 @@ namespace redogate::replicat {
 
 std::unique_ptr<Target> open_target(const Home& home, const Settings& settings, const CheckpointKey& key,
                                     const Signal* stop) {
-  const postgres::Login& login = settings.database.login;
-  if (settings.database.is_kafka()) return open_kafka_target(home, settings, key, stop);
-  if (!login.database.starts_with(kSqlitePrefix))
-    return open_postgres_target(login, settings.replicat.target, key, stop);
-  return open_sqlite_target(home.resolve(login.database.substr(kSqlitePrefix.size())), settings.replicat.target, key);
+  const DatabaseSettings& database = settings.database;
+  if (database.is_kafka()) return open_kafka_target(home, settings, key, stop);
+  if (database.is_sqlite())
+    return open_sqlite_target(home.resolve(database.sqlite_file()), settings.replicat.target, key);
+  return open_postgres_target(database.login, settings.replicat.target, key, stop);
 }
 
 }  // namespace redogate::replicat
