@@ -10,12 +10,11 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <list>
-
 #include <random>
-#include "common/base/text.h"
-#include "common/daemon/site_settings.h"
 
 #include "common/base/random_id.h"
+#include "common/base/text.h"
+#include "common/daemon/site_settings.h"
 
 namespace redogate::net {
 namespace {
@@ -29,6 +28,7 @@ using Failure = boost::system::error_code;
 constexpr std::size_t kFrameHeaderBytes = 5;
 constexpr std::size_t kReadBytes = 256 * kKiB;
 constexpr std::size_t kMostBytesUnread = kLargestFrameBytes + kFrameHeaderBytes;
+constexpr std::size_t kTlsRecordsPerKey = 1024;
 
 ssl::context context_of(const std::optional<TlsFiles>& tls) {
   ssl::context context{ssl::context::tlsv13};
@@ -39,6 +39,10 @@ ssl::context context_of(const std::optional<TlsFiles>& tls) {
     context.load_verify_file(*file);
     context.use_certificate_chain_file(*(file = &tls->certificate));
     context.use_private_key_file(*(file = &tls->key), ssl::context::pem);
+    // Loading compares only a key of the certificate's algorithm.
+    if (SSL_CTX_check_private_key(context.native_handle()) != 1)
+      throw Error{Code::kTls, fmt::format("{} is not the key of {}", file->string(), tls->certificate.string()),
+                  "Bring both files from one ADD CERTIFICATES, or name a pair under tls in redogate.yaml."};
   } catch (const boost::system::system_error& failure) {
     std::error_code ignored;
     throw Error{
@@ -115,10 +119,20 @@ struct Connection : std::enable_shared_from_this<Connection> {
       self.write();
     });
     const auto bytes = asio::buffer(writing.data(), writing.size());
+    if (has_tls) renew_worn_key(bytes.size());
     has_tls ? asio::async_write(stream, bytes, done) : asio::async_write(stream.next_layer(), bytes, done);
   }
 
+  // TLS 1.3 limits the records under one key, a link lasts for months, and OpenSSL leaves the renewal to us.
+  void renew_worn_key(std::size_t bytes_to_send) {
+    records_under_key += 1 + bytes_to_send / SSL3_RT_MAX_PLAIN_LENGTH;
+    if (records_under_key >= kTlsRecordsPerKey &&
+        SSL_key_update(stream.native_handle(), SSL_KEY_UPDATE_NOT_REQUESTED) == 1)
+      records_under_key = 0;
+  }
+
   bool has_tls;
+  std::size_t records_under_key = 0;
   ssl::context context;
   ssl::stream<Tcp::socket> stream;
   Tcp::resolver resolver;
@@ -250,8 +264,10 @@ std::unique_ptr<Link> Network::connect(const std::string& host, std::uint16_t po
   const auto connection = std::make_shared<Connection>(state_->io, tls);
   X509_VERIFY_PARAM* expected = SSL_get0_param(connection->stream.native_handle());
   X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-  if (X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) != 1 &&
-      X509_VERIFY_PARAM_set1_host(expected, host.c_str(), host.size()) != 1)
+  // To OpenSSL an empty name means no check, and a leading dot any host of that domain.
+  if (host.empty() || host.front() == '.' ||
+      (X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) != 1 &&
+       X509_VERIFY_PARAM_set1_host(expected, host.c_str(), host.size()) != 1))
     throw Error{Code::kTls, "this is no host name", "Mend RMTHOST."};
   connection->resolver.async_resolve(
       host, std::to_string(port), connection->then([](Connection& self, const Tcp::resolver::results_type& found) {

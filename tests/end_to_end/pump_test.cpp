@@ -177,6 +177,17 @@ TEST(Pump, AnUnknownCertificateOrAnotherNameIsRefused) {
   wait_for("the manager's word",
            [&] { return has(read_file(sites.far.home / "ggserr.log"), "its certificate is refused"); });
   EXPECT_THAT(sites.far.home.files_in("dirdat"), testing::IsEmpty());
+
+  run_well({{"openssl", "genpkey", "-algorithm", "ed25519", "-out", sites.near / "dircrd/tls/own.key"}});
+  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("own.key is not the key of"));
+}
+
+TEST(Pump, ALinkOutlastsItsFirstKeys) {
+  const Sites sites;
+  sites.far.start_manager();
+  sites.capture("INSERT INTO ledger (id, note) SELECT i, repeat('x', 1000000) FROM generate_series(1, 50) i");
+  sites.expect_arrival();
+  EXPECT_THAT(read_file(sites.near / "ggserr.log"), testing::Not(HasSubstr("WARNING")));
 }
 
 TEST(Pump, ASenderWritesOnlyWhatItIsAllowedInsideTheHome) {
