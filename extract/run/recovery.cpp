@@ -35,6 +35,7 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings
       throw Error{Code::kBoundedRecoveryUnusable, "it is newer than the checkpoint file", ""};
     }
     CaptureStart start = saved.load().value();
+    check_redo_points(start.progress, start.transactions);
     check_tables_unchanged(start, settings.extract.tables);
     if (settings.large_objects == true && !start.progress.follows_large_objects)
       throw Error{Code::kBoundedRecoveryUnusable, "it was taken without GETLARGEOBJECTS", ""};

@@ -18,18 +18,6 @@ bool is_of_other_database(const Record& record, DatabaseId database) {
   });
 }
 
-void check_redo_points(const Progress& progress, const std::vector<RestoredTransaction>& transactions) {
-  Lsn oldest = progress.read.end;
-  for (const RestoredTransaction& open : transactions) {
-    if (!open.facts.skipped || open.facts.changes_catalogs) oldest = std::min(oldest, open.facts.first_lsn);
-  }
-  if (std::ranges::is_sorted(progress.redo_points, {}, &LogPoint::lsn) &&
-      progress.redo_point_at_or_before(oldest) != LogPoint{})
-    return;
-  throw Error{Code::kCheckpointDamaged, fmt::format("the checkpoint has no redo point for LSN {}", to_string(oldest)),
-              "Move the group's BR folder away. If that does not help, restore the checkpoint file from a backup."};
-}
-
 Entry row_entry(FileId file, const HeapEvent& event) {
   const Bytes data = event.block->data;
   switch (event.operation) {
@@ -43,6 +31,18 @@ Entry row_entry(FileId file, const HeapEvent& event) {
 }
 
 }  // namespace
+
+void check_redo_points(const Progress& progress, const std::vector<RestoredTransaction>& transactions) {
+  Lsn oldest = progress.read.end;
+  for (const RestoredTransaction& open : transactions) {
+    if (!open.facts.skipped || open.facts.changes_catalogs) oldest = std::min(oldest, open.facts.first_lsn);
+  }
+  if (std::ranges::is_sorted(progress.redo_points, {}, &LogPoint::lsn) &&
+      progress.redo_point_at_or_before(oldest) != LogPoint{})
+    return;
+  throw Error{Code::kCheckpointDamaged, fmt::format("the checkpoint has no redo point for LSN {}", to_string(oldest)),
+              "Restore the checkpoint file from a backup."};
+}
 
 Capture::Capture(const Surroundings& surroundings, CaptureStart start)
     : source_{surroundings.source},

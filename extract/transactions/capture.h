@@ -28,6 +28,9 @@ struct CaptureStart {
   Csn last_in_trail{};  // Commits up to this one only update the dictionary.
 };
 
+// Throws unless the log can be read again from before the oldest of the transactions.
+void check_redo_points(const Progress& progress, const std::vector<RestoredTransaction>& transactions);
+
 class Capture {
  public:
   struct Surroundings {

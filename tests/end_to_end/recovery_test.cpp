@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "extract/transactions/bounded_recovery.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -110,6 +111,22 @@ TEST(Recovery, ACleanStopRereadsNothingAndUnusableBrFilesMeanNormalRecovery) {
   }
   client.execute("COMMIT");
   EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("unusable"), HasSubstr("normal recovery")));
+  pair.home.once("rep");
+  EXPECT_TRUE(pair.is_equal());
+}
+
+TEST(Recovery, ABrCheckpointThatIsWholeButMakesNoSenseMeansNormalRecovery) {
+  const Pair pair;
+  postgres::Connection client = pair.source.connect();
+  pair.open_transaction(client, ledger_rows(1, 5));
+  pair.home.once("ext");
+  extract::BoundedRecovery saved{local_file_system(), pair.home / "BR/ext",
+                                 std::stoull(pair.home.files_in("BR/ext").back(), nullptr, 16)};
+  extract::CaptureStart start = saved.load().value();
+  start.progress.redo_points.clear();
+  saved.save({start.progress, extract::to_blob(start.dictionary), {}, {}});
+  client.execute("COMMIT");
+  EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("has no redo point"), HasSubstr("normal recovery")));
   pair.home.once("rep");
   EXPECT_TRUE(pair.is_equal());
 }
