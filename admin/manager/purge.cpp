@@ -75,10 +75,23 @@ bool allows(const PurgeRule& rule, const Use& use, const Path& file, std::size_t
   return !error && std::filesystem::file_time_type::clock::now() - written >= *rule.keep_time;
 }
 
-// A checkpoint can be read before it is durable, and a reader can be ahead of what its trail has synced.
-void make_lasting(const Home& home, const Path& trail, std::uint32_t first_kept) {
-  extract::sync_checkpoints(home);
-  home.files().sync_file(trail::file_path(trail, first_kept));
+// A writer cuts an unfinished transaction back to its beginning. That a reader has passed the commit does not finish
+// it: the reader may have been ahead of what was synced.
+bool stands_alone(FileSystem& files, const Path& trail, std::uint32_t sequence) {
+  auto blocks = trail::BlockReader::open(files, trail, sequence);
+  if (!blocks) return false;
+  if (!blocks->file_header().begins_in_transaction) return true;
+  try {
+    while (const auto header = blocks->peek()) {
+      blocks->take(*header);
+      if (header->kind != trail::BlockKind::kCommitted) continue;
+      blocks->sync();
+      return true;
+    }
+  } catch (const Malformed&) {
+    return false;  // A torn tail, until the writer is back.
+  }
+  return false;
 }
 
 void purge(const Home& home, const Path& trail, const Use& use, const std::vector<PurgeRule>& rules) {
@@ -90,7 +103,10 @@ void purge(const Home& home, const Path& trail, const Use& use, const std::vecto
       return names(home, rule, trail) && !allows(rule, use, file, sequences.size() - index);
     };
     if (std::ranges::any_of(rules, objects)) return;
-    if (index == 0) make_lasting(home, trail, std::min(use.first_needed, sequences.back()));
+    if (index == 0) {
+      if (!stands_alone(home.files(), trail, std::min(use.first_needed, sequences.back()))) return;
+      extract::sync_checkpoints(home);  // They can be read before they are durable.
+    }
     home.files().remove(file);
     home.files().sync_directory(trail.parent_path());  // Or a power loss could bring it back without the next.
     log_info(Code::kTrailPurged, fmt::format("purged {}", file.string()));

@@ -22,7 +22,7 @@ trail::Mark safe_mark(FileSystem& files, const Path& path, const trail::Identity
   for (;; sequences.pop_back()) {
     const auto blocks = trail::BlockReader::open(files, path, sequences.back());
     if (!blocks) throw_system_error(ENOENT, "open", trail::file_path(path, sequences.back()).string());
-    // If the files before it were purged, a reader has passed the end of that transaction.
+    // The files before it are purged only once it holds the end of that transaction.
     if (!blocks->file_header().begins_in_transaction || sequences.size() == 1 ||
         sequences.end()[-2] + 1 != sequences.back())
       return blocks->mark();
@@ -48,7 +48,7 @@ void IncomingTrail::check_is_own(FileSystem& files, const Path& trail, const tra
 
 IncomingTrail::IncomingTrail(FileSystem& files, const Path& trail, const trail::Identity& identity)
     : output_{files, trail, safe_mark(files, trail, identity)} {
-  trail::sync_through(files, trail, end_);
+  output_.sync();
 }
 
 void IncomingTrail::append(Bytes bytes) {

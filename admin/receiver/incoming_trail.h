@@ -14,7 +14,8 @@ class IncomingTrail {
   // Creates it, or cuts an unfinished transaction off. What is left is durable.
   IncomingTrail(FileSystem& files, const Path& trail, const trail::Identity& identity);
 
-  void append(Bytes bytes);  // Throws Malformed. A reader never sees the whole of a block that is wrong.
+  void append(Bytes bytes);        // Throws Malformed. A reader never sees the whole of a block that is wrong.
+  void sync() { output_.sync(); }  // Any thread may call it.
   const trail::Mark& end() const { return end_; }  // Of the last whole block.
 
  private:

@@ -54,7 +54,7 @@ class Reception {
     ReceptionDesk::Seat& seat = desk_.seat_of(path);
     const std::uint64_t ticket = ++seat.latest;
     const std::lock_guard seated{seat.mutex};
-    IncomingTrail trail{desk_.home.files(), path, identity};
+    IncomingTrail& trail = trail_.emplace(desk_.home.files(), path, identity);
     log_info(Code::kReceiver,
              fmt::format("receiving from {} at {}", to_string(sender_), trail::describe(path, trail.end().end)));
     net::send_ready(*link_, trail.end());
@@ -65,12 +65,12 @@ class Reception {
         trail.append(bytes);
         received_ += bytes.size();
       }
-      network_.wait(acknowledge(path, trail.end()));
+      network_.wait(acknowledge(trail));
     }
   }
 
   // The sync runs beside the receiving, so that the link stays full. Returns how long there is nothing to do.
-  Duration acknowledge(const Path& path, const trail::Mark& end) {
+  Duration acknowledge(IncomingTrail& trail) {
     if (synced_.raised()) {
       synced_.lower();
       sync_.get();
@@ -80,9 +80,9 @@ class Reception {
     if (steady_clock() < next_sync_) return std::chrono::ceil<Duration>(next_sync_ - steady_clock());
     next_sync_ = steady_clock() + kTimeBetweenSyncs;
     syncing_ = received_;
-    sync_ = run_in_background([this, path, end] {
+    sync_ = run_in_background([this, &trail] {
       const std::unique_ptr<Signal, void (*)(Signal*)> wakes{&synced_, [](Signal* signal) { signal->raise(); }};
-      trail::sync_through(desk_.home.files(), path, end);
+      trail.sync();
     });
     return 250ms;
   }
@@ -113,7 +113,8 @@ class Reception {
   std::uint64_t received_ = 0;
   std::uint64_t syncing_ = 0;
   Instant next_sync_{};
-  std::future<void> sync_;
+  std::optional<IncomingTrail> trail_;
+  std::future<void> sync_;  // Last, so that its thread ends before what it uses does.
 };
 
 }  // namespace

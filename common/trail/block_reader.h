@@ -42,6 +42,7 @@ class BlockReader {
   // Whether the file at this path still has the block that the mark follows.
   bool mark_survives();
   bool has_bytes_past_mark() { return file_->size() > mark_.end.offset; }
+  void sync() { file_->sync(); }  // What has been read then outlasts a power loss.
 
  private:
   BlockReader(FileSystem& files, Path path, std::unique_ptr<File> file);

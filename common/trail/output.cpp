@@ -44,11 +44,6 @@ Mark create(FileSystem& files, const Path& trail, const Identity& identity) {
   return create_file(files, trail, {.identity = identity});
 }
 
-void sync_through(FileSystem& files, const Path& trail, const Mark& mark) {
-  const Doing doing{Activity::kSyncTrail};
-  files.sync_file(file_path(trail, mark.end.sequence));  // Earlier files were synced as they ended.
-}
-
 FileHeader header_after(const Identity& identity, const Mark& end, bool in_transaction) {
   if (end.end.sequence == kLastSequence)
     throw Error{Code::kTrailMissing, "the trail has used all its sequence numbers",
@@ -67,15 +62,19 @@ LocalOutput::LocalOutput(FileSystem& files, Path trail, const Mark& durable) : f
   identity_ = blocks->file_header().identity;
   blocks->seek(durable);
   if (!blocks->mark_survives()) throw damage(trail_, durable.end, "the file lacks what the checkpoint says it holds");
+  std::vector<std::uint32_t> sequences = list_files(files_, trail_);
+  // Opened before the search, so that it learns if the disk then drops what was found.
+  file_ = open_existing(files_, file_path(trail_, sequences.back()));
   start_ = end_of_whole_transactions(files_, trail_, std::move(*blocks));
 
   // Newest first, so that neither a reader nor a second crash meets a gap.
-  for (auto later = list_files(files_, trail_); later.back() > start_.end.sequence; later.pop_back()) {
-    bytes_cut_back_ += open_existing(files_, file_path(trail_, later.back()))->size();
-    files_.remove(file_path(trail_, later.back()));
+  while (sequences.back() > start_.end.sequence) {
+    bytes_cut_back_ += file_->size();
+    files_.remove(file_path(trail_, sequences.back()));
     files_.sync_directory(trail_.parent_path());
+    sequences.pop_back();
+    file_ = open_existing(files_, file_path(trail_, sequences.back()));
   }
-  file_ = open_existing(files_, file_path(trail_, start_.end.sequence));
   if (file_->size() > start_.end.offset) {
     bytes_cut_back_ += file_->size() - start_.end.offset;
     file_->truncate(start_.end.offset);
@@ -84,9 +83,25 @@ LocalOutput::LocalOutput(FileSystem& files, Path trail, const Mark& durable) : f
 
 void LocalOutput::begin_file(const FileHeader& header) {
   const Doing doing{Activity::kSyncTrail};
-  file_->sync();  // A file that exists vouches for the one before it.
+  sync();  // A file that exists vouches for the one before it.
   create_file(files_, trail_, header);
-  file_ = open_existing(files_, file_path(trail_, header.sequence));
+  auto next = open_existing(files_, file_path(trail_, header.sequence));
+  const std::lock_guard lock{sync_mutex_};
+  file_ = std::move(next);
+}
+
+// Linux tells of dropped bytes once, and only to descriptors that were open by then. So this is the one that wrote
+// them.
+void LocalOutput::sync() {
+  const Doing doing{Activity::kSyncTrail};
+  const std::lock_guard lock{sync_mutex_};
+  if (sync_failure_) throw Error{*sync_failure_};
+  try {
+    file_->sync();
+  } catch (const Error& failure) {
+    sync_failure_ = failure;
+    throw;
+  }
 }
 
 }  // namespace redogate::trail

@@ -1,15 +1,14 @@
 // Where a trail's blocks go: to its files, or to a manager that writes them.
 #pragma once
 
+#include <mutex>
+
 #include "common/trail/block_reader.h"
 
 namespace redogate::trail {
 
 // Writes the first file of a new trail, durably.
 Mark create(FileSystem& files, const Path& trail, const Identity& identity);
-
-// Makes the trail durable up to `mark`, which has been written. Any thread may call it.
-void sync_through(FileSystem& files, const Path& trail, const Mark& mark);
 
 // Of the file that follows the end-of-file block at `end`.
 FileHeader header_after(const Identity& identity, const Mark& end, bool in_transaction);
@@ -29,6 +28,8 @@ class LocalOutput final : public Output {
 
   void write(std::uint64_t offset, Bytes bytes) override { file_->write(offset, bytes); }
   void begin_file(const FileHeader& header) override;
+  // Makes durable all that has been written. Any thread may call it. Once it has failed, it always fails.
+  void sync();
 
   const Identity& identity() const { return identity_; }
   const Mark& start() const { return start_; }
@@ -40,6 +41,8 @@ class LocalOutput final : public Output {
   Identity identity_;
   Mark start_;
   std::unique_ptr<File> file_;
+  std::mutex sync_mutex_;  // Also held to replace the file.
+  std::optional<Error> sync_failure_;
   std::uint64_t bytes_cut_back_ = 0;
 };
 

@@ -32,7 +32,8 @@ class Writer final : public ChangeSink {
 
   // Shows all committed transactions to readers, without syncing them. Returns the end of the last.
   const Mark& flush();
-  const Mark& begin_next_file();  // Between two transactions.
+  const Mark& begin_next_file();         // Between two transactions.
+  void sync() const { local_->sync(); }  // What has been flushed, of a local trail. Any thread may call it.
   const Identity& identity() const { return identity_; }
   std::uint64_t bytes_cut_back() const { return local_ ? local_->bytes_cut_back() : 0; }
 

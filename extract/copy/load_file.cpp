@@ -84,8 +84,8 @@ void write_load_file(Daemon& daemon) {
   for (const SequenceValue& sequence : source.sequences()) router.append(sequence);
   if (settings.large_objects == true) reader.read_large_objects(router);
   router.commit();
-  const trail::Mark& end = writer.flush();
-  remote ? remote->await_durability() : trail::sync_through(home.files(), path, end);
+  writer.flush();
+  remote ? remote->await_durability() : writer.sync();
   log_info(Code::kLoad,
            fmt::format("wrote {} table(s) to {}, from one snapshot before LSN {}", source.tables().size(),
                        remote ? settings.load_file.path + " on " + settings.extract.hosts.front().name : path.string(),

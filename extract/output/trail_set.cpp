@@ -4,7 +4,7 @@
 
 namespace redogate::extract {
 
-TrailSet::TrailSet(FileSystem& files, const Home& home, const std::vector<TrailBinding>& bindings) : files_{files} {
+TrailSet::TrailSet(FileSystem& files, const Home& home, const std::vector<TrailBinding>& bindings) {
   for (const TrailBinding& binding : bindings) {
     writers_.emplace_back(files, paths_.emplace_back(home.resolve(binding.name)), binding.durable,
                           trail::Writer::Sizes{.file_bytes = binding.file_bytes});
@@ -30,24 +30,18 @@ Csn TrailSet::last_in_all() {
   return last;
 }
 
-std::vector<trail::Mark> TrailSet::marks() {
-  std::vector<trail::Mark> marks;
-  marks.reserve(size());
-  for (trail::Writer& writer : writers_) marks.push_back(writer.flush());
-  return marks;
+std::uint64_t TrailSet::sum_of_offsets() {
+  std::uint64_t sum = 0;
+  for (trail::Writer& writer : writers_) sum += writer.flush().end.offset;
+  return sum;
 }
 
 void TrailSet::note_ends(std::vector<TrailBinding>& bindings) {
   for (std::size_t index = 0; index < size(); ++index) bindings[index].durable = writers_[index].flush();
 }
 
-void TrailSet::sync(const std::vector<trail::Mark>& marks) const {
-  for (std::size_t index = 0; index < paths_.size(); ++index) trail::sync_through(files_, paths_[index], marks[index]);
-}
-
-void TrailSet::sync(const std::vector<TrailBinding>& bindings) const {
-  for (std::size_t index = 0; index < paths_.size(); ++index)
-    trail::sync_through(files_, paths_[index], bindings[index].durable);
+void TrailSet::sync() const {
+  for (const trail::Writer& writer : writers_) writer.sync();
 }
 
 void publish_trail_tables(const Home& home, const Settings& settings, const SourceIdentity& source, std::size_t trail,

@@ -22,14 +22,12 @@ class TrailSet {
   // All of these show the committed transactions to readers first.
   Csn flush();  // Returns the last commit of any trail.
   Csn last_in_all();
-  std::vector<trail::Mark> marks();
+  std::uint64_t sum_of_offsets();
   void note_ends(std::vector<TrailBinding>& bindings);
 
-  void sync(const std::vector<trail::Mark>& marks) const;  // Any thread may call it.
-  void sync(const std::vector<TrailBinding>& bindings) const;
+  void sync() const;  // What readers have been shown. Any thread may call it.
 
  private:
-  FileSystem& files_;
   std::vector<Path> paths_;
   std::deque<trail::Writer> writers_;
 };

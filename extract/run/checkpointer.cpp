@@ -50,15 +50,13 @@ void Checkpointer::tend() {
 
 // In a backlog the disk works all along, so that little is left for a checkpoint or a new trail file to wait for.
 void Checkpointer::sync_ahead() {
-  std::vector<trail::Mark> marks = around_.trails.marks();
-  std::uint64_t offsets = 0;
-  for (const trail::Mark& mark : marks) offsets += mark.end.offset;
+  const std::uint64_t offsets = around_.trails.sum_of_offsets();
   synced_ahead_ = std::min(synced_ahead_, offsets);
   if (offsets < synced_ahead_ + kBytesBetweenSyncs) return;
   if (syncing_.valid() && syncing_.wait_for(0s) != std::future_status::ready) return;
   if (syncing_.valid()) syncing_.get();
   synced_ahead_ = offsets;
-  syncing_ = run_in_background([this, marks = std::move(marks)] { around_.trails.sync(marks); });
+  syncing_ = run_in_background([this] { around_.trails.sync(); });
 }
 
 // Its files are kept until the next BR checkpoint, which should then not be hours away.
@@ -134,8 +132,7 @@ BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {
 
 Checkpointer::Outcome Checkpointer::write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br) {
   const std::unique_ptr<Signal, void (*)(Signal*)> however_it_ends{&finished_, [](Signal* done) { done->raise(); }};
-  if (syncing_.valid()) syncing_.get();
-  around_.trails.sync(checkpoint.trails);
+  around_.trails.sync();
   write_checkpoint(around_.files, around_.file, checkpoint);
   Outcome outcome{std::move(checkpoint)};
   try {

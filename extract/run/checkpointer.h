@@ -72,7 +72,7 @@ class Checkpointer {
   std::vector<Request> waiting_for_end_;
   bool br_failing_ = false;
   std::uint64_t synced_ahead_ = 0;  // The sum of the offsets.
-  std::future<void> syncing_;       // Never beside a checkpoint, whose own sync could then miss a failure.
+  std::future<void> syncing_;
   Signal finished_;
   std::future<Outcome> running_;  // Last, so that its thread ends before what it uses does.
 };

@@ -61,7 +61,7 @@ std::vector<TrailBinding>::iterator find_trail(const Home& home, Checkpoint& che
 void settle_trails(const Home& home, Checkpoint& checkpoint) {
   TrailSet trails{home.files(), home, checkpoint.trails};
   trails.note_ends(checkpoint.trails);
-  trails.sync(checkpoint.trails);
+  trails.sync();
 }
 
 }  // namespace

@@ -59,7 +59,8 @@ std::unique_ptr<trail::Writer> ErrorQueue::begin(const Transaction& transaction,
 
 void ErrorQueue::finish(trail::Writer& writer, const Parked& parked) const {
   writer.commit();
-  trail::sync_through(files_, trail_of(parked.transaction.csn), writer.flush());
+  writer.flush();
+  writer.sync();
   ByteBuffer body;
   trail::put_transaction(body, trail::RecordKind::kBegin, parked.transaction);
   body.put_varint(parked.changes);

@@ -273,6 +273,30 @@ TEST(Pump, AfterAPurgeANewTrailBeginsAndAnOldOneGetsNoGap) {
   EXPECT_EQ(std::ranges::count(records_in(sites.far.home, "rb"), '\n'), 1);
 }
 
+TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) {
+  const Sites sites;
+  const std::string purge = "\nPURGEOLDEXTRACTS ./dirdat/*";
+  sites.far.start_manager();
+  sites.capture(ledger_rows(1, 20'000));
+  sites.expect_arrival();
+  const std::vector<std::string> written = sites.far.home.files_in("dirdat");
+  const Path last = sites.far.home / "dirdat" / written.back();
+  ASSERT_GT(written.size(), 1U);
+  std::filesystem::resize_file(last, std::filesystem::file_size(last) - 1);
+  sites.far.start_manager(purge);
+  sites.far.start_manager();
+  EXPECT_EQ(sites.far.home.files_in("dirdat"), written);
+
+  sites.near.rgsci(
+      "DELETE pump !\nADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\n"
+      "ADD RMTTRAIL ./dirdat/ra, EXTRACT pump, MEGABYTES 1");
+  sites.capture(ledger_rows(0, 0));
+  sites.expect_arrival();
+  sites.far.start_manager(purge);
+  sites.far.start_manager();
+  EXPECT_EQ(sites.far.home.files_in("dirdat").size(), 1U);
+}
+
 TEST(Pump, AFirstCopyGoesAsARemoteFile) {
   const Sites sites;
   const auto load_into = [&](const std::string& file) {

@@ -80,11 +80,15 @@ class Disk::OpenFile final : public File {
     inode_->change({size, std::nullopt});
   }
   // After a failure Linux writes those pages no more. The local file system then drops them, and SQLite does not.
+  // Each descriptor that was open is told once, and a later one never.
   void sync() override {
     if (disk_.leaves_out("sync", path_)) return;
     disk_.step("sync", path_, [&] {
       if (!is_sqlite(path_)) inode_->lose_some_changes();
+      failures_told_ = ++inode_->failed_syncs;
     });
+    if (std::exchange(failures_told_, inode_->failed_syncs) != inode_->failed_syncs)
+      throw_system_error(EIO, "sync", path_.string());
     inode_->sync();
   }
 
@@ -92,6 +96,7 @@ class Disk::OpenFile final : public File {
   Disk& disk_;
   Path path_;
   std::shared_ptr<Inode> inode_;
+  std::uint64_t failures_told_ = inode_->failed_syncs;
 };
 
 void Disk::step(std::string_view action, const Path& path, const std::function<void()>& in_part) {
@@ -104,6 +109,11 @@ void Disk::step(std::string_view action, const Path& path, const std::function<v
   // The discard files have one mutex, which the fibers of two replicats would share.
   const bool may_yield = path.native().find("/dirrpt") == std::string::npos;
   if (may_yield && (!is_slight || all.one_in(20))) all.spend(Duration{all.below(is_sync ? 8000 : 500)});
+  // The others meanwhile act on what is written and not yet durable.
+  if (may_yield && is_sync && all.has_faults && all.one_in(all.hunts_syncs() ? 200 : 20)) {
+    ++all.faults["slow sync"];
+    all.spend(Duration{all.below(1'500'000)});
+  }
   all.check_alive();
   if (!is_slight)
     all.note(fmt::format("{} {}", action,

@@ -20,6 +20,7 @@ struct Inode {
   std::string content;  // As the page cache has it.
   std::string durable;
   std::vector<Change> unsynced;
+  std::uint64_t failed_syncs = 0;
 };
 
 class Disk final : public FileSystem {

@@ -1,5 +1,5 @@
-// simulator RECORDING FIRST COUNT [trace|syncs]: runs that many seeds. With `syncs` it leaves each sync out in turn,
-// and tells after how many seeds that is noticed.
+// simulator RECORDING FIRST COUNT [trace | syncs [TEXT]]: runs that many seeds. With `syncs` it leaves out in turn each
+// sync that has TEXT in its name, and tells after how many seeds that is noticed.
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -23,7 +23,8 @@ std::string function_at(void* address) {
   std::string name = plain ? plain.get() : "";
   name.resize(std::min(name.find_first_of("([<"), name.size()));
   if (!name.starts_with("redogate::")) return "";
-  for (const char* common : {"simulation::", "FileSystem::sync_", "sync_through", "sqlite::"}) {
+  for (const char* common :
+       {"simulation::", "FileSystem::sync_", "Output::sync", "Writer::sync", "Trail::sync", "sqlite::"}) {
     if (name.find(common) != std::string::npos) return "";
   }
   return name.substr(name.find("::") + 2);
@@ -55,7 +56,7 @@ std::string failure_of(const Recording& recording, std::uint64_t seed, const Syn
   return world.failure();
 }
 
-int leave_syncs_out(const Recording& recording, std::uint64_t first, std::uint64_t count) {
+int leave_syncs_out(const Recording& recording, std::uint64_t first, std::uint64_t count, std::string_view text) {
   std::set<std::string> sites;
   for (std::uint64_t seed = first; seed < first + 30; ++seed) {
     failure_of(recording, seed, [&](std::string_view action, const Path& path) {
@@ -63,7 +64,7 @@ int leave_syncs_out(const Recording& recording, std::uint64_t first, std::uint64
       return false;
     });
   }
-  sites.erase("");
+  std::erase_if(sites, [&](const std::string& site) { return site.empty() || site.find(text) == std::string::npos; });
   for (const std::string& site : sites) {
     std::string failure;
     std::uint64_t tried = 0;
@@ -111,7 +112,7 @@ int run_seeds(const Recording& recording, std::uint64_t first, std::uint64_t cou
 int main(int count, char** words) {
   using namespace redogate::simulation;
   if (count < 4) {
-    std::fputs("usage: simulator RECORDING FIRST COUNT [trace|syncs]\n", stderr);
+    std::fputs("usage: simulator RECORDING FIRST COUNT [trace | syncs [TEXT]]\n", stderr);
     return 2;
   }
   // Or most of the time goes into fresh pages.
@@ -121,6 +122,6 @@ int main(int count, char** words) {
   const std::string mode = count > 4 ? words[4] : "";
   const std::uint64_t first = std::stoull(words[2]);
   const std::uint64_t seeds = std::stoull(words[3]);
-  return mode == "syncs" ? leave_syncs_out(recording, first, seeds)
+  return mode == "syncs" ? leave_syncs_out(recording, first, seeds, count > 5 ? words[5] : "")
                          : run_seeds(recording, first, seeds, mode == "trace");
 }
