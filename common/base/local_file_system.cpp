@@ -26,6 +26,11 @@ auto checked(const char* action, const Path& path, Call call) {
   }
 }
 
+// Never reported as a full disk, which is waited out: a second sync would succeed, without what the first has dropped.
+Error failed_sync(const Error& error) {
+  return {Code::kFileAccess, error.cause(), "Look at that disk and its free space, and start the group again."};
+}
+
 class LocalFile final : public File {
  public:
   LocalFile(UniqueFd fd, Path path) : fd_{std::move(fd)}, path_{std::move(path)} {}
@@ -66,8 +71,7 @@ class LocalFile final : public File {
       checked("sync", path_, [&] { return ::fdatasync(fd_.get()); });
     } catch (const Error& error) {
       ::posix_fadvise(fd_.get(), 0, 0, POSIX_FADV_DONTNEED);
-      // Never as a full disk, which is waited out: a second sync would succeed, without those pages.
-      throw Error{Code::kFileAccess, error.cause(), "Look at that disk and its free space, and start the group again."};
+      throw failed_sync(error);
     }
   }
 
@@ -130,7 +134,11 @@ class LocalFileSystem final : public FileSystem {
   void sync_directory(const Path& directory) override {
     const char* name = directory.empty() ? "." : directory.c_str();
     const UniqueFd fd{checked("open", directory, [&] { return ::open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC); })};
-    checked("sync", directory, [&] { return ::fsync(fd.get()); });
+    try {
+      checked("sync", directory, [&] { return ::fsync(fd.get()); });
+    } catch (const Error& error) {
+      throw failed_sync(error);
+    }
   }
 };
 

@@ -149,6 +149,8 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
         fmt::format("cut {} bytes of an unfinished transaction off the trail, which goes on at {}",
                     trails_[trail].bytes_cut_back(), trail::describe(trails_.path(trail), trails_[trail].flush().end)));
   }
+  // Until it is replaced, INFO would count on it for the oldest log needed.
+  if (recovery_.br_is_unusable) checkpointer_.schedule_br(wall_clock());
   if (capture_.filter().is_set()) log_warning(Code::kRepositioned, "as told, skipping " + to_string(capture_.filter()));
   const Lsn from = recovery_.read_from.lsn;
   reader_.seek(from, from == capture_.position().end ? capture_.position().last_record : Lsn{});

@@ -42,6 +42,7 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings
     recovery = {std::move(start), checkpoint.resume_point(summary->position), summary, ""};
   } catch (const Error& error) {
     if (error.code() == Code::kNewerFormat) throw;
+    recovery.br_is_unusable = true;
     recovery.br_problem =
         fmt::format("the BR checkpoint in {} is unusable: {}", saved.folder().string(), error.cause());
     log_warning(Code::kBoundedRecoveryUnusable, recovery.br_problem + ". Falling back to normal recovery");

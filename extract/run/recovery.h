@@ -10,6 +10,7 @@ struct Recovery {
   LogPoint read_from;
   std::optional<BrSummary> br;  // The BR checkpoint that it starts from, if it does.
   std::string br_problem;       // Why there is none that could be used, where that matters.
+  bool br_is_unusable = false;
 };
 
 Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, TrailSet& trails);

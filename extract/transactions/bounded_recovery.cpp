@@ -216,8 +216,7 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
       summary.bytes += used;
     }
   }
-  for (const Path& path : unsynced_) files_.sync_file(path);
-  if (!unsynced_.empty()) files_.sync_directory(folder());
+  sync_new_places();
 
   ByteBuffer body;
   put_time(body, summary.taken);
@@ -232,7 +231,7 @@ ChunkPlace BoundedRecovery::save_blob(const Blob& blob, OwnFile* own) {
   if (const auto before = saved_.blobs.find(blob); before != saved_.blobs.end())
     return next_.blobs[blob] = before->second;
   const ChunkPlace& place = next_.blobs[blob] = store_.append(own, *blob);
-  unsynced_.insert(place.file->path);
+  unsynced_.push_back(place);
   return place;
 }
 
@@ -251,7 +250,7 @@ ChunkPlace BoundedRecovery::save_chunk(Chunk chunk, OwnFile* own, ChunkReader& s
   } else {
     place = store_.append(own, (chunk.memory ? chunk.memory->view() : spill.read(chunk.place)).substr(0, chunk.used));
   }
-  unsynced_.insert(place.file->path);
+  unsynced_.push_back(place);
   return place;
 }
 
@@ -267,6 +266,17 @@ std::shared_ptr<ChunkFile> BoundedRecovery::link_spill_file(const Path& spill) {
   return link->second;
 }
 
+void BoundedRecovery::sync_new_places() {
+  std::set<Path> synced;
+  ChunkReader chunks{files_};
+  for (const ChunkPlace& place : unsynced_) {
+    if (synced.insert(place.file->path).second) files_.sync_file(place.file->path);
+    // Linux forgets that a write to the disk failed when it drops a closed file from its cache. Reading shows it.
+    chunks.read(place);
+  }
+  if (!synced.empty()) files_.sync_directory(folder());
+}
+
 void BoundedRecovery::remove_unreferenced_files() {
   std::set<Path> referenced;
   for (const auto& [id, place] : saved_.chunks) referenced.insert(place.file->path);
@@ -278,6 +288,7 @@ void BoundedRecovery::remove_unreferenced_files() {
 
 void BoundedRecovery::remove_all() {
   files_.remove(manifest_);
+  if (!store_.list_files().empty()) files_.sync_directory(folder());  // Or a power loss could bring it back.
   saved_ = {};
   remove_unreferenced_files();
 }

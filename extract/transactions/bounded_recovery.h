@@ -65,6 +65,7 @@ class BoundedRecovery {
   ChunkPlace save_blob(const Blob& blob, OwnFile* own);
   ChunkPlace save_chunk(Chunk chunk, OwnFile* own, ChunkReader& spill);
   std::shared_ptr<ChunkFile> link_spill_file(const Path& spill);
+  void sync_new_places();
   void remove_unreferenced_files();
 
   FileSystem& files_;
@@ -72,7 +73,7 @@ class BoundedRecovery {
   ChunkStore store_;
   Saved saved_;
   Saved next_;
-  std::set<Path> unsynced_;
+  std::vector<ChunkPlace> unsynced_;
 };
 
 }  // namespace redogate::extract

@@ -73,6 +73,46 @@ TEST(Recovery, AKillAtAnyWriteOfASpillABrCheckpointOrTheTrailLosesNothing) {
   EXPECT_THAT(pair.home.files_in("dirtmp"), IsEmpty());
 }
 
+// The next sync would succeed, without the bytes that this one has dropped.
+TEST(Recovery, ASyncThatFailsOnceIsAnAbendEvenIfItBlamesAFullDisk) {
+  const Pair pair{kSmallCache};
+  postgres::Connection client = pair.source.connect();
+  client.execute("BEGIN");
+  int next = 0;
+  for (const std::string files : {"/BR/ext", "/dirchk", "/dirdat"}) {
+    int failures = 0;
+    for (int sync = 1; sync <= 6; ++sync) {
+      ++next;
+      client.execute(ledger_rows(next * 100, next * 100 + 99));
+      pair.source.sql(ledger_rows(-next * 5000, -next * 5000 + 4999));
+      const Outcome outcome =
+          pair.home.try_once("ext", {{"FAULT_PATH", files}, {"FAULT_SYNC_FAILS_AT", std::to_string(sync)}});
+      const bool has_failed = has(outcome.err, "a sync was made to fail");
+      EXPECT_EQ(outcome.status != 0, has_failed) << files << ' ' << sync << ' ' << outcome.err;
+      EXPECT_THAT(outcome.err, Not(HasSubstr("unusable")));
+      failures += has_failed ? 1 : 0;
+    }
+    EXPECT_GT(failures, 1) << files;
+  }
+  client.execute("COMMIT");
+  pair.catch_up();
+  EXPECT_TRUE(pair.is_equal());
+}
+
+TEST(Recovery, NoLogIsReleasedForASpillFileThatTheDiskHasLost) {
+  const Pair pair{kSmallCache};
+  postgres::Connection client = pair.source.connect();
+  Process extract{pair.home.daemon("ext")};
+  pair.open_transaction(client, ledger_rows(1, 30'000));
+  pair.wait_until_captured();
+  for (const std::string& name : pair.home.files_in("dirtmp")) flip_bit(pair.home / "dirtmp" / name, 100);
+  EXPECT_THAT(extract.end(SIGTERM).err, HasSubstr("is damaged"));
+  client.execute("COMMIT");
+  EXPECT_THAT(pair.home.once("ext"), Not(HasSubstr("unusable")));
+  pair.home.once("rep");
+  EXPECT_TRUE(pair.is_equal());
+}
+
 TEST(Recovery, AnOpenTransactionWithDdlOutlivesItsLog) {
   Cluster sources{{{"wal_keep_size", "0"}}};
   const Pair pair{"BR BRINTERVAL 1S, BRDIR elsewhere\nWARNLONGTRANS 1S", sources};
@@ -113,6 +153,19 @@ TEST(Recovery, ACleanStopRereadsNothingAndUnusableBrFilesMeanNormalRecovery) {
   EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("unusable"), HasSubstr("normal recovery")));
   pair.home.once("rep");
   EXPECT_TRUE(pair.is_equal());
+}
+
+TEST(Recovery, AnUnusableBrCheckpointIsReplacedAtOnce) {
+  const Pair pair;
+  postgres::Connection client = pair.source.connect();
+  pair.open_transaction(client, ledger_rows(1, 5));
+  pair.home.once("ext");
+  const Path damaged = pair.home / "BR/ext" / pair.home.files_in("BR/ext").front();
+  std::filesystem::resize_file(damaged, 3);
+  Process extract{pair.home.daemon("ext")};
+  wait_for("a BR checkpoint", [&] { return !std::filesystem::exists(damaged); });
+  EXPECT_THAT(extract.end(SIGKILL).err, HasSubstr("unusable"));
+  EXPECT_THAT(pair.home.once("ext"), HasSubstr("bounded recovery: resuming"));
 }
 
 TEST(Recovery, ABrCheckpointThatIsWholeButMakesNoSenseMeansNormalRecovery) {

@@ -1,6 +1,6 @@
 // For LD_PRELOAD. It acts on writes to the files whose path contains FAULT_PATH: the write that FAULT_KILL_AT numbers
 // is cut in half by SIGKILL, and all find the disk full while the file FAULT_FULL_WHILE exists. The call that
-// FAULT_SLOW names (pread, pwrite or fsync) takes 0.7 s.
+// FAULT_SLOW names (pread, pwrite or fsync) takes 0.7 s. The sync that FAULT_SYNC_FAILS_AT numbers fails, and says so.
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 
@@ -26,18 +27,23 @@ void slow_down(std::string_view call, int fd) {
     ::usleep(700'000);
 }
 
+int sync_by(long call, int fd) {
+  static std::atomic<long> syncs = 0;
+  slow_down("fsync", fd);
+  const char* failing = std::getenv("FAULT_SYNC_FAILS_AT");
+  if (failing == nullptr || !is_watched(fd) || ++syncs != std::atol(failing))
+    return static_cast<int>(::syscall(call, fd));
+  std::fputs("a sync was made to fail\n", stderr);
+  errno = ENOSPC;
+  return -1;
+}
+
 }  // namespace
 
-extern "C" int fsync(int fd) {
-  slow_down("fsync", fd);
-  return static_cast<int>(::syscall(SYS_fsync, fd));
-}
+extern "C" int fsync(int fd) { return sync_by(SYS_fsync, fd); }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-extern "C" int fdatasync(int fd) {
-  slow_down("fsync", fd);
-  return static_cast<int>(::syscall(SYS_fdatasync, fd));
-}
+extern "C" int fdatasync(int fd) { return sync_by(SYS_fdatasync, fd); }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" ssize_t pread(int fd, void* bytes, size_t size, off_t offset) {
