@@ -8,6 +8,7 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "common/daemon/supervisor.h"
 #include "common/trail/reader.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/checkpoint.h"
@@ -77,15 +78,16 @@ bool allows(const PurgeRule& rule, const Use& use, const Path& file, std::size_t
 
 // A writer cuts an unfinished transaction back to its beginning. That a reader has passed the commit does not finish
 // it: the reader may have been ahead of what was synced.
-bool stands_alone(FileSystem& files, const Path& trail, std::uint32_t sequence) {
+bool stands_alone(FileSystem& files, const Path& trail, std::uint32_t sequence, bool is_last) {
   auto blocks = trail::BlockReader::open(files, trail, sequence);
   if (!blocks) return false;
   if (!blocks->file_header().begins_in_transaction) return true;
   try {
     while (const auto header = blocks->peek()) {
-      blocks->take(*header);
+      supervisor::feed_watchdog();
+      is_last ? void(blocks->take(*header)) : blocks->skip();  // A later file vouches for this one.
       if (header->kind != trail::BlockKind::kCommitted) continue;
-      blocks->sync();
+      if (is_last) blocks->sync();
       return true;
     }
   } catch (const Malformed&) {
@@ -94,19 +96,41 @@ bool stands_alone(FileSystem& files, const Path& trail, std::uint32_t sequence) 
   return false;
 }
 
+// Moves `kept` back to where a transaction begins that is unfinished in all the files from there on.
+std::size_t spare_unfinished(FileSystem& files, const Path& trail, const std::vector<std::uint32_t>& sequences,
+                             std::size_t kept) {
+  const auto is_safe = [&](std::size_t index) {
+    return index == 0 || stands_alone(files, trail, sequences[index], index + 1 == sequences.size());
+  };
+  for (std::size_t later = kept; later < sequences.size(); ++later) {
+    if (is_safe(later)) return kept;
+  }
+  while (!is_safe(--kept)) continue;
+  return kept;
+}
+
 void purge(const Home& home, const Path& trail, const Use& use, const std::vector<PurgeRule>& rules) {
-  if (!trail::read_identity(home.files(), trail)) return;  // It throws for files that only have such names.
   const std::vector<std::uint32_t> sequences = trail::list_files(home.files(), trail);
-  for (std::size_t index = 0; index + 1 < sequences.size() && sequences[index] < use.first_needed; ++index) {
-    const Path file = trail::file_path(trail, sequences[index]);
-    const auto objects = [&](const PurgeRule& rule) {
-      return names(home, rule, trail) && !allows(rule, use, file, sequences.size() - index);
-    };
-    if (std::ranges::any_of(rules, objects)) return;
-    if (index == 0) {
-      if (!stands_alone(home.files(), trail, std::min(use.first_needed, sequences.back()))) return;
-      extract::sync_checkpoints(home);  // They can be read before they are durable.
-    }
+  // It throws for files that only have such names.
+  if (sequences.empty() || !trail::read_identity(home.files(), trail)) return;
+  const auto may_go = [&](std::size_t index) {
+    return sequences[index] < use.first_needed &&
+           std::ranges::none_of(
+               rules,
+               [&](const PurgeRule& rule) {
+                 return names(home, rule, trail) &&
+                        !allows(rule, use, trail::file_path(trail, sequences[index]), sequences.size() - index);
+               });
+  };
+  std::size_t kept = 0;  // The first file that stays.
+  while (kept + 1 < sequences.size() && may_go(kept)) ++kept;
+  kept = spare_unfinished(home.files(), trail, sequences, kept);
+  if (kept == 0) return;
+  // Checkpoints, and the name of a new file, can be read before they are durable.
+  extract::sync_checkpoints(home);
+  home.files().sync_directory(trail.parent_path());
+  for (const std::uint32_t sequence : std::span{sequences}.first(kept)) {
+    const Path file = trail::file_path(trail, sequence);
     home.files().remove(file);
     home.files().sync_directory(trail.parent_path());  // Or a power loss could bring it back without the next.
     log_info(Code::kTrailPurged, fmt::format("purged {}", file.string()));
