@@ -101,6 +101,7 @@ add_library(redogate_common STATIC
   postgres/tracer.cpp
   trail/block_reader.cpp
   trail/format.cpp
+  trail/load_files.cpp
   trail/object_format.cpp
   trail/output.cpp
   trail/reader.cpp

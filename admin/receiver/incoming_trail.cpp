@@ -13,41 +13,23 @@ using trail::BlockKind;
 
 constexpr std::uint64_t kLargestPayload = trail::kLargestRowBytes + 64 * kMiB;
 
-// A file is synced before the next begins, so the search for the end can start with the last that begins between
-// two transactions.
-trail::Mark safe_mark(FileSystem& files, const Path& path, const trail::Identity& identity) {
+trail::Mark mark_in_own_trail(FileSystem& files, const Path& path, const trail::Identity& identity) {
   IncomingTrail::check_is_own(files, path, identity);
-  std::vector<std::uint32_t> sequences = trail::list_files(files, path);
-  if (sequences.empty()) return trail::create(files, path, identity);
-  for (;; sequences.pop_back()) {
-    const auto blocks = trail::BlockReader::open(files, path, sequences.back());
-    if (!blocks) throw_system_error(ENOENT, "open", trail::file_path(path, sequences.back()).string());
-    // The files before it are purged only once it holds the end of that transaction.
-    if (!blocks->file_header().begins_in_transaction || sequences.size() == 1 ||
-        sequences.end()[-2] + 1 != sequences.back())
-      return blocks->mark();
-  }
+  return trail::safe_mark(files, path, identity);
 }
 
 }  // namespace
 
-void IncomingTrail::remove_earlier_load(FileSystem& files, const Path& trail, const trail::Identity& identity) {
-  const auto earlier = trail::read_identity(files, trail);
-  if (!earlier || earlier->trail_id >> 32 != identity.trail_id >> 32) return;
-  for (const std::uint32_t sequence : trail::list_files(files, trail)) files.remove(trail::file_path(trail, sequence));
-  files.sync_directory(trail.parent_path());
-}
-
 void IncomingTrail::check_is_own(FileSystem& files, const Path& trail, const trail::Identity& identity) {
   if (trail::read_identity(files, trail).value_or(identity) == identity) return;
-  throw Error{
-      Code::kTrailMismatch,
-      fmt::format("trail {} exists, and is another writer's or has another source", trail.filename().string()),
-      "Choose another RMTTRAIL, or move those files away once no replicat needs them. For a RMTFILE, add PURGE."};
+  throw Error{Code::kTrailMismatch,
+              fmt::format("trail {} exists, and is another writer's or has another source", trail.filename().string()),
+              "Choose another RMTTRAIL, or move those files away once no replicat needs them. "
+              "For a RMTFILE, add PURGE or APPEND."};
 }
 
 IncomingTrail::IncomingTrail(FileSystem& files, const Path& trail, const trail::Identity& identity)
-    : output_{files, trail, safe_mark(files, trail, identity)} {
+    : output_{files, trail, mark_in_own_trail(files, trail, identity)} {
   output_.sync();
 }
 

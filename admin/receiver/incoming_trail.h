@@ -7,7 +7,6 @@ namespace redogate::admin {
 
 class IncomingTrail {
  public:
-  static void remove_earlier_load(FileSystem& files, const Path& trail, const trail::Identity& identity);
   // Throws if the trail exists, and has another identity.
   static void check_is_own(FileSystem& files, const Path& trail, const trail::Identity& identity);
 

@@ -6,6 +6,7 @@
 #include "common/base/background.h"
 #include "common/daemon/log.h"
 #include "common/net/pump_protocol.h"
+#include "common/trail/load_files.h"
 
 namespace redogate::admin {
 namespace {
@@ -24,12 +25,16 @@ class Reception {
   void run(UniqueFd socket, std::atomic<bool>& is_admitted) {
     try {
       link_ = network_.adopt(std::move(socket), desk_.tls);
-      const net::OpenRequest request = await_request();
+      net::OpenRequest request = await_request();
       sender_.names = link_->peer_names();
       const Path trail = allowed_trail(desk_.home, desk_.settings, sender_, request.trail);
-      if (request.replaces) IncomingTrail::remove_earlier_load(desk_.home.files(), trail, request.identity);
+      if (request.earlier_loads == net::EarlierLoads::kReplaced)
+        trail::remove_earlier_loads(desk_.home.files(), trail, request.identity);
+      const bool appends = request.earlier_loads == net::EarlierLoads::kAppendedTo;
+      if (appends) request.identity.trail_id = trail::id_to_append_with(desk_.home.files(), trail, request.identity);
       IncomingTrail::check_is_own(desk_.home.files(), trail, request.identity);
       is_admitted = true;
+      if (appends) net::send_trail_id(*link_, request.identity.trail_id);
       receive(trail, request.identity);
     } catch (const Malformed& malformed) {
       drop({Code::kPeerMalformed, malformed.what(), ""});
@@ -54,7 +59,8 @@ class Reception {
     ReceptionDesk::Seat& seat = desk_.seat_of(path);
     const std::uint64_t ticket = ++seat.latest;
     const std::lock_guard seated{seat.mutex};
-    IncomingTrail& trail = trail_.emplace(desk_.home.files(), path, identity);
+    IncomingTrail trail{desk_.home.files(), path, identity};
+    std::future<void> sync;  // Its thread ends before the seat is given up.
     log_info(Code::kReceiver,
              fmt::format("receiving from {} at {}", to_string(sender_), trail::describe(path, trail.end().end)));
     net::send_ready(*link_, trail.end());
@@ -65,22 +71,22 @@ class Reception {
         trail.append(bytes);
         received_ += bytes.size();
       }
-      network_.wait(acknowledge(trail));
+      network_.wait(acknowledge(trail, sync));
     }
   }
 
   // The sync runs beside the receiving, so that the link stays full. Returns how long there is nothing to do.
-  Duration acknowledge(IncomingTrail& trail) {
+  Duration acknowledge(IncomingTrail& trail, std::future<void>& sync) {
     if (synced_.raised()) {
       synced_.lower();
-      sync_.get();
+      sync.get();
       if (link_->unsent_bytes() < kMiB) net::send_acknowledgement(*link_, syncing_);
     }
-    if (sync_.valid() || syncing_ == received_) return 250ms;
+    if (sync.valid() || syncing_ == received_) return 250ms;
     if (steady_clock() < next_sync_) return std::chrono::ceil<Duration>(next_sync_ - steady_clock());
     next_sync_ = steady_clock() + kTimeBetweenSyncs;
     syncing_ = received_;
-    sync_ = run_in_background([this, &trail] {
+    sync = run_in_background([this, &trail] {
       const std::unique_ptr<Signal, void (*)(Signal*)> wakes{&synced_, [](Signal* signal) { signal->raise(); }};
       trail.sync();
     });
@@ -113,8 +119,6 @@ class Reception {
   std::uint64_t received_ = 0;
   std::uint64_t syncing_ = 0;
   Instant next_sync_{};
-  std::optional<IncomingTrail> trail_;
-  std::future<void> sync_;  // Last, so that its thread ends before what it uses does.
 };
 
 }  // namespace

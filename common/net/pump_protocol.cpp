@@ -52,7 +52,7 @@ void send_open(Link& link, const OpenRequest& request) {
   out.put(request.identity.system_id);
   out.put_string(request.identity.database);
   out.put(request.identity.source_version);
-  out.put(request.replaces);
+  out.put(static_cast<std::uint8_t>(request.earlier_loads));
   say(link, Say::kOpen, out.view());
 }
 
@@ -64,10 +64,19 @@ OpenRequest read_open(Bytes payload) {
   OpenRequest request{read_name(reader),
                       {reader.read<std::uint64_t>("the trail's id"), reader.read<std::uint64_t>("the source's id"),
                        read_name(reader), reader.read<std::uint16_t>("the source's version")},
-                      reader.read<std::uint8_t>("a flag") != 0};
+                      EarlierLoads{reader.read<std::uint8_t>("the choice for earlier loads")}};
+  if (request.earlier_loads > EarlierLoads::kAppendedTo) throw Malformed{"its choice for earlier loads is unknown"};
   reader.expect_end("the request");
   return request;
 }
+
+void send_trail_id(Link& link, std::uint64_t id) {
+  ByteBuffer out;
+  out.put(id);
+  say(link, Say::kTrailId, out.view());
+}
+
+std::uint64_t read_trail_id(Bytes payload) { return ByteReader{payload}.read<std::uint64_t>("the trail's id"); }
 
 void send_ready(Link& link, const trail::Mark& end) {
   ByteBuffer out;

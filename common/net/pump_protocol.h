@@ -9,12 +9,23 @@ namespace redogate::net {
 inline constexpr std::uint32_t kProtocolVersion = 1;
 inline constexpr std::size_t kLargestDataBytes = kMiB;  // Before compression.
 
-enum class Say : std::uint8_t { kGreeting = 1, kOpen, kReady, kData, kCompressedData, kAcknowledged, kRefusal };
+enum class Say : std::uint8_t {
+  kGreeting = 1,
+  kOpen,
+  kReady,
+  kData,
+  kCompressedData,
+  kAcknowledged,
+  kRefusal,
+  kTrailId
+};
+
+enum class EarlierLoads : std::uint8_t { kInTheWay, kReplaced, kAppendedTo };
 
 struct OpenRequest {
   std::string trail;
   trail::Identity identity;
-  bool replaces = false;  // An earlier load of that name, whose id has the same high half.
+  EarlierLoads earlier_loads = EarlierLoads::kInTheWay;
 };
 
 // Those that read throw Malformed.
@@ -22,6 +33,8 @@ void send_greeting(Link& link);
 void check_greeting(Bytes payload);
 void send_open(Link& link, const OpenRequest& request);
 OpenRequest read_open(Bytes payload);
+void send_trail_id(Link& link, std::uint64_t id);  // To a load that appends, which takes it for its own.
+std::uint64_t read_trail_id(Bytes payload);
 void send_ready(Link& link, const trail::Mark& end);
 trail::Mark read_ready(Bytes payload);
 void send_acknowledgement(Link& link, std::uint64_t bytes);

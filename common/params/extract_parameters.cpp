@@ -84,13 +84,21 @@ constexpr auto kCacheOptions = std::to_array<Form>({
 
 constexpr Form kTrailFormat{"FORMAT RELEASE <release>", kIgnored, "trails have Redogate's own format."};
 constexpr std::array kTrailOptions{kTrailFormat};
+
+void choose_for_earlier_loads(Draft& draft, bool& choice) {
+  choice = true;
+  if (draft.settings.load_file.purge && draft.settings.load_file.append)
+    throw draft.error("PURGE and APPEND exclude each other");
+}
+
 constexpr auto kFileOptions = std::to_array<Form>({
     {"MEGABYTES <n 1..1048576>", kBuilt, "The size of each of its numbered files; 500 by default.",
      [](Draft& draft, Given given) { draft.settings.load_file.file_bytes = given.numbers[0] * kMiB; }},
-    {"PURGE", kBuilt, "Replaces the files of an earlier load, which are otherwise an error.",
-     [](Draft& draft, Given) { draft.settings.load_file.purge = true; }},
+    {"PURGE", kBuilt, "Replaces this group's earlier loads, whose files are otherwise an error.",
+     [](Draft& draft, Given) { choose_for_earlier_loads(draft, draft.settings.load_file.purge); }},
+    {"APPEND", kBuilt, "Adds further tables after this group's earlier loads, from a snapshot of their own.",
+     [](Draft& draft, Given) { choose_for_earlier_loads(draft, draft.settings.load_file.append); }},
     {"MAXFILES <n 1..999999>", kIgnored, "a load has as many files as it needs."},
-    {"APPEND", kRefused, "a load's files hold one snapshot. Use PURGE, or another name."},
     kTrailFormat,
 });
 

@@ -118,6 +118,7 @@ struct LoadFileSettings {
   std::string path;  // Empty for a group that does no such load.
   std::uint64_t file_bytes = 500 * kMiB;
   bool purge = false;
+  bool append = false;
 };
 
 struct RemoteHost {

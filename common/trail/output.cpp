@@ -44,6 +44,20 @@ Mark create(FileSystem& files, const Path& trail, const Identity& identity) {
   return create_file(files, trail, {.identity = identity});
 }
 
+// A file is synced before the next begins, so the last that begins between two transactions will do.
+Mark safe_mark(FileSystem& files, const Path& trail, const Identity& identity) {
+  std::vector<std::uint32_t> sequences = list_files(files, trail);
+  if (sequences.empty()) return create(files, trail, identity);
+  for (;; sequences.pop_back()) {
+    const auto blocks = BlockReader::open(files, trail, sequences.back());
+    if (!blocks) throw_system_error(ENOENT, "open", file_path(trail, sequences.back()).string());
+    // The files before it are purged only once the end of that transaction is durable.
+    if (!blocks->file_header().begins_in_transaction || sequences.size() == 1 ||
+        sequences.end()[-2] + 1 != sequences.back())
+      return blocks->mark();
+  }
+}
+
 FileHeader header_after(const Identity& identity, const Mark& end, bool in_transaction) {
   if (end.end.sequence == kLastSequence)
     throw Error{Code::kTrailMissing, "the trail has used all its sequence numbers",

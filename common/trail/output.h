@@ -10,6 +10,9 @@ namespace redogate::trail {
 // Writes the first file of a new trail, durably.
 Mark create(FileSystem& files, const Path& trail, const Identity& identity);
 
+// Where a writer with no checkpoint begins to look for the end. A trail that is missing is created.
+Mark safe_mark(FileSystem& files, const Path& trail, const Identity& identity);
+
 // Of the file that follows the end-of-file block at `end`.
 FileHeader header_after(const Identity& identity, const Mark& end, bool in_transaction);
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "common/base/crc32c.h"
-#include "common/base/random_id.h"
 #include "common/daemon/log.h"
+#include "common/trail/load_files.h"
+#include "common/trail/reader.h"
 #include "common/trail/writer.h"
 #include "extract/copy/table_reader.h"
 #include "extract/output/trail_router.h"
@@ -32,13 +32,14 @@ class Counting final : public ChangeSink {
   Counts& counts_;
 };
 
-void make_room(FileSystem& files, const Path& path, bool purge) {
-  for (const std::uint32_t sequence : trail::list_files(files, path)) {
-    const Path file = trail::file_path(path, sequence);
-    if (!purge)
-      throw Error{Code::kParameter, file.string() + " exists already", "Add PURGE to EXTFILE, or choose another name."};
-    files.remove(file);
-  }
+trail::Mark make_room(FileSystem& files, const Path& path, trail::Identity identity, const LoadFileSettings& file) {
+  if (file.purge) trail::remove_earlier_loads(files, path, identity);
+  if (file.append) identity.trail_id = trail::id_to_append_with(files, path, identity);
+  if (trail::read_identity(files, path).value_or(identity) == identity) return trail::safe_mark(files, path, identity);
+  const std::string first = trail::file_path(path, trail::list_files(files, path).front()).string();
+  if (file.purge || file.append)
+    throw Error{Code::kParameter, first + " is another group's, or has another source", "Choose another name."};
+  throw Error{Code::kParameter, first + " exists already", "Add PURGE or APPEND to EXTFILE, or choose another name."};
 }
 
 }  // namespace
@@ -49,23 +50,27 @@ void write_load_file(Daemon& daemon) {
   const Path path = home.resolve(settings.load_file.path);
   SourceSnapshot source{settings};
   source.take();
-  // By its high half, a manager tells an earlier load of this group from a trail that PURGE must spare.
-  const std::uint64_t id = std::uint64_t{crc32c("load " + settings.group)} << 32 | random_id() >> 32;
-  const trail::Identity identity{id, source.system_id(), source.environment().database,
+  const trail::Identity identity{trail::new_load_id(settings.group), source.system_id(), source.environment().database,
                                  static_cast<std::uint16_t>(source.environment().version)};
   std::optional<RemoteFile> remote;
-  settings.extract.hosts.empty() ? make_room(home.files(), path, settings.load_file.purge)
-                                 : void(remote.emplace(daemon, identity));
+  if (!settings.extract.hosts.empty()) remote.emplace(daemon, identity);
   const trail::Writer::Sizes sizes{settings.load_file.file_bytes};
-  trail::Writer writer = remote ? trail::Writer{*remote, identity, remote->start(), sizes}
-                                : trail::Writer{home.files(), path, trail::create(home.files(), path, identity), sizes};
+  trail::Writer writer =
+      remote ? trail::Writer{*remote, remote->identity(), remote->start(), sizes}
+             : trail::Writer{home.files(), path, make_room(home.files(), path, identity, settings.load_file), sizes};
+  if (writer.bytes_cut_back() > 0) {
+    log_warning(Code::kTrailCutBack, fmt::format("cut {} bytes of an unfinished or damaged load off {}",
+                                                 writer.bytes_cut_back(), path.string()));
+  }
   writer.encrypt_with(settings.extract.master_key);
   DiscardFile discards{home.files(), discard_path(home, settings), settings.replicat.discards};
   Statistics& statistics = daemon.reporter().statistics();
   TrailRouter router{settings.extract.tables, {{&writer}}, source.environment(), discards, statistics};
   daemon.report_running();
 
-  const Transaction transaction{{1, source.snapshot().durable_at}, 0, wall_clock(), to_string(source.snapshot())};
+  // It must follow an earlier load even if the source has been idle since.
+  const Lsn place = std::max(source.snapshot().durable_at, Lsn{writer.flush().last_commit.lsn.value + 1});
+  const Transaction transaction{{1, place}, 0, wall_clock(), to_string(source.snapshot())};
   TableReader reader{source};
   router.begin(transaction);
   for (const SourceTable& table : source.tables()) {
@@ -75,7 +80,7 @@ void write_load_file(Daemon& daemon) {
       if (remote) remote->keep_alive();
       daemon.serve_requests([](params::Scanner& in, const Request&) { throw Daemon::unknown_request(in, {}); });
       if (daemon.stop().raised())
-        throw Error{Code::kLoad, "the load was stopped before its end", "Run it again, with PURGE."};
+        throw Error{Code::kLoad, "the load was stopped before its end", "Run it again, with PURGE or APPEND."};
     }
     // This only marks the table's end, so that one with no rows is known to be part of the load.
     router.append({.operation = Operation::kTruncate, .table = table.definition.get(), .reloads = true},

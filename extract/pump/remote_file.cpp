@@ -3,13 +3,22 @@
 #include <fmt/core.h>
 
 namespace redogate::extract {
+namespace {
 
 using namespace std::chrono_literals;
+
+net::OpenRequest request_for(const LoadFileSettings& file, const trail::Identity& identity) {
+  using enum net::EarlierLoads;
+  if (file.append) return {file.path, identity, kAppendedTo};
+  return {file.path, identity, file.purge ? kReplaced : kInTheWay};
+}
+
+}  // namespace
 
 RemoteFile::RemoteFile(const Daemon& daemon, const trail::Identity& identity)
     : daemon_{daemon},
       host_{daemon.settings().extract.hosts.front()},
-      request_{daemon.settings().load_file.path, identity, daemon.settings().load_file.purge},
+      request_{request_for(daemon.settings().load_file, identity)},
       network_{daemon.stop().fd()},
       link_{network_.connect(host_.name, host_.port,
                              host_.in_clear_text ? std::nullopt : std::optional{net::TlsFiles::of(daemon.home())})} {
@@ -33,7 +42,7 @@ void RemoteFile::write(std::uint64_t /*offset*/, Bytes bytes) {
 void RemoteFile::wait_until(const std::function<bool()>& condition) {
   const auto failure = [&](Code code, std::string_view why) {
     return Error{code, fmt::format("cannot send {} to {}:{}: {}", request_.trail, host_.name, host_.port, why),
-                 code == Code::kLoad ? "Run the load again, with PURGE." : ""};
+                 code == Code::kLoad ? "Run the load again, with PURGE or APPEND." : ""};
   };
   try {
     for (Duration patience = 0ms; !daemon_.stop().raised(); patience = 250ms) {
@@ -53,6 +62,7 @@ void RemoteFile::take(const net::Link::Frame& frame) {
   switch (net::Say{frame.kind}) {
     case net::Say::kRefusal: throw net::read_refusal(frame.payload);
     case net::Say::kGreeting: net::check_greeting(frame.payload); return net::send_open(*link_, request_);
+    case net::Say::kTrailId: request_.identity.trail_id = net::read_trail_id(frame.payload); return;
     case net::Say::kReady: start_ = net::read_ready(frame.payload); return;
     case net::Say::kAcknowledged: acknowledged_ = net::read_acknowledgement(frame.payload); return;
     default: throw Malformed{fmt::format("a frame of kind {} is out of place", frame.kind)};

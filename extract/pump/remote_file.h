@@ -11,6 +11,7 @@ class RemoteFile final : public trail::Output {
  public:
   RemoteFile(const Daemon& daemon, const trail::Identity& identity);
 
+  const trail::Identity& identity() const { return request_.identity; }  // With APPEND, that of the earlier loads.
   const trail::Mark& start() const { return start_.value(); }
   void keep_alive();
   void await_durability();
@@ -24,7 +25,7 @@ class RemoteFile final : public trail::Output {
 
   const Daemon& daemon_;
   const RemoteHost& host_;
-  const net::OpenRequest request_;
+  net::OpenRequest request_;
   net::Network network_;
   std::unique_ptr<net::Link> link_;
   net::DataCodec codec_;

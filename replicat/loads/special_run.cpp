@@ -11,19 +11,28 @@ namespace {
 
 using Event = trail::Reader::Event;
 
-// The end of each table is marked by a truncate.
-SpecialLoads loads_in(trail::Reader reader, Router& router) {
+// The end of each table is marked by a truncate. With APPEND, each load is a transaction with a snapshot of its own.
+SpecialLoads loads_in(trail::Reader reader, Csn last, Router& router) {
   SpecialLoads loads;
-  for (Event event = reader.next(); event != Event::kDry; event = reader.next()) {
-    const bool is_large_object = event == Event::kObjectChange && table_of(reader.object_change()) == kLargeObjectsId;
-    if (!is_large_object && (event != Event::kChange || reader.change().operation != Operation::kTruncate)) continue;
-    const Snapshot snapshot = parse_snapshot(reader.transaction().tag).value();
-    if (is_large_object) {
-      loads[{kLargeObjectsId, ""}] = snapshot;
-      continue;
+  std::map<SpecialLoads::key_type, Csn> load_of;
+  const auto note = [&](const SpecialLoads::key_type& table) {
+    if (load_of.try_emplace(table, reader.transaction().csn).first->second != reader.transaction().csn) {
+      throw Error{Code::kLoad,
+                  fmt::format("two loads in these files hold the rows for {}, which would then arrive twice",
+                              table.first == kLargeObjectsId ? "the large objects" : table.second),
+                  "Run the extract again with PURGE, for the tables that the target still lacks."};
     }
+    const auto snapshot = parse_snapshot(reader.transaction().tag);
+    if (!snapshot) throw Error{Code::kLoad, "these files hold changes that are no initial load", "Check EXTFILE."};
+    loads[table] = *snapshot;
+  };
+  for (Event event = reader.next(); event != Event::kDry; event = reader.next()) {
+    if (event == Event::kBegin && reader.transaction().csn > last) break;  // An unfinished one.
+    if (event == Event::kObjectChange && table_of(reader.object_change()) == kLargeObjectsId)
+      note({kLargeObjectsId, ""});
+    if (event != Event::kChange || reader.change().operation != Operation::kTruncate) continue;
     for (const Route& route : router.routes(reader.table()))
-      loads[{reader.table()->source_id, to_string(route.table->name)}] = snapshot;
+      note({reader.table()->source_id, to_string(route.table->name)});
   }
   return loads;
 }
@@ -53,7 +62,7 @@ void apply_load_file(Daemon& daemon) {
        &daemon.stop()}};
   daemon.report_running();
   const bool was_applied = session.position() == last;
-  const SpecialLoads loads = loads_in({home.files(), path, Csn{}}, session.applier().router());
+  const SpecialLoads loads = loads_in({home.files(), path, Csn{}}, last, session.applier().router());
   session.apply_trail(
       {}, last, [](std::uint32_t, const Transaction&) { return true; },
       [](const trail::Reader& reader) { return reader.change().operation != Operation::kTruncate; });

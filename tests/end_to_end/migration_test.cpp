@@ -198,6 +198,43 @@ TEST(Migrations, GoldenGatesFormOfLoadIsExactToo) {
   EXPECT_THAT(pair.home.try_rgsci("ADD EXTRACT eload, SOURCEISTABLE\nSTART eload").err, HasSubstr("Add PURGE"));
 }
 
+TEST(Migrations, ALoadAppendsFurtherTablesWithASnapshotOfTheirOwn) {
+  const Pair pair{"", Cluster::shared_source(), kLedger + "CREATE TABLE events (n int); CREATE TABLE idle (n int)"};
+  const auto load = [&](const std::string& file, const std::string& table) {
+    write_file(pair.home / "dirprm/eload.prm",
+               fmt::format("SOURCEISTABLE\nSOURCEDB \"{}\"\nEXTFILE {}\nTABLE public.{};", pair.source.conninfo(), file,
+                           table));
+    return run({{PROGRAM_DIR "/redogate-extract", "eload", "--home", pair.home.path()}});
+  };
+  write_file(
+      pair.home / "dirprm/repload.prm",
+      fmt::format("SPECIALRUN\nEND RUNTIME\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP public.*, TARGET public.*;",
+                  pair.target.conninfo()));
+  pair.source.sql(ledger_rows(1, 3) +
+                  "INSERT INTO events SELECT generate_series(1, 50000); INSERT INTO idle VALUES (1)");
+  EXPECT_THAT(load("./dirdat/aa, PURGE", "ledger").err, HasSubstr("another group's"));
+  EXPECT_THAT(load("./dirdat/aa, APPEND", "ledger").err, HasSubstr("another group's"));
+  EXPECT_THAT(load("./dirdat/first, APPEND, PURGE", "ledger").err, HasSubstr("exclude each other"));
+  EXPECT_EQ(load("./dirdat/first, APPEND", "ledger").status, 0);
+  pair.source.sql(ledger_rows(4, 4) + "INSERT INTO events VALUES (0)");
+
+  EXPECT_EQ(load("./dirdat/first, APPEND", "events").status, 0);
+  const Path file = pair.home / "dirdat/first000000000";
+  std::filesystem::resize_file(file, std::filesystem::file_size(file) - 1);
+  pair.home.once("repload");
+  EXPECT_EQ(pair.target.sql("SELECT count(*) FROM events"), "0");
+  EXPECT_THAT(load("./dirdat/first, APPEND", "events").err, HasSubstr("unfinished"));
+  EXPECT_EQ(load("./dirdat/first, APPEND", "idle").status, 0);
+  pair.source.sql("INSERT INTO events VALUES (-1)");
+  pair.home.once("repload");
+  pair.catch_up();
+  EXPECT_TRUE(pair.is_equal());
+
+  EXPECT_EQ(load("./dirdat/first, APPEND", "events").status, 0);
+  EXPECT_THAT(pair.home.abend_of("repload"), HasSubstr("public.events, which would then arrive twice"));
+  EXPECT_TRUE(pair.is_equal());
+}
+
 TEST(Migrations, TablesThatShareATargetAreEachJudgedByTheirOwnColumns) {
   const Pair pair{"", Cluster::shared_source(), R"(
       CREATE TABLE s1 (id int PRIMARY KEY, a text); CREATE TABLE s2 (id int PRIMARY KEY, b text);

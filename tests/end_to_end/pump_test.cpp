@@ -277,15 +277,20 @@ TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) 
   const Sites sites;
   const std::string purge = "\nPURGEOLDEXTRACTS ./dirdat/*";
   sites.far.start_manager();
+  sites.capture(ledger_rows(-20'000, -1));
+  sites.expect_arrival();
+  const std::size_t of_the_first = sites.far.home.files_in("dirdat").size();
   sites.capture(ledger_rows(1, 20'000));
   sites.expect_arrival();
   const std::vector<std::string> written = sites.far.home.files_in("dirdat");
   const Path last = sites.far.home / "dirdat" / written.back();
-  ASSERT_GT(written.size(), 1U);
+  ASSERT_GT(of_the_first, 1U);
+  ASSERT_GT(written.size(), of_the_first);
   std::filesystem::resize_file(last, std::filesystem::file_size(last) - 1);
   sites.far.start_manager(purge);
   sites.far.start_manager();
-  EXPECT_EQ(sites.far.home.files_in("dirdat"), written);
+  EXPECT_THAT(sites.far.home.files_in("dirdat"),
+              testing::ElementsAreArray(std::span{written}.subspan(of_the_first - 1)));
 
   sites.near.rgsci(
       "DELETE pump !\nADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\n"
@@ -299,19 +304,24 @@ TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) 
 
 TEST(Pump, AFirstCopyGoesAsARemoteFile) {
   const Sites sites;
-  const auto load_into = [&](const std::string& file) {
+  const auto load_into = [&](const std::string& file, const std::string& table = "ledger") {
     write_file(sites.near / "dirprm/load.prm",
-               fmt::format("EXTRACT load\nSOURCEISTABLE\nSOURCEDB \"{}\"\n{}RMTFILE {}\nTABLE public.*;",
-                           sites.source.conninfo(), sites.far.host(), file));
+               fmt::format("EXTRACT load\nSOURCEISTABLE\nSOURCEDB \"{}\"\n{}RMTFILE {}\nTABLE public.{};",
+                           sites.source.conninfo(), sites.far.host(), file, table));
     return run(sites.near.daemon("load"));
   };
   sites.far.start_manager();
+  sites.capture("CREATE TABLE later (n int, note text)");
+  sites.expect_arrival();
   sites.capture(ledger_rows(1, 30'000));
   sites.near.once("pump");
   EXPECT_THAT(load_into("./dirdat/ra, PURGE").err, HasSubstr("another writer's"));
+  EXPECT_THAT(load_into("./dirdat/ra, APPEND").err, HasSubstr("another writer's"));
   EXPECT_EQ(load_into("./dirdat/first").status, 0);
   EXPECT_THAT(load_into("./dirdat/first").err, HasSubstr("add PURGE"));
   EXPECT_EQ(load_into("./dirdat/first, PURGE, MEGABYTES 1").status, 0);
+  sites.source.sql("INSERT INTO later SELECT i, repeat('x', 1000) FROM generate_series(1, 3000) i");
+  EXPECT_EQ(load_into("./dirdat/first, APPEND, MEGABYTES 1", "later").status, 0);
   write_file(sites.far.home / "dirprm/repload.prm",
              fmt::format("REPLICAT repload\nSPECIALRUN\nEND RUNTIME\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP "
                          "public.*, TARGET public.*;",
@@ -319,6 +329,7 @@ TEST(Pump, AFirstCopyGoesAsARemoteFile) {
   run_well(sites.far.home.daemon("repload"));
   sites.capture(ledger_rows(0, 0));
   sites.expect_arrival();
+  EXPECT_EQ(sites.far.target.sql("SELECT count(*) FROM later"), "3000");
 }
 
 TEST(Pump, AnEncryptedTrailStaysEncryptedAtTheFarEnd) {

@@ -64,6 +64,7 @@ void act_as_pump(const Frames& frames) {
   for (const auto& [kind, payload] : frames) {
     switch (net::Say{kind}) {
       case net::Say::kGreeting: net::check_greeting(payload); break;
+      case net::Say::kTrailId: net::read_trail_id(payload); break;
       case net::Say::kReady: net::read_ready(payload); break;
       case net::Say::kAcknowledged: net::read_acknowledgement(payload); break;
       case net::Say::kRefusal: net::read_refusal(payload); break;
