@@ -13,6 +13,8 @@
 namespace redogate::extract {
 namespace {
 
+constexpr std::string_view kUnknownObject = "it refers to something that the dictionary does not have";
+
 Error undecodable(const Transaction& transaction, std::string_view what, std::string_view cause) {
   return {Code::kWalDamaged,
           fmt::format("cannot decode {} in transaction {}, which committed at {}: {}", what, transaction.xid,
@@ -59,6 +61,10 @@ void Replayer::replay(const Transaction& transaction, const OpenTransaction& ope
     if (with_ddl_) ddl_->flush(open.queue.size());
   } catch (const Malformed& malformed) {
     throw undecodable(transaction, "a change", malformed.what());
+  } catch (const std::bad_optional_access&) {
+    throw undecodable(transaction, "a change", kUnknownObject);
+  } catch (const std::out_of_range&) {
+    throw undecodable(transaction, "a change", kUnknownObject);
   }
   decoder_.toast().forget_chunks();
   unconfirmed_table_.reset();
