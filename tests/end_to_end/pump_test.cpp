@@ -297,6 +297,14 @@ TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) 
       "ADD RMTTRAIL ./dirdat/ra, EXTRACT pump, MEGABYTES 1");
   sites.capture(ledger_rows(0, 0));
   sites.expect_arrival();
+  // The commit is back, but counts only once it is durable.
+  const std::vector<std::string> before = sites.far.home.files_in("dirdat");
+  sites.far.home.rgsci("STOP MGR");
+  write_file(sites.far.home / "dirprm/mgr.prm", purge);
+  Process manager{sites.far.home.daemon("mgr", {{"FAULT_PATH", before.back()}, {"FAULT_SYNC_FAILS_AT", "1"}})};
+  wait_for("the purge's sync", [&] { return has(manager.errors_so_far(), "cannot sync"); });
+  manager.end(SIGTERM);
+  EXPECT_EQ(sites.far.home.files_in("dirdat"), before);
   sites.far.start_manager(purge);
   sites.far.start_manager();
   EXPECT_EQ(sites.far.home.files_in("dirdat").size(), 1U);

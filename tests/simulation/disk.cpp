@@ -110,7 +110,9 @@ void Disk::step(std::string_view action, const Path& path, const std::function<v
   const bool may_yield = path.native().find("/dirrpt") == std::string::npos;
   if (may_yield && (!is_slight || all.one_in(20))) all.spend(Duration{all.below(is_sync ? 8000 : 500)});
   // The others meanwhile act on what is written and not yet durable.
-  if (may_yield && is_sync && all.has_faults && all.one_in(all.hunts_syncs() ? 200 : 20)) {
+  const bool is_of_trail = path.parent_path().filename() == "dirdat";
+  const std::uint64_t usual_odds = all.hunts_syncs() ? 200 : 20;
+  if (may_yield && is_sync && all.has_faults && all.one_in(all.hunts_purges() && is_of_trail ? 2 : usual_odds)) {
     ++all.faults["slow sync"];
     all.spend(Duration{all.below(1'500'000)});
   }
@@ -120,6 +122,7 @@ void Disk::step(std::string_view action, const Path& path, const std::function<v
                          std::string_view{path.native()}.substr(path.parent_path().native().rfind('/') + 1)));
   if (all.has_faults && !is_slight && steps_to_power_loss_ > 0 && --steps_to_power_loss_ == 0) all.cut_power(*this);
   all.check_alive();
+  if (all.hunts_purges() && is_of_trail && action == "remove" && all.one_in(2)) steps_to_power_loss_ = 2 + all.below(4);
   const bool needs_room = action == "write" || action == "create";
   const bool is_restless = !is_slight && all.restless_steps > 0 && all.restless_steps-- > 0;
   if (needs_room && all.now() < full_until_) throw_system_error(ENOSPC, action, path.string());

@@ -112,7 +112,7 @@ TEST(Simulation, ASyncThatIsLeftOutIsNoticed) {
   for (const char* site : {"sync by FileSystem::replace_durably", "sync folder by FileSystem::replace_durably",
                            "sync by DiscardFile::write_pending", "sync folder by DiscardFile::write_pending",
                            "sync by admin::receive_from", "sync folder by admin::purge_trails",
-                           "sync by extract::BoundedRecovery::write", "sync by extract::TrailSet::sync",
+                           "sync by extract::BoundedRecovery::sync_new_places", "sync by extract::TrailSet::sync",
                            "sync by replicat::ErrorQueue::finish", "sync folder by replicat::ErrorQueue::remove",
                            "sync by replicat::Session::make_durable", "sync by trail::LocalOutput::begin_file"})
     EXPECT_THAT(verdicts, HasSubstr(std::string{site} + ": noticed"));

@@ -69,6 +69,7 @@ class TwoSites {
       });
       world().add_process(site == &near_ ? "purger" : "far purger", site->disk, [site] {
         world().spend(Duration{world().below(300'000)});
+        world().unobserved([&] { check_oldest_file(*site); });
         const PurgeRule rule{"./dirdat/*"};
         admin::purge_trails(site->home, rule, {rule});
       });
@@ -149,6 +150,16 @@ class TwoSites {
     queue.remove(parked.back().transaction.csn);
     world().check_alive();
     far_.has_deleted_an_error = true;
+  }
+
+  // A reader that is added later begins there. A torn tail is no failure, since its writer will mend it.
+  static void check_oldest_file(Site& site) {
+    try {
+      trail::Reader{site.disk, site.home.resolve("dirdat/aa"), std::nullopt}.next();
+    } catch (const Error& error) {
+      if (error.cause().find("out of place") != std::string::npos)
+        world().fail("a purge took a beginning that was needed");
+    }
   }
 
   // On a copy, since opening a database may sync it.

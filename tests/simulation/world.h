@@ -39,6 +39,8 @@ class World {
   bool one_in(std::uint64_t odds) { return below(odds) == 0; }
   // In some runs processes die mostly just before a sync, which leaves what others can see but may not trust.
   bool hunts_syncs() const { return hunts_syncs_; }
+  // In others the trails are slow to sync, and the power often goes just after a purge.
+  bool hunts_purges() const { return hunts_purges_; }
   Duration now() const { return now_; }
 
   void add_process(std::string name, Disk& disk, std::function<void()> work);
@@ -71,6 +73,7 @@ class World {
 
   std::mt19937_64 dice_;
   const bool hunts_syncs_ = one_in(2);
+  const bool hunts_purges_ = !hunts_syncs_ && one_in(3);
   bool is_traced_;
   Duration now_{};
   std::list<Process> processes_;
