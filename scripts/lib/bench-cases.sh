@@ -108,15 +108,18 @@ bench_sqlite() {
 }
 
 bench_backlog() {
-  local size program
+  local size first program peak user system
   for size in $(((scale + 1) / 2)) $((10 * ((scale + 1) / 2))); do
     begin_case bulk
     fresh_replicat "$(near)"
+    first=$(sql -c "SELECT pg_current_wal_lsn()")
     make_backlog bulk "$size"
-    echo "backlog: bulk, $changes changes"
+    echo "backlog: bulk, $changes changes in $(sql -c "SELECT pg_size_pretty(pg_current_wal_lsn() - '$first')") of WAL"
     for program in "redogate-extract ext" "redogate-replicat rep"; do
-      measure env time -o "$scratch/peak" -f %M "${program% *}" "${program#* }" --once
-      printf '  %-52s %9d changes/s %4d MiB\n' "${program% *}" "$rate" $(($(<"$scratch/peak") / 1024))
+      measure env time -o "$scratch/peak" -f '%M %U %S' "${program% *}" "${program#* }" --once
+      read -r peak user system <"$scratch/peak"
+      printf '  %-52s %9d changes/s %4d MiB, %s s of its own CPU time and %s of the kernel\n' \
+        "${program% *}" "$rate" $((peak / 1024)) "$user" "$system"
     done
   done
 }
