@@ -58,6 +58,7 @@ void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork) {
     if (!summary || summary->position.point() <= fork) return;
     snapshot = rewound(saved.load().value(), fork);
   } catch (const Error& error) {
+    if (error.code() == Code::kFileAccess) throw;  // The checkpoint may be whole, and readable at the next start.
     log_warning(Code::kBoundedRecoveryUnusable, error.what());
   }
   if (snapshot) {

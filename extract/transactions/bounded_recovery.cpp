@@ -173,19 +173,22 @@ std::optional<CaptureStart> BoundedRecovery::load() {
 }
 
 BrSummary BoundedRecovery::save(BrSnapshot snapshot) {
-  const auto tidy_up = [&] {
+  // A checkpoint that was not loaded may be whole all the same, and may need any of the files.
+  const bool is_unknown = !saved_.dictionary && files_.exists(manifest_);
+  const std::vector<Path> maybe_needed = is_unknown ? store_.list_files() : std::vector<Path>{};
+  const auto tidy_up = [&](std::span<const Path> spared) {
     next_ = {};
     unsynced_.clear();
     store_.close();
-    remove_unreferenced_files();
+    remove_unreferenced_files(spared);
   };
   try {
     const BrSummary summary = write(std::move(snapshot));
     saved_ = std::move(next_);
-    tidy_up();
+    tidy_up({});
     return summary;
   } catch (const Error& error) {
-    if (error.code() == Code::kDiskFull) tidy_up();  // Or each try would take more of what room there is.
+    if (error.code() == Code::kDiskFull) tidy_up(maybe_needed);  // Or each try would take more of the room.
     throw;
   }
 }
@@ -277,8 +280,8 @@ void BoundedRecovery::sync_new_places() {
   if (!synced.empty()) files_.sync_directory(folder());
 }
 
-void BoundedRecovery::remove_unreferenced_files() {
-  std::set<Path> referenced;
+void BoundedRecovery::remove_unreferenced_files(std::span<const Path> spared) {
+  std::set<Path> referenced{spared.begin(), spared.end()};
   for (const auto& [id, place] : saved_.chunks) referenced.insert(place.file->path);
   for (const auto& [blob, place] : saved_.blobs) referenced.insert(place.file->path);
   for (const Path& path : store_.list_files()) {

@@ -66,7 +66,7 @@ class BoundedRecovery {
   ChunkPlace save_chunk(Chunk chunk, OwnFile* own, ChunkReader& spill);
   std::shared_ptr<ChunkFile> link_spill_file(const Path& spill);
   void sync_new_places();
-  void remove_unreferenced_files();
+  void remove_unreferenced_files(std::span<const Path> spared = {});
 
   FileSystem& files_;
   Path manifest_;

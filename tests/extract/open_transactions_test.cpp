@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "extract/run/rewind.h"
 #include "extract/transactions/bounded_recovery.h"
 #include "tests/support/process.h"
 
@@ -110,6 +111,37 @@ TEST_F(OpenTransactionsTest, ABrCheckpointWritesOnlyWhatIsNew) {
   save();
   EXPECT_LT(bytes_in(folder / "BR") - before, 2 * row.size());
   EXPECT_EQ(local_file_system().list(folder / "BR"), names);
+}
+
+TEST_F(OpenTransactionsTest, AFullDiskLeavesTheBrCheckpointBeforeWhetherOrNotItWasLoaded) {
+  const std::string row(1000, 'x');
+  open->append(open->begin(Xid{100}, {}, {}), {.data = row});
+  save();
+  std::filesystem::create_symlink("/dev/full", folder / "BR/0000000000000001.manifest.new");
+  const auto names = local_file_system().list(folder / "BR");
+  for (const bool is_loaded : {true, false}) {
+    if (!is_loaded) saved.emplace(local_file_system(), folder / "BR", 1);
+    open->append(*open->find(Xid{100}), {.data = row});
+    EXPECT_THROW(save(), Error);
+    EXPECT_EQ(local_file_system().list(folder / "BR"), names);
+    restart();
+    EXPECT_TRUE(entries_of(open->find(Xid{100})->queue) == std::vector{row});
+  }
+}
+
+TEST_F(OpenTransactionsTest, AFailoverRemovesABrCheckpointThatIsDamagedAndNotOneThatFailsToOpen) {
+  save();
+  const Path manifest = folder / "BR/0000000000000001.manifest";
+  std::filesystem::rename(manifest, folder / "aside");
+  std::filesystem::create_symlink(manifest, manifest);
+  const auto names = local_file_system().list(folder / "BR");
+  EXPECT_THROW(rewind_bounded_recovery(*saved, {}), Error);
+  EXPECT_EQ(local_file_system().list(folder / "BR"), names);
+
+  std::filesystem::rename(folder / "aside", manifest);
+  flip_bit(manifest, 30);
+  rewind_bounded_recovery(*saved, {});
+  EXPECT_TRUE(local_file_system().list(folder / "BR").empty());
 }
 
 TEST_F(OpenTransactionsTest, ARollbackGivesItsSpillRoomBack) {
