@@ -26,8 +26,10 @@ struct Use {
 // Through any symbolic link, so that two spellings of one trail are the same.
 Path real_path(const Home& home, const Path& trail) {
   const Path path = home.resolve(trail);
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(path.parent_path(), ignored) / path.filename();
+  std::error_code error;
+  const Path folder = std::filesystem::weakly_canonical(path.parent_path(), error);
+  if (error) throw_system_error(error.value(), "look up", path.parent_path().string());
+  return folder / path.filename();
 }
 
 std::map<Path, Use> find_uses(const Home& home) {

@@ -238,10 +238,12 @@ GroupKind guess_kind(const std::vector<Statement>& statements) {
 }
 
 std::optional<std::string> read_file(FileSystem& files, const Path& file) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(file, ignored)) return std::nullopt;
-  if (!std::filesystem::is_regular_file(file, ignored)) throw error_at(file.string(), {}, "this is not a file");
-  if (std::filesystem::file_size(file, ignored) > kLargestFileBytes) {
+  std::error_code error;
+  const bool exists = std::filesystem::exists(file, error);
+  if (error) throw_system_error(error.value(), "look up", file.string());
+  if (!exists) return std::nullopt;
+  if (!std::filesystem::is_regular_file(file, error)) throw error_at(file.string(), {}, "this is not a file");
+  if (std::filesystem::file_size(file, error) > kLargestFileBytes) {
     throw error_at(file.string(), {}, fmt::format("the file is larger than the limit of {} bytes", kLargestFileBytes));
   }
   return files.read_whole(file, kLargestFileBytes);

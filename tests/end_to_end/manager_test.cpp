@@ -71,7 +71,12 @@ TEST(Manager, PurgesOnlyBehindTheSlowestReader) {
   const Pair pair;
   write_file(pair.home / "dirprm/rep2.prm", "REPLICAT rep2\nTARGETDB \"sqlite:slow.db\"\nMAP public.*, TARGET *;");
   write_file(pair.home / "dirprm/mgr.prm", "PURGEOLDEXTRACTS ./dirdat/*, MINKEEPFILES 2");
-  pair.home.rgsci("ADD REPLICAT rep2, EXTTRAIL dirdat/aa");
+  const auto point_link_at = [&](const Path& folder) {
+    std::filesystem::remove(pair.home / "link");
+    std::filesystem::create_symlink(folder, pair.home / "link");
+  };
+  point_link_at("dirdat");
+  pair.home.rgsci("ADD REPLICAT rep2, EXTTRAIL link/aa");
   const auto files_after_purge = [&] {
     pair.home.rgsci("START MGR\nSTOP MGR");  // It is running once it has done its first round.
     return pair.home.files_in("dirdat").size();
@@ -81,6 +86,9 @@ TEST(Manager, PurgesOnlyBehindTheSlowestReader) {
   const std::size_t written = pair.home.files_in("dirdat").size();
   ASSERT_GT(written, 3);
   EXPECT_EQ(files_after_purge(), written);
+  point_link_at("link");  // Now nothing tells which trail it reads.
+  EXPECT_EQ(files_after_purge(), written);
+  point_link_at("dirdat");
   pair.home.once("rep2");
   flip_bit(pair.home / "dirchk/rep2.cpr", 20);
   EXPECT_EQ(files_after_purge(), written);
