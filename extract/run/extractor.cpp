@@ -180,8 +180,10 @@ Extractor::End Extractor::run() {
     if (error.code() == Code::kDiskFull || error.code() == Code::kFileAccess) throw;
     trails_.flush();  // What committed before the trouble is good.
     if (error.code() != Code::kWalMissing || recovery_.br_problem.empty() || !checkpointer_.is_rereading()) throw;
-    throw Error{error.code(),
-                fmt::format("{}, and normal recovery cannot go on: {}", recovery_.br_problem, error.what()), ""};
+    const std::string both = recovery_.br_problem + ", and normal recovery cannot go on: ";
+    if (!recovery_.br_may_be_whole) throw Error{error.code(), both + error.what(), ""};
+    throw Error{error.code(), both + std::string{error.cause()},
+                "The BR checkpoint may be whole. Make it readable or restore that log, and start the extract again."};
   }
   checkpointer_.take_now(Checkpointer::Kind::kWithBr);
   publish_tables_if_changed();

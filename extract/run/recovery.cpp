@@ -43,6 +43,8 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings
   } catch (const Error& error) {
     if (error.code() == Code::kNewerFormat) throw;
     recovery.br_is_unusable = true;
+    recovery.br_may_be_whole = may_be_whole_despite(error);
+    if (!recovery.br_may_be_whole) saved.mark_as_useless();
     recovery.br_problem =
         fmt::format("the BR checkpoint in {} is unusable: {}", saved.folder().string(), error.cause());
     log_warning(Code::kBoundedRecoveryUnusable, recovery.br_problem + ". Falling back to normal recovery");

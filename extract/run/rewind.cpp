@@ -58,7 +58,12 @@ void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork) {
     if (!summary || summary->position.point() <= fork) return;
     snapshot = rewound(saved.load().value(), fork);
   } catch (const Error& error) {
-    if (error.code() == Code::kFileAccess) throw;  // The checkpoint may be whole, and readable at the next start.
+    if (may_be_whole_despite(error)) {
+      throw Error{error.code(), fmt::format("the BR checkpoint cannot be taken back to the fork: {}", error.cause()),
+                  fmt::format("Make it readable, and start the extract again. Or move {} away, if the log is still "
+                              "there since the oldest open transaction began.",
+                              saved.folder().string())};
+    }
     log_warning(Code::kBoundedRecoveryUnusable, error.what());
   }
   if (snapshot) {

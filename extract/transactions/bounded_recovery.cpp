@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/base/sealed.h"
 #include "common/base/stored_time.h"
 
@@ -110,6 +112,10 @@ Blob to_blob(const Dictionary& dictionary) {
   return to_blob(out.view());
 }
 
+bool may_be_whole_despite(const Error& error) {
+  return error.code() == Code::kFileAccess || error.code() == Code::kMasterKey;
+}
+
 BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance, std::string master_key)
     : files_{files},
       manifest_{folder / fmt::format("{:016x}.manifest", instance)},
@@ -174,7 +180,8 @@ std::optional<CaptureStart> BoundedRecovery::load() {
 
 BrSummary BoundedRecovery::save(BrSnapshot snapshot) {
   // A checkpoint that was not loaded may be whole all the same, and may need any of the files.
-  const bool is_unknown = !saved_.dictionary && files_.exists(manifest_);
+  const bool is_unknown =
+      !saved_.dictionary && std::ranges::count(files_.list(folder()), manifest_.filename().native()) > 0;
   const std::vector<Path> maybe_needed = is_unknown ? store_.list_files() : std::vector<Path>{};
   const auto tidy_up = [&](std::span<const Path> spared) {
     next_ = {};
@@ -188,7 +195,9 @@ BrSummary BoundedRecovery::save(BrSnapshot snapshot) {
     tidy_up({});
     return summary;
   } catch (const Error& error) {
-    if (error.code() == Code::kDiskFull) tidy_up(maybe_needed);  // Or each try would take more of the room.
+    if (error.code() != Code::kDiskFull) throw;
+    tidy_up(maybe_needed);  // Or each try would take more of what room there is.
+    if (saved_.is_useless) remove_all();
     throw;
   }
 }

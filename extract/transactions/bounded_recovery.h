@@ -8,6 +8,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "common/base/error.h"
 #include "extract/transactions/capture.h"
 
 namespace redogate::extract {
@@ -35,6 +36,9 @@ struct BrSummary {
   std::uint64_t bytes = 0;  // Of those transactions.
 };
 
+// Of a checkpoint that failed to load: whether the cause lies outside it, and can pass or be mended.
+bool may_be_whole_despite(const Error& error);
+
 class BoundedRecovery {
  public:
   // `instance` tells this extract's checkpoints from those of another group of the same name.
@@ -46,8 +50,9 @@ class BoundedRecovery {
   std::optional<BrSummary> read_summary() const;
   std::optional<CaptureStart> load();  // Verifies every byte.
 
-  // Durable once it returns. After an Error the checkpoint before still stands.
+  // Durable once it returns. After an Error the checkpoint before still stands, unless it was marked as useless.
   BrSummary save(BrSnapshot snapshot);
+  void mark_as_useless() { saved_.is_useless = true; }  // Then it gives way to the next one on a full disk.
   void remove_all();
 
  private:
@@ -58,6 +63,7 @@ class BoundedRecovery {
     std::map<Xid, OwnFile> own_files;
     std::map<Blob, ChunkPlace> blobs;
     Blob dictionary;
+    bool is_useless = false;
   };
 
   bool read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const;

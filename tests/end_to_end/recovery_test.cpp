@@ -135,6 +135,10 @@ TEST(Recovery, AnOpenTransactionWithDdlOutlivesItsLog) {
   EXPECT_THAT(pair.home.abend_of("ext"),
               AllOf(HasSubstr("manifest is damaged"), HasSubstr("WAL segment"), HasSubstr("missing")));
   flip_bit(manifest, 40);
+  std::filesystem::rename(manifest, pair.home / "aside");
+  std::filesystem::create_symlink(manifest, manifest);
+  EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("may be whole"), Not(HasSubstr("BEGIN NOW"))));
+  std::filesystem::rename(pair.home / "aside", manifest);
   pair.target.sql(widen);
   pair.catch_up();
   EXPECT_TRUE(pair.is_equal());
@@ -165,6 +169,18 @@ TEST(Recovery, AnUnusableBrCheckpointIsReplacedAtOnce) {
   Process extract{pair.home.daemon("ext")};
   wait_for("a BR checkpoint", [&] { return !std::filesystem::exists(damaged); });
   EXPECT_THAT(extract.end(SIGKILL).err, HasSubstr("unusable"));
+  EXPECT_THAT(pair.home.once("ext"), HasSubstr("bounded recovery: resuming"));
+}
+
+TEST(Recovery, ABrCheckpointThatFailsToOpenIsReplaced) {
+  const Pair pair;
+  postgres::Connection client = pair.source.connect();
+  pair.open_transaction(client, ledger_rows(1, 5));
+  pair.home.once("ext");
+  const Path manifest = pair.home / "BR/ext" / pair.home.files_in("BR/ext").back();
+  std::filesystem::remove(manifest);
+  std::filesystem::create_symlink(manifest, manifest);
+  EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("cannot open"), HasSubstr("normal recovery")));
   EXPECT_THAT(pair.home.once("ext"), HasSubstr("bounded recovery: resuming"));
 }
 

@@ -129,6 +129,15 @@ TEST_F(OpenTransactionsTest, AFullDiskLeavesTheBrCheckpointBeforeWhetherOrNotItW
   }
 }
 
+TEST_F(OpenTransactionsTest, AUselessBrCheckpointGivesWayOnAFullDisk) {
+  save();
+  std::filesystem::create_symlink("/dev/full", folder / "BR/0000000000000001.manifest.new");
+  saved.emplace(local_file_system(), folder / "BR", 1);
+  saved->mark_as_useless();
+  EXPECT_THROW(save(), Error);
+  EXPECT_EQ(local_file_system().list(folder / "BR"), std::vector<std::string>{"0000000000000001.manifest.new"});
+}
+
 TEST_F(OpenTransactionsTest, AFailoverRemovesABrCheckpointThatIsDamagedAndNotOneThatFailsToOpen) {
   save();
   const Path manifest = folder / "BR/0000000000000001.manifest";
