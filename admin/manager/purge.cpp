@@ -32,13 +32,24 @@ Path real_path(const Home& home, const Path& trail) {
   return folder / path.filename();
 }
 
+// While a group's folder is missing, as behind a broken link, nothing tells which trail it holds back.
+void check_folder_exists(const Home& home, const Group& group, const Path& trail) {
+  const Path folder = home.resolve(trail).parent_path();
+  if (home.files().exists(folder)) return;
+  throw Error{
+      Code::kFileAccess,
+      fmt::format("nothing is purged, since the trail folder {} of group {} is missing", folder.string(), group.name),
+      "Restore that folder or link, or delete the group."};
+}
+
 std::map<Path, Use> find_uses(const Home& home) {
   std::map<Path, Use> uses;
-  const auto note = [&](const std::string& trail, std::uint32_t sequence, bool reads) {
-    Use& use = uses[real_path(home, trail)];
-    use = {std::min(use.first_needed, sequence), use.has_reader || reads};
-  };
   for (const Group& group : home.groups()) {
+    const auto note = [&](const std::string& trail, std::uint32_t sequence, bool reads) {
+      check_folder_exists(home, group, trail);
+      Use& use = uses[real_path(home, trail)];
+      use = {std::min(use.first_needed, sequence), use.has_reader || reads};
+    };
     if (group.kind == GroupKind::kReplicat) {
       const replicat::ReplicatFacts facts = replicat::inspect_replicat(home, group.name);
       note(facts.trail, facts.first_file_needed, true);

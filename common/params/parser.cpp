@@ -239,10 +239,11 @@ GroupKind guess_kind(const std::vector<Statement>& statements) {
 
 std::optional<std::string> read_file(FileSystem& files, const Path& file) {
   std::error_code error;
-  const bool exists = std::filesystem::exists(file, error);
+  // A broken link is not the same as no file.
+  if (std::filesystem::symlink_status(file, error).type() == std::filesystem::file_type::not_found) return std::nullopt;
+  const bool is_file = std::filesystem::is_regular_file(file, error);
   if (error) throw_system_error(error.value(), "look up", file.string());
-  if (!exists) return std::nullopt;
-  if (!std::filesystem::is_regular_file(file, error)) throw error_at(file.string(), {}, "this is not a file");
+  if (!is_file) throw error_at(file.string(), {}, "this is not a file");
   if (std::filesystem::file_size(file, error) > kLargestFileBytes) {
     throw error_at(file.string(), {}, fmt::format("the file is larger than the limit of {} bytes", kLargestFileBytes));
   }

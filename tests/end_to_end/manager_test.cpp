@@ -86,8 +86,10 @@ TEST(Manager, PurgesOnlyBehindTheSlowestReader) {
   const std::size_t written = pair.home.files_in("dirdat").size();
   ASSERT_GT(written, 3);
   EXPECT_EQ(files_after_purge(), written);
-  point_link_at("link");  // Now nothing tells which trail it reads.
-  EXPECT_EQ(files_after_purge(), written);
+  for (const char* astray : {"link", "nowhere"}) {  // Now nothing tells which trail it reads.
+    point_link_at(astray);
+    EXPECT_EQ(files_after_purge(), written) << astray;
+  }
   point_link_at("dirdat");
   pair.home.once("rep2");
   flip_bit(pair.home / "dirchk/rep2.cpr", 20);

@@ -206,9 +206,11 @@ TEST(Shell, PreparesTablesAndCheckpointTables) {
                   "\"\nADD CHECKPOINTTABLE\nDELETE rep\nADD REPLICAT rep, EXTTRAIL ./dirdat/aa");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT group_name FROM ops.marks"), "rep");
-  std::filesystem::remove(pair.home / "GLOBALS");
-  std::filesystem::create_symlink("GLOBALS", pair.home / "GLOBALS");
-  EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("cannot look up"), HasSubstr("GLOBALS")));
+  for (const char* astray : {"GLOBALS", "nowhere"}) {
+    std::filesystem::remove(pair.home / "GLOBALS");
+    std::filesystem::create_symlink(astray, pair.home / "GLOBALS");
+    EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("cannot look up"), HasSubstr("GLOBALS")));
+  }
 }
 
 TEST(Shell, APasswordInTheStoreOpensTheDatabaseAndShowsNowhere) {
