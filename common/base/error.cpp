@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -30,7 +31,15 @@ std::string_view next_step_after(int error_number) {
 }  // namespace
 
 Error::Error(Code code, std::string_view cause, std::string_view next_step)
-    : runtime_error{join(cause, next_step)}, code_{code}, cause_size_{cause.size()} {}
+    : runtime_error{join(cause, next_step)},
+      code_{code},
+      cause_size_{cause.size()},
+      next_step_size_{next_step.size()} {}
+
+std::string_view Error::next_step() const {
+  const std::string_view text = what();
+  return text.substr(text.size() - std::min(text.size(), next_step_size_));
+}
 
 void throw_system_error(int error_number, std::string_view action, std::string_view object) {
   const bool full = error_number == ENOSPC || error_number == EDQUOT;

@@ -15,10 +15,12 @@ class Error : public std::runtime_error {
 
   Code code() const { return code_; }  // Callers and tests branch on this, never on the text.
   std::string_view cause() const { return {what(), cause_size_}; }
+  std::string_view next_step() const;
 
  private:
   Code code_;
   std::size_t cause_size_;
+  std::size_t next_step_size_;
 };
 
 // An Error for a failed system call: "cannot <action> <object>: <reason>".

@@ -102,8 +102,14 @@ void CredentialStore::write(const Contents& contents) {
 
 void use_master_keys_of(const Home& home) {
   set_master_key_source([home] {
-    const CredentialStore store{home};
-    return store.exists() ? store.read().keys : std::vector<MasterKey>{};
+    try {
+      const CredentialStore store{home};
+      return store.exists() ? store.read().keys : std::vector<MasterKey>{};
+    } catch (const Error& error) {
+      if (error.code() == Code::kFileAccess) throw;
+      // Damage to the store must not pass for damage to the file that is being decrypted.
+      throw Error{Code::kMasterKey, error.cause(), error.next_step()};
+    }
   });
 }
 

@@ -61,6 +61,13 @@ TEST(Encryption, AWrongOrMissingKeyIsNamedAsSuch) {
   pair.source.sql(ledger_rows(1, 3));
   pair.source.cluster->flush();
   pair.home.once("ext");
+  for (const char* file : {"dircrd/key", "dircrd/credentials"}) {
+    flip_bit(pair.home / file, 30);
+    EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("RG-1032"), HasSubstr(file), HasSubstr("Restore it")));
+    flip_bit(pair.home / file, 30);
+  }
+  std::filesystem::remove(pair.home / "dircrd/key");
+  EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("RG-1032"), HasSubstr("dircrd/key is missing")));
   pair.home.rgsci("DELETE CREDENTIALSTORE !");
   EXPECT_THAT(pair.home.abend_of("rep"),
               AllOf(HasSubstr("RG-1032"), HasSubstr("is missing"), Not(HasSubstr("damage"))));
