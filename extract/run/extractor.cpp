@@ -181,9 +181,10 @@ Extractor::End Extractor::run() {
     trails_.flush();  // What committed before the trouble is good.
     if (error.code() != Code::kWalMissing || recovery_.br_problem.empty() || !checkpointer_.is_rereading()) throw;
     const std::string both = recovery_.br_problem + ", and normal recovery cannot go on: ";
-    if (!recovery_.br_may_be_whole) throw Error{error.code(), both + error.what(), ""};
+    if (!recovery_.br_remedy) throw Error{error.code(), both + error.what(), ""};
     throw Error{error.code(), both + std::string{error.cause()},
-                "The BR checkpoint may be whole. Make it readable or restore that log, and start the extract again."};
+                fmt::format("Try the BR checkpoint first, which may be whole. {} Failing that, the log is needed. {}",
+                            *recovery_.br_remedy, error.next_step())};
   }
   checkpointer_.take_now(Checkpointer::Kind::kWithBr);
   publish_tables_if_changed();
@@ -249,7 +250,7 @@ bool Extractor::follow_timeline() {
     check_trail_is_part_of(history, files_, trails_.path(trail), trails_[trail].flush().last_commit);
   if (const auto fork = find_fork(history, checkpointer_.durable().progress.read)) {
     const Checkpoint at_fork = rewound(checkpointer_.durable(), *fork);
-    rewind_bounded_recovery(saved_, *fork);
+    rewind_bounded_recovery(saved_, *fork, at_fork.describe(at_fork.restart));
     write_checkpoint(files_, daemon_.home().checkpoint_file(daemon_.group()), at_fork);
     return false;
   }

@@ -30,7 +30,10 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings
       recovery.br_problem = fmt::format("there is no BR checkpoint in {}", saved.folder().string());
       return;
     }
-    if (summary->position.point() < checkpoint.restart) return;
+    if (summary->position.point() < checkpoint.restart) {
+      saved.mark_as_useless();
+      return;
+    }
     if (!checkpoint.can_resume_at(summary->position)) {
       throw Error{Code::kBoundedRecoveryUnusable, "it is newer than the checkpoint file", ""};
     }
@@ -43,8 +46,11 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings
   } catch (const Error& error) {
     if (error.code() == Code::kNewerFormat) throw;
     recovery.br_is_unusable = true;
-    recovery.br_may_be_whole = may_be_whole_despite(error);
-    if (!recovery.br_may_be_whole) saved.mark_as_useless();
+    if (may_be_whole_despite(error)) {
+      recovery.br_remedy = error.next_step();
+    } else {
+      saved.mark_as_useless();
+    }
     recovery.br_problem =
         fmt::format("the BR checkpoint in {} is unusable: {}", saved.folder().string(), error.cause());
     log_warning(Code::kBoundedRecoveryUnusable, recovery.br_problem + ". Falling back to normal recovery");

@@ -11,7 +11,7 @@ struct Recovery {
   std::optional<BrSummary> br;  // The BR checkpoint that it starts from, if it does.
   std::string br_problem;       // Why there is none that could be used, where that matters.
   bool br_is_unusable = false;
-  bool br_may_be_whole = false;
+  std::optional<std::string> br_remedy{};  // What would make it readable, if it may be whole.
 };
 
 Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, TrailSet& trails);

@@ -51,7 +51,7 @@ Checkpoint rewound(Checkpoint checkpoint, LogPoint fork) {
   return checkpoint;
 }
 
-void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork) {
+void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork, std::string_view restart) {
   std::optional<BrSnapshot> snapshot;
   try {
     const auto summary = saved.read_summary();
@@ -60,9 +60,9 @@ void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork) {
   } catch (const Error& error) {
     if (may_be_whole_despite(error)) {
       throw Error{error.code(), fmt::format("the BR checkpoint cannot be taken back to the fork: {}", error.cause()),
-                  fmt::format("Make it readable, and start the extract again. Or move {} away, if the log is still "
-                              "there since the oldest open transaction began.",
-                              saved.folder().string())};
+                  fmt::format("{} Then start the extract again. Or move {} away for good, but only if all the log from "
+                              "{} on is still there.",
+                              error.next_step(), saved.folder().string(), restart)};
     }
     log_warning(Code::kBoundedRecoveryUnusable, error.what());
   }

@@ -10,6 +10,7 @@ namespace redogate::extract {
 Checkpoint rewound(Checkpoint checkpoint, LogPoint fork);
 
 // A BR checkpoint from after the fork becomes one at the fork. If that cannot be done it is removed, with a warning.
-void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork);
+// Throws if it may be whole but cannot be read; `restart` tells the operator where normal recovery would begin.
+void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork, std::string_view restart);
 
 }  // namespace redogate::extract

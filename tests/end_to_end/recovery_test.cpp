@@ -137,7 +137,7 @@ TEST(Recovery, AnOpenTransactionWithDdlOutlivesItsLog) {
   flip_bit(manifest, 40);
   std::filesystem::rename(manifest, pair.home / "aside");
   std::filesystem::create_symlink(manifest, manifest);
-  EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("may be whole"), Not(HasSubstr("BEGIN NOW"))));
+  EXPECT_THAT(pair.home.abend_of("ext"), testing::ContainsRegex("may be whole. Check the path.*ALTARCHIVELOGDEST"));
   std::filesystem::rename(pair.home / "aside", manifest);
   pair.target.sql(widen);
   pair.catch_up();
@@ -182,6 +182,25 @@ TEST(Recovery, ABrCheckpointThatFailsToOpenIsReplaced) {
   std::filesystem::create_symlink(manifest, manifest);
   EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("cannot open"), HasSubstr("normal recovery")));
   EXPECT_THAT(pair.home.once("ext"), HasSubstr("bounded recovery: resuming"));
+}
+
+TEST(Recovery, AnOutdatedBrCheckpointGivesWayOnAFullDisk) {
+  const Pair pair;
+  postgres::Connection client = pair.source.connect();
+  pair.open_transaction(client, ledger_rows(1, 5));
+  pair.home.once("ext");
+  const std::string full = pair.home.files_in("BR/ext").back() + ".new";
+  std::filesystem::copy(pair.home / "BR/ext", pair.home / "outdated");
+  client.execute("COMMIT");
+  pair.source.sql("CHECKPOINT");
+  pair.home.once("ext");
+  std::filesystem::remove_all(pair.home / "BR/ext");
+  std::filesystem::rename(pair.home / "outdated", pair.home / "BR/ext");
+  std::filesystem::create_symlink("/dev/full", pair.home / "BR/ext" / full);
+  EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("normal recovery"), Not(HasSubstr("unusable"))));
+  EXPECT_EQ(pair.home.files_in("BR/ext"), std::vector{full});
+  pair.home.once("rep");
+  EXPECT_TRUE(pair.is_equal());
 }
 
 TEST(Recovery, ABrCheckpointThatIsWholeButMakesNoSenseMeansNormalRecovery) {

@@ -144,12 +144,12 @@ TEST_F(OpenTransactionsTest, AFailoverRemovesABrCheckpointThatIsDamagedAndNotOne
   std::filesystem::rename(manifest, folder / "aside");
   std::filesystem::create_symlink(manifest, manifest);
   const auto names = local_file_system().list(folder / "BR");
-  EXPECT_THROW(rewind_bounded_recovery(*saved, {}), Error);
+  EXPECT_THROW(rewind_bounded_recovery(*saved, {}, ""), Error);
   EXPECT_EQ(local_file_system().list(folder / "BR"), names);
 
   std::filesystem::rename(folder / "aside", manifest);
   flip_bit(manifest, 30);
-  rewind_bounded_recovery(*saved, {});
+  rewind_bounded_recovery(*saved, {}, "");
   EXPECT_TRUE(local_file_system().list(folder / "BR").empty());
 }
 
