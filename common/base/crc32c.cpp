@@ -24,6 +24,11 @@ const bool kHasCrcInstruction = (__builtin_cpu_init(), __builtin_cpu_supports("s
   for (const char byte : bytes) state = __builtin_ia32_crc32qi(state, static_cast<std::uint8_t>(byte));
   return state;
 }
+
+// ISA-L 2.30 returns from its AVX-512 code with the upper halves of the vector registers in use. Until they are
+// cleared, an Intel processor stalls at each switch between SSE and AVX, as in every memcpy.
+const bool kHasAvx = (__builtin_cpu_init(), __builtin_cpu_supports("avx"));
+[[gnu::target("avx")]] void clear_upper_halves() { __builtin_ia32_vzeroupper(); }
 #endif
 
 }  // namespace
@@ -39,6 +44,9 @@ std::uint32_t crc32c(Bytes bytes, std::uint32_t so_far) {
     state = crc32_iscsi(data, static_cast<int>(size), state);
     bytes.remove_prefix(size);
   }
+#ifdef __x86_64__
+  if (kHasAvx) clear_upper_halves();
+#endif
   return ~state;
 }
 
