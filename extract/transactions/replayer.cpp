@@ -177,7 +177,7 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
   if (!relation.is_decodable()) throw undecodable_table_error(relation);
   const TablePointer& table = relation.definition;
   const auto insert = [&](Bytes tuple) {
-    emit({Operation::kInsert, table.get(), {}, decoder_.inserted_image(relation.columns, tuple)}, relation);
+    emit(Operation::kInsert, relation, {}, decoder_.inserted_image(relation.columns, tuple));
   };
   switch (entry.kind) {
     using enum EntryKind;
@@ -194,20 +194,20 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
       break;
     case kConfirm:
       if (std::exchange(unconfirmed_table_, nullptr) != table) throw Malformed{"an upsert confirms no insert"};
-      emit({Operation::kInsert, table.get(), {}, unconfirmed_row_.view()}, relation);
+      emit(Operation::kInsert, relation, {}, unconfirmed_row_.view());
       break;
     case kUpdate:
     case kUpdateOfWholeRow: {
       if (table->old_row == OldRow::kNotLogged && relation.toggles->updates) warn_once(Code::kNoRowIdentity, relation);
       const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kUpdateOfWholeRow);
-      emit({Operation::kUpdate, table.get(), old, decoder_.updated_image(relation.columns, entry.data, old)}, relation);
+      emit(Operation::kUpdate, relation, old, decoder_.updated_image(relation.columns, entry.data, old));
       break;
     }
     case kDelete:
     case kDeleteOfWholeRow: {
       if (entry.old_tuple.empty() && relation.toggles->deletes) warn_once(Code::kNoRowIdentity, relation);
       const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kDeleteOfWholeRow);
-      emit({Operation::kDelete, table.get(), old, {}}, relation);
+      emit(Operation::kDelete, relation, old, {});
       break;
     }
     default: throw Malformed{"a queued entry has an unknown kind"};
@@ -252,10 +252,15 @@ bool Replayer::admit(Operation operation, const Relation& relation, bool reloads
   return true;
 }
 
-void Replayer::emit(Change change, const Relation& relation) {
-  change.reloads = relation.role == Relation::Role::kRewrite;
-  if (!admit(change.operation, relation, change.reloads)) return;
-  sink_.append(change, relation.definition);
+void Replayer::emit(Operation operation, const Relation& relation, Bytes old_image, Bytes new_image) {
+  const bool reloads = relation.role == Relation::Role::kRewrite;
+  if (!admit(operation, relation, reloads)) return;
+  sink_.append({.operation = operation,
+                .table = relation.definition.get(),
+                .old_image = old_image,
+                .new_image = new_image,
+                .reloads = reloads},
+               relation.definition);
 }
 
 void Replayer::warn_once(Code code, const Relation& relation) {

@@ -39,7 +39,7 @@ class Replayer {
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
   bool admit(Operation operation, const Relation& relation, bool reloads = false);
-  void emit(Change change, const Relation& relation);
+  void emit(Operation operation, const Relation& relation, Bytes old_image, Bytes new_image);
   void warn_once(Code code, const Relation& relation);
 
   FileSystem& files_;
