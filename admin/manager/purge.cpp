@@ -33,20 +33,21 @@ Path real_path(const Home& home, const Path& trail) {
 }
 
 // While a group's folder is missing, as behind a broken link, nothing tells which trail it holds back.
-void check_folder_exists(const Home& home, const Group& group, const Path& trail) {
+void check_folder_exists(const Home& home, const Group& group, const Path& trail, bool reads) {
   const Path folder = home.resolve(trail).parent_path();
   if (home.files().exists(folder)) return;
   throw Error{
       Code::kFileAccess,
       fmt::format("nothing is purged, since the trail folder {} of group {} is missing", folder.string(), group.name),
-      "Restore that folder or link, or delete the group."};
+      reads ? "Restore that folder or link, or delete the group."
+            : "Restore that folder or link, or give the trail up with DELETE EXTTRAIL."};
 }
 
 std::map<Path, Use> find_uses(const Home& home) {
   std::map<Path, Use> uses;
   for (const Group& group : home.groups()) {
     const auto note = [&](const std::string& trail, std::uint32_t sequence, bool reads) {
-      check_folder_exists(home, group, trail);
+      check_folder_exists(home, group, trail, reads);
       Use& use = uses[real_path(home, trail)];
       use = {std::min(use.first_needed, sequence), use.has_reader || reads};
     };

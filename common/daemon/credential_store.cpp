@@ -41,7 +41,9 @@ void CredentialStore::create() {
 void CredentialStore::remove() { files_.remove(file_); }
 
 std::string CredentialStore::read_key() const {
-  constexpr std::string_view kNextStep = "Restore it. Without it the store must be deleted and filled again.";
+  constexpr std::string_view kNextStep =
+      "Restore the key file. Without it the store must be deleted and filled again, with the same master keys to read "
+      "what is encrypted.";
   std::string key;
   if (!read_sealed_file(files_, key_file_, kKeyFormat, kNextStep,
                         [&](ByteReader& body) { key = body.take(kCipherKeyBytes, "the key"); })) {
@@ -52,13 +54,15 @@ std::string CredentialStore::read_key() const {
 }
 
 CredentialStore::Contents CredentialStore::read() const {
+  constexpr std::string_view kNextStep =
+      "Restore the store from a backup, or delete the store and fill it again, with the same master keys to read what "
+      "is encrypted.";
   std::string nonce;
   std::string encrypted;
-  const bool found = read_sealed_file(files_, file_, kStoreFormat, "Restore it, or delete it and fill it again.",
-                                      [&](ByteReader& body) {
-                                        nonce = body.take(kNonceBytes, "the nonce");
-                                        encrypted = body.read_string("the entries");
-                                      });
+  const bool found = read_sealed_file(files_, file_, kStoreFormat, kNextStep, [&](ByteReader& body) {
+    nonce = body.take(kNonceBytes, "the nonce");
+    encrypted = body.read_string("the entries");
+  });
   if (!found) {
     throw Error{Code::kCredentials, fmt::format("there is no credential store {}", file_.string()),
                 "Run ADD CREDENTIALSTORE in rgsci."};
@@ -108,7 +112,9 @@ void use_master_keys_of(const Home& home) {
     } catch (const Error& error) {
       if (error.code() == Code::kFileAccess) throw;
       // Damage to the store must not pass for damage to the file that is being decrypted.
-      throw Error{Code::kMasterKey, error.cause(), error.next_step()};
+      throw Error{
+          Code::kMasterKey, error.cause(),
+          error.next_step().empty() ? "Correct that file, which says where the store's key is." : error.next_step()};
     }
   });
 }

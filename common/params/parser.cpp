@@ -242,6 +242,10 @@ std::optional<std::string> read_file(FileSystem& files, const Path& file) {
   // A broken link is not the same as no file.
   if (std::filesystem::symlink_status(file, error).type() == std::filesystem::file_type::not_found) return std::nullopt;
   const bool is_file = std::filesystem::is_regular_file(file, error);
+  if (error == std::errc::no_such_file_or_directory) {
+    throw Error{Code::kFileAccess, fmt::format("cannot look up {}: it is a broken link", file.string()),
+                "Restore its target, or remove the link."};
+  }
   if (error) throw_system_error(error.value(), "look up", file.string());
   if (!is_file) throw error_at(file.string(), {}, "this is not a file");
   if (std::filesystem::file_size(file, error) > kLargestFileBytes) {

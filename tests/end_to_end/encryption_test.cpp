@@ -61,9 +61,10 @@ TEST(Encryption, AWrongOrMissingKeyIsNamedAsSuch) {
   pair.source.sql(ledger_rows(1, 3));
   pair.source.cluster->flush();
   pair.home.once("ext");
-  for (const char* file : {"dircrd/key", "dircrd/credentials"}) {
+  for (const auto& [file, step] :
+       {std::pair{"dircrd/key", "Restore the key"}, {"dircrd/credentials", "Restore the store"}}) {
     flip_bit(pair.home / file, 30);
-    EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("RG-1032"), HasSubstr(file), HasSubstr("Restore it")));
+    EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("RG-1032"), HasSubstr(file), HasSubstr(step)));
     flip_bit(pair.home / file, 30);
   }
   std::filesystem::remove(pair.home / "dircrd/key");

@@ -211,6 +211,7 @@ TEST(Shell, PreparesTablesAndCheckpointTables) {
     std::filesystem::create_symlink(astray, pair.home / "GLOBALS");
     EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("cannot look up"), HasSubstr("GLOBALS")));
   }
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("it is a broken link"));
 }
 
 TEST(Shell, APasswordInTheStoreOpensTheDatabaseAndShowsNowhere) {
