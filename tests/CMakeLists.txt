@@ -25,46 +25,9 @@ if(NOT SANITIZE)
   add_subdirectory(simulation)
 endif()
 
+file(GLOB tests CONFIGURE_DEPENDS admin/*.cpp common/*.cpp compatibility/*.cpp end_to_end/*.cpp extract/*.cpp replicat/*.cpp)
 add_executable(redogate_tests
-  admin/manual_test.cpp
-  common/expression_test.cpp
-  common/params_test.cpp
-  common/trail_test.cpp
-  compatibility/fixtures_test.cpp
-  end_to_end/advisor_test.cpp
-  end_to_end/change_table_test.cpp
-  end_to_end/ddl_test.cpp
-  end_to_end/decoding_test.cpp
-  end_to_end/encryption_test.cpp
-  end_to_end/kafka_test.cpp
-  end_to_end/leaf_types_test.cpp
-  end_to_end/log_sources_test.cpp
-  end_to_end/limits_test.cpp
-  end_to_end/main_job_test.cpp
-  end_to_end/manager_test.cpp
-  end_to_end/mapping_test.cpp
-  end_to_end/materialized_view_test.cpp
-  end_to_end/migration_test.cpp
-  end_to_end/names_and_encodings_test.cpp
-  end_to_end/nested_types_test.cpp
-  end_to_end/objects_test.cpp
-  end_to_end/odd_text_test.cpp
-  end_to_end/parallel_test.cpp
-  end_to_end/privileges_test.cpp
-  end_to_end/pump_test.cpp
-  end_to_end/random_ddl_test.cpp
-  end_to_end/recovery_test.cpp
-  end_to_end/server_settings_test.cpp
-  end_to_end/server_habits_test.cpp
-  end_to_end/shell_test.cpp
-  end_to_end/table_shapes_test.cpp
-  end_to_end/two_way_test.cpp
-  extract/open_transactions_test.cpp
-  extract/scalar_text_test.cpp
-  replicat/collisions_test.cpp
-  replicat/conflicts_test.cpp
-  replicat/fast_path_test.cpp
-  replicat/targets_test.cpp
+  ${tests}
   support/feed_rig.cpp
   support/kafka_rig.cpp
   support/schema_text.cpp

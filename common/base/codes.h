@@ -38,6 +38,7 @@ enum class Code {
   kVerify = 1031,
   kMasterKey = 1032,
   kTls = 1033,
+  kPooler = 1034,
 
   // The source and its log
   kSourceUnfit = 1101,
@@ -62,6 +63,8 @@ enum class Code {
   kLogRetention = 1120,
   kLogDiverged = 1121,
   kCacheFull = 1122,
+  kSynchronousStandby = 1123,
+  kColumnRule = 1124,
 
   // Trails
   kTrailDamaged = 1201,
@@ -73,6 +76,7 @@ enum class Code {
   kPump = 1207,
   kPeerRefused = 1208,
   kPeerMalformed = 1209,
+  kTrailReader = 1210,
 
   // The target
   kTableMapped = 1301,
@@ -102,6 +106,10 @@ enum class Code {
   kViewRefresh = 1326,
   kTrace = 1327,
   kKafka = 1328,
+  kSameTable = 1329,
+  kSharedTable = 1330,
+  kDdlUndecided = 1331,
+  kTargetReplaced = 1332,
 
   // The manager
   kGroupStarted = 1401,

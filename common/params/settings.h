@@ -94,6 +94,7 @@ struct LogSettings {
   bool archives_only = false;
   bool stream = false;
   bool retention = false;
+  bool retention_is_chosen = false;  // The file says ENABLED or DISABLED.
 };
 
 struct CacheSettings {
