@@ -60,6 +60,7 @@ std::string json_head(const trail::Reader& reader, std::string_view op, const Ta
 std::string as_json(const trail::Reader& reader, const Change& change) {
   std::string line = json_head(reader, to_string(change.operation), change.table->name);
   if (change.reloads) line += R"(,"reload":true)";
+  if (change.may_be_absent) line += R"(,"may_be_absent":true)";
   append_image(*change.table, change.old_image, line += R"(,"old":)");
   append_image(*change.table, change.new_image, line += R"(,"new":)");
   if (!change.tokens.empty()) append_tokens(change.tokens, line += R"(,"tokens":)");
@@ -92,6 +93,7 @@ std::string as_json(const trail::Reader& reader, Event event) {
 }
 
 std::string as_text(const Ddl& ddl) {
+  if (ddl.effect == DdlEffect::kWrittenByReplicat) return "Written by a replicat";
   if (!ddl.omitted.empty()) return fmt::format("DDL {}, without {}", describe(ddl), ddl.omitted);
   return "DDL " + (ddl.statement.empty() ? describe(ddl) : ddl.statement.render());
 }
@@ -148,6 +150,8 @@ void print_trail(Call& call, const Path& name, bool json) {
   trail::Reader reader{files, trail, std::nullopt};
   for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
     if (event != Event::kChange && event != Event::kObjectChange && (json || event != Event::kBegin)) continue;
+    const Ddl* ddl = event == Event::kObjectChange ? std::get_if<Ddl>(&reader.object_change()) : nullptr;
+    if (json && ddl != nullptr && ddl->effect == DdlEffect::kWrittenByReplicat) continue;
     try {
       const std::string line = (json ? safe_json(as_json(reader, event)) : as_text(reader, event, name)) + '\n';
       if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size())

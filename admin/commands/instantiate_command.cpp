@@ -53,6 +53,7 @@ class Instantiation {
     earlier_ = Loads::read(*target_, pair_.key());
     number_ = earlier_.runs.empty() ? 1 : earlier_.runs.rbegin()->first + 1;
     take_snapshot();
+    session_.applier().feeders().note_maps();
     SchemaBuilder schema{*plan_, source_, session_.router()};
     empty_existing_tables();
     schema.create_tables(session_);
@@ -94,6 +95,34 @@ class Instantiation {
     plan_.emplace(pair_, source_, earlier_, options_.tables, session_.router(), session_.target());
     if (plan_->units.empty() && !plan_->resumes)
       throw mistake("no table is both captured and mapped, and named here", "See TABLE and MAP in the parameters.");
+    check_nothing_else_is_lost();
+  }
+
+  void check_nothing_else_is_lost() {
+    replicat::Applier& applier = session_.applier();
+    applier.origins().begin({.csn = {}, .commit_time = wall_clock()});
+    for (const LoadUnit& unit : plan_->units) {
+      for (const TableLoad& load : unit.tables) {
+        for (const replicat::Destination& destination : load.destinations)
+          applier.origins().refuse_onto_itself(*load.source->definition, destination.name);
+      }
+      for (const replicat::Route& route : unit.existing) {
+        if (target_->events() != nullptr || !empties(unit)) continue;
+        // This replicat's other tables are loaded along, and REPLACE is the way to start over after DELETE.
+        for (const replicat::Feeders::Other& other : applier.feeders().others(replicat::Flow::of(route))) {
+          if (other.is_of_this_replicat || other.is_gone || !applier.feeders().has_rows(route.table->name)) continue;
+          throw Error{Code::kSharedTable,
+                      fmt::format("emptying {} would also remove the rows that came from {}",
+                                  to_string(route.table->name), other.description),
+                      "Delete this source's rows there, and load them with SOURCEISTABLE and SPECIALRUN." +
+                          how_to_forget(other)};
+        }
+      }
+    }
+  }
+
+  bool empties(const LoadUnit& unit) const {
+    return options_.replaces || std::ranges::any_of(unit.tables, &TableLoad::is_resumed);
   }
 
   // The snapshot must show all that the replicat has applied to these tables, and all that the extract has passed over.
@@ -145,6 +174,7 @@ class Instantiation {
     replicat::Notes notes;
     for (const TableLoad& load : unit.tables) {
       notes.insert(Loads::note_of(load.in_trail->source_id, Loads::Table{number_, is_copied, load.created}));
+      if (load.in_trail->inherits()) continue;
       for (const std::uint32_t above : load.source->ancestors)
         notes.insert(Loads::note_of(above, Loads::Table{number_, is_copied}));  // For their DDL.
     }
@@ -163,10 +193,13 @@ class Instantiation {
       std::vector<replicat::TargetTable*> tables;
       for (const replicat::Route& route : unit.existing) {
         if (target_->events() != nullptr && !route.toggles.truncates) continue;
-        if (options_.replaces || std::ranges::any_of(unit.tables, &TableLoad::is_resumed))
-          tables.push_back(route.table.get());
+        if (empties(unit)) tables.push_back(route.table.get());
       }
-      if (!tables.empty()) session_.transact([&] { session_.target().truncate(tables); });
+      if (tables.empty()) continue;
+      session_.transact([&] {
+        session_.target().truncate(tables);
+        for (const replicat::TargetTable* table : tables) session_.applier().feeders().note_emptied(table->name);
+      });
     }
   }
 

@@ -32,7 +32,7 @@ std::vector<TableName> missing_tables(const TableLoad& load, const replicat::Rou
   for (const replicat::Destination& destination : load.destinations) {
     if (target.has_table(destination.name)) continue;
     missing.push_back(destination.name);
-    if (!is_copied_faithfully(load, destination, router)) continue;
+    if (!is_copied_faithfully(load, destination, router) || load.in_trail->inherits()) continue;
     for (const TableName& ancestor : load.in_trail->ancestors) {
       const TableName above = router.target_name({ObjectName::Kind::kTable, ancestor}, destination.rule);
       if (!target.has_table(above)) missing.push_back(above);
@@ -83,7 +83,7 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
 
     const std::size_t index = single.size();
     const TableDefinition& definition = *load.in_trail;
-    ties.tie(index, "source " + to_string(replicat::mapped_name(definition, definition.ancestors.size())));
+    ties.tie(index, "source " + to_string(definition.is_partition() ? definition.ancestors.back() : definition.name));
     for (const replicat::Destination& destination : load.destinations)
       ties.tie(index, "target " + to_string(destination.name));
     single.push_back(std::move(load));

@@ -23,14 +23,16 @@ LoadSession::LoadSession(const Pairing& pair, const extract::SourceSnapshot& sou
              "",
              discards_,
              applied_}},
-      tables_{pair.of_extract.extract.tables, pair.only_this_trail(*this), source.environment(), discards_, captured_} {
-}
+      tables_{pair.of_extract.extract.tables, pair.only_this_trail(*this), source.environment(), captured_} {}
 
 void LoadSession::transact(const std::function<void()>& work) {
   target().begin(side_.position(), {side_.position()});
   try {
     target().guard_change();  // Which also sends the beginning.
     work();
+    std::vector<const TableDefinition*> sources;
+    for (const extract::SourceTable& table : source_.tables()) sources.push_back(table.definition.get());
+    side_.applier().origins().note_origins(sources);
     target().commit();
   } catch (const replicat::Refusal& refusal) {
     target().roll_back();

@@ -18,6 +18,8 @@ class LoadSession final : private ChangeSink {
   replicat::Router& router() { return side_.applier().router(); }
   Counts counts() const { return applied_.sum(); }
 
+  replicat::Applier& applier() { return side_.applier(); }
+
   // Each is one transaction of the target.
   void transact(const std::function<void()>& work);
   void copy(const std::function<void(ChangeSink&)>& read);

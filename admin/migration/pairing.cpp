@@ -57,7 +57,8 @@ std::unique_ptr<replicat::Target> Pairing::open_target() const {
 }
 
 Environment Pairing::environment(const extract::SourceSnapshot& source) const {
-  return {replicat_group.name, source.environment().database, source.environment().version, true};
+  return {replicat_group.name, source.environment().database,      source.environment().version, true,
+          source.system_id(),  source.environment().server_started};
 }
 
 TablePointer Pairing::in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const {

@@ -76,7 +76,9 @@ std::string SchemaBuilder::run(const Statement& statement, LoadSession& session,
   mapped.may_fail = true;
   mapped.statement += ending;
   try {
-    return session.target().apply_ddl(mapped);
+    std::string outcome = session.target().apply_ddl(mapped);
+    if (outcome == "applied") replicat::Replicas{session.target(), session.applier().notebook()}.note_applied(mapped);
+    return outcome;
   } catch (const Refusal& refusal) {
     if (statement.is_resumed && std::ranges::count(kRepetitionErrors, refusal.sqlstate()) != 0) return "done before";
     const bool lacks = refusal.sqlstate() == "42704" || refusal.sqlstate() == "42883";

@@ -81,7 +81,10 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
               pair.environment(source),
               replicat::read_special_loads(
                   *target_, trail::read_identity(pair.home.files(), pair.trail).value_or(trail::Identity{}))},
+      notebook_{*target_},
+      origins_{*target_, notebook_, router_},
       reader_{std::in_place, source} {
+  origins_.begin({.csn = {}, .commit_time = wall_clock()});
   source.take();
   check_each_names_a_table(patterns, source);
   loads_ = replicat::Loads::read(*target_, pair.key());
@@ -90,6 +93,8 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
     const TablePointer in_trail = pair.in_trail(table, source);
     if (!in_trail) continue;
     const auto destinations = router_.reachable_destinations(*in_trail);
+    for (const replicat::Destination& destination : destinations)
+      origins_.refuse_onto_itself(*table.definition, destination.name);
     const auto missing =
         std::ranges::find_if(destinations, [&](const auto& some) { return !target_->has_table(some.name); });
     if (missing != destinations.end()) {
@@ -176,7 +181,12 @@ std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> na
     verdicts[name] = std::move(table.verdict);
     bench.execute("DROP TABLE " + table.in_flight->name());
   }
-  bench.execute("COMMIT");
+  std::vector<const TableDefinition*> sources;
+  for (const auto& [name, table] : tables) {
+    for (const TablePair::Member& member : table.pair.members) sources.push_back(member.source->definition.get());
+  }
+  if (repairs) origins_.note_origins(sources);
+  target_->commit();
   return verdicts;
 }
 
@@ -233,9 +243,8 @@ void Verifier::examine(Examined& table, bool repairs) {
     ScratchTable expected{*target_, "redogate_expected", *pair.target, pair.mapped};
     ScratchTable filtered{*target_, "redogate_filtered", *pair.target, pair.key};
     Expectations expectations{table, expected, filtered};
-    DiscardFile discards{pair_.home.files(), pair_.home.discard_file(pair_.replicat_group.name + "-load"), {}};
     extract::TrailRouter rules{pair_.of_extract.extract.tables, pair_.only_this_trail(expectations),
-                               source_.environment(), discards, unused_};
+                               source_.environment(), unused_};
     const Transaction transaction{{1, source_.snapshot().durable_at}, 0, wall_clock()};
     rules.begin(transaction);
     for (std::size_t index = 0; index < pair.members.size(); ++index) {

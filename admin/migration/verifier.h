@@ -8,6 +8,7 @@
 #include "admin/migration/differences.h"
 #include "admin/migration/scratch_table.h"
 #include "extract/copy/table_reader.h"
+#include "replicat/apply/origin_guard.h"
 #include "replicat/loads/loads.h"
 
 namespace redogate::admin {
@@ -56,6 +57,8 @@ class Verifier {
   Statistics unused_;
   replicat::CollisionSwitches switches_;
   replicat::Router router_;
+  replicat::Notebook notebook_;
+  replicat::OriginGuard origins_;
   std::optional<extract::TableReader> reader_;
   std::map<std::uint64_t, std::pair<std::size_t, std::string>>
       merged_;  // By storage: the highest table that rows go to.

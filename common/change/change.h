@@ -15,7 +15,9 @@ struct Transaction {
   Csn csn;
   std::uint64_t xid = 0;  // Of the top-level transaction, with its epoch, so it never wraps.
   Timestamp commit_time{};
-  std::string tag{};  // Empty for ordinary work.
+  std::string tag{};           // Empty for ordinary work.
+  Timestamp server_started{};  // Of the server that the extract read it from, if known.
+  std::string origins{};       // Of a replicat's transaction, encoded: see origin.h.
 };
 
 enum class Operation : std::uint8_t { kInsert = 1, kUpdate = 2, kDelete = 3, kTruncate = 4 };
@@ -43,6 +45,9 @@ struct Change {
   // ALTER TABLE computed the table's rows anew: this truncate, and the inserts so marked, carry the result.
   bool reloads = false;
   Bytes tokens{};  // Pairs of strings: a name and its value.
+  // The log does not tell whether the row was in the subset of a WHERE or FILTER, so the target may lack it. Such a
+  // delete then does nothing, and such an update inserts the row.
+  bool may_be_absent = false;
   static constexpr std::uint8_t kMostAncestors = 15;
 };
 

@@ -19,6 +19,12 @@ std::string omission_warning(const Ddl& ddl, std::uint64_t xid) {
       describe(ddl), xid, ddl.omitted);
 }
 
+Ddl rewrite_of(const TableDefinition& table) {
+  Ddl ddl{.object_type = "TABLE", .object = table.name, .table = table, .effect = DdlEffect::kRewrite};
+  ddl.table.columns.clear();
+  return ddl;
+}
+
 std::string move_statement(std::string_view object_type, const TableName& from, const TableName& to, std::uint32_t id) {
   if (from == to) return "";
   const std::string head = fmt::format("ALTER {} {}", object_type, enclose(from.schema, '"'));

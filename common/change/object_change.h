@@ -38,6 +38,9 @@ enum class DdlEffect : std::uint8_t {
   kAttach = 12,       // A table's rows join those of its new parent.
   kDetach = 13,
   kAllowNull = 14,
+  kRewrite = 15,            // ALTER TABLE has computed the rows anew. They follow, unless they are `omitted`.
+  kSetUnlogged = 16,        // No more of its changes come.
+  kWrittenByReplicat = 17,  // No DDL. It brings the origins of a transaction that has nothing else for the trail.
 };
 
 enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };
@@ -61,6 +64,9 @@ struct Ddl {
   std::string old_name{};
   std::string new_name{};
   std::optional<std::string> value{};  // As a row image has it.
+  bool unasked = false;       // The extract has no DDL parameter, so it takes the replicat's to have this applied.
+  bool was_unlogged = false;  // The table, before the statement.
+  bool brings_uncaptured_rows = false;  // A rename or an attachment takes a table into capture.
 
   bool is_of_table() const { return !table.name.table.empty(); }
 };
@@ -68,6 +74,11 @@ struct Ddl {
 std::string describe(const Ddl& ddl);  // "CREATE INDEX public.i of public.t"
 
 std::string omission_warning(const Ddl& ddl, std::uint64_t xid);
+
+Ddl rewrite_of(const TableDefinition& table);
+inline Ddl mark_of_replicat() {
+  return {.object_type = "SCHEMA", .object = {}, .effect = DdlEffect::kWrittenByReplicat};
+}
 
 // The SQL for DdlEffect::kMove. Empty if the names are equal.
 std::string move_statement(std::string_view object_type, const TableName& from, const TableName& to, std::uint32_t id);

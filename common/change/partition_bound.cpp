@@ -25,4 +25,17 @@ std::uint32_t digest_of_bound(std::string_view sql) {
   return crc32c(plain);
 }
 
+std::optional<std::uint32_t> digest_of_partition_key(char strategy, const std::vector<PartitionKeyPart>& parts,
+                                                     std::string_view encoding) {
+  std::string text{strategy};
+  for (const PartitionKeyPart& part : parts) {
+    const bool is_ordered_by_labels = strategy == 'r' && !part.labels.empty();
+    if (part.is_users_type && strategy != 'l' && !is_ordered_by_labels) return std::nullopt;
+    text += '\0' + to_lower(part.column) + '\0';
+    if (strategy == 'r') text += part.collation + part.labels;
+    if (strategy == 'h') text += part.collation.empty() ? part.type : std::string{encoding};
+  }
+  return crc32c(text);
+}
+
 }  // namespace redogate

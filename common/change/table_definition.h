@@ -77,10 +77,14 @@ struct TableDefinition {
   std::vector<ColumnDefinition> columns;  // In the order of the values in a row image.
   OldRow old_row = OldRow::kKey;
   std::uint32_t source_id = 0;          // Stays the same through renames.
-  std::vector<TableName> ancestors{};   // The partitioned tables that it is part of, nearest first.
+  std::vector<TableName> ancestors{};   // The tables that it is part of or inherits from, nearest first.
   std::vector<std::uint32_t> bounds{};  // For each, the digest of the bound that leads there: see partition_bound.h.
 
+  static constexpr std::uint32_t kInherits = UINT32_MAX;  // In place of a bound.
+
   bool has_key() const;
+  bool inherits() const { return !bounds.empty() && bounds.front() == kInherits; }
+  bool is_partition() const { return !ancestors.empty() && !inherits(); }
   friend bool operator==(const TableDefinition&, const TableDefinition&) = default;
 };
 

@@ -125,6 +125,15 @@ std::optional<std::span<const Bytes>> FeedRows::rows_for(Operation operation, co
   return rows_;
 }
 
+std::optional<std::string> FeedRows::lacking_column(Bytes new_image) {
+  if (kind_ != Kind::kNew && kind_ != Kind::kBoth) return std::nullopt;
+  split_image(new_image, mapped_.columns.size(), new_);
+  for (const std::size_t place : chosen_) {
+    if (new_[place].state == ValueState::kUnchanged) return mapped_.columns[place].name;
+  }
+  return std::nullopt;
+}
+
 bool FeedRows::changes_key(const Subject& subject) const {
   const auto differ = [](const TableDefinition& table, const std::vector<Value>& before,
                          const std::vector<Value>& after) {

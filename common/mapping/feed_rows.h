@@ -20,6 +20,9 @@ class FeedRows {
   std::optional<std::span<const Bytes>> rows_for(Operation operation, const Subject& subject, Bytes old_image,
                                                  Bytes new_image);
 
+  // A column of a change table that an update left unchanged, and that the log lacks. NULL would be untrue there.
+  std::optional<std::string> lacking_column(Bytes new_image);
+
  private:
   void choose_columns(const MappingRule& rule);
   bool changes_key(const Subject& subject) const;

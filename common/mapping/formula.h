@@ -17,6 +17,7 @@ struct Environment {
   int version = 0;
   bool reads_trail = false;
   std::uint64_t system_id = 0;
+  Timestamp server_started{};  // If there is a connection to the source.
 };
 
 struct LastError {

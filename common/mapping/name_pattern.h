@@ -23,6 +23,7 @@ class NamePattern {
   // As a target's name: each `*` stands for the whole of `source`.
   std::string fill_in(std::string_view source) const;
   std::string text() const;
+  const std::string& pattern() const { return pattern_; }
 
  private:
   std::string pattern_;

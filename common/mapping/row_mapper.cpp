@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "common/daemon/log.h"
 #include "common/mapping/decimal.h"
 
 namespace redogate {
@@ -20,29 +19,20 @@ Subject at_image(Subject subject, bool is_before) {
 
 RowMapper::RowMapper(const MappingRule& rule, const TableDefinition& source, const TargetShape& target,
                      const Environment& environment)
-    : toggles_{rule.toggles},
+    : source_{source},
+      reads_trail_{environment.reads_trail},
+      toggles_{rule.toggles},
       layout_{lay_out(rule, source, target, environment)},
       feed_{rule.rows.feed.is_set() ? std::optional<FeedRows>{std::in_place, rule, source, layout_.table}
                                     : std::nullopt},
       table_{std::make_shared<const TableDefinition>(feed_ ? feed_->table() : layout_.table)} {
-  const auto warn_unless_logged = [&](const Formula& condition, std::string_view consequence) {
-    const auto is_key = [&](std::size_t place) { return source.columns[place].key; };
-    if (source.old_row == OldRow::kWhole || !toggles_.deletes || std::ranges::all_of(condition.columns, is_key)) return;
-    warnings_.push_back(fmt::format(
-        "{0}: the log does not have the old values that this condition reads, so deletes of {1} are discarded{2}. Next "
-        "step: run ALTER TABLE {1} REPLICA IDENTITY FULL;",
-        rule.place, to_string(source.name), consequence));
-  };
   if (rule.rows.subset) {
     subset_ = compile_condition(*rule.rows.subset, source, environment);
     is_subset_of_keys_ =
         std::ranges::all_of(subset_->columns, [&](std::size_t place) { return source.columns[place].key; });
-    warn_unless_logged(*subset_, ", and updates cannot move rows into or out of the subset");
   }
-  for (const Filter& filter : rule.rows.filters) {
+  for (const Filter& filter : rule.rows.filters)
     filters_.push_back({compile_condition(filter.condition, source, environment), &filter});
-    if (std::ranges::count(filter.operations, kDelete) != 0) warn_unless_logged(filters_.back().condition, "");
-  }
   for (const Assignment& token : rule.rows.tokens)
     tokens_.emplace_back(token.name, compile(token.expression, source, environment));
 }
@@ -51,10 +41,82 @@ bool RowMapper::has_transient_filter() const {
   return std::ranges::any_of(filters_, [](const CompiledFilter& own) { return own.condition.transient; });
 }
 
+bool RowMapper::may_skip_updates() const {
+  const auto is_key = [&](std::size_t place) { return source_.columns[place].key; };
+  return std::ranges::any_of(filters_, [&](const CompiledFilter& own) {
+    const std::vector<Operation>& judged = own.filter->operations;
+    const bool never_had_row = std::ranges::count(judged, kInsert) != 0 && !own.condition.transient &&
+                               std::ranges::all_of(own.condition.columns, is_key);
+    return std::ranges::count(judged, kUpdate) != 0 && !never_had_row;
+  });
+}
+
+std::optional<std::size_t> RowMapper::copy_of(std::size_t source_column) const {
+  const auto found = std::ranges::find(layout_.origins, source_column, &ColumnLayout::Origin::copied);
+  if (feed_ || found == layout_.origins.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - layout_.origins.begin());
+}
+
+Bytes RowMapper::locator_of(const Change& update) {
+  buffers_used_ = 0;
+  split(update);
+  const Circumstances none;
+  return image_of({none, update, before_, after_, true}, true, true);
+}
+
+std::vector<const Formula*> RowMapper::share_conditions() const {
+  std::vector<const Formula*> conditions;
+  if (subset_) conditions.push_back(&*subset_);
+  for (const CompiledFilter& own : filters_) {
+    if (own.filter->error.empty() && std::ranges::count(own.filter->operations, kInsert) != 0)
+      conditions.push_back(&own.condition);
+  }
+  return conditions;
+}
+
+std::optional<std::set<std::size_t>> RowMapper::share_columns() const {
+  const std::vector<const Formula*> conditions = share_conditions();
+  if (conditions.empty()) return std::nullopt;
+  std::set<std::size_t> columns;
+  for (const Formula* condition : conditions) {
+    if (condition->transient) return std::nullopt;
+    for (const std::size_t read : condition->columns) {
+      const auto copy = copy_of(read);
+      if (!copy) return std::nullopt;
+      columns.insert(*copy);
+    }
+  }
+  return columns;
+}
+
+bool RowMapper::share_follows_rows() const {
+  const auto is_key = [&](std::size_t place) { return source_.columns[place].key; };
+  return std::ranges::all_of(share_conditions(), [&](const Formula* condition) {
+    return (subset_ && condition == &*subset_) || std::ranges::all_of(condition->columns, is_key);
+  });
+}
+
+std::optional<bool> RowMapper::is_in_share(const std::vector<Value>& row) const {
+  std::vector<Value> values(source_.columns.size());
+  for (std::size_t place = 0; place < layout_.origins.size(); ++place) {
+    if (const auto copied = layout_.origins[place].copied; copied && row[place].known()) values[*copied] = row[place];
+  }
+  const Circumstances none;
+  const Change insert{kInsert, &source_};
+  for (const Formula* condition : share_conditions()) {
+    const Operand answer = condition->evaluate({none, insert, values, values});
+    if (answer.state > State::kNull) return std::nullopt;
+    if (!answer.is_true()) return false;
+  }
+  return true;
+}
+
 const RowMapper::Outcome& RowMapper::map(const Change& change, const Circumstances& circumstances, bool with_filters) {
   outcome_.verdict = Verdict::kMapped;
   outcome_.changes.clear();
+  outcome_.keeps_membership = false;
   buffers_used_ = 0;
+  may_be_absent_ = change.may_be_absent;
   if (change.operation == kTruncate && !feed_) {
     outcome_.changes.emplace_back(change).table = table_.get();
     return outcome_;
@@ -64,7 +126,7 @@ const RowMapper::Outcome& RowMapper::map(const Change& change, const Circumstanc
   if (change.operation == kTruncate || (!with_filters && is_subset_of_keys_)) {
     convert(change.operation, subject);
   } else if (!with_filters || passes_filters(subject)) {
-    if (const auto operation = operation_in_subset(subject)) convert(*operation, subject);
+    pass_through_subset(subject);
   }
   if (outcome_.verdict != Verdict::kMapped) outcome_.changes.clear();
   if (outcome_.verdict == Verdict::kMapped && outcome_.changes.empty()) outcome_.verdict = Verdict::kLeftOut;
@@ -84,16 +146,44 @@ void RowMapper::split(const Change& change) {
   }
 }
 
-// Nothing if the condition has no answer. The outcome then says why.
+// Nothing if the condition has no answer. The outcome then says why. A delete of which the log has only the key passes.
 std::optional<bool> RowMapper::judge(const Formula& condition, const Subject& subject, std::string_view clause) {
   const Operand answer = condition.evaluate(subject);
   if (answer.state <= State::kNull) return answer.is_true();
-  fail(answer.state == State::kInvalid ? fmt::format("in {}, {}", clause, answer.text)
-       : answer.text.empty()
-           ? fmt::format("{} has no value", clause)
-           : fmt::format("{} needs column {}, which the log does not have", clause, display_name(answer.text)));
-  if (answer.state == State::kMissing) outcome_.verdict = Verdict::kUndecided;
+  if (answer.state == State::kInvalid) {
+    fail(fmt::format("in {}, {}", clause, answer.text));
+  } else if (answer.text.empty()) {
+    fail(fmt::format("{} has no value", clause));
+  } else if (subject.change.operation == kDelete) {
+    may_be_absent_ = true;
+    return true;
+  } else if (subject.change.operation == kUpdate &&
+             std::ranges::all_of(condition.columns, [&](std::size_t read) { return after_[read].known(); })) {
+    fail(fmt::format("{} needs the old value of column {}, which the log has only under REPLICA IDENTITY FULL", clause,
+                     display_name(answer.text)),
+         "22004");
+  } else {
+    lack(clause, answer.text);
+    outcome_.keeps_membership = !may_have_changed(condition) && std::ranges::count(share_conditions(), &condition) != 0;
+  }
   return std::nullopt;
+}
+
+bool RowMapper::may_have_changed(const Formula& formula) const {
+  return formula.transient || std::ranges::any_of(formula.columns, [&](std::size_t read) {
+           return after_[read].known() && after_[read] != before_[read];
+         });
+}
+
+void RowMapper::lack(std::string_view user, std::string_view column) {
+  if (outcome_.verdict != Verdict::kMapped) return;
+  outcome_.verdict = Verdict::kLacksValue;
+  outcome_.error = {
+      "22004",
+      fmt::format("{} needs column {}, which the update left unchanged, so that the log lacks it. REPLICA "
+                  "IDENTITY FULL on the source has it logged from then on",
+                  user, display_name(column)),
+      true};
 }
 
 bool RowMapper::passes_filters(Subject subject) {
@@ -106,26 +196,46 @@ bool RowMapper::passes_filters(Subject subject) {
   });
 }
 
-std::optional<Operation> RowMapper::operation_in_subset(Subject subject) {
+void RowMapper::pass_through_subset(Subject subject) {
   const Operation operation = subject.change.operation;
-  if (!subset_) return operation;
+  if (!subset_) return convert(operation, subject);
   const auto is_in = judge(*subset_, subject, "WHERE");
-  if (!is_in) return std::nullopt;
-  const Operand was_in = operation == kUpdate ? subset_->evaluate(at_image(subject, true)) : Operand{State::kMissing};
+  if (!is_in) return;
+  if (operation != kUpdate) {
+    if (*is_in) convert(operation, subject);
+    return;
+  }
   // With no whole old row, even a guard such as @PRESENT could only guess where the row was.
+  const Operand was_in = subset_->evaluate(at_image(subject, true));
   const bool is_known = was_in.state <= State::kNull && std::ranges::all_of(subset_->columns, [&](std::size_t place) {
                           return before_[place].known();
                         });
-  if (!is_known || was_in.is_true() == *is_in) return *is_in ? std::optional{operation} : std::nullopt;
-  const Operation migration = *is_in ? kInsert : kDelete;
-  return toggles_.passes(migration) ? std::optional{migration} : std::nullopt;
+  if (is_known && was_in.is_true() == *is_in) {
+    if (*is_in) convert(kUpdate, subject);
+  } else if (is_known) {
+    const Operation migration = *is_in ? kInsert : kDelete;
+    if (toggles_.passes(migration)) convert(migration, subject);
+  } else if (*is_in) {
+    may_be_absent_ = true;
+    convert(kUpdate, subject);
+  } else if (toggles_.deletes && (toggles_.insert_all || toggles_.insert_deletes)) {
+    fail(
+        "WHERE needs the old row to tell whether this leaves the subset, and the log has that only under REPLICA "
+        "IDENTITY FULL. FILTER would judge the new row alone",
+        "22004");
+  } else if (toggles_.deletes) {
+    may_be_absent_ = true;
+    convert(kDelete, subject);
+  }
 }
 
 void RowMapper::record(Operation operation, Subject subject) {
-  const bool has_old = operation != kInsert && !subject.change.old_image.empty();
+  const bool has_old = operation == kDelete || (operation == kUpdate && !subject.change.old_image.empty());
   const bool has_new = operation == kInsert || operation == kUpdate;
   const Bytes old_image = has_old ? image_of(at_image(subject, true), !toggles_.insert_all, true) : Bytes{};
   const Bytes new_image = has_new ? image_of(subject, false, true) : Bytes{};
+  if (const auto column = has_new ? feed_.value().lacking_column(new_image) : std::nullopt)
+    return lack("CHANGETABLE", *column);
   const auto rows = feed_.value().rows_for(operation, subject, old_image, new_image);
   if (!rows) return fail("the trail lacks its old values: the source logs none, or the extract trims them", "22004");
   for (const Bytes row : *rows) outcome_.changes.push_back({kInsert, table_.get(), {}, row});
@@ -138,10 +248,11 @@ void RowMapper::convert(Operation operation, Subject subject) {
     return emit(toggles_.update_inserts && !toggles_.insert_all ? kUpdate : kInsert, subject, false);
   if (operation == kDelete) {
     const bool inserts = toggles_.insert_all || toggles_.insert_deletes;
-    return emit(inserts                   ? kInsert
-                : toggles_.update_deletes ? kUpdate
-                                          : kDelete,
-                at_image(subject, true), !inserts && has_old);
+    if (may_be_absent_ && !inserts && toggles_.update_deletes)
+      return fail(
+          "UPDATEDELETES under a condition needs old values, which the log has only under REPLICA IDENTITY FULL",
+          "22004");
+    return emit(inserts ? kInsert : toggles_.update_deletes ? kUpdate : kDelete, at_image(subject, true), !inserts);
   }
   if (!toggles_.insert_all && !toggles_.insert_updates) return emit(kUpdate, subject, has_old);
   if (toggles_.update_befores && has_old) emit(kInsert, at_image(subject, true), false);
@@ -153,14 +264,22 @@ void RowMapper::emit(Operation operation, Subject subject, bool with_old) {
   mapped.reloads = subject.change.reloads;
   if (with_old) mapped.old_image = image_of(at_image(subject, true), true, true);
   if (operation != kDelete) mapped.new_image = image_of(subject, false, operation == kInsert);
+  mapped.may_be_absent = may_be_absent_ && operation != kInsert;
+  // An extract goes on with such a gap, and leaves it to the replicat to stop.
+  if (operation == kInsert && subject.change.operation == kUpdate && !subject.is_before && reads_trail_) {
+    ImageReader values{mapped.new_image};
+    for (std::size_t place = 0; place < layout_.origins.size(); ++place) {
+      if (values.next().state == ValueState::kUnchanged) lack("the row to insert", layout_.table.columns[place].name);
+    }
+  }
   mapped.tokens = tokens_.empty() ? subject.change.tokens : tokens_of(subject);
   outcome_.changes.push_back(mapped);
 }
 
 Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
   const Change& change = subject.change;
-  if (layout_.is_as_source && subject.is_before) return change.old_image;
-  if (layout_.is_as_source && (!is_whole || change.operation == kInsert)) return change.new_image;
+  if (layout_.is_as_source && subject.is_before && !change.old_image.empty()) return change.old_image;
+  if (layout_.is_as_source && !subject.is_before && (!is_whole || change.operation == kInsert)) return change.new_image;
   ByteBuffer& image = buffers_.at(buffers_used_++);
   image.reset(kMiB);
   const std::vector<Value>& values = subject.is_before ? before_ : is_whole ? after_ : logged_after_;
@@ -175,8 +294,14 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
     // An old value that cannot be computed matters only if the row is found by it.
     if (result.state == State::kInvalid && (!locates || column.key))
       fail(fmt::format("for column {}, {}", display_name(column.name), result.text));
-    if (result.state == State::kMissing && !result.text.empty() && !subject.is_before)
-      warn_if_stale(column, formula, subject);
+    const auto is_unchanged = [&](std::size_t read) { return !after_[read].known(); };
+    if (result.state == State::kMissing && !result.text.empty() && !subject.is_before &&
+        std::ranges::any_of(formula.columns, is_unchanged)) {
+      // An update may leave the column alone if nothing that it is computed from has changed.
+      if (may_have_changed(formula)) lack("column " + display_name(column.name), result.text);
+      put_state(image, ValueState::kUnchanged);
+      continue;
+    }
     if (!result.present()) {
       put_state(image, result.state == State::kNull ? ValueState::kNull : ValueState::kNotCaptured);
     } else if (column.type != ValueType::kNumeric) {
@@ -186,17 +311,6 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
     }
   }
   return image.view();
-}
-
-void RowMapper::warn_if_stale(const ColumnDefinition& column, const Formula& formula, const Subject& subject) {
-  const auto may_have_changed = [&](std::size_t read) { return after_[read].known() && after_[read] != before_[read]; };
-  if (std::ranges::none_of(formula.columns, may_have_changed) || std::exchange(has_warned_of_stale_value_, true))
-    return;
-  log_warning(
-      Code::kMappingFailed,
-      fmt::format("an update of {0} lacks a large value that column {1} is computed from, so that keeps its "
-                  "value, which may be stale. Next step: run ALTER TABLE {0} REPLICA IDENTITY FULL; then VERIFY",
-                  to_string(subject.change.table->name), display_name(column.name)));
 }
 
 Bytes RowMapper::tokens_of(const Subject& subject) {

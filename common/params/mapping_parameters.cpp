@@ -207,8 +207,8 @@ constexpr auto kParameters = std::to_array<Parameter>({
      kToggle},
     {kGroups,
      {"{GETRELOADS|IGNORERELOADS}", kBuilt,
-      "Under DDL, whether a table that ALTER TABLE has rewritten is emptied and filled again, or altered with its rows "
-      "in place. By default it is filled again if inserts, deletes and truncates pass.",
+      "Whether a table that ALTER TABLE has rewritten is emptied and filled again, or altered with its rows in place. "
+      "By default it is filled again if inserts, deletes and truncates pass, and else the replicat stops.",
       [](Draft& draft, Given given) { draft.toggled->reloads = is_on(given); }},
      {},
      kToggle},

@@ -120,8 +120,9 @@ constexpr auto kDdlOptions = std::to_array<Form>({
 constexpr auto kParameters = std::to_array<Parameter>({
     {kGroups,
      {"DDL", kBuilt,
-      "An extract writes DDL to the trail, and a replicat chooses which to apply. With no INCLUDE, and in a replicat "
-      "with no DDL at all, it is that of mapped objects.",
+      "Which DDL is applied; with no INCLUDE, that of mapped objects. If neither the extract nor the replicat has "
+      "this, "
+      "the replicat stops before DDL that changes rows or values.",
       begin_ddl},
      kClauseParts},
     {kGroups, {"DDLOPTIONS", kBuilt, "How DDL is handled."}, kDdlOptions, kNeedsOptions},

@@ -172,6 +172,7 @@ struct TargetOptions {
   bool commits_in_source_order = true;
   std::string tag{};
   std::vector<std::string> named_errors{};  // REPERROR acts on these, even if they would pass by themselves.
+  bool is_a_clone = false;                  // Of a source: it has that server's system id, and is another.
   bool only_looks = false;                  // It creates none of its own tables.
   bool is_patient = false;                  // It waits for another writer of a SQLite file, however long.
 };
@@ -214,6 +215,7 @@ struct DdlSettings {
   DdlFilter filter;
   bool report = false;
   std::vector<DdlErrorRule> errors;
+  bool filter_is_from_0_1 = false;  // When it was written, an extract with no DDL parameter sent no DDL.
 };
 
 struct GroupPattern {

@@ -58,6 +58,14 @@ constexpr auto kDatabaseTuning = std::to_array<Form>({
          throw draft.error(given.keywords[0] + " belongs in the parameters of a replicat");
        draft.settings.replicat.target.suppress_triggers = given.has("SUPPRESSTRIGGERS");
      }},
+    {"CLONEDTARGET", kBuilt,
+     "Tells a replicat that its target is another server than the source, though a copy of it, where it cannot see "
+     "that.",
+     [](Draft& draft, Given) {
+       if (draft.settings.kind != GroupKind::kReplicat)
+         throw draft.error("CLONEDTARGET belongs in the parameters of a replicat");
+       draft.settings.replicat.target.is_a_clone = true;
+     }},
     {"DEFERREFCONST", kBuilt, "A replicat has the target check its deferrable constraints at commit.",
      [](Draft& draft, Given) {
        if (draft.settings.kind != GroupKind::kReplicat)
@@ -143,6 +151,8 @@ constexpr auto kParameters = std::to_array<Parameter>({
      {"DISCARDFILE [<file>]", kBuilt,
       "Where the changes go that are dropped, or that a replicat stops at; dirrpt/GROUP.dsc by default.",
       [](Draft& draft, Given given) {
+        if (draft.settings.kind == GroupKind::kExtract)
+          draft.warn("DISCARDFILE stays unused: an extract discards nothing");
         draft.settings.replicat.discards.enabled = true;
         draft.settings.replicat.discards.path = given.texts.empty() ? "" : given.texts[0];
       }},

@@ -8,6 +8,7 @@
 #include "common/base/sealed.h"
 #include "common/base/stored_time.h"
 #include "common/base/text.h"
+#include "common/change/origin.h"
 
 namespace redogate::trail {
 namespace {
@@ -24,7 +25,7 @@ constexpr std::uint8_t kRankedColumn = 16;
 constexpr std::uint8_t kStatementContinues = 1;
 constexpr std::uint8_t kReloads = 2;
 constexpr std::uint8_t kHasTokens = 0x04;
-constexpr std::uint8_t kUnknownFlags = 0x08;  // The four bits above them count truncated ancestors.
+constexpr std::uint8_t kMayBeAbsent = 0x08;  // The four bits above them count truncated ancestors.
 
 ColumnDefinition read_column(ByteReader& reader) {
   ColumnDefinition column{.name = std::string{reader.read_string("a column's name")}};
@@ -135,7 +136,13 @@ void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transa
   out.put(transaction.csn.lsn.value);
   out.put(transaction.xid);
   put_time(out, transaction.commit_time);
-  out.put_string(transaction.tag);
+  if (transaction.server_started == Timestamp{} && transaction.origins.empty()) return out.put_string(transaction.tag);
+  // No tag has a zero byte.
+  out.put_varint(transaction.tag.size() + 1 + sizeof(std::int64_t) + transaction.origins.size());
+  out.append(transaction.tag);
+  out.push_back('\0');
+  put_time(out, transaction.server_started);
+  out.append(transaction.origins);
 }
 
 void read_transaction(ByteReader& reader, Transaction& transaction) {
@@ -143,7 +150,15 @@ void read_transaction(ByteReader& reader, Transaction& transaction) {
   transaction.csn.lsn.value = reader.read<std::uint64_t>("a CSN");
   transaction.xid = reader.read<std::uint64_t>("a transaction id");
   transaction.commit_time = read_time(reader, "a commit time");
-  transaction.tag = reader.read_string("a tag");
+  const Bytes writer = reader.read_string("a tag");
+  transaction.tag = writer.substr(0, writer.find('\0'));
+  transaction.server_started = {};
+  transaction.origins.clear();
+  if (transaction.tag.size() == writer.size()) return;
+  ByteReader more{writer.substr(transaction.tag.size() + 1)};
+  transaction.server_started = read_time(more, "a server's start");
+  transaction.origins = more.rest();
+  if (!transaction.origins.empty()) decode_origins(transaction.origins);  // So that damage shows here.
 }
 
 void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& change) {
@@ -151,7 +166,8 @@ void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& chang
   out.put_varint(table_number);
   out.put(static_cast<std::uint8_t>(change.ancestors_truncated << 4 |
                                     (change.statement_continues ? kStatementContinues : 0) |
-                                    (change.reloads ? kReloads : 0) | (change.tokens.empty() ? 0 : kHasTokens)));
+                                    (change.reloads ? kReloads : 0) | (change.tokens.empty() ? 0 : kHasTokens) |
+                                    (change.may_be_absent ? kMayBeAbsent : 0)));
   out.put_string(change.old_image);
   out.put_string(change.new_image);
   if (!change.tokens.empty()) out.put_string(change.tokens);
@@ -164,7 +180,7 @@ std::uint64_t read_change(ByteReader& reader, std::uint8_t kind, Change& change)
   change.operation = static_cast<Operation>(kind);
   const std::uint64_t table_number = reader.read_varint("a table number");
   const auto flags = reader.read<std::uint8_t>("a change's flags");
-  if ((flags & kUnknownFlags) != 0) throw Malformed{fmt::format("a change has the unknown flags {:#x}", flags)};
+  change.may_be_absent = (flags & kMayBeAbsent) != 0;
   change.statement_continues = (flags & kStatementContinues) != 0;
   change.reloads = (flags & kReloads) != 0;
   change.ancestors_truncated = flags >> 4;

@@ -8,6 +8,7 @@ namespace redogate::trail {
 namespace {
 
 enum Kind : std::uint8_t { kDdl = 5, kSequence = 6, kLargeObject = 7 };
+enum DdlFlag : std::uint8_t { kOptional = 1, kUnasked = 2, kWasUnlogged = 4, kBringsUncapturedRows = 8 };
 
 template <typename Enum>
 void put_code(ByteBuffer& out, Enum code) {
@@ -74,7 +75,9 @@ void put_record(ByteBuffer& out, const Ddl& ddl) {
   put_code(out, ddl.condition);
   out.put(ddl.follows_parent);
   out.put(ddl.needed);
-  out.put(ddl.optional);
+  out.put(static_cast<std::uint8_t>((ddl.optional ? kOptional : 0) | (ddl.unasked ? kUnasked : 0) |
+                                    (ddl.was_unlogged ? kWasUnlogged : 0) |
+                                    (ddl.brings_uncaptured_rows ? kBringsUncapturedRows : 0)));
   put_code(out, ddl.effect);
   put_object(out, ddl.from);
   put_object(out, ddl.to);
@@ -85,7 +88,7 @@ void put_record(ByteBuffer& out, const Ddl& ddl) {
 }
 
 Ddl read_ddl(ByteReader& reader) {
-  return {.verb = read_code(reader, DdlVerb::kCreate, DdlVerb::kRename, "a DDL's verb"),
+  Ddl ddl{.verb = read_code(reader, DdlVerb::kCreate, DdlVerb::kRename, "a DDL's verb"),
           .object_type = read_keywords(reader),
           .object = read_name(reader),
           .table = read_definition(reader),
@@ -93,14 +96,19 @@ Ddl read_ddl(ByteReader& reader) {
           .omitted = read_text(reader),
           .condition = read_code(reader, DdlCondition::kAlways, DdlCondition::kIfMissing, "a DDL's condition"),
           .follows_parent = read_flag(reader),
-          .needed = read_flag(reader),
-          .optional = read_flag(reader),
-          .effect = read_code(reader, DdlEffect::kNone, DdlEffect::kAllowNull, "a DDL's effect"),
-          .from = read_object(reader),
-          .to = read_object(reader),
-          .old_name = read_text(reader),
-          .new_name = read_text(reader),
-          .value = read_flag(reader) ? std::optional{read_text(reader)} : std::nullopt};
+          .needed = read_flag(reader)};
+  const auto flags = reader.read<std::uint8_t>("a DDL's flags");
+  ddl.optional = (flags & kOptional) != 0;
+  ddl.unasked = (flags & kUnasked) != 0;
+  ddl.was_unlogged = (flags & kWasUnlogged) != 0;
+  ddl.brings_uncaptured_rows = (flags & kBringsUncapturedRows) != 0;
+  ddl.effect = read_code(reader, DdlEffect::kNone, DdlEffect::kWrittenByReplicat, "a DDL's effect");
+  ddl.from = read_object(reader);
+  ddl.to = read_object(reader);
+  ddl.old_name = read_text(reader);
+  ddl.new_name = read_text(reader);
+  if (read_flag(reader)) ddl.value = read_text(reader);
+  return ddl;
 }
 
 void put_record(ByteBuffer& out, const SequenceValue& sequence) {

@@ -63,14 +63,14 @@ void write_load_file(Daemon& daemon) {
                                                  writer.bytes_cut_back(), path.string()));
   }
   writer.encrypt_with(settings.extract.master_key);
-  DiscardFile discards{home.files(), discard_path(home, settings), settings.replicat.discards};
   Statistics& statistics = daemon.reporter().statistics();
-  TrailRouter router{settings.extract.tables, {{&writer}}, source.environment(), discards, statistics};
+  TrailRouter router{settings.extract.tables, {{&writer}}, source.environment(), statistics};
   daemon.report_running();
 
   // It must follow an earlier load even if the source has been idle since.
   const Lsn place = std::max(source.snapshot().durable_at, Lsn{writer.flush().last_commit.lsn.value + 1});
-  const Transaction transaction{{1, place}, 0, wall_clock(), to_string(source.snapshot())};
+  const Transaction transaction{
+      {1, place}, 0, wall_clock(), to_string(source.snapshot()), source.environment().server_started};
   TableReader reader{source};
   router.begin(transaction);
   for (const SourceTable& table : source.tables()) {

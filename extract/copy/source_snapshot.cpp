@@ -1,7 +1,9 @@
 #include "extract/copy/source_snapshot.h"
 
+#include "common/postgres/server_facts.h"
 #include "common/postgres/tables.h"
 #include "extract/ddl/ddl_capture.h"
+#include "extract/dictionary/scope_changes.h"
 #include "extract/log/source_server.h"
 #include "extract/setup/catalog_snapshot.h"
 
@@ -18,7 +20,8 @@ postgres::Connection connect_for_copy(const Settings& settings) {
 SourceSnapshot::SourceSnapshot(const Settings& settings)
     : settings_{settings}, holder_{connect_for_copy(settings)}, other_{connect_for_copy(settings)} {
   const SourceIdentity source = identify_source(other_);
-  environment_ = {settings.group, source.database_name, source.major_version};
+  environment_ = {settings.group, source.database_name, source.major_version,
+                  false,          source.system_id,     postgres::server_start(other_)};
   system_id_ = source.system_id;
   encoding_ = other_.query("SHOW server_encoding").text(0, 0);
 }
@@ -40,10 +43,18 @@ void SourceSnapshot::take(bool with_tables) {
 void SourceSnapshot::read_tables() {
   dictionary_ = std::make_unique<Dictionary>(read_dictionary(holder_, identify_source(other_)));
   Relations relations{*dictionary_, settings_.extract.tables};
+  for (const TableRule& rule : settings_.extract.tables.included) {
+    // The old name of a renamed column is in the extract's dictionary alone.
+    const std::vector<std::string> unknown = unknown_column_names(*dictionary_, relations, rule);
+    if (!unknown.empty() && (unknown.size() == rule.columns.names.size() || !settings_.load_file.path.empty()))
+      throw unknown_column_error(rule, unknown.front());
+  }
   tables_.clear();
   for (const TablePointer& table : relations.captured_tables()) {
     if (const Relation& relation = *relations.with_oid(table->source_id); !relation.is_decodable())
       throw undecodable_table_error(relation);
+    if (const auto error = foreign_access_method_error(*dictionary_, dictionary_->find_class(table->source_id).value()))
+      throw Error{*error};
     const postgres::Result size =
         other_.query_often("SELECT coalesce(pg_relation_size($1::oid), 0) / 8192", {std::to_string(table->source_id)});
     tables_.push_back({table, dictionary_->find_class(table->source_id).value().filenode,

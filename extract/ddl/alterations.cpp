@@ -71,7 +71,12 @@ class Alterations {
       for (const Part::Kind kind : {Part::Kind::kDefault, Part::Kind::kCheck}) add_parts_of(after, kind);
     }
     if (before.not_null != after.not_null) add(start(after, after.not_null ? "SET NOT NULL" : "DROP NOT NULL"));
-    if (before.unlogged != after.unlogged) add(start(after, after.unlogged ? "SET UNLOGGED" : "SET LOGGED"));
+    if (before.unlogged != after.unlogged) {
+      Ddl ddl = start(after, after.unlogged ? "SET UNLOGGED" : "SET LOGGED");
+      ddl.was_unlogged = false;  // It is captured on one side of this.
+      if (after.unlogged) ddl.effect = DdlEffect::kSetUnlogged;
+      add(ddl);
+    }
     if (after.kind == Kind::kFunction ||
         (after.kind == Kind::kView && script_.changes.touches(Catalog::kRule, after.key.second)))
       report(after, "the change to its definition", "");
@@ -286,17 +291,18 @@ class Alterations {
     for (const Parent& parent : object.parents) {
       const auto is_same = [&](const Parent& other) { return parent.is_same(other); };
       if (!parent.mapped || (before && std::ranges::any_of(before->parents, is_same))) continue;
-      if (!object.is_partition) {
-        add(start(object, "INHERIT " + SqlText{parent.name}));
-      } else if (!parent.bound.ok()) {
-        report(object, "its attachment as a partition", parent.bound.obstacle);
-      } else {
-        Ddl ddl = Script::start(
-            DdlVerb::kAlter, object,
-            "ALTER TABLE " + SqlText{parent.name} + " ATTACH PARTITION " + object.name + " " + parent.bound.sql);
-        if (before) ddl.effect = DdlEffect::kAttach;  // A new one brings no rows along.
-        add(ddl);
+      Ddl ddl = start(object, "INHERIT " + SqlText{parent.name});
+      if (object.is_partition)
+        ddl.statement =
+            "ALTER TABLE " + SqlText{parent.name} + " ATTACH PARTITION " + object.name + " " + parent.bound.sql;
+      if (!parent.bound.ok()) {
+        ddl.statement = {};
+        ddl.omitted = "its attachment as a partition, because of " + parent.bound.obstacle;
       }
+      if (before) ddl.effect = DdlEffect::kAttach;  // A new one brings no rows along.
+      ddl.to = parent.name;
+      ddl.brings_uncaptured_rows = before && !before->mapped;
+      add(ddl);
     }
   }
 

@@ -108,7 +108,7 @@ std::set<Oid> DdlCapture::choose_tables_to_empty(std::uint64_t offset, Oid about
                         changes_.touches(Catalog::kAttribute, rewrite.table);
     const auto row = is_due ? dictionary_.find_class(rewrite.table) : std::nullopt;
     const TableRule* rule = row && row->kind == 'r' ? relations_.rule_for(*row) : nullptr;
-    if (rule == nullptr || !rule->toggles.can_reload()) continue;
+    if (rule == nullptr || rule->toggles.reloads == false) continue;
     const TableName name = dictionary_.name_of(*row);
     rewrite.emptied = filter_.admits({DdlVerb::kAlter, "TABLE", name, {name, {}}}, true);
     if (rewrite.emptied) chosen.insert(rewrite.table);

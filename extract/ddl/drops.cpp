@@ -29,6 +29,7 @@ void drop_object(const Script& script, const Object& object, const ObjectName& n
   ddl.condition = object.kind == Kind::kTable ? DdlCondition::kAlways : DdlCondition::kIfPresent;
   ddl.optional = object.kind != Kind::kTable && object.kind != Kind::kView;
   if (object.kind == Kind::kTable) ddl.effect = DdlEffect::kDropTable;
+  if (object.kind == Kind::kView) ddl.table.columns = object.table.columns;
   if (object.kind == Kind::kOpaque) ddl = Script::start(DdlVerb::kDrop, object, {});
   if (object.kind == Kind::kOpaque) ddl.omitted = "its removal";
   ddl.follows_parent =
@@ -89,7 +90,8 @@ void loosen(const Script& script, const Difference& difference, const Object& be
         Script::start(DdlVerb::kAlter, before,
                       before.is_partition ? "ALTER TABLE " + SqlText{parent.name} + " DETACH PARTITION " + before.name
                                           : alter(before) + "NO INHERIT " + parent.name);
-    if (before.is_partition) ddl.effect = DdlEffect::kDetach;
+    ddl.effect = DdlEffect::kDetach;
+    ddl.from = parent.name;
     script.add(ddl, difference.is_mapped());
   }
   if (!before.of_type.empty() && before.of_type_id != after.of_type_id)

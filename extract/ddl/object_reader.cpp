@@ -38,6 +38,9 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
   };
   if (!row) return std::nullopt;
   const std::string name{NamedRow{*row}.name};
+  // A schema can be dropped while another session creates something in it.
+  const bool has_schema = catalog != Catalog::kNamespace && catalog != Catalog::kExtension;
+  if (has_schema && !dictionary_.find_row(Catalog::kNamespace, row_key(NamedRow{*row}.schema))) return std::nullopt;
   std::optional<Object> object;
   switch (catalog) {
     case Catalog::kClass: object = read_class(ClassRow{*row}); break;
@@ -62,6 +65,9 @@ std::optional<Object> ObjectReader::read_class(const ClassRow& row) const {
   Object object{Kind::kView, {Catalog::kClass, row.oid},         type, SqlWriter{dictionary_, 0, {}}.name_of(row),
                 row.schema,  relations_.rule_for(row) != nullptr};
   object.table.name = object.name.name;
+  for (const AttributeRow& column : dictionary_.columns_of(row.oid)) {  // By these a target knows its copy of a view.
+    if (!column.dropped) object.table.columns.push_back({std::string{column.name}});
+  }
   if (row.kind == 'S') read_sequence(row, object);
   if (row.kind == 'r' || row.kind == 'p') read_table(row, object);
   return object;

@@ -13,6 +13,7 @@ class Finder {
         if (static_cast<Catalog>(entry.file) == Catalog::kClass) take_class(ClassRow{entry.data});
         return;
       case EntryKind::kCatalogRemove:
+      case EntryKind::kOrigins:
       case EntryKind::kLargeObject: return;
       case EntryKind::kTruncate:
         for (ByteReader tables{entry.data}; !tables.done();)

@@ -32,6 +32,7 @@ Ddl Script::start(DdlVerb verb, const Object& object, SqlText statement, const s
   ddl.needed = object.needed;
   if (object.needed && object.is_type()) ddl.condition = DdlCondition::kIfPresent;
   ddl.optional = object.unused;
+  ddl.was_unlogged = object.unlogged;
   for (const std::int16_t number : columns) {
     const auto column = std::ranges::find(table.columns, number, &ColumnDefinition::number);
     if (column != table.columns.end()) ddl.table.columns.push_back(*column);

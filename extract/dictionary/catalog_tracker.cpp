@@ -21,9 +21,41 @@ CatalogTracker::CatalogTracker(const Dictionary& dictionary, const WalVersion& v
   for (const CatalogFile& known : files_) may_be_known_.set(filenode_of(known.file) % may_be_known_.size());
 }
 
-void CatalogTracker::take_image(const BlockReference& block, Lsn at) {
+bool CatalogTracker::table_locked(Xid by, Oid table) {
+  const auto catalog = catalog_with_oid(table);
+  if (!catalog || (holds_large_objects(*catalog) && !with_large_objects_)) return false;
+  if (std::ranges::count(may_move_catalogs_, by) == 0) may_move_catalogs_.push_back(by);
+  return true;
+}
+
+// The copy's images count as the first since the redo point, so the next change to such a page brings none.
+void CatalogTracker::take_tentative_image(const BlockReference& block, const Record& record) {
+  if (!block.main_fork || block.image.empty() || !database_.holds(block.file)) return;
+  const FileId file = database_.id_of(block.file);
+  const auto is_it = [&](const CatalogFile& known) { return known.is_tentative && known.file == file; };
+  if (!may_be_known_[filenode_of(file) % may_be_known_.size()] || std::ranges::none_of(files_, is_it)) {
+    if (block.number != 0 || std::ranges::count(may_move_catalogs_, record.xid) == 0) return;
+    files_.push_back({.file = file, .catalog = Catalog::kClass, .added = record.lsn, .is_tentative = true});
+    may_be_known_.set(filenode_of(file) % may_be_known_.size());
+  }
+  std::array<char, kPageBytes> image;
+  restore_image(block, version_, image);
+  try {
+    pages_.load_image(page_of(block), image, record.lsn);
+  } catch (const Malformed&) {
+    std::erase_if(files_, is_it);  // It is an index.
+  }
+}
+
+void CatalogTracker::settle_tentative_file(const ClassRow& table) {
+  std::erase_if(files_, [&](const CatalogFile& known) { return known.is_tentative && known.file == table.file(); });
+}
+
+void CatalogTracker::take_image(const BlockReference& block, const Record& record) {
+  const Lsn at = record.lsn;
   const auto catalog =
       block.main_fork && database_.sees(block.file) ? catalog_in(database_.id_of(block.file), at) : std::nullopt;
+  if (!catalog && record.manager == ResourceManager::kXlog) take_tentative_image(block, record);
   if (!catalog || (holds_large_objects(*catalog) && !with_large_objects_)) return;
   if (block.image.empty()) return pages_.start_empty(page_of(block), at);
   std::array<char, kPageBytes> image;
@@ -56,7 +88,12 @@ void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn a
   const auto report = [&](std::uint16_t slot, bool removed) {
     const Bytes row = layout.row_of(pages_.tuple(page, slot));
     // A catalog's next file is filled and written to before its rewrite commits, so it is followed from the start.
-    if (catalog == Catalog::kClass && !removed) track(ClassRow{row}.file(), ClassRow{row}.rewrite_of, at);
+    if (catalog == Catalog::kClass && !removed) {
+      const ClassRow table{row};
+      settle_tentative_file(table);
+      track(table.file(), table.rewrite_of, at);
+      if (table.filenode != 0) track(table.file(), table.oid, at);
+    }
     if (is_worth_keeping(catalog, row)) handle({catalog, removed, row, replaced_bytes});
   };
   switch (event.operation) {

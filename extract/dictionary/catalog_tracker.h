@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "extract/dictionary/catalog_layout.h"
+#include "extract/dictionary/catalog_rows.h"
 #include "extract/dictionary/page_cache.h"
 #include "extract/wal/heap_event.h"
 
@@ -19,6 +20,9 @@ struct CatalogFile {
   Catalog catalog;
   Lsn added{};
   Lsn dropped = kNotDropped;  // It is remembered for as long as a restart may read from before this.
+
+  // SET TABLESPACE copies the pages before pg_class says whose they are. Until it does, only images are taken.
+  bool is_tentative = false;
 
   friend bool operator==(const CatalogFile&, const CatalogFile&) = default;
 };
@@ -41,7 +45,7 @@ class CatalogTracker {
   std::optional<Catalog> catalog_in(FileId file, Lsn at) const {
     if (!may_be_known_[filenode_of(file) % may_be_known_.size()]) return std::nullopt;
     for (const CatalogFile& known : files_) {
-      if (known.file == file && at <= known.dropped) return known.catalog;
+      if (known.file == file && at <= known.dropped && !known.is_tentative) return known.catalog;
     }
     return std::nullopt;
   }
@@ -49,12 +53,15 @@ class CatalogTracker {
   // For every record, since a page's first image can come with any: a lock, a prune, a hint.
   void take_images(const Record& record) {
     for (const BlockReference& block : record.blocks()) {
-      if (!block.image.empty() || block.starts_empty) take_image(block, record.lsn);
+      if (!block.image.empty() || block.starts_empty) take_image(block, record);
     }
   }
   // For a row record in a catalog's file, after its images.
   void follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle);
 
+  // True if the table is a catalog, which the transaction may now move.
+  bool table_locked(Xid by, Oid table);
+  void transaction_ended(Xid xid) { std::erase(may_move_catalogs_, xid); }
   void shared_files_mapped(Oid tablespace, Bytes pairs, Lsn at);
   void file_dropped(const FileLocator& file, Lsn at);
   void forget_files_dropped_before(Lsn restart);
@@ -63,7 +70,9 @@ class CatalogTracker {
   PageCache& pages() { return pages_; }
 
  private:
-  void take_image(const BlockReference& block, Lsn at);
+  void take_image(const BlockReference& block, const Record& record);
+  void take_tentative_image(const BlockReference& block, const Record& record);
+  void settle_tentative_file(const ClassRow& table);
   PageId page_of(const BlockReference& block) const { return {database_.id_of(block.file), block.number}; }
   std::string updated_tuple(const HeapEvent& event) const;
   void follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle);
@@ -75,6 +84,7 @@ class CatalogTracker {
   std::vector<CatalogLayout> layouts_;
   PageCache pages_;
   bool with_large_objects_;
+  std::vector<Xid> may_move_catalogs_;
   std::bitset<4096> may_be_known_;  // By filenode: it spares most records the search.
 };
 

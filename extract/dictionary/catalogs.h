@@ -57,6 +57,7 @@ constexpr bool holds_large_objects(Catalog catalog) {
 
 inline constexpr Oid kFirstUserOid = 16384;
 inline constexpr Oid kClassReference = 2205;  // regclass
+inline constexpr Oid kDatabaseCollation = 0;  // A row that we add to pg_collation, named by kDefaultCollationSql.
 inline constexpr Oid kSystemSchema = 11;      // pg_catalog
 
 enum class FieldForm : std::uint8_t {

@@ -65,6 +65,14 @@ bool Dictionary::undo_since(Lsn fork) {
   return true;
 }
 
+std::vector<Bytes> Dictionary::recent_rows(Catalog catalog) const {
+  std::vector<Bytes> found;
+  for (const Undo& undo : undo_) {
+    if (undo.catalog == catalog) found.emplace_back(undo.row);
+  }
+  return found;
+}
+
 void Dictionary::exchange(Catalog catalog, std::uint64_t key, std::optional<std::string>& row) {
   const std::optional<std::string> present{find_row(catalog, key)};
   row ? insert(catalog, *row) : erase(catalog, key);

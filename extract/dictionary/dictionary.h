@@ -36,6 +36,9 @@ class Dictionary {
   void begin_commit(Lsn at) { commit_ = at; }
   bool undo_since(Lsn fork);  // False, with nothing undone, if it does not remember that far back.
 
+  std::vector<Bytes> recent_rows(Catalog catalog) const;  // Those that it has for that, which may be gone.
+
+  const std::string& encoding() const { return encoding_; }
   std::uint64_t version() const { return version_; }  // Grows with each change.
 
   // The rows' views live until the next change.

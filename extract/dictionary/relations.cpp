@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/change/partition_bound.h"
 #include "extract/ddl/sql_writer.h"
+#include "extract/dictionary/ddl_rows.h"
 #include "extract/dictionary/type_resolver.h"
 
 namespace redogate::extract {
@@ -53,9 +55,36 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
   return key;
 }
 
+// 0 if it proves nothing.
+std::uint32_t digest_of_partition(const Dictionary& dictionary, const ClassRow& partition, Oid parent) {
+  constexpr Oid kDefaultCollation = 100;
+  const PartitionKeyRow key{dictionary.row_in(Catalog::kPartitionKey, parent)};
+  std::vector<PartitionKeyPart> parts(key.columns.size());
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    PartitionKeyPart& part = parts[index];
+    if (const Oid collation = key.collations.at(index); collation != 0) {
+      const auto row = dictionary.find_row(Catalog::kCollation,
+                                           row_key(collation == kDefaultCollation ? kDatabaseCollation : collation));
+      part.collation = row ? NamedRow{*row}.name : "unknown";
+    }
+    const auto column =
+        dictionary.find_row(Catalog::kAttribute, row_key(parent, static_cast<std::uint16_t>(key.columns[index])));
+    if (!column) continue;
+    const TypeRow type = dictionary.type(AttributeRow{*column}.type);
+    part.column = AttributeRow{*column}.name;
+    part.type = type.name;
+    part.is_users_type = (type.base != 0 ? type.base : type.oid) >= kFirstUserOid;
+    std::vector<EnumRow> labels = dictionary.rows_of<EnumRow>(type.oid);
+    std::ranges::sort(labels, {}, &EnumRow::order);
+    for (const EnumRow& label : labels) part.labels.append(",").append(label.label);
+  }
+  const auto of_key = digest_of_partition_key(key.strategy, parts, dictionary.encoding());
+  return of_key ? *of_key + SqlWriter{dictionary, 0, {}}.digest_of_partition(partition, parent) : 0;
+}
+
 void unite(TableRule& all, const TableRule& more) {
   Toggles& toggles = all.toggles;
-  toggles.reloads = toggles.can_reload() || more.toggles.can_reload();
+  toggles.reloads = toggles.reloads != false || more.toggles.reloads != false;
   toggles.truncates = toggles.truncates_asked_for =
       toggles.passes(Operation::kTruncate) || more.toggles.passes(Operation::kTruncate);
   for (const auto flag : {&Toggles::inserts, &Toggles::updates, &Toggles::deletes, &Toggles::replicates,
@@ -87,6 +116,24 @@ Error undecodable_table_error(const Relation& relation) {
                       table)};
 }
 
+std::optional<Error> foreign_access_method_error(const Dictionary& dictionary, const ClassRow& table) {
+  constexpr Oid kHeap = 2;
+  if (table.kind != 'r' || table.access_method == kHeap) return std::nullopt;
+  const std::string name = to_string(dictionary.name_of(table));
+  return Error{Code::kSourceUnfit,
+               fmt::format("table {} has the access method {}, and only the rows of heap can be captured", name,
+                           display_name(NamedRow{dictionary.row_in(Catalog::kAccessMethod, table.access_method)}.name)),
+               fmt::format("Leave it out with TABLEEXCLUDE {}.", name)};
+}
+
+bool is_checkpoint_table(const Dictionary& dictionary, const ClassRow& table) {
+  std::string names;
+  for (const AttributeRow& column : dictionary.columns_of(table.oid)) names.append(column.name).push_back(' ');
+  return names.starts_with("group_name trail_id timeline lsn source_xid ") ||
+         names.starts_with("group_name trail_id after_timeline after_lsn ") ||
+         (names == "scope name value " && table.name.ends_with("_loads"));
+}
+
 std::string no_old_row_warning(const TableName& table) {
   return fmt::format(
       "table {0} has no usable key: its inserts are captured, but the log does not say which row an update or delete "
@@ -113,19 +160,23 @@ std::vector<TablePointer> Relations::captured_tables() {
 }
 
 std::vector<const TableRule*> Relations::rules_for(const ClassRow& table) const {
-  if (table.oid < kFirstUserOid) return {};
+  if (table.oid < kFirstUserOid || table.persistence == 't') return {};
   std::vector<const TableRule*> first(selection_.trails);
-  std::size_t levels = 0;
-  for (std::optional level = table; level; level = parent_of(*level)) {
-    if (levels++ > dictionary_.rows(Catalog::kInherits).size()) throw Malformed{"a partition is part of itself"};
-    const TableName name = dictionary_.name_of(*level);
-    if (any_matches(selection_.excluded, name)) return {};
+  std::vector<ClassRow> levels = ancestors_of(table);
+  levels.insert(levels.begin(), table);
+  for (const ClassRow& level : levels) {
+    const TableName name = dictionary_.name_of(level);
+    if (any_matches(selection_.excluded, name)) {
+      if (level.oid == table.oid || table.is_partition) return {};
+      continue;  // A child is a table of its own too, which a TABLE may name.
+    }
     for (const TableRule& rule : selection_.included) {
       if ((first[rule.trail] == nullptr || &rule < first[rule.trail]) && rule.pattern.matches(name))
         first[rule.trail] = &rule;
     }
   }
   std::erase(first, nullptr);
+  if (!first.empty() && is_checkpoint_table(dictionary_, table)) first.clear();
   return first;
 }
 
@@ -167,9 +218,15 @@ bool Relations::captures_whole_schema(const std::string& schema) const {
          std::ranges::any_of(selection_.included, [&](const TableRule& rule) { return rule.pattern.matches(any); });
 }
 
-std::optional<ClassRow> Relations::parent_of(const ClassRow& table) const {
-  const auto parents = table.is_partition ? dictionary_.parents_of(table.oid) : std::vector<InheritsRow>{};
-  return parents.empty() ? std::nullopt : dictionary_.find_class(parents.front().parent);
+std::vector<ClassRow> Relations::ancestors_of(const ClassRow& table) const {
+  std::vector<ClassRow> ancestors;
+  for (std::size_t next = 0; next <= ancestors.size(); ++next) {
+    for (const InheritsRow& link : dictionary_.parents_of(next == 0 ? table.oid : ancestors[next - 1].oid)) {
+      const auto parent = dictionary_.find_class(link.parent);
+      if (parent && std::ranges::count(ancestors, parent->oid, &ClassRow::oid) == 0) ancestors.push_back(*parent);
+    }
+  }
+  return ancestors;
 }
 
 const Relation* Relations::refresh(FileId file) {
@@ -243,11 +300,13 @@ Relation Relations::describe(const ClassRow& table) const {
           static_cast<std::uint8_t>(std::ranges::find(key.columns, column.number) - key.columns.begin() + 1);
   }
   ClassRow below = table;
-  for (auto ancestor = parent_of(table); ancestor; ancestor = parent_of(*ancestor)) {
-    definition.bounds.push_back(
-        SqlWriter{dictionary_, 0, {}}.digest_of_partition(std::exchange(below, *ancestor), ancestor->oid));
-    relation.ancestors.push_back(ancestor->oid);
-    definition.ancestors.push_back(dictionary_.name_of(*ancestor));
+  for (const ClassRow& ancestor : ancestors_of(table)) {
+    if (ancestor.kind != 'p' && rule_for(ancestor) == nullptr) continue;
+    definition.bounds.push_back(ancestor.kind == 'p' ? digest_of_partition(dictionary_, below, ancestor.oid)
+                                                     : TableDefinition::kInherits);
+    relation.ancestors.push_back(ancestor.oid);
+    definition.ancestors.push_back(dictionary_.name_of(ancestor));
+    below = ancestor;
   }
   relation.definition = std::make_shared<const TableDefinition>(std::move(definition));
   return relation;

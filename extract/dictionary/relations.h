@@ -38,6 +38,9 @@ struct Relation {
 };
 
 Error undecodable_table_error(const Relation& relation);
+// Only heap's rows are in the log in a form that is known.
+std::optional<Error> foreign_access_method_error(const Dictionary& dictionary, const ClassRow& table);
+bool is_checkpoint_table(const Dictionary& dictionary, const ClassRow& table);  // Or one beside it, in any schema.
 std::string no_old_row_warning(const TableName& table);
 
 class Relations {
@@ -56,7 +59,7 @@ class Relations {
   // Of any table, captured or not, and without the cache.
   Relation describe(const ClassRow& table) const;
 
-  // The first TABLE statement that takes in this table, or a partitioned table that it is part of; null if none.
+  // The first TABLE statement that takes in this table, or one that it is part of or inherits from; null if none.
   // With several trails it is one that takes all that any of theirs does.
   const TableRule* rule_for(const ClassRow& table) const;
   std::vector<const TableRule*> rules_for(const ClassRow& table) const;  // The first of each trail that has one.
@@ -64,7 +67,8 @@ class Relations {
   TableDefinition owner_of_sequence(Oid sequence) const;  // With that one column; empty unless it is captured.
   bool may_capture_in(const std::string& schema) const;
   bool captures_whole_schema(const std::string& schema) const;
-  std::optional<ClassRow> parent_of(const ClassRow& table) const;  // Of a partition.
+  std::vector<ClassRow> ancestors_of(const ClassRow& table) const;  // Nearest first.
+  const TableSelection& selection() const { return selection_; }
 
  private:
   struct Cached {

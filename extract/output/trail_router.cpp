@@ -10,7 +10,7 @@ namespace {
 
 bool is_plain(const TableRule& rule) {
   return rule.rows.empty() && rule.target.table.empty() && !rule.toggles.compress_updates &&
-         !rule.toggles.compress_deletes;
+         !rule.toggles.compress_deletes && (rule.toggles.can_reload() || rule.toggles.reloads == false);
 }
 
 void rename(const TableRule& rule, TableDefinition& table) {
@@ -19,6 +19,32 @@ void rename(const TableRule& rule, TableDefinition& table) {
   for (TableName& name : table.ancestors) {
     if (rule.pattern.matches(name)) name = rule.target.fill_in(name);
   }
+}
+
+// The statement is of no use for the table's other shape. What it does to rows and values stays, for a replicat to
+// judge.
+Ddl as_omitted(const Ddl& ddl, const TableRule& rule, bool had_columns) {
+  Ddl omitted = ddl;
+  omitted.statement = {};
+  rename(rule, omitted.table);
+  if (ddl.effect == DdlEffect::kRewrite) return omitted;
+  omitted.omitted = "the statement, because the TABLE at " + rule.place + " gives the table another shape";
+  for (ObjectName* name : {&omitted.from, &omitted.to}) {
+    if (!rule.target.table.empty() && rule.pattern.matches(name->name)) name->name = rule.target.fill_in(name->name);
+  }
+  const bool is_of_column = ddl.effect == DdlEffect::kAddColumn || ddl.effect == DdlEffect::kDropColumn ||
+                            ddl.effect == DdlEffect::kRenameColumn || ddl.effect == DdlEffect::kRespell;
+  const std::string& column = ddl.effect == DdlEffect::kRenameColumn || ddl.table.columns.empty()
+                                  ? ddl.old_name
+                                  : ddl.table.columns.front().name;
+  const std::optional<ColumnMap>& map = rule.rows.column_map;
+  const bool is_computed_from = is_of_column && map && rule.rows.mentions(column);
+  const bool passes = is_of_column && !ddl.table.columns.empty() && (!map || map->uses_defaults);
+  if (passes && !is_computed_from) return omitted;
+  omitted.table.columns.clear();
+  omitted.value.reset();
+  if (had_columns && !is_computed_from && ddl.effect != DdlEffect::kCreateTable) omitted.effect = DdlEffect::kNone;
+  return omitted;
 }
 
 }  // namespace
@@ -44,11 +70,10 @@ Passage::Passage(const TableRule& own, const TablePointer& source, const Environ
 }
 
 TrailRouter::TrailRouter(const TableSelection& selection, std::vector<Output> outputs, Environment environment,
-                         DiscardFile& discards, Statistics& statistics, Input input)
+                         Statistics& statistics, Input input)
     : selection_{selection},
       outputs_{std::move(outputs)},
       environment_{std::move(environment)},
-      discards_{discards},
       statistics_{statistics},
       input_{input},
       is_plain_{input == Input::kCapture && outputs_.size() == 1 && std::ranges::all_of(selection.included, is_plain)},
@@ -71,7 +96,6 @@ ChangeSink& TrailRouter::begun(std::size_t trail) {
 
 void TrailRouter::commit() {
   if (is_plain_) return outputs_.front().sink->commit();
-  discards_.write_pending();
   for (std::size_t trail = 0; trail < outputs_.size(); ++trail) {
     if (begun_[trail]) outputs_[trail].sink->commit();
     begun_[trail] = false;
@@ -101,14 +125,21 @@ void TrailRouter::append(const Change& change, const TablePointer& owner) {
     const Toggles& toggles = passage.rule->toggles;
     const bool passes = change.reloads ? toggles.can_reload() : toggles.passes(change.operation);
     if (passes && toggles.passes_tag(transaction_->tag))
-      is_taken |= !takes(passage.rule->trail) || pass(change, owner, passage, *table.counts);
+      is_taken |= !takes(passage.rule->trail) || pass(change, owner, passage);
+    if (change.reloads && change.operation == Operation::kTruncate && !passes && !toggles.reloads &&
+        takes(passage.rule->trail)) {
+      Ddl lost = rewrite_of(passage.changed ? *passage.changed : *owner);
+      lost.omitted =
+          fmt::format("the rows that it computed, because the TABLE at {} does not reload", passage.rule->place);
+      begun(passage.rule->trail).append(lost);
+    }
   }
   if (is_taken || (*table.counts)[change.operation] == 0) return;
   --(*table.counts)[change.operation];
   ++(*table.counts)[Counter::kIgnored];
 }
 
-bool TrailRouter::pass(const Change& change, const TablePointer& owner, Passage& passage, Counts& counts) {
+bool TrailRouter::pass(const Change& change, const TablePointer& owner, Passage& passage) {
   const auto write = [&](Change mapped) {
     const TablePointer& table = passage.changed ? passage.changed : owner;
     mapped.table = table.get();
@@ -125,21 +156,10 @@ bool TrailRouter::pass(const Change& change, const TablePointer& owner, Passage&
 
   const std::string what = fmt::format("{} of {}, in transaction {} with CSN {}", to_string(change.operation),
                                        to_string(owner->name), transaction_->xid, to_string(transaction_->csn));
-  const std::string why = fmt::format("{}: {}", passage.rule->place, outcome.error.message);
-  if (outcome.verdict == RowMapper::Verdict::kFailed) {
-    throw Error{
-        Code::kMappingFailed, fmt::format("cannot map {}: {}", what, why),
-        "Have the TABLE allow for it, or move the clause to a MAP, which has REPERROR. Then start the extract again."};
-  }
-  if (counts[Counter::kDiscards]++ % 10'000 == 0)
-    log_warning(Code::kChangeDiscarded,
-                fmt::format("discarded {}: {}. See {} for further ones", what, why, discards_.describe()));
-  // The file is no place for the columns that stay out of the trail.
-  const bool shows_no_more =
-      passage.rule->columns.names.empty() || (change.new_image.empty() && owner->old_row != OldRow::kWhole);
-  discards_.add(discard_entry(what, why, shows_no_more ? &change : nullptr));
-  if (discards_.pending_bytes() > kMiB) discards_.write_pending();
-  return false;
+  throw Error{
+      Code::kMappingFailed, fmt::format("cannot map {}: {}: {}", what, passage.rule->place, outcome.error.message),
+      "Move the clause to a MAP, which has REPERROR and can take an unchanged value from the target's row. Then "
+      "start the extract again."};
 }
 
 void TrailRouter::append(const ObjectChange& change) {
@@ -168,13 +188,10 @@ std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, Ddl ddl) c
     is_reshaped |= rule != nullptr && !own->columns.names.empty() && rule->columns != own->columns;
   }
   if (own == nullptr) return ddl;
+  const bool had_columns = !ddl.table.columns.empty();
   std::erase_if(ddl.table.columns, [&](const ColumnDefinition& column) { return !own->columns.keeps(column.name); });
   if (!is_reshaped) return ddl;
-  Ddl omitted{ddl.verb, ddl.object_type, ddl.object, ddl.table};
-  omitted.table.columns.clear();
-  rename(*own, omitted.table);
-  omitted.omitted = "the statement, because the TABLE at " + own->place + " gives the table another shape";
-  return omitted;
+  return as_omitted(ddl, *own, had_columns);
 }
 
 std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, SequenceValue sequence) const {

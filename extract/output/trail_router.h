@@ -3,10 +3,10 @@
 
 #include <unordered_map>
 
-#include "common/daemon/discard_file.h"
 #include "common/daemon/statistics.h"
 #include "common/mapping/image_trimmer.h"
 #include "common/mapping/row_mapper.h"
+#include "common/params/settings.h"
 
 namespace redogate::extract {
 
@@ -34,7 +34,7 @@ class TrailRouter final : public ChangeSink {
   enum class Input : std::uint8_t { kCapture, kTrail };
 
   TrailRouter(const TableSelection& selection, std::vector<Output> outputs, Environment environment,
-              DiscardFile& discards, Statistics& statistics, Input input = Input::kCapture);
+              Statistics& statistics, Input input = Input::kCapture);
 
   void begin(const Transaction& transaction) override;
   void append(const Change& change, const TablePointer& owner) override;
@@ -51,7 +51,7 @@ class TrailRouter final : public ChangeSink {
   Table& table_of(const TablePointer& source);
   bool takes(std::size_t trail) const;
   ChangeSink& begun(std::size_t trail);
-  bool pass(const Change& change, const TablePointer& owner, Passage& passage, Counts& counts);
+  bool pass(const Change& change, const TablePointer& owner, Passage& passage);
   std::optional<ObjectChange> for_trail(std::size_t trail, Ddl ddl) const;
   std::optional<ObjectChange> for_trail(std::size_t trail, SequenceValue sequence) const;
   static std::optional<ObjectChange> for_trail(std::size_t /*trail*/, LargeObjectChange change) { return change; }
@@ -59,7 +59,6 @@ class TrailRouter final : public ChangeSink {
   const TableSelection& selection_;
   std::vector<Output> outputs_;
   Environment environment_;
-  DiscardFile& discards_;
   Statistics& statistics_;
   Input input_;
   bool is_plain_;  // One trail takes all that is captured, as it is.

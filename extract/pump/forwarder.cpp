@@ -3,6 +3,8 @@
 #include "common/base/activity.h"
 #include "common/change/tag.h"
 #include "common/daemon/log.h"
+#include "common/daemon/published_tables.h"
+#include "extract/dictionary/scope_changes.h"
 
 namespace redogate::extract {
 namespace {
@@ -29,7 +31,6 @@ Forwarder::Forwarder(const Surroundings& surroundings, std::size_t number, const
       router_{settings_.extract.tables,
               only(number, settings_.extract.trails.size(), writer),
               {settings_.group, around_.source.database, around_.source.source_version},
-              around_.discards,
               around_.daemon.reporter().statistics(),
               TrailRouter::Input::kTrail},
       passed_{after} {
@@ -48,7 +49,7 @@ Forwarder::Progress Forwarder::forward_some() {
         break;
       case Event::kObjectChange:
         bytes += 2 * kKiB;
-        if (!is_excluded_ && admits(reader_.object_change())) router_.append(reader_.object_change());
+        add_object_change();
         break;
       case Event::kCommit:
         router_.commit();
@@ -73,22 +74,52 @@ void Forwarder::begin() {
                                       [&](const TableRule& rule) { return rule.toggles.passes_tag(tag); });
   if (extract.master_key.empty() && !extract.decrypts) writer_.encrypt_with(reader_.master_key());
   router_.begin(reader_.transaction());
+  if (known_origins_.learn(decode_origins(reader_.transaction().origins))) router_.append(mark_of_replicat());
 }
 
 bool Forwarder::takes(const TableDefinition& table) const {
   const TableSelection& selection = settings_.extract.tables;
   const auto is_excluded = [&](const TableName& name) { return any_matches(selection.excluded, name); };
-  return !is_excluded(table.name) && std::ranges::none_of(table.ancestors, is_excluded) &&
+  return !is_excluded(table.name) && (table.inherits() || std::ranges::none_of(table.ancestors, is_excluded)) &&
          rule_in_trail(selection, number_, table) != nullptr;
 }
 
-// A pump knows a table only from its first change on.
-void Forwarder::warn_of_rule_for(const TablePointer& table) const {
-  const Passage passage{*rule_in_trail(settings_.extract.tables, number_, *table),
-                        table,
-                        {settings_.group, around_.source.database, around_.source.source_version}};
-  if (!passage.mapper) return;
-  for (const std::string& warning : passage.mapper->warnings()) log_warning(Code::kSourceWarning, warning);
+// A pump knows a table only from its first change on. Under a wildcard, another table may have the column.
+void Forwarder::check_column_names(const TableDefinition& table) const {
+  const TableRule& rule = *rule_in_trail(settings_.extract.tables, number_, table);
+  if (rule.columns.names.empty()) return;
+  std::vector<TableDefinition> covered{table};
+  if (rule.pattern.has_wildcard()) {
+    const auto published = read_published_tables(around_.daemon.home(), around_.source.trail_id);
+    if (!published) return;
+    std::ranges::copy_if(published->tables, std::back_inserter(covered), [&](const TableDefinition& other) {
+      return rule_in_trail(settings_.extract.tables, number_, other) == &rule;
+    });
+  }
+  for (const std::string& name : rule.columns.names) {
+    const auto has_it = [&](const TableDefinition& some) {
+      return std::ranges::count(some.columns, name, &ColumnDefinition::name) != 0;
+    };
+    if (!renamed_columns_.contains(name) && std::ranges::none_of(covered, has_it))
+      throw unknown_column_error(rule, name);
+  }
+}
+
+void Forwarder::add_object_change() {
+  const ObjectChange& change = reader_.object_change();
+  const auto* ddl = std::get_if<Ddl>(&change);
+  if (ddl != nullptr && ddl->effect == DdlEffect::kWrittenByReplicat) return;  // begin() has seen to that.
+  if (ddl != nullptr && ddl->effect == DdlEffect::kRenameColumn && takes(ddl->table)) {
+    const TableRule& rule = *rule_in_trail(settings_.extract.tables, number_, ddl->table);
+    if (rule.columns.keeps(ddl->old_name) != rule.columns.keeps(ddl->new_name)) {
+      throw Error{Code::kScopeChanged,
+                  fmt::format("{}: column {} of {} is renamed to {}, and COLS and COLSEXCEPT go by name", rule.place,
+                              display_name(ddl->old_name), to_string(ddl->table.name), display_name(ddl->new_name)),
+                  "List both names, and start the pump again."};
+    }
+    renamed_columns_.insert({ddl->old_name, ddl->new_name});
+  }
+  if (!is_excluded_ && admits(change)) router_.append(change);
 }
 
 void Forwarder::add_change() {
@@ -98,7 +129,7 @@ void Forwarder::add_change() {
     if (tables_.size() > kMostTablesRemembered) tables_.clear();
     Counts* counts =
         takes(*table) ? &around_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
-    if (counts != nullptr) warn_of_rule_for(table);
+    if (counts != nullptr) check_column_names(*table);
     found = tables_.emplace(table.get(), Table{table, counts}).first;
   }
   if (found->second.counts == nullptr) return;
@@ -114,7 +145,9 @@ bool Forwarder::admits(const ObjectChange& change) const {
   const Ddl& ddl = std::get<Ddl>(change);
   const bool is_mapped =
       !ddl.is_of_table() || takes(ddl.table) || (ddl.effect == DdlEffect::kMove && takes({ddl.from.name, {}}));
-  return settings_.ddl.filter.given ? settings_.ddl.filter.admits(ddl, is_mapped) : is_mapped;
+  // The mark of a rewrite goes with its rows.
+  return settings_.ddl.filter.given && ddl.effect != DdlEffect::kRewrite ? settings_.ddl.filter.admits(ddl, is_mapped)
+                                                                         : is_mapped;
 }
 
 }  // namespace redogate::extract

@@ -1,6 +1,7 @@
 // Takes a local trail's transactions through one remote trail's TABLE statements, to a writer.
 #pragma once
 
+#include "common/change/origin.h"
 #include "common/daemon/daemon.h"
 #include "common/trail/reader.h"
 #include "common/trail/writer.h"
@@ -15,7 +16,6 @@ class Forwarder {
 
   struct Surroundings {
     Daemon& daemon;
-    DiscardFile& discards;
     Path trail;
     trail::Identity source;
     std::optional<Csn> goal;  // Of --once.
@@ -34,7 +34,8 @@ class Forwarder {
 
   void begin();
   void add_change();
-  void warn_of_rule_for(const TablePointer& table) const;
+  void check_column_names(const TableDefinition& table) const;
+  void add_object_change();
   bool admits(const ObjectChange& change) const;
   bool takes(const TableDefinition& table) const;
 
@@ -45,6 +46,8 @@ class Forwarder {
   trail::Reader reader_;
   TrailRouter router_;
   PumpPoint passed_;
+  std::set<std::string> renamed_columns_;
+  KnownOrigins known_origins_;
   bool is_excluded_ = false;  // The transaction in hand, by its tag.
   std::unordered_map<const TableDefinition*, Table> tables_;
 };

@@ -56,8 +56,7 @@ class Pump {
       : daemon_{daemon},
         home_{daemon.home()},
         checkpoint_{read_pump_checkpoint(home_, daemon.group().name)},
-        discards_{home_.files(), discard_path(home_, daemon.settings()), daemon.settings().replicat.discards},
-        around_{daemon, discards_, home_.resolve(checkpoint_.trail), await_trail(daemon, checkpoint_), std::nullopt},
+        around_{daemon, home_.resolve(checkpoint_.trail), await_trail(daemon, checkpoint_), std::nullopt},
         watch_{around_.trail.parent_path()},
         network_{watch_.fd(), daemon.stop().fd(), daemon.requests_fd()} {
     const ExtractSettings& settings = daemon.settings().extract;
@@ -120,7 +119,6 @@ class Pump {
     if (checkpoint_.slowest().csn != saved_ &&
         (is_at_end() || steady_clock() - saved_at_ >= daemon_.settings().checkpoint_interval))
       save();
-    if (discard_alarm_.rings(wall_clock())) discards_.roll_over();
     report_progress();
   }
 
@@ -151,8 +149,6 @@ class Pump {
   Daemon& daemon_;
   const Home& home_;
   PumpCheckpoint checkpoint_;
-  DiscardFile discards_;
-  Alarm discard_alarm_{daemon_.settings().replicat.discards.rollovers};
   Forwarder::Surroundings around_;
   DirectoryWatch watch_;
   net::Network network_;

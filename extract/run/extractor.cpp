@@ -85,7 +85,6 @@ class Extractor {
   std::unique_ptr<LogSource> source_;
   RecordReader reader_;
   TrailSet trails_;
-  DiscardFile discards_;
   TrailRouter router_;
   std::unique_ptr<ChunkStore> spill_;
   BoundedRecovery saved_;
@@ -95,7 +94,6 @@ class Extractor {
   SendCommands commands_;
   Milestones milestones_;
   Outage outage_;
-  Alarm discard_alarm_{daemon_.settings().replicat.discards.rollovers};
 
   std::uint32_t followed_timeline_ = 0;
   std::optional<Lsn> durable_end_;  // Nothing when the source must be asked again.
@@ -119,8 +117,7 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       source_{open_source(daemon.home(), settings_.log, server_, first_.source, first_.first_timeline)},
       reader_{*source_, first_.source},
       trails_{files, daemon.home(), first_.trails},
-      discards_{files, discard_path(daemon.home(), daemon.settings()), daemon.settings().replicat.discards},
-      router_{settings_.tables, trails_.outputs(), environment_of(daemon.settings(), first_.source), discards_,
+      router_{settings_.tables, trails_.outputs(), environment_of(daemon.settings(), first_.source),
               daemon.reporter().statistics()},
       spill_{emptied(spill_store_of(files, daemon.home(), daemon.settings(), first_), files)},
       saved_{bounded_recovery_of(daemon.home(), daemon.settings(), first_)},
@@ -319,7 +316,6 @@ void Extractor::do_chores() {
   daemon_.serve_requests([&](params::Scanner& in, const Request& request) { commands_.serve(in, request); });
   checkpointer_.tend();
   if (daemon_.progress_is_due()) {
-    if (discard_alarm_.rings(wall_clock())) discards_.roll_over();
     report_progress();
   }
   const Instant now = steady_clock();

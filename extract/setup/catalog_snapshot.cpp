@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "common/base/text.h"
+#include "common/change/partition_bound.h"
 #include "common/change/row_image.h"
 #include "common/postgres/tables.h"
 #include "extract/log/source_server.h"
@@ -56,7 +57,11 @@ std::vector<std::string> select_expressions(postgres::Connection& connection, co
 
 void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary) {
   const std::vector<std::string> expressions = select_expressions(connection, describe(catalog));
-  const std::string_view readable = catalog == Catalog::kRole ? "pg_roles" : describe(catalog).name;
+  std::string readable{catalog == Catalog::kRole ? "pg_roles" : describe(catalog).name};
+  if (catalog == Catalog::kCollation)
+    readable =
+        fmt::format("(SELECT oid, collname, collnamespace FROM pg_collation UNION ALL SELECT {}, {}::name, {}) c",
+                    kDatabaseCollation, kDefaultCollationSql, kSystemSchema);
   const postgres::Result rows = connection.query(fmt::format("SELECT {} FROM {}", join(expressions, ", "), readable),
                                                  {}, postgres::ResultFormat::kBinary);
   ByteBuffer image;

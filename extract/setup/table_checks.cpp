@@ -7,6 +7,7 @@
 #include "extract/ddl/node_tree.h"
 #include "extract/dictionary/ddl_rows.h"
 #include "extract/dictionary/relations.h"
+#include "extract/dictionary/scope_changes.h"
 #include "extract/output/trail_router.h"
 
 namespace redogate::extract {
@@ -31,22 +32,17 @@ void check_row_rules(const TableRule& rule, const Relation& relation, Findings& 
   if (!relation.is_decodable()) return;
   try {
     const Passage passage{rule, relation.definition, {}};
-    if (passage.mapper) std::ranges::copy(passage.mapper->warnings(), std::back_inserter(findings.warnings));
   } catch (const Error& error) {
     findings.errors.emplace_back(error.what());
   }
 }
 
-// A mistyped name would let a column through that was meant to stay out.
-void check_column_names(const Dictionary& dictionary, const ClassRow& table, const TableRule& rule, bool adding,
+// A list with the old and the new name of a column may be ahead of the dictionary. ScopeWatch judges that one.
+void check_column_names(const Dictionary& dictionary, const Relations& relations, const TableRule& rule, bool adding,
                         Findings& findings) {
-  const std::vector<AttributeRow> columns = dictionary.columns_of(table.oid);
-  for (const std::string& name : rule.columns.names) {
-    if (std::ranges::count(columns, name, &AttributeRow::name) != 0) continue;
-    (adding ? findings.errors : findings.warnings)
-        .push_back(fmt::format("{}: table {} has no column {}.", rule.place, to_string(dictionary.name_of(table)),
-                               display_name(name)));
-  }
+  const std::vector<std::string> unknown = unknown_column_names(dictionary, relations, rule);
+  if (!adding && unknown.size() < rule.columns.names.size()) return;
+  for (const std::string& name : unknown) findings.errors.emplace_back(unknown_column_error(rule, name).what());
 }
 
 // The first TABLE that matches decides, so a later one's choice of columns would be ignored.
@@ -60,18 +56,6 @@ void check_later_rules(const TableSelection& selection, const TableRule& first, 
         fmt::format("{}: the columns and rows of {} are decided by the TABLE at {}. Put this one before it.",
                     rule.place, to_string(table), first.place));
   }
-}
-
-void check_wildcard_column_names(const Dictionary& dictionary, const Relations& relations, const TableRule& rule,
-                                 Findings& findings) {
-  std::vector<std::string> unseen = rule.columns.names;
-  for (const ClassRow& table : dictionary.classes()) {
-    if (table.kind != 'r' || unseen.empty() || std::ranges::count(relations.rules_for(table), &rule) == 0) continue;
-    for (const AttributeRow& column : dictionary.columns_of(table.oid)) std::erase(unseen, column.name);
-  }
-  for (const std::string& name : unseen)
-    findings.warnings.push_back(
-        fmt::format("{}: no table of this TABLE has a column {}.", rule.place, display_name(name)));
 }
 
 // The target could not take over: its copy would hand out numbers that are in use.
@@ -127,10 +111,6 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
                                         Findings& findings) {
   Relations relations{dictionary, selection};
   check_sequences(dictionary, selection, findings);
-  for (const TableRule& rule : selection.included) {
-    if (rule.pattern.has_wildcard() && !rule.columns.names.empty())
-      check_wildcard_column_names(dictionary, relations, rule, findings);
-  }
   std::set<Oid> sequences;
   std::vector<TableRule> unmatched = selection.included;
   for (const ClassRow& table : dictionary.classes()) {
@@ -141,18 +121,29 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     const std::vector<const TableRule*> rules = relations.rules_for(table);
     for (const TableRule* rule : rules) {
       check_later_rules(selection, *rule, name, findings);
-      if (holds_rows && !rule->pattern.has_wildcard()) check_column_names(dictionary, table, *rule, adding, findings);
+      for (const ClassRow& above :
+           rule->pattern.has_wildcard() ? relations.ancestors_of(table) : std::vector<ClassRow>{}) {
+        if (relations.rules_for(above) != rules)
+          check_later_rules(selection, *rule, dictionary.name_of(above), findings);
+      }
     }
     if (rules.empty() || !holds_rows) continue;
     if (table.kind == 'm' || table.persistence == 'u') {
       findings.warnings.push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
                                               table.kind == 'm' ? "a materialized view" : "an unlogged table"));
+    } else if (const auto error = foreign_access_method_error(dictionary, table)) {
+      findings.errors.emplace_back(error->what());
     } else {
       check_defaults(dictionary, relations, table, sequences, findings);
       const Relation& relation = *relations.with_oid(table.oid);
       check_table(relation, adding || !rules.front()->pattern.has_wildcard(), findings);
       for (const TableRule* rule : rules) check_row_rules(*rule, relation, findings);
     }
+  }
+  for (const TableRule& rule : selection.included) {
+    // One whose tables are still to come is judged at their first row.
+    if (std::ranges::count(unmatched, rule.place, &TableRule::place) == 0)
+      check_column_names(dictionary, relations, rule, adding, findings);
   }
   if (adding) check_free_sequences(dictionary, relations, selection, sequences, findings);
   return unmatched;

@@ -177,6 +177,7 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
     if (source_.database.holds(file)) progress_.sequences.file_dropped(source_.database.id_of(file));
   }
   if (end.xid == Xid::kNone) return;
+  tracker_.transaction_ended(end.xid);
   progress_.recent_xid = widen(end.xid, progress_.recent_xid);
   progress_.source_time = std::max(progress_.source_time, end.time);
   // One that committed rows is in the trail, and a fork before that is a divergence anyway.
@@ -190,11 +191,14 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
 void Capture::commit(const TransactionEnd& end, Lsn at) {
   Transaction committed{.csn = {progress_.read.timeline, at}, .xid = progress_.recent_xid, .commit_time = end.time};
   const bool catalogs_matter = at >= dictionary_as_of_ && !snapshot_.shows(committed.xid, at);
-  const bool rows_matter = catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) &&
-                           filter_.admits(committed) && tags_.admits(committed, end, open_.find(end.xid));
+  committed.server_started = server_started_;
+  const bool is_due =
+      catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
+  const bool rows_matter = is_due && tags_.admits(committed, end, open_.find(end.xid));
   if (rows_matter) filter_ = {};
   drop_stray_subtransactions(end, committed, rows_matter, catalogs_matter);
   if (OpenTransaction* open = open_.find(end.xid)) {
+    if (is_due && !committed.tag.empty()) replayer_.take_origins(committed, *open);
     if (rows_matter || (catalogs_matter && open->changes_catalogs))
       replayer_.replay(committed, *open, rows_matter ? open->forced_bytes : Replayer::kNoRows);
     if (open->changes_catalogs) progress_.sequences.adopt_new_files(dictionary_);
@@ -212,6 +216,23 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
 void Capture::act(const SequenceLogged& logged, const Record& record) {
   if (record.lsn < dictionary_as_of_ || !source_.database.holds(logged.file)) return;
   progress_.sequences.note(source_.database.id_of(logged.file), {logged.value, logged.is_called}, dictionary_);
+}
+
+void Capture::act(const OriginsNoted& noted, const Record& record) {
+  if (noted.database != source_.database.oid) return;
+  OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
+  if (!transaction.skipped) open_.append(transaction, {.kind = EntryKind::kOrigins, .data = noted.origins});
+}
+
+void Capture::act(const TablesLocked& locked, const Record& record) {
+  for (ByteReader locks{locked.locks}; !locks.done();) {
+    const Xid xid{locks.read<std::uint32_t>("a lock's xid")};
+    const auto database = locks.read<Oid>("a lock's database");
+    const auto table = locks.read<Oid>("a locked table");
+    // A checkpoint repeats the locks that are held. A restart has to read from before the first.
+    if (xid == record.xid && database == source_.database.oid && tracker_.table_locked(xid, table))
+      transaction_of(xid, record.lsn);
+  }
 }
 
 void Capture::act(const SharedFilesMapped& mapped, const Record& record) {

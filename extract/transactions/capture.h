@@ -74,6 +74,8 @@ class Capture {
   RestartPoint advance_restart_point();
   Progress progress() const;
 
+  void note_server_start(Timestamp started) { server_started_ = started; }  // Of the server that is being read.
+
  private:
   void take_heap_record(const Record& record);
   void queue_catalog_change(const CatalogChange& change, const Record& record);
@@ -93,6 +95,8 @@ class Capture {
   void act(DatabaseRemoved removed, const Record& record) const;
   void act(const SequenceLogged& logged, const Record& record);
   void act(const SharedFilesMapped& mapped, const Record& record);
+  void act(const OriginsNoted& noted, const Record& record);
+  void act(const TablesLocked& locked, const Record& record);
   void commit(const TransactionEnd& end, Lsn at);
   void drop_stray_subtransactions(const TransactionEnd& end, const Transaction& committed, bool rows_matter,
                                   bool catalogs_matter);
@@ -112,6 +116,7 @@ class Capture {
   OpenTransactions open_;
   Replayer replayer_;
   TagFilter tags_;
+  Timestamp server_started_{};
   bool warns_of_large_objects_;
 };
 

@@ -21,6 +21,7 @@ enum class EntryKind : std::uint8_t {
   kCatalogPut = 11,  // For these two `file` is the Catalog, and `data` a row as the dictionary keeps it.
   kCatalogRemove = 12,
   kLargeObject = 13,  // `file` is a LargeObjectEvent, and `data` the row of its catalog.
+  kOrigins = 14,      // `data` is what a replicat has noted: see origin.h.
 };
 
 struct Entry {

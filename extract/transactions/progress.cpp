@@ -7,6 +7,8 @@
 namespace redogate::extract {
 namespace {
 
+constexpr std::uint64_t kTentative = 1ULL << 63;  // In the LSN at which a catalog's file was added.
+
 Lsn read_lsn(ByteReader& reader) { return {reader.read<std::uint64_t>("an LSN")}; }
 
 }  // namespace
@@ -44,7 +46,7 @@ void put(ByteBuffer& out, const Progress& progress) {
   for (const CatalogFile& file : progress.catalog_files) {
     out.put(static_cast<std::uint64_t>(file.file));
     out.put(static_cast<std::uint8_t>(file.catalog));
-    out.put(file.added.value);
+    out.put(file.added.value | (file.is_tentative ? kTentative : 0));
     out.put(file.dropped.value);
   }
   out.put(progress.recent_xid);
@@ -66,6 +68,9 @@ Progress read_progress(ByteReader& reader) {
   for (std::size_t left = reader.read_count("the catalogs' files"); left > 0; --left) {
     progress.catalog_files.push_back(
         {FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader), read_lsn(reader)});
+    CatalogFile& file = progress.catalog_files.back();
+    file.is_tentative = (file.added.value & kTentative) != 0;
+    file.added.value &= ~kTentative;
   }
   progress.recent_xid = reader.read<std::uint64_t>("an xid");
   progress.source_time = read_time(reader, "the source's time");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/change/origin.h"
 #include "common/daemon/log.h"
 #include "extract/datum/transcoder.h"
 #include "extract/ddl/ddl_capture.h"
@@ -22,13 +23,6 @@ Error undecodable(const Transaction& transaction, std::string_view what, std::st
           "Keep the WAL and report this. To go on without one table, leave it out with TABLEEXCLUDE."};
 }
 
-std::string rewrite_warning(const TableName& table) {
-  return fmt::format(
-      "table {} was rewritten by ALTER TABLE. Later changes are captured with its new columns, but values that the "
-      "rewrite computed are not. Next step: make the same change on the target.",
-      to_string(table));
-}
-
 }  // namespace
 
 Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl,
@@ -42,23 +36,29 @@ Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relatio
       ddl_{std::make_unique<DdlCapture>(dictionary, relations, ddl.filter,
                                         DdlCapture::Output{[this](const Ddl& made) { write_ddl(made); },
                                                            [this](const auto& tables) { write_emptying(tables); }})},
-      large_objects_{[this](LargeObjectChange change) { write(std::move(change)); }} {}
+      large_objects_{[this](LargeObjectChange change) { write(std::move(change)); }},
+      scope_{dictionary, relations} {}
 
 Replayer::~Replayer() = default;
 
 void Replayer::replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from) {
   transaction_ = &transaction;
   rows_from_ = rows_from;
-  with_ddl_ = open.changes_catalogs && ddl_settings_.filter.given && rows_from != kNoRows;
+  with_ddl_ = open.changes_catalogs && rows_from != kNoRows;
   dictionary_.begin_commit(transaction.csn.lsn);
   try {
     if (with_ddl_) ddl_->begin(find_rewrites(files_, open.queue, dictionary_));
+    if (with_ddl_ && scope_.has_unknown_names()) {
+      for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t /*offset*/) {
+        if (entry.kind == EntryKind::kCatalogPut) scope_.foresee(static_cast<Catalog>(entry.file), entry.data);
+      });
+    }
     for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t offset) {
       offset_ = offset;
       play(entry);
     });
     large_objects_.finish();
-    if (with_ddl_) ddl_->flush(open.queue.size());
+    if (with_ddl_) finish_catalog_changes(open.queue.size());
   } catch (const Malformed& malformed) {
     throw undecodable(transaction, "a change", malformed.what());
   } catch (const std::bad_optional_access&) {
@@ -68,6 +68,20 @@ void Replayer::replay(const Transaction& transaction, const OpenTransaction& ope
   }
   decoder_.toast().forget_chunks();
   unconfirmed_table_.reset();
+}
+
+void Replayer::take_origins(Transaction& transaction, const OpenTransaction& open) {
+  for_each_entry(files_, open.queue, [&](const Entry& entry, std::uint64_t /*offset*/) {
+    if (entry.kind == EntryKind::kOrigins) transaction.origins = entry.data;
+  });
+  Origins origins;
+  try {
+    origins = decode_origins(transaction.origins);
+  } catch (const Malformed&) {
+    transaction.origins.clear();  // Any user can write such a message.
+  }
+  transaction_ = &transaction;
+  if (known_origins_.learn(origins)) write(mark_of_replicat());
 }
 
 void Replayer::add_sequences(const Transaction& transaction, const SequenceLog::Values& values) {
@@ -87,7 +101,7 @@ void Replayer::finish() {
 void Replayer::play(const Entry& entry) {
   if (entry.kind == EntryKind::kCatalogPut || entry.kind == EntryKind::kCatalogRemove)
     return play_catalog_change(static_cast<Catalog>(entry.file), entry.data, entry.kind == EntryKind::kCatalogRemove);
-  if (rows_from_ == kNoRows) return;
+  if (rows_from_ == kNoRows || entry.kind == EntryKind::kOrigins) return;
   if (entry.kind == EntryKind::kLargeObject) {
     if (offset_ >= rows_from_) large_objects_.take(static_cast<LargeObjectEvent>(entry.file), entry.data);
     return;
@@ -96,7 +110,7 @@ void Replayer::play(const Entry& entry) {
   if (with_ddl_ && ddl_->has_changes()) {
     const Relation* relation = entry.kind == EntryKind::kTruncate ? nullptr : relations_.in_file(entry.file);
     if (entry.kind == EntryKind::kTruncate || (relation != nullptr && relation->table >= kFirstUserOid))
-      ddl_->flush(offset_);
+      finish_catalog_changes(offset_);
   }
   if (entry.kind == EntryKind::kTruncate) return play_truncate(entry.data);
 
@@ -129,26 +143,28 @@ void Replayer::play(const Entry& entry) {
 
 void Replayer::play_catalog_change(Catalog catalog, Bytes row, bool removed) {
   if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
-  const auto warn = [&](const std::string& warning) {
-    log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
-  };
-  if (removed && catalog == Catalog::kInherits && !with_ddl_ && rows_from_ != kNoRows) {
-    if (const auto warning = lost_partition_warning(dictionary_, relations_, InheritsRow{row})) warn(*warning);
-  }
+  if (with_ddl_) scope_.note(catalog, row, removed);
   if (removed) return dictionary_.remove(catalog, row);
   if (catalog == Catalog::kDependency) {
     const auto sequence = dictionary_.find_class(DependencyRow{row}.object);
     if (sequence && sequence->kind == 'S') newly_owned_.push_back(sequence->file());
   }
-  if (rows_from_ == kNoRows) return dictionary_.put(catalog, row);
-  for (const std::string& warning : put_and_watch_scope(dictionary_, relations_, catalog, row, with_ddl_))
-    warn(warning);
+  dictionary_.put(catalog, row);
 }
 
+void Replayer::finish_catalog_changes(std::uint64_t offset) {
+  for (const std::string& warning : scope_.check())
+    log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
+  ddl_->flush(offset);
+}
+
+// Without a reload the parameters have said to leave these rows out.
 void Replayer::play_rewritten_row(const Entry& entry, const Relation& relation) {
   if (with_ddl_ && ddl_->is_reloading(relation.table, offset_)) return play_row(entry, relation);
   decoder_.toast().forget_chunks();
-  warn_once(Code::kTableRewritten, relation);
+  if (offset_ < rows_from_) return;
+  if (relation.counts == nullptr) relation.counts = &statistics_.counts_of({relation.name, relation.name});
+  ++(*relation.counts)[Counter::kIgnored];
 }
 
 void Replayer::write(const ObjectChange& change) {
@@ -156,14 +172,19 @@ void Replayer::write(const ObjectChange& change) {
   sink_.append(change);
 }
 
-void Replayer::write_ddl(const Ddl& ddl) {
-  if (!ddl.omitted.empty()) log_warning(Code::kDdlOmitted, omission_warning(ddl, transaction_->xid));
+void Replayer::write_ddl(Ddl ddl) {
+  ddl.unasked = !ddl_settings_.filter.given;
+  if (!ddl.omitted.empty() && !ddl.unasked) log_warning(Code::kDdlOmitted, omission_warning(ddl, transaction_->xid));
   if (ddl_settings_.report && !ddl.statement.empty())
     log_info(Code::kDdl, fmt::format("DDL in transaction {}: {}", transaction_->xid, ddl.statement.render()));
   write(ddl);
 }
 
 void Replayer::write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables) {
+  for (const auto& [table, ancestors] : tables) {
+    if (!ddl_settings_.filter.given && table.toggles->passes_tag(transaction_->tag))
+      write_ddl(rewrite_of(*table.definition));
+  }
   for (const auto& entry : tables) {
     const auto& [table, ancestors] = entry;
     if (!table.toggles->passes_tag(transaction_->tag)) continue;
@@ -175,6 +196,7 @@ void Replayer::write_emptying(const std::vector<std::pair<Relation, std::uint8_t
 
 void Replayer::play_row(const Entry& entry, const Relation& relation) {
   if (!relation.is_decodable()) throw undecodable_table_error(relation);
+  if (scope_.has_unknown_names()) scope_.check_names_for(relation.table);
   const TablePointer& table = relation.definition;
   const auto insert = [&](Bytes tuple) {
     emit(Operation::kInsert, relation, {}, decoder_.inserted_image(relation.columns, tuple));
@@ -198,14 +220,14 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
       break;
     case kUpdate:
     case kUpdateOfWholeRow: {
-      if (table->old_row == OldRow::kNotLogged && relation.toggles->updates) warn_once(Code::kNoRowIdentity, relation);
+      if (table->old_row == OldRow::kNotLogged && relation.toggles->updates) warn_of_no_old_row(relation);
       const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kUpdateOfWholeRow);
       emit(Operation::kUpdate, relation, old, decoder_.updated_image(relation.columns, entry.data, old));
       break;
     }
     case kDelete:
     case kDeleteOfWholeRow: {
-      if (entry.old_tuple.empty() && relation.toggles->deletes) warn_once(Code::kNoRowIdentity, relation);
+      if (entry.old_tuple.empty() && relation.toggles->deletes) warn_of_no_old_row(relation);
       const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kDeleteOfWholeRow);
       emit(Operation::kDelete, relation, old, {});
       break;
@@ -229,9 +251,19 @@ void Replayer::play_truncate(Bytes oids) {
                               to_string(relation->name), transaction_->xid));
     }
   }
+  // TRUNCATE ONLY names a parent without its children.
+  std::map<Oid, bool> wholly_named;
+  const auto is_wholly_named = [&](Oid parent) {
+    const auto [entry, is_new] = wholly_named.try_emplace(parent);
+    if (is_new)
+      entry->second =
+          std::ranges::all_of(dictionary_.tree_of(parent), [&](Oid child) { return named.contains(child); });
+    return entry->second;
+  };
   for (const Relation* const& relation : passed) {
-    const auto first_spared =
-        std::ranges::find_if(relation->ancestors, [&](Oid ancestor) { return !named.contains(ancestor); });
+    const auto first_spared = std::ranges::find_if(relation->ancestors, [&](Oid ancestor) {
+      return !named.contains(ancestor) || (relation->definition->inherits() && !is_wholly_named(ancestor));
+    });
     const auto with_it = static_cast<std::uint8_t>(
         std::min<std::ptrdiff_t>(first_spared - relation->ancestors.begin(), Change::kMostAncestors));
     sink_.append({Operation::kTruncate, relation->definition.get(), {}, {}, &relation != &passed.back(), with_it},
@@ -263,9 +295,8 @@ void Replayer::emit(Operation operation, const Relation& relation, Bytes old_ima
                relation.definition);
 }
 
-void Replayer::warn_once(Code code, const Relation& relation) {
-  if (!warned_.emplace(code, relation.table).second) return;
-  log_warning(code, code == Code::kTableRewritten ? rewrite_warning(relation.name) : no_old_row_warning(relation.name));
+void Replayer::warn_of_no_old_row(const Relation& relation) {
+  if (warned_.insert(relation.table).second) log_warning(Code::kNoRowIdentity, no_old_row_warning(relation.name));
 }
 
 }  // namespace redogate::extract

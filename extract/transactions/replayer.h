@@ -5,7 +5,9 @@
 #include <set>
 
 #include "common/change/change.h"
+#include "common/change/origin.h"
 #include "extract/dictionary/relations.h"
+#include "extract/dictionary/scope_changes.h"
 #include "extract/transactions/large_objects.h"
 #include "extract/transactions/open_transactions.h"
 #include "extract/transactions/sequence_log.h"
@@ -25,6 +27,8 @@ class Replayer {
   // The sink gets the changes of the entries from byte `rows_from` of the queue on, and hears nothing if there are
   // none. After an Error the dictionary is of no further use.
   void replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from);
+  // Before the replay of a replicat's transaction. The trail is told of a replicat's writes even if they are left out.
+  void take_origins(Transaction& transaction, const OpenTransaction& open);
   void add_sequences(const Transaction& transaction, const SequenceLog::Values& values);
   std::vector<FileId> take_newly_owned_sequences() { return std::exchange(newly_owned_, {}); }
   void finish();  // Commits what those two have written.
@@ -33,14 +37,15 @@ class Replayer {
   void play(const Entry& entry);
   void play_catalog_change(Catalog catalog, Bytes row, bool removed);
   void play_rewritten_row(const Entry& entry, const Relation& relation);
-  void write_ddl(const Ddl& ddl);
+  void finish_catalog_changes(std::uint64_t offset);
+  void write_ddl(Ddl ddl);
   void write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables);
   void write(const ObjectChange& change);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
   bool admit(Operation operation, const Relation& relation, bool reloads = false);
   void emit(Operation operation, const Relation& relation, Bytes old_image, Bytes new_image);
-  void warn_once(Code code, const Relation& relation);
+  void warn_of_no_old_row(const Relation& relation);
 
   FileSystem& files_;
   Dictionary& dictionary_;
@@ -51,7 +56,9 @@ class Replayer {
   RowDecoder decoder_;
   std::unique_ptr<DdlCapture> ddl_;
   LargeObjectAssembler large_objects_;
-  std::set<std::pair<Code, Oid>> warned_;
+  ScopeWatch scope_;
+  std::set<Oid> warned_;
+  KnownOrigins known_origins_;
 
   const Transaction* transaction_ = nullptr;
   std::uint64_t offset_ = 0;  // Of the entry in hand.

@@ -1,6 +1,7 @@
 #include "extract/transactions/tag_filter.h"
 
 #include "common/change/tag.h"
+#include "extract/dictionary/relations.h"
 
 namespace redogate::extract {
 namespace {
@@ -41,7 +42,7 @@ TagFilter::Mark TagFilter::mark_of(Oid table) {
   const auto [entry, is_new] = marks_.try_emplace(table, Mark::kNone);
   if (const auto row = is_new ? dictionary_.find_class(table) : std::nullopt) {
     const TableName name = dictionary_.name_of(*row);
-    if (name.schema == kOwnSchema) entry->second = Mark::kOwn;
+    if (name.schema == kOwnSchema || is_checkpoint_table(dictionary_, *row)) entry->second = Mark::kOwn;
     if (any_matches(settings_.filter_tables, name)) entry->second = Mark::kFilter;
   }
   return entry->second;

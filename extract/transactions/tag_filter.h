@@ -13,7 +13,7 @@ class TagFilter {
  public:
   TagFilter(const ExtractSettings& settings, const Dictionary& dictionary);
 
-  // Sets the transaction's tag. A replicat with no origin is known by its write to a table in Redogate's schema.
+  // Sets the transaction's tag. A replicat with no origin is known by its write to a checkpoint table.
   bool admits(Transaction& transaction, const TransactionEnd& end, const OpenTransaction* open);
   // A sequence's record does not say who moved it, so its values would go back and forth.
   bool lets_sequences_pass() const { return lets_sequences_pass_; }

@@ -1,10 +1,12 @@
 #include "extract/wal/control_event.h"
 
 #include "common/base/byte_reader.h"
+#include "common/change/origin.h"
 
 namespace redogate::extract {
 namespace {
 
+constexpr int kExclusiveLocks = 0x00;  // XLOG_STANDBY_LOCK
 constexpr std::uint8_t kShutdownCheckpoint = 0x00;
 constexpr std::uint8_t kOnlineCheckpoint = 0x10;
 constexpr std::uint8_t kParameterChange = 0x60;
@@ -101,6 +103,23 @@ ControlEvent parse_relation_map(ByteReader data) {
   return SharedFilesMapped{tablespace, data.take(count * 2 * sizeof(Oid), "a relation map")};
 }
 
+// xl_logical_message. Its prefix ends with a zero byte.
+ControlEvent parse_message(ByteReader data) {
+  const auto database = data.read<Oid>("a message's database");
+  const bool is_transactional = data.take(4, "a message's flag").front() != 0;
+  const auto prefix_bytes = data.read<std::uint64_t>("a message's prefix");
+  data.skip(8, "a message's size");
+  const Bytes prefix = data.take(prefix_bytes, "a message's prefix");
+  if (!is_transactional || prefix.substr(0, prefix.size() - 1) != kOriginsPrefix) return {};
+  return OriginsNoted{database, data.rest()};
+}
+
+// xl_standby_locks
+ControlEvent parse_locks(ByteReader data) {
+  const std::size_t count = data.read<std::uint32_t>("a count of locks");
+  return TablesLocked{data.take(count * 3 * sizeof(Oid), "the locks")};
+}
+
 }  // namespace
 
 ControlEvent parse_control_event(const Record& record, const WalVersion& version) {
@@ -110,7 +129,9 @@ ControlEvent parse_control_event(const Record& record, const WalVersion& version
     case ResourceManager::kXlog: return parse_server_event(operation, record.main_data);
     case ResourceManager::kSequence: return parse_sequence(record);
     case ResourceManager::kRelationMap: return parse_relation_map(ByteReader{record.main_data});
+    case ResourceManager::kLogicalMessage: return parse_message(ByteReader{record.main_data});
     case ResourceManager::kStandby:
+      if (operation == kExclusiveLocks) return parse_locks(ByteReader{record.main_data});
       if (operation != kRunningTransactions) return {};
       return OldestRunning{Xid{read_at<std::uint32_t>(record.main_data, 16, "the oldest running xid")}};
     case ResourceManager::kDatabase:

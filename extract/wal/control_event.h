@@ -67,8 +67,19 @@ struct SharedFilesMapped {
   Bytes pairs;  // A catalog's OID, and its filenode.
 };
 
-using ControlEvent = std::variant<std::monostate, TransactionEnd, TransactionPrepared, ServerCheckpoint, ServerPromoted,
-                                  OldestRunning, SettingLowered, DatabaseRemoved, SequenceLogged, SharedFilesMapped>;
+// A replicat says where its transaction comes from.
+struct OriginsNoted {
+  Oid database;
+  Bytes origins;
+};
+
+struct TablesLocked {
+  Bytes locks;  // Exclusive ones, each an xid, a database and a table.
+};
+
+using ControlEvent =
+    std::variant<std::monostate, TransactionEnd, TransactionPrepared, ServerCheckpoint, ServerPromoted, OldestRunning,
+                 SettingLowered, DatabaseRemoved, SequenceLogged, SharedFilesMapped, OriginsNoted, TablesLocked>;
 
 ControlEvent parse_control_event(const Record& record, const WalVersion& version);  // Throws Malformed.
 

@@ -22,6 +22,7 @@ enum class ResourceManager : std::uint8_t {
   kHeap2 = 9,
   kHeap = 10,
   kSequence = 15,
+  kLogicalMessage = 21,
 };
 
 struct BlockReference {

@@ -7,6 +7,7 @@
 #include "common/daemon/supervisor.h"
 #include "common/trail/format.h"
 #include "replicat/apply/binding.h"
+#include "replicat/apply/ddl_judge.h"
 #include "replicat/feeds/feed_tables.h"
 #include "replicat/parallel/dispatcher.h"
 
@@ -29,12 +30,19 @@ Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
               surroundings.environment,
               surroundings.special_loads},
       trail_{surroundings.trail},
+      notebook_{target_},
+      feeders_{target_, notebook_, router_},
+      origins_{target_, notebook_, router_},
+      rewrites_{target_, router_},
+      unchanged_{target_, notebook_},
       ddl_settings_{surroundings.ddl},
-      ddl_{ddl_settings_, router_, surroundings.target, surroundings.discards, surroundings.stop},
-      objects_{router_, surroundings.target},
+      ddl_{{ddl_settings_, router_, target_, notebook_, feeders_, origins_, discards_, surroundings.stop}},
+      objects_{router_, surroundings.target, origins_},
       large_objects_{surroundings.large_objects},
-      serial_{router_, surroundings.target, objects_, surroundings.discards, trail_, checkpoint, surroundings.stop},
+      serial_{router_, surroundings.target, objects_,         feeders_, origins_, surroundings.discards,
+              trail_,  checkpoint,          surroundings.stop},
       ahead_{surroundings.target.take_over(checkpoint)} {
+  if (origins_.is_two_way()) router_.detect_conflicts();
   std::erase_if(ahead_, [&](const AppliedAhead& range) { return range.last <= checkpoint; });
   std::ranges::sort(ahead_, std::greater{}, &AppliedAhead::after);
   if (!surroundings.target.takes_several_writers() || settings_.appliers < (settings_.batch_sql ? 1 : 2)) return;
@@ -52,7 +60,17 @@ bool Applier::is_idle() const {
 
 bool Applier::is_waiting_for_others() const { return dispatcher_ && !dispatcher_->is_idle(); }
 
+void Applier::look_ahead_at(const Transaction& transaction) {
+  if (!origins_.learn_from(transaction)) return;
+  flush();
+  router_.forget_all();
+  router_.detect_conflicts();
+  log_info(Code::kConflict, "the target's changes also go to the source, so conflicts are looked for");
+}
+
 void Applier::begin(const Transaction& transaction, const Diversion* diversion) {
+  look_ahead_at(transaction);
+  origins_.begin(transaction);
   diversion_ = diversion;
   number_ = 0;
   while (!ahead_.empty() && ahead_.back().last < transaction.csn) ahead_.pop_back();
@@ -64,14 +82,23 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
   ++number_;
   if (is_applied_ || (is_loaded && change_tables_of(settings_, *table).empty())) return;
   if (change.operation != Operation::kTruncate && !held_truncates_.empty()) record_held_truncates();
+  const bool is_only_compared = change.reloads && rewrites_.expects(table->source_id);
+  if (rewrites_.is_open() && !change.reloads) rewrites_.finish();
   try {
-    for (Route& route : is_loaded ? router_.change_table_routes(table) : router_.routes(table)) {
-      if (route.loaded_with != nullptr && route.loaded_with->shows(in_hand())) continue;
-      const bool passes = change.reloads ? route.toggles.can_reload() : route.toggles.passes(change.operation);
-      !passes                 ? ignore(route, change)
-      : route.is_feed()       ? feed(route, change, position)
-      : diversion_ != nullptr ? divert(route, change, position)
-                              : take(route, change, position, number_);
+    if (is_only_compared) return rewrites_.add(change, table, in_hand());
+    if (origins_.sites() != sites_of_group_ && !only_returns(table, is_loaded)) separate_by_origins();
+    std::vector<Route>& routes = is_loaded ? router_.change_table_routes(table) : router_.routes(table);
+    unchanged_.forget();
+    if (change.operation == Operation::kUpdate && diversion_ == nullptr &&
+        UnchangedValues::are_needed(change, routes,
+                                    {&in_hand(), position, number_ == 1, &is_last_change_, nullptr, number_})) {
+      catch_up_with_open_transaction();
+      Change whole = change;
+      if (!is_loaded) whole.new_image = unchanged_.fill_in(change, router_.routes(table));
+      for (Route& route : is_loaded ? router_.change_table_routes(table) : router_.routes(table))
+        route_change(route, whole, position);
+    } else {
+      for (Route& route : routes) route_change(route, change, position);
     }
   } catch (const Error& unfit) {
     if (is_unfit_table(unfit)) flush();
@@ -79,6 +106,62 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
   }
   if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;
   batch_.whole_transactions() > 0 ? close_group(false) : stream();
+}
+
+bool Applier::only_returns(const TablePointer& table, bool is_loaded) {
+  return !is_loaded && std::ranges::all_of(router_.routes(table), [&](const Route& route) {
+    return origins_.came_from(route.table->name, route.table->storage);
+  });
+}
+
+// A commit names one set of origins for all its changes.
+void Applier::separate_by_origins() {
+  close_group(false);
+  sites_of_group_ = origins_.sites();
+}
+
+void Applier::route_change(Route& route, const Change& change, TrailPosition position) {
+  if (route.loaded_with != nullptr && route.loaded_with->shows(in_hand())) return;
+  if (keeps_away_from_origin(route, change)) return;
+  if (!(change.reloads ? route.toggles.can_reload() : route.toggles.passes(change.operation)))
+    return ignore(route, change, position);
+  if (route.is_feed()) return feed(route, change, position);
+  if (diversion_ != nullptr) return divert(route, change, position);
+  if (!std::exchange(route.is_on_record, true)) feeders_.note(Flow::of(route));
+  take(route, change, position, number_);
+}
+
+bool Applier::keeps_away_from_origin(Route& route, const Change& change) {
+  const TargetTable& table = *route.table;
+  if (origins_.source_is_target() && !route.is_on_record)
+    origins_.refuse_onto_itself(*route.source, table.name, table.storage);
+  if (origins_.is_two_way() && change.operation == Operation::kUpdate) check_update_can_be_judged(route, change);
+  if (!origins_.has_been_here() || !origins_.came_from(table.name, table.storage)) return false;
+  ++(*route.committed)[Counter::kIgnored];
+  return true;
+}
+
+// With no old values, two updates of one row would cross unseen, and leave each side with the other's.
+void Applier::check_update_can_be_judged(Route& route, const Change& change) {
+  const TargetTable& table = *route.table;
+  if (route.conflicts || route.is_feed() || route.toggles.converts() || route.toggles.handle_collisions ||
+      !route.toggles.updates || table.key.empty())
+    return;
+  const bool returns = origins_.came_from(table.name, table.storage);
+  if (returns ? !origins_.had_unchecked_update(table.name) : !origins_.is_two_way(table.name, table.storage)) {
+    if (!returns) origins_.note_unchecked_update(table.name);
+    return;
+  }
+  flush();
+  throw Error{
+      Code::kConflict,
+      fmt::format("{0} is written on both sides of a two-way pair, and the update in transaction {1} cannot be "
+                  "checked for a conflict: that takes a unique key, and the old values of {2} in the log",
+                  to_string(table.name), in_hand().xid, to_string(change.table->name)),
+      fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on both sides. For the updates from before that, or if "
+                  "no row is ever updated on both sides, add COMPARECOLS (ON UPDATE KEY) to the MAP; VERIFY then shows "
+                  "whether any crossed.",
+                  to_string(change.table->name))};
 }
 
 // A change table records the source's changes, whatever becomes of them in other tables. A log records its table's.
@@ -99,17 +182,17 @@ void Applier::take(Route& route, Change change, TrailPosition position, std::uin
     barrier_ = in_hand().csn;
   if (route.mapper || route.exception) {
     const LastError* error = diversion_ != nullptr && !route.is_feed() ? &diversion_->error : nullptr;
-    const Mapped mapped =
-        map_into(batch_, route, change, {&in_hand(), position, number == 1, &is_last_change_, error, number});
-    if (mapped.undecided)
-      return discard(route, change, position, fmt::format("{}: {}", route.rule->place, *mapped.undecided));
-    if (mapped.is_left_out && error != nullptr) return discard(route, change, position, error->message);
-    if (mapped.is_left_out) ++(*route.committed)[Counter::kIgnored];
+    if (map_into(batch_, route, change, {&in_hand(), position, number == 1, &is_last_change_, error, number},
+                 unchanged_.found_no_row(route)))
+      return;
+    if (error != nullptr) return discard(route, change, position, error->message);
+    if (change.operation == Operation::kUpdate && !route.is_feed()) unchanged_.note_skipped_update(route);
+    ++(*route.committed)[Counter::kIgnored];
     return;
   }
   // A row that may have to be inserted needs all its values.
   if (change.operation == Operation::kUpdate && !route.toggles.handle_collisions &&
-      !route.toggles.insert_missing_updates && !route.conflicts)
+      !route.toggles.insert_missing_updates && !route.conflicts && !change.may_be_absent)
     change.new_image = without_unchanged_large_values(change, trimmed_);
   batch_.add(route, change, position);
 }
@@ -129,9 +212,6 @@ void Applier::discard(Route& route, const Change& change, TrailPosition position
   discards_.add(discard_entry(what, reason, &change));
   if (discards_.pending_bytes() > kMiB) discards_.write_pending();
   ++(*route.committed)[Counter::kDiscards];
-  if (diversion_ == nullptr && !std::exchange(route.has_discarded, true))
-    log_warning(Code::kChangeDiscarded,
-                fmt::format("discarded {}: {}. See {} for further ones", what, reason, discards_.describe()));
 }
 
 void Applier::add(const ObjectChange& change, TrailPosition position) {
@@ -147,21 +227,38 @@ void Applier::add(const ObjectChange& change, TrailPosition position) {
                                         to_string(transaction.csn), trail::describe(trail_, position));
   if (const auto* large_object = std::get_if<LargeObjectChange>(&change)) {
     if (!large_objects_) return objects_.leave_out(*large_object, "the parameters say so");
+    if (origins_.has_been_here() || origins_.source_is_target()) return;
     catch_up_with_open_transaction();
+    origins_.add(transaction, {});
     return objects_.apply(*large_object, place);
   }
-  const Ddl& ddl = std::get<Ddl>(change);
-  if (!ddl_.admits(ddl)) {
+  add_ddl(std::get<Ddl>(change), place);
+}
+
+void Applier::add_ddl(const Ddl& ddl, const std::string& place) {
+  if (ddl.effect == DdlEffect::kWrittenByReplicat) return;
+  const bool is_admitted = ddl_.admits(ddl);
+  if (ddl.effect == DdlEffect::kRewrite && ddl.omitted.empty()) {
+    if (is_admitted && (ddl_.is_told(ddl) || ddl_.returns(ddl))) return;
+    catch_up_with_open_transaction();
+    return rewrites_.expect(ddl, place, !is_admitted);
+  }
+  if (!is_admitted) {
+    ddl_.leave_out(ddl);
     if (ddl_settings_.report)
       log_info(Code::kDdl, fmt::format("DDL left out by the parameters, {}: {}", place, describe(ddl)));
     return;
   }
+  rewrites_.note_statement(ddl);
+  if (!ddl_.is_told(ddl) && !may_change_rows(ddl)) return ddl_.leave_out(ddl);
   catch_up_with_open_transaction();
   serial_.set_counts_aside();
   router_.forget_all();
   supervisor::feed_watchdog();
   const Doing doing{Activity::kApplySets};
-  ddl_.apply(ddl, transaction.xid, place);
+  ddl_.apply(ddl, in_hand().xid, place, rewrites_.expects(ddl.table.source_id));
+  origins_.add(in_hand(), {ddl.is_of_table() ? ddl.table.name : ddl.object, ddl.table.source_id});
+  if (ddl.effect == DdlEffect::kMove) origins_.add(in_hand(), {ddl.to.current(ddl.to.name)});
   if (!ddl.is_of_table() || !settings_.has_feeds()) return;
   for (std::size_t ancestor = 0; ancestor <= ddl.table.ancestors.size(); ++ancestor) {
     for (const Destination& destination : destinations_of(settings_, ddl.table, ancestor)) {
@@ -175,9 +272,20 @@ void Applier::catch_up_with_open_transaction() {
   if (!is_streaming() || batch_.size() > 0) stream();
 }
 
-void Applier::ignore(Route& route, const Change& change) {
+void Applier::ignore(Route& route, const Change& change, TrailPosition position) {
   ++(*route.committed)[Counter::kIgnored];
   if (change.operation != Operation::kTruncate) return;
+  if (change.reloads && !route.toggles.reloads && !route.rule->rows.feed.is_log()) {
+    flush();
+    throw Error{
+        Code::kDdlUndecided,
+        fmt::format("ALTER TABLE {}, in transaction {} at {}, computes the rows anew, and the MAP at {} does not let "
+                    "{} be emptied and filled again",
+                    to_string(change.table->name), in_hand().xid, trail::describe(trail_, position), route.rule->place,
+                    to_string(route.table->name)),
+        "Add GETRELOADS to the MAP to have that done, or IGNORERELOADS to keep the rows with the values that "
+        "they have. Then start the replicat again."};
+  }
   if (change.reloads) {
     return log_warning(
         Code::kTableRewritten,
@@ -190,6 +298,7 @@ void Applier::ignore(Route& route, const Change& change) {
 
 void Applier::commit(TrailPosition position) {
   if (!held_truncates_.empty()) record_held_truncates();
+  if (rewrites_.is_open()) rewrites_.finish();
   if (is_streaming()) {
     stream();
     batch_.commit(position);
@@ -244,6 +353,7 @@ void Applier::stream() {
 
 void Applier::abandon() {
   held_truncates_.clear();
+  rewrites_.forget();
   if (is_streaming()) {
     serial_.roll_back();
     router_.forget_all();  // A table that was created for this transaction has gone with it.

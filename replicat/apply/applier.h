@@ -6,7 +6,9 @@
 #pragma once
 
 #include "replicat/apply/ddl_applier.h"
+#include "replicat/apply/rewrite_check.h"
 #include "replicat/apply/serial_applier.h"
+#include "replicat/apply/unchanged_values.h"
 
 namespace redogate::replicat {
 
@@ -50,8 +52,13 @@ class Applier {
   void flush();     // Commits all whole transactions.
   void abandon();   // Forgets the open transaction, and undoes what the target has of it.
 
-  int fd() const;  // Readable when there is something to collect; or negative.
+  int fd() const;                                      // Readable when there is something to collect; or negative.
+  void look_ahead_at(const Transaction& transaction);  // With no transaction open.
   Router& router() { return router_; }
+  Notebook& notebook() { return notebook_; }
+  Feeders& feeders() { return feeders_; }
+  OriginGuard& origins() { return origins_; }
+  void note_filter_is_from_0_1() { ddl_settings_.filter_is_from_0_1 = true; }
   const Applied& applied() const { return serial_.applied(); }
   bool is_idle() const;
   bool is_waiting_for_others() const;
@@ -73,7 +80,13 @@ class Applier {
   void divert(Route& route, const Change& change, TrailPosition position);
   void discard(Route& route, const Change& change, TrailPosition position, std::string_view reason);
   const Transaction& in_hand() const { return batch_.source(batch_.whole_transactions()).transaction; }
-  void ignore(Route& route, const Change& change);
+  void route_change(Route& route, const Change& change, TrailPosition position);
+  bool keeps_away_from_origin(Route& route, const Change& change);
+  void check_update_can_be_judged(Route& route, const Change& change);
+  void add_ddl(const Ddl& ddl, const std::string& place);
+  bool only_returns(const TablePointer& table, bool is_loaded);
+  void separate_by_origins();
+  void ignore(Route& route, const Change& change, TrailPosition position);
   void close_group(bool here);
   void stream();
   void catch_up_with_open_transaction();
@@ -84,6 +97,11 @@ class Applier {
   std::function<bool()> is_last_change_;
   Router router_;
   Path trail_;
+  Notebook notebook_;
+  Feeders feeders_;
+  OriginGuard origins_;
+  RewriteCheck rewrites_;
+  UnchangedValues unchanged_;
   DdlSettings ddl_settings_;
   DdlApplier ddl_;
   ObjectApplier objects_;
@@ -94,6 +112,7 @@ class Applier {
   Csn barrier_;                               // The latest transaction that nothing may run beside.
   std::vector<AppliedAhead> ahead_;           // By an earlier run; the next one last.
   bool is_applied_ = false;                   // The transaction in hand is among those.
+  std::uint64_t sites_of_group_ = 0;          // As OriginGuard::sites().
   std::uint64_t number_ = 0;                  // Of the change in hand, in its transaction.
   std::vector<HeldTruncate> held_truncates_;  // For feeds, so that nothing comes between the tables of one statement.
   const Diversion* diversion_ = nullptr;

@@ -16,9 +16,16 @@ class Batch {
     Operation operation;
     std::uint8_t ancestors_truncated;
     bool reloads;
+    bool may_be_absent;
     bool needs_care;  // Only row-by-row apply can deal with it.
     TrailPosition position;
     std::uint64_t number;  // Among its transaction's changes in the trail, from 1.
+
+    bool is_likely_idle() const { return may_be_absent && operation == Operation::kDelete; }
+    // Row-by-row apply moves such a delete back if it finds a row.
+    std::uint64_t& count_in(Counts& counts) const {
+      return is_likely_idle() ? counts[Counter::kIgnored] : counts[operation];
+    }
   };
   struct Source {
     Transaction transaction;
@@ -41,7 +48,7 @@ class Batch {
         (route.conflicts && change.operation != Operation::kInsert) || (origin != nullptr && origin->failure);
     items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
                       static_cast<std::uint32_t>(change.new_image.size()), 0, change.operation,
-                      change.ancestors_truncated, change.reloads, needs_care, position, number_});
+                      change.ancestors_truncated, change.reloads, change.may_be_absent, needs_care, position, number_});
     images_.append(change.old_image);
     images_.append(change.new_image);
     if (origin != nullptr || (!change.tokens.empty() && route.table->takes_tokens))

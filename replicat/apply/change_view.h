@@ -1,6 +1,7 @@
 // A change split into values, with what both speeds of apply ask about it.
 #pragma once
 
+#include <algorithm>
 #include "common/change/row_image.h"
 #include "replicat/apply/target.h"
 
@@ -17,7 +18,10 @@ class ChangeView {
 
   bool can_locate() const { return can_locate_; }  // False if the log does not say which row it changed.
   bool changes_key() const { return changes_key_; }
-  bool lacks_values() const { return lacks_values_; }  // Which an update left unchanged, out of line.
+  bool lacks_large_values() const {
+    return lacks_values_ && std::ranges::count(new_, ValueState::kUnchanged, &Value::state) != 0;
+  }
+  bool lacks_values() const { return lacks_values_; }  // Also those that the extract trimmed.
 
  private:
   std::vector<Value> old_;

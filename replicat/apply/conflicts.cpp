@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/mapping/call.h"
+#include "replicat/apply/inspector.h"
 
 namespace redogate::replicat {
 namespace {
@@ -23,7 +24,8 @@ bool takes_incoming(Method method, int order) {
 
 }  // namespace
 
-ConflictResolver::ConflictResolver(const MapRule& rule, TargetTable& table) : rule_{rule}, table_{table} {
+ConflictResolver::ConflictResolver(const MapRule& rule, TargetTable& table, bool is_two_way)
+    : rule_{rule}, table_{table}, is_two_way_{is_two_way} {
   const TableDefinition& source = *table.source;
   const auto mistake = [&](std::string_view message, std::string_view next_step = "") {
     return Error{Code::kParameter, fmt::format("{}: {}", rule.place, message), next_step};
@@ -71,7 +73,8 @@ std::uint16_t ConflictResolver::place_of(const std::string& name) const {
 ConflictResolver::Comparison ConflictResolver::comparison_for(const std::optional<ComparedColumns>& given,
                                                               Conflict conflict) const {
   using enum ComparedColumns::Kind;
-  const ComparedColumns compared = given.value_or(ComparedColumns{groups(conflict).empty() ? kKey : kAll});
+  const ComparedColumns compared =
+      given.value_or(ComparedColumns{groups(conflict).empty() && !is_two_way_ ? kKey : kAll});
   std::set<std::uint16_t> named;
   for (const std::string& name : compared.names) named.insert(place_of(name));
   Comparison comparison{{}, compared.kind == kKeyAndModified};
@@ -156,7 +159,8 @@ ConflictResolver::Outcome ConflictResolver::merge(Target& target, Conflict confl
   std::vector<std::string> words;
   for (const Group& group : groups(conflict)) {
     const Method method = group.rule->method;
-    const bool takes = takes_incoming(method, orders[words.size()]);
+    const int order = orders[words.size()];
+    const bool takes = takes_incoming(method, order == 0 && group.deciding ? break_tie(target, group, view) : order);
     for (const std::uint16_t column : group.columns) {
       const Value after = view.new_values()[column];
       if (takes && after.known()) written.insert(column);
@@ -173,6 +177,25 @@ ConflictResolver::Outcome ConflictResolver::merge(Target& target, Conflict confl
   if (!written.empty()) target.apply_row(Action::kUpdate, table_, {written.begin(), written.end()}, view.row());
   outcome.resolution = join(words, ", ");
   return outcome;
+}
+
+// The other side compares the same two rows with their roles swapped, so both keep the one with the greater bytes.
+int ConflictResolver::break_tie(Target& target, const Group& group, const ChangeView& view) const {
+  Inspector& inspector = target.inspector();
+  // Only a database that can be a source has another side.
+  const auto row = inspector.server() ? inspector.read_row(table_, view.row().locator, group.columns) : std::nullopt;
+  if (!row) return 0;
+  std::vector<Value> stored;
+  split_image(*row, table_.source->columns.size(), stored);
+  Columns columns = group.columns;
+  std::ranges::sort(columns, {}, [&](std::size_t column) { return table_.column_names[column]; });
+  for (const std::size_t column : columns) {
+    const Value incoming =
+        view.new_values()[column].known() ? view.new_values()[column] : view.locating_values()[column];
+    if (incoming == stored[column] || table_.source->columns[column].transient) continue;
+    return std::pair{incoming.state, incoming.bytes} > std::pair{stored[column].state, stored[column].bytes} ? 1 : -1;
+  }
+  return 0;
 }
 
 ConflictResolver::Outcome ConflictResolver::settle(Conflict conflict, const std::function<void()>& overwrite) const {

@@ -15,7 +15,8 @@ class ConflictResolver {
   };
 
   // Throws an Error if the rules do not fit the table.
-  ConflictResolver(const MapRule& rule, TargetTable& table);
+  // In a two-way pair a conflict is looked for even if no rule would resolve it.
+  ConflictResolver(const MapRule& rule, TargetTable& table, bool is_two_way);
 
   // Applies the change, or what the rules leave of it. Throws Refusal.
   Outcome apply(Target& target, Operation operation, const ChangeView& view) const;
@@ -38,10 +39,12 @@ class ConflictResolver {
                                           const ChangeView& view) const;
   Outcome insert(Target& target, const ChangeView& view) const;
   Outcome merge(Target& target, Conflict conflict, const ChangeView& view, const std::vector<int>& orders) const;
+  int break_tie(Target& target, const Group& group, const ChangeView& view) const;
   Outcome settle(Conflict conflict, const std::function<void()>& overwrite) const;
 
   const MapRule& rule_;
   TargetTable& table_;
+  bool is_two_way_;
   std::array<std::vector<Group>, 5> groups_;
   Comparison on_update_;
   Comparison on_delete_;

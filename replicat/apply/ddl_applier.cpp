@@ -5,6 +5,8 @@
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/daemon/log.h"
+#include "replicat/apply/ddl_judge.h"
+#include "replicat/apply/rewrite_check.h"
 
 namespace redogate::replicat {
 namespace {
@@ -54,11 +56,23 @@ std::string shortened(const std::string& statement) {
 
 }  // namespace
 
+DdlApplier::DdlApplier(const Surroundings& around)
+    : settings_{around.settings},
+      router_{around.router},
+      target_{around.target},
+      feeders_{around.feeders},
+      origins_{around.origins},
+      replicas_{around.target, around.notebook},
+      discards_{around.discards},
+      stop_{around.stop} {}
+
 // A table that is renamed is mapped if either of its names is.
 std::vector<Destination> DdlApplier::destinations(const Ddl& ddl) const {
   if (!ddl.is_of_table()) return {};
   std::vector<Destination> found = destinations_of(router_.settings(), ddl.table);
   if (found.empty()) found = destinations_of(router_.settings(), as_named_before(ddl));
+  for (const TableDefinition& table : {ddl.table, as_named_before(ddl)})
+    std::ranges::copy(change_tables_of(router_.settings(), table), std::back_inserter(found));
   std::set<TableName> seen;
   std::erase_if(found, [&](const Destination& destination) { return !seen.insert(destination.name).second; });
   return found;
@@ -83,27 +97,141 @@ MappedDdl map_ddl(const Router& router, const Ddl& ddl, const Destination* desti
   MappedDdl mapped{ddl, target_name({ObjectName::Kind::kTable, ddl.table.name}), target_name(ddl.from),
                    target_name(ddl.to), ddl.statement.render(target_name)};
   mapped.may_fail =
-      ddl.optional || ddl.condition != DdlCondition::kAlways || (creates_table(ddl) && !ddl.table.ancestors.empty());
+      ddl.optional || ddl.condition != DdlCondition::kAlways || (creates_table(ddl) && ddl.table.is_partition());
+  const bool is_relation = ddl.is_of_table() && ddl.object == ddl.table.name;
+  mapped.object =
+      is_relation ? mapped.table
+                  : target_name({ddl.object_type == "SEQUENCE" ? ObjectName::Kind::kSequence : ObjectName::Kind::kOther,
+                                 ddl.object});
   if (ddl.effect != DdlEffect::kMove) return mapped;
   mapped.statement = move_statement(ddl.object_type, mapped.from, mapped.to, ddl.to.id);
   if (ddl.from.kind == ObjectName::Kind::kTable) mapped.table = mapped.from;
   return mapped;
 }
 
-void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& place) {
-  if (!ddl.omitted.empty()) return report_omission(ddl, xid, place);
+bool DdlApplier::can_apply(const Ddl& ddl, const Destination* destination) const {
+  if (!is_told(ddl) || !ddl.omitted.empty() || target_.events() != nullptr) return false;
+  const MapRule* rule = destination != nullptr ? destination->rule : nullptr;
+  return rule == nullptr || (!rule->rows.column_map && !rule->toggles.converts() && !rule->rows.feed.is_set());
+}
+
+// Within one database, what no MAP renames is the source's own.
+bool DdlApplier::came_from_here(const MappedDdl& mapped) const {
+  const Ddl& ddl = mapped.source;
+  const TableName& name = ddl.is_of_table() ? mapped.table : mapped.object;
+  if (origins_.came_from(name) || (ddl.effect == DdlEffect::kMove && origins_.came_from(mapped.to))) return true;
+  if (ddl.table.source_id != 0) origins_.refuse_onto_itself(as_named_before(ddl), mapped.table);
+  return origins_.source_is_target() && mapped.object == ddl.object;
+}
+
+void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& place, bool is_rewritten) {
   const std::vector<Destination> found = destinations(ddl);
-  if (found.empty()) apply_with_rules(map(ddl, nullptr), nullptr, place);
-  for (const Destination& destination : found) {
-    if (!destination.rule->rows.column_map && !destination.rule->toggles.converts()) {
-      apply_with_rules(map(ddl, &destination), &destination, place);
+  for (std::size_t index = 0; index < std::max<std::size_t>(found.size(), 1); ++index) {
+    const Destination* destination = found.empty() ? nullptr : &found[index];
+    const MappedDdl mapped = map(ddl, destination);
+    if (came_from_here(mapped)) continue;
+    if (can_apply(ddl, destination)) {
+      check_drop_was_chosen(mapped, place);
+      apply_with_rules(mapped, destination, place);
       continue;
     }
+    judge(mapped, destination, place, is_rewritten);
+    if (!is_told(ddl) || target_.events() != nullptr ||
+        (destination != nullptr && destination->rule->rows.feed.is_set()))
+      continue;
+    keep_records(mapped, false);
     Ddl left_out = ddl;
-    left_out.omitted =
-        fmt::format("the statement, because the MAP at {} gives the table another shape", destination.rule->place);
+    if (ddl.omitted.empty())
+      left_out.omitted =
+          fmt::format("the statement, because the MAP at {} gives the table another shape", destination->rule->place);
     report_omission(left_out, xid, place);
   }
+}
+
+bool DdlApplier::returns(const Ddl& ddl) const {
+  return std::ranges::all_of(destinations(ddl),
+                             [&](const Destination& some) { return came_from_here(map(ddl, &some)); });
+}
+
+void DdlApplier::leave_out(const Ddl& ddl) {
+  if (ddl.verb == DdlVerb::kCreate && target_.events() == nullptr) keep_records(map(ddl, nullptr), false);
+}
+
+// For a record that is not going to be applied there.
+void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, const std::string& place,
+                       bool is_rewritten) {
+  const Ddl& ddl = mapped.source;
+  if (!may_change_rows(ddl)) return;
+  std::optional<Destination> reached;
+  if (destination != nullptr) reached = *destination;
+  if (reached && !reached->rule->rows.feed.is_set() && !ddl.table.ancestors.empty()) {
+    const std::vector<Destination> all = router_.reachable_destinations(ddl.table);
+    const auto same_rule = std::ranges::find(all, reached->rule, &Destination::rule);
+    if (!all.empty()) reached = same_rule == all.end() ? all.front() : *same_rule;
+  }
+  std::string harm;
+  try {
+    harm = DdlJudge{target_, feeders_}.harm_of_leaving_out(mapped, reached ? &*reached : nullptr, is_rewritten);
+  } catch (const Refusal& refusal) {
+    throw Error{Code::kDdlFailed,
+                fmt::format("cannot tell what {}, {}, means for the target: {}", describe(ddl), place, refusal.what()),
+                "Give the replicat's role SELECT on the table, or add an EXCLUDE to DDL."};
+  }
+  if (harm.empty() && ddl.effect == DdlEffect::kMove && reached && !reached->rule->rows.feed.is_set() &&
+      ddl.object_type == "TABLE" && destinations_of(router_.settings(), as_named_before(ddl)).empty())
+    harm = "brings a table under a MAP that none named so far";
+  if (harm.empty()) return;
+  const std::string what = fmt::format("{}, {},", describe(ddl), place);
+  const DdlErrorRule rule = rule_for(Refusal{harm, false, kNotSupported});
+  if (rule.action != DdlErrorRule::Action::kAbend) {
+    if (rule.action == DdlErrorRule::Action::kDiscard) discard(mapped, place, "it " + harm, mapped.statement);
+    return log_warning(Code::kDdlFailed, fmt::format("{} {}. It is left out, as DDLERROR says", what, harm));
+  }
+  if (ddl.effect == DdlEffect::kDropTable && reached && reached->ancestor == 0 && !ddl.table.ancestors.empty()) {
+    // Once the operator has dropped the partition, only this shows that its rows went with it.
+    target_.roll_back();
+    feeders_.note({*reached->rule, ddl.table, 0, mapped.table});
+  }
+  const TableName object = ddl.is_of_table() ? ddl.table.name : ddl.object;
+  if (!is_told(ddl)) throw undecided_ddl(what, harm, shortened(mapped.statement), object);
+  const std::string obstacle = target_.events() != nullptr ? "no message can tell of that"
+                               : !ddl.omitted.empty()
+                                   ? "the trail lacks " + ddl.omitted
+                                   : "that cannot go through the MAP at " + reached.value().rule->place;
+  throw Error{
+      Code::kDdlUndecided,
+      fmt::format("{} {}, and {}{}", what, harm, obstacle,
+                  mapped.statement.empty() ? "" : ". The statement is: " + shortened(mapped.statement)),
+      fmt::format("Bring the target, or those who read it, in step yourself. Then add EXCLUDE OBJNAME {} to DDL in "
+                  "the replicat, or DDLERROR {} DISCARD to leave it out of such MAPs only, and start it again.",
+                  to_string(object), kNotSupported)};
+}
+
+void DdlApplier::check_drop_was_chosen(const MappedDdl& mapped, const std::string& place) const {
+  const Ddl& ddl = mapped.source;
+  const bool drops = ddl.verb == DdlVerb::kDrop || ddl.effect == DdlEffect::kDropColumn;
+  if (!drops || !ddl.unasked || !settings_.filter_is_from_0_1 || settings_.filter.singles_out(ddl)) return;
+  if (ddl.object_type == "INDEX") return;
+  throw Error{Code::kDdlUndecided,
+              fmt::format("{}, {}, would drop what this replicat has kept so far: its DDL parameter is from when an "
+                          "extract with none sent no DDL. The statement is: {}",
+                          describe(ddl), place, shortened(mapped.statement)),
+              "To have it applied, add INCLUDE MAPPED OBJNAME *.* to DDL in the replicat. To keep the object, add an "
+              "EXCLUDE. Then start the replicat again."};
+}
+
+void DdlApplier::keep_records(const MappedDdl& mapped, bool was_applied) {
+  const Ddl& ddl = mapped.source;
+  if (!was_applied) return replicas_.note_not_applied(mapped);
+  replicas_.note_applied(mapped);
+  if (ddl.effect == DdlEffect::kDropTable || creates_table(ddl)) feeders_.note_dropped(mapped.table);
+  if (ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE") feeders_.note_moved(mapped.from, mapped.to);
+}
+
+void DdlApplier::discard(const MappedDdl& mapped, const std::string& place, std::string_view why,
+                         const std::string& text) {
+  discards_.add(fmt::format("{}  {}, {}\n  {}\n  {}\n\n", utc_text(wall_clock()), printable(describe(mapped.source)),
+                            place, printable(why), printable(text)));
 }
 
 void DdlApplier::report_omission(const Ddl& ddl, std::uint64_t xid, const std::string& place) {
@@ -117,6 +245,7 @@ void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* de
   for (std::uint64_t failures = 1;; ++failures) {
     try {
       const std::string outcome = try_to_apply(mapped, destination);
+      keep_records(mapped, !outcome.starts_with("skipped"));
       if (settings_.report) log_info(Code::kDdl, fmt::format("DDL {}, {}: {}", outcome, place, statement));
       return;
     } catch (const Refusal& refusal) {
@@ -131,11 +260,8 @@ void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* de
         continue;
       }
       const bool ignores = rule.action == DdlErrorRule::Action::kIgnore;
-      if (!ignores) {
-        discards_.add(fmt::format("{}  {}, {}\n  {}\n  {}\n\n", utc_text(wall_clock()),
-                                  printable(describe(mapped.source)), place, printable(refusal.what()),
-                                  printable(statement)));
-      }
+      if (!ignores) discard(mapped, place, refusal.what(), statement);
+      if (rule.action != DdlErrorRule::Action::kAbend) keep_records(mapped, false);
       if (rule.action != DdlErrorRule::Action::kAbend)
         return log_warning(Code::kDdlFailed,
                            fmt::format("{}. It is {}, as DDLERROR says", failure, ignores ? "ignored" : "discarded"));
@@ -160,6 +286,13 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
       rule != nullptr && funnels(rule->source.schema, rule->target.schema)) {
     return "skipped, as several schemas share one on the target";
   }
+  const bool was_fed = ddl.was_unlogged && ddl.object_type == "TABLE" && destination != nullptr &&
+                       feeders_.has_fed({*destination->rule, as_named_before(ddl), 0, mapped.table});
+  if (replicas_.is_targets_own(mapped, was_fed)) {
+    log_info(Code::kDdl, fmt::format("{} is left out: the target's {} is not known to be a replica", describe(ddl),
+                                     to_string(mapped.object)));
+    return "skipped, as the target's object is its own";
+  }
   if (destination != nullptr && is_merged_into_parent(mapped, *destination)) {
     if (!moves_rows(ddl)) return "skipped, as the target has no such partition";
     throw Refusal{fmt::format("the target has no table {} with the same bounds, and this adds the partition's rows to "
@@ -175,7 +308,7 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
   try {
     return target_.apply_ddl(mapped);
   } catch (const Refusal& refusal) {
-    if (!creates_table(ddl) || ddl.table.ancestors.empty() || !says_partitioned_differently(refusal)) throw;
+    if (!creates_table(ddl) || !ddl.table.is_partition() || !says_partitioned_differently(refusal)) throw;
     log_warning(Code::kMapWarning, fmt::format("partition {} is not created, so its rows go to its parent: {}",
                                                to_string(mapped.table), refusal.what()));
     return "skipped, as the target is partitioned differently";
@@ -185,6 +318,12 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
 bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destination& destination) {
   const Ddl& ddl = mapped.source;
   if (ddl.table.ancestors.empty()) return false;
+  if (ddl.table.inherits()) {
+    const std::vector<Destination> reached = router_.reachable_destinations(ddl.table);
+    const bool can_be_created =
+        creates_table(ddl) && target_.workbench().speaks_postgres() && destination.ancestor == 1;
+    return !reached.empty() && reached.front().ancestor > 0 && !can_be_created;
+  }
   if (target_.has_table(mapped.table)) {
     // It may hold other rows than the source's of that name.
     return moves_rows(ddl) && !router_.has_counterpart(ddl.table, 0, mapped.table) &&
@@ -198,16 +337,17 @@ bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destinatio
 
 void DdlApplier::check_rows_were_applied(const Ddl& ddl, const Destination& destination) const {
   const bool is_renamed = ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE";
-  if (is_renamed ? destinations_of(router_.settings(), as_named_before(ddl)).empty()
-                 : ddl.effect == DdlEffect::kAttach && destination.ancestor > 0) {
+  if (ddl.brings_uncaptured_rows || (is_renamed && destinations_of(router_.settings(), as_named_before(ddl)).empty()) ||
+      (ddl.effect == DdlEffect::kAttach && destination.ancestor > 0)) {
     throw Refusal{
-        "this brings a table under a MAP that none named so far, so the target lacks its changes; copy the table "
+        "this brings a table under a TABLE or MAP that none named so far, so the target lacks its changes; copy the "
+        "table "
         "there, and do the same",
         false, kNotSupported};
   }
 }
 
-void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destination& destination) const {
+void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destination& destination) {
   const Ddl& ddl = mapped.source;
   const bool takes_table = ddl.effect == DdlEffect::kDropTable ||
                            (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable);
@@ -222,6 +362,12 @@ void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destinati
   if (is_shared)
     throw Refusal{fmt::format("the MAP statements let {} hold the rows of other tables too", to_string(mapped.table)),
                   false, kNotSupported};
+  const std::vector<Feeders::Other> others = feeders_.others({*destination.rule, table, 0, mapped.table});
+  if (!others.empty() && feeders_.has_rows(mapped.table)) {
+    throw Refusal{fmt::format("{} also has rows that came from {}.{}", to_string(mapped.table),
+                              others.front().description, how_to_forget(others.front())),
+                  false, kNotSupported};
+  }
 }
 
 }  // namespace redogate::replicat

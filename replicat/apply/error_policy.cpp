@@ -35,20 +35,20 @@ const ErrorRule* rule_for_error(const Route& route, const std::string& sqlstate)
   return route.is_exception || rule == nullptr || lacks_map(rule) || rule->action == Reaction::kAbend ? nullptr : rule;
 }
 
-Mapped map_into(Batch& batch, Route& route, const Change& change, const Circumstances& circumstances) {
+bool map_into(Batch& batch, Route& route, const Change& change, const Circumstances& circumstances, bool has_no_row) {
   using enum RowMapper::Verdict;
   const RowMapper::Outcome* outcome = route.mapper ? &route.mapper->map(change, circumstances) : nullptr;
-  if (outcome != nullptr && outcome->verdict == kLeftOut) return {true};
-  if (outcome != nullptr && outcome->verdict == kUndecided) return {false, outcome->error.message};
+  if (outcome != nullptr && outcome->verdict == kLeftOut) return false;
+  if (outcome != nullptr && outcome->verdict == kLacksValue && outcome->keeps_membership && has_no_row) return false;
   std::optional<Batch::Origin> origin;
-  const bool failed = outcome != nullptr && outcome->verdict == kFailed;
+  const bool failed = outcome != nullptr && outcome->verdict != kMapped;
   if (failed || route.exception)
     origin = {change, circumstances.is_first, is_last(circumstances),
               failed ? std::optional{outcome->error} : std::nullopt};
   if (failed) batch.add(route, {change.operation}, circumstances.position, &*origin);
   for (const Change& mapped : outcome != nullptr ? std::span{outcome->changes} : std::span{&change, 1})
     batch.add(route, mapped, circumstances.position, origin ? &*origin : nullptr);
-  return {};
+  return true;
 }
 
 void ErrorPolicy::apply(const Batch& batch, std::size_t item, std::size_t end) {
@@ -82,7 +82,7 @@ void ErrorPolicy::apply(const Batch& batch, std::size_t item, std::size_t end) {
 void ErrorPolicy::set_aside(const Batch& batch, std::size_t item, const ErrorRule& rule, const ChangeFailure& failure) {
   Route& route = *batch.item(item).route;
   Counts& counts = tally_.of(route);
-  --counts[batch.item(item).operation];  // All of the batch's items are counted afterwards.
+  --batch.item(item).count_in(counts);  // All of the batch's items are counted afterwards.
   if (rule.action == Reaction::kIgnore) {
     ++counts[Counter::kErrorsIgnored];
     return log_warning(Code::kErrorHandled, fmt::format("{}. It is ignored, as REPERROR says", failure.cause()));
@@ -110,7 +110,7 @@ void ErrorPolicy::apply_exception(const Batch& batch, std::size_t item, const Ch
   if (exceptions.size() == 0) discards_.add(details.discard_entry);  // The exceptions map has left it out.
   try {
     for (std::size_t index = 0; index < exceptions.size(); ++index) {
-      ++tally_.of(route)[exceptions.item(index).operation];
+      ++exceptions.item(index).count_in(tally_.of(route));
       rows_.apply(exceptions, index);
     }
   } catch (ChangeFailure& second) {

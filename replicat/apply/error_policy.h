@@ -8,12 +8,10 @@ namespace redogate::replicat {
 
 const ErrorRule* rule_for_error(const Route& route, const std::string& sqlstate);  // Null to abend.
 
-// Adds to `batch` what the route makes of a change. Gives the reason if a condition could not be decided.
-struct Mapped {
-  bool is_left_out = false;
-  std::optional<std::string> undecided{};
-};
-Mapped map_into(Batch& batch, Route& route, const Change& change, const Circumstances& circumstances);
+// Adds to `batch` what the route makes of a change; false if that is nothing. `has_no_row`: the target was seen to lack
+// it.
+bool map_into(Batch& batch, Route& route, const Change& change, const Circumstances& circumstances,
+              bool has_no_row = false);
 
 class ErrorPolicy {
  public:

@@ -45,6 +45,11 @@ void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& dest
   const TableName name = router_.target_name({ObjectName::Kind::kSequence, sequence.name}, rule);
   try {
     const TableName owner = router_.target_name({ObjectName::Kind::kTable, sequence.owner.name}, rule);
+    // The log does not say who moved a sequence, so this value may be the target's own, on its way back.
+    const bool is_owned = !sequence.owner.columns.empty();
+    if (origins_.source_is_target() && (is_owned ? owner == sequence.owner.name : name == sequence.name)) return;
+    if (origins_.is_two_way() && (!is_owned || origins_.is_two_way(owner))) return;
+    sequence.restarts &= !origins_.is_two_way();
     if (target_.set_sequence(sequence, name, owner) || !named_sequences_.insert(name).second) return;
     log_warning(Code::kSequence, fmt::format("the target has no sequence {}, so the values of {} are skipped",
                                              to_string(name), to_string(sequence.name)));

@@ -3,13 +3,15 @@
 
 #include <map>
 
+#include "replicat/apply/origin_guard.h"
 #include "replicat/apply/router.h"
 
 namespace redogate::replicat {
 
 class ObjectApplier {
  public:
-  ObjectApplier(const Router& router, Target& target) : router_{router}, target_{target} {}
+  ObjectApplier(const Router& router, Target& target, const OriginGuard& origins)
+      : router_{router}, target_{target}, origins_{origins} {}
 
   // A target does not undo a sequence, so its value waits until the transaction is about to commit.
   void hold(Csn transaction, const SequenceValue& sequence) { held_.emplace_back(transaction, sequence); }
@@ -25,6 +27,7 @@ class ObjectApplier {
 
   const Router& router_;
   Target& target_;
+  const OriginGuard& origins_;
   std::vector<std::pair<Csn, SequenceValue>> held_;
   std::set<TableName> named_sequences_;  // In a warning.
   bool has_left_out_ = false;

@@ -56,14 +56,16 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
     TargetTable& table = *batch.item(index).route->table;
     const Change change = batch.change(index);
     view_.split(table, change);
-    possible = view_.can_locate() && !batch.item(index).needs_care;
+    possible = view_.can_locate() && !batch.item(index).needs_care &&
+               (change.operation != Operation::kInsert || !view_.lacks_large_values());
     if (!possible) break;
-    const Effect effect{action_of(change.operation), view_.changes_key(), view_.lacks_values(), 0, {}, view_.row()};
+    const Action action = batch.item(index).is_likely_idle() ? Action::kExpectAbsent : action_of(change.operation);
+    const Effect effect{action, view_.changes_key(), view_.lacks_values(), 0, {}, view_.row()};
     if (table.freedom == Freedom::kKeepAllOrder || !makes_sets_) {
       close_all();
       const bool with_key = effect.action == Action::kInsert || effect.changes_key;
       Columns columns =
-          effect.action == Action::kDelete ? Columns{} : columns_to_write(table, view_.new_values(), with_key);
+          change.operation == Operation::kDelete ? Columns{} : columns_to_write(table, view_.new_values(), with_key);
       plan.steps.push_back({effect.action, &table, std::move(columns), {effect.row}, true});
     } else {
       keeps_order(table) ? add_in_order(lane_of(table), effect) : add_by_key(lane_of(table), effect);

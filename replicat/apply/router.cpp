@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "replicat/apply/inspector.h"
 #include "replicat/feeds/feed_tables.h"
 
 namespace redogate::replicat {
@@ -15,12 +16,14 @@ namespace {
 std::vector<Destination> destinations_by(const std::vector<MapRule>& rules, const ReplicatSettings& settings,
                                          const TableDefinition& source, std::size_t first_ancestor) {
   const auto is_excluded = [&](const TableName& name) { return any_matches(settings.excluded, name); };
-  if (is_excluded(source.name) || std::ranges::any_of(source.ancestors, is_excluded)) return {};
+  if (is_excluded(source.name) || (source.is_partition() && std::ranges::any_of(source.ancestors, is_excluded)))
+    return {};
   std::vector<Destination> found;
   for (std::size_t ancestor = first_ancestor; found.empty() && ancestor <= source.ancestors.size(); ++ancestor) {
     const TableName& mapped = mapped_name(source, ancestor);
     for (const MapRule& rule : rules) {
-      if (rule.source.matches(mapped)) found.push_back({&rule, rule.target.fill_in(mapped), ancestor});
+      if (rule.source.matches(mapped) && !is_excluded(mapped))
+        found.push_back({&rule, rule.target.fill_in(mapped), ancestor});
     }
   }
   return found;
@@ -37,7 +40,20 @@ std::vector<Destination> change_tables_of(const ReplicatSettings& settings, cons
   return destinations_by(settings.change_tables, settings, source, 0);
 }
 
+// One that only its parent's MAP takes goes to the parent's table, unless the target has such a child too.
+std::vector<Destination> Router::destinations_of_child(const TableDefinition& source) const {
+  std::vector<Destination> found = destinations_of(settings_, source);
+  for (Destination& destination : found) {
+    if (destination.ancestor == 0 || target_.events() != nullptr) continue;
+    const TableName name = target_name({ObjectName::Kind::kTable, source.name}, destination.rule);
+    const auto child = target_.inspector().relation(name);
+    if (child && std::ranges::count(child->above, destination.name) != 0) destination = {destination.rule, name, 0};
+  }
+  return found;
+}
+
 std::vector<Destination> Router::reachable_destinations(const TableDefinition& source) const {
+  if (source.inherits()) return destinations_of_child(source);
   std::vector<Destination> nearest = destinations_of(settings_, source);
   if (source.ancestors.empty()) return nearest;
   const auto is_there = [&](const Destination& destination) {
@@ -53,20 +69,35 @@ bool Router::has_counterpart(const TableDefinition& source, std::size_t ancestor
   if (!target_.has_table(name)) return false;
   const std::vector<std::uint32_t> theirs = target_.partition_bounds(name);
   const auto ours = std::span{source.bounds}.subspan(ancestor);
-  const auto [ours_end, theirs_end] = std::ranges::mismatch(ours, theirs);
+  const auto is_proof = [](std::uint32_t our, std::uint32_t their) { return our == their && our != 0; };
+  const auto [ours_end, theirs_end] = std::ranges::mismatch(ours, theirs, is_proof);
   return ours_end == ours.end() || theirs_end == theirs.end();
 }
 
 bool Router::may_share_target(const MapRule& rule, const TableName& source) const {
+  return !other_sources(rule, source, {}).empty();
+}
+
+std::vector<std::string> Router::other_sources(const MapRule& rule, const TableName& source,
+                                               const std::set<TableName>& along) const {
   const TableName target = rule.target.fill_in(source);
-  const auto also_fills_it = [&](const MapRule& other) {
+  const auto is_funnel = [](const MapRule& some) {
+    return funnels(some.source.schema, some.target.schema) || funnels(some.source.table, some.target.table);
+  };
+  std::vector<std::string> found;
+  for (const MapRule& other : settings_.maps) {
     // A wildcard could stand for the source's own name, in another schema.
     const TableName named = other.source.fill_in(source);
-    return named != source && other.target.fill_in(named) == target && !any_matches(settings_.excluded, named) &&
-           (!other.source.table.has_wildcard() || named.table == source.table);
-  };
-  return funnels(rule.source.schema, rule.target.schema) || funnels(rule.source.table, rule.target.table) ||
-         std::ranges::any_of(settings_.maps, also_fills_it);
+    if (other.target.fill_in(named) != target) continue;
+    if (is_funnel(other)) {
+      found.push_back("the other tables that match " + other.source.text());
+    } else if (named != source && !any_matches(settings_.excluded, named) && !along.contains(named) &&
+               (!other.source.table.has_wildcard() || named.table == source.table)) {
+      found.push_back(to_string(named));
+    }
+  }
+  if (found.empty() && is_funnel(rule)) found.push_back("the other tables that match " + rule.source.text());
+  return found;
 }
 
 const MapRule* Router::rule_for_schema(const std::string& schema) const {
@@ -120,10 +151,12 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   auto table = target_.bind(mapper ? *mapper->table() : source, bound);
   table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
   if (rule->toggles.converts()) table->freedom = std::max(table->freedom, Freedom::kKeepOrder);
-  if (mapper) std::ranges::copy(mapper->warnings(), std::back_inserter(table->warnings));
   Counts& counts = statistics_.counts_of({mapped, table->name});
   Route route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor, &source, std::move(mapper)};
-  if (!rule->conflicts.empty()) route.conflicts = std::make_unique<ConflictResolver>(*rule, *route.table);
+  const bool detects = detects_conflicts_ && source.old_row == OldRow::kWhole && route.table->key_is_unique &&
+                       !route.is_feed() && !route.toggles.converts() && !route.toggles.handle_collisions;
+  if (detects || !rule->conflicts.empty())
+    route.conflicts = std::make_unique<ConflictResolver>(*rule, *route.table, detects);
   for (const MapRule& exception : rule->exceptions) {
     route.exception =
         std::make_unique<Route>(route_to(source, {&exception, exception.target.fill_in(mapped), ancestor}));
@@ -165,40 +198,6 @@ std::vector<Route> Router::resolve(const TableDefinition& source, std::vector<De
     log_info(Code::kTableSkipped, text);
   }
   return routes;
-}
-
-std::set<TableName> Router::sources_of(const TableName& target) const {
-  std::set<TableName> sources;
-  for (const auto& [pair, counts] : statistics_.during(Period::kTotal)) {
-    const auto maps_it = [&](const MapRule& rule) {
-      return rule.source.matches(pair.source) && rule.target.fill_in(pair.source).table == target.table;
-    };
-    if (pair.target == target && std::ranges::any_of(settings_.maps, maps_it)) sources.insert(pair.source);
-  }
-  for (const MapRule& rule : settings_.maps) {
-    const TableName named = rule.source.fill_in({});
-    const TableName filled = rule.target.fill_in(named);
-    if (!rule.source.has_wildcard() && !any_matches(settings_.excluded, named) && filled.table == target.table &&
-        (target.schema.empty() || filled.schema == target.schema))
-      sources.insert(named);
-  }
-  for (const TableDefinition& table : captured_) {
-    for (const Destination& destination : destinations_of(settings_, table)) {
-      if (destination.name.table == target.table && (target.schema.empty() || destination.name.schema == target.schema))
-        sources.insert(mapped_name(table, destination.ancestor));
-    }
-  }
-  return sources;
-}
-
-void Router::note_captured(std::vector<TableDefinition> tables) {
-  std::erase_if(tables, [&](const TableDefinition& table) {
-    return std::ranges::none_of(destinations_of(settings_, table), [&](const Destination& destination) {
-      return funnels(destination.rule->source.schema, destination.rule->target.schema) ||
-             funnels(destination.rule->source.table, destination.rule->target.table);
-    });
-  });
-  captured_ = std::move(tables);
 }
 
 Toggles Router::toggles_for(const MapRule& rule, const TableName& source) const {

@@ -25,7 +25,9 @@ struct Route {
   const Snapshot* loaded_with = nullptr;  // By SPECIALRUN.
   Counts uncommitted{};
   bool has_uncommitted = false;
-  bool has_discarded = false;
+  bool is_on_record = false;  // As a feeder of its table.
+  bool has_skipped_update = false;
+  std::uint64_t last_addition = 0;  // To the origins of a commit.
 
   bool is_feed() const { return rule->rows.feed.is_set(); }
   bool is_change_table() const { return is_feed() && !rule->rows.feed.is_log(); }
@@ -41,7 +43,7 @@ struct Destination {
   std::size_t ancestor;
 };
 
-// In the order of the MAP statements. A partition that none names goes where the nearest table above it does.
+// In the order of the MAP statements. A partition or child that none names goes where the nearest table above it does.
 std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
                                          std::size_t first_ancestor = 0);
 std::vector<Destination> change_tables_of(const ReplicatSettings& settings, const TableDefinition& source);
@@ -85,16 +87,19 @@ class Router {
   TableName target_name(const ObjectName& object, const MapRule* preferred) const;
   // Whether the MAP statements let other tables than `source` go to the table that `rule` sends it to.
   bool may_share_target(const MapRule& rule, const TableName& source) const;
+  // The same in words, but for the tables in `along`.
+  std::vector<std::string> other_sources(const MapRule& rule, const TableName& source,
+                                         const std::set<TableName>& along) const;
   const MapRule* rule_for_schema(const std::string& schema) const;
   const ReplicatSettings& settings() const { return settings_; }
+  const Environment& environment() const { return environment_; }
 
   // Forgets definitions that DDL has outdated. No change may be waiting.
   bool has_many_unswept() const { return entries_.size() > 2 * size_after_sweep_ + 64; }
   void forget_unused();
   void forget_all();
-  std::set<TableName> sources_of(const TableName& target) const;  // All that are known to be mapped to it.
-  void note_captured(std::vector<TableDefinition> tables);        // They may have rows there with no change seen.
-  void refresh_toggles();                                         // After the switches have changed.
+  void detect_conflicts() { detects_conflicts_ = true; }  // In the routes to come, wherever the log has old rows.
+  void refresh_toggles();                                 // After the switches have changed.
 
  private:
   struct Entry {
@@ -104,6 +109,7 @@ class Router {
 
   std::vector<Route>& look_up(const TablePointer& source);
   std::vector<Route> resolve(const TableDefinition& source, std::vector<Destination> destinations);
+  std::vector<Destination> destinations_of_child(const TableDefinition& source) const;
   Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   void report(const Route& route);
 
@@ -113,7 +119,7 @@ class Router {
   Statistics& statistics_;
   Environment environment_;
   SpecialLoads special_loads_;
-  std::vector<TableDefinition> captured_;  // Those that a wildcard sends to one table.
+  bool detects_conflicts_ = false;
   std::unordered_map<const TableDefinition*, Entry> entries_;
   std::unordered_map<const TableDefinition*, Entry> change_table_entries_;
   std::size_t size_after_sweep_ = 0;

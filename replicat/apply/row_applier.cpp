@@ -7,6 +7,7 @@
 #include "common/daemon/log.h"
 #include "common/trail/format.h"
 #include "replicat/apply/binding.h"
+#include "replicat/apply/truncation.h"
 
 namespace redogate::replicat {
 namespace {
@@ -38,7 +39,8 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
   select(batch, item);
   if (unmapped_) {
     fail(Code::kMappingFailed, fmt::format("{}: {}", route_->rule->place, unmapped_->failure->message),
-         "Have the MAP allow for it, or add a REPERROR, and start the replicat again.", unmapped_->failure->sqlstate);
+         "Change the MAP, or add a REPERROR for " + unmapped_->failure->sqlstate + ", and start the replicat again.",
+         unmapped_->failure->sqlstate);
   }
   if (!view_.can_locate()) {
     fail(Code::kOldRowNotLogged, "the source did not log which row it changed",
@@ -49,7 +51,9 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
   }
   try {
     if (target_.events() != nullptr) return publish();
-    if (route_->conflicts) return resolve_conflicts();
+    if (batch.item(item).is_likely_idle()) return remove_if_in_subset();
+    if (change_.operation == Operation::kInsert) refuse_row_without_large_values();
+    if (route_->conflicts && !batch.item(item).may_be_absent) return resolve_conflicts();
     if (change_.operation == Operation::kInsert) return insert();
     if (change_.operation == Operation::kDelete) return remove();
     view_.changes_key() && route_->toggles.handle_collisions ? update_key() : update();
@@ -77,19 +81,19 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
 }
 
 void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end) {
-  std::set<TableName> truncated;
-  for (std::size_t item = first; item < end; ++item) {
-    truncated.insert(mapped_name(*batch.item(item).route->table->source, batch.item(item).route->ancestor));
-  }
-  std::vector<TargetTable*> tables;
-  for (std::size_t item = end; item > first; --item) {
-    select(batch, item - 1);
-    batch.item(item_).reloads ? check_reload_loses_nothing() : check_truncate_spares_others(truncated);
-    tables.push_back(table_);
-  }
+  std::set<TableName> sources;
+  for (std::size_t item = first; item < end; ++item) sources.insert(Flow::of(*batch.item(item).route).source_name());
+  Truncation truncation{target_, feeders_, std::move(sources)};
+  const auto fail_at = [&](const std::optional<Truncation::Obstacle>& obstacle) {
+    if (obstacle) fail(Code::kSharedTable, obstacle->cause, obstacle->next_step);
+  };
   try {
-    if (target_.events() == nullptr) return target_.truncate(tables);
-    for (std::size_t item = first; item < end; ++item) {
+    for (std::size_t item = end; item > first; --item) {
+      select(batch, item - 1);
+      fail_at(truncation.add(batch.item(item_)));
+    }
+    fail_at(truncation.finish());
+    for (std::size_t item = first; item < end && target_.events() != nullptr; ++item) {
       select(batch, item);
       publish();
     }
@@ -109,35 +113,6 @@ void RowApplier::publish() {
   }
 }
 
-void RowApplier::check_reload_loses_nothing() const {
-  constexpr std::string_view kWayOn = "GETRELOADS in the MAP empties it all the same.";
-  if (batch_->item(item_).ancestors_truncated < route_->ancestor)
-    fail(Code::kChangeRefused, "it would also remove the rows of the other partitions", "");
-  if (route_->toggles.reloads) return;
-  if (router_.may_share_target(*route_->rule, mapped_name(*table_->source, route_->ancestor)))
-    fail(Code::kChangeRefused, "the MAP statements let that table hold the rows of others too", kWayOn);
-  if (!table_->own_columns.empty())
-    fail(Code::kChangeRefused, "the target would lose the values of its own columns " + join(table_->own_columns, ", "),
-         kWayOn);
-}
-
-void RowApplier::check_truncate_spares_others(const std::set<TableName>& truncated) const {
-  const std::string instead = route_->rule->logs_values() ? " in place of its MVLOG, until this point is passed" : "";
-  const std::string way_on =
-      target_.events() != nullptr
-          ? "Give each table a TARGET of its own, or add IGNORETRUNCATES to the MAP."
-          : fmt::format("Delete this table's rows from the target, and add IGNORETRUNCATES to the MAP{}.", instead);
-  if (batch_->item(item_).ancestors_truncated < route_->ancestor) {
-    fail(Code::kChangeRefused, "it would also remove the rows of the other partitions", way_on);
-  }
-  if (route_->toggles.truncates_asked_for) return;
-  for (const TableName& other : router_.sources_of(table_->name)) {
-    if (truncated.contains(other)) continue;
-    fail(Code::kChangeRefused, fmt::format("it would also remove the rows that came from {}", to_string(other)),
-         fmt::format("{} To empty the target table all the same, add GETTRUNCATES.", way_on));
-  }
-}
-
 bool RowApplier::write(Action action, Bytes locator, bool with_key) {
   return target_.apply_row(action, *table_, columns_to_write(*table_, view_.new_values(), with_key),
                            {locator, change_.new_image});
@@ -146,7 +121,7 @@ bool RowApplier::write(Action action, Bytes locator, bool with_key) {
 void RowApplier::resolve_conflicts() {
   const ConflictResolver::Outcome outcome = route_->conflicts->apply(target_, change_.operation, view_);
   if (!outcome.row_was_found) {
-    fail(Code::kRowNotFound, "the row was not found on the target with the old values of COMPARECOLS",
+    fail(Code::kRowNotFound, "a conflict: the target lacks the row, or has other values than the source had",
          "Add a RESOLVECONFLICT for that, or mend the target's row, and start the replicat again.",
          ErrorRule::kNotFound);
   }
@@ -170,6 +145,12 @@ void RowApplier::insert() {
 
 void RowApplier::update() {
   if (write(Action::kUpdate, view_.row().locator, view_.changes_key())) return;
+  if (batch_->item(item_).may_be_absent) {  // It enters the subset.
+    if (!route_->toggles.inserts) return;
+    refuse_row_without_large_values();
+    write(Action::kInsert, {}, true);
+    return;
+  }
   // With no key every column is part of it, so any update is a key update.
   if (route_->toggles.insert_missing_updates || (route_->toggles.handle_collisions && table_->key.empty())) {
     return insert_for_update();
@@ -197,7 +178,22 @@ void RowApplier::update_key() {
   note_collision(Counter::kKeyUpdateCollisions, "both keys were there; the old was deleted and the new overwritten");
 }
 
+void RowApplier::refuse_row_without_large_values() const {
+  if (!view_.lacks_large_values()) return;
+  const auto lacking = std::ranges::find(view_.new_values(), ValueState::kUnchanged, &Value::state);
+  const std::string& column =
+      table_->source->columns[static_cast<std::size_t>(lacking - view_.new_values().begin())].name;
+  fail(Code::kValuesLacking,
+       fmt::format("the row has to be inserted, and the log lacks its unchanged column {}", display_name(column)),
+       fmt::format(
+           "Run ALTER TABLE {0} REPLICA IDENTITY FULL; on the source, so that this does not recur. Then copy the "
+           "table afresh with INSTANTIATE ..., TABLE {0}, REPLACE, and start the replicat again.",
+           to_string(table_->source->name)),
+       "22004");
+}
+
 void RowApplier::insert_for_update() {
+  if (!route_->toggles.handle_collisions) refuse_row_without_large_values();
   write(Action::kInsert, {}, true);
   note_lacking_values("have their defaults");
   note_collision(view_.changes_key() ? Counter::kKeyUpdateCollisions : Counter::kUpdateCollisions,
@@ -208,6 +204,35 @@ void RowApplier::remove() {
   if (target_.apply_row(Action::kDelete, *table_, {}, view_.row())) return;
   if (!route_->toggles.handle_collisions) fail_not_found();
   drop(Counter::kDeleteCollisions);
+}
+
+// The target's row stands in for the old one that the log lacks. In a shared table it may be of another subset.
+void RowApplier::remove_if_in_subset() {
+  const auto share = route_->mapper ? route_->mapper->share_columns() : std::nullopt;
+  if (!table_->key.empty()) {
+    const auto row = target_.inspector().read_row(*table_, view_.row().locator,
+                                                  share ? Columns{share->begin(), share->end()} : Columns{});
+    if (!row) return;
+    std::vector<Value> values;
+    split_image(*row, table_->source->columns.size(), values);
+    const auto is_own = share ? route_->mapper->is_in_share(values) : std::nullopt;
+    if (is_own == false) return;
+    const std::vector<Feeders::Other> others =
+        is_own ? std::vector<Feeders::Other>{} : feeders_.others(Flow::of(*route_));
+    if (!others.empty()) {
+      fail(Code::kSharedTable,
+           "the log does not say whether the row was in the subset, and the target's may have come from " +
+               others.front().description,
+           fmt::format(
+               "Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source. Move the condition to the MAP, with its "
+               "columns in the target, or add REPERROR (22004, DISCARD) to pass this point.",
+               to_string(table_->source->name)),
+           "22004");
+    }
+  }
+  if (!target_.apply_row(Action::kDelete, *table_, {}, view_.row())) return;
+  --route_->uncommitted[Counter::kIgnored];
+  ++route_->uncommitted[Operation::kDelete];
 }
 
 void RowApplier::drop(Counter kind) {

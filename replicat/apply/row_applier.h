@@ -5,6 +5,7 @@
 #include "common/daemon/discard_file.h"
 #include "replicat/apply/batch.h"
 #include "replicat/apply/change_view.h"
+#include "replicat/apply/feeders.h"
 
 namespace redogate::replicat {
 
@@ -29,22 +30,22 @@ struct ChangeFailure : Error {
 
 class RowApplier {
  public:
-  RowApplier(Target& target, const Router& router, DiscardFile& discards, Path trail)
-      : target_{target}, router_{router}, discards_{discards}, trail_{std::move(trail)} {}
+  RowApplier(Target& target, Feeders& feeders, DiscardFile& discards, Path trail)
+      : target_{target}, feeders_{feeders}, discards_{discards}, trail_{std::move(trail)} {}
 
   // Both throw ChangeFailure. Collisions and discards are counted as uncommitted in the item's route.
   void apply(const Batch& batch, std::size_t item);
   void truncate(const Batch& batch, std::size_t first, std::size_t end);
 
  private:
-  void check_reload_loses_nothing() const;
-  void check_truncate_spares_others(const std::set<TableName>& truncated) const;
   void resolve_conflicts();
   void publish();
   void insert();
   void update();
   void update_key();
   void remove();
+  void remove_if_in_subset();
+  void refuse_row_without_large_values() const;
   bool write(Action action, Bytes locator, bool with_key);
   void insert_for_update();
 
@@ -59,7 +60,7 @@ class RowApplier {
   std::string entry_for(std::string_view reason) const;
 
   Target& target_;
-  const Router& router_;
+  Feeders& feeders_;
   DiscardFile& discards_;
   Path trail_;
   std::set<std::pair<TableName, std::string>> said_;

@@ -22,13 +22,15 @@ std::size_t end_of_run(const Batch& batch, std::size_t first, std::size_t end) {
 
 }  // namespace
 
-SerialApplier::SerialApplier(const Router& router, Target& target, ObjectApplier& objects, DiscardFile& discards,
-                             const Path& trail, Csn checkpoint, const Signal* stop)
+SerialApplier::SerialApplier(const Router& router, Target& target, ObjectApplier& objects, Feeders& feeders,
+                             OriginGuard& origins, DiscardFile& discards, const Path& trail, Csn checkpoint,
+                             const Signal* stop)
     : batches_{router.settings().batch_sql},
       target_{target},
       objects_{objects},
+      origins_{origins},
       discards_{discards},
-      rows_{target, router, discards, trail},
+      rows_{target, feeders, discards, trail},
       errors_{target, rows_, discards, tally_, stop},
       applied_{checkpoint} {
   discards_.forget_pending();
@@ -96,7 +98,8 @@ void SerialApplier::apply_items(const Batch& batch, std::size_t first, std::size
     apply_row_by_row(batch, first, end);
   }
   for (std::size_t index = first; index < end; ++index)
-    ++tally_.of(*batch.item(index).route)[batch.item(index).operation];
+    ++batch.item(index).count_in(tally_.of(*batch.item(index).route));
+  origins_.add(batch, first, end);
   count_work(Activity::kApplySets, end - first);
   discards_.write_pending();
 }
@@ -136,6 +139,7 @@ void SerialApplier::apply_row_by_row(const Batch& batch, std::size_t first, std:
 void SerialApplier::commit(const Batch::Source& last) {
   const Doing doing{Activity::kCommit};
   objects_.set_sequences_through(last.transaction.csn);
+  target_.note_origins(origins_.take_origins(last.transaction));
   try {
     target_.commit();
   } catch (const Refusal& refusal) {
@@ -164,7 +168,13 @@ void SerialApplier::roll_back() {
   target_.roll_back();
   streaming_ = false;
   discards_.forget_pending();
+  origins_.take_origins({});
   tally_.forget();
+}
+
+std::string SerialApplier::origins_of(const Batch& batch) {
+  origins_.add(batch, 0, batch.items_in_first(batch.whole_transactions()));
+  return origins_.take_origins(batch.source(batch.whole_transactions() - 1).transaction);
 }
 
 void SerialApplier::move_checkpoint(const Batch::Source& last) {
@@ -186,7 +196,7 @@ void SerialApplier::record_abend(const ChangeFailure& failure) {
 
 void count_as_committed(const Batch& batch) {
   for (std::size_t index = 0; index < batch.size(); ++index)
-    ++(*batch.item(index).route->committed)[batch.item(index).operation];
+    ++batch.item(index).count_in(*batch.item(index).route->committed);
   count_work(Activity::kApplySets, batch.size());
   count_work(Activity::kCommit, batch.whole_transactions());
 }

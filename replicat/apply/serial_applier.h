@@ -5,6 +5,7 @@
 
 #include "replicat/apply/error_policy.h"
 #include "replicat/apply/object_applier.h"
+#include "replicat/apply/origin_guard.h"
 #include "replicat/apply/planner.h"
 
 namespace redogate::replicat {
@@ -19,8 +20,8 @@ struct Applied {
 // A change that cannot be applied throws an Error, once the transactions before its own are committed.
 class SerialApplier {
  public:
-  SerialApplier(const Router& router, Target& target, ObjectApplier& objects, DiscardFile& discards, const Path& trail,
-                Csn checkpoint, const Signal* stop);
+  SerialApplier(const Router& router, Target& target, ObjectApplier& objects, Feeders& feeders, OriginGuard& origins,
+                DiscardFile& discards, const Path& trail, Csn checkpoint, const Signal* stop);
 
   void apply(const Batch& batch);  // Its whole transactions, as one.
 
@@ -32,6 +33,7 @@ class SerialApplier {
   void set_counts_aside() { tally_.set_aside(); }  // Before routes are forgotten.
 
   // For what others have applied.
+  std::string origins_of(const Batch& batch);
   void move_checkpoint(const Batch::Source& last);
   void note_applied(const Batch::Source& last);
 
@@ -50,6 +52,7 @@ class SerialApplier {
   bool batches_;
   Target& target_;
   ObjectApplier& objects_;
+  OriginGuard& origins_;
   DiscardFile& discards_;
   Planner planner_;
   Items items_;

@@ -53,6 +53,8 @@ struct TargetTable {
   bool has_opaque_uniqueness = false;  // Rows compete for something that `unique` does not describe.
   std::vector<std::uint64_t> related;  // The storage of the tables that foreign keys link to it.
   std::vector<std::string> warnings;   // About how it differs from the source's table.
+
+  virtual bool keeps_value_of(std::size_t /*column*/) const { return true; }  // So that it reads back as the source's.
 };
 
 enum class Action : std::uint8_t {
@@ -99,6 +101,7 @@ struct MappedDdl {
   TableName to;
   std::string statement;  // In PostgreSQL's dialect.
   bool may_fail = false;  // Else a failure ends the transaction.
+  TableName object{};
 };
 
 // Whose checkpoint row it is.
@@ -117,6 +120,7 @@ struct Probe {
   bool asks_order;
 };
 
+class Inspector;
 class Workbench;
 
 // A target that keeps no rows takes each change as an event, in the source's order.
@@ -148,8 +152,8 @@ struct AppliedAhead {
 class Channel : public StepTaker {
  public:
   // False if the target would not commit. The caller then rolls back.
-  virtual bool commit(Csn from, const Transaction& last) = 0;
-  virtual bool commit_ahead(AppliedAhead range) = 0;
+  virtual bool commit(Csn from, const Transaction& last, Bytes origins) = 0;
+  virtual bool commit_ahead(AppliedAhead range, Bytes origins) = 0;
   virtual bool holds_up_others() = 0;  // With a lock.
   virtual void close() = 0;
 };
@@ -158,6 +162,7 @@ class Target : public StepTaker {
  public:
   virtual std::string description() const = 0;
   virtual Workbench& workbench() = 0;
+  virtual Inspector& inspector() = 0;
   virtual EventSink* events() { return nullptr; }  // If it has that, nothing asks it for rows or steps.
 
   // While idle: a target that has crashed may have lost its last commits, and only a new connection shows that.
@@ -185,7 +190,8 @@ class Target : public StepTaker {
 
   // The transaction moves the checkpoint from `from` to `last`, and fails if another writer has moved it.
   virtual void begin(Csn from, const Transaction& last) = 0;
-  virtual void set_savepoint() = 0;  // In place of the one before.
+  virtual void note_origins(Bytes /*origins*/) {}  // They go into the target's log with the next commit.
+  virtual void set_savepoint() = 0;                // In place of the one before.
   virtual void roll_back_to_savepoint() = 0;
   virtual void guard_change() = 0;  // So that the transaction can go on after a Refusal,
   virtual void undo_change() = 0;   // without what was done since.

@@ -57,7 +57,7 @@ class Inventory {
   std::vector<OwnObject> checkpoint_tables() const {
     std::vector<OwnObject> all;
     add(all, "table", checkpoints(), "has each replicat's position, so that it applies exactly once");
-    add(all, "table", notes(), "has the snapshots of first copies");
+    add(all, "table", notes(), "has the snapshots of first copies, and what feeds each table");
     add(all, "table", catalog_.in_postgres() ? ranges_table(key_.table) : catalog_.own_name("tables"),
         catalog_.in_postgres() ? "has what parallel appliers committed early"
                                : "says which source table each table is of");

@@ -104,9 +104,10 @@ Crew::Outcome Crew::commit(const Job& job, Channel& channel) {
   const Csn checkpoint = checkpoint_;
   lock.unlock();
   const Doing doing{Activity::kCommit};
-  if (!ahead) return channel.commit(checkpoint, job.last().transaction) ? Outcome::kCommitted : Outcome::kHandedBack;
-  return channel.commit_ahead({job.after, job.last().transaction.csn}) ? Outcome::kCommittedAhead
-                                                                       : Outcome::kHandedBack;
+  if (!ahead)
+    return channel.commit(checkpoint, job.last().transaction, job.origins) ? Outcome::kCommitted : Outcome::kHandedBack;
+  return channel.commit_ahead({job.after, job.last().transaction.csn}, job.origins) ? Outcome::kCommittedAhead
+                                                                                    : Outcome::kHandedBack;
 }
 
 // False if the job has to give way.

@@ -34,6 +34,7 @@ void Dispatcher::take(Batch& batch) {
     drain();
     return serial_.apply(job->batch);
   }
+  job->origins = serial_.origins_of(job->batch);
   const Batch::Source last = job->last();
   pending_.insert(latest_);
   crew_.start(*entries_.emplace(latest_, Entry{std::move(job), last}).first->second.job);

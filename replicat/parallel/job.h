@@ -13,6 +13,7 @@ struct Job {
   JobNumber number = 0;
   Csn after;  // The last transaction of the job before.
   Batch batch;
+  std::string origins;
 
   Plan early;  // The changes that no earlier job can matter to.
   Plan late;   // The rest, which wait for the commits of `needs`.

@@ -16,7 +16,7 @@ void check_fit(const TableDefinition& table, const Destination& destination, boo
                const Router& router) {
   try {
     // The rows of a partition that the target lacks may go to its parent.
-    const bool is_bound_later = table.ancestors.empty()
+    const bool is_bound_later = !table.is_partition()
                                     ? target.look_for(destination.name) == Target::Presence::kToBeCreated
                                     : !target.has_table(destination.name);
     // Feeds are made now, so that subscribers and views need not wait for a change.
@@ -58,7 +58,8 @@ void check_map_columns(const ReplicatSettings& settings, const std::vector<Table
   std::set<const MapRule*> used;
   std::size_t by_wildcard = 0;
   for (const TableDefinition& table : tables) {
-    std::vector<Destination> destinations = destinations_of(settings, table);
+    std::vector<Destination> destinations =
+        table.inherits() ? router.reachable_destinations(table) : destinations_of(settings, table);
     std::ranges::copy(change_tables_of(settings, table), std::back_inserter(destinations));
     for (const Destination& destination : destinations) {
       used.insert(destination.rule);

@@ -15,6 +15,7 @@ namespace {
 using Event = trail::Reader::Event;
 
 constexpr int kEventsBetweenChores = 1024;
+const std::string kOldFilterScope = "DDL parameter from 0.1";
 
 }  // namespace
 
@@ -43,8 +44,7 @@ Session::Session(Lasting& lasting)
                             settings_.large_objects != false, &daemon.stop(), environment_of(settings_, source_),
                             std::move(special), [this] { return reader_->is_last_change(); }},
       start);
-  if (auto published = read_published_tables(home_, lasting.checkpoint.trail_id))
-    applier_->router().note_captured(std::move(published->tables));
+  introduce_itself(start);
   queue_.remove_after(start);
   daemon.report_running();
   if (has_load_to_catch_up()) catch_loads_up(start);
@@ -64,6 +64,40 @@ void Session::check_tables(Csn start) {
   }
   lasting_.tables_checked = true;
   lasting_.feeds_are_missing = expects_ddl && has_backlog && settings_.replicat.has_feeds();
+}
+
+// The first changes may need to know of a pair in the other direction, of which only later ones tell.
+void Session::introduce_itself(Csn start) {
+  constexpr std::size_t kBytesToLookAhead = 8 * kMiB;
+  Applier& applier = *applier_;
+  Notebook& notebook = applier.notebook();
+  const bool is_upgraded = !applier.feeders().has_noted_maps() && start != Csn{};
+  if (is_upgraded && settings_.ddl.filter.given) notebook.write(kOldFilterScope, notebook.owner(), "");
+  if (notebook.find(kOldFilterScope, notebook.owner())) {
+    if (!settings_.ddl.filter.given) notebook.erase(kOldFilterScope, notebook.owner());
+    applier.note_filter_is_from_0_1();
+  }
+  applier.feeders().note_maps();
+  if (!applier.origins().can_be_captured()) return;
+
+  Transaction latest;
+  try {
+    trail::Reader ahead{home_.files(), lasting_.trail, start};
+    for (std::size_t bytes = 0; bytes < kBytesToLookAhead; bytes += 64) {
+      const Event event = ahead.next();
+      if (event == Event::kDry || event == Event::kCutBack) break;
+      if (event == Event::kChange) bytes += ahead.change().new_image.size();
+      if (event != Event::kBegin) continue;
+      latest = ahead.transaction();
+      applier.look_ahead_at(latest);
+    }
+  } catch (const Error& error) {
+    // What comes before the damage is applied first.
+    if (error.code() != Code::kTrailDamaged && error.code() != Code::kTrailMissing && error.code() != Code::kMasterKey)
+      throw;
+  }
+  if (latest.xid != 0) applier.origins().begin(latest);
+  applier.origins().announce(latest);
 }
 
 void Session::create_missing_feeds() {

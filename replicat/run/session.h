@@ -47,6 +47,7 @@ class Session {
 
  private:
   void check_tables(Csn start);
+  void introduce_itself(Csn start);
   void catch_loads_up(Csn start);
   void hold_trail_for_loads();
   trail::Reader::Event next_event();

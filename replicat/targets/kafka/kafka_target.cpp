@@ -36,6 +36,7 @@ class KafkaTarget final : public Target, private EventSink {
 
   std::string description() const override { return "Kafka, with its position in " + ledger_file_.string(); }
   Workbench& workbench() override { return ledger_->workbench(); }
+  Inspector& inspector() override { return ledger_->inspector(); }
   EventSink* events() override { return this; }
 
   void check_connection() override {
@@ -99,13 +100,8 @@ class KafkaTarget final : public Target, private EventSink {
       publish(*table, {Operation::kTruncate, table->source}, {.csn = {}, .commit_time = wall_clock()}, {}, 0);
   }
 
-  std::string apply_ddl(const MappedDdl& ddl) override {
-    const DdlEffect effect = ddl.source.effect;
-    if (effect == DdlEffect::kDropTable || effect == DdlEffect::kAttach || effect == DdlEffect::kDetach)
-      log_warning(Code::kKafka,
-                  fmt::format("no message tells of the rows that come or go with {}", describe(ddl.source)));
-    return "skipped, as Kafka has no tables";
-  }
+  std::string apply_ddl(const MappedDdl& /*ddl*/) override { return "skipped, as Kafka has no tables"; }
+
   bool set_sequence(const SequenceValue& /*sequence*/, const TableName& /*name*/, const TableName& /*owner*/) override {
     return true;
   }

@@ -3,6 +3,8 @@
 #include <libpq-fe.h>
 #include <sys/socket.h>
 
+#include "common/change/value_text.h"
+#include "replicat/targets/postgres/inspector.h"
 #include "replicat/targets/postgres/session.h"
 
 namespace redogate::replicat {
@@ -23,8 +25,12 @@ class PostgresChannel final : public Channel {
   bool apply_steps(std::span<const Step> steps) override {
     return succeeds([&] { return runner_.run(steps); });
   }
-  bool commit(Csn from, const Transaction& last) override { return commit_with(checkpoint_.move_or_fail(from, last)); }
-  bool commit_ahead(AppliedAhead range) override { return commit_with(checkpoint_.note_ahead_or_fail(range)); }
+  bool commit(Csn from, const Transaction& last, Bytes origins) override {
+    return commit_with(checkpoint_.move_or_fail(from, last), origins);
+  }
+  bool commit_ahead(AppliedAhead range, Bytes origins) override {
+    return commit_with(checkpoint_.note_ahead_or_fail(range), origins);
+  }
   void roll_back() override {
     if (!runner_.withdraw_opening()) connection_.execute("ROLLBACK");
     open_next();
@@ -41,8 +47,11 @@ class PostgresChannel final : public Channel {
     runner_.open_with(std::move(opening));
   }
 
-  bool commit_with(const StepRunner::Control& progress) {
-    if (!succeeds([&] { return runner_.run({progress, {"COMMIT"}}); })) return false;
+  bool commit_with(const StepRunner::Control& progress, Bytes origins) {
+    std::vector<StepRunner::Control> closing{progress};
+    if (!origins.empty()) closing.push_back({origins_statement("$1"), {value_text(ValueType::kBytea, origins)}});
+    closing.push_back({"COMMIT"});
+    if (!succeeds([&] { return runner_.run(closing); })) return false;
     open_next();
     return true;
   }

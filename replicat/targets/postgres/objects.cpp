@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+#include "common/base/text.h"
 #include "common/change/value_text.h"
 #include "common/postgres/tables.h"
 
@@ -60,10 +62,23 @@ std::string index_renaming(postgres::Connection& connection, const MappedDdl& dd
   return move_statement("INDEX", {wanted.schema, found.text(0, 0)}, wanted, 0);
 }
 
+// For a target that keeps an enum's values in a column of text. Empty for any other.
+std::string relabelling(postgres::Connection& connection, const MappedDdl& ddl) {
+  const std::string& column = ddl.source.table.columns.at(0).name;
+  const postgres::Result found = connection.query_often(
+      "SELECT FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid "
+      "WHERE attrelid = pg_catalog.to_regclass($1) AND attname = $2 AND typcategory = 'S'",
+      {postgres::quoted_name(ddl.table), column});
+  if (found.rows() == 0) return "";
+  return fmt::format(R"(UPDATE ONLY {0} SET {1} = {2} WHERE {1} = {3} COLLATE "C")", postgres::quoted_name(ddl.table),
+                     enclose(column, '"'), enclose(*ddl.source.value, '\''), enclose(ddl.source.old_name, '\''));
+}
+
 }  // namespace
 
 std::string run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
   std::string statement = ddl.statement;
+  if (ddl.source.effect == DdlEffect::kRespell && ddl.source.value) statement = relabelling(connection, ddl);
   if (statement.empty()) return "needs nothing done here";
   if (ddl.source.follows_parent && ddl.source.effect != DdlEffect::kDropTable && has_parent(connection, ddl.table)) {
     statement = ddl.source.effect == DdlEffect::kCreateIndex ? index_renaming(connection, ddl) : "";

@@ -5,10 +5,13 @@
 
 #include <algorithm>
 
+#include "common/base/text.h"
+#include "common/change/value_text.h"
 #include "common/daemon/long_statement.h"
 #include "common/postgres/rights.h"
 #include "replicat/apply/binding.h"
 #include "replicat/targets/postgres/channel.h"
+#include "replicat/targets/postgres/inspector.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/row_probes.h"
 #include "replicat/targets/postgres/session.h"
@@ -32,6 +35,7 @@ class PostgresTarget final : public Target {
 
   std::string description() const override { return connection_.description(); }
   Workbench& workbench() override { return *workbench_; }
+  Inspector& inspector() override { return *inspector_; }
   void check_connection() override { connection_.take_input(false); }
   std::optional<Csn> read_checkpoint() override {
     return on_own_table([&] { return checkpoint_.read(); });
@@ -80,6 +84,8 @@ class PostgresTarget final : public Target {
     has_guard_ = false;
     has_savepoint_ = false;
   }
+  void note_origins(Bytes origins) override { origins_ = origins; }
+
   void set_savepoint() override {
     if (std::exchange(has_guard_, false)) run_control("RELEASE change");
     run_control(std::exchange(has_savepoint_, true) ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
@@ -90,7 +96,11 @@ class PostgresTarget final : public Target {
   }
   void undo_change() override { run_control("ROLLBACK TO change"); }
   void commit() override {
-    if (std::string_view{PQcmdStatus(in_transaction([&] { return connection_.execute("COMMIT"); }).native())} !=
+    std::string statements = "COMMIT";
+    if (!origins_.empty())
+      statements.insert(0, origins_statement(enclose(value_text(ValueType::kBytea, origins_), '\'')) + "; ");
+    origins_.clear();
+    if (std::string_view{PQcmdStatus(in_transaction([&] { return connection_.execute(statements); }).native())} !=
         "COMMIT") {
       abort_on_broken_invariant("a target transaction that has failed is not committed");
     }
@@ -211,6 +221,9 @@ class PostgresTarget final : public Target {
   CheckpointRow checkpoint_;
   StepRunner runner_{connection_, [this](const auto& error) { fail_to_open(error); }};
   std::unique_ptr<Workbench> workbench_ = make_workbench(connection_, checkpoint_);
+  std::unique_ptr<Inspector> inspector_ =
+      make_inspector(connection_, checkpoint_.key().table, [this] { runner_.run(kNothing); });
+  std::string origins_;
   bool has_savepoint_ = false;
   bool has_guard_ = false;
 };

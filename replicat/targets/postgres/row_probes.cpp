@@ -73,4 +73,12 @@ void add_to_column(postgres::Connection& connection, const PostgresTable& table,
   connection.query(statement, bound.texts());
 }
 
+postgres::Result select_by_key(postgres::Connection& connection, const PostgresTable& table, Bytes locator,
+                               const std::string& list) {
+  Bound bound{table};
+  const std::string statement =
+      fmt::format("SELECT {} FROM {} WHERE {}", list, table.sql_name, bound.key_condition(locator));
+  return connection.query(statement, bound.texts(), postgres::ResultFormat::kBinary);
+}
+
 }  // namespace redogate::replicat

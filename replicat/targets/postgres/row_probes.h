@@ -11,4 +11,8 @@ std::optional<std::vector<int>> compare_row(postgres::Connection& connection, co
 void add_to_column(postgres::Connection& connection, const PostgresTable& table, Bytes locator, std::uint16_t column,
                    Value before, Value after);
 
+// Its result is in the binary format.
+postgres::Result select_by_key(postgres::Connection& connection, const PostgresTable& table, Bytes locator,
+                               const std::string& list);
+
 }  // namespace redogate::replicat

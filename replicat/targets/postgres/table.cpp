@@ -72,6 +72,22 @@ constexpr const char* kBoundQuery = R"(
                 WHERE partdefid = own.inhrelid AND inhparent = partrelid) member (id),
        LATERAL (SELECT relpartbound FROM pg_catalog.pg_class WHERE oid = member.id OFFSET 0) bounded)";
 
+// The parts of the key of each partitioned table above it, from the nearest on.
+const std::string kPartitionKeyQuery = fmt::format(R"(
+  SELECT level - 1, partstrat, coalesce(attname, ''), coalesce(typname, ''),
+         coalesce(CASE WHEN typbasetype <> 0 THEN typbasetype ELSE t.oid END >= 16384, false),
+         CASE WHEN part.collation_id = 100 THEN {} ELSE (SELECT collname::text FROM pg_catalog.pg_collation WHERE oid = part.collation_id) END,
+         (SELECT pg_catalog.string_agg(',' || enumlabel, '' ORDER BY enumsortorder) FROM pg_catalog.pg_enum WHERE enumtypid = t.oid),
+         pg_catalog.current_setting('server_encoding')
+  FROM pg_catalog.pg_partition_ancestors(pg_catalog.to_regclass($1)) WITH ORDINALITY above (relid, level)
+       JOIN pg_catalog.pg_partitioned_table ON partrelid = relid AND level > 1
+       CROSS JOIN ROWS FROM (pg_catalog.unnest(partattrs::int2[]), pg_catalog.unnest(partcollation::oid[]))
+         WITH ORDINALITY part (number, collation_id, place)
+       LEFT JOIN pg_catalog.pg_attribute ON attrelid = relid AND attnum = part.number
+       LEFT JOIN pg_catalog.pg_type t ON t.oid = atttypid
+  ORDER BY level, part.place)",
+                                                   kDefaultCollationSql);
+
 struct CatalogColumn {
   CatalogColumn(const postgres::Result& found, int row)
       : name{found.text(row, 0)},
@@ -321,6 +337,17 @@ std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection
     const auto level = static_cast<std::size_t>(found.integer(row, 0));
     bounds.resize(std::max(bounds.size(), level));
     bounds[level - 1] += digest_of_bound(found.value(row, 1));
+  }
+  if (bounds.empty()) return bounds;
+  const postgres::Result keys = connection.query_often(kPartitionKeyQuery.c_str(), {postgres::quoted_name(name)});
+  std::vector<PartitionKeyPart> parts;
+  for (int row = 0; row < keys.rows(); ++row) {
+    parts.push_back({keys.text(row, 2), keys.text(row, 3), keys.boolean(row, 4), keys.text(row, 5), keys.text(row, 6)});
+    if (row + 1 < keys.rows() && keys.integer(row + 1, 0) == keys.integer(row, 0)) continue;
+    std::uint32_t& bound = bounds.at(static_cast<std::size_t>(keys.integer(row, 0)) - 1);
+    const auto of_key =
+        digest_of_partition_key(keys.value(row, 1).front(), std::exchange(parts, {}), keys.value(row, 7));
+    bound = of_key ? bound + *of_key : 0;
   }
   return bounds;
 }

@@ -46,7 +46,7 @@ class Change {
 
   std::string run() {
     if (ddl_.effect == DdlEffect::kNone || ddl_.effect == DdlEffect::kCreateParent ||
-        ddl_.effect == DdlEffect::kAttach || ddl_.effect == DdlEffect::kDetach)
+        ddl_.effect == DdlEffect::kAttach || ddl_.effect == DdlEffect::kDetach || ddl_.effect >= DdlEffect::kRewrite)
       return kNoEquivalent;
     if (ddl_.effect == DdlEffect::kCreateTable) return create_table();
     if (ddl_.effect == DdlEffect::kMove && ddl_.object_type != "TABLE" && ddl_.object_type != "INDEX")

@@ -6,6 +6,7 @@
 #include "common/daemon/long_statement.h"
 #include "replicat/apply/binding.h"
 #include "replicat/targets/sqlite/ddl.h"
+#include "replicat/targets/sqlite/inspector.h"
 #include "replicat/targets/sqlite/table.h"
 #include "replicat/targets/sqlite/workbench.h"
 
@@ -33,6 +34,7 @@ class SqliteTarget final : public Target {
   std::string description() const override { return "SQLite database " + file_.string(); }
 
   Workbench& workbench() override { return *workbench_; }
+  Inspector& inspector() override { return *inspector_; }
 
   void check_connection() override {
     if (!database_.file_has_moved()) return;
@@ -167,6 +169,7 @@ class SqliteTarget final : public Target {
   CheckpointKey key_;
   sqlite::Database database_;
   std::unique_ptr<Workbench> workbench_ = sqlite::make_workbench(database_, *this, key_);
+  std::unique_ptr<Inspector> inspector_ = sqlite::make_inspector(database_, *workbench_);
   bool has_savepoint_ = false;
   bool has_guard_ = false;
 };

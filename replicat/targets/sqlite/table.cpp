@@ -334,4 +334,13 @@ void Table::add_difference(Bytes locator, std::uint16_t column, Value before, Va
 
 void Table::truncate() { database_.execute("DELETE FROM " + quoted_name_); }
 
+Statement Table::select(const Columns& columns, std::optional<Bytes> locator) {
+  std::string list;
+  for (const std::size_t column : columns) list += columns_[column].quoted_name + ", ";
+  Statement statement =
+      database_.prepare(fmt::format("SELECT {}0 FROM {} WHERE {}", list, quoted_name_, locator ? match() : "1"));
+  if (locator) bind(statement, locating_, *locator);
+  return statement;
+}
+
 }  // namespace redogate::replicat::sqlite

@@ -35,6 +35,7 @@ class Table final : public TargetTable {
   std::optional<std::vector<int>> compare(Bytes locator, std::span<const Probe> probes);
   void add_difference(Bytes locator, std::uint16_t column, Value before, Value after);
   void truncate();
+  Statement select(const Columns& columns, std::optional<Bytes> locator);  // With none, of all rows.
 
  private:
   struct Column {

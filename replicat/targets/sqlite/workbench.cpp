@@ -1,5 +1,6 @@
 #include "replicat/targets/sqlite/workbench.h"
 
+#include "replicat/targets/sqlite/inspector.h"
 #include "replicat/targets/sqlite/table.h"
 
 namespace redogate::replicat::sqlite {
@@ -19,10 +20,7 @@ class SqliteWorkbench final : public Workbench {
   }
 
   void write_notes(const std::string& scope, const Notes& notes) override {
-    database_.execute(
-        "PRAGMA synchronous = FULL; BEGIN IMMEDIATE; "
-        "CREATE TABLE IF NOT EXISTS redogate_loads (scope TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (scope, "
-        "name))");
+    database_.execute(std::string{"PRAGMA synchronous = FULL; BEGIN IMMEDIATE; "} + kCreateNotesTable);
     Statement write = database_.prepare("INSERT OR REPLACE INTO redogate_loads VALUES (?, ?, ?)");
     for (const auto& [name, value] : notes) write.bind(scope).bind(name).bind(value).run();
     database_.execute("COMMIT; PRAGMA synchronous = NORMAL");

@@ -1,0 +1,168 @@
+#include "replicat/apply/ddl_judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace redogate::replicat {
+namespace {
+
+using enum DdlEffect;
+
+bool is_of_column(const Ddl& ddl) {
+  return ddl.effect == kAddColumn || ddl.effect == kDropColumn || ddl.effect == kRenameColumn ||
+         ddl.effect == kRetypeColumn || ddl.effect == kRespell;
+}
+
+const std::string& column_before(const Ddl& ddl) {
+  return ddl.effect == kRenameColumn ? ddl.old_name : ddl.table.columns.front().name;
+}
+
+// The source rewrites no rows for these changes of type, though their text changes.
+bool prints_differently(const Ddl& ddl) {
+  return ddl.old_name != ddl.table.columns.front().type_name &&
+         (ddl.old_name.starts_with("timestamp") || ddl.old_name == "cidr");
+}
+
+bool pairs_by_name(const RowRules& rules, const std::string& column) {
+  const bool is_chosen = rules.feed.is_log() || rules.feed.columns.keeps(column);
+  if (!rules.column_map) return is_chosen;
+  const auto assigns_it = [&](const Assignment& some) { return equal_ignoring_case(some.name, column); };
+  return is_chosen && rules.column_map->uses_defaults &&
+         std::ranges::none_of(rules.column_map->assignments, assigns_it);
+}
+
+std::optional<std::string> column_named(const TargetShape& shape, const std::string& name) {
+  auto found = std::ranges::find(shape.columns, name);
+  if (found == shape.columns.end())
+    found = std::ranges::find_if(shape.columns, [&](const std::string& own) { return equal_ignoring_case(own, name); });
+  return found == shape.columns.end() ? std::nullopt : std::optional{*found};
+}
+
+}  // namespace
+
+bool may_change_rows(const Ddl& ddl) {
+  if (ddl.was_unlogged) return false;
+  if (ddl.effect == kMove) return ddl.object_type == "TABLE" || ddl.object_type == "SCHEMA";
+  return ddl.effect != kNone && ddl.effect != kCreateIndex && ddl.effect != kDropIndex && ddl.effect != kAllowNull;
+}
+
+std::string DdlJudge::harm_of_leaving_out(const MappedDdl& mapped, const Destination* destination,
+                                          bool is_rewritten) const {
+  const Ddl& ddl = mapped.source;
+  if (!may_change_rows(ddl)) return "";
+  if (destination == nullptr) return ddl.object_type == "SCHEMA" ? judge_schema(mapped) : "";
+  const MapRule& rule = *destination->rule;
+  if (ddl.effect == kRewrite)
+    return rule.toggles.reloads == false ? "" : "gives the rows values that the trail does not have";
+  if (ddl.brings_uncaptured_rows) return "brings in rows whose changes were not captured";
+  if (is_of_column(ddl)) {
+    if (ddl.table.columns.empty() || rule.rows.mentions(column_before(ddl))) {
+      // The values that an expression gets from it stay the same, or the expression is refused by its next row.
+      if (ddl.effect == kRespell || ddl.effect == kAddColumn || ddl.table.columns.empty())
+        return "changes a column that an expression reads";
+    }
+    if (!pairs_by_name(rule.rows, column_before(ddl))) return "";
+  }
+  if (target_.events() != nullptr || rule.rows.feed.is_set()) return judge_events(mapped, *destination);
+  return is_of_column(ddl) ? judge_column(mapped, *destination, is_rewritten) : judge_table(mapped, *destination);
+}
+
+std::string DdlJudge::judge_schema(const MappedDdl& ddl) const {
+  if (ddl.from == ddl.to) return "";
+  if (target_.events() != nullptr) return "gives its tables other names";
+  const bool has_it = target_.look_for(ddl.from) == Target::Presence::kFit;
+  return has_it ? fmt::format("moves all tables out of schema {}", display_name(ddl.from.schema)) : "";
+}
+
+// Those who read the changes have built their own copy from them.
+std::string DdlJudge::judge_events(const MappedDdl& mapped, const Destination& destination) const {
+  const Ddl& ddl = mapped.source;
+  switch (ddl.effect) {
+    case kCreateTable:
+    case kCreateParent:
+    case kRetypeColumn: return "";
+    case kAddColumn: return ddl.value ? "gives the existing rows a value" : "";
+    case kMove: return destination.ancestor > 0 || mapped.from == mapped.to ? "" : "takes the rows to another table";
+    case kAttach:
+    case kDetach: return destination.ancestor > 0 ? "adds rows to the parent, or takes rows from it" : "";
+    case kDropTable: return "removes the table's rows";
+    case kSetUnlogged: return "ends the capture of the table's changes";
+    default: return "changes the values of the existing rows";
+  }
+}
+
+std::string DdlJudge::judge_table(const MappedDdl& mapped, const Destination& destination) const {
+  const Ddl& ddl = mapped.source;
+  switch (ddl.effect) {
+    case kCreateTable:
+    case kCreateParent:
+      if (target_.look_for(destination.name) != Target::Presence::kMissing) return "";
+      return fmt::format("makes a table whose rows would go to {}, which is missing", to_string(destination.name));
+    case kDropTable: return judge_drop(mapped, destination);
+    case kMove:
+      if (mapped.from == mapped.to || !target_.has_table(mapped.from)) return "";
+      return fmt::format("takes the rows of {} to another table", to_string(mapped.from));
+    case kSetUnlogged: {
+      const auto table = target_.inspector().relation(destination.name);
+      return table && table->is_unlogged ? "" : "ends the capture of the table's changes";
+    }
+    default: return judge_parent(mapped, destination);
+  }
+}
+
+std::string DdlJudge::judge_drop(const MappedDdl& mapped, const Destination& destination) const {
+  const Flow direct{*destination.rule, mapped.source.table, 0, mapped.table};
+  const bool is_there = target_.has_table(mapped.table);
+  // A partition that had a counterpart took its rows along when the operator dropped that.
+  if (destination.ancestor > 0 && !is_there && feeders_.has_fed(direct)) return "";
+  return feeders_.has_rows(destination.name) ? fmt::format("removes rows that {} has", to_string(destination.name))
+                                             : "";
+}
+
+std::string DdlJudge::judge_parent(const MappedDdl& mapped, const Destination& destination) const {
+  const bool attaches = mapped.source.effect == kAttach;
+  const TableName& parent = attaches ? mapped.to : mapped.from;
+  const auto table = target_.inspector().relation(mapped.table);
+  if (destination.ancestor == 0 && !target_.has_table(parent)) return "";
+  if (table && (std::ranges::count(table->above, parent) != 0) == attaches && (!attaches || destination.ancestor == 0))
+    return "";
+  return fmt::format(fmt::runtime(attaches ? "adds rows to {}" : "takes rows from {}"), to_string(parent));
+}
+
+std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& destination, bool is_rewritten) const {
+  const Ddl& ddl = mapped.source;
+  const TableName& table = destination.name;
+  // The parent's own record has been judged.
+  if (!target_.has_table(table) || (ddl.follows_parent && destination.ancestor > 0)) return "";
+  Inspector& inspector = target_.inspector();
+  ColumnDefinition column = ddl.table.columns.front();
+  const std::string name = fmt::format("column {} of {}", display_name(column_before(ddl)), to_string(table));
+  const auto found = column_named(target_.shape_of(table), column_before(ddl));
+  if (!found)
+    return ddl.effect == kAddColumn && !destination.rule->rows.column_map ? "adds " + name + ", which is missing" : "";
+  column.name = *found;
+  if (ddl.effect == kRenameColumn) return fmt::format("renames {} to {}", name, display_name(ddl.new_name));
+  if (ddl.effect == kRetypeColumn) {
+    const bool keeps_text = !target_.workbench().speaks_postgres() && !is_rewritten && prints_differently(ddl);
+    return keeps_text && feeders_.has_rows(table) ? "changes the text of " + name : "";
+  }
+  if (!inspector.relation(table).value().is_readable)
+    return fmt::format("changes {}, which the replicat may not read", name);
+  if (ddl.effect == kDropColumn)
+    return inspector.all_rows_have(table, column, std::nullopt) ? "" : "removes the values of " + name;
+  if (ddl.effect == kAddColumn) {
+    // The earlier rows of a history were not there to get it.
+    const bool agrees = is_rewritten || (destination.rule->toggles.converts() && !ddl.value) ||
+                        inspector.all_rows_have(table, column, ddl.value);
+    return agrees ? "" : fmt::format("gives {} another value than the target's rows have", name);
+  }
+  if (ddl.old_name.empty()) return feeders_.has_rows(table) ? "changes the fields of " + name : "";
+  return inspector.holds_label(mapped.object, table, column.name, ddl.old_name, !ddl.value)
+             ? "renames a label in " + name
+             : "";
+}
+
+}  // namespace redogate::replicat

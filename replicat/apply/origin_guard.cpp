@@ -1,0 +1,174 @@
+#include "replicat/apply/origin_guard.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace redogate::replicat {
+namespace {
+
+const std::string kTwoWay = "two-way";
+
+bool is_among(const std::set<Origin::Object>& objects, const TableName& name, std::uint64_t id) {
+  const auto named = objects.lower_bound({name});
+  if (named != objects.end() && named->name == name) return true;
+  return id != 0 && std::ranges::count(objects, id, &Origin::Object::id) != 0;
+}
+
+void add_with_ancestors(const TableDefinition& table, std::set<Origin::Object>& objects) {
+  objects.insert({table.name, table.source_id});
+  for (const TableName& above : table.ancestors) objects.insert({above});
+}
+
+std::string number_of(Timestamp time) { return std::to_string(time.time_since_epoch().count()); }
+
+}  // namespace
+
+OriginGuard::OriginGuard(Target& target, Notebook& notebook, const Router& router)
+    : target_{target},
+      notebook_{notebook},
+      router_{router},
+      scope_{"origins of " + notebook.owner()},
+      server_{target.inspector().server()} {
+  if (!server_) return;
+  for (const auto& [name, note] : notebook_.read(scope_)) {
+    const std::vector<std::string> words = words_of_note(name);
+    if (name == kTwoWay) is_two_way_ = true;
+    if (words.size() == 2 && words[0] == "start")
+      starts_[Timestamp{Duration{std::strtoll(words[1].c_str(), nullptr, 10)}}] = note == "target";
+    if (words.size() == 3 && words[0] == "unchecked") unchecked_.insert({words[1], words[2]});
+    if (words.size() == 3 && words[0] == kTwoWay)
+      two_way_tables_.insert(
+          {{words[1], words[2]}, static_cast<std::uint32_t>(std::strtoul(note.c_str(), nullptr, 10))});
+  }
+  if (starts_.emplace(server_->started, true).second)
+    notebook_.write(scope_, as_note({"start", number_of(server_->started)}), "target");
+}
+
+Origin OriginGuard::source_of(const Transaction& transaction) const {
+  const Environment& source = router_.environment();
+  const bool is_copy = transaction.server_started == Timestamp{};
+  return {source.system_id, source.database, is_copy ? source.server_started : transaction.server_started,
+          transaction.csn,  transaction.xid, transaction.commit_time};
+}
+
+bool OriginGuard::is_target(const Origin& origin) {
+  if (!server_ || (origin.system_id != server_->system_id && server_->system_id != 0) ||
+      origin.database != server_->database)
+    return false;
+  const Timestamp started = origin.server_started;
+  if (const auto known = starts_.find(started); known != starts_.end()) return known->second;
+  const bool ran_beside = started != Timestamp{} && std::max(started, origin.commit_time) > server_->started;
+  if (ran_beside) notebook_.write(scope_, as_note({"start", number_of(started)}), "other");
+  const bool is_it = !ran_beside && server_->system_id != 0 && !router_.settings().target.is_a_clone &&
+                     target_.inspector().may_have_committed(origin);
+  if (origin.xid != 0 || ran_beside) starts_[started] = is_it;
+  return is_it;
+}
+
+void OriginGuard::begin(const Transaction& transaction) {
+  if (server_ && router_.environment().database == server_->database)
+    source_is_target_ = is_target(source_of(transaction));
+  if (transaction.origins == origins_in_hand_) return;
+  origins_in_hand_ = transaction.origins;
+  came_from_.clear();
+  has_been_here_ = false;
+  sites_ = 0;
+  for (Origin& origin : decode_origins(transaction.origins)) {
+    sites_ = sites_ * 31 +
+             std::hash<std::string>{}(encode_origins({{origin.system_id, origin.database, origin.server_started}}));
+    if (!is_target(origin)) continue;
+    has_been_here_ = true;
+    came_from_.merge(origin.objects);
+  }
+}
+
+bool OriginGuard::learn_from(const Transaction& transaction) {
+  if (transaction.origins.empty()) return false;
+  begin(transaction);
+  for (const Origin::Object& table : came_from_) {
+    if (two_way_tables_.insert(table).second)
+      notebook_.write(scope_, as_note({kTwoWay, table.name.schema, table.name.table}), std::to_string(table.id));
+  }
+  if (!has_been_here_ || source_is_target_ || is_two_way_) return false;
+  notebook_.write(scope_, kTwoWay, "");
+  is_two_way_ = true;
+  return true;
+}
+
+bool OriginGuard::came_from(const TableName& object, std::uint64_t id) const {
+  return is_among(came_from_, object, id);
+}
+
+bool OriginGuard::is_two_way(const TableName& table, std::uint64_t id) const {
+  return is_among(two_way_tables_, table, id);
+}
+
+void OriginGuard::note_unchecked_update(const TableName& table) {
+  if (unchecked_.insert(table).second) notebook_.write(scope_, as_note({"unchecked", table.schema, table.table}), "");
+}
+
+void OriginGuard::refuse_onto_itself(const TableDefinition& source, const TableName& target, std::uint64_t id) const {
+  if (!source_is_target_) return;
+  std::set<Origin::Object> objects;
+  add_with_ancestors(source, objects);
+  const auto relation = target_.inspector().relation(target);
+  const auto is_source = [&](const TableName& name) { return name == source.name; };
+  if (!is_among(objects, target, id) && (!relation || std::ranges::none_of(relation->above, is_source))) return;
+  throw Error{Code::kSameTable,
+              fmt::format("{} is mapped onto itself: {} is the source", to_string(source.name), target_.description()),
+              "Correct TARGETDB, or the MAP's TARGET. If that server is only a copy of the source, add DBOPTIONS "
+              "CLONEDTARGET."};
+}
+
+void OriginGuard::announce(const Transaction& latest) {
+  target_.inspector().ask("BEGIN");
+  notebook_.write(scope_, "announced", number_of(wall_clock()));  // By such a write an extract knows a replicat.
+  target_.note_origins(take_origins(latest));
+  target_.commit();
+}
+
+void OriginGuard::note_origins(const std::vector<const TableDefinition*>& sources) {
+  for (const TableDefinition* source : sources) add_with_ancestors(*source, objects_);
+  target_.note_origins(take_origins({.csn = {}, .commit_time = wall_clock()}));
+}
+
+void OriginGuard::add_earlier_sites(const Transaction& transaction) {
+  for (Origin& origin : decode_origins(transaction.origins)) {
+    const auto known =
+        std::ranges::find_if(earlier_sites_, [&](const Origin& some) { return some.is_same_site(origin); });
+    if (known == earlier_sites_.end()) {
+      earlier_sites_.push_back(std::move(origin));
+    } else {
+      known->objects.merge(origin.objects);
+    }
+  }
+}
+
+void OriginGuard::add(const Batch& batch, std::size_t first_item, std::size_t end_item) {
+  if (!can_be_captured() || first_item == end_item) return;
+  ++additions_;
+  for (std::size_t index = first_item; index < end_item; ++index) {
+    Route& route = *batch.item(index).route;
+    if (std::exchange(route.last_addition, additions_) != additions_) add_with_ancestors(*route.source, objects_);
+  }
+  for (std::size_t source = batch.source_of(first_item); source <= batch.source_of(end_item - 1); ++source) {
+    const bool has_items = batch.items_in_first(source + 1) > batch.items_in_first(source);
+    if (has_items && !batch.source(source).transaction.origins.empty())
+      add_earlier_sites(batch.source(source).transaction);
+  }
+}
+
+void OriginGuard::add(const Transaction& transaction, const Origin::Object& object) {
+  add_earlier_sites(transaction);
+  objects_.insert(object);
+}
+
+std::string OriginGuard::take_origins(const Transaction& last) {
+  Origins origins = std::exchange(earlier_sites_, {});
+  origins.push_back(source_of(last));
+  origins.back().objects = std::exchange(objects_, {});
+  return can_be_captured() ? encode_origins(origins) : "";
+}
+
+}  // namespace redogate::replicat

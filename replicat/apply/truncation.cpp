@@ -1,0 +1,110 @@
+#include "replicat/apply/truncation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "replicat/apply/binding.h"
+
+namespace redogate::replicat {
+namespace {
+
+// Those that find a row and tell whether it is in the route's share; none if the target's rows cannot tell.
+Columns columns_of_share(const Route& route) {
+  auto columns = route.mapper && route.mapper->share_follows_rows() ? route.mapper->share_columns() : std::nullopt;
+  if (!columns || route.toggles.converts()) return {};
+  for (const std::size_t column : locating_columns(*route.table)) columns->insert(column);
+  return {columns->begin(), columns->end()};
+}
+
+std::optional<bool> is_in_share(const Route& route, Bytes image, std::vector<Value>& values) {
+  split_image(image, route.table->source->columns.size(), values);
+  return route.mapper->is_in_share(values);
+}
+
+}  // namespace
+
+// GETTRUNCATES and GETRELOADS speak for this replicat's own tables only.
+std::vector<Feeders::Other> Truncation::others(const Batch::Item& item) const {
+  const Toggles& toggles = item.route->toggles;
+  std::vector<Feeders::Other> found = feeders_.others(Flow::of(*item.route), sources_);
+  if (item.reloads ? toggles.reloads.has_value() : toggles.truncates_asked_for)
+    std::erase_if(found, [](const Feeders::Other& other) { return other.is_of_this_replicat || other.is_gone; });
+  return found;
+}
+
+Truncation::Obstacle Truncation::obstacle_of(const Route& route, const Feeders::Other& other) const {
+  const std::string instead = route.rule->logs_values() ? " in place of its MVLOG, until this point is passed" : "";
+  const std::string way_on =
+      target_.events() != nullptr
+          ? "Give each table a TARGET of its own, or add IGNORETRUNCATES to the MAP."
+          : fmt::format("Delete this table's rows from the target, and add IGNORETRUNCATES to the MAP{}.", instead);
+  return {"it would also remove the rows that came from " + other.description,
+          way_on + (other.is_of_this_replicat ? " To empty the target table all the same, add GETTRUNCATES, or for a "
+                                                "rewrite GETRELOADS."
+                                              : how_to_forget(other))};
+}
+
+std::optional<bool> Truncation::holds_only_share(const Route& route, const Columns& columns) const {
+  std::optional<bool> answer = true;
+  std::vector<Value> values;
+  target_.inspector().scan(*route.table, columns, [&](Bytes image) {
+    answer = is_in_share(route, image, values);
+    return answer == true;
+  });
+  return answer;
+}
+
+bool Truncation::delete_share(const Route& route, const Columns& columns) const {
+  bool is_done = true;
+  std::vector<Value> values;
+  target_.inspector().scan(*route.table, columns, [&](Bytes image) {
+    const auto is_own = is_in_share(route, image, values);
+    is_done = is_own && std::ranges::all_of(columns, [&](std::size_t column) { return values[column].known(); });
+    if (is_done && *is_own) target_.apply_row(Action::kDelete, *route.table, {}, {image, {}});
+    return is_done;
+  });
+  return is_done;
+}
+
+std::optional<Truncation::Obstacle> Truncation::add(const Batch::Item& item) {
+  const Route& route = *item.route;
+  TargetTable& table = *route.table;
+  if (item.ancestors_truncated < route.ancestor) {
+    return obstacle_of(route,
+                       {route.source->inherits() ? "the parent and its other children" : "the other partitions"});
+  }
+  const std::vector<Feeders::Other> found = others(item);
+  if (!found.empty() && !feeders_.has_rows(table.name)) return std::nullopt;
+  const auto foreign = std::ranges::find(found, false, &Feeders::Other::is_same_table);
+  if (foreign != found.end()) return obstacle_of(route, *foreign);
+  if (item.reloads && !route.toggles.reloads && !table.own_columns.empty()) {
+    return Obstacle{"the target would lose the values of its own columns " + join(table.own_columns, ", "),
+                    "GETRELOADS in the MAP empties it all the same."};
+  }
+  const Columns columns = target_.events() == nullptr ? columns_of_share(route) : Columns{};
+  if (!columns.empty() && (!found.empty() || holds_only_share(route, columns) == false)) {
+    if (delete_share(route, columns)) return std::nullopt;
+    return obstacle_of(route, found.empty() ? Feeders::Other{"outside its WHERE or FILTER"} : found.front());
+  }
+  if (!found.empty()) return obstacle_of(route, found.front());
+  whole_.push_back(&item);
+  return std::nullopt;
+}
+
+std::optional<Truncation::Obstacle> Truncation::finish() {
+  if (whole_.empty() || target_.events() != nullptr) return std::nullopt;
+  std::vector<TargetTable*> tables;
+  tables.reserve(whole_.size());
+  for (const Batch::Item* item : whole_) tables.push_back(item->route->table.get());
+  target_.truncate(tables);
+  for (const Batch::Item* item : whole_) {
+    // A replicat that began since the look has noted itself before it wrote a row.
+    if (const auto found = others(*item); !found.empty()) return obstacle_of(*item->route, found.front());
+    feeders_.note_emptied(item->route->table->name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace redogate::replicat
