@@ -33,6 +33,10 @@ void status_of_groups(Call& call);
 void lag_of_groups(Call& call);
 void describe_lag(const Home& home, const Group& group, Answer& answer);
 
+// reader_commands.cpp
+void describe_readers(const Home& home, const std::string& trail, Answer& answer);
+void unregister_reader(Call& call);
+
 // stats_command.cpp
 struct Selection;
 void stats_of_groups(Call& call);

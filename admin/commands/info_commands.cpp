@@ -255,7 +255,9 @@ void info_trails(Call& call) {
     if (!is_capture(call.home(), group)) continue;
     for (const extract::TrailFacts& trail : extract::inspect_extract(call.home(), group.name).trails) {
       if (!pattern.matches(call.home().resolve(trail.name).string())) continue;
-      call.answer.say(to_string(group)).add("trails", trail_block(trail).set("extract", group.name));
+      Answer block = trail_block(trail);
+      describe_readers(call.home(), trail.name, block.set("extract", group.name));
+      call.answer.say(to_string(group)).add("trails", block);
       any = true;
     }
   }

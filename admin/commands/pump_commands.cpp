@@ -4,6 +4,7 @@
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
 #include "common/base/text.h"
+#include "common/daemon/trail_readers.h"
 #include "common/trail/format.h"
 #include "extract/pump/pump_checkpoint.h"
 
@@ -33,11 +34,17 @@ void add_pump(Call& call, const Group& group) {
   const std::string trail = call.in.trail_name();
   const auto [filter, first_file] = take_start(call.in);
   const GroupLock lock{call.home(), group};
-  const extract::PumpPoint start =
-      extract::find_pump_start(call.home().files(), call.home().resolve(trail), filter, first_file);
-  extract::write_pump_checkpoint(call.home(), group.name,
-                                 {trail, 0, filter.is_set() || first_file > 0 ? start : extract::PumpPoint{}});
-  call.answer.say(fmt::format("EXTRACT added. It sends {}.", describe_start(start))).set("group", group.name);
+  record_reader(call.home(), group.name, trail);
+  try {
+    const extract::PumpPoint start =
+        extract::find_pump_start(call.home().files(), call.home().resolve(trail), filter, first_file);
+    extract::write_pump_checkpoint(call.home(), group.name,
+                                   {trail, 0, filter.is_set() || first_file > 0 ? start : extract::PumpPoint{}});
+    call.answer.say(fmt::format("EXTRACT added. It sends {}.", describe_start(start))).set("group", group.name);
+  } catch (const Error&) {
+    release_reader(call.home(), group.name, call.warner());
+    throw;
+  }
 }
 
 void add_remote_trail(Call& call) {

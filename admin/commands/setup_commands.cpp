@@ -46,8 +46,14 @@ std::string alter_extract(Call& call, const Group& group, params::Scanner in) {
     in.expect_end();
     return fmt::format("the trail goes on in file {}", extract::roll_trail_over(call.home(), group.name));
   }
+  if (in.accept("TIMELINE")) {
+    const auto timeline = static_cast<std::uint32_t>(in.number("TIMELINE", 1, UINT32_MAX));
+    in.expect_end();
+    extract::choose_timeline(call.home(), call.home().read_settings(group.name, group.kind), timeline);
+    return fmt::format("it reads timeline {}, and passes by the newer ones that the archive has now", timeline);
+  }
   in.accept("TRANLOG");
-  if (!in.accept("BEGIN")) throw in.unexpected("BEGIN or ETROLLOVER, which are what an extract takes");
+  if (!in.accept("BEGIN")) throw in.unexpected("BEGIN, ETROLLOVER or TIMELINE, which are what an extract takes");
   const auto time = take_begin(in);
   in.expect_end();
   if (time) {
@@ -181,6 +187,8 @@ void add_extract(Call& call) {
       extract::add_extract(call.home(), settings, {.first_time = time.value_or(Timestamp{})}, call.warner());
   call.answer.say(fmt::format("EXTRACT added. It captures what commits after {}.",
                               time ? format_local_time(*time) : "LSN " + to_string(start)));
+  if (const auto slot = extract::registered_slot(call.home(), group.name))
+    call.answer.say(fmt::format("Slot {} holds its log on the source.", *slot));
   call.answer.set("group", group.name).set("lsn", to_string(start));
 }
 

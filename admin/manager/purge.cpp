@@ -6,14 +6,13 @@
 #include <map>
 #include <set>
 
+#include "admin/groups/readers.h"
 #include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"
 #include "common/trail/reader.h"
-#include "extract/pump/pump_checkpoint.h"
 #include "extract/run/checkpoint.h"
 #include "extract/setup/extract_group.h"
-#include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {
 namespace {
@@ -22,15 +21,6 @@ struct Use {
   std::uint32_t first_needed = UINT32_MAX;
   bool has_reader = false;
 };
-
-// Through any symbolic link, so that two spellings of one trail are the same.
-Path real_path(const Home& home, const Path& trail) {
-  const Path path = home.resolve(trail);
-  std::error_code error;
-  const Path folder = std::filesystem::weakly_canonical(path.parent_path(), error);
-  if (error) throw_system_error(error.value(), "look up", path.parent_path().string());
-  return folder / path.filename();
-}
 
 // While a group's folder is missing, as behind a broken link, nothing tells which trail it holds back.
 void check_folder_exists(const Home& home, const Group& group, const Path& trail, bool reads) {
@@ -48,15 +38,11 @@ std::map<Path, Use> find_uses(const Home& home) {
   for (const Group& group : home.groups()) {
     const auto note = [&](const std::string& trail, std::uint32_t sequence, bool reads) {
       check_folder_exists(home, group, trail, reads);
-      Use& use = uses[real_path(home, trail)];
+      Use& use = uses[real_trail_path(home, trail)];
       use = {std::min(use.first_needed, sequence), use.has_reader || reads};
     };
-    if (group.kind == GroupKind::kReplicat) {
-      const replicat::ReplicatFacts facts = replicat::inspect_replicat(home, group.name);
-      note(facts.trail, facts.first_file_needed, true);
-    } else if (extract::is_pump(home, group.name)) {
-      const extract::PumpCheckpoint pump = extract::read_pump_checkpoint(home, group.name);
-      note(pump.trail, pump.slowest().position.sequence, true);
+    if (const auto reader = inspect_reader(home, group)) {
+      note(reader->trail, reader->first_file_needed, true);
     } else {
       for (const extract::TrailFacts& trail : extract::inspect_extract(home, group.name).trails)
         note(trail.name, trail.end.sequence, false);
@@ -66,7 +52,7 @@ std::map<Path, Use> find_uses(const Home& home) {
 }
 
 bool names(const Home& home, const PurgeRule& rule, const Path& trail) {
-  const Path pattern = real_path(home, rule.trails);
+  const Path pattern = real_trail_path(home, rule.trails);
   return pattern.parent_path() == trail.parent_path() &&
          NamePattern{pattern.filename()}.matches(trail.filename().native());
 }
@@ -123,10 +109,17 @@ std::size_t spare_unfinished(FileSystem& files, const Path& trail, const std::ve
   return kept;
 }
 
-void purge(const Home& home, const Path& trail, const Use& use, const std::vector<PurgeRule>& rules) {
+void purge(const Home& home, const Path& trail, Use use, const std::vector<PurgeRule>& rules) {
   const std::vector<std::uint32_t> sequences = trail::list_files(home.files(), trail);
   // It throws for files that only have such names.
   if (sequences.empty() || !trail::read_identity(home.files(), trail)) return;
+  const std::vector<Path> records = list_reader_records(home.files(), trail);
+  std::vector<Home> homes{home};
+  for (const Path& record : records) {
+    const RecordedReader reader = find_recorded_reader(home.files(), record);
+    use = {std::min(use.first_needed, reader.first_file_needed), true};
+    if (reader.home.root() != home.root()) homes.push_back(reader.home);
+  }
   const auto may_go = [&](std::size_t index) {
     return sequences[index] < use.first_needed &&
            std::ranges::none_of(
@@ -141,9 +134,10 @@ void purge(const Home& home, const Path& trail, const Use& use, const std::vecto
   kept = spare_unfinished(home.files(), trail, sequences, kept);
   if (kept == 0) return;
   // Checkpoints, and the name of a new file, can be read before they are durable.
-  extract::sync_checkpoints(home);
+  for (const Home& each : homes) extract::sync_checkpoints(each);
   home.files().sync_directory(trail.parent_path());
   for (const std::uint32_t sequence : std::span{sequences}.first(kept)) {
+    if (list_reader_records(home.files(), trail) != records) return;  // One has been added meanwhile.
     const Path file = trail::file_path(trail, sequence);
     home.files().remove(file);
     home.files().sync_directory(trail.parent_path());  // Or a power loss could bring it back without the next.
@@ -155,9 +149,16 @@ void purge(const Home& home, const Path& trail, const Use& use, const std::vecto
 
 void purge_trails(const Home& home, const PurgeRule& due, const std::vector<PurgeRule>& rules) {
   std::map<Path, Use> uses = find_uses(home);
-  for (const Path& trail : trails_in(home, real_path(home, due.trails).parent_path())) {
-    if (names(home, due, trail)) purge(home, trail, uses[trail], rules);
+  std::vector<std::string> held;  // One trail's lost reader must not fill the disk with the others.
+  for (const Path& trail : trails_in(home, real_trail_path(home, due.trails).parent_path())) {
+    try {
+      if (names(home, due, trail)) purge(home, trail, uses[trail], rules);
+    } catch (const Error& error) {
+      if (error.code() != Code::kTrailReader) throw;
+      held.emplace_back(error.what());
+    }
   }
+  if (!held.empty()) throw Error{Code::kTrailReader, join(held, " Also, "), ""};
 }
 
 }  // namespace redogate::admin

@@ -74,7 +74,7 @@ constexpr auto kCommands = std::to_array<Command>({
      "ALTER EXTTRAIL ./dirdat/aa, EXTRACT ext, MEGABYTES 100", alter_trail},
     {"DELETE EXTTRAIL", "trail, EXTRACT group", "Has a stopped extract give up one of its trails. The files stay.",
      "DELETE EXTTRAIL ./dirdat/bb, EXTRACT ext", delete_trail},
-    {"INFO EXTTRAIL", "[trail]", "Shows the trails that match, with their extracts and write checkpoints.",
+    {"INFO EXTTRAIL", "[trail]", "Shows the trails that match, with their extracts, write checkpoints and readers.",
      "INFO EXTTRAIL *", info_trails},
     {"ADD REPLICAT", "group, EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN {NOW|yyyy-mm-dd hh:mm}]",
      "Adds a replicat, at the trail's beginning by default. NODBCHECKPOINT is refused, since a restart could not be "
@@ -85,10 +85,15 @@ constexpr auto kCommands = std::to_array<Command>({
      "REGISTER EXTRACT ext LOGRETENTION", register_extract},
     {"UNREGISTER EXTRACT", "group [LOGRETENTION|DATABASE]", "With LOGRETENTION, drops that slot.",
      "UNREGISTER EXTRACT ext LOGRETENTION", unregister_extract},
-    {"ALTER", "groups, {BEGIN {NOW|yyyy-mm-dd hh:mm}|EXTSEQNO n [, EXTRBA n]|ETROLLOVER}",
+    {"UNREGISTER READER", "record",
+     "Forgets a trail's reader whose home is gone, so that purging goes on. INFO EXTTRAIL and the manager name its "
+     "record.",
+     "UNREGISTER READER ./dirdat/aa.reader.rep.5be2f1a07c9d3e41", unregister_reader},
+    {"ALTER", "groups, {BEGIN {NOW|yyyy-mm-dd hh:mm}|EXTSEQNO n [, EXTRBA n]|ETROLLOVER|TIMELINE n}",
      "Repositions a stopped group, and says what is skipped. An extract moves only forward, and with BEGIN NOW takes a "
      "new dictionary; "
-     "ETROLLOVER opens its next trail file. A replicat moves either way, but never into a transaction.",
+     "ETROLLOVER opens its next trail file, and TIMELINE says which timeline of its archives is the source's. A "
+     "replicat moves either way, but never into a transaction.",
      "ALTER rep, EXTSEQNO 3, EXTRBA 0", alter_group},
     {"DELETE", "groups [!]",
      "Deletes stopped groups with their checkpoints, also in the target. Trails and parameters stay.", "DELETE rep",

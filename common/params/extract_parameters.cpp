@@ -28,7 +28,10 @@ void add_archive(LogSettings& log, Given given) { log.archives.push_back(given.t
 void set_online_folder(LogSettings& log, Given given) { log.online_folder = given.texts[0]; }
 void set_archives_only(LogSettings& log, Given /*given*/) { log.archives_only = true; }
 void set_stream(LogSettings& log, Given /*given*/) { log.stream = true; }
-void set_retention(LogSettings& log, Given given) { log.retention = given.has("ENABLED"); }
+void set_retention(LogSettings& log, Given given) {
+  log.retention = given.has("ENABLED");
+  log.retention_is_chosen = true;
+}
 
 constexpr auto kLogOptions = std::to_array<Form>({
     {"ALTARCHIVELOGDEST [PRIMARY] <folder>", kBuilt,
@@ -36,12 +39,14 @@ constexpr auto kLogOptions = std::to_array<Form>({
      set_log<add_archive>},
     {"ALTLOGDEST <folder>", kBuilt, "pg_wal, where it is at another path than the server reports.",
      set_log<set_online_folder>},
-    {"ARCHIVEDLOGONLY", kBuilt, "Reads the archives alone, with no connection to the source.",
+    {"ARCHIVEDLOGONLY", kBuilt,
+     "Reads the archives alone. The source is asked only which timeline is its own, when they have a new one.",
      set_log<set_archives_only>},
     {"STREAM", kBuilt, "Receives the WAL over the physical replication protocol, with no access to the server's files.",
      set_log<set_stream>},
     {"LOGRETENTION {ENABLED|DISABLED}", kBuilt,
-     "Holds the oldest log needed with the slot of REGISTER EXTRACT g LOGRETENTION. DISABLED is the default.",
+     "Holds the oldest log needed with a slot, which ADD EXTRACT or REGISTER EXTRACT makes. Where the server keeps no "
+     "WAL, ADD EXTRACT needs one of the two; elsewhere DISABLED is the default.",
      set_log<set_retention>},
     {"EXCLUDETAG <tag>", kBuilt, "Leaves out the transactions with this tag; + is any. It may be repeated.",
      [](Draft& draft, Given given) {

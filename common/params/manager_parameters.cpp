@@ -119,8 +119,8 @@ constexpr auto kParameters = std::to_array<Parameter>({
      kRestartOptions},
     {kManager,
      {"PURGEOLDEXTRACTS <trails>", kBuilt,
-      "Removes the files of these trails, such as ./dirdat/*, that every group is done with. Of several rules the one "
-      "that keeps most holds.",
+      "Removes the files of these trails, such as ./dirdat/*, that every group, of any home, is done with. Of several "
+      "rules the one that keeps most holds.",
       add_purge_rule},
      kPurgeOptions},
     {kManager,

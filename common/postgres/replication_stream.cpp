@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
-#include <algorithm>
-
 #include "common/base/byte_reader.h"
+#include "common/postgres/timely.h"
 
 namespace redogate::postgres {
 namespace {
@@ -25,24 +24,23 @@ void ReplicationStream::Free::operator()(char* message) const { PQfreemem(messag
 int ReplicationStream::fd() const { return PQsocket(connection_.native()); }
 
 ReplicationStream::Server ReplicationStream::identify() {
-  const Result found = connection_.execute("IDENTIFY_SYSTEM");
-  return {.system_id = std::stoull(found.text(0, 0)),
-          .timeline = static_cast<std::uint32_t>(found.integer(0, 1)),
-          .flushed = parse_lsn(found.value(0, 2)).value()};
+  const Result found = query_in_time(connection_, *stop_, "IDENTIFY_SYSTEM");
+  return {.system_id = std::stoull(found.text(0, 0)), .timeline = static_cast<std::uint32_t>(found.integer(0, 1))};
 }
 
 std::string ReplicationStream::timeline_history(std::uint32_t timeline) {
-  return connection_.execute(fmt::format("TIMELINE_HISTORY {}", timeline)).text(0, 1);
+  return query_in_time(connection_, *stop_, fmt::format("TIMELINE_HISTORY {}", timeline)).text(0, 1);
 }
 
 void ReplicationStream::start(std::uint32_t timeline, Lsn from) {
-  connection_.execute(fmt::format("START_REPLICATION PHYSICAL {} TIMELINE {}", to_string(from), timeline));
+  query_in_time(connection_, *stop_,
+                fmt::format("START_REPLICATION PHYSICAL {} TIMELINE {}", to_string(from), timeline));
   received_ = from;
 }
 
 ReplicationStream::Piece ReplicationStream::receive(bool wait) {
   for (bool looked = false;;) {
-    if (steady_clock() - reported_ > kStatusInterval) report_position();
+    keep_alive();
     char* message = nullptr;
     const int size = PQgetCopyData(connection_.native(), &message, 1);
     message_.reset(message);
@@ -52,27 +50,31 @@ ReplicationStream::Piece ReplicationStream::receive(bool wait) {
       throw Error{Code::kConnectionLost, "the server has ended the WAL stream", "Check that the server is up."};
     }
     if (size == 0) {
-      if (!wait && std::exchange(looked, true)) return {received_, {}, server_end_};
-      connection_.take_input(wait);
+      if (!wait && std::exchange(looked, true)) return {received_, {}};
+      wait ? take_input_in_time(connection_, *stop_) : connection_.take_input(false);
       continue;
     }
     ByteReader reader{{message, static_cast<std::size_t>(size)}};
     const auto kind = reader.read<char>("a message's kind");
     const Lsn start{kind == kWalMessage ? reader.read_big_endian<std::uint64_t>("a message's start") : received_.value};
-    server_end_ = std::max(server_end_, Lsn{reader.read_big_endian<std::uint64_t>("the server's end")});
-    reader.skip(8, "the server's time");
+    reader.skip(16, "the server's end and time");
     if (kind == kKeepaliveMessage) {
       if (reader.read<std::uint8_t>("a keepalive's request") != 0) report_position();
     } else if (kind == kWalMessage && start == received_) {
       received_ = start + reader.rest().size();
-      return {start, reader.rest(), std::max(server_end_, received_)};
+      return {start, reader.rest()};
     } else {
       throw Malformed{fmt::format("the stream breaks off at {}", to_string(received_))};
     }
   }
 }
 
-// Written up to here, which a server that shuts down waits to hear; nothing flushed, nothing applied.
+void ReplicationStream::keep_alive() {
+  if (steady_clock() - reported_ > kStatusInterval) report_position();
+}
+
+// Written up to here, which a server that shuts down waits to hear; nothing flushed, nothing applied. The server
+// counts no such client as a synchronous standby, whatever its name.
 void ReplicationStream::report_position() {
   ByteBuffer status;
   status.push_back(kStatusMessage);

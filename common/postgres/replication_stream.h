@@ -8,13 +8,13 @@ namespace redogate::postgres {
 
 class ReplicationStream {
  public:
-  explicit ReplicationStream(Connection replication) : connection_{std::move(replication)} {}
+  // `stop` is the connection's. A server that falls silent while it is waited for counts as a lost connection.
+  ReplicationStream(Connection replication, const Signal& stop) : connection_{std::move(replication)}, stop_{&stop} {}
 
   // Before start().
   struct Server {
     std::uint64_t system_id;
     std::uint32_t timeline;
-    Lsn flushed;
   };
   Server identify();
   std::string timeline_history(std::uint32_t timeline);
@@ -22,10 +22,10 @@ class ReplicationStream {
 
   struct Piece {
     Lsn start;
-    Bytes bytes;     // They live until the next call. Empty if nothing has come, or only news of the end.
-    Lsn server_end;  // How far the server has said that it has flushed.
+    Bytes bytes;  // They live until the next call. Empty if nothing has come.
   };
   Piece receive(bool wait);
+  void keep_alive();  // For a caller that takes nothing for a while.
 
   bool is_open() const { return !ended_ && connection_.is_open(); }
   int fd() const;
@@ -37,9 +37,9 @@ class ReplicationStream {
   void report_position();
 
   Connection connection_;
+  const Signal* stop_;
   std::unique_ptr<char, Free> message_;
   Lsn received_;
-  Lsn server_end_;
   Instant reported_{};
   bool ended_ = false;
 };

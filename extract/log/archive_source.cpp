@@ -29,42 +29,52 @@ std::string_view without_suffix(std::string_view name) {
   return name;
 }
 
+std::vector<std::string> list_names(FileSystem& files, const std::vector<Path>& archives) {
+  std::vector<std::string> names;
+  for (const Path& archive : archives) {
+    if (!files.exists(archive)) throw_system_error(ENOENT, "open the archive", archive.string());
+    for (const std::string& name : files.list(archive)) names.emplace_back(without_suffix(name));
+  }
+  return names;
+}
+
+std::set<std::uint32_t> timelines_in(const std::vector<std::string>& names) {
+  std::set<std::uint32_t> timelines;
+  for (const std::string& name : names) {
+    const auto timeline = hex_field(name, 0);
+    if (timeline && name == TimelineHistory::file_name(*timeline)) timelines.insert(*timeline);
+  }
+  return timelines;
+}
+
 }  // namespace
 
+std::set<std::uint32_t> list_timelines(FileSystem& files, const std::vector<Path>& archives) {
+  return timelines_in(list_names(files, archives));
+}
+
 ArchiveSource::ArchiveSource(FileSystem& files, const SourceIdentity& identity, std::uint32_t first_timeline,
-                             std::vector<Path> archives)
+                             std::vector<Path> archives, TimelineGuide guide)
     : files_{files},
       identity_{identity},
       archives_{std::move(archives)},
       folders_{files, identity, {}, archives_},
       watch_{archives_.front()},
+      guide_{std::move(guide)},
       history_{first_timeline} {}
 
-Lsn ArchiveSource::poll(Lsn /*position*/) {
+Lsn ArchiveSource::poll(Lsn position) {
   const auto since = steady_clock() - listed_;
   if (since < kShortestListingInterval || (!watch_.clear() && since < kListingInterval)) return end_;
-  const std::vector<std::string> names = list_names();
-  std::uint32_t newest = history_.current();
-  for (const std::string& name : names) {
-    const auto timeline = hex_field(name, 0);
-    if (timeline && name == TimelineHistory::file_name(*timeline)) newest = std::max(newest, *timeline);
-  }
-  if (newest != history_.current()) {
-    history_ = folders_.read_history(newest);
+  const std::vector<std::string> names = list_names(files_, archives_);
+  const std::uint32_t timeline = guide_.timeline_to_read(folders_, timelines_in(names), position);
+  if (timeline != history_.current()) {
+    history_ = folders_.read_history(timeline);
     end_ = {};
   }
   end_ = find_end(names);
   listed_ = steady_clock();
   return end_;
-}
-
-std::vector<std::string> ArchiveSource::list_names() {
-  std::vector<std::string> names;
-  for (const Path& archive : archives_) {
-    if (!files_.exists(archive)) throw_system_error(ENOENT, "open the archive", archive.string());
-    for (const std::string& name : files_.list(archive)) names.emplace_back(without_suffix(name));
-  }
-  return names;
 }
 
 // The end of the newest segment of this history that is wholly there.

@@ -1,16 +1,20 @@
-// Reads archived segments alone, with no connection to the source. All that is archived is durable.
+// Reads archived segments alone. All that is archived is durable.
 #pragma once
 
 #include "common/base/waiting.h"
 #include "extract/log/log_folders.h"
 #include "extract/log/log_source.h"
+#include "extract/log/timeline_guide.h"
 
 namespace redogate::extract {
+
+// The timelines whose history files are there.
+std::set<std::uint32_t> list_timelines(FileSystem& files, const std::vector<Path>& archives);
 
 class ArchiveSource final : public LogSource {
  public:
   ArchiveSource(FileSystem& files, const SourceIdentity& identity, std::uint32_t first_timeline,
-                std::vector<Path> archives);
+                std::vector<Path> archives, TimelineGuide guide);
 
   Lsn poll(Lsn position) override;
   const TimelineHistory& history() const override { return history_; }
@@ -21,7 +25,6 @@ class ArchiveSource final : public LogSource {
   bool is_live() const override { return false; }
 
  private:
-  std::vector<std::string> list_names();
   Lsn find_end(const std::vector<std::string>& names) const;
 
   FileSystem& files_;
@@ -29,6 +32,7 @@ class ArchiveSource final : public LogSource {
   std::vector<Path> archives_;
   LogFolders folders_;
   DirectoryWatch watch_;
+  TimelineGuide guide_;
   TimelineHistory history_;
   Lsn end_;
   Instant listed_{};

@@ -6,14 +6,24 @@
 
 namespace redogate::extract {
 
-std::unique_ptr<LogSource> open_source(const Home& home, const LogSettings& settings, SourceServer& server,
-                                       const SourceIdentity& identity, std::uint32_t first_timeline) {
+std::vector<Path> archives_of(const Home& home, const LogSettings& log) {
   std::vector<Path> archives;
-  archives.reserve(settings.archives.size());
-  for (const std::string& archive : settings.archives) archives.push_back(home.resolve(archive));
-  if (settings.archives_only) return std::make_unique<ArchiveSource>(home.files(), identity, first_timeline, archives);
-  if (settings.stream) return std::make_unique<StreamSource>(home.files(), server, identity, first_timeline, archives);
-  const Path online = settings.online_folder.empty() ? Path{} : home.resolve(settings.online_folder);
+  archives.reserve(log.archives.size());
+  for (const std::string& archive : log.archives) archives.push_back(home.resolve(archive));
+  return archives;
+}
+
+std::unique_ptr<LogSource> open_source(const Home& home, const Settings& settings, SourceServer& server,
+                                       std::uint32_t first_timeline, Csn reached) {
+  const LogSettings& log = settings.extract.log;
+  const SourceIdentity& identity = server.identity();
+  const std::vector<Path> archives = archives_of(home, log);
+  if (log.archives_only) {
+    return std::make_unique<ArchiveSource>(home.files(), identity, first_timeline, archives,
+                                           TimelineGuide{home, settings.group, server, reached});
+  }
+  if (log.stream) return std::make_unique<StreamSource>(home.files(), server, identity, first_timeline, archives);
+  const Path online = log.online_folder.empty() ? Path{} : home.resolve(log.online_folder);
   return std::make_unique<ServerFilesSource>(home.files(), server, identity, first_timeline, online, archives);
 }
 

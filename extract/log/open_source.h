@@ -7,7 +7,10 @@
 namespace redogate::extract {
 
 // The source that TRANLOGOPTIONS asks for. Nothing is read, and no connection made, before its first poll().
-std::unique_ptr<LogSource> open_source(const Home& home, const LogSettings& settings, SourceServer& server,
-                                       const SourceIdentity& identity, std::uint32_t first_timeline);
+// `reached` is where the extract's checkpoint is.
+std::unique_ptr<LogSource> open_source(const Home& home, const Settings& settings, SourceServer& server,
+                                       std::uint32_t first_timeline, Csn reached);
+
+std::vector<Path> archives_of(const Home& home, const LogSettings& log);
 
 }  // namespace redogate::extract

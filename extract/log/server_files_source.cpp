@@ -12,8 +12,6 @@ using namespace std::chrono_literals;
 constexpr Duration kPauseAfterWrite = 250us;
 constexpr Duration kLongestPause = 500ms;
 
-constexpr const char* kFlushQuery = "SELECT pg_current_wal_flush_lsn()";
-
 }  // namespace
 
 ServerFilesSource::ServerFilesSource(FileSystem& files, SourceServer& server, const SourceIdentity& identity,
@@ -30,14 +28,13 @@ Lsn ServerFilesSource::poll(Lsn /*position*/) {
   postgres::Connection& connection = server_.connection();
   if (located_on_connection_ != server_.connections_made()) locate_log(connection);
   pause_ = watch_->clear() ? kPauseAfterWrite : std::clamp(pause_ * 2, kPauseAfterWrite, kLongestPause);
-  return lsn_in(connection.query_often(kFlushQuery), 0, 0);
+  return server_.ask_flushed();
 }
 
 // A primary's timeline changes only with a restart, which ends the connection.
 void ServerFilesSource::locate_log(postgres::Connection& connection) {
   const Path online = online_.empty() ? ask_wal_folder(connection) : online_;
-  const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn())").text(0, 0);
-  const auto timeline = static_cast<std::uint32_t>(std::stoul(newest.substr(0, 8), nullptr, 16));
+  const std::uint32_t timeline = ask_timeline(connection);
   folders_.emplace(files_, identity_, online, archives_);
   history_ = timeline <= first_timeline_ ? TimelineHistory{timeline} : folders_->read_history(timeline);
   watch_.emplace(online);

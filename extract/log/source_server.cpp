@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "common/postgres/timely.h"
 #include "common/postgres/timeouts.h"
 
 namespace redogate::extract {
@@ -52,6 +53,11 @@ Path ask_wal_folder(postgres::Connection& connection) {
       fmt::format("As a superuser, run GRANT pg_read_all_settings TO {};", found.text(0, 1))};
 }
 
+std::uint32_t ask_timeline(postgres::Connection& connection) {
+  const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn())").text(0, 0);
+  return static_cast<std::uint32_t>(std::stoul(newest.substr(0, 8), nullptr, 16));
+}
+
 Lsn lsn_in(const postgres::Result& result, int row, int column) {
   const auto lsn = parse_lsn(result.value(row, column));
   invariant(lsn.has_value(), "a query returns an LSN");
@@ -89,6 +95,31 @@ postgres::Connection& SourceServer::connection() {
   return connection_.emplace(std::move(fresh));
 }
 
+postgres::Result SourceServer::ask(const std::string& statement, const std::vector<std::string>& parameters) {
+  try {
+    return postgres::query_in_time(connection(), stop_, statement, parameters);
+  } catch (const StopRequested&) {
+    connection_.reset();  // Its answer is still to come.
+    throw;
+  } catch (const Error& error) {
+    if (error.code() == Code::kConnectionLost) connection_.reset();
+    throw;
+  }
+}
+
+Lsn SourceServer::ask_flushed() {
+  const postgres::Result found = ask("SELECT pg_current_wal_flush_lsn(), current_setting('synchronous_standby_names')");
+  standby_names_ = found.value(0, 1);
+  return lsn_in(found, 0, 0);
+}
+
+std::uint32_t SourceServer::ask_timeline_once() const {
+  if (login_.database.empty()) throw Error{Code::kParameter, "the parameters have no SOURCEDB", ""};
+  postgres::Connection source = connect_to_source(login_, application_, &stop_);
+  check_same_cluster(ask_system_id(source), identity_, source.description());
+  return ask_timeline(source);
+}
+
 void SourceServer::check_settings() const {
   if (lowered_setting_.empty()) return;
   throw Error{
@@ -96,10 +127,10 @@ void SourceServer::check_settings() const {
       fmt::format("Run ALTER SYSTEM SET {}; restart the server and start the extract again.", lowered_setting_)};
 }
 
-postgres::Connection SourceServer::connect_for_replication() const {
+postgres::ReplicationStream SourceServer::connect_for_replication() const {
   postgres::Login login = login_;
   login.replication = true;
-  return {login, application_, &stop_};
+  return {postgres::Connection{login, application_, &stop_}, stop_};
 }
 
 }  // namespace redogate::extract

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/postgres/connection.h"
+#include "common/postgres/replication_stream.h"
 #include "extract/log/source_identity.h"
 
 namespace redogate::extract {
@@ -16,6 +17,7 @@ SourceIdentity identify_source(postgres::Connection& connection);
 void check_same_cluster(std::uint64_t system_id, const SourceIdentity& expected, std::string_view server);
 
 Path ask_wal_folder(postgres::Connection& connection);
+std::uint32_t ask_timeline(postgres::Connection& connection);  // Of a primary.
 Lsn lsn_in(const postgres::Result& result, int row, int column);
 
 class SourceServer {
@@ -24,12 +26,17 @@ class SourceServer {
 
   // Checks that it is the primary of the right cluster. A standby counts as a lost connection, until it is promoted.
   postgres::Connection& connection();
+  // A query that takes no time. A backend that stays silent counts as a lost connection.
+  postgres::Result ask(const std::string& statement, const std::vector<std::string>& parameters = {});
+  Lsn ask_flushed();
+  const std::string& standby_names() const { return standby_names_; }  // The synchronous ones, as of ask_flushed().
+  std::uint32_t ask_timeline_once() const;  // Over a connection of its own, which is not kept.
   const SourceIdentity& identity() const { return identity_; }
   bool is_connected() const { return connection_ && connection_->is_open(); }
   // Throws if a setting was too low when the connection was made. A restart can lower one with no trace in the WAL.
   void check_settings() const;
   std::uint64_t connections_made() const { return connections_made_; }
-  postgres::Connection connect_for_replication() const;
+  postgres::ReplicationStream connect_for_replication() const;
   // For a caller that learns the cluster's id from the replication protocol. In SQL the server reads it from a file.
   void leave_cluster_check_to_caller() { checks_cluster_ = false; }
 
@@ -41,6 +48,7 @@ class SourceServer {
   std::optional<postgres::Connection> connection_;
   std::uint64_t connections_made_ = 0;
   bool checks_cluster_ = true;
+  std::string standby_names_;
   std::string lowered_setting_;  // As "name = needed value".
 };
 

@@ -27,13 +27,13 @@ void StreamSource::connect() {
   streamed_timeline_ = 0;
   unread_ = {};
   stream_.reset();
-  server_.connection().execute("");  // It checks the database and that the server is no standby; a stream cannot.
-  if (server_.connection().query("SHOW max_wal_senders").text(0, 0) == "0") {
+  // The SQL connection checks the database and that the server is no standby; a stream cannot.
+  if (server_.ask("SHOW max_wal_senders").text(0, 0) == "0") {
     server_.check_settings();
     throw Error{Code::kSourceUnfit, "the source's max_wal_senders is 0, so it cannot stream",
                 "Raise it and restart the server."};
   }
-  postgres::ReplicationStream stream{server_.connect_for_replication()};
+  postgres::ReplicationStream stream = server_.connect_for_replication();
   const auto server = stream.identify();
   check_same_cluster(server.system_id, identity_, "the server");
   if (server.timeline != history_.current()) {
@@ -42,22 +42,27 @@ void StreamSource::connect() {
                    : TimelineHistory::parse(server.timeline, stream.timeline_history(server.timeline),
                                             TimelineHistory::file_name(server.timeline));
   }
-  end_ = server.flushed;
+  begun_on_connection_ = server_.connections_made();
   stream_ = std::move(stream);
 }
 
 Lsn StreamSource::poll(Lsn position) {
-  if (!stream_ || !stream_->is_open()) {
-    connect();
-  } else if (streamed_timeline_ == 0) {
-    end_ = stream_->identify().flushed;
-  } else {
-    // After a segment switch the server sends the padding too, which the reader never asks for.
-    while (unread_.empty() || unread_start_ + unread_.size() <= position) {
-      if (!receive(false)) break;
+  try {
+    if (!stream_ || !stream_->is_open() || !server_.is_connected() ||
+        begun_on_connection_ != server_.connections_made()) {
+      connect();
+    } else if (streamed_timeline_ != 0) {
+      stream_->keep_alive();
+      // After a segment switch the server sends the padding too, which the reader never asks for.
+      while (unread_.empty() || unread_start_ + unread_.size() <= position) {
+        if (!receive(false)) break;
+      }
     }
+    return server_.ask_flushed();
+  } catch (const Error&) {
+    stream_.reset();  // A server that shuts down would wait for it.
+    throw;
   }
-  return end_;
 }
 
 std::size_t StreamSource::read(Lsn from, std::span<char> into) {
@@ -76,6 +81,9 @@ std::size_t StreamSource::read(Lsn from, std::span<char> into) {
         fmt::format("WAL segment {} is missing: the server has removed it", segment_name(identity_, history_, from)),
         "Name an archive that has it with TRANLOGOPTIONS ALTARCHIVELOGDEST. If it is gone for good, run "
         "ALTER EXTRACT with BEGIN NOW and load the target afresh."};
+  } catch (const Error&) {
+    stream_.reset();
+    throw;
   }
 }
 
@@ -84,8 +92,11 @@ std::size_t StreamSource::read_from_stream(Lsn from, std::span<char> into) {
   const bool within_reach = from >= unread_start_ && from - unread_start_ <= identity_.segment_bytes;
   if (!stream_ || streamed_timeline_ != timeline || !within_reach) {
     const std::uint32_t known_timeline = history_.current();
+    const std::uint64_t known_connection = begun_on_connection_;
     if (!stream_ || streamed_timeline_ != 0) connect();
     if (history_.current() != known_timeline) throw Error{Code::kConnectionLost, "the server has a new timeline", ""};
+    if (begun_on_connection_ != known_connection)  // The end that poll() gave may be another server's.
+      throw Error{Code::kConnectionLost, "the connection to the source was made anew", ""};
     stream_->start(timeline, from);
     streamed_timeline_ = timeline;
     unread_start_ = from;
@@ -104,7 +115,6 @@ bool StreamSource::receive(bool wait) {
   const auto piece = stream_->receive(wait);
   unread_start_ = piece.start;
   unread_ = piece.bytes;
-  end_ = std::max(end_, piece.server_end);
   return !unread_.empty();
 }
 

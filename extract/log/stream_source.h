@@ -1,5 +1,6 @@
 // Receives the WAL over the physical replication protocol, as a standby would. The server sends only what it has
 // flushed. No slot is used for the stream, and no position is confirmed as flushed, so no commit ever waits for it.
+// Where the log ends is asked in SQL, since a sender that is frozen looks like one that has nothing to send.
 #pragma once
 
 #include "common/postgres/replication_stream.h"
@@ -34,7 +35,7 @@ class StreamSource final : public LogSource {
   std::uint32_t first_timeline_;
   LogFolders archive_;
   TimelineHistory history_;
-  Lsn end_;
+  std::uint64_t begun_on_connection_ = 0;  // The SQL connection, which must be to the same server.
 
   std::optional<postgres::ReplicationStream> stream_;
   std::uint32_t streamed_timeline_ = 0;  // 0 until the stream is started.

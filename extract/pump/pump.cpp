@@ -7,6 +7,7 @@
 #include "common/base/activity.h"
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
+#include "common/daemon/trail_readers.h"
 #include "extract/pump/remote_trail.h"
 
 namespace redogate::extract {
@@ -31,6 +32,7 @@ trail::Identity await_trail(Daemon& daemon, PumpCheckpoint& checkpoint) {
                               trail.string()),
                   "Put the old files back; or delete the pump, and add it again with a new RMTTRAIL."};
     }
+    record_reader(daemon.home(), daemon.group().name, checkpoint.trail);
     checkpoint.trail_id = identity->trail_id;
     return *identity;
   }

@@ -8,6 +8,7 @@
 #include "common/daemon/patient_file_system.h"
 #include "common/postgres/tables.h"
 #include "extract/log/open_source.h"
+#include "extract/log/synchronous_standbys.h"
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
 #include "extract/run/retention.h"
@@ -67,13 +68,15 @@ class Extractor {
 
   Checkpoint with_startup() const;
   Step step();
+  bool look_at_source();
   bool follow_timeline();
   bool read_some(Lsn end);
   void check_tables_once();
   void do_chores();
   void report_progress();
   void publish_tables_if_changed();
-  void wait_for_news();
+  void wait_for_news(LogSource::Wakeup wakeup);
+  void wait_for_standbys();
   SourceServer* server_to_ask() { return source_->is_live() ? &server_ : nullptr; }
 
   Daemon& daemon_;
@@ -83,6 +86,7 @@ class Extractor {
   Retention retention_;
   SourceServer server_;
   std::unique_ptr<LogSource> source_;
+  SynchronousStandbys standbys_{server_};
   RecordReader reader_;
   TrailSet trails_;
   DiscardFile discards_;
@@ -95,12 +99,15 @@ class Extractor {
   SendCommands commands_;
   Milestones milestones_;
   Outage outage_;
+  std::optional<Outage> standby_outage_;
   Alarm discard_alarm_{daemon_.settings().replicat.discards.rollovers};
 
   std::uint32_t followed_timeline_ = 0;
   std::optional<Lsn> durable_end_;  // Nothing when the source must be asked again.
   std::optional<Lsn> goal_;         // Of --once.
   Timestamp asked_at_{};
+  bool is_held_back_ = false;   // Synchronous standbys lack some of what is wanted.
+  bool is_end_of_log_ = false;  // The source had no more than `durable_end_` when it was asked.
   bool caught_up_ = false;
   bool tables_checked_ = false;
   std::optional<std::uint64_t> published_version_;
@@ -116,7 +123,8 @@ Extractor::Extractor(Daemon& daemon, FileSystem& files)
       retention_{daemon.home(), daemon.settings()},
       server_{daemon.settings().database.login, "redogate-extract " + daemon.group().name, first_.source,
               daemon.stop()},
-      source_{open_source(daemon.home(), settings_.log, server_, first_.source, first_.first_timeline)},
+      source_{
+          open_source(daemon.home(), daemon.settings(), server_, first_.first_timeline, first_.progress.read.point())},
       reader_{*source_, first_.source},
       trails_{files, daemon.home(), first_.trails},
       discards_{files, discard_path(daemon.home(), daemon.settings()), daemon.settings().replicat.discards},
@@ -199,39 +207,32 @@ Extractor::End Extractor::run() {
 
 Extractor::Step Extractor::step() {
   try {
-    if (!durable_end_ || commands_.wants_fresh_look()) {
-      const Doing doing{Activity::kAskSource};
-      commands_.begin_look();
-      asked_at_ = wall_clock();
-      const Lsn end = source_->poll(reader_.position());
-      if (!follow_timeline()) return Step::kStartOver;
-      if (source_->is_live()) {
-        check_not_shorter(end, std::max({capture_.position().last_record,
-                                         checkpointer_.durable().progress.read.last_record, trails_.flush().lsn}));
-      }
-      retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
-      check_tables_once();
-      if (daemon_.once()) goal_ = std::min(goal_.value_or(end), end);
-      durable_end_ = goal_.value_or(end);
-    }
+    if ((!durable_end_ || commands_.wants_fresh_look()) && !look_at_source()) return Step::kStartOver;
     const Lsn before = reader_.position();
-    caught_up_ = !read_some(*durable_end_);
+    const bool has_more = read_some(*durable_end_);
+    caught_up_ = !has_more && is_end_of_log_;
     trails_.flush();
     commands_.end_look(caught_up_);
     outage_.end();
+    if (standby_outage_ && !(is_held_back_ && standbys_.are_overdue())) {
+      standby_outage_->end();
+      standby_outage_.reset();
+    }
     daemon_.report_running();
     if (caught_up_ && source_->is_live()) capture_.note_idle(asked_at_);
     do_chores();
     retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
-    if (!caught_up_) return Step::kGoOn;
+    if (has_more) return Step::kGoOn;
     server_.check_settings();
-    if (goal_) return Step::kFinished;
+    if (goal_ && !is_held_back_) return Step::kFinished;
     durable_end_.reset();
-    if (reader_.position() == before && !commands_.wants_fresh_look()) wait_for_news();
+    if (reader_.position() == before && !commands_.wants_fresh_look())
+      is_held_back_ ? wait_for_standbys() : wait_for_news(source_->wakeup());
   } catch (const Error& error) {
     if (error.code() != Code::kConnectionLost && error.code() != Code::kWalIncomplete) throw;
     durable_end_.reset();
     caught_up_ = false;
+    standby_outage_.reset();
     reader_.forget_read_ahead();
     trails_.flush();
     commands_.end_look(false);
@@ -239,6 +240,28 @@ Extractor::Step Extractor::step() {
     outage_.wait(error, daemon_.requests_fd());
   }
   return Step::kGoOn;
+}
+
+// Finds how far the log may be read. False as follow_timeline() is.
+bool Extractor::look_at_source() {
+  const Doing doing{Activity::kAskSource};
+  commands_.begin_look();
+  asked_at_ = wall_clock();
+  const Lsn end = source_->poll(reader_.position());
+  if (!follow_timeline()) return false;
+  Lsn confirmed = end;
+  if (source_->is_live()) {
+    check_not_shorter(end, std::max({capture_.position().last_record, checkpointer_.durable().progress.read.last_record,
+                                     trails_.flush().lsn}));
+    confirmed = standbys_.confirmed_part(end);
+  }
+  retention_.tend(server_, checkpointer_.oldest_log_needed().lsn);
+  check_tables_once();
+  if (daemon_.once()) goal_ = std::min(goal_.value_or(end), end);
+  is_held_back_ = confirmed < goal_.value_or(end);
+  durable_end_ = std::min(confirmed, goal_.value_or(end));
+  is_end_of_log_ = durable_end_ == end;
+  return true;
 }
 
 // False if capture has to start over, from a checkpoint that is then on the new history.
@@ -330,9 +353,14 @@ void Extractor::do_chores() {
   }
 }
 
-void Extractor::wait_for_news() {
+void Extractor::wait_for_standbys() {
+  if (!standbys_.are_overdue()) return wait_for_news({-1, standbys_.pause()});
+  if (!standby_outage_) standby_outage_.emplace(daemon_);
+  standby_outage_->wait(standbys_.problem(), daemon_.requests_fd());
+}
+
+void Extractor::wait_for_news(LogSource::Wakeup wakeup) {
   const Doing doing{Activity::kWaitForLog};
-  const LogSource::Wakeup wakeup = source_->wakeup();
   wait_until_readable(
       {wakeup.fd, daemon_.stop().fd(), daemon_.requests_fd(), checkpointer_.fd()},
       std::min({wakeup.timeout, checkpointer_.time_until_due(), daemon_.settings().idle_delay, Duration{1s}}));

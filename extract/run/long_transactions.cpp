@@ -14,7 +14,7 @@ constexpr std::size_t kMostWarnings = 10;  // In one check.
 void ask_owners(SourceServer& server, std::vector<TransactionReport>& reports) {
   try {
     // A role without pg_read_all_stats sees no start time of another role's transaction.
-    const postgres::Result found = server.connection().query(
+    const postgres::Result found = server.ask(
         "SELECT backend_xid::text, format('user %s, process %s', usename, pid),"
         "       (extract(epoch FROM xact_start) * 1000000)::int8 FROM pg_stat_activity WHERE backend_xid IS NOT NULL "
         "UNION ALL SELECT transaction::text, format('user %s, prepared as %L', owner, gid), NULL FROM "

@@ -26,22 +26,47 @@ struct Slot {
   std::optional<Lsn> holds_from{};  // Nothing if it is lost.
 };
 
-Slot look_up(postgres::Connection& connection, const std::string& name) {
-  const postgres::Result found = connection.query(
-      "SELECT restart_lsn, wal_status = 'lost' FROM pg_replication_slots WHERE slot_name = $1", {name});
+constexpr const char* kSlotQuery =
+    "SELECT restart_lsn, wal_status = 'lost' FROM pg_replication_slots WHERE slot_name = $1";
+
+Slot slot_in(const postgres::Result& found) {
   if (found.rows() == 0) return {};
   if (found.is_null(0, 0) || found.boolean(0, 1)) return {.exists = true};
   return {true, lsn_in(found, 0, 0)};
 }
 
-postgres::Result change_slot(postgres::Connection& connection, const std::string& statement,
-                             const std::vector<std::string>& parameters) {
+Slot look_up(postgres::Connection& connection, const std::string& name) {
+  return slot_in(connection.query(kSlotQuery, {name}));
+}
+
+Error unmanageable(const std::string& slot, const Error& error) {
+  return {Code::kLogRetention, fmt::format("cannot manage slot {}: {}", slot, error.cause()),
+          "The role needs REPLICATION (ALTER ROLE ... REPLICATION), and the server a free slot "
+          "(max_replication_slots)."};
+}
+
+postgres::Result change_slot(postgres::Connection& connection, const std::string& statement, const std::string& slot) {
   try {
-    return connection.query(statement, parameters);
+    return connection.query(statement, {slot});
   } catch (const postgres::SqlError& error) {
-    throw Error{Code::kLogRetention, fmt::format("cannot manage slot {}: {}", parameters.front(), error.cause()),
-                "The role needs REPLICATION (ALTER ROLE ... REPLICATION), and the server a free slot "
-                "(max_replication_slots)."};
+    throw unmanageable(slot, error);
+  }
+}
+
+// Makes the group's slot, in place of any that it has. Returns the server's newest redo point, from which it holds.
+Lsn make_slot(const Home& home, const std::string& group, postgres::Connection& connection) {
+  const auto before = registered_slot(home, group);
+  const std::string name = before.value_or(fmt::format("redogate_{}_{:08x}", group, random_id() >> 32));
+  ByteBuffer body;
+  body.put_string(name);
+  const Path file = slot_file(home, group);
+  home.files().replace_durably(file, seal(kFormat, body.view()));  // First, so that no slot is ever left unnamed.
+  try {
+    if (look_up(connection, name).exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", name);
+    return lsn_in(change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", name), 0, 0);
+  } catch (const Error& error) {
+    if (!before && error.code() == Code::kLogRetention) home.files().remove(file);
+    throw;
   }
 }
 
@@ -75,28 +100,24 @@ std::optional<std::string> registered_slot(const Home& home, const std::string& 
 
 std::string register_retention(const Home& home, const Settings& settings, const Warn& warn) {
   postgres::Connection connection = connect_to_own_source(home, settings);
-  const auto before = registered_slot(home, settings.group);
-  const std::string name = before.value_or(fmt::format("redogate_{}_{:08x}", settings.group, random_id() >> 32));
-  const Slot slot = look_up(connection, name);
-  if (slot.holds_from)
-    return fmt::format("Slot {} already holds the log from LSN {}.", name, to_string(*slot.holds_from));
-
-  ByteBuffer body;
-  body.put_string(name);
-  const Path file = slot_file(home, settings.group);
-  home.files().replace_durably(file, seal(kFormat, body.view()));  // First, so that no slot is ever left unnamed.
-  try {
-    if (slot.exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", {name});
-    const auto made = change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", {name});
-    if (const Path added = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(added)) {
-      warn_if_short(identify_source(connection), lsn_in(made, 0, 0),
-                    inspect_extract(home, settings.group).oldest_needed.lsn, warn);
-    }
-    return fmt::format("Physical slot {} now holds the log from LSN {}.", name, made.text(0, 0));
-  } catch (const Error& error) {
-    if (!before && error.code() == Code::kLogRetention) home.files().remove(file);
-    throw;
+  if (const auto name = registered_slot(home, settings.group)) {
+    if (const auto held = look_up(connection, *name).holds_from)
+      return fmt::format("Slot {} already holds the log from LSN {}.", *name, to_string(*held));
   }
+  const Lsn held = make_slot(home, settings.group, connection);
+  if (home.files().exists(home.checkpoint_file({GroupKind::kExtract, settings.group})))
+    warn_if_short(identify_source(connection), held, inspect_extract(home, settings.group).oldest_needed.lsn, warn);
+  return fmt::format("Physical slot {} now holds the log from LSN {}.", registered_slot(home, settings.group).value(),
+                     to_string(held));
+}
+
+std::optional<Lsn> hold_log_from_now(const Home& home, const std::string& group, postgres::Connection& connection) {
+  const auto name = registered_slot(home, group);
+  const auto held = name ? look_up(connection, *name).holds_from : std::nullopt;
+  const Lsn last_redo = lsn_in(connection.query("SELECT redo_lsn FROM pg_control_checkpoint()"), 0, 0);
+  if (held && *held <= last_redo) return std::nullopt;
+  const Lsn newest_redo = make_slot(home, group, connection);  // A slot cannot be moved back.
+  return newest_redo > last_redo ? std::optional{newest_redo} : std::nullopt;
 }
 
 std::string unregister_retention(const Home& home, const Settings& settings) {
@@ -104,7 +125,7 @@ std::string unregister_retention(const Home& home, const Settings& settings) {
   if (!name) return "The extract holds no log.";
   postgres::Connection connection = connect_to_own_source(home, settings);
   const bool exists = look_up(connection, *name).exists;
-  if (exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", {*name});
+  if (exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", *name);
   home.files().remove(slot_file(home, settings.group));
   return exists ? fmt::format("Slot {} dropped.", *name)
                 : fmt::format("There is no slot {} on {}. If an earlier primary has it, drop it there.", *name,
@@ -135,8 +156,7 @@ void Retention::tend(SourceServer& server, Lsn oldest_needed) {
       steady_clock() < next_check_) {
     return;
   }
-  postgres::Connection& connection = server.connection();
-  const Slot slot = look_up(connection, *slot_);
+  const Slot slot = slot_in(server.ask(kSlotQuery, {*slot_}));
   if (!slot.holds_from) {
     throw Error{Code::kLogRetention,
                 fmt::format("retention slot {} {}", *slot_,
@@ -149,8 +169,11 @@ void Retention::tend(SourceServer& server, Lsn oldest_needed) {
   if (checked_on_connection_ == 0)
     warn_if_short(server.identity(), *slot.holds_from, oldest_needed,
                   [](const std::string& text) { log_warning(Code::kLogRetention, text); });
-  if (oldest_needed > *slot.holds_from) {
-    change_slot(connection, "SELECT pg_replication_slot_advance($1, $2)", {*slot_, to_string(oldest_needed)});
+  try {
+    if (oldest_needed > *slot.holds_from)
+      server.ask("SELECT pg_replication_slot_advance($1, $2)", {*slot_, to_string(oldest_needed)});
+  } catch (const postgres::SqlError& error) {
+    throw unmanageable(*slot_, error);
   }
   released_ = oldest_needed;
   checked_on_connection_ = server.connections_made();

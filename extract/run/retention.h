@@ -18,6 +18,10 @@ using Warn = std::function<void(const std::string&)>;
 std::string register_retention(const Home& home, const Settings& settings, const Warn& warn);
 std::string unregister_retention(const Home& home, const Settings& settings);
 
+// Has the slot hold all that an extract needs which begins now, and registers it if need be. If the server's last
+// checkpoint is not held, returns the redo point of the one under way, which is.
+std::optional<Lsn> hold_log_from_now(const Home& home, const std::string& group, postgres::Connection& connection);
+
 class Retention {
  public:
   // Throws if the parameters ask for retention and the group is not registered.

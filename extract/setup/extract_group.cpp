@@ -4,7 +4,10 @@
 
 #include "common/base/random_id.h"
 #include "common/base/text.h"
+#include "common/daemon/trail_readers.h"
 #include "common/trail/reader.h"
+#include "extract/log/archive_source.h"
+#include "extract/log/open_source.h"
 #include "extract/output/trail_set.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/retention.h"
@@ -41,13 +44,17 @@ std::optional<BrSummary> usable_br_summary(const Home& home, const std::string& 
   }
 }
 
-Checkpoint first_checkpoint(const Home& home, const Settings& settings, const Notify& warn) {
+Checkpoint first_checkpoint(const Home& home, const Settings& settings, const SourceIdentity* added_to,
+                            const Notify& warn) {
   if (!settings.extract.hosts.empty())
     throw Error{Code::kParameter, "these parameters have RMTTRAIL, which is for a pump",
                 "Capture to an EXTTRAIL, and send that with ADD EXTRACT name, EXTTRAILSOURCE trail."};
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
-  act_on(check_server(connection, home, settings.extract.log), connection.description(), warn);
-  Checkpoint checkpoint = take_start_point(connection, warn);
+  const LogSettings& log = settings.extract.log;
+  act_on(check_server(connection, home, log, added_to == nullptr), connection.description(), warn);
+  if (added_to != nullptr) check_same_cluster(ask_system_id(connection), *added_to, "the source");
+  const auto newer_redo = log.retention ? hold_log_from_now(home, settings.group, connection) : std::nullopt;
+  Checkpoint checkpoint = take_start_point(connection, newer_redo, warn);
   act_on(check_tables(dictionary_of(checkpoint), settings.extract.tables), connection.description(), warn);
   return checkpoint;
 }
@@ -55,6 +62,16 @@ Checkpoint first_checkpoint(const Home& home, const Settings& settings, const No
 std::vector<TrailBinding>::iterator find_trail(const Home& home, Checkpoint& checkpoint, const std::string& name) {
   return std::ranges::find(checkpoint.trails, home.resolve(name),
                            [&](const TrailBinding& trail) { return home.resolve(trail.name); });
+}
+
+void drop_unused_slot(const Home& home, const Settings& settings, const Notify& warn) {
+  try {
+    unregister_retention(home, settings);
+  } catch (const Error& error) {
+    warn(
+        fmt::format("a slot may go on holding the source's log: {}. Next step: run UNREGISTER EXTRACT {} LOGRETENTION.",
+                    error.cause(), settings.group));
+  }
 }
 
 // Cuts unfinished transactions off, and makes the rest durable.
@@ -67,16 +84,22 @@ void settle_trails(const Home& home, Checkpoint& checkpoint) {
 }  // namespace
 
 Lsn add_extract(const Home& home, const Settings& settings, const StartFilter& filter, const Notify& warn) {
-  Checkpoint checkpoint = first_checkpoint(home, settings, warn);
-  checkpoint.filter = filter;
-  write_checkpoint(home.files(), checkpoint_path(home, settings.group), checkpoint);
-  return checkpoint.snapshot.durable_at;
+  const bool had_slot = registered_slot(home, settings.group).has_value();
+  try {
+    Checkpoint checkpoint = first_checkpoint(home, settings, nullptr, warn);
+    checkpoint.filter = filter;
+    remove_timeline_choice(home, settings.group);
+    write_checkpoint(home.files(), checkpoint_path(home, settings.group), checkpoint);
+    return checkpoint.snapshot.durable_at;
+  } catch (const Error&) {
+    if (!had_slot) drop_unused_slot(home, settings, warn);
+    throw;
+  }
 }
 
 Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn) {
   const Checkpoint old = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
-  Checkpoint fresh = first_checkpoint(home, settings, warn);
-  check_same_cluster(fresh.source.system_id, old.source, "the source");
+  Checkpoint fresh = first_checkpoint(home, settings, &old.source, warn);
   fresh.trails = old.trails;
   settle_trails(home, fresh);
   if (const Csn start{fresh.first_timeline, fresh.snapshot.durable_at}; fresh.last_durable_commit() >= start) {
@@ -87,6 +110,7 @@ Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn)
   }
   fresh.instance = old.instance;
   bounded_recovery_of(home, settings, old).remove_all();
+  remove_timeline_choice(home, settings.group);
   write_checkpoint(home.files(), checkpoint_path(home, settings.group), fresh);
   return fresh.snapshot.durable_at;
 }
@@ -118,6 +142,28 @@ void skip_ahead(const Home& home, const std::string& group, const StartFilter& f
   }
   checkpoint.filter = filter;
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
+}
+
+void choose_timeline(const Home& home, const Settings& settings, std::uint32_t timeline) {
+  const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
+  if (!settings.extract.log.archives_only) {
+    throw Error{Code::kCommand, "TIMELINE is for an extract with ARCHIVEDLOGONLY; this one follows its server",
+                "Point SOURCEDB at the primary that it is to follow."};
+  }
+  const std::vector<Path> archives = archives_of(home, settings.extract.log);
+  const std::set<std::uint32_t> present = list_timelines(home.files(), archives);
+  if (const std::uint32_t captured = checkpoint.progress.read.timeline; timeline != captured) {
+    const LogFolders folders{home.files(), checkpoint.source, {}, archives};
+    if (!present.contains(timeline) || !folders.read_history(timeline).end_of(captured)) {
+      throw Error{Code::kTimeline,
+                  fmt::format("the archive has no timeline {} that descends from timeline {}, the one captured",
+                              timeline, captured),
+                  "See the .history files there, whose names are in hexadecimal."};
+    }
+  }
+  TimelineChoice choice;
+  choice.choose(timeline, present);
+  write_timeline_choice(home, settings.group, choice);
 }
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group) {
@@ -171,7 +217,10 @@ std::optional<std::size_t> find_trail_number(const Home& home, const Settings& s
 }
 
 void delete_extract(const Home& home, const std::string& group, const Notify& warn) {
-  if (is_pump(home, group)) return home.files().remove(home.checkpoint_file({GroupKind::kExtract, group}));
+  if (is_pump(home, group)) {
+    home.files().remove(home.checkpoint_file({GroupKind::kExtract, group}));
+    return release_reader(home, group, warn);
+  }
   if (const auto slot = registered_slot(home, group)) {
     throw Error{Code::kCommand, fmt::format("slot {} would go on holding the source's log for ever", *slot),
                 fmt::format("Run UNREGISTER EXTRACT {} LOGRETENTION first.", group)};
@@ -186,6 +235,7 @@ void delete_extract(const Home& home, const std::string& group, const Notify& wa
     warn(fmt::format("its spill and BR files may be left behind: {}", error.cause()));
   }
   home.files().remove(checkpoint_path(home, group));
+  remove_timeline_choice(home, group);
 }
 
 ExtractFacts inspect_extract(const Home& home, const std::string& group) {

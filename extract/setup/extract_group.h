@@ -10,12 +10,15 @@ namespace redogate::extract {
 
 using Notify = std::function<void(const std::string&)>;
 
-// Checks the server, takes the dictionary and writes the first checkpoint. Returns the LSN at which capture begins.
+// Checks the server, has the log held if the parameters say so, takes the dictionary and writes the first checkpoint.
+// Returns the LSN at which capture begins.
 Lsn add_extract(const Home& home, const Settings& settings, const StartFilter& filter, const Notify& warn);
 // The same for an extract that exists. It keeps its trail, and needs no log from before now.
 Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn);
 // Leaves out what commits before the filter's point. Throws if that is before what has been captured.
 void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter);
+// Says which timeline of its archives is the source's.
+void choose_timeline(const Home& home, const Settings& settings, std::uint32_t timeline);
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group);  // Returns the new file's number.
 // With no size the extract gives the trail up. False if it has no such trail.

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "extract/datum/transcoder.h"
 #include "extract/log/source_server.h"
+#include "extract/log/synchronous_standbys.h"
 
 namespace redogate::extract {
 namespace {
@@ -71,23 +74,65 @@ void check_log(postgres::Connection& connection, const Home& home, const LogSett
     if (home.files().exists(home.resolve(archive))) continue;
     findings.warnings.push_back(fmt::format("the archive {} does not exist yet.", home.resolve(archive).string()));
   }
-  if (setting(connection, "archive_mode") != "off") return;
+}
+
+void check_standbys(postgres::Connection& connection, Findings& findings) {
+  if (setting(connection, "synchronous_standby_names").empty()) return;
+  const auto role = connection.query("SELECT quote_ident(current_user), pg_has_role('pg_read_all_stats', 'USAGE')");
+  if (!role.boolean(0, 1)) findings.errors.emplace_back(standbys_hidden_from(role.text(0, 0)).what());
+}
+
+// A command that does nothing is the usual way to have archiving ready without a restart.
+bool server_archives(postgres::Connection& connection) {
+  return connection
+      .query(
+          "SELECT current_setting('archive_mode') <> 'off' AND (coalesce(current_setting('archive_library', true), '') "
+          "<> '' OR current_setting('archive_command') !~ '^ *((/usr)?/bin/true|true|:|exit 0|cd [.])( [^&|;]*)?;? "
+          "*$')")
+      .boolean(0, 0);
+}
+
+// pg_receivewal has the segment that the server is writing, under a longer name.
+bool archive_is_streamed_to(postgres::Connection& connection, const Home& home, const LogSettings& log) {
+  const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn() - 1)").text(0, 0);
+  return std::ranges::any_of(log.archives, [&](const std::string& archive) {
+    return std::ranges::any_of(home.files().list(home.resolve(archive)),
+                               [&](const std::string& name) { return name.starts_with(newest); });
+  });
+}
+
+void check_log_is_kept(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group,
+                       Findings& findings) {
+  if (log.retention) return;
+  const bool keeps_some = setting(connection, "wal_keep_size") != "0";
+  if (server_archives(connection) || archive_is_streamed_to(connection, home, log)) {
+    if (keeps_some || !log.archives.empty()) return;
+    findings.warnings.emplace_back(
+        "the server keeps old WAL only in its archive, so after a stop across a checkpoint the extract abends until "
+        "it is told where that is. Add TRANLOGOPTIONS ALTARCHIVELOGDEST and the folder, or TRANLOGOPTIONS "
+        "LOGRETENTION ENABLED.");
+    return;
+  }
+  const bool must_choose = is_new_group && !keeps_some && !log.retention_is_chosen;
+  std::vector<std::string>& found = must_choose ? findings.errors : findings.warnings;
   if (log.archives_only) {
-    findings.warnings.emplace_back(
-        "ARCHIVEDLOGONLY reads an archive, and the server makes none. Unless pg_receivewal does, run ALTER SYSTEM SET "
-        "archive_mode = on; set archive_command and restart the server.");
-  } else if (!log.retention && setting(connection, "wal_keep_size") == "0") {
-    findings.warnings.emplace_back(
+    found.emplace_back(
+        "ARCHIVEDLOGONLY reads an archive, and the server makes none. Run ALTER SYSTEM SET archive_mode = on; set "
+        "archive_command and restart the server. If something else fills the archive, say TRANLOGOPTIONS LOGRETENTION "
+        "DISABLED.");
+  } else if (!keeps_some) {
+    found.emplace_back(
         "the server keeps no WAL (no archive, and wal_keep_size is 0), so a stop of the extract across a checkpoint "
-        "would lose the log. Run ALTER SYSTEM SET wal_keep_size = '16GB'; SELECT pg_reload_conf(); or use an archive "
-        "or "
-        "TRANLOGOPTIONS LOGRETENTION ENABLED.");
+        "would lose the log, and the target would have to be loaded afresh. With TRANLOGOPTIONS LOGRETENTION ENABLED "
+        "in the parameters a slot holds the log, and fills the server's disk while the extract is stopped, up to "
+        "max_slot_wal_keep_size. With TRANLOGOPTIONS LOGRETENTION DISABLED you accept the loss. Or set up an archive, "
+        "or run ALTER SYSTEM SET wal_keep_size = '16GB'; SELECT pg_reload_conf();");
   }
 }
 
 }  // namespace
 
-Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log) {
+Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group) {
   Findings findings;
   if (const int major = connection.server_version() / 10000; find_wal_version(major) == nullptr) {
     findings.errors.push_back(fmt::format(
@@ -97,6 +142,8 @@ Findings check_server(postgres::Connection& connection, const Home& home, const 
   } else {
     check_settings(connection, findings);
     check_log(connection, home, log, findings);
+    check_log_is_kept(connection, home, log, is_new_group, findings);
+    if (!log.archives_only) check_standbys(connection, findings);
   }
   return findings;
 }

@@ -7,6 +7,7 @@
 
 namespace redogate::extract {
 
-Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log);
+// A group that exists is not refused for want of a choice about LOGRETENTION.
+Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group);
 
 }  // namespace redogate::extract

@@ -19,7 +19,8 @@ std::vector<CatalogFile> ask_catalog_files(postgres::Connection& connection) {
 
 }  // namespace
 
-Checkpoint take_start_point(postgres::Connection& connection, const std::function<void(const std::string&)>& tell) {
+Checkpoint take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
+                            const std::function<void(const std::string&)>& tell) {
   Checkpoint checkpoint;
   checkpoint.source = identify_source(connection);
   Progress& progress = checkpoint.progress;
@@ -27,6 +28,7 @@ Checkpoint take_start_point(postgres::Connection& connection, const std::functio
     progress.catalog_files = ask_catalog_files(connection);
     const auto control = connection.query("SELECT timeline_id, redo_lsn FROM pg_control_checkpoint()");
     checkpoint.restart = {static_cast<std::uint32_t>(control.integer(0, 0)), lsn_in(control, 0, 1)};
+    if (newer_redo > checkpoint.restart.lsn) checkpoint.restart = {ask_timeline(connection), *newer_redo};
     wait_for_older_transactions(connection, tell);
     checkpoint.snapshot = begin_snapshot(connection);
     checkpoint.dictionary = to_blob(read_dictionary(connection, checkpoint.source));

@@ -11,7 +11,9 @@
 
 namespace redogate::extract {
 
-// The first checkpoint of an extract. `tell` hears whom it is waiting for.
-Checkpoint take_start_point(postgres::Connection& connection, const std::function<void(const std::string&)>& tell);
+// The first checkpoint of an extract. `tell` hears whom it is waiting for. `newer_redo` is the redo point of a
+// checkpoint that the server has begun, for a caller that cannot count on any log before it.
+Checkpoint take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
+                            const std::function<void(const std::string&)>& tell);
 
 }  // namespace redogate::extract

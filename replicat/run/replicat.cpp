@@ -5,6 +5,7 @@
 #include "common/base/activity.h"
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
+#include "common/daemon/trail_readers.h"
 #include "replicat/feeds/housekeeper.h"
 #include "replicat/loads/special_run.h"
 #include "replicat/run/collision_requests.h"
@@ -82,6 +83,7 @@ void Replicat::run() {
     if (daemon_.once() || checkpoint_.durable.csn != Csn{}) throw Error{missing};
     wait_out(missing);
   }
+  record_reader(home, daemon_.group().name, checkpoint_.trail);
   if (daemon_.once()) lasting_.goal = trail::find_last_commit(home.files(), trail_);
   for (;;) {
     try {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/ready_settings.h"
+#include "common/daemon/trail_readers.h"
 #include "common/postgres/tables.h"
 #include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
@@ -13,6 +14,7 @@ namespace redogate::replicat {
 
 void add_replicat(const Home& home, const std::string& group, const std::string& trail,
                   const TableName& checkpoint_table, const StartFilter& filter) {
+  record_reader(home, group, trail);
   write_checkpoint(home, group, {.trail = trail, .table = checkpoint_table, .filter = filter});
 }
 
@@ -29,6 +31,7 @@ void delete_replicat(const Home& home, const std::string& group, const std::func
   Path file = home.checkpoint_file({GroupKind::kReplicat, group});
   home.files().remove(file);
   home.files().remove(file.replace_extension("kafka.db"));
+  release_reader(home, group, warn);
 }
 
 void set_start_filter(const Home& home, const std::string& group, const StartFilter& filter) {

@@ -68,8 +68,7 @@ TEST(LogSources, AnotherClustersSegmentIsRefused) {
 TEST(LogSources, TheStreamRidesOutARestartAndTheSlotHoldsJustWhatIsNeeded) {
   Cluster sources{{{"wal_keep_size", "0"}}};
   const Pair pair{"TRANLOGOPTIONS STREAM, LOGRETENTION ENABLED", sources};
-  EXPECT_THAT(pair.home.abend_of("ext"), HasSubstr("REGISTER EXTRACT ext LOGRETENTION"));
-  pair.home.rgsci("REGISTER EXTRACT ext LOGRETENTION");
+  EXPECT_THAT(pair.home.rgsci("REGISTER EXTRACT ext LOGRETENTION"), HasSubstr("already holds"));
   pair.source.sql("BEGIN;" + ledger_rows(1, 9) + "PREPARE TRANSACTION 'old'");
   ASSERT_FALSE(sources.recycle_wal());
 
@@ -93,6 +92,7 @@ TEST(LogSources, TheStreamRidesOutARestartAndTheSlotHoldsJustWhatIsNeeded) {
   EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("slot redogate_ext_"), HasSubstr("missing")));
   pair.home.rgsci("REGISTER EXTRACT ext LOGRETENTION\nUNREGISTER EXTRACT ext LOGRETENTION");
   EXPECT_TRUE(sources.recycle_wal());
+  EXPECT_THAT(pair.home.abend_of("ext"), HasSubstr("REGISTER EXTRACT ext LOGRETENTION"));
 }
 
 TEST(LogSources, TheStreamGoesOnAfterASegmentSwitch) {

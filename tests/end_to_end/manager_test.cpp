@@ -7,6 +7,7 @@
 #include "common/base/unique_fd.h"
 #include "common/daemon/status.h"
 #include "tests/support/test_home.h"
+#include "tests/support/trail_files.h"
 
 namespace redogate::test {
 namespace {
@@ -79,11 +80,11 @@ TEST(Manager, PurgesOnlyBehindTheSlowestReader) {
   pair.home.rgsci("ADD REPLICAT rep2, EXTTRAIL link/aa");
   const auto files_after_purge = [&] {
     pair.home.rgsci("START MGR\nSTOP MGR");  // It is running once it has done its first round.
-    return pair.home.files_in("dirdat").size();
+    return trail_files_of(pair.home).size();
   };
   pair.source.sql(ledger_rows(1, 30'000));
   pair.catch_up();
-  const std::size_t written = pair.home.files_in("dirdat").size();
+  const std::size_t written = trail_files_of(pair.home).size();
   ASSERT_GT(written, 3);
   EXPECT_EQ(files_after_purge(), written);
   for (const char* astray : {"link", "nowhere"}) {  // Now nothing tells which trail it reads.

@@ -8,6 +8,7 @@
 
 #include "common/base/unique_fd.h"
 #include "tests/support/test_home.h"
+#include "tests/support/trail_files.h"
 
 namespace redogate::test {
 namespace {
@@ -147,7 +148,7 @@ TEST(Pump, OneTrailFeedsSeveralHostsAndOneManagerTakesSeveral) {
   EXPECT_TRUE(records_in(sites.far.home, "rb") == records_in(sites.near, "aa"));
   const auto files_after_purge = [&] {
     sites.near.rgsci("START MGR\nSTOP MGR");
-    return sites.near.files_in("dirdat").size();
+    return trail_files_of(sites.near).size();
   };
   EXPECT_GT(files_after_purge(), 2U) << "one host has nothing yet";
   other.start_manager();
@@ -176,7 +177,7 @@ TEST(Pump, AnUnknownCertificateOrAnotherNameIsRefused) {
   EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("handshake failed"));
   wait_for("the manager's word",
            [&] { return has(read_file(sites.far.home / "ggserr.log"), "its certificate is refused"); });
-  EXPECT_THAT(sites.far.home.files_in("dirdat"), testing::IsEmpty());
+  EXPECT_THAT(trail_files_of(sites.far.home), testing::IsEmpty());
 
   run_well({{"openssl", "genpkey", "-algorithm", "ed25519", "-out", sites.near / "dircrd/tls/own.key"}});
   EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("own.key is not the key of"));
@@ -279,18 +280,17 @@ TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) 
   sites.far.start_manager();
   sites.capture(ledger_rows(-20'000, -1));
   sites.expect_arrival();
-  const std::size_t of_the_first = sites.far.home.files_in("dirdat").size();
+  const std::size_t of_the_first = trail_files_of(sites.far.home).size();
   sites.capture(ledger_rows(1, 20'000));
   sites.expect_arrival();
-  const std::vector<std::string> written = sites.far.home.files_in("dirdat");
+  const std::vector<std::string> written = trail_files_of(sites.far.home);
   const Path last = sites.far.home / "dirdat" / written.back();
   ASSERT_GT(of_the_first, 1U);
   ASSERT_GT(written.size(), of_the_first);
   std::filesystem::resize_file(last, std::filesystem::file_size(last) - 1);
   sites.far.start_manager(purge);
   sites.far.start_manager();
-  EXPECT_THAT(sites.far.home.files_in("dirdat"),
-              testing::ElementsAreArray(std::span{written}.subspan(of_the_first - 1)));
+  EXPECT_THAT(trail_files_of(sites.far.home), testing::ElementsAreArray(std::span{written}.subspan(of_the_first - 1)));
 
   sites.near.rgsci(
       "DELETE pump !\nADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\n"
@@ -298,16 +298,16 @@ TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) 
   sites.capture(ledger_rows(0, 0));
   sites.expect_arrival();
   // The commit is back, but counts only once it is durable.
-  const std::vector<std::string> before = sites.far.home.files_in("dirdat");
+  const std::vector<std::string> before = trail_files_of(sites.far.home);
   sites.far.home.rgsci("STOP MGR");
   write_file(sites.far.home / "dirprm/mgr.prm", purge);
   Process manager{sites.far.home.daemon("mgr", {{"FAULT_PATH", before.back()}, {"FAULT_SYNC_FAILS_AT", "1"}})};
   wait_for("the purge's sync", [&] { return has(manager.errors_so_far(), "cannot sync"); });
   manager.end(SIGTERM);
-  EXPECT_EQ(sites.far.home.files_in("dirdat"), before);
+  EXPECT_EQ(trail_files_of(sites.far.home), before);
   sites.far.start_manager(purge);
   sites.far.start_manager();
-  EXPECT_EQ(sites.far.home.files_in("dirdat").size(), 1U);
+  EXPECT_EQ(trail_files_of(sites.far.home).size(), 1U);
 }
 
 TEST(Pump, AFirstCopyGoesAsARemoteFile) {

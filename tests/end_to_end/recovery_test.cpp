@@ -115,7 +115,7 @@ TEST(Recovery, NoLogIsReleasedForASpillFileThatTheDiskHasLost) {
 
 TEST(Recovery, AnOpenTransactionWithDdlOutlivesItsLog) {
   Cluster sources{{{"wal_keep_size", "0"}}};
-  const Pair pair{"BR BRINTERVAL 1S, BRDIR elsewhere\nWARNLONGTRANS 1S", sources};
+  const Pair pair{"BR BRINTERVAL 1S, BRDIR elsewhere\nWARNLONGTRANS 1S\nTRANLOGOPTIONS LOGRETENTION DISABLED", sources};
   Process extract{pair.home.daemon("ext")};
   postgres::Connection client = pair.source.connect();
   const std::string widen = "ALTER TABLE ledger ADD n int DEFAULT 5;";
