@@ -29,10 +29,10 @@ TEST(KeptLog, AServerThatKeepsNoneNeedsAChoice) {
 }
 
 TEST(KeptLog, ARefusedExtractLeavesNoSlot) {
-  const Database source = Cluster::shared_source().create(kLedger);
+  const Database source = Cluster::shared_source().create(kOddType + "CREATE TABLE unfit (v odd)");
   const TestHome home;
-  home.extract_parameters(source, "TRANLOGOPTIONS LOGRETENTION ENABLED", "TABLE public.absent;");
-  EXPECT_THAT(home.try_rgsci(kAdd).err, HasSubstr("public.absent"));
+  home.extract_parameters(source, "TRANLOGOPTIONS LOGRETENTION ENABLED");
+  EXPECT_THAT(home.try_rgsci(kAdd).err, HasSubstr("public.unfit"));
   EXPECT_EQ(source.sql(kSlots), "0");
 }
 
