@@ -12,6 +12,7 @@
 #include "common/base/sql_trace.h"
 #include "common/base/text.h"
 #include "common/postgres/rights.h"
+#include "common/postgres/session_setup.h"
 
 namespace redogate::postgres {
 namespace {
@@ -104,6 +105,8 @@ class ConnectOptions {
 void retry_or_explain(PGconn* connection, const ConnectOptions& options) {
   const std::string cause = "cannot connect: " + one_line(PQerrorMessage(connection));
   const auto for_now = [&] { return Error{Code::kConnectionLost, cause, "Check that the server is up and in reach."}; };
+  if (cause.find("unsupported startup parameter") != std::string::npos)  // PgBouncer's words.
+    throw pooler_error(cause + ". That is a pooler's answer");
   if (options.server_is_away()) throw for_now();
 
   PQsetErrorVerbosity(connection, PQERRORS_VERBOSE);  // The only way to the SQLSTATE of a refused connection.
@@ -168,6 +171,9 @@ Connection::Connection(const Login& login, std::string_view application_name, co
   connection_.reset(options.connect());
   if (PQstatus(native()) != CONNECTION_OK) retry_or_explain(native(), options);
   PQsetNoticeProcessor(native(), [](void*, const char*) {}, nullptr);
+  if (login.replication) return;  // It takes no SQL, and no settings of a role or database.
+  refuse_pooler(*this);
+  use_own_settings(*this);
 }
 
 Result Connection::execute(const std::string& statements) {

@@ -10,8 +10,7 @@ namespace redogate::extract {
 postgres::Connection connect_for_copy(const Settings& settings) {
   postgres::Connection connection =
       connect_to_source(settings.database.login, "redogate-copy " + settings.group, nullptr);
-  connection.execute(postgres::kTextSettings);
-  connection.execute("SET row_security = off; SET search_path = pg_catalog, public; SET jit = off");
+  connection.execute("SET search_path = pg_catalog, public; SET jit = off");
   return connection;
 }
 

@@ -95,7 +95,6 @@ void wait_for_older_transactions(postgres::Connection& connection,
 }
 
 Snapshot begin_snapshot(postgres::Connection& connection) {
-  connection.execute(postgres::kTextSettings);
   connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public");
   Snapshot snapshot{
       static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmax(pg_current_snapshot())").integer(0, 0))};

@@ -33,7 +33,7 @@ TEST(ServerHabits, ADatabasesTimeoutsDoNotHoldForCopyOrApply) {
       " FROM pg_settings WHERE name ~ '^(statement|transaction|idle_session|idle_in_transaction_session)_timeout$'";
   database.sql(database.sql("SELECT format('ALTER DATABASE %I SET %s = 60000;', current_database(), name)" + timeouts));
   const std::string longest = "SELECT max(setting)" + timeouts;
-  EXPECT_EQ(database.sql(longest), "60000");
+  EXPECT_EQ(database.sql("SELECT max(reset_val)" + timeouts), "60000");
   EXPECT_EQ(extract::connect_to_source({database.conninfo()}, "test", nullptr).query(longest).text(0, 0), "0");
   EXPECT_EQ(replicat::open_session({database.conninfo()}, {}, "rep", nullptr).query(longest).text(0, 0), "0");
 }

@@ -5,22 +5,17 @@
 
 #include "common/change/tag.h"
 #include "common/postgres/rights.h"
-#include "common/postgres/timeouts.h"
 
 namespace redogate::replicat {
 namespace {
 
 using postgres::SqlError;
 
-// Whatever the role's own settings are: no policy hides a row, text means what the trail means by it, and a row is
-// found through its index however small its table once was.
+// A row is found through its index however small its table once was.
 constexpr const char* kSessionSettings =
-    "SET row_security = off; SET quote_all_identifiers = off; "
-    "SET default_transaction_isolation = 'read committed'; SET timezone = 'UTC'; SET datestyle = 'ISO'; "
-    "SET intervalstyle = 'postgres'; SET extra_float_digits = 1; SET enable_seqscan = off; SET enable_hashjoin = off; "
+    "SET enable_seqscan = off; SET enable_indexscan = on; SET enable_nestloop = on; SET enable_hashjoin = off; "
     "SET enable_mergejoin = off; SET enable_memoize = off; SET jit = off; SET plan_cache_mode = force_generic_plan; "
-    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4; "
-    "SET array_nulls = on; SET lc_monetary = 'C'; SET xmloption = content; SET standard_conforming_strings = on";
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4";
 
 // An origin serves one connection at a time, so each takes the first that is free.
 void take_origin(postgres::Connection& connection, const TargetOptions& options) {
@@ -90,8 +85,9 @@ void throw_if_passing(const SqlError& error, const TargetOptions& options) {
 postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
                                   const Signal* stop) {
   postgres::Connection connection{login, application_name_of(group), stop};
-  postgres::lift_timeouts(connection);
   connection.execute(kSessionSettings);
+  // A REPERROR for a lock's timeout asks for the role's own.
+  if (std::ranges::count(options.named_errors, "55P03") != 0) connection.execute("RESET lock_timeout");
   set_replication_role(connection, options.suppress_triggers);
   if (!options.tag.empty()) take_origin(connection, options);
   connection.check_sent(PQsetnonblocking(connection.native(), 1) == 0 ? 1 : 0);  // So that a lock cannot block a stop.

@@ -73,7 +73,6 @@ class PostgresWorkbench final : public Workbench {
   }
 
   Csn begin_snapshot(bool writes) override {
-    run(postgres::kTextSettings);
     run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public; SET LOCAL enable_seqscan = "
         "on; "
         "SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; SET LOCAL "
