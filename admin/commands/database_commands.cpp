@@ -12,14 +12,15 @@
 namespace redogate::admin {
 namespace {
 
-// Each table with those that it is a partition of, since it does not inherit their replica identity.
+// Each table with those that it is a partition or a child of, since it does not inherit their replica identity.
 constexpr const char* kTablesQuery = R"(
   SELECT n.nspname, c.relname, c.relreplident,
          EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate),
          EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisreplident AND indisvalid),
          an.nspname, a.relname
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
-       LATERAL (SELECT c.oid UNION SELECT relid FROM pg_partition_ancestors(c.oid)) chain (oid)
+       LATERAL (WITH RECURSIVE up (oid) AS (SELECT c.oid UNION SELECT inhparent FROM pg_inherits, up WHERE inhrelid = up.oid)
+                SELECT oid FROM up) chain
        JOIN pg_class a ON a.oid = chain.oid JOIN pg_namespace an ON an.oid = a.relnamespace
   WHERE c.relkind = 'r' AND c.relpersistence = 'p' AND c.oid >= 16384 ORDER BY 1, 2)";
 
@@ -39,7 +40,7 @@ postgres::Connection connect(const Call& call) {
   if (!call.session.login) throw mistake("this command needs a database", "Run DBLOGIN first.");
   postgres::Connection connection{*call.session.login, "rgsci"};
   // An ALTER TABLE that waits for its lock holds up everyone behind it.
-  connection.execute("SET search_path = pg_catalog; SET lock_timeout = '5s'");
+  connection.execute("SET search_path = pg_catalog; SET jit = off; SET lock_timeout = '5s'");
   return connection;
 }
 
@@ -64,7 +65,7 @@ std::vector<LoggedTable> find_tables(postgres::Connection& connection, const Tab
 
 std::string wanted_identity(const LoggedTable& table, LoggingAction action, bool all_columns) {
   if (action != LoggingAction::kAdd) return action == LoggingAction::kDelete ? "DEFAULT" : table.identity;
-  if (all_columns) return "FULL";
+  if (all_columns || table.identity == "FULL") return "FULL";
   if (table.identity == "USING INDEX" && table.has_identity_index) return table.identity;
   return table.has_primary_key ? "DEFAULT" : "FULL";
 }
@@ -125,9 +126,6 @@ void table_logging(Call& call, LoggingAction action, bool whole_schema) {
       if (const std::string wanted = wanted_identity(table, action, all_columns); wanted != table.identity) {
         connection.execute(
             fmt::format("ALTER TABLE {} REPLICA IDENTITY {}", postgres::quoted_name(table.name), wanted));
-        if (action == LoggingAction::kAdd && table.identity == "FULL")
-          call.session.user.warn(
-              fmt::format("{} logged all columns before; ALLCOLS would keep that", to_string(table.name)));
         table.identity = wanted;
       }
     } catch (const postgres::SqlError& error) {
