@@ -3,6 +3,7 @@
 
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
+#include "common/base/secrecy.h"
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
@@ -97,7 +98,7 @@ void show_error(Call& call) {
   Queue queue{call};
   queue.choose(call.in);
   for (const Parked& parked : queue.entries) {
-    if (!call.session.json) std::fputs(describe(parked).text().c_str(), stdout);
+    if (!call.session.json) std::fputs(secrecy::reveal(describe(parked).text(), printable).c_str(), stdout);
     print_trail(call, queue.files.trail_of(parked.transaction.csn), call.session.json);
   }
 }

@@ -10,9 +10,11 @@
 #include <sstream>
 
 #include "admin/commands/commands.h"
+#include "admin/commands/view_commands.h"
 #include "common/base/text.h"
-#include "common/params/encoding.h"
+#include "common/daemon/discard_file.h"
 #include "common/params/secrets.h"
+#include "common/params/settings_file.h"
 #include "common/params/splitter.h"
 
 namespace redogate::admin {
@@ -59,6 +61,15 @@ void show_log(Call& call, const Path& path, std::string_view if_missing) {
     std::getline(file.seekg(static_cast<std::streamoff>(size - kMostShownBytes)), line);
   }
   while (std::getline(file, line)) show_line(call, line);
+}
+
+std::optional<Path> take_file(Call& call) {
+  params::Scanner ahead{call.in};
+  if (!ahead.accept("FILE") || ahead.at_end()) return std::nullopt;  // A group may be called so.
+  call.in.accept("FILE");
+  const Path file = call.home().resolve(call.in.path("a file"));
+  call.in.expect_end();
+  return file;
 }
 
 // In the home. `argument` becomes $1, so that it stays text.
@@ -110,16 +121,30 @@ void edit_params(Call& call) {
 void view_params(Call& call) {
   const std::string name = take_name(call);
   const Path path = parameter_file(call.home(), name);
-  const auto content = call.home().files().read_whole(path, params::kLargestFileBytes);
+  const auto content = params::read_settings_file(call.home().files(), path, params::kLargestFileBytes);
   if (!content)
     throw mistake(fmt::format("there is no {}", path.string()), fmt::format("Write it with EDIT PARAMS {}.", name));
   call.answer.set("file", path.string()).begin_list("lines");
-  std::istringstream lines{params::without_passwords(params::to_plain_text(*content))};
+  std::istringstream lines{params::without_passwords(*content)};
   for (std::string line; std::getline(lines, line);) show_line(call, line);
 }
 
 void view_report(Call& call) {
   show_log(call, call.home().report_file(take_name(call)), "A group has a report once it has been started.");
+}
+
+void view_discards(Call& call) {
+  const auto file = take_file(call);
+  show_log(call, file ? *file : discard_path(call.home(), call.home().read_settings(take_name(call), std::nullopt)),
+           "A group has a discard file once it has dropped a change. Name an older one, or a load's, with FILE.");
+}
+
+void view_trace(Call& call) {
+  if (const auto file = take_file(call)) return show_log(call, *file, "Check the path.");
+  const Settings settings = call.home().read_settings(take_name(call), GroupKind::kReplicat);
+  const std::string& named = settings.replicat.trace.path;
+  show_log(call, named.empty() ? call.home().trace_file(settings.group) : call.home().resolve(named),
+           "A replicat writes one under TRACE. Name another file with FILE.");
 }
 
 void view_events(Call& call) {

@@ -13,12 +13,15 @@
 #include "admin/groups/processes.h"
 #include "admin/rgsci/command_table.h"
 #include "admin/rgsci/terminal.h"
+#include "common/base/json_text.h"
+#include "common/base/secrecy.h"
 #include "common/base/text.h"
 #include "common/daemon/command_line.h"
 #include "common/daemon/home_owner.h"
 #include "common/daemon/log.h"
 #include "common/params/encoding.h"
 #include "common/params/secrets.h"
+#include "common/params/settings_file.h"
 #include "common/params/splitter.h"
 #include "replicat/apply/target.h"
 
@@ -33,8 +36,15 @@ void print(std::string_view text) {
   std::fflush(stdout);
 }
 
+std::string inside_json_string(std::string_view text) {
+  std::string json;
+  append_json_string(text, json);
+  return json.substr(1, json.size() - 2);
+}
+
 void print_error(const Error& error) {
-  std::cerr << fmt::format("ERROR RG-{}  {}\n", static_cast<int>(error.code()), printable(error.what()));
+  std::cerr << fmt::format("ERROR RG-{}  {}\n", static_cast<int>(error.code()),
+                           secrecy::reveal(printable(error.what()), printable));
 }
 
 std::string user_name() {
@@ -80,8 +90,15 @@ class Shell final : public Operator {
     while (!session_.finished &&
            std::cin.getline(line.data(), static_cast<std::streamsize>(line.size())).gcount() > 0) {
       // The rest of such a line is unread, so not even a comment may pass: nothing after it would be run.
-      if (std::cin.fail()) return refuse_long_line();
-      if (!run(params::to_plain_text(line.c_str()))) return false;
+      if (std::cin.fail()) return refuse_input(too_long());
+      const auto size = static_cast<std::size_t>(std::cin.gcount()) - (std::cin.eof() ? 0 : 1);
+      if (line.find('\0') < size)
+        return refuse_input(
+            mistake("the commands have zero bytes, as UTF-16 does", "Give them in UTF-8, or use OBEY."));
+      std::istringstream lines{params::to_plain_text({line.data(), size})};  // A bare CR ends a line too.
+      for (std::string one; !session_.finished && std::getline(lines, one);) {
+        if (!run(one)) return false;
+      }
     }
     return true;
   }
@@ -109,15 +126,15 @@ class Shell final : public Operator {
   void warn(const std::string& text) override {
     log_warning(Code::kCommand, text);
     warnings_.push_back(text);
-    if (!session_.json) print(fmt::format("WARNING  {}\n", printable(text)));
+    if (!session_.json) print(fmt::format("WARNING  {}\n", secrecy::reveal(printable(text), printable)));
   }
 
   void obey(const Path& file) override {
     if (obey_depth_ == kDeepestObey)
       throw mistake(fmt::format("OBEY files are nested more than the limit of {} deep", kDeepestObey));
-    if (!std::filesystem::is_regular_file(file)) throw mistake(fmt::format("there is no file {}", file.string()));
-    std::istringstream lines{
-        params::to_plain_text(session_.home.files().read_whole(file, params::kLargestFileBytes).value_or(""))};
+    const auto text = params::read_settings_file(session_.home.files(), file, params::kLargestFileBytes);
+    if (!text) throw mistake(fmt::format("there is no file {}", file.string()));
+    std::istringstream lines{*text};
     ++obey_depth_;
     int number = 0;
     bool good = true;
@@ -133,6 +150,7 @@ class Shell final : public Operator {
     line = trim(line);
     if (line.empty() || line.starts_with("--")) return true;
     open_event_log_once();
+    secrecy::end();  // The command before may have been about another group.
     // In a command that fails there is no telling which words are the password.
     const bool delicate = may_hold_password(line);
     if (!delicate) remember(params::without_passwords(line.substr(0, kLongestLine)));
@@ -162,13 +180,13 @@ class Shell final : public Operator {
     return call.failures.empty();
   }
 
-  bool refuse_long_line() {
+  bool refuse_input(const Error& reason) {
     open_event_log_once();
     warnings_.clear();
     const params::Statement nothing{""};
     params::Scanner in{nothing};
     Call call{session_, in, false};
-    call.failures.push_back(too_long());
+    call.failures.push_back(reason);
     report("", call);
     return false;
   }
@@ -183,7 +201,7 @@ class Shell final : public Operator {
   void report(std::string_view name, Call& call) {
     Answer& answer = call.answer;
     if (!session_.json) {
-      print(answer.text());
+      print(secrecy::reveal(answer.text(), printable));
     } else if (!call.printed_itself) {
       answer.set("command", name).set("ok", call.failures.empty()).begin_list("warnings").begin_list("errors");
       for (const std::string& warning : warnings_) answer.add_value("warnings", warning);
@@ -192,7 +210,7 @@ class Shell final : public Operator {
             "errors",
             Answer{}.set("code", fmt::format("RG-{}", static_cast<int>(error.code()))).set("message", error.what()));
       }
-      print(answer.json() + '\n');
+      print(secrecy::reveal(answer.json(), inside_json_string) + '\n');
     }
     std::fflush(stdout);
     for (const Error& error : call.failures) {

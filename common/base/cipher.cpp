@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
+#include "common/base/secrecy.h"
 #include "common/base/text.h"
 
 namespace redogate {
@@ -86,7 +87,10 @@ bool decrypt_into(ByteBuffer& out, Bytes key, Bytes nonce, Bytes context, Bytes 
 
 std::uint64_t MasterKey::id() const { return load<std::uint64_t>(derive(secret, "id").data()); }
 
-void set_master_key_source(std::function<std::vector<MasterKey>()> source) { key_source() = std::move(source); }
+void set_master_key_source(std::function<std::vector<MasterKey>()> source) {
+  key_source() = std::move(source);
+  secrecy::end();
+}
 
 Encryptor::Encryptor(const std::string& master_key) {
   const std::vector<MasterKey> versions = versions_of(master_key);
@@ -129,6 +133,7 @@ Bytes Decryptor::open(Bytes envelope, Bytes context, std::string_view where) {
     key_ = derive(found->secret, label);
     label_ = label;
     master_key_ = name;
+    secrecy::begin(master_key_);
   }
   const std::string nonce = nonce_of(reader.read<std::uint64_t>("a nonce"));
   plain_.reset(4 * kMiB);

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "common/base/error.h"
+#include "common/base/secrecy.h"
 #include "common/base/text.h"
 
 namespace redogate::sql_trace {
@@ -73,18 +74,18 @@ void write(const Entry& entry) {
   const std::lock_guard lock{to.mutex};
   if (!to.file) return;
   const Timestamp now = wall_clock();
-  std::string text = fmt::format(
-      "{}.{:06}  #{}  {:.3f} ms  {}  {}\n", format_local_time(now), now.time_since_epoch().count() % 1'000'000,
-      to.numbers.try_emplace(entry.connection, to.numbers.size() + 1).first->second,
-      std::chrono::duration<double, std::milli>{entry.taken}.count(),
-      entry.failure.empty() ? fmt::format("{} row(s)", entry.rows) : fmt::format("failed with {}", entry.failure),
-      shown(entry.statement, to.with_values));
-  for (std::string_view left = to.with_values ? entry.values : ""; !left.empty();) {
-    const std::string_view line = left.substr(0, left.find('\n'));
-    text.append("    ").append(line) += '\n';
-    left.remove_prefix(std::min(line.size() + 1, left.size()));
-  }
   try {
+    std::string text = fmt::format(
+        "{}.{:06}  #{}  {:.3f} ms  {}  {}\n", format_local_time(now), now.time_since_epoch().count() % 1'000'000,
+        to.numbers.try_emplace(entry.connection, to.numbers.size() + 1).first->second,
+        std::chrono::duration<double, std::milli>{entry.taken}.count(),
+        entry.failure.empty() ? fmt::format("{} row(s)", entry.rows) : fmt::format("failed with {}", entry.failure),
+        secrecy::conceal(shown(entry.statement, to.with_values)));
+    for (std::string_view left = to.with_values ? entry.values : ""; !left.empty();) {
+      const std::string_view line = left.substr(0, left.find('\n'));
+      text.append("    ").append(secrecy::conceal(line)) += '\n';
+      left.remove_prefix(std::min(line.size() + 1, left.size()));
+    }
     if (to.file->size() >= kLargestFile) {
       local_file_system().rename(to.path, Path{to.path} += ".1");
       to.file = local_file_system().open(to.path, OpenMode::kReplace);

@@ -5,6 +5,7 @@
 #include "common/base/error.h"
 #include "common/base/sealed.h"
 #include "common/daemon/site_settings.h"
+#include "common/params/settings_file.h"
 
 namespace redogate {
 namespace {
@@ -29,7 +30,11 @@ void look_up(const Home& home, const CredentialAlias& alias, postgres::Login& lo
 CredentialStore::CredentialStore(const Home& home)
     : files_{home.files()},
       file_{home.root() / "dircrd" / "credentials"},
-      key_file_{home.resolve(read_site_settings(home).key_file)} {}
+      key_file_{home.resolve(read_site_settings(home).key_file)} {
+  // Or the store would seem to have no keys, and a new one would take the link's place.
+  params::refuse_broken_link(file_);
+  params::refuse_broken_link(key_file_);
+}
 
 void CredentialStore::create() {
   files_.create_directories(file_.parent_path());
@@ -101,7 +106,8 @@ void CredentialStore::write(const Contents& contents) {
   body.append(nonce);
   body.put_varint(plain.size() + kCipherTagBytes);
   encrypt_into(body, read_key(), nonce, "", plain.view());
-  files_.replace_durably(file_, seal(kStoreFormat, body.view()), OpenMode::kReplaceSecret);
+  files_.replace_durably(std::filesystem::weakly_canonical(file_), seal(kStoreFormat, body.view()),
+                         OpenMode::kReplaceSecret);
 }
 
 void use_master_keys_of(const Home& home) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "common/daemon/stored_message.h"
 #include "common/daemon/supervisor.h"
 
 namespace redogate {
@@ -26,6 +27,7 @@ void Daemon::report_running() {
 }
 
 void Daemon::report_problem(std::string problem) {
+  problem = stored_message(problem);
   const std::lock_guard lock{mutex_};
   status_.problem = std::move(problem);
   publish();

@@ -5,9 +5,21 @@
 #include <mutex>
 #include <sstream>
 
+#include "common/base/secrecy.h"
 #include "common/daemon/log.h"
 
 namespace redogate {
+namespace {
+
+// Line by line, so that rgsci can show the end of a large file.
+std::string concealed_lines(const std::string& entries) {
+  std::string stored;
+  std::istringstream lines{entries};
+  for (std::string line; std::getline(lines, line);) stored.append(secrecy::conceal(line)) += '\n';
+  return stored;
+}
+
+}  // namespace
 
 DiscardFile::DiscardFile(FileSystem& files, Path path, const DiscardSettings& settings)
     : files_{files}, path_{std::move(path)}, enabled_{settings.enabled}, most_bytes_{settings.most_bytes} {
@@ -24,15 +36,17 @@ void DiscardFile::write_pending() {
     }
     return;
   }
+  const std::string concealed = secrecy::is_on() ? concealed_lines(pending_) : "";
+  const std::string& stored = concealed.empty() ? pending_ : concealed;
   static std::mutex one_at_a_time;  // The threads of a load share a file.
   const std::lock_guard lock{one_at_a_time};
   auto file = files_.open(path_, OpenMode::kUpdate);
-  if (!file || file->size() + pending_.size() > most_bytes_) {
+  if (!file || file->size() + stored.size() > most_bytes_) {
     roll_over();
     file = files_.open(path_, OpenMode::kReplace);
   }
   if (file->size() == 0) files_.sync_directory(path_.parent_path());
-  file->write(file->size(), pending_);
+  file->write(file->size(), stored);
   file->sync();
   pending_ = {};
 }

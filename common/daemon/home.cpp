@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "common/base/error.h"
+#include "common/base/secrecy.h"
 #include "common/base/text.h"
 #include "common/daemon/credential_store.h"
 #include "common/params/parser.h"
@@ -98,6 +99,7 @@ std::optional<Group> Home::find_load(const std::string& name) const {
 
 Settings Home::read_settings(const std::string& group, std::optional<GroupKind> kind) const {
   Settings settings = params::read_settings({*files_, root_}, parameter_file(group), group, kind);
+  secrecy::begin(settings.extract.master_key);
   // A replicat's own tables are not captured, wherever GLOBALS puts them.
   const Globals globals = read_globals();
   settings.extract.tables.excluded.push_back(

@@ -4,12 +4,15 @@
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <mutex>
 
+#include "common/base/secrecy.h"
 #include "common/base/text.h"
 #include "common/daemon/answer.h"
 #include "common/daemon/site_settings.h"
+#include "common/daemon/stored_message.h"
 
 namespace redogate {
 namespace {
@@ -74,7 +77,10 @@ std::string time_text(Timestamp time) {
   return fmt::format("{}.{:03}", format_local_time(time), time.time_since_epoch().count() / 1000 % 1000);
 }
 
-void write(LogLevel level, std::string_view severity, Code code, std::string_view message) {
+void write(LogLevel level, std::string_view severity, Code code, std::string_view clear) {
+  std::string message = stored_message(code, clear);
+  if (const std::string tables = message == clear ? "" : secrecy::tables_named_in(clear); !tables.empty())
+    message = fmt::format("about {}: {}", tables, message);
   Log& log = the_log();
   const std::lock_guard lock{log.mutex};
   const Timestamp now = wall_clock();
@@ -89,7 +95,13 @@ void write(LogLevel level, std::string_view severity, Code code, std::string_vie
                                                           .set("message", message)
                                                           .json()
                                                     : "";
-  if (log.standard_error && level >= log.settings.log_level) log.standard_error->info("{}", json.empty() ? text : json);
+  if (log.standard_error && level >= log.settings.log_level) {
+    // All but a terminal may end up in a file.
+    log.standard_error->info("{}", !json.empty()                  ? json
+                                   : message == clear             ? text
+                                   : ::isatty(STDERR_FILENO) != 0 ? head + printable(clear)
+                                                                  : text + " VIEW GGSEVT in rgsci shows this text.");
+  }
   log.report.write(text);
   log.events.write(json.empty() ? fmt::format("{}{}: {}", head, log.who, printable(message)) : json);
 }
@@ -140,7 +152,9 @@ void log_info(Code code, std::string_view text) { write(LogLevel::kInfo, "INFO",
 void log_warning(Code code, std::string_view text) { write(LogLevel::kWarning, "WARNING", code, text); }
 void log_error(const Error& error) { write(LogLevel::kError, "ERROR", error.code(), error.what()); }
 
-void write_to_report(std::string_view text) {
+void write_to_report(std::string_view text) { write_to_report_in_clear(stored_message(text)); }
+
+void write_to_report_in_clear(std::string_view text) {
   const std::lock_guard lock{the_log().mutex};
   the_log().report.write(fmt::format("{}  {}", time_text(wall_clock()), printable(text)));
 }

@@ -21,6 +21,7 @@ void open_event_log(const Home& home, std::string who);
 void log_info(Code code, std::string_view text);
 void log_warning(Code code, std::string_view text);
 void log_error(const Error& error);
-void write_to_report(std::string_view text);  // Nowhere else.
+void write_to_report(std::string_view text);           // Nowhere else.
+void write_to_report_in_clear(std::string_view text);  // Even under ENCRYPTTRAIL: for text that has no row in it.
 
 }  // namespace redogate

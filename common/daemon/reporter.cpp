@@ -70,7 +70,7 @@ void Reporter::report_statistics() {
     const Counts counts = total - unreported_from_[pair];
     sum += counts;
     if (counts == Counts{} && !settings_.reports.detail) continue;
-    write_to_report(
+    write_to_report_in_clear(
         fmt::format("From {} to {}: {}", to_string(pair.source), to_string(pair.target), summarize(counts)));
   }
   log_info(Code::kStatistics, fmt::format("since {}: {}", format_local_time(unreported_since_), summarize(sum)));

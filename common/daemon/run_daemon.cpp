@@ -14,6 +14,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
+#include "common/daemon/stored_message.h"
 #include "common/daemon/supervisor.h"
 #include "common/params/secrets.h"
 
@@ -76,7 +77,7 @@ void publish_end(const Home& home, const Group& group, const std::optional<Error
                  bool restarted_after_abend) {
   Status status = read_status(home, group.name);
   status.state = failure ? RunState::kAbended : RunState::kStopped;
-  status.problem = failure ? failure->what() : "";
+  status.problem = failure ? stored_message(failure->code(), failure->what()) : "";
   status.needs_operator = failure && exit_status(*failure) == kExitUsage;
   for_display([&] { write_status(home, group.name, status); });
   if (!failure) return;
@@ -91,12 +92,12 @@ void publish_end(const Home& home, const Group& group, const std::optional<Error
 }
 
 void report_settings(const Settings& settings) {
-  for (const std::string& statement : settings.echo) write_to_report("parameter: " + statement);
+  for (const std::string& statement : settings.echo) write_to_report_in_clear("parameter: " + statement);
   for (const std::string& name : settings.shown_variables) {
     const char* value = to_upper(name).find("PASS") == std::string::npos || name == "PGPASSFILE"
                             ? std::getenv(name.c_str())
                             : "********";
-    write_to_report(
+    write_to_report_in_clear(
         params::without_passwords(fmt::format("environment: {} = {}", name, value == nullptr ? "(not set)" : value)));
   }
   for (const std::string& warning : settings.warnings) log_warning(Code::kParameterWarning, warning);

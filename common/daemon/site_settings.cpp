@@ -12,6 +12,8 @@
 #include <sstream>
 
 #include "common/base/text.h"
+#include "common/params/encoding.h"
+#include "common/params/settings_file.h"
 #include "common/params/statement.h"
 
 namespace redogate {
@@ -33,6 +35,8 @@ void check_keys(const YAML::Node& node, std::string_view section, std::initializ
                                         nearest ? fmt::format("; did you mean {}?", *nearest) : "")};
     }
     if (!seen.insert(key).second) throw YAML::Exception{entry.first.Mark(), fmt::format("{} is given twice", key)};
+    if (!params::is_utf8(entry.second.Scalar()))
+      throw YAML::Exception{entry.second.Mark(), fmt::format("{} is not text in UTF-8. Save the file as UTF-8", key)};
   }
 }
 
@@ -149,7 +153,12 @@ SiteSettings parse_site_settings(const std::string& file, const std::string& con
 
 SiteSettings read_site_settings(const Home& home) {
   const Path file = home.site_settings_file();
-  return parse_site_settings(file, home.files().read_whole(file, kLargestFileBytes).value_or(""));
+  try {
+    return parse_site_settings(file, params::read_settings_file(home.files(), file, kLargestFileBytes).value_or(""));
+  } catch (const Error& error) {
+    if (error.code() != Code::kParameter) throw;
+    throw Error{Code::kSiteSettings, error.cause(), error.next_step()};
+  }
 }
 
 }  // namespace redogate

@@ -40,6 +40,11 @@ std::string to_plain_text(std::string_view content) {
   return plain;
 }
 
+bool is_utf8(std::string_view text) {
+  while (!text.empty() && character_size(text) > 0) text.remove_prefix(character_size(text));
+  return text.empty();
+}
+
 std::size_t invisible_blank_size(std::string_view text) {
   if (text.empty() || text.front() >= 0) return 0;
   for (const std::string_view blank :

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/change/tag.h"
 #include "common/params/parameters.h"
+#include "common/params/settings_file.h"
 
 namespace redogate::params {
 namespace {
@@ -237,23 +238,6 @@ GroupKind guess_kind(const std::vector<Statement>& statements) {
   return GroupKind::kExtract;
 }
 
-std::optional<std::string> read_file(FileSystem& files, const Path& file) {
-  std::error_code error;
-  // A broken link is not the same as no file.
-  if (std::filesystem::symlink_status(file, error).type() == std::filesystem::file_type::not_found) return std::nullopt;
-  const bool is_file = std::filesystem::is_regular_file(file, error);
-  if (error == std::errc::no_such_file_or_directory) {
-    throw Error{Code::kFileAccess, fmt::format("cannot look up {}: it is a broken link", file.string()),
-                "Restore its target, or remove the link."};
-  }
-  if (error) throw_system_error(error.value(), "look up", file.string());
-  if (!is_file) throw error_at(file.string(), {}, "this is not a file");
-  if (std::filesystem::file_size(file, error) > kLargestFileBytes) {
-    throw error_at(file.string(), {}, fmt::format("the file is larger than the limit of {} bytes", kLargestFileBytes));
-  }
-  return files.read_whole(file, kLargestFileBytes);
-}
-
 }  // namespace
 
 std::string Draft::tag_in(const Arguments& given) const {
@@ -293,7 +277,7 @@ Settings parse_settings(const Surroundings& surroundings, const std::string& fil
 
 Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group,
                        std::optional<GroupKind> kind) {
-  const auto content = read_file(surroundings.files, file);
+  const auto content = read_settings_file(surroundings.files, file, kLargestFileBytes);
   if (!content && kind != GroupKind::kManager) {
     throw Error{Code::kParameter, fmt::format("group {} has no parameter file {}", group, file.string()),
                 fmt::format("Write it, with EDIT PARAMS {} in rgsci; HELP PARAMETERS lists what it may say.", group)};
@@ -302,8 +286,8 @@ Settings read_settings(const Surroundings& surroundings, const Path& file, const
 }
 
 Globals read_globals(const Surroundings& surroundings, const Path& file) {
-  const SplitFile split =
-      split_statements(surroundings, file.string(), read_file(surroundings.files, file).value_or(""));
+  const SplitFile split = split_statements(
+      surroundings, file.string(), read_settings_file(surroundings.files, file, kLargestFileBytes).value_or(""));
   return Parser{file.string(), "", GroupKind::kManager, kGlobals}.parse(split.statements).globals;
 }
 

@@ -9,6 +9,7 @@
 #include "common/params/macros.h"
 #include "common/params/scanner.h"
 #include "common/params/secrets.h"
+#include "common/params/settings_file.h"
 
 namespace redogate::params {
 namespace {
@@ -153,6 +154,11 @@ class Splitter {
     const std::string name = in.path("a file");
     Path path = (around_.home / name).lexically_normal();
     std::error_code ignored;
+    try {
+      refuse_broken_link(path);  // Or a file of that name in dirprm would stand in for it.
+    } catch (const Error& error) {
+      throw in.error(start, error.what());
+    }
     if (const Path beside = around_.home / "dirprm" / name;
         !std::filesystem::exists(path, ignored) && std::filesystem::exists(beside, ignored)) {
       path = beside.lexically_normal();
@@ -172,8 +178,9 @@ class Splitter {
     }
     std::string content;
     try {
-      content = around_.files.read_whole(path, kLargestFileBytes).value_or("");
+      content = read_settings_file(around_.files, path, kLargestFileBytes).value_or("");
     } catch (const Error& error) {
+      if (error.code() == Code::kParameter) throw;  // It has its place in that file.
       throw in.error(start, error.what());
     }
     const bool was_listing = listing_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/secrecy.h"
 #include "common/trail/object_format.h"
 
 namespace redogate::trail {
@@ -221,6 +222,7 @@ void Reader::read_definitions(Bytes payload) {
   for (ByteReader reader{payload}; !reader.done();) {
     const std::uint64_t number = reader.read_varint("a table number");
     TableDefinition definition = read_definition(reader);
+    if (!master_key().empty()) secrecy::note_table(to_string(definition.name));
     TablePointer& latest = latest_definitions_[definition.source_id];
     if (!latest || *latest != definition) latest = std::make_shared<const TableDefinition>(std::move(definition));
     tables_[number] = latest;

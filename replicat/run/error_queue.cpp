@@ -4,6 +4,7 @@
 
 #include "common/base/random_id.h"
 #include "common/base/sealed.h"
+#include "common/base/secrecy.h"
 
 namespace redogate::replicat {
 namespace {
@@ -65,7 +66,7 @@ void ErrorQueue::finish(trail::Writer& writer, const Parked& parked) const {
   trail::put_transaction(body, trail::RecordKind::kBegin, parked.transaction);
   body.put_varint(parked.changes);
   body.put_string(parked.sqlstate);
-  body.put_string(parked.reason);
+  body.put_string(secrecy::conceal(parked.reason));
   files_.replace_durably(reason_file(parked.transaction.csn), seal(kFormat, body.view()));
 }
 
