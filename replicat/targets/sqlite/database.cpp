@@ -144,7 +144,7 @@ std::optional<std::string> Statement::shown(int column) const {
 
 void Database::Close::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
 
-Database::Database(const Path& file, bool triggers_and_cascades) {
+Database::Database(const Path& file, bool triggers_and_cascades) : busy_timeout_ms_{kBusyTimeoutMs} {
   FileSystem& files = local_file_system();
   if (!std::filesystem::exists(file)) files.open(file, OpenMode::kReplace);  // For its mode: it will hold row data.
   sqlite3* database = nullptr;
@@ -156,7 +156,7 @@ Database::Database(const Path& file, bool triggers_and_cascades) {
                 "Check the path in TARGETDB, and this user's access to it."};
   }
   sqlite3_extended_result_codes(database, 1);
-  sqlite3_busy_timeout(database, kBusyTimeoutMs);
+  sqlite3_busy_timeout(database, busy_timeout_ms_);
   for (const int feature : {SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_FKEY}) {
     check(database, sqlite3_db_config(database, feature, triggers_and_cascades ? 1 : 0, nullptr));
   }
@@ -175,12 +175,22 @@ void Database::execute(const std::string& statements) const {
   check(database_.get(), status);
 }
 
-void Database::wait_for_writers_however_long() const { sqlite3_busy_timeout(database_.get(), INT32_MAX); }
+void Database::wait_for_writers_however_long() {
+  busy_timeout_ms_ = INT32_MAX;
+  sqlite3_busy_timeout(database_.get(), busy_timeout_ms_);
+}
 
-bool Database::file_has_moved() const {
-  int moved = 0;
-  sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-  return moved != 0;
+void Database::check_file() const {
+  if (watch_) watch_->check();
+}
+
+void Database::empty_log() const {
+  if (!watch_ || in_transaction()) return;
+  watch_->check();
+  sqlite3_busy_timeout(database_.get(), 0);  // A reader is never waited for.
+  watch_->empty_log();
+  sqlite3_busy_timeout(database_.get(), busy_timeout_ms_);
+  watch_->check();
 }
 
 bool Database::in_transaction() const { return sqlite3_get_autocommit(database_.get()) == 0; }

@@ -7,6 +7,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/file_system.h"
+#include "replicat/targets/sqlite/file_watch.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -56,15 +57,21 @@ class Database {
 
   Statement prepare(const std::string& sql) const { return {database_.get(), sql}; }
   void execute(const std::string& statements) const;
-  void wait_for_writers_however_long() const;
+  void wait_for_writers_however_long();
   bool in_transaction() const;
-  bool file_has_moved() const;
+
+  // See FileWatch. The others do nothing until the first has been called, in WAL mode.
+  void watch_file(const Path& file) { watch_ = std::make_unique<FileWatch>(database_.get(), file); }
+  void check_file() const;
+  void empty_log() const;
 
  private:
   struct Close {
     void operator()(sqlite3* database) const;
   };
   std::unique_ptr<sqlite3, Close> database_;
+  std::unique_ptr<FileWatch> watch_;
+  int busy_timeout_ms_;
 };
 
 }  // namespace redogate::replicat::sqlite

@@ -27,7 +27,9 @@ class SqliteTarget final : public Target {
   SqliteTarget(const Path& file, const TargetOptions& options, CheckpointKey key)
       : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
     if (options.is_patient) database_.wait_for_writers_however_long();
-    if (!options.only_looks) database_.execute(kSetUp);
+    if (options.only_looks) return;
+    database_.execute(kSetUp);
+    database_.watch_file(file);
   }
 
   std::string description() const override { return "SQLite database " + file_.string(); }
@@ -35,8 +37,10 @@ class SqliteTarget final : public Target {
   Workbench& workbench() override { return *workbench_; }
 
   void check_connection() override {
-    if (!database_.file_has_moved()) return;
-    throw Error{Code::kConnectionLost, description() + " was removed or replaced", ""};
+    database_.check_file();
+    if (database_.in_transaction()) return;
+    check_not_put_back();
+    database_.empty_log();
   }
 
   std::optional<Csn> read_checkpoint() override {
@@ -44,7 +48,7 @@ class SqliteTarget final : public Target {
         on_own_row("SELECT timeline, lsn FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
     if (!found.next_row()) return std::nullopt;
     const auto lsn = parse_lsn(found.text(1));
-    if (lsn) return Csn{static_cast<std::uint32_t>(found.integer(0)), *lsn};
+    if (lsn) return reached_ = Csn{static_cast<std::uint32_t>(found.integer(0)), *lsn};
     throw Error{Code::kTargetCheckpoint, "the row in redogate_checkpoint of " + description() + " has no valid LSN",
                 "Restore the database from a backup."};
   }
@@ -53,6 +57,7 @@ class SqliteTarget final : public Target {
         "INSERT OR IGNORE INTO redogate_checkpoint (group_name, trail_id, timeline, lsn) VALUES (?, ?, 0, '0/0')");
   }
   void remove_checkpoint() override {
+    reached_ = {};
     if (has_table({"", "redogate_loads"}))
       database_.prepare("DELETE FROM redogate_loads WHERE scope = ?").bind(key_.scope()).run();
     run_synchronously("DELETE FROM redogate_checkpoint WHERE group_name = ? AND trail_id = ?");
@@ -63,6 +68,7 @@ class SqliteTarget final : public Target {
         "UPDATE redogate_checkpoint SET applied_at = iif(applied_at = ?3, ?3 || ' ', ?3) WHERE group_name = ?1 AND "
         "trail_id = ?2",
         true);
+    database_.empty_log();
   }
 
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
@@ -88,6 +94,7 @@ class SqliteTarget final : public Target {
   }
 
   void begin(Csn from, const Transaction& last) override {
+    database_.check_file();
     database_.execute("BEGIN IMMEDIATE");
     if (options_.defer_constraints) database_.execute("PRAGMA defer_foreign_keys = ON");
     has_savepoint_ = has_guard_ = false;
@@ -97,7 +104,11 @@ class SqliteTarget final : public Target {
         "WHERE group_name = ?1 AND trail_id = ?2 AND timeline = ?3 AND lsn = ?4");
     for (const Csn csn : {from, last.csn}) move.bind(csn.timeline).bind(to_string(csn.lsn));
     move.bind(static_cast<std::int64_t>(last.xid)).bind(utc_text(last.commit_time)).bind(utc_text(wall_clock()));
-    if (move.run() != 1) throw second_writer(key_, description());
+    if (move.run() != 1) {
+      check_not_put_back();
+      throw second_writer(key_, description());
+    }
+    reaching_ = last.csn;
   }
   void set_savepoint() override {
     if (std::exchange(has_guard_, false)) database_.execute("RELEASE change");
@@ -108,7 +119,12 @@ class SqliteTarget final : public Target {
     database_.execute(std::exchange(has_guard_, true) ? "RELEASE change; SAVEPOINT change" : "SAVEPOINT change");
   }
   void undo_change() override { database_.execute("ROLLBACK TO change"); }
-  void commit() override { database_.execute("COMMIT"); }
+  void commit() override {
+    database_.check_file();
+    database_.execute("COMMIT");
+    reached_ = reaching_;
+    database_.check_file();
+  }
   void roll_back() override {
     if (database_.in_transaction()) database_.execute("ROLLBACK");
   }
@@ -148,6 +164,13 @@ class SqliteTarget final : public Target {
   bool change_large_object(const LargeObjectChange& /*change*/) override { return false; }
 
  private:
+  // As by the shell's .restore, which goes through SQLite's locks.
+  void check_not_put_back() {
+    const Csn reached = reached_;
+    if (reached != Csn{} && read_checkpoint().value_or(Csn{}) < reached)
+      throw Error{Code::kConnectionLost, description() + " was put back to an earlier state", ""};
+  }
+
   sqlite::Statement on_own_row(const std::string& sql) const {
     sqlite::Statement statement = database_.prepare(sql);
     statement.bind(key_.group).bind(key_.trail_id);
@@ -155,6 +178,7 @@ class SqliteTarget final : public Target {
   }
 
   void run_synchronously(const std::string& sql, bool with_time = false) {
+    database_.check_file();
     database_.execute("PRAGMA synchronous = FULL");
     sqlite::Statement statement = on_own_row(sql);
     if (with_time) statement.bind(utc_text(wall_clock()));
@@ -167,6 +191,8 @@ class SqliteTarget final : public Target {
   CheckpointKey key_;
   sqlite::Database database_;
   std::unique_ptr<Workbench> workbench_ = sqlite::make_workbench(database_, *this, key_);
+  Csn reached_;   // The checkpoint, as last read or committed.
+  Csn reaching_;  // That of the open transaction.
   bool has_savepoint_ = false;
   bool has_guard_ = false;
 };
