@@ -10,12 +10,16 @@
 namespace redogate::replicat::kafka {
 namespace {
 
+// The field by which Debezium keeps the keys of tables apart that are routed to one topic.
+constexpr std::string_view kTableInKey = "__dbz__physicalTableIdentifier";
+
 struct DebeziumTopic : Topic {
   explicit DebeziumTopic(const Topic& plain) : Topic{plain} {}
 
   std::vector<ConnectType> types{};
   std::vector<std::string> members{};  // Each column's name in JSON, with its colon.
   Schema key_schema{};
+  std::string key_end = "}";
   Schema envelope_schema{};
   std::string source_start{};  // What all its source blocks have in common.
 };
@@ -81,6 +85,11 @@ class DebeziumFormat final : public Format {
     }
     for (const std::size_t place : table->key_in_order) keys.push_back(values[place]);
     const std::string name = fmt::format("{}.{}.{}", table->prefix, table->name.schema, table->name.table);
+    if (table->shares_topic) {
+      keys.push_back(field_list("string", false, {kTableInKey}));
+      table->key_end =
+          fmt::format(R"(,"{}":{}}})", kTableInKey, json_string(table->prefix + '.' + to_string(table->name)));
+    }
     const Schema row = struct_schema(name + ".Value", values);
     table->key_schema = struct_schema(name + ".Key", keys);
     table->envelope_schema = struct_schema(
@@ -100,7 +109,7 @@ class DebeziumFormat final : public Format {
     const bool is_counted = options_.has_transactions && !event.is_snapshot();
     if (is_counted && total_ == 0) {
       transaction_ = event.transaction;
-      boundary_topic_ = legal_topic(table.prefix + ".transaction");
+      boundary_topic_ = table.boundary_topic;
       out.add(boundary("BEGIN", R"("event_count":null,"data_collections":null)"));
     }
     const std::string collection = is_counted ? table.name.schema + '.' + table.name.table : "";
@@ -171,7 +180,7 @@ class DebeziumFormat final : public Format {
     std::string json;
     for (const std::size_t place : table.key_in_order)
       append_member(table, place, values[place], true, json += json.empty() ? '{' : ',');
-    return with_schema(table.key_schema, json + '}');
+    return with_schema(table.key_schema, json + table.key_end);
   }
 
   static std::string row(const DebeziumTopic& table, const std::vector<Value>& values, bool is_new) {

@@ -14,6 +14,8 @@ struct Topic : TargetTable {
   std::string database;
   std::string prefix;
   std::string topic;
+  std::string boundary_topic;  // For BEGIN and END, if transactions are told.
+  bool shares_topic = false;   // With a table that was there first, so its keys must name it.
 
   std::string name_for(NameTemplate::Word word, const Options& options) const;  // Of a word that is not of a row.
 };

@@ -49,6 +49,12 @@ class GoldenGateFormat final : public Format {
             ? KeyUpdate::kUpdate
             : options_.key_update.value_or(is_keyed_by_row ? KeyUpdate::kDeleteAndInsert : KeyUpdate::kUpdate);
     if (way == KeyUpdate::kAbend) throw Refusal{"it changes the key, and pkUpdateHandling says abend", false};
+    if (way == KeyUpdate::kDeleteAndInsert && !std::ranges::all_of(event.after, &Value::known)) {
+      throw Refusal{
+          "it changes the key, and the insert that stands for it would lack a value that the trail does not have. "
+          "Set format.pkUpdateHandling=update; for later changes, give the table REPLICA IDENTITY FULL",
+          false, "22000"};
+    }
     std::string joined;
     for (const Operation operation : way == KeyUpdate::kUpdate ? std::vector{event.operation}
                                                                : std::vector{Operation::kDelete, Operation::kInsert}) {
@@ -75,7 +81,9 @@ class GoldenGateFormat final : public Format {
     if (options_.key.is_null() || (options_.joins_transactions ? options_.key.has_word_from(Word::kSchema)
                                                                : lacks_row && options_.key.has(Word::kKey)))
       return std::nullopt;
-    return options_.key.fill_in([&](Word word) -> std::string {
+    const std::string table =
+        event.table.shares_topic && !options_.is_key_chosen ? to_string(event.table.name) + ':' : "";
+    return table + options_.key.fill_in([&](Word word) -> std::string {
       switch (word) {
         case Word::kKey: return key_values(event.table, operation == Operation::kDelete ? event.before : event.after);
         case Word::kOperation: return std::string{to_string(operation)};

@@ -6,8 +6,10 @@
 #include <mutex>
 
 #include "common/daemon/log.h"
+#include "common/params/settings_file.h"
 #include "replicat/apply/binding.h"
 #include "replicat/targets/kafka/format.h"
+#include "replicat/targets/kafka/topic_owners.h"
 #include "replicat/targets/sqlite/sqlite_target.h"
 
 namespace redogate::replicat {
@@ -24,6 +26,7 @@ class KafkaTarget final : public Target, private EventSink {
   KafkaTarget(const Home& home, const Settings& settings, const CheckpointKey& key, const Signal* stop)
       : options_{read_options(home, settings)},
         producer_{options_.producer, stop},
+        owners_{home},
         ledger_file_{home.checkpoint_file({GroupKind::kReplicat, settings.group}).replace_extension("kafka.db")},
         ledger_{open_sqlite_target(ledger_file_, settings.replicat.target, key)} {
     if (stop == nullptr) return;
@@ -67,9 +70,7 @@ class KafkaTarget final : public Target, private EventSink {
     table.key_is_unique = true;
     table.database = database_;
     table.prefix = options_.prefix.empty() ? database_ : options_.prefix;
-    const auto lookup = [&](NameTemplate::Word word) { return table.name_for(word, options_); };
-    table.topic = legal_topic(options_.topic ? options_.topic->fill_in(lookup)
-                                             : table.prefix + '.' + lookup(NameTemplate::Word::kFullName));
+    choose_topics(table);
     return format_->prepare(std::move(table));
   }
 
@@ -124,6 +125,28 @@ class KafkaTarget final : public Target, private EventSink {
     return options_.is_debezium ? debezium_format(options_) : goldengate_format(options_);
   }
 
+  void choose_topics(Topic& table) const {
+    if (options_.debezium.has_transactions)
+      table.boundary_topic = owners_.claim_topic(table.prefix + ".transaction", {});
+    std::vector<std::string> parts;
+    const auto lookup = [&](NameTemplate::Word word) {
+      if (word == NameTemplate::Word::kSchema || word == NameTemplate::Word::kFullName)
+        parts.push_back(table.name.schema);
+      if (word == NameTemplate::Word::kTable || word == NameTemplate::Word::kFullName)
+        parts.push_back(table.name.table);
+      return table.name_for(word, options_);
+    };
+    const std::string wanted =
+        options_.topic ? options_.topic->fill_in(lookup) : table.prefix + '.' + lookup(NameTemplate::Word::kFullName);
+    table.topic = owners_.claim_topic(wanted, parts);
+    if (table.topic == table.boundary_topic) {
+      throw Error{Code::kTargetUnfit,
+                  fmt::format("{} would go to {}, the topic of the transactions", to_string(table.name), table.topic),
+                  "Give it another TARGET in its MAP, or change topic.template."};
+    }
+    table.shares_topic = !table.key.empty() && !owners_.claim_keys(table.topic, table.name);
+  }
+
   void name_source(const std::string& database) override { database_ = database; }
 
   void publish(TargetTable& table, const Change& change, const Transaction& transaction, TrailPosition position,
@@ -171,6 +194,7 @@ class KafkaTarget final : public Target, private EventSink {
 
   const Options options_;
   Producer producer_;
+  TopicOwners owners_;
   Path ledger_file_;
   std::unique_ptr<Target> ledger_;
   std::unique_ptr<Format> format_ = make_format();
@@ -193,6 +217,7 @@ std::unique_ptr<Target> open_kafka_target(const Home& home, const Settings& sett
 
 std::vector<std::string> check_kafka_properties(const Home& home, const Settings& settings) {
   const std::string& file = settings.database.property_file;
+  if (!file.empty()) params::refuse_broken_link(home.resolve(file));
   if (!file.empty() && !home.files().exists(home.resolve(file)))
     return {file + " does not exist yet, so it is not checked"};
   Options options = read_options(home, settings);

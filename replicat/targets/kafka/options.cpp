@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/params/settings_file.h"
 
 namespace redogate::replicat::kafka {
 namespace {
@@ -132,6 +133,7 @@ class OptionReader {
       options_.is_debezium = property.choice({"debezium", "json"}) == 0;
     } else if (name == "kafkaproducerconfigfile") {  // GoldenGate finds it on its class path, which has dirprm.
       const Path beside = home_.resolve(database_.property_file).parent_path() / property.value;
+      params::refuse_broken_link(beside);
       const Path file = home_.files().exists(beside) ? beside : home_.resolve(property.value);
       if (!home_.files().exists(file)) throw property.error("there is no such file, beside this one or in the home");
       for (const Property& some : read_properties(home_.files(), file)) take_for_producer(some);
@@ -158,6 +160,7 @@ class OptionReader {
       goldengate.operations.at(static_cast<std::size_t>(found - kOperations.begin())) = property.value;
     } else if (name == "keymappingtemplate") {
       goldengate.key = NameTemplate{*(key_ = property)};
+      goldengate.is_key_chosen = true;
     } else if (name == "includetokens" || name == "format.includetokens") {
       has_tokens_ = property.flag();
     } else if (name == "format.includeprimarykeys") {

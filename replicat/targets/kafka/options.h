@@ -25,6 +25,7 @@ struct GoldenGateOptions {
   std::array<std::string, 4> operations{"I", "U", "D", "T"};
   NameTemplate key{{"", "${primaryKeys}"}};
   std::optional<KeyUpdate> key_update;
+  bool is_key_chosen = false;
   bool joins_transactions = false;
   bool has_only_strings = false;
   bool now_is_iso = true;

@@ -5,14 +5,15 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/params/encoding.h"
+#include "common/params/settings_file.h"
 
 namespace redogate::replicat::kafka {
 namespace {
 
 std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
   return trim(line);
 }
 
@@ -43,13 +44,9 @@ std::size_t Property::choice(std::initializer_list<std::string_view> words) cons
 }
 
 std::vector<Property> read_properties(FileSystem& files, const Path& file) {
-  const auto content = files.read_whole(file, kMiB);
+  const auto content = params::read_settings_file(files, file, kMiB);
   if (!content) throw_system_error(ENOENT, "open", file.string());
-  if (content->find('\0') != std::string::npos)
-    throw Error{Code::kParameter, file.string() + ":1:1: this file has zero bytes, as UTF-16 does",
-                "Save it as UTF-8."};
   std::string_view text = *content;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<Property> all;
   for (std::size_t number = 1; !text.empty(); ++number) {
     std::string line{take_line(text)};
@@ -59,6 +56,8 @@ std::vector<Property> read_properties(FileSystem& files, const Path& file) {
       line.pop_back();
       line += take_line(text);
     }
+    if (!params::is_utf8(line))
+      throw Error{Code::kParameter, place + ": this line is not text in UTF-8", "Save the file as UTF-8."};
     Property& property = all.emplace_back(Property{line.substr(0, line.find_first_of("=: \t")), "", place});
     std::string_view value = trim(std::string_view{line}.substr(property.name.size()));
     if (value.starts_with('=') || value.starts_with(':')) value = trim(value.substr(1));
