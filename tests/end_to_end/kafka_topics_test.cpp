@@ -46,6 +46,33 @@ TEST(KafkaTopics, TablesInOneTopicHaveDifferentKeys) {
   }
 }
 
+TEST(KafkaTopics, DatabasesOfOneNameOnTwoServersAreRefused) {
+  const KafkaRig rig{kLedger, ""};
+  const Database other{&Cluster::shared_target(), rig.prefix};
+  const Database first{&Cluster::shared_source(), rig.prefix};
+  for (const auto& [source, name] : {std::pair{first, "2"}, {other, "3"}}) {
+    source.cluster->admin().sql("CREATE DATABASE " + source.name);
+    source.sql(kLedger);
+    write_file(rig.home / fmt::format("dirprm/ext{}.prm", name),
+               fmt::format("EXTRACT ext{0}\nSOURCEDB \"{1}\"\nEXTTRAIL ./dirdat/b{0}\nTABLE public.*;", name,
+                           source.conninfo()));
+    write_file(rig.home / fmt::format("dirprm/rep{}.prm", name),
+               fmt::format("REPLICAT rep{}\nTARGETDB \"kafka:{}\"\nMAP public.*, TARGET public.*;", name, rig.brokers));
+    rig.home.rgsci(
+        fmt::format("ADD EXTRACT ext{0}, TRANLOG, BEGIN NOW\nADD EXTTRAIL ./dirdat/b{0}, EXTRACT ext{0}\n"
+                    "ADD REPLICAT rep{0}, EXTTRAIL ./dirdat/b{0}",
+                    name));
+    source.sql(ledger_rows(1, 1));
+    source.cluster->flush();
+    rig.home.once(fmt::format("ext{}", name));
+  }
+  rig.home.once("rep2");
+  EXPECT_THAT(rig.home.abend_of("rep3"), testing::AllOf(HasSubstr("RG-1306"), HasSubstr("rep2")));
+  first.sql(ledger_rows(2, 2));
+  rig.home.once("ext2");
+  rig.home.once("rep2");
+}
+
 TEST(KafkaTopics, AKeyUpdateNeverLosesALargeValue) {
   const KafkaRig rig{
       kLedger + "ALTER TABLE ledger ALTER note SET STORAGE external; INSERT INTO ledger VALUES (1, repeat('x', 9000))",

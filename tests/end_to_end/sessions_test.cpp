@@ -79,7 +79,7 @@ TEST(Sessions, ADatabasesSettingsChangeNoResult) {
       "CREATE TABLE t (id int PRIMARY KEY, d date, s text DEFAULT E'\\\\', b bytea, f float8, a text[], i interval, x "
       "xml); CREATE TABLE p (id int PRIMARY KEY) PARTITION BY HASH (id);"
       "CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0);" +
-      rows + "(1, 5)");
+      rows + "(1, 5) i");
   const Database target = Cluster::shared_target().create();
   for (const Database& database : {source, target}) {
     database.sql(
@@ -111,7 +111,7 @@ TEST(Sessions, ADatabasesSettingsChangeNoResult) {
   home.add_extract(source, "DDL");
   home.add_replicat(target.conninfo(), "DDL INCLUDE MAPPED");
   home.rgsci("INSTANTIATE REPLICAT rep, FROM EXTRACT ext");
-  source.sql(rows + "(6, 9); UPDATE t SET s = 'é' WHERE id % 2 = 0; DELETE FROM t WHERE id = 1");
+  source.sql(rows + "(6, 9) i; UPDATE t SET s = 'é' WHERE id % 2 = 0; DELETE FROM t WHERE id = 1");
   source.sql("ALTER TABLE t ADD c text DEFAULT E'\\\\n'");
   source.cluster->flush();
   home.once("ext");

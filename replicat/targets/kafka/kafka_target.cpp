@@ -144,6 +144,11 @@ class KafkaTarget final : public Target, private EventSink {
                   fmt::format("{} would go to {}, the topic of the transactions", to_string(table.name), table.topic),
                   "Give it another TARGET in its MAP, or change topic.template."};
     }
+    if (options_.prefix.empty() && !options_.topic) {
+      const auto brokers =
+          std::ranges::find(options_.producer.rbegin(), options_.producer.rend(), "bootstrap.servers", &Property::name);
+      owners_.claim_for_source(table.topic, brokers->value, options_.group);
+    }
     table.shares_topic = !table.key.empty() && !owners_.claim_keys(table.topic, table.name);
   }
 

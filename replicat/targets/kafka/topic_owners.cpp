@@ -7,6 +7,8 @@
 #include "common/base/crc32c.h"
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "common/trail/reader.h"
+#include "replicat/run/checkpoint.h"
 #include "replicat/targets/kafka/format.h"
 #include "replicat/targets/sqlite/database.h"
 
@@ -25,14 +27,21 @@ std::string without_dots(std::string topic) {
   return topic;
 }
 
-}  // namespace
-
-bool TopicOwners::claim(std::string_view kind, const std::string& name, const std::vector<std::string>& owner) const {
-  sqlite::Database database{file_, false};
+sqlite::Database open_record(const Path& file) {
+  sqlite::Database database{file, false};
   database.wait_for_writers_however_long();
   database.execute(
       "PRAGMA synchronous = EXTRA; "
-      "CREATE TABLE IF NOT EXISTS owners (kind TEXT, name TEXT, owner TEXT NOT NULL, PRIMARY KEY (kind, name))");
+      "CREATE TABLE IF NOT EXISTS owners (kind TEXT, name TEXT, owner TEXT NOT NULL, PRIMARY KEY (kind, name)); "
+      "CREATE TABLE IF NOT EXISTS senders (topic TEXT, brokers TEXT, group_name TEXT, UNIQUE (topic, brokers, "
+      "group_name))");
+  return database;
+}
+
+}  // namespace
+
+bool TopicOwners::claim(std::string_view kind, const std::string& name, const std::vector<std::string>& owner) const {
+  const sqlite::Database database = open_record(file_);
   const std::string text = unambiguous(owner);
   database.prepare("INSERT OR IGNORE INTO owners VALUES (?, ?, ?)").bind(kind).bind(name).bind(text).run();
   sqlite::Statement own = database.prepare("SELECT 1 FROM owners WHERE kind = ? AND name = ? AND owner = ?");
@@ -56,6 +65,31 @@ std::string TopicOwners::claim_topic(const std::string& wanted, const std::vecto
   log_info(Code::kTableMapped,
            fmt::format("{} goes to topic {}, since Kafka would take {} for another table's topic", wanted, own, plain));
   return own;
+}
+
+std::optional<std::uint64_t> TopicOwners::source_of(const std::string& group) const {
+  if (!home_.files().exists(home_.checkpoint_file({GroupKind::kReplicat, group}))) return std::nullopt;
+  const auto identity = trail::read_identity(home_.files(), home_.resolve(read_checkpoint(home_, group).trail));
+  return identity ? std::optional{identity->system_id} : std::nullopt;
+}
+
+// The sources are looked up afresh, so a group that was deleted, or whose source has moved, is in nobody's way.
+void TopicOwners::claim_for_source(const std::string& topic, const std::string& brokers,
+                                   const std::string& group) const {
+  const sqlite::Database database = open_record(file_);
+  database.prepare("INSERT OR IGNORE INTO senders VALUES (?, ?, ?)").bind(topic).bind(brokers).bind(group).run();
+  sqlite::Statement senders =
+      database.prepare("SELECT group_name FROM senders WHERE topic = ? AND brokers = ? ORDER BY rowid");
+  for (senders.bind(topic).bind(brokers); senders.next_row() && senders.text(0) != group;) {
+    const auto theirs = source_of(senders.text(0));
+    const auto ours = source_of(group);
+    if (!theirs || !ours || theirs == ours) continue;
+    throw Error{
+        Code::kTargetUnfit,
+        fmt::format("topic {} has the rows that replicat {} sends from another server's database of the same name",
+                    topic, senders.text(0)),
+        "Set topic.prefix in this replicat's properties: to another name, or to that one to merge the two."};
+  }
 }
 
 bool TopicOwners::claim_keys(const std::string& topic, const TableName& table) const {

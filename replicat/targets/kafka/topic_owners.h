@@ -9,7 +9,7 @@ namespace redogate::replicat::kafka {
 
 class TopicOwners {
  public:
-  explicit TopicOwners(const Home& home) : file_{home.root() / "dirchk" / "kafka-topics.db"} {}
+  explicit TopicOwners(const Home& home) : home_{home}, file_{home.root() / "dirchk" / "kafka-topics.db"} {}
 
   // The topic for the name `wanted`, which is made of the names `parts`. If Kafka could not tell it from one that was
   // made of others, it gets an ending of its own.
@@ -18,9 +18,15 @@ class TopicOwners {
   // False if another table was in that topic first, as a template may have it. Equal keys are then different rows.
   bool claim_keys(const std::string& topic, const TableName& table) const;
 
+  // For a topic that is named after the source's database. Throws if another replicat sends the table of another
+  // server's database of that name to the same brokers.
+  void claim_for_source(const std::string& topic, const std::string& brokers, const std::string& group) const;
+
  private:
+  std::optional<std::uint64_t> source_of(const std::string& group) const;
   bool claim(std::string_view kind, const std::string& name, const std::vector<std::string>& owner) const;
 
+  Home home_;
   Path file_;
 };
 
