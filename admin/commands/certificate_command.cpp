@@ -8,6 +8,7 @@
 #include "common/base/random_id.h"
 #include "common/base/text.h"
 #include "common/daemon/site_settings.h"
+#include "common/params/settings_file.h"
 
 namespace redogate::admin {
 namespace {
@@ -88,6 +89,7 @@ void write_pair(FileSystem& files, const Path& certificate, const Path& key, con
 
 Pair authority_in(FileSystem& files, const Path& certificate) {
   const Path key = Path{certificate}.replace_extension("key");
+  params::refuse_broken_link(certificate);  // Or a new authority would take its place.
   if (!files.exists(certificate)) {
     Pair made = issue(fmt::format("Redogate authority {:016x}", random_id()), kDaysOfAuthority, nullptr);
     write_pair(files, certificate, key, made);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "admin/commands/commands.h"
+#include "admin/commands/view_commands.h"
 #include "admin/rgsci/help.h"
 #include "common/base/text.h"
 #include "common/daemon/command_line.h"
@@ -136,6 +137,10 @@ constexpr auto kCommands = std::to_array<Command>({
      "SEND ext, SHOWTRANS", send_to_groups},
     {"VIEW REPORT", "{group|MGR}", "Shows a group's report. For an earlier one add its age to the name, as in ext0.",
      "VIEW REPORT rep", view_report},
+    {"VIEW DISCARDS", "{group|FILE path}", "Shows a discard file, also one that is encrypted.", "VIEW DISCARDS rep",
+     view_discards},
+    {"VIEW TRACE", "{group|FILE path}", "Shows a replicat's trace, also one that is encrypted.", "VIEW TRACE rep",
+     view_trace},
     {"VIEW GGSEVT", "", "Shows the event log, ggserr.log.", "VIEW GGSEVT", view_events},
     {"DUMP TRAIL", "trail [, FORMAT {JSON|TEXT}]", "Prints a trail's whole transactions, one change a line.",
      "DUMP TRAIL ./dirdat/aa, FORMAT JSON", dump_trail},

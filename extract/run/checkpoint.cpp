@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/sealed.h"
+#include "common/base/secrecy.h"
 #include "common/base/stored_time.h"
 
 namespace redogate::extract {
@@ -12,6 +13,17 @@ constexpr SealedFormat kFormat{.magic = "RGEXTCHK", .version = 1, .name = "check
 constexpr std::string_view kNextStep =
     "Restore it from a backup; an older copy serves if the log since then is still there. Otherwise delete the "
     "extract, add it again and load the target afresh.";
+
+// It has the value that an added column has in older rows. Only dictionary_of() needs the key.
+std::string stored_dictionary(Bytes dictionary) {
+  try {
+    return secrecy::is_concealed(dictionary) ? std::string{dictionary} : secrecy::conceal(dictionary);
+  } catch (const Error& error) {
+    // ADD EXTRACT may come before ADD MASTERKEY. The extract does not start without the key.
+    if (error.code() != Code::kMasterKey) throw;
+    return std::string{dictionary};
+  }
+}
 
 void put(ByteBuffer& out, const SourceIdentity& source) {
   out.put(source.system_id);
@@ -78,7 +90,7 @@ void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& che
   body.put_varint(checkpoint.trails.size());
   for (const TrailBinding& trail : checkpoint.trails) put(body, trail);
   put(body, checkpoint.progress);
-  body.put_string(*checkpoint.dictionary);
+  body.put_string(stored_dictionary(*checkpoint.dictionary));
   body.put(checkpoint.oldest_open.value);
   put_time(body, checkpoint.oldest_began);
   put(body, checkpoint.restart);
@@ -125,7 +137,8 @@ void sync_bounded_recovery(const Home& home, const Settings& settings) {
 
 Dictionary dictionary_of(const Checkpoint& checkpoint) {
   try {
-    ByteReader reader{*checkpoint.dictionary};
+    const std::string bytes = secrecy::reveal_whole(*checkpoint.dictionary, "the dictionary in the checkpoint file");
+    ByteReader reader{bytes};
     return Dictionary::load(reader);
   } catch (const Malformed& malformed) {
     throw Error{Code::kCheckpointDamaged,

@@ -92,7 +92,7 @@ TEST_F(Limits, OfARequestToAGroup) {
 
 TEST_F(Limits, OfTheSiteSettings) {
   EXPECT_EQ(refusal_of_yaml(std::string(64 * kKiB, '#')), "");
-  EXPECT_THAT(refusal_of_yaml(std::string(64 * kKiB + 1, '#')), HasSubstr("the limit is 65536"));
+  EXPECT_THAT(refusal_of_yaml(std::string(64 * kKiB + 1, '#')), HasSubstr("the limit of 65536"));
   EXPECT_THAT(refusal_of_yaml(std::string(60'000, '[')), HasSubstr("nested too deeply"));
   for (const char* text : {",", "{log: {level: info}},", "log:\n---\nmetrics:\n"})
     EXPECT_THAT(refusal_of_yaml(text), HasSubstr("one YAML document"));

@@ -1,5 +1,7 @@
 // The files that an operator writes. An input has a file's name on its first line, and then its content. What follows a
 // form feed is a second file, dirprm/more, for the first to include.
+#include "common/base/secrecy.h"
+#include "common/base/text.h"
 #include "common/daemon/site_settings.h"
 #include "common/mapping/row_mapper.h"
 #include "common/params/parser.h"
@@ -80,6 +82,7 @@ void read_parameters(Bytes input) {
   const Home home{files, scratch_home()};
   files.put(second_file(), both.substr(std::min(content.size() + 1, both.size())));
   params::without_passwords(content);
+  secrecy::reveal(content, printable);
   if (name == "kafka.properties") return read_kafka_properties(files, home, content);
   if (name == "redogate.yaml") return void(parse_site_settings("redogate.yaml", std::string{content}));
   if (name == "GLOBALS") {

@@ -46,6 +46,7 @@ void open_report(const Home& /*home*/, const Group& /*group*/) {}
 void silence_standard_error() {}
 void open_event_log(const Home& /*home*/, std::string /*who*/) {}
 void write_to_report(std::string_view /*text*/) {}
+void write_to_report_in_clear(std::string_view /*text*/) {}
 void log_error(const Error& error) { world().fail(error.what()); }
 void log_info(Code code, std::string_view /*text*/) { world().note(fmt::format("RG-{}", static_cast<int>(code))); }
 
