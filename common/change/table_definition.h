@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "common/change/type_shape.h"
+
 namespace redogate {
 
 // How a column's values are written: in the binary wire form of the PostgreSQL type that has this OID.
@@ -60,6 +62,9 @@ struct ColumnDefinition {
   bool generated = false;     // Computed by the source. Its values are carried all the same.
   bool transient = false;     // A mapping computes it from more than the row, as from the time. It never finds a row.
   std::uint8_t key_rank = 0;  // Its place in the key, from 1, where that is not in the order of the columns.
+  bool converted = false;     // A COLMAP assigns it, which lets a target alter its values to suit its own type.
+  bool finite = false;        // An interval of a server that has no infinite ones.
+  TypeShape shape{};          // Of a type that is carried as text. Release 0.1.0 wrote none.
 
   friend bool operator==(const ColumnDefinition&, const ColumnDefinition&) = default;
 };

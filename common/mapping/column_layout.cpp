@@ -51,6 +51,7 @@ class Layouter {
     columns.resize(std::max(columns.size(), place + 1));
     layout_.origins.resize(columns.size());
     column.key = false;
+    column.converted |= is_assigning_;
     columns[place] = std::move(column);
     layout_.origins[place] = std::move(origin);
   }

@@ -8,6 +8,7 @@
 #include "common/base/sealed.h"
 #include "common/base/stored_time.h"
 #include "common/base/text.h"
+#include "common/change/nested_text.h"
 
 namespace redogate::trail {
 namespace {
@@ -21,10 +22,56 @@ constexpr std::uint8_t kNotNullColumn = 2;
 constexpr std::uint8_t kGeneratedColumn = 4;
 constexpr std::uint8_t kTransientColumn = 8;
 constexpr std::uint8_t kRankedColumn = 16;
+constexpr std::uint8_t kConvertedColumn = 32;  // Release 0.1.0 never sets these three.
+constexpr std::uint8_t kFiniteColumn = 64;
+constexpr std::uint8_t kShapedColumn = 128;
 constexpr std::uint8_t kStatementContinues = 1;
 constexpr std::uint8_t kReloads = 2;
 constexpr std::uint8_t kHasTokens = 0x04;
 constexpr std::uint8_t kUnknownFlags = 0x08;  // The four bits above them count truncated ancestors.
+
+void put_shape(ByteBuffer& out, const TypeShape& shape) {
+  out.put_varint(shape.size());
+  for (const TypeNode& type : shape) {
+    out.put(static_cast<std::uint8_t>(type.kind));
+    put_name(out, {type.schema, type.name});
+    out.put(type.delimiter);
+    out.put_varint(type.parts.size());
+    for (const TypeNode::Part& part : type.parts) {
+      out.put_string(part.name);
+      out.put(part.type);
+      out.put(part.modifier);
+    }
+  }
+}
+
+TypeNode read_type(ByteReader& reader) {
+  const auto kind = static_cast<TypeKind>(reader.read<std::uint8_t>("a type's kind"));
+  TableName name = read_name(reader);
+  TypeNode type{kind, std::move(name.table), std::move(name.schema), reader.read<char>("a type's delimiter")};
+  for (std::size_t left = reader.read_count("a type's parts"); left > 0; --left) {
+    type.parts.push_back({std::string{reader.read_string("a field's name")},
+                          reader.read<std::uint32_t>("a part's type"), reader.read<std::int32_t>("a part's modifier")});
+  }
+  if (kind > TypeKind::kMultirange || (kind != TypeKind::kComposite && type.parts.size() != (has_parts(type) ? 1 : 0)))
+    throw Malformed{"a type is of an unknown kind"};
+  return type;
+}
+
+TypeShape read_shape(ByteReader& reader) {
+  TypeShape shape;
+  std::vector<std::size_t> depths;
+  for (std::size_t left = reader.read_count("a column's types"); left > 0; --left) {
+    std::size_t depth = 1;
+    for (const TypeNode::Part& part : shape.emplace_back(read_type(reader)).parts) {
+      if (part.type >= depths.size()) throw Malformed{"a type comes before its part"};
+      depth = std::max(depth, depths[part.type] + 1);
+    }
+    if (depth > kDeepestShape) throw Malformed{"a type is nested too deeply"};
+    depths.push_back(depth);
+  }
+  return shape;
+}
 
 ColumnDefinition read_column(ByteReader& reader) {
   ColumnDefinition column{.name = std::string{reader.read_string("a column's name")}};
@@ -40,6 +87,9 @@ ColumnDefinition read_column(ByteReader& reader) {
   column.generated = (flags & kGeneratedColumn) != 0;
   column.transient = (flags & kTransientColumn) != 0;
   if ((flags & kRankedColumn) != 0) column.key_rank = reader.read<std::uint8_t>("a column's place in the key");
+  column.converted = (flags & kConvertedColumn) != 0;
+  column.finite = (flags & kFiniteColumn) != 0;
+  if ((flags & kShapedColumn) != 0) column.shape = read_shape(reader);
   return column;
 }
 
@@ -199,11 +249,13 @@ void put_definition(ByteBuffer& out, const TableDefinition& table) {
     out.put_string(column.type_name);
     out.put(column.type_modifier);
     out.put(column.number);
-    out.put(static_cast<std::uint8_t>((column.key ? kKeyColumn : 0) | (column.not_null ? kNotNullColumn : 0) |
-                                      (column.generated ? kGeneratedColumn : 0) |
-                                      (column.transient ? kTransientColumn : 0) |
-                                      (column.key_rank != 0 ? kRankedColumn : 0)));
+    out.put(static_cast<std::uint8_t>(
+        (column.key ? kKeyColumn : 0) | (column.not_null ? kNotNullColumn : 0) |
+        (column.generated ? kGeneratedColumn : 0) | (column.transient ? kTransientColumn : 0) |
+        (column.key_rank != 0 ? kRankedColumn : 0) | (column.converted ? kConvertedColumn : 0) |
+        (column.finite ? kFiniteColumn : 0) | (column.shape.empty() ? 0 : kShapedColumn)));
     if (column.key_rank != 0) out.put(column.key_rank);
+    if (!column.shape.empty()) put_shape(out, column.shape);
   }
 }
 

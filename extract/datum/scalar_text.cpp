@@ -14,7 +14,6 @@
 #include "extract/datum/ltree.h"
 #include "extract/datum/postgis.h"
 #include "extract/datum/text_search.h"
-#include "extract/datum/xml_text.h"
 #include "extract/dictionary/catalogs.h"
 
 namespace redogate::extract {
@@ -140,7 +139,7 @@ constexpr auto kPrinters = std::to_array<Printer>({
     {28, "xid", append_number<std::uint32_t>},
     {29, "cid", append_number<std::uint32_t>},
     {30, "oidvector", append_catalog_vector<Oid>},
-    {142, "xml", append_xml},
+    {142, "xml", append_verbatim},
     {194, "pg_node_tree", append_verbatim},
     {600, "point", [](ByteReader& in, std::string& out) { append_coordinates("(#,#)", in, out); }},
     {601, "lseg", [](ByteReader& in, std::string& out) { append_coordinates("[(#,#),(#,#)]", in, out); }},

@@ -25,6 +25,8 @@ struct StoredColumn {
   Storage storage;
   StoredTypePointer type{};  // Null for one that is dropped or left out: tuples still have a place for it.
   std::optional<std::string> missing_value{};  // What rows older than the column hold, as the trail has it.
+  std::string name{};
+  std::int32_t modifier = -1;  // Its own, or else its domain's.
 };
 
 // A domain has the description of its base type.
@@ -43,6 +45,8 @@ struct StoredType {
   StoredTypePointer element{};                     // Of an array, or the bound of a range or multirange.
   std::vector<StoredColumn> fields{};
   std::map<Oid, std::string> labels{};
+  TableName name{};                    // With no schema if it is built in.
+  std::int32_t element_modifier = -1;  // That of the element's domain.
 };
 
 }  // namespace redogate::extract

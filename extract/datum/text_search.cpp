@@ -47,24 +47,43 @@ std::string operand_text(ByteReader item, Bytes lexemes) {
   return text;
 }
 
-// An operator's right or only operand is the next item.
-Pieces<Term> operator_pieces(ByteReader item, const Term& term) {
-  enum : std::uint8_t { kNot = 1, kAnd, kOr, kPhrase };
-  const auto kind = item.read<std::uint8_t>("a tsquery's operator");
-  const auto distance = item.read<std::int16_t>("a phrase's distance");
-  const std::size_t left = term.index + item.read<std::uint32_t>("an operator's left side");
+enum : std::uint8_t { kOperand = 1, kOperator };
+enum : std::uint8_t { kNotOperator = 1, kAndOperator, kOrOperator, kPhraseOperator };
+
+// An operator's right or only operand is the next item. The parser groups from the left, so an operator on the right of
+// its like keeps its parentheses, though the server prints none for & and |.
+Pieces<Term> operator_pieces(std::uint8_t kind, std::int16_t distance, std::size_t left, const Term& term) {
   const auto infix = [&](Binding binding, std::string sign, Binding on_right) {
     const Pieces<Term> pieces{Term{left, binding}, std::move(sign), Term{term.index + 1, on_right}};
     return binding < term.weakest_bare ? between("( ", pieces, " )") : pieces;
   };
   switch (kind) {
-    case kNot: return {"!", Term{term.index + 1, Binding::kNot}};
-    case kAnd: return infix(Binding::kAnd, " & ", Binding::kAnd);
-    case kOr: return infix(Binding::kOr, " | ", Binding::kOr);
-    case kPhrase:  // Not associative, so another on its right keeps its parentheses.
+    case kNotOperator: return {"!", Term{term.index + 1, Binding::kNot}};
+    case kAndOperator: return infix(Binding::kAnd, " & ", Binding::kPhrase);
+    case kOrOperator: return infix(Binding::kOr, " | ", Binding::kAnd);
+    case kPhraseOperator:
       return infix(Binding::kPhrase, distance == 1 ? " <-> " : fmt::format(" <{}> ", distance), Binding::kNot);
     default: throw Malformed{"a tsquery has an unknown operator"};
   }
+}
+
+Pieces<Term> operator_pieces(ByteReader item, const Term& term) {
+  const auto kind = item.read<std::uint8_t>("a tsquery's operator");
+  const auto distance = item.read<std::int16_t>("a phrase's distance");
+  return operator_pieces(kind, distance, term.index + item.read<std::uint32_t>("an operator's left side"), term);
+}
+
+// Takes the last of the operands in a tsquery's text. Each is in quotes, which double within it, and marks may follow.
+std::string take_last_operand(std::string_view& text) {
+  const std::size_t close = text.rfind('\'');
+  std::size_t open = close;
+  do {
+    open = open == 0 || open == text.npos ? text.npos : text.rfind('\'', open - 1);
+    if (open == text.npos) throw Malformed{"a tsquery's text lacks an operand"};
+  } while (open > 0 && text[open - 1] == '\'' && open-- > 0);
+  std::string operand{text.substr(open, text.find(' ', close) - open)};
+  text = text.substr(0, open);
+  return operand;
 }
 
 }  // namespace
@@ -88,7 +107,6 @@ void append_tsvector(ByteReader& stored, std::string& out) {
 }
 
 void append_tsquery(ByteReader& stored, std::string& out) {
-  enum : std::uint8_t { kOperand = 1, kOperator };
   const std::size_t count = stored.read<std::uint32_t>("a tsquery's size");
   if (count == 0) return;
   const Bytes items = stored.take(count * kQueryItemBytes, "a tsquery's items");
@@ -101,6 +119,44 @@ void append_tsquery(ByteReader& stored, std::string& out) {
     }
   };
   append_tree(Term{0, Binding::kOr}, count, pieces_of, out);
+}
+
+// The wire form has the items as they are stored, and so the operands from right to left, but not where a left side
+// begins. That is after an operand, for the latest operator that still lacks one.
+std::string regrouped_tsquery(std::string_view text, Bytes wire) {
+  struct Item {
+    std::string operand{};
+    std::uint8_t kind = 0;
+    std::int16_t distance = 0;
+    std::size_t left = 0;
+  };
+  ByteReader reader{wire};
+  std::vector<Item> items;
+  std::vector<std::size_t> lacking;
+  for (auto count = reader.read_big_endian<std::uint32_t>("a tsquery's size"); count > 0; --count) {
+    Item& item = items.emplace_back();
+    if (reader.read<std::uint8_t>("a tsquery's item") == kOperator) {
+      item.kind = reader.read<std::uint8_t>("a tsquery's operator");
+      if (item.kind == kPhraseOperator) item.distance = reader.read_big_endian<std::int16_t>("a phrase's distance");
+      if (item.kind != kNotOperator) lacking.push_back(items.size() - 1);
+      continue;
+    }
+    reader.skip(2, "an operand's marks");
+    while (reader.read<char>("a lexeme") != 0) continue;
+    item.operand = take_last_operand(text);
+    if (lacking.empty()) break;
+    items[lacking.back()].left = items.size();
+    lacking.pop_back();
+  }
+  const auto pieces_of = [&](const Term& term) -> Pieces<Term> {
+    if (term.index >= items.size()) throw Malformed{"a tsquery lacks an item"};
+    const Item& item = items[term.index];
+    if (!item.operand.empty()) return {item.operand};
+    return operator_pieces(item.kind, item.distance, item.left, term);
+  };
+  std::string out;
+  if (!items.empty()) append_tree(Term{0, Binding::kOr}, items.size(), pieces_of, out);
+  return out;
 }
 
 }  // namespace redogate::extract

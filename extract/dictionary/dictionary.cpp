@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "extract/dictionary/missing_values.h"
+
 namespace redogate::extract {
 namespace {
 
@@ -193,6 +195,7 @@ Dictionary Dictionary::load(ByteReader& reader) {
     row_key(undo.catalog, undo.row);
     if (undo.catalog == Catalog::kClass) ClassRow{undo.row}.file();
   }
+  for (const std::string& row : pinned_attribute_rows(dictionary)) dictionary.insert(Catalog::kAttribute, row);
   return dictionary;
 }
 

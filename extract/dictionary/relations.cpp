@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "extract/datum/shape.h"
 #include "extract/ddl/sql_writer.h"
 #include "extract/dictionary/type_resolver.h"
 
@@ -51,6 +52,12 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
   }
   if (table.replica_identity == kFullIdentity) key.old_row = OldRow::kWhole;
   return key;
+}
+
+void describe_values(const StoredType& type, const WalVersion& server, ColumnDefinition& column) {
+  constexpr int kFirstWithInfiniteIntervals = 17;
+  column.finite = column.type == ValueType::kInterval && server.major < kFirstWithInfiniteIntervals;
+  if (column.type == ValueType::kOutputText) column.shape = shape_of(type);
 }
 
 void unite(TableRule& all, const TableRule& more) {
@@ -238,6 +245,7 @@ Relation Relations::describe(const ClassRow& table) const {
                                   .key = is_key,
                                   .not_null = column.not_null,
                                   .generated = column.generated != 0});
+    describe_values(*stored->type, dictionary_.server(), definition.columns.back());
     if (is_key && !std::ranges::is_sorted(key.columns))
       definition.columns.back().key_rank =
           static_cast<std::uint8_t>(std::ranges::find(key.columns, column.number) - key.columns.begin() + 1);

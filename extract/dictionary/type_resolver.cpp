@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "extract/datum/output_text.h"
+#include "extract/dictionary/missing_values.h"
 #include "extract/dictionary/object_names.h"
 
 namespace redogate::extract {
@@ -15,20 +15,6 @@ bool holds_text(ValueType type) {
   return type == kText || type == kVarchar || type == kBpchar || type == kName || type == kJson || type == kJsonb;
 }
 
-std::string carried_missing_value(const StoredType& type, Bytes kept) {
-  ByteReader reader{kept};
-  switch (static_cast<MissingValueForm>(reader.read<char>("a missing value's form"))) {
-    case MissingValueForm::kStoredArray: return carried_only_element(type, reader.rest());
-    case MissingValueForm::kCarried: return std::string{reader.rest()};
-    case MissingValueForm::kEnumOid: {
-      ByteBuffer stored;
-      stored.put(reader.read_big_endian<Oid>("an enum's value"));
-      return carried_value(type, stored.view());
-    }
-  }
-  throw Malformed{"a missing value has an unknown form"};
-}
-
 }  // namespace
 
 std::string TypeResolver::name_of(Oid type) const {
@@ -36,9 +22,8 @@ std::string TypeResolver::name_of(Oid type) const {
   return row.is_array ? display_name(dictionary_.type(row.element).name) + "[]" : display_name(row.name);
 }
 
-std::int32_t TypeResolver::modifier_of(const AttributeRow& column) const {
-  std::int32_t modifier = column.type_modifier;
-  TypeRow row = dictionary_.type(column.type);
+std::int32_t TypeResolver::modifier_of(Oid type, std::int32_t modifier) const {
+  TypeRow row = dictionary_.type(type);
   for (int level = 0; modifier < 0 && row.base != 0 && level < kDeepestType; ++level) {
     modifier = row.base_modifier;
     row = dictionary_.type(row.base);
@@ -51,6 +36,8 @@ std::optional<StoredColumn> TypeResolver::column_at(const AttributeRow& column, 
   if (column.dropped) return stored;
   stored.type = resolve(column.type, level);
   if (!stored.type) return std::nullopt;
+  stored.name = column.name;
+  stored.modifier = modifier_of(column);
   if (column.missing_value) stored.missing_value = carried_missing_value(*stored.type, *column.missing_value);
   return stored;
 }
@@ -61,6 +48,7 @@ StoredTypePointer TypeResolver::resolve(Oid type, int level) {
   const TypeRow row = dictionary_.type(type);
   if (row.base != 0) return resolve(row.base, level + 1);
   StoredType described{.oid = type, .storage = row.storage, .delimiter = row.delimiter};
+  described.name = {row.schema == kSystemSchema ? "" : dictionary_.schema_name(row.schema), std::string{row.name}};
   if (row.kind == 'b' && !row.is_array) {
     described.printer = find_scalar_printer(type, row.name, dictionary_.server());
     described.name_printer = find_name_printer(type, dictionary_);
@@ -84,6 +72,7 @@ bool TypeResolver::describe_parts(const TypeRow& row, int level, StoredType& typ
   const auto made_of = [&](StoredType::Kind kind, Oid element) {
     type.kind = kind;
     type.element = resolve(element, level);
+    type.element_modifier = modifier_of(element, -1);
     if (type.element) type.depth = type.element->depth + 1;
     return type.element != nullptr;
   };

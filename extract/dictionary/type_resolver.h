@@ -16,10 +16,12 @@ class TypeResolver {
 
   StoredTypePointer stored_type(Oid type) { return resolve(type, 1); }  // Null for the same reason.
 
-  std::string name_of(Oid type) const;                         // As in SQL: int4[].
-  std::int32_t modifier_of(const AttributeRow& column) const;  // Its own, or else its domain's.
+  std::string name_of(Oid type) const;  // As in SQL: int4[].
+  // Its own, or else its domain's.
+  std::int32_t modifier_of(const AttributeRow& column) const { return modifier_of(column.type, column.type_modifier); }
 
  private:
+  std::int32_t modifier_of(Oid type, std::int32_t modifier) const;
   std::optional<StoredColumn> column_at(const AttributeRow& column, int level);
   StoredTypePointer resolve(Oid type, int level);
   bool describe_parts(const TypeRow& row, int level, StoredType& type);

@@ -112,14 +112,18 @@ TEST(LeafTypes, NodeTreesAreTheirText) {
 }
 
 TEST(LeafTypes, Xml) {
-  expect_replicated(
-      {{"xml",
-        {"", "words <b>and</b> Zoë", "\n<a/>", "<?xml version=\"1.0\"?>\n<a/>",
-         "<?xml version = '1.0'\tencoding='LATIN1' ?> <a/>", "<?xml version='1.1' encoding='UTF-8'?>\n<a/>",
-         "<?xml version='1.0' standalone='yes'?><a/>",
-         "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"no\"?>\n<a/>", "<?xml-stylesheet href='a'?>\n<a/>"},
-        {"xmlelement(name long, repeat('x<', 9000))"}}});
-  expect_captured({{"xml", {"\n\n<a/>", "<?xml version='1.0'?>\n\n<a/>"}}});  // Each printing drops a newline.
+  const Pair pair{"", Cluster::shared_source(), tables_for({{"xml", {}}})};
+  insert({{"xml",
+           {"", "words <b>and</b> Zoë", "\n<a/>", "\n\n<a/>", "<?xml version=\"1.0\"?>\n<a/>",
+            "<?xml version = '1.0'\tencoding='LATIN1' ?> <a>ë</a>", "<?xml version='1.1' encoding='UTF-8'?>\n<a/>",
+            "<?xml version='1.0' standalone='yes'?><a/>",
+            "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"no\"?>\n<a/>", "<?xml-stylesheet href='a'?>\n<a/>"},
+           {"xmlelement(name long, repeat('x<', 9000))"}}},
+         pair.source);
+  pair.catch_up();
+  // A cast gives what is stored. Printing drops a declaration or a line break.
+  const std::string stored = R"(SELECT n, v::text, a::text[] FROM t0 ORDER BY v::text COLLATE "C")";
+  EXPECT_EQ(pair.target.sql(stored), pair.source.sql(stored));
 }
 
 TEST(LeafTypes, TextSearchQueries) {

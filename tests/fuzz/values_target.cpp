@@ -2,7 +2,10 @@
 //
 // An input has the number of a column of the table `sample`, a letter, and a value. After an s the value is as a tuple
 // stores it, and after any other letter as a trail carries it.
+#include "common/change/nested_text.h"
 #include "extract/datum/row_decoder.h"
+#include "extract/datum/shape.h"
+#include "extract/datum/text_search.h"
 #include "extract/dictionary/type_resolver.h"
 #include "tests/fuzz/consumers.h"
 #include "tests/fuzz/source.h"
@@ -28,6 +31,16 @@ std::vector<Column> resolve_columns() {
   return columns;
 }
 
+// As a target takes a value apart, and as a first copy regroups a tsquery: its text, a NUL, and its wire form.
+void take_apart(const StoredType& type, Bytes carried) {
+  if (const std::size_t end = carried.find('\0'); type.name.table == "tsquery" && end != Bytes::npos)
+    regrouped_tsquery(carried.substr(0, end), carried.substr(end + 1));
+  const TypeShape shape = shape_of(type);
+  if (!has_parts(shape.back())) return;
+  const NestedText value{shape, shape.back(), carried};
+  expect(NestedText{shape, shape.back(), value.text()}.parts == value.parts, "parts read back as they were printed");
+}
+
 }  // namespace
 
 void read_value(Bytes input) {
@@ -36,7 +49,10 @@ void read_value(Bytes input) {
   const Column& column = columns[static_cast<std::uint8_t>(input[0]) % columns.size()];
   const Bytes value = input.substr(2);
   try {
-    if (input[1] != 's') return present_value(column.definition, value);
+    if (input[1] != 's') {
+      present_value(column.definition, value);
+      return take_apart(*column.stored.type, value);
+    }
     // With no room to spare, so that a read past the value's end is seen.
     std::vector<char> tuple{1, 0, 0, 0, 24, 0};
     tuple.reserve(tuple.size() + value.size());
