@@ -69,6 +69,31 @@ bool is_equal_only_as_bytes(const ColumnDefinition& column) {
   }
 }
 
+void choose_computed(const TargetTable& table, const Columns& written, const std::vector<Value>& image,
+                     Columns& chosen) {
+  const auto is_known = [&](std::uint16_t column) { return image[column].known(); };
+  const auto is_left_out = [&](std::uint16_t column) {
+    return is_known(column) && !table.source->columns[column].key && !std::ranges::binary_search(written, column);
+  };
+  chosen.clear();
+  if (std::ranges::none_of(table.written, is_left_out))
+    std::ranges::copy_if(table.computed, std::back_inserter(chosen), is_known);
+}
+
+Refusal altered_value(std::string_view column, std::string_view value) {
+  return {fmt::format("{} would alter the value '{:.60}'; give it the source's type, or ask for the conversion by "
+                      "assigning it in a COLMAP",
+                      column, value),
+          false, Refusal::kAlteredValue};
+}
+
+Refusal replaced_value(std::string_view column, std::string_view value) {
+  return {fmt::format("{} is generated, and would not have the source's value '{:.60}'; make it a plain column, or let "
+                      "the target's value stand by assigning the column in a COLMAP",
+                      column, value),
+          false, Refusal::kAlteredValue};
+}
+
 bool is_unfit_table(const Error& error) {
   const Code code = error.code();
   return code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit ||

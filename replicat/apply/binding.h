@@ -18,6 +18,15 @@ Columns locating_columns(const TargetTable& table);
 // Whether two values of this column are equal only if their bytes are.
 bool is_equal_only_as_bytes(const ColumnDefinition& column);
 
+// The computed columns that a write must bring out as in `image`: those that it has, unless only a part of it is
+// written.
+void choose_computed(const TargetTable& table, const Columns& written, const std::vector<Value>& image,
+                     Columns& chosen);
+
+// `column` is the target's, in words.
+Refusal altered_value(std::string_view column, std::string_view value);
+Refusal replaced_value(std::string_view column, std::string_view value);  // By a generated one.
+
 Error second_writer(const CheckpointKey& key, std::string_view target);
 
 // The target lacks the table or a column, or cannot use them; or the MAP does not fit.

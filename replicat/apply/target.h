@@ -40,6 +40,7 @@ struct TargetTable {
   std::uint64_t storage = 0;              // Equal for tables that may hold the same rows.
   Columns key;                            // Empty if the source has none: then every column locates a row.
   Columns written;                        // All but those that the target computes.
+  Columns computed;                       // Of the rest, those that must come out as the source has them.
   std::string sql_name;                   // These three are for a Workbench. It stands for the table's own rows.
   std::vector<std::string> column_names;  // Quoted; one for each of the source's.
   bool prints_as_source = false;
@@ -78,6 +79,7 @@ struct Step {
 // The target would not take a row. Its transaction is then of no further use.
 struct Refusal : std::runtime_error {
   static constexpr std::string_view kSeveralRows = "21000";
+  static constexpr std::string_view kAlteredValue = "22000";
 
   Refusal(const std::string& message, bool is_duplicate, std::string_view state = "23000")
       : runtime_error{message}, duplicate{is_duplicate} {

@@ -42,7 +42,11 @@ class PostgresChannel final : public Channel {
   }
 
   bool commit_with(const StepRunner::Control& progress) {
-    if (!succeeds([&] { return runner_.run({progress, {"COMMIT"}}); })) return false;
+    if (!succeeds([&] {
+          runner_.written().check(connection_);
+          return runner_.run({progress, {"COMMIT"}});
+        }))
+      return false;
     open_next();
     return true;
   }

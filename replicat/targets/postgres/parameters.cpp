@@ -15,6 +15,36 @@ void put_field(ByteBuffer& out, Value value) {
 
 }  // namespace
 
+void make_sent_text(const PostgresTable& table, std::size_t column, Bytes value, std::string& text) {
+  const ColumnDefinition& source = table.source->columns[column];
+  const PostgresColumn& target = table.columns[column];
+  text.clear();
+  append_value_text(source.type, value, text);
+  if (target.fit.respells()) target.fit.adapt(text);
+  // A trail with no shapes has xml as the server prints it, which is without its first line break.
+  if (source.shape.empty() && text.starts_with('\n') && source.type_name == "xml" && target.type == "xml")
+    text.insert(0, 1, '\n');
+}
+
+void test_value(const PostgresTable& table, std::size_t column, Value value, std::string& scratch) {
+  if (!table.columns[column].fit.tests() || !value.present()) return;
+  scratch.clear();
+  append_value_text(table.source->columns[column].type, value.bytes, scratch);
+  table.columns[column].fit.adapt(scratch);
+}
+
+void Parameters::test(const PostgresTable& table, const PostgresStatement& statement, std::span<const Row> rows) {
+  if (!table.tests_values) return;
+  const auto test_image = [&](Bytes image, const Columns& columns) {
+    if (!columns.empty()) split_image(image, columns.back() + 1U, split_);
+    for (const std::size_t column : columns) test_value(table, column, split_[column], text_);
+  };
+  for (const Row& row : rows) {
+    test_image(row.locator, statement.from_locator);
+    test_image(row.values, statement.from_values);
+  }
+}
+
 void Parameters::reset(const PostgresStatement& statement) {
   const std::size_t count = statement.from_locator.size() + statement.from_values.size();
   values_.assign(count, nullptr);
@@ -36,12 +66,7 @@ void Parameters::for_each_value(const PostgresTable& table, const PostgresStatem
         take(parameter++, value, true);
         continue;
       }
-      text_.clear();
-      append_value_text(table.source->columns[column].type, value.bytes, text_);
-      // The server printed the source's value without its first line break, and will do so again.
-      if (text_.starts_with('\n') && table.source->columns[column].type_name == "xml" &&
-          table.columns[column].type == "xml")
-        text_.insert(0, 1, '\n');
+      make_sent_text(table, column, value.bytes, text_);
       take(parameter++, Value::of(text_), false);
     }
   };

@@ -6,9 +6,15 @@
 
 namespace redogate::replicat {
 
+// Both throw Refusal for a value that the target would alter; the first only for some.
+void make_sent_text(const PostgresTable& table, std::size_t column, Bytes value, std::string& text);
+void test_value(const PostgresTable& table, std::size_t column, Value value, std::string& scratch);
+
 // Reused from statement to statement. What it was filled with must outlive the sending.
 class Parameters {
  public:
+  // Throws Refusal. It comes before any sending, which is not to be broken off.
+  void test(const PostgresTable& table, const PostgresStatement& statement, std::span<const Row> rows);
   void fill_with_row(const PostgresTable& table, const PostgresStatement& statement, Row row);
   void fill_with_arrays(const PostgresTable& table, const PostgresStatement& statement, std::span<const Row> rows);
 

@@ -57,6 +57,7 @@ void Pipeline::collect() {
     const postgres::Result result = connection_.next_result();
     try {
       connection_.check(result);
+      written_.note(result);
       if (!trouble_ && expected != kAnyCount && result.rows_affected() != expected) trouble_ = {collected_, {}};
     } catch (const postgres::SqlError& error) {
       if (!trouble_) trouble_ = {collected_, error};

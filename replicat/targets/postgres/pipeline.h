@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replicat/targets/postgres/parameters.h"
+#include "replicat/targets/postgres/written_rows.h"
 
 namespace redogate::replicat {
 
@@ -9,7 +10,7 @@ class Pipeline {
  public:
   static constexpr std::uint64_t kAnyCount = UINT64_MAX;
 
-  explicit Pipeline(postgres::Connection& connection) : connection_{connection} {}
+  Pipeline(postgres::Connection& connection, WrittenRows& written) : connection_{connection}, written_{written} {}
 
   void send(const std::string& prepared, const Parameters& parameters, std::uint64_t expected_rows);
   void send_text(const std::string& prepared, const std::vector<std::string>& parameters, std::uint64_t expected_rows);
@@ -27,6 +28,7 @@ class Pipeline {
   void collect();
 
   postgres::Connection& connection_;
+  WrittenRows& written_;
   std::vector<std::uint64_t> expected_;
   std::size_t collected_ = 0;
   std::optional<Trouble> trouble_;

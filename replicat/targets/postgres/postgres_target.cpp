@@ -90,6 +90,7 @@ class PostgresTarget final : public Target {
   }
   void undo_change() override { run_control("ROLLBACK TO change"); }
   void commit() override {
+    in_transaction([&] { runner_.written().check(connection_); });
     if (std::string_view{PQcmdStatus(in_transaction([&] { return connection_.execute("COMMIT"); }).native())} !=
         "COMMIT") {
       abort_on_broken_invariant("a target transaction that has failed is not committed");
@@ -126,8 +127,10 @@ class PostgresTarget final : public Target {
         [&] { return compare_row(connection_, static_cast<PostgresTable&>(table), locator, probes); });
   }
   void add_difference(TargetTable& table, Bytes locator, std::uint16_t column, Value before, Value after) override {
-    in_transaction(
-        [&] { add_to_column(connection_, static_cast<PostgresTable&>(table), locator, column, before, after); });
+    in_transaction([&] {
+      runner_.written().note(
+          add_to_column(connection_, static_cast<PostgresTable&>(table), locator, column, before, after));
+    });
   }
 
   void truncate(std::span<TargetTable* const> tables) override {
@@ -141,6 +144,7 @@ class PostgresTarget final : public Target {
   std::string apply_ddl(const MappedDdl& ddl) override {
     if (std::exchange(has_guard_, false)) run_control("RELEASE change");
     if (std::exchange(has_savepoint_, false)) run_control("RELEASE batch");
+    runner_.written().forget_places();
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl(connection_, ddl); });
   }

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
-#include "common/change/value_text.h"
+#include "replicat/targets/postgres/parameters.h"
+#include "replicat/targets/postgres/written_rows.h"
 
 namespace redogate::replicat {
 namespace {
@@ -13,7 +14,7 @@ class Bound {
   explicit Bound(const PostgresTable& table) : table_{table} {}
 
   std::string value(std::size_t column, Value given) {
-    if (given.present()) texts_.push_back(value_text(table_.source->columns[column].type, given.bytes));
+    if (given.present()) make_sent_text(table_, column, given.bytes, texts_.emplace_back());
     return fmt::format("{}::{}", given.present() ? fmt::format("${}", texts_.size()) : "NULL",
                        table_.columns[column].type);
   }
@@ -25,10 +26,24 @@ class Bound {
     std::vector<Value> values;
     split_image(locator, table_.columns.size(), values);
     std::vector<std::string> terms;
-    for (const std::size_t column : table_.key) terms.push_back(stored(column) + " = " + value(column, values[column]));
+    for (const std::size_t column : table_.key) {
+      test(column, values[column]);
+      terms.push_back(
+          fmt::format("{} {} {}", stored(column), table_.columns[column].equals, value(column, values[column])));
+    }
     return join(terms, " AND ");
   }
-  const std::vector<std::string>& texts() const { return texts_; }
+  void test(std::size_t column, Value given) const {
+    std::string scratch;
+    test_value(table_, column, given, scratch);
+  }
+
+  postgres::Result run(postgres::Connection& connection, const std::string& statement) const {
+    for (const std::string& sql : table_.before_rows) connection.execute(sql);
+    postgres::Result result = connection.query(statement, texts_);
+    for (const std::string& sql : table_.after_rows) connection.execute(sql);
+    return result;
+  }
 
  private:
   const PostgresTable& table_;
@@ -46,15 +61,16 @@ std::optional<std::vector<int>> compare_row(postgres::Connection& connection, co
     const std::string given = bound.value(probe.column, probe.value);
     answers.push_back(
         probe.asks_order
-            ? fmt::format(
-                  "CASE WHEN {0} IS NOT DISTINCT FROM {1} THEN 0 WHEN {0} > {1} OR {1} IS NULL THEN 1 ELSE -1 END",
-                  given, bound.stored(probe.column))
+            ? fmt::format("CASE WHEN {0} {2} {1} OR pg_catalog.num_nulls({0}, {1}) = 2 THEN 0 "
+                          "WHEN {0} {3} {1} OR {1} IS NULL THEN 1 ELSE -1 END",
+                          given, bound.stored(probe.column), table.columns[probe.column].equals,
+                          table.columns[probe.column].greater)
             : fmt::format(R"((pg_catalog.format('%L', {}::{}) <> pg_catalog.format('%L', {}) COLLATE "C")::int)", given,
                           table.columns[probe.column].stored_type, table.columns[probe.column].quoted_name));
   }
   const std::string statement = fmt::format("SELECT {} FROM {} WHERE {} FOR UPDATE", join(answers, ", "),
                                             table.sql_name, bound.key_condition(locator));
-  const postgres::Result found = connection.query(statement, bound.texts());
+  const postgres::Result found = bound.run(connection, statement);
   if (found.rows() == 0) return std::nullopt;
   std::vector<int> orders;
   orders.reserve(probes.size());
@@ -62,15 +78,17 @@ std::optional<std::vector<int>> compare_row(postgres::Connection& connection, co
   return orders;
 }
 
-void add_to_column(postgres::Connection& connection, const PostgresTable& table, Bytes locator, std::uint16_t column,
-                   Value before, Value after) {
+postgres::Result add_to_column(postgres::Connection& connection, const PostgresTable& table, Bytes locator,
+                               std::uint16_t column, Value before, Value after) {
   Bound bound{table};
+  bound.test(column, before);
+  bound.test(column, after);
   const std::string added = bound.value(column, after);
   const std::string taken = bound.value(column, before);
   const std::string statement =
-      fmt::format("UPDATE {0} SET {1} = coalesce({1}, 0) + (coalesce({2}, 0) - coalesce({3}, 0)) WHERE {4}",
+      fmt::format("UPDATE {0} t SET {1} = coalesce({1}, 0) + (coalesce({2}, 0) - coalesce({3}, 0)) WHERE {4}",
                   table.sql_name, table.columns[column].quoted_name, added, taken, bound.key_condition(locator));
-  connection.query(statement, bound.texts());
+  return bound.run(connection, table.defers_keys ? statement + " RETURNING " + WrittenRows::kReturned : statement);
 }
 
 }  // namespace redogate::replicat

@@ -8,7 +8,8 @@ namespace redogate::replicat {
 // As those of a Target, but they throw SqlError.
 std::optional<std::vector<int>> compare_row(postgres::Connection& connection, const PostgresTable& table, Bytes locator,
                                             std::span<const Probe> probes);
-void add_to_column(postgres::Connection& connection, const PostgresTable& table, Bytes locator, std::uint16_t column,
-                   Value before, Value after);
+// Its result is for WrittenRows.
+postgres::Result add_to_column(postgres::Connection& connection, const PostgresTable& table, Bytes locator,
+                               std::uint16_t column, Value before, Value after);
 
 }  // namespace redogate::replicat

@@ -6,12 +6,19 @@
 
 #include "common/base/text.h"
 #include "replicat/apply/binding.h"
+#include "replicat/targets/postgres/written_rows.h"
 
 namespace redogate::replicat {
 namespace {
 
 constexpr std::string_view kEquals = "OPERATOR(pg_catalog.=)";
 
+// An expression that is NULL, or else fails. SQL has no other way to raise an error than a cast that cannot be done.
+std::string failure_if(std::string_view condition, std::size_t column) {
+  return fmt::format("(CASE WHEN {} THEN '{}' END)::int4", condition, alteration_mark(column));
+}
+
+// The values may have generated columns among them. Those are not written, but compared with what the server computes.
 class Builder {
  public:
   Builder(const PostgresTable& table, bool set, Columns from_locator, Columns from_values)
@@ -24,8 +31,9 @@ class Builder {
   }
 
   std::string insert() const {
-    if (values_.empty()) return fmt::format("INSERT INTO {} DEFAULT VALUES", table_.quoted_name);
-    return insert_from(names(), new_values(), set_ ? "FROM " + arrays() : "");
+    const std::string insert = names().empty() ? fmt::format("INSERT INTO {} AS t DEFAULT VALUES", table_.quoted_name)
+                                               : insert_from(names(), new_values(), set_ ? "FROM " + arrays() : "");
+    return set_ && names().size() < values_.size() ? with_set_compared(insert) : insert + returning();
   }
 
   // An identity column that no UPDATE may set has to match instead; if it does not, move() is the way.
@@ -35,15 +43,18 @@ class Builder {
     for (std::size_t index = 0; index < values_.size(); ++index) {
       const PostgresColumn& column = table_.columns[values_[index]];
       const std::string value = parameter(locator_.size() + index);
+      if (column.generated) continue;
       if (column.always_identity) {
         condition += fmt::format(" AND t.{} = {}", column.quoted_name, value);
       } else {
         assignments.push_back(fmt::format("{} = {}", column.quoted_name, value));
       }
     }
-    if (assignments.empty()) return fmt::format("SELECT FROM {} t{} WHERE {}", table_.sql_name, joined(","), condition);
-    return fmt::format("UPDATE {} t SET {}{} WHERE {}", table_.sql_name, join(assignments, ", "), joined(" FROM"),
-                       condition);
+    if (assignments.empty())
+      return fmt::format("SELECT {} FROM {} t{} WHERE {}", join(comparisons(), ", "), table_.sql_name, joined(","),
+                         condition);
+    return fmt::format("UPDATE {} t SET {}{} WHERE {}{}", table_.sql_name, join(assignments, ", "), joined(" FROM"),
+                       condition, returning());
   }
 
   std::string move() const {
@@ -57,8 +68,8 @@ class Builder {
       all_names.push_back(name);
       all_values.push_back("moved." + name);
     }
-    return fmt::format("WITH moved AS ({} RETURNING t.*) {}", remove(),
-                       insert_from(all_names, all_values, "FROM moved"));
+    return fmt::format("WITH moved AS ({} RETURNING t.*) {}{}", remove(),
+                       insert_from(all_names, all_values, "FROM moved"), returning());
   }
 
   std::string remove() const {
@@ -70,18 +81,68 @@ class Builder {
   }
 
  private:
-  const PostgresColumn& column_of(std::size_t parameter) const {
-    return table_.columns[parameter < locator_.size() ? locator_[parameter] : values_[parameter - locator_.size()]];
+  std::size_t place_of(std::size_t parameter) const {
+    return parameter < locator_.size() ? locator_[parameter] : values_[parameter - locator_.size()];
   }
+  const PostgresColumn& column_of(std::size_t parameter) const { return table_.columns[place_of(parameter)]; }
   std::string sent_type(std::size_t index) const {
     return column_of(index).takes_wire_form ? column_of(index).type : "text";
   }
 
   std::string parameter(std::size_t index) const {
+    const PostgresColumn& column = column_of(index);
     const std::string sent = set_ ? fmt::format("v.c{}", index) : fmt::format("${}::{}", index + 1, sent_type(index));
+    std::string value = column.takes_wire_form ? sent : fmt::format("{}::{}", sent, column.type);
     // Unlike the input function, the cast takes neither a number nor a dash.
-    if (column_of(index).type == "regclass") return fmt::format("pg_catalog.regclassin(pg_catalog.textout({}))", sent);
-    return column_of(index).takes_wire_form ? sent : fmt::format("{}::{}", sent, column_of(index).type);
+    if (column.type == "regclass") value = fmt::format("pg_catalog.regclassin(pg_catalog.textout({}))", sent);
+    if (!column.fit.must_print_back()) return value;
+    const std::string differs =
+        fmt::format("pg_catalog.format('%L', {}::{}) <> pg_catalog.format('%L', {})", value, column.stored_type, sent);
+    return fmt::format("(CASE WHEN {} IS NULL THEN {} END)", failure_if(differs, place_of(index)), value);
+  }
+
+  // A value of this parameter's column, in a form that has equality.
+  std::string comparable(std::size_t index, const std::string& value) const {
+    const PostgresColumn& column = column_of(index);
+    if (column.takes_wire_form && column.type != "json") return fmt::format("{}::{}", value, column.type);
+    if (column.type == "numeric") return value + "::numeric";
+    return fmt::format(R"(pg_catalog.format('%L', {}::{}) COLLATE "C")", value, column.stored_type);
+  }
+  std::string computed(std::size_t index) const { return comparable(index, "t." + column_of(index).quoted_name); }
+
+  std::vector<std::string> comparisons() const {
+    std::vector<std::string> all;
+    for (std::size_t index = locator_.size(); index < locator_.size() + values_.size(); ++index) {
+      if (column_of(index).generated)
+        all.push_back(
+            failure_if(computed(index) + " IS DISTINCT FROM " + comparable(index, parameter(index)), place_of(index)));
+    }
+    return all;
+  }
+
+  std::string returning() const {
+    std::vector<std::string> list = comparisons();
+    if (table_.defers_keys) list.emplace(list.begin(), WrittenRows::kReturned);
+    return list.empty() ? "" : " RETURNING " + join(list, ", ");
+  }
+
+  // An insert cannot return what it read, but it returns its rows in the order in which it read them.
+  std::string with_set_compared(const std::string& insert) const {
+    std::vector<std::string> returned;
+    std::vector<std::string> selected;
+    if (table_.defers_keys) {
+      returned.emplace_back(WrittenRows::kReturned);
+      selected.emplace_back("redogate_table, redogate_place");
+    }
+    for (std::size_t index = 0; index < values_.size(); ++index) {
+      if (!column_of(index).generated) continue;
+      returned.push_back(fmt::format("{} AS g{}", computed(index), index));
+      const std::string differs = fmt::format("ARRAY(SELECT g{} FROM written) <> ARRAY(SELECT {} FROM {})", index,
+                                              comparable(index, parameter(index)), arrays());
+      selected.push_back(fmt::format("(SELECT {})", failure_if(differs, place_of(index))));
+    }
+    return fmt::format("WITH written AS ({} RETURNING {}) SELECT {}{}", insert, join(returned, ", "),
+                       join(selected, ", "), table_.defers_keys ? " FROM written" : "");
   }
 
   // Functions in a select list yield their rows as they go; in FROM each would store them all first.
@@ -96,20 +157,24 @@ class Builder {
   std::vector<std::string> names() const {
     std::vector<std::string> names;
     names.reserve(values_.size());
-    for (const std::size_t column : values_) names.push_back(table_.columns[column].quoted_name);
+    for (const std::size_t column : values_) {
+      if (!table_.columns[column].generated) names.push_back(table_.columns[column].quoted_name);
+    }
     return names;
   }
 
   std::vector<std::string> new_values() const {
     std::vector<std::string> values;
     values.reserve(values_.size());
-    for (std::size_t index = 0; index < values_.size(); ++index) values.push_back(parameter(locator_.size() + index));
+    for (std::size_t index = 0; index < values_.size(); ++index) {
+      if (!table_.columns[values_[index]].generated) values.push_back(parameter(locator_.size() + index));
+    }
     return values;
   }
 
   std::string insert_from(const std::vector<std::string>& names, const std::vector<std::string>& values,
                           std::string_view from) const {
-    return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} {}", table_.quoted_name,
+    return fmt::format("INSERT INTO {} AS t ({}) OVERRIDING SYSTEM VALUE SELECT {} {}", table_.quoted_name,
                        join(names, ", "), join(values, ", "), from);
   }
 
@@ -128,12 +193,12 @@ class Builder {
       } else if (set_ && locator_[index] == table_.leading_key_column && !column.is_array()) {
         // This form can only be an index lookup for each row. With a plain equality, a table that was small when it
         // was last analyzed would be scanned against the whole set.
-        terms.push_back(column.built_in
-                            ? fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, kEquals, value)
-                            : fmt::format("t.{}::{} = ANY (ARRAY[{}])", column.quoted_name, column.type, value));
+        terms.push_back(column.built_in ? fmt::format("t.{} {} ANY (ARRAY[{}])", column.quoted_name, kEquals, value)
+                                        : fmt::format("t.{}::{} {} ANY (ARRAY[{}])", column.quoted_name, column.type,
+                                                      column.equals, value));
       } else if (!column.built_in) {
         // A domain over an enum has no equality of its own.
-        terms.push_back(fmt::format("t.{}::{} = {}", column.quoted_name, column.type, value));
+        terms.push_back(fmt::format("t.{}::{} {} {}", column.quoted_name, column.type, column.equals, value));
       } else {
         terms.push_back(fmt::format("t.{} {} {}", column.quoted_name, kEquals, value));
       }
@@ -208,6 +273,10 @@ PostgresStatement build_statement(const PostgresTable& table, StatementKind kind
     case kIsTaken: break;
   }
   return builder.finish(builder.is_taken());
+}
+
+std::string alteration_mark(std::size_t column) {
+  return fmt::format("Redogate refuses to alter value {} of this row", column + 1);
 }
 
 std::string outside_reference_query(std::span<TargetTable* const> tables) {

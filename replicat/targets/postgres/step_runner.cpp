@@ -8,7 +8,9 @@
 #include "common/base/sql_trace.h"
 #include "common/base/text.h"
 #include "common/change/change_text.h"
+#include "common/change/value_text.h"
 #include "common/postgres/rights.h"
+#include "replicat/apply/binding.h"
 
 namespace redogate::replicat {
 namespace {
@@ -41,9 +43,59 @@ StatementKind kind_of(const Step& step) {
   const bool as_set = can_be_set(step);
   if (step.action == Action::kUpdate) return as_set ? kUpdateSet : kUpdate;
   if (step.action != Action::kInsert) return as_set ? kDeleteSet : kDelete;
-  if (!as_set || step.columns.empty()) return kInsert;
-  const auto is_binary = [&](std::size_t column) { return table_of(step).columns[column].takes_wire_form; };
-  return step.rows.size() >= kFewestRowsInCopy && std::ranges::all_of(step.columns, is_binary) ? kCopy : kInsertSet;
+  const PostgresTable& table = table_of(step);
+  const auto is_generated = [&](std::size_t column) { return table.columns[column].generated; };
+  if (!as_set || std::ranges::all_of(step.columns, is_generated)) return kInsert;
+  const auto suits_copy = [&](std::size_t column) {
+    const PostgresColumn& own = table.columns[column];
+    return own.takes_wire_form && !own.generated && !own.fit.must_print_back();
+  };
+  return step.rows.size() >= kFewestRowsInCopy && !table.defers_keys && std::ranges::all_of(step.columns, suits_copy)
+             ? kCopy
+             : kInsertSet;
+}
+
+Columns merged(const Columns& first, const Columns& second) {
+  Columns both;
+  std::ranges::set_union(first, second, std::back_inserter(both));
+  return both;
+}
+
+// Adds the generated columns that are to be compared. A step is cut where its rows differ in which of those they have.
+std::vector<Step> with_computed_columns(std::span<const Step> steps) {
+  std::vector<Step> all;
+  std::vector<Value> values;
+  Columns computed;
+  for (const Step& step : steps) {
+    if (step.table->computed.empty() || (step.action != Action::kInsert && step.action != Action::kUpdate)) {
+      all.push_back(step);
+      continue;
+    }
+    std::optional<Columns> previous;
+    for (const Row& row : step.rows) {
+      split_image(row.values, step.table->source->columns.size(), values);
+      choose_computed(*step.table, step.columns, values, computed);
+      if (previous != computed) {
+        all.push_back({step.action, step.table, merged(step.columns, computed), {}, step.one_by_one});
+        previous = computed;
+      }
+      all.back().rows.push_back(row);
+    }
+  }
+  return all;
+}
+
+void refuse_if_altered(const postgres::SqlError& error, const PostgresTable& table, const PostgresStatement& statement,
+                       Row row) {
+  for (std::uint16_t column = 0; column < table.columns.size(); ++column) {
+    if (error.cause().find(alteration_mark(column)) == std::string_view::npos) continue;
+    const bool is_written = std::ranges::count(statement.from_values, column) != 0;
+    std::vector<Value> values;
+    split_image(is_written ? row.values : row.locator, table.columns.size(), values);
+    const std::string text =
+        values[column].present() ? value_text(table.source->columns[column].type, values[column].bytes) : "NULL";
+    throw(table.columns[column].generated ? replaced_value : altered_value)(describe_column(table, column), text);
+  }
 }
 
 void describe_for_trace(postgres::Connection& connection, const PostgresTable& table, const Columns& locating,
@@ -67,18 +119,36 @@ void describe_for_trace(postgres::Connection& connection, const PostgresTable& t
 }  // namespace
 
 bool StepRunner::run(std::span<const Step> steps) {
-  for (; steps.size() > kMostStepsAtOnce; steps = steps.subspan(kMostStepsAtOnce)) {
-    if (!run(steps.first(kMostStepsAtOnce))) return false;
+  std::vector<Step> compared;
+  if (std::ranges::any_of(steps, [](const Step& step) { return !step.table->computed.empty(); })) {
+    compared = with_computed_columns(steps);
+    steps = compared;
   }
+  for (; steps.size() > kMostStepsAtOnce; steps = steps.subspan(kMostStepsAtOnce)) {
+    if (!run_some(steps.first(kMostStepsAtOnce))) return false;
+  }
+  return run_some(steps);
+}
+
+bool StepRunner::run_some(std::span<const Step> steps) {
   forget_if_many();
-  for (const Step& step : steps) prepared(table_of(step), kind_of(step), step.columns);
+  try {
+    for (const Step& step : steps) {
+      parameters_.test(table_of(step), prepared(table_of(step), kind_of(step), step.columns), step.rows);
+      prepare_around(table_of(step));
+    }
+  } catch (const Refusal&) {
+    return false;
+  }
   send_opening();
   for (const Step& step : steps) {
+    send(table_of(step).before_rows);
     if (const StatementKind kind = kind_of(step); kind != kCopy) {
       send(step, kind);
     } else if (!finish() || !copy(step)) {
       return false;
     }
+    send(table_of(step).after_rows);
   }
   return finish();
 }
@@ -86,16 +156,37 @@ bool StepRunner::run(std::span<const Step> steps) {
 bool StepRunner::run(const PostgresTable& table, StatementKind kind, const Columns& columns, Row row,
                      std::uint64_t expected) {
   forget_if_many();
-  const Prepared& statement = prepared(table, kind, columns);
+  Columns computed;
+  if (!table.computed.empty() && kind != kDelete && kind != kIsTaken) {
+    std::vector<Value> values;
+    split_image(row.values, table.columns.size(), values);
+    choose_computed(table, columns, values, computed);
+  }
+  const Prepared& statement =
+      computed.empty() ? prepared(table, kind, columns) : prepared(table, kind, merged(columns, computed));
+  parameters_.test(table, statement, {&row, 1});
   parameters_.fill_with_row(table, statement, row);
+  prepare_around(table);
   send_opening();
+  send(table.before_rows);
   describe_for_trace(connection_, table, statement.from_locator, statement.from_values, {&row, 1});
   pipeline_.send(statement.name, parameters_, expected);
+  send(table.after_rows);
   try {
     return finish();
   } catch (const postgres::SqlError& error) {
+    refuse_if_altered(error, table, statement, row);
     throw postgres::with_grants(error, connection_, statement.sql);
   }
+}
+
+void StepRunner::prepare_around(const PostgresTable& table) {
+  for (const std::string& sql : table.before_rows) prepared(sql);
+  for (const std::string& sql : table.after_rows) prepared(sql);
+}
+
+void StepRunner::send(const std::vector<std::string>& statements) {
+  for (const std::string& sql : statements) pipeline_.send_text(prepared(sql), {}, Pipeline::kAnyCount);
 }
 
 bool StepRunner::run(const std::vector<Control>& statements) {

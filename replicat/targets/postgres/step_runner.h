@@ -22,10 +22,16 @@ class StepRunner {
   StepRunner(postgres::Connection& connection, OnFailedOpening on_failed_opening)
       : connection_{connection}, on_failed_opening_{std::move(on_failed_opening)} {}
 
-  void open_with(std::vector<Control> statements) { opening_ = std::move(statements); }
+  void open_with(std::vector<Control> statements) {
+    opening_ = std::move(statements);
+    written_.clear();
+  }
+  WrittenRows& written() { return written_; }
   bool withdraw_opening() { return !std::exchange(opening_, {}).empty(); }  // False if it has been sent.
 
-  // These are false if a statement miscounted.
+  // These are false if a statement miscounted. For a value that would be altered the first is too, and the second
+  // throws
+  // Refusal.
   bool run(std::span<const Step> steps);
   bool run(const PostgresTable& table, StatementKind kind, const Columns& columns, Row row, std::uint64_t expected);
   bool run(const std::vector<Control>& statements);
@@ -35,6 +41,9 @@ class StepRunner {
     std::string name;
   };
 
+  bool run_some(std::span<const Step> steps);
+  void prepare_around(const PostgresTable& table);
+  void send(const std::vector<std::string>& statements);
   void forget_if_many();
   const Prepared& prepared(const PostgresTable& table, StatementKind kind, const Columns& columns);
   const std::string& prepared(const std::string& sql);
@@ -45,7 +54,8 @@ class StepRunner {
 
   postgres::Connection& connection_;
   OnFailedOpening on_failed_opening_;
-  Pipeline pipeline_{connection_};
+  WrittenRows written_;
+  Pipeline pipeline_{connection_, written_};
   Parameters parameters_;
   std::map<std::tuple<std::uint64_t, StatementKind, Columns>, Prepared> of_tables_;
   std::map<std::string, std::string> controls_;  // Their names.

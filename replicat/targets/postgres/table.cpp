@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <map>
 #include <sstream>
@@ -12,6 +11,7 @@
 #include "common/change/partition_bound.h"
 #include "common/postgres/tables.h"
 #include "replicat/apply/binding.h"
+#include "replicat/targets/postgres/types.h"
 
 namespace redogate::replicat {
 namespace {
@@ -29,21 +29,30 @@ constexpr const char* kTableQuery = R"(
        LATERAL (SELECT c.oid || ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree(c.oid)) tree OFFSET 0) below
   WHERE n.nspname = $1 AND c.relname = $2)";
 
-constexpr const char* kColumnQuery = R"(
-  SELECT attname, attnum, base.oid, pg_catalog.format_type(base.oid, -1), atttypid <> base.oid, atttypmod, attnotnull,
+const char* column_query() {
+  static const std::string query =
+      fmt::format(R"(
+  SELECT attname, attnum, base.oid, {}, atttypid <> base.oid, atttypmod, attnotnull,
          attgenerated <> '', attidentity = 'a', atthasdef OR attidentity <> '',
          coalesce((SELECT collisdeterministic FROM pg_catalog.pg_collation WHERE oid = attcollation), true),
-         pg_catalog.format_type(atttypid, atttypmod),
+         {},
          (SELECT coalesce(e.typname || '[]', t.typname) FROM pg_catalog.pg_type t
           LEFT JOIN pg_catalog.pg_type e ON e.typarray = t.oid AND e.oid = t.typelem WHERE t.oid = base.oid),
          attidentity <> '' OR EXISTS (SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = attrelid AND adnum = attnum AND
-                                      pg_catalog.pg_get_expr(adbin, adrelid) LIKE '%nextval(%')
-  FROM pg_catalog.pg_attribute,
-       LATERAL (WITH RECURSIVE chain AS (
-                  SELECT oid, typbasetype FROM pg_catalog.pg_type WHERE oid = atttypid UNION ALL
-                  SELECT t.oid, t.typbasetype FROM pg_catalog.pg_type t JOIN chain ON t.oid = chain.typbasetype)
-                SELECT oid FROM chain WHERE typbasetype = 0) base
-  WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
+                                      pg_catalog.pg_get_expr(adbin, adrelid) LIKE '%nextval(%'),
+         base.modifier, {}, {}
+  FROM pg_catalog.pg_attribute, LATERAL {} base
+  WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",
+                  type_name_query("base.oid", "-1"), type_name_query("atttypid", "atttypmod"),
+                  operator_query("base.oid", Comparison::kEqual), operator_query("base.oid", Comparison::kGreater),
+                  base_type_query("atttypid", "atttypmod"));
+  return query.c_str();
+}
+
+constexpr const char* kDeferringQuery = R"(
+  SELECT pg_catalog.format('SET CONSTRAINTS %s.%I DEFERRED', connamespace::regnamespace, conname)
+  FROM pg_catalog.pg_constraint WHERE contype IN ('p', 'u', 'x') AND condeferrable AND NOT condeferred AND
+       (conrelid = $1 OR conparentid = 0 AND conrelid IN (SELECT relid FROM pg_catalog.pg_partition_tree($1))))";
 
 // A partition's copy of its parent's index is left out; one of its own counts as another index.
 constexpr const char* kIndexQuery = R"(
@@ -87,7 +96,10 @@ struct CatalogColumn {
         deterministic{found.boolean(row, 10)},
         declared_type{found.text(row, 11)},
         catalog_type_name{found.text(row, 12)},
-        takes_numbers{found.boolean(row, 13)} {}
+        takes_numbers{found.boolean(row, 13)},
+        base_modifier{static_cast<std::int32_t>(found.integer(row, 14))},
+        equals{found.text(row, 15)},
+        greater{found.text(row, 16)} {}
 
   bool has_type_of(const ColumnDefinition& source) const {
     return base_type == static_cast<std::uint32_t>(source.type);
@@ -106,6 +118,8 @@ struct CatalogColumn {
   std::string declared_type;
   std::string catalog_type_name;  // As the trail names types: int4[].
   bool takes_numbers;             // From a sequence.
+  std::int32_t base_modifier;     // Its own, or else its domain's.
+  std::string equals, greater;
 };
 
 std::string with_modifier(const std::string& type, std::int32_t modifier) {
@@ -114,6 +128,11 @@ std::string with_modifier(const std::string& type, std::int32_t modifier) {
 }
 
 }  // namespace
+
+std::string describe_column(const PostgresTable& table, std::size_t column) {
+  return fmt::format("column {} ({}) of target table {}", display_name(table.source->columns[column].name),
+                     table.columns[column].stored_type, to_string(table.name));
+}
 
 std::string declared_type(const ColumnDefinition& column) {
   const std::string& name = column.type_name;
@@ -128,24 +147,40 @@ std::string add_column_statement(const TableName& table, const ColumnDefinition&
                      declared_type(column));
 }
 
-// A value that does not fit an integer or a string is refused. These the server rounds without a word.
-bool may_round(const ColumnDefinition& source, const CatalogColumn& target) {
-  using enum ValueType;
-  constexpr std::array kFractional{kNumeric, kFloat4, kFloat8, kTimestamp, kTimestampTz, kTime, kTimeTz, kInterval};
-  const auto type = static_cast<ValueType>(target.base_type);
-  if (source.type == kOutputText) {
-    if (type == kText || type == kVarchar || target.catalog_type_name == "text[]") return false;
-    // The names of users' types may differ while their values do not.
-    if (target.base_type < kFirstUserOid && target.catalog_type_name != source.type_name) return true;
-    return target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
-  }
-  if (std::ranges::count(kFractional, source.type) == 0)
-    return type == kFloat4 || (type == kFloat8 && source.type == kInt8);
-  if (target.has_type_of(source)) return target.type_modifier >= 0 && target.type_modifier != source.type_modifier;
-  const bool wider = (source.type == kNumeric && (type == kInt2 || type == kInt4 || type == kInt8 || type == kBool)) ||
-                     type == kText || type == kVarchar || (source.type == kFloat4 && type == kFloat8) ||
-                     (type == kNumeric && target.type_modifier < 0);
-  return !wider;
+// Returns whether the column's values name objects, as those of regclass do.
+bool fit_column(postgres::Connection& connection, const CatalogColumn& column, std::size_t place,
+                PostgresTable& table) {
+  constexpr int kFirstWithInfiniteIntervals = 170000;
+  const ColumnDefinition& source = table.source->columns[place];
+  if (column.stores_unaltered(source) && source.type != ValueType::kInterval) return false;
+  const TypeShape shape = is_value_type(column.base_type)
+                              ? TypeShape{TypeNode{TypeKind::kScalar, column.catalog_type_name}}
+                              : ask_type_shape(connection, column.base_type);
+  ValueFit& fit = table.columns[place].fit;
+  fit = {source, shape, column.base_modifier, connection.server_version() < kFirstWithInfiniteIntervals,
+         describe_column(table, place)};
+  table.tests_values |= fit.tests();
+  return std::ranges::any_of(shape,
+                             [](const TypeNode& type) { return type.schema.empty() && type.name.starts_with("reg"); });
+}
+
+// The trail's names of objects are those under this path. A trigger may need the rest of the session's.
+void look_names_up_as_source(postgres::Connection& connection, bool has_triggers, PostgresTable& table) {
+  const std::string own = connection.query("SHOW search_path").text(0, 0);
+  const auto setting = [](const std::string& path) {
+    return fmt::format("SELECT pg_catalog.set_config('search_path', {}, true)", enclose(path, '\''));
+  };
+  table.before_rows.push_back(
+      setting(fmt::format("pg_catalog, public, {}", has_triggers && !own.empty() ? own : "pg_temp")));
+  table.after_rows.push_back(setting(own));
+}
+
+// Rows may pass through a duplicate, since what was one statement on the source can be several here.
+void defer_keys(postgres::Connection& connection, bool triggers_fire, PostgresTable& table) {
+  table.defers_keys = !triggers_fire;
+  table.has_opaque_uniqueness = true;
+  const postgres::Result found = connection.query_often(kDeferringQuery, {std::to_string(table.oid)});
+  for (int row = 0; triggers_fire && row < found.rows(); ++row) table.before_rows.push_back(found.text(row, 0));
 }
 
 UniqueColumns unique_columns(const PostgresTable& table, Columns columns) {
@@ -192,8 +227,8 @@ bool examine_indexes(postgres::Connection& connection, const std::map<std::int64
 }
 
 // Returns the most that the columns and indexes allow.
-Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
-  const postgres::Result found = connection.query_often(kColumnQuery, {std::to_string(table.oid)});
+Freedom bind_columns(postgres::Connection& connection, bool has_triggers, PostgresTable& table) {
+  const postgres::Result found = connection.query_often(column_query(), {std::to_string(table.oid)});
   std::vector<CatalogColumn> columns;
   std::vector<std::string> names;
   names.reserve(static_cast<std::size_t>(found.rows()));
@@ -206,23 +241,23 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
     freedom = condition ? std::max(freedom, limit) : freedom;
   };
   std::map<std::int64_t, std::uint16_t> by_number;
+  bool names_objects = false;
   for (const ColumnDefinition& source : table.source->columns) {
     const auto place = static_cast<std::uint16_t>(table.columns.size());
     const CatalogColumn& column = columns[places[place]];
     const bool exact = column.stores_unaltered(source) && column.deterministic && is_equal_only_as_bytes(source);
     table.columns.push_back({enclose(column.name, '"'), column.type_name, column.declared_type,
                              column.has_type_of(source), column.base_type < kFirstUserOid, exact,
-                             column.always_identity});
-    if (may_round(source, column)) {
-      table.warnings.push_back(
-          fmt::format("column {} of target table {} is {} and the source's is {}, so its values may be rounded",
-                      display_name(column.name), to_string(table.name), column.declared_type, declared_type(source)));
-    }
+                             column.always_identity, column.generated, column.equals, column.greater});
+    names_objects |= fit_column(connection, column, place, table);
     table.column_names.push_back(table.columns.back().quoted_name);
     table.prints_as_source &= (source.type == ValueType::kOutputText ? column.catalog_type_name == source.type_name
                                                                      : column.has_type_of(source)) &&
-                              (column.is_domain || column.type_modifier == source.type_modifier);
+                              (column.is_domain || column.type_modifier == source.type_modifier) &&
+                              !table.columns.back().fit.respells();
     if (!column.generated) table.written.push_back(place);
+    if (column.generated && !source.converted) table.computed.push_back(place);
+    limit_if(table.tests_values || (column.generated && !source.generated), Freedom::kReorder);
     by_number[column.number] = place;
     limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), Freedom::kReorder);
     limit_if(source.key && !exact, Freedom::kKeepOrder);
@@ -235,6 +270,7 @@ Freedom bind_columns(postgres::Connection& connection, PostgresTable& table) {
     limit_if(column.takes_numbers, Freedom::kKeepOrder);  // They are to be in the source's order.
     table.has_opaque_uniqueness |= column.takes_numbers;
   }
+  if (names_objects) look_names_up_as_source(connection, has_triggers, table);
   const bool has_other_index = examine_indexes(connection, by_number, table);
   limit_if(has_other_index || !table.key_is_unique, Freedom::kKeepOrder);
   return freedom;
@@ -271,7 +307,7 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->sql_name = (table->partitioned ? "" : "ONLY ") + table->quoted_name;
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
   table->type_signature = ask_type_signature(connection, table->oid);
-  table->freedom = bind_columns(connection, *table);
+  table->freedom = bind_columns(connection, found.boolean(0, 3), *table);
   if (!options.commits_in_source_order) {
     const postgres::Result related = connection.query_often(kRelatedQuery, {std::to_string(table->storage)});
     for (int row = 0; row < related.rows(); ++row)
@@ -279,13 +315,7 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   }
   if (found.boolean(0, 3)) table->freedom = Freedom::kKeepAllOrder;
   if (found.boolean(0, 4)) table->freedom = std::max(table->freedom, Freedom::kReorder);
-  if (found.boolean(0, 5) && !triggers_fire) {
-    table->warnings.push_back(
-        fmt::format("target table {} has a deferrable unique or exclusion constraint, which the server does not check "
-                    "while triggers "
-                    "are off, so a collision on it goes unnoticed",
-                    to_string(name)));
-  }
+  if (found.boolean(0, 5)) defer_keys(connection, triggers_fire, *table);
   return table;
 }
 

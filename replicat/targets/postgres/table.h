@@ -4,6 +4,7 @@
 #include "common/params/settings.h"
 #include "common/postgres/connection.h"
 #include "replicat/apply/target.h"
+#include "replicat/targets/postgres/value_fit.h"
 
 namespace redogate::replicat {
 
@@ -15,6 +16,10 @@ struct PostgresColumn {
   bool built_in = false;
   bool equal_only_if_identical = false;
   bool always_identity = false;  // No UPDATE may set it.
+  bool generated = false;
+  std::string equals{};  // The operators of its type's own index, with their schema.
+  std::string greater{};
+  ValueFit fit{};
 
   bool is_array() const { return type.ends_with("[]"); }
 };
@@ -46,12 +51,17 @@ struct PostgresTable final : TargetTable {
   std::vector<PostgresColumn> columns;   // One for each of the source's.
   std::uint16_t leading_key_column = 0;  // In the unique index.
   std::string type_signature;
+  bool tests_values = false;             // The fit of some column does.
+  bool defers_keys = false;              // Its rows must go to WrittenRows.
+  std::vector<std::string> before_rows;  // Statements to run around those that have its values.
+  std::vector<std::string> after_rows;
 };
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
                                               const TableName& name, const TargetOptions& options);
 Target::Presence look_for_table(postgres::Connection& connection, const TableName& name);
 
+std::string describe_column(const PostgresTable& table, std::size_t column);  // For a message.
 std::string declared_type(const ColumnDefinition& column);  // As SQL, if the type's schema is in the search path.
 TargetShape ask_shape(postgres::Connection& connection, const TableName& name);
 std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection, const TableName& name);

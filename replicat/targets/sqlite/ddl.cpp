@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "common/daemon/log.h"
+#include "replicat/targets/sqlite/respelling.h"
 #include "replicat/targets/sqlite/table.h"
 
 namespace redogate::replicat::sqlite {
@@ -205,18 +205,8 @@ class Change {
   }
 
   std::string respell() const {
-    if (ddl_.value) {
-      database_.prepare(fmt::format("UPDATE {0} SET {1} = ? WHERE {1} = ?", table_, column_name()))
-          .bind(*ddl_.value)
-          .bind(ddl_.old_name)
-          .run();
-      return kApplied;
-    }
-    log_warning(Code::kDdlOmitted,
-                fmt::format("type {} was changed, and column {} of SQLite table {} keeps the earlier text of its "
-                            "values. Next step: copy that column afresh.",
-                            to_string(ddl_.object), display_name(column().name), display_name(name_)));
-    return kNoEquivalent;
+    respell_column(database_, name_, ddl_);
+    return kApplied;
   }
 
   Shape present_shape() const {

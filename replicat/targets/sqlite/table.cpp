@@ -180,6 +180,8 @@ void Table::describe_columns() {
   }
   for (const std::size_t place : places) {
     if (!generated[place]) written.push_back(static_cast<std::uint16_t>(columns_.size()));
+    if (generated[place] && !source->columns[columns_.size()].converted)
+      computed.push_back(static_cast<std::uint16_t>(columns_.size()));
     column_names.push_back(enclose(names[place], '"'));
     columns_.push_back({enclose(names[place], '"'), affinities[place], names[place] == row_id_column});
   }
@@ -204,10 +206,10 @@ bool Table::has_unique_key() const {
 }
 
 // One comparison of rows, since SQLite limits the depth of a chain of ANDs.
-std::string Table::match() const {
+std::string Table::match(const Columns& columns) const {
   std::vector<std::string> names;
-  names.reserve(locating_.size());
-  for (const std::size_t column : locating_) names.push_back(columns_[column].quoted_name);
+  names.reserve(columns.size());
+  for (const std::size_t column : columns) names.push_back(columns_[column].quoted_name);
   return fmt::format("({}) IS ({})", join(names, ", "), join(std::vector<std::string>(names.size(), "?"), ", "));
 }
 
@@ -254,7 +256,39 @@ std::int64_t Table::run(Statement& statement, Action action, const Columns& colu
   statement.reset();
   for (const Row& row : rows) bind(statement, columns, row.values);
   if (action != Action::kInsert) bind(statement, locating_, rows.front().locator);
-  return statement.run();
+  const std::int64_t touched = statement.run();
+  if (computed.empty() || action == Action::kDelete || touched == 0) return touched;
+  for (const Row& row : rows) compare_computed(columns, row.values);
+  return touched;
+}
+
+Statement& Table::search_by(const Columns& columns) {
+  if (const auto found = searches_.find(columns); found != searches_.end()) return found->second;
+  if (searches_.size() >= kMostStatements) searches_.clear();
+  const std::string sql = fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", quoted_name_, match(columns));
+  return searches_.try_emplace(columns, database_.prepare(sql)).first->second;
+}
+
+// The row that was just written must be there with the source's values. With no key, it is found by those that it has.
+void Table::compare_computed(const Columns& columns, Bytes image) {
+  split_image(image, columns_.size(), values_);
+  choose_computed(*this, columns, values_, compared_);
+  for (const std::uint16_t column : compared_) {
+    sought_.assign(1, column);
+    for (const std::uint16_t other : locating_) {
+      if (values_[other].known() && !std::ranges::binary_search(computed, other)) sought_.push_back(other);
+    }
+    std::ranges::sort(sought_);
+    const Value value = values_[column];
+    Statement& statement = search_by(sought_);
+    statement.reset();
+    for (const std::uint16_t own : sought_)
+      bind_value(statement, source->columns[own], columns_[own].affinity, values_[own]);
+    if (statement.run() > 0) continue;
+    throw replaced_value(
+        fmt::format("column {} of SQLite table {}", display_name(source->columns[column].name), to_string(name)),
+        value.present() ? value_text(source->columns[column].type, value.bytes) : "NULL");
+  }
 }
 
 std::int64_t Table::apply(Action action, const Columns& columns, Row row) {

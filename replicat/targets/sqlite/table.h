@@ -50,7 +50,10 @@ class Table final : public TargetTable {
   void describe_columns();
   bool has_unique_key() const;
   void refuse_several_matches(Bytes locator);
-  std::string match() const;
+  void compare_computed(const Columns& columns, Bytes image);
+  Statement& search_by(const Columns& columns);
+  std::string match(const Columns& columns) const;
+  std::string match() const { return match(locating_); }
   std::string sql_for(Action action, const Columns& columns, std::size_t rows) const;
   Statement& statement_for(Action action, const Columns& columns, std::size_t rows);
   std::int64_t run(Statement& statement, Action action, const Columns& columns, std::span<const Row> rows);
@@ -62,6 +65,9 @@ class Table final : public TargetTable {
   Columns locating_;
   std::string row_id_;  // A name for the rowid that no column hides; empty if there is none.
   std::map<std::tuple<Action, Columns, std::size_t>, Statement, std::less<>> statements_;
+  std::map<Columns, Statement> searches_;
+  Columns compared_;
+  Columns sought_;
   std::vector<Value> values_;
 };
 

@@ -31,13 +31,15 @@ std::size_t significant_digits(std::string_view decimal) {
 }
 
 Refusal would_round(const ColumnDefinition& column, std::string_view number) {
-  return {fmt::format("SQLite would round {} in column {}; declare that column as TEXT, or with no type",
+  return {fmt::format("SQLite would round {} in column {}; declare that column as TEXT or with no type, or ask for the "
+                      "conversion by assigning it in a COLMAP",
                       number.substr(0, 60), display_name(column.name)),
-          false};
+          false, Refusal::kAlteredValue};
 }
 
 void bind_integer(Statement& statement, const ColumnDefinition& column, Affinity affinity, std::int64_t value) {
-  if (affinity == Affinity::kReal && (value > kLargestIntegerInReal || value < -kLargestIntegerInReal)) {
+  if (affinity == Affinity::kReal && !column.converted &&
+      (value > kLargestIntegerInReal || value < -kLargestIntegerInReal)) {
     throw would_round(column, std::to_string(value));
   }
   statement.bind(value);
@@ -57,7 +59,7 @@ void bind_decimal(Statement& statement, const ColumnDefinition& column, Affinity
     bind_integer(statement, column, affinity, *integer);
   } else if (std::isnormal(real) && !whole) {
     statement.bind_real(real);
-  } else if (affinity == Affinity::kNone || std::isnormal(real)) {
+  } else if (affinity == Affinity::kNone || std::isnormal(real) || column.converted) {
     statement.bind(text);
   } else {
     throw would_round(column, text);
@@ -76,16 +78,17 @@ void bind_float(Statement& statement, ValueType type, Affinity affinity, Bytes w
 
 // '42' comes back from an integer as it was; '007' and '1.10' do not.
 void check_stays_text(const ColumnDefinition& column, Affinity affinity, std::string_view text) {
-  if (affinity == Affinity::kText || affinity == Affinity::kNone) return;
+  if (affinity == Affinity::kText || affinity == Affinity::kNone || column.converted) return;
   const std::string_view bare = trim(text).substr(trim(text).starts_with('+') ? 1 : 0);
   double ignored = 0;
   const bool is_number = bare.find_first_not_of("0123456789+-.eE") == std::string_view::npos && !bare.empty() &&
                          std::from_chars(bare.begin(), bare.end(), ignored).ptr == bare.end();
   const auto integer = parse<std::int64_t>(text);
   if (!is_number || (affinity == Affinity::kNumeric && integer && std::to_string(*integer) == text)) return;
-  throw Refusal{fmt::format("SQLite would turn the text '{}' into a number in column {}; declare that column as TEXT",
+  throw Refusal{fmt::format("SQLite would turn the text '{}' into a number in column {}; declare that column as TEXT, "
+                            "or ask for the conversion by assigning it in a COLMAP",
                             text.substr(0, 60), display_name(column.name)),
-                false};
+                false, Refusal::kAlteredValue};
 }
 
 }  // namespace
