@@ -3,12 +3,32 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "replicat/targets/postgres/types.h"
 
 namespace redogate::replicat {
 namespace {
 
 using Kind = ViewQuery::Item::Kind;
 using Names = std::vector<std::string>;
+
+constexpr int kDigitsOfScale = 12;
+constexpr int kLargestScale = 1000;  // It stands for all beyond.
+
+std::string largest_scale(const std::string& counts) {
+  return fmt::format("(pg_catalog.length({}::text) - 1) / {}", counts, kDigitsOfScale);
+}
+
+std::string hash_of_text(const Names& values) {
+  return fmt::format(R"(pg_catalog.hashtextextended(ROW({})::text COLLATE "C", 0)::numeric)", join(values, ", "));
+}
+
+// Row `left` equals row `right`, by operators that need not be in the search path.
+std::string all_equal(const Names& left, const Names& operators, const Names& right) {
+  Names terms;
+  for (std::size_t index = 0; index < left.size(); ++index)
+    terms.push_back(fmt::format("{} {} {}", left[index], operators.at(index), right.at(index)));
+  return join(terms, " AND ");
+}
 
 Names each(Names names, std::string_view before, std::string_view after = "") {
   for (std::string& name : names) name = fmt::format("{}{}{}", before, name, after);
@@ -48,6 +68,15 @@ ViewStorage::ViewStorage(const FeedCatalog& catalog, TableName view, ViewQuery q
   for (const std::string& key : query_.is_summary ? query_.groups : enclosed(log_.key))
     store(keys_, fmt::format("key${}", keys_.size() + 1), key);
   if (query_.is_summary) store(others_, "rows$", "count(*)");
+  Names expressions = query_.groups;
+  for (const ViewQuery::Item& item : query_.items) {
+    if (item.kind == Kind::kSum || item.kind == Kind::kAverage) expressions.push_back(item.expression);
+  }
+  const std::vector<Traits> traits = ask_traits(expressions);
+  if (std::ranges::any_of(std::span{traits}.first(query_.groups.size()), &Traits::spelling_varies)) {
+    store(others_, "spelling$", fmt::format("sum({})", hash_of_text(query_.groups)));
+    spelling_ = hash_of_text(keys_);
+  }
   for (const ViewQuery::Item& item : query_.items) {
     const auto is_alike = [&](const auto& other) {
       return other.kind != Kind::kValue && other.expression == item.expression;
@@ -68,6 +97,13 @@ ViewStorage::ViewStorage(const FeedCatalog& catalog, TableName view, ViewQuery q
     }
     if (item.kind == Kind::kSum || item.kind == Kind::kAverage) {
       store(others_, sum, fmt::format("coalesce(sum({}), {})", item.expression, catalog.in_postgres() ? "'0'" : "0"));
+      if (traits[query_.groups.size() + sums_.size()].scale_varies) {
+        // least() passes over NULL, which is the scale of NULL and of NaN.
+        store(others_, scales_[sum] = fmt::format("scales${}", number),
+              fmt::format(
+                  "coalesce(sum(('1e' || {0} * least(scale({1}), {2}))::numeric) FILTER (WHERE scale({1}) >= 0), 0)",
+                  kDigitsOfScale, item.expression, kLargestScale));
+      }
       sums_.push_back(sum);
       shown = fmt::format("CASE WHEN {} > 0 THEN {} END", count,
                           item.kind == Kind::kSum ? sum
@@ -76,6 +112,40 @@ ViewStorage::ViewStorage(const FeedCatalog& catalog, TableName view, ViewQuery q
     }
     shown_.push_back(shown + " AS " + enclose(item.name, '"'));
   }
+}
+
+std::vector<ViewStorage::Traits> ViewStorage::ask_traits(const Names& expressions) const {
+  if (!catalog_.in_postgres() || expressions.empty()) return std::vector<Traits>(expressions.size());
+  Names list;
+  for (const std::string& expression : expressions) list.push_back(fmt::format("{} AS c{}", expression, list.size()));
+  catalog_.run(fmt::format("CREATE TEMP TABLE redogate_traits AS SELECT {} FROM {} AS {} LIMIT 0", list_of(list), base_,
+                           query_.alias));
+  std::vector<Traits> traits;
+  for (const auto& row : catalog_.ask(fmt::format(
+           "SELECT typname = 'numeric' AND modifier < 0, (typtype = 'e' OR typname IN ('numeric', 'bpchar') AND "
+           "modifier >= 0 "
+           "OR typname IN ('bool', 'int2', 'int4', 'int8', 'oid', 'text', 'varchar', 'name', 'char', 'bytea', 'uuid', "
+           "'date', "
+           "'time', 'timestamp', 'timestamptz')) AND collisdeterministic IS NOT FALSE "
+           "FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation c ON c.oid = attcollation, LATERAL {} base "
+           "JOIN pg_catalog.pg_type t ON t.oid = base.oid "
+           "WHERE attrelid = 'pg_temp.redogate_traits'::regclass AND attnum > 0 ORDER BY attnum",
+           base_type_query("atttypid", "atttypmod"))))
+    traits.push_back({row[0] == "t", row[1] != "t"});
+  catalog_.run("DROP TABLE pg_temp.redogate_traits");
+  return traits;
+}
+
+Names ViewStorage::equality_operators() const {
+  Names operators;
+  for (const auto& row : catalog_.ask(fmt::format("SELECT {} FROM pg_catalog.pg_attribute, LATERAL {} base WHERE "
+                                                  "attrelid = {}::regclass AND attname LIKE 'key$%' "
+                                                  "ORDER BY attnum",
+                                                  operator_query("base.oid", Comparison::kEqual),
+                                                  base_type_query("atttypid", "-1"), literal(storage_))))
+    operators.push_back(row[0]);
+  if (operators.size() != keys_.size()) throw feed_mistake("its table of rows was altered");
+  return operators;
 }
 
 std::string ViewStorage::rows_from(const std::string& from, const std::string& also) const {
@@ -239,27 +309,41 @@ void ViewStorage::refresh_fast(const std::string& pending) const {
 // than hashed ones.
 void ViewStorage::apply_to_projection(const std::string& pending) const {
   const std::string logged = log_rows(log_.key, pending);
-  const auto fresh = [&](const std::string& keys) {
-    return rows_from(base_, fmt::format("({}) IN {}", list_of(enclosed(log_.key)), keys));
-  };
+  const Names log_key = enclosed(log_.key);
   if (!catalog_.in_postgres()) {
     return catalog_.run(fmt::format("DELETE FROM {0} WHERE ({1}) IN {2}; INSERT INTO {0} {3}", storage_, list_of(keys_),
-                                    logged, fresh(logged)));
+                                    logged, rows_from(base_, fmt::format("({}) IN {}", list_of(log_key), logged))));
   }
+  const Names operators = equality_operators();
+  const auto is_logged = [&](const Names& key) {
+    return "EXISTS (SELECT FROM redogate_keys WHERE " + all_equal(key, operators, each(log_key, "redogate_keys.")) +
+           ')';
+  };
   catalog_.run(fmt::format(
       "SET LOCAL enable_mergejoin = on; SET LOCAL enable_hashagg = off; SET LOCAL work_mem = '64MB'; "
       "WITH redogate_keys AS MATERIALIZED (SELECT DISTINCT * FROM {logged} l ORDER BY {log_key}), "
-      "was AS (SELECT ctid AS place$, {keys}, row_number() OVER (PARTITION BY {keys}) AS n$ FROM {storage} "
-      "WHERE ({keys}) IN (TABLE redogate_keys)), "
+      "was AS (SELECT ctid AS place$, {keys}, row_number() OVER (PARTITION BY {keys}) AS n$ FROM {storage} s "
+      "WHERE {was_logged}), "
       "now AS (SELECT *, row_number() OVER (PARTITION BY {keys}) AS n$ FROM ({fresh}) f), "
-      "pair AS (SELECT place$, now.* FROM was FULL JOIN now USING ({keys}, n$)), "
+      "pair AS (SELECT place$, now.* FROM was FULL JOIN now ON {same_key} AND was.n$ = now.n$), "
       "changed AS (UPDATE {storage} s SET ({all}) = ROW({paired}) FROM pair WHERE s.ctid = place$ AND n$ IS NOT NULL), "
       "gone AS (DELETE FROM {storage} s USING pair WHERE s.ctid = place$ AND n$ IS NULL) "
       "INSERT INTO {storage} SELECT {all} FROM pair WHERE place$ IS NULL",
       fmt::arg("logged", logged), fmt::arg("log_key", list_of(enclosed(log_.key))), fmt::arg("keys", list_of(keys_)),
-      fmt::arg("storage", storage_), fmt::arg("fresh", fresh("(TABLE redogate_keys)")),
+      fmt::arg("storage", storage_), fmt::arg("fresh", rows_from(base_, is_logged(each(log_key, query_.alias + '.')))),
+      fmt::arg("was_logged", is_logged(each(keys_, "s."))),
+      fmt::arg("same_key", all_equal(each(keys_, "was."), operators, each(keys_, "now."))),
       fmt::arg("all", list_of(keys_, others_)),
       fmt::arg("paired", list_of(each(keys_, "pair."), each(others_, "pair.")))));
+}
+
+std::string ViewStorage::totals() const {
+  Names totals = each(others_, "sum(", ")");
+  for (std::size_t index = 0; index < totals.size(); ++index) {
+    if (const auto found = scales_.find(others_[index]); found != scales_.end())
+      totals[index] = fmt::format("round({}, {})", totals[index], largest_scale("sum(" + found->second + ')'));
+  }
+  return list_of(keys_, totals);
 }
 
 // The touched groups are taken out, added up with the changes, and put back. So it does no harm to take out too many,
@@ -271,14 +355,23 @@ void ViewStorage::apply_to_summary(const std::string& pending) const {
   const std::string changes = fmt::format("{} UNION ALL SELECT {} FROM ({}) AS gone", side("= 'N'"),
                                           list_of(keys_, each(others_, "-")), side("<> 'N'"));
   const std::string has_null = keys_.empty() ? "true" : join(each(keys_, "", " IS NULL"), " OR ");
-  const std::string touched =
-      keys_.empty() ? "false" : fmt::format("({0}) IN (SELECT {0} FROM redogate_changes)", list_of(keys_));
+  const std::string touched = keys_.empty() ? "false"
+                              : catalog_.in_postgres()
+                                  ? fmt::format("EXISTS (SELECT FROM redogate_changes c WHERE {})",
+                                                all_equal(each(keys_, "s."), equality_operators(), each(keys_, "c.")))
+                                  : fmt::format("({0}) IN (SELECT {0} FROM redogate_changes)", list_of(keys_));
   const std::string with_null = fmt::format("({0}) AND EXISTS (SELECT 1 FROM redogate_changes WHERE {0})", has_null);
   const std::string put_back =
-      fmt::format("INSERT INTO {} SELECT {} FROM redogate_all{}", storage_, list_of(keys_, each(others_, "sum(", ")")),
+      fmt::format("INSERT INTO {} SELECT {} FROM redogate_all{}", storage_, totals(),
                   keys_.empty() ? "" : fmt::format(" GROUP BY {} HAVING sum(rows$) > 0", list_of(keys_)));
+  std::string doubt = sums_.empty() ? "false" : inexact_sum();
+  for (const auto& [sum, counts] : scales_) doubt += fmt::format(" OR scale({}) >= {}", sum, kLargestScale);
   const std::string inexact =
-      fmt::format("SELECT 1 FROM redogate_all WHERE {} LIMIT 1", sums_.empty() ? "false" : inexact_sum());
+      fmt::format("SELECT 'a sum is not an exact number' FROM redogate_all WHERE {} LIMIT 1", doubt);
+  const std::string misspelt = fmt::format(
+      "SELECT 'the equal values of a group look different' FROM put WHERE {} AND EXISTS (SELECT FROM "
+      "redogate_changes WHERE rows$ < 0) LIMIT 1",
+      spelling_.empty() ? "false" : "spelling$ <> rows$ * " + spelling_);
   if (!catalog_.in_postgres()) {
     catalog_.run(fmt::format(
         "CREATE TEMP TABLE redogate_changes AS {0}; CREATE TEMP TABLE redogate_all AS SELECT * FROM redogate_changes "
@@ -287,13 +380,14 @@ void ViewStorage::apply_to_summary(const std::string& pending) const {
         changes, storage_, touched, with_null));
   }
   const std::string in_one = fmt::format(
-      "SET LOCAL enable_sort = off; WITH redogate_changes AS MATERIALIZED ({0}), taken AS (DELETE FROM {1} WHERE {2} "
+      "SET LOCAL enable_sort = off; WITH redogate_changes AS MATERIALIZED ({0}), taken AS (DELETE FROM {1} s WHERE {2} "
       "RETURNING *), "
       "also AS (DELETE FROM {1} WHERE {3} RETURNING *), "
-      "redogate_all AS (TABLE redogate_changes UNION ALL TABLE taken UNION ALL TABLE also), put AS ({4}) {5}",
-      changes, storage_, touched, with_null, put_back, inexact);
-  if (!catalog_.ask(catalog_.in_postgres() ? in_one : inexact).empty())
-    throw feed_mistake("a sum is not an exact number");
+      "redogate_all AS (TABLE redogate_changes UNION ALL TABLE taken UNION ALL TABLE also), put AS ({4} RETURNING *) "
+      "({5}) UNION ALL ({6})",
+      changes, storage_, touched, with_null, put_back, inexact, misspelt);
+  if (const auto doubts = catalog_.ask(catalog_.in_postgres() ? in_one : inexact); !doubts.empty())
+    throw feed_mistake(doubts[0][0]);
   if (!catalog_.in_postgres()) catalog_.run(put_back + "; DROP TABLE redogate_all; DROP TABLE redogate_changes");
 }
 

@@ -2,7 +2,14 @@
 //
 // The user's view is a plain one over the table mv$_NAME. For a projection that has the base table's key; for a
 // summary, the counts from which a sum or an average can be told from NULL.
+//
+// A sum has the largest scale among its values, and an average's digits follow from that. So where scales may differ,
+// the values of each scale are counted, in one number that can be added up: each scale has twelve digits of it. Where
+// equal groups may look different, as 1.0 and 1.00 do, the hashes of their rows' texts are added up. That tells whether
+// all rows look as the stored group does, and so whether one that does is still there.
 #pragma once
+
+#include <map>
 
 #include "replicat/feeds/feed_tables.h"
 #include "replicat/feeds/view_query.h"
@@ -22,6 +29,14 @@ class ViewStorage {
   void refresh_fast(const std::string& pending) const;
 
  private:
+  // Of each expression: whether its values may differ in scale, and whether equal ones may look different.
+  struct Traits {
+    bool scale_varies = false;
+    bool spelling_varies = false;
+  };
+  std::vector<Traits> ask_traits(const std::vector<std::string>& expressions) const;
+  std::vector<std::string> equality_operators() const;  // Of the keys.
+  std::string totals() const;
   void check_expressions() const;
   void check_sqlite_sums_integers() const;
   void check_sums_are_exact() const;
@@ -40,11 +55,13 @@ class ViewStorage {
   LogLayout log_;
   std::string storage_;
   std::string base_;
-  std::vector<std::string> keys_;      // These are the storage's columns: the base's key, or the groups;
-  std::vector<std::string> others_;    // the values, or the counts and sums;
-  std::vector<std::string> sums_;      // and of those, the sums.
-  std::vector<std::string> computed_;  // What fills the keys and the others.
-  std::vector<std::string> shown_;     // The view's select list.
+  std::vector<std::string> keys_;              // These are the storage's columns: the base's key, or the groups;
+  std::vector<std::string> others_;            // the values, or the counts and sums;
+  std::vector<std::string> sums_;              // and of those, the sums.
+  std::map<std::string, std::string> scales_;  // For a sum whose values differ in scale, the column that counts those.
+  std::string spelling_;                       // The hash of a stored group's text, if equal groups may look different.
+  std::vector<std::string> computed_;          // What fills the keys and the others.
+  std::vector<std::string> shown_;             // The view's select list.
 };
 
 }  // namespace redogate::replicat
