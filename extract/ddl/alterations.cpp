@@ -153,21 +153,6 @@ class Alterations {
       in_hand_ = addition.first;
       add_column(in_hand_->object(), *addition.second);
     }
-    for_each([&](const Object&, const Object& object) { respell_fields(object); });
-  }
-
-  // A table is a type too. Looking for the uses of each of thousands of partitions would take too long.
-  void respell_fields(Object type) const {
-    std::string fates;
-    for (const Paired<Column>& column : in_hand_->columns) {
-      if (!column.is_added()) fates += column.survives() ? '=' : '-';
-    }
-    fates.resize(in_hand_->columns.size(), '+');
-    const auto table = dictionary_.find_class(type.class_id);
-    if (!table || table->is_partition || fates.find_first_not_of('=') == std::string::npos) return;
-    type.key = {Catalog::kType, table->row_type};
-    type.type = "TYPE";
-    script_.respell(type, fates, std::nullopt);
   }
 
   // A partitioned table has no rows, so the value is that of a partition which got the column along with it.

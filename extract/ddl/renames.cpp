@@ -1,6 +1,7 @@
 // The part of a script that gives things their new names. One whose name another wants is parked first.
 #include "common/base/text.h"
 #include "extract/ddl/script.h"
+#include "extract/dictionary/type_resolver.h"
 
 namespace redogate::extract {
 namespace {
@@ -174,6 +175,29 @@ std::vector<Rename> label_renames(const Object& before, const Object& after) {
   return renames;
 }
 
+// The records describe types as they are now. So a type's fields are put right before those of a type inside it, and
+// all before any label. A table is a type too, but looking for the uses of each partition would take too long.
+void respell_fields(const Script& script) {
+  const Dictionary& dictionary = script.reader.dictionary();
+  TypeResolver types{dictionary};
+  std::multimap<int, std::pair<Object, std::string>, std::greater<>> by_depth;
+  for (const Difference& difference : script.differences) {
+    if (!difference.survives()) continue;
+    std::string fates;
+    for (const Paired<Column>& column : difference.columns)
+      fates += column.survives() ? '=' : column.is_dropped() ? '-' : '+';
+    const auto table = dictionary.find_class(difference.object().class_id);
+    if (!table || table->row_type == 0 || table->is_partition || fates.find_first_not_of('=') == std::string::npos)
+      continue;
+    const StoredTypePointer stored = types.stored_type(table->row_type);
+    Object type = difference.object();
+    type.key = {Catalog::kType, table->row_type};
+    type.type = "TYPE";
+    by_depth.insert({stored ? stored->depth : 0, {std::move(type), std::move(fates)}});
+  }
+  for (const auto& [depth, change] : by_depth) script.respell(change.first, change.second, std::nullopt);
+}
+
 }  // namespace
 
 void trade_names(Script& script) {
@@ -184,6 +208,7 @@ void trade_names(Script& script) {
     rename_columns(script, difference, difference.object());
     rename_constraints(script, difference, difference.object());
   }
+  respell_fields(script);
   for (const Difference& difference : script.differences) {
     if (!difference.before || !difference.after) continue;
     const Object& type = *difference.after;

@@ -150,9 +150,8 @@ TEST(NestedTypes, DifferencesBetweenSourceAndTargetAreNamed) {
       "current_database()); END$$");
   pair.source.sql("INSERT INTO t VALUES (1, '{0.5}', ARRAY['a', NULL]); ALTER TYPE visit DROP ATTRIBUTE flag");
   EXPECT_THAT(pair.home.once("ext"), HasSubstr("type public.visit lost a field"));
-  EXPECT_THAT(pair.home.once("rep"), testing::AllOf(HasSubstr("is real[] and the source's is float8[]"),
-                                                    testing::Not(HasSubstr("column same"))));
-  EXPECT_EQ(pair.target.sql("SELECT s[2] IS NULL FROM t"), "t");
+  pair.home.once("rep");
+  EXPECT_EQ(pair.target.sql("SELECT f, s[2] IS NULL FROM t"), "{0.5}|t");
   pair.source.sql("ALTER TABLE t ADD flags bit(8)[]; INSERT INTO t (id) VALUES (2)");
   pair.home.once("ext");
   EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr(R"(ADD "flags" bit(8)[];)"));

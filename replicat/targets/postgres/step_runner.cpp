@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/sql_trace.h"
 #include "common/base/text.h"
@@ -25,6 +26,7 @@ constexpr std::size_t kMostColumnsInSet = 1600;  // A select list has room for f
 constexpr std::size_t kCopyPieceBytes = 64 * kKiB;
 constexpr std::size_t kMostPrepared = 1000;  // Each takes some 25 kB of the server's memory.
 constexpr std::size_t kMostStepsAtOnce = 500;
+constexpr std::chrono::seconds kBetweenLooks{1};
 
 const PostgresTable& table_of(const Step& step) { return static_cast<const PostgresTable&>(*step.table); }
 
@@ -140,6 +142,12 @@ bool StepRunner::run_some(std::span<const Step> steps) {
   } catch (const Refusal&) {
     return false;
   }
+  const Instant now = steady_clock();
+  std::set<const PostgresTable*> due;
+  for (const Step& step : steps) {
+    if (is_due_for_a_look(table_of(step), now)) due.insert(&table_of(step));
+  }
+  const std::string& look = prepared(unaltered_query());
   send_opening();
   for (const Step& step : steps) {
     send(table_of(step).before_rows);
@@ -150,12 +158,27 @@ bool StepRunner::run_some(std::span<const Step> steps) {
     }
     send(table_of(step).after_rows);
   }
-  return finish();
+  for (const PostgresTable* table : due)
+    pipeline_.send_text(look, {std::to_string(table->oid), table->type_signature}, 1);
+  if (!finish()) return false;
+  for (const PostgresTable* table : due) looked_at_[table->id] = now;
+  return true;
+}
+
+// Someone may alter a table that is bound. The replicat itself widens a feed's, which begins with a control column.
+bool StepRunner::is_due_for_a_look(const PostgresTable& table, Instant now) const {
+  const auto found = looked_at_.find(table.id);
+  return (found == looked_at_.end() || now - found->second >= kBetweenLooks) && !table.columns.empty() &&
+         !table.source->columns.front().name.ends_with('$');
 }
 
 bool StepRunner::run(const PostgresTable& table, StatementKind kind, const Columns& columns, Row row,
                      std::uint64_t expected) {
   forget_if_many();
+  if (const Instant now = steady_clock(); is_due_for_a_look(table, now)) {
+    check_is_unaltered(connection_, table);
+    looked_at_[table.id] = now;
+  }
   Columns computed;
   if (!table.computed.empty() && kind != kDelete && kind != kIsTaken) {
     std::vector<Value> values;
@@ -202,6 +225,7 @@ void StepRunner::forget_if_many() {
   connection_.forget_prepared();
   of_tables_.clear();
   controls_.clear();
+  looked_at_.clear();
 }
 
 const StepRunner::Prepared& StepRunner::prepared(const PostgresTable& table, StatementKind kind,
@@ -281,10 +305,7 @@ bool StepRunner::copy(const Step& step) {
   connection_.check_sent(PQputCopyEnd(connection_.native(), nullptr));
   const bool all_taken = connection_.finish_statement().rows_affected() == step.rows.size();
   // A binary COPY names no types, so after ALTER TABLE the server could take an integer's bytes for a float's.
-  if (!(ask_type_signature(connection_, table.oid) + ',').starts_with(table.type_signature + ',')) {
-    throw Error{Code::kTargetBusy,
-                fmt::format("target table {} was altered, and is looked at again", to_string(table.name)), ""};
-  }
+  check_is_unaltered(connection_, table);
   return all_taken;
 }
 

@@ -42,6 +42,7 @@ class StepRunner {
   };
 
   bool run_some(std::span<const Step> steps);
+  bool is_due_for_a_look(const PostgresTable& table, Instant now) const;
   void prepare_around(const PostgresTable& table);
   void send(const std::vector<std::string>& statements);
   void forget_if_many();
@@ -59,6 +60,7 @@ class StepRunner {
   Parameters parameters_;
   std::map<std::tuple<std::uint64_t, StatementKind, Columns>, Prepared> of_tables_;
   std::map<std::string, std::string> controls_;  // Their names.
+  std::map<std::uint64_t, Instant> looked_at_;   // When each binding was last found to be true.
   std::vector<Control> opening_;
   std::size_t opening_in_pipeline_ = 0;
 };

@@ -49,6 +49,11 @@ const char* column_query() {
   return query.c_str();
 }
 
+constexpr const char* kSignatureQuery = R"(
+  SELECT pg_catalog.concat((SELECT pg_catalog.count(*) FROM pg_catalog.pg_index WHERE indrelid = $1 AND NOT indimmediate), ',',
+           pg_catalog.string_agg(pg_catalog.concat_ws(' ', attname, atttypid, atttypmod, attgenerated, ','), '' ORDER BY attnum))
+  FROM pg_catalog.pg_attribute WHERE attrelid = $1 AND attnum > 0)";
+
 constexpr const char* kDeferringQuery = R"(
   SELECT pg_catalog.format('SET CONSTRAINTS %s.%I DEFERRED', connamespace::regnamespace, conname)
   FROM pg_catalog.pg_constraint WHERE contype IN ('p', 'u', 'x') AND condeferrable AND NOT condeferred AND
@@ -306,7 +311,7 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->partitioned = found.value(0, 1) == "p";
   table->sql_name = (table->partitioned ? "" : "ONLY ") + table->quoted_name;
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
-  table->type_signature = ask_type_signature(connection, table->oid);
+  table->type_signature = connection.query_often(kSignatureQuery, {std::to_string(table->oid)}).text(0, 0);
   table->freedom = bind_columns(connection, found.boolean(0, 3), *table);
   if (!options.commits_in_source_order) {
     const postgres::Result related = connection.query_often(kRelatedQuery, {std::to_string(table->storage)});
@@ -355,13 +360,17 @@ std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection
   return bounds;
 }
 
-std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table) {
-  return connection
-      .query_often(
-          "SELECT pg_catalog.string_agg(attname || ' ' || atttypid, ',' ORDER BY attnum) FROM pg_catalog.pg_attribute "
-          "WHERE attrelid = $1 AND attnum > 0",
-          {std::to_string(table)})
-      .text(0, 0);
+// Columns may have been added.
+const std::string& unaltered_query() {
+  static const std::string query = fmt::format("SELECT WHERE pg_catalog.starts_with(({}), $2)", kSignatureQuery);
+  return query;
+}
+
+void check_is_unaltered(postgres::Connection& connection, const PostgresTable& table) {
+  if (connection.query_often(unaltered_query().c_str(), {std::to_string(table.oid), table.type_signature}).rows() > 0)
+    return;
+  throw Error{Code::kTargetBusy,
+              fmt::format("target table {} was altered, and is looked at again", to_string(table.name)), ""};
 }
 
 }  // namespace redogate::replicat

@@ -66,7 +66,9 @@ std::string declared_type(const ColumnDefinition& column);  // As SQL, if the ty
 TargetShape ask_shape(postgres::Connection& connection, const TableName& name);
 std::vector<std::uint32_t> ask_partition_bounds(postgres::Connection& connection, const TableName& name);
 
-// Changes when a column's type does.
-std::string ask_type_signature(postgres::Connection& connection, std::uint32_t table);
+// Throws the Error that has the table bound anew, if a column's type or a deferrable key is not as it was.
+void check_is_unaltered(postgres::Connection& connection, const PostgresTable& table);
+// The same for a pipeline: it takes the table's OID and signature, and gives a row if they still match.
+const std::string& unaltered_query();
 
 }  // namespace redogate::replicat
