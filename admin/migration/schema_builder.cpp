@@ -26,6 +26,29 @@ void for_each_load(const LoadPlan& plan, const std::function<void(const TableLoa
   std::ranges::for_each(plan.unfinished, act);
 }
 
+// So that the target's search path does not choose a type. It is in the mapped schema, or else in the source's, or else
+// wherever there is one of its name, as an extension's may be.
+TableDefinition with_schemas_of_types(TableDefinition table, const replicat::Destination& destination,
+                                      LoadSession& session) {
+  replicat::Workbench& target = session.target().workbench();
+  for (ColumnDefinition& column : table.columns) {
+    if (column.shape.empty() || !target.speaks_postgres()) continue;
+    const TypeNode& whole = column.shape.back();
+    const TypeNode& type = whole.kind == TypeKind::kArray ? column.shape[whole.parts.front().type] : whole;
+    if (type.schema.empty()) continue;
+    const TableName mapped =
+        session.router().target_name({ObjectName::Kind::kType, {type.schema, type.name}}, destination.rule);
+    const auto homes =
+        target.query(fmt::format("SELECT nspname FROM pg_catalog.pg_type JOIN pg_catalog.pg_namespace n ON n.oid = "
+                                 "typnamespace WHERE typname = {} "
+                                 "ORDER BY nspname <> {}, nspname <> {}, nspname LIMIT 1",
+                                 enclose(type.name, '\''), enclose(mapped.schema, '\''), enclose(type.schema, '\'')));
+    if (!homes.empty())
+      column.type_name = to_string(TableName{homes[0][0], type.name}) + (whole.kind == TypeKind::kArray ? "[]" : "");
+  }
+  return table;
+}
+
 }  // namespace
 
 SchemaBuilder::SchemaBuilder(const LoadPlan& plan, const extract::SourceSnapshot& source,
@@ -127,7 +150,8 @@ void SchemaBuilder::create_plain_tables(LoadSession& session) {
       if (session.target().has_table(destination.name)) continue;
       const auto mapper = session.router().mapper_for(*load.in_trail, destination);
       session.transact([&] {
-        session.target().workbench().create_table(mapper ? *mapper->table() : *load.in_trail, destination.name);
+        session.target().workbench().create_table(
+            with_schemas_of_types(mapper ? *mapper->table() : *load.in_trail, destination, session), destination.name);
       });
       omissions_.push_back(fmt::format("{} gets only its columns and its key, since it is mapped to another shape",
                                        to_string(destination.name)));

@@ -64,10 +64,11 @@ void ScratchTable::flush() {
     std::iota(step.columns.begin(), step.columns.end(), 0);
     for (const std::string& image : feed.images) step.rows.push_back({{}, image});
     if (!step.rows.empty() && !target_.apply_steps({&step, 1})) {
-      throw Error{Code::kVerify,
-                  fmt::format("a row of {} has a value that does not fit {}", to_string(feed.definition.name),
-                              to_string(stands_for_)),
-                  ""};
+      throw Error{
+          Code::kVerify,
+          fmt::format("a row of {} has a value that does not fit {}", to_string(feed.definition.name),
+                      to_string(stands_for_)),
+          "Give the target's columns the source's types, or ask for the conversion by assigning them in a COLMAP."};
     }
     feed.images.clear();
   }

@@ -229,6 +229,15 @@ TEST(StoredForms, NamesOfObjectsIgnoreTheTargetsSearchPath) {
   EXPECT_EQ(pair.target.sql(query), pair.source.sql(query));
 }
 
+TEST(StoredForms, ATableThatIsMadeForAMapFindsItsTypesOffThePath) {
+  const std::string type = "CREATE SCHEMA mine; CREATE TYPE mine.mood AS ENUM ('calm');";
+  const Unlike pair{type + "CREATE TABLE t (id int PRIMARY KEY, how mine.mood[]); INSERT INTO t VALUES (1, '{calm}')",
+                    type + "CREATE TYPE mood AS ENUM ('calm')", "",
+                    "MAP public.t, TARGET public.t, COLMAP (USEDEFAULTS, n = 1);"};
+  pair.home.rgsci(kCopy);
+  EXPECT_EQ(pair.target.sql("SELECT pg_typeof(how) FROM t"), "mine.mood[]");
+}
+
 TEST(ExtensionKeys, AreFoundByTheirOwnOperator) {
   const std::string setup = R"(
       CREATE SCHEMA addons; CREATE EXTENSION ltree SCHEMA addons;

@@ -129,7 +129,8 @@ struct CatalogColumn {
 
 std::string with_modifier(const std::string& type, std::int32_t modifier) {
   if (type == "char") return "\"char\"";
-  return type == "interval" ? type : type + modifier_text(type, modifier);
+  const std::string bare = type.substr(type.rfind('.') + 1);  // It may have a schema.
+  return type == "interval" ? type : type + modifier_text(bare, modifier);
 }
 
 }  // namespace
