@@ -158,11 +158,6 @@ class Alterations {
       in_hand_ = addition.first;
       add_column(in_hand_->object(), *addition.second);
     }
-    for_each([&](const Object& before, const Object& type) {
-      const auto is_in_both = [](const Paired<Column>& column) { return column.survives(); };
-      if (before.is_type() && !std::ranges::all_of(in_hand_->columns, is_in_both))
-        script_.respell(type, "", std::nullopt);
-    });
   }
 
   // A partitioned table has no rows, so the value is that of a partition which got the column along with it.

@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/change/partition_bound.h"
+#include "extract/datum/shape.h"
 #include "extract/ddl/sql_writer.h"
 #include "extract/dictionary/ddl_rows.h"
 #include "extract/dictionary/type_resolver.h"
@@ -80,6 +81,12 @@ std::uint32_t digest_of_partition(const Dictionary& dictionary, const ClassRow& 
   }
   const auto of_key = digest_of_partition_key(key.strategy, parts, dictionary.encoding());
   return of_key ? *of_key + SqlWriter{dictionary, 0, {}}.digest_of_partition(partition, parent) : 0;
+}
+
+void describe_values(const StoredType& type, const WalVersion& server, ColumnDefinition& column) {
+  constexpr int kFirstWithInfiniteIntervals = 17;
+  column.finite = column.type == ValueType::kInterval && server.major < kFirstWithInfiniteIntervals;
+  if (column.type == ValueType::kOutputText) column.shape = shape_of(type);
 }
 
 void unite(TableRule& all, const TableRule& more) {
@@ -295,6 +302,7 @@ Relation Relations::describe(const ClassRow& table) const {
                                   .key = is_key,
                                   .not_null = column.not_null,
                                   .generated = column.generated != 0});
+    describe_values(*stored->type, dictionary_.server(), definition.columns.back());
     if (is_key && !std::ranges::is_sorted(key.columns))
       definition.columns.back().key_rank =
           static_cast<std::uint8_t>(std::ranges::find(key.columns, column.number) - key.columns.begin() + 1);

@@ -5,16 +5,13 @@
 #include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "common/postgres/timely.h"
-#include "common/postgres/timeouts.h"
+#include "common/postgres/server_facts.h"
 
 namespace redogate::extract {
 
 postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop) {
   postgres::Connection connection{login, application, stop};
-  postgres::lift_timeouts(connection);
-  connection.execute(
-      "SET search_path = pg_catalog; SET quote_all_identifiers = off; SET default_transaction_read_only = off; "
-      "SET default_transaction_isolation = 'read committed'; SET synchronous_commit = local");
+  connection.execute("SET search_path = pg_catalog; SET synchronous_commit = local");
   return connection;
 }
 
@@ -91,6 +88,7 @@ postgres::Connection& SourceServer::connection() {
                              "WHEN current_setting('full_page_writes') <> 'on' THEN 'full_page_writes = on' END")
                          .text(0, 0);
   log_info(Code::kConnected, fmt::format("connected to the source, {}", fresh.description()));
+  started_ = postgres::server_start(fresh);
   ++connections_made_;
   return connection_.emplace(std::move(fresh));
 }

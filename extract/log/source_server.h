@@ -40,11 +40,14 @@ class SourceServer {
   // For a caller that learns the cluster's id from the replication protocol. In SQL the server reads it from a file.
   void leave_cluster_check_to_caller() { checks_cluster_ = false; }
 
+  Timestamp started() const { return started_; }  // The server of the latest connection.
+
  private:
   postgres::Login login_;
   std::string application_;
   const SourceIdentity& identity_;
   const Signal& stop_;
+  Timestamp started_{};
   std::optional<postgres::Connection> connection_;
   std::uint64_t connections_made_ = 0;
   bool checks_cluster_ = true;

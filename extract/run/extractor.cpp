@@ -248,6 +248,7 @@ bool Extractor::look_at_source() {
   if (!follow_timeline()) return false;
   Lsn confirmed = end;
   if (source_->is_live()) {
+    capture_.note_server_start(server_.started());
     check_not_shorter(end, std::max({capture_.position().last_record, checkpointer_.durable().progress.read.last_record,
                                      trails_.flush().lsn}));
     confirmed = standbys_.confirmed_part(end);

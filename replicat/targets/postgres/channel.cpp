@@ -51,7 +51,9 @@ class PostgresChannel final : public Channel {
     std::vector<StepRunner::Control> closing{progress};
     if (!origins.empty()) closing.push_back({origins_statement("$1"), {value_text(ValueType::kBytea, origins)}});
     closing.push_back({"COMMIT"});
-    if (!succeeds([&] { return runner_.run(closing); })) return false;
+    if (!succeeds([&] {
+ runner_.written().check(connection_);
+ return runner_.run(closing); })) return false;
     open_next();
     return true;
   }
