@@ -17,6 +17,7 @@ namespace {
 constexpr SealedFormat kFormat{.magic = "RGTRAIL\n", .version = 1, .name = "trail file"};
 constexpr std::size_t kSequenceDigits = 9;
 constexpr std::uint32_t kEncrypted = 0x100;  // Beside a block's kind.
+constexpr std::uint32_t kRevised = kEncrypted << 1;
 
 constexpr std::uint8_t kKeyColumn = 1;
 constexpr std::uint8_t kNotNullColumn = 2;
@@ -146,7 +147,8 @@ FileHeader decode_file_header(ByteReader& reader, const Path& file) {
 }
 
 void encode(const BlockHeader& header, char* to) {
-  store(to, static_cast<std::uint32_t>(header.kind) | (header.is_encrypted ? kEncrypted : 0));
+  store(to, static_cast<std::uint32_t>(header.kind) | (header.is_encrypted ? kEncrypted : 0) |
+                (header.is_revised ? kRevised : 0));
   store(to + 4, header.payload_bytes);
   store(to + 8, header.payload_crc);
   store(to + 12, header.last_commit.timeline);
@@ -159,7 +161,7 @@ void encode(const BlockHeader& header, char* to) {
 BlockHeader decode_block_header(Bytes bytes) {
   if (crc32c(bytes.substr(0, 32)) != checksum_of_header(bytes)) throw Malformed{"a block header's checksum is wrong"};
   const char* from = bytes.data();
-  const auto kind = load<std::uint32_t>(from) & ~kEncrypted;
+  const auto kind = load<std::uint32_t>(from) & ~(kEncrypted | kRevised);
   if (kind < static_cast<std::uint32_t>(BlockKind::kDefinitions) ||
       kind > static_cast<std::uint32_t>(BlockKind::kEndOfFile)) {
     throw Malformed{fmt::format("a block has the unknown kind {:#x}", kind)};
@@ -170,7 +172,8 @@ BlockHeader decode_block_header(Bytes bytes) {
           .last_commit = {load<std::uint32_t>(from + 12), Lsn{load<std::uint64_t>(from + 16)}},
           .run = load<std::uint32_t>(from + 24),
           .link = load<std::uint32_t>(from + 28),
-          .is_encrypted = (load<std::uint32_t>(from) & kEncrypted) != 0};
+          .is_encrypted = (load<std::uint32_t>(from) & kEncrypted) != 0,
+          .is_revised = (load<std::uint32_t>(from) & kRevised) != 0};
 }
 
 std::string cipher_context(BlockHeader header) {

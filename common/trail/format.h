@@ -58,6 +58,7 @@ struct BlockHeader {
   std::uint32_t run = 0;   // Random for each start of the writer, so that a rewritten block differs from the old.
   std::uint32_t link = 0;  // The checksum of the block header, or file header, before this one.
   bool is_encrypted = false;
+  bool is_revised = true;  // Its records may have what release 0.1.0 would misread. That stops at this flag.
 };
 
 void encode(const BlockHeader& header, char* to);

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
+#include "extract/datum/exact_text.h"
 
 namespace redogate::extract {
 namespace {
@@ -16,6 +17,10 @@ constexpr std::size_t kLargeObjectPieceBytes = kMiB;
 std::string select_list(const TableDefinition& table, bool as_carried) {
   std::vector<std::string> columns;
   for (const ColumnDefinition& column : table.columns) {
+    if (as_carried && prints_inexactly(column)) {
+      columns.push_back(exact_text_expression(column));
+      continue;
+    }
     const std::string name = enclose(column.name, '"');
     const bool as_text = as_carried && column.type == ValueType::kOutputText;
     columns.push_back(as_text ? fmt::format("CASE WHEN num_nulls({0}) = 0 THEN format('%s', {0}) END", name) : name);
@@ -80,6 +85,8 @@ void TableReader::read(const SourceTable& table, const std::string& condition, C
   connection_.execute(fmt::format("COPY (SELECT {} FROM ONLY {} WHERE {}) TO STDOUT (FORMAT binary)",
                                   select_list(definition, true), postgres::quoted_name(definition.name),
                                   condition.empty() ? "true" : condition));
+  std::vector<bool> is_inexact;
+  for (const ColumnDefinition& column : definition.columns) is_inexact.push_back(prints_inexactly(column));
   ByteBuffer image;
   int size = 0;
   for (std::size_t header = kCopyHeaderBytes; const auto row = next_copy_row(connection_, size); header = 0) {
@@ -87,10 +94,15 @@ void TableReader::read(const SourceTable& table, const std::string& condition, C
     fields.skip(header, "the header of COPY");
     if (fields.read_big_endian<std::int16_t>("a row's width") < 0) continue;
     image.reset(kMiB);
-    while (!fields.done()) {
+    for (std::size_t place = 0; !fields.done(); ++place) {
       const auto length = fields.read_big_endian<std::int32_t>("a value's length");
-      put_value(image, length < 0 ? Value{ValueState::kNull}
-                                  : Value::of(fields.take(static_cast<std::size_t>(length), "a value")));
+      if (length < 0) {
+        put_state(image, ValueState::kNull);
+      } else if (const Bytes value = fields.take(static_cast<std::size_t>(length), "a value"); is_inexact.at(place)) {
+        put_value(image, Value::of(exact_text(definition.columns[place], value)));
+      } else {
+        put_value(image, Value::of(value));
+      }
     }
     sink.append({Operation::kInsert, &definition, {}, image.view()}, table.definition);
   }

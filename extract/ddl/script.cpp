@@ -76,7 +76,7 @@ void Script::respell(const Object& type, const std::string& label, const std::op
     ddl.object = type.name.name;
     ddl.effect = DdlEffect::kRespell;
     ddl.old_name = label;
-    if (!use.nested) ddl.value = new_label;
+    ddl.value = new_label;
     if (!ddl.table.columns.empty()) add(ddl, true);
   }
 }

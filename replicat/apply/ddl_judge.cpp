@@ -41,6 +41,17 @@ std::optional<std::string> column_named(const TargetShape& shape, const std::str
   return found == shape.columns.end() ? std::nullopt : std::optional{*found};
 }
 
+// A field that is dropped and added again loses its values, and the names do not show that.
+bool has_same_fields(const Ddl& respelling, const TargetShape& target) {
+  const TypeShape& shape = respelling.table.columns.front().shape;
+  const auto type = std::ranges::find_if(
+      shape, [&](const TypeNode& node) { return TableName{node.schema, node.name} == respelling.object; });
+  const bool replaces =
+      respelling.old_name.find('-') != std::string::npos && respelling.old_name.find('+') != std::string::npos;
+  if (type == shape.end() || (replaces && respelling.unasked)) return false;
+  return std::ranges::is_permutation(type->parts, target.columns, {}, &TypeNode::Part::name);
+}
+
 }  // namespace
 
 bool may_change_rows(const Ddl& ddl) {
@@ -159,8 +170,12 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
                         inspector.all_rows_have(table, column, ddl.value);
     return agrees ? "" : fmt::format("gives {} another value than the target's rows have", name);
   }
-  if (ddl.old_name.empty()) return feeders_.has_rows(table) ? "changes the fields of " + name : "";
-  return inspector.holds_label(mapped.object, table, column.name, ddl.old_name, !ddl.value)
+  if (!ddl.value) {
+    const bool agrees =
+        has_same_fields(ddl, target_.shape_of(mapped.object)) || inspector.all_rows_have(table, column, std::nullopt);
+    return agrees ? "" : "changes the fields of " + name;
+  }
+  return inspector.holds_label(mapped.object, table, column.name, ddl.old_name, column.shape.size() > 1)
              ? "renames a label in " + name
              : "";
 }

@@ -276,10 +276,10 @@ TEST(Ddl, SqliteFollowsAsFarAsItCan) {
     source.sql(statements);
   }
   home.once("ext");
-  EXPECT_THAT(home.once("rep"), HasSubstr("column ms of SQLite table t keeps the earlier text"));
+  home.once("rep");
   EXPECT_EQ(run_well({{"sqlite3", home / "copy.db",
-                       "SELECT id, m, quote(code), hex(photo) FROM u; SELECT name FROM pragma_index_list('u')"}}),
-            "1|still|'007'|00FF\n1||NULL|00FF\npublic.codes\n");
+                       "SELECT id, m, ms, quote(code), hex(photo) FROM u; SELECT name FROM pragma_index_list('u')"}}),
+            "1|still|{still}|'007'|00FF\n1|||NULL|00FF\npublic.codes\n");
 }
 
 TEST(Ddl, SqliteNeitherMakesUpNorKeepsAnOutdatedValue) {

@@ -14,7 +14,8 @@ using testing::HasSubstr;
 
 Outcome try_to_add(const TestHome& home, const std::string& conninfo) {
   write_file(home / "dirprm/ext.prm",
-             "EXTRACT ext\nSOURCEDB \"" + conninfo + "\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;");
+             "EXTRACT ext\nSOURCEDB \"" + conninfo +
+                 "\"\nEXTTRAIL ./dirdat/aa\nTRANLOGOPTIONS LOGRETENTION DISABLED\nTABLE public.*;");
   return home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW");
 }
 

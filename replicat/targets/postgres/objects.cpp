@@ -70,6 +70,11 @@ std::string relabelling(postgres::Connection& connection, const MappedDdl& ddl) 
       "WHERE attrelid = pg_catalog.to_regclass($1) AND attname = $2 AND typcategory = 'S'",
       {postgres::quoted_name(ddl.table), column});
   if (found.rows() == 0) return "";
+  if (!ddl.source.value || ddl.source.table.columns.front().shape.size() > 1) {
+    throw Refusal{fmt::format("column {} of {} keeps these values as text, which would stay as it is",
+                              display_name(column), to_string(ddl.table)),
+                  false, "0A000"};
+  }
   return fmt::format(R"(UPDATE ONLY {0} SET {1} = {2} WHERE {1} = {3} COLLATE "C")", postgres::quoted_name(ddl.table),
                      enclose(column, '"'), enclose(*ddl.source.value, '\''), enclose(ddl.source.old_name, '\''));
 }
@@ -78,7 +83,7 @@ std::string relabelling(postgres::Connection& connection, const MappedDdl& ddl) 
 
 std::string run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
   std::string statement = ddl.statement;
-  if (ddl.source.effect == DdlEffect::kRespell && ddl.source.value) statement = relabelling(connection, ddl);
+  if (ddl.source.effect == DdlEffect::kRespell) statement = relabelling(connection, ddl);
   if (statement.empty()) return "needs nothing done here";
   if (ddl.source.follows_parent && ddl.source.effect != DdlEffect::kDropTable && has_parent(connection, ddl.table)) {
     statement = ddl.source.effect == DdlEffect::kCreateIndex ? index_renaming(connection, ddl) : "";

@@ -38,9 +38,10 @@ class Bound {
     test_value(table_, column, given, scratch);
   }
 
-  postgres::Result run(postgres::Connection& connection, const std::string& statement) const {
+  postgres::Result run(postgres::Connection& connection, const std::string& statement,
+                       postgres::ResultFormat format = postgres::ResultFormat::kText) const {
     for (const std::string& sql : table_.before_rows) connection.execute(sql);
-    postgres::Result result = connection.query(statement, texts_);
+    postgres::Result result = connection.query(statement, texts_, format);
     for (const std::string& sql : table_.after_rows) connection.execute(sql);
     return result;
   }
@@ -96,7 +97,7 @@ postgres::Result select_by_key(postgres::Connection& connection, const PostgresT
   Bound bound{table};
   const std::string statement =
       fmt::format("SELECT {} FROM {} WHERE {}", list, table.sql_name, bound.key_condition(locator));
-  return connection.query(statement, bound.texts(), postgres::ResultFormat::kBinary);
+  return bound.run(connection, statement, postgres::ResultFormat::kBinary);
 }
 
 }  // namespace redogate::replicat

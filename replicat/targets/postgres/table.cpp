@@ -394,6 +394,14 @@ const std::string& unaltered_query() {
   return query;
 }
 
+bool PostgresTable::keeps_value_of(std::size_t column) const {
+  const PostgresColumn& own = columns[column];
+  const ColumnDefinition& definition = source->columns[column];
+  const auto is_misprinted = [](const TypeNode& type) { return type.name == "xml" || type.name == "tsquery"; };
+  if (own.fit.respells() || std::ranges::any_of(definition.shape, is_misprinted)) return false;
+  return !definition.converted || (own.takes_wire_form && own.stored_type == own.type);
+}
+
 void check_is_unaltered(postgres::Connection& connection, const PostgresTable& table) {
   if (connection.query_often(unaltered_query().c_str(), {std::to_string(table.oid), table.type_signature}).rows() > 0)
     return;

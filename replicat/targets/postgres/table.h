@@ -55,6 +55,8 @@ struct PostgresTable final : TargetTable {
   bool defers_keys = false;              // Its rows must go to WrittenRows.
   std::vector<std::string> before_rows;  // Statements to run around those that have its values.
   std::vector<std::string> after_rows;
+
+  bool keeps_value_of(std::size_t column) const override;
 };
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
