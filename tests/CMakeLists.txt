@@ -39,7 +39,8 @@ add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogat
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
 set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
-  ServerSettings ServerHabits Privileges OddText Limits Compatibility)
+  ServerSettings ServerHabits Privileges OddText Limits Compatibility SharedTables Loops MissingOldValues CaptureScope AlteredValues
+  CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)
@@ -50,4 +51,4 @@ set_tests_properties(${suites} Units PROPERTIES TIMEOUT 600)
 set_tests_properties(TwoWay Conflicts PROPERTIES LABELS conflict)
 set_tests_properties(ChangeTables MaterializedViews PROPERTIES LABELS changefeed)
 set_tests_properties(Pump Encryption PROPERTIES LABELS pump)
-set_tests_properties(Kafka PROPERTIES LABELS kafka)
+set_tests_properties(Kafka KafkaTopics PROPERTIES LABELS kafka)

@@ -204,7 +204,8 @@ constexpr auto kCommands = std::to_array<Command>({
      "Names the PostgreSQL database, source or target, for the commands below.",
      "DBLOGIN SOURCEDB \"host=db1 dbname=app\" USERIDALIAS src", db_login},
     {"ADD TRANDATA", "schema.table [ALLCOLS]",
-     "Has the source log old rows: REPLICA IDENTITY DEFAULT for a table with a key, else FULL. ALLCOLS asks for FULL.",
+     "Has the source log old rows: REPLICA IDENTITY DEFAULT for a table with a key, else FULL. ALLCOLS asks for FULL. "
+     "It never has less logged than before.",
      "ADD TRANDATA public.orders ALLCOLS", logging<kAdd, false>},
     {"INFO TRANDATA", "schema.table", "Shows what the source logs of old rows.", "INFO TRANDATA public.*",
      logging<kInfo, false>},

@@ -33,7 +33,6 @@ enum class Code {
   kDdlOmitted = 1026,
   kLargeObjectsLeftOut = 1027,
   kMappingFailed = 1028,
-  kChangeDiscarded = 1029,
   kLoad = 1030,
   kVerify = 1031,
   kMasterKey = 1032,

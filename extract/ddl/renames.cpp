@@ -52,7 +52,8 @@ Move move_of(const Difference& difference, const ObjectName& from) {
   move.ddl.effect = DdlEffect::kMove;
   move.ddl.condition = object.kind == Kind::kTable ? DdlCondition::kAlways : DdlCondition::kIfPresent;
   move.ddl.from = from;
-  move.ddl.brings_uncaptured_rows = object.kind == Kind::kTable && object.mapped && !difference.before.value().mapped;
+  const bool holds_rows = object.kind == Kind::kTable || object.kind == Kind::kSchema;
+  move.ddl.brings_uncaptured_rows = holds_rows && object.mapped && !difference.before.value().mapped;
   if (difference.after) move.ddl.to = object.name;
   return move;
 }

@@ -57,8 +57,11 @@ constexpr bool holds_large_objects(Catalog catalog) {
 
 inline constexpr Oid kFirstUserOid = 16384;
 inline constexpr Oid kClassReference = 2205;  // regclass
-inline constexpr Oid kDatabaseCollation = 0;  // A row that we add to pg_collation, named by kDefaultCollationSql.
 inline constexpr Oid kSystemSchema = 11;      // pg_catalog
+
+// What the database's locale implies is kept as rows of pg_collation, under OIDs that no collation has.
+inline constexpr Oid kDatabaseCollation = 0;  // Its name is kDefaultCollationSql's.
+inline constexpr Oid kOtherCurrency = 1;      // It is there if money has other than two decimal places.
 
 enum class FieldForm : std::uint8_t {
   kScalar,        // Its wire form.

@@ -83,10 +83,14 @@ std::uint32_t digest_of_partition(const Dictionary& dictionary, const ClassRow& 
   return of_key ? *of_key + SqlWriter{dictionary, 0, {}}.digest_of_partition(partition, parent) : 0;
 }
 
-void describe_values(const StoredType& type, const WalVersion& server, ColumnDefinition& column) {
+void describe_values(const StoredType& type, const Dictionary& dictionary, ColumnDefinition& column) {
   constexpr int kFirstWithInfiniteIntervals = 17;
-  column.finite = column.type == ValueType::kInterval && server.major < kFirstWithInfiniteIntervals;
+  column.finite = column.type == ValueType::kInterval && dictionary.server().major < kFirstWithInfiniteIntervals;
   if (column.type == ValueType::kOutputText) column.shape = shape_of(type);
+  const auto is_money = [](const TypeNode& node) { return node.name == "money" && node.schema.empty(); };
+  if ((column.type_name == "money" || std::ranges::any_of(column.shape, is_money)) &&
+      dictionary.find_row(Catalog::kCollation, row_key(kOtherCurrency)))
+    column.type_modifier = ColumnDefinition::kOtherCurrency;
 }
 
 void unite(TableRule& all, const TableRule& more) {
@@ -302,7 +306,7 @@ Relation Relations::describe(const ClassRow& table) const {
                                   .key = is_key,
                                   .not_null = column.not_null,
                                   .generated = column.generated != 0});
-    describe_values(*stored->type, dictionary_.server(), definition.columns.back());
+    describe_values(*stored->type, dictionary_, definition.columns.back());
     if (is_key && !std::ranges::is_sorted(key.columns))
       definition.columns.back().key_rank =
           static_cast<std::uint8_t>(std::ranges::find(key.columns, column.number) - key.columns.begin() + 1);

@@ -108,6 +108,17 @@ void RemoteTrail::take(const net::Link::Frame& frame) {
 }
 
 void RemoteTrail::begin_sending(const trail::Mark& end) {
+  // Its readers may be anywhere in what it had, and would take the new beginning for what comes next.
+  if (end.last_commit == Csn{} && delivered_.remote_commit != Csn{}) {
+    const PumpPoint oldest = find_pump_start(around_.daemon.home().files(), around_.trail, {}, 0);
+    if (oldest.csn > start_.csn) {
+      throw Error{
+          Code::kTrailMissing,
+          fmt::format("{} has lost all that it had, and the transactions up to CSN {} are purged here", name_,
+                      to_string(oldest.csn)),
+          "Put its files back. Or, once its target has those transactions, run DELETE RMTTRAIL and ADD RMTTRAIL."};
+    }
+  }
   if (end.last_commit < delivered_.remote_commit) {
     log_warning(Code::kPump, fmt::format("{} is back at CSN {} after having had {}, as if restored from a backup; "
                                          "sending all that follows, also what ALTER has skipped",

@@ -58,10 +58,16 @@ std::vector<std::string> select_expressions(postgres::Connection& connection, co
 void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary) {
   const std::vector<std::string> expressions = select_expressions(connection, describe(catalog));
   std::string readable{catalog == Catalog::kRole ? "pg_roles" : describe(catalog).name};
-  if (catalog == Catalog::kCollation)
-    readable =
-        fmt::format("(SELECT oid, collname, collnamespace FROM pg_collation UNION ALL SELECT {}, {}::name, {}) c",
-                    kDatabaseCollation, kDefaultCollationSql, kSystemSchema);
+  if (catalog == Catalog::kCollation) {
+    const bool has_cents =
+        connection.execute("SET LOCAL lc_monetary TO DEFAULT; SELECT cash_send(1::money) = int8send(100)")
+            .boolean(0, 0);
+    connection.execute("SET LOCAL lc_monetary = 'C'");
+    readable = fmt::format(
+        "(SELECT oid, collname, collnamespace FROM pg_collation UNION ALL SELECT {1}, {2}::name, {0} UNION ALL "
+        "SELECT {3}, 'other currency', {0} WHERE NOT {4}) c",
+        kSystemSchema, kDatabaseCollation, kDefaultCollationSql, kOtherCurrency, has_cents);
+  }
   const postgres::Result rows = connection.query(fmt::format("SELECT {} FROM {}", join(expressions, ", "), readable),
                                                  {}, postgres::ResultFormat::kBinary);
   ByteBuffer image;

@@ -37,11 +37,6 @@ void check_settings(postgres::Connection& connection, Findings& findings) {
     findings.errors.push_back(
         fmt::format("the database's encoding is {}, which has no conversion to UTF-8.", encoding));
   }
-  if (!connection.query("SELECT cash_send(1::money) = int8send(100)").boolean(0, 0)) {
-    findings.warnings.emplace_back(
-        "the server's lc_monetary has other than two decimal places. Columns of type money reach a money column "
-        "exactly, but their text in the trail and in any other target counts the smallest unit as a hundredth.");
-  }
 }
 
 void check_wal_access(postgres::Connection& connection, const Home& home, const LogSettings& log, Findings& findings) {

@@ -129,8 +129,10 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     }
     if (rules.empty() || !holds_rows) continue;
     if (table.kind == 'm' || table.persistence == 'u') {
-      findings.warnings.push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
-                                              table.kind == 'm' ? "a materialized view" : "an unlogged table"));
+      const bool is_named = adding && rules.front()->pattern.matches(name) && !rules.front()->pattern.has_wildcard();
+      (is_named ? findings.errors : findings.warnings)
+          .push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
+                                 table.kind == 'm' ? "a materialized view" : "an unlogged table"));
     } else if (const auto error = foreign_access_method_error(dictionary, table)) {
       findings.errors.emplace_back(error->what());
     } else {

@@ -94,6 +94,21 @@ Refusal replaced_value(std::string_view column, std::string_view value) {
           false, Refusal::kAlteredValue};
 }
 
+void check_money(const TargetTable& table) {
+  for (std::size_t place = 0; place < table.source->columns.size(); ++place) {
+    const ColumnDefinition& column = table.source->columns[place];
+    if (column.type_modifier != ColumnDefinition::kOtherCurrency || column.converted || table.has_money_in(place))
+      continue;
+    throw Error{
+        Code::kTargetUnfit,
+        fmt::format("column {} of {} is money of a currency with other than two decimal places, which only a "
+                    "column of type money takes rightly",
+                    display_name(column.name), to_string(table.source->name)),
+        fmt::format("Give {} such a column. Or assign it in a COLMAP, which takes its smallest unit as a hundredth.",
+                    to_string(table.name))};
+  }
+}
+
 bool is_unfit_table(const Error& error) {
   const Code code = error.code();
   return code == Code::kTargetTableMissing || code == Code::kTargetColumnMissing || code == Code::kTargetUnfit ||

@@ -27,6 +27,8 @@ void choose_computed(const TargetTable& table, const Columns& written, const std
 Refusal altered_value(std::string_view column, std::string_view value);
 Refusal replaced_value(std::string_view column, std::string_view value);  // By a generated one.
 
+void check_money(const TargetTable& table);  // Throws if an amount would be off by a power of ten.
+
 Error second_writer(const CheckpointKey& key, std::string_view target);
 
 // The target lacks the table or a column, or cannot use them; or the MAP does not fit.

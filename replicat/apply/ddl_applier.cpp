@@ -286,6 +286,9 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
       rule != nullptr && funnels(rule->source.schema, rule->target.schema)) {
     return "skipped, as several schemas share one on the target";
   }
+  if (destination == nullptr && ddl.brings_uncaptured_rows)
+    throw Refusal{"this brings tables into capture, so the target lacks their changes; copy them there", false,
+                  kNotSupported};
   const bool was_fed = ddl.was_unlogged && ddl.object_type == "TABLE" && destination != nullptr &&
                        feeders_.has_fed({*destination->rule, as_named_before(ddl), 0, mapped.table});
   if (replicas_.is_targets_own(mapped, was_fed)) {

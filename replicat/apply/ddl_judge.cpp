@@ -82,6 +82,7 @@ std::string DdlJudge::harm_of_leaving_out(const MappedDdl& mapped, const Destina
 }
 
 std::string DdlJudge::judge_schema(const MappedDdl& ddl) const {
+  if (ddl.source.brings_uncaptured_rows) return "brings in tables whose changes were not captured";
   if (ddl.from == ddl.to) return "";
   if (target_.events() != nullptr) return "gives its tables other names";
   const bool has_it = target_.look_for(ddl.from) == Target::Presence::kFit;

@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "replicat/apply/binding.h"
 #include "replicat/apply/inspector.h"
 #include "replicat/feeds/feed_tables.h"
 
@@ -149,6 +150,7 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   if (feed.is_set()) prepare_feed_table(target_, bound, mapped, feed, *mapper->feed(), environment_);
   if (EventSink* events = target_.events()) events->name_source(environment_.database);
   auto table = target_.bind(mapper ? *mapper->table() : source, bound);
+  check_money(*table);
   table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
   if (rule->toggles.converts()) table->freedom = std::max(table->freedom, Freedom::kKeepOrder);
   Counts& counts = statistics_.counts_of({mapped, table->name});
@@ -182,10 +184,19 @@ std::vector<Route>& Router::change_table_routes(const TablePointer& source) {
 
 std::vector<Route> Router::resolve(const TableDefinition& source, std::vector<Destination> destinations) {
   std::vector<Route> routes;
-  std::set<TableName> targets;
+  std::map<TableName, const MapRule*> targets;
   std::ranges::copy(change_tables_of(settings_, source), std::back_inserter(destinations));
   for (const auto& [rule, name, ancestor] : destinations) {
-    if (!targets.insert(name).second && !settings_.allow_duplicate_maps) {
+    const auto [first, is_first] = targets.try_emplace(name, rule);
+    if (!is_first && !settings_.allow_duplicate_maps) {
+      // A wildcard after a table's own MAP is meant for the other tables.
+      if (!rule->rows.empty() &&
+          (!rule->source.has_wildcard() || rule->source.text() == first->second->source.text())) {
+        throw Error{Code::kParameter,
+                    fmt::format("{}: the MAP at {} sends {} to {} already, so this one's clauses would have no effect",
+                                rule->place, first->second->place, to_string(source.name), to_string(name)),
+                    "Put it first, or join the two. To apply both, add ALLOWDUPTARGETMAP."};
+      }
       log_warning(Code::kMapWarning, fmt::format("MAP {} sends {} to {} a second time; the first MAP wins",
                                                  rule->source.text(), to_string(source.name), to_string(name)));
       continue;

@@ -172,7 +172,7 @@ TEST(Ddl, AReloadNeverCostsTheTargetWhatTheSourceCannotBringBack) {
               AllOf(HasSubstr(R"(own columns "own")"), HasSubstr("IGNORERELOADS")));
   pair.home.replicat_parameters(pair.target.conninfo(), "GETTRUNCATES",
                                 "MAP public.ledger, TARGET public.ledger;\nMAP public.other, TARGET public.ledger;");
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("hold the rows of others too"));
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("RG-1330"));
   pair.home.replicat_parameters(pair.target.conninfo(), "IGNORERELOADS");
   pair.home.once("rep");
   EXPECT_EQ(pair.target.sql("SELECT DISTINCT own, pg_typeof(id) FROM ledger"), "kept|bigint");
@@ -220,9 +220,10 @@ TEST(Ddl, OlderRowsGetOnlyValuesThatTheSourceHas) {
 TEST(Ddl, AHistoryTableKeepsItsRowsThroughARewrite) {
   const DdlPair pair;
   pair.home.replicat_parameters(pair.target.conninfo(), "IGNOREDELETES");
-  EXPECT_THAT(
-      pair.run({ledger_rows(1, 3), "DELETE FROM ledger WHERE id = 1", "ALTER TABLE ledger ALTER id TYPE bigint"}),
-      HasSubstr("does not get those values"));
+  pair.run({ledger_rows(1, 3), "DELETE FROM ledger WHERE id = 1"});
+  EXPECT_THAT(pair.abend_after("ALTER TABLE ledger ALTER id TYPE bigint"), HasSubstr("IGNORERELOADS"));
+  pair.home.replicat_parameters(pair.target.conninfo(), "IGNOREDELETES\nIGNORERELOADS");
+  pair.home.once("rep");
   EXPECT_EQ(pair.target.sql("SELECT sum(id), pg_typeof(min(id)) FROM ledger"), "6|bigint");
 }
 
@@ -292,7 +293,7 @@ TEST(Ddl, SqliteNeitherMakesUpNorKeepsAnOutdatedValue) {
     source.sql("ALTER TABLE t ALTER id DROP NOT NULL, ALTER at TYPE timestamptz; INSERT INTO t VALUES (NULL, NULL)");
     home.once("ext");
     if (ddl.empty()) {
-      EXPECT_THAT(home.abend_of("rep"), HasSubstr("would make up a number"));
+      EXPECT_THAT(home.abend_of("rep"), AllOf(HasSubstr("RG-1331"), HasSubstr("column at")));
       continue;
     }
     home.once("rep");

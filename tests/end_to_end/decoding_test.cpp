@@ -192,6 +192,7 @@ std::vector<std::string> changes_in_trail(const TestHome& home) {
   for (auto event = reader.next(); event != trail::Reader::Event::kDry; event = reader.next()) {
     if (event != trail::Reader::Event::kChange) continue;
     const Change& change = reader.change();
+    if (change.reloads) continue;  // The oracle does not show what a rewrite computes.
     std::string line = fmt::format("table {}: {}:", to_string(change.table->name), to_string(change.operation));
     const std::string old =
         change.old_image.empty() ? "" : as_test_decoding_prints(*change.table, change.old_image, true);

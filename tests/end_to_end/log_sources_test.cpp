@@ -166,7 +166,7 @@ TEST_P(FailoverOfLogSources, TheExtractGoesOnAtThePromotedStandby) {
 TEST_P(FailoverOfLogSources, LogThatTheStandbyNeverHadIsHarmlessIfNothingOfItWasCaptured) {
   pair.source.sql(ledger_rows(1, 9));
   pair.source.sql("BEGIN;" + ledger_rows(-9, -1) + "PREPARE TRANSACTION 'before'");
-  diverge({"ROLLBACK PREPARED 'before'", "ALTER TABLE ledger RENAME note TO other",
+  diverge({"ROLLBACK PREPARED 'before'", "CREATE SCHEMA side; CREATE TABLE side.t (id int)",
            "BEGIN;" + ledger_rows(10, 19) + "PREPARE TRANSACTION 'after'", "CHECKPOINT"});
   promoted.sql("COMMIT PREPARED 'before'");
   promoted.sql(ledger_rows(10, 29));
@@ -177,7 +177,7 @@ TEST_P(FailoverOfLogSources, LogThatTheStandbyNeverHadIsHarmlessIfNothingOfItWas
 
 TEST_P(FailoverOfLogSources, ABrCheckpointFromAfterTheForkIsTakenBackToIt) {
   pair.source.sql("BEGIN;" + ledger_rows(1, 9) + "PREPARE TRANSACTION 'old'");
-  diverge({"CREATE TEMP TABLE mine (id int)", "ALTER SCHEMA public RENAME TO away"});
+  diverge({"CREATE TEMP TABLE mine (id int)", "CREATE SCHEMA side; CREATE TABLE side.t (id int)"});
   promoted.sql("COMMIT PREPARED 'old'");
   promoted.sql("CHECKPOINT");
   promoted.sql("ALTER TABLE ledger SET (fillfactor = 50);" + ledger_rows(10, 19));

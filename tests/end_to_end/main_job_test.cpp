@@ -237,7 +237,7 @@ TEST(MainJob, ATableThatLeavesOrEntersCaptureIsWarnedOf) {
   const Pair pair;
   for (const auto& [statement, warning] :
        {std::pair{"ALTER TABLE ledger SET UNLOGGED", "public.ledger became unlogged, and is no longer captured"},
-        {"ALTER TABLE ledger SET LOGGED", "public.ledger became logged, and is captured from here on"},
+        {"ALTER TABLE ledger SET LOGGED", "1 truncates"},
         {"ALTER SCHEMA public RENAME TO away", "was renamed to away.ledger, and is no longer captured"}}) {
     pair.source.sql(statement);
     EXPECT_THAT(pair.home.once("ext"), HasSubstr(warning));

@@ -50,11 +50,15 @@ TEST(Mapping, RowsMigrateAndAMappedKeyFindsThem) {
   EXPECT_EQ(pair.target.sql("TABLE eu ORDER BY 1, 2"), "east|10|other|7 west|20|B|8 west|60|F|7");
 }
 
-TEST(Mapping, WhatTheLogCannotDecideIsDiscarded) {
-  const MappedPair pair{kPerson, kPerson, "MAP public.person, TARGET public.person, WHERE (region = 'EU');"};
-  EXPECT_THAT(pair.after({"INSERT INTO person VALUES (1, 'a', 'EU')", "DELETE FROM person"}),
-              HasSubstr("REPLICA IDENTITY FULL"));
-  EXPECT_THAT(pair.discards(), AllOf(HasSubstr("WHERE needs column region"), HasSubstr("old: id = 1")));
+TEST(Mapping, ClausesThatAnEarlierMapWouldHideAreRefused) {
+  const MappedPair pair{kPerson, kPerson, "MAP public.person, TARGET public.person;"};
+  pair.home.replicat_parameters(
+      pair.target.conninfo(), "",
+      "MAP public.*, TARGET public.*;\nMAP public.person, TARGET public.person, WHERE (region = 'EU');");
+  pair.source.sql("INSERT INTO person VALUES (1, 'a', 'US')");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("clauses would have no effect"));
+  EXPECT_EQ(pair.target.sql("TABLE person"), "");
 }
 
 TEST(Mapping, HistoryAndSoftDeletesFromOneTable) {

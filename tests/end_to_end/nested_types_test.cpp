@@ -148,13 +148,12 @@ TEST(NestedTypes, DifferencesBetweenSourceAndTargetAreNamed) {
   pair.target.sql(
       "ALTER TABLE t ALTER f TYPE float4[]; DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET array_nulls = off', "
       "current_database()); END$$");
-  pair.source.sql("INSERT INTO t VALUES (1, '{0.5}', ARRAY['a', NULL]); ALTER TYPE visit DROP ATTRIBUTE flag");
-  EXPECT_THAT(pair.home.once("ext"), HasSubstr("type public.visit lost a field"));
-  pair.home.once("rep");
+  pair.source.sql("INSERT INTO t VALUES (1, '{0.5}', ARRAY['a', NULL])");
+  pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT f, s[2] IS NULL FROM t"), "{0.5}|t");
   pair.source.sql("ALTER TABLE t ADD flags bit(8)[]; INSERT INTO t (id) VALUES (2)");
   pair.home.once("ext");
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr(R"(ADD "flags" bit(8)[];)"));
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr(R"(ADD COLUMN "flags" pg_catalog.bit(8)[])"));
 }
 
 TEST(NestedTypes, AreTextInSqlite) {

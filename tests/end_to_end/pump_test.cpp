@@ -274,6 +274,18 @@ TEST(Pump, AfterAPurgeANewTrailBeginsAndAnOldOneGetsNoGap) {
   EXPECT_EQ(std::ranges::count(records_in(sites.far.home, "rb"), '\n'), 1);
 }
 
+TEST(Pump, ARemoteTrailThatLostEverythingGetsNoGap) {
+  const Sites sites;
+  sites.far.start_manager();
+  sites.capture(ledger_rows(1, 20'000));
+  sites.capture(ledger_rows(0, 0));
+  sites.near.once("pump");
+  std::filesystem::remove(sites.near / "dirdat/aa000000000");
+  for (const std::string& name : trail_files_of(sites.far.home))
+    std::filesystem::remove(sites.far.home / "dirdat" / name);
+  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("has lost all that it had"));
+}
+
 TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) {
   const Sites sites;
   const std::string purge = "\nPURGEOLDEXTRACTS ./dirdat/*";

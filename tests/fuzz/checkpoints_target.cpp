@@ -6,6 +6,8 @@
 #include "admin/rgsci/command_table.h"
 #include "common/base/sealed.h"
 #include "common/daemon/published_tables.h"
+#include "common/daemon/trail_readers.h"
+#include "extract/log/timeline_choice.h"
 #include "extract/run/rewind.h"
 #include "replicat/run/checkpoint.h"
 #include "tests/fuzz/consumers.h"
@@ -99,6 +101,15 @@ void read_state_file(Bytes input) {
   if (format.magic == "RGREPCHK" || format.magic == "RGSTATUS") {
     put(format.magic == "RGSTATUS" ? home.status_file("rep") : home.checkpoint_file({GroupKind::kReplicat, "rep"}));
     return show(shell, "INFO rep, DETAIL, SHOWCH");
+  }
+  if (format.magic == "RGTIMELN") {
+    put(home.root() / "dirchk/ext.timeline");
+    read_timeline_choice(home, "ext");
+    return;
+  }
+  if (format.magic == "RGREADER") {
+    follow_reader_record(shell.files(), put(home.root() / "dirdat/aa.reader.rep.1"));
+    return;
   }
   if (format.magic == "RGCOUNTS") {
     put(home.statistics_file("rep"));

@@ -56,6 +56,9 @@ struct PostgresTable final : TargetTable {
   std::vector<std::string> before_rows;  // Statements to run around those that have its values.
   std::vector<std::string> after_rows;
 
+  bool has_money_in(std::size_t column) const override {
+    return columns[column].type.starts_with("money") || !columns[column].built_in;
+  }
   bool keeps_value_of(std::size_t column) const override;
 };
 

@@ -1,0 +1,97 @@
+// A change never returns to where it came from, whatever the parameters, and chains go on.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "tests/support/link.h"
+
+namespace redogate::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+const std::string kRows =
+    "CREATE TABLE t (id int PRIMARY KEY, v text, touched int); INSERT INTO t VALUES (1, 'old', 0);";
+const std::string kWhole = kRows + "ALTER TABLE t REPLICA IDENTITY FULL;";
+const std::string kAll = "SELECT id, v FROM t ORDER BY 1";
+
+Database site(const std::string& setup) { return Cluster::shared_source().create(setup); }
+
+TEST(Loops, ARingTakesEachChangeToEveryOtherSiteOnce) {
+  const std::array sites{site(kWhole), site(kWhole), site(kWhole)};
+  const std::array<Link, 3> links{Link{sites[0], sites[1], {.extract = "DDL"}},
+                                  Link{sites[1], sites[2], {.extract = "DDL"}},
+                                  Link{sites[2], sites[0], {.extract = "DDL"}}};
+  links[0].carry("ALTER TABLE t ADD more int; UPDATE t SET v = 'first'; INSERT INTO t VALUES (2, 'a')");
+  sites[0].sql("UPDATE t SET v = 'second' WHERE id = 1");
+  sites[1].sql("INSERT INTO t VALUES (3, 'b')");
+  for (std::size_t step = 1; step < 7; ++step) links[step % 3].carry();
+  for (const Database& some : sites) EXPECT_EQ(some.sql(kAll), "1|second 2|a 3|b");
+}
+
+TEST(Loops, NeitherAFirstCopyNorARepairComesBack) {
+  const std::string checkpoint_elsewhere =
+      "DELETE rep !\nADD REPLICAT rep, EXTTRAIL ./dirdat/aa, CHECKPOINTTABLE public.positions";
+  const Link there{site(kWhole), site(kWhole), {}};
+  const Link back{there.target, there.source, {}};
+  there.home.rgsci(checkpoint_elsewhere);
+  there.home.rgsci("INSTANTIATE REPLICAT rep, FROM EXTRACT ext, REPLACE");
+  there.carry("INSERT INTO t VALUES (2, 'a')");
+  there.home.rgsci("START rep SKIPTRANSACTION\nSTOP rep");
+  there.carry("INSERT INTO t VALUES (3, 'skipped')");
+  there.home.rgsci("VERIFY REPLICAT rep, FROM EXTRACT ext, REPAIR");
+  there.source.sql("DELETE FROM t WHERE id = 1");
+  back.carry();
+  EXPECT_EQ(there.source.sql(kAll), "2|a 3|skipped");
+}
+
+TEST(Loops, AChainMayPassThroughOneDatabaseTwice) {
+  const Database only = site(kRows + R"(CREATE SCHEMA stage; CREATE TABLE stage.t (LIKE t INCLUDING ALL);
+                                        CREATE SCHEMA mart; CREATE TABLE mart.t (LIKE t INCLUDING ALL))");
+  const Link first{only, only, {.maps = "MAP public.*, TARGET stage.*;"}};
+  const Link second{only, only, {.tables = "TABLE stage.*;", .maps = "MAP stage.*, TARGET mart.*;"}};
+  first.carry("INSERT INTO t VALUES (2, 'a'); UPDATE t SET v = 'b' WHERE id = 2");
+  second.carry();
+  EXPECT_EQ(only.sql("SELECT id, v FROM mart.t"), "2|b");
+}
+
+TEST(Loops, AConflictWithNoRuleStopsTheReplicat) {
+  for (const char* excluding : {"", "TRANLOGOPTIONS EXCLUDETAG 00"}) {
+    for (const std::string& setup : {kWhole, kRows}) {
+      const Link there{site(setup), site(setup), {.extract = excluding}};
+      const Link back{there.target, there.source, {.extract = excluding}};
+      back.source.sql("UPDATE t SET v = 'west'");
+      there.carry("UPDATE t SET v = 'east'");
+      EXPECT_THAT(back.abend_at(), AllOf(HasSubstr(setup == kWhole ? "RG-1308" : "RG-1324"), HasSubstr("public.t")));
+      EXPECT_EQ(there.source.sql(kAll), "1|east");
+    }
+  }
+}
+
+TEST(Loops, TablesThatGoOneWayEachNeedNoOldValues) {
+  const std::string setup = kRows + "CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t";
+  const Link there{site(setup), site(setup), {.tables = "TABLE public.t;"}};
+  const Link back{there.target, there.source, {.tables = "TABLE public.u;"}};
+  there.carry("UPDATE t SET v = 'east'");
+  back.carry("UPDATE u SET v = 'west'");
+  there.carry("UPDATE t SET v = 'again'");
+  EXPECT_EQ(there.source.contents(), there.target.contents());
+}
+
+TEST(Loops, BothSidesBreakATieAlike) {
+  for (const char* method : {"USEMAX", "USEMINEQ"}) {
+    for (const char* east : {"east", "zenith"}) {
+      const std::string maps = fmt::format(
+          "MAP public.t, TARGET public.t, RESOLVECONFLICT (UPDATEROWEXISTS, (DEFAULT, {} (touched)));", method);
+      const Link there{site(kWhole), site(kWhole), {.maps = maps}};
+      const Link back{there.target, there.source, {.maps = maps}};
+      back.source.sql("UPDATE t SET v = 'west', touched = 5");
+      there.carry(fmt::format("UPDATE t SET v = '{}', touched = 5", east));
+      back.carry();
+      EXPECT_EQ(there.source.sql(kAll), there.target.sql(kAll)) << method << east;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace redogate::test
