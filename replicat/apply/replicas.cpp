@@ -82,6 +82,8 @@ void Replicas::note_applied(const MappedDdl& ddl) {
 void Replicas::note_not_applied(const MappedDdl& ddl) {
   if (!is_on_record(ddl.source)) return;
   follow(ddl);
+  if (ddl.source.object_type == "TABLE" && ddl.source.effect == DdlEffect::kMove)
+    notebook_.write(kScope, name_of(ddl, ddl.to), kOwn);
   // The rows of a replica depend on these, so they have to follow the source's.
   const std::string& type = ddl.source.object_type;
   if (ddl.source.verb != DdlVerb::kCreate || ddl.source.needed || type == "SCHEMA" || type == "TYPE" ||

@@ -81,7 +81,9 @@ bool Router::may_share_target(const MapRule& rule, const TableName& source) cons
 
 std::vector<std::string> Router::other_sources(const MapRule& rule, const TableName& source,
                                                const std::set<TableName>& along) const {
-  const TableName target = rule.target.fill_in(source);
+  // The rule of a child may be its parent's.
+  const TableName target = rule.source.matches(source) ? rule.target.fill_in(source)
+                                                       : target_name({ObjectName::Kind::kTable, source}, &rule);
   const auto is_funnel = [](const MapRule& some) {
     return funnels(some.source.schema, some.target.schema) || funnels(some.source.table, some.target.table);
   };

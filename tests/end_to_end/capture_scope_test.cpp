@@ -34,7 +34,7 @@ TEST(CaptureScope, ChildrenFollowTheirParentAndItsColumns) {
     link.carry(changes);
     EXPECT_EQ(link.target.sql("SELECT id FROM t ORDER BY 1"), "1 4 5");
     EXPECT_THAT(link.home.trail(), Not(HasSubstr("hush")));
-    EXPECT_THAT(link.abend_at("TRUNCATE ONLY t"), HasSubstr("chunks.two"));
+    EXPECT_THAT(link.abend_at("TRUNCATE ONLY t"), HasSubstr("RG-1330"));
   }
 }
 

@@ -37,8 +37,9 @@ TEST(Loops, NeitherAFirstCopyNorARepairComesBack) {
   there.home.rgsci(checkpoint_elsewhere);
   there.home.rgsci("INSTANTIATE REPLICAT rep, FROM EXTRACT ext, REPLACE");
   there.carry("INSERT INTO t VALUES (2, 'a')");
+  there.capture("INSERT INTO t VALUES (3, 'skipped')");
   there.home.rgsci("START rep SKIPTRANSACTION\nSTOP rep");
-  there.carry("INSERT INTO t VALUES (3, 'skipped')");
+  there.carry();
   there.home.rgsci("VERIFY REPLICAT rep, FROM EXTRACT ext, REPAIR");
   there.source.sql("DELETE FROM t WHERE id = 1");
   back.carry();

@@ -72,7 +72,8 @@ TEST(SharedTables, AReplicatWithAnotherCheckpointTableIsKnownToo) {
 TEST(SharedTables, MergedTablesAreKnownWithoutStatisticsOrDefinitionFiles) {
   const std::string sources = "CREATE TABLE s1 (id int PRIMARY KEY); CREATE TABLE s2 (id int PRIMARY KEY)";
   const Link link{sources, kKeys, {.maps = "MAP public.s?, TARGET public.t;"}};
-  link.carry("INSERT INTO s1 VALUES (1); TRUNCATE s1; INSERT INTO s2 VALUES (2); TRUNCATE s1, s2");
+  link.carry("INSERT INTO s1 VALUES (1); TRUNCATE s1");
+  link.carry("INSERT INTO s2 VALUES (2); TRUNCATE s1, s2");
   link.carry("INSERT INTO s2 VALUES (3)");
   link.capture("TRUNCATE s1");
   std::filesystem::remove_all(link.home / "dirpcs");

@@ -74,15 +74,17 @@ TEST(UndecidedDdl, IsLeftOutOnPurposeWithItsRows) {
 TEST(UndecidedDdl, ThatChangesNoValueIsNeitherAppliedNorInTheWay) {
   const Link link{kTable, kTable, {}};
   link.carry(
-      R"(CREATE INDEX i ON t (v); ALTER TABLE t ADD CHECK (v > 0), ALTER v SET DEFAULT 1; CREATE VIEW w AS TABLE t;
+      R"(CREATE INDEX i ON t (v); ALTER TABLE t ADD CHECK (v > 0), ALTER v SET DEFAULT 1; CREATE VIEW w AS SELECT id FROM t;
                 CREATE SCHEMA other; CREATE TABLE other.t (id int); CREATE TEMP TABLE scratch (id int);
-                ALTER TYPE e ADD VALUE 'more'; ALTER TABLE t ALTER v TYPE int8; INSERT INTO t VALUES (2)");
+                ALTER TYPE e ADD VALUE 'more'; ALTER TABLE t ALTER v TYPE int8; INSERT INTO t VALUES (2))");
   EXPECT_EQ(link.target.contents(), link.source.contents());
   EXPECT_THAT(link.target.sql("SELECT indexname FROM pg_indexes WHERE tablename = 't'"), "t_pkey");
 }
 
 TEST(UndecidedDdl, StopsWhereItCannotGoThroughEvenIfDdlIsOn) {
-  const std::string target = "CREATE TABLE t (id int, v int, label text, p text); INSERT INTO t VALUES (1, 10, 'old')";
+  const std::string target =
+      "CREATE TYPE e AS ENUM ('old'); CREATE TABLE t (id int, v int, label text, p text); INSERT INTO t VALUES (1, 10, "
+      "'old')";
   for (const char* clause :
        {"public.t, COLMAP (USEDEFAULTS, v = v)", "public.t, INSERTALLRECORDS", "cdc.t, CHANGETABLE (NEW)"}) {
     for (const char* change : {"DROP TABLE t", "ALTER TYPE e RENAME VALUE 'old' TO 'new'"}) {

@@ -38,7 +38,7 @@ class Conflicts : public testing::TestWithParam<TargetKind> {
 
 TEST_P(Conflicts, EachMethodDecidesForARowThatIsThere) {
   // Only PostgreSQL can be one of a pair. There the other values break a tie, and 20 is above 10.
-  const bool wins_ties = GetParam() == TargetKind::kPostgres;
+  const bool breaks_ties = GetParam() == TargetKind::kPostgres;
   for (const auto& [method, taken] : {std::pair{"OVERWRITE", "456"},
                                       {"IGNORE", ""},
                                       {"DISCARD", ""},
@@ -47,7 +47,8 @@ TEST_P(Conflicts, EachMethodDecidesForARowThatIsThere) {
                                       {"USEMIN (version)", "4"},
                                       {"USEMINEQ (version)", "45"}}) {
     for (const std::string version : {"4", "5", "6"}) {
-      const bool is_taken = has(taken, version) || (wins_ties && version == "5" && has(method, "USE"));
+      const bool is_taken =
+          breaks_ties && version == "5" && has(method, "USE") ? has(method, "MAX") : has(taken, version);
       const std::string expected = is_taken ? "1|20|" + version : "1|10|5";
       EXPECT_EQ(after(resolving("INSERTROWEXISTS", method), kInsert, {}, {"1", "20", version}), expected) << method;
       EXPECT_EQ(counts[Counter::kInsertConflicts], 1);
