@@ -24,6 +24,7 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wconversion -Werror)
 include(cmake/sanitizers.cmake)
+include(cmake/unity.cmake)
 
 find_package(Boost 1.81 REQUIRED COMPONENTS program_options)
 find_package(fmt REQUIRED)

@@ -14,3 +14,7 @@ target_link_libraries(redogate_common
           ${PGCOMMON_LIBRARY} ${PGPORT_LIBRARY})
 set_source_files_properties(postgres/server_routines.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${PGCOMMON_INCLUDE_DIR}")
 set_source_files_properties(daemon/command_line.cpp PROPERTIES COMPILE_DEFINITIONS REDOGATE_VERSION="${PROJECT_VERSION}")
+
+# The simulator replaces functions of these, so their callers must not inline them.
+compile_by_folder(redogate_common APART base/background.cpp base/random_id.cpp base/waiting.cpp
+  daemon/log.cpp net/network.cpp)

@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(redogate_extract STATIC ${sources})
+compile_by_folder(redogate_extract)
 target_link_libraries(redogate_extract
   PUBLIC redogate_common Boost::headers
   PRIVATE PkgConfig::libpq PkgConfig::lz4 PkgConfig::zstd ZLIB::ZLIB)

@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(redogate_replicat STATIC ${sources})
+compile_by_folder(redogate_replicat)
 target_link_libraries(redogate_replicat
   PUBLIC redogate_common Boost::headers
   PRIVATE PkgConfig::libpq SQLite::SQLite3 PkgConfig::rdkafka OpenSSL::Crypto)

@@ -13,6 +13,7 @@ set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 
 # Servers, homes and processes of a test's own.
 add_library(test_support STATIC support/cluster.cpp support/process.cpp support/test_home.cpp)
+compile_by_folder(test_support)
 target_link_libraries(test_support PUBLIC redogate_admin redogate_extract redogate_replicat)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
@@ -33,6 +34,7 @@ add_executable(redogate_tests
   support/schema_text.cpp
   support/target_bench.cpp
 )
+compile_by_folder(redogate_tests)
 set_target_properties(redogate_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(redogate_tests PRIVATE test_support GTest::gmock_main PkgConfig::rdkafka)
 add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogate-manager)

@@ -8,16 +8,16 @@
 namespace redogate::admin {
 namespace {
 
-struct Named {
+struct NamedCredential {
   Credential credential;
   CredentialAlias alias;
   bool has_alias = false;
   bool has_password = false;
 };
 
-Named take_credential(params::Scanner& in) {
+NamedCredential take_credential(params::Scanner& in) {
   in.expect("USER");
-  Named named;
+  NamedCredential named;
   named.credential.user = in.word("a user");
   named.alias.name = to_lower(named.credential.user);
   while (!in.at_end()) {
@@ -63,7 +63,7 @@ void alter_credential_store(Call& call) {
   const bool add = call.in.accept("ADD");
   const bool remove = !add && call.in.accept("DELETE");
   if (!add && !remove && !call.in.accept("REPLACE")) throw call.in.unexpected("ADD, REPLACE or DELETE");
-  Named named = take_credential(call.in);
+  NamedCredential named = take_credential(call.in);
   if (!remove && !named.has_password) {
     if (!call.session.user.is_at_terminal())
       throw mistake("the user needs a PASSWORD, and there is no terminal to ask for it");

@@ -20,7 +20,7 @@ struct Options {
   std::size_t threads = 4;
 };
 
-Options take_options(params::Scanner& in) {
+Options take_copy_options(params::Scanner& in) {
   Options options;
   while (!in.at_end()) {
     if (in.accept("TABLE")) {
@@ -277,7 +277,7 @@ class Instantiation {
 
 void instantiate(Call& call) {
   const Pairing pair{call};
-  Instantiation{call, pair, take_options(call.in)}.run();
+  Instantiation{call, pair, take_copy_options(call.in)}.run();
 }
 
 }  // namespace redogate::admin

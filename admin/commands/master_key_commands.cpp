@@ -37,14 +37,14 @@ struct Keys {
   std::string name{kUsualMasterKey};
 };
 
-Path take_file(Call& call) {
+Path take_key_file(Call& call) {
   const Path file = call.home().resolve(call.in.path("a file"));
   call.in.expect_end();
   return file;
 }
 
 void import_versions(Call& call, Keys& keys) {
-  const Path file = take_file(call);
+  const Path file = take_key_file(call);
   std::vector<MasterKey> versions;
   const bool found =
       read_sealed_file(call.home().files(), file, kExportFormat, "Export it again.", [&](ByteReader& body) {
@@ -91,7 +91,7 @@ void renew_master_key(Call& call) {
 void export_master_key(Call& call) {
   const Keys keys{call};
   call.in.expect("FILE");
-  const Path file = take_file(call);
+  const Path file = take_key_file(call);
   keys.must_exist();
   if (call.home().files().exists(file))
     throw mistake(file.string() + " exists already", "Remove it, or use another name.");

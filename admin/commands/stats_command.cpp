@@ -30,7 +30,7 @@ TablePattern take_tables(params::Scanner& in) {
   return pattern;
 }
 
-StatsOptions take_options(Call& call) {
+StatsOptions take_stats_options(Call& call) {
   StatsOptions options;
   for (params::Scanner& in = call.in; !in.at_end();) {
     const auto period = std::ranges::find_if(kPeriodNames, [&](std::string_view name) { return in.accept(name); });
@@ -138,7 +138,7 @@ void describe(const Group& group, const Statistics& statistics, const StatsOptio
 
 void stats_of(Call& call, const Selection& selection) {
   refuse_manager(selection);
-  const StatsOptions options = take_options(call);
+  const StatsOptions options = take_stats_options(call);
   for_each_group(call, selection, [&](const Group& group, Answer& answer) {
     describe(group, current_statistics(call.home(), group, options.reset), options, answer);
   });

@@ -11,8 +11,8 @@ namespace {
 
 using replicat::Subscriptions;
 
-struct Named {
-  explicit Named(Call& call) : target{call}, name{take_sql_name(call.in, "a subscription")}, all{*target} {}
+struct NamedSubscription {
+  explicit NamedSubscription(Call& call) : target{call}, name{take_sql_name(call.in, "a subscription")}, all{*target} {}
 
   ReplicatTarget target;
   std::string name;
@@ -43,7 +43,7 @@ Answer describe(const Subscriptions::Facts& facts) {
 }
 
 void move_on(Call& call, void (Subscriptions::*step)(const std::string&) const) {
-  const Named named{call};
+  const NamedSubscription named{call};
   call.in.expect_end();
   (named.all.*step)(named.name);
   named.all.remove_purged_rows();
@@ -72,7 +72,7 @@ Answer show_rows(const TableName& view, const replicat::Rows& rows, std::size_t 
 }  // namespace
 
 void add_subscription(Call& call) {
-  const Named named{call};
+  const NamedSubscription named{call};
   params::Scanner& in = call.in;
   std::string owner;
   std::vector<Subscriptions::Part> parts;
@@ -96,7 +96,7 @@ void extend_window(Call& call) { move_on(call, &Subscriptions::extend_window); }
 void purge_window(Call& call) { move_on(call, &Subscriptions::purge_window); }
 
 void view_window(Call& call) {
-  const Named named{call};
+  const NamedSubscription named{call};
   const std::size_t most = call.in.accept("COUNT") ? call.in.number("COUNT", 1, 1'000'000) : 100;
   call.in.expect_end();
   const replicat::FeedCatalog catalog{*named.target};
@@ -123,7 +123,7 @@ void info_subscriptions(Call& call) {
 }
 
 void delete_subscription(Call& call) {
-  const Named named{call};
+  const NamedSubscription named{call};
   call.in.expect_end();
   named.all.drop(named.name);
   named.all.remove_purged_rows();

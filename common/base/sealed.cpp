@@ -8,12 +8,12 @@
 namespace redogate {
 namespace {
 
-constexpr std::uint64_t kLargestFile = 4 * kGiB - 1;
+constexpr std::uint64_t kLargestSealedFile = 4 * kGiB - 1;
 
 }  // namespace
 
 std::string seal(const SealedFormat& format, Bytes body) {
-  invariant(body.size() < kLargestFile, "a sealed body fits its size field");
+  invariant(body.size() < kLargestSealedFile, "a sealed body fits its size field");
   ByteBuffer out;
   out.append(format.magic);
   out.put(format.version);
@@ -43,7 +43,7 @@ Bytes unseal(const SealedFormat& format, ByteReader& reader, const Path& file) {
 
 bool read_sealed_file(FileSystem& files, const Path& file, const SealedFormat& format, std::string_view next_step,
                       const std::function<void(ByteReader&)>& parse) {
-  const auto content = files.read_whole(file, kLargestFile);
+  const auto content = files.read_whole(file, kLargestSealedFile);
   if (!content) return false;
   try {
     ByteReader envelope{*content};

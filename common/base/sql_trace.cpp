@@ -13,7 +13,7 @@
 namespace redogate::sql_trace {
 namespace {
 
-constexpr std::uint64_t kLargestFile = 100 * kMiB;
+constexpr std::uint64_t kLargestTraceFile = 100 * kMiB;
 
 struct Trace {
   std::atomic<bool> is_on = false;
@@ -86,7 +86,7 @@ void write(const Entry& entry) {
       text.append("    ").append(secrecy::conceal(line)) += '\n';
       left.remove_prefix(std::min(line.size() + 1, left.size()));
     }
-    if (to.file->size() >= kLargestFile) {
+    if (to.file->size() >= kLargestTraceFile) {
       local_file_system().rename(to.path, Path{to.path} += ".1");
       to.file = local_file_system().open(to.path, OpenMode::kReplace);
     }

@@ -12,7 +12,7 @@
 namespace redogate {
 namespace {
 
-constexpr SealedFormat kFormat{.magic = "RGCOUNTS", .version = 1, .name = "statistics file"};
+constexpr SealedFormat kStatisticsFormat{.magic = "RGCOUNTS", .version = 1, .name = "statistics file"};
 
 constexpr auto kNames = std::to_array<std::string_view>(
     {"inserts", "updates", "deletes", "truncates", "discards", "insert collisions", "update collisions",
@@ -82,7 +82,7 @@ Statistics Statistics::load(const Home& home, const std::string& group) {
   fresh.since_.fill(wall_clock());
   Statistics loaded = fresh;
   try {
-    read_sealed_file(home.files(), home.statistics_file(group), kFormat, "", [&](ByteReader& body) {
+    read_sealed_file(home.files(), home.statistics_file(group), kStatisticsFormat, "", [&](ByteReader& body) {
       for (Timestamp& since : loaded.since_) since = read_time(body, "a period's start");
       for (std::size_t left = body.read_count("the tables"); left > 0; --left) {
         Table& table = loaded.tables_[Pair{read_name(body), read_name(body)}];
@@ -110,7 +110,7 @@ void Statistics::save(const Home& home, const std::string& group) const {
     put(body, table.total);
     for (const Counts& before : table.before) put(body, before);
   }
-  home.files().replace(home.statistics_file(group), seal(kFormat, body.view()));
+  home.files().replace(home.statistics_file(group), seal(kStatisticsFormat, body.view()));
 }
 
 void Statistics::advance(Timestamp now) {

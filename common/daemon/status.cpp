@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr SealedFormat kFormat{.magic = "RGSTATUS", .version = 1, .name = "status file"};
+constexpr SealedFormat kStatusFormat{.magic = "RGSTATUS", .version = 1, .name = "status file"};
 constexpr Duration kLongestSilenceAtWork = 2s;  // A work loop reports every second.
 
 }  // namespace
@@ -53,13 +53,13 @@ void write_status(const Home& home, const std::string& group, const Status& stat
     put_time(body, run.ended);
     body.put_string(run.position);
   }
-  home.files().replace(home.status_file(group), seal(kFormat, body.view()));
+  home.files().replace(home.status_file(group), seal(kStatusFormat, body.view()));
 }
 
 Status read_status(const Home& home, const std::string& group) {
   Status status;
   try {
-    read_sealed_file(home.files(), home.status_file(group), kFormat, "", [&](ByteReader& body) {
+    read_sealed_file(home.files(), home.status_file(group), kStatusFormat, "", [&](ByteReader& body) {
       status.state = RunState{body.read<std::uint8_t>("the state")};
       status.process = body.read<std::int32_t>("the process");
       status.under_systemd = body.read<std::uint8_t>("the supervisor") != 0;

@@ -10,7 +10,7 @@
 namespace redogate {
 namespace {
 
-constexpr SealedFormat kFormat{.magic = "RGREADER", .version = 1, .name = "reader record"};
+constexpr SealedFormat kReaderFormat{.magic = "RGREADER", .version = 1, .name = "reader record"};
 constexpr std::string_view kInfix = ".reader.";
 
 struct Record {
@@ -25,7 +25,8 @@ struct Record {
 std::optional<Record> read_record(FileSystem& files, const Path& file) {
   Record record;
   const bool found = read_sealed_file(
-      files, file, kFormat, "Remove the file, and start its group, which writes it again.", [&](ByteReader& body) {
+      files, file, kReaderFormat, "Remove the file, and start its group, which writes it again.",
+      [&](ByteReader& body) {
         record = {body.read<std::uint64_t>("the id"), std::string{body.read_string("the home")},
                   std::string{body.read_string("the group")}, std::string{body.read_string("the trail")}};
         if (params::normal_group_name(record.group) != record.group) throw Malformed{"it names no group"};
@@ -40,7 +41,7 @@ void make_durable(FileSystem& files, const Path& file, const Record& record) {
   body.put_string(record.home);
   body.put_string(record.group);
   body.put_string(record.trail);
-  files.replace_durably(file, seal(kFormat, body.view()));
+  files.replace_durably(file, seal(kReaderFormat, body.view()));
 }
 
 Path own_copy(const Home& home, const std::string& group) {

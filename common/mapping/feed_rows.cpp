@@ -8,27 +8,25 @@ namespace redogate {
 namespace {
 
 using enum Operation;
-using enum ValueType;
-using Kind = FeedRule::Kind;
 
 ColumnDefinition control(const char* name, ValueType type, const char* type_name, bool key = false) {
   return {.name = name, .type = type, .type_name = type_name, .key = key, .not_null = key};
 }
 
 // FeedRows::add() writes them in this order. The target itself fills a log's SNAPTIME$$ and SEQUENCE$$.
-std::vector<ColumnDefinition> control_columns_of(Kind kind) {
-  if (kind == Kind::kViewLog) {
-    return {control("dmltype$$", kText, "text"), control("old_new$$", kText, "text"), control("xid$$", kInt8, "int8"),
-            control("change_vector$$", kBytea, "bytea")};
+std::vector<ColumnDefinition> control_columns_of(FeedRule::Kind kind) {
+  if (kind == FeedRule::Kind::kViewLog) {
+    return {control("dmltype$$", ValueType::kText, "text"), control("old_new$$", ValueType::kText, "text"),
+            control("xid$$", ValueType::kInt8, "int8"), control("change_vector$$", ValueType::kBytea, "bytea")};
   }
-  return {control("timeline$", kInt8, "int8", true),
-          control("cscn$", kInt8, "int8", true),
-          control("rsid$", kInt8, "int8", true),
-          control("operation$", kText, "text", true),
-          control("commit_timestamp$", kTimestampTz, "timestamptz"),
-          control("truncated$", kText, "text"),
-          control("xid$", kInt8, "int8"),
-          control("source_colmap$", kBytea, "bytea")};
+  return {control("timeline$", ValueType::kInt8, "int8", true),
+          control("cscn$", ValueType::kInt8, "int8", true),
+          control("rsid$", ValueType::kInt8, "int8", true),
+          control("operation$", ValueType::kText, "text", true),
+          control("commit_timestamp$", ValueType::kTimestampTz, "timestamptz"),
+          control("truncated$", ValueType::kText, "text"),
+          control("xid$", ValueType::kInt8, "int8"),
+          control("source_colmap$", ValueType::kBytea, "bytea")};
 }
 
 void put_number(ByteBuffer& image, std::uint64_t number) {
@@ -47,9 +45,10 @@ FeedRows::FeedRows(const MappingRule& rule, const TableDefinition& source, const
     throw Error{
         Code::kParameter,
         fmt::format("{}: {} needs the old values of {}, and the source does not log them", rule.place,
-                    kind_ == Kind::kViewLog ? "MVLOG" : "CHANGETABLE", to_string(source.name)),
+                    kind_ == FeedRule::Kind::kViewLog ? "MVLOG" : "CHANGETABLE", to_string(source.name)),
         fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source. For changes from before that, use {}.",
-                    to_string(source.name), kind_ == Kind::kViewLog ? "MVLOG with no columns" : "CHANGETABLE (NEW)")};
+                    to_string(source.name),
+                    kind_ == FeedRule::Kind::kViewLog ? "MVLOG with no columns" : "CHANGETABLE (NEW)")};
   }
   table_.columns = control_columns_of(kind_);
   control_columns_ = table_.columns.size();
@@ -76,9 +75,9 @@ void FeedRows::choose_columns(const MappingRule& rule) {
   }
   for (std::size_t place = 0; place < mapped_.columns.size(); ++place) {
     ColumnDefinition column = mapped_.columns[place];
-    const bool is_logged_key = kind_ == Kind::kViewLog && column.key;
+    const bool is_logged_key = kind_ == FeedRule::Kind::kViewLog && column.key;
     if (named.contains(place) != choice.only_these && !is_logged_key) continue;
-    if (kind_ == Kind::kViewLog && column.transient)
+    if (kind_ == FeedRule::Kind::kViewLog && column.transient)
       throw mistake(fmt::format("MVLOG cannot tell the old values of {}, which depends on more than the row",
                                 display_name(column.name)));
     if (column.name.ends_with('$') && find_column(table_, column.name))
@@ -89,7 +88,7 @@ void FeedRows::choose_columns(const MappingRule& rule) {
     table_.columns.push_back(std::move(column));
     chosen_.push_back(place);
   }
-  if (kind_ == Kind::kViewLog && chosen_.empty())
+  if (kind_ == FeedRule::Kind::kViewLog && chosen_.empty())
     throw mistake(fmt::format("{} has no key, so its MVLOG needs a list of columns", to_string(mapped_.name)));
 }
 
@@ -105,15 +104,15 @@ std::optional<std::span<const Bytes>> FeedRows::rows_for(Operation operation, co
       (needs_old_values_ ? !std::ranges::all_of(subject.before, is_logged) && !std::ranges::all_of(chosen_, is_known)
                          : subject.change.table->old_row == OldRow::kNotLogged))
     return std::nullopt;
-  const bool is_log = kind_ == Kind::kViewLog;
+  const bool is_log = kind_ == FeedRule::Kind::kViewLog;
   const bool moves = operation == kUpdate && changes_key(subject);
   set_mask(moves && is_log ? kDelete : operation, subject);
   if (operation != kUpdate) {
     add(to_string(operation).substr(0, 1), operation == kInsert ? "N" : "O", subject,
         operation == kDelete ? old_ : new_);
   } else if (!is_log) {
-    if (kind_ != Kind::kNew || moves) add("UO", "", subject, old_);
-    if (kind_ != Kind::kOld) add("UN", "", subject, new_);
+    if (kind_ != FeedRule::Kind::kNew || moves) add("UO", "", subject, old_);
+    if (kind_ != FeedRule::Kind::kOld) add("UN", "", subject, new_);
   } else if (moves) {
     add("D", "O", subject, old_);
     std::ranges::fill(mask_, '\xFF');
@@ -126,7 +125,7 @@ std::optional<std::span<const Bytes>> FeedRows::rows_for(Operation operation, co
 }
 
 std::optional<std::string> FeedRows::lacking_column(Bytes new_image) {
-  if (kind_ != Kind::kNew && kind_ != Kind::kBoth) return std::nullopt;
+  if (kind_ != FeedRule::Kind::kNew && kind_ != FeedRule::Kind::kBoth) return std::nullopt;
   split_image(new_image, mapped_.columns.size(), new_);
   for (const std::size_t place : chosen_) {
     if (new_[place].state == ValueState::kUnchanged) return mapped_.columns[place].name;
@@ -142,8 +141,8 @@ bool FeedRows::changes_key(const Subject& subject) const {
     }
     return false;
   };
-  return kind_ == Kind::kViewLog ? differ(mapped_, old_, new_)
-                                 : differ(*subject.change.table, subject.before, subject.after);
+  return kind_ == FeedRule::Kind::kViewLog ? differ(mapped_, old_, new_)
+                                           : differ(*subject.change.table, subject.before, subject.after);
 }
 
 // A value whose old one is not in the log counts as changed.
@@ -163,7 +162,7 @@ void FeedRows::add(std::string_view code, std::string_view side, const Subject& 
   const Change& change = subject.change;
   ByteBuffer& image = buffers_.at(rows_.size());
   image.reset(kMiB);
-  if (kind_ == Kind::kViewLog) {
+  if (kind_ == FeedRule::Kind::kViewLog) {
     put_value(image, Value::of(code));
     put_value(image, Value::of(side));
   } else {

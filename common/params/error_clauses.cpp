@@ -17,8 +17,6 @@ using Method = Resolution::Method;
 constexpr std::size_t kSqlstateSize = 5;
 constexpr std::size_t kMostErrorRules = 100;  // Each MAP has a copy of those before it.
 
-MapRule& map_in_hand(Draft& draft) { return draft.settings.replicat.maps.back(); }
-
 // The texts between one keyword and the next.
 std::vector<std::string> texts_after(Given given, std::size_t keyword) {
   const std::size_t end = keyword + 1 < given.keywords.size() ? given.texts_before[keyword + 1] : given.texts.size();
@@ -84,7 +82,7 @@ std::string sqlstate_of(const std::string& error) {
 void add_error_rule(Draft& draft, Given given) {
   constexpr auto kActions = std::to_array<std::string_view>(
       {"ABEND", "DISCARD", "IGNORE", "EXCEPTION", "RETRYOP", "TRANSABORT", "TRANSDISCARD", "TRANSEXCEPTION"});
-  std::vector<ErrorRule>& rules = draft.in_statement ? map_in_hand(draft).errors : draft.errors;
+  std::vector<ErrorRule>& rules = draft.in_statement ? draft.map_in_hand().errors : draft.errors;
   if (given.has("RESET")) return rules.clear();
   ErrorRule rule{sqlstate_of(given.texts[0]),
                  static_cast<Action>(std::ranges::find(kActions, given.keywords[1]) - kActions.begin())};
@@ -109,7 +107,7 @@ void add_error_rule(Draft& draft, Given given) {
 }
 
 void set_exception_map(Draft& draft, Given given) {
-  MapRule& rule = map_in_hand(draft);
+  MapRule& rule = draft.map_in_hand();
   if (!rule.exceptions.empty()) throw draft.error("this MAP has a second MAPEXCEPTION; keep one");
   MapRule exception{rule.source, given.tables[0], {}, draft.place};
   exception.toggles.insert_all = given.has("INSERTALLRECORDS");
@@ -119,7 +117,7 @@ void set_exception_map(Draft& draft, Given given) {
 
 void set_compared_columns(Draft& draft, Given given) {
   constexpr auto kKinds = std::to_array<std::string_view>({"KEY", "ALL", "KEYANDMOD", "KEYINCLUDING", "ALLEXCLUDING"});
-  ConflictRules& rules = map_in_hand(draft).conflicts;
+  ConflictRules& rules = draft.map_in_hand().conflicts;
   for (std::size_t kind = 3; kind < given.keywords.size(); kind += 3) {  // Each follows ON and its operation.
     (given.keywords[kind - 1] == "UPDATE" ? rules.on_update : rules.on_delete) = {
         static_cast<ComparedColumns::Kind>(std::ranges::find(kKinds, given.keywords[kind]) - kKinds.begin()),
@@ -130,7 +128,7 @@ void set_compared_columns(Draft& draft, Given given) {
 // A group's name is the last text before its method.
 void add_resolutions(Draft& draft, Given given) {
   const Conflict conflict = named(given.keywords[1], Conflict::kDeleteRowMissing).value();
-  std::vector<Resolution>& all = map_in_hand(draft).conflicts.resolutions;
+  std::vector<Resolution>& all = draft.map_in_hand().conflicts.resolutions;
   if (std::ranges::count(all, conflict, &Resolution::conflict) != 0)
     throw draft.error(fmt::format("this MAP resolves {} a second time", to_string(conflict)));
   std::vector<Resolution> groups;

@@ -9,8 +9,6 @@ namespace {
 using Kind = FeedRule::Kind;
 using Action = ErrorRule::Action;
 
-MapRule& map_in_hand(Draft& draft) { return draft.settings.replicat.maps.back(); }
-
 bool has_action(const MapRule& rule, std::initializer_list<Action> actions) {
   return std::ranges::any_of(rule.errors,
                              [&](const ErrorRule& error) { return std::ranges::count(actions, error.action) != 0; });
@@ -61,19 +59,19 @@ void finish_change_table(const Draft& draft, MapRule& rule) {
 }  // namespace
 
 void set_change_table(Draft& draft, Given given) {
-  FeedRule& feed = map_in_hand(draft).rows.feed;
+  FeedRule& feed = draft.map_in_hand().rows.feed;
   if (feed.is_set()) throw draft.error("this MAP has a second CHANGETABLE; keep one");
   feed.kind = given.has("OLD") ? Kind::kOld : given.has("NEW") ? Kind::kNew : Kind::kBoth;
 }
 
 void choose_feed_columns(Draft& draft, Given given) {
-  ColumnChoice& choice = map_in_hand(draft).rows.feed.columns;
+  ColumnChoice& choice = draft.map_in_hand().rows.feed.columns;
   if (!choice.names.empty()) throw draft.error("this MAP has a second COLS or COLSEXCEPT; keep one");
   choice = {given.texts, given.has("COLS")};
 }
 
 void set_view_log(Draft& draft, Given given) {
-  std::vector<MapRule>& logs = map_in_hand(draft).logs;
+  std::vector<MapRule>& logs = draft.map_in_hand().logs;
   if (!logs.empty()) throw draft.error("this MAP has a second MVLOG; keep one");
   logs.emplace_back().rows.feed = {Kind::kViewLog, {given.texts, true}};
 }

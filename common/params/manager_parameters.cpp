@@ -106,7 +106,7 @@ void set_own_schema(Draft& draft, Given given) {
   if (globals.checkpoint_table.schema == before) globals.checkpoint_table.schema = globals.schema;
 }
 
-constexpr auto kParameters = std::to_array<Parameter>({
+constexpr auto kManagerParameters = std::to_array<Parameter>({
     {kManager,
      {"AUTOSTART {ER|EXTRACT|EXT|REPLICAT|REP} <pattern>", kBuilt,
       "Starts these groups with the manager, but for those that systemd runs.",
@@ -178,6 +178,6 @@ constexpr auto kParameters = std::to_array<Parameter>({
 
 }  // namespace
 
-std::span<const Parameter> manager_parameters() { return kParameters; }
+std::span<const Parameter> manager_parameters() { return kManagerParameters; }
 
 }  // namespace redogate::params

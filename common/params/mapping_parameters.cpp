@@ -145,7 +145,7 @@ constexpr auto kMapClauses = std::to_array<Form>({
     kRefusedClause,
 });
 
-constexpr auto kParameters = std::to_array<Parameter>({
+constexpr auto kMappingParameters = std::to_array<Parameter>({
     {kExtract,
      {"TABLE <source>", kBuilt,
       "Captures schema.table, with * and ? as wildcards; a partitioned table takes in its partitions. It ends with a "
@@ -268,6 +268,6 @@ constexpr auto kParameters = std::to_array<Parameter>({
 
 }  // namespace
 
-std::span<const Parameter> mapping_parameters() { return kParameters; }
+std::span<const Parameter> mapping_parameters() { return kMappingParameters; }
 
 }  // namespace redogate::params

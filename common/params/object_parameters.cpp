@@ -117,7 +117,7 @@ constexpr auto kDdlOptions = std::to_array<Form>({
     {"ADDTRANDATA", kIgnored, "a new table with a key needs no preparation, and one without is warned of."},
 });
 
-constexpr auto kParameters = std::to_array<Parameter>({
+constexpr auto kObjectParameters = std::to_array<Parameter>({
     {kGroups,
      {"DDL", kBuilt,
       "Which DDL is applied; with no INCLUDE, that of mapped objects. If neither the extract nor the replicat has "
@@ -148,6 +148,6 @@ constexpr auto kParameters = std::to_array<Parameter>({
 
 }  // namespace
 
-std::span<const Parameter> object_parameters() { return kParameters; }
+std::span<const Parameter> object_parameters() { return kObjectParameters; }
 
 }  // namespace redogate::params

@@ -37,6 +37,7 @@ struct Draft {
   void warn(std::string_view message) { settings.warnings.push_back(place + ": " + std::string{message}); }
   std::string tag_in(const Arguments& given) const;
   void note_catalog(const std::string& name);
+  MapRule& map_in_hand() { return settings.replicat.maps.back(); }
 };
 
 enum class Support : std::uint8_t {

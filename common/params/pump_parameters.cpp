@@ -58,10 +58,10 @@ constexpr auto kHostOptions = std::to_array<Form>({
      "the link has TLS unless CLEARTEXT says otherwise. Take this option out, and see ADD CERTIFICATES."},
 });
 
-constexpr auto kTrailOptions =
+constexpr auto kRemoteTrailOptions =
     std::to_array<Form>({{"FORMAT RELEASE <release>", kIgnored, "trails have Redogate's own format."}});
 
-constexpr auto kParameters = std::to_array<Parameter>({
+constexpr auto kPumpParameters = std::to_array<Parameter>({
     {kExtract,
      {"RMTHOST <host>", kBuilt,
       "Where a pump sends the RMTTRAIL statements that follow. Its certificate must have this name.", set_host},
@@ -69,7 +69,7 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {kExtract,
      {"RMTTRAIL <trail>", kBuilt, "A trail in that host's home. It takes the TABLE statements after it.",
       add_remote_trail},
-     kTrailOptions},
+     kRemoteTrailOptions},
     {kExtract,
      {"{PASSTHRU|NOPASSTHRU}", kBuilt,
       "Under PASSTHRU a TABLE may have no rules. A table without rules passes as it is in any case.",
@@ -114,6 +114,6 @@ void finish_extract(Draft& draft) {
   if (!draft.settings.extract.hosts.empty() && !draft.settings.extract.trails.empty()) finish_pump(draft);
 }
 
-std::span<const Parameter> pump_parameters() { return kParameters; }
+std::span<const Parameter> pump_parameters() { return kPumpParameters; }
 
 }  // namespace redogate::params

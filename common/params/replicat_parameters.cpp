@@ -31,7 +31,7 @@ constexpr auto kBatchOptions = std::to_array<Form>({
      "batches are limited by their bytes alone."},
 });
 
-constexpr auto kCacheOptions = std::to_array<Form>({
+constexpr auto kReplicatCacheOptions = std::to_array<Form>({
     {"CACHESIZE <size 64KB..1024GB>", kBuilt, "Makes batches small enough for this much memory.",
      [](Draft& draft, Given given) { draft.cache_bytes = given.numbers[0]; }},
     {"CACHEDIRECTORY <folder> [<size 1MB..1048576GB>]", kIgnored,
@@ -104,7 +104,7 @@ std::span<const Parameter> replicat_parameters() {
       {kReplicat,
        {"NOBATCHSQL", kBuilt, "Applies row by row.",
         [](Draft& draft, Given) { draft.settings.replicat.batch_sql = false; }}},
-      {kReplicat, {"CACHEMGR", kBuilt, "Memory for changes that wait."}, kCacheOptions, kNeedsOptions},
+      {kReplicat, {"CACHEMGR", kBuilt, "Memory for changes that wait."}, kReplicatCacheOptions, kNeedsOptions},
       {kReplicat,
        {"{APPLYNOOPUPDATES|ALLOWNOOPUPDATES}", kIgnored, "an update that changes nothing is always applied."}},
 

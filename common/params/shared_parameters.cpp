@@ -94,7 +94,7 @@ constexpr auto kDiscardOptions = std::to_array<Form>({
      }},
 });
 
-constexpr auto kParameters = std::to_array<Parameter>({
+constexpr auto kSharedParameters = std::to_array<Parameter>({
     {kAnyFile,
      {"CHECKPARAMS", kBuilt, "The process checks the file's syntax, reports and exits.",
       [](Draft& draft, Given) { draft.settings.check_only = true; }},
@@ -217,7 +217,7 @@ constexpr auto kParameters = std::to_array<Parameter>({
 
 }  // namespace
 
-std::span<const Parameter> shared_parameters() { return kParameters; }
+std::span<const Parameter> shared_parameters() { return kSharedParameters; }
 std::span<const Form> database_options() { return kDatabaseOptions; }
 
 void set_database(Draft& draft, const Arguments& given) {

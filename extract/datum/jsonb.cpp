@@ -15,10 +15,10 @@ constexpr std::uint32_t kLoneScalar = 0x1000'0000;
 constexpr std::uint32_t kObject = 0x2000'0000;
 constexpr std::uint32_t kEntryHasEndOffset = 0x8000'0000;
 
-enum class Kind : std::uint8_t { kString, kNumeric, kFalse, kTrue, kNull, kContainer };
+enum class EntryKind : std::uint8_t { kString, kNumeric, kFalse, kTrue, kNull, kContainer };
 
 struct Child {
-  Kind kind;
+  EntryKind kind;
   Bytes bytes;
 };
 
@@ -29,8 +29,9 @@ class Children {
 
   Child next() {
     const auto entry = entries_.read<std::uint32_t>("a jsonb entry");
-    const auto kind = static_cast<Kind>(entry >> 28 & 7);
-    const std::size_t start = kind == Kind::kNumeric || kind == Kind::kContainer ? align_up(offset_, 4) : offset_;
+    const auto kind = static_cast<EntryKind>(entry >> 28 & 7);
+    const std::size_t start =
+        kind == EntryKind::kNumeric || kind == EntryKind::kContainer ? align_up(offset_, 4) : offset_;
     offset_ = (entry & kEntryHasEndOffset) != 0 ? entry & kLengthMask : offset_ + (entry & kLengthMask);
     if (start > offset_ || offset_ > data_.size()) throw Malformed{"a jsonb entry is outside its container"};
     return {kind, data_.substr(start, offset_ - start)};
@@ -68,14 +69,14 @@ Container open_container(Bytes bytes, std::string& out) {
 
 void append_scalar(const Child& child, std::string& out) {
   switch (child.kind) {
-    case Kind::kString: return append_json_string(child.bytes, out);
-    case Kind::kNumeric: {
+    case EntryKind::kString: return append_json_string(child.bytes, out);
+    case EntryKind::kNumeric: {
       const std::size_t header_bytes = (read_at<std::uint8_t>(child.bytes, 0, "a jsonb number") & 1) != 0 ? 1 : 4;
       return append_numeric_text(numeric_from_stored(bytes_from(child.bytes, header_bytes, "a jsonb number")), out);
     }
-    case Kind::kFalse: out += "false"; return;
-    case Kind::kTrue: out += "true"; return;
-    case Kind::kNull: out += "null"; return;
+    case EntryKind::kFalse: out += "false"; return;
+    case EntryKind::kTrue: out += "true"; return;
+    case EntryKind::kNull: out += "null"; return;
     default: throw Malformed{"a jsonb entry has an unknown kind"};
   }
 }
@@ -97,7 +98,7 @@ void append_jsonb_text(Bytes content, std::string& out) {
       out += ": ";
     }
     const Child child = container.values.next();
-    if (child.kind == Kind::kContainer) {
+    if (child.kind == EntryKind::kContainer) {
       open.push_back(open_container(child.bytes, out));
     } else {
       append_scalar(child, out);

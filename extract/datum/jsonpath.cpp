@@ -223,7 +223,7 @@ class Item {
   std::optional<Place> accessor_;
 };
 
-void append_path(bool bare_numbers, ByteReader& stored, std::string& out) {
+void append_json_path_as(bool bare_numbers, ByteReader& stored, std::string& out) {
   constexpr std::uint32_t kLax = 0x8000'0000;
   constexpr std::size_t kSmallestItemBytes = 5;
   const auto header = stored.read<std::uint32_t>("a jsonpath's header");
@@ -236,7 +236,7 @@ void append_path(bool bare_numbers, ByteReader& stored, std::string& out) {
 
 }  // namespace
 
-void append_jsonpath(ByteReader& stored, std::string& out) { append_path(false, stored, out); }
-void append_jsonpath_with_bare_numbers(ByteReader& stored, std::string& out) { append_path(true, stored, out); }
+void append_jsonpath(ByteReader& stored, std::string& out) { append_json_path_as(false, stored, out); }
+void append_jsonpath_with_bare_numbers(ByteReader& stored, std::string& out) { append_json_path_as(true, stored, out); }
 
 }  // namespace redogate::extract

@@ -24,13 +24,13 @@ void append_lexeme_positions(ByteReader positions, std::string& out) {
   }
 }
 
-constexpr std::size_t kQueryItemBytes = 12;
+constexpr std::size_t kTsqueryItemBytes = 12;
 
-enum class Binding : std::uint8_t { kOr, kAnd, kPhrase, kNot };  // From loose to tight.
+enum class OperatorRank : std::uint8_t { kOr, kAnd, kPhrase, kNot };  // From loose to tight.
 
-struct Term {
+struct QueryTerm {
   std::size_t index;
-  Binding weakest_bare;  // An operator that binds less tightly needs parentheses here.
+  OperatorRank weakest_bare;  // An operator that binds less tightly needs parentheses here.
 };
 
 std::string operand_text(ByteReader item, Bytes lexemes) {
@@ -52,22 +52,23 @@ enum : std::uint8_t { kNotOperator = 1, kAndOperator, kOrOperator, kPhraseOperat
 
 // An operator's right or only operand is the next item. The parser groups from the left, so an operator on the right of
 // its like keeps its parentheses, though the server prints none for & and |.
-Pieces<Term> operator_pieces(std::uint8_t kind, std::int16_t distance, std::size_t left, const Term& term) {
-  const auto infix = [&](Binding binding, std::string sign, Binding on_right) {
-    const Pieces<Term> pieces{Term{left, binding}, std::move(sign), Term{term.index + 1, on_right}};
+Pieces<QueryTerm> operator_pieces(std::uint8_t kind, std::int16_t distance, std::size_t left, const QueryTerm& term) {
+  const auto infix = [&](OperatorRank binding, std::string sign, OperatorRank on_right) {
+    const Pieces<QueryTerm> pieces{QueryTerm{left, binding}, std::move(sign), QueryTerm{term.index + 1, on_right}};
     return binding < term.weakest_bare ? between("( ", pieces, " )") : pieces;
   };
   switch (kind) {
-    case kNotOperator: return {"!", Term{term.index + 1, Binding::kNot}};
-    case kAndOperator: return infix(Binding::kAnd, " & ", Binding::kPhrase);
-    case kOrOperator: return infix(Binding::kOr, " | ", Binding::kAnd);
+    case kNotOperator: return {"!", QueryTerm{term.index + 1, OperatorRank::kNot}};
+    case kAndOperator: return infix(OperatorRank::kAnd, " & ", OperatorRank::kPhrase);
+    case kOrOperator: return infix(OperatorRank::kOr, " | ", OperatorRank::kAnd);
     case kPhraseOperator:
-      return infix(Binding::kPhrase, distance == 1 ? " <-> " : fmt::format(" <{}> ", distance), Binding::kNot);
+      return infix(OperatorRank::kPhrase, distance == 1 ? " <-> " : fmt::format(" <{}> ", distance),
+                   OperatorRank::kNot);
     default: throw Malformed{"a tsquery has an unknown operator"};
   }
 }
 
-Pieces<Term> operator_pieces(ByteReader item, const Term& term) {
+Pieces<QueryTerm> operator_pieces(ByteReader item, const QueryTerm& term) {
   const auto kind = item.read<std::uint8_t>("a tsquery's operator");
   const auto distance = item.read<std::int16_t>("a phrase's distance");
   return operator_pieces(kind, distance, term.index + item.read<std::uint32_t>("an operator's left side"), term);
@@ -109,16 +110,16 @@ void append_tsvector(ByteReader& stored, std::string& out) {
 void append_tsquery(ByteReader& stored, std::string& out) {
   const std::size_t count = stored.read<std::uint32_t>("a tsquery's size");
   if (count == 0) return;
-  const Bytes items = stored.take(count * kQueryItemBytes, "a tsquery's items");
-  const auto pieces_of = [&](const Term& term) -> Pieces<Term> {
-    ByteReader item{bytes_from(items, term.index * kQueryItemBytes, "a tsquery's item")};
+  const Bytes items = stored.take(count * kTsqueryItemBytes, "a tsquery's items");
+  const auto pieces_of = [&](const QueryTerm& term) -> Pieces<QueryTerm> {
+    ByteReader item{bytes_from(items, term.index * kTsqueryItemBytes, "a tsquery's item")};
     switch (item.read<std::uint8_t>("a tsquery's item")) {
       case kOperand: return {operand_text(item, stored.rest())};
       case kOperator: return operator_pieces(item, term);
       default: throw Malformed{"a tsquery has an unknown item"};
     }
   };
-  append_tree(Term{0, Binding::kOr}, count, pieces_of, out);
+  append_tree(QueryTerm{0, OperatorRank::kOr}, count, pieces_of, out);
 }
 
 // The wire form has the items as they are stored, and so the operands from right to left, but not where a left side
@@ -148,14 +149,14 @@ std::string regrouped_tsquery(std::string_view text, Bytes wire) {
     items[lacking.back()].left = items.size();
     lacking.pop_back();
   }
-  const auto pieces_of = [&](const Term& term) -> Pieces<Term> {
+  const auto pieces_of = [&](const QueryTerm& term) -> Pieces<QueryTerm> {
     if (term.index >= items.size()) throw Malformed{"a tsquery lacks an item"};
     const Item& item = items[term.index];
     if (!item.operand.empty()) return {item.operand};
     return operator_pieces(item.kind, item.distance, item.left, term);
   };
   std::string out;
-  if (!items.empty()) append_tree(Term{0, Binding::kOr}, items.size(), pieces_of, out);
+  if (!items.empty()) append_tree(QueryTerm{0, OperatorRank::kOr}, items.size(), pieces_of, out);
   return out;
 }
 

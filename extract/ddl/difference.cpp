@@ -5,18 +5,18 @@
 namespace redogate::extract {
 namespace {
 
-using Kind = Part::Kind;
-
 bool is_same_part(const Part& before, const Part& after) {
-  if (before.kind == Kind::kIndex && after.kind == Kind::kKey) return before.index.id == after.index.id;
+  if (before.kind == Part::Kind::kIndex && after.kind == Part::Kind::kKey) return before.index.id == after.index.id;
   return before.kind == after.kind && before.id == after.id && before.options == after.options;
 }
 
 // A change of type, and REINDEX, make parts anew. A foreign key does not count: the target would check it at once.
 bool is_remade_part(const Part& before, const Part& after, const std::set<std::int16_t>& retyped) {
   if (before.kind != after.kind || before.name != after.name || before.columns != after.columns) return false;
-  if (before.kind == Kind::kDefault) return before.source_form == after.source_form && before.options == after.options;
-  if ((before.kind != Kind::kCheck && !before.has_index()) || (before.validated && !after.validated)) return false;
+  if (before.kind == Part::Kind::kDefault)
+    return before.source_form == after.source_form && before.options == after.options;
+  if ((before.kind != Part::Kind::kCheck && !before.has_index()) || (before.validated && !after.validated))
+    return false;
   const bool reads_alike =
       before.definition.sql == after.definition.sql && before.definition.obstacle == after.definition.obstacle;
   return reads_alike &&

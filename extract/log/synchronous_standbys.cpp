@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kShortestPause = 250us;
-constexpr Duration kLongestPause = 100ms;
+constexpr Duration kLongestPauseBetweenLooks = 100ms;
 constexpr Duration kPatience = 2s;
 
 // The setting is "[FIRST|ANY] n (names)", or names alone, which ask for one. A role that may not see the senders gets
@@ -47,7 +47,7 @@ Lsn SynchronousStandbys::confirmed_part(Lsn flushed) {
 Duration SynchronousStandbys::pause() const {
   const Instant now = steady_clock();
   return std::clamp(std::chrono::duration_cast<Duration>(now - stuck_since_.value_or(now)) / 2, kShortestPause,
-                    kLongestPause);
+                    kLongestPauseBetweenLooks);
 }
 
 bool SynchronousStandbys::are_overdue() const { return stuck_since_ && steady_clock() - *stuck_since_ > kPatience; }

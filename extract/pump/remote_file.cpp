@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-net::OpenRequest request_for(const LoadFileSettings& file, const trail::Identity& identity) {
+net::OpenRequest request_for_file(const LoadFileSettings& file, const trail::Identity& identity) {
   using enum net::EarlierLoads;
   if (file.append) return {file.path, identity, kAppendedTo};
   return {file.path, identity, file.purge ? kReplaced : kInTheWay};
@@ -18,7 +18,7 @@ net::OpenRequest request_for(const LoadFileSettings& file, const trail::Identity
 RemoteFile::RemoteFile(const Daemon& daemon, const trail::Identity& identity)
     : daemon_{daemon},
       host_{daemon.settings().extract.hosts.front()},
-      request_{request_for(daemon.settings().load_file, identity)},
+      request_{request_for_file(daemon.settings().load_file, identity)},
       network_{daemon.stop().fd()},
       link_{network_.connect(host_.name, host_.port,
                              host_.in_clear_text ? std::nullopt : std::optional{net::TlsFiles::of(daemon.home())})} {

@@ -9,7 +9,7 @@
 namespace redogate::extract {
 namespace {
 
-constexpr SealedFormat kFormat{.magic = "RGEXTCHK", .version = 1, .name = "checkpoint file"};
+constexpr SealedFormat kCheckpointFormat{.magic = "RGEXTCHK", .version = 1, .name = "checkpoint file"};
 constexpr std::string_view kNextStep =
     "Restore it from a backup; an older copy serves if the log since then is still there. Otherwise delete the "
     "extract, add it again and load the target afresh.";
@@ -99,12 +99,12 @@ void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& che
   redogate::put(body, checkpoint.filter);
   put(body, checkpoint.startup);
   put_time(body, checkpoint.written);
-  files.replace_durably(file, seal(kFormat, body.view()));
+  files.replace_durably(file, seal(kCheckpointFormat, body.view()));
 }
 
 Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
   Checkpoint checkpoint;
-  const bool found = read_sealed_file(files, file, kFormat, kNextStep, [&](ByteReader& body) {
+  const bool found = read_sealed_file(files, file, kCheckpointFormat, kNextStep, [&](ByteReader& body) {
     checkpoint.source = read_source(body);
     if (!std::has_single_bit(checkpoint.source.segment_bytes)) throw Malformed{"the segment size is impossible"};
     checkpoint.instance = body.read<std::uint64_t>("the extract's id");

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr SealedFormat kFormat{.magic = "RGSLOTID", .version = 1, .name = "retention file"};
+constexpr SealedFormat kRetentionFormat{.magic = "RGSLOTID", .version = 1, .name = "retention file"};
 constexpr Duration kCheckInterval = 5s;
 
 Path slot_file(const Home& home, const std::string& group) {
@@ -60,7 +60,8 @@ Lsn make_slot(const Home& home, const std::string& group, postgres::Connection& 
   ByteBuffer body;
   body.put_string(name);
   const Path file = slot_file(home, group);
-  home.files().replace_durably(file, seal(kFormat, body.view()));  // First, so that no slot is ever left unnamed.
+  home.files().replace_durably(file,
+                               seal(kRetentionFormat, body.view()));  // First, so that no slot is ever left unnamed.
   try {
     if (look_up(connection, name).exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", name);
     return lsn_in(change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", name), 0, 0);
@@ -92,7 +93,7 @@ postgres::Connection connect_to_own_source(const Home& home, const Settings& set
 
 std::optional<std::string> registered_slot(const Home& home, const std::string& group) {
   std::optional<std::string> name;
-  read_sealed_file(home.files(), slot_file(home, group), kFormat,
+  read_sealed_file(home.files(), slot_file(home, group), kRetentionFormat,
                    "Remove the file, drop the group's slot on the source and register the extract again.",
                    [&](ByteReader& body) { name = body.read_string("the slot's name"); });
   return name;

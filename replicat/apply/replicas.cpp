@@ -5,7 +5,7 @@
 namespace redogate::replicat {
 namespace {
 
-const std::string kScope = "objects";
+const std::string kObjectsScope = "objects";
 const std::string kReplica = "replica";
 const std::string kOwn = "own";
 
@@ -60,22 +60,22 @@ bool Replicas::looks_like_own(const MappedDdl& ddl) const {
 
 bool Replicas::is_targets_own(const MappedDdl& ddl, bool was_fed) {
   if (ddl.source.verb == DdlVerb::kCreate || !is_on_record(ddl.source) || was_fed) return false;
-  const auto note = notebook_.find(kScope, name_of(ddl, earlier_name(ddl)));
+  const auto note = notebook_.find(kObjectsScope, name_of(ddl, earlier_name(ddl)));
   return note ? note == kOwn : looks_like_own(ddl);
 }
 
 void Replicas::follow(const MappedDdl& ddl) {
   if (ddl.source.verb != DdlVerb::kDrop && ddl.source.effect != DdlEffect::kMove) return;
   const std::string name = name_of(ddl, earlier_name(ddl));
-  const auto note = notebook_.find(kScope, name);
+  const auto note = notebook_.find(kObjectsScope, name);
   if (!note) return;
-  notebook_.erase(kScope, name);
-  if (ddl.source.effect == DdlEffect::kMove) notebook_.write(kScope, name_of(ddl, ddl.to), *note);
+  notebook_.erase(kObjectsScope, name);
+  if (ddl.source.effect == DdlEffect::kMove) notebook_.write(kObjectsScope, name_of(ddl, ddl.to), *note);
 }
 
 void Replicas::note_applied(const MappedDdl& ddl) {
   if (!is_on_record(ddl.source)) return;
-  if (ddl.source.verb == DdlVerb::kCreate) notebook_.write(kScope, name_of(ddl, ddl.object), kReplica);
+  if (ddl.source.verb == DdlVerb::kCreate) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kReplica);
   follow(ddl);
 }
 
@@ -83,15 +83,15 @@ void Replicas::note_not_applied(const MappedDdl& ddl) {
   if (!is_on_record(ddl.source)) return;
   follow(ddl);
   if (ddl.source.object_type == "TABLE" && ddl.source.effect == DdlEffect::kMove)
-    notebook_.write(kScope, name_of(ddl, ddl.to), kOwn);
+    notebook_.write(kObjectsScope, name_of(ddl, ddl.to), kOwn);
   // The rows of a replica depend on these, so they have to follow the source's.
   const std::string& type = ddl.source.object_type;
   if (ddl.source.verb != DdlVerb::kCreate || ddl.source.needed || type == "SCHEMA" || type == "TYPE" ||
       type == "DOMAIN")
     return;
   if (ddl.source.object_type == "TABLE" && ddl.source.effect == DdlEffect::kNone) return;  // Only a part of it.
-  if (has_object(ddl) && !notebook_.find(kScope, name_of(ddl, ddl.object)))
-    notebook_.write(kScope, name_of(ddl, ddl.object), kOwn);
+  if (has_object(ddl) && !notebook_.find(kObjectsScope, name_of(ddl, ddl.object)))
+    notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kOwn);
 }
 
 }  // namespace redogate::replicat

@@ -10,7 +10,7 @@
 namespace redogate::replicat {
 namespace {
 
-constexpr SealedFormat kFormat{.magic = "RGREPCHK", .version = 1, .name = "checkpoint file"};
+constexpr SealedFormat kCheckpointFormat{.magic = "RGREPCHK", .version = 1, .name = "checkpoint file"};
 
 }  // namespace
 
@@ -19,7 +19,7 @@ Checkpoint read_checkpoint(const Home& home, const std::string& group) {
   constexpr std::string_view kNextStep =
       "Restore it; or remove the file and run ADD REPLICAT again. Nothing is lost: the position is in the target.";
   Checkpoint checkpoint;
-  const bool found = read_sealed_file(home.files(), file, kFormat, kNextStep, [&](ByteReader& body) {
+  const bool found = read_sealed_file(home.files(), file, kCheckpointFormat, kNextStep, [&](ByteReader& body) {
     checkpoint.trail = body.read_string("the trail's name");
     checkpoint.table = {std::string{body.read_string("a schema")}, std::string{body.read_string("a table")}};
     checkpoint.trail_id = body.read<std::uint64_t>("the trail's id");
@@ -48,7 +48,8 @@ void write_checkpoint(const Home& home, const std::string& group, const Checkpoi
   put(body, checkpoint.filter);
   put_time(body, wall_clock());
   if (checkpoint.first_file_held) body.put(*checkpoint.first_file_held);
-  home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}), seal(kFormat, body.view()));
+  home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}),
+                               seal(kCheckpointFormat, body.view()));
 }
 
 CheckpointKey Checkpoint::key(const std::string& group) const {

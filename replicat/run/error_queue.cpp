@@ -9,7 +9,7 @@
 namespace redogate::replicat {
 namespace {
 
-constexpr SealedFormat kFormat{.magic = "RGPARKED", .version = 1, .name = "entry of the error queue"};
+constexpr SealedFormat kParkedFormat{.magic = "RGPARKED", .version = 1, .name = "entry of the error queue"};
 
 }  // namespace
 
@@ -21,7 +21,7 @@ std::vector<Parked> ErrorQueue::list() const {
   std::vector<Parked> all;
   for (const std::string& name : files_.list(folder_)) {
     if (!name.ends_with(".reason")) continue;
-    read_sealed_file(files_, folder_ / name, kFormat, "Move it away; the trail beside it has the transaction.",
+    read_sealed_file(files_, folder_ / name, kParkedFormat, "Move it away; the trail beside it has the transaction.",
                      [&](ByteReader& body) {
                        Parked& parked = all.emplace_back();
                        body.skip(1, "a record's kind");
@@ -67,7 +67,7 @@ void ErrorQueue::finish(trail::Writer& writer, const Parked& parked) const {
   body.put_varint(parked.changes);
   body.put_string(parked.sqlstate);
   body.put_string(secrecy::conceal(parked.reason));
-  files_.replace_durably(reason_file(parked.transaction.csn), seal(kFormat, body.view()));
+  files_.replace_durably(reason_file(parked.transaction.csn), seal(kParkedFormat, body.view()));
 }
 
 }  // namespace redogate::replicat

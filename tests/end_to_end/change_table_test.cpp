@@ -12,11 +12,10 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string kMaps =
+const std::string kChangeTableMaps =
     "MAP public.sale, TARGET public.sale_ct, CHANGETABLE (BOTH); MAP public.memo, TARGET public.memo_ct, CHANGETABLE "
     "(NEW);";
 const std::string kInOrder = " ORDER BY cscn$, rsid$, operation$ DESC";
-const std::string kWait = "WAIT REPLICAT rep, FROM EXTRACT ext, TIMEOUT 60 SECONDS";
 
 std::string subscribe(const std::string& name) {
   return fmt::format(
@@ -44,7 +43,7 @@ std::string changes_in(const std::string& trail) {
 class ChangeTables : public testing::TestWithParam<bool> {};
 
 TEST_P(ChangeTables, TwoSubscribersAtDifferentPacesSeeEachChangeOnceThroughKills) {
-  FeedRig rig{GetParam(), kMaps, "GROUPTRANSOPS 7"};
+  FeedRig rig{GetParam(), kChangeTableMaps, "GROUPTRANSOPS 7"};
   rig.home.once("rep");
   rig.home.rgsci(subscribe("quick") + subscribe("slow") + "START ER *");
   std::map<std::string, std::string> seen;
@@ -87,7 +86,8 @@ TEST_P(ChangeTables, TwoSubscribersAtDifferentPacesSeeEachChangeOnceThroughKills
 
 TEST_P(ChangeTables, RowsHaveTheirControlColumnsAndFollowTheSource) {
   const FeedRig rig{
-      GetParam(), kMaps + "MAP public.sale, TARGET public.old_ct, CHANGETABLE (OLD), COLS (units), WHERE (units > 1);"};
+      GetParam(),
+      kChangeTableMaps + "MAP public.sale, TARGET public.old_ct, CHANGETABLE (OLD), COLS (units), WHERE (units > 1);"};
   rig.source.sql(
       "INSERT INTO sale VALUES (1, 'a', 1); UPDATE sale SET units = 2; UPDATE sale SET units = 3; INSERT INTO memo "
       "VALUES (1); UPDATE memo SET id = 2");
@@ -109,7 +109,7 @@ TEST_P(ChangeTables, RowsHaveTheirControlColumnsAndFollowTheSource) {
 }
 
 TEST_P(ChangeTables, AColumnOfAnotherTypeBecomesTextUnderItsViews) {
-  const FeedRig rig{GetParam(), kMaps};
+  const FeedRig rig{GetParam(), kChangeTableMaps};
   rig.source.sql("INSERT INTO sale (id, units) VALUES (1, 5)");
   rig.catch_up();
   rig.home.rgsci(subscribe("s"));
@@ -121,7 +121,7 @@ TEST_P(ChangeTables, AColumnOfAnotherTypeBecomesTextUnderItsViews) {
 }
 
 TEST_P(ChangeTables, AllThatWasMadeIsListedAndRemoved) {
-  const FeedRig rig{GetParam(), kMaps + "MAP public.sale, TARGET public.sale, MVLOG (units);",
+  const FeedRig rig{GetParam(), kChangeTableMaps + "MAP public.sale, TARGET public.sale, MVLOG (units);",
                     GetParam() ? "DBOPTIONS SETTAG 77" : ""};
   const std::string objects =
       rig.in_postgres
@@ -161,12 +161,12 @@ TEST_P(ChangeTables, TheTraceHasValuesOnlyWhenAsked) {
 }
 
 TEST_P(ChangeTables, NoSubscriberIsLeftWithATableThatNoMapFills) {
-  const FeedRig rig{GetParam(), kMaps, "DDL"};
+  const FeedRig rig{GetParam(), kChangeTableMaps, "DDL"};
   rig.source.sql("INSERT INTO memo VALUES (1)");
   rig.catch_up();  // The table that has no change in this backlog is made too.
   rig.home.rgsci(subscribe("s"));
   rig.home.replicat_parameters(rig.in_postgres ? rig.target.conninfo() : "sqlite:replica.db", "",
-                               kMaps.substr(0, kMaps.find(';') + 1));
+                               kChangeTableMaps.substr(0, kChangeTableMaps.find(';') + 1));
   EXPECT_THAT(rig.home.try_once("rep").err, HasSubstr("memo_ct any more, so subscription s would miss changes"));
   rig.home.rgsci("DELETE SUBSCRIPTION rep, s");
   rig.home.once("rep");
@@ -176,7 +176,7 @@ INSTANTIATE_TEST_SUITE_P(Each, ChangeTables, testing::Bool(),
                          [](const auto& run) { return run.param ? "Postgres" : "Sqlite"; });
 
 TEST(PostgresChangeTables, AJobMovesItsOwnWindowInItsOwnTransaction) {
-  const FeedRig rig{true, kMaps};
+  const FeedRig rig{true, kChangeTableMaps};
   rig.source.sql("INSERT INTO memo VALUES (1, 'a')");
   rig.catch_up();
   rig.target.sql(
@@ -214,7 +214,7 @@ TEST(PostgresChangeTables, OldValuesThatAreNotLoggedAreRefusedAtTheStart) {
 }
 
 TEST(PostgresChangeTables, TheyGetWhatALoadHoldsAndWhatIsParkedJustOnce) {
-  const FeedRig rig{true, kMaps + "MAP public.memo, TARGET public.memo, REPERROR (DEFAULT, TRANSDISCARD);"};
+  const FeedRig rig{true, kChangeTableMaps + "MAP public.memo, TARGET public.memo, REPERROR (DEFAULT, TRANSDISCARD);"};
   rig.source.sql("INSERT INTO memo VALUES (1)");
   rig.home.rgsci("INSTANTIATE REPLICAT rep, FROM EXTRACT ext");
   rig.target.sql("INSERT INTO memo VALUES (2)");

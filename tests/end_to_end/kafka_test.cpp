@@ -13,7 +13,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-const std::string kPair = " REPLICAT rep, FROM EXTRACT ext";
 const std::string kHandler =
     "gg.handlerlist = k\ngg.handler.k.type=kafka\ngg.handler.k.format=json\ngg.classpath=dirprm/:/opt/kafka/libs/*\n"
     "gg.handler.k.topicMappingTemplate=PREFIX.${fullyQualifiedTableName}\n";
@@ -31,7 +30,7 @@ std::string rebuilt_ledger(const KafkaRig& rig) {
 
 void rebuild_through_faults(const std::string& properties) {
   const KafkaRig rig{kLedger + ledger_rows(1, 50), properties};
-  rig.home.rgsci("INSTANTIATE" + kPair + "\nSTART ER *");
+  rig.home.rgsci("INSTANTIATE " + kPair + "\nSTART ER *");
   std::mt19937 dice{1};
   for (int round = 0; round < 12; ++round) {
     for (int left = 10; left > 0; --left) {
@@ -48,7 +47,7 @@ void rebuild_through_faults(const std::string& properties) {
     if (round % 4 == 2) rig.set_brokers_up(true);
     if (round % 4 >= 2) rig.home.rgsci(round % 4 == 2 ? "START rep" : "KILL rep\nSTART rep");
   }
-  rig.home.rgsci("WAIT" + kPair + ", TIMEOUT 60 SECONDS\nSTOP rep\nALTER rep, EXTSEQNO 0");  // All comes twice.
+  rig.home.rgsci("WAIT " + kPair + ", TIMEOUT 60 SECONDS\nSTOP rep\nALTER rep, EXTSEQNO 0");  // All comes twice.
   const std::string expected = rig.source.sql("SELECT * FROM ledger ORDER BY id");
   EXPECT_EQ(rebuilt_ledger(rig), expected);
   const std::string positions = "SELECT count(DISTINCT (headers, key)), count(*) FROM message";
@@ -65,7 +64,7 @@ TEST(Kafka, GoldenGatesMessagesRebuildTheTableThroughKillsAndOutages) { rebuild_
 
 TEST(Kafka, DebeziumsEnvelopeHasItsKeysTombstonesAndTransactions) {
   const KafkaRig rig{kLedger + "INSERT INTO ledger VALUES (1, 'old')", "provide.transaction.metadata=true"};
-  rig.home.rgsci("INSTANTIATE" + kPair);
+  rig.home.rgsci("INSTANTIATE " + kPair);
   const std::string xid = rig.source.sql("INSERT INTO ledger VALUES (2, " + kLarge +
                                          "); UPDATE ledger SET id = id WHERE id = 2;"
                                          "UPDATE ledger SET id = 3 WHERE id = 1; DELETE FROM ledger WHERE id = 2; "

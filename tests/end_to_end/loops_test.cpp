@@ -10,9 +10,9 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-const std::string kRows =
+const std::string kKeyOnly =
     "CREATE TABLE t (id int PRIMARY KEY, v text, touched int); INSERT INTO t VALUES (1, 'old', 0);";
-const std::string kWhole = kRows + "ALTER TABLE t REPLICA IDENTITY FULL;";
+const std::string kWhole = kKeyOnly + "ALTER TABLE t REPLICA IDENTITY FULL;";
 const std::string kAll = "SELECT id, v FROM t ORDER BY 1";
 
 Database site(const std::string& setup) { return Cluster::shared_source().create(setup); }
@@ -47,7 +47,7 @@ TEST(Loops, NeitherAFirstCopyNorARepairComesBack) {
 }
 
 TEST(Loops, AChainMayPassThroughOneDatabaseTwice) {
-  const Database only = site(kRows + R"(CREATE SCHEMA stage; CREATE TABLE stage.t (LIKE t INCLUDING ALL);
+  const Database only = site(kKeyOnly + R"(CREATE SCHEMA stage; CREATE TABLE stage.t (LIKE t INCLUDING ALL);
                                         CREATE SCHEMA mart; CREATE TABLE mart.t (LIKE t INCLUDING ALL))");
   const Link first{only, only, {.maps = "MAP public.*, TARGET stage.*;"}};
   const Link second{only, only, {.tables = "TABLE stage.*;", .maps = "MAP stage.*, TARGET mart.*;"}};
@@ -58,7 +58,7 @@ TEST(Loops, AChainMayPassThroughOneDatabaseTwice) {
 
 TEST(Loops, AConflictWithNoRuleStopsTheReplicat) {
   for (const char* excluding : {"", "TRANLOGOPTIONS EXCLUDETAG 00"}) {
-    for (const std::string& setup : {kWhole, kRows}) {
+    for (const std::string& setup : {kWhole, kKeyOnly}) {
       const Link there{site(setup), site(setup), {.extract = excluding}};
       const Link back{there.target, there.source, {.extract = excluding}};
       back.source.sql("UPDATE t SET v = 'west'");
@@ -70,7 +70,7 @@ TEST(Loops, AConflictWithNoRuleStopsTheReplicat) {
 }
 
 TEST(Loops, TablesThatGoOneWayEachNeedNoOldValues) {
-  const std::string setup = kRows + "CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t";
+  const std::string setup = kKeyOnly + "CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t";
   const Link there{site(setup), site(setup), {.tables = "TABLE public.t;"}};
   const Link back{there.target, there.source, {.tables = "TABLE public.u;"}};
   there.carry("UPDATE t SET v = 'east'");

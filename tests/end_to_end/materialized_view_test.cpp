@@ -8,9 +8,8 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string kMaps =
+const std::string kViewLogMaps =
     "MAP public.sale, TARGET public.sale, MVLOG (region, units, price); MAP public.memo, TARGET public.memo, MVLOG;";
-const std::string kWait = "WAIT REPLICAT rep, FROM EXTRACT ext, TIMEOUT 60 SECONDS";
 
 void expect_fresh(const FeedRig& rig, const std::string& view, const std::string& query) {
   const auto ordered = [&](const std::string& from) { return rig.ask("SELECT * FROM " + from + " ORDER BY 1, 2"); };
@@ -20,7 +19,7 @@ void expect_fresh(const FeedRig& rig, const std::string& view, const std::string
 class MaterializedViews : public testing::TestWithParam<bool> {};
 
 TEST_P(MaterializedViews, AFastRefreshEqualsTheQueryThroughKills) {
-  FeedRig rig{GetParam(), kMaps, "GROUPTRANSOPS 7"};
+  FeedRig rig{GetParam(), kViewLogMaps, "GROUPTRANSOPS 7"};
   const std::vector<std::string> queries{
       "SELECT region, count(*) n, COUNT(units) AS known, sum(units), avg(units) FROM sale GROUP BY region",
       "SELECT s.id % 3 k, region, sum(units * 2) FROM sale s WHERE units <> 3 OR region IS NULL GROUP BY 1, s.region",
@@ -50,7 +49,7 @@ TEST_P(MaterializedViews, AFastRefreshEqualsTheQueryThroughKills) {
 }
 
 TEST_P(MaterializedViews, TheLogFollowsOraclesRules) {
-  const FeedRig rig{GetParam(), kMaps};
+  const FeedRig rig{GetParam(), kViewLogMaps};
   rig.source.sql(
       "INSERT INTO sale VALUES (1, 'a', 1); UPDATE sale SET units = 2; UPDATE sale SET id = 2; DELETE FROM sale;"
       "INSERT INTO memo VALUES (1); UPDATE memo SET note = 'x'");
@@ -65,7 +64,7 @@ TEST_P(MaterializedViews, TheLogFollowsOraclesRules) {
 }
 
 TEST_P(MaterializedViews, WhatTheLogDoesNotShowLeadsToACompleteRefresh) {
-  const FeedRig rig{GetParam(), kMaps};
+  const FeedRig rig{GetParam(), kViewLogMaps};
   const std::string query = "SELECT region, sum(units) FROM sale GROUP BY region";
   const std::string pair = " REPLICAT rep, FROM EXTRACT ext";
   const auto expect_complete = [&] {
@@ -93,7 +92,7 @@ TEST_P(MaterializedViews, WhatTheLogDoesNotShowLeadsToACompleteRefresh) {
 }
 
 TEST_P(MaterializedViews, TheReplicatRefreshesOnAnIntervalAndNamesWhoHoldsTheLog) {
-  const FeedRig rig{GetParam(), kMaps};
+  const FeedRig rig{GetParam(), kViewLogMaps};
   rig.home.once("rep");
   rig.home.rgsci(
       "ADD MVIEW rep, v, EVERY 1 SECOND, AS SELECT count(*) FROM sale\nADD MVIEW rep, idle, AS SELECT id FROM "
@@ -132,12 +131,12 @@ TEST_P(MaterializedViews, OneThatCannotBeRefreshedFastIsRefusedWithTheReason) {
     EXPECT_THAT(rig.home.try_rgsci("ADD MVIEW rep, v, AS " + query).err, HasSubstr(reason)) << query;
   }
   EXPECT_THAT(rig.home.rgsci("INFO MVIEW rep"), HasSubstr("no materialized view"));
-  rig.home.replicat_parameters("x", "HANDLECOLLISIONS", kMaps);
+  rig.home.replicat_parameters("x", "HANDLECOLLISIONS", kViewLogMaps);
   EXPECT_THAT(rig.home.try_rgsci("CHECKPARAMS rep").err, HasSubstr("MVLOG cannot go with HANDLECOLLISIONS"));
 }
 
 TEST_P(MaterializedViews, AViewTakesItsTablesNewTypes) {
-  const FeedRig rig{GetParam(), kMaps};
+  const FeedRig rig{GetParam(), kViewLogMaps};
   rig.home.once("rep");
   rig.home.rgsci("ADD MVIEW rep, v, AS SELECT id, units FROM sale");
   if (rig.in_postgres) rig.ask("GRANT SELECT (units) ON v TO PUBLIC");
@@ -151,7 +150,7 @@ TEST_P(MaterializedViews, AViewTakesItsTablesNewTypes) {
 }
 
 TEST_P(MaterializedViews, NoViewPassesForFreshWhileItsLogIsNotFilled) {
-  const FeedRig rig{GetParam(), kMaps};
+  const FeedRig rig{GetParam(), kViewLogMaps};
   const std::string target = rig.in_postgres ? rig.target.conninfo() : "sqlite:replica.db";
   rig.home.once("rep");
   rig.home.rgsci("ADD MVIEW rep, v, AS SELECT count(*) FROM sale");
@@ -162,7 +161,7 @@ TEST_P(MaterializedViews, NoViewPassesForFreshWhileItsLogIsNotFilled) {
   EXPECT_THAT(rig.home.rgsci("REFRESH MVIEW rep, v"), HasSubstr("no MAP fills"));
   rig.source.sql("INSERT INTO sale VALUES (2)");
   rig.catch_up();
-  rig.home.replicat_parameters(target, "", kMaps);
+  rig.home.replicat_parameters(target, "", kViewLogMaps);
   rig.source.sql("INSERT INTO sale VALUES (3)");
   rig.catch_up();
   rig.home.rgsci("REFRESH MVIEW rep, v");
@@ -175,13 +174,13 @@ INSTANTIATE_TEST_SUITE_P(Each, MaterializedViews, testing::Bool(),
                          [](const auto& run) { return run.param ? "Postgres" : "Sqlite"; });
 
 TEST(SqliteMaterializedViews, ASumOfFractionsIsRefusedBeforeTheFirstComes) {
-  const FeedRig rig{false, kMaps};
+  const FeedRig rig{false, kViewLogMaps};
   rig.home.once("rep");
   EXPECT_THAT(rig.home.try_rgsci("ADD MVIEW rep, v, AS SELECT sum(price) FROM sale").err, HasSubstr("drift"));
 }
 
 TEST(PostgresMaterializedViews, ASumRecoversFromNotANumber) {
-  const FeedRig rig{true, kMaps};
+  const FeedRig rig{true, kViewLogMaps};
   rig.home.once("rep");
   rig.home.rgsci("ADD MVIEW rep, v, AS SELECT sum(price) FROM sale");
   for (const auto& [change, sum] : {std::pair{"INSERT INTO sale (id, price) VALUES (1, 'NaN'), (2, 2)", "NaN"},

@@ -11,8 +11,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string kPair = " REPLICAT rep, FROM EXTRACT ext";
-
 const std::string kShop = R"(
     CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN cents AS bigint CHECK (VALUE >= 0);
     CREATE TABLE account (id serial PRIMARY KEY, name text UNIQUE DEFAULT gen_random_uuid(), mood mood[], at inet, total cents NOT NULL DEFAULT 0,
@@ -42,7 +40,7 @@ struct Migration {
                  "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = "
                  "'pgbench'") == "0";
     });
-    home.rgsci("START ER *\nWAIT" + kPair + ", TIMEOUT 60 SECONDS");
+    home.rgsci("START ER *\nWAIT " + kPair + ", TIMEOUT 60 SECONDS");
   }
   void wait_for_more_rows() const {
     const int goal = std::stoi(source.sql("SELECT count(*) FROM trace")) + 100;
@@ -65,11 +63,11 @@ TEST(Migrations, AnEmptyTargetIsFilledUnderLoadAndVerifiedWithNoFalseAlarm) {
       "ADD note text");
   pair.source.sql("DROP TABLE gone");
   pair.wait_for_more_rows();
-  pair.home.rgsci("INSTANTIATE" + kPair);
-  pair.home.rgsci("VERIFY" + kPair);  // Neither group runs.
+  pair.home.rgsci("INSTANTIATE " + kPair);
+  pair.home.rgsci("VERIFY " + kPair);  // Neither group runs.
   pair.home.rgsci("START ER *");
   for (int round = 0; round < 5; ++round)
-    EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair + ", REPAIR"), Not(HasSubstr("repaired")));
+    EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair + ", REPAIR"), Not(HasSubstr("repaired")));
   pair.end(load);
   EXPECT_EQ(pair.target.contents(), pair.source.contents());
   EXPECT_EQ(schema_and_rows(pair.target), schema_and_rows(pair.source));
@@ -84,7 +82,7 @@ TEST(Migrations, AKilledLoadResumesWithTheUnfinishedTables) {
   postgres::Connection holder = pair.target.connect();
   holder.execute("SELECT pg_advisory_lock(1)");
   Process load{pair.load()};
-  Process first{pair.rgsci("INSTANTIATE" + kPair)};
+  Process first{pair.rgsci("INSTANTIATE " + kPair)};
   wait_for("the other tables", [&] {
     return pair.target.sql("SELECT to_regclass('redogate.checkpoint_loads') IS NULL") == "f" &&
            pair.target.sql(
@@ -93,7 +91,7 @@ TEST(Migrations, AKilledLoadResumesWithTheUnfinishedTables) {
   first.end(SIGKILL);
   holder.execute("SELECT pg_advisory_unlock(1)");
   pair.wait_for_more_rows();
-  EXPECT_THAT(pair.home.rgsci("INSTANTIATE" + kPair), HasSubstr("Resumed, and copied 1 table(s)"));
+  EXPECT_THAT(pair.home.rgsci("INSTANTIATE " + kPair), HasSubstr("Resumed, and copied 1 table(s)"));
   pair.end(load);
   EXPECT_EQ(pair.target.contents(), pair.source.contents());
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND conrelid = 'entry'::regclass"),
@@ -102,18 +100,18 @@ TEST(Migrations, AKilledLoadResumesWithTheUnfinishedTables) {
 
 TEST(Migrations, OneTableIsReloadedWhileTheOthersFlow) {
   const Migration pair;
-  pair.home.rgsci("INSTANTIATE" + kPair + "\nSTART ER *");
+  pair.home.rgsci("INSTANTIATE " + kPair + "\nSTART ER *");
   Process load{pair.load()};
   pair.wait_for_more_rows();
-  EXPECT_THAT(pair.home.try_rgsci("INSTANTIATE" + kPair).err, HasSubstr("is running"));
-  EXPECT_THAT(pair.home.try_rgsci("INSTANTIATE" + kPair + ", TABLE public.account").err, HasSubstr("has rows"));
+  EXPECT_THAT(pair.home.try_rgsci("INSTANTIATE " + kPair).err, HasSubstr("is running"));
+  EXPECT_THAT(pair.home.try_rgsci("INSTANTIATE " + kPair + ", TABLE public.account").err, HasSubstr("has rows"));
   pair.target.sql(
       "DELETE FROM trace; ALTER TABLE trace ADD CHECK (account <> 0 OR pg_advisory_xact_lock_shared(1)::text = '')");
   postgres::Connection holder = pair.target.connect();
   pair.source.sql("INSERT INTO trace VALUES (0)");
   wait_for("that row", [&] { return pair.target.sql("SELECT count(*) FROM trace WHERE account = 0") == "1"; });
   holder.execute("SELECT pg_advisory_lock(1)");
-  Process reload{pair.rgsci("INSTANTIATE" + kPair + ", TABLE public.trace, REPLACE")};
+  Process reload{pair.rgsci("INSTANTIATE " + kPair + ", TABLE public.trace, REPLACE")};
   wait_for("the copy", [&] {
     return pair.target.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted AND objid = 1") ==
            "1";
@@ -130,20 +128,20 @@ TEST(Migrations, OneTableIsReloadedWhileTheOthersFlow) {
 TEST(Migrations, VerifyShipsOnlyWhatDiffersAndRepairMendsThat) {
   const Migration pair;
   pair.source.sql("INSERT INTO trace SELECT i % 2 FROM generate_series(1, 6) i");
-  pair.home.rgsci("INSTANTIATE" + kPair);
-  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair + ", TABLE public.account", {"--json"}).out,
+  pair.home.rgsci("INSTANTIATE " + kPair);
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair + ", TABLE public.account", {"--json"}).out,
               HasSubstr(R"("rows":2000,"shipped":0)"));
   pair.target.sql(
       "UPDATE account SET name = 'a,\"b', at = NULL WHERE id = 7; DELETE FROM account WHERE id = 8; INSERT INTO "
       "account (id) VALUES (9999);"
       "INSERT INTO trace VALUES (1), (1)");
-  const Outcome found = pair.home.try_rgsci("VERIFY" + kPair);
+  const Outcome found = pair.home.try_rgsci("VERIFY " + kPair);
   EXPECT_NE(found.status, 0);
   EXPECT_THAT(found.out, AllOf(HasSubstr("public.account: 3 of 2000 row(s) differ"),
                                HasSubstr(R"((id = 7) is different: name is "a,""b", not)"),
                                HasSubstr("at is NULL, not 10.0.0.1"), HasSubstr("(id = 8) is missing"),
                                HasSubstr("(id = 9999) is extra"), HasSubstr("(account = 1) is extra: 2 times")));
-  pair.home.rgsci("VERIFY" + kPair + ", REPAIR");
+  pair.home.rgsci("VERIFY " + kPair + ", REPAIR");
   EXPECT_EQ(pair.target.contents(), pair.source.contents());
 }
 
@@ -154,12 +152,12 @@ TEST(Migrations, SqliteIsLoadedVerifiedAndRepaired) {
   };
   Process load{pair.load()};
   pair.wait_for_more_rows();
-  pair.home.rgsci("INSTANTIATE" + kPair + "\nSTART ER *");
+  pair.home.rgsci("INSTANTIATE " + kPair + "\nSTART ER *");
   sqlite("UPDATE account SET at = 'x' WHERE id = 77; DELETE FROM account WHERE id = 78");
-  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair + ", REPAIR"),
+  EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair + ", REPAIR"),
               AllOf(HasSubstr("at is 'x', not '10.0.0.1'"), HasSubstr("(id = 78) is missing")));
   pair.end(load);
-  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair), Not(HasSubstr("not judged")));
+  EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair), Not(HasSubstr("not judged")));
   EXPECT_EQ(sqlite("SELECT count(*), sum(total) FROM account"),
             pair.source.sql("SELECT count(*), sum(total) FROM account") + '\n');
 }
@@ -171,7 +169,7 @@ TEST(Migrations, ALoadGoesThroughTheRulesAndCreatesTheMappedShape) {
       "MAP public.account, TARGET mart.few, WHERE (id < 3), COLMAP (code = id, label = @STRCAT ('no. ', id));"
       "MAP public.entry, TARGET mart.entries;");
   pair.source.sql("INSERT INTO entry (account) SELECT generate_series(1, 9)");
-  pair.home.rgsci("INSTANTIATE" + kPair + "\nVERIFY" + kPair);
+  pair.home.rgsci("INSTANTIATE " + kPair + "\nVERIFY " + kPair);
   EXPECT_EQ(pair.target.sql("TABLE mart.few ORDER BY 1"), "1|no. 1 2|no. 2");
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM mart.entries"), "9");
 }
@@ -242,13 +240,13 @@ TEST(Migrations, TablesThatShareATargetAreEachJudgedByTheirOwnColumns) {
   pair.source.sql("INSERT INTO s1 VALUES (1, 'a'); INSERT INTO s2 VALUES (2, 'b')");
   pair.home.replicat_parameters(pair.target.conninfo(), "",
                                 "MAP public.s?, TARGET public.merged, COLMAP (USEDEFAULTS, c = @CASE (id, 1, 'one'));");
-  pair.home.rgsci("INSTANTIATE" + kPair + "\nVERIFY" + kPair);
+  pair.home.rgsci("INSTANTIATE " + kPair + "\nVERIFY " + kPair);
   pair.target.sql("UPDATE merged SET b = 'bad' WHERE id = 2");
-  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair).out, HasSubstr("b is bad, not b"));
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair).out, HasSubstr("b is bad, not b"));
   pair.target.sql("DELETE FROM merged");
-  pair.home.rgsci("VERIFY" + kPair + ", REPAIR");
+  pair.home.rgsci("VERIFY " + kPair + ", REPAIR");
   EXPECT_EQ(pair.target.sql("TABLE merged ORDER BY id"), "1|a|NULL|one 2|none|b|none");
-  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair + ", TABLE public.s1, TABLE public.typo").err,
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair + ", TABLE public.s1, TABLE public.typo").err,
               HasSubstr("public.typo"));
   pair.source.sql("TRUNCATE s1");
   pair.home.once("ext");
@@ -262,7 +260,7 @@ TEST(Migrations, RepairTakesSwappedValuesAndLeavesAnotherReplicatsRows) {
   pair.home.replicat_parameters(pair.target.conninfo(), "",
                                 "MAP public.t, TARGET public.t, WHERE (id < 5); MAP public.bare, TARGET public.bare;");
   pair.target.sql("UPDATE t SET u = u + 10 WHERE id < 5; UPDATE t SET u = 13 - u WHERE id < 5; DELETE FROM bare");
-  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair + ", REPAIR"), HasSubstr("1 there in spite of a filter"));
+  EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair + ", REPAIR"), HasSubstr("1 there in spite of a filter"));
   EXPECT_TRUE(pair.is_equal());
 }
 
@@ -272,9 +270,9 @@ TEST(Migrations, ARetryLeavesOutWhatALaterLoadHolds) {
   pair.target.sql(ledger_rows(1, 1));
   pair.source.sql("INSERT INTO log VALUES (1);" + ledger_rows(1, 1));
   pair.catch_up();
-  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair + ", REPAIR").err, HasSubstr("error queue"));
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair + ", REPAIR").err, HasSubstr("error queue"));
   pair.target.sql("DELETE FROM ledger");
-  pair.home.rgsci("INSTANTIATE" + kPair + ", TABLE public.log\nRETRY ERROR rep, ALL");
+  pair.home.rgsci("INSTANTIATE " + kPair + ", TABLE public.log\nRETRY ERROR rep, ALL");
   EXPECT_TRUE(pair.is_equal());
 }
 
@@ -283,17 +281,17 @@ TEST(Migrations, ATwoWayTableIsCreatedAndItsRepairIsAskedAbout) {
   pair.home.replicat_parameters(
       pair.target.conninfo(), "",
       "MAP public.account, TARGET public.account, RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, OVERWRITE));");
-  pair.home.rgsci("INSTANTIATE" + kPair);
-  EXPECT_THAT(pair.home.try_rgsci("VERIFY" + kPair + ", REPAIR").err, HasSubstr("two-way"));
-  EXPECT_THAT(pair.home.rgsci("VERIFY" + kPair + ", REPAIR !"), HasSubstr("2000 row(s), equal"));
+  pair.home.rgsci("INSTANTIATE " + kPair);
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair + ", REPAIR").err, HasSubstr("two-way"));
+  EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair + ", REPAIR !"), HasSubstr("2000 row(s), equal"));
 }
 
 TEST(Migrations, WaitEndsAtItsTimeout) {
   const Pair pair;
-  EXPECT_THAT(pair.home.try_rgsci("WAIT" + kPair).err, HasSubstr("EXTRACT EXT is not running"));
+  EXPECT_THAT(pair.home.try_rgsci("WAIT " + kPair).err, HasSubstr("EXTRACT EXT is not running"));
   pair.home.replicat_parameters(pair.target.conninfo(), "DEFERAPPLYINTERVAL 1 HOUR");
   pair.source.sql(ledger_rows(1, 1));
-  const Outcome outcome = pair.home.try_rgsci("START ER *\nWAIT" + kPair + ", TIMEOUT 1 SECOND");
+  const Outcome outcome = pair.home.try_rgsci("START ER *\nWAIT " + kPair + ", TIMEOUT 1 SECOND");
   EXPECT_NE(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("REPLICAT REP did not get there"));
 }

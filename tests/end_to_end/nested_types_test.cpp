@@ -73,7 +73,7 @@ const std::vector<std::pair<std::string, std::vector<std::string>>>& samples() {
 }
 
 // The text of the last column of each inserted row.
-std::vector<std::string> inserted_values(const TestHome& home) {
+std::vector<std::string> inserted_nested_values(const TestHome& home) {
   std::vector<std::string> texts;
   trail::Reader reader{local_file_system(), home / "dirdat/aa", Csn{}};
   for (auto event = reader.next(); event != trail::Reader::Event::kDry; event = reader.next()) {
@@ -104,7 +104,7 @@ TEST(NestedTypes, TheTrailHasTheServersTextAndTheTargetTheSameValues) {
     source.execute(fmt::format("UPDATE t{} SET n = 2", index));  // With no key the target finds each row by its value.
   }
   pair.catch_up();
-  EXPECT_EQ(inserted_values(pair.home), expected);
+  EXPECT_EQ(inserted_nested_values(pair.home), expected);
   EXPECT_EQ(pair.target.contents(), pair.source.contents());
 }
 

@@ -18,7 +18,6 @@ const std::string kName = enclose(kOdd, '"');
 const std::string kValue = enclose(kOdd, '\'');
 const std::string kSetUp =
     fmt::format("CREATE TABLE {0} ({0} text PRIMARY KEY, note text); ALTER TABLE {0} REPLICA IDENTITY FULL;", kName);
-const std::string kPair = "REPLICAT rep, FROM EXTRACT ext";
 
 std::string odd_rows(int first, int last) {
   return fmt::format("INSERT INTO {0} SELECT {1} || i, {1} FROM generate_series({2}, {3}) i;", kName, kValue, first,

@@ -10,9 +10,8 @@ namespace {
 using testing::HasSubstr;
 
 // The table's name and the roles' need quotes.
-const std::string kShop = R"(CREATE SCHEMA shop; CREATE TABLE shop."order" (id serial PRIMARY KEY, note text);)";
+const std::string kOwnedShop = R"(CREATE SCHEMA shop; CREATE TABLE shop."order" (id serial PRIMARY KEY, note text);)";
 const std::string kRows = R"(SELECT * FROM shop."order" ORDER BY id)";
-const std::string kPair = "REPLICAT rep, FROM EXTRACT ext";
 
 struct Right {
   const Database* database;
@@ -110,8 +109,8 @@ class Privileges : public testing::Test {
     return {target.may("SELECT ON SEQUENCE shop.order_id_seq"), target.may("UPDATE ON SEQUENCE shop.order_id_seq")};
   }
 
-  Side source{Cluster::shared_source(), kShop};
-  Side target{Cluster::shared_target(), kShop};
+  Side source{Cluster::shared_source(), kOwnedShop};
+  Side target{Cluster::shared_target(), kOwnedShop};
   TestHome home;
 };
 

@@ -154,9 +154,9 @@ constexpr const char* kGiveIdentities = R"(
              AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
     LOOP EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', t); END LOOP; END$$;)";
 
-class Workload {
+class DdlWorkload {
  public:
-  Workload(const Database& source, unsigned seed, bool for_sqlite = false)
+  DdlWorkload(const Database& source, unsigned seed, bool for_sqlite = false)
       : connection_{source.connect()}, random_{seed}, for_sqlite_{for_sqlite} {
     connection_.execute("SET client_min_messages = error");
   }
@@ -245,7 +245,7 @@ TEST(Generated, TheTargetHasTheSourcesSchemaAndRows) {
     source.sql("CHECKPOINT");
     home.add_extract(source, "DDL INCLUDE MAPPED", "TABLE *.*;");
     home.add_replicat(target.conninfo(), "DDLOPTIONS REPORT", "MAP *.*, TARGET *.*;");
-    Workload workload{source, seed};
+    DdlWorkload workload{source, seed};
     for (int round = 0; round < 8; ++round) {
       std::string script;
       for (int count = 0; count < 10; ++count) script += workload.run_transaction();
@@ -271,7 +271,7 @@ TEST(Generated, SqliteHasTheSourcesTablesAndColumns) {
     source.sql("CHECKPOINT");
     home.add_extract(source, "DDL", "TABLE *.*;");
     home.add_replicat("sqlite:copy.db", "DDLOPTIONS REPORT", "MAP *.*, TARGET *;");
-    Workload workload{source, seed, true};
+    DdlWorkload workload{source, seed, true};
     for (int round = 0; round < 8; ++round) {
       std::string script;
       for (int count = 0; count < 10; ++count) script += workload.run_transaction();

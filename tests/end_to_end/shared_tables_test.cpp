@@ -12,7 +12,6 @@ using testing::HasSubstr;
 
 const std::string kKeys = "CREATE TABLE t (id int PRIMARY KEY);";
 const std::string kIds = "SELECT id FROM t ORDER BY 1";
-const std::string kPair = "REPLICAT rep, FROM EXTRACT ext";
 
 std::string range(int number) { return fmt::format("MAP public.t, TARGET public.t, FILTER (@RANGE ({}, 2));", number); }
 

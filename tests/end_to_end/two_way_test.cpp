@@ -25,8 +25,6 @@ const std::string kMaps = R"(
     MAP public.latest, TARGET public.latest,
       RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, USEMAX (touched))), RESOLVECONFLICT (UPDATEROWEXISTS, (DEFAULT, USEMAX (touched)));)";
 
-const std::string kWait = "WAIT REPLICAT rep, FROM EXTRACT ext, TIMEOUT 60 SECONDS";
-
 class TwoWay : public testing::TestWithParam<std::pair<const char*, const char*>> {};
 
 TEST_P(TwoWay, BothSidesConvergeThroughKillsWithNoLoop) {

@@ -12,6 +12,7 @@ add_library(fuzz_targets STATIC
   values_target.cpp
   wal_target.cpp
 )
+compile_by_folder(fuzz_targets)
 target_link_libraries(fuzz_targets
   PUBLIC test_support
   PRIVATE PkgConfig::zstd SQLite::SQLite3)

@@ -41,6 +41,9 @@ class TestHome {
   ScratchFolder folder_;
 };
 
+inline const std::string kPair = "REPLICAT rep, FROM EXTRACT ext";
+inline const std::string kWait = "WAIT " + kPair + ", TIMEOUT 60 SECONDS";
+
 inline const std::string kLedger = "CREATE TABLE ledger (id int PRIMARY KEY, note text);";
 std::string ledger_rows(int first, int last);
 

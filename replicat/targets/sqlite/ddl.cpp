@@ -29,7 +29,7 @@ constexpr auto kRespellings = std::to_array<Respelling>({
     {"cidr", "inet", "replace({0}, CASE WHEN {0} LIKE '%:%' THEN '/128' ELSE '/32' END, '')"},
 });
 
-std::string sqlstate_of(std::string_view message) {
+std::string sqlstate_of_message(std::string_view message) {
   const auto has = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return has("duplicate column") ? "42701" : has("no such column") ? "42703" : has("already") ? "42P07" : "42000";
 }
@@ -265,7 +265,7 @@ std::string run_ddl(const Database& database, const MappedDdl& ddl) {
   } catch (const Error& error) {
     if (error.code() != Code::kSqlFailed && error.code() != Code::kTargetUnfit) throw;
     undo();
-    throw Refusal{std::string{error.cause()}, false, sqlstate_of(error.cause())};
+    throw Refusal{std::string{error.cause()}, false, sqlstate_of_message(error.cause())};
   }
 }
 
