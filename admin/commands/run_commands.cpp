@@ -12,7 +12,7 @@
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
-#include "extract/setup/extract_group.h"
+#include "extract/sources/postgres_wal/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
 

@@ -8,7 +8,7 @@
 #include "common/daemon/site_settings.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/retention.h"
-#include "extract/setup/extract_group.h"
+#include "extract/sources/postgres_wal/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
 #include "replicat/targets/kafka/kafka_target.h"

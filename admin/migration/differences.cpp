@@ -126,7 +126,7 @@ void Differences::repair() {
   const std::string& table = pair_.target->sql_name;
   const bool updates = pair_.key_is_unique &&
                        (has_gaps_ || !pair_.target->own_columns.empty() || pair_.mapped.size() > pair_.columns.size() ||
-                        pair_.target->freedom == replicat::Freedom::kKeepAllOrder);
+                        pair_.target->reorder_policy == replicat::ReorderPolicy::kKeepAllOrder);
   target_.execute(
       fmt::format("DELETE FROM {} WHERE {} AND {}", table, condition_, is_among("", updates ? "max(n) < 0" : "true")));
   std::vector<std::string> assignments;

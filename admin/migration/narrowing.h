@@ -3,7 +3,7 @@
 #pragma once
 
 #include "admin/migration/table_pair.h"
-#include "extract/copy/table_reader.h"
+#include "extract/sources/postgres_wal/copy/table_reader.h"
 
 namespace redogate::admin {
 

@@ -6,7 +6,7 @@
 
 #include "admin/commands/selection.h"
 #include "common/daemon/control_socket.h"
-#include "extract/setup/extract_group.h"
+#include "extract/sources/postgres_wal/setup/extract_group.h"
 #include "replicat/targets/open_target.h"
 
 namespace redogate::admin {
@@ -64,8 +64,8 @@ Environment Pairing::environment(const extract::SourceSnapshot& source) const {
 TablePointer Pairing::in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const {
   const TableRule* rule = extract::rule_in_trail(of_extract.extract.tables, trail_number, *table.definition);
   if (rule == nullptr) return nullptr;
-  const extract::Passage passage{*rule, table.definition, source.environment()};
-  return passage.changed ? passage.changed : table.definition;
+  const extract::TrailTable trail_table{*rule, table.definition, source.environment()};
+  return trail_table.changed ? trail_table.changed : table.definition;
 }
 
 std::vector<extract::TrailRouter::Output> Pairing::only_this_trail(ChangeSink& sink) const {

@@ -140,13 +140,13 @@ std::string Verifier::name_of(const Route& route) const {
 void Verifier::add_member(const extract::SourceTable& table, const TablePointer& in_trail, Route& route) {
   const TableRule& rule =
       *extract::rule_in_trail(pair_.of_extract.extract.tables, pair_.trail_number, *table.definition);
-  const extract::Passage passage{rule, table.definition, source_.environment()};
+  const extract::TrailTable trail_table{rule, table.definition, source_.environment()};
   TablePair& pair = pairs_[name_of(route)];
   pair.members.push_back(
-      {&table, &route, !passage.mapper && !route.mapper && in_trail->columns == table.definition->columns});
+      {&table, &route, !trail_table.mapper && !route.mapper && in_trail->columns == table.definition->columns});
   if (!mirrors(rule.toggles) || !mirrors(route.toggles))
     pair.obstacle = "the parameters leave out or convert some operations";
-  if ((passage.mapper && passage.mapper->has_transient_filter()) ||
+  if ((trail_table.mapper && trail_table.mapper->has_transient_filter()) ||
       (route.mapper && route.mapper->has_transient_filter()))
     pair.obstacle = "a FILTER depends on more than the row";
 }

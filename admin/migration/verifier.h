@@ -7,7 +7,7 @@
 
 #include "admin/migration/differences.h"
 #include "admin/migration/scratch_table.h"
-#include "extract/copy/table_reader.h"
+#include "extract/sources/postgres_wal/copy/table_reader.h"
 #include "replicat/apply/origin_guard.h"
 #include "replicat/loads/loads.h"
 

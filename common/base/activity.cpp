@@ -45,14 +45,14 @@ Activity turn_to(Activity next, bool begins) {
 
 }  // namespace
 
-Doing::Doing(Activity activity) : before_{turn_to(activity, true)} {}
+ActivityScope::ActivityScope(Activity activity) : before_{turn_to(activity, true)} {}
 
-Doing::Doing(Activity activity, std::string subject) : Doing{activity} {
+ActivityScope::ActivityScope(Activity activity, std::string subject) : ActivityScope{activity} {
   const std::lock_guard lock{mutex};
   meter_of(activity).total.subject = std::move(subject);
 }
 
-Doing::~Doing() { turn_to(before_, false); }
+ActivityScope::~ActivityScope() { turn_to(before_, false); }
 
 void count_work(Activity activity, std::uint64_t amount) {
   const std::lock_guard lock{mutex};

@@ -35,12 +35,12 @@ enum class Activity : std::uint8_t {
 };
 
 // While it lives, this thread's time goes to `activity` and not to the one before. It takes two looks at the clock.
-class Doing {
+class ActivityScope {
  public:
-  explicit Doing(Activity activity);
-  Doing(Activity activity, std::string subject);
-  Doing(const Doing&) = delete;
-  ~Doing();
+  explicit ActivityScope(Activity activity);
+  ActivityScope(Activity activity, std::string subject);
+  ActivityScope(const ActivityScope&) = delete;
+  ~ActivityScope();
 
  private:
   Activity before_;

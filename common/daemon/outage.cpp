@@ -18,7 +18,7 @@ constexpr Duration kLongestOutageOfOneRun = 30s;
 }  // namespace
 
 void Outage::wait(const Error& problem, int wake_fd) {
-  const Doing doing{Activity::kWaitOutProblem, problem.what()};
+  const ActivityScope scope{Activity::kWaitOutProblem, problem.what()};
   const Instant now = steady_clock();
   if (!began_) {
     began_ = next_warning_ = now;

@@ -265,7 +265,7 @@ const std::vector<Parameter>& parameters() {
   return all;
 }
 
-Settings parse_settings(const Surroundings& surroundings, const std::string& file, std::string_view content,
+Settings parse_settings(const Context& surroundings, const std::string& file, std::string_view content,
                         const std::string& group, std::optional<GroupKind> kind) {
   SplitFile split = split_statements(surroundings, file, content);
   if (group == kManagerName) kind = GroupKind::kManager;
@@ -275,7 +275,7 @@ Settings parse_settings(const Surroundings& surroundings, const std::string& fil
   return settings;
 }
 
-Settings read_settings(const Surroundings& surroundings, const Path& file, const std::string& group,
+Settings read_settings(const Context& surroundings, const Path& file, const std::string& group,
                        std::optional<GroupKind> kind) {
   const auto content = read_settings_file(surroundings.files, file, kLargestFileBytes);
   if (!content && kind != GroupKind::kManager) {
@@ -285,7 +285,7 @@ Settings read_settings(const Surroundings& surroundings, const Path& file, const
   return parse_settings(surroundings, file.string(), content.value_or(""), group, kind);
 }
 
-Globals read_globals(const Surroundings& surroundings, const Path& file) {
+Globals read_globals(const Context& surroundings, const Path& file) {
   const SplitFile split = split_statements(
       surroundings, file.string(), read_settings_file(surroundings.files, file, kLargestFileBytes).value_or(""));
   return Parser{file.string(), "", GroupKind::kManager, kGlobals}.parse(split.statements).globals;

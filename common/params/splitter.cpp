@@ -28,7 +28,7 @@ bool ends_with_password_keyword(std::string_view text) {
 
 class Splitter {
  public:
-  explicit Splitter(const Surroundings& surroundings) : around_{surroundings} {}
+  explicit Splitter(const Context& surroundings) : context_{surroundings} {}
 
   void split(const std::string& file, std::string_view content, bool obeyed) {
     open_files_.push_back(std::filesystem::weakly_canonical(file));
@@ -152,14 +152,14 @@ class Splitter {
   void include(Scanner& in, bool obeyed) {
     const Place start = in.place();
     const std::string name = in.path("a file");
-    Path path = (around_.home / name).lexically_normal();
+    Path path = (context_.home / name).lexically_normal();
     std::error_code ignored;
     try {
       refuse_broken_link(path);  // Or a file of that name in dirprm would stand in for it.
     } catch (const Error& error) {
       throw in.error(start, error.what());
     }
-    if (const Path beside = around_.home / "dirprm" / name;
+    if (const Path beside = context_.home / "dirprm" / name;
         !std::filesystem::exists(path, ignored) && std::filesystem::exists(beside, ignored)) {
       path = beside.lexically_normal();
     }
@@ -178,7 +178,7 @@ class Splitter {
     }
     std::string content;
     try {
-      content = read_settings_file(around_.files, path, kLargestFileBytes).value_or("");
+      content = read_settings_file(context_.files, path, kLargestFileBytes).value_or("");
     } catch (const Error& error) {
       if (error.code() == Code::kParameter) throw;  // It has its place in that file.
       throw in.error(start, error.what());
@@ -188,7 +188,7 @@ class Splitter {
     listing_ = was_listing;
   }
 
-  const Surroundings& around_;
+  const Context& context_;
   Macros macros_;
   SplitFile result_;
   std::vector<Path> open_files_;
@@ -200,7 +200,7 @@ class Splitter {
 
 }  // namespace
 
-SplitFile split_statements(const Surroundings& surroundings, const std::string& file, std::string_view content) {
+SplitFile split_statements(const Context& surroundings, const std::string& file, std::string_view content) {
   Splitter splitter{surroundings};
   splitter.split(file, content, false);
   return splitter.take_result();

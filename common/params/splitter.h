@@ -9,7 +9,7 @@ namespace redogate::params {
 inline constexpr std::size_t kLargestFileBytes = 4 * kMiB;  // With all that it includes.
 inline constexpr std::size_t kDeepestInclude = 8;
 
-struct Surroundings {
+struct Context {
   FileSystem& files;
   Path home;  // Where the paths of INCLUDE and OBEY start.
 };
@@ -19,6 +19,6 @@ struct SplitFile {
   std::vector<std::string> echo;  // For the report, as LIST and CMDTRACE say; without passwords.
 };
 
-SplitFile split_statements(const Surroundings& surroundings, const std::string& file, std::string_view content);
+SplitFile split_statements(const Context& surroundings, const std::string& file, std::string_view content);
 
 }  // namespace redogate::params

@@ -96,7 +96,7 @@ LocalOutput::LocalOutput(FileSystem& files, Path trail, const Mark& durable) : f
 }
 
 void LocalOutput::begin_file(const FileHeader& header) {
-  const Doing doing{Activity::kSyncTrail};
+  const ActivityScope scope{Activity::kSyncTrail};
   sync();  // A file that exists vouches for the one before it.
   create_file(files_, trail_, header);
   auto next = open_existing(files_, file_path(trail_, header.sequence));
@@ -107,7 +107,7 @@ void LocalOutput::begin_file(const FileHeader& header) {
 // Linux tells of dropped bytes once, and only to descriptors that were open by then. So this is the one that wrote
 // them.
 void LocalOutput::sync() {
-  const Doing doing{Activity::kSyncTrail};
+  const ActivityScope scope{Activity::kSyncTrail};
   const std::lock_guard lock{sync_mutex_};
   if (sync_failure_) throw Error{*sync_failure_};
   try {

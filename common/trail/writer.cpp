@@ -116,7 +116,7 @@ void Writer::write_definitions() {
 }
 
 void Writer::write_block(BlockKind kind, char* block, std::size_t size) {
-  const Doing doing{Activity::kWriteTrail};
+  const ActivityScope scope{Activity::kWriteTrail};
   count_work(Activity::kWriteTrail, size);
   BlockHeader header{.kind = kind,
                      .last_commit = kind == BlockKind::kCommitted ? pending_commit_ : written_.last_commit,

@@ -59,7 +59,7 @@ const TableRule* rule_in_trail(const TableSelection& selection, std::size_t trai
   return found == selection.included.end() ? nullptr : &*found;
 }
 
-Passage::Passage(const TableRule& own, const TablePointer& source, const Environment& environment) : rule{&own} {
+TrailTable::TrailTable(const TableRule& own, const TablePointer& source, const Environment& environment) : rule{&own} {
   const auto is_kept = [&](const ColumnDefinition& column) { return own.columns.keeps(column.name); };
   if (!own.rows.empty() || !std::ranges::all_of(source->columns, is_kept))
     mapper = std::make_unique<RowMapper>(MappingRule{own.rows, own.toggles, own.place, own.columns}, *source,
@@ -112,7 +112,7 @@ TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
   for (std::size_t trail = 0; trail < outputs_.size(); ++trail) {
     if (input_ == Input::kTrail && outputs_[trail].sink == nullptr) continue;
     if (const TableRule* rule = rule_in_trail(selection_, trail, *source))
-      table.passages.emplace_back(*rule, source, environment_);
+      table.in_trails.emplace_back(*rule, source, environment_);
   }
   return tables_.emplace(source.get(), std::move(table)).first->second;
 }
@@ -121,17 +121,17 @@ void TrailRouter::append(const Change& change, const TablePointer& owner) {
   if (is_plain_) return outputs_.front().sink->append(change, owner);
   Table& table = table_of(owner);
   bool is_taken = false;
-  for (Passage& passage : table.passages) {
-    const Toggles& toggles = passage.rule->toggles;
+  for (TrailTable& trail_table : table.in_trails) {
+    const Toggles& toggles = trail_table.rule->toggles;
     const bool passes = change.reloads ? toggles.can_reload() : toggles.passes(change.operation);
     if (passes && toggles.passes_tag(transaction_->tag))
-      is_taken |= !takes(passage.rule->trail) || pass(change, owner, passage);
+      is_taken |= !takes(trail_table.rule->trail) || pass(change, owner, trail_table);
     if (change.reloads && change.operation == Operation::kTruncate && !passes && !toggles.reloads &&
-        takes(passage.rule->trail)) {
-      Ddl lost = rewrite_of(passage.changed ? *passage.changed : *owner);
+        takes(trail_table.rule->trail)) {
+      Ddl lost = rewrite_of(trail_table.changed ? *trail_table.changed : *owner);
       lost.omitted =
-          fmt::format("the rows that it computed, because the TABLE at {} does not reload", passage.rule->place);
-      begun(passage.rule->trail).append(lost);
+          fmt::format("the rows that it computed, because the TABLE at {} does not reload", trail_table.rule->place);
+      begun(trail_table.rule->trail).append(lost);
     }
   }
   if (is_taken || (*table.counts)[change.operation] == 0) return;
@@ -139,25 +139,25 @@ void TrailRouter::append(const Change& change, const TablePointer& owner) {
   ++(*table.counts)[Counter::kIgnored];
 }
 
-bool TrailRouter::pass(const Change& change, const TablePointer& owner, Passage& passage) {
+bool TrailRouter::pass(const Change& change, const TablePointer& owner, TrailTable& trail_table) {
   const auto write = [&](Change mapped) {
-    const TablePointer& table = passage.changed ? passage.changed : owner;
+    const TablePointer& table = trail_table.changed ? trail_table.changed : owner;
     mapped.table = table.get();
-    trimmer_.trim(mapped, passage.rule->toggles);
-    begun(passage.rule->trail).append(mapped, table);
+    trimmer_.trim(mapped, trail_table.rule->toggles);
+    begun(trail_table.rule->trail).append(mapped, table);
   };
-  if (!passage.mapper) {
+  if (!trail_table.mapper) {
     write(change);
     return true;
   }
-  const RowMapper::Outcome& outcome = passage.mapper->map(change, {transaction_});
+  const RowMapper::Outcome& outcome = trail_table.mapper->map(change, {transaction_});
   for (const Change& mapped : outcome.changes) write(mapped);
   if (outcome.verdict <= RowMapper::Verdict::kLeftOut) return !outcome.changes.empty();
 
   const std::string what = fmt::format("{} of {}, in transaction {} with CSN {}", to_string(change.operation),
                                        to_string(owner->name), transaction_->xid, to_string(transaction_->csn));
   throw Error{
-      Code::kMappingFailed, fmt::format("cannot map {}: {}: {}", what, passage.rule->place, outcome.error.message),
+      Code::kMappingFailed, fmt::format("cannot map {}: {}: {}", what, trail_table.rule->place, outcome.error.message),
       "Move the clause to a MAP, which has REPERROR and can take an unchanged value from the target's row. Then "
       "start the extract again."};
 }

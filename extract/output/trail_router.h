@@ -14,9 +14,9 @@ namespace redogate::extract {
 const TableRule* rule_in_trail(const TableSelection& selection, std::size_t trail, const TableDefinition& table);
 
 // What one trail makes of a captured table.
-struct Passage {
-  Passage(const TableRule& own, const TablePointer& source,
-          const Environment& environment);  // Throws if it does not fit.
+struct TrailTable {
+  TrailTable(const TableRule& own, const TablePointer& source,
+             const Environment& environment);  // Throws if it does not fit.
 
   const TableRule* rule;
   std::unique_ptr<RowMapper> mapper;  // Null if the rows pass as they are.
@@ -44,14 +44,14 @@ class TrailRouter final : public ChangeSink {
  private:
   struct Table {
     std::weak_ptr<const TableDefinition> source;  // Keeps its address from being used again.
-    std::vector<Passage> passages;
+    std::vector<TrailTable> in_trails;
     Counts* counts = nullptr;
   };
 
   Table& table_of(const TablePointer& source);
   bool takes(std::size_t trail) const;
   ChangeSink& begun(std::size_t trail);
-  bool pass(const Change& change, const TablePointer& owner, Passage& passage);
+  bool pass(const Change& change, const TablePointer& owner, TrailTable& trail_table);
   std::optional<ObjectChange> for_trail(std::size_t trail, Ddl ddl) const;
   std::optional<ObjectChange> for_trail(std::size_t trail, SequenceValue sequence) const;
   static std::optional<ObjectChange> for_trail(std::size_t /*trail*/, LargeObjectChange change) { return change; }

@@ -51,7 +51,7 @@ void publish_trail_tables(const Home& home, const Settings& settings, const Sour
     const TableRule* rule = rule_in_trail(settings.extract.tables, trail, *table);
     try {
       const TablePointer changed =
-          rule != nullptr ? Passage{*rule, table, environment_of(settings, source)}.changed : nullptr;
+          rule != nullptr ? TrailTable{*rule, table, environment_of(settings, source)}.changed : nullptr;
       if (rule != nullptr) tables.push_back(changed ? changed : table);
     } catch (const Error&) {
       continue;  // DDL has left a rule unfit for the table, which its next change will say.

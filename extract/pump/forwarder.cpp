@@ -4,7 +4,7 @@
 #include "common/change/tag.h"
 #include "common/daemon/log.h"
 #include "common/daemon/published_tables.h"
-#include "extract/dictionary/scope_changes.h"
+#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 
 namespace redogate::extract {
 namespace {
@@ -21,17 +21,16 @@ std::vector<TrailRouter::Output> only(std::size_t number, std::size_t trails, Ch
 
 }  // namespace
 
-Forwarder::Forwarder(const Surroundings& surroundings, std::size_t number, const PumpPoint& after,
-                     trail::Writer& writer)
-    : around_{surroundings},
-      settings_{around_.daemon.settings()},
+Forwarder::Forwarder(const Context& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer)
+    : context_{surroundings},
+      settings_{context_.daemon.settings()},
       number_{number},
       writer_{writer},
-      reader_{around_.daemon.home().files(), around_.trail, after.csn},
+      reader_{context_.daemon.home().files(), context_.trail, after.csn},
       router_{settings_.extract.tables,
               only(number, settings_.extract.trails.size(), writer),
-              {settings_.group, around_.source.database, around_.source.source_version},
-              around_.daemon.reporter().statistics(),
+              {settings_.group, context_.source.database, context_.source.source_version},
+              context_.daemon.reporter().statistics(),
               TrailRouter::Input::kTrail},
       passed_{after} {
   writer_.encrypt_with(settings_.extract.master_key);
@@ -40,7 +39,7 @@ Forwarder::Forwarder(const Surroundings& surroundings, std::size_t number, const
 Forwarder::Progress Forwarder::forward_some() {
   using Event = trail::Reader::Event;
   for (std::size_t bytes = 0; bytes < kBytesAtOnce; bytes += kBytesOfEvent) {
-    if (around_.goal && passed_.csn >= *around_.goal) return Progress::kDry;
+    if (context_.goal && passed_.csn >= *context_.goal) return Progress::kDry;
     switch (reader_.next()) {
       case Event::kBegin: begin(); break;
       case Event::kChange:
@@ -90,7 +89,7 @@ void Forwarder::check_column_names(const TableDefinition& table) const {
   if (rule.columns.names.empty()) return;
   std::vector<TableDefinition> covered{table};
   if (rule.pattern.has_wildcard()) {
-    const auto published = read_published_tables(around_.daemon.home(), around_.source.trail_id);
+    const auto published = read_published_tables(context_.daemon.home(), context_.source.trail_id);
     if (!published) return;
     std::ranges::copy_if(published->tables, std::back_inserter(covered), [&](const TableDefinition& other) {
       return rule_in_trail(settings_.extract.tables, number_, other) == &rule;
@@ -128,7 +127,7 @@ void Forwarder::add_change() {
   if (found == tables_.end()) {
     if (tables_.size() > kMostTablesRemembered) tables_.clear();
     Counts* counts =
-        takes(*table) ? &around_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
+        takes(*table) ? &context_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
     if (counts != nullptr) check_column_names(*table);
     found = tables_.emplace(table.get(), Table{table, counts}).first;
   }

@@ -14,14 +14,14 @@ class Forwarder {
  public:
   enum class Progress : std::uint8_t { kBusy, kDry, kCutBack };
 
-  struct Surroundings {
+  struct Context {
     Daemon& daemon;
     Path trail;
     trail::Identity source;
     std::optional<Csn> goal;  // Of --once.
   };
 
-  Forwarder(const Surroundings& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer);
+  Forwarder(const Context& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer);
 
   Progress forward_some();
   const PumpPoint& passed() const { return passed_; }
@@ -39,7 +39,7 @@ class Forwarder {
   bool admits(const ObjectChange& change) const;
   bool takes(const TableDefinition& table) const;
 
-  const Surroundings& around_;
+  const Context& context_;
   const Settings& settings_;
   std::size_t number_;
   trail::Writer& writer_;

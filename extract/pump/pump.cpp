@@ -58,14 +58,14 @@ class Pump {
       : daemon_{daemon},
         home_{daemon.home()},
         checkpoint_{read_pump_checkpoint(home_, daemon.group().name)},
-        around_{daemon, home_.resolve(checkpoint_.trail), await_trail(daemon, checkpoint_), std::nullopt},
-        watch_{around_.trail.parent_path()},
+        context_{daemon, home_.resolve(checkpoint_.trail), await_trail(daemon, checkpoint_), std::nullopt},
+        watch_{context_.trail.parent_path()},
         network_{watch_.fd(), daemon.stop().fd(), daemon.requests_fd()} {
     const ExtractSettings& settings = daemon.settings().extract;
-    if (daemon.once()) around_.goal = trail::find_last_commit(home_.files(), around_.trail);
+    if (daemon.once()) context_.goal = trail::find_last_commit(home_.files(), context_.trail);
     keep_positions_for(settings, checkpoint_);
     for (std::size_t number = 0; number < settings.trails.size(); ++number)
-      trails_.emplace_back(around_, network_, number, checkpoint_);
+      trails_.emplace_back(context_, network_, number, checkpoint_);
     save();
   }
 
@@ -94,10 +94,10 @@ class Pump {
     const bool is_done = daemon_.once() && is_at_end();
     const bool has_problem =
         std::ranges::any_of(trails_, [](const RemoteTrail& trail) { return trail.problem().has_value(); });
-    const Doing doing{is_busy       ? Activity::kWriteTrail
-                      : has_problem ? Activity::kWaitOutProblem
-                      : is_at_end() ? Activity::kWaitForLog
-                                    : Activity::kWaitForLink};
+    const ActivityScope scope{is_busy       ? Activity::kWriteTrail
+                              : has_problem ? Activity::kWaitOutProblem
+                              : is_at_end() ? Activity::kWaitForLog
+                                            : Activity::kWaitForLink};
     network_.wait(is_busy || is_done || !asking_for_log_end_.empty() ? 0ms
                   : has_problem                                      ? 50ms
                                 : std::min<Duration>(daemon_.settings().idle_delay, 500ms));
@@ -136,14 +136,14 @@ class Pump {
     if (is_at_end() || slowest.csn != waiting_after_) waiting_since_.reset();
     if (!is_at_end() && !waiting_since_) waiting_since_ = next_commit_time(slowest);
     waiting_after_ = slowest.csn;
-    daemon_.report_progress({trail::describe(around_.trail, slowest.position),
+    daemon_.report_progress({trail::describe(context_.trail, slowest.position),
                              waiting_since_ ? wall_clock() - *waiting_since_ : Duration{}});
   }
 
   std::optional<Timestamp> next_commit_time(const PumpPoint& after) const {
     if (wall_clock() - after.commit_time < 2s) return after.commit_time;  // Near enough, and it saves a search.
-    trail::Reader reader{home_.files(), around_.trail,
-                         std::max(after.csn, find_pump_start(home_.files(), around_.trail, {}, 0).csn)};
+    trail::Reader reader{home_.files(), context_.trail,
+                         std::max(after.csn, find_pump_start(home_.files(), context_.trail, {}, 0).csn)};
     return reader.next() == trail::Reader::Event::kBegin ? std::optional{reader.transaction().commit_time}
                                                          : std::nullopt;
   }
@@ -151,7 +151,7 @@ class Pump {
   Daemon& daemon_;
   const Home& home_;
   PumpCheckpoint checkpoint_;
-  Forwarder::Surroundings around_;
+  Forwarder::Context context_;
   DirectoryWatch watch_;
   net::Network network_;
   std::list<RemoteTrail> trails_;

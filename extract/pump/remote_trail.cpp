@@ -17,9 +17,9 @@ constexpr std::uint64_t kWindowBytes = 128 * kMiB;
 constexpr std::size_t kMostMilestones = 10'000;
 
 // A pump that is added again has the same id for it, and so goes on where the remote trail ends.
-net::OpenRequest request_for(const Forwarder::Surroundings& around, const std::string& trail) {
-  net::OpenRequest request{trail, around.source};
-  const std::string place = around.daemon.group().name + ' ' + Path{trail}.lexically_normal().string();
+net::OpenRequest request_for(const Forwarder::Context& context, const std::string& trail) {
+  net::OpenRequest request{trail, context.source};
+  const std::string place = context.daemon.group().name + ' ' + Path{trail}.lexically_normal().string();
   request.identity.trail_id ^= std::uint64_t{crc32c(place)} << 16 | 1;
   return request;
 }
@@ -38,18 +38,18 @@ std::string remote_name(const ExtractSettings& settings, std::size_t number) {
                      Path{settings.trails[number]}.lexically_normal().string());
 }
 
-RemoteTrail::RemoteTrail(const Forwarder::Surroundings& surroundings, net::Network& network, std::size_t number,
+RemoteTrail::RemoteTrail(const Forwarder::Context& surroundings, net::Network& network, std::size_t number,
                          PumpCheckpoint& checkpoint)
-    : around_{surroundings},
+    : context_{surroundings},
       network_{network},
       number_{number},
-      host_{around_.daemon.settings().extract.hosts[number]},
-      name_{remote_name(around_.daemon.settings().extract, number)},
-      request_{request_for(around_, around_.daemon.settings().extract.trails[number])},
-      file_bytes_{file_bytes_of(checkpoint, request_.trail, around_.daemon.group())},
+      host_{context_.daemon.settings().extract.hosts[number]},
+      name_{remote_name(context_.daemon.settings().extract, number)},
+      request_{request_for(context_, context_.daemon.settings().extract.trails[number])},
+      file_bytes_{file_bytes_of(checkpoint, request_.trail, context_.daemon.group())},
       start_{checkpoint.start},
       delivered_{checkpoint.delivered.try_emplace(name_, Delivered{start_}).first->second},
-      tls_{host_.in_clear_text ? std::nullopt : std::optional{net::TlsFiles::of(around_.daemon.home())}} {}
+      tls_{host_.in_clear_text ? std::nullopt : std::optional{net::TlsFiles::of(context_.daemon.home())}} {}
 
 bool RemoteTrail::step() {
   if (!link_ && steady_clock() < next_try_) return false;
@@ -110,7 +110,7 @@ void RemoteTrail::take(const net::Link::Frame& frame) {
 void RemoteTrail::begin_sending(const trail::Mark& end) {
   // Its readers may be anywhere in what it had, and would take the new beginning for what comes next.
   if (end.last_commit == Csn{} && delivered_.remote_commit != Csn{}) {
-    const PumpPoint oldest = find_pump_start(around_.daemon.home().files(), around_.trail, {}, 0);
+    const PumpPoint oldest = find_pump_start(context_.daemon.home().files(), context_.trail, {}, 0);
     if (oldest.csn > start_.csn) {
       throw Error{
           Code::kTrailMissing,
@@ -129,7 +129,7 @@ void RemoteTrail::begin_sending(const trail::Mark& end) {
   if (end.last_commit > after.csn) after.csn = end.last_commit;
   // Only a trail that is empty may begin later than the local one did.
   if (end.last_commit == Csn{}) {
-    const PumpPoint oldest = find_pump_start(around_.daemon.home().files(), around_.trail, {}, 0);
+    const PumpPoint oldest = find_pump_start(context_.daemon.home().files(), context_.trail, {}, 0);
     if (oldest.csn > after.csn) {
       log_warning(Code::kPump, fmt::format("{} is empty, and will lack the transactions up to CSN {}: they are purged "
                                            "here. Its target must have them from elsewhere",
@@ -139,7 +139,7 @@ void RemoteTrail::begin_sending(const trail::Mark& end) {
   }
   writer_.emplace(static_cast<trail::Output&>(*this), request_.identity, end,
                   trail::Writer::Sizes{.file_bytes = file_bytes_});
-  forwarder_.emplace(around_, number_, after, *writer_);
+  forwarder_.emplace(context_, number_, after, *writer_);
   log_info(Code::kPump, fmt::format("connected to {}, {}; sending {}", name_, tls_ ? "with TLS" : "in clear text",
                                     after.csn == Csn{} ? "the trail from its beginning"
                                                        : "what follows CSN " + to_string(after.csn)));

@@ -13,7 +13,7 @@ std::string remote_name(const ExtractSettings& settings, std::size_t number);  /
 
 class RemoteTrail final : private trail::Output {
  public:
-  RemoteTrail(const Forwarder::Surroundings& surroundings, net::Network& network, std::size_t number,
+  RemoteTrail(const Forwarder::Context& surroundings, net::Network& network, std::size_t number,
               PumpCheckpoint& checkpoint);
 
   bool step();  // True if it could go on at once. Throws what another connection would not mend.
@@ -39,7 +39,7 @@ class RemoteTrail final : private trail::Output {
   void disconnect();
   void note_problem(const Error& error);
 
-  const Forwarder::Surroundings& around_;
+  const Forwarder::Context& context_;
   net::Network& network_;
   std::size_t number_;
   const RemoteHost& host_;

@@ -17,16 +17,16 @@ constexpr std::uint64_t kBytesBetweenSyncs = 8 * kMiB;
 
 }  // namespace
 
-Checkpointer::Checkpointer(Surroundings surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
+Checkpointer::Checkpointer(Context surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
                            std::optional<BrSummary> br)
-    : around_{std::move(surroundings)},
+    : context_{std::move(surroundings)},
       settings_{settings},
       durable_{std::move(durable)},
       br_{br},
-      next_normal_{steady_clock() + around_.interval},
+      next_normal_{steady_clock() + context_.interval},
       next_br_{std::min(br ? br->taken : durable_.written, wall_clock()) + settings.interval},
       known_redo_point_{durable_.progress.redo_points.back().lsn} {
-  for (OpenTransaction* open : around_.capture.open_transactions().oldest_first()) {
+  for (OpenTransaction* open : context_.capture.open_transactions().oldest_first()) {
     if (deserves_own_file(open->queue.seal())) large_saved_.push_back(open->xid);
   }
 }
@@ -34,9 +34,9 @@ Checkpointer::Checkpointer(Surroundings surroundings, const BoundedRecoverySetti
 void Checkpointer::tend() {
   if (finished_.raised()) wait();
   if (running_.valid() || is_rereading()) return;
-  const Lsn position = around_.capture.position().end;
+  const Lsn position = context_.capture.position().end;
   // The server removes old segments at its checkpoint, so ours follows at once.
-  const bool normal_due = steady_clock() >= next_normal_ || around_.capture.latest_redo_point() > known_redo_point_;
+  const bool normal_due = steady_clock() >= next_normal_ || context_.capture.latest_redo_point() > known_redo_point_;
   bool br_due = settings_.enabled && (wall_clock() >= next_br_ || (normal_due && large_saved_transaction_ended()));
   if (br_due && br_ && br_->position.end == position) {
     br_due = false;
@@ -44,29 +44,29 @@ void Checkpointer::tend() {
   }
   if (br_due || !waiting_for_start_.empty()) return start(Kind::kWithBr);
   if (!normal_due) return sync_ahead();
-  next_normal_ = steady_clock() + around_.interval;
+  next_normal_ = steady_clock() + context_.interval;
   if (position != durable_.progress.read.end) start(Kind::kNormal);
 }
 
 // In a backlog the disk works all along, so that little is left for a checkpoint or a new trail file to wait for.
 void Checkpointer::sync_ahead() {
-  const std::uint64_t offsets = around_.trails.sum_of_offsets();
+  const std::uint64_t offsets = context_.trails.sum_of_offsets();
   synced_ahead_ = std::min(synced_ahead_, offsets);
   if (offsets < synced_ahead_ + kBytesBetweenSyncs) return;
   if (syncing_.valid() && syncing_.wait_for(0s) != std::future_status::ready) return;
   if (syncing_.valid()) syncing_.get();
   synced_ahead_ = offsets;
-  syncing_ = run_in_background([this] { around_.trails.sync(); });
+  syncing_ = run_in_background([this] { context_.trails.sync(); });
 }
 
 // Its files are kept until the next BR checkpoint, which should then not be hours away.
 bool Checkpointer::large_saved_transaction_ended() {
-  return std::ranges::any_of(large_saved_, [&](Xid xid) { return !around_.capture.open_transactions().find(xid); });
+  return std::ranges::any_of(large_saved_, [&](Xid xid) { return !context_.capture.open_transactions().find(xid); });
 }
 
 Duration Checkpointer::time_until_due() const {
   const auto normal = std::chrono::duration_cast<Duration>(next_normal_ - steady_clock());
-  if (running_.valid() || is_rereading()) return around_.interval;
+  if (running_.valid() || is_rereading()) return context_.interval;
   return settings_.enabled ? std::min(normal, next_br_ - wall_clock()) : normal;
 }
 
@@ -90,13 +90,13 @@ void Checkpointer::set_br_interval(Duration interval) {
 }
 
 void Checkpointer::start(Kind kind) {
-  Capture& capture = around_.capture;
+  Capture& capture = context_.capture;
   if (std::exchange(dictionary_version_, capture.dictionary().version()) != capture.dictionary().version()) {
     dictionary_ = to_blob(capture.dictionary());
   }
   const Capture::RestartPoint restart = capture.advance_restart_point();
   Checkpoint next = durable_;
-  around_.trails.note_ends(next.trails);
+  context_.trails.note_ends(next.trails);
   next.progress = capture.progress();
   next.dictionary = dictionary_;
   next.oldest_open = restart.oldest_open;
@@ -105,7 +105,7 @@ void Checkpointer::start(Kind kind) {
   next.overrides = capture.overrides();
   next.filter = capture.filter();
   next.written = wall_clock();
-  next_normal_ = steady_clock() + around_.interval;
+  next_normal_ = steady_clock() + context_.interval;
   known_redo_point_ = capture.latest_redo_point();
 
   std::optional<BrSnapshot> snapshot;
@@ -121,9 +121,9 @@ void Checkpointer::start(Kind kind) {
 }
 
 BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {
-  BrSnapshot snapshot{checkpoint.progress, checkpoint.dictionary, around_.capture.pages().save(), {}};
+  BrSnapshot snapshot{checkpoint.progress, checkpoint.dictionary, context_.capture.pages().save(), {}};
   large_saved_.clear();
-  for (OpenTransaction* open : around_.capture.open_transactions().oldest_first()) {
+  for (OpenTransaction* open : context_.capture.open_transactions().oldest_first()) {
     snapshot.transactions.push_back({*open, open->queue.share()});
     if (deserves_own_file(snapshot.transactions.back().chunks)) large_saved_.push_back(open->xid);
   }
@@ -132,12 +132,12 @@ BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {
 
 Checkpointer::Outcome Checkpointer::write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br) {
   const std::unique_ptr<Signal, void (*)(Signal*)> however_it_ends{&finished_, [](Signal* done) { done->raise(); }};
-  around_.trails.sync();
-  write_checkpoint(around_.files, around_.file, checkpoint);
+  context_.trails.sync();
+  write_checkpoint(context_.files, context_.file, checkpoint);
   Outcome outcome{std::move(checkpoint)};
   try {
-    if (discard_br) around_.recovery.remove_all();
-    if (snapshot) outcome.br = around_.recovery.save(std::move(*snapshot));
+    if (discard_br) context_.recovery.remove_all();
+    if (snapshot) outcome.br = context_.recovery.save(std::move(*snapshot));
   } catch (const Error& error) {
     if (error.code() != Code::kDiskFull) throw;
     outcome.br_failure = error;

@@ -11,7 +11,7 @@ namespace redogate::extract {
 
 class Checkpointer {
  public:
-  struct Surroundings {
+  struct Context {
     FileSystem& files;
     Path file;
     Capture& capture;
@@ -20,7 +20,7 @@ class Checkpointer {
     Duration interval;  // Of normal checkpoints.
   };
 
-  Checkpointer(Surroundings surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
+  Checkpointer(Context surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
                std::optional<BrSummary> br);
 
   // Takes in a checkpoint that has finished, and starts one if it is due. A failure of the former is thrown here.
@@ -36,11 +36,11 @@ class Checkpointer {
   void schedule_br(Timestamp at) { next_br_ = at; }
   void set_br_interval(Duration interval);
 
-  bool is_rereading() const { return around_.capture.position().end < durable_.progress.read.end; }
+  bool is_rereading() const { return context_.capture.position().end < durable_.progress.read.end; }
   const Checkpoint& durable() const { return durable_; }
   const std::optional<BrSummary>& br() const { return br_; }
   const BoundedRecoverySettings& br_settings() const { return settings_; }
-  const Path& br_folder() const { return around_.recovery.folder(); }
+  const Path& br_folder() const { return context_.recovery.folder(); }
   Timestamp next_br() const { return next_br_; }
   LogPoint oldest_log_needed() const { return durable_.oldest_log_needed(br_); }
   Answer with_oldest_log(Answer answer) const;
@@ -58,7 +58,7 @@ class Checkpointer {
   Outcome write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br);
   bool large_saved_transaction_ended();
 
-  Surroundings around_;
+  Context context_;
   BoundedRecoverySettings settings_;
   Checkpoint durable_;
   std::optional<BrSummary> br_;

@@ -2,8 +2,8 @@
 // restored from a backup, or if a standby that lagged was promoted.
 #pragma once
 
-#include "extract/log/timeline.h"
 #include "extract/run/checkpoint.h"
+#include "extract/sources/postgres_wal/log/timeline.h"
 
 namespace redogate::extract {
 

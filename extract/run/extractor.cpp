@@ -7,15 +7,15 @@
 #include "common/daemon/outage.h"
 #include "common/daemon/patient_file_system.h"
 #include "common/postgres/tables.h"
-#include "extract/log/open_source.h"
-#include "extract/log/synchronous_standbys.h"
 #include "extract/run/continuity.h"
 #include "extract/run/recovery.h"
 #include "extract/run/retention.h"
 #include "extract/run/rewind.h"
 #include "extract/run/send_commands.h"
-#include "extract/setup/table_checks.h"
-#include "extract/wal/record_reader.h"
+#include "extract/sources/postgres_wal/log/open_source.h"
+#include "extract/sources/postgres_wal/log/synchronous_standbys.h"
+#include "extract/sources/postgres_wal/setup/table_checks.h"
+#include "extract/sources/postgres_wal/wal/record_reader.h"
 
 namespace redogate::extract {
 namespace {
@@ -241,7 +241,7 @@ Extractor::Step Extractor::step() {
 
 // Finds how far the log may be read. False as follow_timeline() is.
 bool Extractor::look_at_source() {
-  const Doing doing{Activity::kAskSource};
+  const ActivityScope scope{Activity::kAskSource};
   commands_.begin_look();
   asked_at_ = wall_clock();
   const Lsn end = source_->poll(reader_.position());
@@ -357,7 +357,7 @@ void Extractor::wait_for_standbys() {
 }
 
 void Extractor::wait_for_news(LogSource::Wakeup wakeup) {
-  const Doing doing{Activity::kWaitForLog};
+  const ActivityScope scope{Activity::kWaitForLog};
   wait_until_readable(
       {wakeup.fd, daemon_.stop().fd(), daemon_.requests_fd(), checkpointer_.fd()},
       std::min({wakeup.timeout, checkpointer_.time_until_due(), daemon_.settings().idle_delay, Duration{1s}}));

@@ -1,8 +1,8 @@
 // Tells the operator about open transactions: SHOWTRANS and WARNLONGTRANS.
 #pragma once
 
-#include "extract/log/source_server.h"
 #include "extract/run/checkpointer.h"
+#include "extract/sources/postgres_wal/log/source_server.h"
 
 namespace redogate::extract {
 

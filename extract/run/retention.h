@@ -5,7 +5,7 @@
 
 #include "common/daemon/home.h"
 #include "common/postgres/connection.h"
-#include "extract/log/source_server.h"
+#include "extract/sources/postgres_wal/log/source_server.h"
 
 namespace redogate::extract {
 

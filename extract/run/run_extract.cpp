@@ -1,15 +1,15 @@
 #include "extract/run/run_extract.h"
 
 #include "common/base/activity.h"
-#include "extract/copy/load_file.h"
 #include "extract/pump/pump.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/extractor.h"
+#include "extract/sources/postgres_wal/copy/load_file.h"
 
 namespace redogate::extract {
 
 void run_extract(Daemon& daemon) {
-  const Doing doing{Activity::kDecode};
+  const ActivityScope scope{Activity::kDecode};
   if (is_pump(daemon.home(), daemon.group().name)) return run_pump(daemon);
   if (!daemon.settings().load_file.path.empty()) return write_load_file(daemon);
   if (!daemon.settings().extract.hosts.empty())

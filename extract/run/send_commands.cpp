@@ -52,13 +52,13 @@ void SendCommands::serve(params::Scanner& in, const Request& request) {
     request.answer(cache_statistics());
   } else if (in.accept("ROLLOVER")) {
     in.expect_end();
-    for (std::size_t trail = 0; trail < around_.trails.size(); ++trail) around_.trails[trail].begin_next_file();
-    const std::uint32_t sequence = around_.trails[0].flush().end.sequence;
-    around_.checkpointer.take_now(Checkpointer::Kind::kNormal);
+    for (std::size_t trail = 0; trail < context_.trails.size(); ++trail) context_.trails[trail].begin_next_file();
+    const std::uint32_t sequence = context_.trails[0].flush().end.sequence;
+    context_.checkpointer.take_now(Checkpointer::Kind::kNormal);
     request.answer(Answer{}.say(fmt::format("The trail goes on in file {}.", sequence)).set("sequence", sequence));
   } else if (in.accept("POSITION")) {  // For rgsci's WAIT and VERIFY. All before it is in the trails.
     in.expect_end();
-    request.answer(Answer{}.say(to_string(around_.capture.position().end)));
+    request.answer(Answer{}.say(to_string(context_.capture.position().end)));
   } else if (in.accept("LOGEND")) {
     in.expect_end();
     unlooked_.push_back(request);
@@ -78,7 +78,7 @@ void SendCommands::end_look(bool at_end) {
 }
 
 Answer SendCommands::show_transactions(params::Scanner& in) {
-  std::vector<TransactionReport> reports = report_open_transactions(around_.capture, around_.server);
+  std::vector<TransactionReport> reports = report_open_transactions(context_.capture, context_.server);
   std::uint64_t count = reports.size();
   bool tabular = false;
   std::string file;
@@ -89,7 +89,7 @@ Answer SendCommands::show_transactions(params::Scanner& in) {
     } else if (in.accept("COUNT")) {
       count = in.number("COUNT", 1, 1'000'000);
     } else if (in.accept("DURATION")) {
-      const Timestamp latest = around_.capture.source_time() - in.duration("DURATION", "1S", "365D");
+      const Timestamp latest = context_.capture.source_time() - in.duration("DURATION", "1S", "365D");
       std::erase_if(reports, [&](const TransactionReport& report) { return report.began > latest; });
     } else if (in.accept("TABULAR")) {
       tabular = true;
@@ -102,16 +102,16 @@ Answer SendCommands::show_transactions(params::Scanner& in) {
   }
   reports.resize(std::min(reports.size(), count));
 
-  Answer answer = around_.checkpointer.with_oldest_log({}).begin_list("transactions");
+  Answer answer = context_.checkpointer.with_oldest_log({}).begin_list("transactions");
   if (reports.empty()) answer.say("No transactions found.");
   if (tabular && !reports.empty()) answer.say(table_row("XID", "Items", "Extract", "Start Time", "LSN", "Status"));
   for (const TransactionReport& report : reports) {
-    answer.add("transactions", describe(report, to_upper(around_.daemon.settings().group), tabular));
+    answer.add("transactions", describe(report, to_upper(context_.daemon.settings().group), tabular));
   }
   if (file.empty()) return answer;
-  const Path path = around_.daemon.home().resolve(file);
+  const Path path = context_.daemon.home().resolve(file);
   try {
-    around_.daemon.home().files().replace(path, answer.text());
+    context_.daemon.home().files().replace(path, answer.text());
   } catch (const Error& error) {
     throw Error{Code::kCommand, error.what(), ""};
   }
@@ -126,8 +126,8 @@ Answer SendCommands::override_transaction(params::Scanner& in, Override::Action 
   in.expect_end();
   const bool skip = action == Override::Action::kSkip;
   const auto refusal = [](std::string_view cause, std::string_view next) { return Error{Code::kCommand, cause, next}; };
-  if (around_.checkpointer.is_rereading()) throw refusal("the extract is still recovering", "Try again shortly.");
-  const std::vector<TransactionReport> reports = report_open_transactions(around_.capture, nullptr);
+  if (context_.checkpointer.is_rereading()) throw refusal("the extract is still recovering", "Try again shortly.");
+  const std::vector<TransactionReport> reports = report_open_transactions(context_.capture, nullptr);
   const auto report = std::ranges::find_if(reports, [&](const auto& open) { return is_known_as(open, xid); });
   if (report == reports.end()) throw refusal(fmt::format("transaction {} is not open", xid), "See SHOWTRANS.");
   if (skip && report != reports.begin()) {
@@ -135,15 +135,15 @@ Answer SendCommands::override_transaction(params::Scanner& in, Override::Action 
                   "");
   }
   const Xid open{static_cast<std::uint32_t>(xid)};
-  if (around_.capture.open_transactions().find(open)->changes_catalogs) {
+  if (context_.capture.open_transactions().find(open)->changes_catalogs) {
     throw refusal(fmt::format("transaction {} has changed the catalogs, which the extract must follow", xid),
                   "Commit it or roll it back on the source.");
   }
 
-  around_.capture.add_override(action, open);
-  around_.checkpointer.take_now(Checkpointer::Kind::kNormal);
-  around_.capture.carry_out_overrides();
-  around_.checkpointer.take_now(Checkpointer::Kind::kWithBr);
+  context_.capture.add_override(action, open);
+  context_.checkpointer.take_now(Checkpointer::Kind::kNormal);
+  context_.capture.carry_out_overrides();
+  context_.checkpointer.take_now(Checkpointer::Kind::kWithBr);
   const std::string outcome =
       skip ? fmt::format(
                  "Transaction {} was skipped with its {} items. It goes on in the database: if it commits, the "
@@ -159,7 +159,7 @@ Answer SendCommands::override_transaction(params::Scanner& in, Override::Action 
 }
 
 void SendCommands::bounded_recovery(params::Scanner& in, const Request& request) {
-  Checkpointer& checkpointer = around_.checkpointer;
+  Checkpointer& checkpointer = context_.checkpointer;
   if (in.accept("BRSTATUS")) {
     in.expect_end();
     return request.answer(bounded_recovery_status());
@@ -194,7 +194,7 @@ void SendCommands::bounded_recovery(params::Scanner& in, const Request& request)
 }
 
 Answer SendCommands::bounded_recovery_status() const {
-  const Checkpointer& checkpointer = around_.checkpointer;
+  const Checkpointer& checkpointer = context_.checkpointer;
   const bool enabled = checkpointer.br_settings().enabled;
   Answer answer;
   answer.show("Bounded Recovery", enabled ? "on" : "off (BROFF)").set("enabled", enabled);
@@ -211,8 +211,8 @@ Answer SendCommands::bounded_recovery_status() const {
 }
 
 Answer SendCommands::cache_statistics() const {
-  const CacheSettings& settings = around_.daemon.settings().extract.cache;
-  const CacheStatistics now = around_.capture.open_transactions().statistics();
+  const CacheSettings& settings = context_.daemon.settings().extract.cache;
+  const CacheStatistics now = context_.capture.open_transactions().statistics();
   return Answer{}
       .field("Cache Size Bytes", "cache_size_bytes", settings.memory_bytes)
       .field("Memory Bytes", "memory_bytes", now.memory_bytes)
@@ -221,7 +221,7 @@ Answer SendCommands::cache_statistics() const {
       .field("Spilled Transactions", "spilled_transactions", now.spilled_transactions)
       .field("Spill Bytes", "spill_bytes", now.spill_bytes)
       .field("Spills Since Start", "spills", now.spills)
-      .field("Cache Directory", "directory", around_.daemon.home().resolve(settings.folder).string());
+      .field("Cache Directory", "directory", context_.daemon.home().resolve(settings.folder).string());
 }
 
 }  // namespace redogate::extract

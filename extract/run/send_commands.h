@@ -9,7 +9,7 @@ namespace redogate::extract {
 
 class SendCommands {
  public:
-  struct Surroundings {
+  struct Context {
     Daemon& daemon;
     Capture& capture;
     Checkpointer& checkpointer;
@@ -17,7 +17,7 @@ class SendCommands {
     SourceServer* server;  // Null where none may be asked.
   };
 
-  explicit SendCommands(const Surroundings& surroundings) : around_{surroundings} {}
+  explicit SendCommands(const Context& surroundings) : context_{surroundings} {}
 
   void serve(params::Scanner& in, const Request& request);  // Throws an Error with Code::kCommand for a mistake.
 
@@ -33,7 +33,7 @@ class SendCommands {
   Answer bounded_recovery_status() const;
   Answer cache_statistics() const;
 
-  Surroundings around_;
+  Context context_;
   std::vector<Request> unlooked_;
   std::vector<Request> looking_;
 };

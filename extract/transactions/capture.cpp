@@ -44,7 +44,7 @@ void check_redo_points(const Progress& progress, const std::vector<RestoredTrans
               "Restore the checkpoint file from a backup."};
 }
 
-Capture::Capture(const Surroundings& surroundings, CaptureStart start)
+Capture::Capture(const Context& surroundings, CaptureStart start)
     : source_{surroundings.source},
       version_{source_.wal_version()},
       progress_{std::move(start.progress)},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/change/start_filter.h"
-#include "extract/log/source_identity.h"
+#include "extract/sources/postgres_wal/log/source_identity.h"
 #include "extract/transactions/open_transactions.h"
 #include "extract/transactions/progress.h"
 #include "extract/transactions/replayer.h"
@@ -33,7 +33,7 @@ void check_redo_points(const Progress& progress, const std::vector<RestoredTrans
 
 class Capture {
  public:
-  struct Surroundings {
+  struct Context {
     FileSystem& files;
     const SourceIdentity& source;
     const Settings& settings;
@@ -43,7 +43,7 @@ class Capture {
     Statistics& statistics;
   };
 
-  Capture(const Surroundings& surroundings, CaptureStart start);
+  Capture(const Context& surroundings, CaptureStart start);
 
   // Throws Malformed for a record that makes no sense. After any exception this object is of no further use.
   void take(const Record& record, std::uint32_t timeline, Lsn end);

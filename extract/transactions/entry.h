@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/byte_reader.h"
-#include "extract/wal/ids.h"
+#include "extract/sources/postgres_wal/wal/ids.h"
 
 namespace redogate::extract {
 

@@ -1,6 +1,6 @@
 #include "extract/transactions/large_objects.h"
 
-#include "extract/dictionary/field_reader.h"
+#include "extract/sources/postgres_wal/dictionary/field_reader.h"
 
 namespace redogate::extract {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "common/change/object_change.h"
-#include "extract/dictionary/catalog_tracker.h"
+#include "extract/sources/postgres_wal/dictionary/catalog_tracker.h"
 
 namespace redogate::extract {
 

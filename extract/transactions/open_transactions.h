@@ -9,8 +9,8 @@
 
 #include "common/base/clock.h"
 #include "common/change/position.h"
+#include "extract/sources/postgres_wal/wal/control_event.h"
 #include "extract/transactions/change_queue.h"
-#include "extract/wal/control_event.h"
 
 namespace redogate::extract {
 

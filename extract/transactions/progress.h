@@ -7,7 +7,7 @@
 #include "common/base/byte_reader.h"
 #include "common/base/clock.h"
 #include "common/change/position.h"
-#include "extract/dictionary/catalog_tracker.h"
+#include "extract/sources/postgres_wal/dictionary/catalog_tracker.h"
 #include "extract/transactions/sequence_log.h"
 
 namespace redogate::extract {

@@ -6,10 +6,10 @@
 
 #include "common/change/origin.h"
 #include "common/daemon/log.h"
-#include "extract/datum/transcoder.h"
-#include "extract/ddl/ddl_capture.h"
-#include "extract/dictionary/scope_changes.h"
-#include "extract/wal/heap_event.h"
+#include "extract/sources/postgres_wal/datum/transcoder.h"
+#include "extract/sources/postgres_wal/ddl/ddl_capture.h"
+#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
+#include "extract/sources/postgres_wal/wal/heap_event.h"
 
 namespace redogate::extract {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "common/change/change.h"
 #include "common/change/origin.h"
-#include "extract/dictionary/relations.h"
-#include "extract/dictionary/scope_changes.h"
+#include "extract/sources/postgres_wal/dictionary/relations.h"
+#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/transactions/large_objects.h"
 #include "extract/transactions/open_transactions.h"
 #include "extract/transactions/sequence_log.h"

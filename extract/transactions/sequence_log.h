@@ -7,7 +7,7 @@
 #include <map>
 
 #include "common/base/byte_reader.h"
-#include "extract/dictionary/dictionary.h"
+#include "extract/sources/postgres_wal/dictionary/dictionary.h"
 
 namespace redogate::extract {
 

@@ -1,7 +1,7 @@
 #include "extract/transactions/tag_filter.h"
 
 #include "common/change/tag.h"
-#include "extract/dictionary/relations.h"
+#include "extract/sources/postgres_wal/dictionary/relations.h"
 
 namespace redogate::extract {
 namespace {

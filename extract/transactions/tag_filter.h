@@ -4,7 +4,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "common/params/settings.h"
-#include "extract/dictionary/dictionary.h"
+#include "extract/sources/postgres_wal/dictionary/dictionary.h"
 #include "extract/transactions/open_transactions.h"
 
 namespace redogate::extract {

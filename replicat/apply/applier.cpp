@@ -18,7 +18,7 @@ constexpr std::size_t kMostBytesAppliedAtOnce = 256 * kKiB;  // Another thread w
 
 }  // namespace
 
-Applier::Applier(const Surroundings& surroundings, Csn checkpoint)
+Applier::Applier(const Context& surroundings, Csn checkpoint)
     : settings_{surroundings.settings},
       target_{surroundings.target},
       discards_{surroundings.discards},
@@ -178,7 +178,7 @@ void Applier::record_held_truncates() {
 
 void Applier::take(Route& route, Change change, TrailPosition position, std::uint64_t number) {
   batch_.number_next(number);
-  if (change.operation == Operation::kTruncate || route.table->freedom == Freedom::kKeepAllOrder)
+  if (change.operation == Operation::kTruncate || route.table->reorder_policy == ReorderPolicy::kKeepAllOrder)
     barrier_ = in_hand().csn;
   if (route.mapper || route.exception) {
     const LastError* error = diversion_ != nullptr && !route.is_feed() ? &diversion_->error : nullptr;
@@ -255,7 +255,7 @@ void Applier::add_ddl(const Ddl& ddl, const std::string& place) {
   serial_.set_counts_aside();
   router_.forget_all();
   supervisor::feed_watchdog();
-  const Doing doing{Activity::kApplySets};
+  const ActivityScope scope{Activity::kApplySets};
   ddl_.apply(ddl, in_hand().xid, place, rewrites_.expects(ddl.table.source_id));
   origins_.add(in_hand(), {ddl.is_of_table() ? ddl.table.name : ddl.object, ddl.table.source_id});
   if (ddl.effect == DdlEffect::kMove) origins_.add(in_hand(), {ddl.to.current(ddl.to.name)});

@@ -16,7 +16,7 @@ class Dispatcher;
 
 class Applier {
  public:
-  struct Surroundings {
+  struct Context {
     const ReplicatSettings& settings;
     const CollisionSwitches& switches;
     Target& target;
@@ -37,7 +37,7 @@ class Applier {
     LastError error;
   };
 
-  Applier(const Surroundings& surroundings, Csn checkpoint);
+  Applier(const Context& surroundings, Csn checkpoint);
   ~Applier();
 
   // A change that cannot be applied throws an Error, once the transactions before its own are committed.

@@ -56,15 +56,15 @@ std::string shortened(const std::string& statement) {
 
 }  // namespace
 
-DdlApplier::DdlApplier(const Surroundings& around)
-    : settings_{around.settings},
-      router_{around.router},
-      target_{around.target},
-      feeders_{around.feeders},
-      origins_{around.origins},
-      replicas_{around.target, around.notebook},
-      discards_{around.discards},
-      stop_{around.stop} {}
+DdlApplier::DdlApplier(const Context& context)
+    : settings_{context.settings},
+      router_{context.router},
+      target_{context.target},
+      feeders_{context.feeders},
+      origins_{context.origins},
+      replicas_{context.target, context.notebook},
+      discards_{context.discards},
+      stop_{context.stop} {}
 
 // A table that is renamed is mapped if either of its names is.
 std::vector<Destination> DdlApplier::destinations(const Ddl& ddl) const {

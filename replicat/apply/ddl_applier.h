@@ -13,7 +13,7 @@ MappedDdl map_ddl(const Router& router, const Ddl& ddl, const Destination* desti
 
 class DdlApplier {
  public:
-  struct Surroundings {
+  struct Context {
     const DdlSettings& settings;
     const Router& router;
     Target& target;
@@ -24,7 +24,7 @@ class DdlApplier {
     const Signal* stop;
   };
 
-  explicit DdlApplier(const Surroundings& around);
+  explicit DdlApplier(const Context& context);
 
   // In an open transaction of the target. `place` says where the record is. Throws an Error if it is to abend.
   void apply(const Ddl& ddl, std::uint64_t xid, const std::string& place, bool is_rewritten);

@@ -15,7 +15,7 @@ Action action_of(Operation operation) {
                                            : Action::kDelete;
 }
 
-bool keeps_order(const TargetTable& table) { return table.freedom >= Freedom::kKeepOrder; }
+bool keeps_order(const TargetTable& table) { return table.reorder_policy >= ReorderPolicy::kKeepOrder; }
 
 bool scans(const Step& step) { return step.table->is_searched_by_scan && step.action != Action::kInsert; }
 
@@ -40,7 +40,7 @@ bool send_steps(StepTaker& target, std::span<const Step> steps) {
              (activity_of(step) != Activity::kApplyByScan || step.table == first.table);
     };
     const std::span alike{steps.begin(), std::ranges::find_if_not(steps, is_alike)};
-    const Doing doing{activity_of(first), scans(first) ? to_string(first.table->name) : ""};
+    const ActivityScope scope{activity_of(first), scans(first) ? to_string(first.table->name) : ""};
     if (!target.apply_steps(alike)) return false;
     steps = steps.subspan(alike.size());
   }
@@ -61,7 +61,7 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
     if (!possible) break;
     const Action action = batch.item(index).is_likely_idle() ? Action::kExpectAbsent : action_of(change.operation);
     const Effect effect{action, view_.changes_key(), view_.lacks_values(), 0, {}, view_.row()};
-    if (table.freedom == Freedom::kKeepAllOrder || !makes_sets_) {
+    if (table.reorder_policy == ReorderPolicy::kKeepAllOrder || !makes_sets_) {
       close_all();
       const bool with_key = effect.action == Action::kInsert || effect.changes_key;
       Columns columns =
@@ -92,7 +92,7 @@ void Planner::add_by_key(Lane& lane, Effect effect) {
     const auto [entry, is_new] = lane.latest.try_emplace(key, lane.effects.size());
     if (is_new) return false;
     Effect& earlier = lane.effects[entry->second];
-    if (table.freedom == Freedom::kFold && fold(table, earlier, effect)) return true;
+    if (table.reorder_policy == ReorderPolicy::kFold && fold(table, earlier, effect)) return true;
     effect.round = std::max(effect.round, earlier.round + 1);
     entry->second = lane.effects.size();
     return false;

@@ -154,7 +154,7 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   auto table = target_.bind(mapper ? *mapper->table() : source, bound);
   check_money(*table);
   table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
-  if (rule->toggles.converts()) table->freedom = std::max(table->freedom, Freedom::kKeepOrder);
+  if (rule->toggles.converts()) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kKeepOrder);
   Counts& counts = statistics_.counts_of({mapped, table->name});
   Route route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor, &source, std::move(mapper)};
   const bool detects = detects_conflicts_ && source.old_row == OldRow::kWhole && route.table->key_is_unique &&

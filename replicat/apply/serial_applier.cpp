@@ -114,7 +114,7 @@ bool SerialApplier::try_fast_path(const Batch& batch, std::size_t first, std::si
       continue;
     }
     try {
-      const Doing doing{Activity::kApplySets};
+      const ActivityScope scope{Activity::kApplySets};
       rows_.truncate(batch, first, next);
     } catch (const ChangeFailure&) {
       return false;
@@ -124,12 +124,12 @@ bool SerialApplier::try_fast_path(const Batch& batch, std::size_t first, std::si
 }
 
 void SerialApplier::apply_row_by_row(const Batch& batch, std::size_t first, std::size_t end) {
-  const Doing doing{Activity::kApplyRows};
+  const ActivityScope scope{Activity::kApplyRows};
   for (std::size_t next = first; first < end; first = next) {
     const Batch::Item& item = batch.item(first);
     next = item.operation == Operation::kTruncate ? end_of_run(batch, first, end) : first + 1;
     supervisor::feed_watchdog();
-    std::optional<Doing> scanning;
+    std::optional<ActivityScope> scanning;
     if (item.route->table->is_searched_by_scan && item.operation != Operation::kInsert)
       scanning.emplace(Activity::kApplyByScan, to_string(item.route->table->name));
     errors_.apply(batch, first, next);
@@ -137,7 +137,7 @@ void SerialApplier::apply_row_by_row(const Batch& batch, std::size_t first, std:
 }
 
 void SerialApplier::commit(const Batch::Source& last) {
-  const Doing doing{Activity::kCommit};
+  const ActivityScope scope{Activity::kCommit};
   objects_.set_sequences_through(last.transaction.csn);
   target_.note_origins(origins_.take_origins(last.transaction));
   try {
@@ -178,7 +178,7 @@ std::string SerialApplier::origins_of(const Batch& batch) {
 }
 
 void SerialApplier::move_checkpoint(const Batch::Source& last) {
-  const Doing doing{Activity::kCommit};
+  const ActivityScope scope{Activity::kCommit};
   target_.begin(applied_.csn, last.transaction);
   target_.commit();
   note_applied(last);

@@ -18,7 +18,7 @@ namespace redogate::replicat {
 using Columns = std::vector<std::uint16_t>;  // Places in the source's row image, ascending.
 
 // What the fast path may do with a table's changes without a different outcome from applying them one by one.
-enum class Freedom : std::uint8_t {
+enum class ReorderPolicy : std::uint8_t {
   kFold,          // Skip a row's intermediate states.
   kReorder,       // Only reorder the changes of different rows: the target may refuse a value that the source took.
   kKeepOrder,     // Only batch them: rows compete for other unique values, or keys cannot be compared as bytes.
@@ -49,7 +49,7 @@ struct TargetTable {
   bool key_is_unique = false;
   bool key_may_repeat = false;       // On the source too, in different partitions. Several matches are then a Refusal.
   bool is_searched_by_scan = false;  // No index helps to find a row.
-  Freedom freedom = Freedom::kKeepOrder;
+  ReorderPolicy reorder_policy = ReorderPolicy::kKeepOrder;
   std::vector<UniqueColumns> unique;   // The key's first.
   bool has_opaque_uniqueness = false;  // Rows compete for something that `unique` does not describe.
   std::vector<std::uint64_t> related;  // The storage of the tables that foreign keys link to it.

@@ -12,30 +12,30 @@ Environment environment_of(const Settings& settings, const trail::Identity& sour
   return {settings.group, source.database, source.source_version, true, source.system_id};
 }
 
-SideSession::SideSession(const Surroundings& surroundings) : around_{surroundings}, settings_{surroundings.settings} {
+SideSession::SideSession(const Context& surroundings) : context_{surroundings}, settings_{surroundings.settings} {
   settings_.replicat.appliers = 0;
   settings_.replicat.group_operations.reset();
   settings_.replicat.change_tables.clear();  // They get every change from the replicat itself.
-  for (MapRule& rule : around_.trail.empty() ? std::span{settings_.replicat.maps} : std::span<MapRule>{}) {
+  for (MapRule& rule : context_.trail.empty() ? std::span{settings_.replicat.maps} : std::span<MapRule>{}) {
     rule.conflicts = {};  // A first copy fills empty tables, which get their keys afterwards.
     rule.logs.clear();
   }
-  settings_.replicat.target.is_patient = around_.stop == nullptr;
-  target_ = open_target(around_.home, settings_, around_.key, around_.stop);
+  settings_.replicat.target.is_patient = context_.stop == nullptr;
+  target_ = open_target(context_.home, settings_, context_.key, context_.stop);
   const std::optional<Csn> position = target_->read_checkpoint();
   if (!position) target_->create_checkpoint();
-  applier_.emplace(Applier::Surroundings{settings_.replicat,
-                                         switches_,
-                                         *target_,
-                                         around_.discards,
-                                         around_.statistics,
-                                         around_.trail,
-                                         settings_.ddl,
-                                         settings_.large_objects != false,
-                                         around_.stop,
-                                         around_.environment,
-                                         {},
-                                         [this] { return reader_ && reader_->is_last_change(); }},
+  applier_.emplace(Applier::Context{settings_.replicat,
+                                    switches_,
+                                    *target_,
+                                    context_.discards,
+                                    context_.statistics,
+                                    context_.trail,
+                                    settings_.ddl,
+                                    settings_.large_objects != false,
+                                    context_.stop,
+                                    context_.environment,
+                                    {},
+                                    [this] { return reader_ && reader_->is_last_change(); }},
                    position.value_or(Csn{}));
 }
 
@@ -43,10 +43,10 @@ void SideSession::apply_trail(Csn from, Csn last, const Wants& wants,
                               const std::function<bool(const trail::Reader&)>& admit_change) {
   using Event = trail::Reader::Event;
   Csn reached = std::max(from, position());
-  trail::Reader& reader = reader_.emplace(around_.home.files(), around_.trail, reached);
+  trail::Reader& reader = reader_.emplace(context_.home.files(), context_.trail, reached);
   try {
     while (reached < last) {
-      if (around_.stop != nullptr && around_.stop->raised()) throw StopRequested{};
+      if (context_.stop != nullptr && context_.stop->raised()) throw StopRequested{};
       switch (reader.next()) {
         case Event::kBegin: applier_->begin(reader.transaction()); break;
         case Event::kChange:
@@ -64,7 +64,7 @@ void SideSession::apply_trail(Csn from, Csn last, const Wants& wants,
         case Event::kCutBack:
         case Event::kDry:
           throw Error{Code::kTargetBusy,
-                      fmt::format("{} does not go up to CSN {} yet", around_.trail.string(), to_string(last)), ""};
+                      fmt::format("{} does not go up to CSN {} yet", context_.trail.string(), to_string(last)), ""};
       }
       supervisor::feed_watchdog();
     }

@@ -11,7 +11,7 @@ Environment environment_of(const Settings& settings, const trail::Identity& sour
 
 class SideSession {
  public:
-  struct Surroundings {
+  struct Context {
     const Home& home;
     const Settings& settings;
     CheckpointKey key;
@@ -23,7 +23,7 @@ class SideSession {
   };
   using Wants = std::function<bool(std::uint32_t table, const Transaction&)>;
 
-  explicit SideSession(const Surroundings& surroundings);
+  explicit SideSession(const Context& surroundings);
 
   Target& target() { return *target_; }
   Applier& applier() { return *applier_; }
@@ -34,7 +34,7 @@ class SideSession {
                    const std::function<bool(const trail::Reader&)>& admit_change = {});
 
  private:
-  Surroundings around_;
+  Context context_;
   Settings settings_;
   CollisionSwitches switches_;
   std::unique_ptr<Target> target_;

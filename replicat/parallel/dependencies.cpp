@@ -65,7 +65,7 @@ bool Dependencies::claim_table(const TargetTable& table, bool exclusive, Job& jo
   }
   TableUse& own = uses.back();
   own.exclusive |= exclusive || own.key != key;
-  bool late = own.late && (own.exclusive || table.freedom >= Freedom::kKeepOrder);
+  bool late = own.late && (own.exclusive || table.reorder_policy >= ReorderPolicy::kKeepOrder);
   for (const TableUse& earlier : std::span{uses}.first(uses.size() - 1)) {
     if (!own.exclusive && !earlier.exclusive && earlier.key == key) continue;
     job.needs.insert(earlier.job);

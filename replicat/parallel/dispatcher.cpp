@@ -6,7 +6,7 @@ namespace redogate::replicat {
 namespace {
 
 using namespace std::chrono_literals;
-using Outcome = Crew::Outcome;
+using Outcome = ApplierPool::Outcome;
 
 constexpr std::size_t kMostJobsAhead = 1000;
 constexpr Duration kGraceAfterStop = 3s;
@@ -17,15 +17,15 @@ Dispatcher::Dispatcher(const ReplicatSettings& settings, Target& target, SerialA
     : serial_{serial},
       stop_{stop},
       planner_{settings.batch_sql},
-      crew_{target, settings.appliers, settings.target.commits_in_source_order} {}
+      pool_{target, settings.appliers, settings.target.commits_in_source_order} {}
 
 void Dispatcher::take(Batch& batch) {
   // One more than can run, so that an applier finds its next job ready.
-  for (collect(); pending_.size() > crew_.size() || entries_.size() >= kMostJobsAhead; collect()) wait_for_crew();
+  for (collect(); pending_.size() > pool_.size() || entries_.size() >= kMostJobsAhead; collect()) wait_for_crew();
   if (spare_.empty()) spare_.push_back(std::make_unique<Job>());
   std::unique_ptr<Job> job = std::move(spare_.back());
   spare_.pop_back();
-  if (is_idle()) crew_.note_checkpoint(serial_.applied().csn);
+  if (is_idle()) pool_.note_checkpoint(serial_.applied().csn);
   job->number = ++latest_;
   job->after = is_idle() ? serial_.applied().csn : entries_.rbegin()->second.last.transaction.csn;
   batch.move_whole_transactions_to(job->batch);
@@ -37,11 +37,11 @@ void Dispatcher::take(Batch& batch) {
   job->origins = serial_.origins_of(job->batch);
   const Batch::Source last = job->last();
   pending_.insert(latest_);
-  crew_.start(*entries_.emplace(latest_, Entry{std::move(job), last}).first->second.job);
+  pool_.start(*entries_.emplace(latest_, Entry{std::move(job), last}).first->second.job);
 }
 
 void Dispatcher::collect() {
-  for (const auto& [number, outcome] : crew_.take_outcomes()) {
+  for (const auto& [number, outcome] : pool_.take_outcomes()) {
     Entry& entry = entries_.at(number);
     entry.outcome = outcome;
     if (outcome == Outcome::kHandedBack) continue;
@@ -59,7 +59,7 @@ void Dispatcher::collect() {
     } else {
       catch_checkpoint_up();
       serial_.apply(entry.job->batch);
-      crew_.note_checkpoint(serial_.applied().csn, oldest->first);
+      pool_.note_checkpoint(serial_.applied().csn, oldest->first);
       recycle(entry);
     }
   }
@@ -71,11 +71,11 @@ void Dispatcher::drain() {
 }
 
 void Dispatcher::wait_for_crew() {
-  const Doing doing{Activity::kWaitForAppliers};
+  const ActivityScope scope{Activity::kWaitForAppliers};
   supervisor::feed_watchdog();
   const bool stopping = stop_ != nullptr && stop_->raised();
   const int stop_fd = stop_ == nullptr || stopping ? -1 : stop_->fd();
-  if (!wait_until_readable({crew_.fd(), stop_fd}, kGraceAfterStop) && stopping) throw StopRequested{};
+  if (!wait_until_readable({pool_.fd(), stop_fd}, kGraceAfterStop) && stopping) throw StopRequested{};
 }
 
 void Dispatcher::recycle(Entry& entry) {

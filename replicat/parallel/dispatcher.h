@@ -1,8 +1,8 @@
-// Plans groups of transactions as jobs for the crew, and takes them back when they have committed or failed.
+// Plans groups of transactions as jobs for the pool, and takes them back when they have committed or failed.
 #pragma once
 
 #include "replicat/apply/serial_applier.h"
-#include "replicat/parallel/crew.h"
+#include "replicat/parallel/applier_pool.h"
 #include "replicat/parallel/dependencies.h"
 
 namespace redogate::replicat {
@@ -16,15 +16,15 @@ class Dispatcher {
   void take(Batch& batch);
   void collect();  // Does not wait.
   void drain();    // Afterwards the checkpoint is at the last transaction taken.
-  bool has_crew() const { return crew_.size() > 0; }
+  bool has_crew() const { return pool_.size() > 0; }
   bool is_idle() const { return entries_.empty(); }
-  int fd() const { return crew_.fd(); }  // Readable when there is something to collect.
+  int fd() const { return pool_.fd(); }  // Readable when there is something to collect.
 
  private:
   struct Entry {
     std::unique_ptr<Job> job;  // Until it has committed.
     Batch::Source last;
-    std::optional<Crew::Outcome> outcome{};
+    std::optional<ApplierPool::Outcome> outcome{};
   };
 
   void wait_for_crew();
@@ -42,7 +42,7 @@ class Dispatcher {
   std::set<JobNumber> pending_;          // Those that are not known to have committed.
   std::optional<Batch::Source> passed_;  // All up to this one have committed, but the checkpoint is before it.
   std::vector<std::unique_ptr<Job>> spare_;
-  Crew crew_;  // Last, so that it ends before the jobs do.
+  ApplierPool pool_;  // Last, so that it ends before the jobs do.
 };
 
 }  // namespace redogate::replicat

@@ -24,7 +24,7 @@ bool is_passing(const Error& error) {
   return error.code() == Code::kConnectionLost || error.code() == Code::kTargetBusy || error.code() == Code::kDiskFull;
 }
 
-Session::Lasting lasting_of(Daemon& daemon) {
+Session::SharedState lasting_of(Daemon& daemon) {
   const Home& home = daemon.home();
   const Checkpoint checkpoint = read_checkpoint(home, daemon.settings().group);
   return {daemon,
@@ -37,7 +37,7 @@ class Replicat {
  public:
   explicit Replicat(Daemon& daemon)
       : daemon_{daemon},
-        lasting_{lasting_of(daemon)},
+        shared_{lasting_of(daemon)},
         discard_alarm_{daemon.settings().replicat.discards.rollovers},
         watch_{trail_.parent_path()},
         outage_{daemon} {}
@@ -58,9 +58,9 @@ class Replicat {
   void answer_those_asking_for_pause();
 
   Daemon& daemon_;
-  Session::Lasting lasting_;
-  const Path& trail_ = lasting_.trail;
-  Checkpoint& checkpoint_ = lasting_.checkpoint;
+  Session::SharedState shared_;
+  const Path& trail_ = shared_.trail;
+  Checkpoint& checkpoint_ = shared_.checkpoint;
   Alarm discard_alarm_;
   DirectoryWatch watch_;
   Outage outage_;
@@ -84,10 +84,10 @@ void Replicat::run() {
     wait_out(missing);
   }
   record_reader(home, daemon_.group().name, checkpoint_.trail);
-  if (daemon_.once()) lasting_.goal = trail::find_last_commit(home.files(), trail_);
+  if (daemon_.once()) shared_.goal = trail::find_last_commit(home.files(), trail_);
   for (;;) {
     try {
-      session_.emplace(lasting_);
+      session_.emplace(shared_);
       if (!housekeeper_ && daemon_.settings().replicat.has_feeds())
         housekeeper_.emplace(daemon_, checkpoint_.key(daemon_.group().name));
       not_durable_since_.reset();
@@ -135,10 +135,10 @@ void Replicat::act_on_transaction(const ChangeFailure& failure) {
   const ErrorRule& rule = *failure.rule;
   const Csn csn = failure.details->transaction.csn;
   if (rule.action != ErrorRule::Action::kRetryTransaction) {
-    if (lasting_.diversion && lasting_.diversion->transaction == csn) throw Error{failure};
+    if (shared_.diversion && shared_.diversion->transaction == csn) throw Error{failure};
     const bool parks = rule.action == ErrorRule::Action::kParkTransaction;
-    lasting_.diversion = {csn, parks, failure.details->error};
-    if (parks) lasting_.diversion->error.message = failure.cause();
+    shared_.diversion = {csn, parks, failure.details->error};
+    if (parks) shared_.diversion->error.message = failure.cause();
     return log_warning(
         parks ? Code::kParked : Code::kErrorHandled,
         fmt::format("{}. As REPERROR says, the whole transaction goes to {}", failure.cause(),
@@ -167,7 +167,7 @@ bool Replicat::apply_until_done() {
   applier.flush();
   session_->make_durable();
   if (!daemon_.stop().raised() && begins_afresh()) return false;
-  if (lasting_.goal && !daemon_.stop().raised()) {
+  if (shared_.goal && !daemon_.stop().raised()) {
     progress_ = Progress::kDry;
     note_unfinished_trail();
     session_->create_missing_feeds();
@@ -180,7 +180,7 @@ bool Replicat::apply_until_done() {
 void Replicat::wait_for_news() {
   const Applier& applier = session_->applier();
   const bool defers = progress_ == Progress::kDeferring;
-  const Doing doing{applier.is_waiting_for_others() ? Activity::kWaitForAppliers : Activity::kWaitForTrail};
+  const ActivityScope scope{applier.is_waiting_for_others() ? Activity::kWaitForAppliers : Activity::kWaitForTrail};
   wait_until_readable({defers ? -1 : watch_.fd(), daemon_.stop().fd(), daemon_.requests_fd(), applier.fd()},
                       std::min({daemon_.settings().idle_delay, Duration{500ms},
                                 defers ? session_->time_until_due() : Duration::max()}));
@@ -209,7 +209,7 @@ void Replicat::do_chores() {
   if (housekeeper_) housekeeper_->tend(session_->target(), applier.is_streaming());
   if (!daemon_.progress_is_due()) return;
   if (waits) session_->target().check_connection();
-  if (discard_alarm_.rings(wall_clock())) lasting_.discards.roll_over();
+  if (discard_alarm_.rings(wall_clock())) shared_.discards.roll_over();
   report_progress();
 }
 
@@ -253,7 +253,7 @@ void Replicat::serve(params::Scanner& in, const Request& request) {
     is_sync_wanted_ = true;
     return request.answer({});
   }
-  const auto answer = serve_collision_request(in, daemon_.settings().replicat, lasting_.switches);
+  const auto answer = serve_collision_request(in, daemon_.settings().replicat, shared_.switches);
   if (!answer) throw Daemon::unknown_request(in, {"LOGEND", "HANDLECOLLISIONS", "NOHANDLECOLLISIONS", "TRACE"});
   if (session_) session_->applier().router().refresh_toggles();
   request.answer(*answer);
@@ -273,7 +273,7 @@ void Replicat::answer_those_asking_for_pause() {
 }  // namespace
 
 void run_replicat(Daemon& daemon) {
-  const Doing doing{Activity::kPrepare};
+  const ActivityScope scope{Activity::kPrepare};
   if (daemon.settings().replicat.trace.enabled) set_trace(daemon, daemon.settings().replicat.trace);
   daemon.settings().load_file.path.empty() ? Replicat{daemon}.run() : apply_load_file(daemon);
 }

@@ -19,51 +19,51 @@ const std::string kOldFilterScope = "DDL parameter from 0.1";
 
 }  // namespace
 
-Session::Session(Lasting& lasting)
-    : lasting_{lasting},
-      home_{lasting.daemon.home()},
-      settings_{lasting.daemon.settings()},
+Session::Session(SharedState& shared)
+    : shared_{shared},
+      home_{shared.daemon.home()},
+      settings_{shared.daemon.settings()},
       queue_{home_, settings_.group},
-      target_{open_target(home_, settings_, lasting.checkpoint.key(settings_.group), &lasting.daemon.stop())},
-      source_{trail::read_identity(home_.files(), lasting.trail).value_or(trail::Identity{})} {
-  Daemon& daemon = lasting.daemon;
-  const Csn start = find_position(home_, settings_.group, lasting.checkpoint, *target_);
-  loads_ = Loads::read(*target_, lasting.checkpoint.key(settings_.group));
-  if (!lasting.tables_checked && !loads_.has_run(Loads::State::kCopying)) check_tables(start);
-  if (lasting.checkpoint.filter.is_set())
-    log_warning(Code::kRepositioned, "as told, skipping " + to_string(lasting.checkpoint.filter));
+      target_{open_target(home_, settings_, shared.checkpoint.key(settings_.group), &shared.daemon.stop())},
+      source_{trail::read_identity(home_.files(), shared.trail).value_or(trail::Identity{})} {
+  Daemon& daemon = shared.daemon;
+  const Csn start = find_position(home_, settings_.group, shared.checkpoint, *target_);
+  loads_ = Loads::read(*target_, shared.checkpoint.key(settings_.group));
+  if (!shared.tables_checked && !loads_.has_run(Loads::State::kCopying)) check_tables(start);
+  if (shared.checkpoint.filter.is_set())
+    log_warning(Code::kRepositioned, "as told, skipping " + to_string(shared.checkpoint.filter));
   log_info(Code::kApplyPosition,
            fmt::format("connected to the target, {}; applying {} from {}", target_->description(),
-                       lasting.trail.string(), start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
+                       shared.trail.string(), start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
   SpecialLoads special = read_special_loads(*target_, source_);
   if (const auto found = special.find({kLargeObjectsId, ""}); found != special.end())
     large_objects_loaded_with_ = found->second;
   applier_.emplace(
-      Applier::Surroundings{settings_.replicat, lasting.switches, *target_, lasting.discards,
-                            daemon.reporter().statistics(), lasting.trail, settings_.ddl,
-                            settings_.large_objects != false, &daemon.stop(), environment_of(settings_, source_),
-                            std::move(special), [this] { return reader_->is_last_change(); }},
+      Applier::Context{settings_.replicat, shared.switches, *target_, shared.discards, daemon.reporter().statistics(),
+                       shared.trail, settings_.ddl, settings_.large_objects != false, &daemon.stop(),
+                       environment_of(settings_, source_), std::move(special),
+                       [this] { return reader_->is_last_change(); }},
       start);
   introduce_itself(start);
   queue_.remove_after(start);
   daemon.report_running();
   if (has_load_to_catch_up()) catch_loads_up(start);
   hold_trail_for_loads();
-  reader_.emplace(home_.files(), lasting.trail, start);
+  reader_.emplace(home_.files(), shared.trail, start);
 }
 
 void Session::check_tables(Csn start) {
-  const bool has_backlog = trail::find_last_commit(home_.files(), lasting_.trail) > start;
+  const bool has_backlog = trail::find_last_commit(home_.files(), shared_.trail) > start;
   const bool expects_ddl = settings_.ddl.filter.given;
   check_map_targets(settings_.replicat, expects_ddl, *target_);
   // DDL in a backlog is what stands between the target's tables and the source's.
-  if (const auto published = read_published_tables(home_, lasting_.checkpoint.trail_id);
+  if (const auto published = read_published_tables(home_, shared_.checkpoint.trail_id);
       published && !(expects_ddl && has_backlog)) {
     check_map_columns(settings_.replicat, published->tables, has_backlog || published->with_ddl, *target_,
                       environment_of(settings_, source_));
   }
-  lasting_.tables_checked = true;
-  lasting_.feeds_are_missing = expects_ddl && has_backlog && settings_.replicat.has_feeds();
+  shared_.tables_checked = true;
+  shared_.feeds_are_missing = expects_ddl && has_backlog && settings_.replicat.has_feeds();
 }
 
 // The first changes may need to know of a pair in the other direction, of which only later ones tell.
@@ -82,7 +82,7 @@ void Session::introduce_itself(Csn start) {
 
   Transaction latest;
   try {
-    trail::Reader ahead{home_.files(), lasting_.trail, start};
+    trail::Reader ahead{home_.files(), shared_.trail, start};
     for (std::size_t bytes = 0; bytes < kBytesToLookAhead; bytes += 64) {
       const Event event = ahead.next();
       if (event == Event::kDry || event == Event::kCutBack) break;
@@ -101,28 +101,28 @@ void Session::introduce_itself(Csn start) {
 }
 
 void Session::create_missing_feeds() {
-  if (!lasting_.feeds_are_missing) return;
-  if (const auto published = read_published_tables(home_, lasting_.checkpoint.trail_id))
+  if (!shared_.feeds_are_missing) return;
+  if (const auto published = read_published_tables(home_, shared_.checkpoint.trail_id))
     check_map_columns(settings_.replicat, published->tables, true, *target_, environment_of(settings_, source_));
-  lasting_.feeds_are_missing = false;
+  shared_.feeds_are_missing = false;
 }
 
 void Session::catch_loads_up(Csn start) {
-  const CheckpointKey own = lasting_.checkpoint.key(settings_.group);
+  const CheckpointKey own = shared_.checkpoint.key(settings_.group);
   for (auto& [number, run] : loads_.runs) {
     if (run.state != Loads::State::kCopied) continue;
     std::optional<SideSession> side;
     if (run.from < start) {
       log_info(Code::kLoad,
                fmt::format("applying to the tables of a load their changes since CSN {}", to_string(run.from)));
-      side.emplace(SideSession::Surroundings{home_,
-                                             settings_,
-                                             {own.group, fmt::format("{} load {}", own.trail_id, number), own.table},
-                                             environment_of(settings_, source_),
-                                             lasting_.trail,
-                                             lasting_.discards,
-                                             lasting_.daemon.reporter().statistics(),
-                                             &lasting_.daemon.stop()});
+      side.emplace(SideSession::Context{home_,
+                                        settings_,
+                                        {own.group, fmt::format("{} load {}", own.trail_id, number), own.table},
+                                        environment_of(settings_, source_),
+                                        shared_.trail,
+                                        shared_.discards,
+                                        shared_.daemon.reporter().statistics(),
+                                        &shared_.daemon.stop()});
       side->apply_trail(run.from, start, [&, of_run = number](std::uint32_t table, const Transaction& transaction) {
         return loads_.wants(table, transaction, of_run);
       });
@@ -138,13 +138,13 @@ void Session::hold_trail_for_loads() {
   if (is_copying)
     log_info(Code::kLoad,
              "the tables of an INSTANTIATE are left out until it has finished; if it has failed, run it again");
-  Checkpoint next = lasting_.checkpoint;
+  Checkpoint next = shared_.checkpoint;
   const bool holds = is_copying || loads_.has_run(Loads::State::kCopied);
   next.first_file_held =
       holds ? std::optional{next.first_file_held.value_or(next.durable.position.sequence)} : std::nullopt;
-  if (next.first_file_held == lasting_.checkpoint.first_file_held) return;
+  if (next.first_file_held == shared_.checkpoint.first_file_held) return;
   write_checkpoint(home_, settings_.group, next);
-  lasting_.checkpoint = std::move(next);
+  shared_.checkpoint = std::move(next);
 }
 
 Duration Session::time_until_due() const {
@@ -155,7 +155,7 @@ Session::Progress Session::take_events() {
   for (int count = 0; count < kEventsBetweenChores; ++count) {
     switch (std::exchange(deferring_, false) ? Event::kBegin : next_event()) {
       case Event::kBegin:
-        if (lasting_.goal && reader_->transaction().csn > *lasting_.goal) return Progress::kAtGoal;
+        if (shared_.goal && reader_->transaction().csn > *shared_.goal) return Progress::kAtGoal;
         if (applier_->is_idle()) reading_at_ = reader_->transaction().commit_time;
         deferring_ = settings_.replicat.deferral > Duration{} && time_until_due() > Duration{};
         if (deferring_) return Progress::kDeferring;
@@ -168,7 +168,7 @@ Session::Progress Session::take_events() {
         parking_.reset();
         applier_->abandon();
         break;
-      case Event::kDry: return lasting_.goal ? Progress::kAtGoal : Progress::kDry;
+      case Event::kDry: return shared_.goal ? Progress::kAtGoal : Progress::kDry;
     }
   }
   return Progress::kBusy;
@@ -184,29 +184,29 @@ Event Session::next_event() {
 }
 
 void Session::begin(const Transaction& transaction) {
-  const StartFilter& filter = lasting_.checkpoint.filter;
+  const StartFilter& filter = shared_.checkpoint.filter;
   skipping_ = filter.is_set() && !filter.admits(transaction);
   if (skipping_) {
-    ++lasting_.skipped;
+    ++shared_.skipped;
   } else if (filter.is_set()) {  // The target's row must be past all that was skipped before the filter goes.
     applier_->flush();
     make_durable();
-    Checkpoint unfiltered = lasting_.checkpoint;
+    Checkpoint unfiltered = shared_.checkpoint;
     unfiltered.filter = {};
     write_checkpoint(home_, settings_.group, unfiltered);
-    lasting_.checkpoint = std::move(unfiltered);
+    shared_.checkpoint = std::move(unfiltered);
     log_warning(Code::kRepositioned,
                 fmt::format("skipped {} transaction(s) as told; beginning with transaction {} at CSN {}",
-                            lasting_.skipped, transaction.xid, to_string(transaction.csn)));
+                            shared_.skipped, transaction.xid, to_string(transaction.csn)));
   }
-  const bool is_diverted = lasting_.diversion && lasting_.diversion->transaction == transaction.csn;
-  if (is_diverted && lasting_.diversion->is_parked) {
+  const bool is_diverted = shared_.diversion && shared_.diversion->transaction == transaction.csn;
+  if (is_diverted && shared_.diversion->is_parked) {
     applier_->flush();
     parking_ = queue_.begin(transaction, source_);
     parking_->encrypt_with(reader_->master_key());
     parked_changes_ = 0;
   }
-  applier_->begin(transaction, is_diverted ? &*lasting_.diversion : nullptr);
+  applier_->begin(transaction, is_diverted ? &*shared_.diversion : nullptr);
 }
 
 void Session::add_change() {
@@ -241,7 +241,7 @@ void Session::add_object_change() {
 
 void Session::commit() {
   if (!parking_) return applier_->commit(reader_->position());
-  const LastError& error = lasting_.diversion.value().error;
+  const LastError& error = shared_.diversion.value().error;
   queue_.finish(*std::exchange(parking_, nullptr),
                 {reader_->transaction(), parked_changes_, error.sqlstate, error.message});
   applier_->commit(reader_->position());
@@ -250,10 +250,10 @@ void Session::commit() {
 }
 
 void Session::make_durable() {
-  Checkpoint& checkpoint = lasting_.checkpoint;
+  Checkpoint& checkpoint = shared_.checkpoint;
   Applied applied = applier_->applied();
   if (applied.csn == checkpoint.durable.csn) return;
-  const Doing doing{Activity::kSyncTarget};
+  const ActivityScope scope{Activity::kSyncTarget};
   target_->make_durable();
   if (applied.position == TrailPosition{}) {  // An earlier run applied it.
     applied = {applied.csn, checkpoint.durable.commit_time, checkpoint.durable.position};

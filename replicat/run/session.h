@@ -14,7 +14,7 @@ namespace redogate::replicat {
 class Session {
  public:
   // What outlasts a connection.
-  struct Lasting {
+  struct SharedState {
     Daemon& daemon;
     Checkpoint checkpoint;
     Path trail;
@@ -28,7 +28,7 @@ class Session {
   };
   enum class Progress : std::uint8_t { kBusy, kDry, kDeferring, kAtGoal };
 
-  explicit Session(Lasting& lasting);
+  explicit Session(SharedState& shared);
 
   Progress take_events();
   void make_durable();
@@ -56,7 +56,7 @@ class Session {
   void add_object_change();
   void commit();
 
-  Lasting& lasting_;
+  SharedState& shared_;
   const Home& home_;
   const Settings& settings_;
   ErrorQueue queue_;

@@ -4,7 +4,7 @@
 
 #include "common/base/byte_reader.h"
 #include "common/base/json_text.h"
-#include "extract/datum/transcoder.h"
+#include "extract/sources/postgres_wal/datum/transcoder.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "extract/log/source_server.h"
+#include "extract/sources/postgres_wal/log/source_server.h"
 #include "replicat/apply/workbench.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/sqlite/sqlite_target.h"

@@ -1,5 +1,5 @@
 // Stored values that no server at hand writes: older layouts, damage, and more depth than a stack has room for.
-#include "extract/datum/scalar_text.h"
+#include "extract/sources/postgres_wal/datum/scalar_text.h"
 
 #include <gtest/gtest.h>
 

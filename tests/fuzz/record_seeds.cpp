@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 
 #include "common/net/pump_protocol.h"
-#include "extract/datum/row_decoder.h"
-#include "extract/dictionary/type_resolver.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/checkpoint.h"
+#include "extract/sources/postgres_wal/datum/row_decoder.h"
+#include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
 #include "tests/fuzz/recording.h"

@@ -3,10 +3,10 @@
 // An input has the number of a column of the table `sample`, a letter, and a value. After an s the value is as a tuple
 // stores it, and after any other letter as a trail carries it.
 #include "common/change/nested_text.h"
-#include "extract/datum/row_decoder.h"
-#include "extract/datum/shape.h"
-#include "extract/datum/text_search.h"
-#include "extract/dictionary/type_resolver.h"
+#include "extract/sources/postgres_wal/datum/row_decoder.h"
+#include "extract/sources/postgres_wal/datum/shape.h"
+#include "extract/sources/postgres_wal/datum/text_search.h"
+#include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 #include "tests/fuzz/consumers.h"
 #include "tests/fuzz/source.h"
 #include "tests/fuzz/targets.h"

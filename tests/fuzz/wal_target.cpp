@@ -2,7 +2,7 @@
 //
 // An input has the server's version, a place in a page header and the bits to turn there, and then whole records.
 #include "common/base/crc32c.h"
-#include "extract/wal/record_reader.h"
+#include "extract/sources/postgres_wal/wal/record_reader.h"
 #include "tests/fuzz/source.h"
 #include "tests/fuzz/targets.h"
 

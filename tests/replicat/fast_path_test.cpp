@@ -12,7 +12,7 @@ using enum Operation;
 using Values = std::vector<std::string>;
 using Workload = std::vector<std::vector<MadeChange>>;
 
-// One for each freedom of the planner. On SQLite `folded` is written as the replicat would create it.
+// One for each reorder policy of the planner. On SQLite `folded` is written as the replicat would create it.
 constexpr const char* kTables = R"(
   DROP TABLE IF EXISTS folded; DROP TABLE IF EXISTS checked; DROP TABLE IF EXISTS ordered; DROP TABLE IF EXISTS keyless;
   CREATE TABLE "folded" ("a" INTEGER, "b" INTEGER, "u" INTEGER, "big" TEXT, PRIMARY KEY ("a", "b"));

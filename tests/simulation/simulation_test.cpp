@@ -32,18 +32,18 @@ std::string write_workload(const Database& source) {
                        first + count - 1);
   };
   postgres::Connection brief = source.connect();
-  postgres::Connection lasting = source.connect();
+  postgres::Connection shared = source.connect();
   std::mt19937 dice{1};
   for (int segment = 0; segment < 10; ++segment) {
-    if (segment % 5 == 0) lasting.execute("BEGIN");
-    lasting.execute(segment == 7 ? "SAVEPOINT s;" + rows(9000, 40, 1500) + "ROLLBACK TO s"
-                                 : rows(1000 + segment * 100, 25, 1500));
+    if (segment % 5 == 0) shared.execute("BEGIN");
+    shared.execute(segment == 7 ? "SAVEPOINT s;" + rows(9000, 40, 1500) + "ROLLBACK TO s"
+                                : rows(1000 + segment * 100, 25, 1500));
     for (int turn = 0; turn < 3; ++turn) {
       commit(brief, fmt::format("BEGIN; {} UPDATE ledger SET units = units + 1 WHERE id % 7 = {} AND id < 1000; DELETE "
                                 "FROM ledger WHERE id = {}",
                                 rows(segment * 30 + turn * 10, 5, 200), dice() % 7, dice() % 300));
     }
-    if (segment % 5 == 4) commit(lasting, "SELECT 1");
+    if (segment % 5 == 4) commit(shared, "SELECT 1");
     if (segment % 5 == 2)
       source.sql(fmt::format("INSERT INTO picky VALUES ({})", kParked.at(static_cast<std::size_t>(segment / 5))));
     if (segment % 5 == 3)

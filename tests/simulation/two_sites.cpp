@@ -10,7 +10,7 @@
 #include "common/trail/reader.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/run_extract.h"
-#include "extract/setup/extract_group.h"
+#include "extract/sources/postgres_wal/setup/extract_group.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
 #include "replicat/run/replicat.h"

@@ -228,7 +228,7 @@ void Producer::send(const Message& message) {
       ++state_->unanswered;
       return true;
     }
-    const Doing doing{Activity::kWaitForBrokers};
+    const ActivityScope scope{Activity::kWaitForBrokers};
     rd_kafka_poll(state_->client(), 50);
     if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL && code != RD_KAFKA_RESP_ERR__FATAL)
       throw Error{Code::kKafka, fmt::format("cannot send to topic {}: {}", message.topic, rd_kafka_err2str(code)),
@@ -239,7 +239,7 @@ void Producer::send(const Message& message) {
 
 void Producer::await_acknowledgements() {
   if (!state_->producer) return;
-  const Doing doing{Activity::kWaitForBrokers};
+  const ActivityScope scope{Activity::kWaitForBrokers};
   state_->wait_until(kLongestSilence, [&] {
     rd_kafka_flush(state_->client(), 100);
     return state_->unanswered == 0;

@@ -249,7 +249,7 @@ bool examine_indexes(postgres::Connection& connection, const std::map<std::int64
 }
 
 // Returns the most that the columns and indexes allow.
-Freedom bind_columns(postgres::Connection& connection, bool has_triggers, PostgresTable& table) {
+ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, PostgresTable& table) {
   const postgres::Result found = connection.query_often(column_query(), {std::to_string(table.oid)});
   std::vector<CatalogColumn> columns;
   std::vector<std::string> names;
@@ -258,9 +258,9 @@ Freedom bind_columns(postgres::Connection& connection, bool has_triggers, Postgr
   const std::vector<std::size_t> places = pair_columns(*table.source, table.name, names, add_column_statement);
 
   table.prints_as_source = true;
-  Freedom freedom = Freedom::kFold;
-  const auto limit_if = [&](bool condition, Freedom limit) {
-    freedom = condition ? std::max(freedom, limit) : freedom;
+  ReorderPolicy reorder_policy = ReorderPolicy::kFold;
+  const auto limit_if = [&](bool condition, ReorderPolicy limit) {
+    reorder_policy = condition ? std::max(reorder_policy, limit) : reorder_policy;
   };
   std::map<std::int64_t, std::uint16_t> by_number;
   bool names_objects = false;
@@ -279,23 +279,23 @@ Freedom bind_columns(postgres::Connection& connection, bool has_triggers, Postgr
                               !table.columns.back().fit.respells();
     if (!column.generated) table.written.push_back(place);
     if (column.generated && !source.converted) table.computed.push_back(place);
-    limit_if(table.tests_values || (column.generated && !source.generated), Freedom::kReorder);
+    limit_if(table.tests_values || (column.generated && !source.generated), ReorderPolicy::kReorder);
     by_number[column.number] = place;
-    limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), Freedom::kReorder);
-    limit_if(source.key && !exact, Freedom::kKeepOrder);
+    limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), ReorderPolicy::kReorder);
+    limit_if(source.key && !exact, ReorderPolicy::kKeepOrder);
   }
   for (std::size_t place = 0; place < columns.size(); ++place) {
     const CatalogColumn& column = columns[place];
     if (column.generated || std::ranges::count(places, place) != 0) continue;
     table.own_columns.push_back(enclose(column.name, '"'));
-    limit_if(column.not_null && !column.has_default, Freedom::kReorder);
-    limit_if(column.takes_numbers, Freedom::kKeepOrder);  // They are to be in the source's order.
+    limit_if(column.not_null && !column.has_default, ReorderPolicy::kReorder);
+    limit_if(column.takes_numbers, ReorderPolicy::kKeepOrder);  // They are to be in the source's order.
     table.has_opaque_uniqueness |= column.takes_numbers;
   }
   if (names_objects) look_names_up_as_source(connection, has_triggers, table);
   const bool has_other_index = examine_indexes(connection, by_number, table);
-  limit_if(has_other_index || !table.key_is_unique, Freedom::kKeepOrder);
-  return freedom;
+  limit_if(has_other_index || !table.key_is_unique, ReorderPolicy::kKeepOrder);
+  return reorder_policy;
 }
 
 }  // namespace
@@ -329,14 +329,14 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->sql_name = (table->partitioned ? "" : "ONLY ") + table->quoted_name;
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
   table->type_signature = connection.query_often(kSignatureQuery, {std::to_string(table->oid)}).text(0, 0);
-  table->freedom = bind_columns(connection, found.boolean(0, 3), *table);
+  table->reorder_policy = bind_columns(connection, found.boolean(0, 3), *table);
   if (!options.commits_in_source_order) {
     const postgres::Result related = connection.query_often(kRelatedQuery, {std::to_string(table->storage)});
     for (int row = 0; row < related.rows(); ++row)
       table->related.push_back(static_cast<std::uint64_t>(related.integer(row, 0)));
   }
-  if (found.boolean(0, 3)) table->freedom = Freedom::kKeepAllOrder;
-  if (found.boolean(0, 4)) table->freedom = std::max(table->freedom, Freedom::kReorder);
+  if (found.boolean(0, 3)) table->reorder_policy = ReorderPolicy::kKeepAllOrder;
+  if (found.boolean(0, 4)) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kReorder);
   if (found.boolean(0, 5)) defer_keys(connection, triggers_fire, *table);
   return table;
 }

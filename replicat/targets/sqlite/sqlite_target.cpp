@@ -75,7 +75,7 @@ class SqliteTarget final : public Target {
 
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
     auto table = std::make_unique<sqlite::Table>(database_, source, name);
-    if (!options_.suppress_triggers) table->freedom = Freedom::kKeepAllOrder;
+    if (!options_.suppress_triggers) table->reorder_policy = ReorderPolicy::kKeepAllOrder;
     return table;
   }
   TargetShape shape_of(const TableName& name) override {

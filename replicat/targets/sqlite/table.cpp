@@ -78,7 +78,8 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
                                   .bind(name.table)
                                   .run() == 0;
   const auto is_exact = [&](std::size_t column) { return is_equal_only_as_bytes(definition.columns[column]); };
-  freedom = as_created && key_is_unique && std::ranges::all_of(key, is_exact) ? Freedom::kFold : Freedom::kKeepOrder;
+  reorder_policy = as_created && key_is_unique && std::ranges::all_of(key, is_exact) ? ReorderPolicy::kFold
+                                                                                     : ReorderPolicy::kKeepOrder;
 }
 
 void Table::create() {

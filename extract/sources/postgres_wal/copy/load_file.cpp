@@ -1,0 +1,100 @@
+#include "extract/sources/postgres_wal/copy/load_file.h"
+
+#include <fmt/core.h>
+
+#include "common/daemon/log.h"
+#include "common/trail/load_files.h"
+#include "common/trail/reader.h"
+#include "common/trail/writer.h"
+#include "extract/output/trail_router.h"
+#include "extract/pump/remote_file.h"
+#include "extract/sources/postgres_wal/copy/table_reader.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::uint64_t kPagesBetweenChores = 4096;
+
+class Counting final : public ChangeSink {
+ public:
+  Counting(ChangeSink& next, Counts& counts) : next_{next}, counts_{counts} {}
+
+  void begin(const Transaction& transaction) override { next_.begin(transaction); }
+  void append(const Change& change, const TablePointer& owner) override {
+    ++counts_[change.operation];
+    next_.append(change, owner);
+  }
+  void append(const ObjectChange& change) override { next_.append(change); }
+  void commit() override { next_.commit(); }
+
+ private:
+  ChangeSink& next_;
+  Counts& counts_;
+};
+
+trail::Mark make_room(FileSystem& files, const Path& path, trail::Identity identity, const LoadFileSettings& file) {
+  if (file.purge) trail::remove_earlier_loads(files, path, identity);
+  if (file.append) identity.trail_id = trail::id_to_append_with(files, path, identity);
+  if (trail::read_identity(files, path).value_or(identity) == identity) return trail::safe_mark(files, path, identity);
+  const std::string first = trail::file_path(path, trail::list_files(files, path).front()).string();
+  if (file.purge || file.append)
+    throw Error{Code::kParameter, first + " is another group's, or has another source", "Choose another name."};
+  throw Error{Code::kParameter, first + " exists already", "Add PURGE or APPEND to EXTFILE, or choose another name."};
+}
+
+}  // namespace
+
+void write_load_file(Daemon& daemon) {
+  const Home& home = daemon.home();
+  const Settings& settings = daemon.settings();
+  const Path path = home.resolve(settings.load_file.path);
+  SourceSnapshot source{settings};
+  source.take();
+  const trail::Identity identity{trail::new_load_id(settings.group), source.system_id(), source.environment().database,
+                                 static_cast<std::uint16_t>(source.environment().version)};
+  std::optional<RemoteFile> remote;
+  if (!settings.extract.hosts.empty()) remote.emplace(daemon, identity);
+  const trail::Writer::Sizes sizes{settings.load_file.file_bytes};
+  trail::Writer writer =
+      remote ? trail::Writer{*remote, remote->identity(), remote->start(), sizes}
+             : trail::Writer{home.files(), path, make_room(home.files(), path, identity, settings.load_file), sizes};
+  if (writer.bytes_cut_back() > 0) {
+    log_warning(Code::kTrailCutBack, fmt::format("cut {} bytes of an unfinished or damaged load off {}",
+                                                 writer.bytes_cut_back(), path.string()));
+  }
+  writer.encrypt_with(settings.extract.master_key);
+  Statistics& statistics = daemon.reporter().statistics();
+  TrailRouter router{settings.extract.tables, {{&writer}}, source.environment(), statistics};
+  daemon.report_running();
+
+  // It must follow an earlier load even if the source has been idle since.
+  const Lsn place = std::max(source.snapshot().durable_at, Lsn{writer.flush().last_commit.lsn.value + 1});
+  const Transaction transaction{
+      {1, place}, 0, wall_clock(), to_string(source.snapshot()), source.environment().server_started};
+  TableReader reader{source};
+  router.begin(transaction);
+  for (const SourceTable& table : source.tables()) {
+    Counting counted{router, statistics.counts_of({table.definition->name, table.definition->name})};
+    for (const std::string& piece : TableReader::pieces_of(table, kPagesBetweenChores)) {
+      reader.read(table, piece, counted);
+      if (remote) remote->keep_alive();
+      daemon.serve_requests([](params::Scanner& in, const Request&) { throw Daemon::unknown_request(in, {}); });
+      if (daemon.stop().raised())
+        throw Error{Code::kLoad, "the load was stopped before its end", "Run it again, with PURGE or APPEND."};
+    }
+    // This only marks the table's end, so that one with no rows is known to be part of the load.
+    router.append({.operation = Operation::kTruncate, .table = table.definition.get(), .reloads = true},
+                  table.definition);
+  }
+  for (const SequenceValue& sequence : source.sequences()) router.append(sequence);
+  if (settings.large_objects == true) reader.read_large_objects(router);
+  router.commit();
+  writer.flush();
+  remote ? remote->await_durability() : writer.sync();
+  log_info(Code::kLoad,
+           fmt::format("wrote {} table(s) to {}, from one snapshot before LSN {}", source.tables().size(),
+                       remote ? settings.load_file.path + " on " + settings.extract.hosts.front().name : path.string(),
+                       to_string(source.snapshot().durable_at)));
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,143 @@
+#include "extract/sources/postgres_wal/copy/table_reader.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include "common/base/text.h"
+#include "common/postgres/tables.h"
+#include "extract/sources/postgres_wal/datum/exact_text.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::size_t kCopyHeaderBytes = 19;
+constexpr std::size_t kLargeObjectPieceBytes = kMiB;
+
+// A cast to text differs from a type's output for a few, such as inet. format() does not.
+std::string select_list(const TableDefinition& table, bool as_carried) {
+  std::vector<std::string> columns;
+  for (const ColumnDefinition& column : table.columns) {
+    if (as_carried && prints_inexactly(column)) {
+      columns.push_back(exact_text_expression(column));
+      continue;
+    }
+    const std::string name = enclose(column.name, '"');
+    const bool as_text = as_carried && column.type == ValueType::kOutputText;
+    columns.push_back(as_text ? fmt::format("CASE WHEN num_nulls({0}) = 0 THEN format('%s', {0}) END", name) : name);
+  }
+  return join(columns, ", ");
+}
+
+Error altered(const SourceTable& table) {
+  return {Code::kLoad,
+          fmt::format("table {} was altered, truncated or rewritten meanwhile", to_string(table.definition->name)),
+          "Run the command again."};
+}
+
+// Empty at the end.
+std::unique_ptr<char, void (*)(void*)> next_copy_row(postgres::Connection& connection, int& size) {
+  char* row = nullptr;
+  while ((size = PQgetCopyData(connection.native(), &row, 1)) == 0) connection.take_input(true);
+  return {row, PQfreemem};
+}
+
+}  // namespace
+
+void TableReader::begin() {
+  if (std::exchange(in_transaction_, true)) connection_.execute("ROLLBACK");
+  connection_.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " +
+                      enclose(source_.exported_name(), '\''));
+}
+
+// To a snapshot, a table that was rewritten since looks empty.
+void TableReader::begin_with(const SourceTable& table) {
+  const TableDefinition& definition = *table.definition;
+  begin();
+  try {
+    const postgres::Result none = connection_.query(fmt::format(
+        "SELECT {} FROM ONLY {} LIMIT 0", select_list(definition, false), postgres::quoted_name(definition.name)));
+    for (int column = 0; column < none.columns(); ++column) {
+      if (PQftable(none.native(), column) != definition.source_id ||
+          PQftablecol(none.native(), column) != definition.columns[static_cast<std::size_t>(column)].number)
+        throw altered(table);
+    }
+  } catch (const postgres::SqlError& error) {
+    if (error.sqlstate() == "42P01" || error.sqlstate() == "42703") throw altered(table);
+    throw Error{Code::kSourceUnfit, fmt::format("cannot read {}: {}", to_string(definition.name), error.cause()),
+                "Mend that on the source, and run this again."};
+  }
+  if (connection_.query("SELECT pg_relation_filenode($1::oid)", {std::to_string(definition.source_id)}).value(0, 0) !=
+      std::to_string(table.filenode))
+    throw altered(table);
+}
+
+postgres::Result TableReader::ask(const SourceTable& table, const std::string& query) {
+  begin_with(table);
+  postgres::Result result = connection_.query(query);
+  connection_.execute("COMMIT");
+  in_transaction_ = false;
+  return result;
+}
+
+void TableReader::read(const SourceTable& table, const std::string& condition, ChangeSink& sink) {
+  const TableDefinition& definition = *table.definition;
+  begin_with(table);
+  connection_.execute(fmt::format("COPY (SELECT {} FROM ONLY {} WHERE {}) TO STDOUT (FORMAT binary)",
+                                  select_list(definition, true), postgres::quoted_name(definition.name),
+                                  condition.empty() ? "true" : condition));
+  std::vector<bool> is_inexact;
+  for (const ColumnDefinition& column : definition.columns) is_inexact.push_back(prints_inexactly(column));
+  ByteBuffer image;
+  int size = 0;
+  for (std::size_t header = kCopyHeaderBytes; const auto row = next_copy_row(connection_, size); header = 0) {
+    ByteReader fields{{row.get(), static_cast<std::size_t>(size)}};
+    fields.skip(header, "the header of COPY");
+    if (fields.read_big_endian<std::int16_t>("a row's width") < 0) continue;
+    image.reset(kMiB);
+    for (std::size_t place = 0; !fields.done(); ++place) {
+      const auto length = fields.read_big_endian<std::int32_t>("a value's length");
+      if (length < 0) {
+        put_state(image, ValueState::kNull);
+      } else if (const Bytes value = fields.take(static_cast<std::size_t>(length), "a value"); is_inexact.at(place)) {
+        put_value(image, Value::of(exact_text(definition.columns[place], value)));
+      } else {
+        put_value(image, Value::of(value));
+      }
+    }
+    sink.append({Operation::kInsert, &definition, {}, image.view()}, table.definition);
+  }
+  connection_.check(connection_.finish_statement());
+  connection_.execute("COMMIT");
+  in_transaction_ = false;
+}
+
+void TableReader::read_large_objects(ChangeSink& sink) {
+  using enum LargeObjectChange::Action;
+  begin();
+  connection_.execute("DECLARE objects CURSOR FOR SELECT oid FROM pg_largeobject_metadata");
+  for (postgres::Result next; (next = connection_.query("FETCH objects")).rows() > 0;) {
+    const auto id = static_cast<std::uint32_t>(next.integer(0, 0));
+    sink.append(LargeObjectChange{kCreate, id});
+    for (std::uint64_t offset = 0;; offset += kLargeObjectPieceBytes) {
+      const postgres::Result piece =
+          connection_.query("SELECT lo_get($1, $2, $3)",
+                            {std::to_string(id), std::to_string(offset), std::to_string(kLargeObjectPieceBytes)},
+                            postgres::ResultFormat::kBinary);
+      if (piece.value(0, 0).empty()) break;
+      sink.append(LargeObjectChange{kWrite, id, offset, piece.text(0, 0)});
+    }
+  }
+}
+
+// The last is open, since the table may have grown.
+std::vector<std::string> TableReader::pieces_of(const SourceTable& table, std::uint64_t pages) {
+  if (table.pages < pages + pages / 2) return {""};
+  std::vector<std::string> pieces;
+  for (std::uint64_t first = 0; first < table.pages; first += pages) {
+    pieces.push_back(fmt::format("ctid >= '({},0)'", first));
+    if (first + pages < table.pages) pieces.back() += fmt::format(" AND ctid < '({},0)'", first + pages);
+  }
+  return pieces;
+}
+
+}  // namespace redogate::extract

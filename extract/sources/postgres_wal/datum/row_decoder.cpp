@@ -1,0 +1,77 @@
+#include "extract/sources/postgres_wal/datum/row_decoder.h"
+
+#include "extract/sources/postgres_wal/datum/output_text.h"
+#include "extract/sources/postgres_wal/datum/transcoder.h"
+#include "extract/sources/postgres_wal/datum/wire_form.h"
+
+namespace redogate::extract {
+namespace {
+
+[[gnu::noinline]] void put_as_text(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
+  try {
+    put_value(image, Value::of(carried_value(type, content)));
+  } catch (Unconvertible& character) {
+    character.column = position;
+    throw;
+  }
+}
+
+inline void put_carried(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
+  if (type.carried_as == ValueType::kOutputText || type.transcoder) return put_as_text(type, content, position, image);
+  put_wire_value(type.carried_as, content, image);
+}
+
+Value refuse_unchanged(std::size_t /*position*/) {
+  throw Malformed{"a row points to a TOAST value that is not in the log"};
+}
+
+}  // namespace
+
+template <typename Unchanged>
+[[gnu::flatten]] Bytes RowDecoder::decode(std::span<const StoredColumn> columns, Bytes tuple, ValueState null,
+                                          Unchanged unchanged, ByteBuffer& image) {
+  image.reset(kMiB);
+  TupleReader reader{tuple};
+  std::size_t position = 0;
+  for (const StoredColumn& column : columns) {
+    const bool in_tuple = !reader.done();
+    const Bytes stored = in_tuple ? reader.next(column.storage) : Bytes{};
+    if (!column.type) continue;
+    if (!in_tuple && column.missing_value) {
+      put_value(image, Value::of(*column.missing_value));
+    } else if (stored.empty()) {
+      put_state(image, null);
+    } else if (column.storage.length != kVariableLength) {
+      put_carried(*column.type, stored, position, image);
+    } else if (const auto content = toast_.content(stored)) {
+      put_carried(*column.type, *content, position, image);
+    } else {
+      put_value(image, unchanged(position));
+    }
+    ++position;
+  }
+  if (!reader.done()) throw Malformed{"a row has more columns than the dictionary gives its table"};
+  return image.view();
+}
+
+Bytes RowDecoder::old_image(std::span<const StoredColumn> columns, Bytes tuple, bool whole) {
+  if (tuple.empty()) return {};
+  return decode(columns, tuple, whole ? ValueState::kNull : ValueState::kNotCaptured, refuse_unchanged, old_);
+}
+
+Bytes RowDecoder::inserted_image(std::span<const StoredColumn> columns, Bytes tuple) {
+  return decode(columns, tuple, ValueState::kNull, refuse_unchanged, new_);
+}
+
+Bytes RowDecoder::updated_image(std::span<const StoredColumn> columns, Bytes tuple, Bytes old_image) {
+  ImageReader old_values{old_image};
+  std::size_t passed = 0;
+  const auto from_old_row = [&](std::size_t position) {
+    Value old;
+    for (; passed <= position; ++passed) old = old_values.next();
+    return old.present() ? old : Value{ValueState::kUnchanged};
+  };
+  return decode(columns, tuple, ValueState::kNull, from_old_row, new_);
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,34 @@
+// From a table's tuples to row images.
+#pragma once
+
+#include <span>
+
+#include "common/change/row_image.h"
+#include "extract/sources/postgres_wal/datum/stored_type.h"
+#include "extract/sources/postgres_wal/datum/toast.h"
+
+namespace redogate::extract {
+
+// All throw Malformed. Each image lives until the next call for one of its kind.
+class RowDecoder {
+ public:
+  Detoaster& toast() { return toast_; }
+
+  // With `whole` false the tuple has only the key, and NULL stands for a value that is not captured.
+  Bytes old_image(std::span<const StoredColumn> columns, Bytes tuple, bool whole);
+  Bytes inserted_image(std::span<const StoredColumn> columns, Bytes tuple);
+  // An unchanged value is taken from `old_image` if that has it.
+  Bytes updated_image(std::span<const StoredColumn> columns, Bytes tuple, Bytes old_image);
+
+ private:
+  // `unchanged` gives the value to put for a column, by its place in the image, that the log does not have.
+  template <typename Unchanged>
+  Bytes decode(std::span<const StoredColumn> columns, Bytes tuple, ValueState null, Unchanged unchanged,
+               ByteBuffer& image);
+
+  Detoaster toast_;
+  ByteBuffer old_;
+  ByteBuffer new_;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,65 @@
+#include "extract/sources/postgres_wal/datum/toast.h"
+
+#include <fmt/core.h>
+
+#include "common/postgres/server_routines.h"
+#include "extract/sources/postgres_wal/datum/tuple.h"
+#include "extract/sources/postgres_wal/wal/lz4_block.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::uint32_t kSizeMask = 0x3FFF'FFFF;  // The two bits above it give the method of compression.
+constexpr std::uint32_t kPglz = 0;
+constexpr std::uint32_t kLz4 = 1;
+constexpr std::uint8_t kOnDiskTag = 18;
+constexpr std::size_t kBestCompression = 255;  // Of lz4, where a byte adds that many to a match. pglz has 91.
+
+}  // namespace
+
+void Detoaster::add_chunk(Bytes tuple) {
+  TupleReader reader{tuple};
+  const auto next = [&](Storage storage) {
+    const Bytes value = reader.done() ? Bytes{} : reader.next(storage);
+    if (value.empty()) throw Malformed{"a TOAST chunk lacks a column"};
+    return value;
+  };
+  const auto id = load<Oid>(next({4, 4}).data());
+  const auto sequence = load<std::int32_t>(next({4, 4}).data());
+  const auto bytes = content(next({kVariableLength, 4}));
+  Chunks& chunks = values_[id];
+  if (sequence == 0) chunks = {};
+  if (!bytes || sequence != chunks.count++) throw Malformed{fmt::format("TOAST value {} lacks a chunk", id)};
+  chunks.bytes.append(*bytes);
+}
+
+std::optional<Bytes> Detoaster::fetch(Bytes pointer) {
+  if (load<std::uint8_t>(pointer.data() + 1) != kOnDiskTag) throw Malformed{"a TOAST pointer has an unknown tag"};
+  const std::size_t size_with_header = load<std::uint32_t>(pointer.data() + 2);
+  const std::size_t stored_size = load<std::uint32_t>(pointer.data() + 6) & kSizeMask;
+  const auto id = load<Oid>(pointer.data() + 10);
+  const auto found = values_.find(id);
+  if (found == values_.end()) return std::nullopt;
+  const Bytes stored = found->second.bytes.view();
+  if (stored.size() != stored_size) {
+    throw Malformed{fmt::format("TOAST value {} has {} bytes instead of {}", id, stored.size(), stored_size)};
+  }
+  return stored_size + 4 < size_with_header ? expand(stored) : stored;
+}
+
+Bytes Detoaster::expand(Bytes compressed) {
+  ByteReader reader{compressed};
+  const auto size_and_method = reader.read<std::uint32_t>("a compressed value's size");
+  const std::size_t size = size_and_method & kSizeMask;
+  const std::uint32_t method = size_and_method >> 30;
+  if (size > reader.rest().size() * kBestCompression) throw Malformed{"a compressed value claims an impossible size"};
+  expanded_.reset(size + kMiB);
+  const std::span<char> into{expanded_.extend(size), size};
+  if (!(method == kPglz && expand_pglz(reader.rest(), into)) &&
+      !(method == kLz4 && expand_lz4_block(reader.rest(), into))) {
+    throw Malformed{"a compressed value does not expand to its size"};
+  }
+  return expanded_.view();
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,176 @@
+// The parts of a script that drop things.
+#include "extract/sources/postgres_wal/ddl/script.h"
+
+namespace redogate::extract {
+namespace {
+
+using Kind = Object::Kind;
+
+// In the order in which the source removed them, which has what depends on an object before it.
+template <typename Wanted>
+std::vector<const Object*> dropped_objects(const Script& script, Wanted wanted) {
+  std::vector<const Object*> objects;
+  for (const Difference& difference : script.differences) {
+    if (!difference.after && wanted(difference.object())) objects.push_back(&difference.object());
+  }
+  std::ranges::sort(objects, {}, [&](const Object* object) {
+    return script.changes.last_change(object->key.first, row_key(object->key.second));
+  });
+  return objects;
+}
+
+bool is_dropped(const Script& script, Oid table) { return !script.reader.dictionary().find_class(table); }
+
+void drop_object(const Script& script, const Object& object, const ObjectName& name) {
+  const bool is_function = object.kind == Kind::kFunction;
+  Ddl ddl = Script::start(
+      DdlVerb::kDrop, object,
+      "DROP " + (is_function ? "ROUTINE" : object.type) + " " + name + (is_function ? object.definition.sql : ""));
+  ddl.condition = object.kind == Kind::kTable ? DdlCondition::kAlways : DdlCondition::kIfPresent;
+  ddl.optional = object.kind != Kind::kTable && object.kind != Kind::kView;
+  if (object.kind == Kind::kTable) ddl.effect = DdlEffect::kDropTable;
+  if (object.kind == Kind::kView) ddl.table.columns = object.table.columns;
+  if (object.kind == Kind::kOpaque) ddl = Script::start(DdlVerb::kDrop, object, {});
+  if (object.kind == Kind::kOpaque) ddl.omitted = "its removal";
+  ddl.follows_parent =
+      object.is_partition && !object.parents.empty() && is_dropped(script, object.parents.front().name.id);
+  script.add(ddl, object.mapped);
+}
+
+// A child's copy of a check goes by itself, since it may be the child's own as well. A partition's cannot.
+void drop_part(const Script& script, const Difference& difference, const Part& part) {
+  const Object& object = difference.before.value();
+  const std::string column = part.name.empty() ? "" : "ALTER " + sql_name(part.name) + " ";
+  Ddl ddl = Script::start(DdlVerb::kDrop, object, part, {});
+  switch (part.kind) {
+    case Part::Kind::kDefault: ddl.statement = alter(object, true) + column + "DROP DEFAULT"; break;
+    case Part::Kind::kIdentity: ddl.statement = alter(object) + column + "DROP IDENTITY IF EXISTS"; break;
+    case Part::Kind::kIndex: ddl.statement = "DROP INDEX " + SqlText{part.index}; break;
+    case Part::Kind::kCheck:
+    case Part::Kind::kKey:
+    case Part::Kind::kForeignKey:
+      ddl.statement = alter(object, !object.partitioned) + "DROP CONSTRAINT " + sql_name(part.name);
+      break;
+    default: ddl.statement = "DROP " + ddl.object_type + " " + sql_name(part.name) + " ON " + object.name;
+  }
+  ddl.condition = DdlCondition::kIfPresent;
+  ddl.follows_parent &= object.is_partition;
+  if (part.has_index()) ddl.effect = DdlEffect::kDropIndex;
+  ddl.old_name = part.name;
+  const bool stays_unique = std::ranges::any_of(difference.parts, [&](const Paired<Part>& other) {
+    return other.survives() && other.after->unique &&
+           std::ranges::is_permutation(other.after->plain_key, part.plain_key);
+  });
+  for (ColumnDefinition& key : ddl.table.columns) key.key &= !stays_unique;
+  script.add(ddl, difference.is_mapped());
+}
+
+// Those of a dropped table go with it, but for a foreign key that would hold up the drop of another. A domain goes
+// last, and its checks may hold up the drop of a function.
+template <typename Wanted>
+void drop_parts(const Script& script, Wanted wanted) {
+  for (const Difference& difference : script.differences) {
+    for (const auto& [part, after] : difference.parts) {
+      if (after != nullptr || !wanted(*part) || (part->kind == Part::Kind::kForeignKey && part->inherited)) continue;
+      const Object& object = difference.before.value();
+      const bool holds_up = part->referenced_table != 0 &&
+                            (part->referenced_table != object.class_id || object.partitioned) &&
+                            is_dropped(script, part->referenced_table);
+      if (difference.after || holds_up || (object.is_type() && !part->definition.ok()))
+        drop_part(script, difference, *part);
+    }
+  }
+}
+
+void loosen(const Script& script, const Difference& difference, const Object& before, const Object& after) {
+  for (const Parent& parent : before.parents) {
+    const auto is_same = [&](const Parent& other) { return parent.is_same(other); };
+    if (!parent.mapped || std::ranges::any_of(after.parents, is_same)) continue;
+    Ddl ddl =
+        Script::start(DdlVerb::kAlter, before,
+                      before.is_partition ? "ALTER TABLE " + SqlText{parent.name} + " DETACH PARTITION " + before.name
+                                          : alter(before) + "NO INHERIT " + parent.name);
+    ddl.effect = DdlEffect::kDetach;
+    ddl.from = parent.name;
+    script.add(ddl, difference.is_mapped());
+  }
+  if (!before.of_type.empty() && before.of_type_id != after.of_type_id)
+    script.add(Script::start(DdlVerb::kAlter, before, alter(before) + "NOT OF"), difference.is_mapped());
+  for (const Paired<Column>& column : difference.columns) {
+    if (!loses_expression(column)) continue;
+    Ddl ddl = Script::start(DdlVerb::kAlter, before,
+                            alter(before) + "ALTER " + sql_name(column.before->name) + " DROP EXPRESSION IF EXISTS");
+    ddl.follows_parent = column.before->inherited;
+    script.add(ddl, difference.is_mapped());
+  }
+  if (before.owner && !before.is_identity() && !difference.keeps_owner()) {
+    Ddl ddl = Script::start(DdlVerb::kAlter, before, alter(before) + "OWNED BY NONE");
+    ddl.condition = DdlCondition::kIfPresent;
+    script.add(ddl, difference.is_mapped());
+  }
+}
+
+bool has_rows_of_dropped_table(const Script& script, const Column& column) {
+  const SqlText::Piece& type = column.type.pieces().front();
+  return type.form != SqlText::Form::kText && type.object.kind == ObjectName::Kind::kTable &&
+         is_dropped(script, type.object.id);
+}
+
+// Of a dropped table, only those that would hold up the drop of another.
+void drop_columns(const Script& script, const Difference& difference, const Object& object) {
+  std::vector<const Column*> dropped;
+  for (const Paired<Column>& column : difference.columns) {
+    if (column.is_dropped() && (difference.after || has_rows_of_dropped_table(script, *column.before)))
+      dropped.push_back(column.before);
+  }
+  std::ranges::stable_partition(dropped, &Column::generated);  // They depend on others.
+  for (const Column* column : dropped) {
+    const SqlText statement = object.is_type()
+                                  ? alter(object) + "DROP ATTRIBUTE " + sql_name(column->name) + " CASCADE"
+                                  : alter(object, !object.partitioned) + "DROP COLUMN " + sql_name(column->name);
+    Ddl ddl = Script::start(DdlVerb::kAlter, object, statement, {column->number});
+    if (!ddl.table.columns.empty()) ddl.effect = DdlEffect::kDropColumn;
+    ddl.follows_parent = object.is_partition || !object.of_type.empty();
+    script.add(ddl, difference.is_mapped());
+  }
+}
+
+bool goes_with_its_owner(const Script& script, const Object& sequence) {
+  if (!sequence.owner) return false;
+  const Difference* table = script.find({Catalog::kClass, sequence.owner->table.id});
+  return sequence.is_identity() ||
+         (table != nullptr && (!table->after || table->after->column(sequence.owner->column) == nullptr));
+}
+
+}  // namespace
+
+void drop_what_is_in_the_way(const Script& script) {
+  const auto drop_objects = [&](auto wanted) {
+    for (const Object* object : dropped_objects(script, wanted)) drop_object(script, *object, object->name);
+  };
+  drop_parts(script, [](const Part& part) { return part.kind >= Part::Kind::kForeignKey; });
+  drop_objects([](const Object& object) { return object.kind == Kind::kView; });
+  for (const Difference& difference : script.differences) {
+    if (difference.before && difference.after) loosen(script, difference, *difference.before, *difference.after);
+  }
+  drop_parts(script, [](const Part& part) { return part.kind < Part::Kind::kForeignKey; });
+  for (const Difference& difference : script.differences) {
+    if (difference.before) drop_columns(script, difference, *difference.before);
+  }
+  drop_objects([](const Object& object) { return object.kind == Kind::kTable || object.kind == Kind::kFunction; });
+  drop_objects(
+      [&](const Object& object) { return object.kind == Kind::kSequence && !goes_with_its_owner(script, object); });
+}
+
+void drop_the_rest(const Script& script) {
+  const auto is_left = [](const Object& object) {
+    return object.is_type() || object.kind == Kind::kSchema || object.kind == Kind::kOpaque;
+  };
+  for (const Object* object : dropped_objects(script, is_left)) {
+    ObjectName name = script.earlier_name(*object);
+    name.parked = script.parked.contains(name.id);
+    drop_object(script, *object, name);
+  }
+}
+
+}  // namespace redogate::extract

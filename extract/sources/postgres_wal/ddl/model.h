@@ -1,0 +1,150 @@
+// A schema object as the dictionary had it at one moment. It borrows nothing, so that two moments can be compared.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "common/change/object_change.h"
+#include "extract/sources/postgres_wal/ddl/node_tree.h"
+#include "extract/sources/postgres_wal/dictionary/catalogs.h"
+
+namespace redogate::extract {
+
+using ObjectKey = std::pair<Catalog, Oid>;
+
+// SQL, or what stands in its way.
+struct Derived {
+  SqlText sql{};
+  std::string obstacle{};
+
+  bool ok() const { return obstacle.empty(); }
+};
+
+template <typename Make>
+Derived derive(Make make) {
+  try {
+    return {make()};
+  } catch (const Underivable& obstacle) {
+    return {{}, obstacle.what()};
+  }
+}
+
+struct Column {
+  std::int16_t number = 0;
+  std::string name{};
+  std::tuple<Oid, std::int32_t, Oid> type_identity{};  // With its modifier and collation.
+  SqlText type{};                                      // The same.
+  SqlText bare_type{};
+  bool not_null = false;
+  bool is_domain = false;
+  bool local = true;
+  bool inherited = false;
+  char generated = 0;
+  std::string generation_form{};
+  Derived generation{};
+  std::optional<std::string> missing_value{};  // As a row image has it.
+};
+
+// What belongs to a table or domain, and is added and dropped by itself.
+struct Part {
+  // In an order in which they can be added.
+  enum class Kind : std::uint8_t { kDefault, kIdentity, kCheck, kKey, kIndex, kForeignKey, kTrigger, kPolicy, kRule };
+
+  Kind kind;
+  Oid id;
+  std::string name;  // Of a default or an identity: its column's.
+  Derived definition{};
+  std::vector<std::int16_t> columns{};  // All that it depends on.
+  std::string source_form{};            // Equal if the catalogs have the same for two parts.
+  std::string options{};                // What can change while `id` stays, and takes dropping and adding it.
+  bool inherited = false;
+  bool validated = true;
+  Oid referenced_table = 0;
+
+  // Of a key or an index.
+  ObjectName index{};
+  ObjectName parent_index{};
+  std::string key_kind{};  // PRIMARY KEY or UNIQUE.
+  bool unique = false;
+  std::vector<std::int16_t> plain_key{};  // If it is over whole columns of all rows.
+
+  bool has_index() const { return kind == Kind::kKey || kind == Kind::kIndex; }
+  bool is_attachment() const { return kind >= Kind::kTrigger; }
+};
+
+struct Parent {
+  ObjectName name;
+  bool mapped;
+  Derived bound{};  // Of a partition.
+  std::string source_form{};
+
+  bool is_same(const Parent& other) const { return name.id == other.name.id && source_form == other.source_form; }
+};
+
+struct SequenceOwner {
+  ObjectName table;
+  std::int16_t column;
+  std::string column_name;
+  bool as_identity;
+
+  bool is_same(const SequenceOwner& other) const { return table.id == other.table.id && column == other.column; }
+};
+
+struct Object {
+  enum class Kind : std::uint8_t {
+    kSchema,
+    kTable,
+    kSequence,
+    kEnum,
+    kDomain,
+    kComposite,
+    kRange,
+    kView,  // From here on the log does not have enough to create them.
+    kFunction,
+    kOpaque,  // Not even dropped.
+  };
+
+  Kind kind;
+  ObjectKey key;
+  std::string type;  // In SQL: TABLE.
+  ObjectName name;
+  Oid schema = 0;
+  bool mapped = false;
+  bool needed = false;      // It is mapped because a captured table uses it.
+  bool unused = false;      // A type that none uses now. The target may have it from when one did.
+  TableDefinition table{};  // Itself, or its owner.
+
+  // A table's partitioning, a sequence's options, a domain's or range's base, a function's arguments.
+  Derived definition{};
+  Oid filenode = 0;  // These two of a sequence.
+  std::int64_t start = 0;
+  Oid class_id = 0;  // Which has its columns.
+  std::vector<Column> columns{};
+  std::vector<Part> parts{};
+  std::vector<Parent> parents{};
+  std::vector<std::pair<Oid, std::string>> labels{};  // In order.
+  std::optional<SequenceOwner> owner{};
+  SqlText of_type{};
+  Oid of_type_id = 0;
+  std::string replica_identity = "DEFAULT";
+  std::size_t depth = 0;  // Of inheritance.
+  bool partitioned = false;
+  bool is_partition = false;
+  bool unlogged = false;
+  bool not_null = false;
+  bool row_security = false;
+  bool of_extension = false;
+
+  bool is_type() const { return key.first == Catalog::kType; }
+  bool is_identity() const { return owner && owner->as_identity; }
+  const Column* column(std::int16_t number) const {
+    const auto found = std::ranges::lower_bound(columns, number, {}, &Column::number);
+    return found != columns.end() && found->number == number ? &*found : nullptr;
+  }
+  const Column* column_named(std::string_view column_name) const {
+    const auto found = std::ranges::find(columns, column_name, &Column::name);
+    return found == columns.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace redogate::extract

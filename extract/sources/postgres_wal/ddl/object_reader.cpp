@@ -1,0 +1,255 @@
+#include "extract/sources/postgres_wal/ddl/object_reader.h"
+
+#include "extract/sources/postgres_wal/ddl/part_reader.h"
+#include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+
+namespace redogate::extract {
+namespace {
+
+using Kind = Object::Kind;
+
+SqlText range_options(const Dictionary& dictionary, const SqlWriter& writer, const RangeRow& range) {
+  if (range.canonical_function != 0) throw Underivable{"a canonical function"};
+  SqlText options =
+      "SUBTYPE = " + writer.type(range.bound) + ", MULTIRANGE_TYPE_NAME = " + writer.type(range.multirange);
+  if (range.collation != 0) options += ", COLLATION = " + writer.qualified(Catalog::kCollation, range.collation);
+  if (!OperatorClassRow{dictionary.row_in(Catalog::kOperatorClass, range.operator_class)}.is_default)
+    options += ", SUBTYPE_OPCLASS = " + writer.qualified(Catalog::kOperatorClass, range.operator_class);
+  return "RANGE (" + options + ")";
+}
+
+std::string replica_identity_of(const Dictionary& dictionary, const ClassRow& table) {
+  if (table.replica_identity == 'd') return "DEFAULT";
+  if (table.replica_identity == 'f') return "FULL";
+  for (const IndexRow& index : dictionary.rows_of<IndexRow>(table.oid)) {
+    if (index.replica_identity && index.valid && table.replica_identity == 'i')
+      return "USING INDEX " + sql_name(ClassRow{dictionary.row_in(Catalog::kClass, index.index)}.name);
+  }
+  return "NOTHING";
+}
+
+}  // namespace
+
+std::optional<Object> ObjectReader::read(ObjectKey key) const {
+  const auto [catalog, oid] = key;
+  const auto row = dictionary_.find_row(catalog, row_key(oid));
+  const auto is_whole = [&](const DependencyRow& dependency) {
+    return !dependency.is_part_of_another() || dependency.catalog != describe(key.first).oid;
+  };
+  if (!row) return std::nullopt;
+  const std::string name{NamedRow{*row}.name};
+  // A schema can be dropped while another session creates something in it.
+  const bool has_schema = catalog != Catalog::kNamespace && catalog != Catalog::kExtension;
+  if (has_schema && !dictionary_.find_row(Catalog::kNamespace, row_key(NamedRow{*row}.schema))) return std::nullopt;
+  std::optional<Object> object;
+  switch (catalog) {
+    case Catalog::kClass: object = read_class(ClassRow{*row}); break;
+    case Catalog::kType: object = read_type(TypeRow{*row}); break;
+    case Catalog::kFunction: object = read_function(FunctionRow{*row}); break;
+    case Catalog::kExtension:
+      return Object{Kind::kOpaque, key, "EXTENSION", {ObjectName::Kind::kSchema, {name, ""}, oid}, 0, true, true};
+    default:
+      object = {Kind::kSchema, key,
+                "SCHEMA",      {ObjectName::Kind::kSchema, {name, ""}, oid},
+                oid,           relations_.may_capture_in(name)};
+  }
+  if (!object || is_reserved_schema(object->name.name.schema)) return std::nullopt;
+  object->of_extension = !std::ranges::all_of(dictionary_.rows_of<DependencyRow>(oid), is_whole);
+  return object;
+}
+
+std::optional<Object> ObjectReader::read_class(const ClassRow& row) const {
+  if (row.persistence == 't' || row.rewrite_of != 0 || std::string_view{"rpvmfS"}.find(row.kind) == Bytes::npos)
+    return std::nullopt;
+  const char* type = row.kind == 'v' ? "VIEW" : row.kind == 'm' ? "MATERIALIZED VIEW" : "FOREIGN TABLE";
+  Object object{Kind::kView, {Catalog::kClass, row.oid},         type, SqlWriter{dictionary_, 0, {}}.name_of(row),
+                row.schema,  relations_.rule_for(row) != nullptr};
+  object.table.name = object.name.name;
+  for (const AttributeRow& column : dictionary_.columns_of(row.oid)) {  // By these a target knows its copy of a view.
+    if (!column.dropped) object.table.columns.push_back({std::string{column.name}});
+  }
+  if (row.kind == 'S') read_sequence(row, object);
+  if (row.kind == 'r' || row.kind == 'p') read_table(row, object);
+  return object;
+}
+
+void ObjectReader::read_table(const ClassRow& row, Object& table) const {
+  const TableRule* rule = relations_.rule_for(row);
+  const ColumnChoice choice = rule != nullptr ? rule->columns : ColumnChoice{};
+  SqlWriter writer{dictionary_, row.oid, choice};
+  table.kind = Kind::kTable;
+  table.type = "TABLE";
+  table.table = *relations_.describe(row).definition;
+  table.class_id = row.oid;
+  table.partitioned = row.kind == 'p';
+  table.is_partition = row.is_partition;
+  table.unlogged = row.persistence == 'u';
+  table.row_security = row.row_security;
+  table.depth = depth_of(row.oid);
+  table.replica_identity = replica_identity_of(dictionary_, row);
+  table.of_type_id = row.of_type;
+  if (row.of_type != 0) table.of_type = writer.type(row.of_type);
+  if (table.partitioned) table.definition = derive([&] { return partitioning_of(dictionary_, writer, row.oid); });
+  for (const InheritsRow& link : dictionary_.parents_of(row.oid)) {
+    const ClassRow above{dictionary_.row_in(Catalog::kClass, link.parent)};
+    Parent& parent = table.parents.emplace_back(writer.name_of(above), relations_.rule_for(above) != nullptr);
+    parent.source_form = row.partition_bound;
+    if (row.is_partition) parent.bound = derive([&] { return writer.partition_bound(row.partition_bound); });
+  }
+  read_columns(writer, choice, table);
+  table.parts = read_table_parts(dictionary_, writer, table);
+  for (Part& part : table.parts) {
+    const auto referenced = dictionary_.find_class(part.referenced_table);
+    if (referenced && table.mapped && relations_.rule_for(*referenced) == nullptr)
+      part.definition = {{}, "table " + to_string(dictionary_.name_of(*referenced)) + ", which is not captured"};
+  }
+}
+
+void ObjectReader::read_columns(SqlWriter& writer, const ColumnChoice& choice, Object& object) const {
+  TypeResolver types{dictionary_};
+  for (const AttributeRow& row : dictionary_.columns_of(object.class_id)) {
+    if (row.dropped || !choice.keeps(row.name)) continue;
+    const TypeRow type = dictionary_.type(row.type);
+    Column& column = object.columns.emplace_back(
+        Column{.number = row.number,
+               .name = std::string{row.name},
+               .type_identity = {row.type, row.type_modifier, row.collation},
+               .type = writer.type(row.type, row.type_modifier) + writer.collation(row.collation, type.collation),
+               .bare_type = writer.type(row.type),
+               .not_null = row.not_null,
+               .is_domain = type.base != 0,
+               .local = row.local && object.of_type.empty(),
+               .inherited = row.inherited || !object.of_type.empty(),
+               .generated = row.generated});
+    if (const auto stored = row.missing_value ? types.stored_column(row) : std::nullopt)
+      column.missing_value = stored->missing_value;
+    const auto found =
+        dictionary_.find_row(Catalog::kDefault, row_key(row.table, static_cast<std::uint16_t>(row.number)));
+    if (row.generated == 0 || !found) continue;
+    column.generation_form = fingerprint_of(DefaultRow{*found}.expression);
+    column.generation = derive([&] { return writer.whole_expression(DefaultRow{*found}.expression); });
+  }
+  // From version 18 on, a NOT NULL may be one that older rows do not meet.
+  for (const ConstraintRow& constraint : dictionary_.rows_of<ConstraintRow>(object.class_id)) {
+    if (constraint.kind != 'n' || constraint.validated) continue;
+    for (Column& column : object.columns) column.not_null &= std::ranges::count(constraint.columns, column.number) == 0;
+  }
+}
+
+std::size_t ObjectReader::depth_of(Oid table) const {
+  std::size_t depth = 0;
+  for (std::set<Oid> level{table};; ++depth) {
+    std::set<Oid> above;
+    for (const Oid child : level) {
+      for (const InheritsRow& link : dictionary_.parents_of(child)) above.insert(link.parent);
+    }
+    if (above.empty()) return depth;
+    level = std::move(above);
+  }
+}
+
+void ObjectReader::read_sequence(const ClassRow& row, Object& sequence) const {
+  const SqlWriter writer{dictionary_, 0, {}};
+  const SequenceRow options{dictionary_.row_in(Catalog::kSequence, row.oid)};
+  sequence.kind = Kind::kSequence;
+  sequence.type = "SEQUENCE";
+  sequence.definition.sql = "AS " + writer.type(options.type) + " " + sequence_options(options);
+  sequence.table = {};
+  sequence.start = options.start;
+  sequence.filenode = row.persistence == 'p' ? row.filenode : 0;
+  sequence.needed = relations_.captures_sequence(row);
+  sequence.mapped = sequence.needed || relations_.captures_whole_schema(sequence.name.name.schema);
+  const auto dependency = dictionary_.owner_of_sequence(row.oid);
+  if (!dependency) return;
+  const ClassRow table{dictionary_.row_in(Catalog::kClass, dependency->referenced)};
+  const AttributeRow column{
+      dictionary_.find_row(Catalog::kAttribute, row_key(table.oid, static_cast<std::uint16_t>(dependency->column)))
+          .value()};
+  const TableRule* rule = relations_.rule_for(table);
+  if (rule == nullptr || !rule->columns.keeps(column.name)) {  // The target has no such column to own it.
+    sequence.mapped &= dependency->kind != 'i';
+    return;
+  }
+  sequence.owner = {writer.name_of(table), column.number, std::string{column.name}, dependency->kind == 'i'};
+  sequence.table = *relations_.describe(table).definition;
+}
+
+std::optional<Object> ObjectReader::read_type(const TypeRow& row) const {
+  const auto fields = dictionary_.find_class(row.table);
+  if (row.is_array || row.kind == 'm' || (row.kind == 'c' && (!fields || fields->kind != 'c'))) return std::nullopt;
+  SqlWriter writer{dictionary_, row.table, {}};
+  Object type{Kind::kOpaque, {Catalog::kType, row.oid}, "TYPE", writer.name_of(row), row.schema};
+  if (is_reserved_schema(type.name.name.schema)) return std::nullopt;
+  type.mapped = true;
+  type.needed = !relations_.captures_whole_schema(type.name.name.schema);
+  type.unused = type.needed && uses_of(row.oid).empty();
+  if (row.kind == 'e') {
+    type.kind = Kind::kEnum;
+    std::vector<EnumRow> labels = dictionary_.rows_of<EnumRow>(row.oid);
+    std::ranges::sort(labels, {}, &EnumRow::order);
+    for (const EnumRow& label : labels) type.labels.emplace_back(label.oid, label.label);
+  } else if (row.kind == 'd') {
+    type.kind = Kind::kDomain;
+    type.type = "DOMAIN";
+    type.definition.sql = writer.type(row.base, row.base_modifier) +
+                          writer.collation(row.collation, dictionary_.type(row.base).collation);
+    type.not_null = row.not_null;
+    type.parts = read_domain_parts(dictionary_, writer, row);
+  } else if (row.kind == 'c') {
+    type.kind = Kind::kComposite;
+    type.class_id = row.table;
+    read_columns(writer, {}, type);
+  } else if (row.kind == 'r') {
+    type.kind = Kind::kRange;
+    type.definition = derive([&] { return range_options(dictionary_, writer, dictionary_.range_of(row.oid)); });
+  }
+  return type;
+}
+
+Object ObjectReader::read_function(const FunctionRow& row) const {
+  const TableName name{dictionary_.schema_name(row.schema), std::string{row.name}};
+  Object function{Kind::kFunction, {Catalog::kFunction, row.oid},
+                  "FUNCTION",      {ObjectName::Kind::kOther, name, row.oid},
+                  row.schema,      relations_.captures_whole_schema(name.schema)};
+  std::vector<SqlText> arguments;
+  arguments.reserve(row.arguments.size());
+  for (const Oid type : row.arguments) arguments.push_back(SqlWriter{dictionary_, 0, {}}.type(type));
+  function.definition.sql = "(" + join_sql(arguments) + ")";
+  return function;
+}
+
+std::vector<TypeUse> ObjectReader::uses_of(Oid type) const {
+  std::map<Oid, bool> nested_in{{type, false}};  // The types that are it, or contain it.
+  const auto spread = [&](Oid part, Oid whole, bool nests) {
+    if (const auto found = nested_in.find(part); found != nested_in.end())
+      nested_in.emplace(whole, nests || found->second);
+  };
+  const auto users_rows = [&](Catalog catalog) {
+    const Dictionary::Rows& rows = dictionary_.rows(catalog);
+    return std::ranges::subrange{rows.lower_bound(row_key(kFirstUserOid)), rows.end()};
+  };
+  std::vector<TypeUse> uses;
+  for (std::size_t known = 0; std::exchange(known, nested_in.size()) != nested_in.size();) {
+    uses.clear();
+    for (const auto& [key, bytes] : users_rows(Catalog::kType)) {
+      const TypeRow row{bytes};
+      spread(row.is_array ? row.element : row.base, row.oid, row.is_array);
+    }
+    for (const auto& [key, bytes] : users_rows(Catalog::kRange)) {
+      const RangeRow row{bytes};
+      for (const Oid whole : {row.range, row.multirange}) spread(row.bound, whole, true);
+    }
+    for (const auto& [key, bytes] : users_rows(Catalog::kAttribute)) {
+      const AttributeRow column{bytes};
+      const auto table = nested_in.contains(column.type) ? dictionary_.find_class(column.table) : std::nullopt;
+      if (!table || table->row_type == 0) continue;
+      spread(column.type, table->row_type, true);
+      if ((table->kind == 'r' || table->kind == 'p') && table->rewrite_of == 0 &&
+          relations_.rule_for(*table) != nullptr)
+        uses.push_back({table->oid, column.number, nested_in.at(column.type)});
+    }
+  }
+  return uses;
+}
+
+}  // namespace redogate::extract

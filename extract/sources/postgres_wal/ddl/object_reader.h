@@ -1,0 +1,43 @@
+// Reads schema objects from the dictionary, as it stands at each call.
+#pragma once
+
+#include "extract/sources/postgres_wal/ddl/model.h"
+#include "extract/sources/postgres_wal/ddl/sql_writer.h"
+#include "extract/sources/postgres_wal/dictionary/relations.h"
+
+namespace redogate::extract {
+
+// A column of a captured table whose values have a certain type, or contain it.
+struct TypeUse {
+  Oid table;
+  std::int16_t column;
+  bool nested;
+};
+
+// All throw Malformed.
+class ObjectReader {
+ public:
+  ObjectReader(const Dictionary& dictionary, const Relations& relations)
+      : dictionary_{dictionary}, relations_{relations} {}
+
+  // Nothing if there is none, or it is temporary or the system's.
+  std::optional<Object> read(ObjectKey key) const;
+  std::vector<TypeUse> uses_of(Oid type) const;
+
+  const Dictionary& dictionary() const { return dictionary_; }
+  const Relations& relations() const { return relations_; }
+
+ private:
+  std::optional<Object> read_class(const ClassRow& row) const;
+  std::optional<Object> read_type(const TypeRow& row) const;
+  Object read_function(const FunctionRow& row) const;
+  void read_table(const ClassRow& row, Object& table) const;
+  void read_sequence(const ClassRow& row, Object& sequence) const;
+  void read_columns(SqlWriter& writer, const ColumnChoice& choice, Object& object) const;
+  std::size_t depth_of(Oid table) const;
+
+  const Dictionary& dictionary_;
+  const Relations& relations_;
+};
+
+}  // namespace redogate::extract

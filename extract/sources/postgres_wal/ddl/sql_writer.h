@@ -1,0 +1,56 @@
+// Makes SQL for what the catalogs hold: names, types and expressions.
+//
+// A replicat runs this SQL with its own rights, so nothing in it is a user's text. Names and constants are quoted, and
+// an expression may call only built-in functions that have no effects.
+#pragma once
+
+#include "common/change/sql_text.h"
+#include "common/params/settings.h"
+#include "extract/sources/postgres_wal/ddl/node_tree.h"
+#include "extract/sources/postgres_wal/dictionary/type_resolver.h"
+
+namespace redogate::extract {
+
+std::string sql_name(std::string_view name);
+
+// It is right until the dictionary changes. All throw Underivable or Malformed.
+class SqlWriter {
+ public:
+  // Expressions are over the columns of `table`, as far as `choice` keeps them.
+  SqlWriter(const Dictionary& dictionary, Oid table, ColumnChoice choice)
+      : dictionary_{dictionary}, types_{dictionary}, table_{table}, choice_{std::move(choice)} {}
+
+  ObjectName name_of(const ClassRow& table) const;
+  ObjectName name_of(const TypeRow& type) const;
+  std::string qualified(Catalog catalog, Oid oid) const;
+  std::string operator_name(Oid oid) const;
+  std::string column(std::int16_t number) const;
+  std::string columns(const std::vector<std::int16_t>& numbers) const;  // In parentheses.
+  SqlText type(Oid oid, std::int32_t modifier = -1) const;
+  std::string collation(Oid oid, Oid usual) const;  // Its clause, unless it is the usual one.
+
+  SqlText expression(const Node& node);
+  // Without the casts that the server adds by itself. Only a default may ask for the time, a random or a next number.
+  SqlText whole_expression(Bytes tree, bool is_default = false);
+  SqlText partition_bound(Bytes tree);
+  std::uint32_t digest_of_partition(const ClassRow& partition, Oid parent);  // 0 in place of Underivable.
+
+ private:
+  SqlText list(const Node& nodes, const char* separator = ", ");
+  SqlText constant(const Node& node);
+  SqlText call(const Node& node);
+  SqlText operation(const Node& node);
+  SqlText cast(const Node& argument, Oid to, std::int64_t modifier);
+  SqlText choice(const Node& node);
+  SqlText test(const Node& node);
+  SqlText special_value(const Node& node) const;
+
+  const Dictionary& dictionary_;
+  TypeResolver types_;
+  Oid table_;
+  ColumnChoice choice_;
+  bool in_default_ = false;
+  bool with_casts_ = true;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,163 @@
+#include "extract/sources/postgres_wal/dictionary/catalog_tracker.h"
+
+#include <algorithm>
+
+namespace redogate::extract {
+
+namespace {
+
+constexpr std::size_t kBytesOfRoleName = sizeof(Oid) + 64;  // The rest has its password, which no BR file may get.
+
+}  // namespace
+
+CatalogTracker::CatalogTracker(const Dictionary& dictionary, const WalVersion& version, DatabaseId database,
+                               std::vector<CatalogFile> files, PageCache pages, bool with_large_objects)
+    : version_{version},
+      database_{database},
+      files_{std::move(files)},
+      pages_{std::move(pages)},
+      with_large_objects_{with_large_objects} {
+  for (const Catalog catalog : kCatalogs) layouts_.emplace_back(catalog, dictionary);
+  for (const CatalogFile& known : files_) may_be_known_.set(filenode_of(known.file) % may_be_known_.size());
+}
+
+bool CatalogTracker::table_locked(Xid by, Oid table) {
+  const auto catalog = catalog_with_oid(table);
+  if (!catalog || (holds_large_objects(*catalog) && !with_large_objects_)) return false;
+  if (std::ranges::count(may_move_catalogs_, by) == 0) may_move_catalogs_.push_back(by);
+  return true;
+}
+
+// The copy's images count as the first since the redo point, so the next change to such a page brings none.
+void CatalogTracker::take_tentative_image(const BlockReference& block, const Record& record) {
+  if (!block.main_fork || block.image.empty() || !database_.holds(block.file)) return;
+  const FileId file = database_.id_of(block.file);
+  const auto is_it = [&](const CatalogFile& known) { return known.is_tentative && known.file == file; };
+  if (!may_be_known_[filenode_of(file) % may_be_known_.size()] || std::ranges::none_of(files_, is_it)) {
+    if (block.number != 0 || std::ranges::count(may_move_catalogs_, record.xid) == 0) return;
+    files_.push_back({.file = file, .catalog = Catalog::kClass, .added = record.lsn, .is_tentative = true});
+    may_be_known_.set(filenode_of(file) % may_be_known_.size());
+  }
+  std::array<char, kPageBytes> image;
+  restore_image(block, version_, image);
+  try {
+    pages_.load_image(page_of(block), image, record.lsn);
+  } catch (const Malformed&) {
+    std::erase_if(files_, is_it);  // It is an index.
+  }
+}
+
+void CatalogTracker::settle_tentative_file(const ClassRow& table) {
+  std::erase_if(files_, [&](const CatalogFile& known) { return known.is_tentative && known.file == table.file(); });
+}
+
+void CatalogTracker::take_image(const BlockReference& block, const Record& record) {
+  const Lsn at = record.lsn;
+  const auto catalog =
+      block.main_fork && database_.sees(block.file) ? catalog_in(database_.id_of(block.file), at) : std::nullopt;
+  if (!catalog && record.manager == ResourceManager::kXlog) take_tentative_image(block, record);
+  if (!catalog || (holds_large_objects(*catalog) && !with_large_objects_)) return;
+  if (block.image.empty()) return pages_.start_empty(page_of(block), at);
+  std::array<char, kPageBytes> image;
+  restore_image(block, version_, image);
+  pages_.load_image(page_of(block), image, at);
+  if (catalog == Catalog::kRole) pages_.blank_values_beyond(page_of(block), kBytesOfRoleName);
+}
+
+void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle) {
+  if (catalog != Catalog::kRole) return follow_pages(catalog, event, at, handle);
+  try {
+    follow_pages(catalog, event, at, handle);
+  } catch (const Malformed&) {
+    // Another database may have rewritten this catalog unseen. Only names of roles are at stake, and a new role's
+    // is in its record.
+    if (event.operation != HeapOperation::kInsert || event.block->data.empty()) return;
+    pages_.start_empty(page_of(*event.block), at);
+    follow_pages(catalog, event, at, handle);
+  }
+  pages_.blank_values_beyond(page_of(*event.block), kBytesOfRoleName);
+}
+
+void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle) {
+  const PageId page = page_of(*event.block);
+  const bool already_in_image = !event.block->image.empty();
+  CatalogLayout& layout = layouts_[static_cast<std::size_t>(catalog)];
+  const bool replaces = holds_large_objects(catalog) && event.operation == HeapOperation::kUpdate;
+  const std::size_t replaced_bytes =
+      replaces ? layout.row_of(pages_.tuple(page_of(*event.old_block), event.old_slot)).size() : 0;
+  const auto report = [&](std::uint16_t slot, bool removed) {
+    const Bytes row = layout.row_of(pages_.tuple(page, slot));
+    // A catalog's next file is filled and written to before its rewrite commits, so it is followed from the start.
+    if (catalog == Catalog::kClass && !removed) {
+      const ClassRow table{row};
+      settle_tentative_file(table);
+      track(table.file(), table.rewrite_of, at);
+      if (table.filenode != 0) track(table.file(), table.oid, at);
+    }
+    if (is_worth_keeping(catalog, row)) handle({catalog, removed, row, replaced_bytes});
+  };
+  switch (event.operation) {
+    case HeapOperation::kInsert:
+      if (!already_in_image) pages_.store(page, event.slot, event.block->data, at);
+      return report(event.slot, false);
+    case HeapOperation::kUpdate:
+      if (!already_in_image) pages_.store(page, event.slot, updated_tuple(event), at);
+      return report(event.slot, false);
+    case HeapOperation::kDelete: return report(event.slot, true);
+    case HeapOperation::kMultiInsert: {
+      ByteReader data{event.block->data};
+      for (std::size_t row = 0; row < event.row_count; ++row) {
+        if (!already_in_image) pages_.store(page, event.slot_of_row(row), take_batch_tuple(data), at);
+        report(event.slot_of_row(row), false);
+      }
+      return;
+    }
+    case HeapOperation::kInPlace: {  // Only statistics change, but a later update may borrow their bytes.
+      if (already_in_image) return;
+      const Bytes old = pages_.tuple(page, event.slot);
+      return pages_.store(page, event.slot,
+                          std::string{old.substr(0, tuple_header_bytes(old))}.append(event.block->data), at);
+    }
+    case HeapOperation::kConfirm: return;
+  }
+}
+
+std::string CatalogTracker::updated_tuple(const HeapEvent& event) const {
+  ByteReader data{event.block->data};
+  const std::size_t prefix = event.borrows_prefix ? data.read<std::uint16_t>("an update's prefix") : 0;
+  const std::size_t suffix = event.borrows_suffix ? data.read<std::uint16_t>("an update's suffix") : 0;
+  if (prefix + suffix == 0) return std::string{data.rest()};
+  const Bytes old = pages_.tuple(page_of(*event.old_block), event.old_slot);
+  const Bytes old_values = old.substr(tuple_header_bytes(old));
+  if (std::max(prefix, suffix) > old_values.size()) throw Malformed{"an update borrows more than the old tuple has"};
+  std::string tuple{data.take(tuple_header_bytes(data.rest()), "a tuple's header")};
+  return tuple.append(old_values.substr(0, prefix))
+      .append(data.rest())
+      .append(old_values.substr(old_values.size() - suffix));
+}
+
+void CatalogTracker::track(FileId file, Oid table, Lsn at) {
+  const auto catalog = catalog_with_oid(table);
+  if (!catalog || std::ranges::count(files_, file, &CatalogFile::file) != 0) return;
+  files_.push_back({file, *catalog, at});
+  may_be_known_.set(filenode_of(file) % may_be_known_.size());
+}
+
+void CatalogTracker::shared_files_mapped(Oid tablespace, Bytes pairs, Lsn at) {
+  for (ByteReader reader{pairs}; !reader.done();) {
+    const auto table = reader.read<Oid>("a mapped catalog");
+    track(file_id(tablespace, reader.read<Oid>("a mapped catalog's file")), table, at);
+  }
+}
+
+void CatalogTracker::file_dropped(const FileLocator& file, Lsn at) {
+  for (CatalogFile& known : files_) {
+    if (database_.sees(file) && known.file == database_.id_of(file)) known.dropped = at;
+  }
+}
+
+void CatalogTracker::forget_files_dropped_before(Lsn restart) {
+  std::erase_if(files_, [&](const CatalogFile& known) { return known.dropped < restart; });
+}
+
+}  // namespace redogate::extract

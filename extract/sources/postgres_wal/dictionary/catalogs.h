@@ -1,0 +1,105 @@
+// The system catalogs that the dictionary follows, and the fields of each that it keeps.
+//
+// A kept row is a row image of those fields. It means the same whether it came from SQL or from the WAL.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "common/base/byte_reader.h"
+#include "extract/sources/postgres_wal/wal/ids.h"
+
+namespace redogate::extract {
+
+// Stored by number: add at the end only.
+enum class Catalog : std::uint8_t {
+  kClass,
+  kAttribute,
+  kType,
+  kNamespace,
+  kIndex,
+  kInherits,
+  kEnum,
+  kRange,
+  kConstraint,
+  kDefault,
+  kSequence,
+  kDependency,
+  kPartitionKey,
+  kTrigger,
+  kPolicy,
+  kRule,
+  kExtension,
+  kFunction,
+  kOperator,
+  kOperatorClass,
+  kAccessMethod,
+  kCollation,
+  kTextSearchConfiguration,
+  kTextSearchDictionary,
+  kRole,
+  kLargeObject,
+  kLargeObjectPage,
+};
+
+inline constexpr auto kCatalogs = [] {
+  std::array<Catalog, static_cast<std::size_t>(Catalog::kLargeObjectPage) + 1> all{};
+  for (std::size_t index = 0; index < all.size(); ++index) all[index] = static_cast<Catalog>(index);
+  return all;
+}();
+
+// These hold users' data. Their changes are followed, and their rows are not kept.
+constexpr bool holds_large_objects(Catalog catalog) {
+  return catalog == Catalog::kLargeObject || catalog == Catalog::kLargeObjectPage;
+}
+
+inline constexpr Oid kFirstUserOid = 16384;
+inline constexpr Oid kClassReference = 2205;  // regclass
+inline constexpr Oid kSystemSchema = 11;      // pg_catalog
+
+// What the database's locale implies is kept as rows of pg_collation, under OIDs that no collation has.
+inline constexpr Oid kDatabaseCollation = 0;  // Its name is kDefaultCollationSql's.
+inline constexpr Oid kOtherCurrency = 1;      // It is there if money has other than two decimal places.
+
+enum class FieldForm : std::uint8_t {
+  kScalar,        // Its wire form.
+  kNumbers,       // An array or vector of integers or OIDs, as text: "1 3".
+  kTree,          // The text of a node tree; kTreeOutOfLine if the row only points to it.
+  kMissingValue,  // A column's value in older rows: a MissingValueForm, and the value in that form.
+};
+
+inline constexpr std::string_view kTreeOutOfLine = "?";
+
+FieldForm form_of_field(Oid type);
+
+// The WAL gives the stored array of one. SQL cannot, so it gives the element in one of the other forms.
+enum class MissingValueForm : char { kStoredArray = 's', kCarried = 'c', kEnumOid = 'e' };
+
+struct CatalogField {
+  std::string_view name;
+  bool optional;  // Older servers lack it. It is NULL then.
+};
+
+struct CatalogDescription {
+  Oid oid;
+  std::string_view name;
+  bool two_key_fields;          // Else the first field alone identifies a row.
+  std::string_view field_list;  // With blanks between them, and a ? behind each that is optional.
+
+  std::vector<CatalogField> fields() const;
+};
+
+const CatalogDescription& describe(Catalog catalog);
+std::optional<Catalog> catalog_with_oid(Oid oid);
+Catalog read_catalog(ByteReader& reader);  // From the byte that our files have for it.
+
+// Rows with the same first key field sort together, in the order of the second.
+constexpr std::uint64_t row_key(Oid first, std::uint32_t second = 0) { return std::uint64_t{first} << 32 | second; }
+constexpr Oid first_of_key(std::uint64_t key) { return static_cast<Oid>(key >> 32); }
+std::uint64_t row_key(Catalog catalog, Bytes row);
+
+bool is_worth_keeping(Catalog catalog, Bytes row);
+
+}  // namespace redogate::extract

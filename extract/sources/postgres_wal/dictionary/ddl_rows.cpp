@@ -1,0 +1,59 @@
+#include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+
+#include "extract/sources/postgres_wal/dictionary/field_reader.h"
+
+namespace redogate::extract {
+
+ConstraintRow::ConstraintRow(Bytes row) {
+  FieldReader fields{row};
+  table = fields.oid();
+  oid = fields.oid();
+  name = fields.text();
+  domain = fields.oid();
+  kind = fields.letter();
+  for (bool* field : {&deferrable, &deferred, &validated}) *field = fields.flag();
+  enforced = !fields.text().starts_with('\0');
+  over_period = fields.flag();
+  no_inherit = fields.flag();
+  inherited = fields.number<int>() > 0;
+  for (Oid* field : {&parent, &index, &referenced_table}) *field = fields.oid();
+  for (char* field : {&on_update, &on_delete, &match}) *field = fields.letter();
+  for (auto* field : {&columns, &referenced_columns, &columns_set_on_delete}) *field = fields.numbers<std::int16_t>();
+  exclusion_operators = fields.numbers<Oid>();
+  expression = fields.text();
+}
+
+DefaultRow::DefaultRow(Bytes row) {
+  FieldReader fields{row};
+  fields.value();
+  column = fields.number<std::int16_t>();
+  oid = fields.oid();
+  expression = fields.text();
+}
+
+PartitionKeyRow::PartitionKeyRow(Bytes row) {
+  FieldReader fields{row};
+  fields.value();
+  strategy = fields.letter();
+  columns = fields.numbers<std::int16_t>();
+  operator_classes = fields.numbers<Oid>();
+  collations = fields.numbers<Oid>();
+  expressions = fields.text();
+}
+
+OperatorClassRow::OperatorClassRow(Bytes row) {
+  FieldReader fields{row};
+  for (int named = 0; named < 3; ++named) fields.value();
+  is_default = fields.flag();
+}
+
+AttachmentRow::AttachmentRow(Bytes row) {
+  FieldReader fields{row};
+  fields.value();
+  oid = fields.oid();
+  name = fields.text();
+  const bool internal = fields.flag();
+  derived = fields.oid() != 0 || internal;
+}
+
+}  // namespace redogate::extract

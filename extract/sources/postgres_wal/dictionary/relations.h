@@ -1,0 +1,89 @@
+// What the rows in each file mean to this extract, worked out from the dictionary when first needed.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+#include <memory>
+
+#include "common/base/error.h"
+#include "common/daemon/statistics.h"
+#include "common/params/settings.h"
+#include "extract/sources/postgres_wal/datum/row_decoder.h"
+#include "extract/sources/postgres_wal/dictionary/dictionary.h"
+
+namespace redogate::extract {
+
+struct Relation {
+  enum class Role : std::uint8_t {
+    kUnwanted,
+    kCaptured,
+    kToast,    // Holds the large values of a captured table.
+    kRewrite,  // Is being filled with a captured table's rows, to replace it. Those are not changes.
+  };
+
+  Role role = Role::kUnwanted;
+  Oid table = 0;  // The one whose rows or values it holds.
+  TableName name{};
+
+  // Of a captured table, or of its rewrite.
+  const Toggles* toggles = nullptr;
+  mutable Counts* counts = nullptr;  // For whoever counts its changes.
+  TablePointer definition{};
+  std::vector<Oid> ancestors{};  // As in the definition.
+  std::vector<StoredColumn> columns{};
+  std::vector<std::string> unsupported_columns{};  // Each as "name (type)". If there are any, no row can be decoded.
+  std::string excluded_key_column{};               // Nor if there is one.
+
+  bool is_decodable() const { return unsupported_columns.empty() && excluded_key_column.empty(); }
+};
+
+Error undecodable_table_error(const Relation& relation);
+// Only heap's rows are in the log in a form that is known.
+std::optional<Error> foreign_access_method_error(const Dictionary& dictionary, const ClassRow& table);
+bool is_checkpoint_table(const Dictionary& dictionary, const ClassRow& table);  // Or one beside it, in any schema.
+std::string no_old_row_warning(const TableName& table);
+
+class Relations {
+ public:
+  Relations(const Dictionary& dictionary, const TableSelection& selection);
+
+  // Null if the dictionary has no such table. The result is right until the dictionary changes. Throws Malformed.
+  const Relation* in_file(FileId file) {
+    const auto found = by_file_.find(file);
+    if (found != by_file_.end() && found->second.version == dictionary_.version()) return found->second.relation.get();
+    return refresh(file);
+  }
+  const Relation* with_oid(Oid oid);
+
+  std::vector<TablePointer> captured_tables();
+  // Of any table, captured or not, and without the cache.
+  Relation describe(const ClassRow& table) const;
+
+  // The first TABLE statement that takes in this table, or one that it is part of or inherits from; null if none.
+  // With several trails it is one that takes all that any of theirs does.
+  const TableRule* rule_for(const ClassRow& table) const;
+  std::vector<const TableRule*> rules_for(const ClassRow& table) const;  // The first of each trail that has one.
+  bool captures_sequence(const ClassRow& sequence) const;
+  TableDefinition owner_of_sequence(Oid sequence) const;  // With that one column; empty unless it is captured.
+  bool may_capture_in(const std::string& schema) const;
+  bool captures_whole_schema(const std::string& schema) const;
+  std::vector<ClassRow> ancestors_of(const ClassRow& table) const;  // Nearest first.
+  const TableSelection& selection() const { return selection_; }
+
+ private:
+  struct Cached {
+    std::unique_ptr<Relation> relation;
+    std::uint64_t version = 0;
+  };
+
+  const Relation* refresh(FileId file);
+  Relation build(const ClassRow& table) const;
+
+  const Dictionary& dictionary_;
+  const TableSelection& selection_;
+  boost::unordered_flat_map<FileId, Cached> by_file_;
+  std::size_t size_after_sweep_ = 0;
+  mutable std::map<std::vector<const TableRule*>, TableRule> united_;
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,58 @@
+// The extract's SQL connection to its source. It is made when first needed, and again after it is lost.
+#pragma once
+
+#include <optional>
+
+#include "common/postgres/connection.h"
+#include "common/postgres/replication_stream.h"
+#include "extract/sources/postgres_wal/log/source_identity.h"
+
+namespace redogate::extract {
+
+// A connection with the settings that our queries rely on, whatever the role's own are.
+postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop);
+
+std::uint64_t ask_system_id(postgres::Connection& connection);
+SourceIdentity identify_source(postgres::Connection& connection);
+void check_same_cluster(std::uint64_t system_id, const SourceIdentity& expected, std::string_view server);
+
+Path ask_wal_folder(postgres::Connection& connection);
+std::uint32_t ask_timeline(postgres::Connection& connection);  // Of a primary.
+Lsn lsn_in(const postgres::Result& result, int row, int column);
+
+class SourceServer {
+ public:
+  SourceServer(postgres::Login login, std::string application, const SourceIdentity& identity, const Signal& stop);
+
+  // Checks that it is the primary of the right cluster. A standby counts as a lost connection, until it is promoted.
+  postgres::Connection& connection();
+  // A query that takes no time. A backend that stays silent counts as a lost connection.
+  postgres::Result ask(const std::string& statement, const std::vector<std::string>& parameters = {});
+  Lsn ask_flushed();
+  const std::string& standby_names() const { return standby_names_; }  // The synchronous ones, as of ask_flushed().
+  std::uint32_t ask_timeline_once() const;  // Over a connection of its own, which is not kept.
+  const SourceIdentity& identity() const { return identity_; }
+  bool is_connected() const { return connection_ && connection_->is_open(); }
+  // Throws if a setting was too low when the connection was made. A restart can lower one with no trace in the WAL.
+  void check_settings() const;
+  std::uint64_t connections_made() const { return connections_made_; }
+  postgres::ReplicationStream connect_for_replication() const;
+  // For a caller that learns the cluster's id from the replication protocol. In SQL the server reads it from a file.
+  void leave_cluster_check_to_caller() { checks_cluster_ = false; }
+
+  Timestamp started() const { return started_; }  // The server of the latest connection.
+
+ private:
+  postgres::Login login_;
+  std::string application_;
+  const SourceIdentity& identity_;
+  const Signal& stop_;
+  Timestamp started_{};
+  std::optional<postgres::Connection> connection_;
+  std::uint64_t connections_made_ = 0;
+  bool checks_cluster_ = true;
+  std::string standby_names_;
+  std::string lowered_setting_;  // As "name = needed value".
+};
+
+}  // namespace redogate::extract

@@ -1,0 +1,24 @@
+// Reading the dictionary, and what goes with it, from a server by SQL.
+#pragma once
+
+#include <functional>
+
+#include "common/change/snapshot.h"
+#include "common/postgres/connection.h"
+#include "extract/sources/postgres_wal/dictionary/dictionary.h"
+#include "extract/sources/postgres_wal/log/source_identity.h"
+
+namespace redogate::extract {
+
+// `tell` hears whom it is waiting for.
+void wait_for_older_transactions(postgres::Connection& connection, const std::function<void(const std::string&)>& tell);
+
+// Begins a transaction, and returns its snapshot without `durable_at`.
+Snapshot begin_snapshot(postgres::Connection& connection);
+Dictionary read_dictionary(postgres::Connection& connection, const SourceIdentity& source);
+
+// Makes all commits so far durable, and returns a position after them. A crash could otherwise lose some that a
+// snapshot shows, and use their xids again.
+Lsn make_commits_durable(postgres::Connection& connection);
+
+}  // namespace redogate::extract

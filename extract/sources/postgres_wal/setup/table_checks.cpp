@@ -1,0 +1,188 @@
+#include "extract/sources/postgres_wal/setup/table_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "extract/output/trail_router.h"
+#include "extract/sources/postgres_wal/ddl/node_tree.h"
+#include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_wal/dictionary/relations.h"
+#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::size_t kMostWarningsAtStart = 50;
+
+void check_table(const Relation& relation, bool must_be_fit, Findings& findings) {
+  if (!relation.is_decodable()) {
+    (must_be_fit ? findings.errors : findings.warnings).emplace_back(undecodable_table_error(relation).what());
+  } else if (relation.definition->old_row == OldRow::kNotLogged) {
+    findings.warnings.push_back(no_old_row_warning(relation.name));
+  } else if (relation.toggles->whole_rows_asked_for && relation.definition->old_row != OldRow::kWhole) {
+    findings.warnings.push_back(fmt::format(
+        "whole old rows are asked for, but the log has only the key of {0}. Next step: run ALTER TABLE {0} REPLICA "
+        "IDENTITY FULL;",
+        to_string(relation.name)));
+  }
+}
+
+void check_row_rules(const TableRule& rule, const Relation& relation, Findings& findings) {
+  if (!relation.is_decodable()) return;
+  try {
+    const TrailTable trail_table{rule, relation.definition, {}};
+  } catch (const Error& error) {
+    findings.errors.emplace_back(error.what());
+  }
+}
+
+// A list with the old and the new name of a column may be ahead of the dictionary. ScopeWatch judges that one.
+void check_column_names(const Dictionary& dictionary, const Relations& relations, const TableRule& rule, bool adding,
+                        Findings& findings) {
+  const std::vector<std::string> unknown = unknown_column_names(dictionary, relations, rule);
+  if (!adding && unknown.size() < rule.columns.names.size()) return;
+  for (const std::string& name : unknown) findings.errors.emplace_back(unknown_column_error(rule, name).what());
+}
+
+// The first TABLE that matches decides, so a later one's choice of columns would be ignored.
+void check_later_rules(const TableSelection& selection, const TableRule& first, const TableName& table,
+                       Findings& findings) {
+  for (const TableRule& rule : selection.included) {
+    if (&rule <= &first || rule.trail != first.trail || (rule.columns.names.empty() && rule.rows.empty()) ||
+        rule.pattern.has_wildcard() || !rule.pattern.matches(table))
+      continue;
+    findings.errors.push_back(
+        fmt::format("{}: the columns and rows of {} are decided by the TABLE at {}. Put this one before it.",
+                    rule.place, to_string(table), first.place));
+  }
+}
+
+// The target could not take over: its copy would hand out numbers that are in use.
+void check_defaults(const Dictionary& dictionary, const Relations& relations, const ClassRow& table,
+                    std::set<Oid>& seen, Findings& findings) {
+  for (const DefaultRow& row : dictionary.rows_of<DefaultRow>(table.oid)) {
+    for (const Oid oid : classes_in_tree(row.expression)) {
+      const auto sequence = dictionary.find_class(oid);
+      if (!sequence || sequence->kind != 'S' || relations.captures_sequence(*sequence) || !seen.insert(oid).second)
+        continue;
+      findings.warnings.push_back(
+          fmt::format("table {0} takes numbers from sequence {1}, which is not captured. Next step: add SEQUENCE {1};",
+                      to_string(dictionary.name_of(table)), to_string(dictionary.name_of(*sequence))));
+    }
+  }
+}
+
+void check_sequences(const Dictionary& dictionary, const TableSelection& selection, Findings& findings) {
+  std::vector<TableRule> unmatched = selection.sequences;
+  for (const auto& [key, row] : dictionary.rows(Catalog::kSequence)) {
+    const ClassRow sequence{dictionary.row_in(Catalog::kClass, first_of_key(key))};
+    const TableName name = dictionary.name_of(sequence);
+    const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
+    if (sequence.persistence == 'u' && std::ranges::any_of(selection.sequences, names_it))
+      findings.warnings.push_back(fmt::format("{} is not captured: it is an unlogged sequence.", to_string(name)));
+    std::erase_if(unmatched, names_it);
+  }
+  for (const TableRule& rule : unmatched)
+    findings.warnings.push_back(
+        fmt::format("{}: SEQUENCE {} matches no sequence yet.", rule.place, rule.pattern.text()));
+}
+
+// An application may call nextval() itself, and a wildcard suggests that all of its schema is to move.
+void check_free_sequences(const Dictionary& dictionary, const Relations& relations, const TableSelection& selection,
+                          const std::set<Oid>& warned_of, Findings& findings) {
+  for (const auto& [key, row] : dictionary.rows(Catalog::kSequence)) {
+    const ClassRow sequence{dictionary.row_in(Catalog::kClass, first_of_key(key))};
+    const TableName name = dictionary.name_of(sequence);
+    const auto covers_it = [&](const TableRule& rule) {
+      return rule.pattern.table.has_wildcard() && rule.pattern.matches(name);
+    };
+    if (sequence.persistence != 'p' || warned_of.contains(sequence.oid) || dictionary.owner_of_sequence(sequence.oid) ||
+        relations.captures_sequence(sequence) || any_matches(selection.excluded, name) ||
+        std::ranges::none_of(selection.included, covers_it))
+      continue;
+    findings.warnings.push_back(fmt::format(
+        "sequence {0} belongs to no table, and is not captured. Next step: add SEQUENCE {0};", to_string(name)));
+  }
+}
+
+// Returns the rules that match no table.
+std::vector<TableRule> check_each_table(const Dictionary& dictionary, const TableSelection& selection, bool adding,
+                                        Findings& findings) {
+  Relations relations{dictionary, selection};
+  check_sequences(dictionary, selection, findings);
+  std::set<Oid> sequences;
+  std::vector<TableRule> unmatched = selection.included;
+  for (const ClassRow& table : dictionary.classes()) {
+    const bool holds_rows = table.kind == 'r' || table.kind == 'm';
+    if ((!holds_rows && table.kind != 'p') || table.persistence == 't') continue;
+    const TableName name = dictionary.name_of(table);
+    std::erase_if(unmatched, [&](const TableRule& rule) { return rule.pattern.matches(name); });
+    const std::vector<const TableRule*> rules = relations.rules_for(table);
+    for (const TableRule* rule : rules) {
+      check_later_rules(selection, *rule, name, findings);
+      for (const ClassRow& above :
+           rule->pattern.has_wildcard() ? relations.ancestors_of(table) : std::vector<ClassRow>{}) {
+        if (relations.rules_for(above) != rules)
+          check_later_rules(selection, *rule, dictionary.name_of(above), findings);
+      }
+    }
+    if (rules.empty() || !holds_rows) continue;
+    if (table.kind == 'm' || table.persistence == 'u') {
+      const bool is_named = adding && rules.front()->pattern.matches(name) && !rules.front()->pattern.has_wildcard();
+      (is_named ? findings.errors : findings.warnings)
+          .push_back(fmt::format("{} is not captured: it is {}.", to_string(name),
+                                 table.kind == 'm' ? "a materialized view" : "an unlogged table"));
+    } else if (const auto error = foreign_access_method_error(dictionary, table)) {
+      findings.errors.emplace_back(error->what());
+    } else {
+      check_defaults(dictionary, relations, table, sequences, findings);
+      const Relation& relation = *relations.with_oid(table.oid);
+      check_table(relation, adding || !rules.front()->pattern.has_wildcard(), findings);
+      for (const TableRule* rule : rules) check_row_rules(*rule, relation, findings);
+    }
+  }
+  for (const TableRule& rule : selection.included) {
+    // One whose tables are still to come is judged at their first row.
+    if (std::ranges::count(unmatched, rule.place, &TableRule::place) == 0)
+      check_column_names(dictionary, relations, rule, adding, findings);
+  }
+  if (adding) check_free_sequences(dictionary, relations, selection, sequences, findings);
+  return unmatched;
+}
+
+std::string no_match_warning(const TableRule& rule) {
+  return fmt::format("{}: TABLE {} matches no table yet.", rule.place, rule.pattern.text());
+}
+
+}  // namespace
+
+Findings check_tables(const Dictionary& dictionary, const TableSelection& selection) {
+  Findings findings;
+  for (const TableRule& rule : check_each_table(dictionary, selection, true, findings)) {
+    findings.warnings.push_back(no_match_warning(rule));
+  }
+  return findings;
+}
+
+Findings check_tables_at_start(const Dictionary& dictionary, const TableSelection& selection,
+                               const std::function<bool(const TableName&)>& is_known) {
+  Findings findings;
+  for (const TableRule& rule : check_each_table(dictionary, selection, false, findings)) {
+    if (rule.pattern.has_wildcard() || is_known(rule.pattern.fill_in({}))) {
+      findings.warnings.push_back(no_match_warning(rule));
+    } else {
+      findings.errors.push_back(fmt::format(
+          "{}: table {} does not exist on the source. Mend the name; a table that is still to come needs a wildcard.",
+          rule.place, rule.pattern.text()));
+    }
+  }
+  if (const std::size_t count = findings.warnings.size(); count > kMostWarningsAtStart) {
+    findings.warnings.resize(kMostWarningsAtStart);
+    findings.warnings.push_back(
+        fmt::format("{} more warnings about tables are left out.", count - kMostWarningsAtStart));
+  }
+  return findings;
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,144 @@
+#include "extract/sources/postgres_wal/wal/control_event.h"
+
+#include "common/base/byte_reader.h"
+#include "common/change/origin.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr int kExclusiveLocks = 0x00;  // XLOG_STANDBY_LOCK
+constexpr std::uint8_t kShutdownCheckpoint = 0x00;
+constexpr std::uint8_t kOnlineCheckpoint = 0x10;
+constexpr std::uint8_t kParameterChange = 0x60;
+constexpr std::uint8_t kFullPageWritesChange = 0x80;
+constexpr std::uint8_t kEndOfRecovery = 0x90;
+constexpr std::int32_t kLogicalWalLevel = 2;
+
+constexpr std::uint8_t kCommit = 0x00;
+constexpr std::uint8_t kPrepare = 0x10;
+constexpr std::uint8_t kAbort = 0x20;
+constexpr std::uint8_t kCommitPrepared = 0x30;
+constexpr std::uint8_t kAbortPrepared = 0x40;
+constexpr std::uint8_t kHasParts = 0x80;
+
+constexpr std::uint32_t kDatabasePart = 0x001;
+constexpr std::uint32_t kSubtransactionsPart = 0x002;
+constexpr std::uint32_t kDroppedFilesPart = 0x004;
+constexpr std::uint32_t kInvalidationsPart = 0x008;
+constexpr std::uint32_t kPreparedXidPart = 0x010;
+constexpr std::uint32_t kOriginPart = 0x020;
+constexpr std::uint32_t kPreparedNamePart = 0x080;
+constexpr std::uint32_t kDroppedStatisticsPart = 0x100;
+
+constexpr std::uint8_t kRunningTransactions = 0x10;
+
+constexpr Duration kFarthestTime = std::chrono::years{10'000};  // Sums and differences of times must not overflow.
+
+TransactionEnd parse_end(const Record& record, const WalVersion& version, bool committed) {
+  ByteReader data{record.main_data};
+  TransactionEnd end{.committed = committed, .xid = record.xid};
+  const Duration since_epoch{data.read<std::int64_t>("a transaction's time")};
+  if (since_epoch > kFarthestTime || since_epoch < -kFarthestTime)
+    throw Malformed{"a transaction's time is impossible"};
+  end.time = kPostgresEpoch + since_epoch;
+  const auto parts = (record.info & kHasParts) != 0 ? data.read<std::uint32_t>("a transaction's parts") : 0;
+  const auto list = [&](std::uint32_t part, std::size_t item_bytes, const char* field) {
+    return (parts & part) != 0 ? data.take(data.read<std::uint32_t>(field) * item_bytes, field) : Bytes{};
+  };
+  // The parts are in this order, which is not that of their bits.
+  if ((parts & kDatabasePart) != 0) end.database = load<Oid>(data.take(8, "a transaction's database").data());
+  end.subtransactions = list(kSubtransactionsPart, 4, "the subtransactions");
+  end.dropped_files = list(kDroppedFilesPart, 12, "the dropped files");
+  list(kDroppedStatisticsPart, version.dropped_statistic_bytes, "the dropped statistics");
+  list(kInvalidationsPart, 16, "the invalidations");
+  if ((parts & kPreparedXidPart) != 0) end.xid = Xid{data.read<std::uint32_t>("the prepared xid")};
+  if ((parts & kPreparedNamePart) != 0) data.skip(data.rest().find('\0') + 1, "the prepared name");
+  if ((parts & kOriginPart) != 0) end.origin_position = Lsn{data.read<std::uint64_t>("the origin's position")};
+  return end;
+}
+
+ControlEvent parse_transaction_event(const Record& record, const WalVersion& version) {
+  switch (record.info & 0x70) {
+    case kCommit:
+    case kCommitPrepared: return parse_end(record, version, true);
+    case kAbort:
+    case kAbortPrepared: return parse_end(record, version, false);
+    case kPrepare: return TransactionPrepared{Xid{read_at<std::uint32_t>(record.main_data, 8, "the prepared xid")}};
+    default: return {};
+  }
+}
+
+ControlEvent parse_server_event(int operation, Bytes data) {
+  switch (operation) {
+    case kShutdownCheckpoint:
+    case kOnlineCheckpoint:
+      if (read_at<std::uint8_t>(data, 16, "full_page_writes") == 0) return SettingLowered{"full_page_writes", "on"};
+      return ServerCheckpoint{Lsn{read_at<std::uint64_t>(data, 0, "the redo point")}, operation == kShutdownCheckpoint};
+    case kParameterChange:
+      if (read_at<std::int32_t>(data, 20, "wal_level") < kLogicalWalLevel)
+        return SettingLowered{"wal_level", "logical"};
+      return {};
+    case kFullPageWritesChange:
+      if (read_at<std::uint8_t>(data, 0, "full_page_writes") == 0) return SettingLowered{"full_page_writes", "on"};
+      return {};
+    case kEndOfRecovery: return ServerPromoted{};
+    default: return {};
+  }
+}
+
+// An unlogged sequence logs only its first state, and that in another fork.
+ControlEvent parse_sequence(const Record& record) {
+  constexpr std::size_t kValuesOffset = 12 + 24;  // Behind the file and the tuple's header.
+  if (record.blocks().empty() || !record.blocks().front().main_fork) return {};
+  return SequenceLogged{record.blocks().front().file,
+                        read_at<std::int64_t>(record.main_data, kValuesOffset, "a sequence's value"),
+                        read_at<std::uint8_t>(record.main_data, kValuesOffset + 16, "a sequence's state") != 0};
+}
+
+ControlEvent parse_relation_map(ByteReader data) {
+  if (data.read<Oid>("a relation map's database") != 0) return {};
+  const auto tablespace = data.read<Oid>("a relation map's tablespace");
+  data.skip(8, "a relation map's size and magic");
+  const std::size_t count = data.read<std::uint32_t>("a relation map's count");
+  return SharedFilesMapped{tablespace, data.take(count * 2 * sizeof(Oid), "a relation map")};
+}
+
+// xl_logical_message. Its prefix ends with a zero byte.
+ControlEvent parse_message(ByteReader data) {
+  const auto database = data.read<Oid>("a message's database");
+  const bool is_transactional = data.take(4, "a message's flag").front() != 0;
+  const auto prefix_bytes = data.read<std::uint64_t>("a message's prefix");
+  data.skip(8, "a message's size");
+  const Bytes prefix = data.take(prefix_bytes, "a message's prefix");
+  if (!is_transactional || prefix.substr(0, prefix.size() - 1) != kOriginsPrefix) return {};
+  return OriginsNoted{database, data.rest()};
+}
+
+// xl_standby_locks
+ControlEvent parse_locks(ByteReader data) {
+  const std::size_t count = data.read<std::uint32_t>("a count of locks");
+  return TablesLocked{data.take(count * 3 * sizeof(Oid), "the locks")};
+}
+
+}  // namespace
+
+ControlEvent parse_control_event(const Record& record, const WalVersion& version) {
+  const int operation = record.info & 0xF0;
+  switch (record.manager) {
+    case ResourceManager::kTransaction: return parse_transaction_event(record, version);
+    case ResourceManager::kXlog: return parse_server_event(operation, record.main_data);
+    case ResourceManager::kSequence: return parse_sequence(record);
+    case ResourceManager::kRelationMap: return parse_relation_map(ByteReader{record.main_data});
+    case ResourceManager::kLogicalMessage: return parse_message(ByteReader{record.main_data});
+    case ResourceManager::kStandby:
+      if (operation == kExclusiveLocks) return parse_locks(ByteReader{record.main_data});
+      if (operation != kRunningTransactions) return {};
+      return OldestRunning{Xid{read_at<std::uint32_t>(record.main_data, 16, "the oldest running xid")}};
+    case ResourceManager::kDatabase:
+      if (operation != version.drop_database_operation) return {};
+      return DatabaseRemoved{read_at<Oid>(record.main_data, 0, "the dropped database")};
+    default: return {};
+  }
+}
+
+}  // namespace redogate::extract

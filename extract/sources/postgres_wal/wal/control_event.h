@@ -1,0 +1,86 @@
+// The records, other than rows, that capture acts on.
+#pragma once
+
+#include <variant>
+
+#include "common/base/clock.h"
+#include "extract/sources/postgres_wal/wal/record.h"
+
+namespace redogate::extract {
+
+// Of a top-level transaction, prepared or not; or the abort of a subtransaction.
+struct TransactionEnd {
+  bool committed = false;
+  Xid xid = Xid::kNone;
+  Timestamp time{};
+  Oid database = 0;  // Of a commit.
+  Bytes subtransactions{};
+  Bytes dropped_files{};
+  std::optional<Lsn> origin_position{};
+
+  std::size_t subtransaction_count() const { return subtransactions.size() / 4; }
+  Xid subtransaction(std::size_t index) const { return Xid{load<std::uint32_t>(subtransactions.data() + index * 4)}; }
+  std::size_t dropped_file_count() const { return dropped_files.size() / 12; }
+  FileLocator dropped_file(std::size_t index) const {
+    const char* file = dropped_files.data() + index * 12;
+    return {load<Oid>(file), load<Oid>(file + 4), load<Oid>(file + 8)};
+  }
+};
+
+struct TransactionPrepared {
+  Xid xid;
+};
+
+// After `redo`, the first change to any page brings the page's image.
+struct ServerCheckpoint {
+  Lsn redo;
+  bool after_restart;  // Or before one: either way only prepared transactions are open.
+};
+
+struct ServerPromoted {};
+
+struct OldestRunning {
+  Xid xid;
+};
+
+// From here on the WAL lacks what capture needs.
+struct SettingLowered {
+  std::string_view name;
+  std::string_view needed_value;
+};
+
+// Dropped, or moved to another tablespace.
+struct DatabaseRemoved {
+  Oid database;
+};
+
+// No number beyond `value` has been handed out.
+struct SequenceLogged {
+  FileLocator file;
+  std::int64_t value;
+  bool is_called;
+};
+
+// Where the catalogs that all databases share are from now on.
+struct SharedFilesMapped {
+  Oid tablespace;
+  Bytes pairs;  // A catalog's OID, and its filenode.
+};
+
+// A replicat says where its transaction comes from.
+struct OriginsNoted {
+  Oid database;
+  Bytes origins;
+};
+
+struct TablesLocked {
+  Bytes locks;  // Exclusive ones, each an xid, a database and a table.
+};
+
+using ControlEvent =
+    std::variant<std::monostate, TransactionEnd, TransactionPrepared, ServerCheckpoint, ServerPromoted, OldestRunning,
+                 SettingLowered, DatabaseRemoved, SequenceLogged, SharedFilesMapped, OriginsNoted, TablesLocked>;
+
+ControlEvent parse_control_event(const Record& record, const WalVersion& version);  // Throws Malformed.
+
+}  // namespace redogate::extract

@@ -1,0 +1,128 @@
+#include "extract/sources/postgres_wal/wal/heap_event.h"
+
+#include <algorithm>
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::uint8_t kOperationMask = 0x70;
+constexpr std::uint8_t kPageStartsEmpty = 0x80;
+constexpr std::uint8_t kInsert = 0x00;
+constexpr std::uint8_t kDelete = 0x10;
+constexpr std::uint8_t kUpdate = 0x20;
+constexpr std::uint8_t kTruncate = 0x30;
+constexpr std::uint8_t kHotUpdate = 0x40;
+constexpr std::uint8_t kConfirm = 0x50;
+constexpr std::uint8_t kInPlace = 0x70;
+constexpr std::uint8_t kMultiInsert = 0x50;  // Of the second heap manager.
+
+constexpr std::uint8_t kInsertEndsBatch = 0x02;
+constexpr std::uint8_t kInsertSpeculative = 0x04;
+constexpr std::uint8_t kInsertLogical = 0x08;
+constexpr std::uint8_t kDeleteHasOldRow = 0x02;
+constexpr std::uint8_t kDeleteHasOldKey = 0x04;
+constexpr std::uint8_t kDeleteUndoesUpsert = 0x08;
+constexpr std::uint8_t kUpdateHasOldRow = 0x04;
+constexpr std::uint8_t kUpdateHasOldKey = 0x08;
+constexpr std::uint8_t kUpdateLogical = 0x10;
+constexpr std::uint8_t kUpdateBorrowsPrefix = 0x20;
+constexpr std::uint8_t kUpdateBorrowsSuffix = 0x40;
+
+constexpr std::size_t kTupleHeaderBytes = 5;
+
+void parse_insert(ByteReader data, HeapEvent& event) {
+  event.slot = data.read<std::uint16_t>("an insert's slot");
+  const auto flags = data.read<std::uint8_t>("an insert's flags");
+  event.logical = (flags & kInsertLogical) != 0;
+  event.speculative = (flags & kInsertSpeculative) != 0;
+}
+
+void parse_multi_insert(ByteReader data, bool page_starts_empty, HeapEvent& event) {
+  const auto flags = data.read<std::uint8_t>("a multi-insert's flags");
+  data.skip(1, "a multi-insert's padding");
+  event.logical = (flags & kInsertLogical) != 0;
+  event.ends_batch = (flags & kInsertEndsBatch) != 0;
+  event.row_count = data.read<std::uint16_t>("a multi-insert's count");
+  if (!page_starts_empty) event.slots = data.take(std::size_t{event.row_count} * 2, "a multi-insert's slots");
+}
+
+void parse_delete(ByteReader data, HeapEvent& event) {
+  const char* fixed = data.take(8, "a delete").data();
+  const auto flags = load<std::uint8_t>(fixed + 7);
+  event.slot = load<std::uint16_t>(fixed + 4);
+  // Nothing in the record tells a catalog's delete from that of a table with no key.
+  event.logical = (flags & kDeleteUndoesUpsert) == 0;
+  event.old_is_whole = (flags & kDeleteHasOldRow) != 0;
+  if ((flags & (kDeleteHasOldRow | kDeleteHasOldKey)) != 0) event.old_tuple = data.rest();
+}
+
+void parse_update(ByteReader data, const Record& record, HeapEvent& event) {
+  const char* fixed = data.take(14, "an update").data();
+  const auto flags = load<std::uint8_t>(fixed + 7);
+  const BlockReference* other_page = record.find_block(1);
+  event.old_block = other_page != nullptr && other_page->main_fork ? other_page : event.block;
+  event.old_slot = load<std::uint16_t>(fixed + 4);
+  event.slot = load<std::uint16_t>(fixed + 12);
+  event.logical = (flags & kUpdateLogical) != 0;
+  event.borrows_prefix = (flags & kUpdateBorrowsPrefix) != 0;
+  event.borrows_suffix = (flags & kUpdateBorrowsSuffix) != 0;
+  event.old_is_whole = (flags & kUpdateHasOldRow) != 0;
+  if ((flags & (kUpdateHasOldRow | kUpdateHasOldKey)) != 0) event.old_tuple = data.rest();
+}
+
+std::optional<HeapOperation> heap_operation(const Record& record) {
+  const int code = record.info & kOperationMask;
+  if (record.manager == ResourceManager::kHeap2) {
+    return code == kMultiInsert ? std::optional{HeapOperation::kMultiInsert} : std::nullopt;
+  }
+  switch (code) {
+    case kInsert: return HeapOperation::kInsert;
+    case kDelete: return HeapOperation::kDelete;
+    case kUpdate:
+    case kHotUpdate: return HeapOperation::kUpdate;
+    case kConfirm: return HeapOperation::kConfirm;
+    case kInPlace: return HeapOperation::kInPlace;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<HeapEvent> parse_heap_event(const Record& record) {
+  std::optional<HeapEvent> found;  // Built in place: copying it just after its small stores stalls the processor.
+  const auto operation = heap_operation(record);
+  if (!operation) return found;
+  HeapEvent& event = found.emplace();
+  event.operation = *operation;
+  event.block = &record.heap_block();
+  ByteReader data{record.main_data};
+  switch (*operation) {
+    case HeapOperation::kInsert: parse_insert(data, event); break;
+    case HeapOperation::kMultiInsert: parse_multi_insert(data, (record.info & kPageStartsEmpty) != 0, event); break;
+    case HeapOperation::kDelete: parse_delete(data, event); break;
+    case HeapOperation::kUpdate: parse_update(data, record, event); break;
+    case HeapOperation::kConfirm:
+    case HeapOperation::kInPlace:
+      event.slot = data.read<std::uint16_t>("a row's slot");
+      event.logical = operation == HeapOperation::kConfirm;
+      break;
+  }
+  return found;
+}
+
+Bytes take_batch_tuple(ByteReader& data) {
+  const std::size_t size = kTupleHeaderBytes + data.read<std::uint16_t>("a tuple's length");
+  const Bytes tuple = data.take(size, "a tuple");
+  data.skip(std::min(size % 2, data.rest().size()), "padding");
+  return tuple;
+}
+
+std::optional<TruncateEvent> parse_truncate_event(const Record& record) {
+  if (record.manager != ResourceManager::kHeap || (record.info & kOperationMask) != kTruncate) return std::nullopt;
+  ByteReader data{record.main_data};
+  const char* fixed = data.take(12, "a truncate").data();
+  const std::size_t count = load<std::uint32_t>(fixed + 4);
+  return TruncateEvent{.database = load<Oid>(fixed), .tables = data.take(count * sizeof(Oid), "a truncate's tables")};
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,49 @@
+// Row records, typed. A tuple here is in its logged form: the stored tuple from its byte 18 on.
+#pragma once
+
+#include <optional>
+
+#include "common/base/byte_reader.h"
+#include "extract/sources/postgres_wal/wal/record.h"
+
+namespace redogate::extract {
+
+enum class HeapOperation : std::uint8_t { kInsert, kMultiInsert, kUpdate, kDelete, kConfirm, kInPlace };
+
+struct HeapEvent {
+  HeapOperation operation = HeapOperation::kInsert;
+  const BlockReference* block = nullptr;      // Of the new tuple, or of the deleted one.
+  const BlockReference* old_block = nullptr;  // Of an update's old tuple.
+  std::uint16_t slot = 0;
+  std::uint16_t old_slot = 0;
+
+  bool logical = false;         // The server logged it for replication: block->data holds whole tuples.
+  bool speculative = false;     // An upsert's insert, which counts only once it is confirmed.
+  bool ends_batch = true;       // No later record of a COPY uses the TOAST values that came before this one.
+  bool borrows_prefix = false;  // A catalog update that leaves out what it shares with the old tuple.
+  bool borrows_suffix = false;
+  bool old_is_whole = false;  // Else old_tuple has the key, and NULL in the other columns.
+  Bytes old_tuple{};
+
+  std::uint16_t row_count = 0;  // These two are of a multi-insert.
+  Bytes slots{};                // Empty if they count from 1.
+
+  std::uint16_t slot_of_row(std::size_t row) const {
+    return slots.empty() ? static_cast<std::uint16_t>(row + 1) : load<std::uint16_t>(slots.data() + row * 2);
+  }
+};
+
+// Nothing for the records of these two managers that change no row. All here throw Malformed.
+std::optional<HeapEvent> parse_heap_event(const Record& record);
+
+// Takes the next tuple from the block data of a multi-insert.
+Bytes take_batch_tuple(ByteReader& data);
+
+struct TruncateEvent {
+  Oid database = 0;
+  Bytes tables;  // Their OIDs.
+};
+
+std::optional<TruncateEvent> parse_truncate_event(const Record& record);
+
+}  // namespace redogate::extract
