@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "admin/advisor/advisor.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -44,7 +45,7 @@ std::optional<Advice> of_extract(const ActivitySample& spent) {
   }
 }
 
-std::optional<Advice> of_replicat(const ReplicatSettings& settings, bool is_kafka, const ActivitySample& spent,
+std::optional<Advice> of_replicat(const ReplicatSettings& settings, bool sends_events, const ActivitySample& spent,
                                   const Blocker& blocker) {
   if (blocker.share >= kLargePart) {
     return Advice{"target_lock", "the replicat waits for a lock of " + blocker.description,
@@ -58,7 +59,7 @@ std::optional<Advice> of_replicat(const ReplicatSettings& settings, bool is_kafk
   if (share_of(spent, kWaitForBrokers) >= kLargePart)
     return Advice{"brokers", "Kafka is slow to acknowledge",
                   "Look at the brokers and the network, or set producer.compression.type."};
-  if (is_kafka)
+  if (sends_events)
     return Advice{"encode", "making the messages takes a whole core", "Split the tables over several replicats."};
   const Activity work = largest(spent, {kApplySets, kApplyRows, kApplyByScan, kCommit, kPrepare});
   if (work == kApplyByScan) {
@@ -98,7 +99,7 @@ std::optional<Advice> find_bottleneck(const Settings& settings, const ActivitySa
     return Advice{"problem", "it waits for a problem to pass", spent[kWaitOutProblem].subject};
   return settings.kind == GroupKind::kExtract
              ? of_extract(spent)
-             : of_replicat(settings.replicat, settings.database.is_kafka(), spent, blocker);
+             : of_replicat(settings.replicat, !replicat::target_kind(settings.database).keeps_rows, spent, blocker);
 }
 
 }  // namespace redogate::admin

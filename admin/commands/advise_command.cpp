@@ -10,8 +10,7 @@
 #include "common/daemon/control_socket.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/status.h"
-#include "common/postgres/connection.h"
-#include "replicat/targets/postgres/session.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -19,15 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kLooksAtLocks = 10;
-
-constexpr const char* kBlockerQuery = R"(
-  SELECT CASE WHEN holder = 0 THEN 'a prepared transaction on the target'
-              ELSE pg_catalog.format('process %s on the target (%s)', holder,
-                                     pg_catalog.concat_ws(', ', other.usename, nullif(other.application_name, ''))) END
-  FROM pg_catalog.pg_stat_activity own, pg_catalog.unnest(pg_catalog.pg_blocking_pids(own.pid)) holder
-       LEFT JOIN pg_catalog.pg_stat_activity other ON other.pid = holder
-  WHERE own.application_name = $1 AND own.datname = pg_catalog.current_database() AND own.wait_event_type = 'Lock' AND
-        other.application_name IS DISTINCT FROM $1 LIMIT 1)";
 
 ActivitySample take_sample(const Home& home, const Group& group) {
   try {
@@ -42,16 +32,17 @@ class Observation {
   Observation(const Home& home, const Group& group) : home_{home}, group_{group} {
     const ReadySettings ready{home, group};
     settings_ = static_cast<const Settings&>(ready);
-    if (group.kind == GroupKind::kReplicat && ready.database.is_postgres())
-      if_target_answers([&] { target_.emplace(ready.database.login, "rgsci"); });
+    const auto watch_locks = replicat::target_kind(ready.database).watch_locks;
+    if (group.kind == GroupKind::kReplicat && watch_locks != nullptr)
+      if_target_answers([&] { target_ = watch_locks(ready); });
   }
 
   void begin() { first_ = take_sample(home_, group_); }
   void look_at_locks() {
     if (!target_) return;
     if_target_answers([&] {
-      const postgres::Result found = target_->query(kBlockerQuery, {replicat::application_name_of(group_.name)});
-      if (found.rows() > 0) blocker_ = {printable(found.value(0, 0)), blocker_.share + 1.0 / kLooksAtLocks};
+      if (const auto blocker = target_->blocker())
+        blocker_ = {printable(*blocker), blocker_.share + 1.0 / kLooksAtLocks};
     });
   }
 
@@ -83,7 +74,7 @@ class Observation {
   const Home& home_;
   Group group_;
   Settings settings_;
-  std::optional<postgres::Connection> target_;
+  std::unique_ptr<replicat::LockWatch> target_;
   ActivitySample first_;
   Blocker blocker_;
 };

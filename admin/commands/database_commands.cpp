@@ -8,6 +8,8 @@
 #include "common/postgres/rights.h"
 #include "common/postgres/tables.h"
 #include "replicat/run/replicat_group.h"
+#include "replicat/targets/kinds.h"
+#include "replicat/targets/postgres/own_tables.h"
 
 namespace redogate::admin {
 namespace {
@@ -95,7 +97,8 @@ void db_login(Call& call) {
       throw in.unexpected("SOURCEDB, USERID, PASSWORD or USERIDALIAS");
     }
   } while (!in.at_end());
-  if (!database.is_postgres()) throw mistake("DBLOGIN is for PostgreSQL; other targets need no preparation");
+  if (!replicat::target_kind(database).can_be_source)
+    throw mistake("DBLOGIN is for PostgreSQL; other targets need no preparation");
   const postgres::Login login = resolve_login(call.home(), database);
   const std::string description = postgres::Connection{login, "rgsci"}.description();
   call.session.login = login;

@@ -57,12 +57,12 @@ class Instantiation {
     SchemaBuilder schema{*plan_, source_, session_.router()};
     empty_existing_tables();
     schema.create_tables(session_);
-    const std::size_t threads = target_->takes_several_writers() ? options_.threads : 1;
+    const std::size_t threads = target_->parallel_writers() != nullptr ? options_.threads : 1;
     const Counts counts =
         copy_in_parallel(pair_, source_, *plan_, schema, threads, [&](const LoadUnit& unit, replicat::Target& target) {
           for (const replicat::Route& route : unit.existing)
             replicat::ask_for_complete_refresh(target, route.table->name);
-          target.workbench().write_notes(pair_.key().scope(), notes_of(unit, true));
+          target.notes().write(pair_.key().scope(), notes_of(unit, true));
         });
     copy_other_objects();
     schema.create_foreign_keys(session_);
@@ -149,14 +149,14 @@ class Instantiation {
   bool copies_large_objects() const {
     const auto noted = earlier_.tables.find(replicat::kLargeObjectsId);
     return plan_->is_whole && pair_.of_extract.large_objects == true && pair_.of_replicat.large_objects != false &&
-           target_->workbench().speaks_postgres() &&
+           target_->large_objects() != nullptr &&
            (!plan_->resumes || noted == earlier_.tables.end() || !noted->second.is_copied);
   }
 
   void check_tables_are_empty() {
     if (options_.replaces || target_->events() != nullptr) return;
     const auto refuse_rows_in = [&](const std::string& sql_name, const std::string& name) {
-      if (!target_->workbench().query("SELECT 1 FROM " + sql_name + " LIMIT 1").empty())
+      if (!target_->expect_sql().query("SELECT 1 FROM " + sql_name + " LIMIT 1").empty())
         throw Error{Code::kLoad, fmt::format("target table {} has rows", name),
                     "Add REPLACE to the command to have them all removed. If replicats share the table, load it once "
                     "for all of them, with SOURCEISTABLE and SPECIALRUN."};
@@ -185,7 +185,7 @@ class Instantiation {
     replicat::Notes notes{Loads::note_of(number_, run_)};
     for (const LoadUnit& unit : plan_->units) notes.merge(notes_of(unit, false));
     if (copies_large_objects()) notes.insert(Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_}));
-    target_->workbench().write_notes(pair_.key().scope(), notes);
+    target_->notes().write(pair_.key().scope(), notes);
   }
 
   void empty_existing_tables() {
@@ -197,7 +197,7 @@ class Instantiation {
       }
       if (tables.empty()) continue;
       session_.transact([&] {
-        session_.target().truncate(tables);
+        replicat::empty_tables(session_.target(), tables);
         for (const replicat::TargetTable* table : tables) session_.applier().feeders().note_emptied(table->name);
       });
     }
@@ -211,12 +211,10 @@ class Instantiation {
       }
     });
     if (!copies_large_objects()) return;
-    session_.transact([&] {
-      session_.target().workbench().execute("SELECT pg_catalog.lo_unlink(oid) FROM pg_catalog.pg_largeobject_metadata");
-    });
+    session_.transact([&] { session_.target().large_objects()->remove_large_objects(); });
     session_.copy([&](ChangeSink& sink) { extract::TableReader{source_}.read_large_objects(sink); });
-    target_->workbench().write_notes(pair_.key().scope(),
-                                     {Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_, true})});
+    target_->notes().write(pair_.key().scope(),
+                           {Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_, true})});
   }
 
   void finish() {
@@ -228,7 +226,7 @@ class Instantiation {
       run.state = is_in_use ? Loads::State::kCopied : Loads::State::kFlowing;
       notes.insert(Loads::note_of(number, run));
     }
-    target_->workbench().write_notes(pair_.key().scope(), notes);
+    target_->notes().write(pair_.key().scope(), notes);
     tell_replicat();
   }
 

@@ -3,14 +3,15 @@
 #include "admin/commands/selection.h"
 #include "common/base/text.h"
 #include "replicat/run/checkpoint.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 
 ReplicatTarget::ReplicatTarget(const Home& home, const std::string& group)
     : settings_{home, {GroupKind::kReplicat, group}} {
-  if (settings_.database.is_kafka())
-    throw mistake("this is for a database. In Kafka, Redogate makes nothing but messages");
+  const replicat::TargetKind& kind = replicat::target_kind(settings_.database);
+  if (!kind.keeps_rows)
+    throw mistake("this is for a database. In " + std::string{kind.name} + ", Redogate makes nothing but messages");
   replicat::CheckpointKey key{group, "", home.read_globals().checkpoint_table};
   if (home.find_group(group)) {
     const replicat::Checkpoint checkpoint = replicat::read_checkpoint(home, group);
@@ -19,10 +20,6 @@ ReplicatTarget::ReplicatTarget(const Home& home, const std::string& group)
   TargetOptions& options = settings_.replicat.target;
   options.is_patient = options.only_looks = true;
   options.tag.clear();
-  const DatabaseSettings& database = settings_.database;
-  if (database.is_sqlite() && !home.files().exists(home.resolve(database.sqlite_file())))
-    throw mistake("there is no database " + database.login.database + " yet",
-                  "The replicat creates it when it starts.");
   target_ = replicat::open_target(home, settings_, key, nullptr);
 }
 

@@ -3,7 +3,7 @@
 
 #include "admin/commands/call.h"
 #include "common/daemon/ready_settings.h"
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::admin {
 

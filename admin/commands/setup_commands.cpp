@@ -11,7 +11,7 @@
 #include "extract/sources/postgres_wal/setup/extract_group.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
-#include "replicat/targets/kafka/kafka_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -152,8 +152,8 @@ void check_params(Call& call) {
   const auto added = home.find_group(group);
   const Settings settings = home.read_settings(group, added ? std::optional{added->kind} : std::nullopt);
   for (const std::string& warning : settings.warnings) call.session.user.warn(warning);
-  if (settings.database.is_kafka())
-    std::ranges::for_each(replicat::check_kafka_properties(home, settings), call.warner());
+  if (const auto check_files = replicat::target_kind(settings.database).check_files)
+    std::ranges::for_each(check_files(home, settings), call.warner());
   for (const std::string& obstacle : settings.obstacles) call.session.user.warn(obstacle);
   call.answer.set("file", home.parameter_file(group).string()).set("can_start", settings.obstacles.empty());
   call.answer.say(fmt::format("{} is valid{}.", home.parameter_file(group).string(),

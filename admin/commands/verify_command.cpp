@@ -10,6 +10,7 @@
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
 #include "replicat/run/error_queue.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -133,7 +134,8 @@ Answer describe(const std::string& name, const Result& result) {
 
 void verify(Call& call) {
   const Pairing pair{call};
-  if (pair.of_replicat.database.is_kafka()) throw mistake("VERIFY compares tables, and a Kafka target has none");
+  const replicat::TargetKind& kind = replicat::target_kind(pair.of_replicat.database);
+  if (!kind.keeps_rows) throw mistake(fmt::format("VERIFY compares tables, and a {} target has none", kind.name));
   std::vector<TablePattern> patterns;
   bool repairs = false;
   while (!call.in.at_end()) {

@@ -15,6 +15,12 @@ std::string shortened(const std::string& value) {
   return printable(cut == value.size() ? value : value.substr(0, cut) + "...");
 }
 
+std::vector<std::string> qualified(std::vector<std::string> columns, std::string_view table) {
+  if (table.empty()) return columns;
+  for (std::string& name : columns) name.insert(0, std::string{table} + '.');
+  return columns;
+}
+
 std::string bare(const std::string& quoted) {
   const std::string inner = quoted.substr(1, quoted.size() - 2);
   return printable(inner.find('"') == std::string::npos ? display_name(inner) : quoted);
@@ -23,24 +29,24 @@ std::string bare(const std::string& quoted) {
 }  // namespace
 
 // Each row counts 1 on one side and -1 on the other, so that equal ones cancel out, however many there are.
-Differences::Differences(replicat::Workbench& target, const TablePair& pair, const ScratchTable& expected,
+Differences::Differences(replicat::SqlSession& target, const TablePair& pair, const ScratchTable& expected,
                          std::string condition)
     : target_{target},
       pair_{pair},
       expected_{expected.name()},
       condition_{std::move(condition)},
-      in_postgres_{target.speaks_postgres()},
+      dialect_{target.dialect()},
       shapes_{expected.shapes()} {
   take_unmapped_values_from_target();
-  const std::string key = text_of(pair.key, in_postgres_);
+  const std::string key = dialect_.row_text(pair.key);
   if (!pair.constant_key.empty())
     condition_ += fmt::format(" AND ({0}) IN (SELECT {0} FROM {1})", join(pair.constant_key, ", "), expected_);
   target_.execute(
       fmt::format("CREATE TEMP TABLE redogate_differences AS SELECT k, v, sum(n) n FROM (SELECT {0} k, {1} v, 1 n FROM "
                   "{2} UNION ALL "
-                  "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0{5}",
-                  key, text_of(pair.columns, in_postgres_), expected_, pair.target->sql_name, condition_,
-                  in_postgres_ ? "; ANALYZE redogate_differences" : ""));
+                  "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0; {5}",
+                  key, dialect_.row_text(pair.columns), expected_, pair.target->sql_name, condition_,
+                  dialect_.analysis_of("redogate_differences")));
 }
 
 // Where the rules give a row no value for a column, any will do.
@@ -61,13 +67,8 @@ void Differences::take_unmapped_values_from_target() {
   }
 }
 
-// SQLite has an index for the plain comparison; on PostgreSQL not every type has an operator in reach.
 std::string Differences::same_key() const {
-  if (in_postgres_) return text_of(pair_.key, true, "t") + " = " + text_of(pair_.key, true, "e");
-  std::vector<std::string> terms;
-  terms.reserve(pair_.key.size());
-  for (const std::string& name : pair_.key) terms.push_back(fmt::format("t.{0} = e.{0}", name));
-  return join(terms, " AND ");
+  return dialect_.same_key(qualified(pair_.key, "t"), qualified(pair_.key, "e"));
 }
 
 std::uint64_t Differences::count() const {
@@ -77,12 +78,12 @@ std::uint64_t Differences::count() const {
 std::uint64_t Differences::excuse(const ScratchTable& keys) {
   const std::uint64_t before = count();
   target_.execute(fmt::format("DELETE FROM redogate_differences WHERE k IN (SELECT {} FROM {})",
-                              text_of(pair_.key, in_postgres_), keys.name()));
+                              dialect_.row_text(pair_.key), keys.name()));
   return before - count();
 }
 
 std::string Differences::describe(const std::vector<std::string>& names, const std::string& text) const {
-  std::vector<std::string> parts = values_in(text, in_postgres_);
+  std::vector<std::string> parts = dialect_.values_in_row_text(text);
   parts.resize(names.size());
   for (std::size_t index = 0; index < names.size(); ++index)
     parts[index] = bare(names[index]) + " = " + shortened(parts[index]);
@@ -102,8 +103,8 @@ std::vector<Difference> Differences::first() const {
       if (row[3] != "1") difference.details = row[3] + " times";
       continue;
     }
-    const std::vector<std::string> wanted = values_in(row[1], in_postgres_);
-    const std::vector<std::string> found = values_in(row[2], in_postgres_);
+    const std::vector<std::string> wanted = dialect_.values_in_row_text(row[1]);
+    const std::vector<std::string> found = dialect_.values_in_row_text(row[2]);
     std::vector<std::string> columns;
     for (std::size_t index = 0; index < std::min({pair_.columns.size(), wanted.size(), found.size()}); ++index) {
       if (wanted[index] != found[index])
@@ -117,7 +118,7 @@ std::vector<Difference> Differences::first() const {
 
 std::string Differences::is_among(std::string_view table, std::string_view having) const {
   return fmt::format("{} IN (SELECT k FROM redogate_differences GROUP BY k HAVING {})",
-                     text_of(pair_.key, in_postgres_, table), having);
+                     dialect_.row_text(qualified(pair_.key, table)), having);
 }
 
 // Replacing a row also works for an identity column, and for unique values that have changed places. It is updated
@@ -141,12 +142,9 @@ void Differences::repair() {
   for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
     std::vector<std::string> names = shapes_[shape];
     std::erase_if(names, [&](const std::string& name) { return std::ranges::count(pair_.written, name) == 0; });
-    const std::string list = join(names, ", ");
-    target_.execute(fmt::format("INSERT INTO {} {} {} SELECT {} FROM {} WHERE {} = '{}' AND {}",
-                                table.starts_with("ONLY ") ? table.substr(5) : table,
-                                list.empty() ? "" : '(' + list + ')',
-                                in_postgres_ && !list.empty() ? "OVERRIDING SYSTEM VALUE" : "", list, expected_,
-                                ScratchTable::kShapeColumn, shape, is_among("", updates ? "min(n) > 0" : "true")));
+    target_.execute(fmt::format("{} SELECT {} FROM {} WHERE {} = '{}' AND {}", dialect_.insert_into(table, names),
+                                join(names, ", "), expected_, ScratchTable::kShapeColumn, shape,
+                                is_among("", updates ? "min(n) > 0" : "true")));
   }
 }
 

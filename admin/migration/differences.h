@@ -17,7 +17,7 @@ class Differences {
   static constexpr std::size_t kMostShown = 100;
 
   // `condition` limits the target's rows.
-  Differences(replicat::Workbench& target, const TablePair& pair, const ScratchTable& expected, std::string condition);
+  Differences(replicat::SqlSession& target, const TablePair& pair, const ScratchTable& expected, std::string condition);
 
   std::uint64_t excuse(const ScratchTable& keys);  // Those are not judged. Returns how many of them differed.
   std::uint64_t count() const;
@@ -30,11 +30,11 @@ class Differences {
   std::string is_among(std::string_view table, std::string_view having) const;
   std::string describe(const std::vector<std::string>& names, const std::string& text) const;
 
-  replicat::Workbench& target_;
+  replicat::SqlSession& target_;
   const TablePair& pair_;
   std::string expected_;
   std::string condition_;
-  bool in_postgres_;
+  const replicat::SqlDialect& dialect_;
   const std::vector<std::vector<std::string>>& shapes_;
   bool has_gaps_ = false;
 };

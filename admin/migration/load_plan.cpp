@@ -30,12 +30,12 @@ class Ties {
 std::vector<TableName> missing_tables(const TableLoad& load, const replicat::Router& router, replicat::Target& target) {
   std::vector<TableName> missing;
   for (const replicat::Destination& destination : load.destinations) {
-    if (target.has_table(destination.name)) continue;
+    if (target.tables().has_table(destination.name)) continue;
     missing.push_back(destination.name);
     if (!is_copied_faithfully(load, destination, router) || load.in_trail->inherits()) continue;
     for (const TableName& ancestor : load.in_trail->ancestors) {
       const TableName above = router.target_name({ObjectName::Kind::kTable, ancestor}, destination.rule);
-      if (!target.has_table(above)) missing.push_back(above);
+      if (!target.tables().has_table(above)) missing.push_back(above);
     }
   }
   return missing;
@@ -105,7 +105,8 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
     for (const TableLoad& load : unit.tables) {
       for (const replicat::Destination& destination : load.destinations) {
         router.mapper_for(*load.in_trail, destination);  // A mistake in the rules is to show before anything is done.
-        if (target.has_table(destination.name)) unit.existing.push_back(router.route_to(*load.in_trail, destination));
+        if (target.tables().has_table(destination.name))
+          unit.existing.push_back(router.route_to(*load.in_trail, destination));
       }
     }
     units.push_back(std::move(unit));

@@ -28,7 +28,7 @@ LoadSession::LoadSession(const Pairing& pair, const extract::SourceSnapshot& sou
 void LoadSession::transact(const std::function<void()>& work) {
   target().begin(side_.position(), {side_.position()});
   try {
-    target().guard_change();  // Which also sends the beginning.
+    if (replicat::RowStore* rows = target().rows()) rows->guard_change();  // Which also sends the beginning.
     work();
     std::vector<const TableDefinition*> sources;
     for (const extract::SourceTable& table : source_.tables()) sources.push_back(table.definition.get());

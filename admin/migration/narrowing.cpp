@@ -8,6 +8,10 @@
 namespace redogate::admin {
 namespace {
 
+std::string row_text(const std::vector<std::string>& columns) {
+  return fmt::format(R"((ROW({})::text COLLATE "C"))", join(columns, ", "));
+}
+
 constexpr int kBitsOfLevel = 10;
 constexpr int kMostBits = 30;
 constexpr std::uint64_t kFewRows = 20'000;  // Shipping these is quicker than another scan.
@@ -27,7 +31,7 @@ struct Side {
   std::vector<std::string> columns;
 
   std::string range(int bits) const {
-    return fmt::format("(pg_catalog.hashtextextended({}, 0) & {})", text_of(key, true), (1 << bits) - 1);
+    return fmt::format("(pg_catalog.hashtextextended({}, 0) & {})", row_text(key), (1 << bits) - 1);
   }
   std::string condition(int bits, const std::vector<std::string>& ranges) const {
     return bits == 0 ? "true" : fmt::format("{} = ANY ('{{{}}}'::int8[])", range(bits), join(ranges, ","));
@@ -36,7 +40,7 @@ struct Side {
     return fmt::format(
         "SELECT {}, count(*), (sum(pg_catalog.hashtextextended({}, 0)) % 2 ^ 63::numeric)::int8 FROM {} WHERE {} GROUP "
         "BY 1",
-        range(bits + kBitsOfLevel), text_of(columns, true), table, condition(bits, ranges));
+        range(bits + kBitsOfLevel), row_text(columns), table, condition(bits, ranges));
   }
 };
 
@@ -59,7 +63,7 @@ void add(Digests& digests, const std::string& range, const std::string& rows, co
   digest.sum = (digest.sum + static_cast<std::uint64_t>(std::stoll(sum))) << 1 >> 1;
 }
 
-bool can_be_hashed(const TablePair& pair, const extract::SourceSnapshot& source, replicat::Workbench& target) {
+bool can_be_hashed(const TablePair& pair, const extract::SourceSnapshot& source, replicat::SqlSession& target) {
   const auto prints_alike = [&](const TablePair::Member& member) {
     return member.is_as_source && member.route->table->column_names.size() == pair.columns.size() &&
            member.route->table->prints_as_source;
@@ -71,7 +75,7 @@ bool can_be_hashed(const TablePair& pair, const extract::SourceSnapshot& source,
 }  // namespace
 
 Suspects narrow_down(const TablePair& pair, const extract::SourceSnapshot& source, extract::TableReader& reader,
-                     replicat::Workbench& target) {
+                     replicat::SqlSession& target) {
   Suspects suspects;
   if (!can_be_hashed(pair, source, target)) return suspects;
   const Side theirs{pair.key, pair.columns};

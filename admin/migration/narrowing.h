@@ -15,6 +15,6 @@ struct Suspects {
 };
 
 Suspects narrow_down(const TablePair& pair, const extract::SourceSnapshot& source, extract::TableReader& reader,
-                     replicat::Workbench& target);
+                     replicat::SqlSession& target);
 
 }  // namespace redogate::admin

@@ -7,7 +7,7 @@
 #include "admin/commands/selection.h"
 #include "common/daemon/control_socket.h"
 #include "extract/sources/postgres_wal/setup/extract_group.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {

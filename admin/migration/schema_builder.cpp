@@ -30,21 +30,16 @@ void for_each_load(const LoadPlan& plan, const std::function<void(const TableLoa
 // wherever there is one of its name, as an extension's may be.
 TableDefinition with_schemas_of_types(TableDefinition table, const replicat::Destination& destination,
                                       LoadSession& session) {
-  replicat::Workbench& target = session.target().workbench();
+  replicat::SqlSession& target = session.target().expect_sql();
   for (ColumnDefinition& column : table.columns) {
-    if (column.shape.empty() || !target.speaks_postgres()) continue;
+    if (column.shape.empty()) continue;
     const TypeNode& whole = column.shape.back();
     const TypeNode& type = whole.kind == TypeKind::kArray ? column.shape[whole.parts.front().type] : whole;
     if (type.schema.empty()) continue;
     const TableName mapped =
         session.router().target_name({ObjectName::Kind::kType, {type.schema, type.name}}, destination.rule);
-    const auto homes =
-        target.query(fmt::format("SELECT nspname FROM pg_catalog.pg_type JOIN pg_catalog.pg_namespace n ON n.oid = "
-                                 "typnamespace WHERE typname = {} "
-                                 "ORDER BY nspname <> {}, nspname <> {}, nspname LIMIT 1",
-                                 enclose(type.name, '\''), enclose(mapped.schema, '\''), enclose(type.schema, '\'')));
-    if (!homes.empty())
-      column.type_name = to_string(TableName{homes[0][0], type.name}) + (whole.kind == TypeKind::kArray ? "[]" : "");
+    if (const auto found = target.find_type({mapped.schema, type.name}, type.schema))
+      column.type_name = to_string(*found) + (whole.kind == TypeKind::kArray ? "[]" : "");
   }
   return table;
 }
@@ -94,12 +89,14 @@ void SchemaBuilder::sort_in(const Ddl& ddl, const replicat::Router& router) {
 
 // Returns what became of it.
 std::string SchemaBuilder::run(const Statement& statement, LoadSession& session, std::string_view ending) {
+  replicat::DdlRunner* const runner = session.target().ddl();
+  if (runner == nullptr) return "skipped, as the target has no tables";
   replicat::MappedDdl mapped =
       map_ddl(session.router(), statement.ddl, statement.destination ? &*statement.destination : nullptr);
   mapped.may_fail = true;
   mapped.statement += ending;
   try {
-    std::string outcome = session.target().apply_ddl(mapped);
+    std::string outcome = runner->apply_ddl(mapped);
     if (outcome == "applied") replicat::Replicas{session.target(), session.applier().notebook()}.note_applied(mapped);
     return outcome;
   } catch (const Refusal& refusal) {
@@ -120,8 +117,8 @@ void SchemaBuilder::create_schemas(LoadSession& session) const {
       schemas.insert(session.router().target_name({ObjectName::Kind::kType, statement.ddl.object}, nullptr).schema);
   }
   for (const std::string& schema : schemas) {
-    if (!schema.empty() && session.target().look_for({schema, ""}) == replicat::Target::Presence::kMissing)
-      session.transact([&] { session.target().workbench().execute("CREATE SCHEMA " + enclose(schema, '"')); });
+    if (!schema.empty() && session.target().tables().look_for({schema, ""}) == replicat::Presence::kMissing)
+      session.transact([&] { session.target().expect_sql().execute("CREATE SCHEMA " + enclose(schema, '"')); });
   }
 }
 
@@ -149,10 +146,10 @@ void SchemaBuilder::create_tables(LoadSession& session) {
 void SchemaBuilder::create_plain_tables(LoadSession& session) {
   for_each_load(plan_, [&](const TableLoad& load) {
     for (const replicat::Destination& destination : load.destinations) {
-      if (session.target().has_table(destination.name)) continue;
+      if (session.target().tables().has_table(destination.name)) continue;
       const auto mapper = session.router().mapper_for(*load.in_trail, destination);
       session.transact([&] {
-        session.target().workbench().create_table(
+        session.target().expect_sql().create_table(
             with_schemas_of_types(mapper ? *mapper->table() : *load.in_trail, destination, session), destination.name);
       });
       omissions_.push_back(fmt::format("{} gets only its columns and its key, since it is mapped to another shape",
@@ -171,8 +168,10 @@ void SchemaBuilder::create_indexes(const LoadUnit& unit, LoadSession& session) {
 
 // Tables that were copied under different snapshots, or filtered, may not agree until the replicat has caught up.
 void SchemaBuilder::create_foreign_keys(LoadSession& session) {
-  if (!session.target().workbench().speaks_postgres()) return;
-  session.target().workbench().execute("SET enable_seqscan = on; SET enable_hashjoin = on; SET enable_mergejoin = on");
+  const replicat::DdlRunner* const runner = session.target().ddl();
+  if (runner == nullptr || !runner->adds_foreign_keys()) return;
+  replicat::SqlSession& sql = session.target().expect_sql();
+  sql.execute(sql.dialect().bulk_settings());
   for (const Statement& statement : foreign_keys_) {
     session.transact([&] {
       for (const std::string_view ending : {"", " NOT VALID"}) {

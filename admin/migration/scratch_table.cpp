@@ -18,7 +18,7 @@ ScratchTable::ScratchTable(replicat::Target& target, std::string name, const rep
     : target_{target}, name_{std::move(name)}, stands_for_{like.name}, columns_{std::move(columns)} {
   std::vector<std::string> list = columns_;
   list.push_back(fmt::format("CAST('' AS text) AS {}", kShapeColumn));
-  target_.workbench().execute(
+  target_.expect_sql().execute(
       fmt::format("CREATE TEMP TABLE {} AS SELECT {} FROM {} LIMIT 0", name_, join(list, ", "), like.sql_name));
 }
 
@@ -38,7 +38,7 @@ ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route, const st
   feed.shape = std::to_string(std::ranges::find(shapes_, shape) - shapes_.begin());
   if (std::ranges::count(shapes_, shape) == 0) shapes_.push_back(shape);
   feed.definition.columns.push_back({kShapeColumn, ValueType::kText, "text"});
-  feed.table = target_.workbench().bind_temporary(feed.definition, name_);
+  feed.table = target_.expect_sql().bind_temporary(feed.definition, name_);
   return feed;
 }
 
@@ -63,7 +63,7 @@ void ScratchTable::flush() {
         replicat::Action::kInsert, feed.table.get(), replicat::Columns(feed.places.size() + 1), {}, false};
     std::iota(step.columns.begin(), step.columns.end(), 0);
     for (const std::string& image : feed.images) step.rows.push_back({{}, image});
-    if (!step.rows.empty() && !target_.apply_steps({&step, 1})) {
+    if (!step.rows.empty() && !target_.expect_rows().apply_steps({&step, 1})) {
       throw Error{
           Code::kVerify,
           fmt::format("a row of {} has a value that does not fit {}", to_string(feed.definition.name),

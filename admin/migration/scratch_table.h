@@ -3,7 +3,7 @@
 #pragma once
 
 #include "replicat/apply/router.h"
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::admin {
 

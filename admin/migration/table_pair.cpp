@@ -15,15 +15,6 @@ Names names_of(const replicat::TargetTable& table, const replicat::Columns& colu
   return names;
 }
 
-// In halves, since SQLite limits the depth of an expression.
-std::string concatenation(std::span<const std::string> parts) {
-  if (parts.empty()) return "''";
-  if (parts.size() == 1)  // quote() would stop at a NUL in a text.
-    return fmt::format("quote(iif(instr(CAST({0} AS BLOB), x'00'), CAST({0} AS BLOB), {0}))", parts.front());
-  return fmt::format("({} || ',' || {})", concatenation(parts.first(parts.size() / 2)),
-                     concatenation(parts.subspan(parts.size() / 2)));
-}
-
 }  // namespace
 
 void TablePair::choose_columns() {
@@ -54,30 +45,6 @@ void TablePair::choose_columns() {
   }
   key_is_unique &= !key.empty();
   if (key.empty()) key = columns;
-}
-
-std::string text_of(const Names& columns, bool in_postgres, std::string_view table) {
-  Names named = columns;
-  for (std::string& name : named) name.insert(0, table.empty() ? "" : std::string{table} + '.');
-  return in_postgres ? fmt::format(R"((ROW({})::text COLLATE "C"))", join(named, ", ")) : concatenation(named);
-}
-
-Names values_in(std::string_view text, bool in_postgres) {
-  if (in_postgres) text = text.substr(1, text.size() - 2);
-  Names values(1);
-  bool is_quoted = false;
-  for (const char c : text) {
-    is_quoted ^= c == (in_postgres ? '"' : '\'');
-    if (c == ',' && !is_quoted) {
-      values.emplace_back();
-    } else {
-      values.back() += c;
-    }
-  }
-  for (std::string& value : values) {
-    if (value.empty()) value = "NULL";
-  }
-  return values;
 }
 
 }  // namespace redogate::admin

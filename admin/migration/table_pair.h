@@ -2,7 +2,7 @@
 #pragma once
 
 #include "admin/migration/pairing.h"
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::admin {
 
@@ -25,9 +25,5 @@ struct TablePair {
   std::vector<std::string> constant_key;  // By which the target tells this source's rows from others'.
   bool key_is_unique = false;
 };
-
-// The values of these columns as one text, which the target's dialect can compare whatever their types.
-std::string text_of(const std::vector<std::string>& columns, bool in_postgres, std::string_view table = "");
-std::vector<std::string> values_in(std::string_view text, bool in_postgres);
 
 }  // namespace redogate::admin

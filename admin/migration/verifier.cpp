@@ -96,11 +96,11 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
     for (const replicat::Destination& destination : destinations)
       origins_.refuse_onto_itself(*table.definition, destination.name);
     const auto missing =
-        std::ranges::find_if(destinations, [&](const auto& some) { return !target_->has_table(some.name); });
+        std::ranges::find_if(destinations, [&](const auto& some) { return !target_->tables().has_table(some.name); });
     if (missing != destinations.end()) {
       // SQLite gets a table with its first row.
       const bool may_lack_it =
-          target_->look_for(missing->name) == replicat::Target::Presence::kToBeCreated && table.pages == 0;
+          target_->tables().look_for(missing->name) == replicat::Presence::kToBeCreated && table.pages == 0;
       if (!may_lack_it && is_named(patterns, *table.definition))
         unfit_[to_string(missing->name)] = {.obstacle = "the target has no such table", .is_missing = true};
       continue;
@@ -160,11 +160,11 @@ std::vector<std::string> Verifier::names() const {
 }
 
 std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> names, bool repairs) {
-  replicat::Workbench& bench = target_->workbench();
+  replicat::SqlSession& sql = target_->expect_sql();
   const Csn from = replicat::read_checkpoint(pair_.home, pair_.replicat_group.name).durable.csn;
   source_.take(false);
   wait_for_capture_(source_.snapshot().durable_at);
-  const Csn applied = bench.begin_snapshot(repairs);
+  const Csn applied = sql.begin_snapshot(repairs);
   std::map<std::string, Verdict> verdicts;
   std::map<std::string, Examined> tables;
   for (const std::string& name : names) {
@@ -179,7 +179,7 @@ std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> na
   for (auto& [name, table] : tables) {
     if (table.verdict.is_settled) examine(table, repairs);
     verdicts[name] = std::move(table.verdict);
-    bench.execute("DROP TABLE " + table.in_flight->name());
+    sql.execute("DROP TABLE " + table.in_flight->name());
   }
   std::vector<const TableDefinition*> sources;
   for (const auto& [name, table] : tables) {
@@ -232,14 +232,14 @@ void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Ex
 }
 
 void Verifier::examine(Examined& table, bool repairs) {
-  replicat::Workbench& bench = target_->workbench();
+  replicat::SqlSession& sql = target_->expect_sql();
   const TablePair& pair = table.pair;
   Verdict& verdict = table.verdict;
-  bench.execute("SAVEPOINT examination");
+  sql.execute("SAVEPOINT examination");
   try {
-    const Suspects suspects = bench.speaks_postgres() ? narrow_down(pair, source_, *reader_, bench) : Suspects{};
+    const Suspects suspects = narrow_down(pair, source_, *reader_, sql);
     verdict.rows = suspects.rows;
-    if (suspects.are_none) return bench.execute("RELEASE examination");
+    if (suspects.are_none) return sql.execute("RELEASE examination");
     ScratchTable expected{*target_, "redogate_expected", *pair.target, pair.mapped};
     ScratchTable filtered{*target_, "redogate_filtered", *pair.target, pair.key};
     Expectations expectations{table, expected, filtered};
@@ -253,7 +253,7 @@ void Verifier::examine(Examined& table, bool repairs) {
     }
     expected.flush();
     filtered.flush();
-    Differences differences{bench, pair, expected, suspects.on_target};
+    Differences differences{sql, pair, expected, suspects.on_target};
     verdict.rows = std::max(verdict.rows, verdict.shipped);
     verdict.in_flight = differences.excuse(*table.in_flight);
     verdict.filtered = differences.excuse(filtered);
@@ -264,7 +264,7 @@ void Verifier::examine(Examined& table, bool repairs) {
       for (const TablePair::Member& member : pair.members)
         replicat::ask_for_complete_refresh(*target_, member.route->table->name);
     }
-    return bench.execute(
+    return sql.execute(
         "DROP TABLE redogate_differences; DROP TABLE redogate_expected; DROP TABLE redogate_filtered; RELEASE "
         "examination");
   } catch (const replicat::Refusal& refusal) {
@@ -274,7 +274,7 @@ void Verifier::examine(Examined& table, bool repairs) {
     unsettle(verdict, std::string{error.cause()});
     reader_.emplace(source_);  // It may be in the middle of a COPY.
   }
-  bench.execute("ROLLBACK TO examination; RELEASE examination");
+  sql.execute("ROLLBACK TO examination; RELEASE examination");
 }
 
 }  // namespace redogate::admin

@@ -23,7 +23,7 @@
 #include "common/params/secrets.h"
 #include "common/params/settings_file.h"
 #include "common/params/splitter.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -264,7 +264,7 @@ int run_shell(std::span<char*> arguments) {
       std::cerr << "WARNING  a password in an argument is briefly visible to other users: give such a command on "
                    "standard input\n";
     }
-    const Home home = Home::locate(options->home);
+    const Home home = Home::locate(options->home, replicat::check_database);
     Shell shell{home, options->json};
     become_owner_if_root(home);
     const bool good = !options->commands.empty() ? shell.run_all(options->commands)

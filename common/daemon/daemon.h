@@ -56,6 +56,7 @@ class Daemon {
 };
 
 // The whole of a daemon's main(): options, lock, report, signals, `work`, and the exit status.
-int run_daemon(GroupKind kind, std::span<const char* const> arguments, const std::function<void(Daemon&)>& work);
+int run_daemon(GroupKind kind, std::span<const char* const> arguments, const std::function<void(Daemon&)>& work,
+               params::DatabaseCheck check_database = nullptr);
 
 }  // namespace redogate

@@ -23,9 +23,10 @@ std::string to_string(const Group& group) {
                                            : fmt::format("{} {}", to_string(group.kind), to_upper(group.name));
 }
 
-Home::Home(FileSystem& files, const Path& root) : files_{&files}, root_{root.lexically_normal()} {}
+Home::Home(FileSystem& files, const Path& root, params::DatabaseCheck check_database)
+    : files_{&files}, root_{root.lexically_normal()}, check_database_{check_database} {}
 
-Home Home::locate(const std::string& option) {
+Home Home::locate(const std::string& option, params::DatabaseCheck check_database) {
   const char* variable = std::getenv("REDOGATE_HOME");
   const Path given = !option.empty() ? option : variable != nullptr && *variable != '\0' ? variable : ".";
   std::error_code error;
@@ -34,7 +35,7 @@ Home Home::locate(const std::string& option) {
     throw Error{Code::kUsage, fmt::format("the home {} is not a folder that this user can open", given.string()),
                 "Create it, or name another with --home or REDOGATE_HOME."};
   }
-  const Home home{local_file_system(), root};
+  const Home home{local_file_system(), root, check_database};
   use_master_keys_of(home);
   return home;
 }
@@ -98,7 +99,7 @@ std::optional<Group> Home::find_load(const std::string& name) const {
 }
 
 Settings Home::read_settings(const std::string& group, std::optional<GroupKind> kind) const {
-  Settings settings = params::read_settings({*files_, root_}, parameter_file(group), group, kind);
+  Settings settings = params::read_settings({*files_, root_, check_database_}, parameter_file(group), group, kind);
   secrecy::begin(settings.extract.master_key);
   // A replicat's own tables are not captured, wherever GLOBALS puts them.
   const Globals globals = read_globals();

@@ -7,6 +7,7 @@
 
 #include "common/base/file_system.h"
 #include "common/params/settings.h"
+#include "common/params/splitter.h"
 
 namespace redogate {
 
@@ -19,9 +20,9 @@ std::string to_string(const Group& group);  // EXTRACT EXT
 
 class Home {
  public:
-  Home(FileSystem& files, const Path& root);
+  Home(FileSystem& files, const Path& root, params::DatabaseCheck check_database = nullptr);
   // `option` if it is given, else REDOGATE_HOME, else the working directory.
-  static Home locate(const std::string& option);
+  static Home locate(const std::string& option, params::DatabaseCheck check_database);
 
   FileSystem& files() const { return *files_; }
   const Path& root() const { return root_; }
@@ -50,6 +51,7 @@ class Home {
  private:
   FileSystem* files_;
   Path root_;
+  params::DatabaseCheck check_database_;
 };
 
 }  // namespace redogate

@@ -166,13 +166,15 @@ int run_group(const Home& home, const Group& group, bool once, const Work& work)
 
 }  // namespace
 
-int run_daemon(GroupKind kind, std::span<const char* const> arguments, const Work& work) {
+int run_daemon(GroupKind kind, std::span<const char* const> arguments, const Work& work,
+               params::DatabaseCheck check_database) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads standard error may go away.
   std::signal(SIGXFSZ, SIG_IGN);  // A failed write is reported with its file.
   ::umask(::umask(0) | S_IRWXO);  // Also for the files that libraries create.
   try {
     const auto options = parse_daemon_options(kind, arguments);
-    return options ? run_group(Home::locate(options->home), {kind, options->group}, options->once, work) : 0;
+    return options ? run_group(Home::locate(options->home, check_database), {kind, options->group}, options->once, work)
+                   : 0;
   } catch (const std::exception&) {
     return exit_status(log_failure());
   }

@@ -24,6 +24,9 @@ struct Draft {
   std::optional<std::size_t> appliers, fewest_appliers, most_appliers;
   std::string appliers_place;
   std::string tag_place;
+  std::string database_place;
+  bool names_library = false;     // TARGETDB LIBFILE.
+  bool has_one_writer = false;    // The target does, so only one batch is in memory.
   std::vector<ErrorRule> errors;  // For the MAP statements that follow.
   bool in_statement = false;      // Of a TABLE or MAP.
   std::vector<std::size_t> exception_maps;

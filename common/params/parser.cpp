@@ -50,12 +50,13 @@ class Parser {
     draft_.settings.kind = kind;
   }
 
-  Draft& parse(const std::vector<Statement>& statements) {
+  Draft& parse(const std::vector<Statement>& statements, DatabaseCheck check_database = nullptr) {
     for (const Statement& statement : statements) {
       Scanner in{statement};
       if (!in.at_end()) parse_statement(in);
     }
     for (const auto& [parameter, warning] : unused_toggles_) draft_.settings.warnings.push_back(warning);
+    if (check_database != nullptr) check_database(draft_);
     if (taker_ == kReplicat) finish_replicat(draft_);
     if (taker_ == kExtract) finish_extract(draft_);
     if ((taker_ & kGroups) != 0) note_what_is_missing();
@@ -270,7 +271,8 @@ Settings parse_settings(const Context& surroundings, const std::string& file, st
   SplitFile split = split_statements(surroundings, file, content);
   if (group == kManagerName) kind = GroupKind::kManager;
   if (!kind) kind = guess_kind(split.statements);
-  Settings settings = std::move(Parser{file, group, *kind, taker_of(*kind)}.parse(split.statements).settings);
+  Settings settings = std::move(
+      Parser{file, group, *kind, taker_of(*kind)}.parse(split.statements, surroundings.check_database).settings);
   settings.echo = std::move(split.echo);
   return settings;
 }

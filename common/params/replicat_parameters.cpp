@@ -38,47 +38,18 @@ constexpr auto kReplicatCacheOptions = std::to_array<Form>({
      "a replicat streams large transactions, and never spills."},
 });
 
-// A topic has no rows to find, and cannot take back what it has got.
-void finish_kafka(Draft& draft) {
-  ReplicatSettings& settings = draft.settings.replicat;
-  settings.batch_sql = false;
-  for (const std::string& place : {draft.appliers_place, draft.tag_place}) {
-    draft.place = place;
-    if (!place.empty()) draft.warn("this has no effect on Kafka");
-  }
-  draft.appliers_place = draft.tag_place = "";
-  for (const MapRule& rule : settings.maps) {
-    draft.place = rule.place;
-    const auto diverts = [](const ErrorRule& error) { return error.action > ErrorRule::Action::kRetryTransaction; };
-    if (rule.rows.feed.is_set() || !rule.logs.empty() || !rule.conflicts.empty() ||
-        std::ranges::any_of(rule.errors, diverts))
-      throw draft.error("a MAP to Kafka takes no CHANGETABLE, MVLOG, conflict rule, TRANSDISCARD or TRANSEXCEPTION");
-    if (rule.toggles.handle_collisions || rule.toggles.insert_missing_updates)
-      draft.warn("a topic has no collisions to handle");
-  }
-}
-
 }  // namespace
 
 void finish_replicat(Draft& draft) {
   constexpr std::uint64_t kCopiesOfBatch = 4;  // Its plan and its statements too.
   ReplicatSettings& settings = draft.settings.replicat;
-  const bool is_sqlite = draft.settings.database.is_sqlite();
-  if (draft.settings.database.is_kafka()) finish_kafka(draft);
   if (!settings.batch_sql) settings.appliers = 1;
   settings.appliers = draft.appliers.value_or(
       draft.most_appliers.value_or(std::max(settings.appliers, draft.fewest_appliers.value_or(1))));
-  if (is_sqlite && !draft.appliers_place.empty()) {
-    draft.place = draft.appliers_place;
-    draft.warn("parallel apply has no effect: SQLite takes one writer at a time");
-  }
-  if (is_sqlite && !draft.tag_place.empty()) {
-    draft.place = draft.tag_place;
-    draft.warn("SETTAG has no effect: no extract reads SQLite");
-  }
   finish_error_rules(draft);
   finish_feeds(draft);
-  const std::uint64_t batches = is_sqlite ? 1 : settings.appliers + 2;  // One is ready, and one is being filled.
+  const std::uint64_t batches =
+      draft.has_one_writer ? 1 : settings.appliers + 2;  // One is ready, and one is being filled.
   if (draft.cache_bytes)
     settings.batch_bytes = std::min(settings.batch_bytes, *draft.cache_bytes / batches / kCopiesOfBatch);
 }

@@ -22,8 +22,7 @@ constexpr std::string_view to_string(GroupKind kind) {
 }
 
 inline constexpr std::string_view kManagerName = "mgr";
-inline constexpr std::string_view kSqlitePrefix = "sqlite:";  // Of a TARGETDB.
-inline constexpr std::string_view kKafkaPrefix = "kafka:";
+
 inline constexpr std::string_view kUsualMasterKey = "default";
 
 // The toggles as they stand for one TABLE or MAP.
@@ -174,7 +173,7 @@ struct TargetOptions {
   std::vector<std::string> named_errors{};  // REPERROR acts on these, even if they would pass by themselves.
   bool is_a_clone = false;                  // Of a source: it has that server's system id, and is another.
   bool only_looks = false;                  // It creates none of its own tables.
-  bool is_patient = false;                  // It waits for another writer of a SQLite file, however long.
+  bool is_patient = false;                  // It waits for another writer of the target, however long.
 };
 
 struct TraceSettings {
@@ -285,11 +284,6 @@ struct DatabaseSettings {
   postgres::Login login;
   std::optional<CredentialAlias> alias;  // Fills in the login when a daemon starts.
   std::string property_file{};
-
-  bool is_kafka() const { return login.database.starts_with(kKafkaPrefix); }
-  bool is_sqlite() const { return login.database.starts_with(kSqlitePrefix); }
-  bool is_postgres() const { return !is_kafka() && !is_sqlite(); }
-  std::string sqlite_file() const { return login.database.substr(kSqlitePrefix.size()); }
 };
 
 struct Settings {

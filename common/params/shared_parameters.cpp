@@ -222,20 +222,14 @@ std::span<const Form> database_options() { return kDatabaseOptions; }
 
 void set_database(Draft& draft, const Arguments& given) {
   if (given.texts.empty()) return;
-  const std::string& database = draft.settings.database.login.database =
-      given.has("LIBFILE") ? std::string{kKafkaPrefix} : given.texts[0];
+  const std::string& database = draft.settings.database.login.database = given.texts[0];
+  draft.names_library = given.has("LIBFILE");
+  draft.database_place = draft.place;
   if (given.has("SET")) draft.settings.database.property_file = given.texts.back();
   for (std::string_view rest = database; !rest.empty(); rest.remove_prefix(1)) {
     if (invisible_blank_size(rest) > 0)
       throw draft.error("the connection string has a no-break space, as a word processor makes: use a plain one");
   }
-  const bool is_kafka = draft.settings.database.is_kafka();
-  if (given.has("SET") ? !is_kafka : database == kKafkaPrefix)
-    throw draft.error(
-        "a Kafka target is \"kafka:host:port\" or LIBFILE, and only it takes SET property=file, which LIBFILE needs");
-  if (database == kSqlitePrefix) throw draft.error("sqlite: needs the path of a file");
-  if (!draft.settings.database.is_postgres() && draft.settings.kind == GroupKind::kExtract)
-    throw draft.error("the source must be PostgreSQL");
 }
 
 }  // namespace redogate::params

@@ -9,9 +9,15 @@ namespace redogate::params {
 inline constexpr std::size_t kLargestFileBytes = 4 * kMiB;  // With all that it includes.
 inline constexpr std::size_t kDeepestInclude = 8;
 
+struct Draft;
+// Holds a group's parameters against the kind of database that they name, which only the caller knows. It runs once the
+// file is read, and may warn, throw or lower settings.
+using DatabaseCheck = void (*)(Draft&);
+
 struct Context {
   FileSystem& files;
   Path home;  // Where the paths of INCLUDE and OBEY start.
+  DatabaseCheck check_database = nullptr;
 };
 
 struct SplitFile {

@@ -6,10 +6,9 @@
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"
 #include "common/trail/format.h"
-#include "replicat/apply/binding.h"
 #include "replicat/apply/ddl_judge.h"
 #include "replicat/feeds/feed_tables.h"
-#include "replicat/parallel/dispatcher.h"
+#include "replicat/targets/interface/binding.h"
 
 namespace redogate::replicat {
 namespace {
@@ -40,17 +39,14 @@ Applier::Applier(const Context& surroundings, Csn checkpoint)
       objects_{router_, surroundings.target, origins_},
       large_objects_{surroundings.large_objects},
       serial_{router_, surroundings.target, objects_,         feeders_, origins_, surroundings.discards,
-              trail_,  checkpoint,          surroundings.stop},
-      ahead_{surroundings.target.take_over(checkpoint)} {
+              trail_,  checkpoint,          surroundings.stop} {
+  if (ParallelWriters* writers = target_.parallel_writers()) ahead_ = writers->take_over(checkpoint);
   if (origins_.is_two_way()) router_.detect_conflicts();
   std::erase_if(ahead_, [&](const AppliedAhead& range) { return range.last <= checkpoint; });
   std::ranges::sort(ahead_, std::greater{}, &AppliedAhead::after);
-  if (!surroundings.target.takes_several_writers() || settings_.appliers < (settings_.batch_sql ? 1 : 2)) return;
-  dispatcher_ = std::make_unique<Dispatcher>(settings_, surroundings.target, serial_, surroundings.stop);
-  if (!dispatcher_->has_crew()) dispatcher_.reset();
+  if (surroundings.make_dispatcher != nullptr)
+    dispatcher_ = surroundings.make_dispatcher(settings_, target_, serial_, surroundings.stop);
 }
-
-Applier::~Applier() = default;
 
 int Applier::fd() const { return dispatcher_ ? dispatcher_->fd() : -1; }
 

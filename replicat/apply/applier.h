@@ -6,13 +6,12 @@
 #pragma once
 
 #include "replicat/apply/ddl_applier.h"
+#include "replicat/apply/dispatcher.h"
 #include "replicat/apply/rewrite_check.h"
 #include "replicat/apply/serial_applier.h"
 #include "replicat/apply/unchanged_values.h"
 
 namespace redogate::replicat {
-
-class Dispatcher;
 
 class Applier {
  public:
@@ -29,6 +28,7 @@ class Applier {
     Environment environment{};
     SpecialLoads special_loads{};
     std::function<bool()> is_last_change{};  // Of its transaction: the one being added.
+    MakeDispatcher make_dispatcher = nullptr;
   };
   // What REPERROR has said of a whole transaction that failed.
   struct Diversion {
@@ -38,7 +38,6 @@ class Applier {
   };
 
   Applier(const Context& surroundings, Csn checkpoint);
-  ~Applier();
 
   // A change that cannot be applied throws an Error, once the transactions before its own are committed.
   // After any exception this object is of no further use.

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include "common/change/row_image.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 

@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/mapping/call.h"
-#include "replicat/apply/inspector.h"
+#include "replicat/targets/interface/inspector.h"
 
 namespace redogate::replicat {
 namespace {
@@ -88,7 +88,7 @@ ConflictResolver::Comparison ConflictResolver::comparison_for(const std::optiona
 }
 
 // For each group how its deciding value compares; and last, whether the old values differ from the target's.
-std::optional<std::vector<int>> ConflictResolver::examine(Target& target, Conflict conflict,
+std::optional<std::vector<int>> ConflictResolver::examine(RowStore& target, Conflict conflict,
                                                           const Comparison& comparison, const ChangeView& view) const {
   const std::vector<Value>& before = view.locating_values();
   const auto incoming = [&](std::size_t column) {
@@ -117,7 +117,7 @@ std::optional<std::vector<int>> ConflictResolver::examine(Target& target, Confli
   return orders;
 }
 
-ConflictResolver::Outcome ConflictResolver::apply(Target& target, Operation operation, const ChangeView& view) const {
+ConflictResolver::Outcome ConflictResolver::apply(RowStore& target, Operation operation, const ChangeView& view) const {
   if (operation == Operation::kInsert) return insert(target, view);
   const bool updates = operation == Operation::kUpdate;
   const auto write = [&](Action action) {
@@ -137,7 +137,7 @@ ConflictResolver::Outcome ConflictResolver::apply(Target& target, Operation oper
 }
 
 // It tries first, since another session may insert the row just after a look.
-ConflictResolver::Outcome ConflictResolver::insert(Target& target, const ChangeView& view) const {
+ConflictResolver::Outcome ConflictResolver::insert(RowStore& target, const ChangeView& view) const {
   if (!groups(kInsertRowExists).empty()) target.guard_change();
   try {
     target.apply_row(Action::kInsert, table_, columns_to_write(table_, view.new_values(), true), view.row());
@@ -151,7 +151,7 @@ ConflictResolver::Outcome ConflictResolver::insert(Target& target, const ChangeV
   }
 }
 
-ConflictResolver::Outcome ConflictResolver::merge(Target& target, Conflict conflict, const ChangeView& view,
+ConflictResolver::Outcome ConflictResolver::merge(RowStore& target, Conflict conflict, const ChangeView& view,
                                                   const std::vector<int>& orders) const {
   if (groups(conflict).empty()) return {false};
   Outcome outcome{true, conflict};
@@ -180,8 +180,8 @@ ConflictResolver::Outcome ConflictResolver::merge(Target& target, Conflict confl
 }
 
 // The other side compares the same two rows with their roles swapped, so both keep the one with the greater bytes.
-int ConflictResolver::break_tie(Target& target, const Group& group, const ChangeView& view) const {
-  Inspector& inspector = target.inspector();
+int ConflictResolver::break_tie(RowStore& target, const Group& group, const ChangeView& view) const {
+  RowInspector& inspector = target.inspector();
   // Only a database that can be a source has another side.
   const auto row = inspector.server() ? inspector.read_row(table_, view.row().locator, group.columns) : std::nullopt;
   if (!row) return 0;

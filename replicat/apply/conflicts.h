@@ -19,7 +19,7 @@ class ConflictResolver {
   ConflictResolver(const MapRule& rule, TargetTable& table, bool is_two_way);
 
   // Applies the change, or what the rules leave of it. Throws Refusal.
-  Outcome apply(Target& target, Operation operation, const ChangeView& view) const;
+  Outcome apply(RowStore& target, Operation operation, const ChangeView& view) const;
 
  private:
   struct Group {
@@ -35,11 +35,11 @@ class ConflictResolver {
   std::uint16_t place_of(const std::string& name) const;
   Comparison comparison_for(const std::optional<ComparedColumns>& given, Conflict conflict) const;
   const std::vector<Group>& groups(Conflict conflict) const { return groups_[static_cast<std::size_t>(conflict)]; }
-  std::optional<std::vector<int>> examine(Target& target, Conflict conflict, const Comparison& comparison,
+  std::optional<std::vector<int>> examine(RowStore& target, Conflict conflict, const Comparison& comparison,
                                           const ChangeView& view) const;
-  Outcome insert(Target& target, const ChangeView& view) const;
-  Outcome merge(Target& target, Conflict conflict, const ChangeView& view, const std::vector<int>& orders) const;
-  int break_tie(Target& target, const Group& group, const ChangeView& view) const;
+  Outcome insert(RowStore& target, const ChangeView& view) const;
+  Outcome merge(RowStore& target, Conflict conflict, const ChangeView& view, const std::vector<int>& orders) const;
+  int break_tie(RowStore& target, const Group& group, const ChangeView& view) const;
   Outcome settle(Conflict conflict, const std::function<void()>& overwrite) const;
 
   const MapRule& rule_;

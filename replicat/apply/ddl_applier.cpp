@@ -110,7 +110,7 @@ MappedDdl map_ddl(const Router& router, const Ddl& ddl, const Destination* desti
 }
 
 bool DdlApplier::can_apply(const Ddl& ddl, const Destination* destination) const {
-  if (!is_told(ddl) || !ddl.omitted.empty() || target_.events() != nullptr) return false;
+  if (!is_told(ddl) || !ddl.omitted.empty() || target_.ddl() == nullptr) return false;
   const MapRule* rule = destination != nullptr ? destination->rule : nullptr;
   return rule == nullptr || (!rule->rows.column_map && !rule->toggles.converts() && !rule->rows.feed.is_set());
 }
@@ -136,8 +136,7 @@ void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& pla
       continue;
     }
     judge(mapped, destination, place, is_rewritten);
-    if (!is_told(ddl) || target_.events() != nullptr ||
-        (destination != nullptr && destination->rule->rows.feed.is_set()))
+    if (!is_told(ddl) || target_.ddl() == nullptr || (destination != nullptr && destination->rule->rows.feed.is_set()))
       continue;
     keep_records(mapped, false);
     Ddl left_out = ddl;
@@ -154,7 +153,7 @@ bool DdlApplier::returns(const Ddl& ddl) const {
 }
 
 void DdlApplier::leave_out(const Ddl& ddl) {
-  if (ddl.verb == DdlVerb::kCreate && target_.events() == nullptr) keep_records(map(ddl, nullptr), false);
+  if (ddl.verb == DdlVerb::kCreate && target_.ddl() != nullptr) keep_records(map(ddl, nullptr), false);
 }
 
 // For a record that is not going to be applied there.
@@ -309,7 +308,7 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
     check_table_is_its_own(mapped, *destination);
   }
   try {
-    return target_.apply_ddl(mapped);
+    return target_.ddl()->apply_ddl(mapped);
   } catch (const Refusal& refusal) {
     if (!creates_table(ddl) || !ddl.table.is_partition() || !says_partitioned_differently(refusal)) throw;
     log_warning(Code::kMapWarning, fmt::format("partition {} is not created, so its rows go to its parent: {}",
@@ -323,18 +322,17 @@ bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destinatio
   if (ddl.table.ancestors.empty()) return false;
   if (ddl.table.inherits()) {
     const std::vector<Destination> reached = router_.reachable_destinations(ddl.table);
-    const bool can_be_created =
-        creates_table(ddl) && target_.workbench().speaks_postgres() && destination.ancestor == 1;
+    const bool can_be_created = creates_table(ddl) && target_.ddl()->has_inheritance() && destination.ancestor == 1;
     return !reached.empty() && reached.front().ancestor > 0 && !can_be_created;
   }
-  if (target_.has_table(mapped.table)) {
+  if (target_.tables().has_table(mapped.table)) {
     // It may hold other rows than the source's of that name.
     return moves_rows(ddl) && !router_.has_counterpart(ddl.table, 0, mapped.table) &&
            router_.reachable_destinations(ddl.table).front().ancestor > 0;
   }
   const TableName parent =
       router_.target_name({ObjectName::Kind::kTable, ddl.table.ancestors.front()}, destination.rule);
-  if (creates_table(ddl) && target_.is_partitioned(parent)) return false;
+  if (creates_table(ddl) && target_.tables().is_partitioned(parent)) return false;
   return router_.reachable_destinations(ddl.table).front().ancestor > 0;
 }
 

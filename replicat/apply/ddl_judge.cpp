@@ -85,7 +85,7 @@ std::string DdlJudge::judge_schema(const MappedDdl& ddl) const {
   if (ddl.source.brings_uncaptured_rows) return "brings in tables whose changes were not captured";
   if (ddl.from == ddl.to) return "";
   if (target_.events() != nullptr) return "gives its tables other names";
-  const bool has_it = target_.look_for(ddl.from) == Target::Presence::kFit;
+  const bool has_it = target_.tables().look_for(ddl.from) == Presence::kFit;
   return has_it ? fmt::format("moves all tables out of schema {}", display_name(ddl.from.schema)) : "";
 }
 
@@ -111,11 +111,11 @@ std::string DdlJudge::judge_table(const MappedDdl& mapped, const Destination& de
   switch (ddl.effect) {
     case kCreateTable:
     case kCreateParent:
-      if (target_.look_for(destination.name) != Target::Presence::kMissing) return "";
+      if (target_.tables().look_for(destination.name) != Presence::kMissing) return "";
       return fmt::format("makes a table whose rows would go to {}, which is missing", to_string(destination.name));
     case kDropTable: return judge_drop(mapped, destination);
     case kMove:
-      if (mapped.from == mapped.to || !target_.has_table(mapped.from)) return "";
+      if (mapped.from == mapped.to || !target_.tables().has_table(mapped.from)) return "";
       return fmt::format("takes the rows of {} to another table", to_string(mapped.from));
     case kSetUnlogged: {
       const auto table = target_.inspector().relation(destination.name);
@@ -127,7 +127,7 @@ std::string DdlJudge::judge_table(const MappedDdl& mapped, const Destination& de
 
 std::string DdlJudge::judge_drop(const MappedDdl& mapped, const Destination& destination) const {
   const Flow direct{*destination.rule, mapped.source.table, 0, mapped.table};
-  const bool is_there = target_.has_table(mapped.table);
+  const bool is_there = target_.tables().has_table(mapped.table);
   // A partition that had a counterpart took its rows along when the operator dropped that.
   if (destination.ancestor > 0 && !is_there && feeders_.has_fed(direct)) return "";
   return feeders_.has_rows(destination.name) ? fmt::format("removes rows that {} has", to_string(destination.name))
@@ -138,7 +138,7 @@ std::string DdlJudge::judge_parent(const MappedDdl& mapped, const Destination& d
   const bool attaches = mapped.source.effect == kAttach;
   const TableName& parent = attaches ? mapped.to : mapped.from;
   const auto table = target_.inspector().relation(mapped.table);
-  if (destination.ancestor == 0 && !target_.has_table(parent)) return "";
+  if (destination.ancestor == 0 && !target_.tables().has_table(parent)) return "";
   if (table && (std::ranges::count(table->above, parent) != 0) == attaches && (!attaches || destination.ancestor == 0))
     return "";
   return fmt::format(fmt::runtime(attaches ? "adds rows to {}" : "takes rows from {}"), to_string(parent));
@@ -148,17 +148,17 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
   const Ddl& ddl = mapped.source;
   const TableName& table = destination.name;
   // The parent's own record has been judged.
-  if (!target_.has_table(table) || (ddl.follows_parent && destination.ancestor > 0)) return "";
-  Inspector& inspector = target_.inspector();
+  if (!target_.tables().has_table(table) || (ddl.follows_parent && destination.ancestor > 0)) return "";
+  RowInspector& inspector = target_.expect_rows().inspector();
   ColumnDefinition column = ddl.table.columns.front();
   const std::string name = fmt::format("column {} of {}", display_name(column_before(ddl)), to_string(table));
-  const auto found = column_named(target_.shape_of(table), column_before(ddl));
+  const auto found = column_named(target_.tables().shape_of(table), column_before(ddl));
   if (!found)
     return ddl.effect == kAddColumn && !destination.rule->rows.column_map ? "adds " + name + ", which is missing" : "";
   column.name = *found;
   if (ddl.effect == kRenameColumn) return fmt::format("renames {} to {}", name, display_name(ddl.new_name));
   if (ddl.effect == kRetypeColumn) {
-    const bool keeps_text = !target_.workbench().speaks_postgres() && !is_rewritten && prints_differently(ddl);
+    const bool keeps_text = target_.expect_rows().stores_source_text() && !is_rewritten && prints_differently(ddl);
     return keeps_text && feeders_.has_rows(table) ? "changes the text of " + name : "";
   }
   if (!inspector.relation(table).value().is_readable)
@@ -172,8 +172,8 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
     return agrees ? "" : fmt::format("gives {} another value than the target's rows have", name);
   }
   if (!ddl.value) {
-    const bool agrees =
-        has_same_fields(ddl, target_.shape_of(mapped.object)) || inspector.all_rows_have(table, column, std::nullopt);
+    const bool agrees = has_same_fields(ddl, target_.tables().shape_of(mapped.object)) ||
+                        inspector.all_rows_have(table, column, std::nullopt);
     return agrees ? "" : "changes the fields of " + name;
   }
   return inspector.holds_label(mapped.object, table, column.name, ddl.old_name, column.shape.size() > 1)

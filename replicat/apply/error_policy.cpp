@@ -54,10 +54,11 @@ bool map_into(Batch& batch, Route& route, const Change& change, const Circumstan
 void ErrorPolicy::apply(const Batch& batch, std::size_t item, std::size_t end) {
   Route& route = *batch.item(item).route;
   const Operation operation = batch.item(item).operation;
+  RowStore* const store = target_.rows();  // An event that was refused has left nothing to undo.
   tally_.of(route);
   for (std::uint64_t failures = 1;; ++failures) {
     try {
-      if (!route.rule->errors.empty()) target_.guard_change();
+      if (store != nullptr && !route.rule->errors.empty()) store->guard_change();
       return operation == Operation::kTruncate ? rows_.truncate(batch, item, end) : rows_.apply(batch, item);
     } catch (ChangeFailure& failure) {
       const ErrorRule* rule = rule_for_error(route, failure.details->error.sqlstate);
@@ -67,7 +68,7 @@ void ErrorPolicy::apply(const Batch& batch, std::size_t item, std::size_t end) {
       if (rule == nullptr || failure.rule != nullptr ||
           (retries ? failures > rule->retries : operation == Operation::kTruncate))
         throw;
-      target_.undo_change();
+      if (store != nullptr) store->undo_change();
       if (!retries) return set_aside(batch, item, *rule, failure);
       log_warning(Code::kErrorHandled,
                   fmt::format("{}. Trying again, {} of {} times", failure.cause(), failures, rule->retries));
@@ -89,7 +90,11 @@ void ErrorPolicy::set_aside(const Batch& batch, std::size_t item, const ErrorRul
   }
   const bool discards = rule.action == Reaction::kDiscard;
   ++counts[discards ? Counter::kDiscards : Counter::kExceptions];
-  discards ? discards_.add(failure.details->discard_entry) : apply_exception(batch, item, failure);
+  if (discards) {
+    discards_.add(failure.details->discard_entry);
+  } else {
+    apply_exception(batch, item, failure);
+  }
   if (!said_.emplace(route.table->name, failure.details->error.sqlstate).second) return;
   log_warning(Code::kErrorHandled,
               fmt::format("{}. As REPERROR says, it goes to {}, and so do further ones", failure.cause(),

@@ -56,7 +56,7 @@ void Feeders::note_maps() {
 bool Feeders::has_rows(const TableName& table) {
   if (target_.events() != nullptr) return true;
   const auto relation = target_.inspector().relation(table);
-  return relation && (!relation->is_readable || !target_.inspector().is_empty(table));
+  return relation && (!relation->is_readable || !target_.expect_rows().inspector().is_empty(table));
 }
 
 void Feeders::note(const Flow& flow) {
@@ -143,8 +143,10 @@ void Feeders::add_possible_feeders(const Book& book, const Flow& flow, std::vect
       if (is_same_table) continue;
       found.push_back({fmt::format("database {}, as MAP {} of replicat {} allows", name_of_database(words[kDatabase]),
                                    from.text(), group_of(owner)),
-                       fmt::format("INSERT INTO {0} VALUES ({1}, 'no earlier rows', '') ON CONFLICT DO NOTHING; {2}",
-                                   book.tables.notes, enclose(scope_of(flow.target), '\''),
+                       fmt::format("{}; {}",
+                                   target_.notes().insertion(book.tables.notes,
+                                                             literal(scope_of(flow.target)) + ", 'no earlier rows', ''",
+                                                             IfNoteExists::kKeep),
                                    Notebook::erasure(book.tables, scope_of(flow.target), kEarlierRows))});
     }
   }

@@ -8,14 +8,9 @@
 #include "common/base/text.h"
 
 namespace redogate::replicat {
-namespace {
-
-std::string literal(const std::string& text) { return enclose(text, '\''); }
-
-}  // namespace
 
 Notebook::Notebook(Target& target) : target_{target} {
-  const CheckpointKey& key = target.workbench().key();
+  const CheckpointKey& key = target.key();
   owner_ = key.group + ' ' + key.trail_id.substr(0, key.trail_id.find(' '));
 }
 
@@ -49,8 +44,8 @@ std::optional<std::string> Notebook::find(const std::string& scope, const std::s
 }
 
 void Notebook::write(const std::string& scope, const std::string& name, const std::string& value) {
-  ask(fmt::format("INSERT INTO {} VALUES ({}, {}, {}) ON CONFLICT (scope, name) DO UPDATE SET value = excluded.value",
-                  tables().notes, literal(scope), literal(name), literal(value)));
+  const std::string values = fmt::format("{}, {}, {}", literal(scope), literal(name), literal(value));
+  ask(target_.notes().insertion(tables().notes, values, IfNoteExists::kReplace));
 }
 
 void Notebook::erase(const std::string& scope, const std::string& name) { ask(erasure(tables(), scope, name)); }
@@ -61,8 +56,8 @@ std::string Notebook::erasure(const Inspector::OwnTables& in, const std::string&
 
 std::set<std::string> Notebook::checkpoint_owners(const Inspector::OwnTables& in) {
   std::set<std::string> owners;
-  for (const auto& row : ask("SELECT group_name || ' ' || trail_id FROM " + in.checkpoints).values)
-    owners.insert(row[0].value_or(""));
+  for (const auto& row : ask("SELECT group_name, trail_id FROM " + in.checkpoints).values)
+    owners.insert(row[0].value_or("") + ' ' + row[1].value_or(""));
   return owners;
 }
 

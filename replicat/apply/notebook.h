@@ -2,7 +2,7 @@
 // it tells of, or before that, so it goes through a crash or a restore together with the rows.
 #pragma once
 
-#include "replicat/apply/inspector.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 

@@ -50,7 +50,8 @@ void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& dest
     if (origins_.source_is_target() && (is_owned ? owner == sequence.owner.name : name == sequence.name)) return;
     if (origins_.is_two_way() && (!is_owned || origins_.is_two_way(owner))) return;
     sequence.restarts &= !origins_.is_two_way();
-    if (target_.set_sequence(sequence, name, owner) || !named_sequences_.insert(name).second) return;
+    SequenceStore* const store = target_.sequences();
+    if (store == nullptr || store->set_sequence(sequence, name, owner) || !named_sequences_.insert(name).second) return;
     log_warning(Code::kSequence, fmt::format("the target has no sequence {}, so the values of {} are skipped",
                                              to_string(name), to_string(sequence.name)));
   } catch (const Refusal& refusal) {
@@ -63,8 +64,10 @@ void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& dest
 }
 
 void ObjectApplier::apply(const LargeObjectChange& change, const std::string& place) {
+  LargeObjectStore* const store = target_.large_objects();
+  if (store == nullptr) return leave_out(change, "this target has none");
   try {
-    if (!target_.change_large_object(change)) leave_out(change, "this target has none");
+    store->change_large_object(change);
   } catch (const Refusal& refusal) {
     throw Error{Code::kChangeRefused,
                 fmt::format("cannot apply {} of large object {}, {}: {}", to_string(change.action), change.id, place,

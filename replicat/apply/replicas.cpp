@@ -44,14 +44,15 @@ bool Replicas::looks_like_own(const MappedDdl& ddl) const {
   if (source.object_type == "TABLE") {
     const auto table = target_.inspector().relation(earlier_name(ddl));
     const bool loses_values = drops || source.effect == DdlEffect::kDropColumn;
-    return table && (!table->is_unlogged || (loses_values && !target_.inspector().is_empty(earlier_name(ddl))));
+    return table &&
+           (!table->is_unlogged || (loses_values && !target_.expect_rows().inspector().is_empty(earlier_name(ddl))));
   }
   if (!drops) return false;
   if (is_view(source)) {
     const auto view = target_.inspector().relation(ddl.object);
     return view &&
-           (view->definition.empty() || !std::ranges::equal(target_.shape_of(ddl.object).columns, source.table.columns,
-                                                            {}, {}, &ColumnDefinition::name));
+           (view->definition.empty() || !std::ranges::equal(target_.tables().shape_of(ddl.object).columns,
+                                                            source.table.columns, {}, {}, &ColumnDefinition::name));
   }
   // What is left either holds nothing of its own, or is part of a replica.
   return source.object_type == "FUNCTION" || source.object_type == "FOREIGN TABLE" ||

@@ -59,8 +59,8 @@ void RewriteCheck::add(const Change& change, const TablePointer& owner, const Tr
 }
 
 bool RewriteCheck::agrees(const TableName& name, const Expected& expected) const {
-  Inspector& inspector = target_.inspector();
-  if (!expected.definition) return !target_.has_table(name) || inspector.is_empty(name);
+  RowInspector& inspector = target_.expect_rows().inspector();
+  if (!expected.definition) return !target_.tables().has_table(name) || inspector.is_empty(name);
   for (Route& route : router_.routes(expected.definition)) {
     if (inspector.normal(route.table->name) != inspector.normal(name)) continue;
     const TableDefinition& table = *route.table->source;

@@ -2,8 +2,8 @@
 // written. Each side is summed into a digest that does not depend on the order of rows or columns.
 #pragma once
 
-#include "replicat/apply/inspector.h"
 #include "replicat/apply/router.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 

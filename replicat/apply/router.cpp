@@ -6,9 +6,9 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
-#include "replicat/apply/binding.h"
-#include "replicat/apply/inspector.h"
 #include "replicat/feeds/feed_tables.h"
+#include "replicat/targets/interface/binding.h"
+#include "replicat/targets/interface/inspector.h"
 
 namespace redogate::replicat {
 
@@ -67,8 +67,8 @@ std::vector<Destination> Router::reachable_destinations(const TableDefinition& s
 }
 
 bool Router::has_counterpart(const TableDefinition& source, std::size_t ancestor, const TableName& name) const {
-  if (!target_.has_table(name)) return false;
-  const std::vector<std::uint32_t> theirs = target_.partition_bounds(name);
+  if (!target_.tables().has_table(name)) return false;
+  const std::vector<std::uint32_t> theirs = target_.tables().partition_bounds(name);
   const auto ours = std::span{source.bounds}.subspan(ancestor);
   const auto is_proof = [](std::uint32_t our, std::uint32_t their) { return our == their && our != 0; };
   const auto [ours_end, theirs_end] = std::ranges::mismatch(ours, theirs, is_proof);
@@ -139,7 +139,7 @@ std::unique_ptr<RowMapper> Router::mapper_for(const TableDefinition& source, con
   if (!RowMapper::is_needed(rule.rows, rule.toggles)) return nullptr;
   return std::make_unique<RowMapper>(
       MappingRule{rule.rows, rule.toggles, rule.place}, source,
-      rule.rows.feed.is_set() && !rule.rows.feed.is_log() ? TargetShape{} : target_.shape_of(destination.name),
+      rule.rows.feed.is_set() && !rule.rows.feed.is_log() ? TargetShape{} : target_.tables().shape_of(destination.name),
       environment_);
 }
 
@@ -151,7 +151,7 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   const TableName& mapped = mapped_name(source, ancestor);
   if (feed.is_set()) prepare_feed_table(target_, bound, mapped, feed, *mapper->feed(), environment_);
   if (EventSink* events = target_.events()) events->name_source(environment_.database);
-  auto table = target_.bind(mapper ? *mapper->table() : source, bound);
+  auto table = target_.tables().bind(mapper ? *mapper->table() : source, bound);
   check_money(*table);
   table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
   if (rule->toggles.converts()) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kKeepOrder);

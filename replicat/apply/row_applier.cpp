@@ -6,8 +6,8 @@
 #include "common/change/change_text.h"
 #include "common/daemon/log.h"
 #include "common/trail/format.h"
-#include "replicat/apply/binding.h"
 #include "replicat/apply/truncation.h"
+#include "replicat/targets/interface/binding.h"
 
 namespace redogate::replicat {
 namespace {
@@ -114,12 +114,12 @@ void RowApplier::publish() {
 }
 
 bool RowApplier::write(Action action, Bytes locator, bool with_key) {
-  return target_.apply_row(action, *table_, columns_to_write(*table_, view_.new_values(), with_key),
-                           {locator, change_.new_image});
+  return target_.expect_rows().apply_row(action, *table_, columns_to_write(*table_, view_.new_values(), with_key),
+                                         {locator, change_.new_image});
 }
 
 void RowApplier::resolve_conflicts() {
-  const ConflictResolver::Outcome outcome = route_->conflicts->apply(target_, change_.operation, view_);
+  const ConflictResolver::Outcome outcome = route_->conflicts->apply(target_.expect_rows(), change_.operation, view_);
   if (!outcome.row_was_found) {
     fail(Code::kRowNotFound, "a conflict: the target lacks the row, or has other values than the source had",
          "Add a RESOLVECONFLICT for that, or mend the target's row, and start the replicat again.",
@@ -162,18 +162,18 @@ void RowApplier::update() {
 void RowApplier::update_key() {
   const Bytes old_key = change_.old_image;
   const Bytes new_key = change_.new_image;
-  if (!table_->key_is_unique || !target_.is_taken(*table_, new_key, old_key)) {
+  if (!table_->key_is_unique || !target_.expect_rows().is_taken(*table_, new_key, old_key)) {
     if (!write(Action::kUpdate, old_key, true)) insert_for_update();
     return;
   }
-  if (!target_.is_taken(*table_, old_key, new_key)) {
+  if (!target_.expect_rows().is_taken(*table_, old_key, new_key)) {
     write(Action::kUpdate, new_key, false);
     note_lacking_values("keep what the target had");
     return note_collision(Counter::kKeyUpdateCollisions, "only the new key was there, and its row was overwritten");
   }
   // Values that the log lacks are in the old key's row, so then that is the row to keep.
   const bool keep_old_row = view_.lacks_values();
-  target_.apply_row(Action::kDelete, *table_, {}, {keep_old_row ? new_key : old_key, {}});
+  target_.expect_rows().apply_row(Action::kDelete, *table_, {}, {keep_old_row ? new_key : old_key, {}});
   write(Action::kUpdate, keep_old_row ? old_key : new_key, keep_old_row);
   note_collision(Counter::kKeyUpdateCollisions, "both keys were there; the old was deleted and the new overwritten");
 }
@@ -201,7 +201,7 @@ void RowApplier::insert_for_update() {
 }
 
 void RowApplier::remove() {
-  if (target_.apply_row(Action::kDelete, *table_, {}, view_.row())) return;
+  if (target_.expect_rows().apply_row(Action::kDelete, *table_, {}, view_.row())) return;
   if (!route_->toggles.handle_collisions) fail_not_found();
   drop(Counter::kDeleteCollisions);
 }
@@ -210,8 +210,8 @@ void RowApplier::remove() {
 void RowApplier::remove_if_in_subset() {
   const auto share = route_->mapper ? route_->mapper->share_columns() : std::nullopt;
   if (!table_->key.empty()) {
-    const auto row = target_.inspector().read_row(*table_, view_.row().locator,
-                                                  share ? Columns{share->begin(), share->end()} : Columns{});
+    const auto row = target_.expect_rows().inspector().read_row(
+        *table_, view_.row().locator, share ? Columns{share->begin(), share->end()} : Columns{});
     if (!row) return;
     std::vector<Value> values;
     split_image(*row, table_->source->columns.size(), values);
@@ -230,7 +230,7 @@ void RowApplier::remove_if_in_subset() {
            "22004");
     }
   }
-  if (!target_.apply_row(Action::kDelete, *table_, {}, view_.row())) return;
+  if (!target_.expect_rows().apply_row(Action::kDelete, *table_, {}, view_.row())) return;
   --route_->uncommitted[Counter::kIgnored];
   ++route_->uncommitted[Operation::kDelete];
 }

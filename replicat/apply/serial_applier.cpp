@@ -25,7 +25,7 @@ std::size_t end_of_run(const Batch& batch, std::size_t first, std::size_t end) {
 SerialApplier::SerialApplier(const Router& router, Target& target, ObjectApplier& objects, Feeders& feeders,
                              OriginGuard& origins, DiscardFile& discards, const Path& trail, Csn checkpoint,
                              const Signal* stop)
-    : batches_{router.settings().batch_sql},
+    : batches_{router.settings().batch_sql && target.rows() != nullptr},
       target_{target},
       objects_{objects},
       origins_{origins},
@@ -67,9 +67,9 @@ void SerialApplier::apply_group(const Batch& batch, std::size_t first, std::size
 
 void SerialApplier::stream(const Batch& batch) {
   if (!std::exchange(streaming_, true)) target_.begin(applied_.csn, batch.source(0).transaction);
-  if (batches_) target_.set_savepoint();
+  if (batches_) target_.expect_rows().set_savepoint();
   try {
-    apply_items(batch, 0, batch.size(), [&] { target_.roll_back_to_savepoint(); });
+    apply_items(batch, 0, batch.size(), [&] { target_.expect_rows().roll_back_to_savepoint(); });
   } catch (const ChangeFailure& failure) {
     roll_back();
     record_abend(failure);
@@ -110,7 +110,7 @@ bool SerialApplier::try_fast_path(const Batch& batch, std::size_t first, std::si
     if (batch.item(first).operation != Operation::kTruncate) {
       items_.resize(next - first);
       std::iota(items_.begin(), items_.end(), first);
-      if (!planner_.plan(batch, items_, plan_) || !send_steps(target_, plan_.steps)) return false;
+      if (!planner_.plan(batch, items_, plan_) || !send_steps(target_.expect_rows(), plan_.steps)) return false;
       continue;
     }
     try {

@@ -7,15 +7,9 @@
 #include "replicat/apply/object_applier.h"
 #include "replicat/apply/origin_guard.h"
 #include "replicat/apply/planner.h"
+#include "replicat/checkpoint/checkpoint_file.h"
 
 namespace redogate::replicat {
-
-// The last transaction that the target has, with all before it.
-struct Applied {
-  Csn csn;
-  Timestamp commit_time{};
-  TrailPosition position{};
-};
 
 // A change that cannot be applied throws an Error, once the transactions before its own are committed.
 class SerialApplier {

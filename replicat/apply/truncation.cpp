@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 
 namespace redogate::replicat {
 namespace {
@@ -49,7 +49,7 @@ Truncation::Obstacle Truncation::obstacle_of(const Route& route, const Feeders::
 std::optional<bool> Truncation::holds_only_share(const Route& route, const Columns& columns) const {
   std::optional<bool> answer = true;
   std::vector<Value> values;
-  target_.inspector().scan(*route.table, columns, [&](Bytes image) {
+  target_.expect_rows().inspector().scan(*route.table, columns, [&](Bytes image) {
     answer = is_in_share(route, image, values);
     return answer == true;
   });
@@ -59,10 +59,10 @@ std::optional<bool> Truncation::holds_only_share(const Route& route, const Colum
 bool Truncation::delete_share(const Route& route, const Columns& columns) const {
   bool is_done = true;
   std::vector<Value> values;
-  target_.inspector().scan(*route.table, columns, [&](Bytes image) {
+  target_.expect_rows().inspector().scan(*route.table, columns, [&](Bytes image) {
     const auto is_own = is_in_share(route, image, values);
     is_done = is_own && std::ranges::all_of(columns, [&](std::size_t column) { return values[column].known(); });
-    if (is_done && *is_own) target_.apply_row(Action::kDelete, *route.table, {}, {image, {}});
+    if (is_done && *is_own) target_.expect_rows().apply_row(Action::kDelete, *route.table, {}, {image, {}});
     return is_done;
   });
   return is_done;
@@ -98,7 +98,7 @@ std::optional<Truncation::Obstacle> Truncation::finish() {
   std::vector<TargetTable*> tables;
   tables.reserve(whole_.size());
   for (const Batch::Item* item : whole_) tables.push_back(item->route->table.get());
-  target_.truncate(tables);
+  target_.expect_rows().truncate(tables);
   for (const Batch::Item* item : whole_) {
     // A replicat that began since the look has noted itself before it wrote a row.
     if (const auto found = others(*item); !found.empty()) return obstacle_of(*item->route, found.front());

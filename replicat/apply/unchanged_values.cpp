@@ -52,7 +52,7 @@ Bytes UnchangedValues::fill_in(const Change& update, std::vector<Route>& routes)
     const Bytes locator = route.mapper               ? route.mapper->locator_of(update)
                           : update.old_image.empty() ? update.new_image
                                                      : update.old_image;
-    auto row = target_.inspector().read_row(*route.table, locator, columns);
+    auto row = target_.expect_rows().inspector().read_row(*route.table, locator, columns);
     if (!row) without_row_.push_back(&route);
     if (!row) continue;
     std::vector<Value> stored;

@@ -59,7 +59,6 @@ const std::array<FeedCatalog::OwnTable, 5> FeedCatalog::kTables{{
      "lists the materialized views"},
 }};
 
-std::string literal(std::string_view text) { return enclose(text, '\''); }
 TableName log_name_of(const TableName& base) { return {base.schema, "mlog$_" + base.table}; }
 Error feed_mistake(std::string_view cause, std::string_view next_step) { return {Code::kFeed, cause, next_step}; }
 
@@ -93,7 +92,7 @@ void FeedCatalog::install() const {
   std::string statements;
   if (in_postgres_) {
     statements = "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtext('redogate.checkpoint'));";
-    if (target_.look_for({"redogate", ""}) == Target::Presence::kMissing)
+    if (target_.tables().look_for({"redogate", ""}) == Presence::kMissing)
       statements += "CREATE SCHEMA IF NOT EXISTS redogate;";
   }
   for (const OwnTable& table : kTables)
@@ -102,7 +101,7 @@ void FeedCatalog::install() const {
 }
 
 void FeedCatalog::run(const std::string& statements) const {
-  as_feed_error([&] { target_.workbench().execute(statements); });
+  as_feed_error([&] { target_.expect_sql().execute(statements); });
 }
 
 void FeedCatalog::run_as_one(const std::string& statements) const {
@@ -110,11 +109,11 @@ void FeedCatalog::run_as_one(const std::string& statements) const {
 }
 
 Rows FeedCatalog::fetch(const std::string& statement) const {
-  return as_feed_error([&] { return target_.workbench().fetch(statement); });
+  return as_feed_error([&] { return target_.expect_sql().fetch(statement); });
 }
 
 FeedCatalog::Table FeedCatalog::ask(const std::string& statement) const {
-  return as_feed_error([&] { return target_.workbench().query(statement); });
+  return as_feed_error([&] { return target_.expect_sql().query(statement); });
 }
 
 void FeedCatalog::transact(const std::function<void()>& work, const std::string& postgres_beginning) const {
@@ -132,7 +131,7 @@ Mark FeedCatalog::mark_of_change_set() const {
   const Table set =
       ask(fmt::format("SELECT trail_id FROM {} WHERE group_name = {}", own("change_sets"), literal(group())));
   if (set.empty()) return {};
-  const CheckpointKey& key = target_.workbench().key();
+  const CheckpointKey& key = target_.key();
   const Table row =
       ask(fmt::format("SELECT timeline, lsn FROM {} WHERE group_name = {} AND trail_id = {}",
                       in_postgres_ ? quoted(key.table) : own("checkpoint"), literal(group()), literal(set[0][0])));

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "common/base/error.h"
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 
@@ -35,12 +35,13 @@ class FeedCatalog {
   static constexpr const char* kPosition = "(timeline$, cscn$)";
   static const std::array<OwnTable, 5> kTables;
 
-  explicit FeedCatalog(Target& target) : target_{target}, in_postgres_{target.workbench().speaks_postgres()} {}
+  explicit FeedCatalog(Target& target)
+      : target_{target}, in_postgres_{target.sql() != nullptr && target.sql()->speaks_postgres()} {}
 
   Target& target() const { return target_; }
-  const std::string& group() const { return target_.workbench().key().group; }
+  const std::string& group() const { return target_.key().group; }
   bool in_postgres() const { return in_postgres_; }
-  bool exists() const { return target_.has_table(own_name("feed_tables")); }
+  bool exists() const { return target_.tables().has_table(own_name("feed_tables")); }
   void install() const;
 
   TableName own_name(std::string_view name) const;
@@ -64,7 +65,6 @@ class FeedCatalog {
   bool in_postgres_;
 };
 
-std::string literal(std::string_view text);
 TableName log_name_of(const TableName& base);
 Error feed_mistake(std::string_view cause, std::string_view next_step = "");
 

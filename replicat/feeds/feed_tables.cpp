@@ -43,7 +43,7 @@ class FeedTable {
     if (!rule_.is_log()) join_change_set(std::to_string(environment.system_id));
     const auto known = catalog_.ask(fmt::format("SELECT group_name, is_log, layout FROM {} WHERE {}",
                                                 catalog_.own("feed_tables"), catalog_.is(name_)));
-    const bool exists = catalog_.target().has_table(name_);
+    const bool exists = catalog_.target().tables().has_table(name_);
     if (known.empty() ? exists : known[0][0] != catalog_.group() || (known[0][1] == "1") != rule_.is_log())
       throw feed_mistake("there is such a table, and this replicat did not make it for that", "Map to another name.");
     if (!known.empty() && !exists)
@@ -64,7 +64,7 @@ class FeedTable {
  private:
   // Subscribers' marks mean nothing for another cluster's positions, nor for another replicat's.
   void join_change_set(const std::string& system_id) const {
-    const CheckpointKey& key = catalog_.target().workbench().key();
+    const CheckpointKey& key = catalog_.target().key();
     const std::string checkpoints = catalog_.in_postgres() ? catalog_.quoted(key.table) : catalog_.own("checkpoint");
     const std::string sets = catalog_.own("change_sets");
     const auto set = catalog_.ask(
@@ -117,7 +117,7 @@ class FeedTable {
       parts.emplace_back("PRIMARY KEY (timeline$, cscn$, rsid$, operation$)");
     }
     const bool lacks_schema =
-        in_postgres && catalog_.target().look_for({name_.schema, ""}) == Target::Presence::kMissing;
+        in_postgres && catalog_.target().tables().look_for({name_.schema, ""}) == Presence::kMissing;
     return fmt::format(
         "{} CREATE TABLE {} ({}); INSERT INTO {} (schema_name, table_name, group_name, is_log, source_schema, "
         "source_table) "
@@ -256,7 +256,7 @@ void check_feeds_are_filled(
 void ask_for_complete_refresh(Target& target, const TableName& base) {
   const FeedCatalog catalog{target};
   const TableName log = log_name_of(base);
-  if (target.events() == nullptr && target.has_table(log) && catalog.exists() &&
+  if (target.events() == nullptr && target.tables().has_table(log) && catalog.exists() &&
       !catalog.ask(fmt::format("SELECT 1 FROM {} WHERE {}", catalog.own("feed_tables"), catalog.is(log))).empty())
     catalog.run(marker_statement(catalog, log));
 }

@@ -5,7 +5,7 @@
 #include "common/daemon/log.h"
 #include "replicat/feeds/materialized_views.h"
 #include "replicat/feeds/subscriptions.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::replicat {
 namespace {
@@ -18,9 +18,9 @@ void keep_oldest(HeldBack& oldest, std::string who, Timestamp since) {
 
 }  // namespace
 
-void Housekeeper::tend(const Target& main_target, bool is_in_transaction) {
+void Housekeeper::tend(Target& main_target, bool is_in_transaction) {
   if (round_.valid() && round_.wait_for(0s) == std::future_status::ready) collect();
-  const bool runs_beside = main_target.takes_several_writers();
+  const bool runs_beside = main_target.parallel_writers() != nullptr;
   if (round_.valid() || steady_clock() < next_ || (is_in_transaction && !runs_beside)) return;
   round_ = std::async(runs_beside ? std::launch::async : std::launch::deferred, &Housekeeper::do_round, this);
   if (!runs_beside) collect();

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "common/daemon/daemon.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 
@@ -14,7 +14,7 @@ class Housekeeper {
   Housekeeper(Daemon& daemon, CheckpointKey key) : daemon_{daemon}, key_{std::move(key)} {}
 
   // If a round is due, does it: on another thread if the target takes several writers.
-  void tend(const Target& main_target, bool is_in_transaction);
+  void tend(Target& main_target, bool is_in_transaction);
   void finish_with_a_round();
   const HeldBack& held_back() const { return held_back_; }
 

@@ -12,7 +12,7 @@ namespace {
 
 class Inventory {
  public:
-  explicit Inventory(Target& target) : catalog_{target}, key_{target.workbench().key()} {}
+  explicit Inventory(Target& target) : catalog_{target}, key_{target.key()} {}
 
   std::vector<OwnObject> feeds() const {
     std::vector<OwnObject> all;
@@ -67,7 +67,7 @@ class Inventory {
   std::vector<OwnObject> schemas_and_origins() const {
     std::vector<OwnObject> all;
     if (!catalog_.in_postgres()) return all;
-    if (catalog_.target().look_for({"redogate", ""}) != Target::Presence::kMissing)
+    if (catalog_.target().tables().look_for({"redogate", ""}) != Presence::kMissing)
       all.push_back({"schema", "redogate", "holds Redogate's own objects", "", "DROP SCHEMA redogate"});
     for (const auto& row : catalog_.ask(fmt::format(
              "SELECT nspname FROM pg_catalog.pg_namespace WHERE pg_catalog.obj_description(oid, 'pg_namespace') = '{}'",
@@ -113,7 +113,7 @@ class Inventory {
 
   void add(std::vector<OwnObject>& all, const std::string& kind, const TableName& name, std::string purpose,
            std::string group = "") const {
-    if (kind == "table" && !catalog_.target().has_table(name)) return;
+    if (kind == "table" && !catalog_.target().tables().has_table(name)) return;
     all.push_back({kind, to_string(name), std::move(purpose), std::move(group),
                    fmt::format("DROP {} IF EXISTS {}", to_upper(kind), catalog_.quoted(name))});
   }
@@ -123,7 +123,7 @@ class Inventory {
     if (!catalog_.exists()) return false;
     const std::string is_own = "group_name = " + literal(key_.group);
     const std::string feeds = catalog_.own("feed_tables");
-    if (!catalog_.in_postgres() && catalog_.target().has_table(catalog_.own_name("tables")))
+    if (!catalog_.in_postgres() && catalog_.target().tables().has_table(catalog_.own_name("tables")))
       catalog_.run(
           fmt::format("DELETE FROM redogate_tables WHERE name IN (SELECT table_name FROM {} WHERE {})", feeds, is_own));
     catalog_.run(fmt::format("DELETE FROM {} WHERE subscription IN (SELECT name FROM {} WHERE {})",
@@ -136,7 +136,7 @@ class Inventory {
   // Returns the other replicats. With no trail known, all rows of this name are taken to be its own.
   std::vector<std::string> forget_checkpoints(std::vector<OwnObject>& gone) const {
     std::vector<std::string> others;
-    if (!catalog_.target().has_table(checkpoints())) return others;
+    if (!catalog_.target().tables().has_table(checkpoints())) return others;
     const std::string table = catalog_.quoted(checkpoints());
     const auto begins = [](const char* column, const std::string& text) {
       return fmt::format("substr({}, 1, {}) = {}", column, text.size(), literal(text));
@@ -147,7 +147,7 @@ class Inventory {
       gone.push_back({"row of", to_string(checkpoints()), "the replicat's position", key_.group});
     if (catalog_.in_postgres())
       catalog_.run(fmt::format("DELETE FROM {} WHERE {}", catalog_.quoted(ranges_table(key_.table)), is_own));
-    if (catalog_.target().has_table(notes()))
+    if (catalog_.target().tables().has_table(notes()))
       catalog_.run(fmt::format("DELETE FROM {} WHERE {}", catalog_.quoted(notes()), begins("scope", key_.scope())));
     for (const auto& row : catalog_.ask("SELECT DISTINCT group_name FROM " + table))
       others.push_back("replicat " + row[0]);

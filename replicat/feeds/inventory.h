@@ -5,14 +5,6 @@
 
 namespace redogate::replicat {
 
-struct OwnObject {
-  std::string kind;  // As SQL calls it, in lower case.
-  std::string name;
-  std::string purpose;
-  std::string group{};    // Empty for what replicats share.
-  std::string removal{};  // The statement.
-};
-
 std::vector<OwnObject> list_own_objects(Target& target);  // Each before what it depends on.
 
 // Removes this replicat's objects and checkpoints, and the shared objects that no other uses. Returns what went.

@@ -43,7 +43,7 @@ bool read_table(std::istream& in, Loads::Table& table) {
 
 Loads Loads::read(Target& target, const CheckpointKey& key) {
   Loads loads;
-  for (const auto& [name, value] : target.workbench().read_notes(key.scope())) {
+  for (const auto& [name, value] : target.notes().read(key.scope())) {
     std::istringstream in{name + ' ' + value};
     std::string kind;
     std::uint64_t number = 0;
@@ -95,9 +95,16 @@ std::uint32_t table_of(const ObjectChange& change) {
   return kLargeObjectsId;
 }
 
+void empty_tables(Target& target, std::span<TargetTable* const> tables) {
+  EventSink* const events = target.events();
+  if (events == nullptr) return target.expect_rows().truncate(tables);
+  for (TargetTable* table : tables)
+    events->publish(*table, {Operation::kTruncate, table->source}, {.csn = {}, .commit_time = wall_clock()}, {}, 0);
+}
+
 SpecialLoads read_special_loads(Target& target, const trail::Identity& source) {
   SpecialLoads loads;
-  for (const auto& [name, value] : target.workbench().read_notes(scope_of(source))) {
+  for (const auto& [name, value] : target.notes().read(scope_of(source))) {
     std::istringstream in{name};
     std::uint32_t id = 0;
     const auto snapshot = parse_snapshot(value);
@@ -111,7 +118,7 @@ void write_special_loads(Target& target, const trail::Identity& source, const Sp
   Notes notes;
   for (const auto& [table, snapshot] : loads)
     notes[fmt::format("{} {}", table.first, table.second)] = to_string(snapshot);
-  target.workbench().write_notes(scope_of(source), notes);
+  target.notes().write(scope_of(source), notes);
 }
 
 }  // namespace redogate::replicat

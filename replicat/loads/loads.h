@@ -8,7 +8,7 @@
 #include "common/change/snapshot.h"
 #include "common/trail/format.h"
 #include "replicat/apply/router.h"
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 
@@ -47,6 +47,9 @@ struct Loads {
 };
 
 std::uint32_t table_of(const ObjectChange& change);  // 0 if it is of none.
+
+// For a load that replaces earlier rows, in a transaction. Those who read events are told of a TRUNCATE.
+void empty_tables(Target& target, std::span<TargetTable* const> tables);
 
 // SPECIALRUN's notes are for any replicat of that source.
 SpecialLoads read_special_loads(Target& target, const trail::Identity& source);

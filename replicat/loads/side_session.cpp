@@ -4,7 +4,7 @@
 
 #include "common/daemon/supervisor.h"
 #include "replicat/loads/loads.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::replicat {
 

@@ -13,9 +13,10 @@ constexpr Duration kTimeBetweenLooksAtLocks = std::chrono::milliseconds{500};
 
 }  // namespace
 
-ApplierPool::ApplierPool(Target& target, std::size_t size, bool in_source_order) : in_source_order_{in_source_order} {
+ApplierPool::ApplierPool(Target& target, ParallelWriters& writers, std::size_t size, bool in_source_order)
+    : in_source_order_{in_source_order} {
   try {
-    while (channels_.size() < size) channels_.push_back(target.open_channel(ending_));
+    while (channels_.size() < size) channels_.push_back(writers.open_channel(ending_));
   } catch (const Error& error) {
     if (error.code() != Code::kConnectionLost) throw;
     target.check_connection();

@@ -25,7 +25,7 @@ class ApplierPool {
     kHandedBack,
   };
 
-  ApplierPool(Target& target, std::size_t size, bool in_source_order);
+  ApplierPool(Target& target, ParallelWriters& writers, std::size_t size, bool in_source_order);
   ApplierPool(const ApplierPool&) = delete;
   ~ApplierPool();  // What has not committed is rolled back.
 

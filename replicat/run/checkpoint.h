@@ -1,27 +1,10 @@
-// dirchk/GROUP.cpr: which trail a replicat reads, and how far the target is known to be durable. The position that
-// counts is the target's own row; this one tells when that row has gone missing, and which trail files are done with.
+// Where a replicat starts: its checkpoint file is held against the trail and the target.
 #pragma once
 
-#include "common/change/start_filter.h"
-#include "common/daemon/home.h"
-#include "replicat/apply/serial_applier.h"
+#include "replicat/checkpoint/checkpoint_file.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
-
-struct Checkpoint {
-  std::string trail;           // As the operator wrote it.
-  TableName table;             // The checkpoint table.
-  std::uint64_t trail_id = 0;  // 0 until the first start.
-  Applied durable{};
-  StartFilter filter{};
-  Timestamp written{};
-  std::optional<std::uint32_t> first_file_held{};  // For the catching up of a load.
-
-  CheckpointKey key(const std::string& group) const;
-};
-
-Checkpoint read_checkpoint(const Home& home, const std::string& group);
-void write_checkpoint(const Home& home, const std::string& group, const Checkpoint& checkpoint);
 
 // Notes which trail it is, the first time. Throws if it is another since then; false if it has no files.
 bool identify_trail(const Home& home, Checkpoint& checkpoint);

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
-#include "replicat/apply/binding.h"
 #include "replicat/apply/router.h"
 #include "replicat/feeds/feed_tables.h"
+#include "replicat/targets/interface/binding.h"
 
 namespace redogate::replicat {
 namespace {
@@ -17,12 +17,12 @@ void check_fit(const TableDefinition& table, const Destination& destination, boo
   try {
     // The rows of a partition that the target lacks may go to its parent.
     const bool is_bound_later = !table.is_partition()
-                                    ? target.look_for(destination.name) == Target::Presence::kToBeCreated
-                                    : !target.has_table(destination.name);
+                                    ? target.tables().look_for(destination.name) == Presence::kToBeCreated
+                                    : !target.tables().has_table(destination.name);
     // Feeds are made now, so that subscribers and views need not wait for a change.
     const MapRule& rule = *destination.rule;
     const bool has_feed = rule.rows.feed.is_set() ||
-                          (!rule.logs.empty() && target.look_for(destination.name) != Target::Presence::kMissing);
+                          (!rule.logs.empty() && target.tables().look_for(destination.name) != Presence::kMissing);
     if (is_bound_later && !has_feed) {
       router.mapper_for(table, destination);
       return;
@@ -87,8 +87,8 @@ void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Targe
     if (!schema_is_known || (!rule.source.has_wildcard() && any_matches(settings.excluded, source))) continue;
     TableName name = rule.target.fill_in(source);
     if (!table_is_known) name.table.clear();
-    const Target::Presence presence = target.look_for(name);
-    if (presence == Target::Presence::kMissing) {
+    const Presence presence = target.tables().look_for(name);
+    if (presence == Presence::kMissing) {
       const std::string missing = fmt::format(
           "{}: target {} does not exist in {}", rule.place,
           table_is_known ? "table " + to_string(name) : "schema " + display_name(name.schema), target.description());
@@ -100,7 +100,7 @@ void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Targe
       }
       log_warning(Code::kMapWarning, missing + ", unless DDL creates it");
     }
-    if (presence == Target::Presence::kWithoutKey && !rule.toggles.converts()) {
+    if (presence == Presence::kWithoutKey && !rule.toggles.converts()) {
       log_warning(Code::kMapWarning,
                   fmt::format("{}: target table {} has no key, so updates and deletes may be slow, and "
                               "duplicate rows go unnoticed",

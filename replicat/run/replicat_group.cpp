@@ -4,11 +4,9 @@
 
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/trail_readers.h"
-#include "common/postgres/tables.h"
 #include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
-#include "replicat/targets/open_target.h"
-#include "replicat/targets/postgres/own_tables.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::replicat {
 
@@ -28,9 +26,8 @@ void delete_replicat(const Home& home, const std::string& group, const std::func
     warn(fmt::format("its checkpoint row stays in the target, and a replicat of this name would go on from it: {}",
                      error.cause()));
   }
-  Path file = home.checkpoint_file({GroupKind::kReplicat, group});
-  home.files().remove(file);
-  home.files().remove(file.replace_extension("kafka.db"));
+  home.files().remove(home.checkpoint_file({GroupKind::kReplicat, group}));
+  remove_local_files(home, group);
   release_reader(home, group, warn);
 }
 
@@ -43,12 +40,6 @@ void set_start_filter(const Home& home, const std::string& group, const StartFil
   }
   checkpoint.filter = filter;
   write_checkpoint(home, group, checkpoint);
-}
-
-bool add_checkpoint_table(postgres::Connection& connection, const TableName& table) {
-  if (postgres::has_table(connection, table)) return false;
-  create_checkpoint_table(connection, table);
-  return true;
 }
 
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group) {

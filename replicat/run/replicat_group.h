@@ -5,7 +5,6 @@
 
 #include "common/change/start_filter.h"
 #include "common/daemon/home.h"
-#include "common/postgres/connection.h"
 
 namespace redogate::replicat {
 
@@ -14,7 +13,6 @@ void add_replicat(const Home& home, const std::string& group, const std::string&
 // Also removes its checkpoint row from the target, or else says why not. It works on a damaged group too.
 void delete_replicat(const Home& home, const std::string& group, const std::function<void(const std::string&)>& warn);
 void set_start_filter(const Home& home, const std::string& group, const StartFilter& filter);
-bool add_checkpoint_table(postgres::Connection& connection, const TableName& table);  // False if it was there.
 
 struct ReplicatFacts {
   std::string trail;

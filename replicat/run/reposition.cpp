@@ -4,10 +4,11 @@
 
 #include <set>
 
+#include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/trail/reader.h"
 #include "replicat/run/checkpoint.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::replicat {
 namespace {
@@ -51,7 +52,7 @@ class Mover {
     }
     target_ = open_target(home, settings, checkpoint_.key(group_), nullptr);
     position_ = find_position(home, group_, checkpoint_, *target_);
-    ahead_ = target_->take_over(position_);
+    if (ParallelWriters* writers = target_->parallel_writers()) ahead_ = writers->take_over(position_);
   }
 
   std::string skip_one() {
@@ -127,7 +128,8 @@ class Mover {
     if (applied.csn < checkpoint_.durable.csn) checkpoint_.durable = applied;
     write_checkpoint(home_, group_, checkpoint_);
     target_->begin(position_, last.transaction);
-    if (applied.csn <= position_) target_->forget_applied_ahead();
+    ParallelWriters* const writers = target_->parallel_writers();
+    if (writers != nullptr && applied.csn <= position_) writers->forget_applied_ahead();
     target_->commit();
     target_->make_durable();
     checkpoint_.durable = applied;

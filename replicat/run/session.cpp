@@ -6,8 +6,9 @@
 #include "common/daemon/log.h"
 #include "common/daemon/published_tables.h"
 #include "replicat/loads/side_session.h"
+#include "replicat/parallel/job_dispatcher.h"
 #include "replicat/run/map_checks.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::replicat {
 namespace {
@@ -42,7 +43,7 @@ Session::Session(SharedState& shared)
       Applier::Context{settings_.replicat, shared.switches, *target_, shared.discards, daemon.reporter().statistics(),
                        shared.trail, settings_.ddl, settings_.large_objects != false, &daemon.stop(),
                        environment_of(settings_, source_), std::move(special),
-                       [this] { return reader_->is_last_change(); }},
+                       [this] { return reader_->is_last_change(); }, make_job_dispatcher},
       start);
   introduce_itself(start);
   queue_.remove_after(start);
@@ -128,7 +129,7 @@ void Session::catch_loads_up(Csn start) {
       });
     }
     run.state = Loads::State::kFlowing;
-    target_->workbench().write_notes(own.scope(), {Loads::note_of(number, run)});
+    target_->notes().write(own.scope(), {Loads::note_of(number, run)});
     if (side) side->target().remove_checkpoint();
   }
 }

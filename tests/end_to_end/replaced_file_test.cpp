@@ -1,7 +1,7 @@
 // A SQLite file that is replaced while a replicat has it open.
 #include <gmock/gmock.h>
 
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/target.h"
 #include "replicat/targets/sqlite/sqlite_target.h"
 #include "tests/support/test_home.h"
 
@@ -16,7 +16,7 @@ class ReplacedFile : public testing::Test {
   ReplacedFile() {
     reopen();
     target->create_checkpoint();
-    target->workbench().execute("CREATE TABLE t (note)");
+    target->expect_sql().execute("CREATE TABLE t (note)");
     apply(1);
     target.reset();
     fs::copy_file(file, backup);
@@ -32,7 +32,7 @@ class ReplacedFile : public testing::Test {
 
   void apply(std::uint64_t lsn) const {
     target->begin(target->read_checkpoint().value(), {.csn = {1, {lsn}}});
-    target->workbench().execute("INSERT INTO t VALUES (zeroblob(20000))");
+    target->expect_sql().execute("INSERT INTO t VALUES (zeroblob(20000))");
     target->commit();
   }
 
@@ -48,8 +48,8 @@ class ReplacedFile : public testing::Test {
   void expect_the_backup() {
     reopen();
     EXPECT_EQ(target->read_checkpoint().value().lsn.value, 1U);
-    EXPECT_EQ(target->workbench().query("SELECT count(*) FROM t")[0][0], "1");
-    EXPECT_EQ(target->workbench().query("PRAGMA integrity_check")[0][0], "ok");
+    EXPECT_EQ(target->expect_sql().query("SELECT count(*) FROM t")[0][0], "1");
+    EXPECT_EQ(target->expect_sql().query("PRAGMA integrity_check")[0][0], "ok");
   }
 
   ScratchFolder folder;
@@ -92,7 +92,7 @@ TEST_F(ReplacedFile, ClosingDoesNotWriteTheOldLogIntoIt) {
 TEST_F(ReplacedFile, AnothersCheckpointIsNoReplacement) {
   for (const char* mode : {"PASSIVE", "TRUNCATE", "FULL"}) {
     replicat::open_sqlite_target(file, {}, {"other", "trail", {}})
-        ->workbench()
+        ->expect_sql()
         .execute(std::string{"INSERT INTO t VALUES (zeroblob(20000)); PRAGMA wal_checkpoint("} + mode + ')');
     EXPECT_EQ(complaint(), std::nullopt) << mode;
   }
@@ -100,7 +100,7 @@ TEST_F(ReplacedFile, AnothersCheckpointIsNoReplacement) {
 
 TEST_F(ReplacedFile, ACheckpointThatHasGoneBackIsPickedUp) {
   replicat::open_sqlite_target(file, {}, {"other", "trail", {}})
-      ->workbench()
+      ->expect_sql()
       .execute("UPDATE redogate_checkpoint SET lsn = '0/1'");
   EXPECT_EQ(complaint(), Code::kConnectionLost);
 }

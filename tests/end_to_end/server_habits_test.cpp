@@ -6,7 +6,7 @@
 #include <array>
 
 #include "extract/sources/postgres_wal/log/source_server.h"
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/target.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/sqlite/sqlite_target.h"
 #include "tests/support/test_home.h"
@@ -55,7 +55,7 @@ TEST(ServerHabits, AnSqliteTableIsBoundWithinASnapshotThatAWriterHasPassed) {
   const TableDefinition table{{"public", "t"}, {{"id", ValueType::kInt4, "int4"}}};
   const auto reader = replicat::open_sqlite_target(folder / "replica.db", {}, {"rep", "trail", {}});
   const std::uint64_t storage = reader->bind(table, table.name)->storage;
-  reader->workbench().begin_snapshot(false);
+  reader->expect_sql().begin_snapshot(false);
   replicat::open_sqlite_target(folder / "replica.db", {}, {"rep", "trail", {}})->create_checkpoint();
   EXPECT_EQ(reader->bind(table, table.name)->storage, storage);
 }

@@ -7,6 +7,7 @@
 #include "common/params/parser.h"
 #include "common/params/secrets.h"
 #include "replicat/targets/kafka/options.h"
+#include "replicat/targets/kinds.h"
 #include "tests/fuzz/shell_bench.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/process.h"
@@ -54,7 +55,8 @@ void map_rows(const MappingRule& rule) {
 }
 
 void read_group(const Home& home, const std::string& group, Bytes content) {
-  const Settings settings = params::parse_settings({home.files(), home.root()}, "g.prm", content, group, std::nullopt);
+  const Settings settings = params::parse_settings({home.files(), home.root(), replicat::check_database}, "g.prm",
+                                                   content, group, std::nullopt);
   for (const TableRule& rule : settings.extract.tables.included) {
     if (rule.pattern.matches({"public", "t"})) map_rows({rule.rows, rule.toggles, rule.place, rule.columns});
   }

@@ -2,7 +2,8 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/parallel/job_dispatcher.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::test {
 
@@ -68,7 +69,9 @@ TargetBench::Result TargetBench::apply(const std::vector<std::vector<MadeChange>
   DiscardFile discards{local_file_system(), folder_ / "discards", {}};
   Statistics statistics;
   const replicat::CollisionSwitches switches;
-  replicat::Applier applier{{settings_.replicat, switches, *target, discards, statistics, "aa"}, start};
+  replicat::Applier::Context context{settings_.replicat, switches, *target, discards, statistics, "aa"};
+  context.make_dispatcher = replicat::make_job_dispatcher;
+  replicat::Applier applier{context, start};
   Result result;
   try {
     std::uint64_t number = 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/change/row_image.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 #include "replicat/targets/kafka/options.h"
 #include "replicat/targets/kafka/producer.h"
 

@@ -6,8 +6,9 @@
 #include <mutex>
 
 #include "common/daemon/log.h"
+#include "common/params/parameters.h"
 #include "common/params/settings_file.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 #include "replicat/targets/kafka/format.h"
 #include "replicat/targets/kafka/topic_owners.h"
 #include "replicat/targets/sqlite/sqlite_target.h"
@@ -19,16 +20,15 @@ using namespace kafka;
 
 constexpr std::uint64_t kAfterAllChanges = 0xFFFF'FFFF'FFFF;
 
-[[noreturn]] void has_no_rows() { abort_on_broken_invariant("nothing asks a Kafka target for rows"); }
-
-class KafkaTarget final : public Target, private EventSink {
+class KafkaTarget final : public Target, private TableCatalog, private EventSink {
  public:
   KafkaTarget(const Home& home, const Settings& settings, const CheckpointKey& key, const Signal* stop)
       : options_{read_options(home, settings)},
         producer_{options_.producer, stop},
         owners_{home},
-        ledger_file_{home.checkpoint_file({GroupKind::kReplicat, settings.group}).replace_extension("kafka.db")},
-        ledger_{open_sqlite_target(ledger_file_, settings.replicat.target, key)} {
+        ledger_file_{
+            home.checkpoint_file({GroupKind::kReplicat, settings.group}).replace_extension(kKafkaLedgerExtension)},
+        ledger_{open_sqlite_file(ledger_file_, settings.replicat.target, key)} {
     if (stop == nullptr) return;
     static std::once_flag warned;
     std::call_once(warned, [&] {
@@ -38,7 +38,9 @@ class KafkaTarget final : public Target, private EventSink {
   }
 
   std::string description() const override { return "Kafka, with its position in " + ledger_file_.string(); }
-  Workbench& workbench() override { return ledger_->workbench(); }
+  const CheckpointKey& key() const override { return ledger_->key(); }
+  TableCatalog& tables() override { return *this; }
+  NoteStore& notes() override { return ledger_->notes(); }
   Inspector& inspector() override { return ledger_->inspector(); }
   EventSink* events() override { return this; }
 
@@ -54,8 +56,6 @@ class KafkaTarget final : public Target, private EventSink {
 
   Presence look_for(const TableName& /*name*/) override { return Presence::kFit; }
   bool has_table(const TableName& /*name*/) override { return true; }
-  bool is_partitioned(const TableName& /*name*/) override { return false; }
-  std::vector<std::uint32_t> partition_bounds(const TableName& /*name*/) override { return {}; }
   TargetShape shape_of(const TableName& /*name*/) override { return {}; }
 
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
@@ -91,30 +91,6 @@ class KafkaTarget final : public Target, private EventSink {
     in_hand_.reset();
     ledger_->roll_back();
   }
-  // A change's messages are sent all or none, so there is nothing to undo.
-  void guard_change() override {}
-  void undo_change() override {}
-
-  // For a load that replaces earlier rows.
-  void truncate(std::span<TargetTable* const> tables) override {
-    for (TargetTable* table : tables)
-      publish(*table, {Operation::kTruncate, table->source}, {.csn = {}, .commit_time = wall_clock()}, {}, 0);
-  }
-
-  std::string apply_ddl(const MappedDdl& /*ddl*/) override { return "skipped, as Kafka has no tables"; }
-
-  bool set_sequence(const SequenceValue& /*sequence*/, const TableName& /*name*/, const TableName& /*owner*/) override {
-    return true;
-  }
-  bool change_large_object(const LargeObjectChange& /*change*/) override { return false; }
-
-  void set_savepoint() override { has_no_rows(); }
-  void roll_back_to_savepoint() override { has_no_rows(); }
-  bool apply_steps(std::span<const Step>) override { has_no_rows(); }
-  bool apply_row(Action, TargetTable&, const Columns&, Row) override { has_no_rows(); }
-  bool is_taken(TargetTable&, Bytes, Bytes) override { has_no_rows(); }
-  std::optional<std::vector<int>> compare(TargetTable&, Bytes, std::span<const Probe>) override { has_no_rows(); }
-  void add_difference(TargetTable&, Bytes, std::uint16_t, Value, Value) override { has_no_rows(); }
 
  private:
   std::unique_ptr<Format> make_format() const {
@@ -170,10 +146,15 @@ class KafkaTarget final : public Target, private EventSink {
     format_->encode({static_cast<const Topic&>(table), change.operation, transaction, position, before_, after_,
                      changes_key, change.tokens},
                     out);
-    if (std::exchange(latest_change_, {number, &table}) != std::pair{number, &table}) parts_of_change_ = 0;
-    for (Message& message : out.messages())
-      message.topic == static_cast<const Topic&>(table).topic ? send(message, number, ++parts_of_change_)
-                                                              : send(message, 0, 0);
+    if (latest_change_ != std::pair{number, &table}) parts_of_change_ = 0;
+    latest_change_ = {number, &table};
+    for (Message& message : out.messages()) {
+      if (message.topic == static_cast<const Topic&>(table).topic) {
+        send(message, number, ++parts_of_change_);
+      } else {
+        send(message, 0, 0);
+      }
+    }
   }
 
   void end_transaction() {
@@ -214,6 +195,25 @@ class KafkaTarget final : public Target, private EventSink {
 std::unique_ptr<Target> open_kafka_target(const Home& home, const Settings& settings, const CheckpointKey& key,
                                           const Signal* stop) {
   return std::make_unique<KafkaTarget>(home, settings, key, stop);
+}
+
+// A topic has no rows to find, and cannot take back what it has got.
+void fit_parameters_to_kafka(params::Draft& draft) {
+  ReplicatSettings& settings = draft.settings.replicat;
+  settings.batch_sql = false;
+  for (const std::string& place : {draft.appliers_place, draft.tag_place}) {
+    draft.place = place;
+    if (!place.empty()) draft.warn("this has no effect on Kafka");
+  }
+  for (const MapRule& rule : settings.maps) {
+    draft.place = rule.place;
+    const auto diverts = [](const ErrorRule& error) { return error.action > ErrorRule::Action::kRetryTransaction; };
+    if (rule.rows.feed.is_set() || !rule.logs.empty() || !rule.conflicts.empty() ||
+        std::ranges::any_of(rule.errors, diverts))
+      throw draft.error("a MAP to Kafka takes no CHANGETABLE, MVLOG, conflict rule, TRANSDISCARD or TRANSEXCEPTION");
+    if (rule.toggles.handle_collisions || rule.toggles.insert_missing_updates)
+      draft.warn("a topic has no collisions to handle");
+  }
 }
 
 std::vector<std::string> check_kafka_properties(const Home& home, const Settings& settings) {

@@ -55,7 +55,7 @@ class OptionReader {
       for (const Property& property : all) take(property);
     }
     const postgres::Login& login = database_.login;
-    for (const auto& [name, value] : {std::pair{"bootstrap.servers", login.database.substr(kKafkaPrefix.size())},
+    for (const auto& [name, value] : {std::pair{"bootstrap.servers", login.database.substr(kPrefix.size())},
                                       {"sasl.username", login.user},
                                       {"sasl.password", login.password}}) {
       if (!value.empty()) options_.producer.push_back({name, value, "TARGETDB"});

@@ -8,6 +8,8 @@
 
 namespace redogate::replicat::kafka {
 
+inline constexpr std::string_view kPrefix = "kafka:";  // Of its TARGETDB.
+
 struct DebeziumOptions {
   bool has_schemas = false;
   bool has_tombstones = true;

@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "common/trail/reader.h"
-#include "replicat/run/checkpoint.h"
+#include "replicat/checkpoint/checkpoint_file.h"
 #include "replicat/targets/kafka/format.h"
 #include "replicat/targets/sqlite/database.h"
 

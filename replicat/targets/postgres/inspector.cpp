@@ -90,7 +90,7 @@ void put_row(const postgres::Result& found, int row, const Columns& columns, Byt
   }
 }
 
-class PostgresInspector final : public Inspector {
+class PostgresInspector final : public RowInspector {
  public:
   PostgresInspector(postgres::Connection& connection, TableName checkpoints, std::function<void()> open)
       : connection_{connection}, checkpoints_{std::move(checkpoints)}, open_{std::move(open)} {}
@@ -243,8 +243,8 @@ class PostgresInspector final : public Inspector {
 
 }  // namespace
 
-std::unique_ptr<Inspector> make_inspector(postgres::Connection& connection, const TableName& checkpoints,
-                                          std::function<void()> open) {
+std::unique_ptr<RowInspector> make_inspector(postgres::Connection& connection, const TableName& checkpoints,
+                                             std::function<void()> open) {
   return std::make_unique<PostgresInspector>(connection, checkpoints, std::move(open));
 }
 

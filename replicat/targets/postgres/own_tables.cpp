@@ -44,4 +44,10 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
                                  postgres::quoted_name(notes_table(table))));
 }
 
+bool add_checkpoint_table(postgres::Connection& connection, const TableName& table) {
+  if (postgres::has_table(connection, table)) return false;
+  create_checkpoint_table(connection, table);
+  return true;
+}
+
 }  // namespace redogate::replicat

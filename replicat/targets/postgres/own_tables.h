@@ -10,6 +10,7 @@ TableName ranges_table(const TableName& checkpoints);  // What was committed ahe
 TableName notes_table(const TableName& checkpoints);   // Which tables were loaded under which snapshot.
 
 void create_checkpoint_table(postgres::Connection& connection,
-                             const TableName& table);  // And what it lacks of the rest.
+                             const TableName& table);                                 // And what it lacks of the rest.
+bool add_checkpoint_table(postgres::Connection& connection, const TableName& table);  // False if it was there.
 
 }  // namespace redogate::replicat

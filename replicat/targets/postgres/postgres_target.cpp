@@ -9,13 +9,14 @@
 #include "common/change/value_text.h"
 #include "common/daemon/long_statement.h"
 #include "common/postgres/rights.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/channel.h"
 #include "replicat/targets/postgres/inspector.h"
+#include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/row_probes.h"
 #include "replicat/targets/postgres/session.h"
-#include "replicat/targets/postgres/workbench.h"
+#include "replicat/targets/postgres/sql_session.h"
 
 namespace redogate::replicat {
 namespace {
@@ -24,7 +25,13 @@ using postgres::SqlError;
 
 const std::vector<StepRunner::Control> kNothing;  // But for what opens the transaction.
 
-class PostgresTarget final : public Target {
+class PostgresTarget final : public Target,
+                             private TableCatalog,
+                             private RowStore,
+                             private DdlRunner,
+                             private SequenceStore,
+                             private LargeObjectStore,
+                             private ParallelWriters {
  public:
   PostgresTarget(const postgres::Login& login, const TargetOptions& options, const CheckpointKey& key,
                  const Signal* stop)
@@ -34,8 +41,17 @@ class PostgresTarget final : public Target {
         checkpoint_{connection_, key} {}
 
   std::string description() const override { return connection_.description(); }
-  Workbench& workbench() override { return *workbench_; }
-  Inspector& inspector() override { return *inspector_; }
+  const CheckpointKey& key() const override { return checkpoint_.key(); }
+  TableCatalog& tables() override { return *this; }
+  NoteStore& notes() override { return *notes_; }
+  RowInspector& inspector() override { return *inspector_; }
+  RowStore* rows() override { return this; }
+  SqlSession* sql() override { return sql_.get(); }
+  DdlRunner* ddl() override { return this; }
+  SequenceStore* sequences() override { return this; }
+  LargeObjectStore* large_objects() override { return this; }
+  ParallelWriters* parallel_writers() override { return this; }
+
   void check_connection() override { connection_.take_input(false); }
   std::optional<Csn> read_checkpoint() override {
     return on_own_table([&] { return checkpoint_.read(); });
@@ -60,7 +76,7 @@ class PostgresTarget final : public Target {
       checkpoint_.forget_ranges();
     });
   }
-  bool takes_several_writers() const override { return true; }
+
   std::unique_ptr<Channel> open_channel(const Signal& stop) override {
     return make_channel(open_session(login_, options_, checkpoint_.key().group, &stop), checkpoint_, options_);
   }
@@ -110,6 +126,7 @@ class PostgresTarget final : public Target {
     if (!runner_.withdraw_opening()) connection_.execute("ROLLBACK");
   }
 
+  bool stores_source_text() const override { return false; }
   bool apply_steps(std::span<const Step> steps) override {
     try {
       return runner_.run(steps);
@@ -158,12 +175,18 @@ class PostgresTarget final : public Target {
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl(connection_, ddl); });
   }
+  bool has_inheritance() const override { return true; }
+  bool adds_foreign_keys() const override { return true; }
+
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });
   }
-  bool change_large_object(const LargeObjectChange& change) override {
+  void change_large_object(const LargeObjectChange& change) override {
     in_transaction([&] { run_large_object_change(connection_, change); });
-    return true;
+  }
+  void remove_large_objects() override {
+    in_transaction(
+        [&] { connection_.execute("SELECT pg_catalog.lo_unlink(oid) FROM pg_catalog.pg_largeobject_metadata"); });
   }
 
  private:
@@ -224,8 +247,9 @@ class PostgresTarget final : public Target {
   TargetOptions options_;
   CheckpointRow checkpoint_;
   StepRunner runner_{connection_, [this](const auto& error) { fail_to_open(error); }};
-  std::unique_ptr<Workbench> workbench_ = make_workbench(connection_, checkpoint_);
-  std::unique_ptr<Inspector> inspector_ =
+  std::unique_ptr<NoteStore> notes_ = make_note_store(connection_, checkpoint_.key().table);
+  std::unique_ptr<SqlSession> sql_ = make_sql_session(connection_, checkpoint_);
+  std::unique_ptr<RowInspector> inspector_ =
       make_inspector(connection_, checkpoint_.key().table, [this] { runner_.run(kNothing); });
   std::string origins_;
   bool has_savepoint_ = false;
@@ -234,9 +258,9 @@ class PostgresTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, const TargetOptions& options,
-                                             const CheckpointKey& key, const Signal* stop) {
-  return std::make_unique<PostgresTarget>(login, options, key, stop);
+std::unique_ptr<Target> open_postgres_target(const Home& /*home*/, const Settings& settings, const CheckpointKey& key,
+                                             const Signal* stop) {
+  return std::make_unique<PostgresTarget>(settings.database.login, settings.replicat.target, key, stop);
 }
 
 }  // namespace redogate::replicat

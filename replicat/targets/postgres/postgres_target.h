@@ -1,12 +1,12 @@
 #pragma once
 
 #include "common/base/waiting.h"
-#include "common/params/settings.h"
-#include "replicat/apply/target.h"
+#include "common/daemon/home.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 
-std::unique_ptr<Target> open_postgres_target(const postgres::Login& login, const TargetOptions& options,
-                                             const CheckpointKey& key, const Signal* stop);
+std::unique_ptr<Target> open_postgres_target(const Home& home, const Settings& settings, const CheckpointKey& key,
+                                             const Signal* stop);
 
 }  // namespace redogate::replicat

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/written_rows.h"
 
 namespace redogate::replicat {

@@ -11,7 +11,7 @@
 #include "common/change/change_text.h"
 #include "common/change/value_text.h"
 #include "common/postgres/rights.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 
 namespace redogate::replicat {
 namespace {

@@ -10,7 +10,7 @@
 #include "common/base/text.h"
 #include "common/change/partition_bound.h"
 #include "common/postgres/tables.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/types.h"
 
 namespace redogate::replicat {
@@ -341,14 +341,14 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   return table;
 }
 
-Target::Presence look_for_table(postgres::Connection& connection, const TableName& name) {
+Presence look_for_table(postgres::Connection& connection, const TableName& name) {
   const postgres::Result found = connection.query_often(
       "SELECT c.oid IS NOT NULL, EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = c.oid AND indisunique) "
       "FROM pg_catalog.pg_namespace n LEFT JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = $2 "
       "WHERE nspname = $1",
       {name.schema, name.table});
-  if (found.rows() == 0 || (!name.table.empty() && !found.boolean(0, 0))) return Target::Presence::kMissing;
-  return name.table.empty() || found.boolean(0, 1) ? Target::Presence::kFit : Target::Presence::kWithoutKey;
+  if (found.rows() == 0 || (!name.table.empty() && !found.boolean(0, 0))) return Presence::kMissing;
+  return name.table.empty() || found.boolean(0, 1) ? Presence::kFit : Presence::kWithoutKey;
 }
 
 TargetShape ask_shape(postgres::Connection& connection, const TableName& name) {

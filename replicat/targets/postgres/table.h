@@ -3,7 +3,7 @@
 
 #include "common/params/settings.h"
 #include "common/postgres/connection.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 #include "replicat/targets/postgres/value_fit.h"
 
 namespace redogate::replicat {
@@ -64,7 +64,7 @@ struct PostgresTable final : TargetTable {
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
                                               const TableName& name, const TargetOptions& options);
-Target::Presence look_for_table(postgres::Connection& connection, const TableName& name);
+Presence look_for_table(postgres::Connection& connection, const TableName& name);
 
 std::string describe_column(const PostgresTable& table, std::size_t column);  // For a message.
 std::string declared_type(const ColumnDefinition& column);  // As SQL, if the type's schema is in the search path.

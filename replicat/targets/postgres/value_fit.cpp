@@ -7,7 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/change/nested_text.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/scalar_fit.h"
 
 namespace redogate::replicat {

@@ -1,7 +1,7 @@
 // DDL on a SQLite target, as far as SQLite can express it.
 #pragma once
 
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 #include "replicat/targets/sqlite/database.h"
 
 namespace redogate::replicat::sqlite {

@@ -67,11 +67,11 @@ void put_row(const Statement& found, const TargetTable& table, const Columns& co
   }
 }
 
-class SqliteInspector final : public Inspector {
+class SqliteInspector final : public RowInspector {
  public:
-  SqliteInspector(const Database& database, Workbench& workbench) : database_{database}, workbench_{workbench} {}
+  SqliteInspector(const Database& database, SqlSession& sql) : database_{database}, sql_{sql} {}
 
-  Rows ask(const std::string& statement) override { return workbench_.fetch(statement); }
+  Rows ask(const std::string& statement) override { return sql_.fetch(statement); }
   TableName normal(const TableName& name) const override { return {"", to_lower(name.table)}; }
 
   OwnTables own_tables() override {
@@ -135,13 +135,13 @@ class SqliteInspector final : public Inspector {
   }
 
   const Database& database_;
-  Workbench& workbench_;
+  SqlSession& sql_;
 };
 
 }  // namespace
 
-std::unique_ptr<Inspector> make_inspector(const Database& database, Workbench& workbench) {
-  return std::make_unique<SqliteInspector>(database, workbench);
+std::unique_ptr<RowInspector> make_inspector(const Database& database, SqlSession& sql) {
+  return std::make_unique<SqliteInspector>(database, sql);
 }
 
 }  // namespace redogate::replicat::sqlite

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replicat/apply/inspector.h"
+#include "replicat/targets/interface/inspector.h"
 #include "replicat/targets/sqlite/database.h"
 
 namespace redogate::replicat::sqlite {
@@ -8,6 +8,6 @@ namespace redogate::replicat::sqlite {
 inline constexpr const char* kCreateNotesTable =
     "CREATE TABLE IF NOT EXISTS redogate_loads (scope TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (scope, name))";
 
-std::unique_ptr<Inspector> make_inspector(const Database& database, Workbench& workbench);
+std::unique_ptr<RowInspector> make_inspector(const Database& database, SqlSession& sql);
 
 }  // namespace redogate::replicat::sqlite

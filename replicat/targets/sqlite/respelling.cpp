@@ -7,7 +7,7 @@
 #include "common/base/byte_reader.h"
 #include "common/base/text.h"
 #include "common/change/nested_text.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat::sqlite {
 namespace {

@@ -4,11 +4,13 @@
 
 #include "common/change/datetime_text.h"
 #include "common/daemon/long_statement.h"
-#include "replicat/apply/binding.h"
+#include "common/params/parameters.h"
+#include "replicat/targets/interface/binding.h"
 #include "replicat/targets/sqlite/ddl.h"
 #include "replicat/targets/sqlite/inspector.h"
+#include "replicat/targets/sqlite/note_store.h"
+#include "replicat/targets/sqlite/sql_session.h"
 #include "replicat/targets/sqlite/table.h"
-#include "replicat/targets/sqlite/workbench.h"
 
 namespace redogate::replicat {
 namespace {
@@ -23,7 +25,8 @@ constexpr const char* kSetUp = R"(
   CREATE TABLE IF NOT EXISTS redogate_tables (
     name TEXT PRIMARY KEY COLLATE NOCASE, mapped_name TEXT, source_name TEXT, source_id INTEGER))";
 
-class SqliteTarget final : public Target {
+// It takes no sequences: SQLite numbers a new row from the largest key that the table has.
+class SqliteTarget final : public Target, private TableCatalog, private RowStore, private DdlRunner {
  public:
   SqliteTarget(const Path& file, const TargetOptions& options, CheckpointKey key)
       : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
@@ -35,8 +38,13 @@ class SqliteTarget final : public Target {
 
   std::string description() const override { return "SQLite database " + file_.string(); }
 
-  Workbench& workbench() override { return *workbench_; }
-  Inspector& inspector() override { return *inspector_; }
+  const CheckpointKey& key() const override { return key_; }
+  TableCatalog& tables() override { return *this; }
+  NoteStore& notes() override { return *notes_; }
+  RowStore* rows() override { return this; }
+  SqlSession* sql() override { return sql_.get(); }
+  DdlRunner* ddl() override { return this; }
+  RowInspector& inspector() override { return *inspector_; }
 
   void check_connection() override {
     database_.check_file();
@@ -88,8 +96,6 @@ class SqliteTarget final : public Target {
     return shape;
   }
   bool has_table(const TableName& name) override { return sqlite::has_table(database_, name.table); }
-  bool is_partitioned(const TableName& /*name*/) override { return false; }
-  std::vector<std::uint32_t> partition_bounds(const TableName& /*name*/) override { return {}; }
   Presence look_for(const TableName& name) override {
     return database_.prepare("SELECT 1 FROM pragma_table_list(?)").bind(name.table).run() > 0 ? Presence::kFit
                                                                                               : Presence::kToBeCreated;
@@ -131,6 +137,7 @@ class SqliteTarget final : public Target {
     if (database_.in_transaction()) database_.execute("ROLLBACK");
   }
 
+  bool stores_source_text() const override { return true; }
   bool apply_steps(std::span<const Step> steps) override {
     try {
       return std::ranges::all_of(steps,
@@ -159,11 +166,8 @@ class SqliteTarget final : public Target {
     const supervisor::LongStatement patience;
     return sqlite::run_ddl(database_, ddl);
   }
-  // SQLite numbers a new row from the largest key that the table has.
-  bool set_sequence(const SequenceValue& /*sequence*/, const TableName& /*name*/, const TableName& /*owner*/) override {
-    return true;
-  }
-  bool change_large_object(const LargeObjectChange& /*change*/) override { return false; }
+  bool has_inheritance() const override { return false; }
+  bool adds_foreign_keys() const override { return false; }
 
  private:
   // As by the shell's .restore, which goes through SQLite's locks.
@@ -192,8 +196,9 @@ class SqliteTarget final : public Target {
   TargetOptions options_;
   CheckpointKey key_;
   sqlite::Database database_;
-  std::unique_ptr<Workbench> workbench_ = sqlite::make_workbench(database_, *this, key_);
-  std::unique_ptr<Inspector> inspector_ = sqlite::make_inspector(database_, *workbench_);
+  std::unique_ptr<NoteStore> notes_ = sqlite::make_note_store(database_);
+  std::unique_ptr<SqlSession> sql_ = sqlite::make_sql_session(database_, *this);
+  std::unique_ptr<RowInspector> inspector_ = sqlite::make_inspector(database_, *sql_);
   Csn reached_;   // The checkpoint, as last read or committed.
   Csn reaching_;  // That of the open transaction.
   bool has_savepoint_ = false;
@@ -202,7 +207,29 @@ class SqliteTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_sqlite_target(const Path& file, const TargetOptions& options, const CheckpointKey& key) {
+void fit_parameters_to_sqlite(params::Draft& draft) {
+  if (draft.settings.database.login.database == kSqlitePrefix) throw draft.error("sqlite: needs the path of a file");
+  draft.has_one_writer = true;
+  if (!draft.appliers_place.empty()) {
+    draft.place = draft.appliers_place;
+    draft.warn("parallel apply has no effect: SQLite takes one writer at a time");
+  }
+  if (!draft.tag_place.empty()) {
+    draft.place = draft.tag_place;
+    draft.warn("SETTAG has no effect: no extract reads SQLite");
+  }
+}
+
+std::unique_ptr<Target> open_sqlite_target(const Home& home, const Settings& settings, const CheckpointKey& key,
+                                           const Signal* /*stop*/) {
+  const std::string& database = settings.database.login.database;
+  const Path file = home.resolve(database.substr(kSqlitePrefix.size()));
+  if (settings.replicat.target.only_looks && !home.files().exists(file))
+    throw Error{Code::kCommand, "there is no database " + database + " yet", "The replicat creates it when it starts."};
+  return open_sqlite_file(file, settings.replicat.target, key);
+}
+
+std::unique_ptr<Target> open_sqlite_file(const Path& file, const TargetOptions& options, const CheckpointKey& key) {
   return std::make_unique<SqliteTarget>(file, options, key);
 }
 

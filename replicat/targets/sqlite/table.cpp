@@ -8,7 +8,7 @@
 #include "common/change/value_text.h"
 #include "common/daemon/log.h"
 #include "common/mapping/decimal.h"
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 
 namespace redogate::replicat::sqlite {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 #include "replicat/targets/sqlite/values.h"
 
 namespace redogate::replicat::sqlite {

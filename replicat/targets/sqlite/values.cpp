@@ -8,7 +8,7 @@
 
 #include "common/base/text.h"
 #include "common/change/value_text.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat::sqlite {
 namespace {

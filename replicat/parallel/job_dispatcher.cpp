@@ -1,4 +1,4 @@
-#include "replicat/parallel/dispatcher.h"
+#include "replicat/parallel/job_dispatcher.h"
 
 #include "common/daemon/supervisor.h"
 
@@ -13,15 +13,27 @@ constexpr Duration kGraceAfterStop = 3s;
 
 }  // namespace
 
-Dispatcher::Dispatcher(const ReplicatSettings& settings, Target& target, SerialApplier& serial, const Signal* stop)
+std::unique_ptr<Dispatcher> make_job_dispatcher(const ReplicatSettings& settings, Target& target, SerialApplier& serial,
+                                                const Signal* stop) {
+  ParallelWriters* const writers = target.parallel_writers();
+  // With set statements even one applier pays, since the next batch is planned while it waits for the server.
+  const std::size_t fewest = settings.batch_sql ? 1 : 2;
+  if (writers == nullptr || settings.appliers < fewest) return nullptr;
+  auto dispatcher = std::make_unique<JobDispatcher>(settings, target, *writers, serial, stop);
+  if (!dispatcher->has_appliers()) return nullptr;
+  return dispatcher;
+}
+
+JobDispatcher::JobDispatcher(const ReplicatSettings& settings, Target& target, ParallelWriters& writers,
+                             SerialApplier& serial, const Signal* stop)
     : serial_{serial},
       stop_{stop},
       planner_{settings.batch_sql},
-      pool_{target, settings.appliers, settings.target.commits_in_source_order} {}
+      pool_{target, writers, settings.appliers, settings.target.commits_in_source_order} {}
 
-void Dispatcher::take(Batch& batch) {
+void JobDispatcher::take(Batch& batch) {
   // One more than can run, so that an applier finds its next job ready.
-  for (collect(); pending_.size() > pool_.size() || entries_.size() >= kMostJobsAhead; collect()) wait_for_crew();
+  for (collect(); pending_.size() > pool_.size() || entries_.size() >= kMostJobsAhead; collect()) wait_for_appliers();
   if (spare_.empty()) spare_.push_back(std::make_unique<Job>());
   std::unique_ptr<Job> job = std::move(spare_.back());
   spare_.pop_back();
@@ -40,7 +52,7 @@ void Dispatcher::take(Batch& batch) {
   pool_.start(*entries_.emplace(latest_, Entry{std::move(job), last}).first->second.job);
 }
 
-void Dispatcher::collect() {
+void JobDispatcher::collect() {
   for (const auto& [number, outcome] : pool_.take_outcomes()) {
     Entry& entry = entries_.at(number);
     entry.outcome = outcome;
@@ -66,11 +78,11 @@ void Dispatcher::collect() {
   if (is_idle()) catch_checkpoint_up();
 }
 
-void Dispatcher::drain() {
-  for (collect(); !is_idle(); collect()) wait_for_crew();
+void JobDispatcher::drain() {
+  for (collect(); !is_idle(); collect()) wait_for_appliers();
 }
 
-void Dispatcher::wait_for_crew() {
+void JobDispatcher::wait_for_appliers() {
   const ActivityScope scope{Activity::kWaitForAppliers};
   supervisor::feed_watchdog();
   const bool stopping = stop_ != nullptr && stop_->raised();
@@ -78,14 +90,14 @@ void Dispatcher::wait_for_crew() {
   if (!wait_until_readable({pool_.fd(), stop_fd}, kGraceAfterStop) && stopping) throw StopRequested{};
 }
 
-void Dispatcher::recycle(Entry& entry) {
+void JobDispatcher::recycle(Entry& entry) {
   pending_.erase(entry.job->number);
   entry.job->needs.clear();
   entry.job->follows.clear();
   spare_.push_back(std::move(entry.job));
 }
 
-void Dispatcher::catch_checkpoint_up() {
+void JobDispatcher::catch_checkpoint_up() {
   if (const auto last = std::exchange(passed_, std::nullopt)) serial_.move_checkpoint(*last);
 }
 

@@ -1,4 +1,4 @@
-#include "replicat/targets/postgres/workbench.h"
+#include "replicat/targets/postgres/sql_session.h"
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
@@ -6,40 +6,21 @@
 #include "common/base/random_id.h"
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
+#include "replicat/targets/postgres/dialect.h"
 
 namespace redogate::replicat {
 namespace {
 
-class PostgresWorkbench final : public Workbench {
+class PostgresSession final : public SqlSession {
  public:
-  PostgresWorkbench(postgres::Connection& connection, CheckpointRow& checkpoint)
+  PostgresSession(postgres::Connection& connection, CheckpointRow& checkpoint)
       : connection_{connection},
         checkpoint_{checkpoint},
         notes_{postgres::quoted_name(notes_table(checkpoint.key().table))} {}
 
-  Notes read_notes(const std::string& scope) override {
-    const postgres::Result found =
-        connection_.query("SELECT name, value FROM " + notes_ + " WHERE scope = $1", {scope});
-    Notes notes;
-    for (int row = 0; row < found.rows(); ++row) notes[found.text(row, 0)] = found.text(row, 1);
-    return notes;
-  }
-
-  void write_notes(const std::string& scope, const Notes& notes) override {
-    std::vector<std::string> rows;
-    for (const auto& [name, value] : notes)
-      rows.push_back(fmt::format("({}, {}, {})", enclose(scope, '\''), enclose(name, '\''), enclose(value, '\'')));
-    if (rows.empty()) return;
-    connection_.execute(
-        fmt::format("BEGIN; SET LOCAL synchronous_commit = local; INSERT INTO {} VALUES {} ON CONFLICT (scope, name) "
-                    "DO UPDATE SET value = excluded.value; COMMIT",
-                    notes_, join(rows, ", ")));
-  }
-
+  const SqlDialect& dialect() const override { return *dialect_; }
   bool speaks_postgres() const override { return true; }
   void execute(const std::string& statements) override { run(statements); }
-
-  const CheckpointKey& key() const override { return checkpoint_.key(); }
 
   Rows fetch(const std::string& statement) override {
     const postgres::Result found = run(statement);
@@ -61,7 +42,7 @@ class PostgresWorkbench final : public Workbench {
       if (column.key) key.push_back(enclose(column.name, '"'));
     }
     if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key, ", ")));
-    if (look_for_table(connection_, {name.schema, ""}) == Target::Presence::kMissing)
+    if (look_for_table(connection_, {name.schema, ""}) == Presence::kMissing)
       run("CREATE SCHEMA " + enclose(name.schema, '"'));
     run(fmt::format("CREATE TABLE {} ({})", postgres::quoted_name(name), join(parts, ", ")));
   }
@@ -70,6 +51,15 @@ class PostgresWorkbench final : public Workbench {
     const std::string schema =
         run("SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = pg_catalog.pg_my_temp_schema()").text(0, 0);
     return describe_table(connection_, source, {schema, name}, {});
+  }
+
+  std::optional<TableName> find_type(const TableName& type, const std::string& second_choice) override {
+    const auto found = query(
+        fmt::format("SELECT nspname FROM pg_catalog.pg_type JOIN pg_catalog.pg_namespace n ON n.oid = typnamespace "
+                    "WHERE typname = {} ORDER BY nspname <> {}, nspname <> {}, nspname LIMIT 1",
+                    literal(type.table), literal(type.schema), literal(second_choice)));
+    if (found.empty()) return std::nullopt;
+    return TableName{found[0][0], type.table};
   }
 
   Csn begin_snapshot(bool writes) override {
@@ -96,12 +86,13 @@ class PostgresWorkbench final : public Workbench {
   postgres::Connection& connection_;
   CheckpointRow& checkpoint_;
   std::string notes_;
+  std::unique_ptr<SqlDialect> dialect_ = make_dialect(checkpoint_.key().table);
 };
 
 }  // namespace
 
-std::unique_ptr<Workbench> make_workbench(postgres::Connection& connection, CheckpointRow& checkpoint) {
-  return std::make_unique<PostgresWorkbench>(connection, checkpoint);
+std::unique_ptr<SqlSession> make_sql_session(postgres::Connection& connection, CheckpointRow& checkpoint) {
+  return std::make_unique<PostgresSession>(connection, checkpoint);
 }
 
 }  // namespace redogate::replicat

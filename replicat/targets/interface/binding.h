@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "common/change/origin.h"
-#include "replicat/apply/target.h"
-#include "replicat/apply/workbench.h"
+#include "replicat/targets/interface/refusal.h"
+#include "replicat/targets/interface/sql_session.h"
 
 namespace redogate::replicat {
 
@@ -45,6 +45,11 @@ class Inspector {
   virtual std::optional<Relation> relation(const TableName& name) = 0;
   // A trigger, policy or rule.
   virtual bool has_object(std::string_view type, const TableName& name, const TableName& table) = 0;
+};
+
+// What they ask about the rows of a target that keeps them.
+class RowInspector : public Inspector {
+ public:
   virtual bool is_empty(const TableName& table) = 0;
   // `value` is as a row image has it; nothing stands for NULL.
   virtual bool all_rows_have(const TableName& table, const ColumnDefinition& column,

@@ -1,32 +1,25 @@
-// What loading and comparing need of a target beyond applying changes. It works on the target's own connection.
+// The capability of a target that takes SQL: loads, comparisons and feeds use it, on the target's own connection.
 #pragma once
 
-#include <functional>
-#include <map>
-
-#include "replicat/apply/target.h"
+#include "common/change/position.h"
+#include "replicat/targets/interface/sql_dialect.h"
+#include "replicat/targets/interface/table_catalog.h"
 
 namespace redogate::replicat {
-
-using Notes = std::map<std::string, std::string>;
 
 struct Rows {
   std::vector<std::string> names;
   std::vector<std::vector<std::optional<std::string>>> values;
 };
 
-class Workbench {
+// All throw Refusal.
+class SqlSession {
  public:
-  virtual ~Workbench() = default;
+  virtual ~SqlSession() = default;
 
-  virtual const CheckpointKey& key() const = 0;
-
-  // Outside a transaction. Writing is durable, and leaves the notes of other names alone.
-  virtual Notes read_notes(const std::string& scope) = 0;
-  virtual void write_notes(const std::string& scope, const Notes& notes) = 0;
-
-  // The rest throws Refusal.
+  virtual const SqlDialect& dialect() const = 0;
   virtual bool speaks_postgres() const = 0;
+
   virtual void execute(const std::string& statements) = 0;
   virtual Rows fetch(const std::string& statement) = 0;
   std::vector<std::vector<std::string>> query(const std::string& statement) {  // NULL is empty.
@@ -37,8 +30,15 @@ class Workbench {
     }
     return rows;
   }
+
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
   virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;
+  // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.
+  virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {
+    return std::nullopt;
+  }
+  // What Redogate has made beside tables, views and functions, such as schemas. These are removed last.
+  virtual std::vector<OwnObject> outer_objects() { return {}; }
 
   // Begins a transaction that sees one moment, and returns the checkpoint of that moment. What it writes has the
   // replicat's tag.

@@ -1,4 +1,4 @@
-#include "replicat/apply/binding.h"
+#include "replicat/targets/interface/binding.h"
 
 #include <fmt/core.h>
 

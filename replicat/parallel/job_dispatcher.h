@@ -1,24 +1,27 @@
 // Plans groups of transactions as jobs for the pool, and takes them back when they have committed or failed.
 #pragma once
 
-#include "replicat/apply/serial_applier.h"
+#include "replicat/apply/dispatcher.h"
 #include "replicat/parallel/applier_pool.h"
 #include "replicat/parallel/dependencies.h"
 
 namespace redogate::replicat {
 
-// All may throw what the serial applier does.
-class Dispatcher {
- public:
-  Dispatcher(const ReplicatSettings& settings, Target& target, SerialApplier& serial, const Signal* stop);
+// A MakeDispatcher. Null if the target takes one writer, or the parameters ask for no other.
+std::unique_ptr<Dispatcher> make_job_dispatcher(const ReplicatSettings& settings, Target& target, SerialApplier& serial,
+                                                const Signal* stop);
 
-  // Takes the batch's whole transactions, once there is room for them.
-  void take(Batch& batch);
-  void collect();  // Does not wait.
-  void drain();    // Afterwards the checkpoint is at the last transaction taken.
-  bool has_crew() const { return pool_.size() > 0; }
-  bool is_idle() const { return entries_.empty(); }
-  int fd() const { return pool_.fd(); }  // Readable when there is something to collect.
+class JobDispatcher final : public Dispatcher {
+ public:
+  JobDispatcher(const ReplicatSettings& settings, Target& target, ParallelWriters& writers, SerialApplier& serial,
+                const Signal* stop);
+
+  void take(Batch& batch) override;
+  void collect() override;
+  void drain() override;
+  bool is_idle() const override { return entries_.empty(); }
+  int fd() const override { return pool_.fd(); }
+  bool has_appliers() const { return pool_.size() > 0; }
 
  private:
   struct Entry {
@@ -27,7 +30,7 @@ class Dispatcher {
     std::optional<ApplierPool::Outcome> outcome{};
   };
 
-  void wait_for_crew();
+  void wait_for_appliers();
   void recycle(Entry& entry);
   void catch_checkpoint_up();
 

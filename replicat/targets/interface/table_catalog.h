@@ -1,0 +1,73 @@
+// The tables, or topics, that a target's changes go to.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/mapping/column_layout.h"
+
+namespace redogate::replicat {
+
+using Columns = std::vector<std::uint16_t>;  // Places in the source's row image, ascending.
+
+// What the fast path may do with a table's changes without a different outcome from applying them one by one.
+enum class ReorderPolicy : std::uint8_t {
+  kFold,          // Skip a row's intermediate states.
+  kReorder,       // Only reorder the changes of different rows: the target may refuse a value that the source took.
+  kKeepOrder,     // Only batch them: rows compete for other unique values, or keys cannot be compared as bytes.
+  kKeepAllOrder,  // Nothing, also with respect to other tables: a trigger fires.
+};
+
+// The columns of a unique index, whose values are equal only if their bytes are.
+struct UniqueColumns {
+  std::uint64_t id;  // Equal for the same columns of the target.
+  Columns columns;   // In an order that depends on the target alone.
+};
+
+// One definition of a source table, bound to a table of the target.
+struct TargetTable {
+  virtual ~TargetTable() = default;
+
+  const TableDefinition* source = nullptr;
+  TableName name;
+  std::uint64_t storage = 0;              // Equal for tables that may hold the same rows.
+  Columns key;                            // Empty if the source has none: then every column locates a row.
+  Columns written;                        // All but those that the target computes.
+  Columns computed;                       // Of the rest, those that must come out as the source has them.
+  std::string sql_name;                   // For a SqlSession: selects the table's own rows, and no child's.
+  std::vector<std::string> column_names;  // Quoted; one for each of the source's.
+  bool prints_as_source = false;
+  bool takes_tokens = false;
+  std::vector<std::string> own_columns;  // Quoted: those that the source lacks, and that can be written.
+  bool key_is_unique = false;
+  bool key_may_repeat = false;       // On the source too, in different partitions. Several matches are then a Refusal.
+  bool is_searched_by_scan = false;  // No index helps to find a row.
+  ReorderPolicy reorder_policy = ReorderPolicy::kKeepOrder;
+  std::vector<UniqueColumns> unique;   // The key's first.
+  bool has_opaque_uniqueness = false;  // Rows compete for something that `unique` does not describe.
+  std::vector<std::uint64_t> related;  // The storage of the tables that foreign keys link to it.
+  std::vector<std::string> warnings;   // About how it differs from the source's table.
+
+  virtual bool has_money_in(std::size_t /*column*/) const { return false; }
+  virtual bool keeps_value_of(std::size_t /*column*/) const { return true; }  // So that it reads back as the source's.
+};
+
+enum class Presence { kMissing, kToBeCreated, kWithoutKey, kFit };
+
+class TableCatalog {
+ public:
+  virtual ~TableCatalog() = default;
+
+  virtual Presence look_for(const TableName& name) = 0;  // An empty table name stands for any in the schema.
+  virtual bool has_table(const TableName& name) = 0;
+  virtual TargetShape shape_of(const TableName& name) = 0;  // Empty if there is no such table.
+  virtual bool is_partitioned(const TableName& /*name*/) { return false; }
+  virtual std::vector<std::uint32_t> partition_bounds(const TableName& /*name*/) {
+    return {};
+  }  // As in a TableDefinition.
+
+  // Throws if the table is missing or unfit. The source's definition must outlive the result.
+  virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
+};
+
+}  // namespace redogate::replicat

@@ -1,0 +1,69 @@
+#include "replicat/targets/kinds.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/params/parameters.h"
+#include "replicat/targets/kafka/kafka_target.h"
+#include "replicat/targets/kafka/options.h"
+#include "replicat/targets/postgres/lock_watch.h"
+#include "replicat/targets/postgres/postgres_target.h"
+#include "replicat/targets/sqlite/sqlite_target.h"
+
+namespace redogate::replicat {
+namespace {
+
+// The first whose prefix matches is meant, so the one with none comes last.
+constexpr auto kTargetKinds = std::to_array<TargetKind>({
+    {.name = "SQLite", .prefix = kSqlitePrefix, .open = open_sqlite_target, .fit_parameters = fit_parameters_to_sqlite},
+    {.name = "Kafka",
+     .prefix = kafka::kPrefix,
+     .keeps_rows = false,
+     .takes_properties = true,
+     .local_file = kKafkaLedgerExtension,
+     .open = open_kafka_target,
+     .fit_parameters = fit_parameters_to_kafka,
+     .check_files = check_kafka_properties},
+    {.name = "PostgreSQL",
+     .prefix = "",
+     .can_be_source = true,
+     .open = open_postgres_target,
+     .watch_locks = watch_postgres_locks},
+});
+static_assert(kTargetKinds.back().prefix.empty());
+
+}  // namespace
+
+const TargetKind& target_kind(const DatabaseSettings& database) {
+  return *std::ranges::find_if(
+      kTargetKinds, [&](const TargetKind& kind) { return database.login.database.starts_with(kind.prefix); });
+}
+
+std::unique_ptr<Target> open_target(const Home& home, const Settings& settings, const CheckpointKey& key,
+                                    const Signal* stop) {
+  return target_kind(settings.database).open(home, settings, key, stop);
+}
+
+void check_database(params::Draft& draft) {
+  DatabaseSettings& database = draft.settings.database;
+  if (draft.names_library) database.login.database = kafka::kPrefix;
+  const TargetKind& kind = target_kind(database);
+  draft.place = draft.database_place;
+  const bool needs_properties = kind.takes_properties && database.login.database == kind.prefix;
+  if (database.property_file.empty() ? needs_properties : !kind.takes_properties) {
+    throw draft.error(
+        "a Kafka target is \"kafka:host:port\" or LIBFILE, and only it takes SET property=file, which LIBFILE needs");
+  }
+  if (draft.settings.kind == GroupKind::kExtract && !kind.can_be_source)
+    throw draft.error("the source must be PostgreSQL");
+  if (kind.fit_parameters != nullptr) kind.fit_parameters(draft);
+}
+
+void remove_local_files(const Home& home, const std::string& group) {
+  for (const TargetKind& kind : kTargetKinds) {
+    if (!kind.local_file.empty())
+      home.files().remove(home.checkpoint_file({GroupKind::kReplicat, group}).replace_extension(kind.local_file));
+  }
+}
+
+}  // namespace redogate::replicat

@@ -1,0 +1,53 @@
+#include "replicat/targets/sqlite/sql_session.h"
+
+#include "replicat/targets/sqlite/dialect.h"
+#include "replicat/targets/sqlite/table.h"
+
+namespace redogate::replicat::sqlite {
+namespace {
+
+class SqliteSession final : public SqlSession {
+ public:
+  SqliteSession(const Database& database, Target& target) : database_{database}, target_{target} {}
+
+  const SqlDialect& dialect() const override { return sqlite::dialect(); }
+  bool speaks_postgres() const override { return false; }
+  void execute(const std::string& statements) override { database_.execute(statements); }
+
+  Rows fetch(const std::string& statement) override {
+    Statement found = database_.prepare(statement);
+    Rows rows;
+    for (int column = 0; column < found.columns(); ++column) rows.names.push_back(found.name(column));
+    while (found.next_row()) {
+      auto& values = rows.values.emplace_back();
+      for (int column = 0; column < found.columns(); ++column) values.push_back(found.shown(column));
+    }
+    return rows;
+  }
+
+  void create_table(const TableDefinition& table, const TableName& name) override {
+    target_.tables().bind(table, name);
+  }
+
+  std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) override {
+    return std::make_unique<Table>(database_, source, TableName{"", name}, true);
+  }
+
+  // A reader cannot turn into a writer once another has committed.
+  Csn begin_snapshot(bool writes) override {
+    database_.execute(writes ? "BEGIN IMMEDIATE" : "BEGIN");
+    return target_.read_checkpoint().value_or(Csn{});
+  }
+
+ private:
+  const Database& database_;
+  Target& target_;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlSession> make_sql_session(const Database& database, Target& target) {
+  return std::make_unique<SqliteSession>(database, target);
+}
+
+}  // namespace redogate::replicat::sqlite
