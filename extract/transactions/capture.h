@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/change/start_filter.h"
-#include "extract/sources/postgres_wal/log/source_identity.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
 #include "extract/transactions/open_transactions.h"
 #include "extract/transactions/progress.h"
 #include "extract/transactions/replayer.h"

@@ -23,6 +23,26 @@ Error undecodable(const Transaction& transaction, std::string_view what, std::st
           "Keep the WAL and report this. To go on without one table, leave it out with TABLEEXCLUDE."};
 }
 
+std::vector<Rewrite> find_rewrites(FileSystem& files, const ChangeQueue& queue, const Dictionary& dictionary) {
+  RewriteFinder finder{dictionary};
+  for_each_entry(files, queue, [&](const Entry& entry, std::uint64_t offset) {
+    switch (entry.kind) {
+      case EntryKind::kCatalogPut:
+        if (static_cast<Catalog>(entry.file) == Catalog::kClass) finder.note_class(ClassRow{entry.data});
+        break;
+      case EntryKind::kCatalogRemove:
+      case EntryKind::kOrigins:
+      case EntryKind::kLargeObject: break;
+      case EntryKind::kTruncate:
+        for (ByteReader tables{entry.data}; !tables.done();)
+          finder.note_truncate(tables.read<Oid>("a truncated table"), offset);
+        break;
+      default: finder.note_row(entry.file, offset);
+    }
+  });
+  return finder.rewrites();
+}
+
 }  // namespace
 
 Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl,

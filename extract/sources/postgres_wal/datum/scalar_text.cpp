@@ -14,7 +14,6 @@
 #include "extract/sources/postgres_wal/datum/ltree.h"
 #include "extract/sources/postgres_wal/datum/postgis.h"
 #include "extract/sources/postgres_wal/datum/text_search.h"
-#include "extract/sources/postgres_wal/dictionary/catalogs.h"
 
 namespace redogate::extract {
 namespace {

@@ -89,7 +89,7 @@ bool DdlCapture::is_wholly_rewritten(Oid table, std::uint64_t offset) const {
   if (const auto row = dictionary_.find_class(table); !row || row->kind != 'p') {
     return std::ranges::any_of(rewrites_, [&](const Rewrite& rewrite) {
       return rewrite.table == table &&
-             (rewrite.last_row ? rewrite.awaits_rows_at(offset) : rewrite.quiet_from <= offset);
+             (rewrite.last_row ? rewrite.awaits_rows_at(offset) : rewrite.unchanged_from <= offset);
     });
   }
   return std::ranges::all_of(dictionary_.referring_to(Catalog::kInherits, table),
@@ -101,7 +101,8 @@ std::set<Oid> DdlCapture::choose_tables_to_empty(std::uint64_t offset, Oid about
   std::set<Oid> chosen;
   for (Rewrite& rewrite : rewrites_) {
     // What the target has of an unlogged table is out of date, also if the source has no rows to replace it with.
-    const bool is_stale = rewrite.table == about_to_be_rewritten && !rewrite.last_row && rewrite.quiet_from <= offset &&
+    const bool is_stale = rewrite.table == about_to_be_rewritten && !rewrite.last_row &&
+                          rewrite.unchanged_from <= offset &&
                           dictionary_.find_class(rewrite.table).value().persistence == 'u';
     if (rewrite.emptied || (!rewrite.awaits_rows_at(offset) && !is_stale)) continue;
     const bool is_due = root_of(rewrite.table) == root_of(about_to_be_rewritten) ||

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "common/change/object_change.h"
-#include "extract/sources/postgres_wal/ddl/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/catalogs.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 
 namespace redogate::extract {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "extract/sources/postgres_wal/ddl/model.h"
-#include "extract/sources/postgres_wal/ddl/sql_writer.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
+#include "extract/sources/postgres_wal/dictionary/sql_writer.h"
 
 namespace redogate::extract {
 

@@ -55,7 +55,6 @@ constexpr bool holds_large_objects(Catalog catalog) {
   return catalog == Catalog::kLargeObject || catalog == Catalog::kLargeObjectPage;
 }
 
-inline constexpr Oid kFirstUserOid = 16384;
 inline constexpr Oid kClassReference = 2205;  // regclass
 inline constexpr Oid kSystemSchema = 11;      // pg_catalog
 

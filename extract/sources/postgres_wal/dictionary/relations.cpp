@@ -7,8 +7,8 @@
 #include "common/base/text.h"
 #include "common/change/partition_bound.h"
 #include "extract/sources/postgres_wal/datum/shape.h"
-#include "extract/sources/postgres_wal/ddl/sql_writer.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_wal/dictionary/sql_writer.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 
 namespace redogate::extract {

@@ -5,8 +5,8 @@
 
 #include "common/base/error.h"
 #include "extract/sources/postgres_wal/log/log_file.h"
-#include "extract/sources/postgres_wal/log/source_identity.h"
 #include "extract/sources/postgres_wal/log/timeline.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
 
 namespace redogate::extract {
 

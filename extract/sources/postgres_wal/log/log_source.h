@@ -6,25 +6,18 @@
 #include <string>
 
 #include "common/base/clock.h"
-#include "extract/sources/postgres_wal/log/source_identity.h"
 #include "extract/sources/postgres_wal/log/timeline.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
+#include "extract/sources/postgres_wal/wal/wal_bytes.h"
 
 namespace redogate::extract {
 
 // An Error with Code::kConnectionLost or Code::kWalIncomplete says to wait, and then begin again with poll().
-class LogSource {
+class LogSource : public WalBytes {
  public:
-  virtual ~LogSource() = default;
-
   // Looks for news, of timelines too, and returns where the durable log ends. What is before `position` is done with.
   virtual Lsn poll(Lsn position) = 0;
   virtual const TimelineHistory& history() const = 0;
-
-  // Reads at least one byte. The range lies below the durable end and within one segment.
-  virtual std::size_t read(Lsn from, std::span<char> into) = 0;
-  // What was read around `at` failed a check: the next read must fetch it afresh.
-  virtual void distrust(Lsn at) = 0;
-  virtual std::string describe(Lsn at) const = 0;  // The segment, for a message.
 
   // When poll() is worth calling again after it brought nothing: once `fd` is readable, or after `timeout`.
   struct Wakeup {

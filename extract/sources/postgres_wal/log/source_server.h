@@ -5,7 +5,7 @@
 
 #include "common/postgres/connection.h"
 #include "common/postgres/replication_stream.h"
-#include "extract/sources/postgres_wal/log/source_identity.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
 
 namespace redogate::extract {
 

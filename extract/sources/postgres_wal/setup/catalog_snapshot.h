@@ -6,7 +6,7 @@
 #include "common/change/snapshot.h"
 #include "common/postgres/connection.h"
 #include "extract/sources/postgres_wal/dictionary/dictionary.h"
-#include "extract/sources/postgres_wal/log/source_identity.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
 
 namespace redogate::extract {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "extract/output/trail_router.h"
-#include "extract/sources/postgres_wal/ddl/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 

@@ -8,7 +8,8 @@ namespace redogate::extract {
 
 using Oid = std::uint32_t;
 
-inline constexpr std::size_t kPageBytes = 8192;  // Of the WAL and of tables.
+inline constexpr Oid kFirstUserOid = 16384;      // FirstNormalObjectId
+inline constexpr std::size_t kPageBytes = 8192;  // XLOG_BLCKSZ and BLCKSZ
 
 // A transaction id as records have it. It wraps at 2^32, so it has no operator<.
 enum class Xid : std::uint32_t { kNone = 0 };

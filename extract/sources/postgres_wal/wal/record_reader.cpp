@@ -21,7 +21,7 @@ std::size_t left_in_page(Lsn at) { return kPageBytes - at.value % kPageBytes; }
 
 }  // namespace
 
-RecordReader::RecordReader(LogSource& source, const SourceIdentity& identity)
+RecordReader::RecordReader(WalBytes& source, const SourceIdentity& identity)
     : source_{source}, identity_{identity}, version_{identity.wal_version()} {}
 
 void RecordReader::seek(Lsn record, Lsn previous) {

@@ -5,14 +5,15 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "extract/sources/postgres_wal/log/log_source.h"
 #include "extract/sources/postgres_wal/wal/record.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
+#include "extract/sources/postgres_wal/wal/wal_bytes.h"
 
 namespace redogate::extract {
 
 class RecordReader {
  public:
-  RecordReader(LogSource& source, const SourceIdentity& identity);
+  RecordReader(WalBytes& source, const SourceIdentity& identity);
 
   // `record` is where one begins, or the end of the one before. `previous` is where that began, if known.
   void seek(Lsn record, Lsn previous);
@@ -38,7 +39,7 @@ class RecordReader {
   const char* bytes_at(Lsn at, std::size_t size);
   const char* refill(Lsn at, std::size_t size);
 
-  LogSource& source_;
+  WalBytes& source_;
   const SourceIdentity& identity_;
   const WalVersion& version_;
   Lsn durable_end_;

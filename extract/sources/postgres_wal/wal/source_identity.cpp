@@ -1,4 +1,4 @@
-#include "extract/sources/postgres_wal/log/source_identity.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
 
 #include <fmt/core.h>
 

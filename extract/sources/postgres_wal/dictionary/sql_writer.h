@@ -6,7 +6,7 @@
 
 #include "common/change/sql_text.h"
 #include "common/params/settings.h"
-#include "extract/sources/postgres_wal/ddl/node_tree.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 
 namespace redogate::extract {

@@ -1,4 +1,4 @@
-#include "extract/sources/postgres_wal/ddl/sql_writer.h"
+#include "extract/sources/postgres_wal/dictionary/sql_writer.h"
 
 #include <fmt/core.h>
 

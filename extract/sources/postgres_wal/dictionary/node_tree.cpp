@@ -1,4 +1,4 @@
-#include "extract/sources/postgres_wal/ddl/node_tree.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 
 #include <algorithm>
 #include <charconv>
