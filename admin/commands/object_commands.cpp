@@ -51,7 +51,7 @@ void list_objects(Call& call) {
   const Statistics statistics = Statistics::load(call.home(), group.name);
   for (const auto& [pair, counts] : statistics.during(Period::kTotal)) {
     const std::string name = to_string(pair.target);
-    if (std::ranges::count(own, name, &OwnObject::name) != 0 || !(*target).has_table(pair.target)) continue;
+    if (std::ranges::count(own, name, &OwnObject::name) != 0 || !(*target).tables().has_table(pair.target)) continue;
     call.answer
         .say(printable(
             fmt::format("table {}: a replica of {}. It is yours, whoever created it", name, to_string(pair.source))))

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/activity.h"
 #include "common/change/change_text.h"
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"

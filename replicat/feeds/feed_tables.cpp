@@ -7,7 +7,6 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
-#include "replicat/targets/sqlite/values.h"
 
 namespace redogate::replicat {
 namespace {
@@ -16,19 +15,11 @@ std::string marker_statement(const FeedCatalog& catalog, const TableName& log) {
   return fmt::format("INSERT INTO {} (dmltype$$, old_new$$) VALUES ('T', 'O');", catalog.quoted(log));
 }
 
-// A type that takes the values of both. It only ever rises, whichever of a backlog's definitions comes next.
-std::string common_type(const std::string& present, const std::string& wanted) {
-  constexpr auto kNumbers = std::to_array<std::string_view>({"smallint", "integer", "bigint", "numeric"});
-  const auto* const first = std::ranges::find(kNumbers, present);
-  const auto* const second = std::ranges::find(kNumbers, wanted);
-  if (first != kNumbers.end() && second != kNumbers.end()) return std::string{*std::max(first, second)};
-  return present == wanted ? present : "text";
-}
-
 class FeedTable {
  public:
   FeedTable(Target& target, const TableName& name, const TableName& source, const FeedRule& rule, const FeedRows& rows)
       : catalog_{target},
+        dialect_{*catalog_.dialects().tables},
         name_{catalog_.normal(name)},
         quoted_{catalog_.quoted(name_)},
         source_{source},
@@ -65,7 +56,7 @@ class FeedTable {
   // Subscribers' marks mean nothing for another cluster's positions, nor for another replicat's.
   void join_change_set(const std::string& system_id) const {
     const CheckpointKey& key = catalog_.target().key();
-    const std::string checkpoints = catalog_.in_postgres() ? catalog_.quoted(key.table) : catalog_.own("checkpoint");
+    const std::string checkpoints = catalog_.quoted(catalog_.dialect().checkpoint_tables().checkpoints);
     const std::string sets = catalog_.own("change_sets");
     const auto set = catalog_.ask(
         fmt::format("SELECT trail_id, system_id, checkpoints FROM {} WHERE group_name = {}", sets, literal(key.group)));
@@ -79,82 +70,39 @@ class FeedTable {
                     literal(key.group), literal(key.trail_id), literal(system_id), literal(checkpoints)));
   }
 
-  // With no modifier, so that a longer value still fits. A type that the target may lack, or that looks names up, is
-  // text.
-  std::vector<std::string> wanted_types() const {
-    std::vector<std::string> types;
-    for (const ColumnDefinition& column : columns_) {
-      const std::string& type = column.type_name;
-      const bool is_plain =
-          std::ranges::all_of(type, [](char c) { return is_word_character(c) || c == '[' || c == ']'; }) &&
-          !type.starts_with("reg") && !type.starts_with("bit");
-      types.push_back(!catalog_.in_postgres()
-                          ? std::string{sqlite::declared_type_for(column.type)}
-                          : fmt::format("({}, 'pg_catalog.{}')", types.size(), is_plain ? type : "text"));
-    }
-    if (!catalog_.in_postgres()) return types;
-    const auto found =
-        catalog_.ask(fmt::format("SELECT coalesce(pg_catalog.format_type(pg_catalog.to_regtype(t), -1), 'text') FROM "
-                                 "(VALUES {}) v (n, t) ORDER BY n",
-                                 join(types, ", ")));
-    std::ranges::transform(found, types.begin(), [](const auto& row) { return row[0]; });
-    return types;
-  }
-
   std::string creation() const {
-    const bool in_postgres = catalog_.in_postgres();
-    std::vector<std::string> parts = wanted_types();
+    std::vector<std::string> parts = dialect_.types_for(columns_);
     for (std::size_t place = 0; place < parts.size(); ++place)
       parts[place].insert(0, enclose(columns_[place].name, '"') + ' ');
     if (rule_.is_log()) {
-      parts.insert(
-          parts.begin(),
-          in_postgres
-              ? "sequence$$ bigint GENERATED ALWAYS AS IDENTITY, snaptime$$ timestamptz DEFAULT '4000-01-01 "
-                "00:00:00+00'"
-              : "sequence$$ INTEGER PRIMARY KEY AUTOINCREMENT, snaptime$$ TEXT DEFAULT '4000-01-01 00:00:00+00'");
+      parts.insert(parts.begin(), dialect_.log_control_columns());
     } else {
       parts.emplace_back("PRIMARY KEY (timeline$, cscn$, rsid$, operation$)");
     }
-    const bool lacks_schema =
-        in_postgres && catalog_.target().tables().look_for({name_.schema, ""}) == Presence::kMissing;
     return fmt::format(
         "{} CREATE TABLE {} ({}); INSERT INTO {} (schema_name, table_name, group_name, is_log, source_schema, "
         "source_table) "
         "VALUES ({}, {}, {:d}, {}, {});",
-        lacks_schema ? fmt::format("CREATE SCHEMA {0}; COMMENT ON SCHEMA {0} IS '{1}';", enclose(name_.schema, '"'),
-                                   FeedCatalog::kSchemaComment)
-                     : "",
-        quoted_, join(parts, ", "), catalog_.own("feed_tables"), catalog_.values(name_), literal(catalog_.group()),
-        rule_.is_log(), literal(source_.schema), literal(source_.table));
+        dialect_.schema_creation(name_.schema), quoted_, join(parts, ", "), catalog_.own("feed_tables"),
+        catalog_.values(name_), literal(catalog_.group()), rule_.is_log(), literal(source_.schema),
+        literal(source_.table));
   }
 
   std::string follow_columns() const {
-    const bool in_postgres = catalog_.in_postgres();
-    std::map<std::string, std::string> present;
-    for (const auto& row : catalog_.ask(
-             in_postgres
-                 ? fmt::format("SELECT attname, pg_catalog.format_type(atttypid, -1) FROM pg_catalog.pg_attribute "
-                               "WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped",
-                               literal(quoted_))
-                 : fmt::format("SELECT lower(name), type FROM pragma_table_info({})", literal(name_.table))))
-      present[row[0]] = row[1];
-    const std::vector<std::string> types = wanted_types();
+    std::map<std::string, std::string> present = dialect_.types_in(name_);
+    const std::vector<std::string> types = dialect_.types_for(columns_);
     std::string statements;
     for (std::size_t place = rows_.control_columns(); place < columns_.size(); ++place) {
       const std::string& column = columns_[place].name;
-      const auto found = present.extract(in_postgres ? column : to_lower(column));
+      const auto found = present.extract(dialect_.folded(column));
       if (!found) {
         statements += fmt::format("ALTER TABLE {} ADD {} {};", quoted_, enclose(column, '"'), types[place]);
         log_info(Code::kFeed, fmt::format("{} gets the column {}", to_string(name_), display_name(column)));
         continue;
       }
-      // A refresh on SQLite reads the log's values as they are, so they need the very type of the table's.
-      const std::string type = in_postgres ? common_type(found.mapped(), types[place])
-                               : rule_.is_log() || found.mapped() == types[place] ? types[place]
-                                                                                  : "TEXT";
+      const std::string type = dialect_.widened(found.mapped(), types[place], rule_.is_log());
       if (type != found.mapped()) {
-        statements += retyping(column, type);
+        statements += dialect_.retyping(name_, column, type);
         log_warning(Code::kFeed, fmt::format("column {} of {} changes from {} to {}, to take the source's new type too",
                                              display_name(column), to_string(name_), found.mapped(), type));
       }
@@ -167,16 +115,6 @@ class FeedTable {
     return statements;
   }
 
-  // With a writable schema, SQLite lets a column go that views read.
-  std::string retyping(const std::string& column, const std::string& type) const {
-    if (catalog_.in_postgres())
-      return fmt::format("SELECT redogate.widen({}, {}, {});", catalog_.values(name_), literal(column), literal(type));
-    return fmt::format(
-        "PRAGMA writable_schema = ON; ALTER TABLE {0} ADD retyped$ {2}; UPDATE {0} SET retyped$ = {1}; "
-        "ALTER TABLE {0} DROP {1}; ALTER TABLE {0} RENAME retyped$ TO {1}; PRAGMA writable_schema = OFF;",
-        quoted_, enclose(column, '"'), type);
-  }
-
   LogLayout layout() const {
     LogLayout layout{rule_.needs_old_values(), rows_.logged_key()};
     for (const ColumnDefinition& column : std::span{columns_}.subspan(rows_.control_columns()))
@@ -187,6 +125,7 @@ class FeedTable {
   }
 
   FeedCatalog catalog_;
+  const FeedTableDialect& dialect_;
   TableName name_;
   std::string quoted_;
   const TableName& source_;
@@ -231,7 +170,7 @@ void prepare_feed_table(Target& target, const TableName& name, const TableName& 
 void check_feeds_are_filled(
     Target& target, const std::function<bool(const TableName& feed, const TableName& source, bool is_log)>& is_filled) {
   const FeedCatalog catalog{target};
-  if (target.events() != nullptr || !catalog.exists()) return;
+  if (!catalog.exists()) return;
   for (const auto& row : catalog.ask(fmt::format(
            "SELECT schema_name, table_name, source_schema, source_table, is_log, min(name) FROM {} f "
            "LEFT JOIN {} USING (schema_name, table_name) LEFT JOIN {} s ON name = subscription AND is_active = 1 "
@@ -256,7 +195,7 @@ void check_feeds_are_filled(
 void ask_for_complete_refresh(Target& target, const TableName& base) {
   const FeedCatalog catalog{target};
   const TableName log = log_name_of(base);
-  if (target.events() == nullptr && target.tables().has_table(log) && catalog.exists() &&
+  if (target.feeds() != nullptr && target.tables().has_table(log) && catalog.exists() &&
       !catalog.ask(fmt::format("SELECT 1 FROM {} WHERE {}", catalog.own("feed_tables"), catalog.is(log))).empty())
     catalog.run(marker_statement(catalog, log));
 }

@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
-#include "replicat/feeds/postgres_functions.h"
+
 #include "replicat/feeds/view_storage.h"
-#include "replicat/targets/postgres/own_tables.h"
 
 namespace redogate::replicat {
 namespace {
 
 class Inventory {
  public:
-  explicit Inventory(Target& target) : catalog_{target}, key_{target.key()} {}
+  explicit Inventory(Target& target)
+      : catalog_{target}, key_{target.key()}, tables_{catalog_.dialect().checkpoint_tables()} {}
 
   std::vector<OwnObject> feeds() const {
     std::vector<OwnObject> all;
@@ -44,40 +44,24 @@ class Inventory {
   std::vector<OwnObject> feed_catalog() const {
     std::vector<OwnObject> all;
     if (!catalog_.exists()) return all;
-    if (catalog_.in_postgres()) {
-      add(all, "view", catalog_.own_name("my_subscriptions"), "shows a role its subscriptions");
-      for (const PostgresFunction& function : all_postgres_functions())
-        add(all, "function", catalog_.own_name(function.name), function.purpose);
-    }
-    for (const FeedCatalog::OwnTable& table : FeedCatalog::kTables)
+    all = catalog_.dialects().tables->routines();
+    for (const FeedCatalogTable& table : kFeedCatalogTables)
       add(all, "table", catalog_.own_name(table.name), table.purpose);
     return all;
   }
 
   std::vector<OwnObject> checkpoint_tables() const {
     std::vector<OwnObject> all;
-    add(all, "table", checkpoints(), "has each replicat's position, so that it applies exactly once");
-    add(all, "table", notes(), "has the snapshots of first copies, and what feeds each table");
-    add(all, "table", catalog_.in_postgres() ? ranges_table(key_.table) : catalog_.own_name("tables"),
-        catalog_.in_postgres() ? "has what parallel appliers committed early"
-                               : "says which source table each table is of");
+    add(all, "table", tables_.checkpoints, "has each replicat's position, so that it applies exactly once");
+    add(all, "table", tables_.notes, "has the snapshots of first copies, and what feeds each table");
+    if (tables_.applied_ahead) add(all, "table", *tables_.applied_ahead, "has what parallel appliers committed early");
+    if (tables_.claims) add(all, "table", *tables_.claims, "says which source table each table is of");
     return all;
   }
 
-  std::vector<OwnObject> schemas_and_origins() const {
+  std::vector<OwnObject> outer_objects() const {
     std::vector<OwnObject> all;
-    if (!catalog_.in_postgres()) return all;
-    if (catalog_.target().tables().look_for({"redogate", ""}) != Presence::kMissing)
-      all.push_back({"schema", "redogate", "holds Redogate's own objects", "", "DROP SCHEMA redogate"});
-    for (const auto& row : catalog_.ask(fmt::format(
-             "SELECT nspname FROM pg_catalog.pg_namespace WHERE pg_catalog.obj_description(oid, 'pg_namespace') = '{}'",
-             FeedCatalog::kSchemaComment)))
-      all.push_back({"schema", display_name(row[0]), "holds change tables", "", "DROP SCHEMA " + enclose(row[0], '"')});
-    for (const auto& row : catalog_.ask("SELECT roname FROM pg_catalog.pg_replication_origin WHERE roname ~ "
-                                        "'^redogate_[0-9A-Fa-f]+_[0-9]+$' ORDER BY 1"))
-      all.push_back({"replication origin", row[0],
-                     "carries the SETTAG of one connection, in any database of the cluster", "",
-                     fmt::format("SELECT pg_catalog.pg_replication_origin_drop({})", literal(row[0]))});
+    catalog_.with_session([&](SqlSession& sql) { all = sql.outer_objects(); });
     return all;
   }
 
@@ -97,7 +81,7 @@ class Inventory {
       if (others.empty()) std::ranges::for_each(checkpoint_tables(), drop);
     });
     if (!others.empty()) warn("the objects that replicats share stay, for " + join(others, ", "));
-    for (const OwnObject& object : others.empty() ? schemas_and_origins() : std::vector<OwnObject>{}) {
+    for (const OwnObject& object : others.empty() ? outer_objects() : std::vector<OwnObject>{}) {
       try {
         drop(object);
       } catch (const Error& error) {
@@ -108,9 +92,6 @@ class Inventory {
   }
 
  private:
-  TableName checkpoints() const { return catalog_.in_postgres() ? key_.table : catalog_.own_name("checkpoint"); }
-  TableName notes() const { return catalog_.in_postgres() ? notes_table(key_.table) : catalog_.own_name("loads"); }
-
   void add(std::vector<OwnObject>& all, const std::string& kind, const TableName& name, std::string purpose,
            std::string group = "") const {
     if (kind == "table" && !catalog_.target().tables().has_table(name)) return;
@@ -123,9 +104,9 @@ class Inventory {
     if (!catalog_.exists()) return false;
     const std::string is_own = "group_name = " + literal(key_.group);
     const std::string feeds = catalog_.own("feed_tables");
-    if (!catalog_.in_postgres() && catalog_.target().tables().has_table(catalog_.own_name("tables")))
-      catalog_.run(
-          fmt::format("DELETE FROM redogate_tables WHERE name IN (SELECT table_name FROM {} WHERE {})", feeds, is_own));
+    if (tables_.claims && catalog_.target().tables().has_table(*tables_.claims))
+      catalog_.run(fmt::format("DELETE FROM {} WHERE name IN (SELECT table_name FROM {} WHERE {})",
+                               catalog_.quoted(*tables_.claims), feeds, is_own));
     catalog_.run(fmt::format("DELETE FROM {} WHERE subscription IN (SELECT name FROM {} WHERE {})",
                              catalog_.own("subscribed_tables"), catalog_.own("subscriptions"), is_own));
     for (const char* table : {"subscriptions", "mviews", "feed_tables", "change_sets"})
@@ -136,19 +117,21 @@ class Inventory {
   // Returns the other replicats. With no trail known, all rows of this name are taken to be its own.
   std::vector<std::string> forget_checkpoints(std::vector<OwnObject>& gone) const {
     std::vector<std::string> others;
-    if (!catalog_.target().tables().has_table(checkpoints())) return others;
-    const std::string table = catalog_.quoted(checkpoints());
+    if (!catalog_.target().tables().has_table(tables_.checkpoints)) return others;
+    const std::string table = catalog_.quoted(tables_.checkpoints);
     const auto begins = [](const char* column, const std::string& text) {
       return fmt::format("substr({}, 1, {}) = {}", column, text.size(), literal(text));
     };
     const std::string is_own =
         fmt::format("group_name = {} AND {}", literal(key_.group), begins("trail_id", key_.trail_id));
-    if (!catalog_.ask(fmt::format("DELETE FROM {} WHERE {} RETURNING 1", table, is_own)).empty())
-      gone.push_back({"row of", to_string(checkpoints()), "the replicat's position", key_.group});
-    if (catalog_.in_postgres())
-      catalog_.run(fmt::format("DELETE FROM {} WHERE {}", catalog_.quoted(ranges_table(key_.table)), is_own));
-    if (catalog_.target().tables().has_table(notes()))
-      catalog_.run(fmt::format("DELETE FROM {} WHERE {}", catalog_.quoted(notes()), begins("scope", key_.scope())));
+    if (!catalog_.ask(fmt::format("SELECT 1 FROM {} WHERE {}", table, is_own)).empty())
+      gone.push_back({"row of", to_string(tables_.checkpoints), "the replicat's position", key_.group});
+    catalog_.run(fmt::format("DELETE FROM {} WHERE {}", table, is_own));
+    if (tables_.applied_ahead)
+      catalog_.run(fmt::format("DELETE FROM {} WHERE {}", catalog_.quoted(*tables_.applied_ahead), is_own));
+    if (catalog_.target().tables().has_table(tables_.notes))
+      catalog_.run(
+          fmt::format("DELETE FROM {} WHERE {}", catalog_.quoted(tables_.notes), begins("scope", key_.scope())));
     for (const auto& row : catalog_.ask("SELECT DISTINCT group_name FROM " + table))
       others.push_back("replicat " + row[0]);
     return others;
@@ -156,6 +139,7 @@ class Inventory {
 
   FeedCatalog catalog_;
   const CheckpointKey& key_;
+  CheckpointTables tables_;
 };
 
 }  // namespace
@@ -164,7 +148,7 @@ std::vector<OwnObject> list_own_objects(Target& target) {
   const Inventory inventory{target};
   std::vector<OwnObject> all;
   for (const auto& some :
-       {inventory.feeds(), inventory.feed_catalog(), inventory.checkpoint_tables(), inventory.schemas_and_origins()})
+       {inventory.feeds(), inventory.feed_catalog(), inventory.checkpoint_tables(), inventory.outer_objects()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }

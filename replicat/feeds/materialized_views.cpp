@@ -62,25 +62,16 @@ ViewQuery MaterializedViews::parse(const std::string& query) const {
   return ViewQuery::parse(query, {table, names});
 }
 
-// One at a time for each log. The table is locked before the snapshot is taken, since a TRUNCATE spares none.
 void MaterializedViews::in_snapshot(const TableName& base, const std::function<void()>& work) const {
-  const auto advise = [&](const char* action) {
-    if (catalog_.in_postgres())
-      catalog_.run(fmt::format(
-          "SELECT pg_catalog.pg_advisory_{}(pg_catalog.hashtext('redogate.mviews'), pg_catalog.hashtext({}))", action,
-          literal(to_string(base))));
-  };
-  advise("lock");
+  const ViewDialect& dialect = *catalog_.dialects().views;
+  dialect.lock_log(base);
   try {
-    catalog_.transact(
-        work, "BEGIN ISOLATION LEVEL REPEATABLE READ" +
-                  (catalog_.target().has_table(base) ? "; LOCK TABLE " + catalog_.quoted(base) + " IN ACCESS SHARE MODE"
-                                                     : ""));
+    catalog_.transact(dialect.begin_snapshot(base), work);
   } catch (const Error&) {
-    advise("unlock");
+    dialect.unlock_log(base);
     throw;
   }
-  advise("unlock");
+  dialect.unlock_log(base);
 }
 
 void MaterializedViews::add(const TableName& name, const std::string& query, Duration every) const {
@@ -108,7 +99,7 @@ std::string MaterializedViews::pending_for(const Facts& view) const {
 }
 
 bool MaterializedViews::is_stale(const Facts& view) const {
-  return !catalog_.target().has_table(view.base) || layout_of_log(view.base).columns.empty() ||
+  return !catalog_.target().tables().has_table(view.base) || layout_of_log(view.base).columns.empty() ||
          !catalog_
               .ask(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", catalog_.quoted(log_name_of(view.base)),
                                pending_for(view)))
@@ -127,7 +118,7 @@ std::string MaterializedViews::try_fast_refresh(const Facts& view) const {
     return "";
   } catch (const Error& error) {
     if (error.code() != Code::kFeed) throw;
-    catalog_.run("ROLLBACK TO fast");
+    catalog_.run("ROLLBACK TO SAVEPOINT fast");
     return std::string{error.cause()};
   }
 }
@@ -136,7 +127,7 @@ MaterializedViews::Refresh MaterializedViews::refresh(const TableName& name, boo
   Refresh outcome;
   in_snapshot(find(name).base, [&] {
     const Facts view = find(name);
-    if (!catalog_.target().has_table(view.base))
+    if (!catalog_.target().tables().has_table(view.base))
       throw feed_mistake(fmt::format("its table {} was dropped or renamed", to_string(view.base)),
                          "Run DELETE MVIEW, and add it again on the table's new name.");
     const auto pending =
@@ -144,11 +135,16 @@ MaterializedViews::Refresh MaterializedViews::refresh(const TableName& name, boo
             .ask(fmt::format("SELECT count(*), count(CASE WHEN dmltype$$ = 'T' THEN 1 END) FROM {} WHERE {}",
                              catalog_.quoted(log_name_of(view.base)), pending_for(view)))
             .front();
-    outcome = {std::stoull(pending[0]), completely                                 ? "that was asked for"
-                                        : layout_of_log(view.base).columns.empty() ? "no MAP fills its table's log"
-                                        : pending[1] != "0" ? "its table was truncated, altered, loaded or repaired"
-                                        : pending[0] != "0" ? try_fast_refresh(view)
-                                                            : ""};
+    outcome.log_rows = std::stoull(pending[0]);
+    if (completely) {
+      outcome.why_complete = "that was asked for";
+    } else if (layout_of_log(view.base).columns.empty()) {
+      outcome.why_complete = "no MAP fills its table's log";
+    } else if (pending[1] != "0") {
+      outcome.why_complete = "its table was truncated, altered, loaded or repaired";
+    } else if (outcome.log_rows > 0) {
+      outcome.why_complete = try_fast_refresh(view);
+    }
     if (!outcome.why_complete.empty())
       ViewStorage{catalog_, view.name, parse(view.query), view.layout}.refresh_completely();
     consume_log(view.name, view.base);
@@ -183,7 +179,7 @@ void MaterializedViews::drop(const TableName& name) const {
     catalog_.run(fmt::format("DROP VIEW IF EXISTS {}; DROP TABLE IF EXISTS {}; DELETE FROM {} WHERE {}",
                              catalog_.quoted(view.name), catalog_.quoted(ViewStorage::name_of(view.name)),
                              catalog_.own("mviews"), catalog_.is(view.name)));
-    if (catalog_.target().has_table(log_name_of(view.base))) consume_log(view.name, view.base);
+    if (catalog_.target().tables().has_table(log_name_of(view.base))) consume_log(view.name, view.base);
   });
 }
 

@@ -1,4 +1,4 @@
-// The subscribers of one replicat's change tables. On PostgreSQL this calls the functions that jobs call.
+// The subscribers of one replicat's change tables.  Each has a window of commits, which it extends and then purges.
 #pragma once
 
 #include "replicat/feeds/catalog.h"
@@ -7,11 +7,7 @@ namespace redogate::replicat {
 
 class Subscriptions {
  public:
-  struct Part {
-    TableName change_table;
-    std::vector<std::string> columns{};  // None for all.
-    std::string view{};                  // Empty for the usual name.
-  };
+  using Part = SubscribedTable;
   struct Facts {
     std::string name;
     std::string owner;
@@ -35,10 +31,9 @@ class Subscriptions {
   void remove_purged_rows() const;
 
  private:
-  void subscribe_in_sqlite(const std::string& name, const Part& part) const;
-  // Calls the function on PostgreSQL. On SQLite it does `work` with the subscription's condition.
-  void act(const char* function, const std::string& name, std::optional<bool> must_be_active,
-           const std::function<void(const std::string&)>& work) const;
+  const SubscriptionDialect& dialect() const { return *catalog_.dialects().subscriptions; }
+  // In a transaction, once the subscription is known to exist.
+  void act_on(const std::string& name, const std::function<void()>& work) const;
   std::vector<Facts> read(const std::string& condition) const;
   std::map<TableName, Mark> purges_due(const std::string& condition) const;
 

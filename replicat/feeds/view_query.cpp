@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "replicat/feeds/catalog.h"
+#include "replicat/targets/interface/feed_sql.h"
 
 namespace redogate::replicat {
 namespace {
@@ -192,10 +192,6 @@ void refuse_repeated_names(const ViewQuery& query) {
 }
 
 }  // namespace
-
-void refuse_view(std::string_view reason, std::string_view next_step) {
-  throw feed_mistake(fmt::format("this view cannot be refreshed fast: {}", reason), next_step);
-}
 
 ViewQuery ViewQuery::parse(std::string_view text, const Lookup& lookup) {
   const std::vector<Token> tokens = tokens_of(text);

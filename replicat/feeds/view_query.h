@@ -36,6 +36,4 @@ struct ViewQuery {
   bool is_summary = false;
 };
 
-[[noreturn]] void refuse_view(std::string_view reason, std::string_view next_step = "");
-
 }  // namespace redogate::replicat

@@ -18,7 +18,6 @@ class SqlSession {
   virtual ~SqlSession() = default;
 
   virtual const SqlDialect& dialect() const = 0;
-  virtual bool speaks_postgres() const = 0;
 
   virtual void execute(const std::string& statements) = 0;
   virtual Rows fetch(const std::string& statement) = 0;

@@ -15,6 +15,8 @@
 
 namespace redogate::replicat {
 
+struct FeedDialects;
+
 class Target {
  public:
   virtual ~Target() = default;
@@ -49,6 +51,7 @@ class Target {
   virtual SequenceStore* sequences() { return nullptr; }
   virtual LargeObjectStore* large_objects() { return nullptr; }
   virtual ParallelWriters* parallel_writers() { return nullptr; }
+  virtual const FeedDialects* feeds() { return nullptr; }  // Change tables and materialized views.
 
   // For a caller that has already turned away a target with events.
   RowStore& expect_rows() {

@@ -6,6 +6,8 @@
 
 namespace redogate::replicat {
 
+inline constexpr const char* kFeedSchemaComment = "Created by Redogate for change tables";
+
 TableName ranges_table(const TableName& checkpoints);  // What was committed ahead of a checkpoint.
 TableName notes_table(const TableName& checkpoints);   // Which tables were loaded under which snapshot.
 

@@ -11,6 +11,7 @@
 #include "common/postgres/rights.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/channel.h"
+#include "replicat/targets/postgres/feed_dialects.h"
 #include "replicat/targets/postgres/inspector.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
@@ -48,6 +49,7 @@ class PostgresTarget final : public Target,
   RowStore* rows() override { return this; }
   SqlSession* sql() override { return sql_.get(); }
   DdlRunner* ddl() override { return this; }
+  const FeedDialects* feeds() override { return &feeds_; }
   SequenceStore* sequences() override { return this; }
   LargeObjectStore* large_objects() override { return this; }
   ParallelWriters* parallel_writers() override { return this; }
@@ -249,6 +251,7 @@ class PostgresTarget final : public Target,
   StepRunner runner_{connection_, [this](const auto& error) { fail_to_open(error); }};
   std::unique_ptr<NoteStore> notes_ = make_note_store(connection_, checkpoint_.key().table);
   std::unique_ptr<SqlSession> sql_ = make_sql_session(connection_, checkpoint_);
+  FeedDialects feeds_{make_feed_table_dialect(*this), make_subscription_dialect(*this), make_view_dialect(*this)};
   std::unique_ptr<RowInspector> inspector_ =
       make_inspector(connection_, checkpoint_.key().table, [this] { runner_.run(kNothing); });
   std::string origins_;

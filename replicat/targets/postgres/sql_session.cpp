@@ -19,7 +19,6 @@ class PostgresSession final : public SqlSession {
         notes_{postgres::quoted_name(notes_table(checkpoint.key().table))} {}
 
   const SqlDialect& dialect() const override { return *dialect_; }
-  bool speaks_postgres() const override { return true; }
   void execute(const std::string& statements) override { run(statements); }
 
   Rows fetch(const std::string& statement) override {
@@ -60,6 +59,22 @@ class PostgresSession final : public SqlSession {
                     literal(type.table), literal(type.schema), literal(second_choice)));
     if (found.empty()) return std::nullopt;
     return TableName{found[0][0], type.table};
+  }
+
+  std::vector<OwnObject> outer_objects() override {
+    std::vector<OwnObject> all;
+    if (look_for_table(connection_, {"redogate", ""}) != Presence::kMissing)
+      all.push_back({"schema", "redogate", "holds Redogate's own objects", "", "DROP SCHEMA redogate"});
+    for (const auto& row : query(fmt::format(
+             "SELECT nspname FROM pg_catalog.pg_namespace WHERE pg_catalog.obj_description(oid, 'pg_namespace') = '{}'",
+             kFeedSchemaComment)))
+      all.push_back({"schema", display_name(row[0]), "holds change tables", "", "DROP SCHEMA " + enclose(row[0], '"')});
+    for (const auto& row : query("SELECT roname FROM pg_catalog.pg_replication_origin WHERE roname ~ "
+                                 "'^redogate_[0-9A-Fa-f]+_[0-9]+$' ORDER BY 1"))
+      all.push_back({"replication origin", row[0],
+                     "carries the SETTAG of one connection, in any database of the cluster", "",
+                     fmt::format("SELECT pg_catalog.pg_replication_origin_drop({})", literal(row[0]))});
+    return all;
   }
 
   Csn begin_snapshot(bool writes) override {

@@ -11,7 +11,6 @@ class SqliteSession final : public SqlSession {
   SqliteSession(const Database& database, Target& target) : database_{database}, target_{target} {}
 
   const SqlDialect& dialect() const override { return sqlite::dialect(); }
-  bool speaks_postgres() const override { return false; }
   void execute(const std::string& statements) override { database_.execute(statements); }
 
   Rows fetch(const std::string& statement) override {

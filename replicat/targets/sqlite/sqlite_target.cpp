@@ -7,6 +7,7 @@
 #include "common/params/parameters.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/sqlite/ddl.h"
+#include "replicat/targets/sqlite/feed_dialects.h"
 #include "replicat/targets/sqlite/inspector.h"
 #include "replicat/targets/sqlite/note_store.h"
 #include "replicat/targets/sqlite/sql_session.h"
@@ -44,6 +45,7 @@ class SqliteTarget final : public Target, private TableCatalog, private RowStore
   RowStore* rows() override { return this; }
   SqlSession* sql() override { return sql_.get(); }
   DdlRunner* ddl() override { return this; }
+  const FeedDialects* feeds() override { return &feeds_; }
   RowInspector& inspector() override { return *inspector_; }
 
   void check_connection() override {
@@ -198,6 +200,8 @@ class SqliteTarget final : public Target, private TableCatalog, private RowStore
   sqlite::Database database_;
   std::unique_ptr<NoteStore> notes_ = sqlite::make_note_store(database_);
   std::unique_ptr<SqlSession> sql_ = sqlite::make_sql_session(database_, *this);
+  FeedDialects feeds_{sqlite::make_feed_table_dialect(*this), sqlite::make_subscription_dialect(*this),
+                      sqlite::make_view_dialect(*this)};
   std::unique_ptr<RowInspector> inspector_ = sqlite::make_inspector(database_, *sql_);
   Csn reached_;   // The checkpoint, as last read or committed.
   Csn reaching_;  // That of the open transaction.

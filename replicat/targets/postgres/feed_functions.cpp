@@ -1,4 +1,4 @@
-#include "replicat/feeds/postgres_functions.h"
+#include "replicat/targets/postgres/feed_functions.h"
 
 #include <fmt/core.h>
 
