@@ -12,7 +12,8 @@ target_link_libraries(redogate_common
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::isal PkgConfig::systemd OpenSSL::SSL PkgConfig::zstd
           ${PGCOMMON_LIBRARY} ${PGPORT_LIBRARY})
-set_source_files_properties(postgres/server_routines.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${PGCOMMON_INCLUDE_DIR}")
+set_source_files_properties(change/float_text.cpp postgres/server_routines.cpp
+  PROPERTIES COMPILE_OPTIONS "-isystem;${PGCOMMON_INCLUDE_DIR}")
 set_source_files_properties(daemon/command_line.cpp PROPERTIES COMPILE_DEFINITIONS REDOGATE_VERSION="${PROJECT_VERSION}")
 
 # The simulator replaces functions of these, so their callers must not inline them.

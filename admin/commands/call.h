@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "admin/groups/mistake.h"
 #include "common/daemon/answer.h"
 #include "common/daemon/home.h"
 #include "common/params/scanner.h"
@@ -44,9 +45,5 @@ struct Call {
                std::string_view how_else = "End the command with !") const;  // Throws unless yes.
   void record(const std::string& what_was_done);                             // In the answer and the event log.
 };
-
-inline Error mistake(std::string_view cause, std::string_view next_step = "") {
-  return {Code::kCommand, cause, next_step};
-}
 
 }  // namespace redogate::admin

@@ -49,7 +49,7 @@ void advise(Call& call);
 void dump_trail(Call& call);
 void print_trail(Call& call, const Path& name, bool json);
 
-// instantiate_command.cpp, verify_command.cpp and wait_command.cpp
+// migration_commands.cpp
 void instantiate(Call& call);
 void verify(Call& call);
 void wait_for_target(Call& call);

@@ -4,31 +4,17 @@
 
 #include <thread>
 
-#include "admin/commands/selection.h"
 #include "common/daemon/control_socket.h"
 #include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "replicat/run/error_queue.h"
 #include "replicat/targets/open_target.h"
 
 namespace redogate::admin {
-namespace {
 
-Group take_replicat(Call& call) {
-  if (!call.in.accept("REP")) call.in.expect("REPLICAT");
-  return take_group(call, GroupKind::kReplicat);
-}
-
-Group take_extract(Call& call) {
-  call.in.expect("FROM");
-  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
-  return take_group(call, GroupKind::kExtract);
-}
-
-}  // namespace
-
-Pairing::Pairing(Call& call)
-    : home{call.home()},
-      replicat_group{take_replicat(call)},
-      extract_group{take_extract(call)},
+Pairing::Pairing(const Home& in_home, Group reader, Group writer)
+    : home{in_home},
+      replicat_group{std::move(reader)},
+      extract_group{std::move(writer)},
       of_extract{home, extract_group},
       of_replicat{home, replicat_group},
       checkpoint{replicat::read_checkpoint(home, replicat_group.name)},
@@ -82,6 +68,14 @@ bool Pairing::wait_for_capture(Lsn position, Instant deadline) const {
     if (parse_lsn(reached.substr(0, reached.find('\n'))) >= position) return true;
   }
   return false;
+}
+
+std::size_t Pairing::parked_transactions() const {
+  return replicat::ErrorQueue{home, replicat_group.name}.list().size();
+}
+
+Error no_table_error() {
+  return mistake("no table is both captured and mapped, and named here", "See TABLE and MAP in the parameters.");
 }
 
 void check_each_names_a_table(const std::vector<TablePattern>& patterns, const extract::SourceSnapshot& source) {

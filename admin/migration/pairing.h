@@ -1,7 +1,8 @@
 // A replicat and the extract that writes its trail, as INSTANTIATE, VERIFY and WAIT name them.
 #pragma once
 
-#include "admin/commands/call.h"
+#include "admin/groups/mistake.h"
+#include "common/daemon/home.h"
 #include "common/daemon/ready_settings.h"
 #include "extract/output/trail_router.h"
 #include "extract/sources/postgres_wal/copy/source_snapshot.h"
@@ -10,7 +11,8 @@
 namespace redogate::admin {
 
 struct Pairing {
-  explicit Pairing(Call& call);  // Takes "REPLICAT group, FROM EXTRACT group".
+  // Throws unless the replicat `reader` reads a trail of the extract `writer`.
+  Pairing(const Home& in_home, Group reader, Group writer);
 
   // It has its checkpoint row, and is no writer yet.
   std::unique_ptr<replicat::Target> open_target() const;
@@ -23,6 +25,7 @@ struct Pairing {
 
   // False at the deadline. Throws if the extract is not running.
   bool wait_for_capture(Lsn position, Instant deadline) const;
+  std::size_t parked_transactions() const;  // In the replicat's error queue.
 
   const Home& home;
   const Group replicat_group;
@@ -34,7 +37,9 @@ struct Pairing {
   std::size_t trail_number = 0;
 };
 
-// Whether one of the patterns names the table or one above it. No pattern names all.
+Error no_table_error();
+
+// Whether one of the patterns names the table or an ancestor of it. An empty list names every table.
 bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table);
 void check_each_names_a_table(const std::vector<TablePattern>& patterns, const extract::SourceSnapshot& source);
 

@@ -3,8 +3,6 @@
 #include <deque>
 #include <future>
 
-#include "admin/migration/progress_bar.h"
-
 namespace redogate::admin {
 namespace {
 
@@ -37,7 +35,8 @@ std::vector<Piece> pieces_of(const LoadPlan& plan) {
 
 Counts copy_in_parallel(const Pairing& pair, const extract::SourceSnapshot& source, const LoadPlan& plan,
                         SchemaBuilder& schema, std::size_t threads,
-                        const std::function<void(const LoadUnit&, replicat::Target&)>& on_copied) {
+                        const std::function<void(const LoadUnit&, replicat::Target&)>& on_copied,
+                        const std::function<void(const CopyProgress&)>& on_progress) {
   const std::vector<Piece> pieces = pieces_of(plan);
   std::deque<std::atomic<std::size_t>> pieces_left(plan.units.size());
   std::uint64_t all_pages = 0;
@@ -52,29 +51,33 @@ Counts copy_in_parallel(const Pairing& pair, const extract::SourceSnapshot& sour
     try {
       LoadSession session{pair, source, number, rows};
       extract::TableReader reader{source};
-      for (std::size_t index = 0; (index = next++) < pieces.size();) {
+      for (std::size_t index = next++; index < pieces.size(); index = next++) {
         const Piece& piece = pieces[index];
         session.copy([&](ChangeSink& sink) { reader.read(*piece.table, piece.condition, sink); });
         pages += piece.pages;
-        if (--pieces_left[piece.unit] > 0) continue;
+        const std::size_t left = --pieces_left[piece.unit];
+        if (left > 0) continue;
         schema.create_indexes(plan.units[piece.unit], session);
         on_copied(plan.units[piece.unit], session.target());
       }
       session.target().remove_checkpoint();
       return session.counts();
     } catch (const std::exception&) {
-      next = pieces.size();
+      next = pieces.size();  // The other threads stop after the piece in hand.
       throw;
     }
   };
   std::vector<std::future<Counts>> workers;
   while (workers.size() < std::min(threads, pieces.size()))
     workers.push_back(std::async(std::launch::async, work, workers.size() + 1));
-  ProgressBar bar;
+  const Instant began = steady_clock();
   Counts counts;
   for (std::future<Counts>& worker : workers) {
-    while (worker.wait_for(std::chrono::milliseconds{250}) != std::future_status::ready)
-      bar.show(static_cast<double>(pages) / static_cast<double>(all_pages), rows);
+    while (worker.wait_for(std::chrono::milliseconds{250}) != std::future_status::ready) {
+      on_progress({.share_done = static_cast<double>(pages) / static_cast<double>(all_pages),
+                   .rows = rows,
+                   .taken = std::chrono::duration_cast<Duration>(steady_clock() - began)});
+    }
     counts += worker.get();
   }
   return counts;

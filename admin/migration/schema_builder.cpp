@@ -17,10 +17,6 @@ constexpr std::size_t kStatementsInTransaction = 200;  // Each takes locks, of w
 // A name, a second primary key, an identity, or an attachment that is there already.
 constexpr std::array kRepetitionErrors{"42710", "42P07", "42P16", "55000", "42809"};
 
-bool has_phrase(const Ddl& ddl, std::string_view phrase) {
-  return ddl.statement.render().find(phrase) != std::string::npos;
-}
-
 void for_each_load(const LoadPlan& plan, const std::function<void(const TableLoad&)>& act) {
   for (const LoadUnit& unit : plan.units) std::ranges::for_each(unit.tables, act);
   std::ranges::for_each(plan.unfinished, act);
@@ -85,25 +81,30 @@ void SchemaBuilder::sort_in(const Ddl& ddl, const replicat::Router& router) {
     if (ddl.is_of_table() || plan_.is_whole) omissions_.push_back(fmt::format("{}: {}", describe(ddl), ddl.omitted));
     return;
   }
-  const bool spares_old_rows = ddl.statement.render().ends_with(" NOT VALID");
-  const bool is_last = has_phrase(ddl, " FOREIGN KEY (") || (spares_old_rows && !ddl.is_of_table());
-  const bool is_index =
-      ddl.effect == DdlEffect::kCreateIndex || spares_old_rows || has_phrase(ddl, " REPLICA IDENTITY USING INDEX ");
-  std::ranges::move(statements, std::back_inserter(is_last ? foreign_keys_ : is_index ? indexes_ : first_));
+  std::ranges::move(statements, std::back_inserter(statements_of(ddl.phase)));
 }
 
-// Returns what became of it.
-std::string SchemaBuilder::run(const Statement& statement, LoadSession& session, std::string_view ending) {
+std::vector<SchemaBuilder::Statement>& SchemaBuilder::statements_of(DdlPhase phase) {
+  switch (phase) {
+    case DdlPhase::kBeforeRows: return first_;
+    case DdlPhase::kAfterRows: return indexes_;
+    case DdlPhase::kAfterAllTables: break;
+  }
+  return foreign_keys_;
+}
+
+replicat::DdlOutcome SchemaBuilder::run(const Statement& statement, LoadSession& session, std::string_view ending) {
   replicat::MappedDdl mapped =
       map_ddl(session.router(), statement.ddl, statement.destination ? &*statement.destination : nullptr);
   mapped.may_fail = true;
   mapped.statement += ending;
   try {
-    std::string outcome = session.target().apply_ddl(mapped);
-    if (outcome == "applied") replicat::Replicas{session.target(), session.applier().notebook()}.note_applied(mapped);
+    const replicat::DdlOutcome outcome = session.target().apply_ddl(mapped);
+    if (outcome.is_applied()) replicat::Replicas{session.target(), session.applier().notebook()}.note_applied(mapped);
     return outcome;
   } catch (const Refusal& refusal) {
-    if (statement.is_resumed && std::ranges::count(kRepetitionErrors, refusal.sqlstate()) != 0) return "done before";
+    if (statement.is_resumed && std::ranges::count(kRepetitionErrors, refusal.sqlstate()) != 0)
+      return replicat::DdlOutcome::not_needed();
     const bool lacks = refusal.sqlstate() == "42704" || refusal.sqlstate() == "42883";
     throw Refusal{fmt::format("{}: {}{}", mapped.statement, refusal.what(),
                               lacks ? ". An extension or a collation may be missing there" : ""),
@@ -135,8 +136,8 @@ void SchemaBuilder::create_tables(LoadSession& session) {
       for (const Statement& statement : some) {
         const Ddl& ddl = statement.ddl;
         if (!ddl.is_of_table() && targets_own.contains(ddl.object)) continue;
-        if (run(statement, session).starts_with("skipped") && !ddl.is_of_table() && !statement.is_resumed)
-          targets_own.insert(ddl.object);
+        const replicat::DdlOutcome outcome = run(statement, session);
+        if (outcome.is_skipped() && !ddl.is_of_table() && !statement.is_resumed) targets_own.insert(ddl.object);
       }
     });
   }

@@ -24,9 +24,10 @@ class SchemaBuilder {
   };
 
   void sort_in(const Ddl& ddl, const replicat::Router& router);
+  std::vector<Statement>& statements_of(DdlPhase phase);
   void create_schemas(LoadSession& session) const;
   void create_plain_tables(LoadSession& session);
-  static std::string run(const Statement& statement, LoadSession& session, std::string_view ending = "");
+  static replicat::DdlOutcome run(const Statement& statement, LoadSession& session, std::string_view ending = "");
 
   const LoadPlan& plan_;
   std::map<TableName, bool> faithful_;  // The target's tables that get the source's statements; whether resumed.

@@ -45,6 +45,13 @@ enum class DdlEffect : std::uint8_t {
 
 enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };
 
+// When a first copy runs a statement.
+enum class DdlPhase : std::uint8_t {
+  kBeforeRows,
+  kAfterRows,       // Of its table: an index, what needs one, and a constraint that old rows may break.
+  kAfterAllTables,  // A foreign key, and a domain's constraint that old rows may break.
+};
+
 struct Ddl {
   DdlVerb verb = DdlVerb::kAlter;
   std::string object_type;  // TABLE, INDEX, TYPE and so on.
@@ -67,6 +74,8 @@ struct Ddl {
   bool unasked = false;       // The extract has no DDL parameter, so it takes the replicat's to have this applied.
   bool was_unlogged = false;  // The table, before the statement.
   bool brings_uncaptured_rows = false;  // A rename or an attachment takes a table into capture.
+
+  DdlPhase phase = DdlPhase::kBeforeRows;  // The trail does not store it, as its statements run in their own order.
 
   bool is_of_table() const { return !table.name.table.empty(); }
 };

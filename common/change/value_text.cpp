@@ -4,8 +4,8 @@
 
 #include "common/base/byte_reader.h"
 #include "common/change/datetime_text.h"
+#include "common/change/float_text.h"
 #include "common/change/numeric.h"
-#include "common/postgres/server_routines.h"
 
 namespace redogate {
 namespace {

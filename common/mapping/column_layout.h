@@ -2,7 +2,8 @@
 #pragma once
 
 #include "common/mapping/formula.h"
-#include "common/params/settings.h"
+#include "common/mapping/rules.h"
+#include "common/mapping/toggles.h"
 
 namespace redogate {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/change/row_image.h"
-#include "common/params/settings.h"
+#include "common/mapping/toggles.h"
 
 namespace redogate {
 

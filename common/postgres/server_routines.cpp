@@ -1,27 +1,14 @@
 #include "common/postgres/server_routines.h"
 
-#include <array>
-
 // These headers redefine printf and more, so they come last and stay in this file.
 extern "C" {
 #include <postgres_fe.h>
 
 #include <common/keywords.h>
 #include <common/pg_lzcompress.h>
-#include <common/shortest_dec.h>
 }
 
 namespace redogate {
-
-void append_float_text(float value, std::string& out) {
-  std::array<char, FLOAT_SHORTEST_DECIMAL_LEN> text;
-  out.append(text.data(), static_cast<std::size_t>(float_to_shortest_decimal_bufn(value, text.data())));
-}
-
-void append_float_text(double value, std::string& out) {
-  std::array<char, DOUBLE_SHORTEST_DECIMAL_LEN> text;
-  out.append(text.data(), static_cast<std::size_t>(double_to_shortest_decimal_bufn(value, text.data())));
-}
 
 bool is_reserved_word(const std::string& name) {
   const int keyword = ScanKeywordLookup(name.c_str(), &ScanKeywords);

@@ -244,9 +244,9 @@ void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* de
   const std::string statement = mapped.statement.empty() ? describe(mapped.source) : mapped.statement;
   for (std::uint64_t failures = 1;; ++failures) {
     try {
-      const std::string outcome = try_to_apply(mapped, destination);
-      keep_records(mapped, !outcome.starts_with("skipped"));
-      if (settings_.report) log_info(Code::kDdl, fmt::format("DDL {}, {}: {}", outcome, place, statement));
+      const DdlOutcome outcome = try_to_apply(mapped, destination);
+      keep_records(mapped, !outcome.is_skipped());
+      if (settings_.report) log_info(Code::kDdl, fmt::format("DDL {}, {}: {}", outcome.text(), place, statement));
       return;
     } catch (const Refusal& refusal) {
       const DdlErrorRule rule = rule_for(refusal);
@@ -279,12 +279,11 @@ DdlErrorRule DdlApplier::rule_for(const Refusal& refusal) const {
   return chosen;
 }
 
-// Returns what became of it.
-std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* destination) {
+DdlOutcome DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* destination) {
   const Ddl& ddl = mapped.source;
   if (const MapRule* rule = ddl.object_type == "SCHEMA" ? router_.rule_for_schema(ddl.object.schema) : nullptr;
       rule != nullptr && funnels(rule->source.schema, rule->target.schema)) {
-    return "skipped, as several schemas share one on the target";
+    return DdlOutcome::skipped("several schemas share one on the target");
   }
   if (destination == nullptr && ddl.brings_uncaptured_rows)
     throw Refusal{"this brings tables into capture, so the target lacks their changes; copy them there", false,
@@ -294,10 +293,10 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
   if (replicas_.is_targets_own(mapped, was_fed)) {
     log_info(Code::kDdl, fmt::format("{} is left out: the target's {} is not known to be a replica", describe(ddl),
                                      to_string(mapped.object)));
-    return "skipped, as the target's object is its own";
+    return DdlOutcome::skipped("the target's object is its own");
   }
   if (destination != nullptr && is_merged_into_parent(mapped, *destination)) {
-    if (!moves_rows(ddl)) return "skipped, as the target has no such partition";
+    if (!moves_rows(ddl)) return DdlOutcome::skipped("the target has no such partition");
     throw Refusal{fmt::format("the target has no table {} with the same bounds, and this adds the partition's rows to "
                               "its parent or removes "
                               "them; do the same there",
@@ -314,7 +313,7 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
     if (!creates_table(ddl) || !ddl.table.is_partition() || !says_partitioned_differently(refusal)) throw;
     log_warning(Code::kMapWarning, fmt::format("partition {} is not created, so its rows go to its parent: {}",
                                                to_string(mapped.table), refusal.what()));
-    return "skipped, as the target is partitioned differently";
+    return DdlOutcome::skipped("the target is partitioned differently");
   }
 }
 

@@ -41,7 +41,7 @@ class DdlApplier {
   bool came_from_here(const MappedDdl& mapped) const;
   void judge(const MappedDdl& mapped, const Destination* destination, const std::string& place, bool is_rewritten);
   void check_drop_was_chosen(const MappedDdl& mapped, const std::string& place) const;
-  std::string try_to_apply(const MappedDdl& mapped, const Destination* destination);
+  DdlOutcome try_to_apply(const MappedDdl& mapped, const Destination* destination);
   void keep_records(const MappedDdl& mapped, bool was_applied);
   void discard(const MappedDdl& mapped, const std::string& place, std::string_view why, const std::string& text);
   bool is_merged_into_parent(const MappedDdl& mapped, const Destination& destination);

@@ -13,7 +13,7 @@ bool is_attachment(const Ddl& ddl) {
   return ddl.object_type == "TRIGGER" || ddl.object_type == "POLICY" || ddl.object_type == "RULE";
 }
 
-bool is_view(const Ddl& ddl) { return ddl.object_type.ends_with("VIEW"); }
+bool is_view(const Ddl& ddl) { return ddl.object_type == "VIEW" || ddl.object_type == "MATERIALIZED VIEW"; }
 
 // The type of a respelling is not what it changes.
 bool is_on_record(const Ddl& ddl) {

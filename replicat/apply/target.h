@@ -12,6 +12,8 @@
 
 #include "common/base/waiting.h"
 #include "common/mapping/column_layout.h"
+#include "common/params/settings.h"
+#include "replicat/targets/ddl_outcome.h"
 
 namespace redogate::replicat {
 
@@ -211,7 +213,7 @@ class Target : public StepTaker {
   virtual void truncate(std::span<TargetTable* const> tables) = 0;
 
   // These throw Refusal too. No table may be bound during DDL, and a refused one leaves the transaction as it was.
-  virtual std::string apply_ddl(const MappedDdl& ddl) = 0;  // Returns what became of it: "applied".
+  virtual DdlOutcome apply_ddl(const MappedDdl& ddl) = 0;
   // It goes back only if it restarts. False if it ought to be there and is not.
   virtual bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) = 0;
   virtual bool change_large_object(const LargeObjectChange& change) = 0;  // False if the target has no such things.

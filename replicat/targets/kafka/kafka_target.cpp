@@ -101,7 +101,7 @@ class KafkaTarget final : public Target, private EventSink {
       publish(*table, {Operation::kTruncate, table->source}, {.csn = {}, .commit_time = wall_clock()}, {}, 0);
   }
 
-  std::string apply_ddl(const MappedDdl& /*ddl*/) override { return "skipped, as Kafka has no tables"; }
+  DdlOutcome apply_ddl(const MappedDdl& /*ddl*/) override { return DdlOutcome::skipped("Kafka has no tables"); }
 
   bool set_sequence(const SequenceValue& /*sequence*/, const TableName& /*name*/, const TableName& /*owner*/) override {
     return true;

@@ -81,31 +81,31 @@ std::string relabelling(postgres::Connection& connection, const MappedDdl& ddl) 
 
 }  // namespace
 
-std::string run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
+DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
   std::string statement = ddl.statement;
   if (ddl.source.effect == DdlEffect::kRespell) statement = relabelling(connection, ddl);
-  if (statement.empty()) return "needs nothing done here";
+  if (statement.empty()) return DdlOutcome::not_needed();
   if (ddl.source.follows_parent && ddl.source.effect != DdlEffect::kDropTable && has_parent(connection, ddl.table)) {
     statement = ddl.source.effect == DdlEffect::kCreateIndex ? index_renaming(connection, ddl) : "";
-    if (statement.empty()) return "left to the table's parent";
+    if (statement.empty()) return DdlOutcome::not_needed("left to the table's parent");
   }
   if (ddl.source.object_type == "INDEX" && ddl.source.verb != DdlVerb::kCreate && !has_index(connection, ddl))
-    return "skipped, as the target's table has no such index";
+    return DdlOutcome::skipped("the target's table has no such index");
   if (!ddl.may_fail) {  // Also because a label can be used in the transaction that adds it only without a savepoint.
     connection.execute(statement);
-    return "applied";
+    return DdlOutcome::applied();
   }
   connection.execute("SAVEPOINT ddl");  // By itself: a syntax error keeps all of a string from running.
   try {
     connection.execute(statement + "; RELEASE ddl");
-    return "applied";
+    return DdlOutcome::applied();
   } catch (const postgres::SqlError& error) {
     connection.execute("ROLLBACK TO ddl; RELEASE ddl");
     const DdlCondition condition = ddl.source.condition;
     if (condition == DdlCondition::kIfPresent && std::ranges::count(kAbsenceErrors, error.sqlstate()) != 0)
-      return "skipped, as the target lacks the object";
+      return DdlOutcome::skipped("the target lacks the object");
     if (condition == DdlCondition::kIfMissing && std::ranges::count(kPresenceErrors, error.sqlstate()) != 0)
-      return "skipped, as the target has the object";
+      return DdlOutcome::skipped("the target has the object");
     throw;
   }
 }

@@ -151,7 +151,7 @@ class PostgresTarget final : public Target {
     });
   }
 
-  std::string apply_ddl(const MappedDdl& ddl) override {
+  DdlOutcome apply_ddl(const MappedDdl& ddl) override {
     if (std::exchange(has_guard_, false)) run_control("RELEASE change");
     if (std::exchange(has_savepoint_, false)) run_control("RELEASE batch");
     runner_.written().forget_places();

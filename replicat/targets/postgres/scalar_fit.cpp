@@ -8,8 +8,8 @@
 #include <limits>
 
 #include "common/base/text.h"
+#include "common/change/float_text.h"
 #include "common/mapping/decimal.h"
-#include "common/postgres/server_routines.h"
 
 namespace redogate::replicat {
 namespace {

@@ -11,8 +11,8 @@
 namespace redogate::replicat::sqlite {
 namespace {
 
-constexpr const char* kApplied = "applied";
-constexpr const char* kNoEquivalent = "skipped, as SQLite has no equivalent";
+constexpr DdlOutcome kApplied = DdlOutcome::applied();
+constexpr DdlOutcome kNoEquivalent = DdlOutcome::skipped("SQLite has no equivalent");
 
 // The changes of type for which the source rewrites no rows, though their text changes.
 struct Respelling {
@@ -44,14 +44,14 @@ class Change {
         name_{mapped.table.table},
         table_{enclose(name_, '"')} {}
 
-  std::string run() {
+  DdlOutcome run() {
     if (ddl_.effect == DdlEffect::kNone || ddl_.effect == DdlEffect::kCreateParent ||
         ddl_.effect == DdlEffect::kAttach || ddl_.effect == DdlEffect::kDetach || ddl_.effect >= DdlEffect::kRewrite)
       return kNoEquivalent;
     if (ddl_.effect == DdlEffect::kCreateTable) return create_table();
     if (ddl_.effect == DdlEffect::kMove && ddl_.object_type != "TABLE" && ddl_.object_type != "INDEX")
       return kNoEquivalent;
-    if (!has_table(database_, name_)) return "skipped, as the table is made with its first row";
+    if (!has_table(database_, name_)) return DdlOutcome::skipped("the table is made with its first row");
     switch (ddl_.effect) {
       case DdlEffect::kDropTable: return drop_table();
       case DdlEffect::kMove: return ddl_.object_type == "TABLE" ? rename_table() : rename_index();
@@ -72,12 +72,12 @@ class Change {
  private:
   const ColumnDefinition& column() const { return ddl_.table.columns.at(0); }
   std::string column_name() const { return enclose(column().name, '"'); }
-  std::string execute(const std::string& sql) const {
+  DdlOutcome execute(const std::string& sql) const {
     database_.execute(sql);
     return kApplied;
   }
 
-  std::string create_table() const {
+  DdlOutcome create_table() const {
     if (ddl_.table.columns.empty()) return kNoEquivalent;
     if (has_table(database_, name_))
       throw Refusal{fmt::format("table {} exists already", display_name(name_)), false, "42P07"};
@@ -90,13 +90,13 @@ class Change {
     database_.prepare("DELETE FROM redogate_tables WHERE name = ?").bind(name).run();
   }
 
-  std::string drop_table() const {
+  DdlOutcome drop_table() const {
     forget_claim(name_);
     return execute("DROP TABLE " + table_);
   }
 
   // SQLite takes a name that differs only in case for the table's own.
-  std::string rename_table() const {
+  DdlOutcome rename_table() const {
     const std::string& to = mapped_.to.table;
     if (!equal_ignoring_case(name_, to)) {
       database_.execute(fmt::format("ALTER TABLE {} RENAME TO {}", table_, enclose(to, '"')));
@@ -111,7 +111,7 @@ class Change {
     return kApplied;
   }
 
-  std::string add_column() const {
+  DdlOutcome add_column() const {
     database_.execute(fmt::format("ALTER TABLE {} ADD {}", table_, column_declaration(shape_of(column()))));
     if (!ddl_.value) return kApplied;
     Statement fill = database_.prepare(fmt::format("UPDATE {} SET {} = ?", table_, column_name()));
@@ -120,7 +120,7 @@ class Change {
     return kApplied;
   }
 
-  std::string drop_column() const {
+  DdlOutcome drop_column() const {
     Statement users = database_.prepare(
         "SELECT DISTINCT list.name FROM pragma_index_list(?) list, pragma_index_info(list.name) info WHERE origin = "
         "'c' AND info.name = ? COLLATE NOCASE");
@@ -131,7 +131,7 @@ class Change {
   }
 
   // A table of the operator's own keeps the types that it was given.
-  std::string retype_column() const {
+  DdlOutcome retype_column() const {
     for (const Respelling& known : kRespellings) {
       if (known.from != ddl_.old_name || known.to != column().type_name) continue;
       database_.execute(fmt::format("UPDATE {} SET {} = {}", table_, column_name(),
@@ -140,7 +140,7 @@ class Change {
     Shape shape = present_shape();
     const auto found = std::ranges::find(shape.columns, column().name, &Shape::Column::name);
     if (found == shape.columns.end() || found->type == declared_type_for(column().type) || !is_as_created(shape))
-      return "needs nothing done here";
+      return DdlOutcome::not_needed();
     found->type = declared_type_for(column().type);
     return rebuild(shape);
   }
@@ -152,9 +152,9 @@ class Change {
     return !names.empty() && column().key && std::ranges::is_permutation(names, present_shape().key);
   }
 
-  std::string create_index() const {
+  DdlOutcome create_index() const {
     if (ddl_.table.columns.empty()) return kNoEquivalent;
-    if (is_declared_key()) return "needs nothing done here";
+    if (is_declared_key()) return DdlOutcome::not_needed();
     std::vector<std::string> names;
     names.reserve(ddl_.table.columns.size());
     for (const ColumnDefinition& part : ddl_.table.columns) names.push_back(enclose(part.name, '"'));
@@ -171,13 +171,15 @@ class Change {
     return "";
   }
 
-  std::string drop_index() const {
+  DdlOutcome drop_index() const {
     const std::string index = find_index(ddl_.old_name);
     if (!index.empty()) database_.execute("DROP INDEX " + enclose(index, '"'));
-    return is_declared_key() ? drop_key() : index.empty() ? "skipped, as the target lacks the object" : kApplied;
+    return is_declared_key() ? drop_key()
+           : index.empty()   ? DdlOutcome::skipped("the target lacks the object")
+                             : kApplied;
   }
 
-  std::string drop_key() const {
+  DdlOutcome drop_key() const {
     Shape shape = present_shape();
     if (!is_as_created(shape))
       throw Refusal{"SQLite cannot drop a primary key, and this table is not of the replicat's making", false, "0A000"};
@@ -193,18 +195,18 @@ class Change {
     return enclose(schema + '.' + index, '"');
   }
 
-  std::string rename_index() const {
+  DdlOutcome rename_index() const {
     const std::string index = find_index(mapped_.from.table);
     Statement found = database_.prepare("SELECT sql FROM sqlite_schema WHERE type = 'index' AND name = ?");
     std::string sql = found.bind(index).next_row() ? found.text(0) : "";
     found.reset();
     const std::string old_name = enclose(index, '"');
-    if (sql.find(old_name) == std::string::npos) return "skipped, as the target lacks the object";
+    if (sql.find(old_name) == std::string::npos) return DdlOutcome::skipped("the target lacks the object");
     sql.replace(sql.find(old_name), old_name.size(), quoted_index_name(ddl_.to.name.schema, mapped_.to.table));
     return execute(fmt::format("DROP INDEX {}; {}", old_name, sql));
   }
 
-  std::string respell() const {
+  DdlOutcome respell() const {
     respell_column(database_, name_, ddl_);
     return kApplied;
   }
@@ -226,7 +228,7 @@ class Change {
   }
 
   // By way of a copy, since renaming the table would take the views that use it along.
-  std::string rebuild(const Shape& shape) const {
+  DdlOutcome rebuild(const Shape& shape) const {
     std::string extras;
     Statement found = database_.prepare(
         "SELECT sql FROM sqlite_schema WHERE tbl_name = ? COLLATE NOCASE AND type <> 'table' AND sql NOT NULL");
@@ -252,11 +254,11 @@ bool has_table(const Database& database, const std::string& name) {
              .run() > 0;
 }
 
-std::string run_ddl(const Database& database, const MappedDdl& ddl) {
+DdlOutcome run_ddl(const Database& database, const MappedDdl& ddl) {
   const auto undo = [&] { database.execute("ROLLBACK TO ddl; RELEASE ddl"); };
   database.execute("SAVEPOINT ddl");
   try {
-    std::string outcome = Change{database, ddl}.run();
+    const DdlOutcome outcome = Change{database, ddl}.run();
     database.execute("RELEASE ddl");
     return outcome;
   } catch (const Refusal&) {

@@ -7,7 +7,7 @@
 namespace redogate::replicat::sqlite {
 
 // In an open transaction, with no table bound. Returns what became of it. After a Refusal all is as it was before.
-std::string run_ddl(const Database& database, const MappedDdl& ddl);
+DdlOutcome run_ddl(const Database& database, const MappedDdl& ddl);
 
 bool has_table(const Database& database, const std::string& name);
 

@@ -155,7 +155,7 @@ class SqliteTarget final : public Target {
     for (TargetTable* table : tables) static_cast<sqlite::Table*>(table)->truncate();
   }
 
-  std::string apply_ddl(const MappedDdl& ddl) override {
+  DdlOutcome apply_ddl(const MappedDdl& ddl) override {
     const supervisor::LongStatement patience;
     return sqlite::run_ddl(database_, ddl);
   }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "common/postgres/server_routines.h"
+#include "common/change/float_text.h"
 
 namespace redogate::extract {
 namespace {

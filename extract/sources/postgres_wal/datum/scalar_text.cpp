@@ -7,8 +7,8 @@
 #include <array>
 
 #include "common/base/byte_reader.h"
+#include "common/change/float_text.h"
 #include "common/change/position.h"
-#include "common/postgres/server_routines.h"
 #include "extract/sources/postgres_wal/datum/extension_text.h"
 #include "extract/sources/postgres_wal/datum/jsonpath.h"
 #include "extract/sources/postgres_wal/datum/ltree.h"

@@ -277,8 +277,11 @@ class Alterations {
     if (object.owner && !object.is_identity() && !in_hand_->keeps_owner())
       add_if_present(
           start(object, "OWNED BY " + SqlText{object.owner->table} + "." + sql_name(object.owner->column_name)));
-    if (object.replica_identity != (before ? before->replica_identity : "DEFAULT"))
-      add_if_present(start(object, "REPLICA IDENTITY " + object.replica_identity));
+    if (object.replica_identity != (before ? before->replica_identity : "DEFAULT")) {
+      Ddl ddl = start(object, "REPLICA IDENTITY " + object.replica_identity);
+      if (object.replica_identity_is_index) ddl.phase = DdlPhase::kAfterRows;
+      add_if_present(std::move(ddl));
+    }
     if (before && before->of_type_id != object.of_type_id && !object.of_type.empty())
       add(start(object, "OF " + object.of_type));
     if (object.row_security != (before && before->row_security)) report(object, "turning row security on or off", "");

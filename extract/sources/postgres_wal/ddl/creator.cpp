@@ -42,6 +42,11 @@ SqlText addition_of(const Object& object, const Part& part) {
   }
 }
 
+DdlPhase phase_of(const Object& object, const Part& part) {
+  if (part.kind == Part::Kind::kForeignKey || (!part.validated && object.is_type())) return DdlPhase::kAfterAllTables;
+  return part.has_index() || !part.validated ? DdlPhase::kAfterRows : DdlPhase::kBeforeRows;
+}
+
 }  // namespace
 
 // The values of a stored column travel in the trail, so it can do without its expression.
@@ -154,6 +159,7 @@ void Creator::add_part(const Object& object, const Part& part, bool mapped, DdlC
     return;
   }
   ddl.statement = addition_of(object, part);
+  ddl.phase = phase_of(object, part);
   if (condition != DdlCondition::kAlways) ddl.condition = condition;
   if (part.has_index()) ddl.effect = DdlEffect::kCreateIndex;
   ddl.new_name = part.name;

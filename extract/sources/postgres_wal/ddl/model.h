@@ -127,6 +127,7 @@ struct Object {
   SqlText of_type{};
   Oid of_type_id = 0;
   std::string replica_identity = "DEFAULT";
+  bool replica_identity_is_index = false;
   std::size_t depth = 0;  // Of inheritance.
   bool partitioned = false;
   bool is_partition = false;

@@ -87,6 +87,7 @@ void ObjectReader::read_table(const ClassRow& row, Object& table) const {
   table.row_security = row.row_security;
   table.depth = depth_of(row.oid);
   table.replica_identity = replica_identity_of(dictionary_, row);
+  table.replica_identity_is_index = row.replica_identity == 'i';
   table.of_type_id = row.of_type;
   if (row.of_type != 0) table.of_type = writer.type(row.of_type);
   if (table.partitioned) table.definition = derive([&] { return partitioning_of(dictionary_, writer, row.oid); });

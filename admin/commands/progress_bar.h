@@ -11,14 +11,11 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void show(double share_done, std::uint64_t rows);
+  void show(double share_done, std::uint64_t rows, Duration taken);
 
  private:
-  Instant began_ = steady_clock();
-  Instant shown_ = began_;
+  Duration shown_at_{};
   bool is_drawn_ = false;
 };
-
-std::string progress_text(double share_done, std::uint64_t rows, Duration taken);
 
 }  // namespace redogate::admin

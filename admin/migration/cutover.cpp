@@ -1,19 +1,17 @@
+#include "admin/migration/cutover.h"
+
 #include <fmt/core.h>
 
 #include <thread>
 
-#include "admin/commands/commands.h"
-#include "admin/migration/pairing.h"
 #include "common/daemon/control_socket.h"
 #include "common/trail/reader.h"
 #include "replicat/loads/loads.h"
-#include "replicat/run/error_queue.h"
 
 namespace redogate::admin {
 namespace {
 
 using namespace std::chrono_literals;
-using State = replicat::Loads::State;
 
 Error timed_out(const Group& group) {
   return mistake(fmt::format("{} did not get there within the timeout", to_string(group)),
@@ -24,10 +22,10 @@ void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
   const auto target = pair.open_target();
   for (;; std::this_thread::sleep_for(20ms)) {
     const replicat::Loads loads = replicat::Loads::read(*target, pair.key());
-    if (loads.has_run(State::kCopying))
+    if (loads.has_run(replicat::Loads::State::kCopying))
       throw mistake("an INSTANTIATE has not finished", "Wait for it, or run it again.");
     if (replicat::read_checkpoint(pair.home, pair.replicat_group.name).durable.csn >= last &&
-        !loads.has_run(State::kCopied))
+        !loads.has_run(replicat::Loads::State::kCopied))
       return;
     const auto left = std::chrono::duration_cast<Duration>(deadline - steady_clock());
     if (left <= 0s) throw timed_out(pair.replicat_group);
@@ -37,21 +35,15 @@ void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
 
 }  // namespace
 
-void wait_for_target(Call& call) {
-  const Pairing pair{call};
-  const Instant began = steady_clock();
-  const Instant deadline = began + (call.in.accept("TIMEOUT") ? call.in.duration("TIMEOUT", "1S", "7D") : 10min);
-  call.in.expect_end();
+Lsn wait_until_target_is_current(const Pairing& pair, Instant deadline) {
   const Lsn position = extract::SourceSnapshot{pair.of_extract}.flush_log();
   if (!pair.wait_for_capture(position, deadline)) throw timed_out(pair.extract_group);
   wait_for_replicat(pair, trail::find_last_commit(pair.home.files(), pair.trail), deadline);
-  if (const std::size_t parked = replicat::ErrorQueue{pair.home, pair.replicat_group.name}.list().size(); parked > 0) {
+  if (const std::size_t parked = pair.parked_transactions(); parked > 0) {
     throw mistake(fmt::format("the replicat has got there, but {} transaction(s) are in its error queue", parked),
                   fmt::format("See LIST ERRORS {}.", pair.replicat_group.name));
   }
-  call.answer.say(fmt::format("The target has all that the source committed before LSN {}.", to_string(position)));
-  call.answer.set("lsn", to_string(position))
-      .set("seconds", std::chrono::duration_cast<Duration>(steady_clock() - began));
+  return position;
 }
 
 }  // namespace redogate::admin

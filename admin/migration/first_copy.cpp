@@ -1,7 +1,7 @@
+#include "admin/migration/first_copy.h"
+
 #include <fmt/core.h>
 
-#include "admin/commands/commands.h"
-#include "admin/migration/parallel_copy.h"
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
@@ -12,42 +12,18 @@ namespace {
 
 using replicat::Loads;
 
-constexpr std::size_t kMostOmissionsShown = 10;
-
-struct Options {
-  std::vector<TablePattern> tables;
-  bool replaces = false;
-  std::size_t threads = 4;
-};
-
-Options take_copy_options(params::Scanner& in) {
-  Options options;
-  while (!in.at_end()) {
-    if (in.accept("TABLE")) {
-      options.tables.push_back(in.source_table());
-    } else if (in.accept("REPLACE")) {
-      options.replaces = true;
-    } else if (in.accept("PARALLEL")) {
-      options.threads = in.number("PARALLEL", 1, 64);
-    } else {
-      throw in.unexpected("TABLE, REPLACE or PARALLEL");
-    }
-  }
-  return options;
-}
-
-class Instantiation {
+class FirstCopy {
  public:
-  Instantiation(Call& call, const Pairing& pair, Options options)
-      : call_{call},
-        pair_{pair},
-        options_{std::move(options)},
-        only_one_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-load"}},
+  FirstCopy(const Pairing& pair, const CopyOptions& options, const CopyListener& listener)
+      : pair_{pair},
+        options_{options},
+        listener_{listener},
+        copy_lock_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-load"}},
         target_{pair.open_target()},
         source_{pair.of_extract},
         session_{pair, source_, 0, rows_} {}
 
-  void run() {
+  CopyResult run() {
     const Instant began = steady_clock();
     if (options_.tables.empty()) keep_replicat_stopped();
     earlier_ = Loads::read(*target_, pair_.key());
@@ -58,28 +34,27 @@ class Instantiation {
     empty_existing_tables();
     schema.create_tables(session_);
     const std::size_t threads = target_->takes_several_writers() ? options_.threads : 1;
-    const Counts counts =
-        copy_in_parallel(pair_, source_, *plan_, schema, threads, [&](const LoadUnit& unit, replicat::Target& target) {
-          for (const replicat::Route& route : unit.existing)
-            replicat::ask_for_complete_refresh(target, route.table->name);
-          target.workbench().write_notes(pair_.key().scope(), notes_of(unit, true));
-        });
+    const auto note_copied = [&](const LoadUnit& unit, replicat::Target& target) {
+      for (const replicat::Route& route : unit.existing) replicat::ask_for_complete_refresh(target, route.table->name);
+      target.workbench().write_notes(pair_.key().scope(), notes_of(unit, true));
+    };
+    const Counts counts = copy_in_parallel(pair_, source_, *plan_, schema, threads, note_copied, listener_.on_progress);
     copy_other_objects();
     schema.create_foreign_keys(session_);
     session_.target().remove_checkpoint();
-    finish();
-    report(schema.omissions(), counts, std::chrono::duration_cast<Duration>(steady_clock() - began));
+    hand_over_to_replicat();
+    return record_result(schema.omissions(), counts, began);
   }
 
  private:
-  bool replicat_runs() const { return !stopped_ && GroupLock::holder(pair_.home, pair_.replicat_group.name); }
+  bool replicat_runs() const { return !replicat_lock_ && GroupLock::holder(pair_.home, pair_.replicat_group.name); }
 
   void keep_replicat_stopped() {
     if (replicat_runs()) {
       throw mistake(fmt::format("{} is running", to_string(pair_.replicat_group)),
                     "Stop it for a load of all tables; or name some with TABLE, and the others keep flowing.");
     }
-    stopped_.emplace(pair_.home, pair_.replicat_group);
+    replicat_lock_.emplace(pair_.home, pair_.replicat_group);
     replicat::Checkpoint latest = replicat::read_checkpoint(pair_.home, pair_.replicat_group.name);
     latest.trail_id = pair_.checkpoint.trail_id;  // So that DELETE finds what is noted in the target.
     replicat::write_checkpoint(pair_.home, pair_.replicat_group.name, latest);
@@ -93,12 +68,11 @@ class Instantiation {
     plan_.reset();
     source_.take();
     plan_.emplace(pair_, source_, earlier_, options_.tables, session_.router(), session_.target());
-    if (plan_->units.empty() && !plan_->resumes)
-      throw mistake("no table is both captured and mapped, and named here", "See TABLE and MAP in the parameters.");
-    check_nothing_else_is_lost();
+    if (plan_->units.empty() && !plan_->resumes) throw no_table_error();
+    check_no_other_rows_are_lost();
   }
 
-  void check_nothing_else_is_lost() {
+  void check_no_other_rows_are_lost() {
     replicat::Applier& applier = session_.applier();
     applier.origins().begin({.csn = {}, .commit_time = wall_clock()});
     for (const LoadUnit& unit : plan_->units) {
@@ -108,7 +82,8 @@ class Instantiation {
       }
       for (const replicat::Route& route : unit.existing) {
         if (target_->events() != nullptr || !empties(unit)) continue;
-        // This replicat's other tables are loaded along, and REPLACE is the way to start over after DELETE.
+        // Rows from this replicat's other tables are in the same unit, and are copied again. Those from a deleted
+        // replicat may go, since REPLACE is the way to start over.
         for (const replicat::Feeders::Other& other : applier.feeders().others(replicat::Flow::of(route))) {
           if (other.is_of_this_replicat || other.is_gone || !applier.feeders().has_rows(route.table->name)) continue;
           throw Error{Code::kSharedTable,
@@ -128,18 +103,20 @@ class Instantiation {
   // The snapshot must show all that the replicat has applied to these tables, and all that the extract has passed over.
   void take_snapshot() {
     make_plan();
-    // Types and schemas that an earlier run has made are of its snapshot.
+    // If an interrupted run has made the types and schemas, its snapshot stays the one that decides about their DDL.
     const bool has_begun = std::ranges::any_of(earlier_.tables, [&](const auto& entry) {
       return entry.second.is_copied && earlier_.runs.at(entry.second.run).state == Loads::State::kCopying;
     });
     run_.is_whole = plan_->is_whole && !has_begun;
-    for (std::set<std::uint32_t> noted; std::exchange(noted, plan_->ids()) != plan_->ids();) {
+    std::set<std::uint32_t> noted;
+    while (noted != plan_->ids()) {
+      noted = plan_->ids();
       check_tables_are_empty();
       write_plan();
       tell_replicat();
       run_.from = target_->read_checkpoint().value();
       if (run_.from == Csn{} && options_.tables.empty()) break;
-      source_.wait_for_open_transactions(call_.warner());
+      source_.wait_for_open_transactions(listener_.on_warning);
       make_plan();
     }
     run_.snapshot = source_.snapshot();
@@ -219,7 +196,7 @@ class Instantiation {
                                      {Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_, true})});
   }
 
-  void finish() {
+  void hand_over_to_replicat() {
     replicat::Notes notes;
     earlier_.runs[number_] = run_;
     for (auto& [number, run] : earlier_.runs) {
@@ -232,52 +209,44 @@ class Instantiation {
     tell_replicat();
   }
 
-  void report(const std::vector<std::string>& omissions, const Counts& counts, Duration taken) {
-    call_.answer.begin_list("omitted");
-    for (std::size_t index = 0; index < omissions.size(); ++index) {
-      log_warning(Code::kDdlOmitted, omissions[index]);
-      call_.answer.add_value("omitted", omissions[index]);
-      if (index < kMostOmissionsShown) call_.session.user.warn("not created as on the source: " + omissions[index]);
-    }
-    if (omissions.size() > kMostOmissionsShown)
-      call_.session.user.warn(
-          fmt::format("and {} more, which VIEW GGSEVT lists", omissions.size() - kMostOmissionsShown));
-    const std::uint64_t set_aside =
-        counts[Counter::kDiscards] + counts[Counter::kExceptions] + counts[Counter::kErrorsIgnored];
-    if (set_aside > 0)
-      call_.session.user.warn(fmt::format("{} row(s) were set aside; see {} and VIEW GGSEVT", set_aside,
-                                          load_discard_file(pair_).string()));
-    const std::string text =
-        fmt::format("{} {} table(s) with {} row(s) in {}.", plan_->resumes ? "Resumed, and copied" : "Copied",
-                    plan_->ids().size(), counts.operations(), format_duration(taken));
-    log_info(Code::kLoad, text);
-    call_.answer.say(text + (replicat_runs() ? "" : " Start the groups, and the changes since follow."));
-    call_.answer.set("tables", plan_->ids().size())
-        .set("rows", counts.operations())
-        .set("set_aside", set_aside)
-        .set("seconds", taken);
+  CopyResult record_result(const std::vector<std::string>& omissions, const Counts& counts, Instant began) const {
+    CopyResult result{
+        .was_resumed = plan_->resumes,
+        .tables = plan_->ids().size(),
+        .rows = counts.operations(),
+        .rows_set_aside = counts[Counter::kDiscards] + counts[Counter::kExceptions] + counts[Counter::kErrorsIgnored],
+        .omissions = omissions,
+        .taken = std::chrono::duration_cast<Duration>(steady_clock() - began),
+        .replicat_runs = replicat_runs()};
+    for (const std::string& omission : omissions) log_warning(Code::kDdlOmitted, omission);
+    log_info(Code::kLoad, to_string(result));
+    return result;
   }
 
-  Call& call_;
   const Pairing& pair_;
-  Options options_;
-  GroupLock only_one_;
-  std::optional<GroupLock> stopped_;
+  const CopyOptions& options_;
+  const CopyListener& listener_;
+  GroupLock copy_lock_;                     // One first copy at a time.
+  std::optional<GroupLock> replicat_lock_;  // Held so that it cannot start.
   std::unique_ptr<replicat::Target> target_;
   extract::SourceSnapshot source_;
   std::atomic<std::uint64_t> rows_ = 0;
   LoadSession session_;
   Loads earlier_;
-  std::uint64_t number_ = 0;
+  std::uint64_t number_ = 0;  // Of this run.
   Loads::Run run_;
   std::optional<LoadPlan> plan_;
 };
 
 }  // namespace
 
-void instantiate(Call& call) {
-  const Pairing pair{call};
-  Instantiation{call, pair, take_copy_options(call.in)}.run();
+std::string to_string(const CopyResult& result) {
+  return fmt::format("{} {} table(s) with {} row(s) in {}.", result.was_resumed ? "Resumed, and copied" : "Copied",
+                     result.tables, result.rows, format_duration(result.taken));
+}
+
+CopyResult make_first_copy(const Pairing& pair, const CopyOptions& options, const CopyListener& listener) {
+  return FirstCopy{pair, options, listener}.run();
 }
 
 }  // namespace redogate::admin
