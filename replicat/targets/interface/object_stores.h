@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/change/object_change.h"
+#include "replicat/targets/interface/ddl_outcome.h"
 
 namespace redogate::replicat {
 
@@ -21,9 +22,8 @@ class DdlRunner {
  public:
   virtual ~DdlRunner() = default;
 
-  // Returns what became of it: "applied", or a phrase that begins with "skipped". No table may be bound meanwhile. A
-  // Refusal leaves the transaction as it was.
-  virtual std::string apply_ddl(const MappedDdl& ddl) = 0;
+  // No table may be bound meanwhile. A Refusal leaves the transaction as it was.
+  virtual DdlOutcome apply_ddl(const MappedDdl& ddl) = 0;
   virtual bool has_inheritance() const = 0;    // A child table can be created under its parent.
   virtual bool adds_foreign_keys() const = 0;  // To a table that exists.
 };

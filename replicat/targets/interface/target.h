@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/params/settings.h"
 #include "replicat/checkpoint/checkpoint_key.h"
 #include "replicat/targets/interface/event_sink.h"
 #include "replicat/targets/interface/note_store.h"
