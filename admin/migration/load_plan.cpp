@@ -4,6 +4,7 @@
 
 #include "common/daemon/published_tables.h"
 #include "common/daemon/status.h"
+#include "replicat/apply/table_creation.h"
 
 namespace redogate::admin {
 namespace {
@@ -105,8 +106,9 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
     for (const TableLoad& load : unit.tables) {
       for (const replicat::Destination& destination : load.destinations) {
         router.mapper_for(*load.in_trail, destination);  // A mistake in the rules is to show before anything is done.
-        if (target.tables().has_table(destination.name))
-          unit.existing.push_back(router.route_to(*load.in_trail, destination));
+        if (!target.tables().has_table(destination.name)) continue;
+        replicat::create_tables(router, target, *load.in_trail, destination);
+        unit.existing.push_back(router.route_to(*load.in_trail, destination));
       }
     }
     units.push_back(std::move(unit));

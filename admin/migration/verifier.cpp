@@ -4,6 +4,7 @@
 
 #include "admin/migration/narrowing.h"
 #include "common/trail/reader.h"
+#include "replicat/apply/table_creation.h"
 #include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
@@ -106,6 +107,7 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
       continue;
     }
     tables.emplace_back(&table, in_trail);
+    replicat::create_tables_for_routes(router_, *target_, in_trail);
     for (const Route& route : router_.routes(in_trail)) {
       if (route.ancestor > 0)
         merged_[route.table->storage] =
@@ -216,6 +218,7 @@ void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Ex
       continue;
     }
     if (std::ranges::none_of(found->second, [](const Examined* table) { return table->verdict.is_settled; })) continue;
+    replicat::create_tables_for_routes(router_, *target_, reader.table());
     for (Route& route : router_.routes(reader.table())) {
       const auto table = tables.find(name_of(route));
       if (table == tables.end() || (route.loaded_with != nullptr && route.loaded_with->shows(transaction))) continue;

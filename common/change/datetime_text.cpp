@@ -35,14 +35,8 @@ bool append_if_infinite(T value, std::string& out) {
 
 // Returns the era that ends the value's text.
 std::string_view append_calendar_day(std::int64_t days, std::string& out) {
-  // The calendar repeats every 400 years, which brings any day into the few years that <chrono> can name.
-  constexpr std::int64_t kDaysPerCycle = 146'097;
-  const auto [cycles, day_of_cycle] = divide_down(days, kDaysPerCycle);
-  const std::chrono::year_month_day date{std::chrono::floor<std::chrono::days>(kPostgresEpoch) +
-                                         std::chrono::days{day_of_cycle}};
-  const std::int64_t year = static_cast<int>(date.year()) + cycles * 400;
-  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", year > 0 ? year : 1 - year,
-                 static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  const auto [year, month, day] = calendar_day(days);
+  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", year > 0 ? year : 1 - year, month, day);
   return year > 0 ? "" : " BC";
 }
 
@@ -55,6 +49,16 @@ void append_clock(std::uint64_t microseconds, std::string& out) {
 }
 
 }  // namespace
+
+// The calendar repeats every 400 years, which brings any day into the few years that <chrono> can name.
+CalendarDay calendar_day(std::int64_t days) {
+  constexpr std::int64_t kDaysPerCycle = 146'097;
+  const auto [cycles, day_of_cycle] = divide_down(days, kDaysPerCycle);
+  const std::chrono::year_month_day date{std::chrono::floor<std::chrono::days>(kPostgresEpoch) +
+                                         std::chrono::days{day_of_cycle}};
+  return {static_cast<int>(date.year()) + cycles * 400, static_cast<unsigned>(date.month()),
+          static_cast<unsigned>(date.day())};
+}
 
 void append_date_text(std::int32_t days, std::string& out) {
   if (append_if_infinite(days, out)) return;

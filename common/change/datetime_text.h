@@ -9,6 +9,14 @@
 
 namespace redogate {
 
+struct CalendarDay {
+  std::int64_t year;  // 0 is 1 BC.
+  unsigned month;
+  unsigned day;
+};
+
+CalendarDay calendar_day(std::int64_t days);
+
 void append_date_text(std::int32_t days, std::string& out);
 void append_time_text(std::int64_t microseconds, std::string& out);
 void append_zone_text(std::int32_t seconds_west, std::string& out);

@@ -8,6 +8,7 @@
 #include "common/daemon/supervisor.h"
 #include "common/trail/format.h"
 #include "replicat/apply/ddl_judge.h"
+#include "replicat/apply/table_creation.h"
 #include "replicat/feeds/feed_tables.h"
 #include "replicat/targets/interface/binding.h"
 
@@ -83,6 +84,11 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
   if (rewrites_.is_open() && !change.reloads) rewrites_.finish();
   try {
     if (is_only_compared) return rewrites_.add(change, table, in_hand());
+    if (is_loaded) {
+      create_change_tables(router_, target_, table);
+    } else {
+      create_tables_for_routes(router_, target_, table);
+    }
     if (origins_.sites() != sites_of_group_ && !only_returns(table, is_loaded)) separate_by_origins();
     std::vector<Route>& routes = is_loaded ? router_.change_table_routes(table) : router_.routes(table);
     unchanged_.forget();

@@ -78,7 +78,8 @@ void ObjectApplier::apply(const LargeObjectChange& change, const std::string& pl
 }
 
 void ObjectApplier::leave_out(const LargeObjectChange& change, std::string_view reason) {
-  if (std::exchange(has_left_out_, true)) return;
+  if (has_left_out_) return;
+  has_left_out_ = true;
   log_warning(Code::kLargeObjectsLeftOut,
               fmt::format("large object {} is skipped, and so are all others: {}", change.id, reason));
 }

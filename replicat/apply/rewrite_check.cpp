@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "replicat/apply/table_creation.h"
 
 namespace redogate::replicat {
 
@@ -45,6 +46,7 @@ void RewriteCheck::note_statement(const Ddl& ddl) {
 
 void RewriteCheck::add(const Change& change, const TablePointer& owner, const Transaction& transaction) {
   if (change.operation != Operation::kInsert || sources_.at(owner->source_id)) return;
+  create_tables_for_routes(router_, target_, owner);
   for (Route& route : router_.routes(owner)) {
     if (route.is_feed() || route.toggles.reloads == false) continue;
     const auto found = std::ranges::find_if(expected_, [&](const auto& entry) {

@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
-#include "replicat/feeds/feed_tables.h"
+#include "replicat/feeds/catalog.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/interface/inspector.h"
 
@@ -126,12 +126,20 @@ TableName Router::target_name(const ObjectName& object, const MapRule* preferred
   return {rule == nullptr ? name.schema : rule->target.fill_in(name).schema, name.table};
 }
 
-std::vector<Route>& Router::look_up(const TablePointer& source) {
-  auto found = entries_.find(source.get());
-  if (found == entries_.end())
-    found = entries_.emplace(source.get(), Entry{source, resolve(*source, reachable_destinations(*source))}).first;
+bool Router::select(const TablePointer& source) {
+  const auto found = entries_.find(source.get());
+  if (found == entries_.end()) return false;
   latest_source_ = source.get();
-  return *(latest_routes_ = &found->second.routes);
+  latest_routes_ = &found->second.routes;
+  return true;
+}
+
+std::vector<Route>& Router::look_up(const TablePointer& source) {
+  if (!select(source)) {
+    entries_.emplace(source.get(), Entry{source, resolve(*source, reachable_destinations(*source))});
+    select(source);
+  }
+  return *latest_routes_;
 }
 
 std::unique_ptr<RowMapper> Router::mapper_for(const TableDefinition& source, const Destination& destination) const {
@@ -149,7 +157,7 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   const FeedRule& feed = rule->rows.feed;
   const TableName bound = feed.is_log() ? log_name_of(name) : name;
   const TableName& mapped = mapped_name(source, ancestor);
-  if (feed.is_set()) prepare_feed_table(target_, bound, mapped, feed, *mapper->feed(), environment_);
+
   if (EventSink* events = target_.events()) events->name_source(environment_.database);
   auto table = target_.tables().bind(mapper ? *mapper->table() : source, bound);
   check_money(*table);

@@ -71,9 +71,13 @@ class Router {
 
   // Both throw if the rules do not fit the tables. The first gives null if the MAP has none.
   std::unique_ptr<RowMapper> mapper_for(const TableDefinition& source, const Destination& destination) const;
-  Route route_to(const TableDefinition& source, const Destination& destination) const;  // It creates a feed's table.
+  Route route_to(const TableDefinition& source, const Destination& destination) const;
   Route route_to_log(const Route& base, const Destination& destination) const;
 
+  bool has_routes(const TablePointer& source) { return source.get() == latest_source_ || select(source); }
+  bool has_change_table_routes(const TablePointer& source) const {
+    return change_table_entries_.contains(source.get());
+  }
   // In the order of the MAP statements; none if the table is not mapped. Throws if the target is not fit for it.
   std::vector<Route>& routes(const TablePointer& source) {
     return source.get() == latest_source_ ? *latest_routes_ : look_up(source);
@@ -107,6 +111,7 @@ class Router {
     std::vector<Route> routes;
   };
 
+  bool select(const TablePointer& source);  // Makes it the latest, if it has been resolved.
   std::vector<Route>& look_up(const TablePointer& source);
   std::vector<Route> resolve(const TableDefinition& source, std::vector<Destination> destinations);
   std::vector<Destination> destinations_of_child(const TableDefinition& source) const;

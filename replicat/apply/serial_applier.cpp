@@ -66,7 +66,10 @@ void SerialApplier::apply_group(const Batch& batch, std::size_t first, std::size
 }
 
 void SerialApplier::stream(const Batch& batch) {
-  if (!std::exchange(streaming_, true)) target_.begin(applied_.csn, batch.source(0).transaction);
+  if (!streaming_) {
+    streaming_ = true;
+    target_.begin(applied_.csn, batch.source(0).transaction);
+  }
   if (batches_) target_.expect_rows().set_savepoint();
   try {
     apply_items(batch, 0, batch.size(), [&] { target_.expect_rows().roll_back_to_savepoint(); });
@@ -147,7 +150,7 @@ void SerialApplier::commit(const Batch::Source& last) {
         fmt::format("transaction {} with CSN {}", last.transaction.xid, to_string(last.transaction.csn));
     ChangeFailure failure{
         {Code::kChangeRefused, fmt::format("the target refused to commit {}: {}", what, refusal.what()),
-         "Mend the target and start the replicat again."},
+         "Correct the rows that break the target's constraint, or drop it, and start the replicat again."},
         ChangeFailure::kAtCommit,
         {last.transaction,
          {std::string{refusal.sqlstate()}, refusal.what()},

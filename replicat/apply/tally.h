@@ -8,7 +8,8 @@ namespace redogate::replicat {
 class Tally {
  public:
   Counts& of(Route& route) {
-    if (!std::exchange(route.has_uncommitted, true)) routes_.push_back(&route);
+    if (!route.has_uncommitted) routes_.push_back(&route);
+    route.has_uncommitted = true;
     return route.uncommitted;
   }
   const std::vector<Route*>& routes() const { return routes_; }

@@ -25,7 +25,9 @@ bool UnchangedValues::are_needed(const Change& update, std::vector<Route>& route
 }
 
 void UnchangedValues::note_skipped_update(Route& route) {
-  if (std::exchange(route.has_skipped_update, true) || !route.mapper->may_skip_updates()) return;
+  if (route.has_skipped_update) return;
+  route.has_skipped_update = true;
+  if (!route.mapper->may_skip_updates()) return;
   if (!notebook_.find(kScope, to_string(route.table->name))) notebook_.write(kScope, to_string(route.table->name), "");
 }
 

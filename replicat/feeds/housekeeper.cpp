@@ -46,8 +46,9 @@ bool Housekeeper::attempt(const std::string& what, const std::function<void()>& 
     return true;
   } catch (const Error& error) {
     target_.reset();
-    if (std::exchange(failures_[what], error.what()) != error.what())
+    if (failures_[what] != error.what())
       log_warning(Code::kFeed, fmt::format("cannot {} for now: {}", what, error.what()));
+    failures_[what] = error.what();
   } catch (const StopRequested&) {
     target_.reset();
   }

@@ -12,7 +12,7 @@ Environment environment_of(const Settings& settings, const trail::Identity& sour
   return {settings.group, source.database, source.source_version, true, source.system_id};
 }
 
-SideSession::SideSession(const Context& surroundings) : context_{surroundings}, settings_{surroundings.settings} {
+SideSession::SideSession(const Context& context) : context_{context}, settings_{context.settings} {
   settings_.replicat.appliers = 0;
   settings_.replicat.group_operations.reset();
   settings_.replicat.change_tables.clear();  // They get every change from the replicat itself.

@@ -23,7 +23,7 @@ class SideSession {
   };
   using Wants = std::function<bool(std::uint32_t table, const Transaction&)>;
 
-  explicit SideSession(const Context& surroundings);
+  explicit SideSession(const Context& context);
 
   Target& target() { return *target_; }
   Applier& applier() { return *applier_; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "replicat/apply/table_creation.h"
 #include "replicat/loads/loads.h"
 #include "replicat/loads/side_session.h"
 
@@ -12,7 +13,8 @@ namespace {
 using Event = trail::Reader::Event;
 
 // The end of each table is marked by a truncate. With APPEND, each load is a transaction with a snapshot of its own.
-SpecialLoads loads_in(trail::Reader reader, Csn last, Router& router) {
+SpecialLoads loads_in(trail::Reader reader, Csn last, SideSession& session) {
+  Router& router = session.applier().router();
   SpecialLoads loads;
   std::map<SpecialLoads::key_type, Csn> load_of;
   const auto note = [&](const SpecialLoads::key_type& table) {
@@ -31,6 +33,7 @@ SpecialLoads loads_in(trail::Reader reader, Csn last, Router& router) {
     if (event == Event::kObjectChange && table_of(reader.object_change()) == kLargeObjectsId)
       note({kLargeObjectsId, ""});
     if (event != Event::kChange || reader.change().operation != Operation::kTruncate) continue;
+    create_tables_for_routes(router, session.target(), reader.table());
     for (const Route& route : router.routes(reader.table()))
       note({reader.table()->source_id, to_string(route.table->name)});
   }
@@ -62,7 +65,7 @@ void apply_load_file(Daemon& daemon) {
        &daemon.stop()}};
   daemon.report_running();
   const bool was_applied = session.position() == last;
-  const SpecialLoads loads = loads_in({home.files(), path, Csn{}}, last, session.applier().router());
+  const SpecialLoads loads = loads_in({home.files(), path, Csn{}}, last, session);
   session.apply_trail(
       {}, last, [](std::uint32_t, const Transaction&) { return true; },
       [](const trail::Reader& reader) { return reader.change().operation != Operation::kTruncate; });

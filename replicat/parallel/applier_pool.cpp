@@ -107,8 +107,8 @@ ApplierPool::Outcome ApplierPool::commit(const Job& job, Channel& channel) {
   const ActivityScope scope{Activity::kCommit};
   if (!ahead)
     return channel.commit(checkpoint, job.last().transaction, job.origins) ? Outcome::kCommitted : Outcome::kHandedBack;
-  return channel.commit_ahead({job.after, job.last().transaction.csn}, job.origins) ? Outcome::kCommittedAhead
-                                                                                    : Outcome::kHandedBack;
+  const AppliedAhead range{job.after, job.last().transaction.csn};
+  return channel.commit_ahead(range, job.origins) ? Outcome::kCommittedAhead : Outcome::kHandedBack;
 }
 
 // False if the job has to give way.

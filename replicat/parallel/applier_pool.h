@@ -1,8 +1,10 @@
-// The appliers: threads with a connection each, which run jobs on the fast path and commit them in a lawful order.
+// The appliers: threads with a connection each, which run jobs on the fast path and commit each as soon as the jobs
+// that it depends on have committed. job_dispatcher.h has the whole picture.
 //
-// A job only ever waits for earlier ones, which were begun before it. The server can still make an earlier job wait
-// for a later one's lock, so a job that waits looks whether it is in anyone's way, and then rolls back. Such a job is
-// handed back, like one that fails, for its owner to apply in its turn.
+// A job waits only for earlier jobs, which were started before it, so jobs cannot wait for each other in a circle. The
+// server can still make an earlier job wait for a later one's lock, a deadlock of which it sees only one half. So a
+// waiting job asks twice a second whether it blocks another session, and rolls back if it does. It is then handed back,
+// like one that fails, for the dispatcher to apply in its turn.
 #pragma once
 
 #include <condition_variable>
@@ -35,7 +37,7 @@ class ApplierPool {
   int fd() const { return news_.fd(); }                        // Readable when there are outcomes.
   std::vector<std::pair<JobNumber, Outcome>> take_outcomes();  // Throws what an applier has met.
 
-  // The owner has moved the checkpoint, by itself or with a job that was handed back.
+  // The dispatcher has moved the checkpoint, by itself or with a job that was handed back.
   void note_checkpoint(Csn checkpoint, JobNumber with_job = 0);
 
  private:

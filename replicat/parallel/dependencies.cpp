@@ -19,7 +19,11 @@ void Dependencies::add(Job& job, const std::set<JobNumber>& pending, Items& earl
     const bool exclusive = !collect_values(table, job.batch.change(index));
     const bool is_late = claim_values(claim_table(table, exclusive, job), job);
     by_storage_[table.storage].back().late |= is_late;
-    (is_late ? late : early).push_back(index);
+    if (is_late) {
+      late.push_back(index);
+    } else {
+      early.push_back(index);
+    }
   }
 }
 
@@ -32,8 +36,9 @@ void Dependencies::forget_committed() {
   values_after_sweep_ = by_value_.size();
 }
 
-// False if they do not tell all that the change competes for. The old value of another unique column is seldom logged,
-// and need not be: a later job that takes it too early is refused, and is then applied in its turn.
+// Hashes the unique values that the change touches. False if they do not tell all that the change competes for. The old
+// value of another unique column is seldom logged, and need not be: a later job that takes it too early is refused, and
+// is then applied in its turn.
 bool Dependencies::collect_values(const TargetTable& table, const Change& change) {
   values_.clear();
   const bool inserts = change.operation == Operation::kInsert;

@@ -1,5 +1,10 @@
-// Finds the changes of a job that must wait for an earlier one that has not committed: those to the same row, or with
-// the same value of a unique index. Where that cannot be told from the bytes, a change claims its whole table.
+// Finds the changes of a job that must wait for an earlier job that has not committed.
+//
+// Each change claims the hash of its row's key, before and after, and of each other unique value that it writes. A
+// change whose hash an open job has claimed is late, and so is any later change of its own job that shares a hash with
+// it, which keeps their order. Two values with one hash only cause a needless wait. Where the bytes do not tell what a
+// change competes for (no unique key, an index on an expression), it claims its whole table. Foreign keys order only
+// the commits: a job commits after the earlier ones that changed a table linked to one of its own.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -11,7 +16,7 @@ namespace redogate::replicat {
 
 class Dependencies {
  public:
-  // Fills in the job's `needs` and `follows`, and parts its items. `pending` has the jobs that may still be open.
+  // Fills in the job's `needs` and `follows`, and splits its items. `pending` has the jobs that may still be open.
   void add(Job& job, const std::set<JobNumber>& pending, Items& early, Items& late);
 
  private:

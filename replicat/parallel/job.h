@@ -18,8 +18,8 @@ struct Job {
   Plan early;  // The changes that no earlier job can matter to.
   Plan late;   // The rest, which wait for the commits of `needs`.
   std::set<JobNumber> needs;
-  std::set<JobNumber>
-      follows;  // Only its commit waits for these: they change tables that foreign keys link to its own.
+  // Only its commit waits for these: they change tables that foreign keys link to its own.
+  std::set<JobNumber> follows;
 
   const Batch::Source& last() const { return batch.source(batch.whole_transactions() - 1); }
 };

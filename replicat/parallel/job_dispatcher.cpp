@@ -33,7 +33,11 @@ JobDispatcher::JobDispatcher(const ReplicatSettings& settings, Target& target, P
 
 void JobDispatcher::take(Batch& batch) {
   // One more than can run, so that an applier finds its next job ready.
-  for (collect(); pending_.size() > pool_.size() || entries_.size() >= kMostJobsAhead; collect()) wait_for_appliers();
+  collect();
+  while (pending_.size() > pool_.size() || entries_.size() >= kMostJobsAhead) {
+    wait_for_appliers();
+    collect();
+  }
   if (spare_.empty()) spare_.push_back(std::make_unique<Job>());
   std::unique_ptr<Job> job = std::move(spare_.back());
   spare_.pop_back();
@@ -79,7 +83,11 @@ void JobDispatcher::collect() {
 }
 
 void JobDispatcher::drain() {
-  for (collect(); !is_idle(); collect()) wait_for_appliers();
+  collect();
+  while (!is_idle()) {
+    wait_for_appliers();
+    collect();
+  }
 }
 
 void JobDispatcher::wait_for_appliers() {
@@ -98,7 +106,10 @@ void JobDispatcher::recycle(Entry& entry) {
 }
 
 void JobDispatcher::catch_checkpoint_up() {
-  if (const auto last = std::exchange(passed_, std::nullopt)) serial_.move_checkpoint(*last);
+  if (!passed_) return;
+  const Batch::Source last = *passed_;
+  passed_.reset();
+  serial_.move_checkpoint(last);
 }
 
 }  // namespace redogate::replicat

@@ -4,6 +4,7 @@
 
 #include "common/daemon/log.h"
 #include "replicat/apply/router.h"
+#include "replicat/apply/table_creation.h"
 #include "replicat/feeds/feed_tables.h"
 #include "replicat/targets/interface/binding.h"
 
@@ -27,6 +28,7 @@ void check_fit(const TableDefinition& table, const Destination& destination, boo
       router.mapper_for(table, destination);
       return;
     }
+    create_tables(router, target, table, destination);
     const Route route = router.route_to(table, destination);
     if (!rule.logs.empty()) router.route_to_log(route, destination);
   } catch (const Error& error) {
@@ -93,10 +95,11 @@ void check_map_targets(const ReplicatSettings& settings, bool expects_ddl, Targe
           "{}: target {} does not exist in {}", rule.place,
           table_is_known ? "table " + to_string(name) : "schema " + display_name(name.schema), target.description());
       if (!expects_ddl) {
-        throw Error{Code::kParameter, missing,
-                    "Create it, as INSTANTIATE does, or mend the MAP, and start the replicat again. If DDL is to "
-                    "create it, add DDL INCLUDE "
-                    "MAPPED."};
+        throw Error{
+            Code::kParameter, missing,
+            "Create it, as INSTANTIATE does, or correct the MAP's TARGET, and start the replicat again. If DDL is to "
+            "create it, add DDL INCLUDE "
+            "MAPPED."};
       }
       log_warning(Code::kMapWarning, missing + ", unless DDL creates it");
     }

@@ -24,7 +24,7 @@ bool is_passing(const Error& error) {
   return error.code() == Code::kConnectionLost || error.code() == Code::kTargetBusy || error.code() == Code::kDiskFull;
 }
 
-Session::SharedState lasting_of(Daemon& daemon) {
+Session::SharedState shared_state_of(Daemon& daemon) {
   const Home& home = daemon.home();
   const Checkpoint checkpoint = read_checkpoint(home, daemon.settings().group);
   return {daemon,
@@ -37,7 +37,7 @@ class Replicat {
  public:
   explicit Replicat(Daemon& daemon)
       : daemon_{daemon},
-        shared_{lasting_of(daemon)},
+        shared_{shared_state_of(daemon)},
         discard_alarm_{daemon.settings().replicat.discards.rollovers},
         watch_{trail_.parent_path()},
         outage_{daemon} {}
@@ -158,8 +158,11 @@ void Replicat::act_on_transaction(const ChangeFailure& failure) {
 bool Replicat::apply_until_done() {
   Applier& applier = session_->applier();
   const auto begins_afresh = [&] { return !asking_for_pause_.empty() || session_->has_load_to_catch_up(); };
-  while (!daemon_.stop().raised() && !begins_afresh() && (progress_ = session_->take_events()) != Progress::kAtGoal) {
-    if (progress_ != Progress::kBusy) asking_for_log_end_.empty() ? applier.send_off() : applier.flush();
+  while (!daemon_.stop().raised() && !begins_afresh()) {
+    progress_ = session_->take_events();
+    if (progress_ == Progress::kAtGoal) break;
+    if (progress_ != Progress::kBusy && asking_for_log_end_.empty()) applier.send_off();
+    if (progress_ != Progress::kBusy && !asking_for_log_end_.empty()) applier.flush();
     do_chores();
     if (progress_ != Progress::kBusy && asking_for_log_end_.empty() && asking_for_pause_.empty()) wait_for_news();
   }
@@ -194,9 +197,8 @@ void Replicat::do_chores() {
   const bool waits = progress_ != Progress::kBusy;
   const bool at_end = progress_ == Progress::kDry && applier.is_idle();
   if (applier.applied().csn != checkpoint_.durable.csn && !not_durable_since_) not_durable_since_ = now;
-  const Duration delay = is_sync_wanted_ || (at_end && !asking_for_log_end_.empty()) ? Duration{}
-                         : waits                                                     ? kSyncDelayWhenDry
-                                 : daemon_.settings().checkpoint_interval;
+  Duration delay = waits ? kSyncDelayWhenDry : daemon_.settings().checkpoint_interval;
+  if (is_sync_wanted_ || (at_end && !asking_for_log_end_.empty())) delay = {};
   if (not_durable_since_ && !applier.is_streaming() && now - *not_durable_since_ >= delay) {
     not_durable_since_.reset();
     is_sync_wanted_ = false;
@@ -275,7 +277,11 @@ void Replicat::answer_those_asking_for_pause() {
 void run_replicat(Daemon& daemon) {
   const ActivityScope scope{Activity::kPrepare};
   if (daemon.settings().replicat.trace.enabled) set_trace(daemon, daemon.settings().replicat.trace);
-  daemon.settings().load_file.path.empty() ? Replicat{daemon}.run() : apply_load_file(daemon);
+  if (daemon.settings().load_file.path.empty()) {
+    Replicat{daemon}.run();
+  } else {
+    apply_load_file(daemon);
+  }
 }
 
 }  // namespace redogate::replicat

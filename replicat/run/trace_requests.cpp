@@ -10,7 +10,11 @@ namespace redogate::replicat {
 std::string set_trace(const Daemon& daemon, const TraceSettings& trace) {
   const Home& home = daemon.home();
   const Path file = trace.path.empty() ? home.trace_file(daemon.group().name) : home.resolve(trace.path);
-  trace.enabled ? sql_trace::start(file, trace.with_values) : sql_trace::stop();
+  if (trace.enabled) {
+    sql_trace::start(file, trace.with_values);
+  } else {
+    sql_trace::stop();
+  }
   const std::string text = !trace.enabled ? "The trace is off."
                                           : fmt::format("Statements are traced to {}, {} their values.", file.string(),
                                                         trace.with_values ? "with" : "without");

@@ -25,10 +25,10 @@ void expect_json(Bytes text) {
 }
 
 void present_value(const ColumnDefinition& column, Bytes carried) {
-  const std::string text = value_text(column.type, carried);
+  value_text(column.type, carried);
   for (const bool as_text : {true, false}) {
     const replicat::kafka::DebeziumOptions options{.decimals_are_text = as_text, .intervals_are_text = as_text};
-    expect_json(connect_type_of(column, options).encode(text));
+    expect_json(connect_type_of(column, options).encode(carried));
   }
 }
 

@@ -10,7 +10,7 @@ namespace redogate::replicat {
 
 std::vector<std::size_t> pair_columns(const TableDefinition& source, const TableName& target,
                                       const std::vector<std::string>& target_columns,
-                                      std::string (*mend)(const TableName&, const ColumnDefinition&)) {
+                                      std::string (*addition)(const TableName&, const ColumnDefinition&)) {
   const auto is_claimed = [&](const std::string& name) {
     return std::ranges::count(source.columns, name, &ColumnDefinition::name) != 0;
   };
@@ -30,7 +30,7 @@ std::vector<std::size_t> pair_columns(const TableDefinition& source, const Table
                       display_name(column.name), to_string(source.name)),
           fmt::format(
               "Add it, with the DEFAULT that the source gave its existing rows, and start the replicat again: {}",
-              mend(target, column))};
+              addition(target, column))};
     }
     places.push_back(place);
   }

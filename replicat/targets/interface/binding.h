@@ -7,10 +7,10 @@
 namespace redogate::replicat {
 
 // For each source column, its place among `target_columns`: by exact name, or else ignoring case.
-// `mend` gives the statement that adds a column which is missing.
+// `addition` gives the statement that adds a column which is missing.
 std::vector<std::size_t> pair_columns(const TableDefinition& source, const TableName& target,
                                       const std::vector<std::string>& target_columns,
-                                      std::string (*mend)(const TableName&, const ColumnDefinition&));
+                                      std::string (*addition)(const TableName&, const ColumnDefinition&));
 
 Columns key_columns(const TableDefinition& source);
 Columns locating_columns(const TargetTable& table);

@@ -66,8 +66,16 @@ class TableCatalog {
     return {};
   }  // As in a TableDefinition.
 
-  // Throws if the table is missing or unfit. The source's definition must outlive the result.
+  // It creates no table: it throws if that is missing or unfit. The source's definition must outlive the result.
   virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
+};
+
+// The capability of a target that creates each table when its first row comes, with no DDL from the source.
+class TableMaker {
+ public:
+  virtual ~TableMaker() = default;
+
+  virtual void create_if_missing(const TableDefinition& source, const TableName& name) = 0;
 };
 
 }  // namespace redogate::replicat

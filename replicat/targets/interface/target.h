@@ -49,6 +49,7 @@ class Target {
   virtual EventSink* events() { return nullptr; }
   virtual SqlSession* sql() { return nullptr; }
   virtual DdlRunner* ddl() { return nullptr; }
+  virtual TableMaker* table_maker() { return nullptr; }
   virtual SequenceStore* sequences() { return nullptr; }
   virtual LargeObjectStore* large_objects() { return nullptr; }
   virtual ParallelWriters* parallel_writers() { return nullptr; }

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
+#include "common/change/typed_value.h"
 #include "replicat/targets/kafka/connect_types.h"
 
 namespace redogate::replicat::kafka {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::int64_t kSecond = 1'000'000;
 constexpr std::int64_t kDay = 86'400 * kSecond;
+constexpr std::int64_t kDaysFrom1970To2000 = 10'957;
 constexpr std::int64_t kAverageMonth = kDay * 36'525 / 1200;
 constexpr std::int64_t kLargestPart = UINT32_MAX;  // The hours of an interval come nearest.
 
@@ -71,46 +73,95 @@ std::int64_t take_days(std::string_view& text) {
   return in_cycle.time_since_epoch().count() + year / 400 * 146'097;
 }
 
-std::string date_json(std::string_view text) {
-  if (text.ends_with("infinity")) text = text.starts_with('-') ? "-5877611-06-22" : "-5877611-06-21";  // As Debezium's.
-  const std::int64_t days = take_days(text);
-  if (days > INT32_MAX || days < INT32_MIN) throw Malformed{"its days do not fit in 32 bits"};
-  return std::to_string(days);
+// A timestamp's day, counted from 1970, and its microseconds within that day. Their sum may not fit in 64 bits.
+struct Moment {
+  int infinity = 0;  // -1 or 1, if it is that.
+  std::int64_t days = 0;
+  std::int64_t time = 0;
+};
+
+Moment date_of_text(std::string_view& text) {
+  if (text.ends_with("infinity")) return {.infinity = text.starts_with('-') ? -1 : 1};
+  return {.days = take_days(text)};
 }
 
-std::string timestamp_json(std::string_view text, std::int64_t unit) {
-  if (text.ends_with("infinity")) return text.starts_with('-') ? "-9223372036832400000" : "9223372036825200000";
-  const std::int64_t days = take_days(text);
-  return std::to_string(plus_times(take_time(text) / unit, days, kDay / unit));
+Moment date_of_binary(Bytes wire) {
+  const std::int32_t days = date_value(wire);
+  if (days == INT32_MIN || days == INT32_MAX) return {.infinity = days < 0 ? -1 : 1};
+  return {.days = days + kDaysFrom1970To2000};
 }
 
-std::string zoned_timestamp_json(std::string_view text, int precision) {
-  if (text.ends_with("infinity")) return json_string(text);
-  const std::int64_t year = take_year(text);
-  std::string rest{text.substr(0, text.find('+'))};  // 06-20 15:13:16.945
-  if (rest.find('.') == std::string::npos) rest += '.';
-  rest.resize(precision == 0 ? 14 : 15 + static_cast<std::size_t>(precision), '0');
-  rest[5] = 'T';
-  return json_string(fmt::format("{}{:04}-{}Z", year < 0 ? "-" : year > 9999 ? "+" : "", std::abs(year), rest));
+Moment timestamp_of_text(std::string_view text) {
+  Moment moment = date_of_text(text);
+  if (moment.infinity == 0) moment.time = take_time(text);
+  return moment;
 }
 
-std::string zoned_time_json(std::string_view text) {
-  const std::int64_t local = take_time(text);
-  std::string json = "\"";
-  append_time_text((local % kDay - take_time(text) % kDay + 2 * kDay) % kDay, json);
-  return json + "Z\"";
+Moment timestamp_of_binary(Bytes wire) {
+  const std::int64_t microseconds = microseconds_value(wire);
+  if (microseconds == INT64_MIN || microseconds == INT64_MAX) return {.infinity = microseconds < 0 ? -1 : 1};
+  const std::int64_t borrowed = microseconds % kDay < 0 ? 1 : 0;
+  return {.days = microseconds / kDay - borrowed + kDaysFrom1970To2000, .time = microseconds % kDay + borrowed * kDay};
 }
 
-std::string interval_json(std::string_view text, bool as_text) {
+// Its parts have more than 32 bits, since those of a text may.
+struct Period {
   std::int64_t months = 0;
   std::int64_t days = 0;
+  std::int64_t time = 0;
+};
+
+Period period_of_text(std::string_view text) {
+  Period period;
   for (; text.find(' ') != std::string_view::npos; text = trim(text.substr(std::min(text.find(' '), text.size())))) {
     skip(text, "+");
     const std::int64_t count = take_number(text, " ");
-    std::int64_t& sum = text.starts_with('d') ? days : months;
+    std::int64_t& sum = text.starts_with('d') ? period.days : period.months;
     sum = plus_times(sum, count, text.starts_with('y') ? 12 : 1);
   }
-  const std::int64_t time = text.empty() ? 0 : take_time(text);
+  if (!text.empty()) period.time = take_time(text);
+  return period;
+}
+
+Period period_of_binary(Bytes wire) {
+  const Interval interval = interval_value(wire);
+  if (!interval.is_finite()) throw Malformed{"Debezium's type cannot hold its value"};
+  return {interval.months, interval.days, interval.microseconds};
+}
+
+// The numbers for the infinite dates and timestamps are Debezium's.
+std::string date_json(Moment date) {
+  if (date.infinity != 0) return date.infinity < 0 ? "-2147472691" : "-2147472692";
+  if (date.days > INT32_MAX || date.days < INT32_MIN) throw Malformed{"its days do not fit in 32 bits"};
+  return std::to_string(date.days);
+}
+
+std::string timestamp_json(Moment moment, std::int64_t unit) {
+  if (moment.infinity != 0) return moment.infinity < 0 ? "-9223372036832400000" : "9223372036825200000";
+  return std::to_string(plus_times(moment.time / unit, moment.days, kDay / unit));
+}
+
+std::string zoned_timestamp_json(Moment moment, int precision) {
+  if (moment.infinity != 0) return json_string(moment.infinity < 0 ? "-infinity" : "infinity");
+  const auto [year, month, day] = calendar_day(moment.days - kDaysFrom1970To2000);
+  std::string_view sign;
+  if (year < 0) sign = "-";
+  if (year > 9999) sign = "+";
+  const std::int64_t seconds = moment.time / kSecond;
+  const std::string fraction = fmt::format(".{:06}", moment.time % kSecond);
+  return fmt::format("\"{}{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}Z\"", sign, std::abs(year), month, day, seconds / 3600,
+                     seconds / 60 % 60, seconds % 60,
+                     precision == 0 ? "" : fraction.substr(0, 1 + static_cast<std::size_t>(precision)));
+}
+
+std::string zoned_time_json(std::int64_t local, std::int64_t zone_east) {
+  std::string json = "\"";
+  append_time_text((local % kDay - zone_east % kDay + 2 * kDay) % kDay, json);
+  return json + "Z\"";
+}
+
+std::string interval_json(Period period, bool as_text) {
+  const auto [months, days, time] = period;
   if (!as_text) return std::to_string(plus_times(plus_times(time, days, kDay), months, kAverageMonth));
   const std::int64_t rest = std::abs(time % (60 * kSecond));
   std::string seconds = fmt::format("{}{}.{:06}", time < 0 && rest > 0 ? "-" : "", rest / kSecond, rest % kSecond);
@@ -124,28 +175,54 @@ std::string interval_json(std::string_view text, bool as_text) {
 
 std::optional<ConnectType> temporal_type(std::string_view name, std::int32_t precision,
                                          const DebeziumOptions& options) {
-  const auto of = [](std::string_view type, std::string_view meaning,
-                     std::function<std::string(std::string_view)> encode) {
-    return ConnectType{named_schema(type, fmt::format("io.debezium.time.{}", meaning)), std::move(encode)};
+  const auto of = [](std::string_view type, std::string_view meaning, Encoder of_text, ValueType binary,
+                     Encoder of_binary) {
+    return ConnectType{named_schema(type, fmt::format("io.debezium.time.{}", meaning)), std::move(of_text)}.with_binary(
+        binary, std::move(of_binary));
   };
   const int places = precision < 0 ? 6 : std::min(precision, 6);
   const bool is_coarse = places <= 3;
   const std::int64_t unit = is_coarse ? 1000 : 1;
   const bool as_text = options.intervals_are_text;
-  if (name == "date") return of("int32", "Date", date_json);
-  if (name == "time")
-    return of(is_coarse ? "int32" : "int64", is_coarse ? "Time" : "MicroTime",
-              [unit](std::string_view text) { return std::to_string(take_time(text) / unit); });
-  if (name == "timestamp")
-    return of("int64", is_coarse ? "Timestamp" : "MicroTimestamp",
-              [unit](std::string_view text) { return timestamp_json(text, unit); });
-  if (name == "timestamptz")
-    return of("string", "ZonedTimestamp",
-              [places](std::string_view text) { return zoned_timestamp_json(text, places); });
-  if (name == "timetz") return of("string", "ZonedTime", zoned_time_json);
+  if (name == "date") {
+    return of(
+        "int32", "Date", [](std::string_view text) { return date_json(date_of_text(text)); }, ValueType::kDate,
+        [](Bytes wire) { return date_json(date_of_binary(wire)); });
+  }
+  if (name == "time") {
+    return of(
+        is_coarse ? "int32" : "int64", is_coarse ? "Time" : "MicroTime",
+        [unit](std::string_view text) { return std::to_string(take_time(text) / unit); }, ValueType::kTime,
+        [unit](Bytes wire) { return std::to_string(microseconds_value(wire) / unit); });
+  }
+  if (name == "timestamp") {
+    return of(
+        "int64", is_coarse ? "Timestamp" : "MicroTimestamp",
+        [unit](std::string_view text) { return timestamp_json(timestamp_of_text(text), unit); }, ValueType::kTimestamp,
+        [unit](Bytes wire) { return timestamp_json(timestamp_of_binary(wire), unit); });
+  }
+  if (name == "timestamptz") {
+    return of(
+        "string", "ZonedTimestamp",
+        [places](std::string_view text) { return zoned_timestamp_json(timestamp_of_text(text), places); },
+        ValueType::kTimestampTz,
+        [places](Bytes wire) { return zoned_timestamp_json(timestamp_of_binary(wire), places); });
+  }
+  if (name == "timetz") {
+    const auto of_text = [](std::string_view text) {
+      const std::int64_t local = take_time(text);
+      return zoned_time_json(local, take_time(text));
+    };
+    return of("string", "ZonedTime", of_text, ValueType::kTimeTz, [](Bytes wire) {
+      const ZonedTime time = zoned_time_value(wire);
+      return zoned_time_json(time.microseconds, time.seconds_west * -kSecond);
+    });
+  }
   if (name != "interval") return std::nullopt;
-  return of(as_text ? "string" : "int64", as_text ? "Interval" : "MicroDuration",
-            [as_text](std::string_view text) { return interval_json(text, as_text); });
+  return of(
+      as_text ? "string" : "int64", as_text ? "Interval" : "MicroDuration",
+      [as_text](std::string_view text) { return interval_json(period_of_text(text), as_text); }, ValueType::kInterval,
+      [as_text](Bytes wire) { return interval_json(period_of_binary(wire), as_text); });
 }
 
 }  // namespace redogate::replicat::kafka

@@ -5,8 +5,11 @@
 #include <openssl/evp.h>
 
 #include <charconv>
+#include <cmath>
 
 #include "common/base/text.h"
+#include "common/change/numeric.h"
+#include "common/change/typed_value.h"
 #include "common/change/value_text.h"
 
 namespace redogate::replicat::kafka {
@@ -48,27 +51,81 @@ std::string list_json(std::string_view items, std::string (*item_json)(std::stri
   return json + ']';
 }
 
-// As Java's BigInteger has it: big-endian two's complement, as short as can be.
-std::string unscaled_json(std::string_view text, int scale) {
-  if (text.empty() || !is_digit(text.back()))
+// A decimal number, as a whole number times a power of ten.
+class Digits {
+ public:
+  // The text of a numeric in an array, or of money.
+  static Digits of_text(std::string_view text) {
+    if (text.empty() || !is_digit(text.back())) refuse(text);
+    Digits number{text.front() == '-'};
+    for (const char c : text) {
+      if (is_digit(c)) number.push(10, static_cast<BN_ULONG>(c - '0'));
+    }
+    const std::size_t point = text.find('.');
+    number.places_ = point == std::string_view::npos ? 0 : static_cast<int>(text.size() - point - 1);
+    number.exponent_ = -number.places_;
+    return number;
+  }
+
+  static Digits of_binary(Bytes wire) {
+    const Numeric numeric = numeric_from_wire(wire);
+    if (numeric.sign != Numeric::kPositive && numeric.sign != Numeric::kNegative)
+      refuse(value_text(ValueType::kNumeric, wire));
+    Digits number{numeric.sign == Numeric::kNegative};
+    const auto count = static_cast<int>(numeric.digit_count());
+    for (int index = 0; index < count; ++index) number.push(10'000, numeric.digit(index));
+    number.places_ = numeric.scale;
+    number.exponent_ = 4 * (numeric.weight + 1 - count);
+    return number;
+  }
+
+  int places() const { return places_; }
+
+  // In units of its last place at that scale, as Java's BigInteger has it: big-endian two's complement, as short as can
+  // be.
+  std::string unscaled_json(int scale) && {
+    BIGNUM* const whole = whole_.get();
+    for (int shift = exponent_ + scale; shift != 0;) {
+      const int step = std::clamp(shift, -9, 9);
+      BN_ULONG power = 1;
+      for (int place = 0; place < std::abs(step); ++place) power *= 10;
+      if (step > 0) {
+        push(power, 0);
+      } else if (BN_div_word(whole, power) != 0) {
+        throw Malformed{"it has more digits than its column's scale"};
+      }
+      shift -= step;
+    }
+    const bool is_negative = is_negative_ && BN_is_zero(whole) == 0;
+    if (is_negative) BN_sub_word(whole, 1);
+    std::string bytes(static_cast<std::size_t>(BN_num_bits(whole) / 8 + 1), '\0');
+    BN_bn2binpad(whole, reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+    if (is_negative) std::ranges::transform(bytes, bytes.begin(), [](char byte) { return static_cast<char>(~byte); });
+    return bytes_json(bytes);
+  }
+
+ private:
+  explicit Digits(bool is_negative) : is_negative_{is_negative} {
+    if (!whole_) throw std::bad_alloc{};
+  }
+
+  [[noreturn]] static void refuse(std::string_view text) {
     throw Malformed{fmt::format("{} is no Decimal; set decimal.handling.mode=string", text)};
-  const std::size_t point = text.find('.');
-  const int places = point == std::string_view::npos ? 0 : static_cast<int>(text.size() - point - 1);
-  std::string digits(static_cast<std::size_t>(std::max(places - scale, 0)) + 1, '0');
-  std::ranges::copy_if(text, std::back_inserter(digits), is_digit);
-  const auto kept = static_cast<std::size_t>(static_cast<int>(digits.size()) + scale - places);
-  if (digits.find_first_not_of('0', kept) != std::string::npos)
-    throw Malformed{"it has more digits than its column's scale"};
-  digits.resize(kept, '0');
-  BIGNUM* parsed = nullptr;
-  if (BN_dec2bn(&parsed, digits.c_str()) == 0) throw std::bad_alloc{};
-  const std::unique_ptr<BIGNUM, decltype(&BN_free)> number{parsed, &BN_free};
-  const bool is_negative = text.front() == '-' && BN_is_zero(parsed) == 0;
-  if (is_negative) BN_sub_word(parsed, 1);
-  std::string bytes(static_cast<std::size_t>(BN_num_bits(parsed) / 8 + 1), '\0');
-  BN_bn2binpad(parsed, reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
-  if (is_negative) std::ranges::transform(bytes, bytes.begin(), [](char byte) { return static_cast<char>(~byte); });
-  return bytes_json(bytes);
+  }
+
+  void push(BN_ULONG base, BN_ULONG digit) {
+    if (BN_mul_word(whole_.get(), base) == 0 || BN_add_word(whole_.get(), digit) == 0) throw std::bad_alloc{};
+  }
+
+  std::unique_ptr<BIGNUM, decltype(&BN_free)> whole_{BN_new(), &BN_free};
+  bool is_negative_;
+  int exponent_ = 0;
+  int places_ = 0;  // Those that it is shown with.
+};
+
+std::string variable_scale_json(Digits number) {
+  const int scale = number.places();
+  return fmt::format(R"({{"scale":{},"value":{}}})", scale, std::move(number).unscaled_json(scale));
 }
 
 std::string decimal_as_text(std::string_view text) {
@@ -82,20 +139,39 @@ std::string decimal_as_text(std::string_view text) {
 ConnectType decimal_type(bool is_money, std::int32_t modifier, const DebeziumOptions& options) {
   if (options.decimals_are_text) return {plain_schema("string"), decimal_as_text, json_string(options.placeholder)};
   if (!is_money && modifier < 0) {
-    return {
-        struct_schema("io.debezium.data.VariableScaleDecimal", {field_schema(plain_schema("int32"), false, "scale"),
-                                                                field_schema(plain_schema("bytes"), false, "value")}),
-        [](std::string_view text) {
-          const auto scale = static_cast<int>(text.size() - std::min(text.find('.'), text.size() - 1) - 1);
-          return fmt::format(R"({{"scale":{},"value":{}}})", scale, unscaled_json(text, scale));
-        }};
+    const Schema schema = struct_schema(
+        "io.debezium.data.VariableScaleDecimal",
+        {field_schema(plain_schema("int32"), false, "scale"), field_schema(plain_schema("bytes"), false, "value")});
+    return ConnectType{schema, [](std::string_view text) { return variable_scale_json(Digits::of_text(text)); }}
+        .with_binary(ValueType::kNumeric, [](Bytes wire) { return variable_scale_json(Digits::of_binary(wire)); });
   }
   const int scale = is_money ? 2 : (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
   const std::string precision =
       is_money ? "" : fmt::format(R"(,"connect.decimal.precision":"{}")", (modifier - 4) >> 16);
-  return {named_schema("bytes", "org.apache.kafka.connect.data.Decimal",
-                       fmt::format(R"("scale":"{}"{})", scale, precision)),
-          [scale](std::string_view text) { return unscaled_json(text, scale); }};
+  const Schema schema = named_schema("bytes", "org.apache.kafka.connect.data.Decimal",
+                                     fmt::format(R"("scale":"{}"{})", scale, precision));
+  return ConnectType{schema, [scale](std::string_view text) { return Digits::of_text(text).unscaled_json(scale); }}
+      .with_binary(ValueType::kNumeric, [scale](Bytes wire) { return Digits::of_binary(wire).unscaled_json(scale); });
+}
+
+ConnectType integer_type(std::string_view schema, ValueType type) {
+  return ConnectType{plain_schema(schema), number_json}.with_binary(
+      type, [type](Bytes wire) { return std::to_string(integer_value(type, wire)); });
+}
+
+// JSON has no words for what is not finite, so those are strings.
+ConnectType float_type(std::string_view schema, ValueType type) {
+  return ConnectType{plain_schema(schema), float_json}.with_binary(type, [type](Bytes wire) {
+    const bool is_finite =
+        type == ValueType::kFloat4 ? std::isfinite(float4_value(wire)) : std::isfinite(float8_value(wire));
+    return is_finite ? value_text(type, wire) : json_string(value_text(type, wire));
+  });
+}
+
+ConnectType boolean_type() {
+  const auto of_text = [](std::string_view text) { return text == "t" || text == "1" ? "true" : "false"; };
+  return ConnectType{plain_schema("boolean"), of_text}.with_binary(
+      ValueType::kBool, [](Bytes wire) { return boolean_value(wire) ? "true" : "false"; });
 }
 
 std::string bits_json(std::string_view text) {
@@ -185,14 +261,17 @@ ConnectType scalar_type(std::string_view name, std::int32_t modifier, const Debe
             placeholder_as_numbers(options)};
   };
   const bool is_bits = name == "bit" || name == "varbit";
-  if (name == "bool" || (name == "bit" && modifier == 1))
-    return {plain_schema("boolean"),
-            [](std::string_view value) { return value == "t" || value == "1" ? "true" : "false"; }};
-  if (name == "int2" || name == "int4") return {plain_schema(name == "int2" ? "int16" : "int32"), number_json};
-  if (name == "int8" || name == "oid") return {plain_schema("int64"), number_json};
-  if (name == "float4" || name == "float8") return {plain_schema(name == "float4" ? "float" : "double"), float_json};
+  if (name == "bool" || (name == "bit" && modifier == 1)) return boolean_type();
+  if (name == "int2") return integer_type("int16", ValueType::kInt2);
+  if (name == "int4") return integer_type("int32", ValueType::kInt4);
+  if (name == "int8") return integer_type("int64", ValueType::kInt8);
+  if (name == "oid") return integer_type("int64", ValueType::kOid);
+  if (name == "float4") return float_type("float", ValueType::kFloat4);
+  if (name == "float8") return float_type("double", ValueType::kFloat8);
   if (name == "numeric" || name == "money") return decimal_type(name == "money", modifier, options);
-  if (name == "bytea") return {plain_schema("bytes"), bytea_json, bytes_json(options.placeholder)};
+  if (name == "bytea")
+    return ConnectType{plain_schema("bytes"), bytea_json, bytes_json(options.placeholder)}.with_binary(
+        ValueType::kBytea, bytes_json);
   if (is_bits)
     return {named_schema("bytes", "io.debezium.data.Bits",
                          fmt::format(R"("length":"{}")", modifier < 0 ? INT32_MAX : modifier)),
@@ -247,9 +326,7 @@ std::string array_json(std::string_view text, const ConnectType& element, char d
   return json;
 }
 
-}  // namespace
-
-ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOptions& options) {
+ConnectType column_type(const ColumnDefinition& column, const DebeziumOptions& options) {
   // What a mapping computes is text, whatever it stands for.
   std::string_view name = column.type == ValueType::kText ? "text" : std::string_view{column.type_name};
   const bool is_array = name.ends_with("[]");
@@ -265,6 +342,20 @@ ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOption
           !element.unavailable.empty() ? '[' + element.unavailable + ']'
           : has_numbers                ? placeholder_as_numbers(options)
                                        : ""};
+}
+
+}  // namespace
+
+ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOptions& options) {
+  ConnectType type = column_type(column, options);
+  if (type.encode_binary && type.binary_type == column.type) {
+    type.encode = type.encode_binary;
+  } else {
+    type.encode = [of_text = type.encode, carried = column.type](Bytes wire) {
+      return of_text(value_text(carried, wire));
+    };
+  }
+  return type;
 }
 
 Schema plain_schema(std::string_view type) { return {fmt::format(R"("type":"{}")", type)}; }

@@ -1,5 +1,5 @@
-// PostgreSQL's types as Debezium presents them. Each is made from the server's text, which is all that an array's
-// elements have.
+// PostgreSQL's types as Debezium presents them. A value that the trail has in binary is read as such. The others, and
+// the elements of arrays, are there only as the server's text, which is parsed.
 #pragma once
 
 #include "replicat/targets/kafka/format.h"
@@ -12,10 +12,20 @@ struct Schema {
   std::string meaning{};
 };
 
+using Encoder = std::function<std::string(Bytes)>;  // To JSON. Throws Malformed for what the type cannot hold.
+
 struct ConnectType {
   Schema schema;
-  std::function<std::string(std::string_view)> encode;  // To JSON. Throws Malformed for what it cannot hold.
-  std::string unavailable{};                            // Stands for an unchanged value. Empty if nothing can.
+  Encoder encode;             // From the text; in what connect_type_of() returns, from the trail's bytes.
+  std::string unavailable{};  // Stands for an unchanged value. Empty if nothing can.
+  ValueType binary_type = ValueType::kOutputText;
+  Encoder encode_binary{};  // For a column of that type.
+
+  ConnectType with_binary(ValueType type, Encoder encoder) && {
+    binary_type = type;
+    encode_binary = std::move(encoder);
+    return std::move(*this);
+  }
 };
 
 ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOptions& options);

@@ -196,7 +196,10 @@ class DebeziumFormat final : public Format {
     const ConnectType& type = table.types[place];
     json += table.members[place];
     try {
-      if (value.present()) return void(json += type.encode(value_text(column.type, value.bytes)));
+      if (value.present()) {
+        json += type.encode(value.bytes);
+        return;
+      }
       const bool is_null = value.known() || (!is_new && value.state == ValueState::kNotCaptured);
       if (!is_null && type.unavailable.empty())
         throw Malformed{

@@ -4,6 +4,7 @@
 #include "common/base/json_text.h"
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
+#include "common/change/typed_value.h"
 #include "common/change/value_text.h"
 #include "replicat/targets/kafka/format.h"
 
@@ -151,11 +152,23 @@ class GoldenGateFormat final : public Format {
   }
 
   void append_value(ValueType type, Value value, std::string& json) const {
-    if (!value.present()) return void(json += "null");
-    std::string text = type == ValueType::kBytea ? base64(value.bytes) : value_text(type, value.bytes);
-    if (type == ValueType::kBool) text = text == "t" ? "true" : "false";
-    const bool is_bare = !options_.has_only_strings && (type == ValueType::kBool || is_number(type, text));
-    is_bare ? void(json += text) : append_json_string(text, json);
+    if (!value.present()) {
+      json += "null";
+      return;
+    }
+    std::string text;
+    if (type == ValueType::kBytea) {
+      text = base64(value.bytes);
+    } else if (type == ValueType::kBool) {
+      text = boolean_value(value.bytes) ? "true" : "false";
+    } else {
+      text = value_text(type, value.bytes);
+    }
+    if (!options_.has_only_strings && (type == ValueType::kBool || is_number(type, text))) {
+      json += text;
+    } else {
+      append_json_string(text, json);
+    }
   }
 
   const Options& all_;

@@ -58,7 +58,7 @@ std::string_view next_step_after(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
       return "Allow the user WRITE and DESCRIBE on the topic, and before Kafka 2.8 IDEMPOTENT_WRITE on the cluster.";
-    default: return "Mend that, and start the replicat again.";
+    default: return "Look in the brokers' logs for the cause, remove it, and start the replicat again.";
   }
 }
 
@@ -101,7 +101,7 @@ struct Producer::State {
     if ((code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !says("Local:")) ||
         (code == RD_KAFKA_RESP_ERR__SSL && says("certificate")))
       self.failure.emplace(Code::kConnectionRefused, "cannot log in to Kafka: " + text,
-                           "Mend the producer's ssl and sasl properties, or the user's password.");
+                           "Correct the producer's ssl and sasl properties, or the user's password.");
   }
 
   void set(const Property& property) const {
@@ -118,7 +118,8 @@ struct Producer::State {
     producer.reset(rd_kafka_new(RD_KAFKA_PRODUCER, copy, why.data(), why.size()));
     if (producer) return producer.get();
     rd_kafka_conf_destroy(copy);
-    throw Error{Code::kKafka, fmt::format("cannot set up the Kafka producer: {}", why.data()), "Mend its properties."};
+    throw Error{Code::kKafka, fmt::format("cannot set up the Kafka producer: {}", why.data()),
+                "Correct that property in the file that TARGETDB names."};
   }
 
   void throw_if_failed() {

@@ -105,12 +105,14 @@ class PostgresTarget final : public Target,
   void note_origins(Bytes origins) override { origins_ = origins; }
 
   void set_savepoint() override {
-    if (std::exchange(has_guard_, false)) run_control("RELEASE change");
-    run_control(std::exchange(has_savepoint_, true) ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
+    release_guard();
+    run_control(has_savepoint_ ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
+    has_savepoint_ = true;
   }
   void roll_back_to_savepoint() override { run_control("ROLLBACK TO batch"); }
   void guard_change() override {
-    run_control(std::exchange(has_guard_, true) ? "RELEASE change; SAVEPOINT change" : "SAVEPOINT change");
+    run_control(has_guard_ ? "RELEASE change; SAVEPOINT change" : "SAVEPOINT change");
+    has_guard_ = true;
   }
   void undo_change() override { run_control("ROLLBACK TO change"); }
   void commit() override {
@@ -171,8 +173,9 @@ class PostgresTarget final : public Target,
   }
 
   DdlOutcome apply_ddl(const MappedDdl& ddl) override {
-    if (std::exchange(has_guard_, false)) run_control("RELEASE change");
-    if (std::exchange(has_savepoint_, false)) run_control("RELEASE batch");
+    release_guard();
+    if (has_savepoint_) run_control("RELEASE batch");
+    has_savepoint_ = false;
     runner_.written().forget_places();
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl(connection_, ddl); });
@@ -202,7 +205,8 @@ class PostgresTarget final : public Target,
           Code::kTargetCheckpoint,
           fmt::format("cannot use the checkpoint table {} in {}: {}", to_string(checkpoint_.key().table), description(),
                       error.cause()),
-          fmt::format("Mend that. If the schema is missing, it is enough to run CREATE SCHEMA {} AUTHORIZATION {};",
+          fmt::format("Grant the replicat's role SELECT, INSERT, UPDATE and DELETE on it. If the schema is missing, "
+                      "it is enough to run CREATE SCHEMA {} AUTHORIZATION {};",
                       display_name(checkpoint_.key().table.schema), postgres::role_in_sql(connection_))};
     }
   }
@@ -224,6 +228,11 @@ class PostgresTarget final : public Target,
     return as_refusal(work);
   }
 
+  void release_guard() {
+    if (has_guard_) run_control("RELEASE change");
+    has_guard_ = false;
+  }
+
   void fail_to_open(const std::optional<SqlError>& error) {
     if (error) on_own_table([&] { throw SqlError{*error}; });
     throw second_writer(checkpoint_.key(), description());
@@ -236,7 +245,7 @@ class PostgresTarget final : public Target,
     } catch (const SqlError& error) {
       throw_if_passing(error);
       throw Error{Code::kChangeRefused, fmt::format("the target refused a savepoint: {}", error.cause()),
-                  "Mend the target and start the replicat again."};
+                  "Look in the target's log for the cause, and start the replicat again."};
     }
   }
 

@@ -82,7 +82,7 @@ class Change {
     if (has_table(database_, name_))
       throw Refusal{fmt::format("table {} exists already", display_name(name_)), false, "42P07"};
     forget_claim(name_);
-    const Table created{database_, ddl_.table, mapped_.table};
+    const Table created{database_, ddl_.table, mapped_.table, Table::Mode::kCreateIfMissing};
     return kApplied;
   }
 

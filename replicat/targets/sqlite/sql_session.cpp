@@ -25,11 +25,11 @@ class SqliteSession final : public SqlSession {
   }
 
   void create_table(const TableDefinition& table, const TableName& name) override {
-    target_.tables().bind(table, name);
+    const Table created{database_, table, name, Table::Mode::kCreateIfMissing};
   }
 
   std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) override {
-    return std::make_unique<Table>(database_, source, TableName{"", name}, true);
+    return std::make_unique<Table>(database_, source, TableName{"", name}, Table::Mode::kTemporary);
   }
 
   // A reader cannot turn into a writer once another has committed.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/change/datetime_text.h"
+#include "common/daemon/log.h"
 #include "common/daemon/long_statement.h"
 #include "common/params/parameters.h"
 #include "replicat/targets/interface/binding.h"
@@ -27,7 +28,11 @@ constexpr const char* kSetUp = R"(
     name TEXT PRIMARY KEY COLLATE NOCASE, mapped_name TEXT, source_name TEXT, source_id INTEGER))";
 
 // It takes no sequences: SQLite numbers a new row from the largest key that the table has.
-class SqliteTarget final : public Target, private TableCatalog, private RowStore, private DdlRunner {
+class SqliteTarget final : public Target,
+                           private TableCatalog,
+                           private TableMaker,
+                           private RowStore,
+                           private DdlRunner {
  public:
   SqliteTarget(const Path& file, const TargetOptions& options, CheckpointKey key)
       : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
@@ -44,6 +49,7 @@ class SqliteTarget final : public Target, private TableCatalog, private RowStore
   NoteStore& notes() override { return *notes_; }
   RowStore* rows() override { return this; }
   SqlSession* sql() override { return sql_.get(); }
+  TableMaker* table_maker() override { return this; }
   DdlRunner* ddl() override { return this; }
   const FeedDialects* feeds() override { return &feeds_; }
   RowInspector& inspector() override { return *inspector_; }
@@ -83,8 +89,12 @@ class SqliteTarget final : public Target, private TableCatalog, private RowStore
     database_.empty_log();
   }
 
+  void create_if_missing(const TableDefinition& source, const TableName& name) override {
+    const sqlite::Table table{database_, source, name, sqlite::Table::Mode::kCreateIfMissing};
+    if (!table.note_on_earlier_rows().empty()) log_warning(Code::kMapWarning, table.note_on_earlier_rows());
+  }
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
-    auto table = std::make_unique<sqlite::Table>(database_, source, name);
+    auto table = std::make_unique<sqlite::Table>(database_, source, name, sqlite::Table::Mode::kExisting);
     if (!options_.suppress_triggers) table->reorder_policy = ReorderPolicy::kKeepAllOrder;
     return table;
   }
@@ -121,12 +131,15 @@ class SqliteTarget final : public Target, private TableCatalog, private RowStore
     reaching_ = last.csn;
   }
   void set_savepoint() override {
-    if (std::exchange(has_guard_, false)) database_.execute("RELEASE change");
-    database_.execute(std::exchange(has_savepoint_, true) ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
+    if (has_guard_) database_.execute("RELEASE change");
+    has_guard_ = false;
+    database_.execute(has_savepoint_ ? "RELEASE batch; SAVEPOINT batch" : "SAVEPOINT batch");
+    has_savepoint_ = true;
   }
   void roll_back_to_savepoint() override { database_.execute("ROLLBACK TO batch"); }
   void guard_change() override {
-    database_.execute(std::exchange(has_guard_, true) ? "RELEASE change; SAVEPOINT change" : "SAVEPOINT change");
+    database_.execute(has_guard_ ? "RELEASE change; SAVEPOINT change" : "SAVEPOINT change");
+    has_guard_ = true;
   }
   void undo_change() override { database_.execute("ROLLBACK TO change"); }
   void commit() override {

@@ -41,15 +41,14 @@ std::string create_statement(const std::string& table, const Shape& shape) {
   return fmt::format("CREATE TABLE {} ({})", enclose(table, '"'), join(parts, ", "));
 }
 
-Table::Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name,
-             bool is_temporary)
+Table::Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name, Mode mode)
     : database_{database}, quoted_name_{enclose(mapped_name.table, '"')} {
   source = &definition;
   name = {"", mapped_name.table};
   key = key_columns(definition);
   locating_ = locating_columns(*this);
   sql_name = quoted_name_;
-  if (is_temporary) {
+  if (mode == Mode::kTemporary) {
     describe_columns();
     return;
   }
@@ -59,6 +58,10 @@ Table::Table(const Database& database, const TableDefinition& definition, const 
   const std::string found = find.bind(name.table).next_row() ? find.text(0) : "";
   find.reset();
   check_claim(mapped_name, !found.empty());
+  if (found.empty() && mode == Mode::kExisting) {
+    throw Error{Code::kTargetTableMissing, fmt::format("SQLite table {} does not exist", to_string(name)),
+                "Start the replicat again, which creates it."};
+  }
   if (found.empty()) create();
   claim_name(mapped_name);  // Only now, so that a claim without a table means that someone has dropped it.
   describe_columns();
@@ -95,9 +98,9 @@ void Table::create() {
   Statement earlier =
       database_.prepare("SELECT name, source_name FROM redogate_tables WHERE source_id = ? AND source_name <> ?");
   if (!earlier.bind(source->source_id).bind(to_string(source->name)).next_row()) return;
-  warnings.push_back(fmt::format("{} was {} before, and its earlier rows are in SQLite table {}, not in the new {}",
-                                 to_string(source->name), earlier.text(1), display_name(earlier.text(0)),
-                                 to_string(name)));
+  note_on_earlier_rows_ =
+      fmt::format("{} was {} before, and its earlier rows are in SQLite table {}, not in the new {}",
+                  to_string(source->name), earlier.text(1), display_name(earlier.text(0)), to_string(name));
 }
 
 // Tables of two schemas, or with names that differ only in case, must not be mixed up in one by accident.

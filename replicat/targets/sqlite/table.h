@@ -25,9 +25,13 @@ std::string create_statement(const std::string& table, const Shape& shape);
 
 class Table final : public TargetTable {
  public:
-  // Creates the table if it is missing. SQLite has no schemas, so that of `mapped_name` is left out.
-  Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name,
-        bool is_temporary = false);
+  enum class Mode { kExisting, kCreateIfMissing, kTemporary };
+
+  // SQLite has no schemas, so that of `mapped_name` is left out.
+  Table(const Database& database, const TableDefinition& definition, const TableName& mapped_name, Mode mode);
+
+  // A warning, if it has just been created and its source's earlier rows are in another table; else empty.
+  const std::string& note_on_earlier_rows() const { return note_on_earlier_rows_; }
 
   std::int64_t apply(Action action, const Columns& columns, Row row);  // Returns the number of rows that it touched.
   bool apply(const Step& step);                                        // False if a row was not as expected.
@@ -62,6 +66,7 @@ class Table final : public TargetTable {
 
   const Database& database_;
   std::string quoted_name_;
+  std::string note_on_earlier_rows_;
   std::vector<Column> columns_;  // One for each of the source's.
   Columns locating_;
   std::string row_id_;  // A name for the rowid that no column hides; empty if there is none.
