@@ -27,7 +27,7 @@ class ReplacedFile : public testing::Test {
 
   void reopen() {
     target.reset();
-    target = replicat::open_sqlite_target(file, {}, {"rep", "trail", {}});
+    target = replicat::open_sqlite_file(file, {}, {"rep", "trail", {}});
   }
 
   void apply(std::uint64_t lsn) const {
@@ -91,7 +91,7 @@ TEST_F(ReplacedFile, ClosingDoesNotWriteTheOldLogIntoIt) {
 
 TEST_F(ReplacedFile, AnothersCheckpointIsNoReplacement) {
   for (const char* mode : {"PASSIVE", "TRUNCATE", "FULL"}) {
-    replicat::open_sqlite_target(file, {}, {"other", "trail", {}})
+    replicat::open_sqlite_file(file, {}, {"other", "trail", {}})
         ->expect_sql()
         .execute(std::string{"INSERT INTO t VALUES (zeroblob(20000)); PRAGMA wal_checkpoint("} + mode + ')');
     EXPECT_EQ(complaint(), std::nullopt) << mode;
@@ -99,7 +99,7 @@ TEST_F(ReplacedFile, AnothersCheckpointIsNoReplacement) {
 }
 
 TEST_F(ReplacedFile, ACheckpointThatHasGoneBackIsPickedUp) {
-  replicat::open_sqlite_target(file, {}, {"other", "trail", {}})
+  replicat::open_sqlite_file(file, {}, {"other", "trail", {}})
       ->expect_sql()
       .execute("UPDATE redogate_checkpoint SET lsn = '0/1'");
   EXPECT_EQ(complaint(), Code::kConnectionLost);

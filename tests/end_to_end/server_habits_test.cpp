@@ -53,10 +53,10 @@ TEST(ServerHabits, ATaggingReplicatWaitsForAStandbyToBePromoted) {
 TEST(ServerHabits, AnSqliteTableIsBoundWithinASnapshotThatAWriterHasPassed) {
   const ScratchFolder folder;
   const TableDefinition table{{"public", "t"}, {{"id", ValueType::kInt4, "int4"}}};
-  const auto reader = replicat::open_sqlite_target(folder / "replica.db", {}, {"rep", "trail", {}});
+  const auto reader = replicat::open_sqlite_file(folder / "replica.db", {}, {"rep", "trail", {}});
   const std::uint64_t storage = reader->bind(table, table.name)->storage;
   reader->expect_sql().begin_snapshot(false);
-  replicat::open_sqlite_target(folder / "replica.db", {}, {"rep", "trail", {}})->create_checkpoint();
+  replicat::open_sqlite_file(folder / "replica.db", {}, {"rep", "trail", {}})->create_checkpoint();
   EXPECT_EQ(reader->bind(table, table.name)->storage, storage);
 }
 
