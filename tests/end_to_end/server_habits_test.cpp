@@ -54,10 +54,12 @@ TEST(ServerHabits, AnSqliteTableIsBoundWithinASnapshotThatAWriterHasPassed) {
   const ScratchFolder folder;
   const TableDefinition table{{"public", "t"}, {{"id", ValueType::kInt4, "int4"}}};
   const auto reader = replicat::open_sqlite_file(folder / "replica.db", {}, {"rep", "trail", {}});
-  const std::uint64_t storage = reader->bind(table, table.name)->storage;
+  reader->table_maker()->create_if_missing(table, table.name);
+  const std::uint64_t storage = reader->tables().bind(table, table.name)->storage;
   reader->expect_sql().begin_snapshot(false);
   replicat::open_sqlite_file(folder / "replica.db", {}, {"rep", "trail", {}})->create_checkpoint();
-  EXPECT_EQ(reader->bind(table, table.name)->storage, storage);
+  reader->table_maker()->create_if_missing(table, table.name);
+  EXPECT_EQ(reader->tables().bind(table, table.name)->storage, storage);
 }
 
 TEST(ServerHabits, TheWatchdogIsFedWhileDdlRuns) {
