@@ -53,7 +53,7 @@ class Instantiation {
     earlier_ = Loads::read(*target_, pair_.key());
     number_ = earlier_.runs.empty() ? 1 : earlier_.runs.rbegin()->first + 1;
     take_snapshot();
-    session_.applier().feeders().note_maps();
+    session_.applier().feeders().note_maps(target_->read_checkpoint().value() != Csn{});
     SchemaBuilder schema{*plan_, source_, session_.router()};
     empty_existing_tables();
     schema.create_tables(session_);
@@ -108,9 +108,9 @@ class Instantiation {
       }
       for (const replicat::Route& route : unit.existing) {
         if (target_->events() != nullptr || !empties(unit)) continue;
-        // This replicat's other tables are loaded along, and REPLACE is the way to start over after DELETE.
+        // This replicat's other tables are loaded along.
         for (const replicat::Feeders::Other& other : applier.feeders().others(replicat::Flow::of(route))) {
-          if (other.is_of_this_replicat || other.is_gone || !applier.feeders().has_rows(route.table->name)) continue;
+          if (other.is_of_this_replicat || !applier.feeders().has_rows(route.table->name)) continue;
           throw Error{Code::kSharedTable,
                       fmt::format("emptying {} would also remove the rows that came from {}",
                                   to_string(route.table->name), other.description),

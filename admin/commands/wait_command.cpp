@@ -26,8 +26,9 @@ void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
     const replicat::Loads loads = replicat::Loads::read(*target, pair.key());
     if (loads.has_run(State::kCopying))
       throw mistake("an INSTANTIATE has not finished", "Wait for it, or run it again.");
+    // The target may have been restored since the replicat wrote its file.
     if (replicat::read_checkpoint(pair.home, pair.replicat_group.name).durable.csn >= last &&
-        !loads.has_run(State::kCopied))
+        target->read_checkpoint().value_or(Csn{}) >= last && !loads.has_run(State::kCopied))
       return;
     const auto left = std::chrono::duration_cast<Duration>(deadline - steady_clock());
     if (left <= 0s) throw timed_out(pair.replicat_group);

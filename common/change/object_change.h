@@ -25,9 +25,9 @@ enum class DdlEffect : std::uint8_t {
   kNone = 0,
   kCreateTable = 1,
   kCreateParent = 2,  // A partitioned table, which has no rows of its own.
-  kDropTable = 3,
-  kMove = 4,       // The object `from` becomes `to`.
-  kAddColumn = 5,  // Existing rows get `value`.
+  kDropTable = 3,     // A partition has its bound in `new_name`.
+  kMove = 4,          // The object `from` becomes `to`.
+  kAddColumn = 5,     // Existing rows get `value`.
   kDropColumn = 6,
   kRenameColumn = 7,  // From `old_name` to `new_name`.
   kRetypeColumn = 8,  // Its type was `old_name`.

@@ -20,6 +20,8 @@ std::string encode_origins(const Origins& origins) {
       out.put_string(object.name.schema);
       out.put_string(object.name.table);
       out.put(object.id);
+      out.put_string(object.went_into.schema);
+      out.put_string(object.went_into.table);
     }
   }
   return std::string{out.view()};
@@ -34,9 +36,11 @@ Origins decode_origins(Bytes encoded) {
                   .csn = {in.read<std::uint32_t>("a timeline"), {in.read<std::uint64_t>("an LSN")}},
                   .xid = in.read<std::uint64_t>("a transaction id"),
                   .commit_time = read_time(in, "a commit time")};
+    const auto read_name = [&] {
+      return TableName{std::string{in.read_string("a schema")}, std::string{in.read_string("a name")}};
+    };
     for (std::size_t left = in.read_count("an origin's objects"); left > 0; --left) {
-      origin.objects.insert({{std::string{in.read_string("a schema")}, std::string{in.read_string("a name")}},
-                             in.read<std::uint32_t>("a table's id")});
+      origin.objects.insert({read_name(), in.read<std::uint32_t>("a table's id"), read_name()});
     }
     origins.push_back(std::move(origin));
   }

@@ -4,11 +4,11 @@
 // the next replicat adds its own source to it. So it names every earlier site of a chain or a ring.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "common/base/bytes.h"
 #include "common/base/clock.h"
 #include "common/change/position.h"
@@ -21,7 +21,8 @@ inline constexpr std::string_view kOriginsPrefix = "redogate.origins";  // Of th
 struct Origin {
   struct Object {
     TableName name;
-    std::uint32_t id = 0;  // Of a table, which a TABLE statement may have given another name.
+    std::uint32_t id = 0;   // Of a table, which a TABLE statement may have given another name.
+    TableName went_into{};  // The table of the latest site that got its changes, if that is known.
 
     friend auto operator<=>(const Object&, const Object&) = default;
   };

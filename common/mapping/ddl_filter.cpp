@@ -31,6 +31,10 @@ bool DdlFilter::admits(const Ddl& ddl, bool mapped) const {
   return included;
 }
 
+bool DdlFilter::asks_for_ddl() const {
+  return given && (clauses.empty() || std::ranges::any_of(clauses, &DdlClause::includes));
+}
+
 bool DdlFilter::singles_out(const Ddl& ddl) const {
   return std::ranges::any_of(clauses, [&](const DdlClause& clause) {
     return clause.includes && (clause.verb || clause.name) && matches(clause, ddl, DdlScope::kMapped);

@@ -27,6 +27,7 @@ struct DdlFilter {
 
   // An exclusion wins. With no inclusion, what is mapped is included.
   bool admits(const Ddl& ddl, bool mapped) const;
+  bool asks_for_ddl() const;               // One that only excludes does not say what to do with the rest.
   bool singles_out(const Ddl& ddl) const;  // An inclusion has its OPTYPE or OBJNAME.
 };
 

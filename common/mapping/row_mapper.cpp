@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/text.h"
 #include "common/mapping/decimal.h"
 
 namespace redogate {
@@ -13,6 +14,11 @@ using State = Operand::State;
 Subject at_image(Subject subject, bool is_before) {
   subject.is_before = is_before;
   return subject;
+}
+
+bool has_range(const Expression& expression) {
+  return (expression.kind == Expression::Kind::kCall && equal_ignoring_case(expression.text, "RANGE")) ||
+         std::ranges::any_of(expression.arguments, has_range);
 }
 
 }  // namespace
@@ -32,7 +38,8 @@ RowMapper::RowMapper(const MappingRule& rule, const TableDefinition& source, con
         std::ranges::all_of(subset_->columns, [&](std::size_t place) { return source.columns[place].key; });
   }
   for (const Filter& filter : rule.rows.filters)
-    filters_.push_back({compile_condition(filter.condition, source, environment), &filter});
+    filters_.push_back(
+        {compile_condition(filter.condition, source, environment), &filter, has_range(filter.condition)});
   for (const Assignment& token : rule.rows.tokens)
     tokens_.emplace_back(token.name, compile(token.expression, source, environment));
 }
@@ -190,6 +197,12 @@ bool RowMapper::passes_filters(Subject subject) {
   return std::ranges::all_of(filters_, [&](const CompiledFilter& own) {
     if (std::ranges::count(own.filter->operations, subject.change.operation) == 0) return true;
     const auto holds = judge(own.condition, subject, "FILTER");
+    if (own.is_range && holds && subject.change.operation == kUpdate) {
+      // Two replicats would each have some of the row's changes, and nothing would keep them in order.
+      const Operand held = own.condition.evaluate(at_image(subject, true));
+      if (held.present() && held.is_true() != *holds)
+        fail("the update moves the row from one @RANGE to another; split by columns that never change");
+    }
     if (holds == false && !own.filter->error.empty())
       fail("FILTER raised error " + own.filter->error, own.filter->error);
     return holds == true;

@@ -54,6 +54,7 @@ class RowMapper {
   struct CompiledFilter {
     Formula condition;
     const Filter* filter;
+    bool is_range;
   };
 
   void split(const Change& change);

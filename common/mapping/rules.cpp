@@ -22,6 +22,11 @@ bool RowRules::mentions(std::string_view column) const {
          std::ranges::any_of(filters, [&](const Filter& filter) { return names(filter.condition, column); });
 }
 
+bool RowRules::loses_column_by(const Ddl& ddl) const {
+  if (ddl.effect == DdlEffect::kRenameColumn) return mentions(ddl.old_name);
+  return ddl.effect == DdlEffect::kDropColumn && !ddl.table.columns.empty() && mentions(ddl.table.columns.front().name);
+}
+
 std::string_view to_string(Conflict conflict) {
   constexpr std::array kNames{"INSERTROWEXISTS", "UPDATEROWEXISTS", "UPDATEROWMISSING", "DELETEROWEXISTS",
                               "DELETEROWMISSING"};

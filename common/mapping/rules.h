@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/change/change.h"
+#include "common/change/object_change.h"
 
 namespace redogate {
 
@@ -74,6 +75,7 @@ struct RowRules {
   bool empty() const {
     return !column_map && key_columns.empty() && !subset && filters.empty() && tokens.empty() && !feed.is_set();
   }
+  bool loses_column_by(const Ddl& ddl) const;    // One that it mentions is dropped or renamed.
   bool mentions(std::string_view column) const;  // In an expression.
 };
 

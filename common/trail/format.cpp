@@ -220,7 +220,7 @@ void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& chang
   out.put(static_cast<std::uint8_t>(change.ancestors_truncated << 4 |
                                     (change.statement_continues ? kStatementContinues : 0) |
                                     (change.reloads ? kReloads : 0) | (change.tokens.empty() ? 0 : kHasTokens) |
-                                    (change.may_be_absent ? kMayBeAbsent : 0)));
+                                    (change.may_be_absent || change.spares_children ? kMayBeAbsent : 0)));
   out.put_string(change.old_image);
   out.put_string(change.new_image);
   if (!change.tokens.empty()) out.put_string(change.tokens);
@@ -233,7 +233,9 @@ std::uint64_t read_change(ByteReader& reader, std::uint8_t kind, Change& change)
   change.operation = static_cast<Operation>(kind);
   const std::uint64_t table_number = reader.read_varint("a table number");
   const auto flags = reader.read<std::uint8_t>("a change's flags");
-  change.may_be_absent = (flags & kMayBeAbsent) != 0;
+  // For a truncate this bit has another meaning.
+  change.may_be_absent = (flags & kMayBeAbsent) != 0 && change.operation != Operation::kTruncate;
+  change.spares_children = (flags & kMayBeAbsent) != 0 && change.operation == Operation::kTruncate;
   change.statement_continues = (flags & kStatementContinues) != 0;
   change.reloads = (flags & kReloads) != 0;
   change.ancestors_truncated = flags >> 4;

@@ -21,6 +21,27 @@ void rename(const TableRule& rule, TableDefinition& table) {
   }
 }
 
+TableName name_in_trail(const TableRule& rule, const TableName& name) {
+  return rule.target.table.empty() ? name : rule.target.fill_in(name);
+}
+
+// Whether another table gets the same name in the trail.
+bool shares_name(const TableSelection& selection, const TableRule& own, const TableName& table) {
+  return own.pattern.matches(table) && std::ranges::any_of(selection.included, [&](const TableRule& other) {
+           const TableName named = other.pattern.fill_in(table);
+           return other.trail == own.trail && named != table &&
+                  name_in_trail(other, named) == name_in_trail(own, table);
+         });
+}
+
+// A replicat could not tell whose rows to remove, so it gets a record that it has to judge, like that of a DROP.
+Ddl omitted_truncate(const TableDefinition& table, const TableRule& rule) {
+  Ddl ddl = rewrite_of(table);
+  ddl.effect = DdlEffect::kDropTable;
+  ddl.omitted = fmt::format("the TRUNCATE of a table to which the TABLE at {} gives another's name", rule.place);
+  return ddl;
+}
+
 // The statement is of no use for the table's other shape. What it does to rows and values stays, for a replicat to
 // judge.
 Ddl as_omitted(const Ddl& ddl, const TableRule& rule, bool had_columns) {
@@ -38,7 +59,7 @@ Ddl as_omitted(const Ddl& ddl, const TableRule& rule, bool had_columns) {
                                   ? ddl.old_name
                                   : ddl.table.columns.front().name;
   const std::optional<ColumnMap>& map = rule.rows.column_map;
-  const bool is_computed_from = is_of_column && map && rule.rows.mentions(column);
+  const bool is_computed_from = is_of_column && (map ? rule.rows.mentions(column) : rule.rows.loses_column_by(ddl));
   const bool passes = is_of_column && !ddl.table.columns.empty() && (!map || map->uses_defaults);
   if (passes && !is_computed_from) return omitted;
   omitted.table.columns.clear();
@@ -140,6 +161,11 @@ void TrailRouter::append(const Change& change, const TablePointer& owner) {
 }
 
 bool TrailRouter::pass(const Change& change, const TablePointer& owner, TrailTable& trail_table) {
+  if (change.operation == Operation::kTruncate && shares_name(selection_, *trail_table.rule, owner->name)) {
+    begun(trail_table.rule->trail)
+        .append(omitted_truncate(trail_table.changed ? *trail_table.changed : *owner, *trail_table.rule));
+    return true;
+  }
   const auto write = [&](Change mapped) {
     const TablePointer& table = trail_table.changed ? trail_table.changed : owner;
     mapped.table = table.get();
@@ -180,8 +206,9 @@ std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, Ddl ddl) c
                                                              : rule_in_trail(selection_, some, {ddl.from.name, {}});
   };
   const TableRule* own = rule_in(trail);
-  bool is_reshaped = own != nullptr && (own->rows.column_map || !own->target.table.empty() ||
-                                        (input_ == Input::kTrail && !own->columns.names.empty()));
+  bool is_reshaped =
+      own != nullptr && (own->rows.column_map || own->rows.loses_column_by(ddl) || !own->target.table.empty() ||
+                         (input_ == Input::kTrail && !own->columns.names.empty()));
   for (std::size_t other = 0; other < outputs_.size(); ++other) {
     const TableRule* rule = rule_in(other);
     if (rule != nullptr && own == nullptr) return std::nullopt;

@@ -3,8 +3,6 @@
 #include "common/base/activity.h"
 #include "common/change/tag.h"
 #include "common/daemon/log.h"
-#include "common/daemon/published_tables.h"
-#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 
 namespace redogate::extract {
 namespace {
@@ -32,6 +30,7 @@ Forwarder::Forwarder(const Context& surroundings, std::size_t number, const Pump
               {settings_.group, context_.source.database, context_.source.source_version},
               context_.daemon.reporter().statistics(),
               TrailRouter::Input::kTrail},
+      guard_{context_.daemon, context_.trail, context_.source.trail_id, number},
       passed_{after} {
   writer_.encrypt_with(settings_.extract.master_key);
 }
@@ -83,41 +82,11 @@ bool Forwarder::takes(const TableDefinition& table) const {
          rule_in_trail(selection, number_, table) != nullptr;
 }
 
-// A pump knows a table only from its first change on. Under a wildcard, another table may have the column.
-void Forwarder::check_column_names(const TableDefinition& table) const {
-  const TableRule& rule = *rule_in_trail(settings_.extract.tables, number_, table);
-  if (rule.columns.names.empty()) return;
-  std::vector<TableDefinition> covered{table};
-  if (rule.pattern.has_wildcard()) {
-    const auto published = read_published_tables(context_.daemon.home(), context_.source.trail_id);
-    if (!published) return;
-    std::ranges::copy_if(published->tables, std::back_inserter(covered), [&](const TableDefinition& other) {
-      return rule_in_trail(settings_.extract.tables, number_, other) == &rule;
-    });
-  }
-  for (const std::string& name : rule.columns.names) {
-    const auto has_it = [&](const TableDefinition& some) {
-      return std::ranges::count(some.columns, name, &ColumnDefinition::name) != 0;
-    };
-    if (!renamed_columns_.contains(name) && std::ranges::none_of(covered, has_it))
-      throw unknown_column_error(rule, name);
-  }
-}
-
 void Forwarder::add_object_change() {
   const ObjectChange& change = reader_.object_change();
   const auto* ddl = std::get_if<Ddl>(&change);
   if (ddl != nullptr && ddl->effect == DdlEffect::kWrittenByReplicat) return;  // begin() has seen to that.
-  if (ddl != nullptr && ddl->effect == DdlEffect::kRenameColumn && takes(ddl->table)) {
-    const TableRule& rule = *rule_in_trail(settings_.extract.tables, number_, ddl->table);
-    if (rule.columns.keeps(ddl->old_name) != rule.columns.keeps(ddl->new_name)) {
-      throw Error{Code::kScopeChanged,
-                  fmt::format("{}: column {} of {} is renamed to {}, and COLS and COLSEXCEPT go by name", rule.place,
-                              display_name(ddl->old_name), to_string(ddl->table.name), display_name(ddl->new_name)),
-                  "List both names, and start the pump again."};
-    }
-    renamed_columns_.insert({ddl->old_name, ddl->new_name});
-  }
+  if (ddl != nullptr) guard_.check_ddl(*ddl);
   if (!is_excluded_ && admits(change)) router_.append(change);
 }
 
@@ -128,7 +97,7 @@ void Forwarder::add_change() {
     if (tables_.size() > kMostTablesRemembered) tables_.clear();
     Counts* counts =
         takes(*table) ? &context_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
-    if (counts != nullptr) check_column_names(*table);
+    if (counts != nullptr) guard_.check_table(*table, passed_.csn);
     found = tables_.emplace(table.get(), Table{table, counts}).first;
   }
   if (found->second.counts == nullptr) return;

@@ -7,6 +7,7 @@
 #include "common/trail/writer.h"
 #include "extract/output/trail_router.h"
 #include "extract/pump/pump_checkpoint.h"
+#include "extract/pump/rule_guard.h"
 
 namespace redogate::extract {
 
@@ -34,7 +35,6 @@ class Forwarder {
 
   void begin();
   void add_change();
-  void check_column_names(const TableDefinition& table) const;
   void add_object_change();
   bool admits(const ObjectChange& change) const;
   bool takes(const TableDefinition& table) const;
@@ -45,8 +45,8 @@ class Forwarder {
   trail::Writer& writer_;
   trail::Reader reader_;
   TrailRouter router_;
+  RuleGuard guard_;
   PumpPoint passed_;
-  std::set<std::string> renamed_columns_;
   KnownOrigins known_origins_;
   bool is_excluded_ = false;  // The transaction in hand, by its tag.
   std::unordered_map<const TableDefinition*, Table> tables_;

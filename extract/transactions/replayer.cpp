@@ -266,7 +266,11 @@ void Replayer::play_truncate(Bytes oids) {
     });
     const auto with_it = static_cast<std::uint8_t>(
         std::min<std::ptrdiff_t>(first_spared - relation->ancestors.begin(), Change::kMostAncestors));
-    sink_.append({Operation::kTruncate, relation->definition.get(), {}, {}, &relation != &passed.back(), with_it},
+    sink_.append({.operation = Operation::kTruncate,
+                  .table = relation->definition.get(),
+                  .statement_continues = &relation != &passed.back(),
+                  .ancestors_truncated = with_it,
+                  .spares_children = !is_wholly_named(relation->table)},
                  relation->definition);
   }
 }

@@ -16,6 +16,19 @@ namespace {
 
 constexpr std::size_t kMostBytesAppliedAtOnce = 256 * kKiB;  // Another thread would only add to the latency.
 
+// In the values that both images have. A stored one may end before its table's last columns.
+bool agree(const TableDefinition& table, Bytes stored, Bytes logged) {
+  std::vector<Value> ours;
+  std::vector<Value> theirs;
+  split_image(stored, table.columns.size(), ours);
+  split_image(logged, table.columns.size(), theirs);
+  for (std::size_t place = 0; place < table.columns.size(); ++place) {
+    if (!table.columns[place].transient && ours[place].known() && theirs[place].known() && ours[place] != theirs[place])
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Applier::Applier(const Context& surroundings, Csn checkpoint)
@@ -110,7 +123,7 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
 
 bool Applier::only_returns(const TablePointer& table, bool is_loaded) {
   return !is_loaded && std::ranges::all_of(router_.routes(table), [&](const Route& route) {
-    return origins_.came_from(route.table->name, route.table->storage);
+    return origins_.came_from(*route.source, route.table->name, route.table->storage);
   });
 }
 
@@ -128,6 +141,9 @@ void Applier::route_change(Route& route, const Change& change, TrailPosition pos
   if (route.is_feed()) return feed(route, change, position);
   if (diversion_ != nullptr) return divert(route, change, position);
   if (!std::exchange(route.is_on_record, true)) feeders_.note(Flow::of(route));
+  const bool may_go_by_key = change.operation != Operation::kInsert && change.table->old_row != OldRow::kWhole &&
+                             (route.rule->rows.subset || !route.rule->rows.filters.empty());
+  if ((may_go_by_key || change.may_be_absent) && target_.events() == nullptr) feeders_.update_others(route);
   take(route, change, position, number_);
 }
 
@@ -135,19 +151,53 @@ bool Applier::keeps_away_from_origin(Route& route, const Change& change) {
   const TargetTable& table = *route.table;
   if (origins_.source_is_target() && !route.is_on_record)
     origins_.refuse_onto_itself(*route.source, table.name, table.storage);
-  if (origins_.is_two_way() && change.operation == Operation::kUpdate) check_update_can_be_judged(route, change);
-  if (!origins_.has_been_here() || !origins_.came_from(table.name, table.storage)) return false;
-  ++(*route.committed)[Counter::kIgnored];
-  return true;
+  const bool returns = origins_.has_been_here() && origins_.came_from(*route.source, table.name, table.storage);
+  if (change.operation == Operation::kUpdate && origins_.can_be_captured()) check_update(route, change, returns);
+  if (returns) ++(*route.committed)[Counter::kIgnored];
+  return returns;
+}
+
+void Applier::check_update(Route& route, const Change& change, bool returns) {
+  const TargetTable& table = *route.table;
+  if (route.has_early_update || route.is_feed() || route.toggles.converts() || route.toggles.handle_collisions ||
+      !route.toggles.updates || table.key.empty())
+    return;
+  const bool is_judged = route.conflicts && route.conflicts->judges_updates();
+  if (!origins_.is_two_way()) {
+    if (is_judged || returns) return;
+    origins_.note_early_update(table.name);
+    route.has_early_update = true;
+    return;
+  }
+  if (returns && origins_.had_early_update(table.name)) check_did_not_cross(route, change);
+  if (!is_judged) check_update_can_be_judged(route, change, returns);
+}
+
+// An update that comes back has been applied at the other side. If the row here is what it replaced there, then the
+// other side's update has replaced it here, and the two have swapped their rows.
+void Applier::check_did_not_cross(Route& route, const Change& change) {
+  catch_up_with_open_transaction();
+  TargetTable& table = *route.table;
+  const std::span<const Change> mapped =
+      route.mapper ? route.mapper->map(change, {&in_hand()}).changes : std::span{&change, 1};
+  for (const Change& update : mapped) {
+    if (update.operation != Operation::kUpdate) continue;
+    const auto row = target_.inspector().read_row(table, update.new_image, table.written);
+    if (!row || agree(*table.source, *row, update.new_image)) continue;
+    if (change.table->old_row == OldRow::kWhole && !agree(*table.source, *row, update.old_image)) continue;
+    throw Error{Code::kConflict,
+                fmt::format("a row of {} may have been updated on both sides before either replicat knew of the other, "
+                            "so that each side has the other's values. The update in transaction {} shows it",
+                            to_string(table.name), in_hand().xid),
+                fmt::format("Find such rows with VERIFY, and make them equal. Then run this on the target, and start "
+                            "the replicat again: {};",
+                            origins_.how_to_forget_early_update(table.name))};
+  }
 }
 
 // With no old values, two updates of one row would cross unseen, and leave each side with the other's.
-void Applier::check_update_can_be_judged(Route& route, const Change& change) {
+void Applier::check_update_can_be_judged(Route& route, const Change& change, bool returns) {
   const TargetTable& table = *route.table;
-  if (route.conflicts || route.is_feed() || route.toggles.converts() || route.toggles.handle_collisions ||
-      !route.toggles.updates || table.key.empty())
-    return;
-  const bool returns = origins_.came_from(table.name, table.storage);
   if (returns ? !origins_.had_unchecked_update(table.name) : !origins_.is_two_way(table.name, table.storage)) {
     if (!returns) origins_.note_unchecked_update(table.name);
     return;
@@ -299,6 +349,7 @@ void Applier::ignore(Route& route, const Change& change, TrailPosition position)
 void Applier::commit(TrailPosition position) {
   if (!held_truncates_.empty()) record_held_truncates();
   if (rewrites_.is_open()) rewrites_.finish();
+  origins_.end();
   if (is_streaming()) {
     stream();
     batch_.commit(position);

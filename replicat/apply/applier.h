@@ -82,7 +82,9 @@ class Applier {
   const Transaction& in_hand() const { return batch_.source(batch_.whole_transactions()).transaction; }
   void route_change(Route& route, const Change& change, TrailPosition position);
   bool keeps_away_from_origin(Route& route, const Change& change);
-  void check_update_can_be_judged(Route& route, const Change& change);
+  void check_update(Route& route, const Change& change, bool returns);
+  void check_did_not_cross(Route& route, const Change& change);
+  void check_update_can_be_judged(Route& route, const Change& change, bool returns);
   void add_ddl(const Ddl& ddl, const std::string& place);
   bool only_returns(const TablePointer& table, bool is_loaded);
   void separate_by_origins();

@@ -17,6 +17,7 @@ class Batch {
     std::uint8_t ancestors_truncated;
     bool reloads;
     bool may_be_absent;
+    bool spares_children;
     bool needs_care;  // Only row-by-row apply can deal with it.
     TrailPosition position;
     std::uint64_t number;  // Among its transaction's changes in the trail, from 1.
@@ -45,10 +46,12 @@ class Batch {
   void number_next(std::uint64_t number) { number_ = number; }
   void add(Route& route, const Change& change, TrailPosition position, const Origin* origin = nullptr) {
     const bool needs_care =
-        (route.conflicts && change.operation != Operation::kInsert) || (origin != nullptr && origin->failure);
+        (route.conflicts && change.operation != Operation::kInsert) || (origin != nullptr && origin->failure) ||
+        (change.may_be_absent && change.operation == Operation::kUpdate && !route.other_share.empty());
     items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
                       static_cast<std::uint32_t>(change.new_image.size()), 0, change.operation,
-                      change.ancestors_truncated, change.reloads, change.may_be_absent, needs_care, position, number_});
+                      change.ancestors_truncated, change.reloads, change.may_be_absent, change.spares_children,
+                      needs_care, position, number_});
     images_.append(change.old_image);
     images_.append(change.new_image);
     if (origin != nullptr || (!change.tokens.empty() && route.table->takes_tokens))

@@ -21,6 +21,9 @@ class ConflictResolver {
   // Applies the change, or what the rules leave of it. Throws Refusal.
   Outcome apply(Target& target, Operation operation, const ChangeView& view) const;
 
+  // By their old values, or by their key alone if the operator has chosen that.
+  bool judges_updates() const { return is_two_way_ || rule_.conflicts.on_update || !on_update_.columns.empty(); }
+
  private:
   struct Group {
     const Resolution* rule;

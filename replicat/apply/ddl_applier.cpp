@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/daemon/log.h"
-#include "replicat/apply/ddl_judge.h"
 #include "replicat/apply/rewrite_check.h"
 
 namespace redogate::replicat {
@@ -13,6 +12,7 @@ namespace {
 
 constexpr std::size_t kLongestStatementInMessage = 500;
 constexpr const char* kNotSupported = "0A000";
+constexpr const char* kDuplicateColumn = "42701";
 
 bool creates_table(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kCreateTable || ddl.effect == DdlEffect::kCreateParent;
@@ -38,6 +38,8 @@ bool says_partitioned_differently(const Refusal& refusal) {
 std::string next_step_after(const Ddl& ddl, const Refusal& refusal) {
   if (refusal.sqlstate() == "42704" || refusal.sqlstate() == "42883")
     return "Create on the target what it lacks, such as an extension or a collation, and start the replicat again.";
+  if (refusal.sqlstate() == kDuplicateColumn && ddl.effect == DdlEffect::kAddColumn)
+    return "Drop the column on the target and start the replicat again, which adds it with the source's values.";
   if (refusal.sqlstate() == "23503" && ddl.effect == DdlEffect::kRetypeColumn)
     return "The table is empty at this point, to be filled again. Drop that foreign key for the time being, or add "
            "IGNORERELOADS to the MAP.";
@@ -63,6 +65,7 @@ DdlApplier::DdlApplier(const Context& context)
       feeders_{context.feeders},
       origins_{context.origins},
       replicas_{context.target, context.notebook},
+      judge_{context.target, context.notebook, context.feeders},
       discards_{context.discards},
       stop_{context.stop} {}
 
@@ -112,7 +115,8 @@ MappedDdl map_ddl(const Router& router, const Ddl& ddl, const Destination* desti
 bool DdlApplier::can_apply(const Ddl& ddl, const Destination* destination) const {
   if (!is_told(ddl) || !ddl.omitted.empty() || target_.events() != nullptr) return false;
   const MapRule* rule = destination != nullptr ? destination->rule : nullptr;
-  return rule == nullptr || (!rule->rows.column_map && !rule->toggles.converts() && !rule->rows.feed.is_set());
+  return rule == nullptr || (!rule->rows.column_map && !rule->rows.loses_column_by(ddl) && !rule->toggles.converts() &&
+                             !rule->rows.feed.is_set());
 }
 
 // Within one database, what no MAP renames is the source's own.
@@ -171,7 +175,7 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
   }
   std::string harm;
   try {
-    harm = DdlJudge{target_, feeders_}.harm_of_leaving_out(mapped, reached ? &*reached : nullptr, is_rewritten);
+    harm = judge_.harm_of_leaving_out(mapped, reached ? &*reached : nullptr, is_rewritten);
   } catch (const Refusal& refusal) {
     throw Error{Code::kDdlFailed,
                 fmt::format("cannot tell what {}, {}, means for the target: {}", describe(ddl), place, refusal.what()),
@@ -193,6 +197,14 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
     feeders_.note({*reached->rule, ddl.table, 0, mapped.table});
   }
   const TableName object = ddl.is_of_table() ? ddl.table.name : ddl.object;
+  if (reached && reached->rule->rows.loses_column_by(ddl)) {
+    throw Error{
+        Code::kDdlUndecided, fmt::format("{} {}. The statement is: {}", what, harm, shortened(mapped.statement)),
+        fmt::format("Change the MAP at {} to the column's new name, or to another column, and start the replicat "
+                    "again. If another column takes this one's name, copy the table afresh with INSTANTIATE "
+                    "..., TABLE {}, REPLACE.",
+                    reached->rule->place, to_string(object))};
+  }
   if (!is_told(ddl)) throw undecided_ddl(what, harm, shortened(mapped.statement), object);
   const std::string obstacle = target_.events() != nullptr ? "no message can tell of that"
                                : !ddl.omitted.empty()
@@ -222,7 +234,9 @@ void DdlApplier::check_drop_was_chosen(const MappedDdl& mapped, const std::strin
 
 void DdlApplier::keep_records(const MappedDdl& mapped, bool was_applied) {
   const Ddl& ddl = mapped.source;
+  if (!was_applied && ddl.effect == DdlEffect::kCreateTable) feeders_.note_targets_own(mapped.table);
   if (!was_applied) return replicas_.note_not_applied(mapped);
+  judge_.note_agreement(mapped.source, mapped.table);
   replicas_.note_applied(mapped);
   if (ddl.effect == DdlEffect::kDropTable || creates_table(ddl)) feeders_.note_dropped(mapped.table);
   if (ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE") feeders_.note_moved(mapped.from, mapped.to);
@@ -291,7 +305,9 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
                   kNotSupported};
   const bool was_fed = ddl.was_unlogged && ddl.object_type == "TABLE" && destination != nullptr &&
                        feeders_.has_fed({*destination->rule, as_named_before(ddl), 0, mapped.table});
-  if (replicas_.is_targets_own(mapped, was_fed)) {
+  const bool drops_own_table =
+      ddl.effect == DdlEffect::kDropTable && !ddl.table.is_partition() && feeders_.is_only_targets_own(mapped.table);
+  if (drops_own_table || replicas_.is_targets_own(mapped, was_fed)) {
     log_info(Code::kDdl, fmt::format("{} is left out: the target's {} is not known to be a replica", describe(ddl),
                                      to_string(mapped.object)));
     return "skipped, as the target's object is its own";
@@ -303,6 +319,11 @@ std::string DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination*
                               "them; do the same there",
                               to_string(mapped.table)),
                   false, kNotSupported};
+  }
+  if (destination != nullptr && judge_.has_added_column(ddl, *destination)) {
+    const std::string harm = judge_.harm_of_leaving_out(mapped, destination, false);
+    if (harm.empty()) return "skipped, as the target has the column, with the same values";
+    throw Refusal{"the target has the column already, and the statement " + harm, false, kDuplicateColumn};
   }
   if (destination != nullptr) {
     check_rows_were_applied(ddl, *destination);
@@ -356,16 +377,19 @@ void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destinati
                            (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable);
   if (ddl.effect == DdlEffect::kDropTable && !destination.rule->toggles.passes(Operation::kTruncate))
     throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false, kNotSupported};
-  if ((!takes_table && ddl.effect != DdlEffect::kDropColumn) || mapped.statement.empty()) return;
+  const bool fills_column = ddl.effect == DdlEffect::kAddColumn && ddl.value;
+  const bool takes_column = ddl.effect == DdlEffect::kDropColumn || ddl.effect == DdlEffect::kRenameColumn;
+  if ((!takes_table && !takes_column && !fills_column) || mapped.statement.empty()) return;
   const TableDefinition table = as_named_before(ddl);
   const bool is_shared =
       std::ranges::any_of(destinations_of(router_.settings(), table), [&](const Destination& earlier) {
         return earlier.ancestor == 0 && router_.may_share_target(*earlier.rule, table.name);
       });
-  if (is_shared)
+  if (is_shared && (!fills_column || feeders_.has_rows(mapped.table)))
     throw Refusal{fmt::format("the MAP statements let {} hold the rows of other tables too", to_string(mapped.table)),
                   false, kNotSupported};
-  const std::vector<Feeders::Other> others = feeders_.others({*destination.rule, table, 0, mapped.table});
+  std::vector<Feeders::Other> others = feeders_.others({*destination.rule, table, 0, mapped.table});
+  if (fills_column) std::erase_if(others, [](const Feeders::Other& other) { return other.is_same_table; });
   if (!others.empty() && feeders_.has_rows(mapped.table)) {
     throw Refusal{fmt::format("{} also has rows that came from {}.{}", to_string(mapped.table),
                               others.front().description, how_to_forget(others.front())),

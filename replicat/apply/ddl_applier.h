@@ -3,6 +3,7 @@
 
 #include "common/base/waiting.h"
 #include "common/daemon/discard_file.h"
+#include "replicat/apply/ddl_judge.h"
 #include "replicat/apply/origin_guard.h"
 #include "replicat/apply/replicas.h"
 #include "replicat/apply/router.h"
@@ -30,7 +31,7 @@ class DdlApplier {
   void apply(const Ddl& ddl, std::uint64_t xid, const std::string& place, bool is_rewritten);
   void leave_out(const Ddl& ddl);
   bool returns(const Ddl& ddl) const;  // To where it came from, by every MAP.
-  bool is_told(const Ddl& ddl) const { return settings_.filter.given || !ddl.unasked; }
+  bool is_told(const Ddl& ddl) const { return settings_.filter.asks_for_ddl() || !ddl.unasked; }
   bool admits(const Ddl& ddl) const;
 
  private:
@@ -56,6 +57,7 @@ class DdlApplier {
   Feeders& feeders_;
   const OriginGuard& origins_;
   Replicas replicas_;
+  DdlJudge judge_;
   DiscardFile& discards_;
   const Signal* stop_;
 };

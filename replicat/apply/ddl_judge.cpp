@@ -41,6 +41,11 @@ std::optional<std::string> column_named(const TargetShape& shape, const std::str
   return found == shape.columns.end() ? std::nullopt : std::optional{*found};
 }
 
+// It keeps the value itself out of the notes.
+std::string fingerprint_of(const Ddl& addition) {
+  return addition.value ? std::to_string(std::hash<std::string>{}(*addition.value)) : "null";
+}
+
 // A field that is dropped and added again loses its values, and the names do not show that.
 bool has_same_fields(const Ddl& respelling, const TargetShape& target) {
   const TypeShape& shape = respelling.table.columns.front().shape;
@@ -66,19 +71,35 @@ std::string DdlJudge::harm_of_leaving_out(const MappedDdl& mapped, const Destina
   if (!may_change_rows(ddl)) return "";
   if (destination == nullptr) return ddl.object_type == "SCHEMA" ? judge_schema(mapped) : "";
   const MapRule& rule = *destination->rule;
+  if (ddl.effect != kAddColumn) note_agreement(ddl, mapped.table);
   if (ddl.effect == kRewrite)
     return rule.toggles.reloads == false ? "" : "gives the rows values that the trail does not have";
   if (ddl.brings_uncaptured_rows) return "brings in rows whose changes were not captured";
   if (is_of_column(ddl)) {
-    if (ddl.table.columns.empty() || rule.rows.mentions(column_before(ddl))) {
-      // The values that an expression gets from it stay the same, or the expression is refused by its next row.
-      if (ddl.effect == kRespell || ddl.effect == kAddColumn || ddl.table.columns.empty())
-        return "changes a column that an expression reads";
-    }
+    if (ddl.table.columns.empty() || (ddl.effect != kRetypeColumn && rule.rows.mentions(column_before(ddl))))
+      return "changes a column that an expression reads";
     if (!pairs_by_name(rule.rows, column_before(ddl))) return "";
   }
   if (target_.events() != nullptr || rule.rows.feed.is_set()) return judge_events(mapped, *destination);
   return is_of_column(ddl) ? judge_column(mapped, *destination, is_rewritten) : judge_table(mapped, *destination);
+}
+
+std::string DdlJudge::scope_of(const TableName& table) const {
+  return "new columns of " + to_string(target_.inspector().normal(table));
+}
+
+bool DdlJudge::has_added_column(const Ddl& ddl, const Destination& destination) const {
+  return ddl.effect == kAddColumn && !ddl.follows_parent && !ddl.table.columns.empty() &&
+         target_.has_table(destination.name) && column_named(target_.shape_of(destination.name), column_before(ddl));
+}
+
+void DdlJudge::note_agreement(const Ddl& ddl, const TableName& table) const {
+  if (ddl.effect == kAddColumn && !ddl.table.columns.empty()) {
+    notebook_.write(scope_of(table), column_before(ddl), fingerprint_of(ddl));
+  } else if (ddl.effect == kDropColumn || ddl.effect == kRenameColumn || ddl.effect == kDropTable ||
+             ddl.effect == kMove) {
+    for (const auto& [column, note] : notebook_.read(scope_of(table))) notebook_.erase(scope_of(table), column);
+  }
 }
 
 std::string DdlJudge::judge_schema(const MappedDdl& ddl) const {
@@ -130,6 +151,10 @@ std::string DdlJudge::judge_drop(const MappedDdl& mapped, const Destination& des
   const bool is_there = target_.has_table(mapped.table);
   // A partition that had a counterpart took its rows along when the operator dropped that.
   if (destination.ancestor > 0 && !is_there && feeders_.has_fed(direct)) return "";
+  const std::string& bound = mapped.source.new_name;
+  if (destination.ancestor == 1 && !is_there && !bound.empty() &&
+      target_.inspector().has_gap_for(destination.name, bound))
+    return "";
   return feeders_.has_rows(destination.name) ? fmt::format("removes rows that {} has", to_string(destination.name))
                                              : "";
 }
@@ -153,6 +178,14 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
   ColumnDefinition column = ddl.table.columns.front();
   const std::string name = fmt::format("column {} of {}", display_name(column_before(ddl)), to_string(table));
   const auto found = column_named(target_.shape_of(table), column_before(ddl));
+  if (!found && ddl.effect == kRenameColumn && pairs_by_name(destination.rule->rows, ddl.new_name)) {
+    // Under a COLMAP the target may never have had the old one.
+    const auto renamed = column_named(target_.shape_of(table), ddl.new_name);
+    column.name = renamed.value_or("");
+    if (renamed && destination.rule->rows.column_map && feeders_.has_rows(table) &&
+        inspector.all_rows_have(table, column, std::nullopt))
+      return fmt::format("gives column {} of {} the values of another", display_name(ddl.new_name), to_string(table));
+  }
   if (!found)
     return ddl.effect == kAddColumn && !destination.rule->rows.column_map ? "adds " + name + ", which is missing" : "";
   column.name = *found;
@@ -168,7 +201,9 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
   if (ddl.effect == kAddColumn) {
     // The earlier rows of a history were not there to get it.
     const bool agrees = is_rewritten || (destination.rule->toggles.converts() && !ddl.value) ||
+                        notebook_.find(scope_of(table), column_before(ddl)) == fingerprint_of(ddl) ||
                         inspector.all_rows_have(table, column, ddl.value);
+    if (agrees && !is_rewritten) note_agreement(ddl, table);
     return agrees ? "" : fmt::format("gives {} another value than the target's rows have", name);
   }
   if (!ddl.value) {

@@ -9,7 +9,9 @@ namespace redogate::replicat {
 namespace {
 
 const std::string kMapsScope = "maps";
+const std::string kUpgradesScope = "upgraded from 0.1";
 const std::string kEarlierRows = "earlier rows";
+const std::string kTargetsOwn = "made on the target";  // Its note is empty if the table was.
 
 // The note of a feeder has these words. That of a replicat's MAPs has the first, and then four for each.
 enum Word : std::uint8_t { kDatabase, kOwner, kSource, kTop, kId, kWords };
@@ -41,15 +43,17 @@ std::string Feeders::database() const {
   return fmt::format("{} {}", router_.environment().system_id, router_.environment().database);
 }
 
-bool Feeders::has_noted_maps() { return notebook_.find(kMapsScope, notebook_.owner()).has_value(); }
+bool Feeders::was_upgraded() { return notebook_.find(kUpgradesScope, notebook_.owner()).has_value(); }
+void Feeders::forget_upgrade() { notebook_.erase(kUpgradesScope, notebook_.owner()); }
 
-void Feeders::note_maps() {
+void Feeders::note_maps(bool has_applied) {
   std::vector<std::string> words{database()};
   for (const MapRule& rule : router_.settings().maps) {
     for (const TablePattern* pattern : {&rule.source, &rule.target})
       words.insert(words.end(), {pattern->schema.pattern(), pattern->table.pattern()});
   }
   const auto earlier = notebook_.find(kMapsScope, notebook_.owner());
+  if (!earlier && has_applied) notebook_.write(kUpgradesScope, notebook_.owner(), "");
   if (earlier != as_note(words)) notebook_.write(kMapsScope, notebook_.owner(), as_note(words));
 }
 
@@ -57,6 +61,31 @@ bool Feeders::has_rows(const TableName& table) {
   if (target_.events() != nullptr) return true;
   const auto relation = target_.inspector().relation(table);
   return relation && (!relation->is_readable || !target_.inspector().is_empty(table));
+}
+
+bool Feeders::has_earlier_rows(const TableName& table) {
+  const Notes notes = notebook_.read(scope_of(table));
+  return notes.empty() || notes.contains(kEarlierRows);
+}
+
+void Feeders::note_targets_own(const TableName& table) {
+  if (target_.inspector().relation(table) && notebook_.read(scope_of(table)).empty())
+    notebook_.write(scope_of(table), kTargetsOwn, has_rows(table) ? "rows" : "");
+}
+
+bool Feeders::is_only_targets_own(const TableName& table) {
+  const Notes notes = notebook_.read(scope_of(table));
+  return notes.size() == 1 && notes.contains(kTargetsOwn);
+}
+
+void Feeders::update_others(Route& route) {
+  const Instant now = steady_clock();
+  if (now < route.others_expire) return;
+  route.others_expire = now + std::chrono::seconds{1};
+  route.other_share.clear();
+  route.other_table.clear();
+  for (const Other& other : others(Flow::of(route)))
+    (other.is_same_table ? route.other_share : route.other_table) = other.description;
 }
 
 void Feeders::note(const Flow& flow) {
@@ -80,8 +109,12 @@ std::vector<Feeders::Other> Feeders::others(const Flow& flow, const std::set<Tab
   std::vector<TableName> tables{flow.target};
   if (const auto relation = inspector.relation(flow.target))
     tables.insert(tables.end(), relation->same_rows.begin(), relation->same_rows.end());
-  const Notes own = notebook_.read(scope_of(flow.target));
-  const bool has_earlier_rows = own.empty() || own.contains(kEarlierRows);
+  const bool has_unrecorded_rows = has_earlier_rows(flow.target);
+  if (!notebook_.find(scope_of(flow.target), kTargetsOwn).value_or("").empty()) {
+    found.push_back({.description = "the target itself, which had the table before the source",
+                     .forgetting = Notebook::erasure(notebook_.tables(), scope_of(flow.target), kTargetsOwn),
+                     .is_of_this_replicat = true});
+  }
 
   std::vector<Inspector::OwnTables> all = inspector.tables_of_others(flow.target);
   all.insert(all.begin(), notebook_.tables());
@@ -95,9 +128,9 @@ std::vector<Feeders::Other> Feeders::others(const Flow& flow, const std::set<Tab
     const std::set<std::string> owners = notebook_.checkpoint_owners(in);
     std::erase_if(book.maps, [&](const auto& entry) { return !owners.contains(entry.first); });
     for (const TableName& table : tables) add_feeders(book, flow, table, along, found);
-    if (has_earlier_rows) add_possible_feeders(book, flow, found);
+    if (has_unrecorded_rows) add_possible_feeders(book, flow, found);
   }
-  if (has_earlier_rows || target_.events() != nullptr) {
+  if (has_unrecorded_rows || target_.events() != nullptr) {
     for (const std::string& source : router_.other_sources(flow.rule, mapped_name(flow.source, flow.ancestor), along))
       found.push_back({.description = source, .is_of_this_replicat = true});
   }

@@ -35,14 +35,22 @@ class Feeders {
   Feeders(Target& target, Notebook& notebook, const Router& router)
       : target_{target}, notebook_{notebook}, router_{router} {}
 
-  void note_maps();
-  bool has_noted_maps();
+  // `has_applied` says whether the replicat has a position in this target.
+  void note_maps(bool has_applied);
+  bool was_upgraded();  // It had applied changes before it first noted its MAP statements, as only 0.1.0 did.
+  void forget_upgrade();
   void note(const Flow& flow);
   bool has_fed(const Flow& flow);
 
   // Whose rows the table may hold, but for those of the flow and of the source's tables in `along`.
   std::vector<Other> others(const Flow& flow, const std::set<TableName>& along = {});
+  void update_others(Route& route);       // Asks at most once a second.
   bool has_rows(const TableName& table);  // Or may have.
+  bool has_earlier_rows(const TableName& table);
+
+  // The source has made a table, and the target had one of that name, which nothing has fed.
+  void note_targets_own(const TableName& table);
+  bool is_only_targets_own(const TableName& table);  // Nothing has fed it since.
 
   void note_emptied(const TableName& table);
   void note_dropped(const TableName& table);

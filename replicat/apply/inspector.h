@@ -27,6 +27,7 @@ class Inspector {
   struct Relation {
     bool is_unlogged = false;
     bool is_readable = true;
+    bool has_children = false;
     std::vector<TableName> above{};      // What it is a partition of or inherits from, nearest first.
     std::vector<TableName> same_rows{};  // The partitioned tables above it, and the partitions below.
     std::string definition{};            // Of a view that reads a table.
@@ -45,6 +46,8 @@ class Inspector {
   virtual std::optional<Relation> relation(const TableName& name) = 0;
   // A trigger, policy or rule.
   virtual bool has_object(std::string_view type, const TableName& name, const TableName& table) = 0;
+  // Whether the table is partitioned, and has neither a partition nor a row within this bound.
+  virtual bool has_gap_for(const TableName& table, const std::string& bound) = 0;
   virtual bool is_empty(const TableName& table) = 0;
   // `value` is as a row image has it; nothing stands for NULL.
   virtual bool all_rows_have(const TableName& table, const ColumnDefinition& column,

@@ -8,6 +8,7 @@ namespace redogate::replicat {
 namespace {
 
 const std::string kTwoWay = "two-way";
+constexpr std::chrono::minutes kMostClockSkew{10};
 
 bool is_among(const std::set<Origin::Object>& objects, const TableName& name, std::uint64_t id) {
   const auto named = objects.lower_bound({name});
@@ -15,12 +16,15 @@ bool is_among(const std::set<Origin::Object>& objects, const TableName& name, st
   return id != 0 && std::ranges::count(objects, id, &Origin::Object::id) != 0;
 }
 
-void add_with_ancestors(const TableDefinition& table, std::set<Origin::Object>& objects) {
-  objects.insert({table.name, table.source_id});
-  for (const TableName& above : table.ancestors) objects.insert({above});
+void add_with_ancestors(const TableDefinition& table, std::set<Origin::Object>& objects, const TableName& into = {}) {
+  objects.insert({table.name, table.source_id, into});
+  for (const TableName& above : table.ancestors) objects.insert({above, 0, into});
 }
 
 std::string number_of(Timestamp time) { return std::to_string(time.time_since_epoch().count()); }
+Timestamp time_of(const std::string& number) { return Timestamp{Duration{std::strtoll(number.c_str(), nullptr, 10)}}; }
+
+std::string early_note_of(const TableName& table) { return as_note({"early", table.schema, table.table}); }
 
 }  // namespace
 
@@ -33,9 +37,12 @@ OriginGuard::OriginGuard(Target& target, Notebook& notebook, const Router& route
   if (!server_) return;
   for (const auto& [name, note] : notebook_.read(scope_)) {
     const std::vector<std::string> words = words_of_note(name);
-    if (name == kTwoWay) is_two_way_ = true;
-    if (words.size() == 2 && words[0] == "start")
-      starts_[Timestamp{Duration{std::strtoll(words[1].c_str(), nullptr, 10)}}] = note == "target";
+    if (name == kTwoWay) {
+      is_two_way_ = true;
+      two_way_since_ = time_of(note);
+    }
+    if (words.size() == 3 && words[0] == "early") early_.insert({words[1], words[2]});
+    if (words.size() == 2 && words[0] == "start") starts_[time_of(words[1])] = note == "target";
     if (words.size() == 3 && words[0] == "unchecked") unchecked_.insert({words[1], words[2]});
     if (words.size() == 3 && words[0] == kTwoWay)
       two_way_tables_.insert(
@@ -79,6 +86,7 @@ void OriginGuard::begin(const Transaction& transaction) {
              std::hash<std::string>{}(encode_origins({{origin.system_id, origin.database, origin.server_started}}));
     if (!is_target(origin)) continue;
     has_been_here_ = true;
+    committed_here_ = origin.commit_time;
     came_from_.merge(origin.objects);
   }
 }
@@ -87,17 +95,44 @@ bool OriginGuard::learn_from(const Transaction& transaction) {
   if (transaction.origins.empty()) return false;
   begin(transaction);
   for (const Origin::Object& table : came_from_) {
-    if (two_way_tables_.insert(table).second)
+    if (two_way_tables_.insert({table.name, table.id}).second)
       notebook_.write(scope_, as_note({kTwoWay, table.name.schema, table.name.table}), std::to_string(table.id));
   }
   if (!has_been_here_ || source_is_target_ || is_two_way_) return false;
-  notebook_.write(scope_, kTwoWay, "");
+  two_way_since_ = wall_clock();
+  notebook_.write(scope_, kTwoWay, number_of(two_way_since_));
   is_two_way_ = true;
   return true;
 }
 
 bool OriginGuard::came_from(const TableName& object, std::uint64_t id) const {
   return is_among(came_from_, object, id);
+}
+
+// A table that nothing is known to have gone into, such as one that a trigger wrote, may have anything in it.
+bool OriginGuard::came_from(const TableDefinition& source, const TableName& table, std::uint64_t id) const {
+  const auto went_into_it = [&](const Origin::Object& object) {
+    return object.went_into == source.name || std::ranges::count(source.ancestors, object.went_into) != 0;
+  };
+  const auto is_the_table = [&](const Origin::Object& object) {
+    const bool may_be_in_it = object.went_into.table.empty() || went_into_it(object);
+    return may_be_in_it && (object.name == table || (id != 0 && object.id == id));
+  };
+  if (!came_from(table, id)) return false;
+  return std::ranges::any_of(came_from_, is_the_table) || std::ranges::none_of(came_from_, went_into_it);
+}
+
+void OriginGuard::end() {
+  if (early_.empty() || !has_been_here_ || !is_two_way_ || committed_here_ < two_way_since_ + kMostClockSkew) return;
+  for (const TableName& table : std::exchange(early_, {})) notebook_.erase(scope_, early_note_of(table));
+}
+
+void OriginGuard::note_early_update(const TableName& table) {
+  if (early_.insert(table).second) notebook_.write(scope_, early_note_of(table), "");
+}
+
+std::string OriginGuard::how_to_forget_early_update(const TableName& table) {
+  return Notebook::erasure(notebook_.tables(), scope_, early_note_of(table));
 }
 
 bool OriginGuard::is_two_way(const TableName& table, std::uint64_t id) const {
@@ -133,8 +168,13 @@ void OriginGuard::note_origins(const std::vector<const TableDefinition*>& source
   target_.note_origins(take_origins({.csn = {}, .commit_time = wall_clock()}));
 }
 
-void OriginGuard::add_earlier_sites(const Transaction& transaction) {
+void OriginGuard::add_earlier_sites(const Transaction& transaction, const Ways& ways) {
   for (Origin& origin : decode_origins(transaction.origins)) {
+    for (const Origin::Object& object : std::exchange(origin.objects, {})) {
+      const auto [first, end] = ways.equal_range(object.went_into);
+      if (first == end) origin.objects.insert({object.name, object.id});
+      for (auto way = first; way != end; ++way) origin.objects.insert({object.name, object.id, way->second});
+    }
     const auto known =
         std::ranges::find_if(earlier_sites_, [&](const Origin& some) { return some.is_same_site(origin); });
     if (known == earlier_sites_.end()) {
@@ -148,19 +188,24 @@ void OriginGuard::add_earlier_sites(const Transaction& transaction) {
 void OriginGuard::add(const Batch& batch, std::size_t first_item, std::size_t end_item) {
   if (!can_be_captured() || first_item == end_item) return;
   ++additions_;
+  Ways ways;
   for (std::size_t index = first_item; index < end_item; ++index) {
     Route& route = *batch.item(index).route;
-    if (std::exchange(route.last_addition, additions_) != additions_) add_with_ancestors(*route.source, objects_);
+    if (route.last_addition == additions_) continue;
+    route.last_addition = additions_;
+    add_with_ancestors(*route.source, objects_, route.table->name);
+    ways.emplace(route.source->name, route.table->name);
+    for (const TableName& above : route.source->ancestors) ways.emplace(above, route.table->name);
   }
   for (std::size_t source = batch.source_of(first_item); source <= batch.source_of(end_item - 1); ++source) {
     const bool has_items = batch.items_in_first(source + 1) > batch.items_in_first(source);
     if (has_items && !batch.source(source).transaction.origins.empty())
-      add_earlier_sites(batch.source(source).transaction);
+      add_earlier_sites(batch.source(source).transaction, ways);
   }
 }
 
 void OriginGuard::add(const Transaction& transaction, const Origin::Object& object) {
-  add_earlier_sites(transaction);
+  add_earlier_sites(transaction, {});
   objects_.insert(object);
 }
 

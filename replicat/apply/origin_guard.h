@@ -22,6 +22,9 @@ class OriginGuard {
 
   // These are about the transaction in hand. `id` is the table's storage, if that is known.
   bool came_from(const TableName& object, std::uint64_t id = 0) const;
+  // The same for the changes of one table, since a commit may hold those of several.
+  bool came_from(const TableDefinition& source, const TableName& table, std::uint64_t id) const;
+  void end();
   bool has_been_here() const { return has_been_here_; }
   bool source_is_target() const { return source_is_target_; }
   void refuse_onto_itself(const TableDefinition& source, const TableName& target, std::uint64_t id = 0) const;
@@ -32,6 +35,11 @@ class OriginGuard {
   // Of updates that were applied with no old values to compare, before the table was known to be two-way.
   void note_unchecked_update(const TableName& table);
   bool had_unchecked_update(const TableName& table) const { return unchecked_.contains(table); }
+  // Of updates that were applied with no look for conflicts, before the pair was known to be two-way. Only the
+  // target's changes from that time can have crossed them, so the note goes once a later one has come back.
+  void note_early_update(const TableName& table);
+  bool had_early_update(const TableName& table) const { return early_.contains(table); }
+  std::string how_to_forget_early_update(const TableName& table);
 
   bool can_be_captured() const { return server_ && server_->can_be_captured; }
   void announce(
@@ -47,7 +55,8 @@ class OriginGuard {
  private:
   Origin source_of(const Transaction& transaction) const;
   bool is_target(const Origin& origin);
-  void add_earlier_sites(const Transaction& transaction);
+  using Ways = std::multimap<TableName, TableName>;  // From the source's tables to the target's.
+  void add_earlier_sites(const Transaction& transaction, const Ways& ways);
 
   Target& target_;
   Notebook& notebook_;
@@ -57,11 +66,14 @@ class OriginGuard {
   std::map<Timestamp, bool> starts_;  // Of servers with the target's system id: whether it is the target.
   bool is_two_way_ = false;
   std::set<Origin::Object> two_way_tables_;
+  Timestamp two_way_since_{};
   std::set<TableName> unchecked_;
+  std::set<TableName> early_;
 
   std::string origins_in_hand_;
   std::set<Origin::Object> came_from_;
   bool has_been_here_ = false;
+  Timestamp committed_here_{};
   bool source_is_target_ = false;
   std::uint64_t sites_ = 0;
 

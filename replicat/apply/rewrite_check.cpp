@@ -72,7 +72,9 @@ bool RewriteCheck::agrees(const TableName& name, const Expected& expected) const
     std::vector<Value> values;
     const bool has_share = route.mapper && route.mapper->share_columns();
     inspector.scan(*route.table, columns, [&](Bytes image) {
-      if (has_share) split_image(image, table.columns.size(), values);
+      split_image(image, table.columns.size(), values);
+      if (std::ranges::any_of(columns, [&](std::size_t place) { return !values[place].known(); }))
+        throw Refusal{"the target keeps some of their values in another form", false, "0A000"};
       if (!has_share || route.mapper->is_in_share(values) != false) stored.add(table, image);
       return true;
     });
@@ -107,13 +109,14 @@ Error RewriteCheck::difference(const TableName& source, const std::string& harm)
 
 Error undecided_ddl(const std::string& what, const std::string& harm, const std::string& statement,
                     const TableName& object) {
-  return {
-      Code::kDdlUndecided,
-      fmt::format("{} {}, and the parameters do not say what to do with DDL{}", what, harm,
-                  statement.empty() ? "" : ". The statement is: " + statement),
-      fmt::format("Add DDL INCLUDE MAPPED to the replicat to have it applied, or DDL EXCLUDE OBJNAME {} to leave it "
-                  "out, and start it again. It also passes once the target has the same change.",
-                  object.table.empty() ? display_name(object.schema) + ".*" : to_string(object))};
+  return {Code::kDdlUndecided,
+          fmt::format("{} {}, and the parameters do not say what to do with DDL{}", what, harm,
+                      statement.empty() ? "" : ". The statement is: " + statement),
+          fmt::format(
+              "Add DDL INCLUDE MAPPED to the replicat to have it applied, and start it again. Or make the same change "
+              "on the target yourself. If the replicat still stops here then, or to leave the change out, start it "
+              "with DDL EXCLUDE OBJNAME {} instead.",
+              object.table.empty() ? display_name(object.schema) + ".*" : to_string(object))};
 }
 
 }  // namespace redogate::replicat

@@ -27,6 +27,11 @@ struct Route {
   bool has_uncommitted = false;
   bool is_on_record = false;  // As a feeder of its table.
   bool has_skipped_update = false;
+  bool has_early_update = false;  // See OriginGuard::note_early_update.
+  // Who else feeds its table, in words: with another share of the same source table, and with another table.
+  std::string other_share{};
+  std::string other_table{};
+  Instant others_expire{};
   std::uint64_t last_addition = 0;  // To the origins of a commit.
 
   bool is_feed() const { return rule->rows.feed.is_set(); }

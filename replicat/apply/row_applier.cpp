@@ -83,7 +83,7 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
 void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end) {
   std::set<TableName> sources;
   for (std::size_t item = first; item < end; ++item) sources.insert(Flow::of(*batch.item(item).route).source_name());
-  Truncation truncation{target_, feeders_, std::move(sources)};
+  Truncation truncation{target_, feeders_, origins_, std::move(sources)};
   const auto fail_at = [&](const std::optional<Truncation::Obstacle>& obstacle) {
     if (obstacle) fail(Code::kSharedTable, obstacle->cause, obstacle->next_step);
   };
@@ -144,6 +144,7 @@ void RowApplier::insert() {
 }
 
 void RowApplier::update() {
+  if (batch_->item(item_).may_be_absent) check_row_is_not_anothers();
   if (write(Action::kUpdate, view_.row().locator, view_.changes_key())) return;
   if (batch_->item(item_).may_be_absent) {  // It enters the subset.
     if (!route_->toggles.inserts) return;
@@ -206,27 +207,41 @@ void RowApplier::remove() {
   drop(Counter::kDeleteCollisions);
 }
 
-// The target's row stands in for the old one that the log lacks. In a shared table it may be of another subset.
-void RowApplier::remove_if_in_subset() {
+// The target's row stands in for the old one that the log lacks.
+RowApplier::Found RowApplier::find_in_subset() const {
   const auto share = route_->mapper ? route_->mapper->share_columns() : std::nullopt;
+  const auto row = target_.inspector().read_row(*table_, view_.row().locator,
+                                                share ? Columns{share->begin(), share->end()} : Columns{});
+  if (!row) return Found::kNothing;
+  std::vector<Value> values;
+  split_image(*row, table_->source->columns.size(), values);
+  const auto is_inside = share ? route_->mapper->is_in_share(values) : std::nullopt;
+  if (!is_inside) return Found::kUndecided;
+  return *is_inside ? Found::kInside : Found::kOutside;
+}
+
+// If it took over the row, the other replicat's earlier changes would take it back, and its delete would remove it.
+void RowApplier::check_row_is_not_anothers() const {
+  if (route_->other_share.empty() || table_->key.empty() || find_in_subset() != Found::kOutside) return;
+  fail(Code::kSharedTable, "the row enters the subset, and is still in the one that comes from " + route_->other_share,
+       "Let that replicat catch up, and start this one again. REPERROR (55000, RETRYOP) makes it wait by itself.",
+       "55000");
+}
+
+// In a shared table the row with that key may be of another subset, or of another source.
+void RowApplier::remove_if_in_subset() {
   if (!table_->key.empty()) {
-    const auto row = target_.inspector().read_row(*table_, view_.row().locator,
-                                                  share ? Columns{share->begin(), share->end()} : Columns{});
-    if (!row) return;
-    std::vector<Value> values;
-    split_image(*row, table_->source->columns.size(), values);
-    const auto is_own = share ? route_->mapper->is_in_share(values) : std::nullopt;
-    if (is_own == false) return;
-    const std::vector<Feeders::Other> others =
-        is_own ? std::vector<Feeders::Other>{} : feeders_.others(Flow::of(*route_));
-    if (!others.empty()) {
+    const Found found = find_in_subset();
+    if (found == Found::kNothing || found == Found::kOutside) return;
+    const std::string& other =
+        found == Found::kUndecided && route_->other_table.empty() ? route_->other_share : route_->other_table;
+    if (!other.empty()) {
       fail(Code::kSharedTable,
-           "the log does not say whether the row was in the subset, and the target's may have come from " +
-               others.front().description,
-           fmt::format(
-               "Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source. Move the condition to the MAP, with its "
-               "columns in the target, or add REPERROR (22004, DISCARD) to pass this point.",
-               to_string(table_->source->name)),
+           "the log does not say whether the row was in the subset, and the target's may have come from " + other,
+           fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source. For the changes from before that, add "
+                       "REPERROR (22004, DISCARD): it lists such rows in the discard file and keeps them, so delete "
+                       "those yourself that the source no longer has in the subset.",
+                       to_string(table_->source->name)),
            "22004");
     }
   }

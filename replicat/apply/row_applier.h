@@ -6,6 +6,7 @@
 #include "replicat/apply/batch.h"
 #include "replicat/apply/change_view.h"
 #include "replicat/apply/feeders.h"
+#include "replicat/apply/origin_guard.h"
 
 namespace redogate::replicat {
 
@@ -30,8 +31,8 @@ struct ChangeFailure : Error {
 
 class RowApplier {
  public:
-  RowApplier(Target& target, Feeders& feeders, DiscardFile& discards, Path trail)
-      : target_{target}, feeders_{feeders}, discards_{discards}, trail_{std::move(trail)} {}
+  RowApplier(Target& target, Feeders& feeders, const OriginGuard& origins, DiscardFile& discards, Path trail)
+      : target_{target}, feeders_{feeders}, origins_{origins}, discards_{discards}, trail_{std::move(trail)} {}
 
   // Both throw ChangeFailure. Collisions and discards are counted as uncommitted in the item's route.
   void apply(const Batch& batch, std::size_t item);
@@ -44,6 +45,9 @@ class RowApplier {
   void update();
   void update_key();
   void remove();
+  enum class Found : std::uint8_t { kNothing, kInside, kOutside, kUndecided };
+  Found find_in_subset() const;
+  void check_row_is_not_anothers() const;
   void remove_if_in_subset();
   void refuse_row_without_large_values() const;
   bool write(Action action, Bytes locator, bool with_key);
@@ -61,6 +65,7 @@ class RowApplier {
 
   Target& target_;
   Feeders& feeders_;
+  const OriginGuard& origins_;
   DiscardFile& discards_;
   Path trail_;
   std::set<std::pair<TableName, std::string>> said_;

@@ -30,7 +30,7 @@ SerialApplier::SerialApplier(const Router& router, Target& target, ObjectApplier
       objects_{objects},
       origins_{origins},
       discards_{discards},
-      rows_{target, feeders, discards, trail},
+      rows_{target, feeders, origins, discards, trail},
       errors_{target, rows_, discards, tally_, stop},
       applied_{checkpoint} {
   discards_.forget_pending();

@@ -18,6 +18,11 @@ Columns columns_of_share(const Route& route) {
   return {columns->begin(), columns->end()};
 }
 
+bool is_asked_for(const Batch::Item& item) {
+  const Toggles& toggles = item.route->toggles;
+  return item.reloads ? toggles.reloads.has_value() : toggles.truncates_asked_for;
+}
+
 std::optional<bool> is_in_share(const Route& route, Bytes image, std::vector<Value>& values) {
   split_image(image, route.table->source->columns.size(), values);
   return route.mapper->is_in_share(values);
@@ -25,11 +30,26 @@ std::optional<bool> is_in_share(const Route& route, Bytes image, std::vector<Val
 
 }  // namespace
 
+// Rows that are on no feeder's record, and that the source's statement did not remove.
+std::optional<Truncation::Obstacle> Truncation::unrecorded_rows(const Batch::Item& item) const {
+  const Route& route = *item.route;
+  const TableName& table = route.table->name;
+  if (is_asked_for(item) || target_.events() != nullptr) return std::nullopt;
+  Feeders::Other other{.description = "", .is_of_this_replicat = true};
+  if (origins_.is_two_way(table, route.table->storage)) {
+    other.description = "this side of the two-way pair, and may not have reached the other yet";
+  } else if (item.spares_children && feeders_.has_earlier_rows(table) &&
+             !target_.inspector().relation(table).value().has_children) {
+    other.description = "the source table's children, if they were copied into this table";
+  }
+  if (other.description.empty() || !feeders_.has_rows(table)) return std::nullopt;
+  return obstacle_of(route, other);
+}
+
 // GETTRUNCATES and GETRELOADS speak for this replicat's own tables only.
 std::vector<Feeders::Other> Truncation::others(const Batch::Item& item) const {
-  const Toggles& toggles = item.route->toggles;
   std::vector<Feeders::Other> found = feeders_.others(Flow::of(*item.route), sources_);
-  if (item.reloads ? toggles.reloads.has_value() : toggles.truncates_asked_for)
+  if (is_asked_for(item))
     std::erase_if(found, [](const Feeders::Other& other) { return other.is_of_this_replicat || other.is_gone; });
   return found;
 }
@@ -79,6 +99,7 @@ std::optional<Truncation::Obstacle> Truncation::add(const Batch::Item& item) {
   if (!found.empty() && !feeders_.has_rows(table.name)) return std::nullopt;
   const auto foreign = std::ranges::find(found, false, &Feeders::Other::is_same_table);
   if (foreign != found.end()) return obstacle_of(route, *foreign);
+  if (auto obstacle = unrecorded_rows(item)) return obstacle;
   if (item.reloads && !route.toggles.reloads && !table.own_columns.empty()) {
     return Obstacle{"the target would lose the values of its own columns " + join(table.own_columns, ", "),
                     "GETRELOADS in the MAP empties it all the same."};

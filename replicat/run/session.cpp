@@ -15,7 +15,6 @@ namespace {
 using Event = trail::Reader::Event;
 
 constexpr int kEventsBetweenChores = 1024;
-const std::string kOldFilterScope = "DDL parameter from 0.1";
 
 }  // namespace
 
@@ -70,14 +69,14 @@ void Session::check_tables(Csn start) {
 void Session::introduce_itself(Csn start) {
   constexpr std::size_t kBytesToLookAhead = 8 * kMiB;
   Applier& applier = *applier_;
-  Notebook& notebook = applier.notebook();
-  const bool is_upgraded = !applier.feeders().has_noted_maps() && start != Csn{};
-  if (is_upgraded && settings_.ddl.filter.given) notebook.write(kOldFilterScope, notebook.owner(), "");
-  if (notebook.find(kOldFilterScope, notebook.owner())) {
-    if (!settings_.ddl.filter.given) notebook.erase(kOldFilterScope, notebook.owner());
-    applier.note_filter_is_from_0_1();
+  applier.feeders().note_maps(start != Csn{});
+  if (applier.feeders().was_upgraded()) {
+    if (settings_.ddl.filter.given) {
+      applier.note_filter_is_from_0_1();
+    } else {
+      applier.feeders().forget_upgrade();
+    }
   }
-  applier.feeders().note_maps();
   if (!applier.origins().can_be_captured()) return;
 
   Transaction latest;

@@ -114,5 +114,24 @@ TEST(CaptureScope, EqualBoundsUnderAnotherKeyProveNothing) {
   EXPECT_EQ(same.target.sql("SELECT a FROM t"), "b");
 }
 
+TEST(CaptureScope, ANewTableEscapesNoRuleOfItsParentOrItsName) {
+  for (const auto& [tables, change] :
+       {std::pair{"TABLE chunks.new*; TABLE public.t, COLSEXCEPT (secret);",
+                  "CREATE TABLE chunks.new () INHERITS (t); INSERT INTO chunks.new VALUES (1, 'hush')"},
+        {"TABLE public.t, COLSEXCEPT (secret);",
+         R"(DROP TABLE t CASCADE; CREATE TABLE t (id int, "Secret" text); INSERT INTO t VALUES (1, 'hush'))"}}) {
+    const Link link{kFamily, "", {.tables = tables}};
+    link.source.sql(change);
+    for (int start = 0; start < 2; ++start) EXPECT_THAT(link.home.abend_of("ext"), HasSubstr("RG-1124")) << change;
+    EXPECT_THAT(link.home.trail(), Not(HasSubstr("hush")));
+  }
+}
+
+TEST(CaptureScope, TruncateOnlySparesTheCopiedRowsOfAChild) {
+  const Link link{kFamily + "INSERT INTO chunks.one VALUES (2)", "CREATE TABLE t AS SELECT 2 id, NULL secret", {}};
+  EXPECT_THAT(link.abend_at("TRUNCATE ONLY t"), HasSubstr("RG-1330"));
+  EXPECT_EQ(link.target.sql("SELECT id FROM t"), "2");
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -94,5 +94,46 @@ TEST(Loops, BothSidesBreakATieAlike) {
   }
 }
 
+TEST(Loops, UpdatesFromBeforeTheFirstStartDoNotCrossUnseen) {
+  for (const int row : {1, 2}) {
+    const std::string setup = kWhole + "INSERT INTO t VALUES (2, 'old', 0)";
+    const Link there{site(setup), site(setup), {}};
+    const Link back{there.target, there.source, {}};
+    there.capture("UPDATE t SET v = 'east' WHERE id = 1");
+    back.capture(fmt::format("UPDATE t SET v = 'west' WHERE id = {}", row));
+    there.home.once("rep");
+    back.home.once("rep");
+    if (row == 1) {
+      EXPECT_THAT(there.abend_at(), HasSubstr("RG-1324"));
+      continue;
+    }
+    there.carry();
+    back.carry();
+    for (const Link* link : {&there, &back}) EXPECT_EQ(link->source.sql(kAll), "1|east 2|west");
+  }
+}
+
+TEST(Loops, WhatCannotBeCheckedStopsAPairThatHasOtherRules) {
+  const std::string maps = "MAP public.t, TARGET public.t, RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, OVERWRITE));";
+  for (const char* change : {"UPDATE t SET v = 'east'", "TRUNCATE t"}) {
+    const Link there{site(kKeyOnly), site(kKeyOnly), {.maps = maps}};
+    const Link back{there.target, there.source, {.maps = maps}};
+    back.carry("INSERT INTO t VALUES (2, 'b')");
+    there.carry();
+    back.source.sql("UPDATE t SET v = 'west'");
+    EXPECT_THAT(there.abend_at(change), HasSubstr("two-way")) << change;
+    EXPECT_EQ(there.target.sql(kAll), "1|west 2|west");
+  }
+}
+
+TEST(Loops, AChangeReachesAnotherTableOfItsSiteWhateverItsCommitAlsoHolds) {
+  const std::string setup = "CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE seen (id int PRIMARY KEY)";
+  const Link there{site(setup), site(setup), {}};
+  const Link back{there.target, there.source, {.maps = "MAP public.orders, TARGET public.seen;"}};
+  there.carry("INSERT INTO orders VALUES (3); INSERT INTO seen VALUES (100)");
+  back.carry();
+  EXPECT_EQ(there.source.sql("TABLE seen ORDER BY 1"), "3 100");
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -365,5 +365,39 @@ TEST(Pump, AnEncryptedTrailStaysEncryptedAtTheFarEnd) {
   sites.expect_arrival();
 }
 
+TEST(Pump, NoChangeOfNameOrParentLetsAnExcludedColumnThrough) {
+  const std::string parts = R"(CREATE TABLE t (id int, secret text) PARTITION BY LIST (id); CREATE SCHEMA s;
+      CREATE TABLE low PARTITION OF t DEFAULT; CREATE TABLE plain (LIKE t); CREATE TABLE s.plain (LIKE t))";
+  const std::string guarded =
+      "TABLE public.t, COLSEXCEPT (secret); TABLE public.plain, COLSEXCEPT (secret); TABLE *.*;";
+  for (const auto& [tables, change] : std::vector<std::pair<std::string, std::string>>{
+           {guarded, "ALTER TABLE t DETACH PARTITION low; INSERT INTO low VALUES (1, 'hush')"},
+           {guarded, "ALTER TABLE t RENAME TO u; INSERT INTO u VALUES (1, 'hush')"},
+           {guarded, "ALTER TABLE plain RENAME TO u; INSERT INTO u VALUES (1, 'hush')"},
+           {"TABLE public.*; TABLE public.plain, COLSEXCEPT (secret);", "INSERT INTO plain VALUES (1, 'hush')"},
+           {"TABLE public.l*; TABLE public.t, COLSEXCEPT (secret);", "INSERT INTO t VALUES (1, 'hush')"}}) {
+    const Sites sites;
+    sites.far.start_manager();
+    sites.pump_parameters(sites.far.host() + "RMTTRAIL ./dirdat/ra\n" + tables);
+    sites.capture(parts);
+    sites.capture(change);
+    EXPECT_THAT(sites.near.abend_of("pump"), testing::ContainsRegex("RG-(1114|1124)")) << change;
+    for (const std::string& name : trail_files_of(sites.far.home))
+      EXPECT_THAT(read_file(sites.far.home / "dirdat" / name), Not(HasSubstr("hush"))) << change;
+  }
+}
+
+TEST(Pump, BothNamesOfARenamedColumnTakeItPastTheRename) {
+  const Sites sites;
+  sites.far.start_manager();
+  sites.capture("INSERT INTO ledger VALUES (1, 'hush'); ALTER TABLE ledger RENAME note TO hidden");
+  sites.capture("INSERT INTO ledger VALUES (2, 'hush')");
+  sites.pump_parameters(sites.far.host() + "RMTTRAIL ./dirdat/ra\nTABLE public.ledger, COLSEXCEPT (note);");
+  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("RG-1114"));
+  sites.pump_parameters(sites.far.host() + "RMTTRAIL ./dirdat/ra\nTABLE public.ledger, COLSEXCEPT (note, hidden);");
+  sites.near.once("pump");
+  EXPECT_THAT(records_in(sites.far.home, "ra"), AllOf(HasSubstr(R"("id":"2")"), Not(HasSubstr("hush"))));
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -126,5 +126,83 @@ TEST(SharedTables, ACopyOfTheServerIsNotTheSource) {
   EXPECT_EQ(link.target.sql(kIds), "1");
 }
 
+TEST(SharedTables, ARowThatMovesBetweenSubsetsIsNotLost) {
+  const std::string table = "CREATE TABLE t (id int PRIMARY KEY, k int, v int)";
+  const Link link{table, table, {.maps = "MAP public.t, TARGET public.t, WHERE (k = 1);"}};
+  link.add_replicat("two", "MAP public.t, TARGET public.t, WHERE (k = 2);");
+  link.carry("INSERT INTO t VALUES (1, 1, 0)");
+  link.home.once("two");
+  link.source.sql("UPDATE t SET v = 1");
+  link.capture("UPDATE t SET k = 2");
+  EXPECT_THAT(link.home.abend_of("two"), HasSubstr("RG-1330"));
+  link.home.once("rep");
+  link.home.once("two");
+  EXPECT_EQ(link.target.sql("TABLE t"), "1|2|1");
+}
+
+TEST(SharedTables, AChangeOutsideTheSubsetSparesAnotherSourcesRow) {
+  const Link link{"CREATE TABLE a (id int PRIMARY KEY, k int); CREATE TABLE b (LIKE a INCLUDING ALL)",
+                  "CREATE TABLE t (id int PRIMARY KEY, k int)",
+                  {.maps = "MAP public.?, TARGET public.t, WHERE (k = 1);"}};
+  link.carry("INSERT INTO a VALUES (1, 1); INSERT INTO b VALUES (1, 2)");
+  EXPECT_THAT(link.abend_at("DELETE FROM b"), HasSubstr("RG-1330"));
+  EXPECT_EQ(link.target.sql(kIds), "1");
+}
+
+TEST(SharedTables, TablesThatShareANameInTheTrailAreNotTruncatedTogether) {
+  const Link link{"CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY)",
+                  kKeys,
+                  {.tables = "TABLE public.a, TARGET public.t; TABLE public.b, TARGET public.t;"}};
+  link.carry("INSERT INTO a VALUES (1); INSERT INTO b VALUES (2)");
+  EXPECT_THAT(link.abend_at("TRUNCATE a"), HasSubstr("TRUNCATE"));
+  EXPECT_EQ(link.target.sql(kIds), "1 2");
+}
+
+TEST(SharedTables, ATableThatTheTargetHadFirstKeepsItsRows) {
+  const Link link{"", "CREATE TABLE t AS SELECT 7 id", {.extract = "DDL", .replicat = "DDLERROR 42P07 IGNORE"}};
+  link.carry("CREATE TABLE t (id int)");
+  link.carry("DROP TABLE t");
+  link.carry("CREATE TABLE t (id int); INSERT INTO t VALUES (1)");
+  EXPECT_THAT(link.abend_at("TRUNCATE t"), HasSubstr("RG-1330"));
+  EXPECT_EQ(link.target.sql(kIds), "1 7");
+}
+
+TEST(SharedTables, ReplaceSparesTheRowsOfADeletedReplicatsSource) {
+  const Link first{kKeys, kKeys, {}};
+  const Link second{Cluster::shared_source().create(kKeys), first.target, {}};
+  second.carry("INSERT INTO t VALUES (2)");
+  second.home.rgsci("DELETE rep !");
+  EXPECT_THAT(first.home.try_rgsci("INSTANTIATE " + kPair + ", REPLACE").err, HasSubstr("RG-1330"));
+  EXPECT_EQ(first.target.sql(kIds), "2");
+}
+
+TEST(SharedTables, RangesAddAColumnOnceAndSwapNoNamesTwice) {
+  for (const std::string ddl : {"", "DDL"}) {
+    const Link link{kKeys, kKeys, {.extract = ddl, .maps = range(1)}};
+    link.add_replicat("two", range(2));
+    if (ddl.empty()) link.target.sql("ALTER TABLE t ADD v int, ADD w int");
+    link.source.sql("ALTER TABLE t ADD v int, ADD w int");
+    link.carry("INSERT INTO t SELECT generate_series(1, 9), 1, 2");
+    link.home.once("two");
+    EXPECT_EQ(link.target.sql("SELECT count(*), sum(v) FROM t"), "9|9");
+    EXPECT_THAT(link.abend_at("ALTER TABLE t RENAME v TO x; ALTER TABLE t RENAME w TO v; ALTER TABLE t RENAME x TO w"),
+                HasSubstr("public.t"));
+  }
+}
+
+TEST(SharedTables, AColumnOfOneSourceFillsNoRowsOfAnother) {
+  const Link first{kKeys, kKeys, {.extract = "DDL"}};
+  const Link second{Cluster::shared_source().create(kKeys), first.target, {}};
+  second.carry("INSERT INTO t VALUES (2)");
+  EXPECT_THAT(first.abend_at("ALTER TABLE t ADD region text DEFAULT 'eu'"), HasSubstr("0A000"));
+}
+
+TEST(SharedTables, ARowMayNotMoveBetweenRanges) {
+  const std::string table = "CREATE TABLE t (id int PRIMARY KEY, k int); ALTER TABLE t REPLICA IDENTITY FULL";
+  const Link link{table, table, {.maps = "MAP public.t, TARGET public.t, FILTER (@RANGE (1, 2, k));"}};
+  link.carry("INSERT INTO t SELECT i, i FROM generate_series(1, 9) i");
+  EXPECT_THAT(link.abend_at("UPDATE t SET k = k + 1"), HasSubstr("@RANGE"));
+}
+
 }  // namespace
 }  // namespace redogate::test

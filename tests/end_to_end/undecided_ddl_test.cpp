@@ -136,5 +136,31 @@ TEST(UndecidedDdl, ADdlParameterFromBeforeTheRecordDropsNothingThatWasKept) {
   EXPECT_THAT(link.target.contents(), Not(HasSubstr("fresh")));
 }
 
+TEST(UndecidedDdl, AnExclusionSwitchesNothingElseOn) {
+  const Link link{kTable, kTable, {.replicat = "DDL EXCLUDE OBJNAME public.t"}};
+  link.carry("ALTER TABLE t DROP v");
+  EXPECT_THAT(link.abend_at("DROP TABLE fresh"), HasSubstr("RG-1331"));
+  EXPECT_EQ(link.target.sql("SELECT id FROM fresh"), "3");
+}
+
+TEST(UndecidedDdl, NoColumnTakesThePlaceOfOneThatAnExpressionReads) {
+  for (const Link::Parameters& parameters :
+       {Link::Parameters{.maps = "MAP public.t, TARGET public.t, COLMAP (id = id, v = v);"},
+        {.extract = "DDL", .maps = "MAP public.t, TARGET public.t, WHERE (v = 10);"},
+        {.extract = "DDL", .tables = "TABLE public.t, WHERE (v = 10);"}}) {
+    const std::string setup = kTable + "ALTER TABLE t ADD w int";
+    const Link link{setup, setup, parameters};
+    EXPECT_THAT(link.abend_at("ALTER TABLE t RENAME v TO old; ALTER TABLE t RENAME w TO v"), HasSubstr("RG-1331"));
+  }
+}
+
+TEST(UndecidedDdl, APartitionThatTheTargetHasDroppedFirstPasses) {
+  for (const char* on_target : {"DROP TABLE low", "ALTER TABLE low RENAME TO other"}) {
+    const Link link{kTable, kTable + on_target, {}};
+    link.capture("DROP TABLE low");
+    EXPECT_EQ(link.home.try_once("rep").status == 0, link.target.sql("TABLE parts").empty()) << on_target;
+  }
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -43,7 +43,8 @@ constexpr const char* kRelationQuery = R"(
            SELECT FROM pg_catalog.pg_rewrite r JOIN pg_catalog.pg_depend ON objid = r.oid
            WHERE ev_class = c.oid AND classid = r.tableoid AND refclassid = c.tableoid AND refobjid <> c.oid)
          THEN pg_catalog.pg_get_viewdef(c.oid) END,
-         relkind IN ('r', 'p') AND pg_catalog.has_any_column_privilege(c.oid, 'SELECT') AND NOT pg_catalog.row_security_active(c.oid)
+         relkind IN ('r', 'p') AND pg_catalog.has_any_column_privilege(c.oid, 'SELECT') AND NOT pg_catalog.row_security_active(c.oid),
+         EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = c.oid)
   FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2)";
 
 constexpr const char* kAttachmentQuery = R"(
@@ -143,8 +144,10 @@ class PostgresInspector final : public Inspector {
   std::optional<Relation> relation(const TableName& name) override {
     const postgres::Result found = often(kRelationQuery, {name.schema, name.table});
     if (found.rows() == 0) return std::nullopt;
-    Relation relation{
-        .is_unlogged = found.boolean(0, 1), .is_readable = found.boolean(0, 3), .definition = found.text(0, 2)};
+    Relation relation{.is_unlogged = found.boolean(0, 1),
+                      .is_readable = found.boolean(0, 3),
+                      .has_children = found.boolean(0, 4),
+                      .definition = found.text(0, 2)};
     const postgres::Result family = often(kFamilyQuery, {found.text(0, 0)});
     for (int row = 0; row < family.rows(); ++row) {
       const TableName member{family.text(row, 0), family.text(row, 1)};
@@ -156,6 +159,20 @@ class PostgresInspector final : public Inspector {
 
   bool has_object(std::string_view type, const TableName& name, const TableName& table) override {
     return often(kAttachmentQuery, {std::string{type}, name.table, quoted_name(table)}).rows() > 0;
+  }
+
+  // The server allows such a partition only if that is so.
+  bool has_gap_for(const TableName& table, const std::string& bound) override {
+    ask("SAVEPOINT redogate_gap");
+    bool has_gap = true;
+    try {
+      ask(fmt::format("CREATE TABLE {} PARTITION OF {} {}", quoted_name(TableName{table.schema, "redogate_gap"}),
+                      quoted_name(table), bound));
+    } catch (const Refusal&) {
+      has_gap = false;
+    }
+    ask("ROLLBACK TO redogate_gap; RELEASE redogate_gap");
+    return has_gap;
   }
 
   bool is_empty(const TableName& table) override { return !has_row(table, "true", {}); }

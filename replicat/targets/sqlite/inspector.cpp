@@ -90,6 +90,7 @@ class SqliteInspector final : public Inspector {
   bool has_object(std::string_view /*type*/, const TableName& /*name*/, const TableName& /*table*/) override {
     return false;
   }
+  bool has_gap_for(const TableName& /*table*/, const std::string& /*bound*/) override { return false; }
   bool is_empty(const TableName& table) override { return first_row(table, "1").run() == 0; }
 
   bool all_rows_have(const TableName& table, const ColumnDefinition& column,

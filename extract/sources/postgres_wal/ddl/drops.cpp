@@ -29,6 +29,8 @@ void drop_object(const Script& script, const Object& object, const ObjectName& n
   ddl.condition = object.kind == Kind::kTable ? DdlCondition::kAlways : DdlCondition::kIfPresent;
   ddl.optional = object.kind != Kind::kTable && object.kind != Kind::kView;
   if (object.kind == Kind::kTable) ddl.effect = DdlEffect::kDropTable;
+  if (object.is_partition && !object.parents.empty() && object.parents.front().bound.ok())
+    ddl.new_name = object.parents.front().bound.sql.render();
   if (object.kind == Kind::kView) ddl.table.columns = object.table.columns;
   if (object.kind == Kind::kOpaque) ddl = Script::start(DdlVerb::kDrop, object, {});
   if (object.kind == Kind::kOpaque) ddl.omitted = "its removal";

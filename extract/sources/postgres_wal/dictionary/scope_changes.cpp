@@ -24,7 +24,7 @@ void check_same_columns(const Dictionary& dictionary, Oid table, const Standing&
                               to_string((comes_in ? before : after).name), comes_in ? "into" : "out of"),
                   fmt::format("Make the parameters say the same of the old name and of the new one, if need be with a "
                               "TABLE {} of its own, and start the extract again.",
-                              to_string(after.name))};
+                              to_string((comes_in ? after : before).name))};
     }
   }
 }
@@ -78,9 +78,33 @@ std::vector<std::string> unknown_column_names(const Dictionary& dictionary, cons
   }
   for (const Bytes row : dictionary.recent_rows(Catalog::kAttribute)) {
     const AttributeRow column{row};
-    if (covered.contains(column.table) || !dictionary.find_class(column.table)) std::erase(unknown, column.name);
+    const bool may_be_of_dropped = rule.pattern.has_wildcard() || covered.empty();
+    if (covered.contains(column.table) || (may_be_of_dropped && !dictionary.find_class(column.table)))
+      std::erase(unknown, column.name);
   }
   return unknown;
+}
+
+std::optional<Error> hidden_parent_rule_error(const Dictionary& dictionary, const Relations& relations,
+                                              const ClassRow& table) {
+  for (const ClassRow& parent : relations.ancestors_of(table)) {
+    for (const TableRule* own : relations.rules_for(table)) {
+      for (const TableRule* theirs : relations.rules_for(parent)) {
+        if (theirs->trail != own->trail || theirs == own || !own->pattern.has_wildcard()) continue;
+        const auto comes_in = [&](const AttributeRow& column) {
+          return !column.dropped && own->columns.keeps(column.name) && !theirs->columns.keeps(column.name);
+        };
+        const bool loses_row_rules = own->rows.empty() && !theirs->rows.empty();
+        if (!loses_row_rules && std::ranges::none_of(dictionary.columns_of(parent.oid), comes_in)) continue;
+        return Error{Code::kColumnRule,
+                     fmt::format("{}: the columns and rows of {}, which belongs to {}, are decided by the TABLE at {}",
+                                 theirs->place, to_string(dictionary.name_of(table)),
+                                 to_string(dictionary.name_of(parent)), own->place),
+                     "Put this one before it."};
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 Error unknown_column_error(const TableRule& rule, const std::string& name) {
@@ -165,6 +189,13 @@ std::vector<std::string> ScopeWatch::check() {
     const Standing after = standing_of(*table);
     if (after.captured()) {
       if (const auto error = foreign_access_method_error(dictionary_, *table)) throw Error{*error};
+      if (const auto error = hidden_parent_rule_error(dictionary_, relations_, *table)) throw Error{*error};
+    }
+    // A table that takes the place of another may lack a column that their TABLE names.
+    for (const TableRule* rule : after.rules) {
+      if (rule->pattern.has_wildcard() || (before && before->rules == after.rules)) continue;
+      for (const std::string& name : unknown_column_names(dictionary_, relations_, *rule))
+        unknown_names_.emplace(rule, name);
     }
     if (!before) continue;
     if (before->captured() && after.captured()) {

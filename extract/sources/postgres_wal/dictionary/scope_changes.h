@@ -12,6 +12,9 @@ namespace redogate::extract {
 // Those of its COLS or COLSEXCEPT that are no column of a table that it covers, and lately were none.
 std::vector<std::string> unknown_column_names(const Dictionary& dictionary, const Relations& relations,
                                               const TableRule& rule);
+// If a wildcard would take a child or a partition, and let through what the later TABLE of its parent keeps back.
+std::optional<Error> hidden_parent_rule_error(const Dictionary& dictionary, const Relations& relations,
+                                              const ClassRow& table);
 Error unknown_column_error(const TableRule& rule, const std::string& name);
 
 class ScopeWatch {

@@ -119,14 +119,9 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     const TableName name = dictionary.name_of(table);
     std::erase_if(unmatched, [&](const TableRule& rule) { return rule.pattern.matches(name); });
     const std::vector<const TableRule*> rules = relations.rules_for(table);
-    for (const TableRule* rule : rules) {
-      check_later_rules(selection, *rule, name, findings);
-      for (const ClassRow& above :
-           rule->pattern.has_wildcard() ? relations.ancestors_of(table) : std::vector<ClassRow>{}) {
-        if (relations.rules_for(above) != rules)
-          check_later_rules(selection, *rule, dictionary.name_of(above), findings);
-      }
-    }
+    for (const TableRule* rule : rules) check_later_rules(selection, *rule, name, findings);
+    if (const auto error = hidden_parent_rule_error(dictionary, relations, table))
+      findings.errors.emplace_back(error->what());
     if (rules.empty() || !holds_rows) continue;
     if (table.kind == 'm' || table.persistence == 'u') {
       const bool is_named = adding && rules.front()->pattern.matches(name) && !rules.front()->pattern.has_wildcard();
