@@ -145,7 +145,7 @@ TEST(Ddl, AFailureUndoesItsTransactionUnlessDdlerrorSaysOtherwise) {
   pair.source.sql(ledger_rows(1, 1));
   EXPECT_THAT(pair.abend_after(ledger_rows(2, 2) + "ALTER TABLE ledger ADD more int;" + ledger_rows(3, 3) +
                                "CREATE TABLE t ()"),
-              AllOf(HasSubstr("ALTER TABLE public.ledger"), HasSubstr("42701")));
+              AllOf(HasSubstr("ALTER TABLE public.ledger"), HasSubstr("RG-1320")));
   EXPECT_EQ(pair.target.sql("SELECT id FROM ledger"), "1");
   pair.home.replicat_parameters(pair.target.conninfo(),
                                 "DDLERROR 1430 IGNORE\nDDLERROR DEFAULT DISCARD RETRYOP MAXRETRIES 2 RETRYDELAY 0");

@@ -129,14 +129,14 @@ TEST(SharedTables, ACopyOfTheServerIsNotTheSource) {
 TEST(SharedTables, ARowThatMovesBetweenSubsetsIsNotLost) {
   const std::string table = "CREATE TABLE t (id int PRIMARY KEY, k int, v int)";
   const Link link{table, table, {.maps = "MAP public.t, TARGET public.t, WHERE (k = 1);"}};
-  link.add_replicat("two", "MAP public.t, TARGET public.t, WHERE (k = 2);");
+  link.add_replicat("rep2", "MAP public.t, TARGET public.t, WHERE (k = 2);");
   link.carry("INSERT INTO t VALUES (1, 1, 0)");
-  link.home.once("two");
+  link.home.once("rep2");
   link.source.sql("UPDATE t SET v = 1");
   link.capture("UPDATE t SET k = 2");
-  EXPECT_THAT(link.home.abend_of("two"), HasSubstr("RG-1330"));
+  EXPECT_THAT(link.home.abend_of("rep2"), HasSubstr("RG-1330"));
   link.home.once("rep");
-  link.home.once("two");
+  link.home.once("rep2");
   EXPECT_EQ(link.target.sql("TABLE t"), "1|2|1");
 }
 
@@ -179,11 +179,11 @@ TEST(SharedTables, ReplaceSparesTheRowsOfADeletedReplicatsSource) {
 TEST(SharedTables, RangesAddAColumnOnceAndSwapNoNamesTwice) {
   for (const std::string ddl : {"", "DDL"}) {
     const Link link{kKeys, kKeys, {.extract = ddl, .maps = range(1)}};
-    link.add_replicat("two", range(2));
+    link.add_replicat("rep2", range(2));
     if (ddl.empty()) link.target.sql("ALTER TABLE t ADD v int, ADD w int");
     link.source.sql("ALTER TABLE t ADD v int, ADD w int");
     link.carry("INSERT INTO t SELECT generate_series(1, 9), 1, 2");
-    link.home.once("two");
+    link.home.once("rep2");
     EXPECT_EQ(link.target.sql("SELECT count(*), sum(v) FROM t"), "9|9");
     EXPECT_THAT(link.abend_at("ALTER TABLE t RENAME v TO x; ALTER TABLE t RENAME w TO v; ALTER TABLE t RENAME x TO w"),
                 HasSubstr("public.t"));
