@@ -114,9 +114,11 @@ std::string register_retention(const Home& home, const Settings& settings, const
 
 std::optional<Lsn> hold_log_from_now(const Home& home, const std::string& group, postgres::Connection& connection) {
   const auto name = registered_slot(home, group);
-  const auto held = name ? look_up(connection, *name).holds_from : std::nullopt;
   const Lsn last_redo = lsn_in(connection.query("SELECT redo_lsn FROM pg_control_checkpoint()"), 0, 0);
-  if (held && *held <= last_redo) return std::nullopt;
+  if (name) {
+    const std::optional<Lsn> held = look_up(connection, *name).holds_from;
+    if (held && *held <= last_redo) return std::nullopt;
+  }
   const Lsn newest_redo = make_slot(home, group, connection);  // A slot cannot be moved back.
   return newest_redo > last_redo ? std::optional{newest_redo} : std::nullopt;
 }
