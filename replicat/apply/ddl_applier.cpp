@@ -320,7 +320,7 @@ DdlOutcome DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* 
   }
   if (destination != nullptr && judge_.has_added_column(ddl, *destination)) {
     const std::string harm = judge_.harm_of_leaving_out(mapped, destination, false);
-    if (harm.empty()) return "skipped, as the target has the column, with the same values";
+    if (harm.empty()) return DdlOutcome::not_needed("needs nothing done, as the target has the column");
     throw Refusal{"the target has the column already, and the statement " + harm, false, kDuplicateColumn};
   }
   if (destination != nullptr) {
