@@ -32,35 +32,31 @@ bool agree(const TableDefinition& table, Bytes stored, Bytes logged) {
 
 }  // namespace
 
-Applier::Applier(const Context& surroundings, Csn checkpoint)
-    : settings_{surroundings.settings},
-      target_{surroundings.target},
-      discards_{surroundings.discards},
-      is_last_change_{surroundings.is_last_change},
-      router_{settings_,
-              surroundings.switches,
-              surroundings.target,
-              surroundings.statistics,
-              surroundings.environment,
-              surroundings.special_loads},
-      trail_{surroundings.trail},
+Applier::Applier(const Context& context, Csn checkpoint)
+    : settings_{context.settings},
+      target_{context.target},
+      discards_{context.discards},
+      is_last_change_{context.is_last_change},
+      router_{settings_,          context.switches,    context.target,
+              context.statistics, context.environment, context.special_loads},
+      trail_{context.trail},
       notebook_{target_},
       feeders_{target_, notebook_, router_},
       origins_{target_, notebook_, router_},
       rewrites_{target_, router_},
       unchanged_{target_, notebook_},
-      ddl_settings_{surroundings.ddl},
-      ddl_{{ddl_settings_, router_, target_, notebook_, feeders_, origins_, discards_, surroundings.stop}},
-      objects_{router_, surroundings.target, origins_},
-      large_objects_{surroundings.large_objects},
-      serial_{router_, surroundings.target, objects_,         feeders_, origins_, surroundings.discards,
-              trail_,  checkpoint,          surroundings.stop} {
+      ddl_settings_{context.ddl},
+      ddl_{{ddl_settings_, router_, target_, notebook_, feeders_, origins_, discards_, context.stop}},
+      objects_{router_, context.target, origins_},
+      large_objects_{context.large_objects},
+      serial_{router_,          context.target, objects_,   feeders_,    origins_,
+              context.discards, trail_,         checkpoint, context.stop} {
   if (ParallelWriters* writers = target_.parallel_writers()) ahead_ = writers->take_over(checkpoint);
   if (origins_.is_two_way()) router_.detect_conflicts();
   std::erase_if(ahead_, [&](const AppliedAhead& range) { return range.last <= checkpoint; });
   std::ranges::sort(ahead_, std::greater{}, &AppliedAhead::after);
-  if (surroundings.make_dispatcher != nullptr)
-    dispatcher_ = surroundings.make_dispatcher(settings_, target_, serial_, surroundings.stop);
+  if (context.make_dispatcher != nullptr)
+    dispatcher_ = context.make_dispatcher(settings_, target_, serial_, context.stop);
 }
 
 int Applier::fd() const { return dispatcher_ ? dispatcher_->fd() : -1; }
@@ -121,7 +117,11 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
     throw;
   }
   if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;
-  batch_.whole_transactions() > 0 ? close_group(false) : stream();
+  if (batch_.whole_transactions() > 0) {
+    close_group(Where::kAnywhere);
+  } else {
+    stream();
+  }
 }
 
 bool Applier::only_returns(const TablePointer& table, bool is_loaded) {
@@ -132,7 +132,7 @@ bool Applier::only_returns(const TablePointer& table, bool is_loaded) {
 
 // A commit names one set of origins for all its changes.
 void Applier::separate_by_origins() {
-  close_group(false);
+  close_group(Where::kAnywhere);
   sites_of_group_ = origins_.sites();
 }
 
@@ -143,7 +143,10 @@ void Applier::route_change(Route& route, const Change& change, TrailPosition pos
     return ignore(route, change, position);
   if (route.is_feed()) return feed(route, change, position);
   if (diversion_ != nullptr) return divert(route, change, position);
-  if (!std::exchange(route.is_on_record, true)) feeders_.note(Flow::of(route));
+  if (!route.is_on_record) {
+    route.is_on_record = true;
+    feeders_.note(Flow::of(route));
+  }
   const bool may_go_by_key = change.operation != Operation::kInsert && change.table->old_row != OldRow::kWhole &&
                              (route.rule->rows.subset || !route.rule->rows.filters.empty());
   if ((may_go_by_key || change.may_be_absent) && target_.events() == nullptr) feeders_.update_others(route);
@@ -221,7 +224,11 @@ void Applier::check_update_can_be_judged(Route& route, const Change& change, boo
 void Applier::feed(Route& route, const Change& change, TrailPosition position) {
   const bool truncates = change.operation == Operation::kTruncate;
   if (!route.is_change_table() && (diversion_ != nullptr || (change.reloads && !truncates))) return;
-  truncates ? held_truncates_.push_back({&route, change, position, number_}) : take(route, change, position, number_);
+  if (truncates) {
+    held_truncates_.push_back({&route, change, position, number_});
+  } else {
+    take(route, change, position, number_);
+  }
 }
 
 void Applier::record_held_truncates() {
@@ -363,12 +370,13 @@ void Applier::commit(TrailPosition position) {
   batch_.commit(position);
   if (batch_.memory_bytes() >= settings_.batch_bytes ||
       batch_.size() >= settings_.group_operations.value_or(UINT64_MAX))
-    close_group(false);
+    close_group(Where::kAnywhere);
 }
 
 void Applier::send_off() {
   collect();
-  close_group(!is_waiting_for_others() && batch_.memory_bytes() <= kMostBytesAppliedAtOnce);
+  const bool is_small = batch_.memory_bytes() <= kMostBytesAppliedAtOnce;
+  close_group(is_small && !is_waiting_for_others() ? Where::kOwnConnection : Where::kAnywhere);
 }
 
 void Applier::collect() {
@@ -376,18 +384,18 @@ void Applier::collect() {
 }
 
 void Applier::flush() {
-  close_group(!is_waiting_for_others());
+  close_group(is_waiting_for_others() ? Where::kAnywhere : Where::kOwnConnection);
   if (dispatcher_) dispatcher_->drain();
 }
 
-void Applier::close_group(bool here) {
+void Applier::close_group(Where where) {
   const std::size_t transactions = batch_.whole_transactions();
   if (transactions == 0) return;
   discards_.write_pending();
   count_work(Activity::kPrepare, batch_.items_in_first(transactions));
   const bool may_sweep =
       router_.has_many_unswept() && held_truncates_.empty() && batch_.items_in_first(transactions) == batch_.size();
-  if (dispatcher_ && !here && !may_sweep && barrier_ < batch_.source(0).transaction.csn) {
+  if (dispatcher_ && where == Where::kAnywhere && !may_sweep && barrier_ < batch_.source(0).transaction.csn) {
     // A sequence only goes forward here, so it may be ahead of its rows.
     objects_.set_sequences_through(batch_.source(transactions - 1).transaction.csn);
     return dispatcher_->take(batch_);

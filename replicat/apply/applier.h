@@ -37,7 +37,7 @@ class Applier {
     LastError error;
   };
 
-  Applier(const Context& surroundings, Csn checkpoint);
+  Applier(const Context& context, Csn checkpoint);
 
   // A change that cannot be applied throws an Error, once the transactions before its own are committed.
   // After any exception this object is of no further use.
@@ -66,6 +66,7 @@ class Applier {
   std::uint64_t fallbacks() const { return serial_.fallbacks(); }
 
  private:
+  enum class Where : std::uint8_t { kOwnConnection, kAnywhere };  // A group may be applied.
   struct HeldTruncate {
     Route* route;
     Change change;
@@ -88,7 +89,7 @@ class Applier {
   bool only_returns(const TablePointer& table, bool is_loaded);
   void separate_by_origins();
   void ignore(Route& route, const Change& change, TrailPosition position);
-  void close_group(bool here);
+  void close_group(Where where);
   void stream();
   void catch_up_with_open_transaction();
 

@@ -44,7 +44,8 @@ std::string next_step_after(const Ddl& ddl, const Refusal& refusal) {
     return "The table is empty at this point, to be filled again. Drop that foreign key for the time being, or add "
            "IGNORERELOADS to the MAP.";
   return fmt::format(
-      "Mend the target and start the replicat again. To go on without it, add DDLERROR {} DISCARD, or an EXCLUDE to "
+      "Change the target so that the statement can run there, and start the replicat again. To go on without it, add "
+      "DDLERROR {} DISCARD, or an EXCLUDE to "
       "DDL.",
       refusal.sqlstate());
 }

@@ -84,8 +84,13 @@ void Feeders::update_others(Route& route) {
   route.others_expire = now + std::chrono::seconds{1};
   route.other_share.clear();
   route.other_table.clear();
-  for (const Other& other : others(Flow::of(route)))
-    (other.is_same_table ? route.other_share : route.other_table) = other.description;
+  for (const Other& other : others(Flow::of(route))) {
+    if (other.is_same_table) {
+      route.other_share = other.description;
+    } else {
+      route.other_table = other.description;
+    }
+  }
 }
 
 void Feeders::note(const Flow& flow) {

@@ -67,8 +67,10 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
       Columns columns =
           change.operation == Operation::kDelete ? Columns{} : columns_to_write(table, view_.new_values(), with_key);
       plan.steps.push_back({effect.action, &table, std::move(columns), {effect.row}, true});
+    } else if (keeps_order(table)) {
+      add_in_order(lane_of(table), effect);
     } else {
-      keeps_order(table) ? add_in_order(lane_of(table), effect) : add_by_key(lane_of(table), effect);
+      add_by_key(lane_of(table), effect);
     }
   }
   close_all();
@@ -78,7 +80,8 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
 
 Planner::Lane& Planner::lane_of(TargetTable& table) {
   const auto [entry, is_new] = lane_by_storage_.try_emplace(table.storage, open_lanes_);
-  if (is_new && ++open_lanes_ > lanes_.size()) lanes_.emplace_back();
+  if (is_new) ++open_lanes_;
+  if (open_lanes_ > lanes_.size()) lanes_.emplace_back();
   Lane& lane = lanes_[entry->second];
   if (lane.table != &table) close(lane);  // Another definition, or another source, of the same rows.
   lane.table = &table;

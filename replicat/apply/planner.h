@@ -1,9 +1,26 @@
-// The fast path's plan: turns a run of changes into a few steps for each table, with the outcome of applying them one
-// by one whenever every step finds what it expects.
+// Folding: turns a run of changes into a few set statements for each table, its steps.
 //
-// A table's changes are put into rounds. No key is twice in one round, so a round's rows may go in any order, and a
-// row's next change either folds into its last or goes into the next round. Where a table keeps its
-// order, a round is the adjoining changes up to the first that comes back to a row.
+// How. Each table's changes go into a lane, and there into rounds. No key is twice in one round, so a round's rows may
+// go in any order, and those with the same action and columns become one step. A row's next change goes into the next
+// round, unless it can be folded into the row's last:
+//
+//   insert, update -> insert       update, update -> update
+//   insert, delete -> absent       update, delete -> delete       absent, insert -> insert
+//
+// "Absent" writes nothing, and checks that the target has no such row. A change of key is never folded, and takes its
+// turn on both keys. The table's ReorderPolicy says how much of this is allowed: where the order of rows matters, a
+// round is the adjoining changes up to the first that comes back to a row; where a trigger fires, each change is a
+// step, in its place among those of all tables.
+//
+// Why the result is right. Row-by-row apply defines it. A folded change still expects what the first of its changes
+// did, a row or none, and leaves what the last did. Changes to different rows commute, as far as the policy says, and
+// the target checks the row count of every step. So if all steps pass, each change would have passed by itself, with
+// the same rows as the result. If one does not, the caller rolls back and applies the run row by row, where
+// HANDLECOLLISIONS and REPERROR act. The planner never decides what a collision means.
+//
+// Crashes. A plan exists only in memory, and all its steps run in the target transaction that moves the checkpoint. A
+// crash before that commit leaves nothing, and the next run plans anew, perhaps with other groups. No reader of the
+// target sees a state between two steps.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>

@@ -18,8 +18,12 @@ constexpr std::string_view kWithoutReload =
     "With IGNORERELOADS in its MAP the table is altered with its rows in place, without the values that the source "
     "computed.";
 
+constexpr const char* kAfterRefusal =
+    "Change the target's table, or the rights on it, so that it takes this change, and start the replicat again.";
+
 constexpr std::string_view kAfterCollision =
-    "Mend the target's row and start the replicat again. If the target was copied while the source was live, add "
+    "Make the target's row what the source's was before this change, and start the replicat again. If the target was "
+    "copied while the source was live, add "
     "HANDLECOLLISIONS before the MAP until it has caught up.";
 
 }  // namespace
@@ -56,7 +60,8 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
     if (route_->conflicts && !batch.item(item).may_be_absent) return resolve_conflicts();
     if (change_.operation == Operation::kInsert) return insert();
     if (change_.operation == Operation::kDelete) return remove();
-    view_.changes_key() && route_->toggles.handle_collisions ? update_key() : update();
+    if (view_.changes_key() && route_->toggles.handle_collisions) return update_key();
+    update();
   } catch (const Refusal& refusal) {
     if (table_->key_may_repeat && refusal.sqlstate() == Refusal::kSeveralRows) {
       fail(Code::kChangeRefused, "several rows have that key, which is unique only within one partition of the source",
@@ -67,15 +72,15 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
            view_.lacks_values()
                ? "The log lacks this row's unchanged large values. If the row is missing, copy it from the "
                  "source as it was before this change. Then start the replicat again."
-               : "Mend the target and start the replicat again.",
+               : kAfterRefusal,
            refusal.sqlstate());
     }
     fail(Code::kDuplicateKey, refusal.what(),
          route_->is_change_table() ? "The change table has this change from before the replicat was moved back. Delete "
                                      "its rows from that cscn$ on, or move the replicat forward again."
-         : route_->toggles.handle_collisions
-             ? "HANDLECOLLISIONS never removes a row with another key. Mend that row and start the replicat again."
-             : kAfterCollision,
+         : route_->toggles.handle_collisions ? "HANDLECOLLISIONS never removes a row with another key. Change or "
+                                               "delete that row, and start the replicat again."
+                                             : kAfterCollision,
          refusal.sqlstate());
   }
 }
@@ -98,7 +103,7 @@ void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end
       publish();
     }
   } catch (const Refusal& refusal) {
-    fail(Code::kChangeRefused, refusal.what(), "Mend the target and start the replicat again.", refusal.sqlstate());
+    fail(Code::kChangeRefused, refusal.what(), kAfterRefusal, refusal.sqlstate());
   }
 }
 
@@ -108,7 +113,10 @@ void RowApplier::publish() {
     target_.events()->publish(*table_, change_, batch_->source(batch_->source_of(item_)).transaction,
                               batch_->item(item_).position, batch_->item(item_).number);
   } catch (const Refusal& refusal) {
-    fail(Code::kChangeRefused, refusal.what(), "Mend that and start the replicat again, or add a REPERROR.",
+    fail(Code::kChangeRefused, refusal.what(),
+         fmt::format("Remove that cause and start the replicat again, or add REPERROR ({}, DISCARD) to go on without "
+                     "the change.",
+                     refusal.sqlstate()),
          refusal.sqlstate());
   }
 }
@@ -122,7 +130,7 @@ void RowApplier::resolve_conflicts() {
   const ConflictResolver::Outcome outcome = route_->conflicts->apply(target_.expect_rows(), change_.operation, view_);
   if (!outcome.row_was_found) {
     fail(Code::kRowNotFound, "a conflict: the target lacks the row, or has other values than the source had",
-         "Add a RESOLVECONFLICT for that, or mend the target's row, and start the replicat again.",
+         "Add a RESOLVECONFLICT for that, or correct the target's row, and start the replicat again.",
          ErrorRule::kNotFound);
   }
   if (!outcome.conflict) return;

@@ -54,7 +54,10 @@ std::vector<Token> tokens_of(std::string_view text) {
     Token token{text.substr(0, 1), "", c == ')' || c == ']' ? --depth : c == '(' || c == '[' ? depth++ : depth};
     if (c == '\'' || c == '"') {
       token.text = text.substr(0, size_of_quoted(text, token.name));
-      if (c == '\'') refuse_if_moment(std::exchange(token.name, {}));
+      if (c == '\'') {
+        refuse_if_moment(token.name);
+        token.name.clear();
+      }
     } else if (is_in_word(c)) {
       token.text = {text.begin(), std::ranges::find_if_not(text, is_in_word)};
       if (!is_digit(c)) token.name = to_lower(token.text);

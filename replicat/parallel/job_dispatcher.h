@@ -5,8 +5,8 @@
 // into the early ones, which no open job competes with, and the late ones. An applier of the pool sends the early
 // changes, waits until the jobs that the late ones need have committed, sends those, and commits. The oldest open job
 // moves the checkpoint in its own transaction. Any other job commits "ahead": its transaction records its range of CSNs
-// in a table beside the checkpoint instead. With COMMIT_SERIALIZATION FULL a job waits until it is the oldest, so none
-// is ahead.
+// in a table beside the checkpoint instead. With COMMIT_SERIALIZATION FULL, the default, a job waits until it is the
+// oldest, so none is ahead.
 //
 // Why the result is right. Two changes that touch the same row or unique value are applied in the source's order, since
 // the later one waits for the earlier one's commit. Other changes commute. Appliers use only the fast path, which

@@ -153,7 +153,9 @@ Duration Session::time_until_due() const {
 
 Session::Progress Session::take_events() {
   for (int count = 0; count < kEventsBetweenChores; ++count) {
-    switch (std::exchange(deferring_, false) ? Event::kBegin : next_event()) {
+    const Event event = deferring_ ? Event::kBegin : next_event();
+    deferring_ = false;
+    switch (event) {
       case Event::kBegin:
         if (shared_.goal && reader_->transaction().csn > *shared_.goal) return Progress::kAtGoal;
         if (applier_->is_idle()) reading_at_ = reader_->transaction().commit_time;

@@ -142,7 +142,8 @@ struct Producer::State {
       throw_if_failed();
       if (done) return;
       supervisor::feed_watchdog();
-      if (std::exchange(has_heard, false)) heard = steady_clock();
+      if (has_heard) heard = steady_clock();
+      has_heard = false;
       if (stop != nullptr && stop->raised() && steady_clock() - heard > 1s) throw StopRequested{};
       if (steady_clock() - heard > longest_silence)
         throw Error{Code::kConnectionLost, "Kafka does not answer" + (last_problem.empty() ? "" : ": " + last_problem),

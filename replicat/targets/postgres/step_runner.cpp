@@ -96,7 +96,8 @@ void refuse_if_altered(const postgres::SqlError& error, const PostgresTable& tab
     split_image(is_written ? row.values : row.locator, table.columns.size(), values);
     const std::string text =
         values[column].present() ? value_text(table.source->columns[column].type, values[column].bytes) : "NULL";
-    throw(table.columns[column].generated ? replaced_value : altered_value)(describe_column(table, column), text);
+    if (table.columns[column].generated) throw replaced_value(describe_column(table, column), text);
+    throw altered_value(describe_column(table, column), text);
   }
 }
 

@@ -237,7 +237,11 @@ bool examine_indexes(postgres::Connection& connection, const std::map<std::int64
     if (!indexes.boolean(row, 0)) continue;
     const bool on_key = is_plain && indexes.boolean(row, 2) && std::ranges::is_permutation(columns, table.key);
     if (on_key) table.leading_key_column = columns.front();
-    (on_key ? table.key_is_unique : has_other) = true;
+    if (on_key) {
+      table.key_is_unique = true;
+    } else {
+      has_other = true;
+    }
     const auto is_exact = [&](std::size_t column) { return table.columns[column].equal_only_if_identical; };
     if (is_plain && !indexes.boolean(row, 3) && std::ranges::all_of(columns, is_exact)) {
       table.unique.insert(on_key ? table.unique.begin() : table.unique.end(), unique_columns(table, columns));

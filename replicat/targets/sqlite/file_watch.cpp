@@ -79,7 +79,11 @@ void FileWatch::part_from_log() {
   const Path log = beside(opened, "-wal");
   if (const struct stat status = status_of(log); status.st_ino == log_inode_) {
     had_pages_ = status.st_size > 0;
-    had_pages_ ? std::rename(log.c_str(), beside(opened, "-wal.old").c_str()) : std::remove(log.c_str());
+    if (had_pages_) {
+      std::rename(log.c_str(), beside(opened, "-wal.old").c_str());
+    } else {
+      std::remove(log.c_str());
+    }
   }
   if (const Path index = beside(opened, "-shm"); status_of(index).st_ino == index_inode_) std::remove(index.c_str());
 }
