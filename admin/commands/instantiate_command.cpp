@@ -5,6 +5,7 @@
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
@@ -44,8 +45,8 @@ class Instantiation {
         options_{std::move(options)},
         only_one_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-load"}},
         target_{pair.open_target()},
-        source_{pair.of_extract},
-        session_{pair, source_, 0, rows_} {}
+        source_{extract::open_snapshot(pair.of_extract)},
+        session_{pair, *source_, 0, rows_} {}
 
   void run() {
     const Instant began = steady_clock();
@@ -54,12 +55,12 @@ class Instantiation {
     number_ = earlier_.runs.empty() ? 1 : earlier_.runs.rbegin()->first + 1;
     take_snapshot();
     session_.applier().feeders().note_maps();
-    SchemaBuilder schema{*plan_, source_, session_.router()};
+    SchemaBuilder schema{*plan_, *source_, session_.router()};
     empty_existing_tables();
     schema.create_tables(session_);
     const std::size_t threads = target_->takes_several_writers() ? options_.threads : 1;
     const Counts counts =
-        copy_in_parallel(pair_, source_, *plan_, schema, threads, [&](const LoadUnit& unit, replicat::Target& target) {
+        copy_in_parallel(pair_, *source_, *plan_, schema, threads, [&](const LoadUnit& unit, replicat::Target& target) {
           for (const replicat::Route& route : unit.existing)
             replicat::ask_for_complete_refresh(target, route.table->name);
           target.workbench().write_notes(pair_.key().scope(), notes_of(unit, true));
@@ -91,8 +92,8 @@ class Instantiation {
 
   void make_plan() {
     plan_.reset();
-    source_.take();
-    plan_.emplace(pair_, source_, earlier_, options_.tables, session_.router(), session_.target());
+    source_->take();
+    plan_.emplace(pair_, *source_, earlier_, options_.tables, session_.router(), session_.target());
     if (plan_->units.empty() && !plan_->resumes)
       throw mistake("no table is both captured and mapped, and named here", "See TABLE and MAP in the parameters.");
     check_nothing_else_is_lost();
@@ -139,10 +140,10 @@ class Instantiation {
       tell_replicat();
       run_.from = target_->read_checkpoint().value();
       if (run_.from == Csn{} && options_.tables.empty()) break;
-      source_.wait_for_open_transactions(call_.warner());
+      source_->wait_for_open_transactions(call_.warner());
       make_plan();
     }
-    run_.snapshot = source_.snapshot();
+    run_.snapshot = source_->snapshot();
     write_plan();
   }
 
@@ -206,7 +207,7 @@ class Instantiation {
   void copy_other_objects() {
     const std::set<std::uint32_t> ids = plan_->ids();
     session_.copy([&](ChangeSink& sink) {
-      for (const SequenceValue& sequence : source_.sequences()) {
+      for (const SequenceValue& sequence : source_->sequences()) {
         if (plan_->is_whole || plan_->resumes || ids.contains(sequence.owner.source_id)) sink.append(sequence);
       }
     });
@@ -214,7 +215,7 @@ class Instantiation {
     session_.transact([&] {
       session_.target().workbench().execute("SELECT pg_catalog.lo_unlink(oid) FROM pg_catalog.pg_largeobject_metadata");
     });
-    session_.copy([&](ChangeSink& sink) { extract::TableReader{source_}.read_large_objects(sink); });
+    session_.copy([&](ChangeSink& sink) { source_->open_reader()->read_large_objects(sink); });
     target_->workbench().write_notes(pair_.key().scope(),
                                      {Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_, true})});
   }
@@ -264,7 +265,7 @@ class Instantiation {
   GroupLock only_one_;
   std::optional<GroupLock> stopped_;
   std::unique_ptr<replicat::Target> target_;
-  extract::SourceSnapshot source_;
+  std::unique_ptr<extract::SourceSnapshot> source_;
   std::atomic<std::uint64_t> rows_ = 0;
   LoadSession session_;
   Loads earlier_;

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
@@ -12,7 +10,7 @@
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
-#include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "extract/run/extract_group.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
 
@@ -31,11 +29,7 @@ struct StartOptions {
 
 Lsn take_lsn(params::Scanner& in) {
   const std::string text = in.word("a CSN");
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (const auto lsn = error == std::errc{} && *end == '\0' ? Lsn{number} : parse_lsn(text);
-      lsn && lsn->value < UINT64_MAX)
-    return *lsn;
+  if (const auto lsn = parse_lsn_or_number(text)) return *lsn;
   throw mistake(fmt::format("{} is no CSN: give an LSN such as 0/1A01060, or a number", text));
 }
 
@@ -44,7 +38,7 @@ StartOptions take_start_options(Call& call) {
   if (call.in.accept("ATCSN")) {
     options.first_lsn = take_lsn(call.in);
   } else if (call.in.accept("AFTERCSN")) {
-    options.first_lsn = take_lsn(call.in) + 1;
+    options.first_lsn = successor(take_lsn(call.in));
   } else {
     options.skip_transaction = call.in.accept("SKIPTRANSACTION");
   }

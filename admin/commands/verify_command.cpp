@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/run/error_queue.h"
 
 namespace redogate::admin {
@@ -40,7 +41,7 @@ void wait_for_capture(const Pairing& pair, Lsn position) {
 // The first round compares all. Each further one takes by itself a table that is unsettled, or is to be repaired.
 std::map<std::string, Result> compare_all(const Pairing& pair, const std::vector<TablePattern>& patterns,
                                           bool repairs) {
-  extract::SourceSnapshot source{pair.of_extract};
+  const auto source = extract::open_snapshot(pair.of_extract);
   std::map<std::string, Result> results;
   const auto is_open = [&](const Verdict& verdict) {
     return !verdict.is_settled || (repairs && verdict.differing > 0);
@@ -49,7 +50,7 @@ std::map<std::string, Result> compare_all(const Pairing& pair, const std::vector
     if (round > 0 && std::ranges::none_of(results, [&](const auto& entry) { return is_open(entry.second.verdict); }))
       break;
     std::this_thread::sleep_for(round * 100ms);
-    Verifier verifier{pair, source, patterns, [&](Lsn position) { wait_for_capture(pair, position); }};
+    Verifier verifier{pair, *source, patterns, [&](Lsn position) { wait_for_capture(pair, position); }};
     const std::vector<std::string> names = verifier.names();
     for (std::span left{names}; !left.empty();) {
       const std::span some = left.first(std::min(left.size(), round == 0 ? kTablesInSnapshot : 1));

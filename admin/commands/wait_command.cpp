@@ -6,6 +6,7 @@
 #include "admin/migration/pairing.h"
 #include "common/daemon/control_socket.h"
 #include "common/trail/reader.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/loads/loads.h"
 #include "replicat/run/error_queue.h"
 
@@ -42,7 +43,7 @@ void wait_for_target(Call& call) {
   const Instant began = steady_clock();
   const Instant deadline = began + (call.in.accept("TIMEOUT") ? call.in.duration("TIMEOUT", "1S", "7D") : 10min);
   call.in.expect_end();
-  const Lsn position = extract::SourceSnapshot{pair.of_extract}.flush_log();
+  const Lsn position = extract::open_snapshot(pair.of_extract)->flush_log();
   if (!pair.wait_for_capture(position, deadline)) throw timed_out(pair.extract_group);
   wait_for_replicat(pair, trail::find_last_commit(pair.home.files(), pair.trail), deadline);
   if (const std::size_t parked = replicat::ErrorQueue{pair.home, pair.replicat_group.name}.list().size(); parked > 0) {

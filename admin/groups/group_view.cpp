@@ -6,7 +6,7 @@
 #include "common/daemon/command_line.h"
 #include "common/trail/reader.h"
 #include "extract/pump/pump_checkpoint.h"
-#include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "extract/run/extract_group.h"
 #include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {

@@ -12,7 +12,7 @@
 #include "common/daemon/supervisor.h"
 #include "common/trail/reader.h"
 #include "extract/run/checkpoint.h"
-#include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "extract/run/extract_group.h"
 
 namespace redogate::admin {
 namespace {

@@ -42,8 +42,7 @@ void LoadSession::transact(const std::function<void()>& work) {
 }
 
 void LoadSession::copy(const std::function<void(ChangeSink&)>& read) {
-  const Transaction transaction{
-      {1, std::max(source_.snapshot().durable_at, side_.position().lsn + 1)}, 0, wall_clock()};
+  const Transaction transaction{csn_of_copy(source_.snapshot().durable_at, side_.position()), 0, wall_clock()};
   try {
     tables_.begin(transaction);
     read(tables_);

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "admin/migration/pairing.h"
-#include "extract/sources/postgres_wal/copy/table_reader.h"
+#include "extract/sources/source_snapshot.h"
 #include "replicat/loads/side_session.h"
 
 namespace redogate::admin {

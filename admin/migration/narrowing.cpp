@@ -59,7 +59,7 @@ void add(Digests& digests, const std::string& range, const std::string& rows, co
   digest.sum = (digest.sum + static_cast<std::uint64_t>(std::stoll(sum))) << 1 >> 1;
 }
 
-bool can_be_hashed(const TablePair& pair, const extract::SourceSnapshot& source, replicat::Workbench& target) {
+bool can_be_hashed(const TablePair& pair, const extract::PostgresQueries& source, replicat::Workbench& target) {
   const auto prints_alike = [&](const TablePair::Member& member) {
     return member.is_as_source && member.route->table->column_names.size() == pair.columns.size() &&
            member.route->table->prints_as_source;
@@ -70,10 +70,10 @@ bool can_be_hashed(const TablePair& pair, const extract::SourceSnapshot& source,
 
 }  // namespace
 
-Suspects narrow_down(const TablePair& pair, const extract::SourceSnapshot& source, extract::TableReader& reader,
-                     replicat::Workbench& target) {
+Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replicat::Workbench& target) {
   Suspects suspects;
-  if (!can_be_hashed(pair, source, target)) return suspects;
+  extract::PostgresQueries* const source = reader.postgres_queries();
+  if (source == nullptr || !can_be_hashed(pair, *source, target)) return suspects;
   const Side theirs{pair.key, pair.columns};
   std::vector<std::string> ranges;
   int bits = 0;
@@ -83,7 +83,7 @@ Suspects narrow_down(const TablePair& pair, const extract::SourceSnapshot& sourc
     Digests found;
     for (const TablePair::Member& member : pair.members) {
       const std::string table = "ONLY " + postgres::quoted_name(member.source->definition->name);
-      const postgres::Result result = reader.ask(*member.source, side_of(pair, member).query(table, bits, ranges));
+      const postgres::Result result = source->ask(*member.source, side_of(pair, member).query(table, bits, ranges));
       for (int row = 0; row < result.rows(); ++row)
         add(wanted, result.text(row, 0), result.text(row, 1), result.text(row, 2));
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "admin/migration/table_pair.h"
-#include "extract/sources/postgres_wal/copy/table_reader.h"
+#include "extract/sources/source_snapshot.h"
 
 namespace redogate::admin {
 
@@ -14,7 +14,6 @@ struct Suspects {
   std::vector<std::string> on_source{};  // and one for each member; or none.
 };
 
-Suspects narrow_down(const TablePair& pair, const extract::SourceSnapshot& source, extract::TableReader& reader,
-                     replicat::Workbench& target);
+Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replicat::Workbench& target);
 
 }  // namespace redogate::admin

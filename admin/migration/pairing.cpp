@@ -6,7 +6,7 @@
 
 #include "admin/commands/selection.h"
 #include "common/daemon/control_socket.h"
-#include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "extract/run/extract_group.h"
 #include "replicat/targets/open_target.h"
 
 namespace redogate::admin {
@@ -57,8 +57,12 @@ std::unique_ptr<replicat::Target> Pairing::open_target() const {
 }
 
 Environment Pairing::environment(const extract::SourceSnapshot& source) const {
-  return {replicat_group.name, source.environment().database,      source.environment().version, true,
-          source.system_id(),  source.environment().server_started};
+  return {replicat_group.name,
+          source.environment().database,
+          source.environment().version,
+          true,
+          source.environment().system_id,
+          source.environment().server_started};
 }
 
 TablePointer Pairing::in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const {

@@ -4,7 +4,7 @@
 #include "admin/commands/call.h"
 #include "common/daemon/ready_settings.h"
 #include "extract/output/trail_router.h"
-#include "extract/sources/postgres_wal/copy/source_snapshot.h"
+#include "extract/sources/source_snapshot.h"
 #include "replicat/run/checkpoint.h"
 
 namespace redogate::admin {

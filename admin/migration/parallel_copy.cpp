@@ -18,12 +18,12 @@ struct Piece {
 };
 
 // The largest units first, so that their indexes are built while the rest is copied.
-std::vector<Piece> pieces_of(const LoadPlan& plan) {
+std::vector<Piece> pieces_of(const extract::SourceSnapshot& source, const LoadPlan& plan) {
   std::vector<Piece> pieces;
   std::vector<std::uint64_t> sizes(plan.units.size());
   for (std::size_t unit = 0; unit < plan.units.size(); ++unit) {
     for (const TableLoad& load : plan.units[unit].tables) {
-      const std::vector<std::string> conditions = extract::TableReader::pieces_of(*load.source, kPagesInPiece);
+      const std::vector<std::string> conditions = source.pieces_of(*load.source, kPagesInPiece);
       for (const std::string& condition : conditions)
         pieces.push_back({unit, load.source, condition, load.source->pages / conditions.size() + 1});
       sizes[unit] += load.source->pages;
@@ -38,7 +38,7 @@ std::vector<Piece> pieces_of(const LoadPlan& plan) {
 Counts copy_in_parallel(const Pairing& pair, const extract::SourceSnapshot& source, const LoadPlan& plan,
                         SchemaBuilder& schema, std::size_t threads,
                         const std::function<void(const LoadUnit&, replicat::Target&)>& on_copied) {
-  const std::vector<Piece> pieces = pieces_of(plan);
+  const std::vector<Piece> pieces = pieces_of(source, plan);
   std::deque<std::atomic<std::size_t>> pieces_left(plan.units.size());
   std::uint64_t all_pages = 0;
   for (const Piece& piece : pieces) {
@@ -51,10 +51,10 @@ Counts copy_in_parallel(const Pairing& pair, const extract::SourceSnapshot& sour
   const auto work = [&](std::size_t number) {
     try {
       LoadSession session{pair, source, number, rows};
-      extract::TableReader reader{source};
+      const auto reader = source.open_reader();
       for (std::size_t index = 0; (index = next++) < pieces.size();) {
         const Piece& piece = pieces[index];
-        session.copy([&](ChangeSink& sink) { reader.read(*piece.table, piece.condition, sink); });
+        session.copy([&](ChangeSink& sink) { reader->read(*piece.table, piece.condition, sink); });
         pages += piece.pages;
         if (--pieces_left[piece.unit] > 0) continue;
         schema.create_indexes(plan.units[piece.unit], session);

@@ -83,7 +83,7 @@ Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const s
                   *target_, trail::read_identity(pair.home.files(), pair.trail).value_or(trail::Identity{}))},
       notebook_{*target_},
       origins_{*target_, notebook_, router_},
-      reader_{std::in_place, source} {
+      reader_{source.open_reader()} {
   origins_.begin({.csn = {}, .commit_time = wall_clock()});
   source.take();
   check_each_names_a_table(patterns, source);
@@ -162,7 +162,7 @@ std::vector<std::string> Verifier::names() const {
 std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> names, bool repairs) {
   replicat::Workbench& bench = target_->workbench();
   const Csn from = replicat::read_checkpoint(pair_.home, pair_.replicat_group.name).durable.csn;
-  source_.take(false);
+  source_.take_again();
   wait_for_capture_(source_.snapshot().durable_at);
   const Csn applied = bench.begin_snapshot(repairs);
   std::map<std::string, Verdict> verdicts;
@@ -237,7 +237,7 @@ void Verifier::examine(Examined& table, bool repairs) {
   Verdict& verdict = table.verdict;
   bench.execute("SAVEPOINT examination");
   try {
-    const Suspects suspects = bench.speaks_postgres() ? narrow_down(pair, source_, *reader_, bench) : Suspects{};
+    const Suspects suspects = bench.speaks_postgres() ? narrow_down(pair, *reader_, bench) : Suspects{};
     verdict.rows = suspects.rows;
     if (suspects.are_none) return bench.execute("RELEASE examination");
     ScratchTable expected{*target_, "redogate_expected", *pair.target, pair.mapped};
@@ -245,7 +245,7 @@ void Verifier::examine(Examined& table, bool repairs) {
     Expectations expectations{table, expected, filtered};
     extract::TrailRouter rules{pair_.of_extract.extract.tables, pair_.only_this_trail(expectations),
                                source_.environment(), unused_};
-    const Transaction transaction{{1, source_.snapshot().durable_at}, 0, wall_clock()};
+    const Transaction transaction{csn_of_copy(source_.snapshot().durable_at), 0, wall_clock()};
     rules.begin(transaction);
     for (std::size_t index = 0; index < pair.members.size(); ++index) {
       expectations.route = pair.members[index].route;
@@ -272,7 +272,7 @@ void Verifier::examine(Examined& table, bool repairs) {
   } catch (const Error& error) {
     if (error.code() != Code::kLoad && error.code() != Code::kVerify) throw;
     unsettle(verdict, std::string{error.cause()});
-    reader_.emplace(source_);  // It may be in the middle of a COPY.
+    reader_ = source_.open_reader();  // It may be in the middle of a COPY.
   }
   bench.execute("ROLLBACK TO examination; RELEASE examination");
 }

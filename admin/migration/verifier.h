@@ -7,7 +7,7 @@
 
 #include "admin/migration/differences.h"
 #include "admin/migration/scratch_table.h"
-#include "extract/sources/postgres_wal/copy/table_reader.h"
+#include "extract/sources/source_snapshot.h"
 #include "replicat/apply/origin_guard.h"
 #include "replicat/loads/loads.h"
 
@@ -59,7 +59,7 @@ class Verifier {
   replicat::Router router_;
   replicat::Notebook notebook_;
   replicat::OriginGuard origins_;
-  std::optional<extract::TableReader> reader_;
+  std::unique_ptr<extract::TableReader> reader_;
   std::map<std::uint64_t, std::pair<std::size_t, std::string>>
       merged_;  // By storage: the highest table that rows go to.
   std::map<std::string, TablePair> pairs_;

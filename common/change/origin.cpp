@@ -11,8 +11,7 @@ std::string encode_origins(const Origins& origins) {
     out.put(origin.system_id);
     out.put_string(origin.database);
     put_time(out, origin.server_started);
-    out.put(origin.csn.timeline);
-    out.put(origin.csn.lsn.value);
+    put_csn(out, origin.csn);
     out.put(origin.xid);
     put_time(out, origin.commit_time);
     out.put_varint(origin.objects.size());
@@ -31,7 +30,7 @@ Origins decode_origins(Bytes encoded) {
     Origin origin{.system_id = in.read<std::uint64_t>("an origin's system id"),
                   .database = std::string{in.read_string("an origin's database")},
                   .server_started = read_time(in, "a server's start"),
-                  .csn = {in.read<std::uint32_t>("a timeline"), {in.read<std::uint64_t>("an LSN")}},
+                  .csn = read_csn(in),
                   .xid = in.read<std::uint64_t>("a transaction id"),
                   .commit_time = read_time(in, "a commit time")};
     for (std::size_t left = in.read_count("an origin's objects"); left > 0; --left) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 
 namespace redogate {
@@ -26,6 +27,16 @@ std::optional<Lsn> parse_lsn(std::string_view text) {
   if (!high || !low) return std::nullopt;
   return Lsn{std::uint64_t{*high} << 32 | *low};
 }
+
+std::optional<Lsn> parse_lsn_or_number(std::string_view text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  const std::optional<Lsn> lsn = error == std::errc{} && end == text.end() ? Lsn{number} : parse_lsn(text);
+  if (lsn == Lsn{UINT64_MAX}) return std::nullopt;
+  return lsn;
+}
+
+Csn csn_of_copy(Lsn snapshot, Csn last) { return {1, std::max(snapshot, successor(last.lsn))}; }
 
 std::string to_string(Csn csn) {
   return csn.timeline <= 1 ? to_string(csn.lsn) : fmt::format("{} (timeline {})", to_string(csn.lsn), csn.timeline);

@@ -1,3 +1,7 @@
+// Positions in a source's log and in a trail.
+//
+// Only a kind of source knows what the numbers in an Lsn or a Csn mean. All other code compares them, and stores and
+// prints them through the functions here. That is why an Lsn has no + or -: common/postgres/lsn_arithmetic.h has those.
 #pragma once
 
 #include <compare>
@@ -6,19 +10,23 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/byte_reader.h"
+
 namespace redogate {
 
-// A byte position in the source's log. It never wraps, so it is ordered.
+// A place in the source's log. It never wraps, so it is ordered. The default value is before every place.
 struct Lsn {
   std::uint64_t value = 0;
 
   friend constexpr auto operator<=>(Lsn, Lsn) = default;
-  friend constexpr Lsn operator+(Lsn at, std::uint64_t bytes) { return {at.value + bytes}; }
-  friend constexpr std::uint64_t operator-(Lsn later, Lsn earlier) { return later.value - earlier.value; }
 };
 
 std::string to_string(Lsn lsn);  // 0/1A01060
 std::optional<Lsn> parse_lsn(std::string_view text);
+// As an operator may give it: also as the number that @GETENV and Kafka show. The result has a successor.
+std::optional<Lsn> parse_lsn_or_number(std::string_view text);
+// The least Lsn above `lsn`, which turns "after" into "at or after". No record need begin there.
+constexpr Lsn successor(Lsn lsn) { return {lsn.value + 1}; }
 
 // A transaction's identity and its place in commit order: where its commit record begins. The timeline comes first
 // because a promoted standby uses LSNs again. The default value is before every transaction.
@@ -30,6 +38,19 @@ struct Csn {
 };
 
 std::string to_string(Csn csn);  // The LSN, and the timeline if it is not the first.
+// For rows that come from a snapshot and not from the log: the snapshot's place, or the next one above `last`.
+Csn csn_of_copy(Lsn snapshot, Csn last = {});
+
+// The stored forms, of 8 and 12 bytes. The readers throw Malformed.
+inline void put_lsn(ByteBuffer& out, Lsn lsn) { out.put(lsn.value); }
+inline void put_csn(ByteBuffer& out, Csn csn) {
+  out.put(csn.timeline);
+  put_lsn(out, csn.lsn);
+}
+inline Lsn read_lsn(ByteReader& reader, const char* field = "an LSN") { return {reader.read<std::uint64_t>(field)}; }
+inline Csn read_csn(ByteReader& reader, const char* field = "a CSN") {
+  return {reader.read<std::uint32_t>(field), read_lsn(reader, field)};
+}
 
 // A place in a trail, for the operator: a file's sequence number and the byte offset (RBA) in it.
 struct TrailPosition {

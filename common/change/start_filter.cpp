@@ -10,12 +10,12 @@ std::string to_string(const StartFilter& filter) {
 }
 
 void put(ByteBuffer& out, const StartFilter& filter) {
-  out.put(filter.first_lsn.value);
+  put_lsn(out, filter.first_lsn);
   put_time(out, filter.first_time);
 }
 
 StartFilter read_start_filter(ByteReader& reader) {
-  return {{reader.read<std::uint64_t>("the first LSN")}, read_time(reader, "the first time")};
+  return {read_lsn(reader, "the first LSN"), read_time(reader, "the first time")};
 }
 
 }  // namespace redogate

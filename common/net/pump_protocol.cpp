@@ -83,17 +83,15 @@ void send_ready(Link& link, const trail::Mark& end) {
   out.put(end.end.sequence);
   out.put(end.end.offset);
   out.put(end.checksum);
-  out.put(end.last_commit.timeline);
-  out.put(end.last_commit.lsn.value);
+  put_csn(out, end.last_commit);
   say(link, Say::kReady, out.view());
 }
 
 trail::Mark read_ready(Bytes payload) {
   ByteReader reader{payload};
-  const trail::Mark end{
-      .end = {reader.read<std::uint32_t>("a sequence number"), reader.read<std::uint64_t>("an RBA")},
-      .checksum = reader.read<std::uint32_t>("a checksum"),
-      .last_commit = {reader.read<std::uint32_t>("a timeline"), {reader.read<std::uint64_t>("an LSN")}}};
+  const trail::Mark end{.end = {reader.read<std::uint32_t>("a sequence number"), reader.read<std::uint64_t>("an RBA")},
+                        .checksum = reader.read<std::uint32_t>("a checksum"),
+                        .last_commit = read_csn(reader)};
   reader.expect_end("the position");
   return end;
 }

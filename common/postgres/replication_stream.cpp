@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 
 #include "common/base/byte_reader.h"
+#include "common/postgres/lsn_arithmetic.h"
 #include "common/postgres/timely.h"
 
 namespace redogate::postgres {

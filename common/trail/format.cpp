@@ -123,8 +123,7 @@ std::string encode(const FileHeader& header) {
   body.put_string(header.identity.database);
   body.put(header.identity.source_version);
   body.put(header.sequence);
-  body.put(header.last_commit.timeline);
-  body.put(header.last_commit.lsn.value);
+  put_csn(body, header.last_commit);
   body.put(header.begins_in_transaction);
   body.put(header.link);
   return seal(kFormat, body.view());
@@ -138,8 +137,7 @@ FileHeader decode_file_header(ByteReader& reader, const Path& file) {
   header.identity.database = body.read_string("the database's name");
   header.identity.source_version = body.read<std::uint16_t>("the source's version");
   header.sequence = body.read<std::uint32_t>("the sequence number");
-  header.last_commit.timeline = body.read<std::uint32_t>("the last commit");
-  header.last_commit.lsn.value = body.read<std::uint64_t>("the last commit");
+  header.last_commit = read_csn(body, "the last commit");
   header.begins_in_transaction = body.read<std::uint8_t>("the flags") != 0;
   header.link = body.read<std::uint32_t>("the link");
   body.expect_end("the file header");
@@ -185,8 +183,7 @@ std::string cipher_context(BlockHeader header) {
 
 void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transaction) {
   out.put(static_cast<std::uint8_t>(kind));
-  out.put(transaction.csn.timeline);
-  out.put(transaction.csn.lsn.value);
+  put_csn(out, transaction.csn);
   out.put(transaction.xid);
   put_time(out, transaction.commit_time);
   if (transaction.server_started == Timestamp{} && transaction.origins.empty()) return out.put_string(transaction.tag);
@@ -199,8 +196,7 @@ void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transa
 }
 
 void read_transaction(ByteReader& reader, Transaction& transaction) {
-  transaction.csn.timeline = reader.read<std::uint32_t>("a CSN");
-  transaction.csn.lsn.value = reader.read<std::uint64_t>("a CSN");
+  transaction.csn = read_csn(reader, "a CSN");
   transaction.xid = reader.read<std::uint64_t>("a transaction id");
   transaction.commit_time = read_time(reader, "a commit time");
   const Bytes writer = reader.read_string("a tag");

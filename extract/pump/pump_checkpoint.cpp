@@ -13,15 +13,6 @@ constexpr SealedFormat kFormat{.magic = "RGPMPCHK", .version = 1, .name = "check
 
 Path path_of(const Home& home, const std::string& group) { return home.checkpoint_file({GroupKind::kExtract, group}); }
 
-void put_csn(ByteBuffer& out, Csn csn) {
-  out.put(csn.timeline);
-  out.put(csn.lsn.value);
-}
-
-Csn read_csn(ByteReader& reader) {
-  return {reader.read<std::uint32_t>("a timeline"), {reader.read<std::uint64_t>("an LSN")}};
-}
-
 void put_point(ByteBuffer& out, const PumpPoint& point) {
   put_csn(out, point.csn);
   out.put(point.position.sequence);

@@ -7,7 +7,7 @@
 #include "common/daemon/log.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/checkpoint.h"
-#include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "extract/run/extract_group.h"
 
 namespace redogate::extract {
 namespace {

@@ -4,7 +4,7 @@
 #include "extract/pump/pump.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/extractor.h"
-#include "extract/sources/postgres_wal/copy/load_file.h"
+#include "extract/run/load_file.h"
 
 namespace redogate::extract {
 

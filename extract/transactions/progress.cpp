@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::uint64_t kTentative = 1ULL << 63;  // In the LSN at which a catalog's file was added.
 
-Lsn read_lsn(ByteReader& reader) { return {reader.read<std::uint64_t>("an LSN")}; }
-
 }  // namespace
 
 LogPoint Progress::redo_point_at_or_before(Lsn lsn) const {

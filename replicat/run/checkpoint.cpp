@@ -23,7 +23,7 @@ Checkpoint read_checkpoint(const Home& home, const std::string& group) {
     checkpoint.trail = body.read_string("the trail's name");
     checkpoint.table = {std::string{body.read_string("a schema")}, std::string{body.read_string("a table")}};
     checkpoint.trail_id = body.read<std::uint64_t>("the trail's id");
-    checkpoint.durable = {{body.read<std::uint32_t>("a timeline"), {body.read<std::uint64_t>("an LSN")}},
+    checkpoint.durable = {read_csn(body),
                           read_time(body, "a commit time"),
                           {body.read<std::uint32_t>("a sequence number"), body.read<std::uint64_t>("an RBA")}};
     checkpoint.filter = read_start_filter(body);
@@ -40,8 +40,7 @@ void write_checkpoint(const Home& home, const std::string& group, const Checkpoi
   body.put_string(checkpoint.table.schema);
   body.put_string(checkpoint.table.table);
   body.put(checkpoint.trail_id);
-  body.put(checkpoint.durable.csn.timeline);
-  body.put(checkpoint.durable.csn.lsn.value);
+  put_csn(body, checkpoint.durable.csn);
   put_time(body, checkpoint.durable.commit_time);
   body.put(checkpoint.durable.position.sequence);
   body.put(checkpoint.durable.position.offset);

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "common/postgres/lsn_arithmetic.h"
 #include "replicat/targets/open_target.h"
 
 namespace redogate::test {

@@ -4,14 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "common/change/xid.h"
+#include "common/postgres/lsn_arithmetic.h"
+
 namespace redogate::extract {
 
 using Oid = std::uint32_t;
 
 inline constexpr std::size_t kPageBytes = 8192;  // Of the WAL and of tables.
-
-// A transaction id as records have it. It wraps at 2^32, so it has no operator<.
-enum class Xid : std::uint32_t { kNone = 0 };
 
 // These two hold for xids less than 2^31 apart, which the server sees to.
 constexpr bool precedes(Xid a, Xid b) {

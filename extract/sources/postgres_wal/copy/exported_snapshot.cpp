@@ -1,7 +1,10 @@
-#include "extract/sources/postgres_wal/copy/source_snapshot.h"
+#include "extract/sources/postgres_wal/copy/exported_snapshot.h"
+
+#include <fmt/core.h>
 
 #include "common/postgres/server_facts.h"
 #include "common/postgres/tables.h"
+#include "extract/sources/postgres_wal/copy/copy_reader.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
@@ -16,30 +19,36 @@ postgres::Connection connect_for_copy(const Settings& settings) {
   return connection;
 }
 
-SourceSnapshot::SourceSnapshot(const Settings& settings)
+ExportedSnapshot::ExportedSnapshot(const Settings& settings)
     : settings_{settings}, holder_{connect_for_copy(settings)}, other_{connect_for_copy(settings)} {
   const SourceIdentity source = identify_source(other_);
-  environment_ = {settings.group, source.database_name, source.major_version,
-                  false,          source.system_id,     postgres::server_start(other_)};
-  system_id_ = source.system_id;
+  environment_ = {.group = settings.group,
+                  .database = source.database_name,
+                  .version = source.major_version,
+                  .system_id = source.system_id,
+                  .server_started = postgres::server_start(other_)};
   encoding_ = other_.query("SHOW server_encoding").text(0, 0);
 }
 
-SourceSnapshot::~SourceSnapshot() = default;
+ExportedSnapshot::~ExportedSnapshot() = default;
 
-void SourceSnapshot::wait_for_open_transactions(const Tell& tell) { wait_for_older_transactions(other_, tell); }
+void ExportedSnapshot::wait_for_open_transactions(const Tell& tell) { wait_for_older_transactions(other_, tell); }
 
-Lsn SourceSnapshot::flush_log() { return make_commits_durable(other_); }
+Lsn ExportedSnapshot::flush_log() { return make_commits_durable(other_); }
 
-void SourceSnapshot::take(bool with_tables) {
+void ExportedSnapshot::take() {
+  take_again();
+  read_tables();
+}
+
+void ExportedSnapshot::take_again() {
   if (!exported_name_.empty()) holder_.execute("COMMIT");
   snapshot_ = begin_snapshot(holder_);
   exported_name_ = holder_.query("SELECT pg_export_snapshot()").text(0, 0);
   snapshot_.durable_at = flush_log();
-  if (with_tables) read_tables();
 }
 
-void SourceSnapshot::read_tables() {
+void ExportedSnapshot::read_tables() {
   dictionary_ = std::make_unique<Dictionary>(read_dictionary(holder_, identify_source(other_)));
   Relations relations{*dictionary_, settings_.extract.tables};
   for (const TableRule& rule : settings_.extract.tables.included) {
@@ -62,7 +71,7 @@ void SourceSnapshot::read_tables() {
   }
 }
 
-std::vector<Ddl> SourceSnapshot::schema() const {
+std::vector<Ddl> ExportedSnapshot::schema() const {
   std::vector<Ddl> all;
   const Relations relations{*dictionary_, settings_.extract.tables};
   const DdlFilter filter;
@@ -71,7 +80,7 @@ std::vector<Ddl> SourceSnapshot::schema() const {
   return all;
 }
 
-std::vector<SequenceValue> SourceSnapshot::sequences() {
+std::vector<SequenceValue> ExportedSnapshot::sequences() {
   std::vector<SequenceValue> all;
   const Relations relations{*dictionary_, settings_.extract.tables};
   for (const ClassRow& row : dictionary_->classes()) {
@@ -87,5 +96,18 @@ std::vector<SequenceValue> SourceSnapshot::sequences() {
   }
   return all;
 }
+
+// The last is open, since the table may have grown.
+std::vector<std::string> ExportedSnapshot::pieces_of(const SourceTable& table, std::uint64_t pages) const {
+  if (table.pages < pages + pages / 2) return {""};
+  std::vector<std::string> pieces;
+  for (std::uint64_t first = 0; first < table.pages; first += pages) {
+    pieces.push_back(fmt::format("ctid >= '({},0)'", first));
+    if (first + pages < table.pages) pieces.back() += fmt::format(" AND ctid < '({},0)'", first + pages);
+  }
+  return pieces;
+}
+
+std::unique_ptr<TableReader> ExportedSnapshot::open_reader() const { return std::make_unique<CopyReader>(*this); }
 
 }  // namespace redogate::extract

@@ -1,4 +1,4 @@
-#include "extract/sources/postgres_wal/copy/load_file.h"
+#include "extract/run/load_file.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "common/trail/writer.h"
 #include "extract/output/trail_router.h"
 #include "extract/pump/remote_file.h"
-#include "extract/sources/postgres_wal/copy/table_reader.h"
+#include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::extract {
 namespace {
@@ -48,9 +48,11 @@ void write_load_file(Daemon& daemon) {
   const Home& home = daemon.home();
   const Settings& settings = daemon.settings();
   const Path path = home.resolve(settings.load_file.path);
-  SourceSnapshot source{settings};
+  const std::unique_ptr<SourceSnapshot> opened = open_snapshot(settings);
+  SourceSnapshot& source = *opened;
   source.take();
-  const trail::Identity identity{trail::new_load_id(settings.group), source.system_id(), source.environment().database,
+  const trail::Identity identity{trail::new_load_id(settings.group), source.environment().system_id,
+                                 source.environment().database,
                                  static_cast<std::uint16_t>(source.environment().version)};
   std::optional<RemoteFile> remote;
   if (!settings.extract.hosts.empty()) remote.emplace(daemon, identity);
@@ -68,15 +70,15 @@ void write_load_file(Daemon& daemon) {
   daemon.report_running();
 
   // It must follow an earlier load even if the source has been idle since.
-  const Lsn place = std::max(source.snapshot().durable_at, Lsn{writer.flush().last_commit.lsn.value + 1});
-  const Transaction transaction{
-      {1, place}, 0, wall_clock(), to_string(source.snapshot()), source.environment().server_started};
-  TableReader reader{source};
+  const Csn csn = csn_of_copy(source.snapshot().durable_at, writer.flush().last_commit);
+  const Transaction transaction{csn, 0, wall_clock(), to_string(source.snapshot()),
+                                source.environment().server_started};
+  const std::unique_ptr<TableReader> reader = source.open_reader();
   router.begin(transaction);
   for (const SourceTable& table : source.tables()) {
     Counting counted{router, statistics.counts_of({table.definition->name, table.definition->name})};
-    for (const std::string& piece : TableReader::pieces_of(table, kPagesBetweenChores)) {
-      reader.read(table, piece, counted);
+    for (const std::string& piece : source.pieces_of(table, kPagesBetweenChores)) {
+      reader->read(table, piece, counted);
       if (remote) remote->keep_alive();
       daemon.serve_requests([](params::Scanner& in, const Request&) { throw Daemon::unknown_request(in, {}); });
       if (daemon.stop().raised())
@@ -87,10 +89,14 @@ void write_load_file(Daemon& daemon) {
                   table.definition);
   }
   for (const SequenceValue& sequence : source.sequences()) router.append(sequence);
-  if (settings.large_objects == true) reader.read_large_objects(router);
+  if (settings.large_objects == true) reader->read_large_objects(router);
   router.commit();
   writer.flush();
-  remote ? remote->await_durability() : writer.sync();
+  if (remote) {
+    remote->await_durability();
+  } else {
+    writer.sync();
+  }
   log_info(Code::kLoad,
            fmt::format("wrote {} table(s) to {}, from one snapshot before LSN {}", source.tables().size(),
                        remote ? settings.load_file.path + " on " + settings.extract.hosts.front().name : path.string(),

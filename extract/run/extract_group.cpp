@@ -1,4 +1,4 @@
-#include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "extract/run/extract_group.h"
 
 #include <fmt/core.h>
 
@@ -118,7 +118,7 @@ Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn)
 void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter) {
   if (is_pump(home, group)) {
     const PumpCheckpoint pump = read_pump_checkpoint(home, group);
-    if (trail::find_last_commit(home.files(), home.resolve(pump.trail)).lsn + 1 < filter.first_lsn)
+    if (successor(trail::find_last_commit(home.files(), home.resolve(pump.trail)).lsn) < filter.first_lsn)
       throw Error{Code::kCommand, "a pump can skip only what its trail has, and that does not reach this CSN yet", ""};
     skip_pump_ahead(home, group, filter, 0);
     return;

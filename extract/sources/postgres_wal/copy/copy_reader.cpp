@@ -1,4 +1,4 @@
-#include "extract/sources/postgres_wal/copy/table_reader.h"
+#include "extract/sources/postgres_wal/copy/copy_reader.h"
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
@@ -10,7 +10,7 @@
 namespace redogate::extract {
 namespace {
 
-constexpr std::size_t kCopyHeaderBytes = 19;
+constexpr std::size_t kCopyHeaderBytes = 19;  // The signature PGCOPY, the flags and the extension's length.
 constexpr std::size_t kLargeObjectPieceBytes = kMiB;
 
 // A cast to text differs from a type's output for a few, such as inet. format() does not.
@@ -43,14 +43,15 @@ std::unique_ptr<char, void (*)(void*)> next_copy_row(postgres::Connection& conne
 
 }  // namespace
 
-void TableReader::begin() {
-  if (std::exchange(in_transaction_, true)) connection_.execute("ROLLBACK");
+void CopyReader::begin() {
+  if (in_transaction_) connection_.execute("ROLLBACK");
+  in_transaction_ = true;
   connection_.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT " +
                       enclose(source_.exported_name(), '\''));
 }
 
 // To a snapshot, a table that was rewritten since looks empty.
-void TableReader::begin_with(const SourceTable& table) {
+void CopyReader::begin_with(const SourceTable& table) {
   const TableDefinition& definition = *table.definition;
   begin();
   try {
@@ -63,15 +64,18 @@ void TableReader::begin_with(const SourceTable& table) {
     }
   } catch (const postgres::SqlError& error) {
     if (error.sqlstate() == "42P01" || error.sqlstate() == "42703") throw altered(table);
-    throw Error{Code::kSourceUnfit, fmt::format("cannot read {}: {}", to_string(definition.name), error.cause()),
-                "Mend that on the source, and run this again."};
+    throw Error{
+        Code::kSourceUnfit, fmt::format("cannot read {}: {}", to_string(definition.name), error.cause()),
+        fmt::format(
+            "If the role lacks a right, run GRANT SELECT ON {} TO that role on the source. Then run this again.",
+            postgres::quoted_name(definition.name))};
   }
   if (connection_.query("SELECT pg_relation_filenode($1::oid)", {std::to_string(definition.source_id)}).value(0, 0) !=
-      std::to_string(table.filenode))
+      std::to_string(table.storage_id))
     throw altered(table);
 }
 
-postgres::Result TableReader::ask(const SourceTable& table, const std::string& query) {
+postgres::Result CopyReader::ask(const SourceTable& table, const std::string& query) {
   begin_with(table);
   postgres::Result result = connection_.query(query);
   connection_.execute("COMMIT");
@@ -79,7 +83,7 @@ postgres::Result TableReader::ask(const SourceTable& table, const std::string& q
   return result;
 }
 
-void TableReader::read(const SourceTable& table, const std::string& condition, ChangeSink& sink) {
+void CopyReader::read(const SourceTable& table, const std::string& condition, ChangeSink& sink) {
   const TableDefinition& definition = *table.definition;
   begin_with(table);
   connection_.execute(fmt::format("COPY (SELECT {} FROM ONLY {} WHERE {}) TO STDOUT (FORMAT binary)",
@@ -111,7 +115,7 @@ void TableReader::read(const SourceTable& table, const std::string& condition, C
   in_transaction_ = false;
 }
 
-void TableReader::read_large_objects(ChangeSink& sink) {
+void CopyReader::read_large_objects(ChangeSink& sink) {
   using enum LargeObjectChange::Action;
   begin();
   connection_.execute("DECLARE objects CURSOR FOR SELECT oid FROM pg_largeobject_metadata");
@@ -127,17 +131,6 @@ void TableReader::read_large_objects(ChangeSink& sink) {
       sink.append(LargeObjectChange{kWrite, id, offset, piece.text(0, 0)});
     }
   }
-}
-
-// The last is open, since the table may have grown.
-std::vector<std::string> TableReader::pieces_of(const SourceTable& table, std::uint64_t pages) {
-  if (table.pages < pages + pages / 2) return {""};
-  std::vector<std::string> pieces;
-  for (std::uint64_t first = 0; first < table.pages; first += pages) {
-    pieces.push_back(fmt::format("ctid >= '({},0)'", first));
-    if (first + pages < table.pages) pieces.back() += fmt::format(" AND ctid < '({},0)'", first + pages);
-  }
-  return pieces;
 }
 
 }  // namespace redogate::extract

@@ -1,0 +1,28 @@
+// Reads a table under an exported snapshot, with binary COPY.
+#pragma once
+
+#include "extract/sources/postgres_wal/copy/exported_snapshot.h"
+
+namespace redogate::extract {
+
+class CopyReader final : public TableReader, private PostgresQueries {
+ public:
+  explicit CopyReader(const ExportedSnapshot& source)
+      : source_{source}, connection_{connect_for_copy(source.settings())} {}
+
+  void read(const SourceTable& table, const std::string& condition, ChangeSink& sink) override;
+  void read_large_objects(ChangeSink& sink) override;
+  PostgresQueries* postgres_queries() override { return this; }
+
+ private:
+  const std::string& encoding() const override { return source_.encoding(); }
+  postgres::Result ask(const SourceTable& table, const std::string& query) override;
+  void begin();
+  void begin_with(const SourceTable& table);
+
+  const ExportedSnapshot& source_;
+  postgres::Connection connection_;
+  bool in_transaction_ = false;
+};
+
+}  // namespace redogate::extract

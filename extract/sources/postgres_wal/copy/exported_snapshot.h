@@ -1,0 +1,50 @@
+// A snapshot that one connection holds and others join, through pg_export_snapshot(). It takes no lock.
+#pragma once
+
+#include "extract/sources/source_snapshot.h"
+
+namespace redogate::extract {
+
+class Dictionary;
+
+class ExportedSnapshot final : public SourceSnapshot {
+ public:
+  explicit ExportedSnapshot(const Settings& settings);
+  ~ExportedSnapshot() override;
+
+  const Environment& environment() const override { return environment_; }
+  void wait_for_open_transactions(const Tell& tell) override;
+  Lsn flush_log() override;
+
+  void take() override;
+  void take_again() override;
+
+  const Snapshot& snapshot() const override { return snapshot_; }
+  const std::vector<SourceTable>& tables() const override { return tables_; }
+  std::vector<Ddl> schema() const override;
+  std::vector<SequenceValue> sequences() override;
+
+  std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
+  std::unique_ptr<TableReader> open_reader() const override;
+
+  const Settings& settings() const { return settings_; }
+  const std::string& encoding() const { return encoding_; }
+  const std::string& exported_name() const { return exported_name_; }
+
+ private:
+  void read_tables();
+
+  const Settings& settings_;
+  postgres::Connection holder_;
+  postgres::Connection other_;  // For what has to commit.
+  Environment environment_;
+  std::string encoding_;
+  Snapshot snapshot_;
+  std::string exported_name_;
+  std::unique_ptr<Dictionary> dictionary_;
+  std::vector<SourceTable> tables_;
+};
+
+postgres::Connection connect_for_copy(const Settings& settings);
+
+}  // namespace redogate::extract

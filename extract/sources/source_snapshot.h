@@ -1,0 +1,69 @@
+// The captured tables as one snapshot of the source shows them, for INSTANTIATE, VERIFY and SOURCEISTABLE.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "common/change/snapshot.h"
+#include "common/mapping/formula.h"
+#include "common/params/settings.h"
+#include "common/postgres/connection.h"
+
+namespace redogate::extract {
+
+inline constexpr std::uint32_t kLargeObjectsId = 2613;  // Stands for all large objects where a table's id is asked for.
+
+struct SourceTable {
+  TablePointer definition;               // As the extract decodes it.
+  std::uint64_t storage_id = 0;          // Changes when the table is truncated or rewritten.
+  std::uint64_t pages = 0;               // Its size, in units of 8 KiB.
+  std::vector<std::uint32_t> ancestors;  // Their ids.
+};
+
+// A source that takes PostgreSQL's SQL can hash rows for VERIFY, and need not send those that are equal.
+class PostgresQueries {
+ public:
+  virtual ~PostgresQueries() = default;
+
+  virtual const std::string& encoding() const = 0;  // server_encoding
+  virtual postgres::Result ask(const SourceTable& table, const std::string& query) = 0;
+};
+
+// Reads rows under the snapshot, on a connection of its own, as the inserts that the extract would make.
+// A table that was altered or rewritten since the snapshot is an Error with Code::kLoad.
+class TableReader {
+ public:
+  virtual ~TableReader() = default;
+
+  // `condition` is in the source's SQL, and may be empty. The sink has begun a transaction.
+  virtual void read(const SourceTable& table, const std::string& condition, ChangeSink& sink) = 0;
+  virtual void read_large_objects(ChangeSink& sink) = 0;
+  virtual PostgresQueries* postgres_queries() { return nullptr; }
+};
+
+class SourceSnapshot {
+ public:
+  using Tell = std::function<void(const std::string&)>;
+
+  virtual ~SourceSnapshot() = default;
+
+  // These need no snapshot to have been taken.
+  virtual const Environment& environment() const = 0;
+  virtual void wait_for_open_transactions(const Tell& tell) = 0;
+  virtual Lsn flush_log() = 0;  // Makes all commits so far durable, and returns a position after them.
+
+  // Each takes a snapshot in place of the one before. The second leaves tables() as they are.
+  virtual void take() = 0;
+  virtual void take_again() = 0;
+
+  virtual const Snapshot& snapshot() const = 0;
+  virtual const std::vector<SourceTable>& tables() const = 0;
+  virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
+  virtual std::vector<SequenceValue> sequences() = 0;
+
+  // Conditions that part a table into pieces of about this many pages.
+  virtual std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const = 0;
+  virtual std::unique_ptr<TableReader> open_reader() const = 0;  // Any thread may call it.
+};
+
+}  // namespace redogate::extract
