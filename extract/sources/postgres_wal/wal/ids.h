@@ -11,7 +11,8 @@ namespace redogate::extract {
 
 using Oid = std::uint32_t;
 
-inline constexpr std::size_t kPageBytes = 8192;  // Of the WAL and of tables.
+inline constexpr Oid kFirstUserOid = 16384;      // FirstNormalObjectId
+inline constexpr std::size_t kPageBytes = 8192;  // XLOG_BLCKSZ and BLCKSZ
 
 // These two hold for xids less than 2^31 apart, which the server sees to.
 constexpr bool precedes(Xid a, Xid b) {
