@@ -32,12 +32,12 @@ void set_state(const GroupView& view, Answer& answer) {
 // Rounded up, so that a group that is behind never shows zero.
 std::string format_lag(Duration lag) { return format_duration(std::chrono::ceil<std::chrono::seconds>(lag)); }
 
-std::string to_string(const extract::LogPlace& place) {
-  return fmt::format("{}  LSN {}", place.segment, to_string(place.lsn));
-}
-
 void describe_filter(const StartFilter& filter, Answer& answer) {
-  filter.is_set() ? answer.field("Skipping", "skipping", to_string(filter)) : answer.set("skipping", nullptr);
+  if (filter.is_set()) {
+    answer.field("Skipping", "skipping", to_string(filter));
+  } else {
+    answer.set("skipping", nullptr);
+  }
 }
 
 // A replicat at the end of its trail is still behind the source if the extract is.
@@ -60,7 +60,7 @@ Answer checkpoint_block(std::string_view title, const std::string& position, Tim
 }
 
 Answer checkpoint_block(std::string_view title, const extract::LogPlace& place, Timestamp time) {
-  return checkpoint_block(title, to_string(place), time).set("segment", place.segment).set("lsn", to_string(place.lsn));
+  return checkpoint_block(title, place.text, time).set("segment", place.segment).set("lsn", to_string(place.lsn));
 }
 
 Answer trail_block(const extract::TrailFacts& trail) {
@@ -77,12 +77,15 @@ Answer trail_block(const extract::TrailFacts& trail) {
 void describe_extract(const Home& home, const GroupView& view, InfoOptions options, Answer& answer) {
   if (extract::is_pump(home, view.group.name)) return describe_pump(home, view.group, answer);
   const extract::ExtractFacts facts = extract::inspect_extract(home, view.group.name);
-  answer.show("Log Read Checkpoint", to_string(facts.current)).set("read_lsn", to_string(facts.current.lsn));
-  answer.show("Oldest Log Needed", to_string(facts.oldest_needed))
-      .set("oldest_log_needed", facts.oldest_needed.segment);
+  answer.show("Log Read Checkpoint", facts.current.text).set("read_lsn", to_string(facts.current.lsn));
+  answer.show("Oldest Log Needed", facts.oldest_needed.text).set("oldest_log_needed", facts.oldest_needed.segment);
   answer.set("oldest_lsn_needed", to_string(facts.oldest_needed.lsn));
   describe_filter(facts.filter, answer);
-  facts.slot ? answer.field("Retention Slot", "retention_slot", *facts.slot) : answer.set("retention_slot", nullptr);
+  if (facts.slot) {
+    answer.field("Retention Slot", "retention_slot", *facts.slot);
+  } else {
+    answer.set("retention_slot", nullptr);
+  }
   if (options.detail) {
     answer.say("").say("  Target Extract Trails:").say("").begin_list("trails");
     for (const extract::TrailFacts& trail : facts.trails) answer.add("trails", trail_block(trail));
@@ -187,7 +190,11 @@ void describe_group(const Home& home, const Group& group, InfoOptions options, A
   if (status.is_alive())
     answer.show("Process ID", fmt::format("{}{}", status.process, status.under_systemd ? " (under systemd)" : ""));
   if (!status.problem.empty()) answer.show(status.is_alive() ? "Waiting" : "Cause", status.problem);
-  (group.kind == GroupKind::kExtract ? describe_extract : describe_replicat)(home, view, options, answer);
+  if (group.kind == GroupKind::kExtract) {
+    describe_extract(home, view, options, answer);
+  } else {
+    describe_replicat(home, view, options, answer);
+  }
   if (options.detail) describe_runs_and_files(home, view, answer);
 }
 

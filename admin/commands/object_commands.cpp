@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/statistics.h"
-#include "extract/run/retention.h"
+#include "extract/run/extract_group.h"
 #include "replicat/feeds/inventory.h"
 
 namespace redogate::admin {

@@ -8,7 +8,6 @@
 #include "common/daemon/site_settings.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/extract_group.h"
-#include "extract/run/retention.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
 #include "replicat/targets/kafka/kafka_target.h"
@@ -46,12 +45,7 @@ std::string alter_extract(Call& call, const Group& group, params::Scanner in) {
     in.expect_end();
     return fmt::format("the trail goes on in file {}", extract::roll_trail_over(call.home(), group.name));
   }
-  if (in.accept("TIMELINE")) {
-    const auto timeline = static_cast<std::uint32_t>(in.number("TIMELINE", 1, UINT32_MAX));
-    in.expect_end();
-    extract::choose_timeline(call.home(), call.home().read_settings(group.name, group.kind), timeline);
-    return fmt::format("it reads timeline {}, and passes by the newer ones that the archive has now", timeline);
-  }
+  if (const auto done = extract::alter_source(call.home(), group.name, in)) return *done;
   in.accept("TRANLOG");
   if (!in.accept("BEGIN")) throw in.unexpected("BEGIN, ETROLLOVER or TIMELINE, which are what an extract takes");
   const auto time = take_begin(in);

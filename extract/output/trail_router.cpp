@@ -21,8 +21,8 @@ void rename(const TableRule& rule, TableDefinition& table) {
   }
 }
 
-// The statement is of no use for the table's other shape. What it does to rows and values stays, for a replicat to
-// judge.
+// For a table that COLMAP or TARGET reshapes, the source's statement would be wrong, so its text is dropped. The record
+// keeps what the statement did to rows and values, from which a replicat decides whether it must stop.
 Ddl as_omitted(const Ddl& ddl, const TableRule& rule, bool had_columns) {
   Ddl omitted = ddl;
   omitted.statement = {};
@@ -105,11 +105,11 @@ void TrailRouter::commit() {
 TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
   if (const auto found = tables_.find(source.get()); found != tables_.end()) return found->second;
   if (tables_.size() > 2 * tables_after_sweep_ + 64) {
-    std::erase_if(tables_, [](const auto& entry) { return entry.second.source.expired(); });
+    boost::unordered::erase_if(tables_, [](const auto& entry) { return entry.second.source.expired(); });
     tables_after_sweep_ = tables_.size();
   }
   Table table{source, {}, &statistics_.counts_of({source->name, source->name})};
-  for (std::size_t trail = 0; trail < outputs_.size(); ++trail) {
+  for (std::size_t trail = 0; trail < outputs_.size() && !is_plain_; ++trail) {
     if (input_ == Input::kTrail && outputs_[trail].sink == nullptr) continue;
     if (const TableRule* rule = rule_in_trail(selection_, trail, *source))
       table.in_trails.emplace_back(*rule, source, environment_);
@@ -118,8 +118,25 @@ TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
 }
 
 void TrailRouter::append(const Change& change, const TablePointer& owner) {
-  if (is_plain_) return outputs_.front().sink->append(change, owner);
   Table& table = table_of(owner);
+  const bool is_taken = route(change, owner, table);
+  if (is_taken) {
+    ++(*table.counts)[change.operation];
+  } else {
+    ++(*table.counts)[Counter::kIgnored];
+  }
+}
+
+void TrailRouter::end_loaded_table(const TablePointer& table) {
+  route({.operation = Operation::kTruncate, .table = table.get(), .reloads = true}, table, table_of(table));
+}
+
+// False if no trail wants the change. A trail that has its transaction already counts as wanting it.
+bool TrailRouter::route(const Change& change, const TablePointer& owner, Table& table) {
+  if (is_plain_) {
+    outputs_.front().sink->append(change, owner);
+    return true;
+  }
   bool is_taken = false;
   for (TrailTable& trail_table : table.in_trails) {
     const Toggles& toggles = trail_table.rule->toggles;
@@ -134,9 +151,7 @@ void TrailRouter::append(const Change& change, const TablePointer& owner) {
       begun(trail_table.rule->trail).append(lost);
     }
   }
-  if (is_taken || (*table.counts)[change.operation] == 0) return;
-  --(*table.counts)[change.operation];
-  ++(*table.counts)[Counter::kIgnored];
+  return is_taken;
 }
 
 bool TrailRouter::pass(const Change& change, const TablePointer& owner, TrailTable& trail_table) {

@@ -1,7 +1,8 @@
-// Gives each trail the changes that its own TABLE statements take in, through their rules.
+// Gives each trail the changes that its own TABLE statements take in, through their rules. It counts each change
+// once: under its operation if a trail takes it, and otherwise as ignored.
 #pragma once
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "common/daemon/statistics.h"
 #include "common/mapping/image_trimmer.h"
@@ -40,6 +41,8 @@ class TrailRouter final : public ChangeSink {
   void append(const Change& change, const TablePointer& owner) override;
   void append(const ObjectChange& change) override;
   void commit() override;
+  // Marks the end of a table in an initial load, so that one with no rows is known to be part of it. It is not counted.
+  void end_loaded_table(const TablePointer& table);
 
  private:
   struct Table {
@@ -49,6 +52,7 @@ class TrailRouter final : public ChangeSink {
   };
 
   Table& table_of(const TablePointer& source);
+  bool route(const Change& change, const TablePointer& owner, Table& table);
   bool takes(std::size_t trail) const;
   ChangeSink& begun(std::size_t trail);
   bool pass(const Change& change, const TablePointer& owner, TrailTable& trail_table);
@@ -62,7 +66,7 @@ class TrailRouter final : public ChangeSink {
   Statistics& statistics_;
   Input input_;
   bool is_plain_;  // One trail takes all that is captured, as it is.
-  std::unordered_map<const TableDefinition*, Table> tables_;
+  boost::unordered_flat_map<const TableDefinition*, Table> tables_;
   std::size_t tables_after_sweep_ = 0;
   ImageTrimmer trimmer_;
   const Transaction* transaction_ = nullptr;

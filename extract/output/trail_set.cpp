@@ -44,24 +44,20 @@ void TrailSet::sync() const {
   for (const trail::Writer& writer : writers_) writer.sync();
 }
 
-void publish_trail_tables(const Home& home, const Settings& settings, const SourceIdentity& source, std::size_t trail,
+void publish_trail_tables(const Home& home, const Settings& settings, const Environment& environment, std::size_t trail,
                           std::uint64_t trail_id, const std::vector<TablePointer>& captured) {
   std::vector<TablePointer> tables;
   for (const TablePointer& table : captured) {
     const TableRule* rule = rule_in_trail(settings.extract.tables, trail, *table);
+    if (rule == nullptr) continue;
     try {
-      const TablePointer changed =
-          rule != nullptr ? TrailTable{*rule, table, environment_of(settings, source)}.changed : nullptr;
-      if (rule != nullptr) tables.push_back(changed ? changed : table);
+      const TablePointer changed = TrailTable{*rule, table, environment}.changed;
+      tables.push_back(changed ? changed : table);
     } catch (const Error&) {
       continue;  // DDL has left a rule unfit for the table, which its next change will say.
     }
   }
   publish_tables(home, trail_id, tables, settings.ddl.filter.given);
-}
-
-Environment environment_of(const Settings& settings, const SourceIdentity& source) {
-  return {settings.group, source.database_name, source.major_version};
 }
 
 }  // namespace redogate::extract

@@ -3,11 +3,17 @@
 
 #include <deque>
 
+#include "common/daemon/home.h"
 #include "common/trail/writer.h"
 #include "extract/output/trail_router.h"
-#include "extract/run/checkpoint.h"
 
 namespace redogate::extract {
+
+struct TrailBinding {
+  std::string name;  // As the operator wrote it.
+  std::uint64_t file_bytes = 0;
+  trail::Mark durable;
+};
 
 class TrailSet {
  public:
@@ -32,10 +38,8 @@ class TrailSet {
   std::deque<trail::Writer> writers_;
 };
 
-// For the replicats of this home.
-void publish_trail_tables(const Home& home, const Settings& settings, const SourceIdentity& source, std::size_t trail,
+// Tells the replicats of this home which tables a trail can carry, before any of them has changed.
+void publish_trail_tables(const Home& home, const Settings& settings, const Environment& environment, std::size_t trail,
                           std::uint64_t trail_id, const std::vector<TablePointer>& captured);
-
-Environment environment_of(const Settings& settings, const SourceIdentity& source);
 
 }  // namespace redogate::extract

@@ -132,7 +132,6 @@ void Forwarder::add_change() {
     found = tables_.emplace(table.get(), Table{table, counts}).first;
   }
   if (found->second.counts == nullptr) return;
-  ++(*found->second.counts)[reader_.change().operation];
   router_.append(reader_.change(), table);
 }
 

@@ -3,53 +3,39 @@
 #include <fmt/core.h>
 
 #include "common/base/sealed.h"
-#include "common/base/secrecy.h"
 #include "common/base/stored_time.h"
+#include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::extract {
 namespace {
 
-constexpr SealedFormat kCheckpointFormat{.magic = "RGEXTCHK", .version = 1, .name = "checkpoint file"};
-constexpr std::string_view kNextStep =
-    "Restore it from a backup; an older copy serves if the log since then is still there. Otherwise delete the "
-    "extract, add it again and load the target afresh.";
+SealedFormat checkpoint_format(const SourceKind& kind) {
+  return {.magic = kind.checkpoint_magic(), .version = 1, .name = "checkpoint file"};
+}
 
-// It has the value that an added column has in older rows. Only dictionary_of() needs the key.
-std::string stored_dictionary(Bytes dictionary) {
-  try {
-    return secrecy::is_concealed(dictionary) ? std::string{dictionary} : secrecy::conceal(dictionary);
-  } catch (const Error& error) {
-    // ADD EXTRACT may come before ADD MASTERKEY. The extract does not start without the key.
-    if (error.code() != Code::kMasterKey) throw;
-    return std::string{dictionary};
+// A file that is missing or has no kind's magic number is left to the default kind, whose reader says what is wrong.
+const SourceKind& kind_that_wrote(FileSystem& files, const Path& file) {
+  std::array<char, 8> start{};
+  const auto opened = files.open(file, OpenMode::kRead);
+  const Bytes magic{start.data(), opened ? opened->read(0, start) : 0};
+  for (const SourceKind* kind : source_kinds()) {
+    if (kind->checkpoint_magic() == magic) return *kind;
   }
+  return *source_kinds().back();
 }
 
-void put(ByteBuffer& out, const SourceIdentity& source) {
-  out.put(source.system_id);
-  out.put(source.major_version);
-  out.put(source.segment_bytes);
-  out.put(source.database.oid);
-  out.put(source.database.default_tablespace);
-  out.put_string(source.database_name);
+Blob bytes_read_since(Bytes before, const ByteReader& reader) {
+  return to_blob(before.substr(0, before.size() - reader.rest().size()));
 }
 
-SourceIdentity read_source(ByteReader& reader) {
-  return {.system_id = reader.read<std::uint64_t>("the source's id"),
-          .major_version = reader.read<int>("the source's version"),
-          .segment_bytes = reader.read<std::uint64_t>("the segment size"),
-          .database = {reader.read<Oid>("the database"), reader.read<Oid>("the database's tablespace")},
-          .database_name = std::string{reader.read_string("the database's name")}};
-}
-
-void put(ByteBuffer& out, const TrailBinding& trail) {
+void put_trail(ByteBuffer& out, const TrailBinding& trail) {
   out.put_string(trail.name);
   out.put(trail.file_bytes);
   out.put(trail.durable.end.sequence);
   out.put(trail.durable.end.offset);
   out.put(trail.durable.checksum_offset);
   out.put(trail.durable.checksum);
-  extract::put(out, trail.durable.last_commit);
+  put_csn(out, trail.durable.last_commit);
 }
 
 TrailBinding read_trail(ByteReader& reader) {
@@ -58,14 +44,10 @@ TrailBinding read_trail(ByteReader& reader) {
           .durable = {.end = {reader.read<std::uint32_t>("a sequence number"), reader.read<std::uint64_t>("an RBA")},
                       .checksum_offset = reader.read<std::uint64_t>("an RBA"),
                       .checksum = reader.read<std::uint32_t>("a block's checksum"),
-                      .last_commit = read_log_point(reader)}};
+                      .last_commit = read_csn(reader)}};
 }
 
 }  // namespace
-
-LogPoint Checkpoint::resume_point(const ReadPosition& br) const {
-  return {br.timeline, source.segment_start(br.last_record) == source.segment_start(br.end) ? br.last_record : br.end};
-}
 
 Csn Checkpoint::last_durable_commit() const {
   Csn last;
@@ -73,57 +55,35 @@ Csn Checkpoint::last_durable_commit() const {
   return last;
 }
 
-LogPoint Checkpoint::oldest_log_needed(const std::optional<BrSummary>& br) const {
-  return br && can_resume_at(br->position) ? resume_point(br->position) : restart;
-}
-
-std::string Checkpoint::describe(LogPoint point) const {
-  return fmt::format("{}  LSN {}", source.segment_name(point.timeline, point.lsn), to_string(point.lsn));
-}
-
 void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint) {
   ByteBuffer body;
-  put(body, checkpoint.source);
-  body.put(checkpoint.instance);
-  body.put(checkpoint.first_timeline);
-  put(body, checkpoint.snapshot);
+  body.append(*checkpoint.source.fixed);
   body.put_varint(checkpoint.trails.size());
-  for (const TrailBinding& trail : checkpoint.trails) put(body, trail);
-  put(body, checkpoint.progress);
-  body.put_string(stored_dictionary(*checkpoint.dictionary));
-  body.put(checkpoint.oldest_open.value);
-  put_time(body, checkpoint.oldest_began);
-  put(body, checkpoint.restart);
-  body.put_varint(checkpoint.overrides.size());
-  for (const Override& override : checkpoint.overrides) put(body, override);
+  for (const TrailBinding& trail : checkpoint.trails) put_trail(body, trail);
+  body.append(*checkpoint.source.changing);
   redogate::put(body, checkpoint.filter);
-  put(body, checkpoint.startup);
+  put_csn(body, checkpoint.startup);
   put_time(body, checkpoint.written);
-  files.replace_durably(file, seal(kCheckpointFormat, body.view()));
+  files.replace_durably(file, seal(checkpoint_format(*checkpoint.kind), body.view()));
 }
 
 Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
-  Checkpoint checkpoint;
-  const bool found = read_sealed_file(files, file, kCheckpointFormat, kNextStep, [&](ByteReader& body) {
-    checkpoint.source = read_source(body);
-    if (!std::has_single_bit(checkpoint.source.segment_bytes)) throw Malformed{"the segment size is impossible"};
-    checkpoint.instance = body.read<std::uint64_t>("the extract's id");
-    checkpoint.first_timeline = body.read<std::uint32_t>("the first timeline");
-    checkpoint.snapshot = read_start_snapshot(body);
-    checkpoint.trails.resize(body.read_count("the trails"));
-    for (TrailBinding& trail : checkpoint.trails) trail = read_trail(body);
-    checkpoint.progress = read_progress(body);
-    if (checkpoint.progress.redo_points.empty()) throw Malformed{"it has no redo point"};
-    checkpoint.dictionary = to_blob(body.read_string("the dictionary"));
-    checkpoint.oldest_open = {body.read<std::uint64_t>("the oldest open transaction")};
-    checkpoint.oldest_began = read_time(body, "its start");
-    checkpoint.restart = read_log_point(body);
-    checkpoint.overrides.resize(body.read_count("the overrides"));
-    for (Override& override : checkpoint.overrides) override = read_override(body);
-    checkpoint.filter = read_start_filter(body);
-    checkpoint.startup = read_log_point(body);
-    checkpoint.written = read_time(body, "the time");
-  });
+  const SourceKind& kind = kind_that_wrote(files, file);
+  Checkpoint checkpoint{.kind = &kind, .source = {}};
+  const bool found =
+      read_sealed_file(files, file, checkpoint_format(kind), kAfterCheckpointDamage, [&](ByteReader& body) {
+        const Bytes from_fixed = body.rest();
+        kind.skip_fixed_state(body);
+        checkpoint.source.fixed = bytes_read_since(from_fixed, body);
+        checkpoint.trails.resize(body.read_count("the trails"));
+        for (TrailBinding& trail : checkpoint.trails) trail = read_trail(body);
+        const Bytes from_changing = body.rest();
+        kind.skip_changing_state(body);
+        checkpoint.source.changing = bytes_read_since(from_changing, body);
+        checkpoint.filter = read_start_filter(body);
+        checkpoint.startup = read_csn(body);
+        checkpoint.written = read_time(body, "the time");
+      });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;
 }
@@ -135,26 +95,26 @@ void sync_bounded_recovery(const Home& home, const Settings& settings) {
   if (home.files().exists(saved)) home.files().sync_directory(saved);
 }
 
-Dictionary dictionary_of(const Checkpoint& checkpoint) {
-  try {
-    const std::string bytes = secrecy::reveal_whole(*checkpoint.dictionary, "the dictionary in the checkpoint file");
-    ByteReader reader{bytes};
-    return Dictionary::load(reader);
-  } catch (const Malformed& malformed) {
-    throw Error{Code::kCheckpointDamaged,
-                fmt::format("the dictionary in the checkpoint file is damaged: {}", malformed.what()), kNextStep};
-  }
+void check_same_kind(const Checkpoint& checkpoint, const Settings& settings) {
+  if (&source_kind_for(settings) == checkpoint.kind) return;
+  throw Error{Code::kParameter,
+              fmt::format("extract {} was added with another kind of source than its parameters name", settings.group),
+              "Put SOURCEDB and TRANLOGOPTIONS back as they were, or delete the extract and add it again."};
+}
+
+Environment environment_of(const Settings& settings, const SourceLabel& source) {
+  return {settings.group, source.database, source.version};
 }
 
 BoundedRecovery bounded_recovery_of(const Home& home, const Settings& settings, const Checkpoint& checkpoint) {
-  return {home.files(), home.resolve(settings.extract.bounded_recovery.folder) / settings.group, checkpoint.instance,
-          settings.extract.master_key};
+  return {home.files(), home.resolve(settings.extract.bounded_recovery.folder) / settings.group,
+          checkpoint.label().instance, checkpoint.kind->br_format(), settings.extract.master_key};
 }
 
 std::unique_ptr<ChunkStore> spill_store_of(FileSystem& files, const Home& home, const Settings& settings,
                                            const Checkpoint& checkpoint) {
   return std::make_unique<ChunkStore>(files, home.resolve(settings.extract.cache.folder),
-                                      fmt::format("{}.{:016x}.", settings.group, checkpoint.instance), ".spill",
+                                      fmt::format("{}.{:016x}.", settings.group, checkpoint.label().instance), ".spill",
                                       ChunkStore::Lifetime::kWhileReferenced, settings.extract.master_key);
 }
 

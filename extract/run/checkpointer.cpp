@@ -17,16 +17,18 @@ constexpr std::uint64_t kBytesBetweenSyncs = 8 * kMiB;
 
 }  // namespace
 
-Checkpointer::Checkpointer(Context surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
-                           std::optional<BrSummary> br)
-    : context_{std::move(surroundings)},
+Checkpointer::Checkpointer(Context context, const BoundedRecoverySettings& settings, Checkpoint durable)
+    : context_{std::move(context)},
       settings_{settings},
       durable_{std::move(durable)},
-      br_{br},
+      br_{context_.source.start().br},
       next_normal_{steady_clock() + context_.interval},
-      next_br_{std::min(br ? br->taken : durable_.written, wall_clock()) + settings.interval},
-      known_redo_point_{durable_.progress.redo_points.back().lsn} {
-  for (OpenTransaction* open : context_.capture.open_transactions().oldest_first()) {
+      next_br_{std::min(br_ ? br_->taken : durable_.written, wall_clock()) + settings.interval} {
+  durable_.source = {};
+  durable_.startup = context_.source.start().reads_from;
+  // Until an unusable BR checkpoint is replaced, INFO would count on it for the oldest log needed.
+  if (context_.source.start().br_is_unusable) next_br_ = wall_clock();
+  for (OpenTransaction* open : context_.source.open_transactions().oldest_first()) {
     if (deserves_own_file(open->queue.seal())) large_saved_.push_back(open->xid);
   }
 }
@@ -34,18 +36,17 @@ Checkpointer::Checkpointer(Context surroundings, const BoundedRecoverySettings& 
 void Checkpointer::tend() {
   if (finished_.raised()) wait();
   if (running_.valid() || is_rereading()) return;
-  const Lsn position = context_.capture.position().end;
-  // The server removes old segments at its checkpoint, so ours follows at once.
-  const bool normal_due = steady_clock() >= next_normal_ || context_.capture.latest_redo_point() > known_redo_point_;
+  const Source::Status status = context_.source.status();
+  const bool normal_due = steady_clock() >= next_normal_ || status.wants_checkpoint;
   bool br_due = settings_.enabled && (wall_clock() >= next_br_ || (normal_due && large_saved_transaction_ended()));
-  if (br_due && br_ && br_->position.end == position) {
+  if (br_due && br_ && br_->position == status.position) {
     br_due = false;
     next_br_ = wall_clock() + settings_.interval;
   }
   if (br_due || !waiting_for_start_.empty()) return start(Kind::kWithBr);
   if (!normal_due) return sync_ahead();
   next_normal_ = steady_clock() + context_.interval;
-  if (position != durable_.progress.read.end) start(Kind::kNormal);
+  if (status.position != status.durable_position) start(Kind::kNormal);
 }
 
 // In a backlog the disk works all along, so that little is left for a checkpoint or a new trail file to wait for.
@@ -59,9 +60,9 @@ void Checkpointer::sync_ahead() {
   syncing_ = run_in_background([this] { context_.trails.sync(); });
 }
 
-// Its files are kept until the next BR checkpoint, which should then not be hours away.
+// The BR files of a transaction that has ended stay until the next BR checkpoint. For a large one that is taken early.
 bool Checkpointer::large_saved_transaction_ended() {
-  return std::ranges::any_of(large_saved_, [&](Xid xid) { return !context_.capture.open_transactions().find(xid); });
+  return std::ranges::any_of(large_saved_, [&](Xid xid) { return !context_.source.open_transactions().find(xid); });
 }
 
 Duration Checkpointer::time_until_due() const {
@@ -80,63 +81,69 @@ void Checkpointer::take_now(Kind kind) {
 void Checkpointer::answer_after_next_br(const Request& request) { waiting_for_start_.push_back(request); }
 
 Answer Checkpointer::with_oldest_log(Answer answer) const {
-  const LogPoint oldest = oldest_log_needed();
-  answer.show("Oldest Log Needed", durable_.describe(oldest));
-  return answer.set("oldest_log_needed", durable_.source.segment_name(oldest.timeline, oldest.lsn));
+  const LogPlace& oldest = context_.source.oldest_log_needed();
+  answer.show("Oldest Log Needed", oldest.text);
+  return answer.set("oldest_log_needed", oldest.segment);
 }
 
 void Checkpointer::set_br_interval(Duration interval) {
-  next_br_ += interval - std::exchange(settings_.interval, interval);
+  next_br_ += interval - settings_.interval;
+  settings_.interval = interval;
+}
+
+void Checkpointer::replace_state(SourceState state) {
+  invariant(!running_.valid(), "no checkpoint is being written when the state is replaced");
+  Checkpoint replaced = durable_;
+  replaced.source = std::move(state);
+  write_checkpoint(context_.files, context_.file, replaced);
+}
+
+bool Checkpointer::is_rereading() const {
+  const Source::Status status = context_.source.status();
+  return status.position < status.durable_position;
 }
 
 void Checkpointer::start(Kind kind) {
-  Capture& capture = context_.capture;
-  if (std::exchange(dictionary_version_, capture.dictionary().version()) != capture.dictionary().version()) {
-    dictionary_ = to_blob(capture.dictionary());
-  }
-  const Capture::RestartPoint restart = capture.advance_restart_point();
+  invariant(!running_.valid(), "one checkpoint is written at a time");
+  Source::Frozen frozen = context_.source.freeze(kind == Kind::kWithBr ? Source::WithBr::kYes : Source::WithBr::kNo);
   Checkpoint next = durable_;
   context_.trails.note_ends(next.trails);
-  next.progress = capture.progress();
-  next.dictionary = dictionary_;
-  next.oldest_open = restart.oldest_open;
-  next.oldest_began = restart.oldest_began;
-  next.restart = restart.redo;
-  next.overrides = capture.overrides();
-  next.filter = capture.filter();
+  next.filter = frozen.filter;
   next.written = wall_clock();
   next_normal_ = steady_clock() + context_.interval;
-  known_redo_point_ = capture.latest_redo_point();
 
   std::optional<BrSnapshot> snapshot;
   if (kind == Kind::kWithBr) {
-    snapshot = take_snapshot(next);
+    snapshot = take_snapshot(std::move(frozen.br).value());
     next_br_ = wall_clock() + settings_.interval;
     waiting_for_end_ = std::exchange(waiting_for_start_, {});
   }
   running_ = run_in_background(
-      [this, next = std::move(next), snapshot = std::move(snapshot), discard_br = !settings_.enabled]() mutable {
-        return write(std::move(next), std::move(snapshot), discard_br);
+      [this, next = std::move(next), encode = std::move(frozen.encode), snapshot = std::move(snapshot)]() mutable {
+        return write(std::move(next), encode, std::move(snapshot));
       });
 }
 
-BrSnapshot Checkpointer::take_snapshot(const Checkpoint& checkpoint) {
-  BrSnapshot snapshot{checkpoint.progress, checkpoint.dictionary, context_.capture.pages().save(), {}};
+BrSnapshot Checkpointer::take_snapshot(BrSourceState source) {
+  BrSnapshot snapshot{std::move(source)};
   large_saved_.clear();
-  for (OpenTransaction* open : context_.capture.open_transactions().oldest_first()) {
+  for (OpenTransaction* open : context_.source.open_transactions().oldest_first()) {
     snapshot.transactions.push_back({*open, open->queue.share()});
     if (deserves_own_file(snapshot.transactions.back().chunks)) large_saved_.push_back(open->xid);
   }
   return snapshot;
 }
 
-Checkpointer::Outcome Checkpointer::write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br) {
+Checkpointer::Outcome Checkpointer::write(Checkpoint checkpoint, const std::function<SourceState()>& encode,
+                                          std::optional<BrSnapshot> snapshot) {
   const std::unique_ptr<Signal, void (*)(Signal*)> however_it_ends{&finished_, [](Signal* done) { done->raise(); }};
   context_.trails.sync();
+  checkpoint.source = encode();
   write_checkpoint(context_.files, context_.file, checkpoint);
+  checkpoint.source = {};
   Outcome outcome{std::move(checkpoint)};
   try {
-    if (discard_br) context_.recovery.remove_all();
+    if (!settings_.enabled) context_.recovery.remove_all();
     if (snapshot) outcome.br = context_.recovery.save(std::move(*snapshot));
   } catch (const Error& error) {
     if (error.code() != Code::kDiskFull) throw;
@@ -154,12 +161,14 @@ void Checkpointer::wait() {
     br_ = outcome.br;
     br_failing_ = false;
   }
+  context_.source.note_durable(br_);
   if (outcome.br_failure) {
     next_br_ = wall_clock() + kRetryAfterFullDisk;
-    if (!std::exchange(br_failing_, true)) {
+    if (!br_failing_) {
+      br_failing_ = true;
       log_warning(Code::kDiskFull,
                   fmt::format("no BR checkpoint can be taken, so the log from {} on is still needed: {}",
-                              durable_.describe(oldest_log_needed()), outcome.br_failure->what()));
+                              context_.source.oldest_log_needed().text, outcome.br_failure->what()));
     }
   }
   for (const Request& request : std::exchange(waiting_for_end_, {})) {

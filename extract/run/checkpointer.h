@@ -1,11 +1,14 @@
 // Decides when checkpoints are due, and writes them on a thread of its own so that capture does not wait for a disk.
-// The order is: trail durable, then the checkpoint file, then the BR checkpoint.
+//
+// The order is: sync the trails, replace the checkpoint file, save the BR checkpoint, tell the source. Each step makes
+// durable what the next relies on. A crash between two leaves the later files older, which costs only reading again,
+// because the source releases no log until it is told.
 #pragma once
 
 #include <future>
 
 #include "common/daemon/requests.h"
-#include "extract/output/trail_set.h"
+#include "extract/run/checkpoint.h"
 
 namespace redogate::extract {
 
@@ -14,14 +17,13 @@ class Checkpointer {
   struct Context {
     FileSystem& files;
     Path file;
-    Capture& capture;
+    Source& source;
     TrailSet& trails;
     BoundedRecovery& recovery;
     Duration interval;  // Of normal checkpoints.
   };
 
-  Checkpointer(Context surroundings, const BoundedRecoverySettings& settings, Checkpoint durable,
-               std::optional<BrSummary> br);
+  Checkpointer(Context context, const BoundedRecoverySettings& settings, Checkpoint durable);
 
   // Takes in a checkpoint that has finished, and starts one if it is due. A failure of the former is thrown here.
   void tend();
@@ -31,18 +33,17 @@ class Checkpointer {
   enum class Kind { kNormal, kWithBr };
   void take_now(Kind kind);  // Returns once it is durable. Nothing is taken while the log is being read again.
   void wait();
+  void replace_state(SourceState state);  // In the durable checkpoint. All else in it stays.
 
   void answer_after_next_br(const Request& request);
   void schedule_br(Timestamp at) { next_br_ = at; }
   void set_br_interval(Duration interval);
 
-  bool is_rereading() const { return context_.capture.position().end < durable_.progress.read.end; }
-  const Checkpoint& durable() const { return durable_; }
+  bool is_rereading() const;
   const std::optional<BrSummary>& br() const { return br_; }
   const BoundedRecoverySettings& br_settings() const { return settings_; }
   const Path& br_folder() const { return context_.recovery.folder(); }
   Timestamp next_br() const { return next_br_; }
-  LogPoint oldest_log_needed() const { return durable_.oldest_log_needed(br_); }
   Answer with_oldest_log(Answer answer) const;
 
  private:
@@ -54,19 +55,16 @@ class Checkpointer {
 
   void sync_ahead();
   void start(Kind kind);
-  BrSnapshot take_snapshot(const Checkpoint& checkpoint);
-  Outcome write(Checkpoint checkpoint, std::optional<BrSnapshot> snapshot, bool discard_br);
+  BrSnapshot take_snapshot(BrSourceState source);
+  Outcome write(Checkpoint checkpoint, const std::function<SourceState()>& encode, std::optional<BrSnapshot> snapshot);
   bool large_saved_transaction_ended();
 
   Context context_;
   BoundedRecoverySettings settings_;
-  Checkpoint durable_;
+  Checkpoint durable_;  // Without the source's state, which may be large.
   std::optional<BrSummary> br_;
   Instant next_normal_;
   Timestamp next_br_;
-  Lsn known_redo_point_;
-  std::optional<std::uint64_t> dictionary_version_;
-  Blob dictionary_;
   std::vector<Xid> large_saved_;
   std::vector<Request> waiting_for_start_;
   std::vector<Request> waiting_for_end_;

@@ -3,27 +3,15 @@
 #include <fmt/core.h>
 
 #include "common/base/random_id.h"
-#include "common/base/text.h"
 #include "common/daemon/trail_readers.h"
 #include "common/trail/reader.h"
 #include "extract/output/trail_set.h"
 #include "extract/pump/pump_checkpoint.h"
-#include "extract/run/retention.h"
-#include "extract/sources/postgres_wal/log/archive_source.h"
-#include "extract/sources/postgres_wal/log/open_source.h"
-#include "extract/sources/postgres_wal/setup/server_checks.h"
-#include "extract/sources/postgres_wal/setup/start_point.h"
-#include "extract/sources/postgres_wal/setup/table_checks.h"
+#include "extract/run/checkpoint.h"
+#include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::extract {
 namespace {
-
-void act_on(const Findings& findings, const std::string& server, const Notify& warn) {
-  for (const std::string& warning : findings.warnings) warn(warning);
-  if (findings.errors.empty()) return;
-  throw Error{Code::kSourceUnfit, fmt::format("{} cannot be captured: {}", server, join(findings.errors, " Also, ")),
-              ""};
-}
 
 Path checkpoint_path(const Home& home, const std::string& group) {
   if (is_pump(home, group))
@@ -44,19 +32,32 @@ std::optional<BrSummary> usable_br_summary(const Home& home, const std::string& 
   }
 }
 
-Checkpoint first_checkpoint(const Home& home, const Settings& settings, const SourceIdentity* added_to,
-                            const Notify& warn) {
+AddedSource add_source(const SourceKind& kind, const Home& home, const Settings& settings, const SourceState* earlier,
+                       const Notify& warn) {
   if (!settings.extract.hosts.empty())
     throw Error{Code::kParameter, "these parameters have RMTTRAIL, which is for a pump",
                 "Capture to an EXTTRAIL, and send that with ADD EXTRACT name, EXTTRAILSOURCE trail."};
-  postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
-  const LogSettings& log = settings.extract.log;
-  act_on(check_server(connection, home, log, added_to == nullptr), connection.description(), warn);
-  if (added_to != nullptr) check_same_cluster(ask_system_id(connection), *added_to, "the source");
-  const auto newer_redo = log.retention ? hold_log_from_now(home, settings.group, connection) : std::nullopt;
-  Checkpoint checkpoint = take_start_point(connection, newer_redo, warn);
-  act_on(check_tables(dictionary_of(checkpoint), settings.extract.tables), connection.description(), warn);
-  return checkpoint;
+  return kind.add(home, settings, earlier, warn);
+}
+
+Checkpoint first_checkpoint(const SourceKind& kind, const AddedSource& added) {
+  return {.kind = &kind, .source = added.state, .startup = added.reads_from, .written = wall_clock()};
+}
+
+// Nothing for a group that has not been added.
+std::optional<Checkpoint> checkpoint_for_slot(const Home& home, const std::string& group) {
+  if (is_pump(home, group)) throw Error{Code::kCommand, "a pump reads a trail, and needs no log held", ""};
+  const Path file = checkpoint_path(home, group);
+  if (!home.files().exists(file)) return std::nullopt;
+  return read_checkpoint(home.files(), file);
+}
+
+// A slot can outlive its group's checkpoint and parameters, so every kind is asked.
+const SlotKeeper* keeper_of_slot(const Home& home, const std::string& group) {
+  for (const SourceKind* kind : source_kinds()) {
+    if (kind->slots() != nullptr && kind->slots()->slot_of(home, group)) return kind->slots();
+  }
+  return nullptr;
 }
 
 std::vector<TrailBinding>::iterator find_trail(const Home& home, Checkpoint& checkpoint, const std::string& name) {
@@ -86,11 +87,13 @@ void settle_trails(const Home& home, Checkpoint& checkpoint) {
 Lsn add_extract(const Home& home, const Settings& settings, const StartFilter& filter, const Notify& warn) {
   const bool had_slot = registered_slot(home, settings.group).has_value();
   try {
-    Checkpoint checkpoint = first_checkpoint(home, settings, nullptr, warn);
+    const SourceKind& kind = source_kind_for(settings);
+    const AddedSource added = add_source(kind, home, settings, nullptr, warn);
+    Checkpoint checkpoint = first_checkpoint(kind, added);
     checkpoint.filter = filter;
-    remove_timeline_choice(home, settings.group);
+    kind.remove_files(home, settings.group);
     write_checkpoint(home.files(), checkpoint_path(home, settings.group), checkpoint);
-    return checkpoint.snapshot.durable_at;
+    return added.captures_after.lsn;
   } catch (const Error&) {
     if (!had_slot) drop_unused_slot(home, settings, warn);
     throw;
@@ -99,20 +102,21 @@ Lsn add_extract(const Home& home, const Settings& settings, const StartFilter& f
 
 Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn) {
   const Checkpoint old = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
-  Checkpoint fresh = first_checkpoint(home, settings, &old.source, warn);
+  check_same_kind(old, settings);
+  const AddedSource added = add_source(*old.kind, home, settings, &old.source, warn);
+  Checkpoint fresh = first_checkpoint(*old.kind, added);
   fresh.trails = old.trails;
   settle_trails(home, fresh);
-  if (const Csn start{fresh.first_timeline, fresh.snapshot.durable_at}; fresh.last_durable_commit() >= start) {
+  if (fresh.last_durable_commit() >= added.captures_after) {
     throw Error{Code::kLogDiverged,
-                fmt::format("the source is at {}, and the trail already goes up to {}", to_string(start),
+                fmt::format("the source is at {}, and the trail already goes up to {}", to_string(added.captures_after),
                             to_string(fresh.last_durable_commit())),
                 "Delete the extract, and add it again with a new trail."};
   }
-  fresh.instance = old.instance;
   bounded_recovery_of(home, settings, old).remove_all();
-  remove_timeline_choice(home, settings.group);
+  old.kind->remove_files(home, settings.group);
   write_checkpoint(home.files(), checkpoint_path(home, settings.group), fresh);
-  return fresh.snapshot.durable_at;
+  return added.captures_after.lsn;
 }
 
 void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter) {
@@ -124,13 +128,13 @@ void skip_ahead(const Home& home, const std::string& group, const StartFilter& f
     return;
   }
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
-  if (filter.first_time != Timestamp{} &&
-      filter.first_time < std::chrono::floor<std::chrono::seconds>(checkpoint.progress.source_time)) {
+  const Timestamp reached = checkpoint.kind->describe(checkpoint.source, checkpoint.startup, std::nullopt).current_time;
+  if (filter.first_time != Timestamp{} && filter.first_time < std::chrono::floor<std::chrono::seconds>(reached)) {
     throw Error{
         Code::kCommand,
         fmt::format("the extract cannot begin at {}: its oldest saved dictionary is that of {}, and earlier WAL "
                     "cannot be decoded without one",
-                    format_local_time(filter.first_time), format_local_time(checkpoint.progress.source_time)),
+                    format_local_time(filter.first_time), format_local_time(reached)),
         "Give a later time, or NOW."};
   }
   settle_trails(home, checkpoint);  // A filter holds only while the trails end where the checkpoint says.
@@ -144,26 +148,29 @@ void skip_ahead(const Home& home, const std::string& group, const StartFilter& f
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
 }
 
-void choose_timeline(const Home& home, const Settings& settings, std::uint32_t timeline) {
-  const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
-  if (!settings.extract.log.archives_only) {
-    throw Error{Code::kCommand, "TIMELINE is for an extract with ARCHIVEDLOGONLY; this one follows its server",
-                "Point SOURCEDB at the primary that it is to follow."};
-  }
-  const std::vector<Path> archives = archives_of(home, settings.extract.log);
-  const std::set<std::uint32_t> present = list_timelines(home.files(), archives);
-  if (const std::uint32_t captured = checkpoint.progress.read.timeline; timeline != captured) {
-    const LogFolders folders{home.files(), checkpoint.source, {}, archives};
-    if (!present.contains(timeline) || !folders.read_history(timeline).end_of(captured)) {
-      throw Error{Code::kTimeline,
-                  fmt::format("the archive has no timeline {} that descends from timeline {}, the one captured",
-                              timeline, captured),
-                  "See the .history files there, whose names are in hexadecimal."};
-    }
-  }
-  TimelineChoice choice;
-  choice.choose(timeline, present);
-  write_timeline_choice(home, settings.group, choice);
+std::optional<std::string> alter_source(const Home& home, const std::string& group, params::Scanner& in) {
+  const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
+  return checkpoint.kind->alter(home, group, checkpoint.source, in);
+}
+
+std::optional<std::string> registered_slot(const Home& home, const std::string& group) {
+  const SlotKeeper* keeper = keeper_of_slot(home, group);
+  return keeper != nullptr ? keeper->slot_of(home, group) : std::nullopt;
+}
+
+std::string register_retention(const Home& home, const Settings& settings, const Notify& warn) {
+  const std::optional<Checkpoint> added = checkpoint_for_slot(home, settings.group);
+  const SlotKeeper* keeper = (added ? *added->kind : source_kind_for(settings)).slots();
+  if (keeper == nullptr) return "There is nothing to register: this kind of source has no slots.";
+  if (!added) return keeper->create_slot(home, settings, nullptr, std::nullopt, warn);
+  return keeper->create_slot(home, settings, &added->source, usable_br_summary(home, settings.group, *added), warn);
+}
+
+std::string unregister_retention(const Home& home, const Settings& settings) {
+  const SlotKeeper* keeper = keeper_of_slot(home, settings.group);
+  if (keeper == nullptr) return std::string{kHoldsNoLog};
+  const std::optional<Checkpoint> added = checkpoint_for_slot(home, settings.group);
+  return keeper->drop_slot(home, settings, added && added->kind->slots() == keeper ? &added->source : nullptr);
 }
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group) {
@@ -184,8 +191,11 @@ bool alter_trail(const Home& home, const std::string& group, const std::string& 
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
   const auto found = find_trail(home, checkpoint, trail);
   if (found == checkpoint.trails.end()) return false;
-  if (file_bytes) found->file_bytes = *file_bytes;
-  if (!file_bytes) checkpoint.trails.erase(found);
+  if (file_bytes) {
+    found->file_bytes = *file_bytes;
+  } else {
+    checkpoint.trails.erase(found);
+  }
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
   return true;
 }
@@ -200,13 +210,14 @@ void add_trail(const Home& home, const Settings& settings, const std::string& tr
     throw Error{Code::kCommand, fmt::format("{} exists already", trail::file_path(path, sequences.front()).string()),
                 "Choose another name for the trail, or move the old files away once no replicat needs them."};
   }
-  const trail::Identity identity{random_id(), checkpoint.source.system_id, checkpoint.source.database_name,
-                                 static_cast<std::uint16_t>(checkpoint.source.major_version)};
+  const SourceLabel label = checkpoint.label();
+  const trail::Identity identity{random_id(), label.system_id, label.database,
+                                 static_cast<std::uint16_t>(label.version)};
   checkpoint.trails.push_back({trail, file_bytes, trail::create(home.files(), path, identity)});
   write_checkpoint(home.files(), checkpoint_path(home, group), checkpoint);
-  const Dictionary dictionary = dictionary_of(checkpoint);
-  publish_trail_tables(home, settings, checkpoint.source, find_trail_number(home, settings, trail).value_or(0),
-                       identity.trail_id, Relations{dictionary, settings.extract.tables}.captured_tables());
+  publish_trail_tables(home, settings, environment_of(settings, label),
+                       find_trail_number(home, settings, trail).value_or(0), identity.trail_id,
+                       checkpoint.kind->captured_tables(checkpoint.source, settings));
 }
 
 std::optional<std::size_t> find_trail_number(const Home& home, const Settings& settings, const std::string& trail) {
@@ -235,7 +246,8 @@ void delete_extract(const Home& home, const std::string& group, const Notify& wa
     warn(fmt::format("its spill and BR files may be left behind: {}", error.cause()));
   }
   home.files().remove(checkpoint_path(home, group));
-  remove_timeline_choice(home, group);
+  for (const SourceKind* kind : source_kinds())
+    kind->remove_files(home, group);  // The checkpoint may have been damaged.
 }
 
 ExtractFacts inspect_extract(const Home& home, const std::string& group) {
@@ -243,27 +255,16 @@ ExtractFacts inspect_extract(const Home& home, const std::string& group) {
   const auto br = usable_br_summary(home, group, checkpoint);
   checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));  // Never older than that BR checkpoint.
   sync_checkpoints(home);
-  const auto place = [&](LogPoint point) {
-    return LogPlace{checkpoint.source.segment_name(point.timeline, point.lsn), point.lsn};
-  };
-  const std::uint32_t timeline = checkpoint.progress.read.timeline;
-  const bool all_ended = checkpoint.oldest_open == checkpoint.progress.read.end;
   std::vector<TrailFacts> trails;
   trails.reserve(checkpoint.trails.size());
   for (const TrailBinding& trail : checkpoint.trails)
     trails.push_back({trail.name, trail.durable.end, trail.file_bytes});
-  return {.startup = place(checkpoint.startup),
-          .recovery = place({all_ended ? timeline : checkpoint.restart.timeline, checkpoint.oldest_open}),
-          .current = place(checkpoint.progress.read.point()),
-          .oldest_needed = place(checkpoint.oldest_log_needed(br)),
-          .bounded_recovery = br ? std::optional{place(br->position.point())} : std::nullopt,
-          .recovery_time = checkpoint.oldest_began,
-          .current_time = checkpoint.progress.source_time,
-          .bounded_recovery_time = br ? br->taken : Timestamp{},
-          .written = checkpoint.written,
-          .trails = std::move(trails),
-          .slot = registered_slot(home, group),
-          .filter = checkpoint.filter};
+  return {checkpoint.kind->describe(checkpoint.source, checkpoint.startup, br),
+          br ? br->taken : Timestamp{},
+          checkpoint.written,
+          std::move(trails),
+          registered_slot(home, group),
+          checkpoint.filter};
 }
 
 }  // namespace redogate::extract

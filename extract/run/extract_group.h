@@ -1,14 +1,11 @@
-// What rgsci does to an extract that is not running, without knowing what its files hold.
+// What rgsci does to an extract that is not running, whatever its kind of source.
 #pragma once
-
-#include <functional>
 
 #include "common/change/start_filter.h"
 #include "common/daemon/home.h"
+#include "extract/sources/source.h"
 
 namespace redogate::extract {
-
-using Notify = std::function<void(const std::string&)>;
 
 // Checks the server, has the log held if the parameters say so, takes the dictionary and writes the first checkpoint.
 // Returns the LSN at which capture begins.
@@ -17,8 +14,13 @@ Lsn add_extract(const Home& home, const Settings& settings, const StartFilter& f
 Lsn begin_afresh(const Home& home, const Settings& settings, const Notify& warn);
 // Leaves out what commits before the filter's point. Throws if that is before what has been captured.
 void skip_ahead(const Home& home, const std::string& group, const StartFilter& filter);
-// Says which timeline of its archives is the source's.
-void choose_timeline(const Home& home, const Settings& settings, std::uint32_t timeline);
+// The forms of ALTER EXTRACT that belong to the group's kind of source. Returns what it did; nothing if `in` has none.
+std::optional<std::string> alter_source(const Home& home, const std::string& group, params::Scanner& in);
+
+// LOGRETENTION. The last two return what they did, for the operator.
+std::optional<std::string> registered_slot(const Home& home, const std::string& group);
+std::string register_retention(const Home& home, const Settings& settings, const Notify& warn);
+std::string unregister_retention(const Home& home, const Settings& settings);
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group);  // Returns the new file's number.
 // With no size the extract gives the trail up. False if it has no such trail.
@@ -29,21 +31,14 @@ void add_trail(const Home& home, const Settings& settings, const std::string& tr
 // All but its trail and its parameters. It works on a damaged group too.
 void delete_extract(const Home& home, const std::string& group, const Notify& warn);
 
-struct LogPlace {
-  std::string segment;
-  Lsn lsn;
-};
-
 struct TrailFacts {
   std::string name;
   TrailPosition end;
   std::uint64_t file_bytes = 0;
 };
 
-struct ExtractFacts {
-  LogPlace startup, recovery, current, oldest_needed;
-  std::optional<LogPlace> bounded_recovery;
-  Timestamp recovery_time, current_time, bounded_recovery_time, written;
+struct ExtractFacts : SourceFacts {
+  Timestamp bounded_recovery_time, written;
   std::vector<TrailFacts> trails;
   std::optional<std::string> slot;
   StartFilter filter;

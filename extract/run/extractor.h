@@ -4,7 +4,7 @@
 
 namespace redogate::extract {
 
-// Returns after a clean stop, or under --once when all durable WAL is captured.
+// Returns after a clean stop, or under --once when all durable log is captured.
 void run_capture(Daemon& daemon);
 
 }  // namespace redogate::extract

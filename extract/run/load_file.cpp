@@ -15,23 +15,6 @@ namespace {
 
 constexpr std::uint64_t kPagesBetweenChores = 4096;
 
-class Counting final : public ChangeSink {
- public:
-  Counting(ChangeSink& next, Counts& counts) : next_{next}, counts_{counts} {}
-
-  void begin(const Transaction& transaction) override { next_.begin(transaction); }
-  void append(const Change& change, const TablePointer& owner) override {
-    ++counts_[change.operation];
-    next_.append(change, owner);
-  }
-  void append(const ObjectChange& change) override { next_.append(change); }
-  void commit() override { next_.commit(); }
-
- private:
-  ChangeSink& next_;
-  Counts& counts_;
-};
-
 trail::Mark make_room(FileSystem& files, const Path& path, trail::Identity identity, const LoadFileSettings& file) {
   if (file.purge) trail::remove_earlier_loads(files, path, identity);
   if (file.append) identity.trail_id = trail::id_to_append_with(files, path, identity);
@@ -76,17 +59,14 @@ void write_load_file(Daemon& daemon) {
   const std::unique_ptr<TableReader> reader = source.open_reader();
   router.begin(transaction);
   for (const SourceTable& table : source.tables()) {
-    Counting counted{router, statistics.counts_of({table.definition->name, table.definition->name})};
     for (const std::string& piece : source.pieces_of(table, kPagesBetweenChores)) {
-      reader->read(table, piece, counted);
+      reader->read(table, piece, router);
       if (remote) remote->keep_alive();
       daemon.serve_requests([](params::Scanner& in, const Request&) { throw Daemon::unknown_request(in, {}); });
       if (daemon.stop().raised())
         throw Error{Code::kLoad, "the load was stopped before its end", "Run it again, with PURGE or APPEND."};
     }
-    // This only marks the table's end, so that one with no rows is known to be part of the load.
-    router.append({.operation = Operation::kTruncate, .table = table.definition.get(), .reloads = true},
-                  table.definition);
+    router.end_loaded_table(table.definition);
   }
   for (const SequenceValue& sequence : source.sequences()) router.append(sequence);
   if (settings.large_objects == true) reader->read_large_objects(router);

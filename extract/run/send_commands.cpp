@@ -23,18 +23,23 @@ std::string table_row(const auto&... cells) { return fmt::format("{:<12} {:<10} 
 Answer describe(const TransactionReport& report, const std::string& group, bool tabular) {
   Answer answer;
   const auto put = [&](std::string_view label, std::string_view key, const Datum& value) {
-    tabular ? answer.set(key, value) : answer.field(label, key, value);
+    if (tabular) {
+      answer.set(key, value);
+    } else {
+      answer.field(label, key, value);
+    }
   };
-  answer.say(tabular ? table_row(report.xid, report.items, group, format_local_time(report.began),
-                                 to_string(report.first_lsn), report.status)
+  const std::string_view status = report.open->is_prepared() ? "Prepared" : "Running";
+  answer.say(tabular ? table_row(report.xid, report.open->items, group, format_local_time(report.began),
+                                 to_string(report.open->first_lsn), status)
                      : std::string(60, '-'));
   put("XID:", "xid", report.xid);
-  put("Items:", "items", report.items);
+  put("Items:", "items", report.open->items);
   put("Extract:", "extract", group);
   put("Start Time:", "start_time", report.began);
-  put("LSN:", "lsn", to_string(report.first_lsn));
-  put("Bytes:", "bytes", report.bytes);
-  put("Status:", "status", report.status);
+  put("LSN:", "lsn", to_string(report.open->first_lsn));
+  put("Bytes:", "bytes", report.open->queue.size());
+  put("Status:", "status", status);
   put("Owner:", "owner", report.owner.empty() ? Datum{nullptr} : Datum{report.owner});
   return answer;
 }
@@ -43,8 +48,8 @@ Answer describe(const TransactionReport& report, const std::string& group, bool 
 
 void SendCommands::serve(params::Scanner& in, const Request& request) {
   if (in.accept("SHOWTRANS")) return request.answer(show_transactions(in));
-  if (in.accept("SKIPTRANS")) return request.answer(override_transaction(in, Override::Action::kSkip));
-  if (in.accept("FORCETRANS")) return request.answer(override_transaction(in, Override::Action::kForce));
+  if (in.accept("SKIPTRANS")) return request.answer(override_transaction(in, Source::OverrideAction::kSkip));
+  if (in.accept("FORCETRANS")) return request.answer(override_transaction(in, Source::OverrideAction::kForce));
   if (in.accept("BR")) return bounded_recovery(in, request);
   if (in.accept("CACHEMGR")) {
     in.expect("CACHESTATS");
@@ -58,27 +63,27 @@ void SendCommands::serve(params::Scanner& in, const Request& request) {
     request.answer(Answer{}.say(fmt::format("The trail goes on in file {}.", sequence)).set("sequence", sequence));
   } else if (in.accept("POSITION")) {  // For rgsci's WAIT and VERIFY. All before it is in the trails.
     in.expect_end();
-    request.answer(Answer{}.say(to_string(context_.capture.position().end)));
+    request.answer(Answer{}.say(to_string(context_.source.status().position)));
   } else if (in.accept("LOGEND")) {
     in.expect_end();
-    unlooked_.push_back(request);
+    waiting_for_look_.push_back(request);
   } else {
     throw Daemon::unknown_request(in, {"SHOWTRANS", "SKIPTRANS", "FORCETRANS", "BR", "CACHEMGR", "ROLLOVER", "LOGEND"});
   }
 }
 
 void SendCommands::begin_look() {
-  for (Request& request : std::exchange(unlooked_, {})) looking_.push_back(std::move(request));
+  for (Request& request : std::exchange(waiting_for_look_, {})) in_look_.push_back(std::move(request));
 }
 
 void SendCommands::end_look(bool at_end) {
-  for (const Request& request : std::exchange(looking_, {})) {
+  for (const Request& request : std::exchange(in_look_, {})) {
     request.answer(Answer{}.say(at_end ? "YES." : "NO.").set("at_end", at_end));
   }
 }
 
 Answer SendCommands::show_transactions(params::Scanner& in) {
-  std::vector<TransactionReport> reports = report_open_transactions(context_.capture, context_.server);
+  std::vector<TransactionReport> reports = context_.source.report_transactions(Source::AskOwners::kYes);
   std::uint64_t count = reports.size();
   bool tabular = false;
   std::string file;
@@ -89,7 +94,7 @@ Answer SendCommands::show_transactions(params::Scanner& in) {
     } else if (in.accept("COUNT")) {
       count = in.number("COUNT", 1, 1'000'000);
     } else if (in.accept("DURATION")) {
-      const Timestamp latest = context_.capture.source_time() - in.duration("DURATION", "1S", "365D");
+      const Timestamp latest = context_.source.status().time - in.duration("DURATION", "1S", "365D");
       std::erase_if(reports, [&](const TransactionReport& report) { return report.began > latest; });
     } else if (in.accept("TABULAR")) {
       tabular = true;
@@ -120,42 +125,42 @@ Answer SendCommands::show_transactions(params::Scanner& in) {
       .set("file", path.string());
 }
 
-Answer SendCommands::override_transaction(params::Scanner& in, Override::Action action) {
+Answer SendCommands::override_transaction(params::Scanner& in, Source::OverrideAction action) {
   const std::uint64_t xid = in.number("an xid", 1, kLargestXid);
   in.expect("FORCE");  // rgsci adds it once the operator has confirmed.
   in.expect_end();
-  const bool skip = action == Override::Action::kSkip;
+  const bool skip = action == Source::OverrideAction::kSkip;
   const auto refusal = [](std::string_view cause, std::string_view next) { return Error{Code::kCommand, cause, next}; };
   if (context_.checkpointer.is_rereading()) throw refusal("the extract is still recovering", "Try again shortly.");
-  const std::vector<TransactionReport> reports = report_open_transactions(context_.capture, nullptr);
+  const std::vector<TransactionReport> reports = context_.source.report_transactions(Source::AskOwners::kNo);
   const auto report = std::ranges::find_if(reports, [&](const auto& open) { return is_known_as(open, xid); });
   if (report == reports.end()) throw refusal(fmt::format("transaction {} is not open", xid), "See SHOWTRANS.");
   if (skip && report != reports.begin()) {
     throw refusal(fmt::format("only the oldest open transaction can be skipped, and that is {}", reports.front().xid),
                   "");
   }
-  const Xid open{static_cast<std::uint32_t>(xid)};
-  if (context_.capture.open_transactions().find(open)->changes_catalogs) {
+  if (report->open->changes_catalogs) {
     throw refusal(fmt::format("transaction {} has changed the catalogs, which the extract must follow", xid),
                   "Commit it or roll it back on the source.");
   }
 
-  context_.capture.add_override(action, open);
+  const std::uint64_t items = report->open->items;  // A skip drops them.
+  context_.source.add_override(action, report->open->xid);
   context_.checkpointer.take_now(Checkpointer::Kind::kNormal);
-  context_.capture.carry_out_overrides();
+  context_.source.carry_out_overrides();
   context_.checkpointer.take_now(Checkpointer::Kind::kWithBr);
   const std::string outcome =
       skip ? fmt::format(
                  "Transaction {} was skipped with its {} items. It goes on in the database: if it commits, the "
                  "target will diverge, lacking all its changes.",
-                 report->xid, report->items)
+                 report->xid, items)
            : fmt::format(
                  "Transaction {} was written to the trail as if committed, with {} items. It goes on in the "
                  "database: if it rolls back, the target will diverge. If it commits, its further changes "
                  "follow.",
-                 report->xid, report->items);
+                 report->xid, items);
   log_warning(Code::kTransactionOverridden, outcome);
-  return Answer{}.say(outcome).set("xid", report->xid).set("items", report->items);
+  return Answer{}.say(outcome).set("xid", report->xid).set("items", items);
 }
 
 void SendCommands::bounded_recovery(params::Scanner& in, const Request& request) {
@@ -203,7 +208,7 @@ Answer SendCommands::bounded_recovery_status() const {
   answer.field("BR Interval", "interval_seconds", checkpointer.br_settings().interval)
       .field("BR Directory", "directory", checkpointer.br_folder().string())
       .field("Last BR Checkpoint", "last", br ? br->taken : Timestamp{})
-      .field("BR Position", "lsn", br ? Datum{to_string(br->position.end)} : Datum{nullptr})
+      .field("BR Position", "lsn", br ? Datum{to_string(br->position)} : Datum{nullptr})
       .field("Saved Transactions", "saved_transactions", br ? br->transactions : 0)
       .field("Saved Bytes", "saved_bytes", br ? br->bytes : 0)
       .field("Next BR Checkpoint", "next", checkpointer.next_br());
@@ -212,7 +217,7 @@ Answer SendCommands::bounded_recovery_status() const {
 
 Answer SendCommands::cache_statistics() const {
   const CacheSettings& settings = context_.daemon.settings().extract.cache;
-  const CacheStatistics now = context_.capture.open_transactions().statistics();
+  const CacheStatistics now = context_.source.open_transactions().statistics();
   return Answer{}
       .field("Cache Size Bytes", "cache_size_bytes", settings.memory_bytes)
       .field("Memory Bytes", "memory_bytes", now.memory_bytes)

@@ -50,11 +50,11 @@ class PlaceReader {
 
 void put_facts(ByteBuffer& out, const TransactionFacts& facts) {
   out.put(static_cast<std::uint32_t>(facts.xid));
-  out.put(facts.first_lsn.value);
+  put_lsn(out, facts.first_lsn);
   put_time(out, facts.began);
   out.put_varint(facts.items);
   out.put_varint(facts.forced_bytes);
-  out.put(facts.prepared_at.value);
+  put_lsn(out, facts.prepared_at);
   for (const bool flag : {facts.changes_catalogs, facts.skipped}) out.put(flag);
   out.put_varint(facts.subtransactions.size());
   for (const Subtransaction& subtransaction : facts.subtransactions) {
@@ -63,16 +63,16 @@ void put_facts(ByteBuffer& out, const TransactionFacts& facts) {
     out.put_varint(subtransaction.items);
   }
   out.put_varint(facts.passed_over.size());
-  for (const Oid table : facts.passed_over) out.put(table);
+  for (const std::uint32_t table : facts.passed_over) out.put(table);
 }
 
 TransactionFacts read_facts(ByteReader& reader) {
   TransactionFacts facts{.xid = Xid{reader.read<std::uint32_t>("an xid")},
-                         .first_lsn = {reader.read<std::uint64_t>("a transaction's first LSN")},
+                         .first_lsn = read_lsn(reader, "a transaction's first LSN"),
                          .began = read_time(reader, "a transaction's start"),
                          .items = reader.read_varint("a transaction's items"),
                          .forced_bytes = reader.read_varint("a transaction's forced part"),
-                         .prepared_at = {reader.read<std::uint64_t>("where it was prepared")}};
+                         .prepared_at = read_lsn(reader, "where it was prepared")};
   for (bool* flag : {&facts.changes_catalogs, &facts.skipped}) {
     *flag = reader.read<std::uint8_t>("a transaction's flags") != 0;
   }
@@ -82,17 +82,8 @@ TransactionFacts read_facts(ByteReader& reader) {
                       reader.read_varint("a count")};
   }
   facts.passed_over.resize(reader.read_count("the tables passed over"));
-  for (Oid& table : facts.passed_over) table = reader.read<Oid>("a table");
+  for (std::uint32_t& table : facts.passed_over) table = reader.read<std::uint32_t>("a table");
   return facts;
-}
-
-void check_entries(Bytes entries) {
-  for (ByteReader reader{entries}; !reader.done();) {
-    const Entry entry = read_entry(reader);
-    const bool is_of_catalog = entry.kind == EntryKind::kCatalogPut || entry.kind == EntryKind::kCatalogRemove;
-    if (is_of_catalog && static_cast<std::uint64_t>(entry.file) >= kCatalogs.size())
-      throw Malformed{"an entry's catalog is unknown"};
-  }
 }
 
 void check_distinct(const std::vector<RestoredTransaction>& transactions) {
@@ -106,18 +97,14 @@ void check_distinct(const std::vector<RestoredTransaction>& transactions) {
 
 }  // namespace
 
-Blob to_blob(const Dictionary& dictionary) {
-  ByteBuffer out;
-  dictionary.save(out);
-  return to_blob(out.view());
-}
-
 bool may_be_whole_despite(const Error& error) {
   return error.code() == Code::kFileAccess || error.code() == Code::kMasterKey;
 }
 
-BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance, std::string master_key)
+BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uint64_t instance, BrFormat format,
+                                 std::string master_key)
     : files_{files},
+      format_{format},
       manifest_{folder / fmt::format("{:016x}.manifest", instance)},
       store_{files,
              folder,
@@ -129,11 +116,13 @@ BoundedRecovery::BoundedRecovery(FileSystem& files, const Path& folder, std::uin
 bool BoundedRecovery::read_manifest(const std::function<void(const BrSummary&, ByteReader&)>& parse) const {
   return read_sealed_file(files_, manifest_, kFormat, "", [&](ByteReader& body) {
     BrSummary summary{.position = {},
+                      .progress = {},
                       .taken = read_time(body, "the time"),
                       .transactions = body.read_varint("the number of transactions"),
                       .bytes = body.read_varint("their size")};
-    ByteReader ahead = body;
-    summary.position = read_progress(ahead).read;
+    const Bytes rest = body.rest();
+    summary.position = format_.take_progress(body);
+    summary.progress = to_blob(rest.substr(0, rest.size() - body.rest().size()));
     parse(summary, body);
   });
 }
@@ -147,10 +136,9 @@ std::optional<BrSummary> BoundedRecovery::read_summary() const {
   return found;
 }
 
-std::optional<CaptureStart> BoundedRecovery::load() {
-  std::optional<CaptureStart> start;
+bool BoundedRecovery::load(const std::function<void(const BrSourceState&, std::vector<RestoredTransaction>)>& restore) {
   Saved loaded;
-  read_manifest([&](const BrSummary& summary, ByteReader& body) {
+  const bool found = read_manifest([&](const BrSummary& summary, ByteReader& body) {
     PlaceReader places{folder()};
     ChunkReader chunks{files_};
     const auto read_blob = [&] {
@@ -159,23 +147,24 @@ std::optional<CaptureStart> BoundedRecovery::load() {
       loaded.blobs[content] = std::move(place);
       return content;
     };
-    Progress progress = read_progress(body);
-    ByteReader dictionary{*(loaded.dictionary = read_blob())};
-    start = {std::move(progress), Dictionary::load(dictionary), summary.position.end};
-    for (std::size_t left = body.read_count("the pages"); left > 0; --left) start->pages.restore(read_blob());
+    loaded.dictionary = read_blob();
+    BrSourceState source{summary.progress, loaded.dictionary, {}};
+    for (std::size_t left = body.read_count("the pages"); left > 0; --left) source.pages.push_back(read_blob());
+    std::vector<RestoredTransaction> transactions;
     for (std::uint64_t left = summary.transactions; left > 0; --left) {
-      RestoredTransaction& open = start->transactions.emplace_back(RestoredTransaction{read_facts(body), {}});
+      RestoredTransaction& open = transactions.emplace_back(RestoredTransaction{read_facts(body), {}});
       for (std::size_t chunks_left = body.read_count("a transaction's chunks"); chunks_left > 0; --chunks_left) {
         const ChunkPlace place = places.read(body);
         const auto used = body.read<std::uint32_t>("a chunk's used size");
-        check_entries(ByteReader{chunks.read(place)}.take(used, "a chunk's entries"));
+        format_.check_entries(ByteReader{chunks.read(place)}.take(used, "a chunk's entries"));
         loaded.chunks[open.queue.adopt(place, used).id] = place;
       }
     }
-    check_distinct(start->transactions);
+    check_distinct(transactions);
+    restore(source, std::move(transactions));
   });
   saved_ = std::move(loaded);
-  return start;
+  return found;
 }
 
 BrSummary BoundedRecovery::save(BrSnapshot snapshot) {
@@ -196,7 +185,7 @@ BrSummary BoundedRecovery::save(BrSnapshot snapshot) {
     return summary;
   } catch (const Error& error) {
     if (error.code() != Code::kDiskFull) throw;
-    tidy_up(maybe_needed);  // Or each try would take more of what room there is.
+    tidy_up(maybe_needed);  // Otherwise each failed try would leave its files on the full disk.
     if (saved_.is_useless) remove_all();
     throw;
   }
@@ -204,21 +193,25 @@ BrSummary BoundedRecovery::save(BrSnapshot snapshot) {
 
 BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
   files_.create_directories(folder());
-  BrSummary summary{snapshot.progress.read, wall_clock(), snapshot.transactions.size()};
+  const BrSourceState& source = snapshot.source;
+  ByteReader progress{*source.progress};
+  BrSummary summary{format_.take_progress(progress), source.progress, wall_clock(), snapshot.transactions.size()};
   ByteBuffer contents;
   PlaceWriter places;
   ChunkReader spill{files_};
-  put(contents, snapshot.progress);
+  contents.append(*source.progress);
   OwnFile dictionary_file;
   next_.dictionary =
-      saved_.dictionary && *saved_.dictionary == *snapshot.dictionary ? saved_.dictionary : snapshot.dictionary;
+      saved_.dictionary && *saved_.dictionary == *source.dictionary ? saved_.dictionary : source.dictionary;
   places.put(contents, save_blob(next_.dictionary, &dictionary_file));
-  contents.put_varint(snapshot.pages.size());
-  for (const Blob& page : snapshot.pages) places.put(contents, save_blob(page, nullptr));
+  contents.put_varint(source.pages.size());
+  for (const Blob& page : source.pages) places.put(contents, save_blob(page, nullptr));
   for (BrSnapshot::Open& open : snapshot.transactions) {
-    OwnFile* own = deserves_own_file(open.chunks)
-                       ? &(next_.own_files[open.facts.xid] = saved_.own_files[open.facts.xid])
-                       : nullptr;
+    OwnFile* own = nullptr;
+    if (deserves_own_file(open.chunks)) {
+      own = &next_.own_files[open.facts.xid];
+      *own = saved_.own_files[open.facts.xid];
+    }
     put_facts(contents, open.facts);
     contents.put_varint(open.chunks.size());
     for (Chunk& chunk : open.chunks) {
@@ -300,7 +293,8 @@ void BoundedRecovery::remove_unreferenced_files(std::span<const Path> spared) {
 
 void BoundedRecovery::remove_all() {
   files_.remove(manifest_);
-  if (!store_.list_files().empty()) files_.sync_directory(folder());  // Or a power loss could bring it back.
+  if (!store_.list_files().empty())
+    files_.sync_directory(folder());  // Or a power loss could bring the manifest back without its files.
   saved_ = {};
   remove_unreferenced_files();
 }

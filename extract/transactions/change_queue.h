@@ -4,9 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/daemon/supervisor.h"
 #include "extract/transactions/chunk_store.h"
-#include "extract/transactions/entry.h"
 
 namespace redogate::extract {
 
@@ -24,7 +22,9 @@ class ChangeQueue {
  public:
   static constexpr std::size_t kChunkBytes = 256 * kKiB;  // Only a single entry makes one larger.
 
-  void append(const Entry& entry) {
+  // An entry's form is its source's own: it has encoded_size(), and put_entry() writes that many bytes.
+  template <typename SourceEntry>
+  void append(const SourceEntry& entry) {
     if (const std::size_t size = entry.encoded_size(); size > tail_.capacity() - tail_.size()) make_room(size);
     put_entry(tail_, entry);
   }
@@ -55,17 +55,5 @@ class ChangeQueue {
   ByteBuffer tail_;
   OwnFile spill_file_;
 };
-
-// `take` also gets the entry's offset in the queue. Throws Malformed.
-template <typename Take>
-void for_each_entry(FileSystem& files, const ChangeQueue& queue, Take take) {
-  std::uint64_t offset = 0;
-  queue.read(files, [&](Bytes entries) {
-    if (offset > 0) supervisor::feed_watchdog();
-    const std::uint64_t end = offset + entries.size();
-    for (ByteReader reader{entries}; !reader.done(); offset = end - reader.rest().size())
-      take(read_entry(reader), offset);
-  });
-}
 
 }  // namespace redogate::extract

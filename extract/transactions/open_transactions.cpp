@@ -53,14 +53,14 @@ void OpenTransactions::drop_entries(OpenTransaction& transaction) {
     subtransaction.queue_size = subtransaction.items = 0;
 }
 
-// A parent may have written nothing before its children did, so the cut is at the earliest of all that are named.
-void OpenTransactions::abort(const TransactionEnd& end) {
-  for (std::size_t index = 0; index <= end.subtransaction_count(); ++index) {
-    const auto found = members_.find(index == 0 ? end.xid : end.subtransaction(index - 1));
-    if (found == members_.end()) continue;
-    const Member member = found->second;
-    member.subtransaction == kTopLevel ? remove(*member.transaction)
-                                       : roll_back(*member.transaction, member.subtransaction);
+void OpenTransactions::abort(Xid xid) {
+  const auto found = members_.find(xid);
+  if (found == members_.end()) return;
+  const Member member = found->second;
+  if (member.subtransaction == kTopLevel) {
+    remove(*member.transaction);
+  } else {
+    roll_back(*member.transaction, member.subtransaction);
   }
 }
 

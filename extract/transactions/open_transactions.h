@@ -9,7 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/change/position.h"
-#include "extract/sources/postgres_wal/wal/control_event.h"
+#include "common/change/xid.h"
 #include "extract/transactions/change_queue.h"
 
 namespace redogate::extract {
@@ -31,7 +31,7 @@ struct TransactionFacts {
   bool changes_catalogs = false;
   bool skipped = false;
   std::vector<Subtransaction> subtransactions{};
-  std::vector<Oid> passed_over{};  // Sorted: the unwanted tables whose rows were not queued.
+  std::vector<std::uint32_t> passed_over{};  // Sorted: the ids of the unwanted tables whose rows were not queued.
 
   bool is_prepared() const { return prepared_at != Lsn{}; }
 };
@@ -39,9 +39,14 @@ struct TransactionFacts {
 struct OpenTransaction : TransactionFacts {
   ChangeQueue queue;
 
-  // What the operator has skipped or forced is done with, unless there has been more of it since.
+  // False after SKIPTRANS or FORCETRANS, until the transaction queues something more.
   bool is_pending() const { return (!skipped && forced_bytes == 0) || queue.size() > forced_bytes; }
   bool needs_log() const { return !skipped || changes_catalogs; }
+};
+
+struct RestoredTransaction {
+  TransactionFacts facts;
+  ChangeQueue queue;
 };
 
 struct CacheLimits {
@@ -71,7 +76,8 @@ class OpenTransactions {
   OpenTransaction& restore(TransactionFacts facts, ChangeQueue queue);
   void link(OpenTransaction& top, Xid subtransaction);
 
-  void append(OpenTransaction& transaction, const Entry& entry) {
+  template <typename SourceEntry>
+  void append(OpenTransaction& transaction, const SourceEntry& entry) {
     memory_bytes_ -= transaction.queue.memory_bytes();
     transaction.queue.append(entry);
     memory_bytes_ += transaction.queue.memory_bytes();
@@ -79,7 +85,7 @@ class OpenTransactions {
     if (memory_bytes_ > limits_.memory_bytes) spill_largest();
   }
   void drop_entries(OpenTransaction& transaction);
-  void abort(const TransactionEnd& end);  // Of a transaction or of a subtransaction.
+  void abort(Xid xid);  // A transaction or a subtransaction. One that is not open is ignored.
   void remove(OpenTransaction& transaction);
 
   std::vector<OpenTransaction*> oldest_first() const;

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "extract/transactions/bounded_recovery.h"
+#include "extract/sources/postgres_wal/capture/saved_capture.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -209,10 +209,11 @@ TEST(Recovery, ABrCheckpointThatIsWholeButMakesNoSenseMeansNormalRecovery) {
   pair.open_transaction(client, ledger_rows(1, 5));
   pair.home.once("ext");
   extract::BoundedRecovery saved{local_file_system(), pair.home / "BR/ext",
-                                 std::stoull(pair.home.files_in("BR/ext").back(), nullptr, 16)};
-  extract::CaptureStart start = saved.load().value();
+                                 std::stoull(pair.home.files_in("BR/ext").back(), nullptr, 16),
+                                 extract::wal_br_format()};
+  extract::CaptureStart start = extract::load_capture(saved).value();
   start.progress.redo_points.clear();
-  saved.save({start.progress, extract::to_blob(start.dictionary), {}, {}});
+  saved.save({{extract::to_blob(start.progress), extract::to_blob(start.dictionary), {}}});
   client.execute("COMMIT");
   EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("has no redo point"), HasSubstr("normal recovery")));
   pair.home.once("rep");

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "extract/run/rewind.h"
+#include "extract/sources/postgres_wal/recovery/rewind.h"
 #include "extract/transactions/bounded_recovery.h"
 #include "tests/support/process.h"
 
@@ -31,7 +31,7 @@ std::uint64_t bytes_in(const Path& folder) {
 class OpenTransactionsTest : public testing::Test {
  protected:
   BrSummary save() {
-    BrSnapshot snapshot{{}, to_blob(Dictionary{*find_wal_version(15), "UTF8"}), {}, {}};
+    BrSnapshot snapshot{{to_blob(Progress{}), to_blob(Dictionary{*find_wal_version(15), "UTF8"}), {}}};
     for (OpenTransaction* transaction : open->oldest_first())
       snapshot.transactions.push_back({*transaction, transaction->queue.share()});
     return saved->save(std::move(snapshot));
@@ -39,8 +39,8 @@ class OpenTransactionsTest : public testing::Test {
 
   void restart() {
     open.emplace(spill, CacheLimits{kBudget});
-    saved.emplace(local_file_system(), folder / "BR", 1);
-    CaptureStart start = saved->load().value();
+    saved.emplace(local_file_system(), folder / "BR", 1, wal_br_format());
+    CaptureStart start = load_capture(*saved).value();
     for (RestoredTransaction& restored : start.transactions)
       open->restore(std::move(restored.facts), std::move(restored.queue));
   }
@@ -48,7 +48,7 @@ class OpenTransactionsTest : public testing::Test {
   ScratchFolder folder;
   ChunkStore spill{local_file_system(), folder / "spill", "", ".spill", ChunkStore::Lifetime::kWhileReferenced};
   std::optional<OpenTransactions> open{std::in_place, spill, CacheLimits{kBudget}};
-  std::optional<BoundedRecovery> saved{std::in_place, local_file_system(), folder / "BR", 1};
+  std::optional<BoundedRecovery> saved{std::in_place, local_file_system(), folder / "BR", 1, wal_br_format()};
 };
 
 TEST_F(OpenTransactionsTest, HoldWhatAModelDoesWithinTheirBudget) {
@@ -69,13 +69,13 @@ TEST_F(OpenTransactionsTest, HoldWhatAModelDoesWithinTheirBudget) {
     if (roll < 900) {
       const std::string& data =
           model.entries.emplace_back(std::to_string(step) + std::string(dice() % (roll == 0 ? 700'000 : 4000), 'x'));
-      open->append(transaction, {.data = data});
+      open->append(transaction, Entry{.data = data});
       ASSERT_LE(open->statistics().memory_bytes, kBudget);
     } else if (roll < 970) {
       open->link(transaction, model.savepoints.emplace_back(Xid{++last_xid}, model.entries.size()).first);
     } else if (roll < 990 && !model.savepoints.empty()) {
       const std::size_t kept = model.savepoints.size() - 1 - dice() % std::min<std::size_t>(model.savepoints.size(), 3);
-      open->abort({.xid = model.savepoints[kept].first});
+      open->abort(model.savepoints[kept].first);
       model.entries.resize(model.savepoints[kept].second);
       model.savepoints.resize(kept);
     } else if (roll < 995) {
@@ -98,7 +98,7 @@ TEST_F(OpenTransactionsTest, HoldWhatAModelDoesWithinTheirBudget) {
 TEST_F(OpenTransactionsTest, ABrCheckpointWritesOnlyWhatIsNew) {
   OpenTransaction& transaction = open->begin(Xid{100}, {}, {});
   const std::string row(1000, 'x');
-  for (int count = 0; count < 5000; ++count) open->append(transaction, {.data = row});
+  for (int count = 0; count < 5000; ++count) open->append(transaction, Entry{.data = row});
   save();
   std::uint64_t copied = 0;
   for (const auto& entry : std::filesystem::directory_iterator{folder / "BR"})
@@ -107,7 +107,7 @@ TEST_F(OpenTransactionsTest, ABrCheckpointWritesOnlyWhatIsNew) {
 
   const std::uint64_t before = bytes_in(folder / "BR");
   const auto names = local_file_system().list(folder / "BR");
-  open->append(transaction, {.data = row});
+  open->append(transaction, Entry{.data = row});
   save();
   EXPECT_LT(bytes_in(folder / "BR") - before, 2 * row.size());
   EXPECT_EQ(local_file_system().list(folder / "BR"), names);
@@ -115,13 +115,13 @@ TEST_F(OpenTransactionsTest, ABrCheckpointWritesOnlyWhatIsNew) {
 
 TEST_F(OpenTransactionsTest, AFullDiskLeavesTheBrCheckpointBeforeWhetherOrNotItWasLoaded) {
   const std::string row(1000, 'x');
-  open->append(open->begin(Xid{100}, {}, {}), {.data = row});
+  open->append(open->begin(Xid{100}, {}, {}), Entry{.data = row});
   save();
   std::filesystem::create_symlink("/dev/full", folder / "BR/0000000000000001.manifest.new");
   const auto names = local_file_system().list(folder / "BR");
   for (const bool is_loaded : {true, false}) {
-    if (!is_loaded) saved.emplace(local_file_system(), folder / "BR", 1);
-    open->append(*open->find(Xid{100}), {.data = row});
+    if (!is_loaded) saved.emplace(local_file_system(), folder / "BR", 1, wal_br_format());
+    open->append(*open->find(Xid{100}), Entry{.data = row});
     EXPECT_THROW(save(), Error);
     EXPECT_EQ(local_file_system().list(folder / "BR"), names);
     restart();
@@ -132,7 +132,7 @@ TEST_F(OpenTransactionsTest, AFullDiskLeavesTheBrCheckpointBeforeWhetherOrNotItW
 TEST_F(OpenTransactionsTest, AUselessBrCheckpointGivesWayOnAFullDisk) {
   save();
   std::filesystem::create_symlink("/dev/full", folder / "BR/0000000000000001.manifest.new");
-  saved.emplace(local_file_system(), folder / "BR", 1);
+  saved.emplace(local_file_system(), folder / "BR", 1, wal_br_format());
   saved->mark_as_useless();
   EXPECT_THROW(save(), Error);
   EXPECT_EQ(local_file_system().list(folder / "BR"), std::vector<std::string>{"0000000000000001.manifest.new"});
@@ -156,17 +156,17 @@ TEST_F(OpenTransactionsTest, AFailoverRemovesABrCheckpointThatIsDamagedAndNotOne
 TEST_F(OpenTransactionsTest, ARollbackGivesItsSpillRoomBack) {
   OpenTransaction& transaction = open->begin(Xid{100}, {}, {});
   const std::string row(kMiB, 'x');
-  open->append(transaction, {.data = row});
+  open->append(transaction, Entry{.data = row});
   open->link(transaction, Xid{101});
-  for (int count = 0; count < 5; ++count) open->append(transaction, {.data = row});
-  open->abort({.xid = Xid{101}});
+  for (int count = 0; count < 5; ++count) open->append(transaction, Entry{.data = row});
+  open->abort(Xid{101});
   EXPECT_LT(bytes_in(folder / "spill"), 2 * kMiB);
   EXPECT_TRUE(entries_of(transaction.queue) == std::vector{row});
 }
 
 TEST_F(OpenTransactionsTest, DamageToASpillFileIsNamed) {
   OpenTransaction& transaction = open->begin(Xid{100}, {}, {});
-  open->append(transaction, {.data = std::string(kMiB, 'x')});
+  open->append(transaction, Entry{.data = std::string(kMiB, 'x')});
   const Path file = spill.list_files().at(0);
   flip_bit(file, 5000);
   try {

@@ -7,8 +7,9 @@
 #include "common/base/sealed.h"
 #include "common/daemon/published_tables.h"
 #include "common/daemon/trail_readers.h"
-#include "extract/run/rewind.h"
+#include "extract/run/checkpoint.h"
 #include "extract/sources/postgres_wal/log/timeline_choice.h"
+#include "extract/sources/postgres_wal/recovery/rewind.h"
 #include "replicat/run/checkpoint.h"
 #include "tests/fuzz/consumers.h"
 #include "tests/fuzz/shell_bench.h"
@@ -33,7 +34,8 @@ void show(ShellBench& shell, std::string_view line) {
 
 // The open transactions are forced out, so that their entries are read.
 void resume(MemoryFiles& files) {
-  CaptureStart start = BoundedRecovery{files, kBrFolder, 1}.load().value();
+  BoundedRecovery saved{files, kBrFolder, 1, wal_br_format()};
+  CaptureStart start = load_capture(saved).value();
   start.dictionary = Source::recorded().dictionary;
   CaptureBench bench{files, Source::recorded().identity, std::move(start)};
   for (const OpenTransaction* open : bench.capture().open_transactions().oldest_first())
@@ -57,9 +59,9 @@ void read_manifest(MemoryFiles& files, const SealedFormat& format, ByteReader in
 
 void read_chunks(MemoryFiles& files, ByteReader input) {
   const Source& source = Source::recorded();
-  BrSnapshot snapshot{source.progress, to_blob(Dictionary{source.dictionary.server(), "UTF8"}), {}, {}};
+  BrSnapshot snapshot{{to_blob(source.progress), to_blob(Dictionary{source.dictionary.server(), "UTF8"}), {}}};
   try {
-    snapshot.pages.push_back(to_blob(input.read_string("a page")));
+    snapshot.source.pages.push_back(to_blob(input.read_string("a page")));
   } catch (const Malformed& malformed) {
     refuse(malformed.what());
   }
@@ -67,15 +69,15 @@ void read_chunks(MemoryFiles& files, ByteReader input) {
   entries->append(input.rest());
   snapshot.transactions.push_back({{.xid = Xid{1000}, .first_lsn = kFirstRecord, .changes_catalogs = true},
                                    {{1, static_cast<std::uint32_t>(entries->size()), entries}}});
-  BoundedRecovery{files, kBrFolder, 1}.save(std::move(snapshot));
+  BoundedRecovery{files, kBrFolder, 1, wal_br_format()}.save(std::move(snapshot));
   resume(files);
 }
 
 void read_extract_checkpoint(ShellBench& shell, const Path& file) {
-  const Checkpoint checkpoint = read_checkpoint(shell.files(), file);
-  checkpoint.describe(checkpoint.resume_point(checkpoint.progress.read));
+  const WalState state = decode_wal_state(read_checkpoint(shell.files(), file).source);
+  state.place_of(state.resume_point(state.progress.read));
   show(shell, "INFO EXTTRAIL");
-  dictionary_of(rewound(checkpoint, checkpoint.progress.read.point())).classes();
+  dictionary_of(rewound(state, state.progress.read.point())).classes();
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "extract/run/checkpoint.h"
 #include "extract/sources/postgres_wal/datum/row_decoder.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
+#include "extract/sources/postgres_wal/recovery/wal_state.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
 #include "tests/fuzz/recording.h"
@@ -88,9 +89,11 @@ void write_small_files(const Source& source, const test::TestHome& real) {
   MemoryFiles files;
   const Home home{files, "/home"};
   Checkpoint checkpoint = read_checkpoint(local_file_system(), real / "dirchk/ext.cpe");
-  checkpoint.dictionary = small_dictionary(source.dictionary);
-  checkpoint.progress.catalog_files.resize(2);
-  checkpoint.overrides.push_back({.xid = Xid{700}, .subtransactions = {Xid{701}}});
+  WalState state = decode_wal_state(checkpoint.source);
+  state.dictionary = small_dictionary(source.dictionary);
+  state.progress.catalog_files.resize(2);
+  state.overrides.push_back({.xid = Xid{700}, .subtransactions = {Xid{701}}});
+  checkpoint.source = encode_wal_state(state);
   write_checkpoint(files, "/extract", checkpoint);
   write_unsealed("extract", files.content("/extract"));
 
@@ -132,8 +135,8 @@ void write_bounded_recovery(const Source& source, const std::string& name, Recor
   if (name != "rows") return;
 
   const Path folder = "/BR";
-  BoundedRecovery{files, folder, 1}.save(
-      {bench.capture().progress(), small_dictionary(source.dictionary), {}, {{open, open.queue.share()}}});
+  BoundedRecovery{files, folder, 1, wal_br_format()}.save(
+      {{to_blob(bench.capture().progress()), small_dictionary(source.dictionary), {}}, {{open, open.queue.share()}}});
   ByteBuffer named;
   named.put_varint(files.list(folder).size() - 1);
   for (const std::string& file : files.list(folder)) {

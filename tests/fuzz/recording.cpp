@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "extract/run/checkpoint.h"
+#include "extract/sources/postgres_wal/recovery/wal_state.h"
 #include "tests/fuzz/scenes.h"
 
 namespace redogate::fuzz {
@@ -142,7 +143,7 @@ Recording record(const test::TestHome& home) {
   const test::Database server = cluster.create(extensions_sql());
   server.sql("CHECKPOINT");
   home.add_extract(server, "", "TABLE public.keyed;");
-  const Checkpoint added = read_checkpoint(local_file_system(), home / "dirchk/ext.cpe");
+  const WalState added = decode_wal_state(read_checkpoint(local_file_system(), home / "dirchk/ext.cpe").source);
   const WalVersion& version = added.source.wal_version();
 
   Progress progress = added.progress;

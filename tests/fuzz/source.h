@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/trail/writer.h"
-#include "extract/transactions/capture.h"
+#include "extract/sources/postgres_wal/capture/capture.h"
 #include "tests/fuzz/memory_files.h"
 
 namespace redogate::fuzz {

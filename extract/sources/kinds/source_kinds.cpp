@@ -1,11 +1,26 @@
 #include "extract/sources/kinds/source_kinds.h"
 
-#include "extract/sources/postgres_wal/copy/exported_snapshot.h"
+#include <array>
+
+#include "extract/sources/postgres_wal/wal_kind.h"
 
 namespace redogate::extract {
 
+// The first that serves a group's parameters is its kind. Physical WAL is the default, so it comes last.
+std::span<const SourceKind* const> source_kinds() {
+  static const std::array kinds{&postgres_wal_kind()};
+  return kinds;
+}
+
+const SourceKind& source_kind_for(const Settings& settings) {
+  const auto kinds = source_kinds();
+  const auto found = std::ranges::find_if(kinds, [&](const SourceKind* kind) { return kind->serves(settings); });
+  invariant(found != kinds.end(), "the last kind of source serves any parameters");
+  return **found;
+}
+
 std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings) {
-  return std::make_unique<ExportedSnapshot>(settings);
+  return source_kind_for(settings).open_snapshot(settings);
 }
 
 }  // namespace redogate::extract

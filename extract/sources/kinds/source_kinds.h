@@ -1,9 +1,14 @@
 // The table of the kinds of source.
 #pragma once
 
-#include "extract/sources/source_snapshot.h"
+#include <span>
+
+#include "extract/sources/source.h"
 
 namespace redogate::extract {
+
+std::span<const SourceKind* const> source_kinds();
+const SourceKind& source_kind_for(const Settings& settings);
 
 // Connects to the source that the parameters name. `settings` must outlive the result.
 std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings);

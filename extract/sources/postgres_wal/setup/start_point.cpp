@@ -19,32 +19,31 @@ std::vector<CatalogFile> ask_catalog_files(postgres::Connection& connection) {
 
 }  // namespace
 
-Checkpoint take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
-                            const std::function<void(const std::string&)>& tell) {
-  Checkpoint checkpoint;
-  checkpoint.source = identify_source(connection);
-  Progress& progress = checkpoint.progress;
+WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
+                          const std::function<void(const std::string&)>& tell) {
+  WalState state;
+  state.source = identify_source(connection);
+  Progress& progress = state.progress;
   do {  // Again if a catalog was rewritten in between.
     progress.catalog_files = ask_catalog_files(connection);
     const auto control = connection.query("SELECT timeline_id, redo_lsn FROM pg_control_checkpoint()");
-    checkpoint.restart = {static_cast<std::uint32_t>(control.integer(0, 0)), lsn_in(control, 0, 1)};
-    if (newer_redo > checkpoint.restart.lsn) checkpoint.restart = {ask_timeline(connection), *newer_redo};
+    state.restart = {static_cast<std::uint32_t>(control.integer(0, 0)), lsn_in(control, 0, 1)};
+    if (newer_redo > state.restart.lsn) state.restart = {ask_timeline(connection), *newer_redo};
     wait_for_older_transactions(connection, tell);
-    checkpoint.snapshot = begin_snapshot(connection);
-    checkpoint.dictionary = to_blob(read_dictionary(connection, checkpoint.source));
+    state.snapshot = begin_snapshot(connection);
+    state.dictionary = to_blob(read_dictionary(connection, state.source));
     connection.execute("COMMIT");
   } while (ask_catalog_files(connection) != progress.catalog_files);
 
-  checkpoint.snapshot.durable_at = make_commits_durable(connection);
-  checkpoint.instance = random_id();
-  checkpoint.first_timeline = checkpoint.restart.timeline;
-  checkpoint.oldest_open = checkpoint.restart.lsn;
-  checkpoint.startup = checkpoint.restart;
-  checkpoint.written = checkpoint.oldest_began = progress.source_time = wall_clock();
-  progress.read = {.timeline = checkpoint.restart.timeline, .end = checkpoint.restart.lsn};
-  progress.redo_points = {checkpoint.restart};
-  progress.recent_xid = checkpoint.snapshot.next_xid;
-  return checkpoint;
+  state.snapshot.durable_at = make_commits_durable(connection);
+  state.instance = random_id();
+  state.first_timeline = state.restart.timeline;
+  state.oldest_open = state.restart.lsn;
+  state.oldest_began = progress.source_time = wall_clock();
+  progress.read = {.timeline = state.restart.timeline, .end = state.restart.lsn};
+  progress.redo_points = {state.restart};
+  progress.recent_xid = state.snapshot.next_xid;
+  return state;
 }
 
 }  // namespace redogate::extract

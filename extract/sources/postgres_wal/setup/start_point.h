@@ -7,13 +7,13 @@
 #include <functional>
 
 #include "common/postgres/connection.h"
-#include "extract/run/checkpoint.h"
+#include "extract/sources/postgres_wal/recovery/wal_state.h"
 
 namespace redogate::extract {
 
-// The first checkpoint of an extract. `tell` hears whom it is waiting for. `newer_redo` is the redo point of a
+// The first state of an extract. `tell` hears whom it is waiting for. `newer_redo` is the redo point of a
 // checkpoint that the server has begun, for a caller that cannot count on any log before it.
-Checkpoint take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
-                            const std::function<void(const std::string&)>& tell);
+WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
+                          const std::function<void(const std::string&)>& tell);
 
 }  // namespace redogate::extract

@@ -1,4 +1,4 @@
-#include "extract/transactions/tag_filter.h"
+#include "extract/sources/postgres_wal/capture/tag_filter.h"
 
 #include "common/change/tag.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
@@ -38,7 +38,8 @@ bool TagFilter::admits(const std::string& tag) const {
 }
 
 TagFilter::Mark TagFilter::mark_of(Oid table) {
-  if (std::exchange(version_, dictionary_.version()) != dictionary_.version()) marks_.clear();
+  if (version_ != dictionary_.version()) marks_.clear();
+  version_ = dictionary_.version();
   const auto [entry, is_new] = marks_.try_emplace(table, Mark::kNone);
   if (const auto row = is_new ? dictionary_.find_class(table) : std::nullopt) {
     const TableName name = dictionary_.name_of(*row);

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <vector>
-#include "common/change/snapshot.h"
 
 #include "common/base/byte_reader.h"
 #include "common/base/clock.h"
 #include "common/change/position.h"
+#include "common/change/snapshot.h"
+#include "extract/sources/postgres_wal/capture/sequence_log.h"
 #include "extract/sources/postgres_wal/dictionary/catalog_tracker.h"
-#include "extract/transactions/sequence_log.h"
+#include "extract/sources/source.h"
 
 namespace redogate::extract {
 
@@ -32,7 +33,7 @@ struct EndedPrepared {
 
 struct Progress {
   ReadPosition read;
-  std::vector<LogPoint> redo_points;  // Ascending: where reading may begin with an empty page cache.
+  std::vector<LogPoint> redo_points;  // Ascending (CheckPoint.redo): where reading may begin with no cached page.
   std::vector<CatalogFile> catalog_files;
   std::uint64_t recent_xid = 0;  // Gives xids their epoch.
   Timestamp source_time{};       // The latest time that the log is known to have reached.
@@ -49,7 +50,7 @@ using StartSnapshot = Snapshot;
 
 // An operator's SKIPTRANS or FORCETRANS. It is kept so that reading the log again gives the same trail.
 struct Override {
-  enum class Action : std::uint8_t { kSkip = 1, kForce = 2 };
+  using Action = Source::OverrideAction;
 
   Action action = Action::kSkip;
   Xid xid = Xid::kNone;
@@ -60,11 +61,9 @@ struct Override {
 };
 
 // The readers throw Malformed.
-void put(ByteBuffer& out, LogPoint point);
 void put(ByteBuffer& out, const Progress& progress);
 void put(ByteBuffer& out, const StartSnapshot& snapshot);
 void put(ByteBuffer& out, const Override& override);
-LogPoint read_log_point(ByteReader& reader);
 Progress read_progress(ByteReader& reader);
 StartSnapshot read_start_snapshot(ByteReader& reader);
 Override read_override(ByteReader& reader);

@@ -1,13 +1,10 @@
-#include "extract/run/retention.h"
+#include "extract/sources/postgres_wal/setup/retention.h"
 
 #include <fmt/core.h>
 
 #include "common/base/random_id.h"
 #include "common/base/sealed.h"
 #include "common/daemon/log.h"
-#include "extract/pump/pump_checkpoint.h"
-#include "extract/run/checkpoint.h"
-#include "extract/run/extract_group.h"
 
 namespace redogate::extract {
 namespace {
@@ -55,7 +52,7 @@ postgres::Result change_slot(postgres::Connection& connection, const std::string
 
 // Makes the group's slot, in place of any that it has. Returns the server's newest redo point, from which it holds.
 Lsn make_slot(const Home& home, const std::string& group, postgres::Connection& connection) {
-  const auto before = registered_slot(home, group);
+  const auto before = physical_slot_of(home, group);
   const std::string name = before.value_or(fmt::format("redogate_{}_{:08x}", group, random_id() >> 32));
   ByteBuffer body;
   body.put_string(name);
@@ -72,7 +69,7 @@ Lsn make_slot(const Home& home, const std::string& group, postgres::Connection& 
 }
 
 // A slot cannot be moved back.
-void warn_if_short(const SourceIdentity& source, Lsn holds_from, Lsn needed, const Warn& warn) {
+void warn_if_short(const SourceIdentity& source, Lsn holds_from, Lsn needed, const Notify& warn) {
   if (source.segment_start(holds_from) <= needed) return;
   warn(fmt::format(
       "the slot holds the log only from LSN {}, and the extract needs it from {}. Next step: let the extract "
@@ -80,18 +77,15 @@ void warn_if_short(const SourceIdentity& source, Lsn holds_from, Lsn needed, con
       to_string(holds_from), to_string(needed)));
 }
 
-postgres::Connection connect_to_own_source(const Home& home, const Settings& settings) {
-  if (is_pump(home, settings.group)) throw Error{Code::kCommand, "a pump reads a trail, and needs no log held", ""};
+postgres::Connection connect_to_own_source(const Settings& settings, const WalState* added) {
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
-  if (const Path file = home.checkpoint_file({GroupKind::kExtract, settings.group}); home.files().exists(file)) {
-    check_same_cluster(ask_system_id(connection), read_checkpoint(home.files(), file).source, connection.description());
-  }
+  if (added != nullptr) check_same_cluster(ask_system_id(connection), added->source, connection.description());
   return connection;
 }
 
 }  // namespace
 
-std::optional<std::string> registered_slot(const Home& home, const std::string& group) {
+std::optional<std::string> physical_slot_of(const Home& home, const std::string& group) {
   std::optional<std::string> name;
   read_sealed_file(home.files(), slot_file(home, group), kRetentionFormat,
                    "Remove the file, drop the group's slot on the source and register the extract again.",
@@ -99,21 +93,21 @@ std::optional<std::string> registered_slot(const Home& home, const std::string& 
   return name;
 }
 
-std::string register_retention(const Home& home, const Settings& settings, const Warn& warn) {
-  postgres::Connection connection = connect_to_own_source(home, settings);
-  if (const auto name = registered_slot(home, settings.group)) {
+std::string register_slot(const Home& home, const Settings& settings, const WalState* added,
+                          const std::optional<BrSummary>& br, const Notify& warn) {
+  postgres::Connection connection = connect_to_own_source(settings, added);
+  if (const auto name = physical_slot_of(home, settings.group)) {
     if (const auto held = look_up(connection, *name).holds_from)
       return fmt::format("Slot {} already holds the log from LSN {}.", *name, to_string(*held));
   }
   const Lsn held = make_slot(home, settings.group, connection);
-  if (home.files().exists(home.checkpoint_file({GroupKind::kExtract, settings.group})))
-    warn_if_short(identify_source(connection), held, inspect_extract(home, settings.group).oldest_needed.lsn, warn);
-  return fmt::format("Physical slot {} now holds the log from LSN {}.", registered_slot(home, settings.group).value(),
+  if (added != nullptr) warn_if_short(added->source, held, added->oldest_log_needed(br).lsn, warn);
+  return fmt::format("Physical slot {} now holds the log from LSN {}.", physical_slot_of(home, settings.group).value(),
                      to_string(held));
 }
 
 std::optional<Lsn> hold_log_from_now(const Home& home, const std::string& group, postgres::Connection& connection) {
-  const auto name = registered_slot(home, group);
+  const auto name = physical_slot_of(home, group);
   const auto held = name ? look_up(connection, *name).holds_from : std::nullopt;
   const Lsn last_redo = lsn_in(connection.query("SELECT redo_lsn FROM pg_control_checkpoint()"), 0, 0);
   if (held && *held <= last_redo) return std::nullopt;
@@ -121,10 +115,10 @@ std::optional<Lsn> hold_log_from_now(const Home& home, const std::string& group,
   return newest_redo > last_redo ? std::optional{newest_redo} : std::nullopt;
 }
 
-std::string unregister_retention(const Home& home, const Settings& settings) {
-  const auto name = registered_slot(home, settings.group);
-  if (!name) return "The extract holds no log.";
-  postgres::Connection connection = connect_to_own_source(home, settings);
+std::string unregister_slot(const Home& home, const Settings& settings, const WalState* added) {
+  const auto name = physical_slot_of(home, settings.group);
+  if (!name) return std::string{kHoldsNoLog};
+  postgres::Connection connection = connect_to_own_source(settings, added);
   const bool exists = look_up(connection, *name).exists;
   if (exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", *name);
   home.files().remove(slot_file(home, settings.group));
@@ -133,8 +127,8 @@ std::string unregister_retention(const Home& home, const Settings& settings) {
                               connection.description());
 }
 
-Retention::Retention(const Home& home, const Settings& settings)
-    : group_{settings.group}, slot_{registered_slot(home, group_)} {
+Retention::Retention(const Home& home, const Settings& settings, SourceHost& host)
+    : group_{settings.group}, slot_{physical_slot_of(home, group_)} {
   if (settings.extract.log.retention && !slot_) {
     throw Error{Code::kLogRetention, "LOGRETENTION is ENABLED, but the extract has no slot on the source",
                 fmt::format("Run REGISTER EXTRACT {} LOGRETENTION in rgsci.", group_)};
@@ -146,9 +140,7 @@ Retention::Retention(const Home& home, const Settings& settings)
                             *slot_, group_));
     slot_.reset();
   }
-  if (!slot_) return;
-  sync_checkpoints(home);
-  sync_bounded_recovery(home, settings);
+  if (slot_) host.sync_earlier_checkpoints();
 }
 
 void Retention::tend(SourceServer& server, Lsn oldest_needed) {

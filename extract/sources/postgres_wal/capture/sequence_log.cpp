@@ -1,4 +1,4 @@
-#include "extract/transactions/sequence_log.h"
+#include "extract/sources/postgres_wal/capture/sequence_log.h"
 
 namespace redogate::extract {
 

@@ -1,4 +1,4 @@
-#include "extract/run/rewind.h"
+#include "extract/sources/postgres_wal/recovery/rewind.h"
 
 #include <fmt/core.h>
 
@@ -23,9 +23,12 @@ Lsn rewind(Progress& progress, LogPoint fork) {
 }
 
 std::optional<BrSnapshot> rewound(CaptureStart start, LogPoint fork) {
-  if (rewind(start.progress, fork) < fork.lsn || !start.dictionary.undo_since(fork.lsn)) return std::nullopt;
+  const Lsn needed = rewind(start.progress, fork);
+  if (needed < fork.lsn) return std::nullopt;
+  const bool is_undone = start.dictionary.undo_since(fork.lsn);
+  if (!is_undone) return std::nullopt;
   start.pages.forget_changed_since(fork.lsn);
-  BrSnapshot snapshot{start.progress, to_blob(start.dictionary), start.pages.save(), {}};
+  BrSnapshot snapshot{{to_blob(start.progress), to_blob(start.dictionary), start.pages.save()}};
   for (RestoredTransaction& open : start.transactions) {  // A promotion ends all the others.
     if (open.facts.is_prepared() && open.facts.prepared_at < fork.lsn)
       snapshot.transactions.push_back({open.facts, open.queue.seal()});
@@ -35,28 +38,28 @@ std::optional<BrSnapshot> rewound(CaptureStart start, LogPoint fork) {
 
 }  // namespace
 
-Checkpoint rewound(Checkpoint checkpoint, LogPoint fork) {
-  checkpoint.oldest_open = std::min(checkpoint.oldest_open, rewind(checkpoint.progress, fork));
-  checkpoint.restart = checkpoint.progress.redo_point_at_or_before(checkpoint.oldest_open);
-  Dictionary dictionary = dictionary_of(checkpoint);
-  if (!dictionary.undo_since(fork.lsn) || checkpoint.restart == LogPoint{} ||
-      checkpoint.snapshot.durable_at > fork.lsn) {
+WalState rewound(WalState state, LogPoint fork) {
+  state.oldest_open = std::min(state.oldest_open, rewind(state.progress, fork));
+  state.restart = state.progress.redo_point_at_or_before(state.oldest_open);
+  Dictionary dictionary = dictionary_of(state);
+  const bool is_undone = dictionary.undo_since(fork.lsn);
+  if (!is_undone || state.restart == LogPoint{} || state.snapshot.durable_at > fork.lsn) {
     throw Error{Code::kTimeline,
                 fmt::format("the new primary left timeline {} at LSN {}, which is further back than the extract can go",
                             fork.timeline, to_string(fork.lsn)),
                 "Run ALTER EXTRACT with BEGIN NOW, and load the target afresh."};
   }
-  checkpoint.dictionary = to_blob(dictionary);
-  std::erase_if(checkpoint.overrides, [&](const Override& override) { return override.position > fork.lsn; });
-  return checkpoint;
+  state.dictionary = to_blob(dictionary);
+  std::erase_if(state.overrides, [&](const Override& override) { return override.position > fork.lsn; });
+  return state;
 }
 
 void rewind_bounded_recovery(BoundedRecovery& saved, LogPoint fork, std::string_view restart) {
   std::optional<BrSnapshot> snapshot;
   try {
     const auto summary = saved.read_summary();
-    if (!summary || summary->position.point() <= fork) return;
-    snapshot = rewound(saved.load().value(), fork);
+    if (!summary || read_position_of(*summary).point() <= fork) return;
+    snapshot = rewound(load_capture(saved).value(), fork);
   } catch (const Error& error) {
     if (may_be_whole_despite(error)) {
       throw Error{error.code(), fmt::format("the BR checkpoint cannot be taken back to the fork: {}", error.cause()),

@@ -1,22 +1,20 @@
 // LOGRETENTION: a physical replication slot that holds exactly the oldest log that a restart needs.
 #pragma once
 
-#include <functional>
-
 #include "common/daemon/home.h"
 #include "common/postgres/connection.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
+#include "extract/sources/postgres_wal/recovery/wal_state.h"
 
 namespace redogate::extract {
 
 // The slot's name has a random part, since groups of one name in several homes may share a source.
-std::optional<std::string> registered_slot(const Home& home, const std::string& group);
+std::optional<std::string> physical_slot_of(const Home& home, const std::string& group);
 
-using Warn = std::function<void(const std::string&)>;
-
-// Both return what they did, for the operator.
-std::string register_retention(const Home& home, const Settings& settings, const Warn& warn);
-std::string unregister_retention(const Home& home, const Settings& settings);
+// Both return what they did, for the operator. `added` is null for a group that has not been added yet.
+std::string register_slot(const Home& home, const Settings& settings, const WalState* added,
+                          const std::optional<BrSummary>& br, const Notify& warn);
+std::string unregister_slot(const Home& home, const Settings& settings, const WalState* added);
 
 // Has the slot hold all that an extract needs which begins now, and registers it if need be. If the server's last
 // checkpoint is not held, returns the redo point of the one under way, which is.
@@ -25,7 +23,7 @@ std::optional<Lsn> hold_log_from_now(const Home& home, const std::string& group,
 class Retention {
  public:
   // Throws if the parameters ask for retention and the group is not registered.
-  Retention(const Home& home, const Settings& settings);
+  Retention(const Home& home, const Settings& settings, SourceHost& host);
 
   // Lets go of the log before `oldest_needed`. Also checks the slot: on each new connection, and now and then.
   void tend(SourceServer& server, Lsn oldest_needed);

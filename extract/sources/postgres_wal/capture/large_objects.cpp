@@ -1,4 +1,4 @@
-#include "extract/transactions/large_objects.h"
+#include "extract/sources/postgres_wal/capture/large_objects.h"
 
 #include "extract/sources/postgres_wal/dictionary/field_reader.h"
 
@@ -7,21 +7,23 @@ namespace {
 
 using Action = LargeObjectChange::Action;
 
-constexpr std::uint64_t kObjectPageBytes = kPageBytes / 4;
+constexpr std::uint64_t kObjectPageBytes = kPageBytes / 4;  // LOBLKSIZE
 constexpr std::size_t kLongestWrite = kMiB;
 
 }  // namespace
 
 std::optional<LargeObjectEvent> large_object_event(const CatalogChange& change) {
   using enum LargeObjectEvent;
-  if (change.catalog == Catalog::kLargeObjectPage)
-    return change.removed ? kPageRemoved : change.row.size() < change.replaced_bytes ? kPageCut : kPageWritten;
+  if (change.catalog == Catalog::kLargeObjectPage) {
+    if (change.removed) return kPageRemoved;
+    return change.row.size() < change.replaced_bytes ? kPageCut : kPageWritten;
+  }
   if (change.replaced_bytes != 0) return std::nullopt;
   return change.removed ? kErased : kCreated;
 }
 
 void LargeObjectAssembler::take(LargeObjectEvent event, Bytes row) {
-  FieldReader fields{row};
+  FieldReader fields{row};  // Of pg_largeobject: loid, pageno, data.
   const Oid id = fields.oid();
   const std::uint64_t offset = fields.oid() * kObjectPageBytes;
   const Bytes data = fields.text();

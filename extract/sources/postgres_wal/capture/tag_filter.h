@@ -5,6 +5,7 @@
 
 #include "common/params/settings.h"
 #include "extract/sources/postgres_wal/dictionary/dictionary.h"
+#include "extract/sources/postgres_wal/wal/control_event.h"
 #include "extract/transactions/open_transactions.h"
 
 namespace redogate::extract {

@@ -1,4 +1,4 @@
-#include "extract/transactions/capture.h"
+#include "extract/sources/postgres_wal/capture/capture.h"
 
 #include <fmt/core.h>
 
@@ -44,8 +44,8 @@ void check_redo_points(const Progress& progress, const std::vector<RestoredTrans
               "Restore the checkpoint file from a backup."};
 }
 
-Capture::Capture(const Context& surroundings, CaptureStart start)
-    : source_{surroundings.source},
+Capture::Capture(const Context& context, CaptureStart start)
+    : source_{context.source},
       version_{source_.wal_version()},
       progress_{std::move(start.progress)},
       dictionary_{std::move(start.dictionary)},
@@ -54,19 +54,18 @@ Capture::Capture(const Context& surroundings, CaptureStart start)
       overrides_{std::move(start.overrides)},
       filter_{start.filter},
       last_in_trail_{start.last_in_trail},
-      relations_{dictionary_, surroundings.settings.extract.tables},
+      relations_{dictionary_, context.settings.extract.tables},
       tracker_{dictionary_,
                version_,
                source_.database,
                std::move(progress_.catalog_files),
                std::move(start.pages),
-               surroundings.settings.large_objects == true},
-      open_{surroundings.spill, surroundings.limits},
-      replayer_{surroundings.files,        dictionary_,       relations_,
-                surroundings.settings.ddl, surroundings.sink, surroundings.statistics},
-      tags_{surroundings.settings.extract, dictionary_},
-      warns_of_large_objects_{!surroundings.settings.large_objects} {
-  progress_.follows_large_objects = surroundings.settings.large_objects == true;
+               context.settings.large_objects == true},
+      open_{context.spill, context.limits},
+      replayer_{context.files, dictionary_, relations_, context.settings.ddl, context.sink, context.statistics},
+      tags_{context.settings.extract, dictionary_},
+      warns_of_large_objects_{!context.settings.large_objects} {
+  progress_.follows_large_objects = context.settings.large_objects == true;
   check_redo_points(progress_, start.transactions);
   for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
   for (const Override& override : overrides_) {
@@ -113,7 +112,8 @@ void Capture::take_heap_record(const Record& record) {
   } else if (!holds_large_objects(*catalog) || progress_.follows_large_objects) {
     tracker_.follow(*catalog, *event, record.lsn,
                     [&](const CatalogChange& change) { queue_catalog_change(change, record); });
-  } else if (record.lsn >= snapshot_.durable_at && std::exchange(warns_of_large_objects_, false)) {
+  } else if (record.lsn >= snapshot_.durable_at && warns_of_large_objects_) {
+    warns_of_large_objects_ = false;
     log_warning(
         Code::kLargeObjectsLeftOut,
         fmt::format("transaction {} changes a large object, and those are not captured. Next step: add "
@@ -145,7 +145,8 @@ void Capture::queue_row(OpenTransaction& transaction, FileId file, const HeapEve
   if (!toast && !event.speculative) transaction.items += std::max<std::uint16_t>(event.row_count, 1);
 }
 
-// Once passed over, always: renaming a schema does not wait for writers, and must not bring in half of a row.
+// A table that a transaction has passed over stays so. Renaming a schema does not wait for writers, and could otherwise
+// bring a row into capture after its TOAST chunks were left out.
 bool Capture::passes_over(OpenTransaction& transaction, const Relation& relation) {
   const auto place = std::ranges::lower_bound(transaction.passed_over, relation.table);
   if (place != transaction.passed_over.end() && *place == relation.table) return true;
@@ -180,12 +181,23 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
   tracker_.transaction_ended(end.xid);
   progress_.recent_xid = widen(end.xid, progress_.recent_xid);
   progress_.source_time = std::max(progress_.source_time, end.time);
-  // One that committed rows is in the trail, and a fork before that is a divergence anyway.
+  // A failover may bring an ended prepared transaction back. One that only committed rows needs no note: it is in the
+  // trail, so a fork before its commit is an abend.
   if (const OpenTransaction* open = open_.find(end.xid);
       open != nullptr && open->is_prepared() && open->queue.size() > 0 && (!end.committed || open->changes_catalogs)) {
     progress_.note({open->first_lsn, open->prepared_at, record.lsn});
   }
-  end.committed ? commit(end, record.lsn) : open_.abort(end);
+  if (end.committed) {
+    commit(end, record.lsn);
+  } else {
+    abort(end);
+  }
+}
+
+// A parent may have written nothing before its children did, so the queue is cut at the earliest of all that are named.
+void Capture::abort(const TransactionEnd& end) {
+  open_.abort(end.xid);
+  for (std::size_t index = 0; index < end.subtransaction_count(); ++index) open_.abort(end.subtransaction(index));
 }
 
 void Capture::commit(const TransactionEnd& end, Lsn at) {
@@ -205,7 +217,7 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
     for (const FileId file : replayer_.take_newly_owned_sequences()) progress_.sequences.repeat(file);
     open_.remove(*open);
   }
-  // They go with the next commit that is written, or did so in an earlier run.
+  // Sequence values go with the next commit that is written. If the trail has this commit, an earlier run wrote them.
   if (progress_.sequences.has_ready() && catalogs_matter && (rows_matter || committed.csn <= last_in_trail_)) {
     const SequenceLog::Values values = progress_.sequences.take_ready();
     if (rows_matter && tags_.lets_sequences_pass()) replayer_.add_sequences(committed, values);
@@ -225,7 +237,7 @@ void Capture::act(const OriginsNoted& noted, const Record& record) {
 }
 
 void Capture::act(const TablesLocked& locked, const Record& record) {
-  for (ByteReader locks{locked.locks}; !locks.done();) {
+  for (ByteReader locks{locked.locks}; !locks.done();) {  // Each is an xl_standby_lock: xid, dbOid, relOid.
     const Xid xid{locks.read<std::uint32_t>("a lock's xid")};
     const auto database = locks.read<Oid>("a lock's database");
     const auto table = locks.read<Oid>("a locked table");
@@ -328,13 +340,14 @@ void Capture::add_override(Override::Action action, Xid xid) {
   overrides_.push_back({action, xid, read.end, action == Override::Action::kForce ? csn : Csn{}});
 }
 
-// Each may be carried out any number of times at its position.
+// An override acts only at the position where it was given, and acting twice there changes nothing.
 void Capture::carry_out_overrides() {
   for (const Override& override : overrides_) {
     OpenTransaction* open = override.position == progress_.read.end ? open_.find(override.xid) : nullptr;
     if (open == nullptr) continue;
     if (override.action == Override::Action::kSkip) {
-      if (!std::exchange(open->skipped, true)) open_.drop_entries(*open);
+      if (!open->skipped) open_.drop_entries(*open);
+      open->skipped = true;
       continue;
     }
     if (override.csn > last_in_trail_) {
@@ -367,7 +380,8 @@ Capture::RestartPoint Capture::advance_restart_point() {
   return {oldest_open, oldest_began, redo};
 }
 
-// Those that began after something was queued are behind the restart point, and will be seen again.
+// Remembers the subtransactions of a skipped transaction that a restart would not see begin. Those that began after it
+// queued a catalog change lie after the restart point, and are read again.
 void Capture::note_subtransactions(Override& override) {
   const OpenTransaction* open = override.action == Override::Action::kSkip ? open_.find(override.xid) : nullptr;
   override.subtransactions.clear();

@@ -1,4 +1,4 @@
-#include "extract/run/continuity.h"
+#include "extract/sources/postgres_wal/recovery/continuity.h"
 
 #include <fmt/core.h>
 

@@ -6,11 +6,12 @@
 
 #include "common/change/change.h"
 #include "common/change/origin.h"
+#include "extract/sources/postgres_wal/capture/entry.h"
+#include "extract/sources/postgres_wal/capture/large_objects.h"
+#include "extract/sources/postgres_wal/capture/sequence_log.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
-#include "extract/transactions/large_objects.h"
 #include "extract/transactions/open_transactions.h"
-#include "extract/transactions/sequence_log.h"
 
 namespace redogate::extract {
 
@@ -31,7 +32,7 @@ class Replayer {
   void take_origins(Transaction& transaction, const OpenTransaction& open);
   void add_sequences(const Transaction& transaction, const SequenceLog::Values& values);
   std::vector<FileId> take_newly_owned_sequences() { return std::exchange(newly_owned_, {}); }
-  void finish();  // Commits what those two have written.
+  void finish();  // Commits what the calls above have written, if anything.
 
  private:
   void play(const Entry& entry);
@@ -40,6 +41,8 @@ class Replayer {
   void finish_catalog_changes(std::uint64_t offset);
   void write_ddl(Ddl ddl);
   void write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables);
+  void count_as_ignored(const Relation& relation);
+  void begin_once();
   void write(const ObjectChange& change);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);

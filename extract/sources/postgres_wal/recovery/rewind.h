@@ -2,12 +2,12 @@
 // that fork, so only the dictionary and the prepared transactions have to be put back as they were.
 #pragma once
 
-#include "extract/run/checkpoint.h"
+#include "extract/sources/postgres_wal/recovery/wal_state.h"
 
 namespace redogate::extract {
 
 // Throws, and changes nothing, if the fork is further back than the checkpoint remembers.
-Checkpoint rewound(Checkpoint checkpoint, LogPoint fork);
+WalState rewound(WalState state, LogPoint fork);
 
 // A BR checkpoint from after the fork becomes one at the fork. If that cannot be done it is removed, with a warning.
 // Throws if it may be whole but cannot be read; `restart` tells the operator where normal recovery would begin.

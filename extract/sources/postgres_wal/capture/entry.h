@@ -3,22 +3,24 @@
 #pragma once
 
 #include "common/base/byte_reader.h"
+#include "common/daemon/supervisor.h"
 #include "extract/sources/postgres_wal/wal/ids.h"
+#include "extract/transactions/change_queue.h"
 
 namespace redogate::extract {
 
 enum class EntryKind : std::uint8_t {
-  kInsert = 1,
-  kBatch = 2,  // The tuples of a multi-insert, with more of its batch to come.
-  kLastBatch = 3,
-  kSpeculativeInsert = 4,
-  kConfirm = 5,
-  kUpdate = 6,  // With the old key, if the server logged one.
-  kUpdateOfWholeRow = 7,
-  kDelete = 8,
-  kDeleteOfWholeRow = 9,
-  kTruncate = 10,    // `data` has the tables' OIDs.
-  kCatalogPut = 11,  // For these two `file` is the Catalog, and `data` a row as the dictionary keeps it.
+  kInsert = 1,             // XLOG_HEAP_INSERT
+  kBatch = 2,              // The tuples of an XLOG_HEAP2_MULTI_INSERT, with more of its batch to come.
+  kLastBatch = 3,          // XLH_INSERT_LAST_IN_MULTI
+  kSpeculativeInsert = 4,  // XLH_INSERT_IS_SPECULATIVE
+  kConfirm = 5,            // XLOG_HEAP_CONFIRM
+  kUpdate = 6,             // With the old key, if the server logged one (XLH_UPDATE_CONTAINS_OLD_KEY).
+  kUpdateOfWholeRow = 7,   // XLH_UPDATE_CONTAINS_OLD_TUPLE
+  kDelete = 8,             // Likewise (XLH_DELETE_CONTAINS_OLD_KEY).
+  kDeleteOfWholeRow = 9,   // XLH_DELETE_CONTAINS_OLD_TUPLE
+  kTruncate = 10,          // `data` has the tables' OIDs (xl_heap_truncate.relids).
+  kCatalogPut = 11,        // For these two `file` is the Catalog, and `data` a row as the dictionary keeps it.
   kCatalogRemove = 12,
   kLargeObject = 13,  // `file` is a LargeObjectEvent, and `data` the row of its catalog.
   kOrigins = 14,      // `data` is what a replicat has noted: see origin.h.
@@ -48,6 +50,18 @@ inline Entry read_entry(ByteReader& reader) {
   entry.data = reader.read_string("an entry's data");
   entry.old_tuple = reader.read_string("an entry's old tuple");
   return entry;
+}
+
+// `take` also gets the entry's offset in the queue. Throws Malformed.
+template <typename Take>
+void for_each_entry(FileSystem& files, const ChangeQueue& queue, Take take) {
+  std::uint64_t offset = 0;
+  queue.read(files, [&](Bytes entries) {
+    if (offset > 0) supervisor::feed_watchdog();
+    const std::uint64_t end = offset + entries.size();
+    for (ByteReader reader{entries}; !reader.done(); offset = end - reader.rest().size())
+      take(read_entry(reader), offset);
+  });
 }
 
 }  // namespace redogate::extract

@@ -1,4 +1,4 @@
-#include "extract/run/recovery.h"
+#include "extract/sources/postgres_wal/recovery/recovery.h"
 
 #include <fmt/core.h>
 
@@ -22,30 +22,30 @@ void check_tables_unchanged(const CaptureStart& start, const TableSelection& tab
   }
 }
 
-void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved,
-                          Recovery& recovery) {
+void try_bounded_recovery(const WalState& state, const Settings& settings, BoundedRecovery& saved, Recovery& recovery) {
   try {
     const auto summary = saved.read_summary();
     if (!summary) {
       recovery.br_problem = fmt::format("there is no BR checkpoint in {}", saved.folder().string());
       return;
     }
-    if (summary->position.point() < checkpoint.restart) {
+    const ReadPosition position = read_position_of(*summary);
+    if (position.point() < state.restart) {
       saved.mark_as_useless();
       return;
     }
-    if (!checkpoint.can_resume_at(summary->position)) {
+    if (!state.can_resume_at(position)) {
       throw Error{Code::kBoundedRecoveryUnusable, "it is newer than the checkpoint file", ""};
     }
-    CaptureStart start = saved.load().value();
+    CaptureStart start = load_capture(saved).value();
     check_redo_points(start.progress, start.transactions);
     check_tables_unchanged(start, settings.extract.tables);
     if (settings.large_objects == true && !start.progress.follows_large_objects)
       throw Error{Code::kBoundedRecoveryUnusable, "it was taken without GETLARGEOBJECTS", ""};
-    recovery = {std::move(start), checkpoint.resume_point(summary->position), summary, ""};
+    recovery = {std::move(start), {state.resume_point(position), summary}, ""};
   } catch (const Error& error) {
     if (error.code() == Code::kNewerFormat) throw;
-    recovery.br_is_unusable = true;
+    recovery.chosen.br_is_unusable = true;
     if (may_be_whole_despite(error)) {
       recovery.br_remedy = error.next_step();
     } else {
@@ -57,37 +57,38 @@ void try_bounded_recovery(const Checkpoint& checkpoint, const Settings& settings
   }
 }
 
-CaptureStart normal_start(const Checkpoint& checkpoint) {
-  CaptureStart start{checkpoint.progress, dictionary_of(checkpoint), checkpoint.progress.read.end};
-  start.progress.read = {.timeline = checkpoint.restart.timeline, .end = checkpoint.restart.lsn};
-  start.progress.source_time = checkpoint.oldest_began;
+CaptureStart normal_start(const WalState& state) {
+  CaptureStart start{state.progress, dictionary_of(state), state.progress.read.end};
+  start.progress.read = {.timeline = state.restart.timeline, .end = state.restart.lsn};
+  start.progress.source_time = state.oldest_began;
   return start;
 }
 
 }  // namespace
 
-Recovery recover(const Checkpoint& checkpoint, const Settings& settings, BoundedRecovery& saved, TrailSet& trails) {
+Recovery recover(const WalState& state, const SourceContext& context) {
+  const Settings& settings = context.daemon.settings();
   Recovery recovery;
-  if (settings.extract.bounded_recovery.enabled) try_bounded_recovery(checkpoint, settings, saved, recovery);
-  const ReadPosition& reached = checkpoint.progress.read;
-  if (recovery.br) {
-    log_info(Code::kRecovery,
-             fmt::format("bounded recovery: resuming at {} with {} open transaction(s); {} bytes of log to read again",
-                         checkpoint.describe(recovery.br->position.point()), recovery.br->transactions,
-                         reached.end - recovery.br->position.end));
+  if (settings.extract.bounded_recovery.enabled) try_bounded_recovery(state, settings, context.saved, recovery);
+  const ReadPosition& reached = state.progress.read;
+  if (const std::optional<BrSummary>& br = recovery.chosen.br) {
+    log_info(
+        Code::kRecovery,
+        fmt::format("bounded recovery: resuming at {} with {} open transaction(s); {} bytes of log to read again",
+                    state.place_of(read_position_of(*br).point()).text, br->transactions, reached.end - br->position));
   } else {
-    recovery.start = normal_start(checkpoint);
-    recovery.read_from = checkpoint.restart;
+    recovery.capture = normal_start(state);
+    recovery.chosen.reads_from = state.restart;
     log_info(Code::kRecovery,
              fmt::format("normal recovery: rereading from {}, the redo point before the oldest open transaction; {} "
                          "bytes of log to read again",
-                         checkpoint.describe(checkpoint.restart), reached.end - checkpoint.restart.lsn));
+                         state.place_of(state.restart).text, reached.end - state.restart.lsn));
   }
-  CaptureStart& start = recovery.start.value();
-  start.snapshot = checkpoint.snapshot;
-  start.overrides = checkpoint.overrides;
-  if (trails.flush() == checkpoint.last_durable_commit()) start.filter = checkpoint.filter;
-  start.last_in_trail = std::max(trails.last_in_all(), Csn{reached.timeline, reached.last_record});
+  CaptureStart& start = recovery.capture.value();
+  start.snapshot = state.snapshot;
+  start.overrides = state.overrides;
+  start.filter = context.filter;
+  start.last_in_trail = std::max(context.last_in_all_trails, Csn{reached.timeline, reached.last_record});
   return recovery;
 }
 

@@ -1,19 +1,34 @@
-// The heart of the extract: takes WAL records in order, and gives committed transactions to a sink.
+// Capture takes WAL records in order, and gives committed transactions to a sink, whole and in commit order.
+//
+// The WAL interleaves all transactions, and only a commit record shows that one counts. So each heap record joins the
+// queue of its top-level transaction, still as raw tuples. An abort drops the queue or, for a subtransaction, its tail.
+// A commit hands the queue to the Replayer. Changes to the catalogs are queued among the rows, and reach the dictionary
+// only in that replay. Every row is therefore decoded with the committed catalogs plus its own transaction's earlier
+// DDL. That is the layout it was written with, because DDL that changes a layout locks the table's writers out.
+//
+// The output depends only on the log, the parameters and the state that a checkpoint holds: Progress, the dictionary
+// and the operator's overrides. Reading the same log again gives the same transactions, and recovery rests on that:
+//
+// - A normal restart reads from the last redo point before the oldest open transaction. From there every queue fills
+//   again from its first record, and the server logs a full image of each catalog page before it first changes it.
+// - Commits before `dictionary_as_of` are in the saved dictionary and in the trail, and are dropped.
+// - A crash between writing the trail and the checkpoint leaves the trail ahead. Commits up to `last_in_trail` are then
+//   replayed for their catalog changes alone.
+// - A crash within a transaction leaves a part of it in the trail. That is cut off at the start, and written again.
+// - A checkpoint is never ahead of the trail, which is synced first.
+//
+// A crash of the server writes no abort records. The transactions that it ended are dropped at the next record that
+// proves them over: a shutdown checkpoint, the end of recovery, or xl_running_xacts with a later oldestRunningXid.
 #pragma once
 
 #include "common/change/start_filter.h"
+#include "extract/sources/postgres_wal/capture/progress.h"
+#include "extract/sources/postgres_wal/capture/replayer.h"
+#include "extract/sources/postgres_wal/capture/tag_filter.h"
 #include "extract/sources/postgres_wal/wal/source_identity.h"
 #include "extract/transactions/open_transactions.h"
-#include "extract/transactions/progress.h"
-#include "extract/transactions/replayer.h"
-#include "extract/transactions/tag_filter.h"
 
 namespace redogate::extract {
-
-struct RestoredTransaction {
-  TransactionFacts facts;
-  ChangeQueue queue;
-};
 
 // Where capture begins: at a BR checkpoint, with all that it saved, or at a redo point with no more than a dictionary.
 struct CaptureStart {
@@ -43,7 +58,7 @@ class Capture {
     Statistics& statistics;
   };
 
-  Capture(const Context& surroundings, CaptureStart start);
+  Capture(const Context& context, CaptureStart start);
 
   // Throws Malformed for a record that makes no sense. After any exception this object is of no further use.
   void take(const Record& record, std::uint32_t timeline, Lsn end);
@@ -98,6 +113,7 @@ class Capture {
   void act(const OriginsNoted& noted, const Record& record);
   void act(const TablesLocked& locked, const Record& record);
   void commit(const TransactionEnd& end, Lsn at);
+  void abort(const TransactionEnd& end);
   void drop_stray_subtransactions(const TransactionEnd& end, const Transaction& committed, bool rows_matter,
                                   bool catalogs_matter);
   void drop_cut_off(Lsn at, const std::function<bool(const OpenTransaction&)>& is_dead);

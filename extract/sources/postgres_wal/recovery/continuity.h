@@ -2,8 +2,10 @@
 // restored from a backup, or if a standby that lagged was promoted.
 #pragma once
 
-#include "extract/run/checkpoint.h"
+#include "common/base/file_system.h"
+#include "extract/sources/postgres_wal/capture/progress.h"
 #include "extract/sources/postgres_wal/log/timeline.h"
+#include "extract/sources/postgres_wal/wal/record.h"
 
 namespace redogate::extract {
 

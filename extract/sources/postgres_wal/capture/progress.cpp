@@ -1,4 +1,4 @@
-#include "extract/transactions/progress.h"
+#include "extract/sources/postgres_wal/capture/progress.h"
 
 #include <algorithm>
 
@@ -27,19 +27,12 @@ void Progress::note(EndedPrepared ended) {
           std::max(next.ended, oldest.ended)};
 }
 
-void put(ByteBuffer& out, LogPoint point) {
-  out.put(point.timeline);
-  out.put(point.lsn.value);
-}
-
-LogPoint read_log_point(ByteReader& reader) { return {reader.read<std::uint32_t>("a timeline"), read_lsn(reader)}; }
-
 void put(ByteBuffer& out, const Progress& progress) {
-  put(out, progress.read.point());
+  put_csn(out, progress.read.point());
   out.put(progress.read.last_record.value);
   out.put(progress.read.last_crc);
   out.put_varint(progress.redo_points.size());
-  for (const LogPoint point : progress.redo_points) put(out, point);
+  for (const LogPoint point : progress.redo_points) put_csn(out, point);
   out.put_varint(progress.catalog_files.size());
   for (const CatalogFile& file : progress.catalog_files) {
     out.put(static_cast<std::uint64_t>(file.file));
@@ -59,10 +52,10 @@ void put(ByteBuffer& out, const Progress& progress) {
 
 Progress read_progress(ByteReader& reader) {
   Progress progress;
-  const LogPoint end = read_log_point(reader);
+  const LogPoint end = read_csn(reader);
   progress.read = {end.timeline, end.lsn, read_lsn(reader), reader.read<std::uint32_t>("a record's CRC")};
   progress.redo_points.resize(reader.read_count("the redo points"));
-  for (LogPoint& point : progress.redo_points) point = read_log_point(reader);
+  for (LogPoint& point : progress.redo_points) point = read_csn(reader);
   for (std::size_t left = reader.read_count("the catalogs' files"); left > 0; --left) {
     progress.catalog_files.push_back(
         {FileId{reader.read<std::uint64_t>("a file")}, read_catalog(reader), read_lsn(reader), read_lsn(reader)});
@@ -99,7 +92,7 @@ void put(ByteBuffer& out, const Override& override) {
   out.put(static_cast<std::uint8_t>(override.action));
   out.put(static_cast<std::uint32_t>(override.xid));
   out.put(override.position.value);
-  put(out, override.csn);
+  put_csn(out, override.csn);
   out.put(override.obsolete.value);
   out.put_varint(override.subtransactions.size());
   for (const Xid xid : override.subtransactions) out.put(static_cast<std::uint32_t>(xid));
@@ -109,7 +102,7 @@ Override read_override(ByteReader& reader) {
   Override override{.action = Override::Action{reader.read<std::uint8_t>("an action")},
                     .xid = Xid{reader.read<std::uint32_t>("an xid")},
                     .position = read_lsn(reader),
-                    .csn = read_log_point(reader),
+                    .csn = read_csn(reader),
                     .obsolete = read_lsn(reader)};
   override.subtransactions.resize(reader.read_count("the subtransactions"));
   for (Xid& xid : override.subtransactions) xid = Xid{reader.read<std::uint32_t>("an xid")};

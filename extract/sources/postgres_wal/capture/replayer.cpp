@@ -1,4 +1,4 @@
-#include "extract/transactions/replayer.h"
+#include "extract/sources/postgres_wal/capture/replayer.h"
 
 #include <fmt/core.h>
 
@@ -115,7 +115,9 @@ void Replayer::add_sequences(const Transaction& transaction, const SequenceLog::
 }
 
 void Replayer::finish() {
-  if (std::exchange(begun_, false)) sink_.commit();
+  if (!begun_) return;
+  begun_ = false;
+  sink_.commit();
 }
 
 void Replayer::play(const Entry& entry) {
@@ -126,7 +128,7 @@ void Replayer::play(const Entry& entry) {
     if (offset_ >= rows_from_) large_objects_.take(static_cast<LargeObjectEvent>(entry.file), entry.data);
     return;
   }
-  // What looks like a row of the system's own tables comes in the middle of a statement.
+  // A change to a user's table shows that the DDL statement before it is complete. A row of a system table does not.
   if (with_ddl_ && ddl_->has_changes()) {
     const Relation* relation = entry.kind == EntryKind::kTruncate ? nullptr : relations_.in_file(entry.file);
     if (entry.kind == EntryKind::kTruncate || (relation != nullptr && relation->table >= kFirstUserOid))
@@ -178,17 +180,27 @@ void Replayer::finish_catalog_changes(std::uint64_t offset) {
   ddl_->flush(offset);
 }
 
-// Without a reload the parameters have said to leave these rows out.
+// A row that ALTER TABLE computed anew. It is sent only if the parameters have the table reloaded.
 void Replayer::play_rewritten_row(const Entry& entry, const Relation& relation) {
   if (with_ddl_ && ddl_->is_reloading(relation.table, offset_)) return play_row(entry, relation);
   decoder_.toast().forget_chunks();
   if (offset_ < rows_from_) return;
+  count_as_ignored(relation);
+}
+
+void Replayer::count_as_ignored(const Relation& relation) {
   if (relation.counts == nullptr) relation.counts = &statistics_.counts_of({relation.name, relation.name});
   ++(*relation.counts)[Counter::kIgnored];
 }
 
+void Replayer::begin_once() {
+  if (begun_) return;
+  begun_ = true;
+  sink_.begin(*transaction_);
+}
+
 void Replayer::write(const ObjectChange& change) {
-  if (!std::exchange(begun_, true)) sink_.begin(*transaction_);
+  begin_once();
   sink_.append(change);
 }
 
@@ -235,7 +247,8 @@ void Replayer::play_row(const Entry& entry, const Relation& relation) {
       unconfirmed_row_.append(decoder_.inserted_image(relation.columns, entry.data));
       break;
     case kConfirm:
-      if (std::exchange(unconfirmed_table_, nullptr) != table) throw Malformed{"an upsert confirms no insert"};
+      if (unconfirmed_table_ != table) throw Malformed{"an upsert confirms no insert"};
+      unconfirmed_table_.reset();
       emit(Operation::kInsert, relation, {}, unconfirmed_row_.view());
       break;
     case kUpdate:
@@ -291,16 +304,14 @@ void Replayer::play_truncate(Bytes oids) {
   }
 }
 
-// Counts a change, and begins the transaction for the first that is to be written.
+// Whether a change goes to the sink, which then counts it. The first that does begins the transaction there.
 bool Replayer::admit(Operation operation, const Relation& relation, bool reloads) {
   if (offset_ < rows_from_) return false;
-  if (relation.counts == nullptr) relation.counts = &statistics_.counts_of({relation.name, relation.name});
   if ((!reloads && !relation.toggles->passes(operation)) || !relation.toggles->passes_tag(transaction_->tag)) {
-    ++(*relation.counts)[Counter::kIgnored];
+    count_as_ignored(relation);
     return false;
   }
-  ++(*relation.counts)[operation];
-  if (!std::exchange(begun_, true)) sink_.begin(*transaction_);
+  begin_once();
   return true;
 }
 

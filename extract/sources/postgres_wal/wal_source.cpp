@@ -1,0 +1,258 @@
+#include "extract/sources/postgres_wal/wal_source.h"
+
+#include <fmt/core.h>
+
+#include "common/base/activity.h"
+#include "common/daemon/log.h"
+#include "common/postgres/tables.h"
+#include "extract/sources/postgres_wal/recovery/rewind.h"
+#include "extract/sources/postgres_wal/setup/table_checks.h"
+
+namespace redogate::extract {
+namespace {
+
+constexpr std::uint64_t kRecordsAtOnce = 8192;
+
+void ask_owners(SourceServer& server, std::vector<TransactionReport>& reports) {
+  try {
+    // A role without pg_read_all_stats sees no start time of another role's transaction.
+    const postgres::Result found = server.ask(
+        "SELECT backend_xid::text, format('user %s, process %s', usename, pid),"
+        "       (extract(epoch FROM xact_start) * 1000000)::int8 FROM pg_stat_activity WHERE backend_xid IS NOT NULL "
+        "UNION ALL SELECT transaction::text, format('user %s, prepared as %L', owner, gid), NULL FROM "
+        "pg_prepared_xacts");
+    std::unordered_map<std::uint32_t, int> rows;
+    for (int row = 0; row < found.rows(); ++row) rows[static_cast<std::uint32_t>(found.integer(row, 0))] = row;
+    for (TransactionReport& report : reports) {
+      const auto row = rows.find(static_cast<std::uint32_t>(report.xid));
+      if (row == rows.end()) continue;
+      report.owner = found.text(row->second, 1);
+      if (!found.is_null(row->second, 2)) report.began = Timestamp{Duration{found.integer(row->second, 2)}};
+    }
+  } catch (const Error& error) {
+    if (error.code() != Code::kConnectionLost && error.code() != Code::kSqlFailed) throw;
+  }
+}
+
+}  // namespace
+
+WalSource::WalSource(const SourceContext& context, WalState state)
+    : context_{context},
+      settings_{context.daemon.settings()},
+      identity_{state.source},
+      durable_{std::make_shared<const WalState>(std::move(state))},
+      frozen_{durable_},
+      retention_{context.daemon.home(), settings_, context.host},
+      server_{settings_.database.login, "redogate-extract " + context.daemon.group().name, identity_,
+              context.daemon.stop()},
+      log_{open_source(context.daemon.home(), settings_, server_, durable_->first_timeline,
+                       durable_->progress.read.point())},
+      reader_{*log_, identity_},
+      recovery_{recover(*durable_, context)},
+      capture_{{context.files,
+                identity_,
+                settings_,
+                context.spill,
+                {settings_.extract.cache.memory_bytes, settings_.extract.cache.disk_bytes},
+                context.sink,
+                context.daemon.reporter().statistics()},
+               std::move(recovery_.capture).value()},
+      oldest_needed_{durable_->place_of(durable_->oldest_log_needed(recovery_.chosen.br))} {
+  const Lsn from = recovery_.chosen.reads_from.lsn;
+  reader_.seek(from, from == capture_.position().end ? capture_.position().last_record : Lsn{});
+  for (const ReadPosition& seen : {capture_.position(), durable_->progress.read}) {
+    if (seen.last_record >= from) milestones_.expect(seen.last_record, seen.last_crc);
+  }
+  const Lsn last_commit = context.host.last_commit().lsn;
+  if (last_commit >= durable_->progress.read.end) milestones_.expect(last_commit, {});
+}
+
+Source::Look WalSource::look() {
+  try {
+    return find_limit();
+  } catch (const Error& error) {
+    explain_if_br_failed(error);
+    throw;
+  }
+}
+
+Source::Look WalSource::find_limit() {
+  asked_at_ = wall_clock();
+  const Lsn end = log_->poll(reader_.position());
+  if (follow_timeline() == Look::kStartOver) return Look::kStartOver;
+  Lsn confirmed = end;
+  if (log_->is_live()) {
+    capture_.note_server_start(server_.started());
+    check_not_shorter(end, std::max({capture_.position().last_record, durable_->progress.read.last_record,
+                                     context_.host.last_commit().lsn}));
+    confirmed = standbys_.confirmed_part(end);
+  }
+  retention_.tend(server_, oldest_needed_.lsn);
+  check_tables_once();
+  if (context_.daemon.once()) goal_ = std::min(goal_.value_or(end), end);
+  is_held_back_ = confirmed < goal_.value_or(end);
+  limit_ = std::min(confirmed, goal_.value_or(end));
+  limit_is_end_of_log_ = limit_ == end;
+  return Look::kReady;
+}
+
+// If the new timeline forks before the position, capture starts over from a checkpoint that is on the new history.
+// The BR checkpoint is taken back first: after a crash in between, the checkpoint file still shows the fork.
+Source::Look WalSource::follow_timeline() {
+  const TimelineHistory& history = log_->history();
+  if (history.current() == followed_timeline_) return Look::kReady;
+  context_.host.finish_checkpoint();
+  for (const SourceHost::TrailEnd& end : context_.host.trail_ends())
+    check_trail_is_part_of(history, context_.files, end.trail, end.last_commit);
+  if (const auto fork = find_fork(history, durable_->progress.read)) {
+    const WalState at_fork = rewound(*durable_, *fork);
+    rewind_bounded_recovery(context_.saved, *fork, at_fork.place_of(at_fork.restart).text);
+    context_.host.replace_state(encode_wal_state(at_fork));
+  }
+  if (find_fork(history, durable_->progress.read) || find_fork(history, capture_.position())) {
+    log_info(Code::kTimeline, "the source's new timeline forks before the last record read; going back to the fork");
+    return Look::kStartOver;
+  }
+  if (const std::uint32_t timeline = capture_.position().timeline; timeline != history.current()) {
+    log_info(Code::kTimeline, fmt::format("following the source to timeline {}; it left timeline {} at LSN {}",
+                                          history.current(), timeline, to_string(*history.end_of(timeline))));
+  }
+  reader_.forget_read_ahead();
+  followed_timeline_ = history.current();
+  return Look::kReady;
+}
+
+Source::Reading WalSource::read_some() {
+  const Lsn before = reader_.position();
+  try {
+    has_more_ = read_records();
+  } catch (const Error& error) {
+    explain_if_br_failed(error);
+    throw;
+  }
+  const bool is_at_end = !has_more_ && limit_is_end_of_log_;
+  if (is_at_end && log_->is_live()) capture_.note_idle(asked_at_);
+  return {.has_more = has_more_,
+          .has_advanced = reader_.position() != before,
+          .is_at_end = is_at_end,
+          .is_held_back = is_held_back_};
+}
+
+// False once there is no more below the limit.
+bool WalSource::read_records() {
+  const TimelineHistory& history = log_->history();
+  const bool on_last_timeline = history.timeline_at(reader_.position()) == history.current();
+  std::uint64_t count = 0;
+  for (; count < kRecordsAtOnce; ++count) {
+    const Record* record = reader_.next(limit_);
+    if (record == nullptr) break;
+    milestones_.check(*record);
+    if (record->lsn < capture_.position().end) continue;
+    try {
+      capture_.take(*record, on_last_timeline ? followed_timeline_ : history.timeline_at(record->lsn),
+                    reader_.position());
+    } catch (const Malformed& malformed) {
+      throw reader_.damage(record->lsn, malformed.what());
+    }
+  }
+  count_work(Activity::kDecode, count);
+  return count == kRecordsAtOnce;
+}
+
+// Missing WAL may be needed only because the BR checkpoint could not be used. The message then names both.
+void WalSource::explain_if_br_failed(const Error& error) const {
+  const bool is_rereading = capture_.position().end < durable_->progress.read.end;
+  if (error.code() != Code::kWalMissing || recovery_.br_problem.empty() || !is_rereading) return;
+  const std::string both = recovery_.br_problem + ", and normal recovery cannot go on: ";
+  if (!recovery_.br_remedy) throw Error{error.code(), both + error.what(), ""};
+  throw Error{error.code(), both + std::string{error.cause()},
+              fmt::format("Try the BR checkpoint first, which may be whole. {} Failing that, the log is needed. {}",
+                          *recovery_.br_remedy, error.next_step())};
+}
+
+void WalSource::check_tables_once() {
+  if (tables_checked_) return;
+  tables_checked_ = true;
+  const auto is_known = [&](const TableName& name) {
+    return context_.daemon.reporter().statistics().during(Period::kTotal).contains({name, name}) || !log_->is_live() ||
+           postgres::has_table(server_.connection(), name);
+  };
+  const Findings findings = check_tables_at_start(capture_.dictionary(), settings_.extract.tables, is_known);
+  for (const std::string& warning : findings.warnings) log_warning(Code::kSourceWarning, warning);
+  if (!findings.errors.empty()) throw Error{Code::kParameter, findings.errors.front(), ""};
+}
+
+Source::Wakeup WalSource::wakeup() {
+  if (is_held_back_) return {.timeout = standbys_.pause()};
+  const auto [fd, timeout] = log_->wakeup();
+  return {fd, timeout};
+}
+
+std::optional<Error> WalSource::obstacle() const {
+  if (is_held_back_ && standbys_.are_overdue()) return standbys_.problem();
+  return std::nullopt;
+}
+
+Source::Frozen WalSource::freeze(WithBr with_br) {
+  WalState state = *frozen_;
+  if (frozen_dictionary_version_ != capture_.dictionary().version()) {
+    state.dictionary = to_blob(capture_.dictionary());
+    frozen_dictionary_version_ = capture_.dictionary().version();
+  }
+  const Capture::RestartPoint restart = capture_.advance_restart_point();
+  state.progress = capture_.progress();
+  state.oldest_open = restart.oldest_open;
+  state.oldest_began = restart.oldest_began;
+  state.restart = restart.redo;
+  state.overrides = capture_.overrides();
+  frozen_ = std::make_shared<const WalState>(std::move(state));
+
+  Frozen frozen{[kept = frozen_] { return encode_wal_state(*kept); }, capture_.filter()};
+  if (with_br == WithBr::kYes)
+    frozen.br = BrSourceState{to_blob(frozen_->progress), frozen_->dictionary, capture_.pages().save()};
+  return frozen;
+}
+
+void WalSource::note_durable(const std::optional<BrSummary>& br) {
+  durable_ = frozen_;
+  oldest_needed_ = durable_->place_of(durable_->oldest_log_needed(br));
+}
+
+void WalSource::tend() {
+  retention_.tend(server_, oldest_needed_.lsn);
+  if (!has_more_) server_.check_settings();  // Only now, so that what was logged before a setting fell is captured.
+}
+
+void WalSource::close() {
+  try {
+    if (server_.is_connected()) retention_.tend(server_, oldest_needed_.lsn);
+  } catch (const Error& error) {
+    if (error.code() != Code::kConnectionLost) throw;  // The next run moves the slot.
+  }
+}
+
+Source::Status WalSource::status() const {
+  return {.position = capture_.position().end,
+          .durable_position = durable_->progress.read.end,
+          .time = capture_.source_time(),
+          // The server removes old segments at its checkpoint, so ours follows at once.
+          .wants_checkpoint = capture_.latest_redo_point() > frozen_->progress.redo_points.back().lsn,
+          .tables_version = capture_.dictionary().version()};
+}
+
+std::uint64_t WalSource::log_bytes_since(Lsn from) const {
+  const Lsn position = capture_.position().end;
+  return position - std::min(from, position);
+}
+
+std::vector<TransactionReport> WalSource::report_transactions(AskOwners ask) {
+  std::vector<TransactionReport> reports;
+  for (const OpenTransaction* open : capture_.open_transactions().oldest_first()) {
+    if (open->is_pending() && !open->skipped) reports.push_back({capture_.full_xid(open->xid), open, open->began});
+  }
+  if (ask == AskOwners::kYes && log_->is_live() && server_.is_connected() && !reports.empty())
+    ask_owners(server_, reports);
+  return reports;
+}
+
+}  // namespace redogate::extract

@@ -1,0 +1,75 @@
+// One run of capture from physical WAL: it joins the log's bytes, the record reader and Capture, and follows timelines.
+#pragma once
+
+#include "extract/sources/postgres_wal/log/open_source.h"
+#include "extract/sources/postgres_wal/log/synchronous_standbys.h"
+#include "extract/sources/postgres_wal/recovery/continuity.h"
+#include "extract/sources/postgres_wal/recovery/recovery.h"
+#include "extract/sources/postgres_wal/setup/retention.h"
+#include "extract/sources/postgres_wal/wal/record_reader.h"
+
+namespace redogate::extract {
+
+class WalSource final : public Source {
+ public:
+  WalSource(const SourceContext& context, WalState state);
+
+  const Start& start() const override { return recovery_.chosen; }
+
+  Look look() override;
+  Reading read_some() override;
+  void forget_look() override { reader_.forget_read_ahead(); }
+  Wakeup wakeup() override;
+  std::optional<Error> obstacle() const override;
+
+  Frozen freeze(WithBr with_br) override;
+  void note_durable(const std::optional<BrSummary>& br) override;
+  void tend() override;
+  void close() override;
+
+  Status status() const override;
+  LogPlace place() const override { return durable_->place_of(capture_.position().point()); }
+  const LogPlace& oldest_log_needed() const override { return oldest_needed_; }
+  std::uint64_t log_bytes_since(Lsn from) const override;
+  std::vector<TablePointer> captured_tables() override { return capture_.captured_tables(); }
+
+  OpenTransactions& open_transactions() override { return capture_.open_transactions(); }
+  std::vector<TransactionReport> report_transactions(AskOwners ask) override;
+  void add_override(OverrideAction action, Xid xid) override { capture_.add_override(action, xid); }
+  void carry_out_overrides() override { capture_.carry_out_overrides(); }
+
+ private:
+  Look find_limit();
+  Look follow_timeline();
+  bool read_records();
+  void check_tables_once();
+  void explain_if_br_failed(const Error& error) const;
+
+  const SourceContext context_;
+  const Settings& settings_;
+  const SourceIdentity identity_;
+  std::shared_ptr<const WalState> durable_;
+  std::shared_ptr<const WalState> frozen_;  // The newest, which may still be on its way to the disk.
+  std::optional<std::uint64_t> frozen_dictionary_version_;
+  Retention retention_;
+  SourceServer server_;
+  std::unique_ptr<LogSource> log_;
+  SynchronousStandbys standbys_{server_};
+  RecordReader reader_;
+  Recovery recovery_;
+  Capture capture_;
+  Milestones milestones_;
+  LogPlace oldest_needed_;
+  std::uint32_t followed_timeline_ = 0;
+  std::optional<Lsn> goal_;  // Of --once.
+  bool tables_checked_ = false;
+
+  // What the latest look() found.
+  Timestamp asked_at_{};
+  Lsn limit_;
+  bool limit_is_end_of_log_ = false;
+  bool is_held_back_ = false;  // Synchronous standbys lack some of what is wanted.
+  bool has_more_ = false;      // Below the limit.
+};
+
+}  // namespace redogate::extract
