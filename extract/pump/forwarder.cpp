@@ -126,12 +126,11 @@ void Forwarder::add_change() {
   auto found = tables_.find(table.get());
   if (found == tables_.end()) {
     if (tables_.size() > kMostTablesRemembered) tables_.clear();
-    Counts* counts =
-        takes(*table) ? &context_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
-    if (counts != nullptr) check_column_names(*table);
-    found = tables_.emplace(table.get(), Table{table, counts}).first;
+    const bool is_taken = takes(*table);
+    if (is_taken) check_column_names(*table);
+    found = tables_.emplace(table.get(), Table{table, is_taken}).first;
   }
-  if (found->second.counts == nullptr) return;
+  if (!found->second.is_taken) return;
   router_.append(reader_.change(), table);
 }
 

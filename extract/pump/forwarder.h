@@ -29,7 +29,7 @@ class Forwarder {
  private:
   struct Table {
     TablePointer definition;  // Keeps its address from being used again.
-    Counts* counts;           // Null if this trail does not take it.
+    bool is_taken;            // By this trail.
   };
 
   void begin();

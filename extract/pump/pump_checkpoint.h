@@ -1,5 +1,5 @@
-// dirchk/GROUP.cpe of a pump. Where it goes on is for each remote trail to say; this tells which local files are done
-// with, and saves reading again what was filtered out.
+// dirchk/GROUP.cpe of a pump. After a restart each remote trail says where it ends, and the pump goes on from there.
+// This file only tells the purge which local files are delivered, and saves reading again what was filtered out.
 #pragma once
 
 #include <map>

@@ -38,9 +38,9 @@ std::string remote_name(const ExtractSettings& settings, std::size_t number) {
                      Path{settings.trails[number]}.lexically_normal().string());
 }
 
-RemoteTrail::RemoteTrail(const Forwarder::Context& surroundings, net::Network& network, std::size_t number,
+RemoteTrail::RemoteTrail(const Forwarder::Context& context, net::Network& network, std::size_t number,
                          PumpCheckpoint& checkpoint)
-    : context_{surroundings},
+    : context_{context},
       network_{network},
       number_{number},
       host_{context_.daemon.settings().extract.hosts[number]},
@@ -108,7 +108,7 @@ void RemoteTrail::take(const net::Link::Frame& frame) {
 }
 
 void RemoteTrail::begin_sending(const trail::Mark& end) {
-  // Its readers may be anywhere in what it had, and would take the new beginning for what comes next.
+  // A remote trail that has lost data is not written anew: its readers would take the new start for what comes next.
   if (end.last_commit == Csn{} && delivered_.remote_commit != Csn{}) {
     const PumpPoint oldest = find_pump_start(context_.daemon.home().files(), context_.trail, {}, 0);
     if (oldest.csn > start_.csn) {

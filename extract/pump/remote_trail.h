@@ -13,8 +13,7 @@ std::string remote_name(const ExtractSettings& settings, std::size_t number);  /
 
 class RemoteTrail final : private trail::Output {
  public:
-  RemoteTrail(const Forwarder::Context& surroundings, net::Network& network, std::size_t number,
-              PumpCheckpoint& checkpoint);
+  RemoteTrail(const Forwarder::Context& context, net::Network& network, std::size_t number, PumpCheckpoint& checkpoint);
 
   bool step();  // True if it could go on at once. Throws what another connection would not mend.
 

@@ -71,7 +71,7 @@ class BoundedRecovery {
 
   const Path& folder() const { return store_.folder(); }
 
-  // These two give nothing if there is no checkpoint, and throw an Error that says why if it is unusable.
+  // These two give nothing, or false, if there is no checkpoint, and throw an Error that says why if it is unusable.
   std::optional<BrSummary> read_summary() const;
   // `restore` may throw Malformed, which then counts as damage to the checkpoint.
   bool load(const std::function<void(const BrSourceState&, std::vector<RestoredTransaction>)>& restore);

@@ -97,7 +97,7 @@ void Capture::take_heap_record(const Record& record) {
     const auto truncate = parse_truncate_event(record);
     if (!truncate || truncate->database != source_.database.oid) return;
     OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
-    open_.append(transaction, {.kind = EntryKind::kTruncate, .data = truncate->tables});
+    open_.append(transaction, Entry{.kind = EntryKind::kTruncate, .data = truncate->tables});
     ++transaction.items;
     return;
   }
@@ -126,10 +126,10 @@ void Capture::queue_catalog_change(const CatalogChange& change, const Record& re
   OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
   if (!holds_large_objects(change.catalog)) {
     transaction.changes_catalogs = true;
-    open_.append(transaction, {change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
-                               static_cast<FileId>(change.catalog), change.row});
+    open_.append(transaction, Entry{change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
+                                    static_cast<FileId>(change.catalog), change.row});
   } else if (const auto event = large_object_event(change); event && !transaction.skipped) {
-    open_.append(transaction, {EntryKind::kLargeObject, static_cast<FileId>(*event), change.row});
+    open_.append(transaction, Entry{EntryKind::kLargeObject, static_cast<FileId>(*event), change.row});
     ++transaction.items;
   }
 }
@@ -233,7 +233,7 @@ void Capture::act(const SequenceLogged& logged, const Record& record) {
 void Capture::act(const OriginsNoted& noted, const Record& record) {
   if (noted.database != source_.database.oid) return;
   OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
-  if (!transaction.skipped) open_.append(transaction, {.kind = EntryKind::kOrigins, .data = noted.origins});
+  if (!transaction.skipped) open_.append(transaction, Entry{.kind = EntryKind::kOrigins, .data = noted.origins});
 }
 
 void Capture::act(const TablesLocked& locked, const Record& record) {

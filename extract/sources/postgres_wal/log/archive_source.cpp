@@ -12,9 +12,10 @@ using namespace std::chrono_literals;
 
 constexpr Duration kListingInterval = 1s;  // For archives that inotify cannot see into.
 constexpr Duration kShortestListingInterval = 50ms;
-constexpr Duration kPatienceWithGaps = 5s;  // Parallel archivers deliver out of order.
-constexpr std::size_t kSegmentNameLength = 24;
+constexpr Duration kPatienceWithGaps = 5s;      // Parallel archivers deliver out of order.
+constexpr std::size_t kSegmentNameLength = 24;  // XLOG_FNAME_LEN
 
+// XLogFileName is three fields of eight digits: the timeline, the LSN's high half, and the segment within that.
 std::optional<std::uint32_t> hex_field(std::string_view name, std::size_t index) {
   const std::string_view digits = name.substr(std::min(index * 8, name.size()), 8);
   std::uint32_t value = 0;

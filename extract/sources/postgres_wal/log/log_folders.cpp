@@ -54,7 +54,7 @@ std::optional<LogFile> LogFolders::open_segment(const std::string& name) const {
       *std::find_if(copies.begin(), std::prev(copies.end()), [&](LogFile& copy) { return is_whole(copy); }));
 }
 
-// One that is damaged counts as whole once nothing is writing it, so that reading it gives the abend.
+// A damaged segment counts as whole once nothing is writing it. Reading it then abends, where waiting would never end.
 bool LogFolders::is_whole(LogFile& segment) const {
   try {
     return segment.has_byte_at(identity_->segment_bytes - 1);

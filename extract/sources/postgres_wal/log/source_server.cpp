@@ -76,7 +76,7 @@ postgres::Connection& SourceServer::connection() {
         Code::kOtherCluster,
         fmt::format("{} is not the database that this extract was added to: its OID is {}, and that of {} was {}",
                     fresh.description(), database, identity_.database_name, identity_.database.oid),
-        "Mend SOURCEDB. If the database was created anew, add the extract again."};
+        "Put the right database in SOURCEDB. If the database was created anew, add the extract again."};
   }
   if (fresh.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {
     throw Error{Code::kConnectionLost, fmt::format("{} is on a standby", fresh.description()),

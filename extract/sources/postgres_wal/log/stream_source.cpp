@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view kUndefinedFile = "58P01";
+constexpr std::string_view kUndefinedFile = "58P01";  // ERRCODE_UNDEFINED_FILE
 
 }  // namespace
 

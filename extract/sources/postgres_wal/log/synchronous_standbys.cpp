@@ -26,8 +26,8 @@ constexpr const char* kConfirmedQuery = R"(
 
 Lsn SynchronousStandbys::confirmed_part(Lsn flushed) {
   // Another connection may be to another server, where the same LSNs hold other records.
-  if (std::exchange(confirmed_on_connection_, server_.connections_made()) != server_.connections_made())
-    confirmed_ = {};
+  if (confirmed_on_connection_ != server_.connections_made()) confirmed_ = {};
+  confirmed_on_connection_ = server_.connections_made();
   const Lsn before = confirmed_;
   if (server_.standby_names().empty()) {
     confirmed_ = flushed;

@@ -10,7 +10,7 @@
 
 namespace redogate::extract {
 
-// A line has a timeline, the LSN at which the next one left it, and a reason.
+// As readTimeLineHistory() reads it: a line has a timeline, the LSN at which the next one left it, and a reason.
 TimelineHistory TimelineHistory::parse(std::uint32_t current, std::string_view content, std::string_view source) {
   const auto damage = [&](std::string_view cause) {
     return Error{Code::kWalDamaged, fmt::format("timeline history {} is damaged: {}", source, cause),
@@ -33,6 +33,7 @@ TimelineHistory TimelineHistory::parse(std::uint32_t current, std::string_view c
   return history;
 }
 
+// TLHistoryFileName
 std::string TimelineHistory::file_name(std::uint32_t timeline) { return fmt::format("{:08X}.history", timeline); }
 
 std::uint32_t TimelineHistory::timeline_at(Lsn at) const {

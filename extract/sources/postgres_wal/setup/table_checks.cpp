@@ -58,7 +58,7 @@ void check_later_rules(const TableSelection& selection, const TableRule& first, 
   }
 }
 
-// The target could not take over: its copy would hand out numbers that are in use.
+// If a sequence is not captured, its copy on the target hands out numbers that are in use after a cutover.
 void check_defaults(const Dictionary& dictionary, const Relations& relations, const ClassRow& table,
                     std::set<Oid>& seen, Findings& findings) {
   for (const DefaultRow& row : dictionary.rows_of<DefaultRow>(table.oid)) {
@@ -143,7 +143,7 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     }
   }
   for (const TableRule& rule : selection.included) {
-    // One whose tables are still to come is judged at their first row.
+    // A rule that matches no table yet is checked at the first row that it takes.
     if (std::ranges::count(unmatched, rule.place, &TableRule::place) == 0)
       check_column_names(dictionary, relations, rule, adding, findings);
   }
@@ -172,9 +172,10 @@ Findings check_tables_at_start(const Dictionary& dictionary, const TableSelectio
     if (rule.pattern.has_wildcard() || is_known(rule.pattern.fill_in({}))) {
       findings.warnings.push_back(no_match_warning(rule));
     } else {
-      findings.errors.push_back(fmt::format(
-          "{}: table {} does not exist on the source. Mend the name; a table that is still to come needs a wildcard.",
-          rule.place, rule.pattern.text()));
+      findings.errors.push_back(
+          fmt::format("{}: table {} does not exist on the source. Correct the name in TABLE, or use a wildcard for a "
+                      "table that is still to come.",
+                      rule.place, rule.pattern.text()));
     }
   }
   if (const std::size_t count = findings.warnings.size(); count > kMostWarningsAtStart) {
