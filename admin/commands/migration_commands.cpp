@@ -8,6 +8,7 @@
 #include "admin/migration/cutover.h"
 #include "admin/migration/first_copy.h"
 #include "common/base/text.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -128,7 +129,8 @@ void instantiate(Call& call) {
 
 void verify(Call& call) {
   const Pairing pair = take_pairing(call);
-  if (pair.of_replicat.database.is_kafka()) throw mistake("VERIFY compares tables, and a Kafka target has none");
+  const replicat::TargetKind& kind = replicat::target_kind(pair.of_replicat.database);
+  if (!kind.keeps_rows) throw mistake(fmt::format("VERIFY compares tables, and a {} target has none", kind.name));
   const ComparisonOptions options = take_comparison_options(call.in);
   check_error_queue(pair, options, call.warner());
   if (options.repairs && looks_two_way(pair)) {

@@ -19,7 +19,9 @@ struct NamedSubscription {
   Subscriptions all;
 };
 
-std::string to_string(replicat::Mark mark) { return redogate::to_string(Lsn{static_cast<std::uint64_t>(mark.scn)}); }
+std::string to_string(replicat::Mark mark) {
+  return redogate::to_string(lsn_of_number(static_cast<std::uint64_t>(mark.scn)));
+}
 
 Answer describe(const Subscriptions::Facts& facts) {
   Answer answer;

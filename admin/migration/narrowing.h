@@ -14,6 +14,6 @@ struct Suspects {
   std::vector<std::string> on_source{};  // and one for each member; or none.
 };
 
-Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replicat::Workbench& target);
+Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replicat::SqlSession& target);
 
 }  // namespace redogate::admin

@@ -7,7 +7,7 @@
 #include "common/daemon/control_socket.h"
 #include "extract/run/extract_group.h"
 #include "replicat/run/error_queue.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 

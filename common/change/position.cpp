@@ -36,6 +36,8 @@ std::optional<Lsn> parse_lsn_or_number(std::string_view text) {
   return lsn;
 }
 
+std::string to_sortable_text(Csn csn) { return fmt::format("{:08X}-{:016X}", csn.timeline, csn.lsn.value); }
+
 Csn csn_of_copy(Lsn snapshot, Csn last) { return {1, std::max(snapshot, successor(last.lsn))}; }
 
 std::string to_string(Csn csn) {

@@ -149,8 +149,7 @@ void encode(const BlockHeader& header, char* to) {
                 (header.is_revised ? kRevised : 0));
   store(to + 4, header.payload_bytes);
   store(to + 8, header.payload_crc);
-  store(to + 12, header.last_commit.timeline);
-  store(to + 16, header.last_commit.lsn.value);
+  store_csn(to + 12, header.last_commit);
   store(to + 24, header.run);
   store(to + 28, header.link);
   store(to + 32, crc32c({to, 32}));
@@ -167,7 +166,7 @@ BlockHeader decode_block_header(Bytes bytes) {
   return {.kind = static_cast<BlockKind>(kind),
           .payload_bytes = load<std::uint32_t>(from + 4),
           .payload_crc = load<std::uint32_t>(from + 8),
-          .last_commit = {load<std::uint32_t>(from + 12), Lsn{load<std::uint64_t>(from + 16)}},
+          .last_commit = load_csn(from + 12),
           .run = load<std::uint32_t>(from + 24),
           .link = load<std::uint32_t>(from + 28),
           .is_encrypted = (load<std::uint32_t>(from) & kEncrypted) != 0,

@@ -108,7 +108,7 @@ void RemoteTrail::take(const net::Link::Frame& frame) {
 }
 
 void RemoteTrail::begin_sending(const trail::Mark& end) {
-  // A remote trail that has lost data is not written anew: its readers would take the new start for what comes next.
+  // An emptied remote trail is sent again only if none of it is purged here. Its readers would not notice the gap.
   if (end.last_commit == Csn{} && delivered_.remote_commit != Csn{}) {
     const PumpPoint oldest = find_pump_start(context_.daemon.home().files(), context_.trail, {}, 0);
     if (oldest.csn > start_.csn) {

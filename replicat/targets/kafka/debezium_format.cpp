@@ -212,10 +212,10 @@ class DebeziumFormat final : public Format {
     const Transaction& transaction = event.transaction;
     return fmt::format(R"({{{0},{1},"snapshot":"{2}","sequence":"[null,\"{3}\"]","txId":{4},"lsn":{3},"xmin":null}})",
                        table.source_start, times(transaction.commit_time), event.is_snapshot(),
-                       transaction.csn.lsn.value, event.is_snapshot() ? "null" : std::to_string(transaction.xid));
+                       to_number(transaction.csn.lsn), event.is_snapshot() ? "null" : std::to_string(transaction.xid));
   }
 
-  std::string transaction_id() const { return fmt::format("{}:{}", transaction_.xid, transaction_.csn.lsn.value); }
+  std::string transaction_id() const { return fmt::format("{}:{}", transaction_.xid, to_number(transaction_.csn.lsn)); }
 
   Message boundary(std::string_view status, std::string_view counts) const {
     const Schema key_schema =
