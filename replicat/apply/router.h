@@ -27,6 +27,11 @@ struct Route {
   bool has_uncommitted = false;
   bool is_on_record = false;  // As a feeder of its table.
   bool has_skipped_update = false;
+  bool has_early_update = false;  // See OriginGuard::note_early_update.
+  // Who else feeds its table, in words: with another share of the same source table, and with another table.
+  std::string other_share{};
+  std::string other_table{};
+  Instant others_expire{};
   std::uint64_t last_addition = 0;  // To the origins of a commit.
 
   bool is_feed() const { return rule->rows.feed.is_set(); }
@@ -71,9 +76,13 @@ class Router {
 
   // Both throw if the rules do not fit the tables. The first gives null if the MAP has none.
   std::unique_ptr<RowMapper> mapper_for(const TableDefinition& source, const Destination& destination) const;
-  Route route_to(const TableDefinition& source, const Destination& destination) const;  // It creates a feed's table.
+  Route route_to(const TableDefinition& source, const Destination& destination) const;
   Route route_to_log(const Route& base, const Destination& destination) const;
 
+  bool has_routes(const TablePointer& source) { return source.get() == latest_source_ || select(source); }
+  bool has_change_table_routes(const TablePointer& source) const {
+    return change_table_entries_.contains(source.get());
+  }
   // In the order of the MAP statements; none if the table is not mapped. Throws if the target is not fit for it.
   std::vector<Route>& routes(const TablePointer& source) {
     return source.get() == latest_source_ ? *latest_routes_ : look_up(source);
@@ -107,6 +116,7 @@ class Router {
     std::vector<Route> routes;
   };
 
+  bool select(const TablePointer& source);  // Makes it the latest, if it has been resolved.
   std::vector<Route>& look_up(const TablePointer& source);
   std::vector<Route> resolve(const TableDefinition& source, std::vector<Destination> destinations);
   std::vector<Destination> destinations_of_child(const TableDefinition& source) const;
