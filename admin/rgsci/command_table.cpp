@@ -251,8 +251,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"SH", "command", "Runs a command in /bin/sh, in the home.", "SH ls -l dirdat", run_in_shell},
     {"HISTORY", "[n]", "Shows the last commands, with stars for passwords.", "HISTORY 10", history},
     {"VERSION", "", "Shows the version.", "VERSION", version},
-    {"HELP", "[command|parameter|PARAMETERS]", "Lists the commands or the parameters, or explains one.",
-     "HELP ADD EXTRACT", help},
+    {"HELP", "[command|parameter|RG-nnnn|PARAMETERS|MESSAGES]",
+     "Lists the commands, the parameters or the message codes, or explains one.", "HELP ADD EXTRACT", help},
     {"EXIT", "", "Leaves rgsci, as QUIT does. Groups go on running.", "EXIT", leave},
 
 });

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "admin/rgsci/command_table.h"
+#include "common/base/code_table.h"
 #include "common/base/text.h"
 #include "common/params/parameters.h"
 
@@ -80,6 +81,37 @@ Answer explain(const Parameter& parameter) {
   return answer.say("");
 }
 
+std::string printed_code(const CodeEntry& entry) { return fmt::format("RG-{}", static_cast<int>(entry.code)); }
+
+Answer fields_of(const CodeEntry& entry) {
+  return Answer{}.set("code", printed_code(entry)).set("meaning", entry.meaning).set("action", entry.action);
+}
+
+// What follows "RG" if `topic` asks for a message code: "RG 1201" (for RG-1201), "RG1201" or "1201".
+std::optional<std::string_view> code_number_in(std::string_view topic) {
+  if (topic.starts_with("RG ")) return topic.substr(3);
+  if (topic.starts_with("RG")) topic.remove_prefix(2);
+  if (topic.empty() || !is_digit(topic.front())) return std::nullopt;
+  return topic;
+}
+
+Answer explain_code(std::string_view number) {
+  const std::string asked = fmt::format("RG-{}", number);
+  const std::span<const CodeEntry> table = code_table();
+  const auto entry = std::ranges::find(table, asked, printed_code);
+  if (entry == table.end()) throw mistake("there is no message " + asked, "HELP MESSAGES lists the codes.");
+  Answer answer = fields_of(*entry);
+  answer.say(asked);
+  say_wrapped(answer, 4, entry->meaning);
+  say_wrapped(answer, 4, fmt::format("What to do: {}", entry->action));
+  return answer.say("");
+}
+
+void list_messages(Answer& answer) {
+  for (const CodeEntry& entry : code_table())
+    answer.add("messages", fields_of(entry).say(fmt::format("{}  {}", printed_code(entry), entry.meaning)));
+}
+
 void list_commands(Answer& answer) {
   for (const Command& command : commands()) {
     if (command.run == nullptr) continue;
@@ -93,6 +125,7 @@ void list_commands(Answer& answer) {
   answer.say("").say(
       "Groups are named as [EXTRACT|REPLICAT|ER] name, with * and ? as wildcards. Case and commas are free.");
   answer.say("HELP and a command or a parameter explains it, with an example. HELP PARAMETERS lists the parameters.");
+  answer.say("HELP and a message's code, as in HELP RG-1104, says what to do about it.");
 }
 
 void list_parameters(Answer& answer) {
@@ -120,6 +153,8 @@ std::string prose_cell(std::string_view text) {
   for (const char c : cell(text)) escaped += c == '*' ? "\\*" : std::string(1, c);
   return escaped;
 }
+
+void give_markdown(Answer& answer, const std::string& text) { answer.nest("markdown", text, Datum{text}.json); }
 
 }  // namespace
 
@@ -159,15 +194,32 @@ std::string parameters_as_markdown() {
   return text;
 }
 
+std::string messages_as_markdown() {
+  std::string text;
+  std::string_view area;
+  for (const CodeEntry& entry : code_table()) {
+    if (area_of(entry.code) != area) {
+      area = area_of(entry.code);
+      text +=
+          fmt::format("{}## {}\n\n| Code | Meaning | What to do |\n|---|---|---|\n", text.empty() ? "" : "\n", area);
+    }
+    text += fmt::format("| {} | {} | {} |\n", printed_code(entry), prose_cell(entry.meaning), prose_cell(entry.action));
+  }
+  return text;
+}
+
 void help(Call& call) {
   std::vector<std::string> asked;
   for (const std::string_view word : words_of(call.in.take_rest())) asked.push_back(long_form(word));
   const std::string topic = join(asked, " ");
   if (topic.empty() || topic == "COMMANDS" || topic == "ALL") return list_commands(call.answer);
   if (topic == "PARAMETERS" || topic == "PARAMS") return list_parameters(call.answer);
-  if (topic == "COMMANDS FORMAT MARKDOWN" || topic == "PARAMETERS FORMAT MARKDOWN") {
-    const std::string text = topic.starts_with("COMMANDS") ? commands_as_markdown() : parameters_as_markdown();
-    call.answer.nest("markdown", text, Datum{text}.json);
+  if (topic == "MESSAGES") return list_messages(call.answer);
+  if (topic == "COMMANDS FORMAT MARKDOWN") return give_markdown(call.answer, commands_as_markdown());
+  if (topic == "PARAMETERS FORMAT MARKDOWN") return give_markdown(call.answer, parameters_as_markdown());
+  if (topic == "MESSAGES FORMAT MARKDOWN") return give_markdown(call.answer, messages_as_markdown());
+  if (const auto number = code_number_in(topic)) {
+    call.answer.add("messages", explain_code(*number));
     return;
   }
   // START EXTRACT is explained by START, SHOWTRANS by SEND, and ADD by all that begin so.

@@ -1,4 +1,4 @@
-// HELP, and the reference tables of the manual, from the tables of commands and of parameters.
+// HELP, and the reference tables of the manual, from the tables of commands, parameters and message codes.
 #pragma once
 
 #include "admin/commands/call.h"
@@ -9,5 +9,6 @@ void help(Call& call);
 
 std::string commands_as_markdown();
 std::string parameters_as_markdown();
+std::string messages_as_markdown();
 
 }  // namespace redogate::admin
