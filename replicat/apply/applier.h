@@ -6,13 +6,12 @@
 #pragma once
 
 #include "replicat/apply/ddl_applier.h"
+#include "replicat/apply/dispatcher.h"
 #include "replicat/apply/rewrite_check.h"
 #include "replicat/apply/serial_applier.h"
 #include "replicat/apply/unchanged_values.h"
 
 namespace redogate::replicat {
-
-class Dispatcher;
 
 class Applier {
  public:
@@ -29,6 +28,7 @@ class Applier {
     Environment environment{};
     SpecialLoads special_loads{};
     std::function<bool()> is_last_change{};  // Of its transaction: the one being added.
+    MakeDispatcher make_dispatcher = nullptr;
   };
   // What REPERROR has said of a whole transaction that failed.
   struct Diversion {
@@ -38,7 +38,6 @@ class Applier {
   };
 
   Applier(const Context& surroundings, Csn checkpoint);
-  ~Applier();
 
   // A change that cannot be applied throws an Error, once the transactions before its own are committed.
   // After any exception this object is of no further use.
@@ -82,7 +81,9 @@ class Applier {
   const Transaction& in_hand() const { return batch_.source(batch_.whole_transactions()).transaction; }
   void route_change(Route& route, const Change& change, TrailPosition position);
   bool keeps_away_from_origin(Route& route, const Change& change);
-  void check_update_can_be_judged(Route& route, const Change& change);
+  void check_update(Route& route, const Change& change, bool returns);
+  void check_did_not_cross(Route& route, const Change& change);
+  void check_update_can_be_judged(Route& route, const Change& change, bool returns);
   void add_ddl(const Ddl& ddl, const std::string& place);
   bool only_returns(const TablePointer& table, bool is_loaded);
   void separate_by_origins();

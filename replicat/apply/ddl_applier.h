@@ -3,6 +3,7 @@
 
 #include "common/base/waiting.h"
 #include "common/daemon/discard_file.h"
+#include "replicat/apply/ddl_judge.h"
 #include "replicat/apply/origin_guard.h"
 #include "replicat/apply/replicas.h"
 #include "replicat/apply/router.h"
@@ -30,7 +31,7 @@ class DdlApplier {
   void apply(const Ddl& ddl, std::uint64_t xid, const std::string& place, bool is_rewritten);
   void leave_out(const Ddl& ddl);
   bool returns(const Ddl& ddl) const;  // To where it came from, by every MAP.
-  bool is_told(const Ddl& ddl) const { return settings_.filter.given || !ddl.unasked; }
+  bool is_told(const Ddl& ddl) const { return settings_.filter.asks_for_ddl() || !ddl.unasked; }
   bool admits(const Ddl& ddl) const;
 
  private:
@@ -41,7 +42,7 @@ class DdlApplier {
   bool came_from_here(const MappedDdl& mapped) const;
   void judge(const MappedDdl& mapped, const Destination* destination, const std::string& place, bool is_rewritten);
   void check_drop_was_chosen(const MappedDdl& mapped, const std::string& place) const;
-  std::string try_to_apply(const MappedDdl& mapped, const Destination* destination);
+  DdlOutcome try_to_apply(const MappedDdl& mapped, const Destination* destination);
   void keep_records(const MappedDdl& mapped, bool was_applied);
   void discard(const MappedDdl& mapped, const std::string& place, std::string_view why, const std::string& text);
   bool is_merged_into_parent(const MappedDdl& mapped, const Destination& destination);
@@ -56,6 +57,7 @@ class DdlApplier {
   Feeders& feeders_;
   const OriginGuard& origins_;
   Replicas replicas_;
+  DdlJudge judge_;
   DiscardFile& discards_;
   const Signal* stop_;
 };

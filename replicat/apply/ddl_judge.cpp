@@ -41,6 +41,11 @@ std::optional<std::string> column_named(const TargetShape& shape, const std::str
   return found == shape.columns.end() ? std::nullopt : std::optional{*found};
 }
 
+// It keeps the value itself out of the notes.
+std::string fingerprint_of(const Ddl& addition) {
+  return addition.value ? std::to_string(std::hash<std::string>{}(*addition.value)) : "null";
+}
+
 // A field that is dropped and added again loses its values, and the names do not show that.
 bool has_same_fields(const Ddl& respelling, const TargetShape& target) {
   const TypeShape& shape = respelling.table.columns.front().shape;
@@ -66,26 +71,43 @@ std::string DdlJudge::harm_of_leaving_out(const MappedDdl& mapped, const Destina
   if (!may_change_rows(ddl)) return "";
   if (destination == nullptr) return ddl.object_type == "SCHEMA" ? judge_schema(mapped) : "";
   const MapRule& rule = *destination->rule;
+  if (ddl.effect != kAddColumn) note_agreement(ddl, mapped.table);
   if (ddl.effect == kRewrite)
     return rule.toggles.reloads == false ? "" : "gives the rows values that the trail does not have";
   if (ddl.brings_uncaptured_rows) return "brings in rows whose changes were not captured";
   if (is_of_column(ddl)) {
-    if (ddl.table.columns.empty() || rule.rows.mentions(column_before(ddl))) {
-      // The values that an expression gets from it stay the same, or the expression is refused by its next row.
-      if (ddl.effect == kRespell || ddl.effect == kAddColumn || ddl.table.columns.empty())
-        return "changes a column that an expression reads";
-    }
+    if (ddl.table.columns.empty() || (ddl.effect != kRetypeColumn && rule.rows.mentions(column_before(ddl))))
+      return "changes a column that an expression reads";
     if (!pairs_by_name(rule.rows, column_before(ddl))) return "";
   }
   if (target_.events() != nullptr || rule.rows.feed.is_set()) return judge_events(mapped, *destination);
   return is_of_column(ddl) ? judge_column(mapped, *destination, is_rewritten) : judge_table(mapped, *destination);
 }
 
+std::string DdlJudge::scope_of(const TableName& table) const {
+  return "new columns of " + to_string(target_.inspector().normal(table));
+}
+
+bool DdlJudge::has_added_column(const Ddl& ddl, const Destination& destination) const {
+  return ddl.effect == kAddColumn && !ddl.follows_parent && !ddl.table.columns.empty() &&
+         target_.tables().has_table(destination.name) &&
+         column_named(target_.tables().shape_of(destination.name), column_before(ddl));
+}
+
+void DdlJudge::note_agreement(const Ddl& ddl, const TableName& table) const {
+  if (ddl.effect == kAddColumn && !ddl.table.columns.empty()) {
+    notebook_.write(scope_of(table), column_before(ddl), fingerprint_of(ddl));
+  } else if (ddl.effect == kDropColumn || ddl.effect == kRenameColumn || ddl.effect == kDropTable ||
+             ddl.effect == kMove) {
+    for (const auto& [column, note] : notebook_.read(scope_of(table))) notebook_.erase(scope_of(table), column);
+  }
+}
+
 std::string DdlJudge::judge_schema(const MappedDdl& ddl) const {
   if (ddl.source.brings_uncaptured_rows) return "brings in tables whose changes were not captured";
   if (ddl.from == ddl.to) return "";
   if (target_.events() != nullptr) return "gives its tables other names";
-  const bool has_it = target_.look_for(ddl.from) == Target::Presence::kFit;
+  const bool has_it = target_.tables().look_for(ddl.from) == Presence::kFit;
   return has_it ? fmt::format("moves all tables out of schema {}", display_name(ddl.from.schema)) : "";
 }
 
@@ -111,11 +133,11 @@ std::string DdlJudge::judge_table(const MappedDdl& mapped, const Destination& de
   switch (ddl.effect) {
     case kCreateTable:
     case kCreateParent:
-      if (target_.look_for(destination.name) != Target::Presence::kMissing) return "";
+      if (target_.tables().look_for(destination.name) != Presence::kMissing) return "";
       return fmt::format("makes a table whose rows would go to {}, which is missing", to_string(destination.name));
     case kDropTable: return judge_drop(mapped, destination);
     case kMove:
-      if (mapped.from == mapped.to || !target_.has_table(mapped.from)) return "";
+      if (mapped.from == mapped.to || !target_.tables().has_table(mapped.from)) return "";
       return fmt::format("takes the rows of {} to another table", to_string(mapped.from));
     case kSetUnlogged: {
       const auto table = target_.inspector().relation(destination.name);
@@ -127,9 +149,13 @@ std::string DdlJudge::judge_table(const MappedDdl& mapped, const Destination& de
 
 std::string DdlJudge::judge_drop(const MappedDdl& mapped, const Destination& destination) const {
   const Flow direct{*destination.rule, mapped.source.table, 0, mapped.table};
-  const bool is_there = target_.has_table(mapped.table);
+  const bool is_there = target_.tables().has_table(mapped.table);
   // A partition that had a counterpart took its rows along when the operator dropped that.
   if (destination.ancestor > 0 && !is_there && feeders_.has_fed(direct)) return "";
+  const std::string& bound = mapped.source.new_name;
+  if (destination.ancestor == 1 && !is_there && !bound.empty() &&
+      target_.expect_rows().inspector().has_gap_for(destination.name, bound))
+    return "";
   return feeders_.has_rows(destination.name) ? fmt::format("removes rows that {} has", to_string(destination.name))
                                              : "";
 }
@@ -138,7 +164,7 @@ std::string DdlJudge::judge_parent(const MappedDdl& mapped, const Destination& d
   const bool attaches = mapped.source.effect == kAttach;
   const TableName& parent = attaches ? mapped.to : mapped.from;
   const auto table = target_.inspector().relation(mapped.table);
-  if (destination.ancestor == 0 && !target_.has_table(parent)) return "";
+  if (destination.ancestor == 0 && !target_.tables().has_table(parent)) return "";
   if (table && (std::ranges::count(table->above, parent) != 0) == attaches && (!attaches || destination.ancestor == 0))
     return "";
   return fmt::format(fmt::runtime(attaches ? "adds rows to {}" : "takes rows from {}"), to_string(parent));
@@ -148,17 +174,25 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
   const Ddl& ddl = mapped.source;
   const TableName& table = destination.name;
   // The parent's own record has been judged.
-  if (!target_.has_table(table) || (ddl.follows_parent && destination.ancestor > 0)) return "";
-  Inspector& inspector = target_.inspector();
+  if (!target_.tables().has_table(table) || (ddl.follows_parent && destination.ancestor > 0)) return "";
+  RowInspector& inspector = target_.expect_rows().inspector();
   ColumnDefinition column = ddl.table.columns.front();
   const std::string name = fmt::format("column {} of {}", display_name(column_before(ddl)), to_string(table));
-  const auto found = column_named(target_.shape_of(table), column_before(ddl));
+  const auto found = column_named(target_.tables().shape_of(table), column_before(ddl));
+  if (!found && ddl.effect == kRenameColumn && pairs_by_name(destination.rule->rows, ddl.new_name)) {
+    // Under a COLMAP the target may never have had the old one.
+    const auto renamed = column_named(target_.tables().shape_of(table), ddl.new_name);
+    column.name = renamed.value_or("");
+    if (renamed && destination.rule->rows.column_map && feeders_.has_rows(table) &&
+        inspector.all_rows_have(table, column, std::nullopt))
+      return fmt::format("gives column {} of {} the values of another", display_name(ddl.new_name), to_string(table));
+  }
   if (!found)
     return ddl.effect == kAddColumn && !destination.rule->rows.column_map ? "adds " + name + ", which is missing" : "";
   column.name = *found;
   if (ddl.effect == kRenameColumn) return fmt::format("renames {} to {}", name, display_name(ddl.new_name));
   if (ddl.effect == kRetypeColumn) {
-    const bool keeps_text = !target_.workbench().speaks_postgres() && !is_rewritten && prints_differently(ddl);
+    const bool keeps_text = target_.expect_rows().stores_source_text() && !is_rewritten && prints_differently(ddl);
     return keeps_text && feeders_.has_rows(table) ? "changes the text of " + name : "";
   }
   if (!inspector.relation(table).value().is_readable)
@@ -168,12 +202,14 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
   if (ddl.effect == kAddColumn) {
     // The earlier rows of a history were not there to get it.
     const bool agrees = is_rewritten || (destination.rule->toggles.converts() && !ddl.value) ||
+                        notebook_.find(scope_of(table), column_before(ddl)) == fingerprint_of(ddl) ||
                         inspector.all_rows_have(table, column, ddl.value);
+    if (agrees && !is_rewritten) note_agreement(ddl, table);
     return agrees ? "" : fmt::format("gives {} another value than the target's rows have", name);
   }
   if (!ddl.value) {
-    const bool agrees =
-        has_same_fields(ddl, target_.shape_of(mapped.object)) || inspector.all_rows_have(table, column, std::nullopt);
+    const bool agrees = has_same_fields(ddl, target_.tables().shape_of(mapped.object)) ||
+                        inspector.all_rows_have(table, column, std::nullopt);
     return agrees ? "" : "changes the fields of " + name;
   }
   return inspector.holds_label(mapped.object, table, column.name, ddl.old_name, column.shape.size() > 1)

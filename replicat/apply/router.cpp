@@ -6,9 +6,9 @@
 
 #include "common/base/text.h"
 #include "common/daemon/log.h"
-#include "replicat/apply/binding.h"
-#include "replicat/apply/inspector.h"
-#include "replicat/feeds/feed_tables.h"
+#include "replicat/feeds/catalog.h"
+#include "replicat/targets/interface/binding.h"
+#include "replicat/targets/interface/inspector.h"
 
 namespace redogate::replicat {
 
@@ -67,8 +67,8 @@ std::vector<Destination> Router::reachable_destinations(const TableDefinition& s
 }
 
 bool Router::has_counterpart(const TableDefinition& source, std::size_t ancestor, const TableName& name) const {
-  if (!target_.has_table(name)) return false;
-  const std::vector<std::uint32_t> theirs = target_.partition_bounds(name);
+  if (!target_.tables().has_table(name)) return false;
+  const std::vector<std::uint32_t> theirs = target_.tables().partition_bounds(name);
   const auto ours = std::span{source.bounds}.subspan(ancestor);
   const auto is_proof = [](std::uint32_t our, std::uint32_t their) { return our == their && our != 0; };
   const auto [ours_end, theirs_end] = std::ranges::mismatch(ours, theirs, is_proof);
@@ -126,12 +126,20 @@ TableName Router::target_name(const ObjectName& object, const MapRule* preferred
   return {rule == nullptr ? name.schema : rule->target.fill_in(name).schema, name.table};
 }
 
-std::vector<Route>& Router::look_up(const TablePointer& source) {
-  auto found = entries_.find(source.get());
-  if (found == entries_.end())
-    found = entries_.emplace(source.get(), Entry{source, resolve(*source, reachable_destinations(*source))}).first;
+bool Router::select(const TablePointer& source) {
+  const auto found = entries_.find(source.get());
+  if (found == entries_.end()) return false;
   latest_source_ = source.get();
-  return *(latest_routes_ = &found->second.routes);
+  latest_routes_ = &found->second.routes;
+  return true;
+}
+
+std::vector<Route>& Router::look_up(const TablePointer& source) {
+  if (!select(source)) {
+    entries_.emplace(source.get(), Entry{source, resolve(*source, reachable_destinations(*source))});
+    select(source);
+  }
+  return *latest_routes_;
 }
 
 std::unique_ptr<RowMapper> Router::mapper_for(const TableDefinition& source, const Destination& destination) const {
@@ -139,7 +147,7 @@ std::unique_ptr<RowMapper> Router::mapper_for(const TableDefinition& source, con
   if (!RowMapper::is_needed(rule.rows, rule.toggles)) return nullptr;
   return std::make_unique<RowMapper>(
       MappingRule{rule.rows, rule.toggles, rule.place}, source,
-      rule.rows.feed.is_set() && !rule.rows.feed.is_log() ? TargetShape{} : target_.shape_of(destination.name),
+      rule.rows.feed.is_set() && !rule.rows.feed.is_log() ? TargetShape{} : target_.tables().shape_of(destination.name),
       environment_);
 }
 
@@ -149,9 +157,9 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   const FeedRule& feed = rule->rows.feed;
   const TableName bound = feed.is_log() ? log_name_of(name) : name;
   const TableName& mapped = mapped_name(source, ancestor);
-  if (feed.is_set()) prepare_feed_table(target_, bound, mapped, feed, *mapper->feed(), environment_);
+
   if (EventSink* events = target_.events()) events->name_source(environment_.database);
-  auto table = target_.bind(mapper ? *mapper->table() : source, bound);
+  auto table = target_.tables().bind(mapper ? *mapper->table() : source, bound);
   check_money(*table);
   table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
   if (rule->toggles.converts()) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kKeepOrder);

@@ -25,7 +25,9 @@ bool UnchangedValues::are_needed(const Change& update, std::vector<Route>& route
 }
 
 void UnchangedValues::note_skipped_update(Route& route) {
-  if (std::exchange(route.has_skipped_update, true) || !route.mapper->may_skip_updates()) return;
+  if (route.has_skipped_update) return;
+  route.has_skipped_update = true;
+  if (!route.mapper->may_skip_updates()) return;
   if (!notebook_.find(kScope, to_string(route.table->name))) notebook_.write(kScope, to_string(route.table->name), "");
 }
 
@@ -52,7 +54,7 @@ Bytes UnchangedValues::fill_in(const Change& update, std::vector<Route>& routes)
     const Bytes locator = route.mapper               ? route.mapper->locator_of(update)
                           : update.old_image.empty() ? update.new_image
                                                      : update.old_image;
-    auto row = target_.inspector().read_row(*route.table, locator, columns);
+    auto row = target_.expect_rows().inspector().read_row(*route.table, locator, columns);
     if (!row) without_row_.push_back(&route);
     if (!row) continue;
     std::vector<Value> stored;

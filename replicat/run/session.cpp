@@ -6,8 +6,9 @@
 #include "common/daemon/log.h"
 #include "common/daemon/published_tables.h"
 #include "replicat/loads/side_session.h"
+#include "replicat/parallel/job_dispatcher.h"
 #include "replicat/run/map_checks.h"
-#include "replicat/targets/open_target.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::replicat {
 namespace {
@@ -15,7 +16,6 @@ namespace {
 using Event = trail::Reader::Event;
 
 constexpr int kEventsBetweenChores = 1024;
-const std::string kOldFilterScope = "DDL parameter from 0.1";
 
 }  // namespace
 
@@ -42,7 +42,7 @@ Session::Session(SharedState& shared)
       Applier::Context{settings_.replicat, shared.switches, *target_, shared.discards, daemon.reporter().statistics(),
                        shared.trail, settings_.ddl, settings_.large_objects != false, &daemon.stop(),
                        environment_of(settings_, source_), std::move(special),
-                       [this] { return reader_->is_last_change(); }},
+                       [this] { return reader_->is_last_change(); }, make_job_dispatcher},
       start);
   introduce_itself(start);
   queue_.remove_after(start);
@@ -70,14 +70,14 @@ void Session::check_tables(Csn start) {
 void Session::introduce_itself(Csn start) {
   constexpr std::size_t kBytesToLookAhead = 8 * kMiB;
   Applier& applier = *applier_;
-  Notebook& notebook = applier.notebook();
-  const bool is_upgraded = !applier.feeders().has_noted_maps() && start != Csn{};
-  if (is_upgraded && settings_.ddl.filter.given) notebook.write(kOldFilterScope, notebook.owner(), "");
-  if (notebook.find(kOldFilterScope, notebook.owner())) {
-    if (!settings_.ddl.filter.given) notebook.erase(kOldFilterScope, notebook.owner());
-    applier.note_filter_is_from_0_1();
+  applier.feeders().note_maps(start != Csn{});
+  if (applier.feeders().was_upgraded()) {
+    if (settings_.ddl.filter.given) {
+      applier.note_filter_is_from_0_1();
+    } else {
+      applier.feeders().forget_upgrade();
+    }
   }
-  applier.feeders().note_maps();
   if (!applier.origins().can_be_captured()) return;
 
   Transaction latest;
@@ -128,7 +128,7 @@ void Session::catch_loads_up(Csn start) {
       });
     }
     run.state = Loads::State::kFlowing;
-    target_->workbench().write_notes(own.scope(), {Loads::note_of(number, run)});
+    target_->notes().write(own.scope(), {Loads::note_of(number, run)});
     if (side) side->target().remove_checkpoint();
   }
 }

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "common/change/object_change.h"
-#include "extract/sources/postgres_wal/ddl/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/catalogs.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 
 namespace redogate::extract {
 
@@ -127,6 +127,7 @@ struct Object {
   SqlText of_type{};
   Oid of_type_id = 0;
   std::string replica_identity = "DEFAULT";
+  bool replica_identity_is_index = false;
   std::size_t depth = 0;  // Of inheritance.
   bool partitioned = false;
   bool is_partition = false;

@@ -1,0 +1,47 @@
+// The capability of a target that takes SQL: loads, comparisons and feeds use it, on the target's own connection.
+#pragma once
+
+#include "common/change/position.h"
+#include "replicat/targets/interface/sql_dialect.h"
+#include "replicat/targets/interface/table_catalog.h"
+
+namespace redogate::replicat {
+
+struct Rows {
+  std::vector<std::string> names;
+  std::vector<std::vector<std::optional<std::string>>> values;
+};
+
+// All throw Refusal.
+class SqlSession {
+ public:
+  virtual ~SqlSession() = default;
+
+  virtual const SqlDialect& dialect() const = 0;
+
+  virtual void execute(const std::string& statements) = 0;
+  virtual Rows fetch(const std::string& statement) = 0;
+  std::vector<std::vector<std::string>> query(const std::string& statement) {  // NULL is empty.
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& row : fetch(statement).values) {
+      rows.emplace_back();
+      for (const auto& value : row) rows.back().push_back(value.value_or(""));
+    }
+    return rows;
+  }
+
+  virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
+  virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;
+  // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.
+  virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {
+    return std::nullopt;
+  }
+  // What Redogate has made beside tables, views and functions, such as schemas. These are removed last.
+  virtual std::vector<OwnObject> outer_objects() { return {}; }
+
+  // Begins a transaction that sees one moment, and returns the checkpoint of that moment. What it writes has the
+  // replicat's tag.
+  virtual Csn begin_snapshot(bool writes) = 0;
+};
+
+}  // namespace redogate::replicat

@@ -1,0 +1,113 @@
+#include "replicat/targets/postgres/sql_session.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include "common/base/random_id.h"
+#include "common/base/text.h"
+#include "common/postgres/tables.h"
+#include "replicat/targets/postgres/dialect.h"
+
+namespace redogate::replicat {
+namespace {
+
+class PostgresSession final : public SqlSession {
+ public:
+  PostgresSession(postgres::Connection& connection, CheckpointRow& checkpoint)
+      : connection_{connection},
+        checkpoint_{checkpoint},
+        notes_{postgres::quoted_name(notes_table(checkpoint.key().table))} {}
+
+  const SqlDialect& dialect() const override { return *dialect_; }
+  void execute(const std::string& statements) override { run(statements); }
+
+  Rows fetch(const std::string& statement) override {
+    const postgres::Result found = run(statement);
+    Rows rows;
+    for (int column = 0; column < found.columns(); ++column) rows.names.emplace_back(PQfname(found.native(), column));
+    for (int row = 0; row < found.rows(); ++row) {
+      auto& values = rows.values.emplace_back();
+      for (int column = 0; column < found.columns(); ++column)
+        values.push_back(found.is_null(row, column) ? std::nullopt : std::optional{found.text(row, column)});
+    }
+    return rows;
+  }
+
+  void create_table(const TableDefinition& table, const TableName& name) override {
+    std::vector<std::string> parts;
+    std::vector<std::string> key;
+    for (const ColumnDefinition& column : table.columns) {
+      parts.push_back(enclose(column.name, '"') + ' ' + declared_type(column));
+      if (column.key) key.push_back(enclose(column.name, '"'));
+    }
+    if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key, ", ")));
+    if (look_for_table(connection_, {name.schema, ""}) == Presence::kMissing)
+      run("CREATE SCHEMA " + enclose(name.schema, '"'));
+    run(fmt::format("CREATE TABLE {} ({})", postgres::quoted_name(name), join(parts, ", ")));
+  }
+
+  std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) override {
+    const std::string schema =
+        run("SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = pg_catalog.pg_my_temp_schema()").text(0, 0);
+    return describe_table(connection_, source, {schema, name}, {});
+  }
+
+  std::optional<TableName> find_type(const TableName& type, const std::string& second_choice) override {
+    const auto found = query(
+        fmt::format("SELECT nspname FROM pg_catalog.pg_type JOIN pg_catalog.pg_namespace n ON n.oid = typnamespace "
+                    "WHERE typname = {} ORDER BY nspname <> {}, nspname <> {}, nspname LIMIT 1",
+                    literal(type.table), literal(type.schema), literal(second_choice)));
+    if (found.empty()) return std::nullopt;
+    return TableName{found[0][0], type.table};
+  }
+
+  std::vector<OwnObject> outer_objects() override {
+    std::vector<OwnObject> all;
+    if (look_for_table(connection_, {"redogate", ""}) != Presence::kMissing)
+      all.push_back({"schema", "redogate", "holds Redogate's own objects", "", "DROP SCHEMA redogate"});
+    for (const auto& row : query(fmt::format(
+             "SELECT nspname FROM pg_catalog.pg_namespace WHERE pg_catalog.obj_description(oid, 'pg_namespace') = '{}'",
+             kFeedSchemaComment)))
+      all.push_back({"schema", display_name(row[0]), "holds change tables", "", "DROP SCHEMA " + enclose(row[0], '"')});
+    for (const auto& row : query("SELECT roname FROM pg_catalog.pg_replication_origin WHERE roname ~ "
+                                 "'^redogate_[0-9A-Fa-f]+_[0-9]+$' ORDER BY 1"))
+      all.push_back({"replication origin", row[0],
+                     "carries the SETTAG of one connection, in any database of the cluster", "",
+                     fmt::format("SELECT pg_catalog.pg_replication_origin_drop({})", literal(row[0]))});
+    return all;
+  }
+
+  Csn begin_snapshot(bool writes) override {
+    run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public; SET LOCAL enable_seqscan = "
+        "on; "
+        "SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; SET LOCAL "
+        "synchronous_commit = local");
+    // An extract of this database knows a replicat's work by a write to one of its tables.
+    if (writes)
+      run(fmt::format("INSERT INTO {0} VALUES ('{1}', '', ''); DELETE FROM {0} WHERE scope = '{1}'", notes_,
+                      random_id()));
+    return checkpoint_.as_seen();
+  }
+
+ private:
+  postgres::Result run(const std::string& statements) {
+    try {
+      return connection_.execute(statements);
+    } catch (const postgres::SqlError& error) {
+      throw Refusal{std::string{error.cause()}, false, error.sqlstate()};
+    }
+  }
+
+  postgres::Connection& connection_;
+  CheckpointRow& checkpoint_;
+  std::string notes_;
+  std::unique_ptr<SqlDialect> dialect_ = make_dialect(checkpoint_.key().table);
+};
+
+}  // namespace
+
+std::unique_ptr<SqlSession> make_sql_session(postgres::Connection& connection, CheckpointRow& checkpoint) {
+  return std::make_unique<PostgresSession>(connection, checkpoint);
+}
+
+}  // namespace redogate::replicat
