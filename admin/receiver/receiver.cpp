@@ -18,15 +18,15 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostConnections = 128;
 constexpr std::ptrdiff_t kMostStrangersOfOneAddress = 64;  // A pump may open that many trails at once.
 
-struct Visitor {
-  std::string address;
-  std::atomic<bool> is_admitted = false;
-  std::future<void> work{};
-};
-
 }  // namespace
 
 struct Receiver::State {
+  struct Visitor {
+    std::string address;
+    std::atomic<bool> is_admitted = false;
+    std::future<void> work{};
+  };
+
   void accept(UniqueFd socket, const std::string& address) {
     const auto is_stranger = [&](const Visitor& other) { return other.address == address && !other.is_admitted; };
     if (visitors.size() >= kMostConnections ||
