@@ -6,6 +6,7 @@
 
 #include "common/daemon/control_socket.h"
 #include "common/trail/reader.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/loads/loads.h"
 
 namespace redogate::admin {
@@ -37,7 +38,7 @@ void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
 }  // namespace
 
 Lsn wait_until_target_is_current(const Pairing& pair, Instant deadline) {
-  const Lsn position = extract::SourceSnapshot{pair.of_extract}.flush_log();
+  const Lsn position = extract::open_snapshot(pair.of_extract)->flush_log();
   if (!pair.wait_for_capture(position, deadline)) throw timed_out(pair.extract_group);
   wait_for_replicat(pair, trail::find_last_commit(pair.home.files(), pair.trail), deadline);
   if (const std::size_t parked = pair.parked_transactions(); parked > 0) {

@@ -167,7 +167,7 @@ void FeedRows::add(std::string_view code, std::string_view side, const Subject& 
     put_value(image, Value::of(side));
   } else {
     put_number(image, transaction.csn.timeline);
-    put_number(image, transaction.csn.lsn.value);
+    put_number(image, to_number(transaction.csn.lsn));
     put_number(image, subject.circumstances.number);
     put_value(image, Value::of(code));
     put_number(image, static_cast<std::uint64_t>((transaction.commit_time - kPostgresEpoch).count()));

@@ -95,13 +95,11 @@ void Forwarder::add_change() {
   auto found = tables_.find(table.get());
   if (found == tables_.end()) {
     if (tables_.size() > kMostTablesRemembered) tables_.clear();
-    Counts* counts =
-        takes(*table) ? &context_.daemon.reporter().statistics().counts_of({table->name, table->name}) : nullptr;
-    if (counts != nullptr) guard_.check_table(*table, passed_.csn);
-    found = tables_.emplace(table.get(), Table{table, counts}).first;
+    const bool is_taken = takes(*table);
+    if (is_taken) guard_.check_table(*table, passed_.csn);
+    found = tables_.emplace(table.get(), Table{table, is_taken}).first;
   }
-  if (found->second.counts == nullptr) return;
-  ++(*found->second.counts)[reader_.change().operation];
+  if (!found->second.is_taken) return;
   router_.append(reader_.change(), table);
 }
 

@@ -41,7 +41,7 @@ Mark FeedCatalog::mark_of_change_set() const {
       ask(fmt::format("SELECT timeline, lsn FROM {} WHERE group_name = {} AND trail_id = {}",
                       quoted(dialect().checkpoint_tables().checkpoints), literal(group()), literal(set[0][0])));
   return row.empty() ? Mark{}
-                     : Mark{std::stoll(row[0][0]), static_cast<std::int64_t>(parse_lsn(row[0][1]).value().value)};
+                     : Mark{std::stoll(row[0][0]), static_cast<std::int64_t>(to_number(parse_lsn(row[0][1]).value()))};
 }
 
 }  // namespace redogate::replicat

@@ -26,7 +26,9 @@ std::string rest_of(std::istream& in) {
 
 bool read_run(std::istream& in, Loads::Run& run) {
   int state = 0;
-  if (!(in >> state >> run.is_whole >> run.from.timeline >> run.from.lsn.value)) return false;
+  std::uint64_t from = 0;
+  if (!(in >> state >> run.is_whole >> run.from.timeline >> from)) return false;
+  run.from.lsn = lsn_of_number(from);
   const auto snapshot = parse_snapshot(rest_of(in));
   run.state = static_cast<Loads::State>(state);
   run.snapshot = snapshot.value_or(Snapshot{});
@@ -59,8 +61,9 @@ Loads Loads::read(Target& target, const CheckpointKey& key) {
 }
 
 Notes::value_type Loads::note_of(std::uint64_t number, const Run& run) {
-  return {fmt::format("run {}", number), fmt::format("{} {:d} {} {} {}", static_cast<int>(run.state), run.is_whole,
-                                                     run.from.timeline, run.from.lsn.value, to_string(run.snapshot))};
+  return {fmt::format("run {}", number),
+          fmt::format("{} {:d} {} {} {}", static_cast<int>(run.state), run.is_whole, run.from.timeline,
+                      to_number(run.from.lsn), to_string(run.snapshot))};
 }
 
 Notes::value_type Loads::note_of(std::uint32_t id, const Table& table) {

@@ -1,0 +1,67 @@
+// One item in an open transaction's queue. It is not decoded until the transaction commits, because only then is it
+// known which dictionary it was written with. Spill and BR files hold entries in this form.
+#pragma once
+
+#include "common/base/byte_reader.h"
+#include "common/daemon/supervisor.h"
+#include "extract/sources/postgres_wal/wal/ids.h"
+#include "extract/transactions/change_queue.h"
+
+namespace redogate::extract {
+
+enum class EntryKind : std::uint8_t {
+  kInsert = 1,             // XLOG_HEAP_INSERT
+  kBatch = 2,              // The tuples of an XLOG_HEAP2_MULTI_INSERT, with more of its batch to come.
+  kLastBatch = 3,          // XLH_INSERT_LAST_IN_MULTI
+  kSpeculativeInsert = 4,  // XLH_INSERT_IS_SPECULATIVE
+  kConfirm = 5,            // XLOG_HEAP_CONFIRM
+  kUpdate = 6,             // With the old key, if the server logged one (XLH_UPDATE_CONTAINS_OLD_KEY).
+  kUpdateOfWholeRow = 7,   // XLH_UPDATE_CONTAINS_OLD_TUPLE
+  kDelete = 8,             // Likewise (XLH_DELETE_CONTAINS_OLD_KEY).
+  kDeleteOfWholeRow = 9,   // XLH_DELETE_CONTAINS_OLD_TUPLE
+  kTruncate = 10,          // `data` has the tables' OIDs (xl_heap_truncate.relids).
+  kCatalogPut = 11,        // For these two `file` is the Catalog, and `data` a row as the dictionary keeps it.
+  kCatalogRemove = 12,
+  kLargeObject = 13,  // `file` is a LargeObjectEvent, and `data` the row of its catalog.
+  kOrigins = 14,      // `data` is what a replicat has noted: see origin.h.
+};
+
+struct Entry {
+  EntryKind kind = EntryKind::kInsert;
+  FileId file{};
+  Bytes data{};
+  Bytes old_tuple{};
+
+  std::size_t encoded_size() const {
+    return 1 + sizeof file + varint_size(data.size()) + data.size() + varint_size(old_tuple.size()) + old_tuple.size();
+  }
+};
+
+inline void put_entry(ByteBuffer& out, const Entry& entry) {
+  out.put(static_cast<std::uint8_t>(entry.kind));
+  out.put(static_cast<std::uint64_t>(entry.file));
+  out.put_string(entry.data);
+  out.put_string(entry.old_tuple);
+}
+
+inline Entry read_entry(ByteReader& reader) {
+  Entry entry{.kind = EntryKind{reader.read<std::uint8_t>("an entry's kind")}};
+  entry.file = FileId{reader.read<std::uint64_t>("an entry's file")};
+  entry.data = reader.read_string("an entry's data");
+  entry.old_tuple = reader.read_string("an entry's old tuple");
+  return entry;
+}
+
+// `take` also gets the entry's offset in the queue. Throws Malformed.
+template <typename Take>
+void for_each_entry(FileSystem& files, const ChangeQueue& queue, Take take) {
+  std::uint64_t offset = 0;
+  queue.read(files, [&](Bytes entries) {
+    if (offset > 0) supervisor::feed_watchdog();
+    const std::uint64_t end = offset + entries.size();
+    for (ByteReader reader{entries}; !reader.done(); offset = end - reader.rest().size())
+      take(read_entry(reader), offset);
+  });
+}
+
+}  // namespace redogate::extract
