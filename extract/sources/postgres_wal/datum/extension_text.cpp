@@ -30,7 +30,11 @@ std::vector<double> read_corner(std::uint32_t dimensions, ByteReader& stored) {
 void append_corner(const std::vector<double>& corner, std::string& out) {
   std::string_view separator;
   out += '(';
-  for (const double coordinate : corner) append_float_text(coordinate, out += std::exchange(separator, ", "));
+  for (const double coordinate : corner) {
+    out += separator;
+    separator = ", ";
+    append_float_text(coordinate, out);
+  }
   out += ')';
 }
 
@@ -60,10 +64,10 @@ void append_dense(float (*read_element)(ByteReader&), ByteReader& stored, std::s
 
 }  // namespace
 
-// Keys and values alternate. The entry of each has the offset of its end.
+// HStore. Keys and values alternate, and the HEntry of each has the offset of its end.
 void append_hstore(ByteReader& stored, std::string& out) {
-  constexpr std::uint32_t kCurrentLayout = 0x8000'0000;
-  constexpr std::uint32_t kNull = 0x4000'0000;
+  constexpr std::uint32_t kCurrentLayout = 0x8000'0000;  // HS_FLAG_NEWVERSION
+  constexpr std::uint32_t kNull = 0x4000'0000;           // HENTRY_ISNULL
   const auto header = stored.read<std::uint32_t>("an hstore's size");
   const std::size_t count = std::size_t{header & 0x0FFF'FFFF} * 2;
   if (count > 0 && (header & kCurrentLayout) == 0) throw Malformed{"an hstore has the layout of PostgreSQL 8.4"};
@@ -84,13 +88,15 @@ void append_hstore(ByteReader& stored, std::string& out) {
 }
 
 void append_cube(ByteReader& stored, std::string& out) {
-  constexpr std::uint32_t kOneCorner = 0x8000'0000;
+  constexpr std::uint32_t kOneCorner = 0x8000'0000;  // POINT_BIT of NDBOX.header
   const auto header = stored.read<std::uint32_t>("a cube's size");
   const std::vector<double> first = read_corner(header & ~kOneCorner, stored);
   append_corner(first, out);
   if ((header & kOneCorner) != 0) return;
-  if (const std::vector<double> second = read_corner(header, stored); second != first)
-    append_corner(second, out += ',');
+  const std::vector<double> second = read_corner(header, stored);
+  if (second == first) return;
+  out += ',';
+  append_corner(second, out);
 }
 
 void append_vector(ByteReader& stored, std::string& out) { append_dense(read_float, stored, out); }

@@ -10,11 +10,12 @@
 namespace redogate::extract {
 namespace {
 
-constexpr std::uint32_t kLengthMask = 0x0FFF'FFFF;
-constexpr std::uint32_t kLoneScalar = 0x1000'0000;
-constexpr std::uint32_t kObject = 0x2000'0000;
-constexpr std::uint32_t kEntryHasEndOffset = 0x8000'0000;
+constexpr std::uint32_t kLengthMask = 0x0FFF'FFFF;  // JENTRY_OFFLENMASK of a JEntry, JB_CMASK of a JsonbContainer.
+constexpr std::uint32_t kLoneScalar = 0x1000'0000;  // JB_FSCALAR
+constexpr std::uint32_t kObject = 0x2000'0000;      // JB_FOBJECT
+constexpr std::uint32_t kEntryHasEndOffset = 0x8000'0000;  // JENTRY_HAS_OFF
 
+// The bits of JENTRY_TYPEMASK: JENTRY_ISSTRING, JENTRY_ISNUMERIC and so on.
 enum class EntryKind : std::uint8_t { kString, kNumeric, kFalse, kTrue, kNull, kContainer };
 
 struct Child {
@@ -71,7 +72,8 @@ void append_scalar(const Child& child, std::string& out) {
   switch (child.kind) {
     case EntryKind::kString: return append_json_string(child.bytes, out);
     case EntryKind::kNumeric: {
-      const std::size_t header_bytes = (read_at<std::uint8_t>(child.bytes, 0, "a jsonb number") & 1) != 0 ? 1 : 4;
+      const auto first = read_at<std::uint8_t>(child.bytes, 0, "a jsonb number");
+      const std::size_t header_bytes = varlena_header::is_one_byte(first) ? 1 : varlena_header::kLongBytes;
       return append_numeric_text(numeric_from_stored(bytes_from(child.bytes, header_bytes, "a jsonb number")), out);
     }
     case EntryKind::kFalse: out += "false"; return;
@@ -92,7 +94,8 @@ void append_jsonb_text(Bytes content, std::string& out) {
       open.pop_back();
       continue;
     }
-    if (container.printed++ > 0) out += ", ";
+    if (container.printed > 0) out += ", ";
+    ++container.printed;
     if (container.is_object()) {
       append_json_string(container.keys.next().bytes, out);
       out += ": ";

@@ -1,5 +1,6 @@
-// An item is its kind, a link to the accessor that follows it, and whatever its kind needs. A link is the distance
-// from the item's first byte, or 0 for none. Kinds keep their numbers between versions; new ones come at the end.
+// A JsonPathItem is stored as its kind (JsonPathItemType), a link to the accessor that follows it, and whatever its
+// kind needs. A link is the distance from the item's first byte, or 0 for none. Kinds keep their numbers between
+// versions; new ones come at the end.
 #include "extract/sources/postgres_wal/datum/jsonpath.h"
 
 #include <fmt/core.h>

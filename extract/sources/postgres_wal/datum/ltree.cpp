@@ -9,12 +9,14 @@ namespace {
 
 constexpr std::size_t kAlignment = 8;
 
+// LVAR_SUBLEXEME, LVAR_INCASE and LVAR_ANYEND, from the highest bit down.
 void append_modifiers(std::uint8_t flags, std::string& out) {
   for (int index = 0; index < 3; ++index) {
     if ((flags & 4 >> index) != 0) out += "%@*"[index];
   }
 }
 
+// lquery_variant
 void append_alternative(ByteReader& level, std::string& out) {
   level.skip(4, "a label's checksum");
   const std::size_t length = level.read<std::uint16_t>("a label's size");
@@ -29,8 +31,9 @@ std::string repetition_text(std::uint16_t least, std::uint16_t most) {
                      most == UINT16_MAX ? "" : std::to_string(most));
 }
 
+// lquery_level
 void append_level(ByteReader level, std::string& out) {
-  enum : std::uint8_t { kNegated = 0x10, kRepeated = 0x20 };
+  enum : std::uint8_t { kNegated = 0x10, kRepeated = 0x20 };  // LQL_NOT, LQL_COUNT
   level.skip(2, "a level's size");
   const auto flags = level.read<std::uint16_t>("a level's flags");
   const auto alternatives = level.read<std::uint16_t>("a level's labels");
@@ -49,7 +52,7 @@ void append_level(ByteReader level, std::string& out) {
   if ((flags & kRepeated) != 0) out += repetition;
 }
 
-constexpr std::size_t kQueryItemBytes = 12;
+constexpr std::size_t kQueryItemBytes = 12;  // ITEM
 
 enum class Under : std::uint8_t { kNothing, kInfix, kNot };
 
@@ -60,7 +63,7 @@ struct Term {
 
 // An operator's right or only operand is the next item.
 Pieces<Term> term_pieces(Bytes items, Bytes words, const Term& term) {
-  enum : std::uint8_t { kWord = 2, kOperator };
+  enum : std::uint8_t { kWord = 2, kOperator };  // VAL, OPR
   ByteReader item{bytes_from(items, term.index * kQueryItemBytes, "an ltxtquery's item")};
   const auto kind = item.read<std::uint16_t>("an ltxtquery's item");
   const std::size_t left = term.index + item.read<std::uint16_t>("an operator's left side");

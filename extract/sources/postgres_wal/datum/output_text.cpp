@@ -16,8 +16,8 @@
 namespace redogate::extract {
 namespace {
 
-constexpr std::size_t kHeaderBytes = 4;  // Offsets within a value count a long header, however it was stored.
-constexpr std::size_t kMostDimensions = 6;
+constexpr std::size_t kHeaderBytes = 4;     // VARHDRSZ. Offsets within a value count it, whichever header was stored.
+constexpr std::size_t kMostDimensions = 6;  // MAXDIM
 
 // A part of a value is never out of line, but may be compressed. The result lives as long as `toast`.
 Bytes content_of_part(const StoredType& type, Bytes stored, Detoaster& toast) {
@@ -78,6 +78,7 @@ void append_part(std::string_view text, bool quoted, Escape escape, std::string&
   out += '"';
 }
 
+// ArrayType: ndim, dataoffset, elemtype, the sizes, the lower bounds, a null bitmap if dataoffset is set, the elements.
 class StoredArray {
  public:
   StoredArray(const StoredType& element, Bytes content) : element_{element}, parts_{content, 0, element.storage} {
@@ -127,7 +128,11 @@ class StoredArray {
     out += '{';
     for (std::int32_t index = 0; index < sizes_[dimension]; ++index) {
       if (index > 0) out += element_.delimiter;
-      dimension + 1 < dimensions_ ? append_dimension(dimension + 1, out) : append_element(out);
+      if (dimension + 1 < dimensions_) {
+        append_dimension(dimension + 1, out);
+      } else {
+        append_element(out);
+      }
     }
     out += '}';
   }
@@ -150,6 +155,7 @@ class StoredArray {
   std::size_t taken_ = 0;
 };
 
+// A composite is a whole tuple, whose HeapTupleHeaderData begins with the varlena header.
 void append_composite(const StoredType& type, Bytes content, std::string& out) {
   TupleReader reader{bytes_from(content, kUnloggedTupleBytes - kHeaderBytes, "a composite's header")};
   std::string_view separator;
@@ -158,7 +164,8 @@ void append_composite(const StoredType& type, Bytes content, std::string& out) {
     const bool in_tuple = !reader.done();
     const Bytes stored = in_tuple ? reader.next(field.storage) : Bytes{};
     if (!field.type) continue;
-    out += std::exchange(separator, ",");
+    out += separator;
+    separator = ",";
     if (in_tuple ? stored.empty() : !field.missing_value) continue;
     const std::string text =
         in_tuple ? text_of_part(*field.type, stored) : value_text(field.type->carried_as, *field.missing_value);
@@ -169,6 +176,7 @@ void append_composite(const StoredType& type, Bytes content, std::string& out) {
 }
 
 void append_range_of(const StoredType& bound, char flags, Parts& bounds, std::string& out) {
+  // RANGE_EMPTY, RANGE_LB_INC, RANGE_UB_INC, RANGE_LB_INF and RANGE_UB_INF.
   enum : std::uint8_t { kEmpty = 1, kWithLower = 2, kWithUpper = 4, kNoLower = 8, kNoUpper = 16 };
   if ((flags & kEmpty) != 0) {
     out += "empty";
@@ -185,12 +193,14 @@ void append_range_of(const StoredType& bound, char flags, Parts& bounds, std::st
   out += (flags & kWithUpper) != 0 ? ']' : ')';
 }
 
+// RangeType: rangetypid, the bounds, and a byte of flags.
 void append_range(const StoredType& bound, Bytes content, std::string& out) {
   if (content.size() <= sizeof(Oid)) throw Malformed{"a range lacks its flags"};
   Parts bounds{content, sizeof(Oid), bound.storage};
   append_range_of(bound, content.back(), bounds, out);
 }
 
+// MultirangeType: multirangetypid, rangeCount, an offset for each range but the first, their flags, their bounds.
 void append_multirange(const StoredType& bound, Bytes content, std::string& out) {
   ByteReader header{bytes_from(content, sizeof(Oid), "a multirange's type")};
   const std::size_t count = header.read<std::uint32_t>("a multirange's size");

@@ -1,4 +1,5 @@
-// The stored form and WKB both have a collection's members right after its count, so one pass needs no stack.
+// The stored form (GSERIALIZED) and WKB both have a collection's members right after its count, so one pass needs no
+// stack.
 #include "extract/sources/postgres_wal/datum/postgis.h"
 
 #include "extract/sources/postgres_wal/datum/text_limit.h"
@@ -11,7 +12,12 @@ enum : std::uint8_t { kPoint = 1, kLine = 2, kPolygon = 3, kArcs = 8, kPolyhedro
 
 std::uint32_t wkb_type(std::uint32_t type) {
   if (type < kPoint || type > kTin) throw Malformed{"a geometry has an unknown type"};
-  return type == kPolyhedron ? 15 : type == kTin ? 16 : type == kTriangle ? 17 : type;
+  switch (type) {
+    case kPolyhedron: return 15;
+    case kTin: return 16;
+    case kTriangle: return 17;
+    default: return type;
+  }
 }
 
 class Geometry {

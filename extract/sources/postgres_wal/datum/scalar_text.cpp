@@ -36,6 +36,7 @@ void append_points(std::uint32_t count, bool closed, ByteReader& stored, std::st
   out += closed ? ')' : ']';
 }
 
+// PATH
 void append_path(ByteReader& stored, std::string& out) {
   const auto count = stored.read<std::uint32_t>("a path's size");
   const bool closed = stored.read<std::uint32_t>("a path's kind") != 0;
@@ -43,14 +44,16 @@ void append_path(ByteReader& stored, std::string& out) {
   append_points(count, closed, stored, out);
 }
 
+// POLYGON
 void append_polygon(ByteReader& stored, std::string& out) {
   const auto count = stored.read<std::uint32_t>("a polygon's size");
   stored.take(4 * sizeof(double), "a polygon's bounding box");
   append_points(count, true, stored, out);
 }
 
+// inet_struct
 void append_address(bool always_with_prefix, ByteReader& stored, std::string& out) {
-  constexpr std::uint8_t kIpv4Family = 2;
+  constexpr std::uint8_t kIpv4Family = 2;  // PGSQL_AF_INET
   const bool ipv4 = stored.read<std::uint8_t>("an address's family") == kIpv4Family;
   const std::size_t prefix = stored.read<std::uint8_t>("an address's prefix");
   const Bytes address = stored.take(ipv4 ? 4 : 16, "an address");
@@ -66,6 +69,7 @@ void append_mac_address(ByteReader& stored, std::string& out) {
   }
 }
 
+// VarBit
 void append_bits(ByteReader& stored, std::string& out) {
   const std::size_t count = stored.read<std::uint32_t>("a bit string's size");
   const Bytes bits = stored.take((count + 7) / 8, "a bit string");
@@ -74,6 +78,7 @@ void append_bits(ByteReader& stored, std::string& out) {
 
 void append_lsn(ByteReader& stored, std::string& out) { out += to_string(Lsn{stored.read<std::uint64_t>("an LSN")}); }
 
+// ItemPointerData
 void append_tuple_id(ByteReader& stored, std::string& out) {
   const std::uint32_t high = stored.read<std::uint16_t>("a tid");
   const std::uint32_t low = stored.read<std::uint16_t>("a tid");
@@ -118,10 +123,12 @@ void append_catalog_vector(ByteReader& stored, std::string& out) {
   append_numbers<T>(count, ' ', stored, out);
 }
 
+// pg_snapshot: nxip, xmin, xmax, xip.
 void append_snapshot(ByteReader& stored, std::string& out) {
   const auto running = stored.read<std::uint32_t>("a snapshot's size");
   append_numbers<std::uint64_t>(2, ':', stored, out);
-  append_numbers<std::uint64_t>(running, ',', stored, out += ':');
+  out += ':';
+  append_numbers<std::uint64_t>(running, ',', stored, out);
 }
 
 struct Printer {

@@ -14,6 +14,7 @@ void append_lexeme(Bytes lexemes, std::size_t offset, std::size_t length, std::s
   out += '\'';
 }
 
+// WordEntryPosVector. Each WordEntryPos has 2 bits of weight above 14 of position.
 void append_lexeme_positions(ByteReader positions, std::string& out) {
   const auto count = positions.read<std::uint16_t>("a lexeme's positions");
   for (std::uint16_t index = 0; index < count; ++index) {
@@ -24,7 +25,7 @@ void append_lexeme_positions(ByteReader positions, std::string& out) {
   }
 }
 
-constexpr std::size_t kTsqueryItemBytes = 12;
+constexpr std::size_t kTsqueryItemBytes = 12;  // QueryItem
 
 enum class OperatorRank : std::uint8_t { kOr, kAnd, kPhrase, kNot };  // From loose to tight.
 
@@ -33,6 +34,7 @@ struct QueryTerm {
   OperatorRank weakest_bare;  // An operator that binds less tightly needs parentheses here.
 };
 
+// QueryOperand, after its type. Its last word has 20 bits of distance above 12 of length.
 std::string operand_text(ByteReader item, Bytes lexemes) {
   const auto weights = item.read<std::uint8_t>("an operand's weights");
   const bool is_prefix = item.read<std::uint8_t>("an operand's prefix mark") != 0;
@@ -47,8 +49,13 @@ std::string operand_text(ByteReader item, Bytes lexemes) {
   return text;
 }
 
-enum : std::uint8_t { kOperand = 1, kOperator };
-enum : std::uint8_t { kNotOperator = 1, kAndOperator, kOrOperator, kPhraseOperator };
+enum : std::uint8_t { kOperand = 1, kOperator };  // QI_VAL, QI_OPR
+enum : std::uint8_t {
+  kNotOperator = 1,
+  kAndOperator,
+  kOrOperator,
+  kPhraseOperator
+};  // OP_NOT, OP_AND, OP_OR, OP_PHRASE
 
 // An operator's right or only operand is the next item. The parser groups from the left, so an operator on the right of
 // its like keeps its parentheses, though the server prints none for & and |.
@@ -68,6 +75,7 @@ Pieces<QueryTerm> operator_pieces(std::uint8_t kind, std::int16_t distance, std:
   }
 }
 
+// QueryOperator, after its type.
 Pieces<QueryTerm> operator_pieces(ByteReader item, const QueryTerm& term) {
   const auto kind = item.read<std::uint8_t>("a tsquery's operator");
   const auto distance = item.read<std::int16_t>("a phrase's distance");
@@ -78,10 +86,13 @@ Pieces<QueryTerm> operator_pieces(ByteReader item, const QueryTerm& term) {
 std::string take_last_operand(std::string_view& text) {
   const std::size_t close = text.rfind('\'');
   std::size_t open = close;
-  do {
+  for (;;) {
     open = open == 0 || open == text.npos ? text.npos : text.rfind('\'', open - 1);
     if (open == text.npos) throw Malformed{"a tsquery's text lacks an operand"};
-  } while (open > 0 && text[open - 1] == '\'' && open-- > 0);
+    const bool is_doubled = open > 0 && text[open - 1] == '\'';
+    if (!is_doubled) break;
+    --open;
+  }
   std::string operand{text.substr(open, text.find(' ', close) - open)};
   text = text.substr(0, open);
   return operand;
@@ -89,7 +100,8 @@ std::string take_last_operand(std::string_view& text) {
 
 }  // namespace
 
-// An entry has, from the lowest bit: whether positions follow the lexeme, 11 bits of length and 20 of offset.
+// TSVectorData. A WordEntry has, from the lowest bit: whether positions follow the lexeme, 11 bits of length and 20 of
+// offset.
 void append_tsvector(ByteReader& stored, std::string& out) {
   const std::size_t count = stored.read<std::uint32_t>("a tsvector's size");
   ByteReader entries{stored.take(count * 4, "a tsvector's entries")};
@@ -122,8 +134,8 @@ void append_tsquery(ByteReader& stored, std::string& out) {
   append_tree(QueryTerm{0, OperatorRank::kOr}, count, pieces_of, out);
 }
 
-// The wire form has the items as they are stored, and so the operands from right to left, but not where a left side
-// begins. That is after an operand, for the latest operator that still lacks one.
+// tsquerysend lists the items in their stored order: an operator, its right side, its left side. It does not say where
+// a left side begins, but that follows: after each operand comes the left side of the latest operator that lacks one.
 std::string regrouped_tsquery(std::string_view text, Bytes wire) {
   struct Item {
     std::string operand{};

@@ -9,11 +9,19 @@
 namespace redogate::extract {
 namespace {
 
-constexpr std::uint32_t kSizeMask = 0x3FFF'FFFF;  // The two bits above it give the method of compression.
-constexpr std::uint32_t kPglz = 0;
-constexpr std::uint32_t kLz4 = 1;
-constexpr std::uint8_t kOnDiskTag = 18;
-constexpr std::size_t kBestCompression = 255;  // Of lz4, where a byte adds that many to a match. pglz has 91.
+constexpr std::uint32_t kSizeMask = 0x3FFF'FFFF;  // VARLENA_EXTSIZE_MASK. The two bits above it give the method.
+constexpr std::uint32_t kPglz = 0;                // TOAST_PGLZ_COMPRESSION_ID
+constexpr std::uint32_t kLz4 = 1;                 // TOAST_LZ4_COMPRESSION_ID
+constexpr std::uint8_t kOnDiskTag = 18;           // VARTAG_ONDISK
+constexpr std::size_t kBestCompression = 255;     // The most that a byte expands to: 255 with lz4, 91 with pglz.
+
+// Offsets in a TOAST pointer: varattrib_1b_e, whose data is a varatt_external.
+namespace toast_pointer {
+constexpr std::size_t kTag = 1;         // va_tag
+constexpr std::size_t kRawSize = 2;     // va_rawsize
+constexpr std::size_t kStoredSize = 6;  // va_extinfo
+constexpr std::size_t kValueId = 10;    // va_valueid
+}  // namespace toast_pointer
 
 }  // namespace
 
@@ -24,32 +32,36 @@ void Detoaster::add_chunk(Bytes tuple) {
     if (value.empty()) throw Malformed{"a TOAST chunk lacks a column"};
     return value;
   };
-  const auto id = load<Oid>(next({4, 4}).data());
-  const auto sequence = load<std::int32_t>(next({4, 4}).data());
-  const auto bytes = content(next({kVariableLength, 4}));
+  const auto id = load<Oid>(next({4, 4}).data());                 // chunk_id
+  const auto sequence = load<std::int32_t>(next({4, 4}).data());  // chunk_seq
+  const auto bytes = content(next({kVariableLength, 4}));         // chunk_data
   Chunks& chunks = values_[id];
   if (sequence == 0) chunks = {};
-  if (!bytes || sequence != chunks.count++) throw Malformed{fmt::format("TOAST value {} lacks a chunk", id)};
+  if (!bytes || sequence != chunks.count) throw Malformed{fmt::format("TOAST value {} lacks a chunk", id)};
+  ++chunks.count;
   chunks.bytes.append(*bytes);
 }
 
 std::optional<Bytes> Detoaster::fetch(Bytes pointer) {
-  if (load<std::uint8_t>(pointer.data() + 1) != kOnDiskTag) throw Malformed{"a TOAST pointer has an unknown tag"};
-  const std::size_t size_with_header = load<std::uint32_t>(pointer.data() + 2);
-  const std::size_t stored_size = load<std::uint32_t>(pointer.data() + 6) & kSizeMask;
-  const auto id = load<Oid>(pointer.data() + 10);
+  if (load<std::uint8_t>(pointer.data() + toast_pointer::kTag) != kOnDiskTag)
+    throw Malformed{"a TOAST pointer has an unknown tag"};
+  const std::size_t size_with_header = load<std::uint32_t>(pointer.data() + toast_pointer::kRawSize);
+  const std::size_t stored_size = load<std::uint32_t>(pointer.data() + toast_pointer::kStoredSize) & kSizeMask;
+  const auto id = load<Oid>(pointer.data() + toast_pointer::kValueId);
   const auto found = values_.find(id);
   if (found == values_.end()) return std::nullopt;
   const Bytes stored = found->second.bytes.view();
   if (stored.size() != stored_size) {
     throw Malformed{fmt::format("TOAST value {} has {} bytes instead of {}", id, stored.size(), stored_size)};
   }
-  return stored_size + 4 < size_with_header ? expand(stored) : stored;
+  const bool is_compressed =
+      stored_size + varlena_header::kLongBytes < size_with_header;  // VARATT_EXTERNAL_IS_COMPRESSED
+  return is_compressed ? expand(stored) : stored;
 }
 
 Bytes Detoaster::expand(Bytes compressed) {
   ByteReader reader{compressed};
-  const auto size_and_method = reader.read<std::uint32_t>("a compressed value's size");
+  const auto size_and_method = reader.read<std::uint32_t>("a compressed value's size");  // va_tcinfo
   const std::size_t size = size_and_method & kSizeMask;
   const std::uint32_t method = size_and_method >> 30;
   if (size > reader.rest().size() * kBestCompression) throw Malformed{"a compressed value claims an impossible size"};

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/base/bytes.h"
+#include "extract/sources/postgres_wal/datum/tuple.h"
 #include "extract/sources/postgres_wal/wal/ids.h"
 
 namespace redogate::extract {
@@ -21,9 +22,11 @@ class Detoaster {
   // The result lives until the next call. Throws Malformed.
   std::optional<Bytes> content(Bytes varlena) {
     const auto first = static_cast<std::uint8_t>(varlena.front());
-    if ((first & 1) != 0 && first != 1) return varlena.substr(1);
-    if ((first & 3) == 0) return varlena.substr(4);
-    return first == 1 ? fetch(varlena) : expand(varlena.substr(4));
+    const bool is_pointer = varlena_header::is_toast_pointer(first);
+    if (varlena_header::is_one_byte(first) && !is_pointer) return varlena.substr(1);
+    if (varlena_header::is_long_and_plain(first)) return varlena.substr(varlena_header::kLongBytes);
+    if (is_pointer) return fetch(varlena);
+    return expand(varlena.substr(varlena_header::kLongBytes));
   }
 
  private:

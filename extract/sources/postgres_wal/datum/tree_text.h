@@ -37,7 +37,11 @@ void append_tree(const Node& root, std::size_t most_nodes, const Expand& pieces_
     Pieces<Node> pieces = pieces_of(std::get<Node>(piece));
     for (const auto& part : pieces) {
       const auto* text = std::get_if<std::string>(&part);
-      text != nullptr ? length += text->size() : ++nodes;
+      if (text != nullptr) {
+        length += text->size();
+      } else {
+        ++nodes;
+      }
     }
     if (nodes > most_nodes) throw Malformed{"an expression links to more items than it holds"};
     check_text_length(length);

@@ -1,13 +1,34 @@
-// Finds the stored values in a tuple of the logged form: two masks and the header's size, a null bitmap, the values.
+// Finds the stored values in a tuple of the logged form, which is HeapTupleHeaderData from t_infomask2 on (the WAL
+// calls those five bytes xl_heap_header), the null bitmap t_bits, and the values.
 #pragma once
 
 #include "common/base/byte_reader.h"
 
 namespace redogate::extract {
 
-inline constexpr std::size_t kUnloggedTupleBytes = 18;  // What a stored tuple has in front of the logged form.
-inline constexpr std::int16_t kVariableLength = -1;
+inline constexpr std::size_t kUnloggedTupleBytes = 18;  // offsetof(HeapTupleHeaderData, t_infomask2)
+inline constexpr std::int16_t kVariableLength = -1;     // The attlen of a varlena.
 
+// Offsets in xl_heap_header, and the bits of its fields.
+namespace xl_heap_header {
+inline constexpr std::size_t kInfomask2 = 0;
+inline constexpr std::size_t kInfomask = 2;
+inline constexpr std::size_t kValuesOffset = 4;      // t_hoff, which counts from the start of the stored tuple.
+inline constexpr std::size_t kBytes = 5;             // SizeOfHeapHeader
+inline constexpr unsigned kColumnCountMask = 0x7FF;  // HEAP_NATTS_MASK, in t_infomask2.
+inline constexpr unsigned kHasNull = 0x1;            // HEAP_HASNULL, in t_infomask.
+}  // namespace xl_heap_header
+
+// The first byte of a varlena, which is a value of variable length, says which header it has.
+namespace varlena_header {
+inline constexpr std::size_t kLongBytes = 4;                                 // VARHDRSZ
+inline constexpr std::size_t kToastPointerBytes = 18;                        // VARHDRSZ_EXTERNAL and a varatt_external.
+constexpr bool is_toast_pointer(std::uint8_t first) { return first == 1; }   // VARATT_IS_1B_E
+constexpr bool is_one_byte(std::uint8_t first) { return (first & 1) != 0; }  // VARATT_IS_1B, as a pointer's is too.
+constexpr bool is_long_and_plain(std::uint8_t first) { return (first & 3) == 0; }  // VARATT_IS_4B_U
+}  // namespace varlena_header
+
+// attlen and attalign, the latter in bytes.
 struct Storage {
   std::int16_t length = kVariableLength;
   std::uint8_t alignment = 4;
@@ -15,9 +36,8 @@ struct Storage {
 
 // Where the values begin.
 inline std::size_t tuple_header_bytes(Bytes tuple) {
-  constexpr std::size_t kFixedBytes = 5;
-  const std::size_t stored = read_at<std::uint8_t>(tuple, 4, "a tuple's header");
-  if (stored < kUnloggedTupleBytes + kFixedBytes || stored - kUnloggedTupleBytes > tuple.size()) {
+  const std::size_t stored = read_at<std::uint8_t>(tuple, xl_heap_header::kValuesOffset, "a tuple's header");
+  if (stored < kUnloggedTupleBytes + xl_heap_header::kBytes || stored - kUnloggedTupleBytes > tuple.size()) {
     throw Malformed{"a tuple's header has an impossible size"};
   }
   return stored - kUnloggedTupleBytes;
@@ -25,12 +45,11 @@ inline std::size_t tuple_header_bytes(Bytes tuple) {
 
 // The size, with its header, of the variable-length value at the start of `bytes`.
 inline std::size_t varlena_bytes(Bytes bytes) {
-  constexpr std::size_t kPointerBytes = 18;
   const auto first = read_at<std::uint8_t>(bytes, 0, "a value's header");
-  if (first == 1) return kPointerBytes;
-  if ((first & 1) != 0) return first >> 1;
-  const std::size_t size = read_at<std::uint32_t>(bytes, 0, "a value's header") >> 2;
-  if (size < 4) throw Malformed{"a value is shorter than its header"};
+  if (varlena_header::is_toast_pointer(first)) return varlena_header::kToastPointerBytes;
+  if (varlena_header::is_one_byte(first)) return first >> 1;                           // VARSIZE_1B
+  const std::size_t size = read_at<std::uint32_t>(bytes, 0, "a value's header") >> 2;  // VARSIZE_4B
+  if (size < varlena_header::kLongBytes) throw Malformed{"a value is shorter than its header"};
   return size;
 }
 
@@ -38,9 +57,9 @@ inline std::size_t varlena_bytes(Bytes bytes) {
 class TupleReader {
  public:
   explicit TupleReader(Bytes tuple) : values_{tuple.substr(tuple_header_bytes(tuple))} {
-    columns_ = load<std::uint16_t>(tuple.data()) & 0x7FFU;
-    if ((load<std::uint16_t>(tuple.data() + 2) & 1) == 0) return;
-    bitmap_ = tuple.data() + 5;
+    columns_ = load<std::uint16_t>(tuple.data() + xl_heap_header::kInfomask2) & xl_heap_header::kColumnCountMask;
+    if ((load<std::uint16_t>(tuple.data() + xl_heap_header::kInfomask) & xl_heap_header::kHasNull) == 0) return;
+    bitmap_ = tuple.data() + xl_heap_header::kBytes;
     if (bitmap_ + (columns_ + 7) / 8 > values_.data()) throw Malformed{"a tuple's null bitmap overlaps its values"};
   }
 
@@ -51,7 +70,7 @@ class TupleReader {
   Bytes next(Storage storage) {
     const std::size_t column = column_++;
     if (bitmap_ != nullptr && (bitmap_[column / 8] >> column % 8 & 1) == 0) return {};
-    // Padding is zero, and a short header, which needs no alignment, never is.
+    // att_align_pointer: a varlena with a one-byte header is not aligned. That header is never zero, and padding is.
     const bool variable = storage.length == kVariableLength;
     if (!variable || offset_ >= values_.size() || values_[offset_] == 0) offset_ = align_up(offset_, storage.alignment);
     ByteReader reader{bytes_from(values_, offset_, "a value's padding")};

@@ -9,7 +9,7 @@ namespace {
 
 constexpr char kJsonbVersion = 1;
 
-// A value made of integers, or of floats taken as such, in the order that both forms share.
+// For a value whose stored and wire forms have the same fields, and differ only in byte order.
 template <std::integral... Parts>
 void put_swapped(Bytes content, ByteBuffer& image) {
   constexpr std::size_t kSize = (sizeof(Parts) + ...);
@@ -17,10 +17,15 @@ void put_swapped(Bytes content, ByteBuffer& image) {
   const char* from = content.data();
   char* to = image.extend(1 + kSize);
   *to++ = static_cast<char>(kSize + static_cast<std::size_t>(ValueState::kPresent));
-  (store(std::exchange(to, to + sizeof(Parts)), swap_bytes(load<Parts>(std::exchange(from, from + sizeof(Parts))))),
-   ...);
+  const auto put_part = [&](auto part) {
+    store(to, swap_bytes(part));
+    from += sizeof part;
+    to += sizeof part;
+  };
+  (put_part(load<Parts>(from)), ...);
 }
 
+// As numeric_send writes it.
 void put_numeric(Bytes content, ByteBuffer& image) {
   const Numeric number = numeric_from_stored(content);
   const auto count = static_cast<std::uint16_t>(number.digit_count());

@@ -8,19 +8,24 @@ namespace {
 
 using Kind = Object::Kind;
 
+Catalog catalog_of_attachment(Part::Kind kind) {
+  if (kind == Part::Kind::kTrigger) return Catalog::kTrigger;
+  return kind == Part::Kind::kPolicy ? Catalog::kPolicy : Catalog::kRule;
+}
+
 class Alterations {
  public:
   explicit Alterations(Script& script) : script_{script}, dictionary_{script.reader.dictionary()}, creator_{script} {}
 
   void run() {
-    for_each([&](const Object& before, const Object& after) { alter_whole(before, after); });
-    for_each([&](const Object&, const Object& after) {
+    for_each_survivor([&](const Object& before, const Object& after) { alter_whole(before, after); });
+    for_each_survivor([&](const Object&, const Object& after) {
       retype_columns(after);
       change_expressions(after);
     });
     add_columns();
-    for (const auto& [difference, column] : filled_) {
-      in_hand_ = difference;
+    for (const auto& [difference, column] : temporary_defaults_) {
+      current_ = difference;
       add(Script::start(DdlVerb::kAlter, difference->object(),
                         alter(difference->object(), true) + "ALTER " + sql_name(column) + " DROP DEFAULT"));
     }
@@ -31,7 +36,7 @@ class Alterations {
     for (const Part::Kind kind : {Part::Kind::kDefault, Part::Kind::kIdentity, Part::Kind::kCheck})
       for_each_present([&](const Object& object) { add_parts(object, kind); });
     add_indexes();
-    for_each_present([&](const Object& object) { link(object); });
+    for_each_present([&](const Object& object) { add_ties(object); });
     for (const Part::Kind kind :
          {Part::Kind::kForeignKey, Part::Kind::kTrigger, Part::Kind::kPolicy, Part::Kind::kRule})
       for_each_present([&](const Object& object) { add_parts(object, kind); });
@@ -41,33 +46,33 @@ class Alterations {
   template <typename Work>
   void for_each_present(Work work) {
     for (const Difference& difference : script_.differences) {
-      in_hand_ = &difference;
+      current_ = &difference;
       if (difference.after) work(*difference.after);
     }
   }
   template <typename Work>
-  void for_each(Work work) {
+  void for_each_survivor(Work work) {
     for_each_present([&](const Object& after) {
-      if (in_hand_->before) work(*in_hand_->before, after);
+      if (current_->before) work(*current_->before, after);
     });
   }
 
   static Ddl start(const Object& object, const SqlText& rest, const std::vector<std::int16_t>& columns = {}) {
     return Script::start(DdlVerb::kAlter, object, alter(object) + rest, columns);
   }
-  void add(const Ddl& ddl) { creator_.add(ddl, in_hand_->is_mapped()); }
+  void add(const Ddl& ddl) { creator_.add(ddl, current_->is_mapped()); }
   void add_if_present(Ddl ddl) {
     ddl.condition = DdlCondition::kIfPresent;
     add(ddl);
   }
   void report(const Object& object, const std::string& what, const std::string& obstacle) const {
-    creator_.report(start(object, {}), what, obstacle, in_hand_->is_mapped());
+    creator_.report(start(object, {}), what, obstacle, current_->is_mapped());
   }
 
   void alter_whole(const Object& before, const Object& after) {
     if (after.kind == Kind::kEnum) add_labels(before, after);
     if (after.kind == Kind::kSequence && before.definition.sql != after.definition.sql) alter_sequence(before, after);
-    if (after.kind == Kind::kDomain) {  // Now: it takes no more checks once an array or a composite uses it.
+    if (after.kind == Kind::kDomain) {  // Early: the server refuses new checks once an array or a composite uses it.
       for (const Part::Kind kind : {Part::Kind::kDefault, Part::Kind::kCheck}) add_parts_of(after, kind);
     }
     if (before.not_null != after.not_null) add(start(after, after.not_null ? "SET NOT NULL" : "DROP NOT NULL"));
@@ -82,7 +87,8 @@ class Alterations {
       report(after, "the change to its definition", "");
   }
 
-  // The target's value may lie outside the new limits. With a new file, the source's follows in the same transaction.
+  // The server refuses new limits that the target's current value lies outside of, so the sequence is restarted. That
+  // is safe only if the source gave it a new file, because then its real value follows in the same transaction.
   void alter_sequence(const Object& before, const Object& after) {
     const bool value_follows = after.needed && before.filenode != after.filenode;
     Ddl ddl = start(after, after.definition.sql + (value_follows ? " RESTART " + std::to_string(after.start) : ""));
@@ -101,15 +107,17 @@ class Alterations {
     }
   }
 
-  // The source's own USING is stored nowhere. This one only has to be accepted: the rows are gone, and come again.
+  // The source's USING is stored nowhere. A cast through text stands in for it, and never runs on a row: a rewritten
+  // table has been emptied, and a partitioned table without partitions has no rows.
   bool needs_using(const Object& table) const {
     const std::vector<Oid> tree = dictionary_.tree_of(table.class_id);
     return std::ranges::any_of(tree, [&](Oid member) { return script_.rewritten.contains(member); }) ||
-           std::ranges::none_of(tree, [&](Oid member) { return dictionary_.find_class(member).value().kind == 'r'; });
+           std::ranges::none_of(
+               tree, [&](Oid member) { return dictionary_.find_class(member).value().kind == relkind::kTable; });
   }
 
   void retype_columns(const Object& object) {
-    for (const Paired<Column>& pair : in_hand_->columns) {
+    for (const Paired<Column>& pair : current_->columns) {
       if (!pair.survives()) continue;
       const Column& column = *pair.after;
       if (!is_retyped(pair)) continue;
@@ -122,7 +130,7 @@ class Alterations {
       }
       Ddl ddl = start(object, rest, {column.number});
       if (!ddl.table.columns.empty()) ddl.effect = DdlEffect::kRetypeColumn;
-      for (const ColumnDefinition& earlier : in_hand_->before.value().table.columns) {
+      for (const ColumnDefinition& earlier : current_->before.value().table.columns) {
         if (earlier.number == column.number) ddl.old_name = earlier.type_name;
       }
       ddl.follows_parent = column.inherited;
@@ -131,7 +139,7 @@ class Alterations {
   }
 
   void change_expressions(const Object& table) {
-    for (const Paired<Column>& pair : in_hand_->columns) {
+    for (const Paired<Column>& pair : current_->columns) {
       if (!changes_expression(pair) || pair.after->generated == 0) continue;
       const Column& column = *pair.after;
       if (loses_expression(pair) || !column.generation.ok()) {
@@ -147,16 +155,16 @@ class Alterations {
   // In the source's order, which gives a child its own columns and its parent's in the same places.
   void add_columns() {
     std::multimap<std::size_t, std::pair<const Difference*, const Column*>> added;
-    for_each([&](const Object&, const Object& object) {
-      for (const Paired<Column>& column : in_hand_->columns) {
+    for_each_survivor([&](const Object&, const Object& object) {
+      for (const Paired<Column>& column : current_->columns) {
         if (!column.is_added()) continue;
         const std::uint64_t key = row_key(object.class_id, static_cast<std::uint16_t>(column.after->number));
-        added.insert({script_.changes.first_change(Catalog::kAttribute, key), {in_hand_, column.after}});
+        added.insert({script_.changes.first_change(Catalog::kAttribute, key), {current_, column.after}});
       }
     });
     for (const auto& [order, addition] : added) {
-      in_hand_ = addition.first;
-      add_column(in_hand_->object(), *addition.second);
+      current_ = addition.first;
+      add_column(current_->object(), *addition.second);
     }
   }
 
@@ -178,23 +186,24 @@ class Alterations {
     if (object.is_type()) return add(start(object, "ADD ATTRIBUTE " + column_declaration(column) + " CASCADE"));
     if (!column.generation.ok() && !column.inherited)
       report(object, "the expression of column " + display_name(column.name), column.generation.obstacle);
-    if (column.generated == 'v' && !column.generation.ok()) return;
+    if (column.generated == attgenerated::kVirtual && !column.generation.ok()) return;
     Ddl ddl = start(object, "ADD COLUMN " + column_declaration(column), {column.number});
     ddl.follows_parent = !column.local;
     if (!ddl.table.columns.empty()) {
       ddl.effect = DdlEffect::kAddColumn;
       ddl.value = value_of_older_rows(object, column);
     }
-    const bool fills = column.generated == 0 && (ddl.value || column.is_domain);  // Or a domain's own default would.
+    // A temporary default gives the existing rows their value. DEFAULT NULL keeps a domain's default out of them.
+    const bool fills = column.generated == 0 && (ddl.value || column.is_domain);
     if (fills)
       ddl.statement +=
           " DEFAULT " + (ddl.value ? enclose(value_text(ddl.table.columns.front().type, *ddl.value), '\'') : "NULL");
     add(ddl);
-    if (fills) filled_.emplace_back(in_hand_, column.name);
+    if (fills) temporary_defaults_.emplace_back(current_, column.name);
   }
 
   bool starts_not_null(const Object& table, const Paired<Column>& pair) {
-    if (in_hand_->before) return pair.before != nullptr && pair.before->not_null;
+    if (current_->before) return pair.before != nullptr && pair.before->not_null;
     if (!table.of_type.empty()) return false;
     if (!creator_.was_created_below_parent(table) || (pair.after->local && !table.is_partition))
       return pair.after->not_null;
@@ -203,7 +212,7 @@ class Alterations {
   }
 
   void set_nullability(const Object& table) {
-    for (const Paired<Column>& pair : in_hand_->columns) {
+    for (const Paired<Column>& pair : current_->columns) {
       if (table.is_type() || pair.is_dropped() || starts_not_null(table, pair) == pair.after->not_null) continue;
       const Column& column = *pair.after;
       Ddl ddl = Script::start(DdlVerb::kAlter, table,
@@ -226,13 +235,14 @@ class Alterations {
   // Partitions first: their parent's index then adopts theirs, and they keep the source's names.
   void add_indexes() {
     for_each_present([&](const Object&) {
-      for (const auto& [before, part] : in_hand_->parts) {
-        if (before == nullptr && part->has_index() && (!part->inherited || made_here_.contains(part->parent_index.id)))
-          made_here_.insert(part->index.id);
+      for (const auto& [before, part] : current_->parts) {
+        if (before == nullptr && part->has_index() &&
+            (!part->inherited || explicit_indexes_.contains(part->parent_index.id)))
+          explicit_indexes_.insert(part->index.id);
       }
     });
     for (auto difference = script_.differences.rbegin(); difference != script_.differences.rend(); ++difference) {
-      in_hand_ = &*difference;
+      current_ = &*difference;
       if (!difference->after) continue;
       for (const Part::Kind kind : {Part::Kind::kKey, Part::Kind::kIndex}) add_parts(*difference->after, kind);
     }
@@ -243,19 +253,16 @@ class Alterations {
   }
 
   void add_parts_of(const Object& object, Part::Kind kind) {
-    for (const auto& [before, part] : in_hand_->parts) {
+    for (const auto& [before, part] : current_->parts) {
       if (part == nullptr || part->kind != kind) continue;
       if (before == nullptr) {
         Part added = *part;
-        added.inherited &= !added.definition.ok() || !made_here_.contains(part->index.id);
-        creator_.add_part(object, added, in_hand_->is_mapped());
+        added.inherited &= !added.definition.ok() || !explicit_indexes_.contains(part->index.id);
+        creator_.add_part(object, added, current_->is_mapped());
       } else if (part->is_attachment()) {
-        const Catalog catalog = kind == Part::Kind::kTrigger  ? Catalog::kTrigger
-                                : kind == Part::Kind::kPolicy ? Catalog::kPolicy
-                                                              : Catalog::kRule;
-        if (script_.changes.first_change(catalog, row_key(object.class_id, part->id)) != 0)
+        if (script_.changes.first_change(catalog_of_attachment(kind), row_key(object.class_id, part->id)) != 0)
           creator_.report(Script::start(DdlVerb::kAlter, object, *part, {}), "the change to " + describe(*part), "",
-                          in_hand_->is_mapped());
+                          current_->is_mapped());
       } else if (const SqlText rest = alteration_of(*before, *part); !rest.empty()) {
         add_if_present(Script::start(DdlVerb::kAlter, object, *part, alter(object) + rest));
       }
@@ -272,9 +279,10 @@ class Alterations {
     return {};
   }
 
-  void link(const Object& object) {
-    const std::optional<Object>& before = in_hand_->before;
-    if (object.owner && !object.is_identity() && !in_hand_->keeps_owner())
+  // What ties an object to others, now that they exist: its owner, replica identity, OF type and parents.
+  void add_ties(const Object& object) {
+    const std::optional<Object>& before = current_->before;
+    if (object.owner && !object.is_identity() && !current_->keeps_owner())
       add_if_present(
           start(object, "OWNED BY " + SqlText{object.owner->table} + "." + sql_name(object.owner->column_name)));
     if (object.replica_identity != (before ? before->replica_identity : "DEFAULT"))
@@ -304,9 +312,9 @@ class Alterations {
   Script& script_;
   const Dictionary& dictionary_;
   Creator creator_;
-  std::vector<std::pair<const Difference*, std::string>> filled_;  // Columns with a default only for their older rows.
-  std::set<Oid> made_here_;  // The indexes that the target does not make by itself.
-  const Difference* in_hand_ = nullptr;
+  std::vector<std::pair<const Difference*, std::string>> temporary_defaults_;  // Tables and columns.
+  std::set<Oid> explicit_indexes_;       // New indexes that need a statement: no parent's index brings them.
+  const Difference* current_ = nullptr;  // The object being worked on.
 };
 
 }  // namespace

@@ -5,11 +5,12 @@
 namespace redogate::extract {
 namespace {
 
-// An index stands for its table, and a sequence for its owner too.
+// A change to an index also touches its table, and a change to a sequence the table that owns it.
 void touch_class(const Dictionary& dictionary, Oid oid, std::set<ObjectKey>& touched) {
   const auto row = dictionary.find_class(oid);
   if (!row) return;
-  touched.insert(row->kind == 'c' ? ObjectKey{Catalog::kType, row->row_type} : ObjectKey{Catalog::kClass, oid});
+  touched.insert(row->kind == relkind::kComposite ? ObjectKey{Catalog::kType, row->row_type}
+                                                  : ObjectKey{Catalog::kClass, oid});
   for (const Oid table : dictionary.referring_to(Catalog::kIndex, oid)) touched.emplace(Catalog::kClass, table);
   if (const auto owner = dictionary.owner_of_sequence(oid)) touched.emplace(Catalog::kClass, owner->referenced);
 }

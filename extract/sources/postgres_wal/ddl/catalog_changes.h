@@ -23,7 +23,7 @@ class CatalogChanges {
 
  private:
   struct Row {
-    std::optional<std::string> other_state{};
+    std::optional<std::string> other_state{};  // The version that the dictionary does not hold at the moment.
     std::size_t first = 0;
     std::size_t last = 0;
   };

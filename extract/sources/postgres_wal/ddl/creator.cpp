@@ -12,7 +12,8 @@ using Kind = Object::Kind;
 SqlText column_list(const Object& object, bool only_local) {
   std::vector<SqlText> columns;
   for (const Column& column : object.columns) {
-    if ((only_local && !column.local) || (column.generated == 'v' && !column.generation.ok())) continue;
+    if ((only_local && !column.local) || (column.generated == attgenerated::kVirtual && !column.generation.ok()))
+      continue;
     const bool takes_parents_expression = only_local && column.inherited;
     columns.push_back(
         (takes_parents_expression ? sql_name(column.name) + " " + column.type : column_declaration(column)) +
@@ -49,7 +50,7 @@ SqlText column_declaration(const Column& column) {
   SqlText declaration = sql_name(column.name) + " " + column.type;
   if (column.generation.sql.empty()) return declaration;
   return declaration + " GENERATED ALWAYS AS (" + column.generation.sql +
-         (column.generated == 'v' ? ") VIRTUAL" : ") STORED");
+         (column.generated == attgenerated::kVirtual ? ") VIRTUAL" : ") STORED");
 }
 
 Creator::Creator(Script& script) : script_{script} {
@@ -71,7 +72,8 @@ void Creator::add(const Ddl& ddl, bool mapped) {
 void Creator::create_prerequisite(const ObjectName& name) {
   Oid id = name.id;
   const bool is_type = name.kind == ObjectName::Kind::kType;
-  if (is_type && script_.reader.dictionary().type(id).kind == 'm') id = script_.reader.dictionary().range_of(id).range;
+  if (is_type && script_.reader.dictionary().type(id).kind == typtype::kMultirange)
+    id = script_.reader.dictionary().range_of(id).range;
   const ObjectKey key{is_type ? Catalog::kType : Catalog::kClass, id};
   const bool is_table = !is_type && name.kind != ObjectName::Kind::kSequence;
   if (const auto found = new_objects_.find(key); found != new_objects_.end())
@@ -88,7 +90,8 @@ void Creator::create(const Difference& difference) {
 }
 
 void Creator::create(const Object& object, bool as_prerequisite, DdlCondition condition) {
-  if (!done_.insert(object.key).second || object.kind == Kind::kSchema || object.is_identity()) return;
+  const bool is_first_call = done_.insert(object.key).second;
+  if (!is_first_call || object.kind == Kind::kSchema || object.is_identity()) return;
   const bool mapped = object.mapped || as_prerequisite;
   Ddl ddl = Script::start(DdlVerb::kCreate, object, {});
   ddl.needed |= !object.mapped && as_prerequisite;
@@ -97,7 +100,7 @@ void Creator::create(const Object& object, bool as_prerequisite, DdlCondition co
   if (object.kind >= Kind::kView) return report(ddl, "its definition", "", mapped);
   if (object.kind == Kind::kRange && !object.definition.ok())
     return report(ddl, "its definition", object.definition.obstacle, mapped);
-  script_.assure_schema(object.schema, mapped);
+  script_.ensure_schema(object.schema, mapped);
   if (object.kind != Kind::kTable) {
     ddl.statement = "CREATE " + object.type + " " + object.name + (object.is_type() ? " AS" : "") + type_body(object);
     add(ddl, mapped);

@@ -7,14 +7,15 @@ namespace redogate::extract {
 void DdlCapture::note(Catalog catalog, Bytes row, bool removed, std::uint64_t offset) {
   if (catalog == Catalog::kClass && !removed) {
     const ClassRow table{row};
-    if (table.kind == 'r' && table.rewrite_of != 0 && !dictionary_.find_class(table.oid))
+    // A rewrite begins with its transient table. The DDL so far has to come before the rewritten rows.
+    if (table.kind == relkind::kTable && table.rewrite_of != 0 && !dictionary_.find_class(table.oid))
       flush(offset, table.rewrite_of);
   }
-  // Code may have changed in a field that is not kept.
-  const bool is_news = removed || catalog == Catalog::kFunction || catalog == Catalog::kRule ||
-                       catalog == Catalog::kTrigger || catalog == Catalog::kPolicy ||
-                       dictionary_.find_row(catalog, row_key(catalog, row)) != row;
-  if (is_news) changes_.note(dictionary_, catalog, row);
+  // The code of a function, rule, trigger or policy is not kept, so any write to its row may have changed it.
+  const bool is_change = removed || catalog == Catalog::kFunction || catalog == Catalog::kRule ||
+                         catalog == Catalog::kTrigger || catalog == Catalog::kPolicy ||
+                         dictionary_.find_row(catalog, row_key(catalog, row)) != row;
+  if (is_change) changes_.note(dictionary_, catalog, row);
 }
 
 void DdlCapture::flush(std::uint64_t offset, Oid about_to_be_rewritten) {
@@ -25,11 +26,11 @@ void DdlCapture::flush(std::uint64_t offset, Oid about_to_be_rewritten) {
     for (const Oid table : dictionary_.tree_of(root)) touched.emplace(Catalog::kClass, table);
   }
   changes_.collect_touched(dictionary_, touched);
-  changes_.exchange(dictionary_);
+  changes_.exchange(dictionary_);  // Back to before the changes.
   changes_.collect_touched(dictionary_, touched);
   Objects before = read(touched);
   empty_tables(offset, rewritten);
-  changes_.exchange(dictionary_);
+  changes_.exchange(dictionary_);  // Forward again.
   Objects after = read(touched);
 
   rewritten.insert(about_to_be_rewritten);
@@ -43,7 +44,10 @@ void DdlCapture::create_everything() {
   for (const Catalog catalog :
        {Catalog::kNamespace, Catalog::kExtension, Catalog::kType, Catalog::kFunction, Catalog::kClass}) {
     for (const auto& [key, row] : dictionary_.rows(catalog)) {
-      if (first_of_key(key) >= kFirstUserOid) before[*keys.emplace(catalog, first_of_key(key)).first];
+      const ObjectKey object{catalog, first_of_key(key)};
+      if (object.second < kFirstUserOid) continue;
+      keys.insert(object);
+      before[object] = std::nullopt;
     }
   }
   Objects after = read(keys);
@@ -55,7 +59,7 @@ void DdlCapture::write_script(Objects& before, Objects& after, const std::set<Oi
   Script script{differences, changes_, reader_, filter_, rewritten, output_.write};
   for (const Difference& difference : differences) script.by_key[difference.object().key] = &difference;
   drop_what_is_in_the_way(script);
-  trade_names(script);
+  apply_renames(script);
   create_and_alter(script);
   drop_the_rest(script);
   changes_ = {};
@@ -84,9 +88,10 @@ bool DdlCapture::is_reloading(Oid table, std::uint64_t offset) const {
   });
 }
 
-// A partition whose rewrite has no rows has none.
+// Whether all of the table, with all its partitions, may be emptied at `offset`. A partition whose rewrite logged no
+// rows counts too: it is empty on the source.
 bool DdlCapture::is_wholly_rewritten(Oid table, std::uint64_t offset) const {
-  if (const auto row = dictionary_.find_class(table); !row || row->kind != 'p') {
+  if (const auto row = dictionary_.find_class(table); !row || row->kind != relkind::kPartitionedTable) {
     return std::ranges::any_of(rewrites_, [&](const Rewrite& rewrite) {
       return rewrite.table == table &&
              (rewrite.last_row ? rewrite.awaits_rows_at(offset) : rewrite.unchanged_from <= offset);
@@ -96,19 +101,20 @@ bool DdlCapture::is_wholly_rewritten(Oid table, std::uint64_t offset) const {
                              [&](Oid partition) { return is_wholly_rewritten(partition, offset); });
 }
 
-// Whatever a table holds is about to be replaced if its next row change is a rewrite's, so it may go at any time.
+// A table whose next row changes are those of its rewrite can be emptied at any point before them. It is emptied when
+// its columns change, or when the rewrite of any table in its inheritance tree begins.
 std::set<Oid> DdlCapture::choose_tables_to_empty(std::uint64_t offset, Oid about_to_be_rewritten) {
   std::set<Oid> chosen;
   for (Rewrite& rewrite : rewrites_) {
     // What the target has of an unlogged table is out of date, also if the source has no rows to replace it with.
     const bool is_stale = rewrite.table == about_to_be_rewritten && !rewrite.last_row &&
                           rewrite.unchanged_from <= offset &&
-                          dictionary_.find_class(rewrite.table).value().persistence == 'u';
+                          dictionary_.find_class(rewrite.table).value().persistence == relpersistence::kUnlogged;
     if (rewrite.emptied || (!rewrite.awaits_rows_at(offset) && !is_stale)) continue;
     const bool is_due = root_of(rewrite.table) == root_of(about_to_be_rewritten) ||
                         changes_.touches(Catalog::kAttribute, rewrite.table);
     const auto row = is_due ? dictionary_.find_class(rewrite.table) : std::nullopt;
-    const TableRule* rule = row && row->kind == 'r' ? relations_.rule_for(*row) : nullptr;
+    const TableRule* rule = row && row->kind == relkind::kTable ? relations_.rule_for(*row) : nullptr;
     if (rule == nullptr || rule->toggles.reloads == false) continue;
     const TableName name = dictionary_.name_of(*row);
     rewrite.emptied = filter_.admits({DdlVerb::kAlter, "TABLE", name, {name, {}}}, true);
@@ -117,26 +123,28 @@ std::set<Oid> DdlCapture::choose_tables_to_empty(std::uint64_t offset, Oid about
   return chosen;
 }
 
-// With the dictionary as it was, since so is the target.
+// Called while the dictionary is turned back, because the target still has the old definitions.
 void DdlCapture::empty_tables(std::uint64_t offset, const std::set<Oid>& chosen) const {
   std::vector<std::pair<Relation, std::uint8_t>> tables;
   std::map<Oid, bool> wholly_rewritten;
   for (const Oid oid : chosen) {
     const auto row = dictionary_.find_class(oid);
     if (!row || relations_.rule_for(*row) == nullptr) continue;
-    auto& [table, with_it] = tables.emplace_back(relations_.describe(*row), 0);
+    auto& [table, emptied_ancestors] = tables.emplace_back(relations_.describe(*row), 0);
     for (const Oid ancestor : table.ancestors) {
       const auto [entry, is_new] = wholly_rewritten.try_emplace(ancestor);
       if (is_new) entry->second = is_wholly_rewritten(ancestor, offset);
-      if (!entry->second || with_it == Change::kMostAncestors) break;
-      ++with_it;
+      if (!entry->second || emptied_ancestors == Change::kMostAncestors) break;
+      ++emptied_ancestors;
     }
   }
   output_.empty_tables(tables);
 }
 
-// While rows are missing, the target could not check a new foreign key. And it would check each row that comes again
-// against a constraint that the source lets its older rows break.
+// Holds two kinds of constraint back until the emptied tables are filled again, by hiding them from the comparison:
+// - A new foreign key, which would fail while the rows that it refers to are missing.
+// - A NOT VALID constraint on such a table. The source's old rows may break it, but the target gets them as inserts,
+//   and would check them. If the target has the constraint, it is dropped now and added again afterwards.
 void DdlCapture::withhold_constraints(std::uint64_t offset, Objects& before, Objects& after) {
   std::set<Oid> reloading;
   for (const Rewrite& rewrite : rewrites_) {
@@ -154,12 +162,14 @@ void DdlCapture::withhold_constraints(std::uint64_t offset, Objects& before, Obj
                return old.id == part.id && old.validated == part.validated && old.options == part.options;
              });
     };
-    std::erase_if(later->parts, [&](const Part& part) {
-      const bool waits = part.kind == Part::Kind::kForeignKey
-                             ? !is_on_target(part)
-                             : !part.validated && part.definition.ok() && roots.contains(root_of(table));
-      return waits && withheld_.emplace(table, part.id).second;
-    });
+    const auto must_wait = [&](const Part& part) {
+      if (part.kind == Part::Kind::kForeignKey) return !is_on_target(part);
+      return !part.validated && part.definition.ok() && roots.contains(root_of(table));
+    };
+    for (const Part& part : later->parts) {
+      if (must_wait(part)) withheld_.emplace(table, part.id);
+    }
+    std::erase_if(later->parts, must_wait);
   }
 }
 
@@ -179,9 +189,12 @@ std::deque<Difference> DdlCapture::compare(Objects& before, Objects& after) cons
   for (const auto& [rank, key] : order) {
     std::optional<Object>& earlier = before.at(key);
     std::optional<Object>& later = after.at(key);
-    // ADD COLUMN makes an identity's sequence as a plain one first. And up to version 15 a table can become a view.
-    if (earlier && later && (earlier->kind != later->kind || (later->is_identity() && !earlier->owner)))
-      differences.emplace_back(std::exchange(earlier, std::nullopt), std::nullopt);
+    // An object that changes its kind is dropped and created. ADD COLUMN makes an identity's sequence as a plain one
+    // first, and up to version 15 a table can become a view.
+    if (earlier && later && (earlier->kind != later->kind || (later->is_identity() && !earlier->owner))) {
+      differences.emplace_back(std::move(earlier), std::nullopt);
+      earlier.reset();
+    }
     differences.emplace_back(std::move(earlier), std::move(later));
   }
   return differences;

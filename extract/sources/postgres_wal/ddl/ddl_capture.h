@@ -1,4 +1,21 @@
-// Makes DDL from a transaction's catalog changes while it is replayed, each run of them before the next row change.
+// Derives DDL from a transaction's changes to the catalogs, while the transaction is replayed.
+//
+// The WAL has no statements, only changed catalog rows. These are collected until the transaction next changes a user's
+// row, or ends. Then flush():
+// 1. finds the objects that the collected rows belong to;
+// 2. turns the dictionary back and reads each object as it was, then turns it forward and reads it as it is;
+// 3. writes the statements that lead from the one state to the other, in the order that script.h describes.
+//
+// Why that is enough: a target needs the source's definitions only where a row is applied, and at the commit. What
+// existed only between two such points held no rows, so the net effect can stand for the statements. Objects are
+// matched by OID and columns by number, so a rename is never taken for a drop and a create. What the catalogs' rows
+// cannot give, such as a function's body, is sent as an omission that the operator is told of, and is never guessed.
+//
+// The USING expression of ALTER COLUMN TYPE is stored nowhere. So a table that the source rewrites is emptied on the
+// target before the DDL, and gets the rewritten rows from the WAL after it: see rewrites.h.
+//
+// Crashes: nothing here outlives a transaction. Its DDL is in the trail with its rows, or neither is, and replaying it
+// again from the same dictionary gives the same statements.
 #pragma once
 
 #include "extract/sources/postgres_wal/ddl/rewrites.h"
@@ -11,7 +28,7 @@ class DdlCapture {
  public:
   struct Output {
     std::function<void(const Ddl&)> write;
-    // Each with the number of its ancestors that are emptied as a whole.
+    // Each table comes with a count: for so many of its nearest ancestors, all partitions are being emptied.
     std::function<void(const std::vector<std::pair<Relation, std::uint8_t>>&)> empty_tables;
   };
 
@@ -49,7 +66,7 @@ class DdlCapture {
   Output output_;
   CatalogChanges changes_;
   std::vector<Rewrite> rewrites_;
-  std::set<std::pair<Oid, Oid>> withheld_;  // Tables, and their constraints that the target lacks for now.
+  std::set<std::pair<Oid, Oid>> withheld_;  // The table and OID of each constraint that is held back for now.
 };
 
 }  // namespace redogate::extract

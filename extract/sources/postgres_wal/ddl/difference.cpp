@@ -10,7 +10,8 @@ bool is_same_part(const Part& before, const Part& after) {
   return before.kind == after.kind && before.id == after.id && before.options == after.options;
 }
 
-// A change of type, and REINDEX, make parts anew. A foreign key does not count: the target would check it at once.
+// ALTER COLUMN TYPE and REINDEX give parts new OIDs. The target's server does the same by itself, so these count as
+// unchanged. A foreign key is dropped and added even so: the target would check it while rows are missing.
 bool is_remade_part(const Part& before, const Part& after, const std::set<std::int16_t>& retyped) {
   if (before.kind != after.kind || before.name != after.name || before.columns != after.columns) return false;
   if (before.kind == Part::Kind::kDefault)
@@ -29,7 +30,11 @@ void pair_up(std::vector<Paired<T>>& pairs, const std::vector<T>& later, Matches
   for (const T& after : later) {
     const auto found = std::ranges::find_if(
         pairs, [&](const Paired<T>& pair) { return pair.is_dropped() && matches(*pair.before, after); });
-    (found == pairs.end() ? pairs.emplace_back(Paired<T>{}) : *found).after = &after;
+    if (found == pairs.end()) {
+      pairs.push_back({.before = nullptr, .after = &after});
+    } else {
+      found->after = &after;
+    }
   }
 }
 
@@ -61,7 +66,7 @@ bool Difference::keeps_owner() const {
 
 // The values of a column that the target does not compute travel in the trail.
 bool loses_expression(const Paired<Column>& column) {
-  return column.survives() && column.before->generated == 's' && changes_expression(column) &&
+  return column.survives() && column.before->generated == attgenerated::kStored && changes_expression(column) &&
          (column.after->generation.sql.empty() || !column.before->generation.ok());
 }
 

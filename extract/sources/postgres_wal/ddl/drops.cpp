@@ -30,14 +30,17 @@ void drop_object(const Script& script, const Object& object, const ObjectName& n
   ddl.optional = object.kind != Kind::kTable && object.kind != Kind::kView;
   if (object.kind == Kind::kTable) ddl.effect = DdlEffect::kDropTable;
   if (object.kind == Kind::kView) ddl.table.columns = object.table.columns;
-  if (object.kind == Kind::kOpaque) ddl = Script::start(DdlVerb::kDrop, object, {});
-  if (object.kind == Kind::kOpaque) ddl.omitted = "its removal";
+  if (object.kind == Kind::kOpaque) {
+    ddl = Script::start(DdlVerb::kDrop, object, {});
+    ddl.omitted = "its removal";
+  }
   ddl.follows_parent =
       object.is_partition && !object.parents.empty() && is_dropped(script, object.parents.front().name.id);
   script.add(ddl, object.mapped);
 }
 
-// A child's copy of a check goes by itself, since it may be the child's own as well. A partition's cannot.
+// A check is dropped from an inheritance parent with ONLY, and from each child by its own statement, because a child
+// may keep it. A partition's check can only be dropped through its parent.
 void drop_part(const Script& script, const Difference& difference, const Part& part) {
   const Object& object = difference.before.value();
   const std::string column = part.name.empty() ? "" : "ALTER " + sql_name(part.name) + " ";
@@ -65,24 +68,25 @@ void drop_part(const Script& script, const Difference& difference, const Part& p
   script.add(ddl, difference.is_mapped());
 }
 
-// Those of a dropped table go with it, but for a foreign key that would hold up the drop of another. A domain goes
-// last, and its checks may hold up the drop of a function.
+// The parts of a dropped object go with it and need no statement, with two exceptions: a foreign key to another dropped
+// table would block that table's drop, and a check of a domain, which is dropped last, may block a function's.
 template <typename Wanted>
 void drop_parts(const Script& script, Wanted wanted) {
   for (const Difference& difference : script.differences) {
     for (const auto& [part, after] : difference.parts) {
       if (after != nullptr || !wanted(*part) || (part->kind == Part::Kind::kForeignKey && part->inherited)) continue;
       const Object& object = difference.before.value();
-      const bool holds_up = part->referenced_table != 0 &&
-                            (part->referenced_table != object.class_id || object.partitioned) &&
-                            is_dropped(script, part->referenced_table);
-      if (difference.after || holds_up || (object.is_type() && !part->definition.ok()))
+      const bool blocks_a_drop = part->referenced_table != 0 &&
+                                 (part->referenced_table != object.class_id || object.partitioned) &&
+                                 is_dropped(script, part->referenced_table);
+      if (difference.after || blocks_a_drop || (object.is_type() && !part->definition.ok()))
         drop_part(script, difference, *part);
     }
   }
 }
 
-void loosen(const Script& script, const Difference& difference, const Object& before, const Object& after) {
+// Ends the ties that an object no longer has: to a parent, to its OF type, to an expression, to an owning column.
+void drop_ties(const Script& script, const Difference& difference, const Object& before, const Object& after) {
   for (const Parent& parent : before.parents) {
     const auto is_same = [&](const Parent& other) { return parent.is_same(other); };
     if (!parent.mapped || std::ranges::any_of(after.parents, is_same)) continue;
@@ -110,20 +114,20 @@ void loosen(const Script& script, const Difference& difference, const Object& be
   }
 }
 
-bool has_rows_of_dropped_table(const Script& script, const Column& column) {
+bool has_type_of_dropped_table(const Script& script, const Column& column) {
   const SqlText::Piece& type = column.type.pieces().front();
   return type.form != SqlText::Form::kText && type.object.kind == ObjectName::Kind::kTable &&
          is_dropped(script, type.object.id);
 }
 
-// Of a dropped table, only those that would hold up the drop of another.
+// A dropped table takes its columns along. Only one whose type is another dropped table's row type must go first.
 void drop_columns(const Script& script, const Difference& difference, const Object& object) {
   std::vector<const Column*> dropped;
   for (const Paired<Column>& column : difference.columns) {
-    if (column.is_dropped() && (difference.after || has_rows_of_dropped_table(script, *column.before)))
+    if (column.is_dropped() && (difference.after || has_type_of_dropped_table(script, *column.before)))
       dropped.push_back(column.before);
   }
-  std::ranges::stable_partition(dropped, &Column::generated);  // They depend on others.
+  std::ranges::stable_partition(dropped, &Column::generated);  // Generated columns first: they depend on others.
   for (const Column* column : dropped) {
     const SqlText statement = object.is_type()
                                   ? alter(object) + "DROP ATTRIBUTE " + sql_name(column->name) + " CASCADE"
@@ -151,7 +155,7 @@ void drop_what_is_in_the_way(const Script& script) {
   drop_parts(script, [](const Part& part) { return part.kind >= Part::Kind::kForeignKey; });
   drop_objects([](const Object& object) { return object.kind == Kind::kView; });
   for (const Difference& difference : script.differences) {
-    if (difference.before && difference.after) loosen(script, difference, *difference.before, *difference.after);
+    if (difference.before && difference.after) drop_ties(script, difference, *difference.before, *difference.after);
   }
   drop_parts(script, [](const Part& part) { return part.kind < Part::Kind::kForeignKey; });
   for (const Difference& difference : script.differences) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/change/object_change.h"
+#include "extract/sources/postgres_wal/dictionary/catalog_codes.h"
 #include "extract/sources/postgres_wal/dictionary/catalogs.h"
 #include "extract/sources/postgres_wal/dictionary/node_tree.h"
 
@@ -12,7 +13,7 @@ namespace redogate::extract {
 
 using ObjectKey = std::pair<Catalog, Oid>;
 
-// SQL, or what stands in its way.
+// SQL; or, if none can be derived, the reason in words.
 struct Derived {
   SqlText sql{};
   std::string obstacle{};
@@ -33,14 +34,14 @@ struct Column {
   std::int16_t number = 0;
   std::string name{};
   std::tuple<Oid, std::int32_t, Oid> type_identity{};  // With its modifier and collation.
-  SqlText type{};                                      // The same.
+  SqlText type{};                                      // With its modifier and collation too.
   SqlText bare_type{};
   bool not_null = false;
   bool is_domain = false;
   bool local = true;
   bool inherited = false;
   char generated = 0;
-  std::string generation_form{};
+  std::string generation_form{};  // The fingerprint of its generation expression.
   Derived generation{};
   std::optional<std::string> missing_value{};  // As a row image has it.
 };
@@ -56,7 +57,7 @@ struct Part {
   Derived definition{};
   std::vector<std::int16_t> columns{};  // All that it depends on.
   std::string source_form{};            // Equal if the catalogs have the same for two parts.
-  std::string options{};                // What can change while `id` stays, and takes dropping and adding it.
+  std::string options{};                // If these differ although `id` is the same, the part is dropped and added.
   bool inherited = false;
   bool validated = true;
   Oid referenced_table = 0;
@@ -69,7 +70,7 @@ struct Part {
   std::vector<std::int16_t> plain_key{};  // If it is over whole columns of all rows.
 
   bool has_index() const { return kind == Kind::kKey || kind == Kind::kIndex; }
-  bool is_attachment() const { return kind >= Kind::kTrigger; }
+  bool is_attachment() const { return kind >= Kind::kTrigger; }  // A trigger, policy or rule.
 };
 
 struct Parent {
@@ -101,7 +102,7 @@ struct Object {
     kRange,
     kView,  // From here on the log does not have enough to create them.
     kFunction,
-    kOpaque,  // Not even dropped.
+    kOpaque,  // An extension or a base type. Its creation and its removal are only reported.
   };
 
   Kind kind;
@@ -109,16 +110,16 @@ struct Object {
   std::string type;  // In SQL: TABLE.
   ObjectName name;
   Oid schema = 0;
-  bool mapped = false;
+  bool mapped = false;      // The parameters select it, as in DDL INCLUDE MAPPED.
   bool needed = false;      // It is mapped because a captured table uses it.
-  bool unused = false;      // A type that none uses now. The target may have it from when one did.
-  TableDefinition table{};  // Itself, or its owner.
+  bool unused = false;      // A type that no captured table uses now. The target may still have it.
+  TableDefinition table{};  // Of a table; or of the table that owns a sequence.
 
   // A table's partitioning, a sequence's options, a domain's or range's base, a function's arguments.
   Derived definition{};
   Oid filenode = 0;  // These two of a sequence.
   std::int64_t start = 0;
-  Oid class_id = 0;  // Which has its columns.
+  Oid class_id = 0;  // The pg_class row that has a table's or a composite's columns.
   std::vector<Column> columns{};
   std::vector<Part> parts{};
   std::vector<Parent> parents{};

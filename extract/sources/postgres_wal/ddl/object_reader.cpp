@@ -8,6 +8,19 @@ namespace {
 
 using Kind = Object::Kind;
 
+// Null for what is only a part of another object: an index, a TOAST table, a composite's fields.
+const char* sql_type_of_class(char kind) {
+  switch (kind) {
+    case relkind::kTable:
+    case relkind::kPartitionedTable: return "TABLE";
+    case relkind::kSequence: return "SEQUENCE";
+    case relkind::kView: return "VIEW";
+    case relkind::kMaterializedView: return "MATERIALIZED VIEW";
+    case relkind::kForeignTable: return "FOREIGN TABLE";
+    default: return nullptr;
+  }
+}
+
 SqlText range_options(const Dictionary& dictionary, const SqlWriter& writer, const RangeRow& range) {
   if (range.canonical_function != 0) throw Underivable{"a canonical function"};
   SqlText options =
@@ -19,10 +32,10 @@ SqlText range_options(const Dictionary& dictionary, const SqlWriter& writer, con
 }
 
 std::string replica_identity_of(const Dictionary& dictionary, const ClassRow& table) {
-  if (table.replica_identity == 'd') return "DEFAULT";
-  if (table.replica_identity == 'f') return "FULL";
+  if (table.replica_identity == relreplident::kDefault) return "DEFAULT";
+  if (table.replica_identity == relreplident::kFull) return "FULL";
   for (const IndexRow& index : dictionary.rows_of<IndexRow>(table.oid)) {
-    if (index.replica_identity && index.valid && table.replica_identity == 'i')
+    if (index.replica_identity && index.valid && table.replica_identity == relreplident::kIndex)
       return "USING INDEX " + sql_name(ClassRow{dictionary.row_in(Catalog::kClass, index.index)}.name);
   }
   return "NOTHING";
@@ -47,11 +60,19 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
     case Catalog::kType: object = read_type(TypeRow{*row}); break;
     case Catalog::kFunction: object = read_function(FunctionRow{*row}); break;
     case Catalog::kExtension:
-      return Object{Kind::kOpaque, key, "EXTENSION", {ObjectName::Kind::kSchema, {name, ""}, oid}, 0, true, true};
+      return Object{.kind = Kind::kOpaque,
+                    .key = key,
+                    .type = "EXTENSION",
+                    .name = {ObjectName::Kind::kSchema, {name, ""}, oid},
+                    .mapped = true,
+                    .needed = true};
     default:
-      object = {Kind::kSchema, key,
-                "SCHEMA",      {ObjectName::Kind::kSchema, {name, ""}, oid},
-                oid,           relations_.may_capture_in(name)};
+      object = Object{.kind = Kind::kSchema,
+                      .key = key,
+                      .type = "SCHEMA",
+                      .name = {ObjectName::Kind::kSchema, {name, ""}, oid},
+                      .schema = oid,
+                      .mapped = relations_.may_capture_in(name)};
   }
   if (!object || is_reserved_schema(object->name.name.schema)) return std::nullopt;
   object->of_extension = !std::ranges::all_of(dictionary_.rows_of<DependencyRow>(oid), is_whole);
@@ -59,17 +80,20 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
 }
 
 std::optional<Object> ObjectReader::read_class(const ClassRow& row) const {
-  if (row.persistence == 't' || row.rewrite_of != 0 || std::string_view{"rpvmfS"}.find(row.kind) == Bytes::npos)
-    return std::nullopt;
-  const char* type = row.kind == 'v' ? "VIEW" : row.kind == 'm' ? "MATERIALIZED VIEW" : "FOREIGN TABLE";
-  Object object{Kind::kView, {Catalog::kClass, row.oid},         type, SqlWriter{dictionary_, 0, {}}.name_of(row),
-                row.schema,  relations_.rule_for(row) != nullptr};
+  const char* type = sql_type_of_class(row.kind);
+  if (row.persistence == relpersistence::kTemporary || row.rewrite_of != 0 || type == nullptr) return std::nullopt;
+  Object object{.kind = Kind::kView,
+                .key = {Catalog::kClass, row.oid},
+                .type = type,
+                .name = SqlWriter{dictionary_, 0, {}}.name_of(row),
+                .schema = row.schema,
+                .mapped = relations_.rule_for(row) != nullptr};
   object.table.name = object.name.name;
   for (const AttributeRow& column : dictionary_.columns_of(row.oid)) {  // By these a target knows its copy of a view.
     if (!column.dropped) object.table.columns.push_back({std::string{column.name}});
   }
-  if (row.kind == 'S') read_sequence(row, object);
-  if (row.kind == 'r' || row.kind == 'p') read_table(row, object);
+  if (row.kind == relkind::kSequence) read_sequence(row, object);
+  if (row.kind == relkind::kTable || row.kind == relkind::kPartitionedTable) read_table(row, object);
   return object;
 }
 
@@ -78,12 +102,11 @@ void ObjectReader::read_table(const ClassRow& row, Object& table) const {
   const ColumnChoice choice = rule != nullptr ? rule->columns : ColumnChoice{};
   SqlWriter writer{dictionary_, row.oid, choice};
   table.kind = Kind::kTable;
-  table.type = "TABLE";
   table.table = *relations_.describe(row).definition;
   table.class_id = row.oid;
-  table.partitioned = row.kind == 'p';
+  table.partitioned = row.kind == relkind::kPartitionedTable;
   table.is_partition = row.is_partition;
-  table.unlogged = row.persistence == 'u';
+  table.unlogged = row.persistence == relpersistence::kUnlogged;
   table.row_security = row.row_security;
   table.depth = depth_of(row.oid);
   table.replica_identity = replica_identity_of(dictionary_, row);
@@ -131,7 +154,7 @@ void ObjectReader::read_columns(SqlWriter& writer, const ColumnChoice& choice, O
   }
   // From version 18 on, a NOT NULL may be one that older rows do not meet.
   for (const ConstraintRow& constraint : dictionary_.rows_of<ConstraintRow>(object.class_id)) {
-    if (constraint.kind != 'n' || constraint.validated) continue;
+    if (constraint.kind != contype::kNotNull || constraint.validated) continue;
     for (Column& column : object.columns) column.not_null &= std::ranges::count(constraint.columns, column.number) == 0;
   }
 }
@@ -152,11 +175,10 @@ void ObjectReader::read_sequence(const ClassRow& row, Object& sequence) const {
   const SqlWriter writer{dictionary_, 0, {}};
   const SequenceRow options{dictionary_.row_in(Catalog::kSequence, row.oid)};
   sequence.kind = Kind::kSequence;
-  sequence.type = "SEQUENCE";
   sequence.definition.sql = "AS " + writer.type(options.type) + " " + sequence_options(options);
   sequence.table = {};
   sequence.start = options.start;
-  sequence.filenode = row.persistence == 'p' ? row.filenode : 0;
+  sequence.filenode = row.persistence == relpersistence::kPermanent ? row.filenode : 0;
   sequence.needed = relations_.captures_sequence(row);
   sequence.mapped = sequence.needed || relations_.captures_whole_schema(sequence.name.name.schema);
   const auto dependency = dictionary_.owner_of_sequence(row.oid);
@@ -167,39 +189,42 @@ void ObjectReader::read_sequence(const ClassRow& row, Object& sequence) const {
           .value()};
   const TableRule* rule = relations_.rule_for(table);
   if (rule == nullptr || !rule->columns.keeps(column.name)) {  // The target has no such column to own it.
-    sequence.mapped &= dependency->kind != 'i';
+    sequence.mapped &= dependency->kind != deptype::kInternal;
     return;
   }
-  sequence.owner = {writer.name_of(table), column.number, std::string{column.name}, dependency->kind == 'i'};
+  sequence.owner = {writer.name_of(table), column.number, std::string{column.name},
+                    dependency->kind == deptype::kInternal};
   sequence.table = *relations_.describe(table).definition;
 }
 
 std::optional<Object> ObjectReader::read_type(const TypeRow& row) const {
   const auto fields = dictionary_.find_class(row.table);
-  if (row.is_array || row.kind == 'm' || (row.kind == 'c' && (!fields || fields->kind != 'c'))) return std::nullopt;
+  if (row.is_array || row.kind == typtype::kMultirange ||
+      (row.kind == typtype::kComposite && (!fields || fields->kind != relkind::kComposite)))
+    return std::nullopt;
   SqlWriter writer{dictionary_, row.table, {}};
   Object type{Kind::kOpaque, {Catalog::kType, row.oid}, "TYPE", writer.name_of(row), row.schema};
   if (is_reserved_schema(type.name.name.schema)) return std::nullopt;
   type.mapped = true;
   type.needed = !relations_.captures_whole_schema(type.name.name.schema);
   type.unused = type.needed && uses_of(row.oid).empty();
-  if (row.kind == 'e') {
+  if (row.kind == typtype::kEnum) {
     type.kind = Kind::kEnum;
     std::vector<EnumRow> labels = dictionary_.rows_of<EnumRow>(row.oid);
     std::ranges::sort(labels, {}, &EnumRow::order);
     for (const EnumRow& label : labels) type.labels.emplace_back(label.oid, label.label);
-  } else if (row.kind == 'd') {
+  } else if (row.kind == typtype::kDomain) {
     type.kind = Kind::kDomain;
     type.type = "DOMAIN";
     type.definition.sql = writer.type(row.base, row.base_modifier) +
                           writer.collation(row.collation, dictionary_.type(row.base).collation);
     type.not_null = row.not_null;
     type.parts = read_domain_parts(dictionary_, writer, row);
-  } else if (row.kind == 'c') {
+  } else if (row.kind == typtype::kComposite) {
     type.kind = Kind::kComposite;
     type.class_id = row.table;
     read_columns(writer, {}, type);
-  } else if (row.kind == 'r') {
+  } else if (row.kind == typtype::kRange) {
     type.kind = Kind::kRange;
     type.definition = derive([&] { return range_options(dictionary_, writer, dictionary_.range_of(row.oid)); });
   }
@@ -208,9 +233,12 @@ std::optional<Object> ObjectReader::read_type(const TypeRow& row) const {
 
 Object ObjectReader::read_function(const FunctionRow& row) const {
   const TableName name{dictionary_.schema_name(row.schema), std::string{row.name}};
-  Object function{Kind::kFunction, {Catalog::kFunction, row.oid},
-                  "FUNCTION",      {ObjectName::Kind::kOther, name, row.oid},
-                  row.schema,      relations_.captures_whole_schema(name.schema)};
+  Object function{.kind = Kind::kFunction,
+                  .key = {Catalog::kFunction, row.oid},
+                  .type = "FUNCTION",
+                  .name = {ObjectName::Kind::kOther, name, row.oid},
+                  .schema = row.schema,
+                  .mapped = relations_.captures_whole_schema(name.schema)};
   std::vector<SqlText> arguments;
   arguments.reserve(row.arguments.size());
   for (const Oid type : row.arguments) arguments.push_back(SqlWriter{dictionary_, 0, {}}.type(type));
@@ -229,7 +257,9 @@ std::vector<TypeUse> ObjectReader::uses_of(Oid type) const {
     return std::ranges::subrange{rows.lower_bound(row_key(kFirstUserOid)), rows.end()};
   };
   std::vector<TypeUse> uses;
-  for (std::size_t known = 0; std::exchange(known, nested_in.size()) != nested_in.size();) {
+  // Each round adds the types that are built on those found so far, until a round adds none.
+  for (std::size_t known = 0; known != nested_in.size();) {
+    known = nested_in.size();
     uses.clear();
     for (const auto& [key, bytes] : users_rows(Catalog::kType)) {
       const TypeRow row{bytes};
@@ -244,7 +274,7 @@ std::vector<TypeUse> ObjectReader::uses_of(Oid type) const {
       const auto table = nested_in.contains(column.type) ? dictionary_.find_class(column.table) : std::nullopt;
       if (!table || table->row_type == 0) continue;
       spread(column.type, table->row_type, true);
-      if ((table->kind == 'r' || table->kind == 'p') && table->rewrite_of == 0 &&
+      if ((table->kind == relkind::kTable || table->kind == relkind::kPartitionedTable) && table->rewrite_of == 0 &&
           relations_.rule_for(*table) != nullptr)
         uses.push_back({table->oid, column.number, nested_in.at(column.type)});
     }

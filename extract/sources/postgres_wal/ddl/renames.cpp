@@ -22,8 +22,9 @@ void write_move(const Script& script, const Move& move, const ObjectName& from, 
   if (!ddl.statement.empty()) script.add(ddl, move.mapped);
 }
 
-// Those that are to be dropped stay parked.
-void carry_out(Script& script, std::vector<Move>& moves, const std::set<TableName>& wanted) {
+// First parks each object whose name is `wanted`, then gives all their new names. One that is to be dropped stays
+// parked.
+void write_moves(Script& script, std::vector<Move>& moves, const std::set<TableName>& wanted) {
   for (Move& move : moves) {
     ObjectName& from = move.ddl.from;
     const bool is_dropped = move.ddl.to.id == 0;
@@ -67,7 +68,7 @@ void rename_schemas(Script& script) {
     if (difference.after) wanted.insert(difference.after->name.name);
     if (difference.before) moves.push_back(move_of(difference, difference.before->name));
   }
-  carry_out(script, moves, wanted);
+  write_moves(script, moves, wanted);
   for (const Difference& difference : script.differences) {
     const Object& schema = difference.object();
     if (schema.kind != Kind::kSchema || difference.before) continue;
@@ -80,12 +81,11 @@ void rename_schemas(Script& script) {
 void add_index_moves(const Script& script, const Difference& difference, std::vector<Move>& moves) {
   for (const Paired<Part>& part : difference.parts) {
     if (!part.survives() || !part.after->has_index() || part.before->name == part.after->name) continue;
-    ObjectName from = script.earlier_name(difference.before.value());
-    from = {ObjectName::Kind::kOther,
-            {from.name.schema, part.before->name},
-            part.after->index.id,
-            false,
-            from.parked_schema};
+    const ObjectName table = script.earlier_name(difference.before.value());
+    const ObjectName from{.kind = ObjectName::Kind::kOther,
+                          .name = {table.name.schema, part.before->name},
+                          .id = part.after->index.id,
+                          .parked_schema = table.parked_schema};
     Move& move = moves.emplace_back(move_of(difference, from));
     move.ddl.object_type = "INDEX";
     move.ddl.condition = DdlCondition::kIfPresent;
@@ -106,11 +106,11 @@ void rename_objects(Script& script) {
     const Object& before = *difference.before;
     const bool same_schema = before.schema == object.schema || difference.keeps_owner();
     if (difference.after && same_schema && before.name.name.table == object.name.name.table) continue;
-    if (!same_schema) script.assure_schema(object.schema, difference.is_mapped() && !object.unused);
+    if (!same_schema) script.ensure_schema(object.schema, difference.is_mapped() && !object.unused);
     moves.push_back(move_of(difference, script.earlier_name(before)));
   }
   for (const Move& move : moves) wanted.insert(move.ddl.to.name);
-  carry_out(script, moves, wanted);
+  write_moves(script, moves, wanted);
 }
 
 struct Rename {
@@ -119,7 +119,7 @@ struct Rename {
   std::uint32_t id;
 };
 
-// For names within one object.
+// Renames columns, constraints or labels within one object, parking those whose names are wanted.
 template <typename Write>
 void rename_in_turn(std::vector<Rename> renames, Write write) {
   std::erase_if(renames, [](const Rename& rename) { return rename.from == rename.to; });
@@ -177,8 +177,15 @@ std::vector<Rename> label_renames(const Object& before, const Object& after) {
   return renames;
 }
 
-// The records describe types as they are now. So a type's fields are put right before those of a type inside it, and
-// all before any label. A table is a type too, but looking for the uses of each partition would take too long.
+char fate_of(const Paired<Column>& field) {
+  if (field.survives()) return '=';
+  return field.is_dropped() ? '-' : '+';
+}
+
+// Tells targets that keep composites as text which fields were kept, dropped and added. A target finds its way through
+// a value by the type as it is now. So an outer type is corrected before a type inside it, and all before any enum
+// label. A table's row type counts as a composite, but not a partition's: searching for the uses of each takes too
+// long.
 void respell_fields(const Script& script) {
   const Dictionary& dictionary = script.reader.dictionary();
   TypeResolver types{dictionary};
@@ -186,8 +193,7 @@ void respell_fields(const Script& script) {
   for (const Difference& difference : script.differences) {
     if (!difference.survives()) continue;
     std::string fates;
-    for (const Paired<Column>& column : difference.columns)
-      fates += column.survives() ? '=' : column.is_dropped() ? '-' : '+';
+    for (const Paired<Column>& column : difference.columns) fates += fate_of(column);
     const auto table = dictionary.find_class(difference.object().class_id);
     if (!table || table->row_type == 0 || table->is_partition || fates.find_first_not_of('=') == std::string::npos)
       continue;
@@ -202,7 +208,7 @@ void respell_fields(const Script& script) {
 
 }  // namespace
 
-void trade_names(Script& script) {
+void apply_renames(Script& script) {
   rename_schemas(script);
   rename_objects(script);
   for (const Difference& difference : script.differences) {

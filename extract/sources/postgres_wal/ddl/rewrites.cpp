@@ -3,7 +3,7 @@
 namespace redogate::extract {
 
 void RewriteFinder::note_class(const ClassRow& row) {
-  if (row.kind != 'r') return;
+  if (row.kind != relkind::kTable) return;
   table_in_file_[row.file()] = row.oid;
   if (row.rewrite_of == 0 || rewrite_of_transient_table_.contains(row.oid)) return;
   rewrite_of_transient_table_[row.oid] = rewrites_.size();

@@ -12,9 +12,10 @@ void Script::add(const Ddl& ddl, bool mapped) const {
   if (filter.admits(ddl, mapped)) write(ddl);
 }
 
-void Script::assure_schema(Oid schema, bool mapped) {
-  const auto object =
-      mapped && assured_schemas.insert(schema).second ? reader.read({Catalog::kNamespace, schema}) : std::nullopt;
+void Script::ensure_schema(Oid schema, bool mapped) {
+  if (!mapped || ensured_schemas.contains(schema)) return;
+  ensured_schemas.insert(schema);
+  const auto object = reader.read({Catalog::kNamespace, schema});
   if (!object || object->mapped) return;
   Ddl ddl = start(DdlVerb::kCreate, *object, "CREATE SCHEMA " + SqlText{object->name});
   ddl.condition = DdlCondition::kIfMissing;
@@ -24,11 +25,11 @@ void Script::assure_schema(Oid schema, bool mapped) {
 
 Ddl Script::start(DdlVerb verb, const Object& object, SqlText statement, const std::vector<std::int16_t>& columns) {
   const TableDefinition& table = object.table;
-  Ddl ddl{verb,
-          object.type,
-          object.name.name,
-          {table.name, {}, table.old_row, table.source_id, table.ancestors, table.bounds},
-          std::move(statement)};
+  Ddl ddl{.verb = verb,
+          .object_type = object.type,
+          .object = object.name.name,
+          .table = {table.name, {}, table.old_row, table.source_id, table.ancestors, table.bounds},
+          .statement = std::move(statement)};
   ddl.needed = object.needed;
   if (object.needed && object.is_type()) ddl.condition = DdlCondition::kIfPresent;
   ddl.optional = object.unused;

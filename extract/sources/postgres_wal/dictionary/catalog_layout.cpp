@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kAbsent = SIZE_MAX;
 
-// Of an array with one dimension or none, and no NULLs.
+// Of an ArrayType, int2vector or oidvector with one dimension or none, and no NULLs.
 std::string numbers_text(Bytes array) {
   ByteReader reader{array};
   if (reader.read<std::uint32_t>("an array's dimensions") == 0) return "";

@@ -25,7 +25,7 @@ class CatalogLayout {
   void put_variable(Oid type, std::optional<Bytes> content);
 
   std::shared_ptr<const Transcoder> transcoder_;
-  bool is_shared_;                // With databases of other encodings, so that a name may not be in this one.
+  bool is_shared_;                // All databases share the catalog, so a name in it may be in another one's encoding.
   std::vector<Storage> columns_;  // Up to the last that is kept.
   std::vector<Field> fields_;
   std::vector<Bytes> stored_;

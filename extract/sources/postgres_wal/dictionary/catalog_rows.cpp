@@ -7,10 +7,10 @@ namespace {
 
 std::uint8_t alignment_of(char code) {
   switch (code) {
-    case 'c': return 1;
-    case 's': return 2;
-    case 'i': return 4;
-    case 'd': return 8;
+    case 'c': return 1;  // TYPALIGN_CHAR
+    case 's': return 2;  // TYPALIGN_SHORT
+    case 'i': return 4;  // TYPALIGN_INT
+    case 'd': return 8;  // TYPALIGN_DOUBLE
     default: throw Malformed{"a column has an unknown alignment"};
   }
 }
@@ -59,6 +59,7 @@ NamedRow::NamedRow(Bytes row) {
 TypeRow::TypeRow(Bytes row) {
   constexpr Oid kInt2Vector = 22;
   constexpr Oid kOidVector = 30;
+  constexpr char kArrayCategory = 'A';  // TYPCATEGORY_ARRAY
   FieldReader fields{row};
   oid = fields.oid();
   name = fields.text();
@@ -74,8 +75,8 @@ TypeRow::TypeRow(Bytes row) {
   not_null = fields.flag();
   default_value = fields.text();
   // The two vectors are stored as arrays, but have a text of their own.
-  is_array = kind == 'b' && category == 'A' && element != 0 && storage.length == kVariableLength &&
-             oid != kInt2Vector && oid != kOidVector;
+  is_array = kind == typtype::kBase && category == kArrayCategory && element != 0 &&
+             storage.length == kVariableLength && oid != kInt2Vector && oid != kOidVector;
 }
 
 EnumRow::EnumRow(Bytes row) {
@@ -97,7 +98,7 @@ IndexRow::IndexRow(Bytes row) {
   table = fields.oid();
   index = fields.oid();
   for (bool* field : {&unique, &immediate, &valid}) *field = fields.flag();
-  valid &= fields.flag();
+  valid &= fields.flag();  // indislive
   for (bool* field : {&primary, &replica_identity, &nulls_not_distinct}) *field = fields.flag();
   const auto key_size = fields.number<std::uint16_t>();
   key_columns = fields.numbers<std::int16_t>();
@@ -123,7 +124,7 @@ FunctionRow::FunctionRow(Bytes row) {
   oid = fields.oid();
   name = fields.text();
   schema = fields.oid();
-  immutable = fields.letter() == 'i';
+  immutable = fields.letter() == 'i';  // PROVOLATILE_IMMUTABLE
   arguments = fields.numbers<Oid>();
 }
 
@@ -143,11 +144,12 @@ DependencyRow::DependencyRow(Bytes row) {
 
 bool DependencyRow::is_on_column() const {
   const Oid classes = describe(Catalog::kClass).oid;
-  return catalog == classes && referenced_catalog == classes && column > 0 && (kind == 'a' || kind == 'i');
+  return catalog == classes && referenced_catalog == classes && column > 0 &&
+         (kind == deptype::kAuto || kind == deptype::kInternal);
 }
 
 bool DependencyRow::is_part_of_another() const {
-  return kind == 'e' || (kind == 'i' && catalog == describe(Catalog::kFunction).oid);
+  return kind == deptype::kExtension || (kind == deptype::kInternal && catalog == describe(Catalog::kFunction).oid);
 }
 
 SequenceRow::SequenceRow(Bytes row) {

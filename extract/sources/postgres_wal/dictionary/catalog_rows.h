@@ -1,30 +1,41 @@
 // Typed views of the kept rows that decoding needs. Their constructors throw Malformed.
+// catalogs.cpp lists each catalog's columns under PostgreSQL's names, in the order in which the constructors read them.
 #pragma once
 
 #include "extract/sources/postgres_wal/datum/tuple.h"
+#include "extract/sources/postgres_wal/dictionary/catalog_codes.h"
 #include "extract/sources/postgres_wal/dictionary/catalogs.h"
 
 namespace redogate::extract {
 
+// FormData_pg_class
 struct ClassRow {
   static constexpr Catalog kCatalog = Catalog::kClass;
   explicit ClassRow(Bytes row);
-  bool has_logged_rows() const { return persistence == 'p' && (kind == 'r' || kind == 't' || kind == 'm'); }
+  bool has_logged_rows() const {
+    return persistence == relpersistence::kPermanent &&
+           (kind == relkind::kTable || kind == relkind::kToast || kind == relkind::kMaterializedView);
+  }
   // A catalog that is located through the relation map has filenode 0, and so has its next file, named by its OID.
   FileId file() const { return file_id(tablespace, filenode == 0 ? oid : filenode); }
 
   Oid oid, schema, filenode, tablespace, toast_table;
-  Oid rewrite_of;  // Not 0 in the passing table that a rewrite fills.
+  Oid rewrite_of;  // relrewrite: in the transient table that a rewrite fills, the table that it will replace.
   Oid row_type, of_type, access_method;
   Bytes name, partition_bound;
-  char kind, persistence, replica_identity;
+  char kind;              // relkind
+  char persistence;       // relpersistence
+  char replica_identity;  // relreplident
   bool is_partition, row_security;
 };
 
+// FormData_pg_attribute
 struct AttributeRow {
   static constexpr Catalog kCatalog = Catalog::kAttribute;
   explicit AttributeRow(Bytes row);
-  bool is_virtual() const { return generated == 'v'; }  // Computed when it is read, so the log has no values.
+  bool is_virtual() const {
+    return generated == attgenerated::kVirtual;
+  }  // Computed when it is read, so the log has no values.
 
   Oid table, type, collation;
   std::int16_t number;
@@ -32,8 +43,9 @@ struct AttributeRow {
   Storage storage;
   std::int32_t type_modifier;
   bool not_null, dropped, local, inherited;
-  char generated, identity;  // 0 for none.
-  std::optional<Bytes> missing_value;
+  char generated;                      // attgenerated; 0 for none.
+  char identity;                       // attidentity; 0 for none.
+  std::optional<Bytes> missing_value;  // attmissingval: what rows older than the column hold.
 };
 
 // Of any catalog whose rows begin with an OID, a name and perhaps a schema.
@@ -44,6 +56,7 @@ struct NamedRow {
   Bytes name;
 };
 
+// FormData_pg_type
 struct TypeRow {
   static constexpr Catalog kCatalog = Catalog::kType;
   explicit TypeRow(Bytes row);
@@ -54,10 +67,12 @@ struct TypeRow {
   std::int32_t base_modifier;
   Bytes name, default_value;
   Storage storage;
-  char kind, delimiter;
+  char kind;  // typtype
+  char delimiter;
   bool is_array, not_null;
 };
 
+// FormData_pg_enum
 struct EnumRow {
   static constexpr Catalog kCatalog = Catalog::kEnum;
   explicit EnumRow(Bytes row);
@@ -67,6 +82,7 @@ struct EnumRow {
   float order;
 };
 
+// FormData_pg_range
 struct RangeRow {
   static constexpr Catalog kCatalog = Catalog::kRange;
   explicit RangeRow(Bytes row);
@@ -74,6 +90,7 @@ struct RangeRow {
   Oid range, multirange, bound, operator_class, collation, canonical_function;
 };
 
+// FormData_pg_index
 struct IndexRow {
   static constexpr Catalog kCatalog = Catalog::kIndex;
   explicit IndexRow(Bytes row);
@@ -87,6 +104,7 @@ struct IndexRow {
   Bytes expressions, predicate;
 };
 
+// FormData_pg_inherits
 struct InheritsRow {
   static constexpr Catalog kCatalog = Catalog::kInherits;
   explicit InheritsRow(Bytes row);
@@ -95,6 +113,7 @@ struct InheritsRow {
   std::int32_t order;
 };
 
+// FormData_pg_proc
 struct FunctionRow {
   static constexpr Catalog kCatalog = Catalog::kFunction;
   explicit FunctionRow(Bytes row);
@@ -105,6 +124,7 @@ struct FunctionRow {
   std::vector<Oid> arguments;
 };
 
+// FormData_pg_operator
 struct OperatorRow {
   static constexpr Catalog kCatalog = Catalog::kOperator;
   explicit OperatorRow(Bytes row);
@@ -113,6 +133,7 @@ struct OperatorRow {
   Bytes name;
 };
 
+// FormData_pg_depend
 struct DependencyRow {
   static constexpr Catalog kCatalog = Catalog::kDependency;
   explicit DependencyRow(Bytes row);
@@ -121,9 +142,10 @@ struct DependencyRow {
 
   Oid object, referenced, catalog, referenced_catalog;
   std::int16_t column;
-  char kind;  // 'i' for the sequence of an identity column.
+  char kind;  // deptype: kInternal for the sequence of an identity column.
 };
 
+// FormData_pg_sequence
 struct SequenceRow {
   static constexpr Catalog kCatalog = Catalog::kSequence;
   explicit SequenceRow(Bytes row);

@@ -6,7 +6,9 @@ namespace redogate::extract {
 
 namespace {
 
-constexpr std::size_t kBytesOfRoleName = sizeof(Oid) + 64;  // The rest has its password, which no BR file may get.
+// FormData_pg_authid up to the end of rolname. The rest has the role's password, which must not get into a BR file.
+constexpr std::size_t kNameBytes = 64;  // NAMEDATALEN
+constexpr std::size_t kBytesOfRoleName = sizeof(Oid) + kNameBytes;
 
 }  // namespace
 
@@ -28,7 +30,8 @@ bool CatalogTracker::table_locked(Xid by, Oid table) {
   return true;
 }
 
-// The copy's images count as the first since the redo point, so the next change to such a page brings none.
+// SET TABLESPACE logs each page that it copies as an XLOG_FPI record. The server counts that as the page's image since
+// the redo point, and logs no other with the next change. So these images have to be kept.
 void CatalogTracker::take_tentative_image(const BlockReference& block, const Record& record) {
   if (!block.main_fork || block.image.empty() || !database_.holds(block.file)) return;
   const FileId file = database_.id_of(block.file);
@@ -43,7 +46,7 @@ void CatalogTracker::take_tentative_image(const BlockReference& block, const Rec
   try {
     pages_.load_image(page_of(block), image, record.lsn);
   } catch (const Malformed&) {
-    std::erase_if(files_, is_it);  // It is an index.
+    std::erase_if(files_, is_it);  // Not a page of tuples: the file is an index.
   }
 }
 
@@ -69,8 +72,8 @@ void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, Lsn at, con
   try {
     follow_pages(catalog, event, at, handle);
   } catch (const Malformed&) {
-    // Another database may have rewritten this catalog unseen. Only names of roles are at stake, and a new role's
-    // is in its record.
+    // All databases share pg_authid, and a VACUUM FULL in another one leaves pages that were never seen here. That is
+    // no reason to stop, since only the names of roles are kept. An insert has its whole tuple, so it is still taken.
     if (event.operation != HeapOperation::kInsert || event.block->data.empty()) return;
     pages_.start_empty(page_of(*event.block), at);
     follow_pages(catalog, event, at, handle);
@@ -122,6 +125,8 @@ void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn a
   }
 }
 
+// With XLH_UPDATE_PREFIX_FROM_OLD or XLH_UPDATE_SUFFIX_FROM_OLD the block's data begins with how many bytes at either
+// end of the values are as in the old tuple, and leaves those out.
 std::string CatalogTracker::updated_tuple(const HeapEvent& event) const {
   ByteReader data{event.block->data};
   const std::size_t prefix = event.borrows_prefix ? data.read<std::uint16_t>("an update's prefix") : 0;

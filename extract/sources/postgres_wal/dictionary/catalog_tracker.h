@@ -1,4 +1,12 @@
 // Turns the WAL's changes to catalog pages into rows put into, or removed from, the dictionary.
+//
+// It works in the order of the log, before any commit is known, and keeps two things: which files hold the catalogs,
+// and the tuples of their pages (PageCache). A record is applied to its page, and the tuple that it wrote or deleted is
+// reported. An update is reported as its new row alone, which replaces the row with the same key. Whether a reported
+// row counts is decided later, by the commit or abort of its transaction.
+//
+// VACUUM FULL and CLUSTER move a catalog to a new file, and write to it before they commit. So a file is followed from
+// the first pg_class row that gives it to a catalog. If that transaction aborts, nothing more is written to the file.
 #pragma once
 
 #include <bitset>
@@ -21,7 +29,8 @@ struct CatalogFile {
   Lsn added{};
   Lsn dropped = kNotDropped;  // It is remembered for as long as a restart may read from before this.
 
-  // SET TABLESPACE copies the pages before pg_class says whose they are. Until it does, only images are taken.
+  // SET TABLESPACE copies a table's pages before pg_class says whose they are. A file that is filled by a transaction
+  // which has locked a catalog is therefore tentative: its images are kept in case it turns out to be that catalog's.
   bool is_tentative = false;
 
   friend bool operator==(const CatalogFile&, const CatalogFile&) = default;
@@ -84,8 +93,8 @@ class CatalogTracker {
   std::vector<CatalogLayout> layouts_;
   PageCache pages_;
   bool with_large_objects_;
-  std::vector<Xid> may_move_catalogs_;
-  std::bitset<4096> may_be_known_;  // By filenode: it spares most records the search.
+  std::vector<Xid> may_move_catalogs_;  // The open transactions that have locked a catalog exclusively.
+  std::bitset<4096> may_be_known_;      // A filter by filenode, which spares most records the search of `files_`.
 };
 
 }  // namespace redogate::extract

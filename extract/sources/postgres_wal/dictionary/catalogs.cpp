@@ -8,46 +8,49 @@
 namespace redogate::extract {
 namespace {
 
+constexpr bool kOneKeyField = false;
+constexpr bool kTwoKeyFields = true;
+
 // Each list is in the order in which its row's constructor reads.
 constexpr std::array<CatalogDescription, kCatalogs.size()> kDescriptions{{
-    {1259, "pg_class", false,
+    {1259, "pg_class", kOneKeyField,
      "oid relname relnamespace relfilenode reltablespace reltoastrelid relrewrite reltype reloftype relam relkind "
      "relpersistence relreplident relispartition relrowsecurity relpartbound"},
-    {1249, "pg_attribute", true,
+    {1249, "pg_attribute", kTwoKeyFields,
      "attrelid attnum attname atttypid atttypmod attlen attalign attcollation attnotnull attisdropped attgenerated "
      "attidentity attislocal attinhcount atthasmissing attmissingval"},
-    {1247, "pg_type", false,
+    {1247, "pg_type", kOneKeyField,
      "oid typname typnamespace typtype typcategory typlen typalign typdelim typelem typrelid typbasetype typtypmod "
      "typcollation typnotnull typdefaultbin"},
-    {2615, "pg_namespace", false, "oid nspname"},
-    {2610, "pg_index", true,
+    {2615, "pg_namespace", kOneKeyField, "oid nspname"},
+    {2610, "pg_index", kTwoKeyFields,
      "indrelid indexrelid indisunique indimmediate indisvalid indislive indisprimary indisreplident "
      "indnullsnotdistinct? indnkeyatts indkey indclass indcollation indoption indexprs indpred"},
-    {2611, "pg_inherits", true, "inhrelid inhparent inhseqno"},
-    {3501, "pg_enum", true, "enumtypid oid enumlabel enumsortorder"},
-    {3541, "pg_range", false, "rngtypid rngmultitypid rngsubtype rngsubopc rngcollation rngcanonical"},
-    {2606, "pg_constraint", true,
+    {2611, "pg_inherits", kTwoKeyFields, "inhrelid inhparent inhseqno"},
+    {3501, "pg_enum", kTwoKeyFields, "enumtypid oid enumlabel enumsortorder"},
+    {3541, "pg_range", kOneKeyField, "rngtypid rngmultitypid rngsubtype rngsubopc rngcollation rngcanonical"},
+    {2606, "pg_constraint", kTwoKeyFields,
      "conrelid oid conname contypid contype condeferrable condeferred convalidated conenforced? conperiod? "
      "connoinherit coninhcount conparentid conindid confrelid confupdtype confdeltype confmatchtype conkey confkey "
      "confdelsetcols? conexclop conbin"},
-    {2604, "pg_attrdef", true, "adrelid adnum oid adbin"},
-    {2224, "pg_sequence", false, "seqrelid seqtypid seqstart seqincrement seqmin seqmax seqcache seqcycle"},
-    {2608, "pg_depend", true, "objid refobjid classid refclassid refobjsubid deptype"},
-    {3350, "pg_partitioned_table", false, "partrelid partstrat partattrs partclass partcollation partexprs"},
-    {2620, "pg_trigger", true, "tgrelid oid tgname tgisinternal tgparentid"},
-    {3256, "pg_policy", true, "polrelid oid polname"},
-    {2618, "pg_rewrite", true, "ev_class oid rulename"},
-    {3079, "pg_extension", false, "oid extname"},
-    {1255, "pg_proc", false, "oid proname pronamespace provolatile proargtypes"},
-    {2617, "pg_operator", false, "oid oprname oprnamespace oprleft oprright"},
-    {2616, "pg_opclass", false, "oid opcname opcnamespace opcdefault opcmethod"},
-    {2601, "pg_am", false, "oid amname"},
-    {3456, "pg_collation", false, "oid collname collnamespace"},
-    {3602, "pg_ts_config", false, "oid cfgname cfgnamespace"},
-    {3600, "pg_ts_dict", false, "oid dictname dictnamespace"},
-    {1260, "pg_authid", false, "oid rolname"},
-    {2995, "pg_largeobject_metadata", false, "oid"},
-    {2613, "pg_largeobject", true, "loid pageno data"},
+    {2604, "pg_attrdef", kTwoKeyFields, "adrelid adnum oid adbin"},
+    {2224, "pg_sequence", kOneKeyField, "seqrelid seqtypid seqstart seqincrement seqmin seqmax seqcache seqcycle"},
+    {2608, "pg_depend", kTwoKeyFields, "objid refobjid classid refclassid refobjsubid deptype"},
+    {3350, "pg_partitioned_table", kOneKeyField, "partrelid partstrat partattrs partclass partcollation partexprs"},
+    {2620, "pg_trigger", kTwoKeyFields, "tgrelid oid tgname tgisinternal tgparentid"},
+    {3256, "pg_policy", kTwoKeyFields, "polrelid oid polname"},
+    {2618, "pg_rewrite", kTwoKeyFields, "ev_class oid rulename"},
+    {3079, "pg_extension", kOneKeyField, "oid extname"},
+    {1255, "pg_proc", kOneKeyField, "oid proname pronamespace provolatile proargtypes"},
+    {2617, "pg_operator", kOneKeyField, "oid oprname oprnamespace oprleft oprright"},
+    {2616, "pg_opclass", kOneKeyField, "oid opcname opcnamespace opcdefault opcmethod"},
+    {2601, "pg_am", kOneKeyField, "oid amname"},
+    {3456, "pg_collation", kOneKeyField, "oid collname collnamespace"},
+    {3602, "pg_ts_config", kOneKeyField, "oid cfgname cfgnamespace"},
+    {3600, "pg_ts_dict", kOneKeyField, "oid dictname dictnamespace"},
+    {1260, "pg_authid", kOneKeyField, "oid rolname"},
+    {2995, "pg_largeobject_metadata", kOneKeyField, "oid"},
+    {2613, "pg_largeobject", kTwoKeyFields, "loid pageno data"},
 }};
 
 }  // namespace

@@ -58,9 +58,9 @@ constexpr bool holds_large_objects(Catalog catalog) {
 inline constexpr Oid kClassReference = 2205;  // regclass
 inline constexpr Oid kSystemSchema = 11;      // pg_catalog
 
-// What the database's locale implies is kept as rows of pg_collation, under OIDs that no collation has.
-inline constexpr Oid kDatabaseCollation = 0;  // Its name is kDefaultCollationSql's.
-inline constexpr Oid kOtherCurrency = 1;      // It is there if money has other than two decimal places.
+// Two facts about the database's locale are kept as made-up rows of pg_collation, under OIDs that no collation has.
+inline constexpr Oid kDatabaseCollation = 0;  // The row's name is what kDefaultCollationSql returned.
+inline constexpr Oid kOtherCurrency = 1;      // The row exists if money has other than two decimal places.
 
 enum class FieldForm : std::uint8_t {
   kScalar,        // Its wire form.
@@ -73,7 +73,8 @@ inline constexpr std::string_view kTreeOutOfLine = "?";
 
 FieldForm form_of_field(Oid type);
 
-// The WAL gives the stored array of one. SQL cannot, so it gives the element in one of the other forms.
+// pg_attribute.attmissingval is an array of one element. The WAL gives that array as stored. A query cannot, so ADD
+// EXTRACT keeps the element as the trail carries it, or an enum by its OID.
 enum class MissingValueForm : char { kStoredArray = 's', kCarried = 'c', kEnumOid = 'e' };
 
 struct CatalogField {

@@ -12,7 +12,7 @@ ConstraintRow::ConstraintRow(Bytes row) {
   domain = fields.oid();
   kind = fields.letter();
   for (bool* field : {&deferrable, &deferred, &validated}) *field = fields.flag();
-  enforced = !fields.text().starts_with('\0');
+  enforced = !fields.text().starts_with('\0');  // True also if it is NULL, as before version 18.
   over_period = fields.flag();
   no_inherit = fields.flag();
   inherited = fields.number<int>() > 0;
@@ -43,7 +43,7 @@ PartitionKeyRow::PartitionKeyRow(Bytes row) {
 
 OperatorClassRow::OperatorClassRow(Bytes row) {
   FieldReader fields{row};
-  for (int named = 0; named < 3; ++named) fields.value();
+  for (int skipped = 0; skipped < 3; ++skipped) fields.value();  // oid, opcname, opcnamespace
   is_default = fields.flag();
 }
 

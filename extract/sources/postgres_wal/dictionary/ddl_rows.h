@@ -5,18 +5,21 @@
 
 namespace redogate::extract {
 
+// FormData_pg_constraint
 struct ConstraintRow {
   static constexpr Catalog kCatalog = Catalog::kConstraint;
   explicit ConstraintRow(Bytes row);
 
   Oid table, oid, domain, parent, index, referenced_table;
   Bytes name, expression;
-  char kind, on_update, on_delete, match;
+  char kind;                         // contype
+  char on_update, on_delete, match;  // confupdtype, confdeltype, confmatchtype
   bool deferrable, deferred, validated, enforced, over_period, no_inherit, inherited;
   std::vector<std::int16_t> columns, referenced_columns, columns_set_on_delete;
   std::vector<Oid> exclusion_operators;
 };
 
+// FormData_pg_attrdef
 struct DefaultRow {
   static constexpr Catalog kCatalog = Catalog::kDefault;
   explicit DefaultRow(Bytes row);
@@ -26,6 +29,7 @@ struct DefaultRow {
   Bytes expression;
 };
 
+// FormData_pg_partitioned_table
 struct PartitionKeyRow {
   static constexpr Catalog kCatalog = Catalog::kPartitionKey;
   explicit PartitionKeyRow(Bytes row);
@@ -36,6 +40,7 @@ struct PartitionKeyRow {
   Bytes expressions;
 };
 
+// FormData_pg_opclass
 struct OperatorClassRow {
   static constexpr Catalog kCatalog = Catalog::kOperatorClass;
   explicit OperatorClassRow(Bytes row);
@@ -43,7 +48,7 @@ struct OperatorClassRow {
   bool is_default;
 };
 
-// A trigger, policy or rule.
+// A trigger, policy or rule: FormData_pg_trigger, FormData_pg_policy or FormData_pg_rewrite.
 struct AttachmentRow {
   explicit AttachmentRow(Bytes row);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/error.h"
 #include "extract/sources/postgres_wal/dictionary/missing_values.h"
 
 namespace redogate::extract {
@@ -34,14 +35,17 @@ void Dictionary::put(Catalog catalog, Bytes row) {
   const auto before = rows(catalog).find(row_key(catalog, row));
   const bool was_absent = before == rows(catalog).end();
   if (!was_absent && before->second == row) return;  // As after ANALYZE, which changes only fields that are not kept.
-  remember({commit_, catalog, was_absent, was_absent ? std::string{row} : before->second});
+  remember({.commit = commit_,
+            .catalog = catalog,
+            .was_absent = was_absent,
+            .row = was_absent ? std::string{row} : before->second});
   insert(catalog, row);
 }
 
 void Dictionary::remove(Catalog catalog, Bytes row) {
   const auto before = rows(catalog).find(row_key(catalog, row));
   if (before == rows(catalog).end()) return;
-  remember({commit_, catalog, false, before->second});
+  remember({.commit = commit_, .catalog = catalog, .was_absent = false, .row = before->second});
   erase(catalog, before->first);
 }
 
@@ -51,7 +55,7 @@ bool Dictionary::is_changed_by(Catalog catalog, Bytes row) const {
 }
 
 void Dictionary::remember(Undo undo) {
-  if (undo.commit == Lsn{}) return;  // The first snapshot.
+  if (undo.commit == Lsn{}) return;  // ADD EXTRACT's first copy belongs to no commit.
   undo_.push_back(std::move(undo));
   if (undo_.size() <= kMostUndoRows) return;
   forgotten_through_ = undo_.front().commit;
@@ -62,7 +66,11 @@ bool Dictionary::undo_since(Lsn fork) {
   if (forgotten_through_ >= fork) return false;
   for (; !undo_.empty() && undo_.back().commit >= fork; undo_.pop_back()) {
     const Undo& undo = undo_.back();
-    undo.was_absent ? erase(undo.catalog, row_key(undo.catalog, undo.row)) : insert(undo.catalog, undo.row);
+    if (undo.was_absent) {
+      erase(undo.catalog, row_key(undo.catalog, undo.row));
+    } else {
+      insert(undo.catalog, undo.row);
+    }
   }
   return true;
 }
@@ -77,7 +85,11 @@ std::vector<Bytes> Dictionary::recent_rows(Catalog catalog) const {
 
 void Dictionary::exchange(Catalog catalog, std::uint64_t key, std::optional<std::string>& row) {
   const std::optional<std::string> present{find_row(catalog, key)};
-  row ? insert(catalog, *row) : erase(catalog, key);
+  if (row) {
+    insert(catalog, *row);
+  } else {
+    erase(catalog, key);
+  }
   row = present;
 }
 
@@ -88,7 +100,8 @@ void Dictionary::insert(Catalog catalog, Bytes row) {
   if (is_looked_up_in_reverse(catalog)) reversed_keys_.emplace(catalog, std::rotl(key, 32));
   if (catalog != Catalog::kClass) return;
   const ClassRow table{row};
-  const bool is_logged = table.has_logged_rows() || (table.kind == 'S' && table.persistence == 'p');
+  const bool is_logged =
+      table.has_logged_rows() || (table.kind == relkind::kSequence && table.persistence == relpersistence::kPermanent);
   if (is_logged && table.filenode != 0) classes_by_file_[table.file()] = table.oid;
   if (table.toast_table != 0) toast_owners_[table.toast_table] = table.oid;
 }
@@ -115,6 +128,7 @@ Bytes Dictionary::row_in(Catalog catalog, Oid oid) const {
 }
 
 std::vector<Oid> Dictionary::referring_to(Catalog catalog, Oid second) const {
+  invariant(is_looked_up_in_reverse(catalog), "the catalog has an index on its second key field");
   std::vector<Oid> found;
   const auto end = reversed_keys_.upper_bound({catalog, row_key(second, UINT32_MAX)});
   for (auto entry = reversed_keys_.lower_bound({catalog, row_key(second)}); entry != end; ++entry)
@@ -198,7 +212,7 @@ Dictionary Dictionary::load(ByteReader& reader) {
                                 read_catalog(reader),
                                 reader.read<std::uint8_t>("a flag") != 0,
                                 std::string{reader.read_string("a catalog's row")}});
-    // What insert() will read of it, so that an undo cannot fail halfway.
+    // Parse now what insert() will parse, so that a damaged row fails the load and not an undo that is half done.
     const Undo& undo = dictionary.undo_.back();
     row_key(undo.catalog, undo.row);
     if (undo.catalog == Catalog::kClass) ClassRow{undo.row}.file();

@@ -1,5 +1,21 @@
-// The committed rows of the catalogs. It changes only as a committed transaction is replayed, so each row change is
-// decoded with the columns that it was written with, and needs no rules of visibility.
+// The extract's own copy of the source's catalogs, as they stood at the transaction being replayed.
+//
+// A row in the WAL names only a file, and has no column names or types. The server's catalogs cannot say what it means,
+// because they may have changed since. So ADD EXTRACT copies the catalogs once, and from then on the copy follows their
+// changes in the WAL: CatalogTracker turns those into rows, which wait in their transaction's queue among its other
+// changes, and are put here only as that transaction is replayed, after its commit.
+//
+// Why each row is decoded with the columns that it was written with:
+// - DDL that changes how a table's rows are stored locks out every other writer of the table until it commits. So
+//   another transaction's rows commit either before the DDL or after it, and replay is in the order of commits.
+// - Within one transaction, catalog changes and row changes are replayed in the order of the log.
+// - Changes that were rolled back are never replayed. The dictionary therefore needs no rules of visibility.
+//
+// Crashes: a checkpoint holds the dictionary together with the position that it is right for. A restart loads both and
+// replays the later catalog changes, also of transactions whose rows the trail already has.
+//
+// Failover: a promoted standby may lack the last commits. So the dictionary remembers its latest 10,000 changes of
+// rows, and undo_since() takes back those beyond the point where the timelines fork.
 #pragma once
 
 #include <deque>
@@ -29,14 +45,15 @@ class Dictionary {
   void put(Catalog catalog, Bytes row);  // Replaces the row with the same key.
   void remove(Catalog catalog, Bytes row);
   bool is_changed_by(Catalog catalog, Bytes row) const;  // It has another row with that key.
-  // For a look at an earlier state: a second call puts everything back.
+  // Swaps `row` with the one under `key`, where nullopt stands for no row. It is for a look at an earlier state: a
+  // second call restores the present one, and undo_since() knows of neither.
   void exchange(Catalog catalog, std::uint64_t key, std::optional<std::string>& row);
 
   // The latest changes can be undone, for a failover to a standby that never had them.
   void begin_commit(Lsn at) { commit_ = at; }
   bool undo_since(Lsn fork);  // False, with nothing undone, if it does not remember that far back.
 
-  std::vector<Bytes> recent_rows(Catalog catalog) const;  // Those that it has for that, which may be gone.
+  std::vector<Bytes> recent_rows(Catalog catalog) const;  // The rows kept for undo_since(), since replaced or not.
 
   const std::string& encoding() const { return encoding_; }
   std::uint64_t version() const { return version_; }  // Grows with each change.
@@ -58,7 +75,8 @@ class Dictionary {
     for (auto row = rows(catalog).lower_bound(row_key(first)); row != end; ++row) found.emplace_back(row->second);
     return found;
   }
-  // The beginnings of the keys that end with `second`: a table's children or dependents, an index's table.
+  // The first key field of each row whose second is `second`: a table's children in pg_inherits, what depends on it in
+  // pg_depend, or an index's table in pg_index. Only these three catalogs can be asked.
   std::vector<Oid> referring_to(Catalog catalog, Oid second) const;
 
   std::optional<ClassRow> find_class(Oid oid) const { return find<ClassRow>(oid); }
@@ -94,13 +112,13 @@ class Dictionary {
   std::string encoding_;
   std::shared_ptr<const Transcoder> transcoder_;
   std::array<Rows, kCatalogs.size()> rows_;
-  std::set<std::pair<Catalog, std::uint64_t>> reversed_keys_;
+  std::set<std::pair<Catalog, std::uint64_t>> reversed_keys_;  // With their two fields swapped, for referring_to().
   std::unordered_map<FileId, Oid> classes_by_file_;
   std::unordered_map<Oid, Oid> toast_owners_;
   std::uint64_t version_ = 0;
-  Lsn commit_;
+  Lsn commit_;  // Of the transaction being replayed.
   std::deque<Undo> undo_;
-  Lsn forgotten_through_;
+  Lsn forgotten_through_;  // The latest commit that can no longer be undone.
 };
 
 }  // namespace redogate::extract

@@ -27,7 +27,7 @@ class Parser {
     if (token == "{") return fields(depth + 1);
     if (token != "(") return {token == "<>" ? Bytes{} : token};
     Node list;
-    while ((token = next()) != ")") list.items.push_back(value(token, depth + 1));
+    for (token = next(); token != ")"; token = next()) list.items.push_back(value(token, depth + 1));
     return list;
   }
 
@@ -50,7 +50,7 @@ class Parser {
       if (token.starts_with(':')) {
         node.items.emplace_back(value(next(), depth)).label = token.substr(1);
       } else if (token == "[") {
-        while ((token = next()) != "]") node.datum += static_cast<char>(number_in(token));
+        for (token = next(); token != "]"; token = next()) node.datum += static_cast<char>(number_in(token));
       }
     }
     return node;
@@ -98,7 +98,7 @@ Node parse_node_tree(Bytes text) {
 }
 
 Node without_implicit_casts(Node node) {
-  constexpr std::int64_t kImplicit = 2;
+  constexpr std::int64_t kImplicit = 2;  // COERCE_IMPLICIT_CAST
   for (const char* field : {"funcformat", "relabelformat", "coerceformat", "coercionformat"}) {
     if (node.find(field) == nullptr || node.number(field) != kImplicit) continue;
     return without_implicit_casts(node.word == "FUNCEXPR" ? node["args"].item(0) : node["arg"]);

@@ -1,4 +1,4 @@
-// The form in which the catalogs store an expression: {OPEXPR :opno 96 :args ({VAR ...} {CONST ...})}.
+// The form in which the catalogs store an expression, pg_node_tree: {OPEXPR :opno 96 :args ({VAR ...} {CONST ...})}.
 #pragma once
 
 #include <cstdint>

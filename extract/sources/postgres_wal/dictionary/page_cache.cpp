@@ -7,9 +7,16 @@
 namespace redogate::extract {
 namespace {
 
-constexpr std::size_t kEndOfSlotsOffset = 12;
-constexpr std::size_t kFirstSlotOffset = 24;
-constexpr std::uint32_t kSlotInUse = 1;
+constexpr std::size_t kEndOfSlotsOffset = 12;  // PageHeaderData.pd_lower
+constexpr std::size_t kFirstSlotOffset = 24;   // PageHeaderData.pd_linp
+
+struct ItemIdData {
+  std::uint32_t bits;
+
+  std::size_t offset() const { return bits & 0x7FFF; }      // lp_off
+  bool has_tuple() const { return (bits >> 15 & 3) == 1; }  // lp_flags is LP_NORMAL.
+  std::size_t length() const { return bits >> 17; }         // lp_len
+};
 
 [[noreturn]] void throw_absent(PageId page, std::uint16_t slot) {
   throw Malformed{fmt::format(
@@ -24,11 +31,11 @@ void PageCache::load_image(PageId page, std::span<const char, kPageBytes> image,
   const Bytes bytes{image.data(), image.size()};
   std::vector<Bytes> tuples;
   const std::size_t end_of_slots = read_at<std::uint16_t>(bytes, kEndOfSlotsOffset, "a page header");
-  for (std::size_t offset = kFirstSlotOffset; offset < end_of_slots; offset += 4) {
-    const auto slot = read_at<std::uint32_t>(bytes, offset, "a page's slot");
+  for (std::size_t offset = kFirstSlotOffset; offset < end_of_slots; offset += sizeof(ItemIdData)) {
+    const ItemIdData slot{read_at<std::uint32_t>(bytes, offset, "a page's slot")};
     Bytes& tuple = tuples.emplace_back();
-    if ((slot >> 15 & 3) != kSlotInUse) continue;
-    const Bytes stored = ByteReader{bytes_from(bytes, slot & 0x7FFF, "a tuple")}.take(slot >> 17, "a tuple");
+    if (!slot.has_tuple()) continue;
+    const Bytes stored = ByteReader{bytes_from(bytes, slot.offset(), "a tuple")}.take(slot.length(), "a tuple");
     tuple = bytes_from(stored, kUnloggedTupleBytes, "a tuple's header");
   }
   put(page, {at, at, std::move(tuples)});

@@ -2,7 +2,8 @@
 //
 // Catalog records are not self-contained: a delete names only a slot, and an update may borrow bytes from the old
 // tuple. But the first change to a page after a redo point brings its image, so a cache that starts empty at one
-// always has what a record refers to.
+// always has what a record refers to. After a crash, capture either starts at a redo point with an empty cache, or
+// restores the cache from a BR checkpoint.
 #pragma once
 
 #include <map>
@@ -30,8 +31,9 @@ class PageCache {
   void start_empty(PageId page, Lsn at);
   Bytes tuple(PageId page, std::uint16_t slot) const;
   void store(PageId page, std::uint16_t slot, Bytes tuple, Lsn at);
-  void blank_values_beyond(PageId page, std::size_t kept_bytes);  // Of each tuple, if the page is here.
-  // The others will come with an image when they next change.
+  // Zeroes each tuple's values after their first `kept_bytes`, if the page is here.
+  void blank_values_beyond(PageId page, std::size_t kept_bytes);
+  // A page whose image is older than `redo` is not needed: its next change brings a new image.
   void keep_only_loaded_since(Lsn redo);
   void forget_changed_since(Lsn fork);
 

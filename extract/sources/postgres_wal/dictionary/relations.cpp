@@ -14,10 +14,6 @@
 namespace redogate::extract {
 namespace {
 
-constexpr char kDefaultIdentity = 'd';
-constexpr char kIndexIdentity = 'i';
-constexpr char kFullIdentity = 'f';
-
 struct Key {
   std::vector<std::int16_t> columns;
   OldRow old_row = OldRow::kNotLogged;
@@ -35,8 +31,8 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
     return choice.keeps(columns[static_cast<std::size_t>(number) - 1].name);
   };
   const auto is_logged = [&](const IndexRow& index) {
-    return (table.replica_identity == kIndexIdentity && index.replica_identity) ||
-           (table.replica_identity == kDefaultIdentity && index.primary);
+    return (table.replica_identity == relreplident::kIndex && index.replica_identity) ||
+           (table.replica_identity == relreplident::kDefault && index.primary);
   };
   const auto rank = [&](const IndexRow& index) {
     const auto index_class = dictionary.find_class(index.index);
@@ -52,13 +48,14 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
   if (const auto best = std::ranges::min_element(indexes, {}, rank); best != indexes.end()) {
     key = {.columns = best->key_columns, .old_row = is_logged(*best) ? OldRow::kKey : OldRow::kNotLogged};
   }
-  if (table.replica_identity == kFullIdentity) key.old_row = OldRow::kWhole;
+  if (table.replica_identity == relreplident::kFull) key.old_row = OldRow::kWhole;
   return key;
 }
 
-// 0 if it proves nothing.
+// A digest of the parent's partition key and the partition's bound, by which a replicat tells whether a target's
+// partition takes the same rows. 0 if equal digests would not prove that.
 std::uint32_t digest_of_partition(const Dictionary& dictionary, const ClassRow& partition, Oid parent) {
-  constexpr Oid kDefaultCollation = 100;
+  constexpr Oid kDefaultCollation = 100;  // DEFAULT_COLLATION_OID
   const PartitionKeyRow key{dictionary.row_in(Catalog::kPartitionKey, parent)};
   std::vector<PartitionKeyPart> parts(key.columns.size());
   for (std::size_t index = 0; index < parts.size(); ++index) {
@@ -93,6 +90,7 @@ void describe_values(const StoredType& type, const Dictionary& dictionary, Colum
     column.type_modifier = ColumnDefinition::kOtherCurrency;
 }
 
+// Widens `all`, so that it also takes every operation and column that `more` takes.
 void unite(TableRule& all, const TableRule& more) {
   Toggles& toggles = all.toggles;
   toggles.reloads = toggles.reloads != false || more.toggles.reloads != false;
@@ -128,8 +126,8 @@ Error undecodable_table_error(const Relation& relation) {
 }
 
 std::optional<Error> foreign_access_method_error(const Dictionary& dictionary, const ClassRow& table) {
-  constexpr Oid kHeap = 2;
-  if (table.kind != 'r' || table.access_method == kHeap) return std::nullopt;
+  constexpr Oid kHeap = 2;  // HEAP_TABLE_AM_OID
+  if (table.kind != relkind::kTable || table.access_method == kHeap) return std::nullopt;
   const std::string name = to_string(dictionary.name_of(table));
   return Error{Code::kSourceUnfit,
                fmt::format("table {} has the access method {}, and only the rows of heap can be captured", name,
@@ -164,14 +162,14 @@ const Relation* Relations::with_oid(Oid oid) {
 std::vector<TablePointer> Relations::captured_tables() {
   std::vector<TablePointer> tables;
   for (const ClassRow& table : dictionary_.classes()) {
-    const Relation* relation = table.kind == 'r' ? with_oid(table.oid) : nullptr;
+    const Relation* relation = table.kind == relkind::kTable ? with_oid(table.oid) : nullptr;
     if (relation != nullptr && relation->role == Relation::Role::kCaptured) tables.push_back(relation->definition);
   }
   return tables;
 }
 
 std::vector<const TableRule*> Relations::rules_for(const ClassRow& table) const {
-  if (table.oid < kFirstUserOid || table.persistence == 't') return {};
+  if (table.oid < kFirstUserOid || table.persistence == relpersistence::kTemporary) return {};
   std::vector<const TableRule*> first(selection_.trails);
   std::vector<ClassRow> levels = ancestors_of(table);
   levels.insert(levels.begin(), table);
@@ -259,10 +257,10 @@ const Relation* Relations::refresh(FileId file) {
 }
 
 Relation Relations::build(const ClassRow& table) const {
-  const bool is_toast = table.kind == 't';
+  const bool is_toast = table.kind == relkind::kToast;
   auto owner = is_toast ? dictionary_.find_class(dictionary_.owner_of_toast_table(table.oid).value_or(0)) : table;
   if (owner && owner->rewrite_of != 0) owner = dictionary_.find_class(owner->rewrite_of);
-  if (!owner || owner->kind != 'r' || rule_for(*owner) == nullptr) return {.table = owner ? owner->oid : 0};
+  if (!owner || owner->kind != relkind::kTable || rule_for(*owner) == nullptr) return {.table = owner ? owner->oid : 0};
   if (is_toast) return {Relation::Role::kToast, owner->oid, dictionary_.name_of(*owner)};
   Relation relation = describe(*owner);
   relation.role = owner->oid == table.oid ? Relation::Role::kCaptured : Relation::Role::kRewrite;
@@ -313,9 +311,10 @@ Relation Relations::describe(const ClassRow& table) const {
   }
   ClassRow below = table;
   for (const ClassRow& ancestor : ancestors_of(table)) {
-    if (ancestor.kind != 'p' && rule_for(ancestor) == nullptr) continue;
-    definition.bounds.push_back(ancestor.kind == 'p' ? digest_of_partition(dictionary_, below, ancestor.oid)
-                                                     : TableDefinition::kInherits);
+    if (ancestor.kind != relkind::kPartitionedTable && rule_for(ancestor) == nullptr) continue;
+    definition.bounds.push_back(ancestor.kind == relkind::kPartitionedTable
+                                    ? digest_of_partition(dictionary_, below, ancestor.oid)
+                                    : TableDefinition::kInherits);
     relation.ancestors.push_back(ancestor.oid);
     definition.ancestors.push_back(dictionary_.name_of(ancestor));
     below = ancestor;

@@ -32,7 +32,7 @@ struct Relation {
   std::vector<Oid> ancestors{};  // As in the definition.
   std::vector<StoredColumn> columns{};
   std::vector<std::string> unsupported_columns{};  // Each as "name (type)". If there are any, no row can be decoded.
-  std::string excluded_key_column{};               // Nor if there is one.
+  std::string excluded_key_column{};               // A key column that is left out. No row can be decoded then either.
 
   bool is_decodable() const { return unsupported_columns.empty() && excluded_key_column.empty(); }
 };
@@ -40,7 +40,7 @@ struct Relation {
 Error undecodable_table_error(const Relation& relation);
 // Only heap's rows are in the log in a form that is known.
 std::optional<Error> foreign_access_method_error(const Dictionary& dictionary, const ClassRow& table);
-bool is_checkpoint_table(const Dictionary& dictionary, const ClassRow& table);  // Or one beside it, in any schema.
+bool is_checkpoint_table(const Dictionary& dictionary, const ClassRow& table);  // Or another of a replicat's own.
 std::string no_old_row_warning(const TableName& table);
 
 class Relations {
@@ -60,7 +60,7 @@ class Relations {
   Relation describe(const ClassRow& table) const;
 
   // The first TABLE statement that takes in this table, or one that it is part of or inherits from; null if none.
-  // With several trails it is one that takes all that any of theirs does.
+  // With several trails it is the union of each trail's first statement.
   const TableRule* rule_for(const ClassRow& table) const;
   std::vector<const TableRule*> rules_for(const ClassRow& table) const;  // The first of each trail that has one.
   bool captures_sequence(const ClassRow& sequence) const;

@@ -12,11 +12,11 @@
 namespace redogate::extract {
 namespace {
 
-constexpr Oid kUnknownType = 705;
-constexpr std::int64_t kExplicitCast = 1;
-constexpr std::int64_t kImplicitCast = 2;
+constexpr Oid kUnknownType = 705;          // UNKNOWNOID
+constexpr std::int64_t kExplicitCast = 1;  // COERCE_EXPLICIT_CAST
+constexpr std::int64_t kImplicitCast = 2;  // COERCE_IMPLICIT_CAST
 
-// They are not immutable, and harmless in a default.
+// Functions that a default may call although they are not immutable.
 constexpr std::array kDefaultFunctions{"clock_timestamp",
                                        "concat",
                                        "concat_ws",
@@ -50,13 +50,16 @@ std::string sql_name(std::string_view name) { return enclose(name, '"'); }
 
 ObjectName SqlWriter::name_of(const ClassRow& table) const {
   using enum ObjectName::Kind;
-  const bool is_index = table.kind == 'i' || table.kind == 'I';
-  return {table.kind == 'S' ? kSequence : is_index ? kOther : kTable, dictionary_.name_of(table), table.oid};
+  const bool is_index = table.kind == relkind::kIndex || table.kind == relkind::kPartitionedIndex;
+  ObjectName name{kTable, dictionary_.name_of(table), table.oid};
+  if (is_index) name.kind = kOther;
+  if (table.kind == relkind::kSequence) name.kind = kSequence;
+  return name;
 }
 
 ObjectName SqlWriter::name_of(const TypeRow& type) const {
   const auto table = dictionary_.find_class(type.table);
-  if (table && table->kind != 'c') return name_of(*table);
+  if (table && table->kind != relkind::kComposite) return name_of(*table);
   return {ObjectName::Kind::kType, {dictionary_.schema_name(type.schema), std::string{type.name}}, type.oid};
 }
 
@@ -92,7 +95,7 @@ std::string SqlWriter::columns(const std::vector<std::int16_t>& numbers) const {
 SqlText SqlWriter::type(Oid oid, std::int32_t modifier) const {
   const TypeRow row = dictionary_.type(oid);
   if (row.is_array) return type(row.element, modifier) + "[]";
-  if (oid >= kFirstUserOid && row.kind != 'b') return name_of(row);
+  if (oid >= kFirstUserOid && row.kind != typtype::kBase) return name_of(row);
   return qualified(Catalog::kType, oid) + modifier_text(row.name, modifier);
 }
 
@@ -112,7 +115,7 @@ SqlText SqlWriter::expression(const Node& node) {
   if (kind == "COERCETODOMAINVALUE") return "VALUE";
   if (kind == "FUNCEXPR") return call(node);
   if (node.find("opno") != nullptr) return operation(node);
-  if (kind == "CASEEXPR") return choice(node);
+  if (kind == "CASEEXPR") return case_expression(node);
   if (kind == "NULLTEST" || kind == "BOOLEANTEST") return test(node);
   if (kind == "SQLVALUEFUNCTION") return special_value(node);
   if (kind == "COALESCEEXPR") return "COALESCE(" + list(node["args"]) + ")";
@@ -155,10 +158,14 @@ SqlText SqlWriter::constant(const Node& node) {
   Detoaster toast;
   const Bytes datum = node.datum;
   const std::int64_t length = node.number("constlen");
-  const Bytes content = length == kVariableLength
-                            ? toast.content(ByteReader{datum}.take(varlena_bytes(datum), "a constant")).value_or("")
-                        : length > 0 ? datum.substr(0, static_cast<std::size_t>(length))
-                                     : datum.substr(0, datum.find('\0'));
+  Bytes content;
+  if (length == kVariableLength) {
+    content = toast.content(ByteReader{datum}.take(varlena_bytes(datum), "a constant")).value_or("");
+  } else if (length > 0) {
+    content = datum.substr(0, static_cast<std::size_t>(length));
+  } else {
+    content = datum.substr(0, datum.find('\0'));  // A cstring.
+  }
   std::string text;
   append_output_text(*stored, content, text);
   return enclose(text, '\'') + suffix;
@@ -199,7 +206,7 @@ SqlText SqlWriter::operation(const Node& node) {
 }
 
 // In CASE x WHEN y the server keeps each y as a comparison with x.
-SqlText SqlWriter::choice(const Node& node) {
+SqlText SqlWriter::case_expression(const Node& node) {
   const bool compares = !node["arg"].word.empty();
   SqlText text = compares ? "CASE " + expression(node["arg"]) : "CASE";
   for (const Node& branch : node["args"].items) {
@@ -210,7 +217,8 @@ SqlText SqlWriter::choice(const Node& node) {
 }
 
 SqlText SqlWriter::test(const Node& node) {
-  constexpr std::array kNullTests{"NULL", "NOT NULL"};
+  constexpr std::array kNullTests{"NULL", "NOT NULL"};  // NullTestType
+  // BoolTestType
   constexpr std::array kTruthTests{"TRUE", "NOT TRUE", "FALSE", "NOT FALSE", "UNKNOWN", "NOT UNKNOWN"};
   const char* wanted = node.word == "NULLTEST" ? word_for(node.number("nulltesttype"), kNullTests)
                                                : word_for(node.number("booltesttype"), kTruthTests);
@@ -218,6 +226,7 @@ SqlText SqlWriter::test(const Node& node) {
 }
 
 SqlText SqlWriter::special_value(const Node& node) const {
+  // SQLValueFunctionOp
   constexpr std::array kNames{"CURRENT_DATE",      "CURRENT_TIME",    "CURRENT_TIME",  "CURRENT_TIMESTAMP",
                               "CURRENT_TIMESTAMP", "LOCALTIME",       "LOCALTIME",     "LOCALTIMESTAMP",
                               "LOCALTIMESTAMP",    "CURRENT_ROLE",    "CURRENT_USER",  "USER",
@@ -237,7 +246,7 @@ SqlText SqlWriter::partition_bound(Bytes tree) {
   const auto limits = [&](const Node& nodes) {
     std::vector<SqlText> parts;
     for (const Node& limit : nodes.items) {
-      const std::int64_t kind = limit.number("kind");
+      const std::int64_t kind = limit.number("kind");  // PartitionRangeDatumKind
       parts.push_back(kind < 0 ? "MINVALUE" : kind > 0 ? "MAXVALUE" : expression(limit["value"]));
     }
     return join_sql(parts);

@@ -41,7 +41,7 @@ class SqlWriter {
   SqlText call(const Node& node);
   SqlText operation(const Node& node);
   SqlText cast(const Node& argument, Oid to, std::int64_t modifier);
-  SqlText choice(const Node& node);
+  SqlText case_expression(const Node& node);
   SqlText test(const Node& node);
   SqlText special_value(const Node& node) const;
 

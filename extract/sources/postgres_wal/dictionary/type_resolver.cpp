@@ -49,7 +49,7 @@ StoredTypePointer TypeResolver::resolve(Oid type, int level) {
   if (row.base != 0) return resolve(row.base, level + 1);
   StoredType described{.oid = type, .storage = row.storage, .delimiter = row.delimiter};
   described.name = {row.schema == kSystemSchema ? "" : dictionary_.schema_name(row.schema), std::string{row.name}};
-  if (row.kind == 'b' && !row.is_array) {
+  if (row.kind == typtype::kBase && !row.is_array) {
     described.printer = find_scalar_printer(type, row.name, dictionary_.server());
     described.name_printer = find_name_printer(type, dictionary_);
   }
@@ -77,10 +77,10 @@ bool TypeResolver::describe_parts(const TypeRow& row, int level, StoredType& typ
     return type.element != nullptr;
   };
   switch (row.kind) {
-    case 'c': return describe_fields(row.table, level, type);
-    case 'r': return made_of(kRange, dictionary_.range_of(row.oid).bound);
-    case 'm': return made_of(kMultirange, dictionary_.range_of(row.oid).bound);
-    case 'e':
+    case typtype::kComposite: return describe_fields(row.table, level, type);
+    case typtype::kRange: return made_of(kRange, dictionary_.range_of(row.oid).bound);
+    case typtype::kMultirange: return made_of(kMultirange, dictionary_.range_of(row.oid).bound);
+    case typtype::kEnum:
       type.kind = kEnum;
       for (const EnumRow& value : dictionary_.rows_of<EnumRow>(row.oid)) type.labels.emplace(value.oid, value.label);
       return true;

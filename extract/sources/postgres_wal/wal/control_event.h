@@ -8,7 +8,7 @@
 
 namespace redogate::extract {
 
-// Of a top-level transaction, prepared or not; or the abort of a subtransaction.
+// The commit or abort of a top-level transaction, prepared or not; or the abort of a subtransaction.
 struct TransactionEnd {
   bool committed = false;
   Xid xid = Xid::kNone;
@@ -18,12 +18,13 @@ struct TransactionEnd {
   Bytes dropped_files{};
   std::optional<Lsn> origin_position{};
 
-  std::size_t subtransaction_count() const { return subtransactions.size() / 4; }
-  Xid subtransaction(std::size_t index) const { return Xid{load<std::uint32_t>(subtransactions.data() + index * 4)}; }
-  std::size_t dropped_file_count() const { return dropped_files.size() / 12; }
+  std::size_t subtransaction_count() const { return subtransactions.size() / sizeof(Xid); }
+  Xid subtransaction(std::size_t index) const {
+    return Xid{load<std::uint32_t>(subtransactions.data() + index * sizeof(Xid))};
+  }
+  std::size_t dropped_file_count() const { return dropped_files.size() / FileLocator::kBytes; }
   FileLocator dropped_file(std::size_t index) const {
-    const char* file = dropped_files.data() + index * 12;
-    return {load<Oid>(file), load<Oid>(file + 4), load<Oid>(file + 8)};
+    return FileLocator::load_from(dropped_files.data() + index * FileLocator::kBytes);
   }
 };
 
@@ -34,11 +35,12 @@ struct TransactionPrepared {
 // After `redo`, the first change to any page brings the page's image.
 struct ServerCheckpoint {
   Lsn redo;
-  bool after_restart;  // Or before one: either way only prepared transactions are open.
+  bool after_restart;  // Written at a shutdown or after recovery: only prepared transactions are open.
 };
 
 struct ServerPromoted {};
 
+// Every transaction before `xid` has ended, even if a crash left it without an abort record.
 struct OldestRunning {
   Xid xid;
 };
@@ -64,7 +66,7 @@ struct SequenceLogged {
 // Where the catalogs that all databases share are from now on.
 struct SharedFilesMapped {
   Oid tablespace;
-  Bytes pairs;  // A catalog's OID, and its filenode.
+  Bytes pairs;  // Each a RelMapping: a catalog's OID, and its filenode.
 };
 
 // A replicat says where its transaction comes from.
@@ -74,7 +76,7 @@ struct OriginsNoted {
 };
 
 struct TablesLocked {
-  Bytes locks;  // Exclusive ones, each an xid, a database and a table.
+  Bytes locks;  // ACCESS EXCLUSIVE locks, each an xl_standby_lock: an xid, a database and a table.
 };
 
 using ControlEvent =

@@ -1,4 +1,8 @@
-// Row records, typed. A tuple here is in its logged form: the stored tuple from its byte 18 on.
+// The records that change rows, as laid out in access/heapam_xlog.h.
+//
+// A tuple here is in its "logged form": xl_heap_header, the null bitmap and the values. That is the tuple as a page
+// stores it, without the first 18 bytes of HeapTupleHeaderData. A "slot" is PostgreSQL's OffsetNumber: the number of a
+// tuple within its page, from 1.
 #pragma once
 
 #include <optional>
@@ -33,7 +37,7 @@ struct HeapEvent {
   }
 };
 
-// Nothing for the records of these two managers that change no row. All here throw Malformed.
+// Nothing for the records of RM_HEAP_ID and RM_HEAP2_ID that change no row. All here throw Malformed.
 std::optional<HeapEvent> parse_heap_event(const Record& record);
 
 // Takes the next tuple from the block data of a multi-insert.

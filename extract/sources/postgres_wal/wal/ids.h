@@ -1,8 +1,11 @@
+// How the WAL names transactions, files and databases.
 #pragma once
 
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+
+#include "common/base/bytes.h"
 
 namespace redogate::extract {
 
@@ -11,20 +14,26 @@ using Oid = std::uint32_t;
 inline constexpr Oid kFirstUserOid = 16384;      // FirstNormalObjectId
 inline constexpr std::size_t kPageBytes = 8192;  // XLOG_BLCKSZ and BLCKSZ
 
-// A transaction id as records have it. It wraps at 2^32, so it has no operator<.
+// TransactionId, as records have it. It wraps at 2^32, so it has no operator<.
 enum class Xid : std::uint32_t { kNone = 0 };
 
-// These two hold for xids less than 2^31 apart, which the server sees to.
+// TransactionIdPrecedes. Right for xids less than 2^31 apart, which the server sees to.
 constexpr bool precedes(Xid a, Xid b) {
   return static_cast<std::int32_t>(static_cast<std::uint32_t>(a) - static_cast<std::uint32_t>(b)) < 0;
 }
+// The FullTransactionId that ends in `xid` and is closest to `near`.
 constexpr std::uint64_t widen(Xid xid, std::uint64_t near) {
   const auto distance = static_cast<std::int32_t>(static_cast<std::uint32_t>(xid) - static_cast<std::uint32_t>(near));
   return near + static_cast<std::uint64_t>(std::int64_t{distance});
 }
 
-// A table's storage as records name it.
+// A table's storage as records name it: RelFileLocator, which was RelFileNode up to version 15.
 struct FileLocator {
+  static constexpr std::size_t kBytes = 3 * sizeof(Oid);
+  static FileLocator load_from(const char* bytes) {
+    return {load<Oid>(bytes), load<Oid>(bytes + sizeof(Oid)), load<Oid>(bytes + 2 * sizeof(Oid))};
+  }
+
   Oid tablespace = 0;
   Oid database = 0;
   Oid filenode = 0;

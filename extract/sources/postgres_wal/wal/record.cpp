@@ -11,23 +11,32 @@
 namespace redogate::extract {
 namespace {
 
-constexpr std::uint8_t kLastBlockId = 32;
-constexpr std::uint8_t kTopXidId = 252;
-constexpr std::uint8_t kOriginId = 253;
-constexpr std::uint8_t kLongMainDataId = 254;
-constexpr std::uint8_t kShortMainDataId = 255;
+// Offsets in XLogRecord. The record reader has used xl_tot_len, at 0.
+namespace record_header {
+constexpr std::size_t kXid = 4;       // xl_xid
+constexpr std::size_t kPrevious = 8;  // xl_prev
+constexpr std::size_t kInfo = 16;     // xl_info
+constexpr std::size_t kManager = 17;  // xl_rmid
+constexpr std::size_t kCrc = 20;      // xl_crc, of the body and then of the header up to here.
+}  // namespace record_header
 
-constexpr std::uint8_t kForkMask = 0x0F;
-constexpr std::uint8_t kHasImage = 0x10;
-constexpr std::uint8_t kStartsEmpty = 0x40;
-constexpr std::uint8_t kSameFile = 0x80;
-constexpr std::uint8_t kImageHasHole = 0x01;
+constexpr std::uint8_t kTopXidId = 252;         // XLR_BLOCK_ID_TOPLEVEL_XID
+constexpr std::uint8_t kOriginId = 253;         // XLR_BLOCK_ID_ORIGIN
+constexpr std::uint8_t kLongMainDataId = 254;   // XLR_BLOCK_ID_DATA_LONG
+constexpr std::uint8_t kShortMainDataId = 255;  // XLR_BLOCK_ID_DATA_SHORT
+
+constexpr std::uint8_t kForkMask = 0x0F;      // BKPBLOCK_FORK_MASK
+constexpr std::uint8_t kHasImage = 0x10;      // BKPBLOCK_HAS_IMAGE
+constexpr std::uint8_t kStartsEmpty = 0x40;   // BKPBLOCK_WILL_INIT
+constexpr std::uint8_t kSameFile = 0x80;      // BKPBLOCK_SAME_REL
+constexpr std::uint8_t kImageHasHole = 0x01;  // BKPIMAGE_HAS_HOLE
 
 struct PayloadSizes {
   std::uint16_t image;
   std::uint16_t data;
 };
 
+// XLogRecordBlockHeader after its id; with an image, XLogRecordBlockImageHeader and XLogRecordBlockCompressHeader.
 PayloadSizes read_block_header(ByteReader& reader, const WalVersion& version, const BlockReference* before,
                                BlockReference& block) {
   const auto flags = reader.read<std::uint8_t>("a block's flags");
@@ -45,8 +54,7 @@ PayloadSizes read_block_header(ByteReader& reader, const WalVersion& version, co
     }
   }
   if ((flags & kSameFile) == 0) {
-    const char* file = reader.take(12, "a block's file").data();
-    block.file = {load<Oid>(file), load<Oid>(file + 4), load<Oid>(file + 8)};
+    block.file = FileLocator::load_from(reader.take(FileLocator::kBytes, "a block's file").data());
   } else if (before != nullptr) {
     block.file = before->file;
   } else {
@@ -63,6 +71,7 @@ void parse_body(Bytes body, const WalVersion& version, Record& record) {
   std::size_t main_bytes = 0;
   record.block_count = 0;
   record.top_xid = Xid::kNone;
+  // The headers end with that of the main data, or where only the contents that they announced are left.
   while (reader.rest().size() > payload_bytes) {
     const auto id = reader.read<std::uint8_t>("a header's id");
     if (id <= kLastBlockId) {
@@ -79,7 +88,7 @@ void parse_body(Bytes body, const WalVersion& version, Record& record) {
     } else if (id == kTopXidId) {
       record.top_xid = Xid{reader.read<std::uint32_t>("the top-level xid")};
     } else if (id == kOriginId) {
-      reader.skip(2, "the origin");
+      reader.skip(2, "the origin");  // RepOriginId
     } else {
       throw Malformed{fmt::format("it has a header with the unknown id {}", id)};
     }
@@ -120,12 +129,13 @@ const BlockReference& Record::heap_block() const {
 void parse_record(Bytes bytes, const WalVersion& version, Record& record) {
   const Bytes body = bytes_from(bytes, kRecordHeaderBytes, "the record header");
   const char* header = bytes.data();
-  record.crc = load<std::uint32_t>(header + 20);
-  if (crc32c({header, 20}, crc32c(body)) != record.crc) throw Malformed{"a record's checksum (CRC) is wrong"};
-  record.xid = Xid{load<std::uint32_t>(header + 4)};
-  record.previous = Lsn{load<std::uint64_t>(header + 8)};
-  record.info = load<std::uint8_t>(header + 16);
-  record.manager = ResourceManager{load<std::uint8_t>(header + 17)};
+  record.crc = load<std::uint32_t>(header + record_header::kCrc);
+  if (crc32c({header, record_header::kCrc}, crc32c(body)) != record.crc)
+    throw Malformed{"a record's checksum (CRC) is wrong"};
+  record.xid = Xid{load<std::uint32_t>(header + record_header::kXid)};
+  record.previous = Lsn{load<std::uint64_t>(header + record_header::kPrevious)};
+  record.info = load<std::uint8_t>(header + record_header::kInfo);
+  record.manager = ResourceManager{load<std::uint8_t>(header + record_header::kManager)};
   parse_body(body, version, record);
 }
 

@@ -1,4 +1,5 @@
-// A WAL record split into its blocks and main data, whatever it means.
+// A WAL record split into its blocks and main data, whatever it means. The layout is that of access/xlogrecord.h:
+// XLogRecord, then a short header for each block and for the main data, then their contents in the same order.
 #pragma once
 
 #include <array>
@@ -11,30 +12,32 @@
 
 namespace redogate::extract {
 
-inline constexpr std::size_t kRecordHeaderBytes = 24;
+inline constexpr std::size_t kRecordHeaderBytes = 24;  // SizeOfXLogRecord
+inline constexpr std::uint8_t kLastBlockId = 32;       // XLR_MAX_BLOCK_ID
 
 enum class ResourceManager : std::uint8_t {
-  kXlog = 0,
-  kTransaction = 1,
-  kDatabase = 4,
-  kRelationMap = 7,
-  kStandby = 8,
-  kHeap2 = 9,
-  kHeap = 10,
-  kSequence = 15,
-  kLogicalMessage = 21,
+  kXlog = 0,             // RM_XLOG_ID
+  kTransaction = 1,      // RM_XACT_ID
+  kDatabase = 4,         // RM_DBASE_ID
+  kRelationMap = 7,      // RM_RELMAP_ID
+  kStandby = 8,          // RM_STANDBY_ID
+  kHeap2 = 9,            // RM_HEAP2_ID
+  kHeap = 10,            // RM_HEAP_ID
+  kSequence = 15,        // RM_SEQ_ID
+  kLogicalMessage = 21,  // RM_LOGICALMSG_ID
 };
 
+// A page that the record changes: XLogRecordBlockHeader and what follows it.
 struct BlockReference {
   std::uint8_t id = 0;
   bool main_fork = false;
-  bool starts_empty = false;
+  bool starts_empty = false;  // BKPBLOCK_WILL_INIT
   FileLocator file;
   std::uint32_t number = 0;
   Bytes data;
-  Bytes image;  // Of the page after the change; empty if there is none.
-  std::uint8_t image_flags = 0;
-  std::uint16_t hole_offset = 0;
+  Bytes image;                    // The full-page image, from after the change; empty if there is none.
+  std::uint8_t image_flags = 0;   // bimg_info
+  std::uint16_t hole_offset = 0;  // An image leaves out the free space in the middle of its page.
   std::uint16_t hole_bytes = 0;
 };
 
@@ -49,8 +52,9 @@ struct Record {
   std::uint8_t info = 0;
   Bytes main_data;
   std::size_t block_count = 0;
-  std::array<BlockReference, 33> block_storage;
+  std::array<BlockReference, kLastBlockId + 1> block_storage;
 
+  int operation() const { return info & 0xF0; }  // XLR_RMGR_INFO_MASK
   std::span<const BlockReference> blocks() const { return {block_storage.data(), block_count}; }
   const BlockReference* find_block(std::uint8_t id) const;
   const BlockReference& heap_block() const;  // Block 0 of a row record.

@@ -10,12 +10,22 @@
 namespace redogate::extract {
 namespace {
 
-constexpr std::size_t kWindowBytes = 256 * kKiB;
-constexpr std::size_t kShortHeaderBytes = 24;
-constexpr std::size_t kLongHeaderBytes = 40;
-constexpr std::uint16_t kPageContinuesRecord = 1;
-constexpr std::uint16_t kPageAbandonsRecord = 8;
-constexpr std::uint8_t kSwitchSegment = 0x40;
+constexpr std::size_t kReadAheadBytes = 256 * kKiB;
+constexpr std::size_t kShortHeaderBytes = 24;      // SizeOfXLogShortPHD
+constexpr std::size_t kLongHeaderBytes = 40;       // SizeOfXLogLongPHD, on a segment's first page.
+constexpr std::uint16_t kPageContinuesRecord = 1;  // XLP_FIRST_IS_CONTRECORD
+constexpr std::uint16_t kPageAbandonsRecord = 8;   // XLP_FIRST_IS_OVERWRITE_CONTRECORD
+constexpr std::uint8_t kSwitchSegment = 0x40;      // XLOG_SWITCH: the rest of the segment is unused.
+constexpr std::size_t kRecordAlignment = 8;        // MAXALIGN
+
+// Offsets in XLogPageHeaderData.
+namespace page_header {
+constexpr std::size_t kMagic = 0;            // xlp_magic
+constexpr std::size_t kFlags = 2;            // xlp_info
+constexpr std::size_t kAddress = 8;          // xlp_pageaddr
+constexpr std::size_t kContinuedBytes = 16;  // xlp_rem_len
+constexpr std::size_t kSystemId = 24;        // XLogLongPageHeaderData.xlp_sysid
+}  // namespace page_header
 
 std::size_t left_in_page(Lsn at) { return kPageBytes - at.value % kPageBytes; }
 
@@ -27,8 +37,8 @@ RecordReader::RecordReader(WalBytes& source, const SourceIdentity& identity)
 void RecordReader::seek(Lsn record, Lsn previous) {
   position_ = cursor_ = record;
   previous_ = previous;
-  entered_ = false;
-  window_.clear();
+  start_checked_ = false;
+  buffer_.clear();
   missing_bytes_ = 0;
 }
 
@@ -55,11 +65,11 @@ Error RecordReader::damage(Lsn at, std::string_view cause) const {
 }
 
 const Record* RecordReader::read_record() {
-  if (!entered_ && !enter_log()) return nullptr;
+  if (!start_checked_ && !check_start()) return nullptr;
   for (;;) {
     if (cursor_.value % kPageBytes == 0 && !pass_page_header()) return nullptr;
     if (missing_bytes_ == 0) {
-      const char* length = bytes_at(cursor_, sizeof(std::uint32_t));
+      const char* length = bytes_at(cursor_, sizeof(std::uint32_t));  // XLogRecord.xl_tot_len
       if (length == nullptr) return nullptr;
       const auto size = load<std::uint32_t>(length);
       if (size < kRecordHeaderBytes) throw Malformed{fmt::format("a record has the impossible length {}", size)};
@@ -68,8 +78,8 @@ const Record* RecordReader::read_record() {
         const char* whole = bytes_at(cursor_, size);
         return whole == nullptr ? nullptr : finish_record({whole, size}, cursor_ + size);
       }
-      partial_.reset(kWindowBytes);
-      missing_bytes_ = size;  // Memory follows the pages that bear this length out, never the length alone.
+      partial_.reset(kReadAheadBytes);
+      missing_bytes_ = size;  // Unverified, so no memory is reserved for it: `partial_` grows page by page.
     }
     const std::size_t size = std::min(missing_bytes_, left_in_page(cursor_));
     const char* piece = bytes_at(cursor_, size);
@@ -87,37 +97,39 @@ const Record* RecordReader::finish_record(Bytes bytes, Lsn end) {
     throw Malformed{
         fmt::format("a record follows {} instead of {}", to_string(record_.previous), to_string(previous_))};
   }
-  const bool ends_segment = record_.manager == ResourceManager::kXlog && (record_.info & 0xF0) == kSwitchSegment;
-  position_ = cursor_ = Lsn{align_up(end.value, ends_segment ? identity_.segment_bytes : 8)};
+  const bool ends_segment = record_.manager == ResourceManager::kXlog && record_.operation() == kSwitchSegment;
+  position_ = cursor_ = Lsn{align_up(end.value, ends_segment ? identity_.segment_bytes : kRecordAlignment)};
   previous_ = record_.lsn = record_start_;
   return &record_;
 }
 
-bool RecordReader::enter_log() {
+// After a seek: checks the headers of the segment and page that the cursor is in, unless it is about to pass them.
+bool RecordReader::check_start() {
   const Lsn segment{cursor_.value - cursor_.value % identity_.segment_bytes};
   const Lsn page{cursor_.value - cursor_.value % kPageBytes};
   if (cursor_ >= durable_end_) return false;
-  entered_ = (segment == page || check_page_header(segment)) && (page == cursor_ || check_page_header(page));
-  return entered_;
+  start_checked_ = (segment == page || check_page_header(segment)) && (page == cursor_ || check_page_header(page));
+  return start_checked_;
 }
 
 bool RecordReader::check_page_header(Lsn page) {
   const bool first = page.value % identity_.segment_bytes == 0;
   const char* header = bytes_at(page, first ? kLongHeaderBytes : kShortHeaderBytes);
   if (header == nullptr) return false;
-  const auto magic = load<std::uint16_t>(header);
-  if (const auto system_id = first ? load<std::uint64_t>(header + 24) : identity_.system_id;
-      system_id != identity_.system_id && magic >> 12 == version_.page_magic >> 12) {
+  const auto magic = load<std::uint16_t>(header + page_header::kMagic);
+  const bool is_wal_of_some_version = magic >> 12 == version_.page_magic >> 12;  // All begin with the digit D.
+  const auto system_id = first ? load<std::uint64_t>(header + page_header::kSystemId) : identity_.system_id;
+  if (is_wal_of_some_version && system_id != identity_.system_id) {
     throw Error{Code::kOtherCluster,
                 fmt::format("WAL segment {} belongs to another cluster: its system identifier is {}, not {}",
                             source_.describe(page), system_id, identity_.system_id),
-                "Put this cluster's own segment there, or mend the folder in TRANLOGOPTIONS."};
+                "Put this cluster's own segment there, or name this cluster's folder in TRANLOGOPTIONS."};
   }
   if (magic != version_.page_magic) {
     throw Malformed{fmt::format("page {} has the magic number {:04X}, not PostgreSQL {}'s {:04X}", to_string(page),
                                 magic, version_.major, version_.page_magic)};
   }
-  if (const Lsn address{load<std::uint64_t>(header + 8)}; address != page) {
+  if (const Lsn address{load<std::uint64_t>(header + page_header::kAddress)}; address != page) {
     throw Malformed{fmt::format("page {} holds the WAL of {}", to_string(page), to_string(address))};
   }
   return true;
@@ -126,10 +138,11 @@ bool RecordReader::check_page_header(Lsn page) {
 bool RecordReader::pass_page_header() {
   if (!check_page_header(cursor_)) return false;
   const char* header = bytes_at(cursor_, kShortHeaderBytes);
-  const auto flags = load<std::uint16_t>(header + 2);
-  if ((flags & kPageAbandonsRecord) != 0)
-    missing_bytes_ = 0;  // A crash cut the record off, and the server went on here.
-  const std::size_t continued = (flags & kPageContinuesRecord) != 0 ? load<std::uint32_t>(header + 16) : 0;
+  const auto flags = load<std::uint16_t>(header + page_header::kFlags);
+  // A crash cut the record off, and the server went on here.
+  if ((flags & kPageAbandonsRecord) != 0) missing_bytes_ = 0;
+  const std::size_t continued =
+      (flags & kPageContinuesRecord) != 0 ? load<std::uint32_t>(header + page_header::kContinuedBytes) : 0;
   if (continued != missing_bytes_) {
     throw Malformed{fmt::format("a page continues a record with {} bytes instead of {}", continued, missing_bytes_)};
   }
@@ -137,29 +150,29 @@ bool RecordReader::pass_page_header() {
   return true;
 }
 
-// Null unless all of them are durable. They lie within one page.
+// The `size` bytes at `at`, which lie within one page. Null unless all of them are durable.
 inline const char* RecordReader::bytes_at(Lsn at, std::size_t size) {
-  const bool buffered = at >= window_start_ && at + size <= window_start_ + window_.size();
-  return buffered ? window_.data() + (at - window_start_) : refill(at, size);
+  const bool buffered = at >= buffer_start_ && at + size <= buffer_start_ + buffer_.size();
+  return buffered ? buffer_.data() + (at - buffer_start_) : refill(at, size);
 }
 
 const char* RecordReader::refill(Lsn at, std::size_t size) {
   if (at + size > durable_end_) return nullptr;
-  const bool overlaps = at >= window_start_ && at < window_start_ + window_.size();
-  window_.erase_front(overlaps ? at - window_start_ : window_.size());
-  window_start_ = at;
-  const Lsn end = std::min({at + kWindowBytes, durable_end_, Lsn{align_up(at.value + 1, identity_.segment_bytes)}});
-  while (window_.size() < size) {
-    const Lsn from = at + window_.size();
-    // The window counts the new bytes only once they are there, in case the source throws.
-    char* room = window_.extend(end - from);
-    window_.truncate(from - at);
+  const bool overlaps = at >= buffer_start_ && at < buffer_start_ + buffer_.size();
+  buffer_.erase_front(overlaps ? at - buffer_start_ : buffer_.size());
+  buffer_start_ = at;
+  const Lsn end = std::min({at + kReadAheadBytes, durable_end_, Lsn{align_up(at.value + 1, identity_.segment_bytes)}});
+  while (buffer_.size() < size) {
+    const Lsn from = at + buffer_.size();
+    // The buffer counts the new bytes only once they are there, in case the source throws.
+    char* room = buffer_.extend(end - from);
+    buffer_.truncate(from - at);
     const ActivityScope scope{Activity::kReadLog};
     const std::size_t bytes = source_.read(from, {room, end - from});
-    window_.extend(bytes);
+    buffer_.extend(bytes);
     count_work(Activity::kReadLog, bytes);
   }
-  return window_.data();
+  return buffer_.data();
 }
 
 }  // namespace redogate::extract

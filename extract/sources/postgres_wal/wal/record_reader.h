@@ -1,7 +1,22 @@
-// Turns WAL pages into verified records.
+// Turns WAL pages into verified records, as PostgreSQL's xlogreader.c does.
 //
-// It reads only below the durable end of the log, where bytes never change. So it never reads anything twice, and
-// whatever fails a check there is damage rather than the end of the log.
+// The WAL is a run of 8 kB pages, each with a header. Records lie end to end between the headers, aligned to 8 bytes,
+// and may go on across pages and segments. A record within one page is parsed where it lies in the read buffer; a
+// longer one is first copied together.
+//
+// Why nothing is lost or invented:
+// - The reader never looks at or beyond the durable end, which the caller passes in. Below it bytes never change, and
+//   no crash of the server takes them back. So a failed check means damage, never "the log ends here": the reader
+//   stops with an error, and skips nothing.
+// - Each page must have the version's magic number and its own address, which the stale pages of a recycled segment do
+//   not. Each segment must have the cluster's system identifier. Each record must match its CRC, and name the record
+//   before it, which shows that none is missing.
+// - A server that crashes while it writes a long record leaves its first part in the log, and flags the page at which
+//   it goes on. That part is dropped: the record was never whole, so no commit depends on it.
+// - The server may recycle a segment while it is being read. So after a failed check the bytes are fetched once more,
+//   and only a second failure is reported.
+//
+// The reader stores nothing. After a crash of the extract, the caller seeks to the position in its checkpoint.
 #pragma once
 
 #include "common/base/error.h"
@@ -32,9 +47,11 @@ class RecordReader {
 
  private:
   const Record* read_record();
-  bool enter_log();
+  // These three return false if what they need is not durable yet, and throw if it is wrong.
+  bool check_start();
   bool pass_page_header();
   bool check_page_header(Lsn page);
+
   const Record* finish_record(Bytes bytes, Lsn end);
   const char* bytes_at(Lsn at, std::size_t size);
   const char* refill(Lsn at, std::size_t size);
@@ -45,14 +62,14 @@ class RecordReader {
   Lsn durable_end_;
   Lsn position_;
   Lsn previous_;
-  bool entered_ = false;  // The headers of the segment and page that were sought have been checked.
+  bool start_checked_ = false;  // The headers of the segment and page that were sought have been checked.
 
   Lsn cursor_;  // The next byte to take.
-  Lsn window_start_;
-  ByteBuffer window_;
+  Lsn buffer_start_;
+  ByteBuffer buffer_;
   Lsn record_start_;
-  ByteBuffer partial_;  // A record that crosses a page, or the durable end.
-  std::size_t missing_bytes_ = 0;
+  ByteBuffer partial_;             // A record that crosses a page, or the durable end.
+  std::size_t missing_bytes_ = 0;  // Of that record.
   Record record_;
 };
 

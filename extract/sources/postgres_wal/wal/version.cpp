@@ -36,7 +36,8 @@ constexpr WalVersion next(WalVersion version, std::uint16_t page_magic) {
           " json json_array json_arrayagg json_exists json_object json_objectagg json_query json_scalar "
           "json_serialize json_table json_value merge_action system_user ";
       break;
-    default: version.dropped_statistic_bytes = 16;
+    case 18: version.dropped_statistic_bytes = 16; break;
+    default: break;
   }
   return version;
 }

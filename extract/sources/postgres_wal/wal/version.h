@@ -8,14 +8,14 @@ namespace redogate::extract {
 
 struct WalVersion {
   int major;
-  std::uint16_t page_magic;
-  std::uint8_t image_pglz;  // Flags of a page image.
-  std::uint8_t image_lz4;
-  std::uint8_t image_zstd;
-  std::uint8_t dropped_statistic_bytes;  // In commit and abort records.
-  std::uint8_t drop_database_operation;
-  bool jsonpath_has_bare_numbers;     // It prints 1.abs() and not (1).abs().
-  std::string_view added_keywords{};  // Since 15, each between blanks: names that the server prints in quotes.
+  std::uint16_t page_magic;              // XLOG_PAGE_MAGIC
+  std::uint8_t image_pglz;               // BKPIMAGE_COMPRESS_PGLZ; in version 14, BKPIMAGE_IS_COMPRESSED.
+  std::uint8_t image_lz4;                // BKPIMAGE_COMPRESS_LZ4
+  std::uint8_t image_zstd;               // BKPIMAGE_COMPRESS_ZSTD
+  std::uint8_t dropped_statistic_bytes;  // The size of xl_xact_stats_item.
+  std::uint8_t drop_database_operation;  // XLOG_DBASE_DROP
+  bool jsonpath_has_bare_numbers;        // It prints 1.abs() and not (1).abs().
+  std::string_view added_keywords{};     // Words that the server quotes and version 15 does not, between blanks.
 };
 
 const WalVersion* find_wal_version(int major);  // Null if it is not supported.
