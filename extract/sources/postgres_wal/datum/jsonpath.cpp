@@ -41,7 +41,7 @@ struct Kind {
   std::string_view closing = ")";
 };
 
-// In the order of their stored numbers.
+// In the order of JsonPathItemType, from jpiNull on.
 constexpr auto kKinds = std::to_array<Kind>({
     {Form::kWord, "null"},
     {Form::kString},
@@ -152,7 +152,8 @@ class Item {
   std::string number() {
     const Bytes stored = fields_.take(varlena_bytes(fields_.rest()), "a jsonpath's number");
     std::string text;
-    append_numeric_text(numeric_from_stored(bytes_from(stored, 4, "a jsonpath's number")), text);
+    append_numeric_text(numeric_from_stored(bytes_from(stored, varlena_header::kLongBytes, "a jsonpath's number")),
+                        text);
     return text;
   }
 
@@ -189,7 +190,7 @@ class Item {
   }
 
   Pieces<Place> regex() {
-    const std::uint32_t bits = field();
+    const std::uint32_t bits = field();  // JSP_REGEX_ICASE, _DOTALL, _MLINE, _WSPACE and _QUOTE, from the lowest.
     const Place subject = operand();
     std::string flags;
     for (int bit = 0; bit < 5; ++bit) {
@@ -225,10 +226,11 @@ class Item {
 };
 
 void append_json_path_as(bool bare_numbers, ByteReader& stored, std::string& out) {
-  constexpr std::uint32_t kLax = 0x8000'0000;
+  constexpr std::uint32_t kLax = 0x8000'0000;  // JSONPATH_LAX
+  constexpr std::uint32_t kVersion = 1;        // JSONPATH_VERSION
   constexpr std::size_t kSmallestItemBytes = 5;
   const auto header = stored.read<std::uint32_t>("a jsonpath's header");
-  if ((header & ~kLax) != 1) throw Malformed{"a jsonpath has an unknown version"};
+  if ((header & ~kLax) != kVersion) throw Malformed{"a jsonpath has an unknown version"};
   if ((header & kLax) == 0) out += "strict ";
   const Bytes items = stored.rest();
   const auto pieces_of = [&](const Place& place) { return Item{items, place}.pieces(bare_numbers); };

@@ -67,10 +67,11 @@ constexpr auto kExceptions = std::to_array<Exception>({
 
 // In every encoding that a database can have, ASCII stands for itself and is part of no other character.
 std::size_t character_bytes(std::string_view encoding, std::uint8_t first) {
-  constexpr std::uint8_t kSecondSet = 0x8E;
-  constexpr std::uint8_t kThirdSet = 0x8F;
+  constexpr std::uint8_t kSecondSet = 0x8E;  // SS2
+  constexpr std::uint8_t kThirdSet = 0x8F;   // SS3
   if (!encoding.starts_with("EUC_")) return 1;
-  return first == kThirdSet ? 3 : first == kSecondSet && encoding == "EUC_TW" ? 4 : 2;
+  if (first == kThirdSet) return 3;
+  return first == kSecondSet && encoding == "EUC_TW" ? 4 : 2;
 }
 
 }  // namespace

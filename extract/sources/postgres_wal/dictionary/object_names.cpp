@@ -18,18 +18,20 @@ struct ReferenceType {
   bool with_arguments = false;
 };
 
+constexpr bool kWithArguments = true;
+
 constexpr auto kReferenceTypes = std::to_array<ReferenceType>({
-    {24, Catalog::kFunction},
-    {2202, Catalog::kFunction, true},
-    {2203, Catalog::kOperator},
-    {2204, Catalog::kOperator, true},
-    {kClassReference, Catalog::kClass},
-    {2206, Catalog::kType},
-    {3734, Catalog::kTextSearchConfiguration},
-    {3769, Catalog::kTextSearchDictionary},
-    {4089, Catalog::kNamespace},
-    {4096, Catalog::kRole},
-    {4191, Catalog::kCollation},
+    {24, Catalog::kFunction},                    // regproc
+    {2202, Catalog::kFunction, kWithArguments},  // regprocedure
+    {2203, Catalog::kOperator},                  // regoper
+    {2204, Catalog::kOperator, kWithArguments},  // regoperator
+    {kClassReference, Catalog::kClass},          // regclass
+    {2206, Catalog::kType},                      // regtype
+    {3734, Catalog::kTextSearchConfiguration},   // regconfig
+    {3769, Catalog::kTextSearchDictionary},      // regdictionary
+    {4089, Catalog::kNamespace},                 // regnamespace
+    {4096, Catalog::kRole},                      // regrole
+    {4191, Catalog::kCollation},                 // regcollation
 });
 
 constexpr auto kStandardTypeNames = std::to_array<std::pair<Oid, std::string_view>>({
@@ -77,9 +79,10 @@ class Names {
     return fmt::format("{}({})", text, join(arguments, ","));
   }
 
-  // Grantee, grantor, and then a bit for each privilege in the lower half, and for its grant option in the upper.
+  // AclItem: the grantee, the grantor and an AclMode, which has 32 bits up to version 15 and then 64. Its lower half
+  // has a bit for each privilege, its upper half one for each grant option.
   std::string privileges_text(Bytes content) const {
-    constexpr std::string_view kLetters = "arwdDxtXUCTcsAm";
+    constexpr std::string_view kLetters = "arwdDxtXUCTcsAm";  // ACL_ALL_RIGHTS_STR
     ByteReader stored{content};
     const auto grantee = stored.read<Oid>("an aclitem");
     const auto grantor = stored.read<Oid>("an aclitem");
@@ -126,11 +129,13 @@ class Names {
     return quoted(dictionary_.schema_name(object.schema)) + '.' + bare;
   }
 
+  // In the search path "pg_catalog, public", from 1; 0 for a schema that is not in it.
   int place_in_path(Oid schema) const {
-    return schema == kSystemSchema ? 1 : dictionary_.schema_name(schema) == "public" ? 2 : 0;
+    if (schema == kSystemSchema) return 1;
+    return dictionary_.schema_name(schema) == "public" ? 2 : 0;
   }
 
-  // Another of its name may come first in the path, or make the name alone ambiguous.
+  // Whether the name needs no schema. Another object of that name may come first in the path, or make it ambiguous.
   bool is_found_by_name(const ReferenceType& type, Bytes row) const {
     const NamedRow object{row};
     const int place = place_in_path(object.schema);
