@@ -6,10 +6,13 @@
 
 namespace redogate::replicat {
 
+inline constexpr const char* kFeedSchemaComment = "Created by Redogate for change tables";
+
 TableName ranges_table(const TableName& checkpoints);  // What was committed ahead of a checkpoint.
 TableName notes_table(const TableName& checkpoints);   // Which tables were loaded under which snapshot.
 
 void create_checkpoint_table(postgres::Connection& connection,
-                             const TableName& table);  // And what it lacks of the rest.
+                             const TableName& table);                                 // And what it lacks of the rest.
+bool add_checkpoint_table(postgres::Connection& connection, const TableName& table);  // False if it was there.
 
 }  // namespace redogate::replicat
