@@ -15,7 +15,7 @@ constexpr std::size_t kShortHeaderBytes = 24;
 constexpr std::size_t kLongHeaderBytes = 40;
 constexpr Lsn kFirstPage{kFirstRecord.value / kPageBytes * kPageBytes};
 
-class PagedLog final : public LogSource {
+class PagedLog final : public WalBytes {
  public:
   explicit PagedLog(const SourceIdentity& identity) : identity_{identity} {
     bytes_ = page_header(kFirstPage, 0);
@@ -43,16 +43,12 @@ class PagedLog final : public LogSource {
   }
 
   Lsn end() const { return kFirstPage + bytes_.size(); }
-  Lsn poll(Lsn /*position*/) override { return end(); }
-  const TimelineHistory& history() const override { return history_; }
   std::size_t read(Lsn from, std::span<char> into) override {
     if (from < kFirstPage) return page_header(from, 0).copy(into.data(), into.size());
     return bytes_.copy(into.data(), into.size(), from - kFirstPage);
   }
   void distrust(Lsn /*at*/) override {}
   std::string describe(Lsn at) const override { return identity_.segment_name(1, at); }
-  Wakeup wakeup() override { return {-1, {}}; }
-  bool is_live() const override { return false; }
 
  private:
   std::string page_header(Lsn page, std::size_t continued) const {
@@ -67,7 +63,6 @@ class PagedLog final : public LogSource {
   }
 
   const SourceIdentity& identity_;
-  TimelineHistory history_;
   std::string bytes_;
   Lsn previous_;
 };
