@@ -5,6 +5,7 @@
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
@@ -20,8 +21,8 @@ class FirstCopy {
         listener_{listener},
         copy_lock_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-load"}},
         target_{pair.open_target()},
-        source_{pair.of_extract},
-        session_{pair, source_, 0, rows_} {}
+        source_{extract::open_snapshot(pair.of_extract)},
+        session_{pair, *source_, 0, rows_} {}
 
   CopyResult run() {
     const Instant began = steady_clock();
@@ -30,7 +31,7 @@ class FirstCopy {
     number_ = earlier_.runs.empty() ? 1 : earlier_.runs.rbegin()->first + 1;
     take_snapshot();
     session_.applier().feeders().note_maps(target_->read_checkpoint().value() != Csn{});
-    SchemaBuilder schema{*plan_, source_, session_.router()};
+    SchemaBuilder schema{*plan_, *source_, session_.router()};
     empty_existing_tables();
     schema.create_tables(session_);
     const std::size_t threads = target_->parallel_writers() != nullptr ? options_.threads : 1;
@@ -38,7 +39,8 @@ class FirstCopy {
       for (const replicat::Route& route : unit.existing) replicat::ask_for_complete_refresh(target, route.table->name);
       target.notes().write(pair_.key().scope(), notes_of(unit, true));
     };
-    const Counts counts = copy_in_parallel(pair_, source_, *plan_, schema, threads, note_copied, listener_.on_progress);
+    const Counts counts =
+        copy_in_parallel(pair_, *source_, *plan_, schema, threads, note_copied, listener_.on_progress);
     copy_other_objects();
     schema.create_foreign_keys(session_);
     session_.target().remove_checkpoint();
@@ -66,8 +68,8 @@ class FirstCopy {
 
   void make_plan() {
     plan_.reset();
-    source_.take();
-    plan_.emplace(pair_, source_, earlier_, options_.tables, session_.router(), session_.target());
+    source_->take();
+    plan_.emplace(pair_, *source_, earlier_, options_.tables, session_.router(), session_.target());
     if (plan_->units.empty() && !plan_->resumes) throw no_table_error();
     check_no_other_rows_are_lost();
   }
@@ -115,10 +117,10 @@ class FirstCopy {
       tell_replicat();
       run_.from = target_->read_checkpoint().value();
       if (run_.from == Csn{} && options_.tables.empty()) break;
-      source_.wait_for_open_transactions(listener_.on_warning);
+      source_->wait_for_open_transactions(listener_.on_warning);
       make_plan();
     }
-    run_.snapshot = source_.snapshot();
+    run_.snapshot = source_->snapshot();
     write_plan();
   }
 
@@ -182,13 +184,13 @@ class FirstCopy {
   void copy_other_objects() {
     const std::set<std::uint32_t> ids = plan_->ids();
     session_.copy([&](ChangeSink& sink) {
-      for (const SequenceValue& sequence : source_.sequences()) {
+      for (const SequenceValue& sequence : source_->sequences()) {
         if (plan_->is_whole || plan_->resumes || ids.contains(sequence.owner.source_id)) sink.append(sequence);
       }
     });
     if (!copies_large_objects()) return;
     session_.transact([&] { session_.target().large_objects()->remove_large_objects(); });
-    session_.copy([&](ChangeSink& sink) { extract::TableReader{source_}.read_large_objects(sink); });
+    session_.copy([&](ChangeSink& sink) { source_->open_reader()->read_large_objects(sink); });
     target_->notes().write(pair_.key().scope(),
                            {Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_, true})});
   }
@@ -226,7 +228,7 @@ class FirstCopy {
   GroupLock copy_lock_;                     // One first copy at a time.
   std::optional<GroupLock> replicat_lock_;  // Held so that it cannot start.
   std::unique_ptr<replicat::Target> target_;
-  extract::SourceSnapshot source_;
+  std::unique_ptr<extract::SourceSnapshot> source_;
   std::atomic<std::uint64_t> rows_ = 0;
   LoadSession session_;
   Loads earlier_;

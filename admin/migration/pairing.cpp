@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "common/daemon/control_socket.h"
-#include "extract/sources/postgres_wal/setup/extract_group.h"
+#include "extract/run/extract_group.h"
 #include "replicat/run/error_queue.h"
 #include "replicat/targets/kinds.h"
 
@@ -43,8 +43,12 @@ std::unique_ptr<replicat::Target> Pairing::open_target() const {
 }
 
 Environment Pairing::environment(const extract::SourceSnapshot& source) const {
-  return {replicat_group.name, source.environment().database,      source.environment().version, true,
-          source.system_id(),  source.environment().server_started};
+  return {replicat_group.name,
+          source.environment().database,
+          source.environment().version,
+          true,
+          source.environment().system_id,
+          source.environment().server_started};
 }
 
 TablePointer Pairing::in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const {

@@ -137,7 +137,7 @@ Formula environment_value(const FunctionCall& call) {
   if (key.ends_with("LOGRBA"))
     return of(kNumber, [](const Subject& in) { return in.circumstances.transaction->csn.timeline; });
   if (key.ends_with("ID")) return of(kNumber, [](const Subject& in) { return in.circumstances.transaction->xid; });
-  return of(kNumber, [](const Subject& in) { return in.circumstances.transaction->csn.lsn.value; });
+  return of(kNumber, [](const Subject& in) { return to_number(in.circumstances.transaction->csn.lsn); });
 }
 
 }  // namespace

@@ -13,9 +13,7 @@ constexpr SealedFormat kParkedFormat{.magic = "RGPARKED", .version = 1, .name = 
 
 }  // namespace
 
-Path ErrorQueue::trail_of(Csn transaction) const {
-  return folder_ / fmt::format("{:08X}-{:016X}.", transaction.timeline, transaction.lsn.value);
-}
+Path ErrorQueue::trail_of(Csn transaction) const { return folder_ / (to_sortable_text(transaction) + '.'); }
 
 std::vector<Parked> ErrorQueue::list() const {
   std::vector<Parked> all;

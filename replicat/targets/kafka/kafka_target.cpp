@@ -169,8 +169,8 @@ class KafkaTarget final : public Target, private TableCatalog, private EventSink
   void send(Message& message, std::uint64_t number, unsigned part) {
     const Csn csn = in_hand_.value().csn;
     if (in_hand_->xid != 0)
-      message.headers.emplace_back(
-          "redogate.position", fmt::format("{:08X}-{:016X}-{:012X}-{:02X}", csn.timeline, csn.lsn.value, number, part));
+      message.headers.emplace_back("redogate.position",
+                                   fmt::format("{}-{:012X}-{:02X}", to_sortable_text(csn), number, part));
     producer_.send(message);
   }
 

@@ -6,6 +6,8 @@
 #include <cstdint>
 
 #include "common/base/bytes.h"
+#include "common/change/xid.h"
+#include "common/postgres/lsn_arithmetic.h"
 
 namespace redogate::extract {
 
@@ -13,9 +15,6 @@ using Oid = std::uint32_t;
 
 inline constexpr Oid kFirstUserOid = 16384;      // FirstNormalObjectId
 inline constexpr std::size_t kPageBytes = 8192;  // XLOG_BLCKSZ and BLCKSZ
-
-// TransactionId, as records have it. It wraps at 2^32, so it has no operator<.
-enum class Xid : std::uint32_t { kNone = 0 };
 
 // TransactionIdPrecedes. Right for xids less than 2^31 apart, which the server sees to.
 constexpr bool precedes(Xid a, Xid b) {

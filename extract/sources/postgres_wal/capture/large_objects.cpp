@@ -1,0 +1,79 @@
+#include "extract/sources/postgres_wal/capture/large_objects.h"
+
+#include "extract/sources/postgres_wal/dictionary/field_reader.h"
+
+namespace redogate::extract {
+namespace {
+
+using Action = LargeObjectChange::Action;
+
+constexpr std::uint64_t kObjectPageBytes = kPageBytes / 4;  // LOBLKSIZE
+constexpr std::size_t kLongestWrite = kMiB;
+
+}  // namespace
+
+std::optional<LargeObjectEvent> large_object_event(const CatalogChange& change) {
+  using enum LargeObjectEvent;
+  if (change.catalog == Catalog::kLargeObjectPage) {
+    if (change.removed) return kPageRemoved;
+    return change.row.size() < change.replaced_bytes ? kPageCut : kPageWritten;
+  }
+  if (change.replaced_bytes != 0) return std::nullopt;
+  return change.removed ? kErased : kCreated;
+}
+
+void LargeObjectAssembler::take(LargeObjectEvent event, Bytes row) {
+  FieldReader fields{row};  // Of pg_largeobject: loid, pageno, data.
+  const Oid id = fields.oid();
+  const std::uint64_t offset = fields.oid() * kObjectPageBytes;
+  const Bytes data = fields.text();
+  if (id != id_ || event == LargeObjectEvent::kCreated || event == LargeObjectEvent::kErased) finish();
+  id_ = id;
+  switch (event) {
+    case LargeObjectEvent::kCreated: return emit_({Action::kCreate, id});
+    case LargeObjectEvent::kErased: erased_ = true; return emit_({Action::kErase, id});
+    case LargeObjectEvent::kPageWritten: return write_page(offset, data);
+    case LargeObjectEvent::kPageCut:
+      write_page(offset, data);
+      end_write();
+      return emit_({Action::kTrim, id, offset + data.size()});
+    case LargeObjectEvent::kPageRemoved:
+      if (!erased_) first_removed_ = std::min(first_removed_.value_or(offset), offset);
+      return;
+  }
+  throw Malformed{"a large object's change has an unknown kind"};
+}
+
+// A truncation writes the new last page, and removes those behind it. If that page was in a hole, it comes after the
+// first removal. An empty page is nothing but a length.
+void LargeObjectAssembler::write_page(std::uint64_t offset, Bytes data) {
+  end_trim(offset < first_removed_ ? offset + data.size() : 0);
+  if (offset != write_.offset + write_.data.size() || write_.data.size() >= kLongestWrite) end_write();
+  if (write_.data.empty()) write_ = {Action::kWrite, id_, offset};
+  write_.data.append(data);
+  last_page_ = offset;
+  last_page_end_ = offset + data.size();
+  if (!data.empty()) return;
+  end_write();
+  emit_({Action::kTrim, id_, offset});
+}
+
+void LargeObjectAssembler::end_write() {
+  if (!write_.data.empty()) emit_(std::exchange(write_, {}));
+}
+
+void LargeObjectAssembler::end_trim(std::uint64_t least_length) {
+  if (!first_removed_) return;
+  end_write();
+  emit_({Action::kTrim, id_, std::max(least_length, last_page_ < *first_removed_ ? last_page_end_ : 0)});
+  first_removed_.reset();
+}
+
+void LargeObjectAssembler::finish() {
+  end_trim();
+  end_write();
+  last_page_ = UINT64_MAX;
+  erased_ = false;
+}
+
+}  // namespace redogate::extract
