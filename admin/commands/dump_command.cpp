@@ -3,12 +3,11 @@
 #include <cstdio>
 
 #include "admin/commands/commands.h"
-#include "common/base/json_text.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/change/row_image.h"
 #include "common/change/value_text.h"
-#include "common/daemon/safe_json.h"
 #include "common/trail/reader.h"
 
 namespace redogate::admin {
@@ -17,79 +16,94 @@ namespace {
 using Event = trail::Reader::Event;
 
 // A value that the log does not carry is left out.
-void append_image(const TableDefinition& table, Bytes image, std::string& out) {
-  out += '{';
+std::string image_json(const TableDefinition& table, Bytes image) {
+  std::string text;
+  JsonWriter json{text};
+  json.begin_object();
   ImageReader values{image};
   for (const ColumnDefinition& column : table.columns) {
     const Value value = values.next();
-    if (!value.known()) continue;
-    if (out.back() != '{') out += ',';
-    append_json_string(column.name, out);
-    out += ':';
     if (value.present()) {
-      append_json_string(value_text(column.type, value.bytes), out);
-    } else {
-      out += "null";
+      json.key(column.name).string(value_text(column.type, value.bytes));
+    } else if (value.known()) {
+      json.key(column.name).null();
     }
   }
-  out += '}';
+  json.end_object();
+  return text;
 }
 
-void append_tokens(Bytes tokens, std::string& out) {
-  out += '{';
+std::string tokens_json(Bytes tokens) {
+  std::string text;
+  JsonWriter json{text};
+  json.begin_object();
   for (ByteReader reader{tokens}; !reader.done();) {
-    if (out.back() != '{') out += ',';
-    append_json_string(reader.read_string("a token's name"), out);
-    append_json_string(reader.read_string("a token"), out += ':');
+    json.key(reader.read_string("a token's name"));
+    json.string(reader.read_string("a token"));
   }
-  out += '}';
+  json.end_object();
+  return text;
 }
 
-std::string text_or_null(const std::string& text) { return text.empty() ? "null" : Datum{text}.json; }
-
-// The fields that all records have, without the closing brace.
-std::string json_head(const trail::Reader& reader, std::string_view op, const TableName& name) {
+void write_common_members(const trail::Reader& reader, std::string_view op, const TableName& name, JsonWriter& json) {
   const Transaction& transaction = reader.transaction();
-  return fmt::format(
-      R"({{"op":"{}","database":{},"schema":{},"table":{},"xid":{},"scn":"{}","timeline":{},"commit_time":"{}","tag":{},"seqno":{},"rba":{})",
-      op, Datum{reader.identity().database}.json, text_or_null(name.schema), text_or_null(name.table), transaction.xid,
-      to_string(transaction.csn.lsn), transaction.csn.timeline, utc_text(transaction.commit_time),
-      text_or_null(transaction.tag), reader.position().sequence, reader.position().offset);
+  json.key("op").string(op);
+  json.key("database").string(reader.identity().database);
+  json.key("schema").string_or_null(name.schema);
+  json.key("table").string_or_null(name.table);
+  json.key("xid").number(transaction.xid);
+  json.key("scn").string(to_string(transaction.csn.lsn));
+  json.key("timeline").number(transaction.csn.timeline);
+  json.key("commit_time").string(utc_text(transaction.commit_time));
+  json.key("tag").string_or_null(transaction.tag);
+  json.key("seqno").number(reader.position().sequence);
+  json.key("rba").number(reader.position().offset);
 }
 
-std::string as_json(const trail::Reader& reader, const Change& change) {
-  std::string line = json_head(reader, to_string(change.operation), change.table->name);
-  if (change.reloads) line += R"(,"reload":true)";
-  if (change.may_be_absent) line += R"(,"may_be_absent":true)";
-  append_image(*change.table, change.old_image, line += R"(,"old":)");
-  append_image(*change.table, change.new_image, line += R"(,"new":)");
-  if (!change.tokens.empty()) append_tokens(change.tokens, line += R"(,"tokens":)");
-  return line += '}';
+void write_members(const trail::Reader& reader, const Change& change, JsonWriter& json) {
+  write_common_members(reader, to_string(change.operation), change.table->name, json);
+  if (change.reloads) json.key("reload").boolean(true);
+  if (change.may_be_absent) json.key("may_be_absent").boolean(true);
+  json.key("old").raw(image_json(*change.table, change.old_image));
+  json.key("new").raw(image_json(*change.table, change.new_image));
+  if (!change.tokens.empty()) json.key("tokens").raw(tokens_json(change.tokens));
 }
 
-std::string as_json(const trail::Reader& reader, const Ddl& ddl) {
-  return json_head(reader, "DDL", ddl.object) +
-         fmt::format(
-             R"(,"command_type":"{0} {1}","object_type":"{1}","base_table_owner":{2},"base_table_name":{3},"ddl_text":{4},"omitted":{5}}})",
-             to_string(ddl.verb), ddl.object_type, text_or_null(ddl.table.name.schema),
-             text_or_null(ddl.table.name.table), text_or_null(ddl.statement.render()), text_or_null(ddl.omitted));
+void write_members(const trail::Reader& reader, const Ddl& ddl, JsonWriter& json) {
+  write_common_members(reader, "DDL", ddl.object, json);
+  json.key("command_type").string(fmt::format("{} {}", to_string(ddl.verb), ddl.object_type));
+  json.key("object_type").string(ddl.object_type);
+  json.key("base_table_owner").string_or_null(ddl.table.name.schema);
+  json.key("base_table_name").string_or_null(ddl.table.name.table);
+  json.key("ddl_text").string_or_null(ddl.statement.render());
+  json.key("omitted").string_or_null(ddl.omitted);
 }
 
-std::string as_json(const trail::Reader& reader, const SequenceValue& sequence) {
-  return json_head(reader, "SEQUENCE", sequence.name) + fmt::format(R"(,"value":"{}","is_called":{},"restarts":{}}})",
-                                                                    sequence.value, sequence.is_called,
-                                                                    sequence.restarts);
+void write_members(const trail::Reader& reader, const SequenceValue& sequence, JsonWriter& json) {
+  write_common_members(reader, "SEQUENCE", sequence.name, json);
+  json.key("value").string(std::to_string(sequence.value));
+  json.key("is_called").boolean(sequence.is_called);
+  json.key("restarts").boolean(sequence.restarts);
 }
 
-std::string as_json(const trail::Reader& reader, const LargeObjectChange& change) {
-  return json_head(reader, to_string(change.action), {}) +
-         fmt::format(R"(,"oid":{},"offset":{},"data":{}}})", change.id, change.offset,
-                     text_or_null(change.data.empty() ? "" : value_text(ValueType::kBytea, change.data)));
+void write_members(const trail::Reader& reader, const LargeObjectChange& change, JsonWriter& json) {
+  write_common_members(reader, to_string(change.action), {}, json);
+  json.key("oid").number(change.id);
+  json.key("offset").number(change.offset);
+  json.key("data").string_or_null(change.data.empty() ? "" : value_text(ValueType::kBytea, change.data));
 }
 
 std::string as_json(const trail::Reader& reader, Event event) {
-  if (event == Event::kChange) return as_json(reader, reader.change());
-  return std::visit([&](const auto& change) { return as_json(reader, change); }, reader.object_change());
+  std::string text;
+  JsonWriter json{text};
+  json.begin_object();
+  if (event == Event::kChange) {
+    write_members(reader, reader.change(), json);
+  } else {
+    std::visit([&](const auto& change) { write_members(reader, change, json); }, reader.object_change());
+  }
+  json.end_object();
+  return text;
 }
 
 std::string as_text(const Ddl& ddl) {
@@ -118,9 +132,9 @@ std::string as_text(const trail::Reader& reader, Event event, const Path& trail)
     return "  " + printable(std::visit([](const auto& change) { return as_text(change); }, reader.object_change()));
   const Change& change = reader.change();
   std::string line = fmt::format("  {} {}", to_string(change.operation), to_string(change.table->name));
-  if (!change.old_image.empty()) append_image(*change.table, change.old_image, line += " old ");
-  if (!change.new_image.empty()) append_image(*change.table, change.new_image, line += " new ");
-  if (!change.tokens.empty()) append_tokens(change.tokens, line += " tokens ");
+  if (!change.old_image.empty()) line += " old " + image_json(*change.table, change.old_image);
+  if (!change.new_image.empty()) line += " new " + image_json(*change.table, change.new_image);
+  if (!change.tokens.empty()) line += " tokens " + tokens_json(change.tokens);
   return printable(line);
 }
 

@@ -78,7 +78,9 @@ void retry(const Home& home, const Settings& settings, const Queue& queue, const
       return loads.wants(table, transaction);
     });
   } catch (const Error& error) {
-    throw Error{error.code(), error.cause(), "It stays in the queue. Mend the target and retry, or delete it."};
+    throw Error{
+        error.code(), error.cause(),
+        "It stays in the queue. Correct the target and run RETRY ERROR again, or give it up with DELETE ERROR."};
   }
   queue.files.remove(parked.transaction.csn);
   session.target().remove_checkpoint();

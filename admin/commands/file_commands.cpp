@@ -112,7 +112,11 @@ void edit_params(Call& call) {
   call.answer.set("file", path.string());
   if (!call.home().files().exists(path)) return;
   try {
-    name == "globals" ? void(call.home().read_globals()) : void(call.home().read_settings(name, std::nullopt));
+    if (name == "globals") {
+      call.home().read_globals();
+    } else {
+      call.home().read_settings(name, std::nullopt);
+    }
   } catch (const Error& error) {
     call.session.user.warn(error.what());
   }

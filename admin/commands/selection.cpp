@@ -78,9 +78,8 @@ void for_each_group(Call& call, const Selection& selection, const std::function<
       act(group, answer);
     } catch (const Error& error) {
       answer.set("ok", false);
-      const bool named = error.cause().find(to_string(group)) != std::string_view::npos || !selection.by_wildcard;
-      call.failures.push_back(named ? error
-                                    : Error{error.code(), fmt::format("{}: {}", to_string(group), error.what()), ""});
+      const std::string which = selection.by_wildcard ? to_string(group) + ": " : "";
+      call.failures.emplace_back(error.code(), which + std::string{error.cause()}, error.next_step());
     }
     call.answer.add("groups", answer);
   }

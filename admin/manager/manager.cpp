@@ -34,7 +34,8 @@ class Jobs {
         job.work();
         job.last_failure.clear();
       } catch (const Error& error) {
-        if (std::exchange(job.last_failure, error.what()) != error.what()) log_warning(error.code(), error.what());
+        if (job.last_failure != error.what()) log_warning(error.code(), error.what());
+        job.last_failure = error.what();
       }
     }
   }

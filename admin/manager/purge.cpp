@@ -85,7 +85,11 @@ bool stands_alone(FileSystem& files, const Path& trail, std::uint32_t sequence, 
   try {
     while (const auto header = blocks->peek()) {
       supervisor::feed_watchdog();
-      is_last ? void(blocks->take(*header)) : blocks->skip();  // A later file vouches for this one.
+      if (is_last) {
+        blocks->take(*header);
+      } else {
+        blocks->skip();  // It was synced before the next file began, so it is not torn.
+      }
       if (header->kind != trail::BlockKind::kCommitted) continue;
       if (is_last) blocks->sync();
       return true;

@@ -41,14 +41,16 @@ void Restarter::tend(const Group& group, const RestartRule& rule, Watched& watch
   const Status status = observe_status(home_, group.name);
   if (status.state != RunState::kAbended || belongs_to_systemd(home_, group, status)) {
     watched.abended_since.reset();
-    if (std::exchange(watched.given_up, false)) watched.restarts.clear();  // The operator has been at work.
+    if (watched.given_up) watched.restarts.clear();  // The operator has started it, so its retries begin anew.
+    watched.given_up = false;
     return;
   }
   const Instant now = steady_clock();
   if (!watched.abended_since) watched.abended_since = now;
   while (!watched.restarts.empty() && now - watched.restarts.front() >= rule.window) watched.restarts.pop_front();
   if (status.needs_operator || watched.restarts.size() >= rule.retries) {
-    if (std::exchange(watched.given_up, true)) return;
+    if (watched.given_up) return;
+    watched.given_up = true;
     log_warning(
         Code::kGroupGivenUp,
         fmt::format("{} is not restarted{}: {}", to_string(group),

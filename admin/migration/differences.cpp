@@ -95,10 +95,9 @@ std::vector<Difference> Differences::first() const {
                                                    "THEN v END), max(abs(n)) FROM redogate_differences "
                                                    "GROUP BY k ORDER BY length(k), k LIMIT {}",
                                                    kMostShown))) {
-    Difference& difference = all.emplace_back(describe(pair_.key, row[0]), row[1].empty()   ? "extra"
-                                                                           : row[2].empty() ? "missing"
-                                                                                            : "different");
+    Difference& difference = all.emplace_back(describe(pair_.key, row[0]), "different");
     if (row[1].empty() || row[2].empty()) {
+      difference.kind = row[1].empty() ? "extra" : "missing";
       if (row[3] != "1") difference.details = row[3] + " times";
       continue;
     }

@@ -1,4 +1,4 @@
-// Compares a table of the target with the rows that it is expected to have, and mends it. The target does the work.
+// Compares a table of the target with the rows that it is expected to have, and repairs it. The target does the work.
 #pragma once
 
 #include "admin/migration/scratch_table.h"

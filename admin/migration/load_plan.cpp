@@ -10,7 +10,7 @@ namespace {
 
 using replicat::Loads;
 
-// Groups the tables that have a tie in common.
+// Union-find: tables that are tied to the same name, directly or through others, get the same leader.
 class Ties {
  public:
   void tie(std::size_t table, const std::string& to) {
@@ -18,7 +18,10 @@ class Ties {
     leaders_[leader_of(table)] = leader_of(first_.try_emplace(to, table).first->second);
   }
   std::size_t leader_of(std::size_t table) {
-    while (leaders_[table] != table) table = leaders_[table] = leaders_[leaders_[table]];
+    while (leaders_[table] != table) {
+      leaders_[table] = leaders_[leaders_[table]];
+      table = leaders_[table];
+    }
     return table;
   }
 
@@ -90,7 +93,7 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
   }
   std::map<std::size_t, LoadUnit> by_leader;
   for (std::size_t index = 0; index < single.size(); ++index) {
-    if (is_chosen[index]) by_leader[ties.leader_of(index)];
+    if (is_chosen[index]) by_leader.try_emplace(ties.leader_of(index));
   }
   for (std::size_t index = 0; index < single.size(); ++index) {
     TableLoad& load = single[index];
@@ -104,7 +107,7 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
   for (auto& [leader, unit] : by_leader) {
     for (const TableLoad& load : unit.tables) {
       for (const replicat::Destination& destination : load.destinations) {
-        router.mapper_for(*load.in_trail, destination);  // A mistake in the rules is to show before anything is done.
+        router.mapper_for(*load.in_trail, destination);  // Throws now, if the MAP does not fit the table.
         if (target.has_table(destination.name)) unit.existing.push_back(router.route_to(*load.in_trail, destination));
       }
     }

@@ -10,11 +10,11 @@ struct TableLoad {
   const extract::SourceTable* source;
   TablePointer in_trail;
   std::vector<replicat::Destination> destinations;
-  bool is_resumed = false;
+  bool is_resumed = false;           // An interrupted run has noted it.
   std::vector<TableName> created{};  // By this load or the one that it resumes; with the partitioned tables above.
 };
 
-// Tables that are loaded together, since they are parts of one or share one on the target.
+// Tables that are loaded together, since they are partitions of one table or go to the same table of the target.
 struct LoadUnit {
   std::vector<TableLoad> tables;
   std::vector<replicat::Route> existing;  // To the target tables that are there.
@@ -29,7 +29,7 @@ struct LoadPlan {
   std::vector<LoadUnit> units;
   std::vector<TableLoad> unfinished;  // Copied before, but their foreign keys are still to be made.
   bool resumes = false;
-  bool is_whole = false;  // It is, or goes on with, a load of everything.
+  bool is_whole = false;  // It copies all tables, or resumes a run that did.
 };
 
 // Whether the target is to get the source's own table, rather than one with just the mapped columns and the key.

@@ -37,7 +37,7 @@ void LoadSession::transact(const std::function<void()>& work) {
   } catch (const replicat::Refusal& refusal) {
     target().roll_back();
     throw Error{Code::kLoad, fmt::format("{} refused: {}", target().description(), refusal.what()),
-                "Mend that, and run this again."};
+                "Remove that cause on the target, and run INSTANTIATE again: it resumes."};
   }
 }
 
@@ -50,13 +50,15 @@ void LoadSession::copy(const std::function<void(ChangeSink&)>& read) {
     tables_.commit();
   } catch (const replicat::ChangeFailure& failure) {
     throw Error{failure.code(), failure.cause(),
-                "Mend the target or the MAP, or add a REPERROR. Then run this again: it resumes."};
+                "Change the target's table or the MAP so that the row fits, or add a REPERROR. Then run INSTANTIATE "
+                "again: it resumes."};
   }
 }
 
 void LoadSession::append(const Change& change, const TablePointer& owner) {
   side_.applier().add(change, owner, {});
-  if (++uncounted_ == kRowsBetweenCounts) rows_ += std::exchange(uncounted_, 0);
+  ++uncounted_;
+  if (uncounted_ == kRowsBetweenCounts) rows_ += std::exchange(uncounted_, 0);
 }
 
 void LoadSession::commit() {

@@ -14,16 +14,19 @@ using replicat::Refusal;
 
 constexpr std::size_t kStatementsInTransaction = 200;  // Each takes locks, of which a server has only so many.
 
-// A name, a second primary key, an identity, or an attachment that is there already.
+// How a statement fails that an interrupted run has done: its name, primary key, identity or partition is there
+// already.
 constexpr std::array kRepetitionErrors{"42710", "42P07", "42P16", "55000", "42809"};
+
+constexpr std::string_view kForeignKeyViolation = "23503";
 
 void for_each_load(const LoadPlan& plan, const std::function<void(const TableLoad&)>& act) {
   for (const LoadUnit& unit : plan.units) std::ranges::for_each(unit.tables, act);
   std::ranges::for_each(plan.unfinished, act);
 }
 
-// So that the target's search path does not choose a type. It is in the mapped schema, or else in the source's, or else
-// wherever there is one of its name, as an extension's may be.
+// Qualifies each column's type, so that the target's search path does not choose it. The type is looked for in the
+// mapped schema, then in the source's, and then in any, since an extension may be installed anywhere.
 TableDefinition with_schemas_of_types(TableDefinition table, const replicat::Destination& destination,
                                       LoadSession& session) {
   replicat::Workbench& target = session.target().workbench();
@@ -72,7 +75,7 @@ void SchemaBuilder::sort_in(const Ddl& ddl, const replicat::Router& router) {
                                                       ? replicat::destinations_of(router.settings(), ddl.table)
                                                       : std::vector<replicat::Destination>{}) {
     const auto found = faithful_.find(destination.name);
-    // A view is no table to create, but is to be named as left out.
+    // A view is never created, but a copy of all tables lists it among the omissions.
     const bool is_view = ddl.table.source_id == 0 && plan_.is_whole;
     if ((found != faithful_.end() && destination.ancestor == 0) || is_view)
       statements.push_back({ddl, destination, !is_view && found->second});
@@ -86,11 +89,11 @@ void SchemaBuilder::sort_in(const Ddl& ddl, const replicat::Router& router) {
 
 std::vector<SchemaBuilder::Statement>& SchemaBuilder::statements_of(DdlPhase phase) {
   switch (phase) {
-    case DdlPhase::kBeforeRows: return first_;
-    case DdlPhase::kAfterRows: return indexes_;
+    case DdlPhase::kBeforeRows: return before_rows_;
+    case DdlPhase::kAfterRows: return after_rows_;
     case DdlPhase::kAfterAllTables: break;
   }
-  return foreign_keys_;
+  return after_all_tables_;
 }
 
 replicat::DdlOutcome SchemaBuilder::run(const Statement& statement, LoadSession& session, std::string_view ending) {
@@ -115,7 +118,7 @@ replicat::DdlOutcome SchemaBuilder::run(const Statement& statement, LoadSession&
 // A MAP may name schemas that the source does not have.
 void SchemaBuilder::create_schemas(LoadSession& session) const {
   std::set<std::string> schemas;
-  for (const Statement& statement : first_) {
+  for (const Statement& statement : before_rows_) {
     if (statement.destination) schemas.insert(statement.destination->name.schema);
     if (!statement.ddl.is_of_table())
       schemas.insert(session.router().target_name({ObjectName::Kind::kType, statement.ddl.object}, nullptr).schema);
@@ -129,7 +132,7 @@ void SchemaBuilder::create_schemas(LoadSession& session) const {
 void SchemaBuilder::create_tables(LoadSession& session) {
   create_schemas(session);
   std::set<TableName> targets_own;
-  for (std::span left{first_}; !left.empty();) {
+  for (std::span left{before_rows_}; !left.empty();) {
     const std::span some = left.first(std::min(left.size(), kStatementsInTransaction));
     left = left.subspan(some.size());
     session.transact([&] {
@@ -141,7 +144,7 @@ void SchemaBuilder::create_tables(LoadSession& session) {
       }
     });
   }
-  std::erase_if(foreign_keys_, [&](const Statement& some) {
+  std::erase_if(after_all_tables_, [&](const Statement& some) {
     return !some.ddl.is_of_table() && targets_own.contains(some.ddl.object);
   });
   create_plain_tables(session);
@@ -165,7 +168,7 @@ void SchemaBuilder::create_plain_tables(LoadSession& session) {
 void SchemaBuilder::create_indexes(const LoadUnit& unit, LoadSession& session) {
   std::set<TableName> own;
   for (const TableLoad& load : unit.tables) own.insert(load.created.begin(), load.created.end());
-  for (const Statement& statement : indexes_) {
+  for (const Statement& statement : after_rows_) {
     if (own.contains(statement.destination.value().name)) session.transact([&] { run(statement, session); });
   }
 }
@@ -174,7 +177,7 @@ void SchemaBuilder::create_indexes(const LoadUnit& unit, LoadSession& session) {
 void SchemaBuilder::create_foreign_keys(LoadSession& session) {
   if (!session.target().workbench().speaks_postgres()) return;
   session.target().workbench().execute("SET enable_seqscan = on; SET enable_hashjoin = on; SET enable_mergejoin = on");
-  for (const Statement& statement : foreign_keys_) {
+  for (const Statement& statement : after_all_tables_) {
     session.transact([&] {
       for (const std::string_view ending : {"", " NOT VALID"}) {
         try {
@@ -185,7 +188,9 @@ void SchemaBuilder::create_foreign_keys(LoadSession& session) {
                             to_string(statement.ddl.object)));
           return;
         } catch (const Refusal& refusal) {
-          if (refusal.sqlstate() != "23503") return omissions_.push_back(std::string{"left out "} + refusal.what());
+          if (refusal.sqlstate() == kForeignKeyViolation) continue;
+          omissions_.push_back(std::string{"left out "} + refusal.what());
+          return;
         }
       }
     });

@@ -31,9 +31,9 @@ class SchemaBuilder {
 
   const LoadPlan& plan_;
   std::map<TableName, bool> faithful_;  // The target's tables that get the source's statements; whether resumed.
-  std::vector<Statement> first_;
-  std::vector<Statement> indexes_;
-  std::vector<Statement> foreign_keys_;
+  std::vector<Statement> before_rows_;
+  std::vector<Statement> after_rows_;
+  std::vector<Statement> after_all_tables_;
   std::vector<std::string> omissions_;
 };
 

@@ -15,17 +15,17 @@ namespace redogate::admin {
 
 struct Verdict {
   std::uint64_t rows = 0;
-  std::uint64_t shipped = 0;
+  std::uint64_t shipped = 0;  // From the source to the target, to be compared there.
   std::uint64_t in_flight = 0;
   std::uint64_t differing = 0;
   std::vector<Difference> first{};
-  std::string obstacle{};  // To comparing it at all.
-  bool is_settled = true;  // Else the obstacle may pass.
+  std::string obstacle{};  // Why the table was not compared or not repaired.
+  bool is_settled = true;  // False if the obstacle may be gone in another round.
   bool is_missing = false;
   std::uint64_t filtered = 0;
 };
 
-// It holds the tables as they were when it was made.
+// It keeps the tables' definitions as they were when it was made.
 class Verifier {
  public:
   Verifier(const Pairing& pair, extract::SourceSnapshot& source, const std::vector<TablePattern>& patterns,
@@ -60,8 +60,8 @@ class Verifier {
   replicat::Notebook notebook_;
   replicat::OriginGuard origins_;
   std::optional<extract::TableReader> reader_;
-  std::map<std::uint64_t, std::pair<std::size_t, std::string>>
-      merged_;  // By storage: the highest table that rows go to.
+  // By TargetTable::storage: the level and name of the highest ancestor that rows are routed to.
+  std::map<std::uint64_t, std::pair<std::size_t, std::string>> merged_;
   std::map<std::string, TablePair> pairs_;
   std::map<std::string, Verdict> unfit_;
 };

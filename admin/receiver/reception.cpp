@@ -95,9 +95,12 @@ class Reception {
 
   // It listens for a moment longer, since closing with bytes unread could destroy the refusal on its way.
   void drop(const Error& error) {
-    const bool has_left = error.code() == Code::kConnectionLost && error.cause() == "it closed the connection";
-    (has_left ? log_info : log_warning)(
-        error.code(), fmt::format("dropped the connection from {}: {}", to_string(sender_), error.what()));
+    const std::string text = fmt::format("dropped the connection from {}: {}", to_string(sender_), error.what());
+    if (error.code() == Code::kConnectionLost && link_ && link_->was_closed_by_peer()) {
+      log_info(error.code(), text);
+    } else {
+      log_warning(error.code(), text);
+    }
     if (!link_) return;
     net::send_refusal(*link_, error);
     synced_.lower();

@@ -13,7 +13,7 @@
 #include "admin/groups/processes.h"
 #include "admin/rgsci/command_table.h"
 #include "admin/rgsci/terminal.h"
-#include "common/base/json_text.h"
+#include "common/base/json.h"
 #include "common/base/secrecy.h"
 #include "common/base/text.h"
 #include "common/daemon/command_line.h"
@@ -37,8 +37,7 @@ void print(std::string_view text) {
 }
 
 std::string inside_json_string(std::string_view text) {
-  std::string json;
-  append_json_string(text, json);
+  const std::string json = json_string(text);
   return json.substr(1, json.size() - 2);
 }
 
@@ -170,7 +169,7 @@ class Shell final : public Operator {
       call.failures.push_back(error);
     } catch (const replicat::Refusal& refusal) {
       call.failures.emplace_back(Code::kSqlFailed, fmt::format("the target refused: {}", refusal.what()),
-                                 "Mend that, and run this again.");
+                                 "Remove that cause on the target, and give the command again.");
     } catch (const std::exception& unexpected) {
       call.failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -41,6 +42,22 @@ std::string to_upper(std::string_view text) {
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, {}, lower, lower); }
+
+std::size_t utf8_character_size(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  auto end = text.begin();
+  const utf::code_point character = utf::utf_traits<char>::decode(end, text.end());
+  return utf::is_valid_codepoint(character) ? static_cast<std::size_t>(end - text.begin()) : 0;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t size = utf8_character_size(text);
+    if (size == 0) return false;
+    text.remove_prefix(size);
+  }
+  return true;
+}
 
 std::string_view trim(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);

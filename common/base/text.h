@@ -18,6 +18,10 @@ constexpr bool is_word_character(char c) { return is_letter(c) || is_digit(c) ||
 constexpr bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 constexpr bool continues_utf8_character(char c) { return (c & 0xC0) == 0x80; }
 
+// Of the character that `text` starts with; 0 if its bytes are not UTF-8.
+std::size_t utf8_character_size(std::string_view text);
+bool is_utf8(std::string_view text);
+
 std::string_view trim(std::string_view text);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 

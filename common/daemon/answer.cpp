@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "common/base/json_text.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
-#include "common/daemon/safe_json.h"
 
 namespace redogate {
 
-Datum::Datum(std::string_view words) : text{words} { append_json_string(words, json); }
+Datum::Datum(std::string_view words) : text{words}, json{json_string(words)} {}
 Datum::Datum(double number) : text{fmt::format("{:.2f}", number)}, json{fmt::format("{}", number)} {}
 
 Datum::Datum(Duration duration)
@@ -20,7 +19,7 @@ Datum::Datum(Timestamp time) : Datum{nullptr} {
   text = format_local_time(time);
   std::string iso = utc_text(time);
   iso[iso.find(' ')] = 'T';
-  json = '"' + iso.substr(0, iso.rfind('+')) + "Z\"";
+  json = json_string(iso.substr(0, iso.rfind('+')) + 'Z');
 }
 
 Answer& Answer::say(std::string_view line) {
@@ -66,11 +65,17 @@ Answer& Answer::nest(std::string_view key, std::string_view text, std::string js
 }
 
 std::string Answer::json() const {
-  std::vector<std::string> parts;
-  parts.reserve(members_.size() + lists_.size());
-  for (const auto& [key, value] : members_) parts.push_back(fmt::format("{}:{}", Datum{key}.json, value));
-  for (const auto& [key, items] : lists_) parts.push_back(fmt::format("{}:[{}]", Datum{key}.json, join(items, ",")));
-  return safe_json('{' + join(parts, ",") + '}');
+  std::string text;
+  JsonWriter json{text};
+  json.begin_object();
+  for (const auto& [key, value] : members_) json.key(key).raw(value);
+  for (const auto& [key, items] : lists_) {
+    json.key(key).begin_array();
+    for (const std::string& item : items) json.raw(item);
+    json.end_array();
+  }
+  json.end_object();
+  return safe_json(text);
 }
 
 }  // namespace redogate

@@ -21,7 +21,8 @@ Daemon::Daemon(const Home& home, const Settings& settings, bool once, const Sign
 
 void Daemon::report_running() {
   const std::lock_guard lock{mutex_};
-  if (std::exchange(status_.state, RunState::kRunning) == RunState::kRunning) return;
+  if (status_.state == RunState::kRunning) return;
+  status_.state = RunState::kRunning;
   publish();
   supervisor::say_ready();
 }

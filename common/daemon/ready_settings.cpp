@@ -22,7 +22,11 @@ ReadySettings::ReadySettings(const Home& home, const Group& group)
 
 ReadySettings::~ReadySettings() {
   for (const auto& [name, value] : std::views::reverse(replaced_)) {
-    value ? ::setenv(name.c_str(), value->c_str(), 1) : ::unsetenv(name.c_str());
+    if (value) {
+      ::setenv(name.c_str(), value->c_str(), 1);
+    } else {
+      ::unsetenv(name.c_str());
+    }
   }
 }
 

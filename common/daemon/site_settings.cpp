@@ -12,7 +12,6 @@
 #include <sstream>
 
 #include "common/base/text.h"
-#include "common/params/encoding.h"
 #include "common/params/settings_file.h"
 #include "common/params/statement.h"
 
@@ -35,7 +34,7 @@ void check_keys(const YAML::Node& node, std::string_view section, std::initializ
                                         nearest ? fmt::format("; did you mean {}?", *nearest) : "")};
     }
     if (!seen.insert(key).second) throw YAML::Exception{entry.first.Mark(), fmt::format("{} is given twice", key)};
-    if (!params::is_utf8(entry.second.Scalar()))
+    if (!is_utf8(entry.second.Scalar()))
       throw YAML::Exception{entry.second.Mark(), fmt::format("{} is not text in UTF-8. Save the file as UTF-8", key)};
   }
 }

@@ -22,7 +22,9 @@ struct Decimal {
   std::size_t places = 0;
 
   void widen(std::size_t to) {
-    if (to > places) digits *= pow(Integer{10}, static_cast<unsigned>(to - std::exchange(places, to)));
+    if (to <= places) return;
+    digits *= pow(Integer{10}, static_cast<unsigned>(to - places));
+    places = to;
   }
 };
 
@@ -114,6 +116,18 @@ std::optional<int> compare_numbers(std::string_view left, std::string_view right
   first->widen(second->places);
   second->widen(first->places);
   return sign_of_order(first->digits, second->digits);
+}
+
+std::optional<std::string> twos_complement_bytes(std::string_view text) {
+  const auto number = parse(text);
+  if (!number || number->places > 0) return std::nullopt;
+  const bool is_negative = number->digits < 0;  // Then its bits are those of -number - 1, inverted.
+  std::vector<unsigned char> bytes;
+  export_bits(is_negative ? Integer{-number->digits - 1} : number->digits, std::back_inserter(bytes), 8);
+  if (bytes.front() >= 0x80) bytes.insert(bytes.begin(), 0);  // Room for the sign.
+  std::string result;
+  for (const unsigned char byte : bytes) result += static_cast<char>(is_negative ? ~byte : byte);
+  return result;
 }
 
 bool put_numeric_value(std::string_view text, ByteBuffer& image) {

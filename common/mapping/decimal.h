@@ -16,6 +16,9 @@ std::optional<std::string> compute(char sign, std::string_view left, std::string
 // -1, 0 or 1. NaN is above infinity, as on the server.
 std::optional<int> compare_numbers(std::string_view left, std::string_view right);
 
+// A whole number, with a sign or without, as Java's BigInteger has it: big-endian two's complement, as short as can be.
+std::optional<std::string> twos_complement_bytes(std::string_view text);
+
 // Appends a value to a row image, as a numeric. False if it is no number.
 bool put_numeric_value(std::string_view text, ByteBuffer& image);
 

@@ -67,9 +67,10 @@ void FeedRows::choose_columns(const MappingRule& rule) {
   for (const std::string& name : choice.names) {
     const auto place = find_column(mapped_, name);
     if (!place) {
-      throw Error{Code::kParameter,
-                  fmt::format("{}: {} has no column {}", rule.place, to_string(mapped_.name), display_name(name)),
-                  "If it was renamed or dropped, mend the MAP's list, and add the views that read it anew."};
+      throw Error{
+          Code::kParameter,
+          fmt::format("{}: {} has no column {}", rule.place, to_string(mapped_.name), display_name(name)),
+          "If it was renamed or dropped, correct the MAP's list of columns, and add the views that read it again."};
     }
     named.insert(*place);
   }

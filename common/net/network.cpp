@@ -81,7 +81,7 @@ struct Connection : std::enable_shared_from_this<Connection> {
           "Both ends need certificates of one authority, and the receiver's must have the name in RMTHOST.");
       return;
     }
-    const bool was_closed = error == asio::error::eof || error == ssl::error::stream_truncated;
+    was_closed = error == asio::error::eof || error == ssl::error::stream_truncated;
     failure.emplace(Code::kConnectionLost, was_closed ? "it closed the connection" : error.message(), "");
   }
 
@@ -93,7 +93,11 @@ struct Connection : std::enable_shared_from_this<Connection> {
       self.read();
       self.write();
     };
-    has_tls ? stream.async_handshake(side, then(begin)) : begin(*this);
+    if (has_tls) {
+      stream.async_handshake(side, then(begin));
+    } else {
+      begin(*this);
+    }
   }
 
   void read() {
@@ -107,8 +111,11 @@ struct Connection : std::enable_shared_from_this<Connection> {
       self.inbox.append({self.piece.data(), size});
       self.read();
     });
-    has_tls ? stream.async_read_some(asio::buffer(piece), done)
-            : stream.next_layer().async_read_some(asio::buffer(piece), done);
+    if (has_tls) {
+      stream.async_read_some(asio::buffer(piece), done);
+    } else {
+      stream.next_layer().async_read_some(asio::buffer(piece), done);
+    }
   }
 
   void write() {
@@ -119,8 +126,12 @@ struct Connection : std::enable_shared_from_this<Connection> {
       self.write();
     });
     const auto bytes = asio::buffer(writing.data(), writing.size());
-    if (has_tls) renew_worn_key(bytes.size());
-    has_tls ? asio::async_write(stream, bytes, done) : asio::async_write(stream.next_layer(), bytes, done);
+    if (has_tls) {
+      renew_worn_key(bytes.size());
+      asio::async_write(stream, bytes, done);
+    } else {
+      asio::async_write(stream.next_layer(), bytes, done);
+    }
   }
 
   // TLS 1.3 limits the records under one key, a link lasts for months, and OpenSSL leaves the renewal to us.
@@ -141,6 +152,7 @@ struct Connection : std::enable_shared_from_this<Connection> {
   bool is_closed = false;
   bool has_heard = false;
   std::optional<Error> failure;
+  bool was_closed = false;  // That failure is that the peer closed it.
   Instant last_heard = steady_clock();
   Instant last_sent = steady_clock();
   std::vector<char> piece = std::vector<char>(kReadBytes);
@@ -191,6 +203,8 @@ class FrameLink final : public Link {
     if (steady_clock() - to_->last_heard <= longest_silence) return std::nullopt;
     throw Error{Code::kConnectionLost, "it has been silent for " + format_duration(longest_silence), ""};
   }
+
+  bool was_closed_by_peer() const override { return to_->was_closed; }
 
   std::vector<std::string> peer_names() override {
     std::vector<std::string> names;
@@ -268,7 +282,7 @@ std::unique_ptr<Link> Network::connect(const std::string& host, std::uint16_t po
   if (host.empty() || host.front() == '.' ||
       (X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) != 1 &&
        X509_VERIFY_PARAM_set1_host(expected, host.c_str(), host.size()) != 1))
-    throw Error{Code::kTls, "this is no host name", "Mend RMTHOST."};
+    throw Error{Code::kTls, "this is no host name", "Give RMTHOST the receiver's host name or address."};
   connection->resolver.async_resolve(
       host, std::to_string(port), connection->then([](Connection& self, const Tcp::resolver::results_type& found) {
         // An address that drops packets takes all of an attempt's time, so each attempt begins with any.
@@ -303,9 +317,9 @@ void Network::listen(const std::string& address, std::uint16_t port,
 
 void Network::wait(Duration timeout) {
   for (State::Watch& watch : state_->watches) {
-    if (!std::exchange(watch.is_armed, true))
-      watch.descriptor.async_wait(asio::posix::descriptor_base::wait_read,
-                                  [&watch](Failure) { watch.is_armed = false; });
+    if (watch.is_armed) continue;
+    watch.is_armed = true;
+    watch.descriptor.async_wait(asio::posix::descriptor_base::wait_read, [&watch](Failure) { watch.is_armed = false; });
   }
   state_->io.restart();
   if (timeout > Duration{}) state_->io.run_one_for(timeout);

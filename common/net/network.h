@@ -37,7 +37,8 @@ class Link {
   // Nothing for now; or, once all that came has been taken, the Error that ended the link: kConnectionLost,
   // also after that much silence; kTls; or kPeerMalformed. It has to be called at least once a second.
   virtual std::optional<Frame> receive(Duration longest_silence) = 0;
-  virtual std::vector<std::string> peer_names() = 0;  // In its certificate.
+  virtual std::vector<std::string> peer_names() = 0;         // In its certificate.
+  virtual bool was_closed_by_peer() const { return false; }  // And did not break or fall silent.
 };
 
 class Network {

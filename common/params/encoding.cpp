@@ -1,48 +1,15 @@
 #include "common/params/encoding.h"
 
-#include <iconv.h>
-
-#include <algorithm>
-
-#include "common/base/text.h"
-
 namespace redogate::params {
-namespace {
 
-// What cannot be converted ends the text with a byte that is no UTF-8, so that the splitter names its place.
-std::string from_utf16(std::string content, const char* form) {
-  std::string converted(content.size() * 2 + 1, '\0');
-  char* from = content.data();
-  char* to = converted.data();
-  std::size_t left = content.size();
-  std::size_t room = converted.size();
-  iconv_t converter = iconv_open("UTF-8", form);
-  iconv(converter, &from, &left, &to, &room);
-  iconv_close(converter);
-  converted.resize(converted.size() - room);
-  return left == 0 ? converted : converted + "\n\xFF";
-}
-
-}  // namespace
-
-std::string to_plain_text(std::string_view content) {
-  std::string text{content};
-  if (content.starts_with("\xFF\xFE") || (content.size() > 1 && content[0] != '\0' && content[1] == '\0')) {
-    text = from_utf16(text, "UTF-16LE");
-  } else if (content.starts_with("\xFE\xFF") || (content.size() > 1 && content[0] == '\0' && content[1] != '\0')) {
-    text = from_utf16(text, "UTF-16BE");
-  }
-  if (text.starts_with("\uFEFF")) text.erase(0, 3);
+std::string to_plain_text(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\uFEFF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '\r' || text[at + 1] != '\n') plain += text[at] == '\r' ? '\n' : text[at];
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (!text.starts_with("\r\n")) plain += text.front() == '\r' ? '\n' : text.front();
   }
   return plain;
-}
-
-bool is_utf8(std::string_view text) {
-  while (!text.empty() && character_size(text) > 0) text.remove_prefix(character_size(text));
-  return text.empty();
 }
 
 std::size_t invisible_blank_size(std::string_view text) {
@@ -52,18 +19,6 @@ std::size_t invisible_blank_size(std::string_view text) {
     if (text.starts_with(blank)) return blank.size();
   }
   return 0;
-}
-
-std::size_t character_size(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const std::size_t size = first < 0x80   ? 1
-                           : first < 0xC2 ? 0
-                           : first < 0xE0 ? 2
-                           : first < 0xF0 ? 3
-                           : first < 0xF5 ? 4
-                                          : 0;
-  if (size == 0 || size > text.size()) return 0;
-  return std::ranges::all_of(text.substr(1, size - 1), continues_utf8_character) ? size : 0;
 }
 
 std::optional<std::string_view> typographic_mistake(std::string_view text) {

@@ -265,9 +265,9 @@ const std::vector<Parameter>& parameters() {
   return all;
 }
 
-Settings parse_settings(const Context& surroundings, const std::string& file, std::string_view content,
+Settings parse_settings(const Context& context, const std::string& file, std::string_view content,
                         const std::string& group, std::optional<GroupKind> kind) {
-  SplitFile split = split_statements(surroundings, file, content);
+  SplitFile split = split_statements(context, file, content);
   if (group == kManagerName) kind = GroupKind::kManager;
   if (!kind) kind = guess_kind(split.statements);
   Settings settings = std::move(Parser{file, group, *kind, taker_of(*kind)}.parse(split.statements).settings);
@@ -275,19 +275,19 @@ Settings parse_settings(const Context& surroundings, const std::string& file, st
   return settings;
 }
 
-Settings read_settings(const Context& surroundings, const Path& file, const std::string& group,
+Settings read_settings(const Context& context, const Path& file, const std::string& group,
                        std::optional<GroupKind> kind) {
-  const auto content = read_settings_file(surroundings.files, file, kLargestFileBytes);
+  const auto content = read_settings_file(context.files, file, kLargestFileBytes);
   if (!content && kind != GroupKind::kManager) {
     throw Error{Code::kParameter, fmt::format("group {} has no parameter file {}", group, file.string()),
                 fmt::format("Write it, with EDIT PARAMS {} in rgsci; HELP PARAMETERS lists what it may say.", group)};
   }
-  return parse_settings(surroundings, file.string(), content.value_or(""), group, kind);
+  return parse_settings(context, file.string(), content.value_or(""), group, kind);
 }
 
-Globals read_globals(const Context& surroundings, const Path& file) {
-  const SplitFile split = split_statements(
-      surroundings, file.string(), read_settings_file(surroundings.files, file, kLargestFileBytes).value_or(""));
+Globals read_globals(const Context& context, const Path& file) {
+  const SplitFile split =
+      split_statements(context, file.string(), read_settings_file(context.files, file, kLargestFileBytes).value_or(""));
   return Parser{file.string(), "", GroupKind::kManager, kGlobals}.parse(split.statements).globals;
 }
 

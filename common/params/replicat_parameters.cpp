@@ -13,9 +13,13 @@ using enum Role;
 void set_group_size(Draft& draft, Given given) { draft.settings.replicat.group_operations = given.numbers[0]; }
 
 void set_appliers(Draft& draft, Given given) {
-  (given.has("MIN_APPLY_PARALLELISM")   ? draft.fewest_appliers
-   : given.has("MAX_APPLY_PARALLELISM") ? draft.most_appliers
-                                        : draft.appliers) = given.numbers[0];
+  if (given.has("MIN_APPLY_PARALLELISM")) {
+    draft.fewest_appliers = given.numbers[0];
+  } else if (given.has("MAX_APPLY_PARALLELISM")) {
+    draft.most_appliers = given.numbers[0];
+  } else {
+    draft.appliers = given.numbers[0];
+  }
   draft.appliers_place = draft.place;
   if (draft.appliers && (draft.fewest_appliers || draft.most_appliers))
     throw draft.error("APPLY_PARALLELISM excludes MIN_APPLY_PARALLELISM and MAX_APPLY_PARALLELISM; keep one kind");

@@ -5,14 +5,11 @@
 
 namespace redogate::params {
 
-// As UTF-8 with \n; nothing if there is no such file. Bytes that are not UTF-8 are left to the parser, since they do
-// no harm in a comment.
+// As UTF-8 with \n; nothing if there is no such file. It is taken for UTF-16 only if a byte-order mark says so, and is
+// refused if it has zero bytes. Other bytes that are not UTF-8 are left to the parser, as they do no harm in a comment.
 std::optional<std::string> read_settings_file(FileSystem& files, const Path& file, std::uint64_t limit_bytes);
 
 // Throws if `file`, or a folder on the way to it, is a link that leads nowhere.
 void refuse_broken_link(const Path& file);
-
-// Throws at what would hide the lines after it: a zero byte, or a line end that no parser here knows.
-void refuse_hidden_lines(const std::string& file, std::string_view text);
 
 }  // namespace redogate::params

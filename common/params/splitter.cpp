@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "common/params/encoding.h"
 #include "common/params/macros.h"
 #include "common/params/scanner.h"
 #include "common/params/secrets.h"
@@ -28,12 +27,12 @@ bool ends_with_password_keyword(std::string_view text) {
 
 class Splitter {
  public:
-  explicit Splitter(const Context& surroundings) : context_{surroundings} {}
+  explicit Splitter(const Context& context) : context_{context} {}
 
   void split(const std::string& file, std::string_view content, bool obeyed) {
     open_files_.push_back(std::filesystem::weakly_canonical(file));
     bytes_read_ += content.size();
-    TextStream text{file, to_plain_text(content)};
+    TextStream text{file, std::string{content}};
     for (text.skip_blanks_and_comments(); !text.at_end(); text.skip_blanks_and_comments()) {
       const std::string word{text.next_word()};
       if (macros_.is_at_call(text)) {
@@ -200,8 +199,8 @@ class Splitter {
 
 }  // namespace
 
-SplitFile split_statements(const Context& surroundings, const std::string& file, std::string_view content) {
-  Splitter splitter{surroundings};
+SplitFile split_statements(const Context& context, const std::string& file, std::string_view content) {
+  Splitter splitter{context};
   splitter.split(file, content, false);
   return splitter.take_result();
 }

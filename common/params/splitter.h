@@ -19,6 +19,6 @@ struct SplitFile {
   std::vector<std::string> echo;  // For the report, as LIST and CMDTRACE say; without passwords.
 };
 
-SplitFile split_statements(const Context& surroundings, const std::string& file, std::string_view content);
+SplitFile split_statements(const Context& context, const std::string& file, std::string_view content);
 
 }  // namespace redogate::params

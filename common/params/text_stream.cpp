@@ -58,7 +58,7 @@ void TextStream::skip_blanks_and_comments() {
     if (rest().starts_with("--")) {
       skip_rest_of_line();
     } else if (is_blank(rest().front()) || invisible_blank_size(rest()) > 0) {
-      advance(character_size(rest()));
+      advance(utf8_character_size(rest()));
     } else {
       return;
     }
@@ -107,7 +107,7 @@ void TextStream::copy_quotation(Statement& statement) {
 }
 
 void TextStream::copy_character(Statement& statement) {
-  const std::size_t size = character_size(rest());
+  const std::size_t size = utf8_character_size(rest());
   if (size == 0 || rest().front() == '\0') {
     throw error(place(),
                 fmt::format("byte {:#04x} is not text in UTF-8; it may be a curly quote or a no-break space of "

@@ -101,7 +101,8 @@ class ConnectOptions {
   std::vector<const char*> values_;
 };
 
-// Returns only if a second attempt succeeds, as it does when the server has come up in between.
+// Returns only if a second attempt succeeds, as it does when the server has come up in between. Of a refused connection
+// libpq gives no fields, only its text; so that is searched, for the SQLSTATE where there is one.
 void retry_or_explain(PGconn* connection, const ConnectOptions& options) {
   const std::string cause = "cannot connect: " + one_line(PQerrorMessage(connection));
   const auto for_now = [&] { return Error{Code::kConnectionLost, cause, "Check that the server is up and in reach."}; };
@@ -119,9 +120,9 @@ void retry_or_explain(PGconn* connection, const ConnectOptions& options) {
   const bool not_promoted_yet = has("hot standby mode") || has("session is read-only");  // target_session_attrs
   if (crowded_or_restarting || not_promoted_yet || options.server_is_away()) throw for_now();
   const std::string grant = grant_for_login(connection, cause);
-  throw Error{
-      Code::kConnectionRefused, cause,
-      grant.empty() ? "Mend the connection string, the credentials or pg_hba.conf." : "As a superuser, run " + grant};
+  throw Error{Code::kConnectionRefused, cause,
+              grant.empty() ? "Correct the connection string, the credentials or pg_hba.conf."
+                            : "As a superuser, run " + grant};
 }
 
 Result finish_or_explain(Connection& connection, std::string_view statement) {
@@ -137,7 +138,8 @@ Result finish_or_explain(Connection& connection, std::string_view statement) {
 SqlError::SqlError(std::string sqlstate, std::string_view message)
     : Error{Code::kSqlFailed, fmt::format("{} (SQLSTATE {})", message, sqlstate),
             sqlstate == kNotPermitted ? "Give the role that right, and try again." : "See the server's log."},
-      sqlstate_{std::move(sqlstate)} {}
+      sqlstate_{std::move(sqlstate)},
+      message_size_{message.size()} {}
 
 void Result::Clear::operator()(pg_result* result) const { PQclear(result); }
 int Result::rows() const { return PQntuples(native()); }

@@ -24,9 +24,11 @@ class SqlError : public Error {
  public:
   SqlError(std::string sqlstate, std::string_view message);
   const std::string& sqlstate() const { return sqlstate_; }
+  std::string_view message() const { return cause().substr(0, message_size_); }  // Without the SQLSTATE.
 
  private:
   std::string sqlstate_;
+  std::size_t message_size_;
 };
 
 class Result {

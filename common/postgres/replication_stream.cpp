@@ -50,8 +50,13 @@ ReplicationStream::Piece ReplicationStream::receive(bool wait) {
       throw Error{Code::kConnectionLost, "the server has ended the WAL stream", "Check that the server is up."};
     }
     if (size == 0) {
-      if (!wait && std::exchange(looked, true)) return {received_, {}};
-      wait ? take_input_in_time(connection_, *stop_) : connection_.take_input(false);
+      if (!wait && looked) return {received_, {}};
+      looked = true;
+      if (wait) {
+        take_input_in_time(connection_, *stop_);
+      } else {
+        connection_.take_input(false);
+      }
       continue;
     }
     ByteReader reader{{message, static_cast<std::size_t>(size)}};

@@ -58,6 +58,8 @@ constexpr const char* kOwnRelation = R"(
 
 constexpr const char* kOwnLargeObject = "SELECT format('ALTER LARGE OBJECT %s OWNER TO %s;', wanted, who), 0::oid";
 
+// All these have one SQLSTATE, and no field with the object. The server's words only choose a hint: in another language
+// the error is the same, without it.
 struct Refusal {
   std::string_view opening;  // Of the server's message. The object's name follows it.
   const char* remedy;
@@ -153,7 +155,7 @@ std::string ask_seldom(pg_conn* first, const char* remedy, const std::vector<std
 
 SqlError with_grants(const SqlError& error, const Connection& connection, std::string_view statement) {
   if (error.sqlstate() != kNotPermitted) return error;
-  const std::string_view message = error.cause().substr(0, error.cause().rfind(" (SQLSTATE"));
+  const std::string_view message = error.message();
   for (const Refusal& refusal : kRefusals) {
     if (!message.starts_with(refusal.opening)) continue;
     const std::string grants =

@@ -50,7 +50,11 @@ void put_statement(ByteBuffer& out, const SqlText& statement) {
   out.put_varint(statement.pieces().size());
   for (const SqlText::Piece& piece : statement.pieces()) {
     put_code(out, piece.form);
-    piece.form == SqlText::Form::kText ? out.put_string(piece.text) : put_object(out, piece.object);
+    if (piece.form == SqlText::Form::kText) {
+      out.put_string(piece.text);
+    } else {
+      put_object(out, piece.object);
+    }
   }
 }
 

@@ -51,7 +51,7 @@ Mark safe_mark(FileSystem& files, const Path& trail, const Identity& identity) {
   for (;; sequences.pop_back()) {
     const auto blocks = BlockReader::open(files, trail, sequences.back());
     if (!blocks) throw_system_error(ENOENT, "open", file_path(trail, sequences.back()).string());
-    // The files before it are purged only once the end of that transaction is durable.
+    // If the file before it is purged, the transaction that it begins in has a durable end, so it will do too.
     if (!blocks->file_header().begins_in_transaction || sequences.size() == 1 ||
         sequences.end()[-2] + 1 != sequences.back())
       return blocks->mark();
@@ -77,7 +77,7 @@ LocalOutput::LocalOutput(FileSystem& files, Path trail, const Mark& durable) : f
   blocks->seek(durable);
   if (!blocks->mark_survives()) throw damage(trail_, durable.end, "the file lacks what the checkpoint says it holds");
   std::vector<std::uint32_t> sequences = list_files(files_, trail_);
-  // Opened before the search, so that it learns if the disk then drops what was found.
+  // Opened before the search: if blocks that it finds in the page cache never reach the disk, sync() has to fail.
   file_ = open_existing(files_, file_path(trail_, sequences.back()));
   start_ = end_of_whole_transactions(files_, trail_, std::move(*blocks));
 
@@ -97,15 +97,15 @@ LocalOutput::LocalOutput(FileSystem& files, Path trail, const Mark& durable) : f
 
 void LocalOutput::begin_file(const FileHeader& header) {
   const ActivityScope scope{Activity::kSyncTrail};
-  sync();  // A file that exists vouches for the one before it.
+  sync();  // So that only the last file can be torn.
   create_file(files_, trail_, header);
   auto next = open_existing(files_, file_path(trail_, header.sequence));
   const std::lock_guard lock{sync_mutex_};
   file_ = std::move(next);
 }
 
-// Linux tells of dropped bytes once, and only to descriptors that were open by then. So this is the one that wrote
-// them.
+// Linux reports a failed write-back once, and only to descriptors that were open by then. So this syncs the descriptor
+// that wrote, and remembers a failure: a second attempt would succeed with the bytes lost.
 void LocalOutput::sync() {
   const ActivityScope scope{Activity::kSyncTrail};
   const std::lock_guard lock{sync_mutex_};

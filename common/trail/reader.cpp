@@ -47,8 +47,9 @@ Reader::Event Reader::next() {
       if (progress == Progress::kDry) return Event::kDry;
       if (progress == Progress::kCutBack) {
         blocks_.reset();
-        if (std::exchange(in_transaction_, false)) return Event::kCutBack;
-        continue;
+        if (!in_transaction_) continue;
+        in_transaction_ = false;
+        return Event::kCutBack;
       }
     }
     try {
@@ -64,7 +65,8 @@ std::optional<Reader::Event> Reader::read_record() {
   const auto kind = records_.read<std::uint8_t>("a record's kind");
   if (const RecordKind framing{kind}; framing == RecordKind::kBegin || framing == RecordKind::kResume) {
     begin_transaction(framing);
-    if (skipping_ || std::exchange(in_transaction_, true)) return std::nullopt;
+    if (skipping_ || in_transaction_) return std::nullopt;
+    in_transaction_ = true;
     return Event::kBegin;
   }
   if (!trail_in_transaction_) throw Malformed{"a record is outside any transaction"};
@@ -123,7 +125,8 @@ Reader::Progress Reader::load_records() {
       if (const Progress progress = load_block(); progress != Progress::kBlock) return progress;
     } catch (const Malformed& malformed) {
       if (!blocks_->mark_survives()) return Progress::kCutBack;
-      if (++failed_reads == kReadsBeforeDamage) throw damage(trail_, blocks_->mark().end, malformed.what());
+      ++failed_reads;
+      if (failed_reads == kReadsBeforeDamage) throw damage(trail_, blocks_->mark().end, malformed.what());
       blocks_->seek(blocks_->mark());
     }
   }

@@ -1,4 +1,9 @@
 // Reads the transactions of a trail in order, from file to file, while it is being written.
+//
+// The tail may be unfinished, and a writer that restarts may cut it back and write it again (see output.h). So where a
+// block is missing or does not verify, the reader first looks whether the block before it is still in the file. If not,
+// the tail was cut back, and it finds its place again by the CSN of the last commit that it gave. If so, a missing
+// block is yet to come, and a bad one is damage once it has been bad in three reads.
 #pragma once
 
 #include <map>

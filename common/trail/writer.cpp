@@ -71,7 +71,8 @@ const Mark& Writer::flush() {
 const Mark& Writer::begin_next_file() {
   flush();
   roll_over();
-  return committed_ = written_;
+  committed_ = written_;
+  return committed_;
 }
 
 Writer::Table& Writer::table_of(const TablePointer& definition) {
@@ -81,7 +82,8 @@ Writer::Table& Writer::table_of(const TablePointer& definition) {
   }
   Table& table = tables_[definition.get()];
   if (!table.definition) table = {.definition = definition, .number = tables_numbered_++};
-  if (!std::exchange(table.in_pending_block, true)) pending_tables_.push_back(&table);
+  if (!table.in_pending_block) pending_tables_.push_back(&table);
+  table.in_pending_block = true;
   return table;
 }
 
@@ -107,7 +109,8 @@ void Writer::write_records(BlockKind kind, std::size_t size) {
 void Writer::write_definitions() {
   ByteBuffer block;
   for (Table* table : pending_tables_) {
-    if (std::exchange(table->defined_in_file, written_.end.sequence) == written_.end.sequence) continue;
+    if (table->defined_in_file == written_.end.sequence) continue;
+    table->defined_in_file = written_.end.sequence;
     if (block.empty()) block.extend(BlockHeader::kBytes);
     block.put_varint(table->number);
     put_definition(block, *table->definition);

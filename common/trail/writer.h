@@ -2,6 +2,7 @@
 //
 // A block that holds a commit also ends with one, so the end of the last whole transaction is always the end of a
 // block. Cutting back after a crash therefore never touches a block with a transaction that a reader may have applied.
+// output.h has the whole argument.
 #pragma once
 
 #include <unordered_map>
@@ -20,7 +21,7 @@ class Writer final : public ChangeSink {
     std::size_t block_bytes = 128 * kKiB;
   };
 
-  Writer(FileSystem& files, Path trail, const Mark& durable, Sizes sizes);  // As a LocalOutput begins.
+  Writer(FileSystem& files, Path trail, const Mark& durable, Sizes sizes);  // Cuts back, as LocalOutput does.
   Writer(Output& output, Identity identity, const Mark& end, Sizes sizes);
 
   void encrypt_with(const std::string& master_key);  // What it writes from now on. An empty name changes nothing.

@@ -4,6 +4,7 @@
 #include "common/daemon/site_settings.h"
 #include "common/params/parser.h"
 #include "common/params/secrets.h"
+#include "common/params/settings_file.h"
 #include "tests/support/process.h"
 
 namespace redogate::test {
@@ -63,10 +64,14 @@ TEST_F(Parameters, FollowTheLexicalRules) {
 }
 
 TEST_F(Parameters, MeanTheSameInEveryEncoding) {
+  const auto read_back = [&](const std::string& content) {
+    local_file_system().replace_durably(home.path() / "g.prm", content);
+    return params::read_settings_file(local_file_system(), home.path() / "g.prm", kMiB).value();
+  };
   const std::string plain = kReplicat + "MAP a.b, &\n TARGET c.d;\n";
   std::string crlf;
   std::string little = "\xFF\xFE";
-  std::string big;
+  std::string big = "\xFE\xFF";
   for (const char c : plain) crlf += c == '\n' ? "\r\n" : std::string(1, c);
   for (const char c : crlf) {
     little += {c, '\0'};
@@ -74,8 +79,10 @@ TEST_F(Parameters, MeanTheSameInEveryEncoding) {
   }
   for (const std::string& saved :
        {plain, crlf, "\uFEFF" + crlf, little, big, kReplicat + "\u00A0MAP\u00A0a.b,\u00A0TARGET c.d;"}) {
-    EXPECT_THAT(maps_of(saved), ElementsAre("a.b>c.d"));
+    EXPECT_THAT(maps_of(read_back(saved)), ElementsAre("a.b>c.d"));
   }
+  for (const std::string& unreadable : {big.substr(2), little.substr(2), little + '-', big + "\xD8\x01"})
+    EXPECT_THROW(read_back(unreadable), Error);
 }
 
 TEST_F(Parameters, MistakesHaveTheirPlaceAndCause) {

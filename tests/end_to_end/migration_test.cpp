@@ -74,6 +74,20 @@ TEST(Migrations, AnEmptyTargetIsFilledUnderLoadAndVerifiedWithNoFalseAlarm) {
   EXPECT_EQ(pair.target.sql("INSERT INTO account DEFAULT VALUES RETURNING id > 2000"), "t");
 }
 
+TEST(Migrations, AStatementRunsInItsPhaseWhateverItsConstantsSay) {
+  const Migration pair;
+  pair.source.sql(R"(
+      CREATE DOMAIN word AS text CHECK (VALUE <> ' REPLICA IDENTITY USING INDEX ');
+      CREATE TYPE clause AS ENUM (' FOREIGN KEY (');
+      CREATE DOMAIN small AS int;
+      CREATE TABLE odd (id int NOT NULL, w word, c clause, s small);
+      INSERT INTO odd VALUES (-1, 'a', ' FOREIGN KEY (', 99);
+      ALTER DOMAIN small ADD CHECK (VALUE < 10) NOT VALID; ALTER TABLE odd ADD CHECK (id > 0) NOT VALID;
+      CREATE UNIQUE INDEX odd_id ON odd (id); ALTER TABLE odd REPLICA IDENTITY USING INDEX odd_id)");
+  pair.home.rgsci("INSTANTIATE " + kPair);
+  EXPECT_EQ(schema_and_rows(pair.target), schema_and_rows(pair.source));
+}
+
 TEST(Migrations, AKilledLoadResumesWithTheUnfinishedTables) {
   const Migration pair;
   pair.target.sql("CREATE TABLE trace (account int)");

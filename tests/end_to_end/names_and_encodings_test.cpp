@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "common/base/byte_reader.h"
-#include "common/base/json_text.h"
+#include "common/base/json.h"
 #include "extract/sources/postgres_wal/datum/transcoder.h"
 #include "tests/support/test_home.h"
 
@@ -11,12 +11,6 @@ namespace redogate::test {
 namespace {
 
 using testing::HasSubstr;
-
-std::string json_string(const std::string& text) {
-  std::string json;
-  append_json_string(text, json);
-  return json;
-}
 
 Database create_in(const std::string& encoding, const std::string& setup) {
   static int count = 0;

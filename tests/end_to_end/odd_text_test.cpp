@@ -4,8 +4,8 @@
 
 #include <sstream>
 
+#include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/daemon/safe_json.h"
 #include "tests/support/feed_rig.h"
 
 namespace redogate::test {

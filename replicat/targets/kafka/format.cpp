@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <openssl/evp.h>
 
-#include "common/base/json_text.h"
 #include "common/base/text.h"
 
 namespace redogate::replicat::kafka {
@@ -47,12 +46,6 @@ std::string legal_topic(std::string name) {
   if (name.size() <= kLongestTopic && name != "." && name != ".." && !name.empty()) return name;
   throw Error{Code::kTargetUnfit, fmt::format("Kafka takes no topic called {}", name),
               "Choose a template that gives from 1 to 249 characters."};
-}
-
-std::string json_string(std::string_view text) {
-  std::string json;
-  append_json_string(text, json);
-  return json;
 }
 
 std::string base64(Bytes bytes) {

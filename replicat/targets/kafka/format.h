@@ -1,6 +1,7 @@
 // How changes become messages.
 #pragma once
 
+#include "common/base/json.h"
 #include "common/change/row_image.h"
 #include "replicat/apply/target.h"
 #include "replicat/targets/kafka/options.h"
@@ -60,7 +61,6 @@ std::unique_ptr<Format> debezium_format(const Options& options);
 std::unique_ptr<Format> goldengate_format(const Options& options);
 
 std::string legal_topic(std::string name);
-std::string json_string(std::string_view text);
 std::string base64(Bytes bytes);
 
 }  // namespace redogate::replicat::kafka

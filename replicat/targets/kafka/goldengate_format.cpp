@@ -1,7 +1,7 @@
 // The JSON of GoldenGate's Kafka handler.
 #include <fmt/core.h>
 
-#include "common/base/json_text.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/change/value_text.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "common/params/encoding.h"
 #include "common/params/settings_file.h"
 
 namespace redogate::replicat::kafka {
@@ -56,7 +55,7 @@ std::vector<Property> read_properties(FileSystem& files, const Path& file) {
       line.pop_back();
       line += take_line(text);
     }
-    if (!params::is_utf8(line))
+    if (!is_utf8(line))
       throw Error{Code::kParameter, place + ": this line is not text in UTF-8", "Save the file as UTF-8."};
     Property& property = all.emplace_back(Property{line.substr(0, line.find_first_of("=: \t")), "", place});
     std::string_view value = trim(std::string_view{line}.substr(property.name.size()));

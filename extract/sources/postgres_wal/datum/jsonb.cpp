@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/base/json_text.h"
+#include "common/base/json.h"
 #include "extract/sources/postgres_wal/datum/stored_numeric.h"
 #include "extract/sources/postgres_wal/datum/text_limit.h"
 #include "extract/sources/postgres_wal/datum/tuple.h"

@@ -7,7 +7,7 @@
 #include <array>
 #include <optional>
 
-#include "common/base/json_text.h"
+#include "common/base/json.h"
 #include "extract/sources/postgres_wal/datum/stored_numeric.h"
 #include "extract/sources/postgres_wal/datum/tree_text.h"
 #include "extract/sources/postgres_wal/datum/tuple.h"
