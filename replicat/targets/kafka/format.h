@@ -3,7 +3,7 @@
 
 #include "common/base/json.h"
 #include "common/change/row_image.h"
-#include "replicat/apply/target.h"
+#include "replicat/targets/interface/target.h"
 #include "replicat/targets/kafka/options.h"
 #include "replicat/targets/kafka/producer.h"
 
