@@ -73,6 +73,15 @@ void JsonWriter::separate() {
   follows_value_ = true;
 }
 
+std::string json_members(std::initializer_list<JsonMember> members) {
+  std::string text;
+  JsonWriter json{text};
+  for (const JsonMember& member : members) json.key(member.name).raw(member.json);
+  return text;
+}
+
+std::string json_object(std::initializer_list<JsonMember> members) { return '{' + json_members(members) + '}'; }
+
 std::string safe_json(std::string_view json) {
   std::string safe;
   safe.reserve(json.size());

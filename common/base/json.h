@@ -3,6 +3,7 @@
 #pragma once
 
 #include <concepts>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -41,6 +42,14 @@ class JsonWriter {
   std::string& out_;
   bool follows_value_ = false;
 };
+
+struct JsonMember {
+  std::string_view name;
+  std::string_view json;  // Its value.
+};
+
+std::string json_object(std::initializer_list<JsonMember> members);
+std::string json_members(std::initializer_list<JsonMember> members);  // The same without braces, for JsonWriter::raw().
 
 // JSON that any parser takes and any terminal only shows. It escapes the control characters that JSON lets stand. A
 // byte that is no part of a character becomes U+FFFD: a database in SQL_ASCII may have those, and so may a text that

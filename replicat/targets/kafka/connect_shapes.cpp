@@ -40,17 +40,26 @@ std::string binary_json(Shape shape, Numbers numbers) {
 }
 
 std::string point_json(const Numbers& numbers) {
-  return fmt::format(R"({{"x":{},"y":{},"wkb":{},"srid":null}})", float_json(numbers[0]), float_json(numbers[1]),
-                     binary_json(kPoint, {numbers[0], numbers[1]}));
+  return json_object({{"x", float_json(numbers[0])},
+                      {"y", float_json(numbers[1])},
+                      {"wkb", binary_json(kPoint, {numbers[0], numbers[1]})},
+                      {"srid", "null"}});
+}
+
+std::string geometry_json(std::string_view binary, std::string_view srid, std::string_view extensions) {
+  return json_object({{"wkb", binary}, {"srid", srid}, {"extensions", extensions}});
 }
 
 std::string figure_json(const std::string& type, std::string_view text) {
   Numbers n = numbers_in(text, type == "box" ? 4 : 2);
   if (type == "box") n = {n[0], n[1], n[0], n[3], n[2], n[3], n[2], n[1], n[0], n[1]};
   const bool is_closed = text.starts_with('(');
-  return fmt::format(R"({{"wkb":{},"srid":null,"extensions":{{"type":"{}"{}}}}})",
-                     binary_json(is_closed ? kPolygon : kLineString, n), type,
-                     type == "path" ? fmt::format(R"(,"closed":"{}")", is_closed) : "");
+  std::string extensions;
+  JsonWriter json{extensions};
+  json.begin_object().key("type").string(type);
+  if (type == "path") json.key("closed").string(is_closed ? "true" : "false");
+  json.end_object();
+  return geometry_json(binary_json(is_closed ? kPolygon : kLineString, n), "null", extensions);
 }
 
 std::string postgis_json(std::string_view text) {
@@ -58,8 +67,8 @@ std::string postgis_json(std::string_view text) {
   ByteReader reader{bytes};
   reader.take(1, "the byte order");
   const bool has_srid = (reader.read<std::uint32_t>("the shape") & kHasSrid) != 0;
-  return fmt::format(R"({{"wkb":{},"srid":{},"extensions":null}})", bytes_json(bytes),
-                     has_srid ? std::to_string(reader.read<std::int32_t>("the SRID")) : "null");
+  return geometry_json(bytes_json(bytes), has_srid ? std::to_string(reader.read<std::int32_t>("the SRID")) : "null",
+                       "null");
 }
 
 }  // namespace
@@ -76,25 +85,24 @@ std::optional<ConnectType> spatial_type(std::string_view name, const DebeziumOpt
   if (name == "circle") {
     return {{schema("Circle", {field_schema(point, false, "center"), number("radius")}), [](std::string_view text) {
                const Numbers numbers = numbers_in(text, 3);
-               return fmt::format(R"({{"center":{},"radius":{}}})", point_json(numbers), float_json(numbers[2]));
+               return json_object({{"center", point_json(numbers)}, {"radius", float_json(numbers[2])}});
              }}};
   }
   if (name == "line") {
     return {{schema("Line", {number("a"), number("b"), number("c")}), [](std::string_view text) {
                const Numbers n = numbers_in(text, 3);
-               return fmt::format(R"({{"a":{},"b":{},"c":{}}})", float_json(n[0]), float_json(n[1]), float_json(n[2]));
+               return json_object({{"a", float_json(n[0])}, {"b", float_json(n[1])}, {"c", float_json(n[2])}});
              }}};
   }
   const bool is_postgis = name == "geometry" || name == "geography";
   if (!is_postgis && name != "box" && name != "lseg" && name != "path" && name != "polygon") return std::nullopt;
-  const Schema map{
-      fmt::format(R"("type":"map","keys":{0},"values":{0})", field_schema(plain_schema("string"), false, ""))};
+  const Schema map = map_schema("string", "string");
   return {{schema(name == "geography" ? "Geography" : "Geometry",
                   {field_schema(plain_schema("bytes"), false, "wkb"), srid, field_schema(map, true, "extensions")}),
            [is_postgis, type = std::string{name}](std::string_view text) {
              return is_postgis ? postgis_json(text) : figure_json(type, text);
            },
-           fmt::format(R"({{"wkb":{},"srid":null,"extensions":null}})", bytes_json(options.placeholder))}};
+           geometry_json(bytes_json(options.placeholder), "null", "null")}};
 }
 
 }  // namespace redogate::replicat::kafka

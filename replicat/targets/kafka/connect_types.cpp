@@ -1,13 +1,13 @@
 #include "replicat/targets/kafka/connect_types.h"
 
 #include <fmt/core.h>
-#include <openssl/bn.h>
 #include <openssl/evp.h>
 
 #include <charconv>
 
 #include "common/base/text.h"
 #include "common/change/value_text.h"
+#include "common/mapping/decimal.h"
 
 namespace redogate::replicat::kafka {
 namespace {
@@ -40,15 +40,18 @@ std::string number_json(std::string_view text) {
 
 // With commas between the items, before and after.
 std::string list_json(std::string_view items, std::string (*item_json)(std::string_view)) {
-  std::string json = "[";
+  std::string text;
+  JsonWriter json{text};
+  json.begin_array();
   for (std::size_t at = 0, end = 0; end < items.size(); at = end + 1) {
     end = items.find(',', at);
-    json.append(at > 0 ? "," : "").append(item_json(items.substr(at, end - at)));
+    json.raw(item_json(items.substr(at, end - at)));
   }
-  return json + ']';
+  json.end_array();
+  return text;
 }
 
-// As Java's BigInteger has it: big-endian two's complement, as short as can be.
+// The number times ten to the power of `scale`, as the bytes of a BigInteger.
 std::string unscaled_json(std::string_view text, int scale) {
   if (text.empty() || !is_digit(text.back()))
     throw Malformed{fmt::format("{} is no Decimal; set decimal.handling.mode=string", text)};
@@ -60,15 +63,10 @@ std::string unscaled_json(std::string_view text, int scale) {
   if (digits.find_first_not_of('0', kept) != std::string::npos)
     throw Malformed{"it has more digits than its column's scale"};
   digits.resize(kept, '0');
-  BIGNUM* parsed = nullptr;
-  if (BN_dec2bn(&parsed, digits.c_str()) == 0) throw std::bad_alloc{};
-  const std::unique_ptr<BIGNUM, decltype(&BN_free)> number{parsed, &BN_free};
-  const bool is_negative = text.front() == '-' && BN_is_zero(parsed) == 0;
-  if (is_negative) BN_sub_word(parsed, 1);
-  std::string bytes(static_cast<std::size_t>(BN_num_bits(parsed) / 8 + 1), '\0');
-  BN_bn2binpad(parsed, reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
-  if (is_negative) std::ranges::transform(bytes, bytes.begin(), [](char byte) { return static_cast<char>(~byte); });
-  return bytes_json(bytes);
+  if (text.front() == '-') digits.insert(0, 1, '-');
+  const auto bytes = twos_complement_bytes(digits);
+  if (!bytes) throw Malformed{"it has more digits than a numeric can"};
+  return bytes_json(*bytes);
 }
 
 std::string decimal_as_text(std::string_view text) {
@@ -87,14 +85,15 @@ ConnectType decimal_type(bool is_money, std::int32_t modifier, const DebeziumOpt
                                                                 field_schema(plain_schema("bytes"), false, "value")}),
         [](std::string_view text) {
           const auto scale = static_cast<int>(text.size() - std::min(text.find('.'), text.size() - 1) - 1);
-          return fmt::format(R"({{"scale":{},"value":{}}})", scale, unscaled_json(text, scale));
+          return json_object({{"scale", std::to_string(scale)}, {"value", unscaled_json(text, scale)}});
         }};
   }
   const int scale = is_money ? 2 : (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
-  const std::string precision =
-      is_money ? "" : fmt::format(R"(,"connect.decimal.precision":"{}")", (modifier - 4) >> 16);
-  return {named_schema("bytes", "org.apache.kafka.connect.data.Decimal",
-                       fmt::format(R"("scale":"{}"{})", scale, precision)),
+  std::string parameters;
+  JsonWriter json{parameters};
+  json.key("scale").string(std::to_string(scale));
+  if (!is_money) json.key("connect.decimal.precision").string(std::to_string((modifier - 4) >> 16));
+  return {named_schema("bytes", "org.apache.kafka.connect.data.Decimal", parameters),
           [scale](std::string_view text) { return unscaled_json(text, scale); }};
 }
 
@@ -125,15 +124,18 @@ std::optional<std::string> take_element(std::string_view& text, char delimiter) 
 }
 
 std::string hstore_json(std::string_view text) {
-  std::vector<std::string> members;
+  std::string object;
+  JsonWriter json{object};
+  json.begin_object();
   for (; !text.empty(); text.remove_prefix(std::min<std::size_t>(text.size(), 2))) {
-    members.push_back(json_string(take_element(text, ',').value_or("")) + ':');
+    json.key(take_element(text, ',').value_or(""));
     if (!text.starts_with("=>")) throw Malformed{"it is no hstore"};
     text.remove_prefix(2);
     const auto value = take_element(text, ',');
-    members.back() += value ? json_string(*value) : "null";
+    json.raw(value ? json_string(*value) : "null");
   }
-  return json_string('{' + join(members, ",") + '}');
+  json.end_object();
+  return json_string(object);
 }
 
 // {1:1.5,3:2}/5
@@ -143,10 +145,16 @@ std::string sparse_vector_json(std::string_view text) {
   const auto pair_json = [](std::string_view pair) {
     const std::size_t colon = pair.find(':');
     if (colon == std::string_view::npos) throw Malformed{"it is no sparsevec"};
-    return fmt::format("[{},{}]", number_json(pair.substr(0, colon)), number_json(pair.substr(colon + 1)));
+    std::string json;
+    JsonWriter{json}
+        .begin_array()
+        .raw(number_json(pair.substr(0, colon)))
+        .raw(number_json(pair.substr(colon + 1)))
+        .end_array();
+    return json;
   };
-  return fmt::format(R"({{"dimensions":{},"vector":{}}})", number_json(text.substr(end + 2)),
-                     list_json(text.substr(1, end - 1), pair_json));
+  return json_object(
+      {{"dimensions", number_json(text.substr(end + 2))}, {"vector", list_json(text.substr(1, end - 1), pair_json)}});
 }
 
 std::string vector_json(std::string_view text) {
@@ -160,9 +168,12 @@ std::string bytea_json(std::string_view text) {
 }
 
 std::string placeholder_as_numbers(const DebeziumOptions& options) {
-  std::vector<std::string> numbers;
-  for (const char byte : options.placeholder) numbers.push_back(std::to_string(static_cast<std::int8_t>(byte)));
-  return '[' + join(numbers, ",") + ']';
+  std::string text;
+  JsonWriter json{text};
+  json.begin_array();
+  for (const char byte : options.placeholder) json.number(static_cast<std::int8_t>(byte));
+  json.end_array();
+  return text;
 }
 
 // Version 3, with no name space, as Java makes it.
@@ -195,7 +206,7 @@ ConnectType scalar_type(std::string_view name, std::int32_t modifier, const Debe
   if (name == "bytea") return {plain_schema("bytes"), bytea_json, bytes_json(options.placeholder)};
   if (is_bits)
     return {named_schema("bytes", "io.debezium.data.Bits",
-                         fmt::format(R"("length":"{}")", modifier < 0 ? INT32_MAX : modifier)),
+                         json_members({{"length", json_string(std::to_string(modifier < 0 ? INT32_MAX : modifier))}})),
             bits_json, bytes_json(options.placeholder)};
   if (name == "json" || name == "jsonb") return text("Json");
   if (name == "xml") return text("Xml");
@@ -204,13 +215,11 @@ ConnectType scalar_type(std::string_view name, std::int32_t modifier, const Debe
   if (name == "tsvector") return text("Tsvector");
   if (name == "hstore")
     return {text("Json").schema, hstore_json,
-            json_string(fmt::format("{{{0}:{0}}}", json_string(options.placeholder)))};
+            json_string(json_object({{options.placeholder, json_string(options.placeholder)}}))};
   if (name == "vector") return vector("DoubleVector", "double");
   if (name == "halfvec") return vector("FloatVector", "float");
   if (name == "sparsevec") {
-    const Schema map{fmt::format(R"("type":"map","keys":{},"values":{})",
-                                 field_schema(plain_schema("int16"), false, ""),
-                                 field_schema(plain_schema("double"), false, ""))};
+    const Schema map = map_schema("int16", "double");
     return {
         struct_schema("io.debezium.data.SparseDoubleVector",
                       {field_schema(plain_schema("int32"), false, "dimensions"), field_schema(map, false, "vector")}),
@@ -267,26 +276,44 @@ ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOption
                                        : ""};
 }
 
-Schema plain_schema(std::string_view type) { return {fmt::format(R"("type":"{}")", type)}; }
+Schema plain_schema(std::string_view type) { return {json_members({{"type", json_string(type)}})}; }
 
 Schema named_schema(std::string_view type, std::string_view name, std::string_view parameters) {
-  return {plain_schema(type).shape,
-          fmt::format(R"(,"name":"{}","version":1{})", name,
-                      parameters.empty() ? "" : fmt::format(R"(,"parameters":{{{}}})", parameters))};
+  Schema schema = plain_schema(type);
+  JsonWriter json{schema.meaning};
+  json.key("name").string(name).key("version").number(1);
+  if (!parameters.empty()) json.key("parameters").begin_object().raw(parameters).end_object();
+  return schema;
 }
 
 Schema array_schema(const Schema& items, bool are_optional) {
-  return {R"("type":"array","items":)" + field_schema(items, are_optional, "")};
+  return {json_members({{"type", json_string("array")}, {"items", field_schema(items, are_optional, "")}})};
+}
+
+Schema map_schema(std::string_view key_type, std::string_view value_type) {
+  return {json_members({{"type", json_string("map")},
+                        {"keys", field_schema(plain_schema(key_type), false, "")},
+                        {"values", field_schema(plain_schema(value_type), false, "")}})};
 }
 
 Schema struct_schema(std::string_view name, const std::vector<std::string>& fields) {
-  return {fmt::format(R"("type":"struct","fields":[{}])", join(fields, ",")), ",\"name\":" + json_string(name)};
+  Schema schema{"", json_members({{"name", json_string(name)}})};
+  JsonWriter json{schema.shape};
+  json.key("type").string("struct").key("fields").begin_array();
+  for (const std::string& field : fields) json.raw(field);
+  json.end_array();
+  return schema;
 }
 
 // In the converter's order, since a key's bytes choose its partition.
 std::string field_schema(const Schema& schema, bool is_optional, std::string_view name) {
-  return fmt::format(R"({{{},"optional":{}{}{}}})", schema.shape, is_optional, schema.meaning,
-                     name.empty() ? "" : ",\"field\":" + json_string(name));
+  std::string text;
+  JsonWriter json{text};
+  json.begin_object().raw(schema.shape).key("optional").boolean(is_optional);
+  if (!schema.meaning.empty()) json.raw(schema.meaning);
+  if (!name.empty()) json.key("field").string(name);
+  json.end_object();
+  return text;
 }
 
 std::string float_json(std::string_view text) {

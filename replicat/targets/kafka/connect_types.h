@@ -27,6 +27,7 @@ std::optional<ConnectType> spatial_type(std::string_view name, const DebeziumOpt
 Schema plain_schema(std::string_view type);
 Schema named_schema(std::string_view type, std::string_view name, std::string_view parameters = "");
 Schema array_schema(const Schema& items, bool are_optional = true);
+Schema map_schema(std::string_view key_type, std::string_view value_type);
 Schema struct_schema(std::string_view name, const std::vector<std::string>& fields);
 std::string field_schema(const Schema& schema, bool is_optional, std::string_view name);  // A whole object.
 

@@ -17,9 +17,7 @@ struct DebeziumTopic : Topic {
   explicit DebeziumTopic(const Topic& plain) : Topic{plain} {}
 
   std::vector<ConnectType> types{};
-  std::vector<std::string> members{};  // Each column's name in JSON, with its colon.
   Schema key_schema{};
-  std::string key_end = "}";
   Schema envelope_schema{};
   std::string source_start{};  // What all its source blocks have in common.
 };
@@ -34,8 +32,9 @@ Schema source_schema() {
   return struct_schema(
       "io.debezium.connector.postgresql.Source",
       {field_list("string", false, {"version", "connector", "name"}), field_list("int64", false, {"ts_ms"}),
-       field_schema(named_schema("string", "io.debezium.data.Enum", R"("allowed":"true,last,false,incremental")"), true,
-                    "snapshot"),
+       field_schema(named_schema("string", "io.debezium.data.Enum",
+                                 json_members({{"allowed", json_string("true,last,false,incremental")}})),
+                    true, "snapshot"),
        field_list("string", false, {"db"}), field_list("string", true, {"sequence"}),
        field_list("int64", true, {"ts_us", "ts_ns"}), field_list("string", false, {"schema", "table"}),
        field_list("int64", true, {"txId", "lsn", "xmin"})});
@@ -64,9 +63,14 @@ ColumnDefinition without_borrowed_name(ColumnDefinition column) {
   return column;
 }
 
-std::string times(Timestamp time) {
+void write_times(Timestamp time, JsonWriter& json) {
   const std::int64_t microseconds = time.time_since_epoch().count();
-  return fmt::format(R"("ts_ms":{},"ts_us":{},"ts_ns":{})", microseconds / 1000, microseconds, microseconds * 1000);
+  json.key("ts_ms")
+      .number(microseconds / 1000)
+      .key("ts_us")
+      .number(microseconds)
+      .key("ts_ns")
+      .number(microseconds * 1000);
 }
 
 class DebeziumFormat final : public Format {
@@ -79,17 +83,12 @@ class DebeziumFormat final : public Format {
     std::vector<std::string> values;
     for (const ColumnDefinition& column : table->source->columns) {
       const ConnectType& type = table->types.emplace_back(connect_type_of(without_borrowed_name(column), options_));
-      table->members.push_back(json_string(column.name) + ':');
       // An old image may lack all but the key, and no value is made up for the rest.
       values.push_back(field_schema(type.schema, !column.key || !column.not_null, column.name));
     }
     for (const std::size_t place : table->key_in_order) keys.push_back(values[place]);
     const std::string name = fmt::format("{}.{}.{}", table->prefix, table->name.schema, table->name.table);
-    if (table->shares_topic) {
-      keys.push_back(field_list("string", false, {kTableInKey}));
-      table->key_end =
-          fmt::format(R"(,"{}":{}}})", kTableInKey, json_string(table->prefix + '.' + to_string(table->name)));
-    }
+    if (table->shares_topic) keys.push_back(field_list("string", false, {kTableInKey}));
     const Schema row = struct_schema(name + ".Value", values);
     table->key_schema = struct_schema(name + ".Key", keys);
     table->envelope_schema = struct_schema(
@@ -97,10 +96,10 @@ class DebeziumFormat final : public Format {
         {field_schema(row, true, "before"), field_schema(row, true, "after"),
          field_schema(source_schema(), false, "source"), field_schema(block_schema(), true, "transaction"),
          field_list("string", false, {"op"}), field_list("int64", true, {"ts_ms", "ts_us", "ts_ns"})});
-    table->source_start =
-        fmt::format(R"("version":"redogate-{}","connector":"postgresql","name":{},"db":{},"schema":{},"table":{})",
-                    REDOGATE_VERSION, json_string(table->prefix), json_string(table->database),
-                    json_string(table->name.schema), json_string(table->name.table));
+    JsonWriter source{table->source_start};
+    source.key("version").string("redogate-" REDOGATE_VERSION).key("connector").string("postgresql");
+    source.key("name").string(table->prefix).key("db").string(table->database);
+    source.key("schema").string(table->name.schema).key("table").string(table->name.table);
     return table;
   }
 
@@ -110,17 +109,18 @@ class DebeziumFormat final : public Format {
     if (is_counted && total_ == 0) {
       transaction_ = event.transaction;
       boundary_topic_ = table.boundary_topic;
-      out.add(boundary("BEGIN", R"("event_count":null,"data_collections":null)"));
+      out.add(boundary("BEGIN", "null", "null"));
     }
     const std::string collection = is_counted ? table.name.schema + '.' + table.name.table : "";
     const auto counted = of_table_.find(collection);
     const std::uint64_t earlier = counted == of_table_.end() ? 0 : counted->second;
     std::uint64_t added = 0;
-    const auto next_block = [&] {
+    const auto next_block = [&]() -> std::string {
       ++added;
-      return !is_counted ? "null"
-                         : fmt::format(R"({{"id":"{}","total_order":{},"data_collection_order":{}}})", transaction_id(),
-                                       total_ + added, earlier + added);
+      if (!is_counted) return "null";
+      return json_object({{"id", json_string(transaction_id())},
+                          {"total_order", std::to_string(total_ + added)},
+                          {"data_collection_order", std::to_string(earlier + added)}});
     };
     encode_rows(event, table, next_block, out);
     if (!is_counted) return;
@@ -130,20 +130,27 @@ class DebeziumFormat final : public Format {
 
   void end_transaction(Outbox& out) override {
     if (total_ == 0) return;
-    std::vector<std::string> counts;
+    std::string counts;
+    JsonWriter json{counts};
+    json.begin_array();
     for (const auto& [name, count] : std::exchange(of_table_, {}))
-      counts.push_back(fmt::format(R"({{"data_collection":{},"event_count":{}}})", json_string(name), count));
-    out.add(boundary("END", fmt::format(R"("event_count":{},"data_collections":[{}])", std::exchange(total_, 0),
-                                        join(counts, ","))));
+      json.begin_object().key("data_collection").string(name).key("event_count").number(count).end_object();
+    json.end_array();
+    out.add(boundary("END", std::to_string(std::exchange(total_, 0)), counts));
   }
 
  private:
   void encode_rows(const Event& event, const DebeziumTopic& table, const std::function<std::string()>& next_block,
                    Outbox& out) const {
     const auto change = [&](char operation, const std::string& before, const std::string& after) {
-      return with_schema(table.envelope_schema,
-                         fmt::format(R"({{"before":{},"after":{},"source":{},"transaction":{},"op":"{}",{}}})", before,
-                                     after, source_block(event, table), next_block(), operation, times(wall_clock())));
+      std::string payload;
+      JsonWriter json{payload};
+      json.begin_object().key("before").raw(before).key("after").raw(after);
+      write_source_block(event, table, json.key("source"));
+      json.key("transaction").raw(next_block()).key("op").string({&operation, 1});
+      write_times(wall_clock(), json);
+      json.end_object();
+      return with_schema(table.envelope_schema, std::move(payload));
     };
     if (event.operation == Operation::kTruncate)
       return out.add({table.topic, std::nullopt, change('t', "null", "null")});
@@ -172,59 +179,74 @@ class DebeziumFormat final : public Format {
 
   std::string with_schema(const Schema& schema, std::string payload) const {
     if (!options_.has_schemas) return payload;
-    return fmt::format(R"({{"schema":{},"payload":{}}})", field_schema(schema, false, ""), payload);
+    return json_object({{"schema", field_schema(schema, false, "")}, {"payload", payload}});
   }
 
   std::optional<std::string> key_of(const DebeziumTopic& table, const std::vector<Value>& values) const {
     if (table.key.empty()) return std::nullopt;
-    std::string json;
-    for (const std::size_t place : table.key_in_order)
-      append_member(table, place, values[place], true, json += json.empty() ? '{' : ',');
-    return with_schema(table.key_schema, json + table.key_end);
+    std::string text;
+    JsonWriter json{text};
+    json.begin_object();
+    for (const std::size_t place : table.key_in_order) write_member(table, place, values[place], true, json);
+    if (table.shares_topic) json.key(kTableInKey).string(table.prefix + '.' + to_string(table.name));
+    json.end_object();
+    return with_schema(table.key_schema, std::move(text));
   }
 
   static std::string row(const DebeziumTopic& table, const std::vector<Value>& values, bool is_new) {
-    std::string json = "{";
-    for (std::size_t place = 0; place < values.size(); ++place)
-      append_member(table, place, values[place], is_new, json += place > 0 ? "," : "");
-    return json + '}';
+    std::string text;
+    JsonWriter json{text};
+    json.begin_object();
+    for (std::size_t place = 0; place < values.size(); ++place) write_member(table, place, values[place], is_new, json);
+    json.end_object();
+    return text;
   }
 
-  static void append_member(const DebeziumTopic& table, std::size_t place, Value value, bool is_new,
-                            std::string& json) {
+  static void write_member(const DebeziumTopic& table, std::size_t place, Value value, bool is_new, JsonWriter& json) {
     const ColumnDefinition& column = table.source->columns[place];
     const ConnectType& type = table.types[place];
-    json += table.members[place];
+    json.key(column.name);
     try {
-      if (value.present()) return void(json += type.encode(value_text(column.type, value.bytes)));
+      if (value.present()) {
+        json.raw(type.encode(value_text(column.type, value.bytes)));
+        return;
+      }
       const bool is_null = value.known() || (!is_new && value.state == ValueState::kNotCaptured);
       if (!is_null && type.unavailable.empty())
         throw Malformed{
             "the trail lacks its unchanged value, and its type has no placeholder; give the table REPLICA "
             "IDENTITY FULL, and use no COMPRESSUPDATES"};
-      json += is_null ? "null" : type.unavailable;
+      json.raw(is_null ? "null" : type.unavailable);
     } catch (const Malformed& problem) {
       throw Refusal{fmt::format("column {}: {}", display_name(column.name), problem.what()), false, "22000"};
     }
   }
 
-  static std::string source_block(const Event& event, const DebeziumTopic& table) {
+  static void write_source_block(const Event& event, const DebeziumTopic& table, JsonWriter& json) {
     const Transaction& transaction = event.transaction;
-    return fmt::format(R"({{{0},{1},"snapshot":"{2}","sequence":"[null,\"{3}\"]","txId":{4},"lsn":{3},"xmin":null}})",
-                       table.source_start, times(transaction.commit_time), event.is_snapshot(),
-                       transaction.csn.lsn.value, event.is_snapshot() ? "null" : std::to_string(transaction.xid));
+    const std::string position = std::to_string(transaction.csn.lsn.value);
+    std::string sequence;  // Debezium has this array inside a string.
+    JsonWriter{sequence}.begin_array().null().string(position).end_array();
+    json.begin_object().raw(table.source_start);
+    write_times(transaction.commit_time, json);
+    json.key("snapshot").string(event.is_snapshot() ? "true" : "false").key("sequence").string(sequence);
+    json.key("txId").raw(event.is_snapshot() ? "null" : std::to_string(transaction.xid));
+    json.key("lsn").raw(position).key("xmin").null().end_object();
   }
 
   std::string transaction_id() const { return fmt::format("{}:{}", transaction_.xid, transaction_.csn.lsn.value); }
 
-  Message boundary(std::string_view status, std::string_view counts) const {
+  Message boundary(std::string_view status, std::string_view total_json, std::string_view counts_json) const {
     const Schema key_schema =
         struct_schema("io.debezium.connector.common.TransactionMetadataKey", {field_list("string", false, {"id"})});
-    const Schema value_schema = boundary_schema();
-    return {
-        boundary_topic_, with_schema(key_schema, fmt::format(R"({{"id":"{}"}})", transaction_id())),
-        with_schema(value_schema, fmt::format(R"({{"status":"{}","id":"{}",{},"ts_ms":{}}})", status, transaction_id(),
-                                              counts, transaction_.commit_time.time_since_epoch().count() / 1000))};
+    const std::string id = json_string(transaction_id());
+    const std::string value =
+        json_object({{"status", json_string(status)},
+                     {"id", id},
+                     {"event_count", total_json},
+                     {"data_collections", counts_json},
+                     {"ts_ms", std::to_string(transaction_.commit_time.time_since_epoch().count() / 1000)}});
+    return {boundary_topic_, with_schema(key_schema, json_object({{"id", id}})), with_schema(boundary_schema(), value)};
   }
 
   const DebeziumOptions& options_;

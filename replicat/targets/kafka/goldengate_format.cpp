@@ -104,58 +104,68 @@ class GoldenGateFormat final : public Format {
   }
 
   std::string document(const Event& event, Operation operation) const {
-    std::vector<std::string> members;
-    for (const auto& [field, name] : options_.fields)
-      members.push_back(json_string(name) + ':' + value_of(field, event, operation));
-    if (operation == Operation::kUpdate || operation == Operation::kDelete)  // With no old image, the key is unchanged.
-      members.push_back("\"before\":" +
-                        image(event.table, event.before.empty() ? event.after : event.before, event.before.empty()));
+    std::string text;
+    JsonWriter json{text};
+    json.begin_object();
+    for (const auto& [field, name] : options_.fields) write_field(field, event, operation, json.key(name));
+    if (operation == Operation::kUpdate || operation == Operation::kDelete) {
+      const bool only_key = event.before.empty();  // With no old image, the key is unchanged.
+      write_image(event.table, only_key ? event.after : event.before, only_key, json.key("before"));
+    }
     if (operation == Operation::kUpdate || operation == Operation::kInsert)
-      members.push_back("\"after\":" + image(event.table, event.after, false));
-    return '{' + join(members, ",") + '}';
+      write_image(event.table, event.after, false, json.key("after"));
+    json.end_object();
+    return text;
   }
 
-  std::string value_of(Field field, const Event& event, Operation operation) const {
-    std::vector<std::string> list;
+  void write_field(Field field, const Event& event, Operation operation, JsonWriter& json) const {
     switch (field) {
-      case Field::kTable: return json_string(event.table.name_for(Word::kFullName, all_));
-      case Field::kOperation: return json_string(options_.operations.at(static_cast<std::size_t>(operation) - 1));
-      case Field::kCommitTime: return json_string(time_text(event.transaction.commit_time));
-      case Field::kNow: return json_string(time_text(wall_clock(), options_.now_is_iso ? 'T' : ' '));
-      case Field::kPosition: return json_string(position_text(event));
-      case Field::kXid: return json_string(std::to_string(event.transaction.xid));
-      case Field::kCsn: return json_string(to_string(event.transaction.csn.lsn));
+      case Field::kTable: json.string(event.table.name_for(Word::kFullName, all_)); break;
+      case Field::kOperation: json.string(options_.operations.at(static_cast<std::size_t>(operation) - 1)); break;
+      case Field::kCommitTime: json.string(time_text(event.transaction.commit_time)); break;
+      case Field::kNow: json.string(time_text(wall_clock(), options_.now_is_iso ? 'T' : ' ')); break;
+      case Field::kPosition: json.string(position_text(event)); break;
+      case Field::kXid: json.string(std::to_string(event.transaction.xid)); break;
+      case Field::kCsn: json.string(to_string(event.transaction.csn.lsn)); break;
       case Field::kKeyNames:
-        for (const std::size_t column : event.table.key_in_order)
-          list.push_back(json_string(event.table.source->columns[column].name));
-        return '[' + join(list, ",") + ']';
-      case Field::kTokens: break;
+        json.begin_array();
+        for (const std::size_t column : event.table.key_in_order) json.string(event.table.source->columns[column].name);
+        json.end_array();
+        break;
+      case Field::kTokens:
+        json.begin_object();
+        for (ByteReader tokens{event.tokens}; !tokens.done();) {
+          json.key(tokens.read_string("a token's name"));
+          json.string(tokens.read_string("a token's value"));
+        }
+        json.end_object();
+        break;
     }
-    for (ByteReader tokens{event.tokens}; !tokens.done();) {
-      list.push_back(json_string(tokens.read_string("a token's name")) + ':');
-      list.back() += json_string(tokens.read_string("a token's value"));
-    }
-    return '{' + join(list, ",") + '}';
   }
 
   // A value that the log lacks is left out.
-  std::string image(const Topic& table, const std::vector<Value>& values, bool only_key) const {
-    std::string json = "{";
+  void write_image(const Topic& table, const std::vector<Value>& values, bool only_key, JsonWriter& json) const {
+    json.begin_object();
     for (std::size_t place = 0; place < values.size(); ++place) {
       const ColumnDefinition& column = table.source->columns[place];
       if (!values[place].known() || (only_key && !column.key)) continue;
-      append_json_string(column.name, json += json.size() > 1 ? "," : "");
-      append_value(column.type, values[place], json += ':');
+      write_value(column.type, values[place], json.key(column.name));
     }
-    return json + '}';
+    json.end_object();
   }
 
-  void append_value(ValueType type, Value value, std::string& json) const {
-    if (!value.present()) return void(json += "null");
+  void write_value(ValueType type, Value value, JsonWriter& json) const {
+    if (!value.present()) {
+      json.null();
+      return;
+    }
     std::string text = type == ValueType::kBytea ? base64(value.bytes) : value_text(type, value.bytes);
     if (type == ValueType::kBool) text = text == "t" ? "true" : "false";
-    const bool is_bare = !options_.has_only_strings && (type == ValueType::kBool || is_number(type, text));
-    is_bare ? void(json += text) : append_json_string(text, json);
+    if (!options_.has_only_strings && (type == ValueType::kBool || is_number(type, text))) {
+      json.raw(text);
+    } else {
+      json.string(text);
+    }
   }
 
   const Options& all_;
