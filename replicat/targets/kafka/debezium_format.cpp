@@ -208,7 +208,7 @@ class DebeziumFormat final : public Format {
     json.key(column.name);
     try {
       if (value.present()) {
-        json.raw(type.encode(value_text(column.type, value.bytes)));
+        json.raw(type.encode(value.bytes));
         return;
       }
       const bool is_null = value.known() || (!is_new && value.state == ValueState::kNotCaptured);

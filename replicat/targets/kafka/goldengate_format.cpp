@@ -4,6 +4,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
+#include "common/change/typed_value.h"
 #include "common/change/value_text.h"
 #include "replicat/targets/kafka/format.h"
 
@@ -159,8 +160,14 @@ class GoldenGateFormat final : public Format {
       json.null();
       return;
     }
-    std::string text = type == ValueType::kBytea ? base64(value.bytes) : value_text(type, value.bytes);
-    if (type == ValueType::kBool) text = text == "t" ? "true" : "false";
+    std::string text;
+    if (type == ValueType::kBytea) {
+      text = base64(value.bytes);
+    } else if (type == ValueType::kBool) {
+      text = boolean_value(value.bytes) ? "true" : "false";
+    } else {
+      text = value_text(type, value.bytes);
+    }
     if (!options_.has_only_strings && (type == ValueType::kBool || is_number(type, text))) {
       json.raw(text);
     } else {
