@@ -8,6 +8,7 @@
 #include "admin/groups/processes.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
+#include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -93,13 +94,13 @@ void check_error_queue(const Pairing& pair, const ComparisonOptions& options,
 }
 
 std::map<std::string, TableComparison> compare_tables(const Pairing& pair, const ComparisonOptions& options) {
-  extract::SourceSnapshot source{pair.of_extract};
+  const auto source = extract::open_snapshot(pair.of_extract);
   Comparisons results;
   const auto is_open = [&](const auto& entry) { return needs_another_round(entry.second.verdict, options); };
   for (int round = 0; round < kMostRounds; ++round) {
     std::this_thread::sleep_for(round * 100ms);
     // A new one for each round, since DDL may have changed the tables.
-    Verifier verifier{pair, source, options.tables, [&](Lsn position) { wait_for_capture(pair, position); }};
+    Verifier verifier{pair, *source, options.tables, [&](Lsn position) { wait_for_capture(pair, position); }};
     if (round == 0) {
       compare_every_table(verifier, results);
     } else {

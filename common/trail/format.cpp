@@ -123,8 +123,7 @@ std::string encode(const FileHeader& header) {
   body.put_string(header.identity.database);
   body.put(header.identity.source_version);
   body.put(header.sequence);
-  body.put(header.last_commit.timeline);
-  body.put(header.last_commit.lsn.value);
+  put_csn(body, header.last_commit);
   body.put(header.begins_in_transaction);
   body.put(header.link);
   return seal(kFormat, body.view());
@@ -138,8 +137,7 @@ FileHeader decode_file_header(ByteReader& reader, const Path& file) {
   header.identity.database = body.read_string("the database's name");
   header.identity.source_version = body.read<std::uint16_t>("the source's version");
   header.sequence = body.read<std::uint32_t>("the sequence number");
-  header.last_commit.timeline = body.read<std::uint32_t>("the last commit");
-  header.last_commit.lsn.value = body.read<std::uint64_t>("the last commit");
+  header.last_commit = read_csn(body, "the last commit");
   header.begins_in_transaction = body.read<std::uint8_t>("the flags") != 0;
   header.link = body.read<std::uint32_t>("the link");
   body.expect_end("the file header");
@@ -151,8 +149,7 @@ void encode(const BlockHeader& header, char* to) {
                 (header.is_revised ? kRevised : 0));
   store(to + 4, header.payload_bytes);
   store(to + 8, header.payload_crc);
-  store(to + 12, header.last_commit.timeline);
-  store(to + 16, header.last_commit.lsn.value);
+  store_csn(to + 12, header.last_commit);
   store(to + 24, header.run);
   store(to + 28, header.link);
   store(to + 32, crc32c({to, 32}));
@@ -169,7 +166,7 @@ BlockHeader decode_block_header(Bytes bytes) {
   return {.kind = static_cast<BlockKind>(kind),
           .payload_bytes = load<std::uint32_t>(from + 4),
           .payload_crc = load<std::uint32_t>(from + 8),
-          .last_commit = {load<std::uint32_t>(from + 12), Lsn{load<std::uint64_t>(from + 16)}},
+          .last_commit = load_csn(from + 12),
           .run = load<std::uint32_t>(from + 24),
           .link = load<std::uint32_t>(from + 28),
           .is_encrypted = (load<std::uint32_t>(from) & kEncrypted) != 0,
@@ -185,8 +182,7 @@ std::string cipher_context(BlockHeader header) {
 
 void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transaction) {
   out.put(static_cast<std::uint8_t>(kind));
-  out.put(transaction.csn.timeline);
-  out.put(transaction.csn.lsn.value);
+  put_csn(out, transaction.csn);
   out.put(transaction.xid);
   put_time(out, transaction.commit_time);
   if (transaction.server_started == Timestamp{} && transaction.origins.empty()) return out.put_string(transaction.tag);
@@ -199,8 +195,7 @@ void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transa
 }
 
 void read_transaction(ByteReader& reader, Transaction& transaction) {
-  transaction.csn.timeline = reader.read<std::uint32_t>("a CSN");
-  transaction.csn.lsn.value = reader.read<std::uint64_t>("a CSN");
+  transaction.csn = read_csn(reader, "a CSN");
   transaction.xid = reader.read<std::uint64_t>("a transaction id");
   transaction.commit_time = read_time(reader, "a commit time");
   const Bytes writer = reader.read_string("a tag");

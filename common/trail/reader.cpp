@@ -30,7 +30,7 @@ Csn find_last_commit(FileSystem& files, const Path& trail) {
       while (blocks->peek()) blocks->skip();
     } catch (const Malformed&) {
       // Beyond every commit, so that a reader goes on to the damage and reports it.
-      return {.timeline = UINT32_MAX, .lsn = {UINT64_MAX}};
+      return kAfterEveryCsn;
     }
     return blocks->mark().last_commit;
   }

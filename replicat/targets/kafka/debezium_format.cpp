@@ -224,7 +224,7 @@ class DebeziumFormat final : public Format {
 
   static void write_source_block(const Event& event, const DebeziumTopic& table, JsonWriter& json) {
     const Transaction& transaction = event.transaction;
-    const std::string position = std::to_string(transaction.csn.lsn.value);
+    const std::string position = std::to_string(to_number(transaction.csn.lsn));
     std::string sequence;  // Debezium has this array inside a string.
     JsonWriter{sequence}.begin_array().null().string(position).end_array();
     json.begin_object().raw(table.source_start);
@@ -234,7 +234,7 @@ class DebeziumFormat final : public Format {
     json.key("lsn").raw(position).key("xmin").null().end_object();
   }
 
-  std::string transaction_id() const { return fmt::format("{}:{}", transaction_.xid, transaction_.csn.lsn.value); }
+  std::string transaction_id() const { return fmt::format("{}:{}", transaction_.xid, to_number(transaction_.csn.lsn)); }
 
   Message boundary(std::string_view status, std::string_view total_json, std::string_view counts_json) const {
     const Schema key_schema =

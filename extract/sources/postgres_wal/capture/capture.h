@@ -1,0 +1,139 @@
+// Capture takes WAL records in order, and gives committed transactions to a sink, whole and in commit order.
+//
+// The WAL interleaves all transactions, and only a commit record shows that one counts. So each heap record joins the
+// queue of its top-level transaction, still as raw tuples. An abort drops the queue or, for a subtransaction, its tail.
+// A commit hands the queue to the Replayer. Changes to the catalogs are queued among the rows, and reach the dictionary
+// only in that replay. Every row is therefore decoded with the committed catalogs plus its own transaction's earlier
+// DDL. That is the layout it was written with, because DDL that changes a layout locks the table's writers out.
+//
+// The output depends only on the log, the parameters and the state that a checkpoint holds: Progress, the dictionary
+// and the operator's overrides. Reading the same log again gives the same transactions, and recovery rests on that:
+//
+// - A normal restart reads from the last redo point before the oldest open transaction. From there every queue fills
+//   again from its first record, and the server logs a full image of each catalog page before it first changes it.
+// - Commits before `dictionary_as_of` are in the saved dictionary and in the trail, and are dropped.
+// - A crash between writing the trail and the checkpoint leaves the trail ahead. Commits up to `last_in_trail` are then
+//   replayed for their catalog changes alone.
+// - A crash within a transaction leaves a part of it in the trail. That is cut off at the start, and written again.
+// - A checkpoint is never ahead of the trail, which is synced first.
+//
+// A crash of the server writes no abort records. The transactions that it ended are dropped at the next record that
+// proves them over: a shutdown checkpoint, the end of recovery, or xl_running_xacts with a later oldestRunningXid.
+#pragma once
+
+#include "common/change/start_filter.h"
+#include "extract/sources/postgres_wal/capture/progress.h"
+#include "extract/sources/postgres_wal/capture/replayer.h"
+#include "extract/sources/postgres_wal/capture/tag_filter.h"
+#include "extract/sources/postgres_wal/wal/source_identity.h"
+#include "extract/transactions/open_transactions.h"
+
+namespace redogate::extract {
+
+// Where capture begins: at a BR checkpoint, with all that it saved, or at a redo point with no more than a dictionary.
+struct CaptureStart {
+  Progress progress;
+  Dictionary dictionary;
+  Lsn dictionary_as_of;  // Earlier commits are in the dictionary and in the trail.
+  PageCache pages{};
+  std::vector<RestoredTransaction> transactions{};
+  StartSnapshot snapshot{};
+  std::vector<Override> overrides{};
+  StartFilter filter{};
+  Csn last_in_trail{};  // Commits up to this one only update the dictionary.
+};
+
+// Throws unless the log can be read again from before the oldest of the transactions.
+void check_redo_points(const Progress& progress, const std::vector<RestoredTransaction>& transactions);
+
+class Capture {
+ public:
+  struct Context {
+    FileSystem& files;
+    const SourceIdentity& source;
+    const Settings& settings;
+    ChunkStore& spill;
+    CacheLimits limits;
+    ChangeSink& sink;
+    Statistics& statistics;
+  };
+
+  Capture(const Context& context, CaptureStart start);
+
+  // Throws Malformed for a record that makes no sense. After any exception this object is of no further use.
+  void take(const Record& record, std::uint32_t timeline, Lsn end);
+  // The log had no more at this time, so a transaction that shows up later began after it.
+  void note_idle(Timestamp time) { progress_.source_time = std::max(progress_.source_time, time); }
+
+  // An override must be in a durable checkpoint before it is carried out.
+  void add_override(Override::Action action, Xid xid);
+  void carry_out_overrides();
+
+  const ReadPosition& position() const { return progress_.read; }
+  Timestamp source_time() const { return progress_.source_time; }
+  std::uint64_t full_xid(Xid xid) const { return widen(xid, progress_.recent_xid); }
+  Lsn latest_redo_point() const { return progress_.redo_points.back().lsn; }
+  const std::vector<Override>& overrides() const { return overrides_; }
+  const StartFilter& filter() const { return filter_; }
+  const Dictionary& dictionary() const { return dictionary_; }
+  std::vector<TablePointer> captured_tables() { return relations_.captured_tables(); }
+  const PageCache& pages() { return tracker_.pages(); }
+  OpenTransactions& open_transactions() { return open_; }
+
+  struct RestartPoint {
+    Lsn oldest_open;  // The first record of the oldest open transaction; the position if there is none.
+    Timestamp oldest_began;
+    LogPoint redo;  // Where normal recovery would have to begin.
+  };
+  // Also forgets what only an earlier restart could need.
+  RestartPoint advance_restart_point();
+  Progress progress() const;
+
+  void note_server_start(Timestamp started) { server_started_ = started; }  // Of the server that is being read.
+
+ private:
+  void take_heap_record(const Record& record);
+  void queue_catalog_change(const CatalogChange& change, const Record& record);
+  void queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event);
+  bool passes_over(OpenTransaction& transaction, const Relation& relation);
+  OpenTransaction& transaction_of(Xid xid, Lsn at);
+  bool is_skipped(Xid xid) const;
+  void note_subtransactions(Override& override);
+
+  void act(std::monostate /*none*/, const Record& /*record*/) {}
+  void act(const TransactionEnd& end, const Record& record);
+  void act(const TransactionPrepared& prepared, const Record& record);
+  void act(const ServerCheckpoint& checkpoint, const Record& record);
+  void act(ServerPromoted promoted, const Record& record);
+  void act(OldestRunning oldest, const Record& record);
+  void act(const SettingLowered& setting, const Record& record) const;
+  void act(DatabaseRemoved removed, const Record& record) const;
+  void act(const SequenceLogged& logged, const Record& record);
+  void act(const SharedFilesMapped& mapped, const Record& record);
+  void act(const OriginsNoted& noted, const Record& record);
+  void act(const TablesLocked& locked, const Record& record);
+  void commit(const TransactionEnd& end, Lsn at);
+  void abort(const TransactionEnd& end);
+  void drop_stray_subtransactions(const TransactionEnd& end, const Transaction& committed, bool rows_matter,
+                                  bool catalogs_matter);
+  void drop_cut_off(Lsn at, const std::function<bool(const OpenTransaction&)>& is_dead);
+
+  const SourceIdentity& source_;
+  const WalVersion& version_;
+  Progress progress_;
+  Dictionary dictionary_;
+  Lsn dictionary_as_of_;
+  StartSnapshot snapshot_;
+  std::vector<Override> overrides_;
+  StartFilter filter_;
+  Csn last_in_trail_;
+  Relations relations_;
+  CatalogTracker tracker_;
+  OpenTransactions open_;
+  Replayer replayer_;
+  TagFilter tags_;
+  Timestamp server_started_{};
+  bool warns_of_large_objects_;
+};
+
+}  // namespace redogate::extract

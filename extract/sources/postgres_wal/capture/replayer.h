@@ -1,0 +1,76 @@
+// Plays a committed transaction's queue: catalog entries edit the dictionary, and each row is decoded with the
+// dictionary as it stands at that entry.
+#pragma once
+
+#include <set>
+
+#include "common/change/change.h"
+#include "common/change/origin.h"
+#include "extract/sources/postgres_wal/capture/entry.h"
+#include "extract/sources/postgres_wal/capture/large_objects.h"
+#include "extract/sources/postgres_wal/capture/sequence_log.h"
+#include "extract/sources/postgres_wal/dictionary/relations.h"
+#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
+#include "extract/transactions/open_transactions.h"
+
+namespace redogate::extract {
+
+class DdlCapture;
+
+class Replayer {
+ public:
+  static constexpr std::uint64_t kNoRows = UINT64_MAX;
+
+  Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl, ChangeSink& sink,
+           Statistics& statistics);
+  ~Replayer();
+
+  // The sink gets the changes of the entries from byte `rows_from` of the queue on, and hears nothing if there are
+  // none. After an Error the dictionary is of no further use.
+  void replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from);
+  // Before the replay of a replicat's transaction. The trail is told of a replicat's writes even if they are left out.
+  void take_origins(Transaction& transaction, const OpenTransaction& open);
+  void add_sequences(const Transaction& transaction, const SequenceLog::Values& values);
+  std::vector<FileId> take_newly_owned_sequences() { return std::exchange(newly_owned_, {}); }
+  void finish();  // Commits what the calls above have written, if anything.
+
+ private:
+  void play(const Entry& entry);
+  void play_catalog_change(Catalog catalog, Bytes row, bool removed);
+  void play_rewritten_row(const Entry& entry, const Relation& relation);
+  void finish_catalog_changes(std::uint64_t offset);
+  void write_ddl(Ddl ddl);
+  void write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables);
+  void count_as_ignored(const Relation& relation);
+  void begin_once();
+  void write(const ObjectChange& change);
+  void play_row(const Entry& entry, const Relation& relation);
+  void play_truncate(Bytes oids);
+  bool admit(Operation operation, const Relation& relation, bool reloads = false);
+  void emit(Operation operation, const Relation& relation, Bytes old_image, Bytes new_image);
+  void warn_of_no_old_row(const Relation& relation);
+
+  FileSystem& files_;
+  Dictionary& dictionary_;
+  Relations& relations_;
+  const DdlSettings& ddl_settings_;
+  ChangeSink& sink_;
+  Statistics& statistics_;
+  RowDecoder decoder_;
+  std::unique_ptr<DdlCapture> ddl_;
+  LargeObjectAssembler large_objects_;
+  ScopeWatch scope_;
+  std::set<Oid> warned_;
+  KnownOrigins known_origins_;
+
+  const Transaction* transaction_ = nullptr;
+  std::uint64_t offset_ = 0;  // Of the entry in hand.
+  std::uint64_t rows_from_ = 0;
+  bool begun_ = false;
+  bool with_ddl_ = false;
+  std::vector<FileId> newly_owned_;
+  TablePointer unconfirmed_table_;  // Of an upsert's insert.
+  ByteBuffer unconfirmed_row_;
+};
+
+}  // namespace redogate::extract
