@@ -22,7 +22,9 @@ struct Decimal {
   std::size_t places = 0;
 
   void widen(std::size_t to) {
-    if (to > places) digits *= pow(Integer{10}, static_cast<unsigned>(to - std::exchange(places, to)));
+    if (to <= places) return;
+    digits *= pow(Integer{10}, static_cast<unsigned>(to - places));
+    places = to;
   }
 };
 

@@ -1,9 +1,9 @@
 #include "replicat/targets/kafka/connect_types.h"
 
 #include <fmt/core.h>
-#include <openssl/bn.h>
 #include <openssl/evp.h>
 
+#include <boost/multiprecision/cpp_int.hpp>
 #include <charconv>
 #include <cmath>
 
@@ -43,12 +43,15 @@ std::string number_json(std::string_view text) {
 
 // With commas between the items, before and after.
 std::string list_json(std::string_view items, std::string (*item_json)(std::string_view)) {
-  std::string json = "[";
+  std::string text;
+  JsonWriter json{text};
+  json.begin_array();
   for (std::size_t at = 0, end = 0; end < items.size(); at = end + 1) {
     end = items.find(',', at);
-    json.append(at > 0 ? "," : "").append(item_json(items.substr(at, end - at)));
+    json.raw(item_json(items.substr(at, end - at)));
   }
-  return json + ']';
+  json.end_array();
+  return text;
 }
 
 // A decimal number, as a whole number times a power of ten.
@@ -59,7 +62,7 @@ class Digits {
     if (text.empty() || !is_digit(text.back())) refuse(text);
     Digits number{text.front() == '-'};
     for (const char c : text) {
-      if (is_digit(c)) number.push(10, static_cast<BN_ULONG>(c - '0'));
+      if (is_digit(c)) number.push(10, static_cast<unsigned>(c - '0'));
     }
     const std::size_t point = text.find('.');
     number.places_ = point == std::string_view::npos ? 0 : static_cast<int>(text.size() - point - 1);
@@ -83,49 +86,45 @@ class Digits {
 
   // In units of its last place at that scale, as Java's BigInteger has it: big-endian two's complement, as short as can
   // be.
-  std::string unscaled_json(int scale) && {
-    BIGNUM* const whole = whole_.get();
-    for (int shift = exponent_ + scale; shift != 0;) {
-      const int step = std::clamp(shift, -9, 9);
-      BN_ULONG power = 1;
-      for (int place = 0; place < std::abs(step); ++place) power *= 10;
-      if (step > 0) {
-        push(power, 0);
-      } else if (BN_div_word(whole, power) != 0) {
-        throw Malformed{"it has more digits than its column's scale"};
-      }
-      shift -= step;
-    }
-    const bool is_negative = is_negative_ && BN_is_zero(whole) == 0;
-    if (is_negative) BN_sub_word(whole, 1);
-    std::string bytes(static_cast<std::size_t>(BN_num_bits(whole) / 8 + 1), '\0');
-    BN_bn2binpad(whole, reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
-    if (is_negative) std::ranges::transform(bytes, bytes.begin(), [](char byte) { return static_cast<char>(~byte); });
+  std::string unscaled_json(int scale) const {
+    const int shift = exponent_ + scale;
+    const Integer power = pow(Integer{10}, static_cast<unsigned>(std::abs(shift)));
+    if (shift < 0 && whole_ % power != 0) throw Malformed{"it has more digits than its column's scale"};
+    Integer size = shift < 0 ? whole_ / power : whole_ * power;
+    const bool is_negative = is_negative_ && size != 0;
+    if (is_negative) --size;  // The bits of -n are those of n - 1, inverted.
+    std::vector<unsigned char> plain;
+    export_bits(size, std::back_inserter(plain), 8);
+    if (plain.front() >= 0x80) plain.insert(plain.begin(), 0);  // Room for the sign.
+    std::string bytes;
+    for (const unsigned char byte : plain) bytes += static_cast<char>(is_negative ? ~byte : byte);
     return bytes_json(bytes);
   }
 
  private:
-  explicit Digits(bool is_negative) : is_negative_{is_negative} {
-    if (!whole_) throw std::bad_alloc{};
-  }
+  using Integer =
+      boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>, boost::multiprecision::et_off>;
+
+  explicit Digits(bool is_negative) : is_negative_{is_negative} {}
 
   [[noreturn]] static void refuse(std::string_view text) {
     throw Malformed{fmt::format("{} is no Decimal; set decimal.handling.mode=string", text)};
   }
 
-  void push(BN_ULONG base, BN_ULONG digit) {
-    if (BN_mul_word(whole_.get(), base) == 0 || BN_add_word(whole_.get(), digit) == 0) throw std::bad_alloc{};
+  void push(unsigned base, unsigned digit) {
+    whole_ *= base;
+    whole_ += digit;
   }
 
-  std::unique_ptr<BIGNUM, decltype(&BN_free)> whole_{BN_new(), &BN_free};
+  Integer whole_;
   bool is_negative_;
   int exponent_ = 0;
   int places_ = 0;  // Those that it is shown with.
 };
 
-std::string variable_scale_json(Digits number) {
+std::string variable_scale_json(const Digits& number) {
   const int scale = number.places();
-  return fmt::format(R"({{"scale":{},"value":{}}})", scale, std::move(number).unscaled_json(scale));
+  return json_object({{"scale", std::to_string(scale)}, {"value", number.unscaled_json(scale)}});
 }
 
 std::string decimal_as_text(std::string_view text) {
@@ -146,10 +145,11 @@ ConnectType decimal_type(bool is_money, std::int32_t modifier, const DebeziumOpt
         .with_binary(ValueType::kNumeric, [](Bytes wire) { return variable_scale_json(Digits::of_binary(wire)); });
   }
   const int scale = is_money ? 2 : (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
-  const std::string precision =
-      is_money ? "" : fmt::format(R"(,"connect.decimal.precision":"{}")", (modifier - 4) >> 16);
-  const Schema schema = named_schema("bytes", "org.apache.kafka.connect.data.Decimal",
-                                     fmt::format(R"("scale":"{}"{})", scale, precision));
+  std::string parameters;
+  JsonWriter json{parameters};
+  json.key("scale").string(std::to_string(scale));
+  if (!is_money) json.key("connect.decimal.precision").string(std::to_string((modifier - 4) >> 16));
+  const Schema schema = named_schema("bytes", "org.apache.kafka.connect.data.Decimal", parameters);
   return ConnectType{schema, [scale](std::string_view text) { return Digits::of_text(text).unscaled_json(scale); }}
       .with_binary(ValueType::kNumeric, [scale](Bytes wire) { return Digits::of_binary(wire).unscaled_json(scale); });
 }
@@ -201,15 +201,18 @@ std::optional<std::string> take_element(std::string_view& text, char delimiter) 
 }
 
 std::string hstore_json(std::string_view text) {
-  std::vector<std::string> members;
+  std::string object;
+  JsonWriter json{object};
+  json.begin_object();
   for (; !text.empty(); text.remove_prefix(std::min<std::size_t>(text.size(), 2))) {
-    members.push_back(json_string(take_element(text, ',').value_or("")) + ':');
+    json.key(take_element(text, ',').value_or(""));
     if (!text.starts_with("=>")) throw Malformed{"it is no hstore"};
     text.remove_prefix(2);
     const auto value = take_element(text, ',');
-    members.back() += value ? json_string(*value) : "null";
+    json.raw(value ? json_string(*value) : "null");
   }
-  return json_string('{' + join(members, ",") + '}');
+  json.end_object();
+  return json_string(object);
 }
 
 // {1:1.5,3:2}/5
@@ -219,10 +222,16 @@ std::string sparse_vector_json(std::string_view text) {
   const auto pair_json = [](std::string_view pair) {
     const std::size_t colon = pair.find(':');
     if (colon == std::string_view::npos) throw Malformed{"it is no sparsevec"};
-    return fmt::format("[{},{}]", number_json(pair.substr(0, colon)), number_json(pair.substr(colon + 1)));
+    std::string json;
+    JsonWriter{json}
+        .begin_array()
+        .raw(number_json(pair.substr(0, colon)))
+        .raw(number_json(pair.substr(colon + 1)))
+        .end_array();
+    return json;
   };
-  return fmt::format(R"({{"dimensions":{},"vector":{}}})", number_json(text.substr(end + 2)),
-                     list_json(text.substr(1, end - 1), pair_json));
+  return json_object(
+      {{"dimensions", number_json(text.substr(end + 2))}, {"vector", list_json(text.substr(1, end - 1), pair_json)}});
 }
 
 std::string vector_json(std::string_view text) {
@@ -236,9 +245,12 @@ std::string bytea_json(std::string_view text) {
 }
 
 std::string placeholder_as_numbers(const DebeziumOptions& options) {
-  std::vector<std::string> numbers;
-  for (const char byte : options.placeholder) numbers.push_back(std::to_string(static_cast<std::int8_t>(byte)));
-  return '[' + join(numbers, ",") + ']';
+  std::string text;
+  JsonWriter json{text};
+  json.begin_array();
+  for (const char byte : options.placeholder) json.number(static_cast<std::int8_t>(byte));
+  json.end_array();
+  return text;
 }
 
 // Version 3, with no name space, as Java makes it.
@@ -274,7 +286,7 @@ ConnectType scalar_type(std::string_view name, std::int32_t modifier, const Debe
         ValueType::kBytea, bytes_json);
   if (is_bits)
     return {named_schema("bytes", "io.debezium.data.Bits",
-                         fmt::format(R"("length":"{}")", modifier < 0 ? INT32_MAX : modifier)),
+                         json_members({{"length", json_string(std::to_string(modifier < 0 ? INT32_MAX : modifier))}})),
             bits_json, bytes_json(options.placeholder)};
   if (name == "json" || name == "jsonb") return text("Json");
   if (name == "xml") return text("Xml");
@@ -283,13 +295,11 @@ ConnectType scalar_type(std::string_view name, std::int32_t modifier, const Debe
   if (name == "tsvector") return text("Tsvector");
   if (name == "hstore")
     return {text("Json").schema, hstore_json,
-            json_string(fmt::format("{{{0}:{0}}}", json_string(options.placeholder)))};
+            json_string(json_object({{options.placeholder, json_string(options.placeholder)}}))};
   if (name == "vector") return vector("DoubleVector", "double");
   if (name == "halfvec") return vector("FloatVector", "float");
   if (name == "sparsevec") {
-    const Schema map{fmt::format(R"("type":"map","keys":{},"values":{})",
-                                 field_schema(plain_schema("int16"), false, ""),
-                                 field_schema(plain_schema("double"), false, ""))};
+    const Schema map = map_schema("int16", "double");
     return {
         struct_schema("io.debezium.data.SparseDoubleVector",
                       {field_schema(plain_schema("int32"), false, "dimensions"), field_schema(map, false, "vector")}),
@@ -358,26 +368,44 @@ ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOption
   return type;
 }
 
-Schema plain_schema(std::string_view type) { return {fmt::format(R"("type":"{}")", type)}; }
+Schema plain_schema(std::string_view type) { return {json_members({{"type", json_string(type)}})}; }
 
 Schema named_schema(std::string_view type, std::string_view name, std::string_view parameters) {
-  return {plain_schema(type).shape,
-          fmt::format(R"(,"name":"{}","version":1{})", name,
-                      parameters.empty() ? "" : fmt::format(R"(,"parameters":{{{}}})", parameters))};
+  Schema schema = plain_schema(type);
+  JsonWriter json{schema.meaning};
+  json.key("name").string(name).key("version").number(1);
+  if (!parameters.empty()) json.key("parameters").begin_object().raw(parameters).end_object();
+  return schema;
 }
 
 Schema array_schema(const Schema& items, bool are_optional) {
-  return {R"("type":"array","items":)" + field_schema(items, are_optional, "")};
+  return {json_members({{"type", json_string("array")}, {"items", field_schema(items, are_optional, "")}})};
+}
+
+Schema map_schema(std::string_view key_type, std::string_view value_type) {
+  return {json_members({{"type", json_string("map")},
+                        {"keys", field_schema(plain_schema(key_type), false, "")},
+                        {"values", field_schema(plain_schema(value_type), false, "")}})};
 }
 
 Schema struct_schema(std::string_view name, const std::vector<std::string>& fields) {
-  return {fmt::format(R"("type":"struct","fields":[{}])", join(fields, ",")), ",\"name\":" + json_string(name)};
+  Schema schema{"", json_members({{"name", json_string(name)}})};
+  JsonWriter json{schema.shape};
+  json.key("type").string("struct").key("fields").begin_array();
+  for (const std::string& field : fields) json.raw(field);
+  json.end_array();
+  return schema;
 }
 
 // In the converter's order, since a key's bytes choose its partition.
 std::string field_schema(const Schema& schema, bool is_optional, std::string_view name) {
-  return fmt::format(R"({{{},"optional":{}{}{}}})", schema.shape, is_optional, schema.meaning,
-                     name.empty() ? "" : ",\"field\":" + json_string(name));
+  std::string text;
+  JsonWriter json{text};
+  json.begin_object().raw(schema.shape).key("optional").boolean(is_optional);
+  if (!schema.meaning.empty()) json.raw(schema.meaning);
+  if (!name.empty()) json.key("field").string(name);
+  json.end_object();
+  return text;
 }
 
 std::string float_json(std::string_view text) {
