@@ -271,8 +271,8 @@ Settings parse_settings(const Context& context, const std::string& file, std::st
   SplitFile split = split_statements(context, file, content);
   if (group == kManagerName) kind = GroupKind::kManager;
   if (!kind) kind = guess_kind(split.statements);
-  Settings settings = std::move(
-      Parser{file, group, *kind, taker_of(*kind)}.parse(split.statements, context.check_database).settings);
+  Settings settings =
+      std::move(Parser{file, group, *kind, taker_of(*kind)}.parse(split.statements, context.check_database).settings);
   settings.echo = std::move(split.echo);
   return settings;
 }

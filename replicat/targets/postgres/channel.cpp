@@ -52,8 +52,10 @@ class PostgresChannel final : public Channel {
     if (!origins.empty()) closing.push_back({origins_statement("$1"), {value_text(ValueType::kBytea, origins)}});
     closing.push_back({"COMMIT"});
     if (!succeeds([&] {
- runner_.written().check(connection_);
- return runner_.run(closing); })) return false;
+          runner_.written().check(connection_);
+          return runner_.run(closing);
+        }))
+      return false;
     open_next();
     return true;
   }
