@@ -41,8 +41,9 @@ TEST(SharedTables, RowsOfAnotherDatabaseSurviveATruncateADropAReloadAndAReplace)
     west.carry("INSERT INTO t VALUES (2)");
     east.carry("INSERT INTO t VALUES (1)");
     EXPECT_THAT(east.abend_at(change), HasSubstr("of database " + west.source.name)) << change;
-    if (change[0] == 'T')
+    if (change[0] == 'T') {
       EXPECT_THAT(east.home.try_rgsci("INSTANTIATE " + kPair + ", REPLACE").err, HasSubstr("RG-1330"));
+    }
     EXPECT_EQ(east.target.sql(kIds), "1 2") << change;
   }
 }
