@@ -29,7 +29,7 @@ std::string take_name(Call& call) {
       (ahead.accept("EXTRACT") || ahead.accept("EXT") || ahead.accept("REPLICAT") || ahead.accept("REP")) &&
       !ahead.at_end();
   if (has_type) call.in.word("a type");
-  const std::string name = to_lower(call.in.word("a group's name"));
+  std::string name = to_lower(call.in.word("a group's name"));
   call.in.expect_end();
   if (name == "./globals") return "globals";
   // The names of aged reports are one character longer than a group's may be.
@@ -67,7 +67,7 @@ std::optional<Path> take_file(Call& call) {
   params::Scanner ahead{call.in};
   if (!ahead.accept("FILE") || ahead.at_end()) return std::nullopt;  // A group may be called so.
   call.in.accept("FILE");
-  const Path file = call.home().resolve(call.in.path("a file"));
+  Path file = call.home().resolve(call.in.path("a file"));
   call.in.expect_end();
   return file;
 }

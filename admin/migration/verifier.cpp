@@ -155,6 +155,7 @@ void Verifier::add_member(const extract::SourceTable& table, const TablePointer&
 
 std::vector<std::string> Verifier::names() const {
   std::vector<std::string> all;
+  all.reserve(pairs_.size() + unfit_.size());
   for (const auto& [name, pair] : pairs_) all.push_back(name);
   for (const auto& [name, verdict] : unfit_) all.push_back(name);
   std::ranges::sort(all);

@@ -76,6 +76,7 @@ EventLoop::EventLoop(Signal& stop) : state_{std::make_unique<State>()} {
   state_->thread = std::thread{[this] { state_->context.run(); }};
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): if the thread cannot be stopped, ending the program is right.
 EventLoop::~EventLoop() {
   asio::post(state_->context, [this] { state_->context.stop(); });  // Behind the replies that are on their way.
   state_->thread.join();

@@ -340,8 +340,9 @@ Bytes RowMapper::tokens_of(const Subject& subject) {
 }
 
 void RowMapper::fail(std::string message, std::string sqlstate) {
-  if (std::exchange(outcome_.verdict, Verdict::kFailed) != Verdict::kFailed)
-    outcome_.error = {std::move(sqlstate), std::move(message), true};
+  if (outcome_.verdict == Verdict::kFailed) return;
+  outcome_.verdict = Verdict::kFailed;
+  outcome_.error = {std::move(sqlstate), std::move(message), true};
 }
 
 }  // namespace redogate

@@ -63,7 +63,7 @@ struct Connection : std::enable_shared_from_this<Connection> {
 
   template <typename Work>
   auto then(Work work) {
-    return [self = shared_from_this(), work](Failure error, auto... results) -> void {
+    return [self = shared_from_this(), work](Failure error, const auto&... results) -> void {
       if (error) self->fail(error);
       if (!error && !self->is_closed) work(*self, results...);
     };

@@ -167,7 +167,7 @@ void finish_error_rules(Draft& draft) {
         doubts[rule.place] = fmt::format("nothing can raise error {}: give a SQLSTATE", rule.error);
     }
   }
-  for (const auto& [place, doubt] : doubts) draft.settings.warnings.push_back(place + ": " + doubt);
+  for (const auto& [place, doubt] : doubts) draft.settings.warnings.push_back(fmt::format("{}: {}", place, doubt));
 }
 
 }  // namespace redogate::params

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kMostBytesAppliedAtOnce = 256 * kKiB;  // Another thread would only add to the latency.
 
-// In the values that both images have. A stored one may end before its table's last columns.
+// Whether two rows are equal in the columns whose values both of them have.
 bool agree(const TableDefinition& table, Bytes stored, Bytes logged) {
   std::vector<Value> ours;
   std::vector<Value> theirs;
@@ -130,7 +130,7 @@ bool Applier::only_returns(const TablePointer& table, bool is_loaded) {
   });
 }
 
-// A commit names one set of origins for all its changes.
+// A target commit names one list of earlier sites, so transactions that have passed other sites need another.
 void Applier::separate_by_origins() {
   close_group(Where::kAnywhere);
   sites_of_group_ = origins_.sites();
@@ -220,7 +220,8 @@ void Applier::check_update_can_be_judged(Route& route, const Change& change, boo
                   to_string(change.table->name))};
 }
 
-// A change table records the source's changes, whatever becomes of them in other tables. A log records its table's.
+// A change table records every change of the source, even one that fails elsewhere. A view's log records only the
+// changes that its table on the target gets.
 void Applier::feed(Route& route, const Change& change, TrailPosition position) {
   const bool truncates = change.operation == Operation::kTruncate;
   if (!route.is_change_table() && (diversion_ != nullptr || (change.reloads && !truncates))) return;

@@ -120,7 +120,7 @@ bool DdlApplier::can_apply(const Ddl& ddl, const Destination* destination) const
                              !rule->rows.feed.is_set());
 }
 
-// Within one database, what no MAP renames is the source's own.
+// If source and target are one database, an object that no MAP renames is the very one that the DDL has changed.
 bool DdlApplier::came_from_here(const MappedDdl& mapped) const {
   const Ddl& ddl = mapped.source;
   const TableName& name = ddl.is_of_table() ? mapped.table : mapped.object;
@@ -161,7 +161,7 @@ void DdlApplier::leave_out(const Ddl& ddl) {
   if (ddl.verb == DdlVerb::kCreate && target_.ddl() != nullptr) keep_records(map(ddl, nullptr), false);
 }
 
-// For a record that is not going to be applied there.
+// For DDL that is not going to be applied to this destination. Throws if the target would be wrong without it.
 void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, const std::string& place,
                        bool is_rewritten) {
   const Ddl& ddl = mapped.source;
@@ -192,7 +192,8 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
     return log_warning(Code::kDdlFailed, fmt::format("{} {}. It is left out, as DDLERROR says", what, harm));
   }
   if (ddl.effect == DdlEffect::kDropTable && reached && reached->ancestor == 0 && !ddl.table.ancestors.empty()) {
-    // Once the operator has dropped the partition, only this shows that its rows went with it.
+    // Note that the target has this partition. If the operator now drops it, the next run then knows that its rows
+    // went with it, and are not in the parent.
     target_.roll_back();
     feeders_.note({*reached->rule, ddl.table, 0, mapped.table});
   }
@@ -347,7 +348,7 @@ bool DdlApplier::is_merged_into_parent(const MappedDdl& mapped, const Destinatio
     return !reached.empty() && reached.front().ancestor > 0 && !can_be_created;
   }
   if (target_.tables().has_table(mapped.table)) {
-    // It may hold other rows than the source's of that name.
+    // The target's partition of that name may have other bounds, and so other rows.
     return moves_rows(ddl) && !router_.has_counterpart(ddl.table, 0, mapped.table) &&
            router_.reachable_destinations(ddl.table).front().ancestor > 0;
   }

@@ -41,7 +41,7 @@ std::optional<std::string> column_named(const TargetShape& shape, const std::str
   return found == shape.columns.end() ? std::nullopt : std::optional{*found};
 }
 
-// It keeps the value itself out of the notes.
+// A hash of the value that the existing rows get, so that the notes hold no user data.
 std::string fingerprint_of(const Ddl& addition) {
   return addition.value ? std::to_string(std::hash<std::string>{}(*addition.value)) : "null";
 }
@@ -111,7 +111,7 @@ std::string DdlJudge::judge_schema(const MappedDdl& ddl) const {
   return has_it ? fmt::format("moves all tables out of schema {}", display_name(ddl.from.schema)) : "";
 }
 
-// Those who read the changes have built their own copy from them.
+// For Kafka and change tables. Their readers build a copy from row changes alone, and never learn of DDL.
 std::string DdlJudge::judge_events(const MappedDdl& mapped, const Destination& destination) const {
   const Ddl& ddl = mapped.source;
   switch (ddl.effect) {
@@ -173,7 +173,7 @@ std::string DdlJudge::judge_parent(const MappedDdl& mapped, const Destination& d
 std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& destination, bool is_rewritten) const {
   const Ddl& ddl = mapped.source;
   const TableName& table = destination.name;
-  // The parent's own record has been judged.
+  // A partition whose rows go to its parent needs no judging: the parent has a DDL record for the same change.
   if (!target_.tables().has_table(table) || (ddl.follows_parent && destination.ancestor > 0)) return "";
   RowInspector& inspector = target_.expect_rows().inspector();
   ColumnDefinition column = ddl.table.columns.front();
@@ -200,7 +200,7 @@ std::string DdlJudge::judge_column(const MappedDdl& mapped, const Destination& d
   if (ddl.effect == kDropColumn)
     return inspector.all_rows_have(table, column, std::nullopt) ? "" : "removes the values of " + name;
   if (ddl.effect == kAddColumn) {
-    // The earlier rows of a history were not there to get it.
+    // In a history table, the earlier rows rightly have NULL in a column that is added with no default.
     const bool agrees = is_rewritten || (destination.rule->toggles.converts() && !ddl.value) ||
                         notebook_.find(scope_of(table), column_before(ddl)) == fingerprint_of(ddl) ||
                         inspector.all_rows_have(table, column, ddl.value);

@@ -13,13 +13,14 @@ const std::string kUpgradesScope = "upgraded from 0.1";
 const std::string kEarlierRows = "earlier rows";
 const std::string kTargetsOwn = "made on the target";  // Its note is empty if the table was.
 
-// The note of a feeder has these words. That of a replicat's MAPs has the first, and then four for each.
+// The words of a feeder's note. The note of a replicat's MAP statements has the database, and then four words for each
+// MAP: the schema and table of its source, and those of its target.
 enum Word : std::uint8_t { kDatabase, kOwner, kSource, kTop, kId, kWords };
 
 std::string group_of(const std::string& owner) { return owner.substr(0, owner.find(' ')); }
 std::string name_of_database(const std::string& database) { return database.substr(database.find(' ') + 1); }
 
-// Whether one part of some name that `source` matches becomes `name`.
+// Whether a MAP from `source` to `target` can yield `name`. All three are schemas, or all are tables.
 bool may_become(const NamePattern& source, const NamePattern& target, const std::string& name) {
   if (target.empty() || target.pattern() == "*") return source.matches(name);
   return target.matches(name);
@@ -177,7 +178,7 @@ void Feeders::add_possible_feeders(const Book& book, const Flow& flow, std::vect
         continue;
       const bool is_same_table = words[kDatabase] == database() && from.matches(source) &&
                                  !funnels(from.table, to.table) && !funnels(from.schema, to.schema);
-      // The source has emptied all of that table, and that replicat has not written to this one yet.
+      // Rows of the same source table are gone from the source too, so they may go here.
       if (is_same_table) continue;
       found.push_back({fmt::format("database {}, as MAP {} of replicat {} allows", name_of_database(words[kDatabase]),
                                    from.text(), group_of(owner)),

@@ -15,7 +15,7 @@ bool is_attachment(const Ddl& ddl) {
 
 bool is_view(const Ddl& ddl) { return ddl.object_type == "VIEW" || ddl.object_type == "MATERIALIZED VIEW"; }
 
-// The type of a respelling is not what it changes.
+// Logged tables are left to Feeders. A respelling names a type, but changes the values of a table.
 bool is_on_record(const Ddl& ddl) {
   return ddl.effect != DdlEffect::kRespell && (ddl.object_type != "TABLE" || ddl.was_unlogged);
 }
@@ -54,7 +54,7 @@ bool Replicas::looks_like_own(const MappedDdl& ddl) const {
            (view->definition.empty() || !std::ranges::equal(target_.tables().shape_of(ddl.object).columns,
                                                             source.table.columns, {}, {}, &ColumnDefinition::name));
   }
-  // What is left either holds nothing of its own, or is part of a replica.
+  // Any other object, such as an index or an empty schema, holds no data or belongs to a replicated table.
   return source.object_type == "FUNCTION" || source.object_type == "FOREIGN TABLE" ||
          (source.object_type == "SEQUENCE" && !source.needed && !source.is_of_table());
 }

@@ -218,17 +218,26 @@ void RowApplier::remove() {
 // The target's row stands in for the old one that the log lacks.
 RowApplier::Found RowApplier::find_in_subset() const {
   const auto share = route_->mapper ? route_->mapper->share_columns() : std::nullopt;
-  const auto row = target_.expect_rows().inspector().read_row(
-      *table_, view_.row().locator, share ? Columns{share->begin(), share->end()} : Columns{});
+  std::set<std::size_t> columns = share.value_or(std::set<std::size_t>{});
+  columns.insert(table_->key.begin(), table_->key.end());
+  const auto row =
+      target_.expect_rows().inspector().read_row(*table_, view_.row().locator, {columns.begin(), columns.end()});
   if (!row) return Found::kNothing;
   std::vector<Value> values;
   split_image(*row, table_->source->columns.size(), values);
+  // The target's key may take two texts as equal that the source tells apart, as citext does. Blanks may be padding.
+  for (const std::size_t place : table_->key) {
+    const ColumnDefinition& column = table_->source->columns[place];
+    const bool is_text = (column.type == ValueType::kText || column.type == ValueType::kVarchar) && !column.converted;
+    if (is_text && trim(values[place].bytes) != trim(view_.locating_values()[place].bytes)) return Found::kOutside;
+  }
   const auto is_inside = share ? route_->mapper->is_in_share(values) : std::nullopt;
   if (!is_inside) return Found::kUndecided;
   return *is_inside ? Found::kInside : Found::kOutside;
 }
 
-// If it took over the row, the other replicat's earlier changes would take it back, and its delete would remove it.
+// The other subset's replicat may be behind. If this one took the row over, that one would overwrite it with an earlier
+// update, and then delete it as its own.
 void RowApplier::check_row_is_not_anothers() const {
   if (route_->other_share.empty() || table_->key.empty() || find_in_subset() != Found::kOutside) return;
   fail(Code::kSharedTable, "the row enters the subset, and is still in the one that comes from " + route_->other_share,

@@ -10,7 +10,8 @@
 namespace redogate::replicat {
 namespace {
 
-// Those that find a row and tell whether it is in the route's share; none if the target's rows cannot tell.
+// The key, and the columns that the route's WHERE and FILTER read. Empty if the target's rows cannot show whether they
+// are in the route's share.
 Columns columns_of_share(const Route& route) {
   auto columns = route.mapper && route.mapper->share_follows_rows() ? route.mapper->share_columns() : std::nullopt;
   if (!columns || route.toggles.converts()) return {};
@@ -46,7 +47,7 @@ std::optional<Truncation::Obstacle> Truncation::unrecorded_rows(const Batch::Ite
   return obstacle_of(route, other);
 }
 
-// GETTRUNCATES and GETRELOADS speak for this replicat's own tables only.
+// GETTRUNCATES and GETRELOADS allow the loss of rows that this replicat wrote, but not of another replicat's.
 std::vector<Feeders::Other> Truncation::others(const Batch::Item& item) const {
   std::vector<Feeders::Other> found = feeders_.others(Flow::of(*item.route), sources_);
   if (is_asked_for(item))
@@ -121,7 +122,7 @@ std::optional<Truncation::Obstacle> Truncation::finish() {
   for (const Batch::Item* item : whole_) tables.push_back(item->route->table.get());
   target_.expect_rows().truncate(tables);
   for (const Batch::Item* item : whole_) {
-    // A replicat that began since the look has noted itself before it wrote a row.
+    // Look again, now that the table is locked: a replicat that has begun to write meanwhile has noted itself first.
     if (const auto found = others(*item); !found.empty()) return obstacle_of(*item->route, found.front());
     feeders_.note_emptied(item->route->table->name);
   }

@@ -26,7 +26,10 @@ bool is_in_word(char c) { return is_word_character(c) || c == '$' || (c & 0x80) 
 
 std::size_t size_of_quoted(std::string_view text, std::string& content) {
   for (std::size_t at = 1; at < text.size(); ++at) {
-    if (text[at] == text[0] && (++at == text.size() || text[at] != text[0])) return at;
+    if (text[at] == text[0]) {
+      ++at;  // A quote that is doubled stands for itself.
+      if (at == text.size() || text[at] != text[0]) return at;
+    }
     content += text[at];
   }
   refuse_view("a quote is not closed");

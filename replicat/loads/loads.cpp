@@ -46,7 +46,7 @@ bool read_table(std::istream& in, Loads::Table& table) {
 Loads Loads::read(Target& target, const CheckpointKey& key) {
   Loads loads;
   for (const auto& [name, value] : target.notes().read(key.scope())) {
-    std::istringstream in{name + ' ' + value};
+    std::istringstream in{fmt::format("{} {}", name, value)};
     std::string kind;
     std::uint64_t number = 0;
     in >> kind >> number;

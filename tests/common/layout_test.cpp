@@ -3,6 +3,7 @@
 // An include is charged to the two sibling folders at which the paths of the including and the included file part,
 // each taken with all that is below it. The files directly in a folder count as one more sibling of its subfolders.
 // Any cycle among single folders or whole subtrees shows as a cycle among such siblings.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -35,7 +36,7 @@ class FolderGraph {
       const std::size_t shared_length = alike.find('/') == std::string::npos ? 0 : alike.rfind('/') + 1;
       const std::string from = sibling_of(file, shared_length);
       const std::string to = sibling_of(header, shared_length);
-      if (from != to) uses_[from][to].push_back(file + " includes " + header);
+      if (from != to) uses_[from][to].push_back(fmt::format("{} includes {}", file, header));
     }
   }
 

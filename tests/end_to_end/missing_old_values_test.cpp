@@ -58,7 +58,8 @@ TEST(MissingOldValues, TheReplicatStopsWhereNoTableHasTheValue) {
     const Link link{kBodies,
                     "CREATE TABLE t (id int, tag text, body text)",
                     {.maps = fmt::format("MAP public.t, TARGET {};", clause)}};
-    EXPECT_THAT(link.abend_at(kLargeRow + ';' + kRetag), AllOf(HasSubstr("body"), HasSubstr("REPLICA IDENTITY FULL")))
+    EXPECT_THAT(link.abend_at(fmt::format("{};{}", kLargeRow, kRetag)),
+                AllOf(HasSubstr("body"), HasSubstr("REPLICA IDENTITY FULL")))
         << clause;
   }
 }
@@ -68,6 +69,15 @@ TEST(MissingOldValues, ARowThatAFilterHasLeftBehindIsNotTrusted) {
       kBodies, kBodies, {.maps = "MAP public.t, TARGET public.t, FILTER (ON UPDATE, @STRLEN (body) < 20000);"}};
   link.carry(kLargeRow + "; UPDATE t SET body = body || body");
   EXPECT_THAT(link.abend_at(kRetag), HasSubstr("RG-1028"));
+}
+
+TEST(MissingOldValues, ADeleteByKeySparesARowWhoseKeyOnlyLooksAlike) {
+  const Link link{"CREATE TABLE t (id text PRIMARY KEY, k int)",
+                  "CREATE EXTENSION citext; CREATE TABLE t (id citext PRIMARY KEY, k int)",
+                  {.maps = "MAP public.t, TARGET public.t, WHERE (k = 1);"}};
+  link.carry("INSERT INTO t VALUES ('A', 1), ('a', 2), ('b', 1)");
+  link.carry("DELETE FROM t WHERE id IN ('a', 'b')");
+  EXPECT_EQ(link.target.sql("TABLE t"), "A|1");
 }
 
 }  // namespace

@@ -244,9 +244,10 @@ TEST(Recovery, SkipTransAndForceTransHoldThroughARestart) {
                 AllOf(HasSubstr("XID:                 " + skipped), HasSubstr("Items:               2")));
     EXPECT_THAT(pair.home.try_rgsci("SEND ext, SKIPTRANS " + skipped).err, HasSubstr("Add FORCE"));
     EXPECT_THAT(pair.home.try_rgsci("SEND ext, SKIPTRANS " + forced + " FORCE").err, HasSubstr("only the oldest"));
-    EXPECT_THAT(pair.home.rgsci("SEND ext, SKIPTRANS " + skipped + " FORCE\nSEND ext, FORCETRANS " + forced +
-                                " FORCE\nSEND ext, SHOWTRANS"),
-                AllOf(HasSubstr("diverge"), HasSubstr("No transactions found")));
+    EXPECT_THAT(
+        pair.home.rgsci(fmt::format("SEND ext, SKIPTRANS {} FORCE\nSEND ext, FORCETRANS {} FORCE\nSEND ext, SHOWTRANS",
+                                    skipped, forced)),
+        AllOf(HasSubstr("diverge"), HasSubstr("No transactions found")));
     extract.end(SIGKILL);
     pair.catch_up();
     EXPECT_EQ(pair.target.sql("SELECT id FROM ledger ORDER BY id"), "11 12");

@@ -120,11 +120,15 @@ void Disk::step(std::string_view action, const Path& path, const std::function<v
   if (!is_slight)
     all.note(fmt::format("{} {}", action,
                          std::string_view{path.native()}.substr(path.parent_path().native().rfind('/') + 1)));
-  if (all.has_faults && !is_slight && steps_to_power_loss_ > 0 && --steps_to_power_loss_ == 0) all.cut_power(*this);
+  if (all.has_faults && !is_slight && steps_to_power_loss_ > 0) {
+    --steps_to_power_loss_;
+    if (steps_to_power_loss_ == 0) all.cut_power(*this);
+  }
   all.check_alive();
   if (all.hunts_purges() && is_of_trail && action == "remove" && all.one_in(2)) steps_to_power_loss_ = 2 + all.below(4);
   const bool needs_room = action == "write" || action == "create";
-  const bool is_restless = !is_slight && all.restless_steps > 0 && all.restless_steps-- > 0;
+  const bool is_restless = !is_slight && all.restless_steps > 0;
+  if (is_restless) --all.restless_steps;
   if (needs_room && all.now() < full_until_) throw_system_error(ENOSPC, action, path.string());
   const bool is_hunted = is_sync && all.hunts_syncs() && all.one_in(15);
   if (!all.has_faults || !(is_hunted || all.one_in(is_slight ? 3000 : is_restless ? 50 : is_sync ? 80 : 300))) return;

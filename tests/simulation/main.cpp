@@ -72,7 +72,7 @@ int leave_syncs_out(const Recording& recording, std::uint64_t first, std::uint64
       failure = failure_of(recording, first + tried++, [&](std::string_view action, const Path& path) {
         return site.starts_with(action) && site_of(action, path) == site;
       });
-    if (!failure.empty() && !failure_of(recording, first + tried - 1, [](auto...) { return false; }).empty()) {
+    if (!failure.empty() && !failure_of(recording, first + tried - 1, [](const auto&...) { return false; }).empty()) {
       fmt::print("seed {} fails with all syncs in place\n", first + tried - 1);
       return 1;
     }

@@ -44,6 +44,7 @@ bool DirectoryWatch::clear() { return true; }
 void configure_log(const Home& /*home*/) {}
 void open_report(const Home& /*home*/, const Group& /*group*/) {}
 void silence_standard_error() {}
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it has the signature of the one that it replaces.
 void open_event_log(const Home& /*home*/, std::string /*who*/) {}
 void write_to_report(std::string_view /*text*/) {}
 void write_to_report_in_clear(std::string_view /*text*/) {}

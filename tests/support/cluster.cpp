@@ -93,6 +93,7 @@ Cluster::Cluster(const Variables& settings, Cluster* standby_of, Path programs) 
   start();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a server that cannot be stopped should end the test run.
 Cluster::~Cluster() { stop(); }
 
 Cluster& Cluster::shared_source() {

@@ -50,7 +50,7 @@ bool TopicOwners::claim(std::string_view kind, const std::string& name, const st
 
 // The owner is the names and not the template, so that `a.b` is the same topic however a template arrives at it.
 std::string TopicOwners::claim_topic(const std::string& wanted, const std::vector<std::string>& parts) const {
-  const std::string plain = legal_topic(wanted);
+  std::string plain = legal_topic(wanted);
   const bool is_clear = plain == wanted && std::ranges::none_of(parts, [](const std::string& part) {
                           return part.find('.') != std::string::npos;
                         });

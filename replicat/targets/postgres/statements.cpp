@@ -148,6 +148,7 @@ class Builder {
   // Functions in a select list yield their rows as they go; in FROM each would store them all first.
   std::string arrays() const {
     std::vector<std::string> arrays;
+    arrays.reserve(locator_.size() + values_.size());
     for (std::size_t index = 0; index < locator_.size() + values_.size(); ++index) {
       arrays.push_back(fmt::format("pg_catalog.unnest(${}::{}[]) c{}", index + 1, sent_type(index), index));
     }

@@ -191,7 +191,7 @@ class Change {
   std::string quoted_index_name(std::string schema, const std::string& index) const {
     Statement taken =
         database_.prepare("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND tbl_name <> ? COLLATE NOCASE");
-    while (taken.bind(schema + '.' + index).bind(name_).run() > 0) schema += '_';
+    while (taken.bind(fmt::format("{}.{}", schema, index)).bind(name_).run() > 0) schema += '_';
     return enclose(schema + '.' + index, '"');
   }
 

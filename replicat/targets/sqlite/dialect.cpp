@@ -50,8 +50,8 @@ class SqliteDialect final : public SqlDialect {
 }  // namespace
 
 const SqlDialect& dialect() {
-  static const SqliteDialect kDialect{};
-  return kDialect;
+  static const SqliteDialect only{};
+  return only;
 }
 
 }  // namespace redogate::replicat::sqlite

@@ -41,7 +41,9 @@ FileWatch::FileWatch(sqlite3* database, Path file)
 }
 
 FileWatch::~FileWatch() {
-  if (fate_ == Fate::kSame && (fate_ = look()) != Fate::kSame) part_from_log();
+  if (fate_ != Fate::kSame) return;
+  fate_ = look();
+  if (fate_ != Fate::kSame) part_from_log();
 }
 
 FileWatch::Progress FileWatch::read_progress() const {
@@ -90,7 +92,8 @@ void FileWatch::part_from_log() {
 
 void FileWatch::check() {
   if (fate_ == Fate::kSame) {
-    if ((fate_ = look()) == Fate::kSame) return;
+    fate_ = look();
+    if (fate_ == Fate::kSame) return;
     part_from_log();
   }
   const std::string cause = fmt::format("SQLite database {} was {} while it was in use", file_.string(),

@@ -90,6 +90,7 @@ void CopyReader::read(const SourceTable& table, const std::string& condition, Ch
                                   select_list(definition, true), postgres::quoted_name(definition.name),
                                   condition.empty() ? "true" : condition));
   std::vector<bool> is_inexact;
+  is_inexact.reserve(definition.columns.size());
   for (const ColumnDefinition& column : definition.columns) is_inexact.push_back(prints_inexactly(column));
   ByteBuffer image;
   int size = 0;

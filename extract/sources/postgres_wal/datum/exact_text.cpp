@@ -38,7 +38,7 @@ std::string inexact_values(const TypeShape& shape, const TypeNode& type, const s
       for (const char* end : {"lower", "upper"}) add(part, fmt::format("{}({})", end, is_collection ? member : value));
     }
   }
-  const std::string all = join(lists, " || ");
+  std::string all = join(lists, " || ");
   if (!is_collection || lists.empty()) return all;
   return fmt::format("ARRAY(SELECT unnest({}) FROM (SELECT unnest({}) AS member) m{})", all, value, depth);
 }

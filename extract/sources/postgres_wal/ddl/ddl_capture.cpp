@@ -192,8 +192,7 @@ std::deque<Difference> DdlCapture::compare(Objects& before, Objects& after) cons
     // An object that changes its kind is dropped and created. ADD COLUMN makes an identity's sequence as a plain one
     // first, and up to version 15 a table can become a view.
     if (earlier && later && (earlier->kind != later->kind || (later->is_identity() && !earlier->owner))) {
-      differences.emplace_back(std::move(earlier), std::nullopt);
-      earlier.reset();
+      differences.emplace_back(std::exchange(earlier, std::nullopt), std::nullopt);
     }
     differences.emplace_back(std::move(earlier), std::move(later));
   }
