@@ -2,6 +2,7 @@
 #pragma once
 
 #include "admin/migration/pairing.h"
+#include "replicat/apply/router.h"
 #include "replicat/targets/interface/target.h"
 
 namespace redogate::admin {
