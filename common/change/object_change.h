@@ -1,12 +1,15 @@
 // What a transaction does to other things than rows: DDL, sequences and large objects.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <variant>
 
 #include "common/change/sql_text.h"
 
 namespace redogate {
+
+struct Definition;
 
 enum class DdlVerb : std::uint8_t { kCreate = 1, kAlter = 2, kDrop = 3, kRename = 4 };
 
@@ -41,6 +44,7 @@ enum class DdlEffect : std::uint8_t {
   kRewrite = 15,            // ALTER TABLE has computed the rows anew. They follow, unless they are `omitted`.
   kSetUnlogged = 16,        // No more of its changes come.
   kWrittenByReplicat = 17,  // No DDL. It brings the origins of a transaction that has nothing else for the trail.
+  kDefine = 18,             // The object becomes as `definition` says.
 };
 
 enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };
@@ -76,6 +80,10 @@ struct Ddl {
   bool brings_uncaptured_rows = false;  // A rename or an attachment takes a table into capture.
 
   DdlPhase phase = DdlPhase::kBeforeRows;  // The trail does not store it, as its statements run in their own order.
+
+  std::shared_ptr<const Definition> definition{};
+  std::string owner{};  // The role that owns the object, or its table. The statement runs with that role's rights.
+  bool is_essential = false;  // What is `omitted` is part of the schema, so a replicat that applies DDL stops.
 
   bool is_of_table() const { return !table.name.table.empty(); }
 };

@@ -8,7 +8,14 @@ namespace redogate::trail {
 namespace {
 
 enum Kind : std::uint8_t { kDdl = 5, kSequence = 6, kLargeObject = 7 };
-enum DdlFlag : std::uint8_t { kOptional = 1, kUnasked = 2, kWasUnlogged = 4, kBringsUncapturedRows = 8 };
+enum DdlFlag : std::uint8_t {
+  kOptional = 1,
+  kUnasked = 2,
+  kWasUnlogged = 4,
+  kBringsUncapturedRows = 8,
+  kHasOwner = 16,
+  kEssential = 32
+};
 
 template <typename Enum>
 void put_code(ByteBuffer& out, Enum code) {
@@ -81,7 +88,8 @@ void put_record(ByteBuffer& out, const Ddl& ddl) {
   out.put(ddl.needed);
   out.put(static_cast<std::uint8_t>((ddl.optional ? kOptional : 0) | (ddl.unasked ? kUnasked : 0) |
                                     (ddl.was_unlogged ? kWasUnlogged : 0) |
-                                    (ddl.brings_uncaptured_rows ? kBringsUncapturedRows : 0)));
+                                    (ddl.brings_uncaptured_rows ? kBringsUncapturedRows : 0) |
+                                    (ddl.owner.empty() ? 0 : kHasOwner) | (ddl.is_essential ? kEssential : 0)));
   put_code(out, ddl.effect);
   put_object(out, ddl.from);
   put_object(out, ddl.to);
@@ -89,6 +97,7 @@ void put_record(ByteBuffer& out, const Ddl& ddl) {
   out.put_string(ddl.new_name);
   out.put(ddl.value.has_value());
   if (ddl.value) out.put_string(*ddl.value);
+  if (!ddl.owner.empty()) out.put_string(ddl.owner);
 }
 
 Ddl read_ddl(ByteReader& reader) {
@@ -112,6 +121,8 @@ Ddl read_ddl(ByteReader& reader) {
   ddl.old_name = read_text(reader);
   ddl.new_name = read_text(reader);
   if (read_flag(reader)) ddl.value = read_text(reader);
+  if ((flags & kHasOwner) != 0) ddl.owner = read_text(reader);
+  ddl.is_essential = (flags & kEssential) != 0;
   return ddl;
 }
 

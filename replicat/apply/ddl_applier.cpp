@@ -100,6 +100,7 @@ MappedDdl map_ddl(const Router& router, const Ddl& ddl, const Destination* desti
   const auto target_name = [&](const ObjectName& object) { return object.current(router.target_name(object, rule)); };
   MappedDdl mapped{ddl, target_name({ObjectName::Kind::kTable, ddl.table.name}), target_name(ddl.from),
                    target_name(ddl.to), ddl.statement.render(target_name)};
+  mapped.names = [&router, rule](const ObjectName& object) { return object.current(router.target_name(object, rule)); };
   mapped.may_fail =
       ddl.optional || ddl.condition != DdlCondition::kAlways || (creates_table(ddl) && ddl.table.is_partition());
   const bool is_relation = ddl.is_of_table() && ddl.object == ddl.table.name;

@@ -16,6 +16,7 @@ struct MappedDdl {
   std::string statement;  // In the source's dialect.
   bool may_fail = false;  // Else a failure ends the transaction.
   TableName object{};
+  NameMapper names{};  // For the SQL of a definition.
 };
 
 class DdlRunner {

@@ -1,0 +1,64 @@
+// What an object of the schema is, in SQL that its PostgreSQL server wrote. A target is made to agree with it, whatever
+// it had, so a definition can be applied any number of times.
+#pragma once
+
+#include <compare>
+#include <optional>
+
+#include "common/change/object_change.h"
+
+namespace redogate {
+
+// An object of one server, as pg_depend names it: classid, objid and objsubid.
+struct ObjectAddress {
+  std::uint32_t catalog = 0;
+  std::uint32_t id = 0;
+  std::int32_t column = 0;
+
+  friend auto operator<=>(const ObjectAddress&, const ObjectAddress&) = default;
+};
+
+struct Grant {
+  std::string grantee;  // Empty for PUBLIC.
+  std::string grantor;
+  std::string privilege;  // SELECT, USAGE and so on.
+  std::string column{};   // Empty for the whole object.
+  bool is_grantable = false;
+
+  friend auto operator<=>(const Grant&, const Grant&) = default;
+};
+
+struct Access {
+  std::string owner;
+  std::vector<Grant> grants{};  // Sorted. They include what the owner and PUBLIC have by default.
+
+  friend bool operator==(const Access&, const Access&) = default;
+};
+
+// What can be changed while the object stays, such as a comment or a storage option. A default value has no property.
+struct Property {
+  std::string key;
+  SqlText set;
+  SqlText reset;
+};
+
+struct Definition {
+  ObjectAddress address{};
+  std::string kind;  // As after DROP: VIEW, FUNCTION, POLICY. Also CONSTRAINT, DEFAULT and DEFAULT PRIVILEGES.
+  ObjectName name{};
+  ObjectName table{};                // The table, view or domain that it belongs to, if any.
+  std::vector<SqlText> arguments{};  // What else tells it from others of its name, such as a function's types.
+
+  SqlText create{};  // If it is empty, the record is only about access, and `properties` says nothing.
+  std::vector<Property> properties{};
+  std::optional<Access> access{};
+  // With this, only what differs between the two is changed on the target. Without it, access becomes exactly as given.
+  std::optional<Access> earlier_access{};
+
+  // These three are not stored in the trail.
+  std::vector<ObjectAddress> needs{};  // The users' objects that its SQL names.
+  std::uint32_t version = 0;           // The xmin of the catalog row that has its code.
+  DdlPhase phase = DdlPhase::kBeforeRows;
+};
+
+}  // namespace redogate
