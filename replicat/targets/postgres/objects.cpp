@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/change/value_text.h"
 #include "common/postgres/tables.h"
+#include "replicat/targets/postgres/as_owner.h"
 
 namespace redogate::replicat {
 namespace {
@@ -79,6 +80,35 @@ std::string relabelling(postgres::Connection& connection, const MappedDdl& ddl) 
                      enclose(column, '"'), enclose(*ddl.source.value, '\''), enclose(ddl.source.old_name, '\''));
 }
 
+bool may_run_code(const Ddl& ddl) {
+  if (ddl.effect == DdlEffect::kDetach) return true;
+  if (ddl.verb == DdlVerb::kDrop || ddl.verb == DdlVerb::kRename) return false;
+  if (ddl.effect == DdlEffect::kMove || ddl.effect == DdlEffect::kRenameColumn ||
+      ddl.effect == DdlEffect::kDropColumn || ddl.effect == DdlEffect::kAllowNull)
+    return false;
+  return ddl.object_type != "SCHEMA" && ddl.object_type != "SEQUENCE";
+}
+
+bool is_enum(postgres::Connection& connection, const TableName& type) {
+  return connection
+             .query_often(
+                 "SELECT FROM pg_catalog.pg_type JOIN pg_catalog.pg_namespace n ON n.oid = typnamespace "
+                 "WHERE nspname = $1 AND typname = $2 AND typtype = 'e'",
+                 {type.schema, type.table})
+             .rows() > 0;
+}
+
+void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const std::string& statement) {
+  const Ddl& source = ddl.source;
+  if (source.owner.empty() || !may_run_code(source) ||
+      (source.object_type == "TYPE" && !source.is_of_table() &&
+       (source.verb == DdlVerb::kCreate || is_enum(connection, ddl.object)))) {
+    connection.execute(statement);
+  } else {
+    run_as_owner(connection, source.owner, statement);
+  }
+}
+
 }  // namespace
 
 DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
@@ -92,12 +122,13 @@ DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
   if (ddl.source.object_type == "INDEX" && ddl.source.verb != DdlVerb::kCreate && !has_index(connection, ddl))
     return DdlOutcome::skipped("the target's table has no such index");
   if (!ddl.may_fail) {  // Also because a label can be used in the transaction that adds it only without a savepoint.
-    connection.execute(statement);
+    run_statement(connection, ddl, statement);
     return DdlOutcome::applied();
   }
-  connection.execute("SAVEPOINT ddl");  // By itself: a syntax error keeps all of a string from running.
+  connection.execute("SAVEPOINT ddl");
   try {
-    connection.execute(statement + "; RELEASE ddl");
+    run_statement(connection, ddl, statement);
+    connection.execute("RELEASE ddl");
     return DdlOutcome::applied();
   } catch (const postgres::SqlError& error) {
     connection.execute("ROLLBACK TO ddl; RELEASE ddl");

@@ -1,0 +1,16 @@
+// DDL with the rights of its object's owner. Both functions need an open transaction, and throw SqlError.
+#pragma once
+
+#include "common/postgres/connection.h"
+
+namespace redogate::replicat {
+
+// Creates a role that is missing, with no login and no password.
+void ensure_role(postgres::Connection& connection, const std::string& role);
+
+// What the statements create belongs to `role`, and the code that they evaluate has its rights only. A right that the
+// statements themselves need and the role lacks is lent for their duration; but what only a superuser may do fails.
+// They run in a subtransaction, and what they set is put back. After a failure, roll back.
+void run_as_owner(postgres::Connection& connection, const std::string& role, const std::string& statements);
+
+}  // namespace redogate::replicat
