@@ -101,6 +101,7 @@ std::string possible_names(std::string_view message) {
 // Returns how to take it back. Nothing is lent twice, as a GRANT that this role may not give only warns.
 std::string lend_for(postgres::Connection& connection, const std::string& role, const std::string& refusal,
                      const std::string& statements, std::set<std::string>& lent) {
+  connection.execute(kCatalogLock);
   const postgres::Result loans = connection.query_often(kLoans, {role, possible_names(refusal), statements});
   for (int row = 0; row < loans.rows(); ++row) {
     if (!lent.insert(loans.text(row, 0)).second) continue;
@@ -121,6 +122,8 @@ void ensure_role(postgres::Connection& connection, const std::string& role) {
       "FROM pg_catalog.pg_roles WHERE rolname = current_user",
       {role});
   if (found.boolean(0, 0)) return;
+  connection.execute(kCatalogLock);
+  if (connection.query("SELECT FROM pg_catalog.pg_roles WHERE rolname = $1", {role}).rows() > 0) return;
   const std::string creation = fmt::format("CREATE ROLE {} NOLOGIN", enclose(role, '"'));
   const std::string membership = fmt::format("GRANT {} TO {}", enclose(role, '"'), postgres::role_in_sql(connection));
   if (!found.boolean(0, 1) && !found.boolean(0, 2)) {

@@ -6,6 +6,11 @@
 
 namespace redogate::replicat {
 
+// The server does not queue two changes to one row of a catalog: the second fails. Whoever lends a right takes this
+// first.
+inline constexpr const char* kCatalogLock =
+    "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtext('redogate.catalogs'))";
+
 // Makes what gate_call() needs, unless the session has it. A rollback takes it away again.
 void install_gate(postgres::Connection& connection);
 
