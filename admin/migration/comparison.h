@@ -8,6 +8,7 @@ namespace redogate::admin {
 struct ComparisonOptions {
   std::vector<TablePattern> tables{};  // None means all.
   bool repairs = false;
+  std::vector<TablePattern> excluded{};
 };
 
 struct TableComparison {
