@@ -55,10 +55,17 @@ struct Definition {
   // With this, only what differs between the two is changed on the target. Without it, access becomes exactly as given.
   std::optional<Access> earlier_access{};
 
-  // These three are not stored in the trail.
+  // The rest is not stored in the trail.
   std::vector<ObjectAddress> needs{};  // The users' objects that its SQL names.
   std::uint32_t version = 0;           // The xmin of the catalog row that has its code.
   DdlPhase phase = DdlPhase::kBeforeRows;
+  std::vector<ObjectAddress> needed_columns{};  // Of the relations among `needs`.
+  std::string omitted{};                        // What `create` leaves out, in words: a password, say.
+
+  // What can be created before `needs`, to be replaced by `create`: a shell type, a view of NULLs.
+  SqlText stand_in{};
+  std::vector<ObjectAddress> stand_in_needs{};
+  bool is_stand_in = false;  // `create` is that.
 };
 
 }  // namespace redogate
