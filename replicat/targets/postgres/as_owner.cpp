@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/change/table_definition.h"
 #include "common/postgres/rights.h"
 #include "replicat/targets/postgres/gate.h"
 

@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "common/change/table_definition.h"
 #include "common/postgres/rights.h"
 
 namespace redogate::replicat {
