@@ -51,8 +51,10 @@ void print_trail(Call& call, const Path& name, bool json);
 
 // migration_commands.cpp
 void instantiate(Call& call);
-void verify(Call& call);
 void wait_for_target(Call& call);
+
+// verify_command.cpp
+void verify(Call& call);
 
 // error_commands.cpp
 void list_errors(Call& call);

@@ -17,8 +17,10 @@ ComparisonOptions take_comparison_options(params::Scanner& in) {
       options.tables.push_back(in.source_table());
     } else if (in.accept("REPAIR")) {
       options.repairs = true;
+    } else if (in.accept("TIMEOUT")) {
+      options.timeout = in.duration("TIMEOUT", "1S", "7D");
     } else if (!accept_exclusion(in, options)) {
-      throw in.unexpected("TABLE, EXCLUDE or REPAIR");
+      throw in.unexpected("TABLE, EXCLUDE, NOSCHEMA, NOPRIVILEGES, NOSEQUENCES, NOLARGEOBJECTS, TIMEOUT or REPAIR");
     }
   }
   return options;
@@ -39,10 +41,11 @@ void list_differences(const Verdict& verdict, std::string_view list, std::string
 }
 
 std::string outcome_of(const Verdict& verdict) {
+  if (verdict.is_excluded) return "left out by EXCLUDE";
   if (!verdict.obstacle.empty())
     return (verdict.differing > 0 ? "not repaired: " : "not compared: ") + verdict.obstacle;
   if (verdict.differing > 0) return fmt::format("{} of {} row(s) differ", verdict.differing, verdict.rows);
-  return fmt::format("{} row(s), equal", verdict.rows);
+  return fmt::format("{} row(s){}", verdict.rows, verdict.in_flight > 0 ? "" : ", equal");
 }
 
 Answer describe_comparison(const std::string& name, const TableComparison& result) {
@@ -59,17 +62,99 @@ Answer describe_comparison(const std::string& name, const TableComparison& resul
       .set("in_flight", verdict.in_flight)
       .set("filtered", verdict.filtered);
   answer.set("differing", verdict.differing).set("repaired", result.repaired.differing);
+  answer.set("excluded", verdict.is_excluded);
   answer.set("not_compared", verdict.obstacle.empty() ? Datum{nullptr} : Datum{verdict.obstacle});
   list_differences(result.repaired, "repairs", " (repaired)", answer);
   list_differences(verdict, "differences", "", answer);
   return answer;
 }
 
+// It says nothing where there is nothing of the kind.
+Answer describe_findings(std::string_view subject, const Findings& findings) {
+  using enum Finding::Weight;
+  Answer answer;
+  if (findings.failed > 0) {
+    answer.say(fmt::format("{}: {} difference(s)", subject, findings.failed));
+  } else if (findings.compared + findings.passed > 0) {
+    answer.say(fmt::format("{}: {} compared, no difference", subject, findings.compared));
+  }
+  const auto list = [&](std::string_view key, Finding::Weight weight, std::uint64_t count, std::string_view ending) {
+    answer.begin_list(key);
+    for (const Finding& finding : findings.first) {
+      if (finding.weight != weight) continue;
+      answer.add(key, Answer{}
+                          .say(printable(fmt::format("  {} {}{}", finding.object, finding.text, ending)))
+                          .set("object", finding.object)
+                          .set("details", finding.text));
+    }
+    if (count > Findings::kMostKept) answer.say(fmt::format("  and {} more{}", count - Findings::kMostKept, ending));
+  };
+  list("differences", kFails, findings.failed, "");
+  list("repairs", kRepaired, findings.repaired, " (repaired)");
+  list("notes", kPasses, findings.passed, " (passes)");
+  answer.set("compared", findings.compared).set("differing", findings.failed).set("repaired", findings.repaired);
+  return answer;
+}
+
+void report_findings(Call& call, std::string_view key, std::string_view subject,
+                     const std::optional<Findings>& findings, std::string_view next_step) {
+  if (!findings) {
+    call.answer.set(key, nullptr);
+    return;
+  }
+  call.answer.nest(key, describe_findings(subject, *findings));
+  if (findings->failed > 0)
+    call.failures.emplace_back(Code::kVerify, fmt::format("{} difference(s) in the {}", findings->failed, subject),
+                               next_step);
+}
+
+void report_tables(Call& call, const Comparison& result, bool repairs) {
+  std::size_t differing = 0;
+  std::size_t waiting = 0;
+  std::vector<std::string> obstacles;
+  call.answer.begin_list("tables");
+  for (const auto& [name, table] : result.tables) {
+    call.answer.add("tables", describe_comparison(name, table));
+    const Verdict& verdict = table.verdict;
+    if (verdict.differing > 0) ++differing;
+    if (verdict.awaits_replicat) ++waiting;
+    if (!verdict.obstacle.empty() && !verdict.awaits_replicat && verdict.differing == 0) obstacles.push_back(name);
+  }
+  const auto fail = [&](std::size_t count, const std::string& what, std::string_view next_step) {
+    if (count > 0)
+      call.failures.emplace_back(Code::kVerify, fmt::format("{} of {} table(s) {}", count, result.tables.size(), what),
+                                 next_step);
+  };
+  fail(differing, "differ",
+       repairs ? "Load those with INSTANTIATE, TABLE and REPLACE."
+               : "Add REPAIR to the command to correct the rows that differ.");
+  if (result.delay) {
+    fail(waiting, fmt::format("have changes in flight, and {}", result.delay->cause()), result.delay->next_step());
+  } else {
+    fail(waiting, "have changes in flight that could not be judged", "Run this again.");
+  }
+  if (obstacles.empty()) return;
+  fail(obstacles.size(), "could not be compared",
+       fmt::format("Remove the cause that is shown, or leave each out by name, as in EXCLUDE {}.", obstacles.front()));
+}
+
 }  // namespace
 
 bool accept_exclusion(params::Scanner& in, ComparisonOptions& options) {
-  if (!in.accept("EXCLUDE")) return false;
-  options.excluded.push_back(in.source_table());
+  if (in.accept("EXCLUDE")) {
+    options.excluded.push_back(in.source_table());
+  } else if (in.accept("NOSCHEMA")) {
+    options.compares_schema = false;
+    options.compares_privileges = false;
+  } else if (in.accept("NOPRIVILEGES")) {
+    options.compares_privileges = false;
+  } else if (in.accept("NOSEQUENCES")) {
+    options.compares_sequences = false;
+  } else if (in.accept("NOLARGEOBJECTS")) {
+    options.compares_large_objects = false;
+  } else {
+    return false;
+  }
   return true;
 }
 
@@ -77,18 +162,23 @@ bool verify_and_report(Call& call, const Pairing& pair, const ComparisonOptions&
   const replicat::TargetKind& kind = replicat::target_kind(pair.of_replicat.database);
   if (!kind.keeps_rows) throw mistake(fmt::format("VERIFY compares tables, and a {} target has none", kind.name));
   check_error_queue(pair, options, call.warner());
-  const std::map<std::string, TableComparison> results = compare_tables(pair, options);
-  std::size_t failed = 0;
-  for (const auto& [name, result] : results) {
-    call.answer.add("tables", describe_comparison(name, result));
-    if (result.has_failed()) ++failed;
-  }
-  if (failed == 0) return true;
-  call.failures.emplace_back(Code::kVerify,
-                             fmt::format("{} of {} table(s) differ, or could not be compared", failed, results.size()),
-                             options.repairs ? "Load those with INSTANTIATE, TABLE and REPLACE."
-                                             : "Add REPAIR to the command to correct the rows that differ.");
-  return false;
+  const Comparison result = compare_pair(pair, options);
+  const std::size_t failures_before = call.failures.size();
+  report_tables(call, result, options.repairs);
+  report_findings(call, "stray_tables", "partitions and children", result.stray_tables,
+                  "Empty, detach or drop those tables on the target, or leave each out with EXCLUDE schema.table.");
+  const std::string_view mend = options.repairs ? "Remove the cause that is shown" : "Add REPAIR to the command";
+  report_findings(call, "sequences", "sequences", result.sequences,
+                  fmt::format("{}, or leave them out with EXCLUDE schema.sequence or NOSEQUENCES.", mend));
+  report_findings(call, "large_objects", "large objects", result.large_objects,
+                  fmt::format("{}, or leave them out with NOLARGEOBJECTS.", mend));
+  report_findings(
+      call, "schema", "schema", result.schema,
+      "Make the target agree, or leave an object out with EXCLUDE schema.name. For a target that is meant to differ, "
+      "NOPRIVILEGES leaves out owners and grants, and NOSCHEMA all of the schema.");
+  const bool is_equal = call.failures.size() == failures_before;
+  call.answer.set("equal", is_equal);
+  return is_equal;
 }
 
 void verify(Call& call) {

@@ -1,12 +1,12 @@
 #include "admin/migration/comparison.h"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
 #include <thread>
 
-#include "admin/groups/processes.h"
-#include "common/daemon/group_lock.h"
+#include "admin/migration/large_object_comparison.h"
+#include "admin/migration/sequence_comparison.h"
+#include "admin/migration/stray_tables.h"
 #include "common/daemon/log.h"
 #include "extract/sources/kinds/source_kinds.h"
 
@@ -18,53 +18,67 @@ using namespace std::chrono_literals;
 constexpr std::size_t kTablesInSnapshot = 50;
 constexpr int kMostRounds = 5;
 
-// Without the newest changes in the trail, there would be no telling which rows are in flight.
-void wait_for_capture(const Pairing& pair, Lsn position) {
-  if (GroupLock::holder(pair.home, pair.extract_group.name)) {
-    if (pair.wait_for_capture(position, steady_clock() + 10min)) return;
-    throw mistake(fmt::format("{} is more than ten minutes behind", to_string(pair.extract_group)),
-                  fmt::format("Run this again when LAG {} shows that it has caught up.", pair.extract_group.name));
-  }
-  int outcome = 0;
-  if (::waitpid(launch(pair.home, pair.extract_group, true), &outcome, 0) > 0 && outcome == 0) return;
-  throw mistake(
-      fmt::format("{} is not running, and failed to capture the latest changes", to_string(pair.extract_group)),
-      fmt::format("See VIEW REPORT {}.", pair.extract_group.name));
-}
+class TableRounds {
+ public:
+  TableRounds(const ComparisonOptions& options, Rendezvous& rendezvous, std::map<std::string, TableComparison>& results)
+      : options_{options}, rendezvous_{rendezvous}, results_{results} {}
 
-bool needs_another_round(const Verdict& verdict, const ComparisonOptions& options) {
-  return !verdict.is_settled || (options.repairs && verdict.differing > 0);
-}
-
-using Comparisons = std::map<std::string, TableComparison>;
-
-void compare_every_table(Verifier& verifier, Comparisons& results) {
-  const std::vector<std::string> names = verifier.names();
-  for (std::span left{names}; !left.empty();) {
-    const std::span some = left.first(std::min(left.size(), kTablesInSnapshot));
-    left = left.subspan(some.size());
-    for (auto& [name, verdict] : verifier.compare(some, false)) results[name].verdict = std::move(verdict);
-  }
-}
-
-// A table by itself holds its snapshots for the shortest time, and so meets the fewest changes.
-void compare_again(Verifier& verifier, const std::string& name, const ComparisonOptions& options, bool is_last_round,
-                   TableComparison& result) {
-  const std::span only_it{&name, 1};
-  if (options.repairs) {
-    Verdict found = std::move(verifier.compare(only_it, true).at(name));
-    if (found.is_settled) {
-      result.repaired.differing += found.differing;
-      result.repaired.first.insert(result.repaired.first.end(), found.first.begin(), found.first.end());
-    } else if (is_last_round) {
-      result.verdict = std::move(found);  // It tells why the repair failed.
-      return;
+  void compare_all(Verifier& verifier) {
+    const std::vector<std::string> names = verifier.names();
+    for (std::span left{names}; !left.empty();) {
+      const std::span some = left.first(std::min(left.size(), kTablesInSnapshot));
+      left = left.subspan(some.size());
+      for (auto& [name, verdict] : compare(verifier, some, false)) results_[name].verdict = std::move(verdict);
     }
   }
-  result.verdict = std::move(verifier.compare(only_it, false).at(name));
-}
 
-void log_repairs(const Comparisons& results) {
+  // DDL may have brought tables since the last round, and taken others away.
+  void compare_those_left(Verifier& verifier, bool is_last_round) {
+    const std::vector<std::string> names = verifier.names();
+    std::erase_if(results_, [&](const auto& entry) { return !std::ranges::binary_search(names, entry.first); });
+    for (const std::string& name : names) {
+      const auto [entry, is_new] = results_.try_emplace(name);
+      if (is_new || is_open(entry->second.verdict)) compare_again(verifier, name, is_last_round, entry->second);
+    }
+  }
+
+  bool has_any_left() const {
+    return std::ranges::any_of(results_, [&](const auto& entry) { return is_open(entry.second.verdict); });
+  }
+
+ private:
+  bool is_open(const Verdict& verdict) const {
+    if (options_.repairs && verdict.differing > 0) return true;
+    return verdict.awaits_replicat ? rendezvous_.can_wait() : !verdict.is_settled;
+  }
+
+  std::map<std::string, Verdict> compare(Verifier& verifier, std::span<const std::string> names, bool repairs) {
+    rendezvous_.meet_again();
+    return verifier.compare(names, rendezvous_.from(), repairs);
+  }
+
+  // A table by itself holds its snapshots for the shortest time, and so meets the fewest changes.
+  void compare_again(Verifier& verifier, const std::string& name, bool is_last_round, TableComparison& result) {
+    const std::span only_it{&name, 1};
+    if (options_.repairs) {
+      Verdict found = std::move(compare(verifier, only_it, true).at(name));
+      if (found.is_settled) {
+        result.repaired.differing += found.differing;
+        result.repaired.first.insert(result.repaired.first.end(), found.first.begin(), found.first.end());
+      } else if (is_last_round) {
+        result.verdict = std::move(found);  // It tells why the repair failed.
+        return;
+      }
+    }
+    result.verdict = std::move(compare(verifier, only_it, false).at(name));
+  }
+
+  const ComparisonOptions& options_;
+  Rendezvous& rendezvous_;
+  std::map<std::string, TableComparison>& results_;
+};
+
+void log_repairs(const std::map<std::string, TableComparison>& results) {
   for (const auto& [name, result] : results) {
     for (const Difference& row : result.repaired.first)
       log_warning(Code::kVerify, fmt::format("repaired {} ({}), which was {}", name, row.key, row.kind));
@@ -73,15 +87,28 @@ void log_repairs(const Comparisons& results) {
   }
 }
 
-}  // namespace
-
-bool looks_two_way(const Pairing& pair) {
-  const ExtractSettings& capture = pair.of_extract.extract;
-  return !capture.excluded_tags.empty() || !capture.filter_tables.empty() ||
-         std::ranges::any_of(capture.tables.included, [](const TableRule& rule) { return !rule.toggles.replicates; }) ||
-         std::ranges::any_of(pair.of_replicat.replicat.maps,
-                             [](const MapRule& rule) { return !rule.conflicts.empty(); });
+Findings with_repairs_logged(Findings findings) {
+  for (const Finding& finding : findings.first) {
+    if (finding.weight == Finding::Weight::kRepaired)
+      log_warning(Code::kVerify, fmt::format("repaired this: {} {}", finding.object, finding.text));
+  }
+  return findings;
 }
+
+void compare_other_objects(Sides& sides, Rendezvous& rendezvous, Comparison& result) {
+  const ComparisonOptions& options = sides.options;
+  if (sides.target->schema() != nullptr) {
+    std::set<std::string> compared;
+    for (const auto& [name, table] : result.tables) compared.insert(name);
+    result.stray_tables = find_stray_tables(sides, compared);
+    if (options.compares_sequences) result.sequences = with_repairs_logged(compare_sequences(sides, rendezvous));
+  }
+  if (options.compares_large_objects && options.tables.empty() && sides.pair.of_extract.large_objects != false &&
+      sides.pair.of_replicat.large_objects != false)
+    result.large_objects = with_repairs_logged(compare_large_objects(sides, rendezvous));
+}
+
+}  // namespace
 
 void check_error_queue(const Pairing& pair, const ComparisonOptions& options,
                        const std::function<void(const std::string&)>& warn) {
@@ -93,28 +120,29 @@ void check_error_queue(const Pairing& pair, const ComparisonOptions& options,
   warn(cause);
 }
 
-std::map<std::string, TableComparison> compare_tables(const Pairing& pair, const ComparisonOptions& options) {
+Comparison compare_pair(const Pairing& pair, const ComparisonOptions& options) {
   const auto source = extract::open_snapshot(pair.of_extract);
-  Comparisons results;
-  const auto is_open = [&](const auto& entry) { return needs_another_round(entry.second.verdict, options); };
-  for (int round = 0; round < kMostRounds; ++round) {
+  Rendezvous rendezvous{pair, *source, options.timeout};
+  Comparison result;
+  TableRounds rounds{options, rendezvous, result.tables};
+  std::optional<Sides> sides;
+  for (int round = 0; round < kMostRounds && (round == 0 || rounds.has_any_left()); ++round) {
     std::this_thread::sleep_for(round * 100ms);
-    // A new one for each round, since DDL may have changed the tables.
-    Verifier verifier{pair, *source, options.tables, [&](Lsn position) { wait_for_capture(pair, position); }};
+    rendezvous.begin_round(round > 0);
+    Verifier verifier{sides.emplace(pair, *source, options)};  // Anew, since DDL may have changed the tables.
     if (round == 0) {
-      compare_every_table(verifier, results);
+      rounds.compare_all(verifier);
     } else {
-      for (const std::string& name : verifier.names()) {
-        TableComparison& result = results[name];
-        if (needs_another_round(result.verdict, options))
-          compare_again(verifier, name, options, round + 1 == kMostRounds, result);
-      }
+      rounds.compare_those_left(verifier, round + 1 == kMostRounds);
     }
-    if (std::ranges::none_of(results, is_open)) break;
   }
-  if (results.empty()) throw no_table_error();
-  log_repairs(results);
-  return results;
+  log_repairs(result.tables);
+  compare_other_objects(sides.value(), rendezvous, result);
+  const auto is_void = [](const std::optional<Findings>& some) { return !some || some->compared + some->failed == 0; };
+  if (result.tables.empty() && result.stray_tables.failed == 0 && is_void(result.sequences) && is_void(result.schema))
+    throw no_table_error();
+  result.delay = rendezvous.delay();
+  return result;
 }
 
 }  // namespace redogate::admin

@@ -1,28 +1,29 @@
-// VERIFY: compares the tables of a pair in rounds, until each has a verdict that changes in flight no longer upset.
+// VERIFY: compares the tables of a pair in rounds, until each has a verdict that changes in flight no longer upset, and
+// then all else that the pair takes in.
 #pragma once
 
+#include "admin/migration/findings.h"
 #include "admin/migration/verifier.h"
 
 namespace redogate::admin {
 
-struct ComparisonOptions {
-  std::vector<TablePattern> tables{};  // None means all.
-  bool repairs = false;
-  std::vector<TablePattern> excluded{};
-};
-
 struct TableComparison {
   Verdict verdict{};   // Of the table as it is now.
   Verdict repaired{};  // The differences that are gone.
-
-  bool has_failed() const { return verdict.differing > 0 || !verdict.is_settled || verdict.is_missing; }
 };
 
-// Whether the parameters suggest that the target takes writes of its own, which a repair would undo.
-bool looks_two_way(const Pairing& pair);
+// What the options leave out, or the target cannot have, is absent.
+struct Comparison {
+  std::map<std::string, TableComparison> tables;  // By the name of the target's.
+  Findings stray_tables;
+  std::optional<Findings> sequences;
+  std::optional<Findings> large_objects;
+  std::optional<Findings> schema;
+  std::optional<Error> delay;  // Why what is in flight has not arrived.
+};
 
-// By the name of the target's table; never empty. Repairs go into the event log.
-std::map<std::string, TableComparison> compare_tables(const Pairing& pair, const ComparisonOptions& options);
+// Repairs go into the event log.
+Comparison compare_pair(const Pairing& pair, const ComparisonOptions& options);
 
 // Warns if transactions are in the error queue. A repair is refused then, as it would apply them ahead of their retry.
 void check_error_queue(const Pairing& pair, const ComparisonOptions& options,

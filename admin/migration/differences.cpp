@@ -9,6 +9,11 @@ namespace {
 
 constexpr std::size_t kLongestValue = 60;
 
+// Conditions on the counts of one key.
+constexpr std::string_view kOnlyOnTarget = "max(n) < 0";
+constexpr std::string_view kOnlyOnSource = "min(n) > 0";
+constexpr std::string_view kOnBothSides = "min(n) < 0 AND max(n) > 0";
+
 std::string shortened(const std::string& value) {
   std::size_t cut = std::min(value.size(), kLongestValue);
   while (cut > 0 && continues_utf8_character(value[cut])) --cut;
@@ -36,35 +41,41 @@ Differences::Differences(replicat::SqlSession& target, const TablePair& pair, co
       expected_{expected.name()},
       condition_{std::move(condition)},
       dialect_{target.dialect()},
-      shapes_{expected.shapes()} {
+      shapes_{expected.shapes()},
+      name_{target.create_scratch("redogate_differences", *pair.target, {}, "k")} {
   take_unmapped_values_from_target();
   const std::string key = dialect_.row_text(pair.key);
   if (!pair.constant_key.empty())
     condition_ += fmt::format(" AND ({0}) IN (SELECT {0} FROM {1})", join(pair.constant_key, ", "), expected_);
-  target_.execute(
-      fmt::format("CREATE TEMP TABLE redogate_differences AS SELECT k, v, sum(n) n FROM (SELECT {0} k, {1} v, 1 n FROM "
-                  "{2} UNION ALL "
-                  "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0; {5}",
-                  key, dialect_.row_text(pair.columns), expected_, pair.target->sql_name, condition_,
-                  dialect_.analysis_of("redogate_differences")));
+  target_.execute(fmt::format("ALTER TABLE {0} ADD v text; ALTER TABLE {0} ADD n bigint", name_));
+  read(
+      fmt::format("INSERT INTO {5} SELECT k, v, sum(n) FROM (SELECT {0} k, {1} v, 1 n FROM {2} UNION ALL "
+                  "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0",
+                  key, dialect_.row_text(pair.columns), expected_, pair.target->sql_name, condition_, name_));
+  target_.execute(dialect_.analysis_of(name_));
 }
 
 // Where the rules give a row no value for a column, any will do.
 void Differences::take_unmapped_values_from_target() {
   for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
-    std::vector<std::string> assignments;
+    std::vector<std::string> gaps;
     for (const std::string& name : pair_.columns) {
       if (std::ranges::count(shapes_[shape], name) != 0) continue;
       if (std::ranges::count(pair_.key, name) != 0)
         throw Error{Code::kVerify, fmt::format("some rows get no value for {}, and have no key without it", name), ""};
-      assignments.push_back(fmt::format("{0} = t.{0}", name));
+      gaps.push_back(name);
     }
-    if (assignments.empty()) continue;
-    has_gaps_ = true;
-    target_.execute(fmt::format("UPDATE {} AS e SET {} FROM {} AS t WHERE {} AND e.{} = '{}'", expected_,
-                                join(assignments, ", "), pair_.target->sql_name, same_key(), ScratchTable::kShapeColumn,
-                                shape));
+    take_from_target(gaps, fmt::format("e.{} = '{}'", ScratchTable::kShapeColumn, shape));
   }
+}
+
+void Differences::take_from_target(const std::vector<std::string>& columns, const std::string& condition) {
+  if (columns.empty()) return;
+  std::vector<std::string> assignments;
+  assignments.reserve(columns.size());
+  for (const std::string& name : columns) assignments.push_back(fmt::format("{0} = t.{0}", name));
+  read(fmt::format("UPDATE {} AS e SET {} FROM {} AS t WHERE {} AND {}", expected_, join(assignments, ", "),
+                   pair_.target->sql_name, same_key(), condition));
 }
 
 std::string Differences::same_key() const {
@@ -72,13 +83,14 @@ std::string Differences::same_key() const {
 }
 
 std::uint64_t Differences::count() const {
-  return std::stoull(target_.query("SELECT count(DISTINCT k) FROM redogate_differences").front().front());
+  return std::stoull(
+      target_.query(fmt::format("SELECT count(*) FROM (SELECT DISTINCT k FROM {}) keys", name_)).front().front());
 }
 
 std::uint64_t Differences::excuse(const ScratchTable& keys) {
   const std::uint64_t before = count();
-  target_.execute(fmt::format("DELETE FROM redogate_differences WHERE k IN (SELECT {} FROM {})",
-                              dialect_.row_text(pair_.key), keys.name()));
+  target_.execute(
+      fmt::format("DELETE FROM {} WHERE k IN (SELECT {} FROM {})", name_, dialect_.row_text(pair_.key), keys.name()));
   return before - count();
 }
 
@@ -93,9 +105,9 @@ std::string Differences::describe(const std::vector<std::string>& names, const s
 std::vector<Difference> Differences::first() const {
   std::vector<Difference> all;
   for (const auto& row : target_.query(fmt::format("SELECT k, max(CASE WHEN n > 0 THEN v END), max(CASE WHEN n < 0 "
-                                                   "THEN v END), max(abs(n)) FROM redogate_differences "
+                                                   "THEN v END), max(abs(n)) FROM {} "
                                                    "GROUP BY k ORDER BY length(k), k LIMIT {}",
-                                                   kMostShown))) {
+                                                   name_, kMostShown))) {
     Difference& difference = all.emplace_back(describe(pair_.key, row[0]), "different");
     if (row[1].empty() || row[2].empty()) {
       difference.kind = row[1].empty() ? "extra" : "missing";
@@ -116,35 +128,70 @@ std::vector<Difference> Differences::first() const {
 }
 
 std::string Differences::is_among(std::string_view table, std::string_view having) const {
-  return fmt::format("{} IN (SELECT k FROM redogate_differences GROUP BY k HAVING {})",
-                     dialect_.row_text(qualified(pair_.key, table)), having);
+  return fmt::format("{} IN (SELECT k FROM {} GROUP BY k HAVING {})", dialect_.row_text(qualified(pair_.key, table)),
+                     name_, having);
 }
 
-// Replacing a row also works for an identity column, and for unique values that have changed places. It is updated
-// instead if it has values that only the target knows, or if triggers fire.
 void Differences::repair() {
   const std::string& table = pair_.target->sql_name;
-  const bool updates = pair_.key_is_unique &&
-                       (has_gaps_ || !pair_.target->own_columns.empty() || pair_.mapped.size() > pair_.columns.size() ||
-                        pair_.target->reorder_policy == replicat::ReorderPolicy::kKeepAllOrder);
-  target_.execute(
-      fmt::format("DELETE FROM {} WHERE {} AND {}", table, condition_, is_among("", updates ? "max(n) < 0" : "true")));
-  std::vector<std::string> assignments;
-  for (const std::string& name : pair_.written) {
-    if (std::ranges::count(pair_.key, name) == 0 && std::ranges::count(pair_.columns, name) != 0)
-      assignments.push_back(fmt::format("{0} = e.{0}", name));
-  }
-  if (updates && !assignments.empty()) {
-    target_.execute(fmt::format("UPDATE {} AS t SET {} FROM {} AS e WHERE {} AND {}", table, join(assignments, ", "),
-                                expected_, same_key(), is_among("e", "min(n) < 0 AND max(n) > 0")));
-  }
+  write(fmt::format("DELETE FROM {} WHERE {} AND {}", table, condition_,
+                    is_among("", pair_.key_is_unique ? kOnlyOnTarget : "true")));
+  if (pair_.key_is_unique && !update_in_place()) replace_rows();
   for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
     std::vector<std::string> names = shapes_[shape];
     std::erase_if(names, [&](const std::string& name) { return std::ranges::count(pair_.written, name) == 0; });
-    target_.execute(fmt::format("{} SELECT {} FROM {} WHERE {} = '{}' AND {}", dialect_.insert_into(table, names),
-                                join(names, ", "), expected_, ScratchTable::kShapeColumn, shape,
-                                is_among("", updates ? "min(n) > 0" : "true")));
+    insert_rows(names, fmt::format("{} = '{}' AND {}", ScratchTable::kShapeColumn, shape,
+                                   is_among("", pair_.key_is_unique ? kOnlyOnSource : "true")));
   }
+}
+
+// False if rows are left that no UPDATE can mend: by an identity column, or unique values that have changed places.
+bool Differences::update_in_place() {
+  std::vector<std::string> assignments;
+  std::vector<std::string> fixed;
+  for (const std::string& name : pair_.written) {
+    if (std::ranges::count(pair_.key, name) != 0 || std::ranges::count(pair_.columns, name) == 0) continue;
+    if (std::ranges::count(pair_.fixed, name) != 0) {
+      fixed.push_back(name);
+    } else {
+      assignments.push_back(fmt::format("{0} = e.{0}", name));
+    }
+  }
+  const std::string& table = pair_.target->sql_name;
+  const std::string fits = fmt::format("{} AND {} = {}", same_key(), dialect_.row_text(qualified(fixed, "t")),
+                                       dialect_.row_text(qualified(fixed, "e")));
+  if (!assignments.empty()) {
+    target_.execute("SAVEPOINT in_place");
+    try {
+      write(fmt::format("UPDATE {} AS t SET {} FROM {} AS e WHERE {} AND {}", table, join(assignments, ", "), expected_,
+                        fits, is_among("e", kOnBothSides)));
+      target_.execute("RELEASE in_place");
+    } catch (const replicat::Refusal& refusal) {
+      const bool collides = refusal.sqlstate() == "23505" || refusal.sqlstate() == "23P01";
+      // A delete would set off the triggers that fire, and cascades.
+      if (!collides || pair_.target->reorder_policy == replicat::ReorderPolicy::kKeepAllOrder) throw;
+      target_.execute("ROLLBACK TO in_place; RELEASE in_place");
+      return false;
+    }
+  }
+  if (fixed.empty()) return true;
+  read(fmt::format("DELETE FROM {0} WHERE k IN (SELECT {1} FROM {2} AS t, {3} AS e WHERE {4})", name_,
+                   dialect_.row_text(qualified(pair_.key, "e")), table, expected_, fits));
+  return false;
+}
+
+void Differences::replace_rows() {
+  take_from_target(pair_.kept, is_among("e", kOnBothSides));
+  write(fmt::format("DELETE FROM {} WHERE {} AND {}", pair_.target->sql_name, condition_, is_among("", kOnBothSides)));
+  std::vector<std::string> names = pair_.kept;
+  std::ranges::copy_if(pair_.written, std::back_inserter(names),
+                       [&](const std::string& name) { return std::ranges::count(pair_.kept, name) == 0; });
+  insert_rows(names, is_among("", kOnBothSides));
+}
+
+void Differences::insert_rows(const std::vector<std::string>& columns, const std::string& condition) {
+  write(fmt::format("{} SELECT {} FROM {} WHERE {}", dialect_.insert_into(pair_.target->sql_name, columns),
+                    join(columns, ", "), expected_, condition));
 }
 
 }  // namespace redogate::admin

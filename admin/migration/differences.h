@@ -22,10 +22,17 @@ class Differences {
   std::uint64_t excuse(const ScratchTable& keys);  // Those are not judged. Returns how many of them differed.
   std::uint64_t count() const;
   std::vector<Difference> first() const;
-  void repair();
+  void repair();                                     // The expected rows must have the columns that are kept.
+  const std::string& name() const { return name_; }  // Of its scratch table.
 
  private:
+  void read(const std::string& statement) { target_.execute_on(*pair_.target, false, statement); }
+  void write(const std::string& statement) { target_.execute_on(*pair_.target, true, statement); }
   void take_unmapped_values_from_target();
+  void take_from_target(const std::vector<std::string>& columns, const std::string& condition);
+  bool update_in_place();
+  void replace_rows();
+  void insert_rows(const std::vector<std::string>& columns, const std::string& condition);
   std::string same_key() const;
   std::string is_among(std::string_view table, std::string_view having) const;
   std::string describe(const std::vector<std::string>& names, const std::string& text) const;
@@ -36,7 +43,7 @@ class Differences {
   std::string condition_;
   const replicat::SqlDialect& dialect_;
   const std::vector<std::vector<std::string>>& shapes_;
-  bool has_gaps_ = false;
+  std::string name_;  // For each key and row as texts, how many more the source has.
 };
 
 }  // namespace redogate::admin

@@ -25,20 +25,21 @@ struct Digest {
 };
 using Digests = std::map<std::string, Digest>;  // By range.
 
-// The columns of one side, in the order of the pair's.
+// The columns of one side, in the order of the pair's. Operands have exact types, lest a user's operator fit better.
 struct Side {
   std::vector<std::string> key;
   std::vector<std::string> columns;
 
   std::string range(int bits) const {
-    return fmt::format("(pg_catalog.hashtextextended({}, 0) & {})", row_text(key), (1 << bits) - 1);
+    return fmt::format("(pg_catalog.hashtextextended({}, 0) & {}::int8)", row_text(key), (1 << bits) - 1);
   }
   std::string condition(int bits, const std::vector<std::string>& ranges) const {
     return bits == 0 ? "true" : fmt::format("{} = ANY ('{{{}}}'::int8[])", range(bits), join(ranges, ","));
   }
   std::string query(const std::string& table, int bits, const std::vector<std::string>& ranges) const {
     return fmt::format(
-        "SELECT {}, count(*), (sum(pg_catalog.hashtextextended({}, 0)) % 2 ^ 63::numeric)::int8 FROM {} WHERE {} GROUP "
+        "SELECT {}, count(*), (sum(pg_catalog.hashtextextended({}, 0)) % 2::numeric ^ 63::numeric)::int8 FROM {} WHERE "
+        "{} GROUP "
         "BY 1",
         range(bits + kBitsOfLevel), row_text(columns), table, condition(bits, ranges));
   }
@@ -91,7 +92,7 @@ Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replic
       for (int row = 0; row < result.rows(); ++row)
         add(wanted, result.text(row, 0), result.text(row, 1), result.text(row, 2));
     }
-    for (const auto& row : target.query(theirs.query(pair.target->sql_name, bits, ranges)))
+    for (const auto& row : target.query_on(*pair.target, theirs.query(pair.target->sql_name, bits, ranges)))
       add(found, row[0], row[1], row[2]);
     for (const auto& [range, digest] : found) wanted[range];
     ranges.clear();

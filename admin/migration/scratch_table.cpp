@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "common/base/random_id.h"
 #include "common/base/text.h"
 
 namespace redogate::admin {
@@ -15,11 +16,17 @@ constexpr std::size_t kMostBytesHeld = 2 * kMiB;
 
 ScratchTable::ScratchTable(replicat::Target& target, std::string name, const replicat::TargetTable& like,
                            std::vector<std::string> columns)
-    : target_{target}, name_{std::move(name)}, stands_for_{like.name}, columns_{std::move(columns)} {
-  std::vector<std::string> list = columns_;
-  list.push_back(fmt::format("CAST('' AS text) AS {}", kShapeColumn));
-  target_.expect_sql().execute(
-      fmt::format("CREATE TEMP TABLE {} AS SELECT {} FROM {} LIMIT 0", name_, join(list, ", "), like.sql_name));
+    : target_{target},
+      name_{std::move(name)},
+      sql_name_{target.expect_sql().create_scratch(name_, like, columns, kShapeColumn)},
+      stands_for_{like.name},
+      columns_{std::move(columns)} {}
+
+void ScratchTable::index(const std::vector<std::string>& key) {
+  replicat::SqlSession& sql = target_.expect_sql();
+  flush();
+  sql.execute(fmt::format("CREATE INDEX {}_{} ON {} ({}); {}", name_, random_id(), sql_name_, join(key, ", "),
+                          sql.dialect().analysis_of(sql_name_)));
 }
 
 ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route, const std::vector<bool>& is_known) {
@@ -38,7 +45,7 @@ ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route, const st
   feed.shape = std::to_string(std::ranges::find(shapes_, shape) - shapes_.begin());
   if (std::ranges::count(shapes_, shape) == 0) shapes_.push_back(shape);
   feed.definition.columns.push_back({kShapeColumn, ValueType::kText, "text"});
-  feed.table = target_.expect_sql().bind_temporary(feed.definition, name_);
+  feed.table = target_.expect_sql().bind_scratch(feed.definition, name_);
   return feed;
 }
 
@@ -57,19 +64,55 @@ bool ScratchTable::add(const replicat::Route& route, Bytes image, bool must_be_w
   return true;
 }
 
+void ScratchTable::play(const replicat::Route& route, Operation operation, Bytes old_image, Bytes new_image) {
+  if (operation != Operation::kInsert) {
+    flush();
+    auto& table = played_[&route];
+    if (!table) table = target_.expect_sql().bind_scratch(*route.table->source, name_);
+    replicat::Columns columns;
+    split_image(new_image, route.table->column_names.size(), values_);
+    for (const std::uint16_t column : table->written) {
+      if (values_[column].known()) columns.push_back(column);
+    }
+    const bool deletes = operation == Operation::kDelete;
+    const bool is_there =
+        target_.expect_rows().apply_row(deletes ? replicat::Action::kDelete : replicat::Action::kUpdate, *table,
+                                        columns, {old_image.empty() ? new_image : old_image, new_image});
+    if (is_there || deletes) return;
+  }
+  add(route, new_image, false);
+}
+
+// A set of rows is refused with no reason. One row at a time gives it.
+void ScratchTable::insert(const replicat::Step& step) {
+  replicat::SqlSession& sql = target_.expect_sql();
+  sql.execute("SAVEPOINT scratch");
+  try {
+    if (!target_.expect_rows().apply_steps({&step, 1})) {
+      sql.execute("ROLLBACK TO scratch");
+      for (const replicat::Row& row : step.rows)
+        target_.expect_rows().apply_row(step.action, *step.table, step.columns, row);
+    }
+  } catch (const replicat::Refusal& refusal) {
+    std::string reason = refusal.what();  // It is to name the user's table, and not this one.
+    const std::string own = to_string(step.table->name);
+    if (const std::size_t at = reason.find(own); at != std::string::npos)
+      reason.replace(at, own.size(), to_string(stands_for_));
+    throw Error{Code::kVerify,
+                fmt::format("a row of {} has a value that does not fit {}: {}", to_string(step.table->source->name),
+                            to_string(stands_for_), reason),
+                ""};
+  }
+  sql.execute("RELEASE scratch");
+}
+
 void ScratchTable::flush() {
   for (auto& [route, feed] : feeds_) {
     replicat::Step step{
         replicat::Action::kInsert, feed.table.get(), replicat::Columns(feed.places.size() + 1), {}, false};
     std::iota(step.columns.begin(), step.columns.end(), 0);
     for (const std::string& image : feed.images) step.rows.push_back({{}, image});
-    if (!step.rows.empty() && !target_.expect_rows().apply_steps({&step, 1})) {
-      throw Error{
-          Code::kVerify,
-          fmt::format("a row of {} has a value that does not fit {}", to_string(feed.definition.name),
-                      to_string(stands_for_)),
-          "Give the target's columns the source's types, or ask for the conversion by assigning them in a COLMAP."};
-    }
+    if (!step.rows.empty()) insert(step);
     feed.images.clear();
   }
   bytes_ = 0;

@@ -32,6 +32,7 @@ void TablePair::choose_columns() {
       if (std::ranges::count(mapped, name) != 0) continue;
       mapped.push_back(name);
       if (std::ranges::count(table.written, place) != 0) written.push_back(name);
+      if (!table.can_update(place)) fixed.push_back(name);
     }
     if (!std::ranges::is_permutation(names_of(table, table.key), key)) key.clear();
   }
@@ -43,7 +44,13 @@ void TablePair::choose_columns() {
     if (top.mapper && top.mapper->is_constant(column) && !key.empty())
       constant_key.push_back(target->column_names[column]);
   }
-  key_is_unique &= !key.empty();
+  for (const Names* some : std::initializer_list<const Names*>{&written, &target->own_columns}) {
+    for (const std::string& name : *some) {
+      if (std::ranges::count(columns, name) + std::ranges::count(kept, name) == 0) kept.push_back(name);
+    }
+  }
+  has_key = !key.empty();
+  key_is_unique &= has_key;
   if (key.empty()) key = columns;
 }
 

@@ -23,7 +23,10 @@ struct TablePair {
   std::vector<std::string> key;      // All of them, if it has none.
   std::vector<std::string> mapped;   // With those that are only written.
   std::vector<std::string> written;
+  std::vector<std::string> fixed;         // Of those, the ones that no UPDATE may set.
+  std::vector<std::string> kept;          // Those that are not compared, and that a repair must leave as they are.
   std::vector<std::string> constant_key;  // By which the target tells this source's rows from others'.
+  bool has_key = false;
   bool key_is_unique = false;
 };
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "admin/migration/narrowing.h"
-#include "common/trail/reader.h"
 #include "replicat/apply/table_creation.h"
 #include "replicat/feeds/feed_tables.h"
 
@@ -13,14 +12,10 @@ namespace {
 using replicat::Route;
 using Event = trail::Reader::Event;
 
+constexpr std::size_t kMostBytesInFlight = 64 * kMiB;
+
 bool mirrors(const Toggles& toggles) {
   return toggles.inserts && toggles.updates && toggles.deletes && !toggles.converts();
-}
-
-ReplicatSettings without_feeds(ReplicatSettings settings) {
-  settings.change_tables.clear();
-  for (MapRule& rule : settings.maps) rule.logs.clear();
-  return settings;
 }
 
 void unsettle(Verdict& verdict, std::string why) {
@@ -68,70 +63,82 @@ class Verifier::Expectations final : public ChangeSink {
   const Transaction* transaction_ = nullptr;
 };
 
-Verifier::Verifier(const Pairing& pair, extract::SourceSnapshot& source, const std::vector<TablePattern>& patterns,
-                   std::function<void(Lsn)> wait_for_capture)
-    : pair_{pair},
-      source_{source},
-      wait_for_capture_{std::move(wait_for_capture)},
-      target_{pair.open_target()},
-      settings_{without_feeds(pair.of_replicat.replicat)},
-      router_{settings_,
-              switches_,
-              *target_,
-              unused_,
-              pair.environment(source),
-              replicat::read_special_loads(
-                  *target_, trail::read_identity(pair.home.files(), pair.trail).value_or(trail::Identity{}))},
-      notebook_{*target_},
-      origins_{*target_, notebook_, router_},
-      reader_{source.open_reader()} {
-  origins_.begin({.csn = {}, .commit_time = wall_clock()});
-  source.take();
-  check_each_names_a_table(patterns, source);
-  loads_ = replicat::Loads::read(*target_, pair.key());
+Verifier::Verifier(Sides& sides) : sides_{sides} {
+  check_each_names_a_table(sides.options.tables, sides.source);
   std::vector<std::pair<const extract::SourceTable*, TablePointer>> tables;
-  for (const extract::SourceTable& table : source.tables()) {
-    const TablePointer in_trail = pair.in_trail(table, source);
-    if (!in_trail) continue;
-    const auto destinations = router_.reachable_destinations(*in_trail);
-    for (const replicat::Destination& destination : destinations)
-      origins_.refuse_onto_itself(*table.definition, destination.name);
-    const auto missing =
-        std::ranges::find_if(destinations, [&](const auto& some) { return !target_->tables().has_table(some.name); });
-    if (missing != destinations.end()) {
-      // SQLite gets a table with its first row.
-      const bool may_lack_it =
-          target_->tables().look_for(missing->name) == replicat::Presence::kToBeCreated && table.pages == 0;
-      if (!may_lack_it && is_named(patterns, *table.definition))
-        unfit_[to_string(missing->name)] = {.obstacle = "the target has no such table", .is_missing = true};
-      continue;
-    }
-    tables.emplace_back(&table, in_trail);
-    replicat::create_tables_for_routes(router_, *target_, in_trail);
-    for (const Route& route : router_.routes(in_trail)) {
-      if (route.ancestor > 0)
-        merged_[route.table->storage] =
-            std::max(merged_[route.table->storage], {route.ancestor, to_string(route.table->name)});
-    }
+  for (const extract::SourceTable& table : sides.source.tables()) {
+    TablePointer in_trail = sides.pair.in_trail(table, sides.source);
+    if (in_trail && bind(table, in_trail)) tables.emplace_back(&table, std::move(in_trail));
   }
   for (const auto& [table, in_trail] : tables) {
-    const auto* run = loads_.run_of(in_trail->source_id);
-    for (Route& route : router_.routes(in_trail)) {
+    const auto* run = sides.loads.run_of(in_trail->source_id);
+    const bool lags = run != nullptr &&
+                      (run->state == replicat::Loads::State::kCopying ||
+                       (run->state == replicat::Loads::State::kCopied && run->from != sides.target->read_checkpoint()));
+    for (Route& route : sides.router.routes(in_trail)) {
       add_member(*table, in_trail, route);
-      const bool lags =
-          run != nullptr && run->state == replicat::Loads::State::kCopied && run->from != target_->read_checkpoint();
-      if (lags || (run != nullptr && run->state == replicat::Loads::State::kCopying))
-        unfit_[name_of(route)] = {.obstacle = "its load has not caught up yet", .is_settled = false};
+      if (lags)
+        unfit_[name_of(route)] = {
+            .obstacle = "its load has not caught up yet", .is_settled = false, .awaits_replicat = true};
     }
   }
-  std::erase_if(pairs_, [&](const auto& entry) {
-    const bool is_wanted = std::ranges::any_of(
-        entry.second.members, [&](const auto& member) { return is_named(patterns, *member.source->definition); });
-    if (!is_wanted) unfit_.erase(entry.first);
-    if (is_wanted && !entry.second.obstacle.empty()) unfit_[entry.first] = {.obstacle = entry.second.obstacle};
-    return !is_wanted || unfit_.contains(entry.first);
-  });
+  keep_those_asked_for();
   for (auto& [name, table] : pairs_) table.choose_columns();
+}
+
+// False if the target is not fit for the table. It may be once the replicat has applied some DDL.
+bool Verifier::bind(const extract::SourceTable& table, const TablePointer& in_trail) {
+  replicat::TableCatalog& catalog = sides_.target->tables();
+  const auto destinations = sides_.router.reachable_destinations(*in_trail);
+  for (const replicat::Destination& destination : destinations)
+    sides_.origins.refuse_onto_itself(*table.definition, destination.name);
+  const auto missing =
+      std::ranges::find_if(destinations, [&](const auto& some) { return !catalog.has_table(some.name); });
+  std::optional<std::string> obstacle = "the target has no such table";
+  if (missing == destinations.end()) {
+    obstacle = obstacle_to([&] {
+      replicat::create_tables_for_routes(sides_.router, *sides_.target, in_trail);
+      for (const Route& route : sides_.router.routes(in_trail)) {
+        if (route.ancestor > 0)
+          merged_[route.table->storage] =
+              std::max(merged_[route.table->storage], {route.ancestor, to_string(route.table->name)});
+      }
+    });
+  } else if (catalog.look_for(missing->name) == replicat::Presence::kToBeCreated && table.pages == 0) {
+    return false;  // SQLite gets a table with its first row.
+  }
+  if (!obstacle) return true;
+  if (!is_named(sides_.options.tables, *table.definition)) return false;
+  for (const replicat::Destination& destination : destinations) {
+    const bool is_excluded = sides_.is_excluded(*table.definition) || sides_.is_excluded(destination.name);
+    const bool is_at_fault = missing == destinations.end() || destination.name == missing->name;
+    unfit_[to_string(sides_.sql().dialect().full_name(destination.name))] =
+        is_excluded
+            ? Verdict{.is_excluded = true}
+            : Verdict{.obstacle = is_at_fault ? *obstacle : "the target has no table " + to_string(missing->name),
+                      .is_settled = false};
+  }
+  return false;
+}
+
+// A table that several fill is compared as a whole, or not at all.
+void Verifier::keep_those_asked_for() {
+  std::erase_if(pairs_, [&](const auto& entry) {
+    const auto& members = entry.second.members;
+    const auto is_wanted = [&](const auto& member) {
+      return is_named(sides_.options.tables, *member.source->definition);
+    };
+    const auto is_excluded = [&](const auto& member) {
+      return sides_.is_excluded(*member.source->definition) || sides_.is_excluded(member.route->table->name);
+    };
+    if (std::ranges::none_of(members, is_wanted)) {
+      unfit_.erase(entry.first);
+      return true;
+    }
+    if (!entry.second.obstacle.empty()) unfit_[entry.first] = {.obstacle = entry.second.obstacle};
+    if (std::ranges::all_of(members, is_excluded)) unfit_[entry.first] = {.is_excluded = true};
+    return unfit_.contains(entry.first);
+  });
 }
 
 std::string Verifier::name_of(const Route& route) const {
@@ -141,8 +148,8 @@ std::string Verifier::name_of(const Route& route) const {
 
 void Verifier::add_member(const extract::SourceTable& table, const TablePointer& in_trail, Route& route) {
   const TableRule& rule =
-      *extract::rule_in_trail(pair_.of_extract.extract.tables, pair_.trail_number, *table.definition);
-  const extract::TrailTable trail_table{rule, table.definition, source_.environment()};
+      *extract::rule_in_trail(sides_.pair.of_extract.extract.tables, sides_.pair.trail_number, *table.definition);
+  const extract::TrailTable trail_table{rule, table.definition, sides_.source.environment()};
   TablePair& pair = pairs_[name_of(route)];
   pair.members.push_back(
       {&table, &route, !trail_table.mapper && !route.mapper && in_trail->columns == table.definition->columns});
@@ -162,35 +169,44 @@ std::vector<std::string> Verifier::names() const {
   return all;
 }
 
-std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> names, bool repairs) {
-  replicat::SqlSession& sql = target_->expect_sql();
-  const Csn from = replicat::read_checkpoint(pair_.home, pair_.replicat_group.name).durable.csn;
-  source_.take_again();
-  wait_for_capture_(source_.snapshot().durable_at);
+std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> names, Csn from, bool repairs) {
+  replicat::SqlSession& sql = sides_.sql();
   const Csn applied = sql.begin_snapshot(repairs);
   std::map<std::string, Verdict> verdicts;
   std::map<std::string, Examined> tables;
+  std::vector<const TableDefinition*> sources;
   for (const std::string& name : names) {
     if (unfit_.contains(name)) verdicts[name] = unfit_.at(name);
     if (!pairs_.contains(name)) continue;
-    const TablePair& pair = pairs_.at(name);  // Reading from it also locks it, so a later TRUNCATE cannot slip past.
-    auto in_flight = std::make_unique<ScratchTable>(*target_, fmt::format("redogate_in_flight_{}", tables.size()),
-                                                    *pair.target, pair.key);
-    tables.emplace(name, Examined{pair, std::move(in_flight)});
-  }
-  collect_in_flight(std::min(from, applied), applied, tables);
-  for (auto& [name, table] : tables) {
-    if (table.verdict.is_settled) examine(table, repairs);
-    verdicts[name] = std::move(table.verdict);
-    sql.execute("DROP TABLE " + table.in_flight->name());
-  }
-  std::vector<const TableDefinition*> sources;
-  for (const auto& [name, table] : tables) {
+    Examined& table = tables.emplace(name, Examined{pairs_.at(name)}).first->second;
+    // This locks it, so a later TRUNCATE cannot slip past.
+    guard(table.verdict,
+          [&] { sql.query_on(*table.pair.target, "SELECT 1 FROM " + table.pair.target->sql_name + " LIMIT 0"); });
     for (const TablePair::Member& member : table.pair.members) sources.push_back(member.source->definition.get());
   }
-  if (repairs) origins_.note_origins(sources);
-  target_->commit();
+  collect_in_flight(from, applied, tables);
+  for (auto& entry : tables) {
+    Examined& table = entry.second;
+    if (table.verdict.is_settled) guard(table.verdict, [&] { examine(table, repairs); });
+    verdicts[entry.first] = std::move(table.verdict);
+  }
+  if (repairs) sides_.origins.note_origins(sources);
+  if (const auto obstacle = obstacle_to([&] { sides_.target->commit(); })) {  // A deferred constraint may object.
+    sides_.target->roll_back();
+    for (const auto& [name, table] : tables) unsettle(verdicts[name], *obstacle);
+  }
   return verdicts;
+}
+
+// A failure concerns only this table.
+void Verifier::guard(Verdict& verdict, const std::function<void()>& work) {
+  sides_.sql().execute("SAVEPOINT examination");
+  if (const auto obstacle = obstacle_to(work)) {
+    unsettle(verdict, *obstacle);
+    sides_.sql().execute("ROLLBACK TO examination");
+    sides_.reader = sides_.source.open_reader();  // It may be in the middle of a COPY.
+  }
+  sides_.sql().execute("RELEASE examination");
 }
 
 void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Examined>& tables) {
@@ -199,86 +215,127 @@ void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Ex
     for (const TablePair::Member& member : table.pair.members)
       by_source[member.source->definition->source_id].push_back(&table);
   }
-  const Csn last = trail::find_last_commit(pair_.home.files(), pair_.trail);
-  trail::Reader reader{pair_.home.files(), pair_.trail, from};
-  for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
-    const Transaction& transaction = reader.transaction();
-    if (event != Event::kChange && event != Event::kObjectChange) continue;
-    const std::uint32_t id =
-        event == Event::kChange ? reader.table()->source_id : replicat::table_of(reader.object_change());
-    const auto* load = loads_.run_of(id);
-    const bool is_on_target = transaction.csn <= applied || (load != nullptr && load->snapshot.shows(transaction));
-    if (is_on_target && source_.snapshot().shows(transaction)) continue;
-    const bool is_row = event == Event::kChange && reader.change().operation != Operation::kTruncate;
-    const auto found = by_source.find(id);
+  bytes_held_ = 0;
+  for_each_in_flight(sides_, from, applied, [&](const trail::Reader& reader, Event event, Whereabouts whereabouts) {
+    const bool is_change = event == Event::kChange;
+    if (!is_change && !std::holds_alternative<Ddl>(reader.object_change())) return;
+    const auto found =
+        by_source.find(is_change ? reader.table()->source_id : replicat::table_of(reader.object_change()));
     if (found == by_source.end() ||
-        (event == Event::kObjectChange && !std::holds_alternative<Ddl>(reader.object_change())))
-      continue;
-    if (!is_row) {
-      for (Examined* table : found->second) unsettle(table->verdict, "DDL or a TRUNCATE is on its way");
-      continue;
-    }
-    if (std::ranges::none_of(found->second, [](const Examined* table) { return table->verdict.is_settled; })) continue;
-    replicat::create_tables_for_routes(router_, *target_, reader.table());
-    for (Route& route : router_.routes(reader.table())) {
-      const auto table = tables.find(name_of(route));
-      if (table == tables.end() || (route.loaded_with != nullptr && route.loaded_with->shows(transaction))) continue;
-      for_each_mapped(route, reader.change(), transaction, false, [&](const Change& change) {
-        const bool is_lost = change.operation != Operation::kInsert && change.table->old_row == OldRow::kNotLogged;
-        for (const Bytes image : {change.old_image, change.new_image}) {
-          if (is_lost || (!image.empty() && !table->second.in_flight->add(route, image, true)))
-            unsettle(table->second.verdict, "a change is on its way whose row the trail does not identify");
+        std::ranges::none_of(found->second, [](const Examined* table) { return table->verdict.is_settled; }))
+      return;
+    std::optional<std::string> obstacle = "DDL or a TRUNCATE is on its way";
+    if (is_change && reader.change().operation != Operation::kTruncate) {
+      obstacle = obstacle_to([&] {
+        replicat::create_tables_for_routes(sides_.router, *sides_.target, reader.table());
+        for (Route& route : sides_.router.routes(reader.table())) {
+          const auto table = tables.find(name_of(route));
+          const bool is_loaded = route.loaded_with != nullptr && route.loaded_with->shows(reader.transaction());
+          if (table != tables.end() && !is_loaded) hold(table->second, route, reader, whereabouts);
         }
       });
     }
+    if (!obstacle) return;
+    for (Examined* table : found->second) give_up(*table, *obstacle);
+  });
+}
+
+void Verifier::hold(Examined& table, Route& route, const trail::Reader& reader, Whereabouts whereabouts) {
+  const auto into = [&](std::vector<HeldChange>& list) {
+    return [&, held = &list](const Change& change) {
+      if (change.operation != Operation::kInsert && change.table->old_row == OldRow::kNotLogged)
+        give_up(table, "a change is on its way whose row the trail does not identify");
+      if (bytes_held_ > kMostBytesInFlight) give_up(table, "too many of its changes are on their way");
+      if (!table.verdict.is_settled) return;
+      held->push_back({&route, change.operation, std::string{change.old_image}, std::string{change.new_image}});
+      const std::size_t size = sizeof(HeldChange) + change.old_image.size() + change.new_image.size();
+      table.bytes += size;
+      bytes_held_ += size;
+    };
+  };
+  const Change& change = reader.change();
+  if (whereabouts == Whereabouts::kSourceOnly)
+    return for_each_mapped(route, change, reader.transaction(), false, into(table.behind));
+  if (!route.mapper) {
+    if (whereabouts == Whereabouts::kTargetOnly) into(table.ahead)(change);
+    return;
   }
-  for (auto& [name, table] : tables) table.in_flight->flush();
+  const RowMapper::Outcome& outcome = route.mapper->map(change, {&reader.transaction()});
+  if (outcome.changes.empty() && route.mapper->has_filter() && outcome.verdict == RowMapper::Verdict::kLeftOut)
+    return for_each_mapped(route, change, reader.transaction(), false, into(table.filtered));
+  if (whereabouts == Whereabouts::kNeither) return;
+  std::ranges::for_each(outcome.changes, into(table.ahead));
+  // The replicat has completed such an update from the target's row, so its result cannot be played.
+  if (outcome.verdict == RowMapper::Verdict::kLacksValue && change.operation == Operation::kUpdate)
+    into(table.behind)({Operation::kDelete, route.mapper->table().get(), route.mapper->locator_of(change)});
+}
+
+void Verifier::give_up(Examined& table, std::string why) {
+  if (!table.verdict.is_settled) return;
+  unsettle(table.verdict, std::move(why));
+  table.verdict.awaits_replicat = true;
+  bytes_held_ -= std::exchange(table.bytes, 0);
+  for (std::vector<HeldChange>* list : {&table.ahead, &table.behind, &table.filtered})
+    std::vector<HeldChange>{}.swap(*list);
 }
 
 void Verifier::examine(Examined& table, bool repairs) {
-  replicat::SqlSession& sql = target_->expect_sql();
+  replicat::Target& target = *sides_.target;
+  replicat::SqlSession& sql = sides_.sql();
   const TablePair& pair = table.pair;
   Verdict& verdict = table.verdict;
-  sql.execute("SAVEPOINT examination");
-  try {
-    const Suspects suspects = narrow_down(pair, *reader_, sql);
-    verdict.rows = suspects.rows;
-    if (suspects.are_none) return sql.execute("RELEASE examination");
-    ScratchTable expected{*target_, "redogate_expected", *pair.target, pair.mapped};
-    ScratchTable filtered{*target_, "redogate_filtered", *pair.target, pair.key};
-    Expectations expectations{table, expected, filtered};
-    extract::TrailRouter rules{pair_.of_extract.extract.tables, pair_.only_this_trail(expectations),
-                               source_.environment(), unused_};
-    const Transaction transaction{csn_of_copy(source_.snapshot().durable_at), 0, wall_clock()};
-    rules.begin(transaction);
-    for (std::size_t index = 0; index < pair.members.size(); ++index) {
-      expectations.route = pair.members[index].route;
-      reader_->read(*pair.members[index].source, suspects.on_source.empty() ? "" : suspects.on_source[index], rules);
-    }
-    expected.flush();
-    filtered.flush();
-    Differences differences{sql, pair, expected, suspects.on_target};
-    verdict.rows = std::max(verdict.rows, verdict.shipped);
-    verdict.in_flight = differences.excuse(*table.in_flight);
-    verdict.filtered = differences.excuse(filtered);
-    verdict.differing = differences.count();
-    verdict.first = differences.first();
-    if (repairs && verdict.differing > 0) {
-      differences.repair();
-      for (const TablePair::Member& member : pair.members)
-        replicat::ask_for_complete_refresh(*target_, member.route->table->name);
-    }
-    return sql.execute(
-        "DROP TABLE redogate_differences; DROP TABLE redogate_expected; DROP TABLE redogate_filtered; RELEASE "
-        "examination");
-  } catch (const replicat::Refusal& refusal) {
-    unsettle(verdict, refusal.sqlstate() == "40001" ? "the replicat kept changing the rows to repair" : refusal.what());
-  } catch (const Error& error) {
-    if (error.code() != Code::kLoad && error.code() != Code::kVerify) throw;
-    unsettle(verdict, std::string{error.cause()});
-    reader_ = source_.open_reader();  // It may be in the middle of a COPY.
+  const Suspects suspects = narrow_down(pair, *sides_.reader, sql);
+  verdict.rows = suspects.rows;
+  if (suspects.are_none) return;
+
+  std::vector<std::string> columns = pair.mapped;
+  std::ranges::copy_if(pair.kept, std::back_inserter(columns),
+                       [&](const std::string& name) { return repairs && std::ranges::count(pair.mapped, name) == 0; });
+  ScratchTable expected{target, "redogate_expected", *pair.target, columns};
+  ScratchTable filtered{target, "redogate_filtered", *pair.target, pair.key};
+  ScratchTable in_flight{target, "redogate_in_flight", *pair.target, pair.key};
+  Expectations expectations{table, expected, filtered};
+  extract::TrailRouter rules{sides_.pair.of_extract.extract.tables, sides_.pair.only_this_trail(expectations),
+                             sides_.source.environment(), sides_.unused};
+  const Transaction transaction{csn_of_copy(sides_.source.snapshot().durable_at), 0, wall_clock()};
+  rules.begin(transaction);
+  for (std::size_t index = 0; index < pair.members.size(); ++index) {
+    expectations.route = pair.members[index].route;
+    sides_.reader->read(*pair.members[index].source, suspects.on_source.empty() ? "" : suspects.on_source[index],
+                        rules);
   }
-  sql.execute("ROLLBACK TO examination; RELEASE examination");
+  if (!table.ahead.empty() && pair.has_key) expected.index(pair.key);
+  for (const HeldChange& change : table.ahead)
+    expected.play(*change.route, change.operation, change.old_image, change.new_image);
+  expected.flush();
+  if (!table.ahead.empty())
+    sql.execute(fmt::format("DELETE FROM {} WHERE NOT ({})", expected.name(), suspects.on_target));
+
+  const auto add_keys = [](const std::vector<HeldChange>& changes, ScratchTable& keys) {
+    for (const HeldChange& change : changes) {
+      for (const std::string* image : {&change.old_image, &change.new_image}) {
+        if (!image->empty() && !keys.add(*change.route, *image, true))
+          throw Error{Code::kVerify, "a change is on its way whose row the trail does not identify", ""};
+      }
+    }
+    keys.flush();
+  };
+  add_keys(table.behind, in_flight);
+  add_keys(table.filtered, filtered);
+  Differences differences{sql, pair, expected, suspects.on_target};
+  verdict.rows = std::max(verdict.rows, verdict.shipped);
+  verdict.in_flight = differences.excuse(in_flight);
+  verdict.awaits_replicat = verdict.in_flight > 0;
+  verdict.filtered = differences.excuse(filtered);
+  verdict.differing = differences.count();
+  verdict.first = differences.first();
+  if (repairs && verdict.differing > 0) {
+    differences.repair();
+    for (const TablePair::Member& member : pair.members)
+      replicat::ask_for_complete_refresh(target, member.route->table->name);
+  }
+  for (const std::string& name : {differences.name(), expected.name(), filtered.name(), in_flight.name()})
+    sql.execute("DROP TABLE " + name);
 }
 
 }  // namespace redogate::admin

@@ -150,9 +150,11 @@ constexpr auto kCommands = std::to_array<Command>({
      "failure "
      "it resumes. With TABLE the replicat may be running. REPLACE removes the rows that the target has.",
      "INSTANTIATE REPLICAT rep, FROM EXTRACT ext", instantiate},
-    {"VERIFY", "REPLICAT group, FROM EXTRACT group [, TABLE schema.table]... [, REPAIR]",
-     "Compares source and target through the mapping while changes flow, and fails if a row differs. REPAIR mends "
-     "those.",
+    {"VERIFY",
+     "REPLICAT group, FROM EXTRACT group [, TABLE schema.table]... [, EXCLUDE schema.name]... [, NOSCHEMA] "
+     "[, NOPRIVILEGES] [, NOSEQUENCES] [, NOLARGEOBJECTS] [, TIMEOUT n unit] [, REPAIR]",
+     "Compares rows, sequences, large objects, the schema and privileges while changes flow. It succeeds only if all "
+     "that is not left out by name was compared and is equal. REPAIR mends rows, sequences and large objects.",
      "VERIFY REPLICAT rep, FROM EXTRACT ext", verify},
     {"WAIT", "REPLICAT group, FROM EXTRACT group [, TIMEOUT n unit]",
      "Returns once all that the source has committed by now is durable on the target. It fails after the timeout, 10 "

@@ -7,7 +7,7 @@
 #include "common/change/snapshot.h"
 #include "common/mapping/formula.h"
 #include "common/params/settings.h"
-#include "common/postgres/connection.h"
+#include "common/postgres/survey.h"
 
 namespace redogate::extract {
 
@@ -60,6 +60,8 @@ class SourceSnapshot {
   virtual const std::vector<SourceTable>& tables() const = 0;
   virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
   virtual std::vector<SequenceValue> sequences() = 0;
+
+  virtual postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) = 0;
 
   // Conditions that part a table into pieces of about this many pages.
   virtual std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const = 0;

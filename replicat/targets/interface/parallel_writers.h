@@ -6,12 +6,6 @@
 
 namespace redogate::replicat {
 
-// Transactions that were committed before some that precede them: all beyond `after`, up to `last`.
-struct AppliedAhead {
-  Csn after;
-  Csn last;
-};
-
 // A further connection, for one applier. Its transaction begins by itself, and touches the checkpoint only to commit.
 class Channel : public StepTaker {
  public:

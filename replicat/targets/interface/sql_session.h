@@ -12,6 +12,12 @@ struct Rows {
   std::vector<std::vector<std::optional<std::string>>> values;
 };
 
+// Transactions that were committed before some that precede them: all beyond `after`, up to `last`.
+struct AppliedAhead {
+  Csn after;
+  Csn last;
+};
+
 // All throw Refusal.
 class SqlSession {
  public:
@@ -30,8 +36,20 @@ class SqlSession {
     return rows;
   }
 
+  // For statements that name this table, and scratch tables, and so may run code of its owner's.
+  virtual void execute_on(const TargetTable& /*table*/, bool /*writes*/, const std::string& statement) {
+    execute(statement);
+  }
+  virtual std::vector<std::vector<std::string>> query_on(const TargetTable& /*table*/, const std::string& statement) {
+    return query(statement);
+  }
+
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
-  virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;
+  // An empty table that no other session sees, to be dropped within the transaction. It has these columns of `like`,
+  // with none of their constraints, and a last one of text. Returns its name in SQL.
+  virtual std::string create_scratch(const std::string& name, const TargetTable& like,
+                                     const std::vector<std::string>& columns, const std::string& last) = 0;
+  virtual std::unique_ptr<TargetTable> bind_scratch(const TableDefinition& source, const std::string& name) = 0;
   // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.
   virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {
     return std::nullopt;
@@ -42,6 +60,7 @@ class SqlSession {
   // Begins a transaction that sees one moment, and returns the checkpoint of that moment. What it writes has the
   // replicat's tag.
   virtual Csn begin_snapshot(bool writes) = 0;
+  virtual std::vector<AppliedAhead> applied_ahead() { return {}; }  // Of that checkpoint.
 };
 
 }  // namespace redogate::replicat

@@ -48,6 +48,7 @@ struct TargetTable {
   std::vector<std::uint64_t> related;  // The storage of the tables that foreign keys link to it.
   std::vector<std::string> warnings;   // About how it differs from the source's table.
 
+  virtual bool can_update(std::size_t /*column*/) const { return true; }  // Else it takes a delete and an insert.
   virtual bool has_money_in(std::size_t /*column*/) const { return false; }
   virtual bool keeps_value_of(std::size_t /*column*/) const { return true; }  // So that it reads back as the source's.
 };

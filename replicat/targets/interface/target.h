@@ -17,6 +17,7 @@
 namespace redogate::replicat {
 
 struct FeedDialects;
+class SchemaInspector;
 
 class Target {
  public:
@@ -49,6 +50,7 @@ class Target {
   virtual EventSink* events() { return nullptr; }
   virtual SqlSession* sql() { return nullptr; }
   virtual DdlRunner* ddl() { return nullptr; }
+  virtual SchemaInspector* schema() { return nullptr; }
   virtual TableMaker* table_maker() { return nullptr; }
   virtual SequenceStore* sequences() { return nullptr; }
   virtual LargeObjectStore* large_objects() { return nullptr; }

@@ -56,10 +56,15 @@ std::optional<std::vector<AppliedAhead>> CheckpointRow::take_over(Csn checkpoint
   const postgres::Result taken = connection_.query(
       "UPDATE " + table_ + " SET writer = $5" + kOwnRow + " AND timeline = $3 AND lsn = $4",
       {key_.group, key_.trail_id, std::to_string(checkpoint.timeline), to_string(checkpoint.lsn), writer_});
-  const postgres::Result found = connection_.query(
-      "SELECT after_timeline, after_lsn, timeline, lsn FROM " + ranges_ + kOwnRow, {key_.group, key_.trail_id});
+  std::vector<AppliedAhead> ranges = ranges_as_seen();
   connection_.execute("COMMIT");
   if (taken.rows_affected() != 1) return std::nullopt;
+  return ranges;
+}
+
+std::vector<AppliedAhead> CheckpointRow::ranges_as_seen() {
+  const postgres::Result found = connection_.query(
+      "SELECT after_timeline, after_lsn, timeline, lsn FROM " + ranges_ + kOwnRow, {key_.group, key_.trail_id});
   std::vector<AppliedAhead> ranges;
   ranges.reserve(static_cast<std::size_t>(found.rows()));
   for (int row = 0; row < found.rows(); ++row) ranges.push_back({csn_in(found, row, 0), csn_in(found, row, 2)});

@@ -13,6 +13,7 @@ class CheckpointRow {
   const CheckpointKey& key() const { return key_; }
   std::optional<Csn> read();
   Csn as_seen();  // By the open transaction.
+  std::vector<AppliedAhead> ranges_as_seen();
   void create();
   void remove();
   std::optional<std::vector<AppliedAhead>> take_over(Csn checkpoint);  // Nothing if the row has moved.

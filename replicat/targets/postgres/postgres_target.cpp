@@ -16,6 +16,7 @@
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/row_probes.h"
+#include "replicat/targets/postgres/schema_inspector.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/postgres/sql_session.h"
 
@@ -49,6 +50,7 @@ class PostgresTarget final : public Target,
   RowStore* rows() override { return this; }
   SqlSession* sql() override { return sql_.get(); }
   DdlRunner* ddl() override { return this; }
+  SchemaInspector* schema() override { return schema_.get(); }
   const FeedDialects* feeds() override { return &feeds_; }
   SequenceStore* sequences() override { return this; }
   LargeObjectStore* large_objects() override { return this; }
@@ -263,6 +265,7 @@ class PostgresTarget final : public Target,
   FeedDialects feeds_{make_feed_table_dialect(*this), make_subscription_dialect(*this), make_view_dialect(*this)};
   std::unique_ptr<RowInspector> inspector_ =
       make_inspector(connection_, checkpoint_.key().table, [this] { runner_.run(kNothing); });
+  std::unique_ptr<SchemaInspector> schema_ = make_schema_inspector(connection_, checkpoint_.key().table.schema);
   std::string origins_;
   bool has_savepoint_ = false;
   bool has_guard_ = false;

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/dialect.h"
+#include "replicat/targets/postgres/types.h"
 
 namespace redogate::replicat {
 namespace {
@@ -46,10 +47,39 @@ class PostgresSession final : public SqlSession {
     run(fmt::format("CREATE TABLE {} ({})", postgres::quoted_name(name), join(parts, ", ")));
   }
 
-  std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) override {
-    const std::string schema =
-        run("SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = pg_catalog.pg_my_temp_schema()").text(0, 0);
-    return describe_table(connection_, source, {schema, name}, {});
+  // A domain's check may refuse an old row, and is a user's code, so the columns have the types under their domains.
+  std::string create_scratch(const std::string& name, const TargetTable& like, const std::vector<std::string>& columns,
+                             const std::string& last) override {
+    std::map<std::string, std::string> types;
+    for (const auto& row : query(fmt::format(
+             "SELECT attname, {} FROM pg_catalog.pg_attribute, LATERAL {} base WHERE attrelid = '{}' AND attnum > 0",
+             type_name_query("base.oid", "base.modifier"), base_type_query("atttypid", "atttypmod"),
+             static_cast<const PostgresTable&>(like).oid)))
+      types[enclose(row[0], '"')] = row[1];
+    std::string list;
+    for (const std::string& column : columns) {
+      if (!types.contains(column)) throw Refusal{fmt::format("column {} is gone", column), false, "42703"};
+      list += column + ' ' + types[column] + ", ";
+    }
+    // Without the right to temporary tables, one in Redogate's schema does as well, since it is never committed.
+    const bool is_temporary =
+        run("SELECT pg_catalog.has_database_privilege(pg_catalog.current_database(), 'TEMP') OR NOT "
+            "pg_catalog.has_schema_privilege(" +
+            literal(checkpoint_.key().table.schema) + ", 'CREATE')")
+            .boolean(0, 0);
+    TableName& made = scratch_[name];
+    made = {checkpoint_.key().table.schema, fmt::format("{}_{}", name, PQbackendPID(connection_.native()))};
+    run(fmt::format("CREATE {} ({}{} pg_catalog.text)",
+                    is_temporary ? "TEMP TABLE " + made.table : "UNLOGGED TABLE " + postgres::quoted_name(made), list,
+                    last));
+    if (is_temporary)
+      made.schema =
+          run("SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = pg_catalog.pg_my_temp_schema()").text(0, 0);
+    return postgres::quoted_name(made);
+  }
+
+  std::unique_ptr<TargetTable> bind_scratch(const TableDefinition& source, const std::string& name) override {
+    return describe_table(connection_, source, scratch_.at(name), {});
   }
 
   std::optional<TableName> find_type(const TableName& type, const std::string& second_choice) override {
@@ -78,16 +108,17 @@ class PostgresSession final : public SqlSession {
   }
 
   Csn begin_snapshot(bool writes) override {
-    run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public; SET LOCAL enable_seqscan = "
-        "on; "
+    run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL enable_seqscan = on; "
         "SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; SET LOCAL "
         "synchronous_commit = local");
     // An extract of this database knows a replicat's work by a write to one of its tables.
     if (writes)
-      run(fmt::format("INSERT INTO {0} VALUES ('{1}', '', ''); DELETE FROM {0} WHERE scope = '{1}'", notes_,
-                      random_id()));
+      run(fmt::format(
+          "INSERT INTO {0} VALUES ('{1}', '', ''); DELETE FROM {0} WHERE scope = '{1}'; SET CONSTRAINTS ALL DEFERRED",
+          notes_, random_id()));
     return checkpoint_.as_seen();
   }
+  std::vector<AppliedAhead> applied_ahead() override { return checkpoint_.ranges_as_seen(); }
 
  private:
   postgres::Result run(const std::string& statements) {
@@ -101,6 +132,7 @@ class PostgresSession final : public SqlSession {
   postgres::Connection& connection_;
   CheckpointRow& checkpoint_;
   std::string notes_;
+  std::map<std::string, TableName> scratch_;
   std::unique_ptr<SqlDialect> dialect_ = make_dialect(checkpoint_.key().table);
 };
 

@@ -296,6 +296,7 @@ ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, 
     limit_if(column.takes_numbers, ReorderPolicy::kKeepOrder);  // They are to be in the source's order.
     table.has_opaque_uniqueness |= column.takes_numbers;
   }
+  table.prints_as_source &= !names_objects;  // Their text depends on the search path.
   if (names_objects) look_names_up_as_source(connection, has_triggers, table);
   const bool has_other_index = examine_indexes(connection, by_number, table);
   limit_if(has_other_index || !table.key_is_unique, ReorderPolicy::kKeepOrder);

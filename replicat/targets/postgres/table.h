@@ -56,6 +56,7 @@ struct PostgresTable final : TargetTable {
   std::vector<std::string> before_rows;  // Statements to run around those that have its values.
   std::vector<std::string> after_rows;
 
+  bool can_update(std::size_t column) const override { return !columns[column].always_identity; }
   bool has_money_in(std::size_t column) const override {
     return columns[column].type.starts_with("money") || !columns[column].built_in;
   }

@@ -28,7 +28,16 @@ class SqliteSession final : public SqlSession {
     const Table created{database_, table, name, Table::Mode::kCreateIfMissing};
   }
 
-  std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) override {
+  std::string create_scratch(const std::string& name, const TargetTable& like, const std::vector<std::string>& columns,
+                             const std::string& last) override {
+    std::string list;
+    for (const std::string& column : columns) list += column + ", ";
+    execute("CREATE TEMP TABLE " + name + " AS SELECT " + list + "CAST('' AS text) AS " + last + " FROM " +
+            like.sql_name + " LIMIT 0");
+    return name;
+  }
+
+  std::unique_ptr<TargetTable> bind_scratch(const TableDefinition& source, const std::string& name) override {
     return std::make_unique<Table>(database_, source, TableName{"", name}, Table::Mode::kTemporary);
   }
 

@@ -24,6 +24,10 @@ class ExportedSnapshot final : public SourceSnapshot {
   std::vector<Ddl> schema() const override;
   std::vector<SequenceValue> sequences() override;
 
+  postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) override {
+    return postgres::run_survey(holder_, what, numbers);
+  }
+
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
   std::unique_ptr<TableReader> open_reader() const override;
 

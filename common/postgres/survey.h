@@ -1,0 +1,35 @@
+// The fixed questions that VERIFY has for a server, beside those about rows and definitions. They take only numbers, so
+// that another home may put them too.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/postgres/connection.h"
+
+namespace redogate::postgres {
+
+enum class Survey : std::uint8_t {
+  kRole,    // The session's.
+  kTables,  // Schema and name; and for each parent, in a row of its own, its schema, name and relkind.
+  // Schema, name and increment; the OID, schema and name of a table that owns it or has it in a default; the column
+  // that owns it; its OID. A row for each such table, the owner's first.
+  kSequences,
+  kSequenceState,  // Of the one with this OID: last_value, is_called, and how far it may get with no word in the log.
+  // For some after this OID, in order: the OID, a hash of the contents, the statements that give it its owner and its
+  // grants, and those that take the grants away.
+  kLargeObjectsAfter,
+  kLargeObjects,      // The same for these OIDs.
+  kLargeObjectPiece,  // Of this OID from this offset, in hexadecimal. Empty at the end.
+};
+
+inline constexpr std::size_t kLargeObjectsInSurvey = 1000;  // At most.
+
+using TextRows = std::vector<std::vector<std::string>>;  // NULL is empty.
+
+std::string survey_query(Survey survey, const std::vector<std::int64_t>& numbers = {});  // Not for kSequenceState.
+// In an open transaction, which a failure does not end. It keeps no lock.
+TextRows run_survey(Connection& connection, Survey survey, const std::vector<std::int64_t>& numbers);
+
+}  // namespace redogate::postgres
