@@ -177,7 +177,10 @@ bool can_be_tried(const Definition& definition) {
   const auto is_other_table = [&](const ObjectName& object) {
     return object.kind == ObjectName::Kind::kTable && !is_same_object(object, definition.table);
   };
-  return std::ranges::count(kKinds, definition.kind) != 0 &&
+  const auto moves_it = [&](const ObjectName& object) {
+    return is_same_object(object, definition.name) || is_same_object(object, definition.table);
+  };
+  return std::ranges::count(kKinds, definition.kind) != 0 && names_object(definition.create, moves_it) &&
          (definition.kind != "CONSTRAINT" || !names_object(definition.create, is_other_table));
 }
 
