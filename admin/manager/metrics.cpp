@@ -110,6 +110,8 @@ Page health_page(const Home& home, const ManagerSettings& settings) {
     const GroupView view = view_of(home, group);
     if (view.status.state == RunState::kAbended) {
       problems += fmt::format("{} is ABENDED\n", to_string(group));
+    } else if (view.status.is_alive() && view.status.progress.leaves_tables_out) {
+      problems += fmt::format("{} leaves out the tables of an unfinished INSTANTIATE\n", to_string(group));
     } else if (view.status.is_alive() && settings.lag_critical && view.lag > *settings.lag_critical) {
       problems += fmt::format("{} lags by {}\n", to_string(group), format_duration(view.lag));
     }

@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
+#include "admin/migration/earlier_rows.h"
+#include "admin/migration/lifted_checks.h"
+#include "admin/migration/pending_ddl.h"
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
@@ -11,7 +16,10 @@
 namespace redogate::admin {
 namespace {
 
+using namespace std::chrono_literals;
 using replicat::Loads;
+
+constexpr int kMostSnapshots = 10;
 
 class FirstCopy {
  public:
@@ -19,28 +27,37 @@ class FirstCopy {
       : pair_{pair},
         options_{options},
         listener_{listener},
-        copy_lock_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-load"}},
         target_{pair.open_target()},
         source_{extract::open_snapshot(pair.of_extract)},
         session_{pair, *source_, 0, rows_} {}
 
-  CopyResult run() {
-    const Instant began = steady_clock();
+  CopyResult run(Instant began) {
     if (options_.tables.empty()) keep_replicat_stopped();
     earlier_ = Loads::read(*target_, pair_.key());
     number_ = earlier_.runs.empty() ? 1 : earlier_.runs.rbegin()->first + 1;
+    restore_lifted_checks(session_);
     take_snapshot();
     session_.applier().feeders().note_maps(target_->read_checkpoint().value() != Csn{});
+    catch_schema_up();
     SchemaBuilder schema{*plan_, *source_, session_.router()};
-    empty_existing_tables();
+    empty_tables();
     schema.create_tables(session_);
     const std::size_t threads = target_->parallel_writers() != nullptr ? options_.threads : 1;
     const auto note_copied = [&](const LoadUnit& unit, replicat::Target& target) {
       for (const replicat::Route& route : unit.existing) replicat::ask_for_complete_refresh(target, route.table->name);
       target.notes().write(pair_.key().scope(), notes_of(unit, true));
     };
-    const Counts counts =
-        copy_in_parallel(pair_, *source_, *plan_, schema, threads, note_copied, listener_.on_progress);
+    std::vector<TableName> filled;
+    for (const LoadUnit& unit : plan_->units) {
+      for (const TableLoad& load : unit.tables) {
+        clear_users_rows(load, session_);
+        for (const replicat::Destination& destination : load.destinations) filled.push_back(destination.name);
+      }
+    }
+    Counts counts;
+    with_checks_lifted(session_, filled, [&] {
+      counts = copy_in_parallel(pair_, *source_, *plan_, schema, threads, note_copied, listener_.on_progress);
+    });
     copy_other_objects();
     schema.create_foreign_keys(session_);
     session_.target().remove_checkpoint();
@@ -66,35 +83,61 @@ class FirstCopy {
     if (replicat_runs()) send_request(pair_.home, pair_.replicat_group, "REREADLOADS", std::chrono::hours{24});
   }
 
-  void make_plan() {
-    plan_.reset();
-    source_->take();
-    plan_.emplace(pair_, *source_, earlier_, options_.tables, session_.router(), session_.target());
+  Csn applied() const { return target_->read_checkpoint().value(); }
+
+  void plan_with(const AlteredTables& altered) {
+    plan_.emplace(pair_, *source_, earlier_, options_.tables, session_.router(), session_.target(), altered);
     if (plan_->units.empty() && !plan_->resumes) throw no_table_error();
-    check_no_other_rows_are_lost();
   }
 
-  void check_no_other_rows_are_lost() {
-    replicat::Applier& applier = session_.applier();
-    applier.origins().begin({.csn = {}, .commit_time = wall_clock()});
-    for (const LoadUnit& unit : plan_->units) {
-      for (const TableLoad& load : unit.tables) {
-        for (const replicat::Destination& destination : load.destinations)
-          applier.origins().refuse_onto_itself(*load.source->definition, destination.name);
-      }
-      for (const replicat::Route& route : unit.existing) {
-        if (target_->events() != nullptr || !empties(unit)) continue;
-        // Rows from this replicat's other tables are in the same unit, and are copied again.
-        for (const replicat::Feeders::Other& other : applier.feeders().others(replicat::Flow::of(route))) {
-          if (other.is_of_this_replicat || !applier.feeders().has_rows(route.table->name)) continue;
-          throw Error{Code::kSharedTable,
-                      fmt::format("emptying {} would also remove the rows that came from {}",
-                                  to_string(route.table->name), other.description),
-                      "Delete this source's rows there, and load them with SOURCEISTABLE and SPECIALRUN." +
-                          how_to_forget(other)};
-        }
-      }
+  void make_plan() {
+    pending_.reset();
+    plan_.reset();
+    source_->take();
+    plan_with({});
+    pending_.emplace(pair_, *source_, earlier_, *plan_, applied(), session_);
+    if (!pending_->is_empty()) plan_with(pending_->altered());
+    bind_plan(pending_->altered());
+  }
+
+  void bind_plan(const AlteredTables& altered) {
+    plan_->bind(session_.router(), session_.target(), altered);
+    session_.applier().origins().begin({.csn = {}, .commit_time = wall_clock()});
+    for (const LoadUnit& unit : plan_->units) check_no_other_rows_are_lost(unit, empties(unit), session_);
+  }
+
+  // False if it stops before that.
+  bool wait_for_replicat(Csn csn) const {
+    for (Instant next_word = steady_clock() + 2s; applied() < csn; std::this_thread::sleep_for(20ms)) {
+      if (!replicat_runs()) return applied() >= csn;
+      if (steady_clock() < next_word) continue;
+      next_word = steady_clock() + 30s;
+      listener_.on_warning(
+          fmt::format("waiting for {} to apply the DDL up to CSN {}", to_string(pair_.replicat_group), to_string(csn)));
     }
+    return true;
+  }
+
+  void pass_obstacle() const {
+    const std::optional<PendingDdl::Obstacle>& obstacle = pending_->obstacle();
+    if (!obstacle || wait_for_replicat(obstacle->csn)) return;
+    throw Error{Code::kLoad,
+                fmt::format("{} is not running, and has yet to apply {}, at CSN {}, which must come before this copy",
+                            to_string(pair_.replicat_group), obstacle->description, to_string(obstacle->csn)),
+                fmt::format("Run START {}, and then this again. If it stops at a row of the table to be copied, add "
+                            "REPERROR (DEFAULT, DISCARD) to that MAP for the time being. Or copy all tables.",
+                            pair_.replicat_group.name)};
+  }
+
+  // While a failure still leaves the tables flowing.
+  void prepare_reload() {
+    if (pending_->last() != Csn{} && replicat_runs()) {
+      wait_for_replicat(pending_->last());
+      make_plan();
+    }
+    pass_obstacle();
+    const std::unique_ptr<extract::TableReader> reader = source_->open_reader();
+    for (const LoadUnit& unit : plan_->units) check_is_readable(unit, *reader);
   }
 
   bool empties(const LoadUnit& unit) const {
@@ -104,24 +147,42 @@ class FirstCopy {
   // The snapshot must show all that the replicat has applied to these tables, and all that the extract has passed over.
   void take_snapshot() {
     make_plan();
-    // If an interrupted run has made the types and schemas, its snapshot stays the one that decides about their DDL.
-    const bool has_begun = std::ranges::any_of(earlier_.tables, [&](const auto& entry) {
-      return entry.second.is_copied && earlier_.runs.at(entry.second.run).state == Loads::State::kCopying;
-    });
-    run_.is_whole = plan_->is_whole && !has_begun;
+    if (!plan_->is_whole && !plan_->resumes) prepare_reload();
+    run_.is_whole = plan_->is_whole;
+    run_.from = applied();
     std::set<std::uint32_t> noted;
     while (noted != plan_->ids()) {
       noted = plan_->ids();
       check_tables_are_empty();
       write_plan();
       tell_replicat();
-      run_.from = target_->read_checkpoint().value();
+      run_.from = applied();
       if (run_.from == Csn{} && options_.tables.empty()) break;
       source_->wait_for_open_transactions(listener_.on_warning);
       make_plan();
     }
     run_.snapshot = source_->snapshot();
+    run_.owes_ddl = !pending_->is_empty();
     write_plan();
+  }
+
+  // The replicat waits at each DDL statement until it hears of the snapshot, so the two apply theirs in order.
+  void catch_schema_up() {
+    if (pending_->obstacle()) {
+      tell_replicat();
+      pass_obstacle();
+    }
+    if (run_.owes_ddl) {
+      empty_tables();
+      pending_->apply([&] {
+        plan_with(pending_->altered());
+        run_.owes_ddl = false;
+        write_plan();
+      });
+      bind_plan({});
+      check_tables_are_empty();  // Some may have had other names.
+    }
+    tell_replicat();
   }
 
   bool copies_large_objects() const {
@@ -133,19 +194,12 @@ class FirstCopy {
 
   void check_tables_are_empty() {
     if (options_.replaces || target_->events() != nullptr) return;
-    const auto refuse_rows_in = [&](const std::string& sql_name, const std::string& name) {
-      if (!target_->expect_sql().query("SELECT 1 FROM " + sql_name + " LIMIT 1").empty())
-        throw Error{Code::kLoad, fmt::format("target table {} has rows", name),
-                    "Add REPLACE to the command to have them all removed. If replicats share the table, load it once "
-                    "for all of them, with SOURCEISTABLE and SPECIALRUN."};
-    };
     for (const LoadUnit& unit : plan_->units) {
-      if (std::ranges::all_of(unit.tables, &TableLoad::is_resumed)) continue;
-      for (const replicat::Route& route : unit.existing)
-        refuse_rows_in(route.table->sql_name, to_string(route.table->name));
+      if (!std::ranges::all_of(unit.tables, &TableLoad::is_resumed)) check_has_no_rows(unit, session_);
     }
-    if (copies_large_objects() && !plan_->resumes)
-      refuse_rows_in("pg_catalog.pg_largeobject_metadata", "pg_largeobject");
+    if (copies_large_objects() && !plan_->resumes &&
+        !target_->expect_sql().query("SELECT 1 FROM pg_catalog.pg_largeobject_metadata LIMIT 1").empty())
+      throw has_rows_error("pg_largeobject");
   }
 
   replicat::Notes notes_of(const LoadUnit& unit, bool is_copied) const {
@@ -160,33 +214,33 @@ class FirstCopy {
   }
 
   void write_plan() {
-    replicat::Notes notes{Loads::note_of(number_, run_)};
+    replicat::Notes notes = Loads::notes_of(number_, run_);
     for (const LoadUnit& unit : plan_->units) notes.merge(notes_of(unit, false));
+    // One that the source has dropped gets its DDL under this snapshot too.
+    for (const std::uint32_t id : run_.snapshot.next_xid != 0 ? pending_->altered().ids : std::set<std::uint32_t>{}) {
+      if (earlier_.tables.contains(id)) notes.insert(Loads::note_of(id, Loads::Table{number_, true}));
+    }
     if (copies_large_objects()) notes.insert(Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_}));
     target_->notes().write(pair_.key().scope(), notes);
   }
 
-  void empty_existing_tables() {
+  void empty_tables() {
     for (const LoadUnit& unit : plan_->units) {
-      std::vector<replicat::TargetTable*> tables;
-      for (const replicat::Route& route : unit.existing) {
-        if (target_->events() != nullptr && !route.toggles.truncates) continue;
-        if (empties(unit)) tables.push_back(route.table.get());
-      }
-      if (tables.empty()) continue;
-      session_.transact([&] {
-        replicat::empty_tables(session_.target(), tables);
-        for (const replicat::TargetTable* table : tables) session_.applier().feeders().note_emptied(table->name);
-      });
+      if (empties(unit)) empty_existing_tables(unit, session_);
     }
   }
 
   void copy_other_objects() {
-    const std::set<std::uint32_t> ids = plan_->ids();
+    std::optional<std::set<std::uint32_t>> owners;
+    if (!plan_->is_whole) {
+      owners.emplace();
+      plan_->for_each_load([&](const TableLoad& load) {
+        owners->insert(load.in_trail->source_id);
+        owners->insert(load.source->ancestors.begin(), load.source->ancestors.end());
+      });
+    }
     session_.copy([&](ChangeSink& sink) {
-      for (const SequenceValue& sequence : source_->sequences()) {
-        if (plan_->is_whole || plan_->resumes || ids.contains(sequence.owner.source_id)) sink.append(sequence);
-      }
+      for (const SequenceValue& sequence : source_->sequences(owners)) sink.append(sequence);
     });
     if (!copies_large_objects()) return;
     session_.transact([&] { session_.target().large_objects()->remove_large_objects(); });
@@ -202,7 +256,7 @@ class FirstCopy {
       if (run.state != Loads::State::kCopying) continue;
       const bool is_in_use = number == number_ || run.snapshot.next_xid != 0;
       run.state = is_in_use ? Loads::State::kCopied : Loads::State::kFlowing;
-      notes.insert(Loads::note_of(number, run));
+      notes.merge(Loads::notes_of(number, run));
     }
     target_->notes().write(pair_.key().scope(), notes);
     tell_replicat();
@@ -225,7 +279,6 @@ class FirstCopy {
   const Pairing& pair_;
   const CopyOptions& options_;
   const CopyListener& listener_;
-  GroupLock copy_lock_;                     // One first copy at a time.
   std::optional<GroupLock> replicat_lock_;  // Held so that it cannot start.
   std::unique_ptr<replicat::Target> target_;
   std::unique_ptr<extract::SourceSnapshot> source_;
@@ -235,6 +288,7 @@ class FirstCopy {
   std::uint64_t number_ = 0;  // Of this run.
   Loads::Run run_;
   std::optional<LoadPlan> plan_;
+  std::optional<PendingDdl> pending_;
 };
 
 }  // namespace
@@ -245,7 +299,17 @@ std::string to_string(const CopyResult& result) {
 }
 
 CopyResult make_first_copy(const Pairing& pair, const CopyOptions& options, const CopyListener& listener) {
-  return FirstCopy{pair, options, listener}.run();
+  // One copy at a time. By this lock the replicat also tells a copy that is under way from one that has failed.
+  const GroupLock lock{pair.home, {GroupKind::kReplicat, replicat::name_of_load(pair.replicat_group.name)}};
+  const Instant began = steady_clock();
+  for (int snapshots = 1;; ++snapshots) {
+    try {
+      return FirstCopy{pair, options, listener}.run(began);
+    } catch (const SourceAltered& altered) {
+      if (snapshots == kMostSnapshots) throw;
+      listener.on_warning(fmt::format("{}, so the copy goes on under a new snapshot", altered.cause()));
+    }
+  }
 }
 
 }  // namespace redogate::admin

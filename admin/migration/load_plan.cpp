@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "admin/migration/load_session.h"
 #include "common/daemon/published_tables.h"
 #include "common/daemon/status.h"
 #include "replicat/apply/table_creation.h"
@@ -31,15 +32,24 @@ class Ties {
   std::map<std::string, std::size_t> first_;
 };
 
-std::vector<TableName> missing_tables(const TableLoad& load, const replicat::Router& router, replicat::Target& target) {
+class NoRows final : public ChangeSink {
+  void begin(const Transaction& /*transaction*/) override {}
+  void append(const Change& /*change*/, const TablePointer& /*owner*/) override {}
+  void append(const ObjectChange& /*change*/) override {}
+  void commit() override {}
+};
+
+// `were_created` is for tables that an interrupted run has made, perhaps under other names.
+std::vector<TableName> tables_to_create(const TableLoad& load, const replicat::Router& router, replicat::Target& target,
+                                        bool were_created) {
   std::vector<TableName> missing;
   for (const replicat::Destination& destination : load.destinations) {
-    if (target.tables().has_table(destination.name)) continue;
+    if (!were_created && target.tables().has_table(destination.name)) continue;
     missing.push_back(destination.name);
     if (!is_copied_faithfully(load, destination, router) || load.in_trail->inherits()) continue;
     for (const TableName& ancestor : load.in_trail->ancestors) {
       const TableName above = router.target_name({ObjectName::Kind::kTable, ancestor}, destination.rule);
-      if (!target.tables().has_table(above)) missing.push_back(above);
+      if (were_created || !target.tables().has_table(above)) missing.push_back(above);
     }
   }
   return missing;
@@ -53,6 +63,7 @@ void check_is_captured(const Pairing& pair, const std::vector<LoadUnit>& units) 
   if (!published || !status.is_alive() || std::chrono::file_clock::to_sys(edited) <= status.started) return;
   for (const LoadUnit& unit : units) {
     for (const TableLoad& load : unit.tables) {
+      if (load.source->is_unlogged) continue;
       if (std::ranges::count(published->tables, load.in_trail->source_id, &TableDefinition::source_id) != 0) continue;
       throw mistake(
           fmt::format("{} does not capture {} yet", to_string(pair.extract_group), to_string(load.in_trail->name)),
@@ -64,7 +75,8 @@ void check_is_captured(const Pairing& pair, const std::vector<LoadUnit>& units) 
 }  // namespace
 
 LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, const Loads& earlier,
-                   const std::vector<TablePattern>& patterns, replicat::Router& router, replicat::Target& target)
+                   const std::vector<TablePattern>& patterns, replicat::Router& router, replicat::Target& target,
+                   const AlteredTables& altered)
     : resumes{earlier.has_run(Loads::State::kCopying)}, is_whole{!resumes && patterns.empty()} {
   for (const auto& [number, run] : earlier.runs) is_whole |= run.is_whole && run.state == Loads::State::kCopying;
   check_each_names_a_table(patterns, source);
@@ -78,12 +90,14 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
     const auto noted = earlier.tables.find(table.definition->source_id);
     const bool is_noted = noted != earlier.tables.end();
     load.is_resumed = is_noted && earlier.runs.at(noted->second.run).state == Loads::State::kCopying;
-    load.created = missing_tables(load, router, target);
+    const bool is_altered = altered.contains(table);
+    load.created =
+        tables_to_create(load, router, target, load.is_resumed && is_altered && !noted->second.created.empty());
     if (load.is_resumed)
       load.created.insert(load.created.end(), noted->second.created.begin(), noted->second.created.end());
     const bool is_asked_for =
         patterns.empty() ? !resumes || (is_whole && !is_noted) : is_named(patterns, *table.definition);
-    is_chosen.push_back(load.is_resumed ? !noted->second.is_copied : is_asked_for);
+    is_chosen.push_back(load.is_resumed ? !noted->second.is_copied || is_altered : is_asked_for);
 
     const std::size_t index = single.size();
     const TableDefinition& definition = *load.in_trail;
@@ -105,18 +119,46 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
       unfinished.push_back(std::move(load));
     }
   }
-  for (auto& [leader, unit] : by_leader) {
+  units.reserve(by_leader.size());
+  for (auto& [leader, unit] : by_leader) units.push_back(std::move(unit));
+  check_is_captured(pair, units);
+}
+
+void LoadPlan::bind(replicat::Router& router, replicat::Target& target, const AlteredTables& altered) {
+  for (LoadUnit& unit : units) {
     for (const TableLoad& load : unit.tables) {
+      const bool is_altered = altered.contains(*load.source);
       for (const replicat::Destination& destination : load.destinations) {
-        router.mapper_for(*load.in_trail, destination);  // Throws now, if the MAP does not fit the table.
+        if (!is_altered) router.mapper_for(*load.in_trail, destination);  // Throws now, if the MAP does not fit.
         if (!target.tables().has_table(destination.name)) continue;
+        if (load.source->is_of_extension && target.sql() != nullptr) unit.extension_tables.insert(destination.name);
+        if (is_altered) {
+          TableDefinition& bare = without_columns_.emplace_back(*load.in_trail);
+          bare.columns.clear();
+          unit.existing.push_back({destination.rule, target.tables().bind(bare, destination.name),
+                                   destination.rule->toggles, nullptr, destination.ancestor, &bare, nullptr});
+          continue;
+        }
         replicat::create_tables(router, target, *load.in_trail, destination);
         unit.existing.push_back(router.route_to(*load.in_trail, destination));
       }
     }
-    units.push_back(std::move(unit));
   }
-  check_is_captured(pair, units);
+}
+
+void LoadPlan::for_each_load(const std::function<void(const TableLoad&)>& act) const {
+  for (const LoadUnit& unit : units) std::ranges::for_each(unit.tables, act);
+  std::ranges::for_each(unfinished, act);
+}
+
+bool AlteredTables::contains(const extract::SourceTable& table) const {
+  return all || ids.contains(table.definition->source_id) ||
+         std::ranges::any_of(table.ancestors, [&](std::uint32_t above) { return ids.contains(above); });
+}
+
+void check_is_readable(const LoadUnit& unit, extract::TableReader& reader) {
+  NoRows nowhere;
+  for (const TableLoad& load : unit.tables) read_piece(reader, *load.source, "false", nowhere);
 }
 
 std::set<std::uint32_t> LoadPlan::ids() const {

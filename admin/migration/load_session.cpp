@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "replicat/loads/loads.h"
+
 namespace redogate::admin {
 namespace {
 
@@ -9,7 +11,19 @@ constexpr std::uint64_t kRowsBetweenCounts = 1024;
 
 }  // namespace
 
-Path load_discard_file(const Pairing& pair) { return pair.home.discard_file(pair.replicat_group.name + "-load"); }
+void read_piece(extract::TableReader& reader, const extract::SourceTable& table, const std::string& condition,
+                ChangeSink& sink) {
+  try {
+    reader.read(table, condition, sink);
+  } catch (const Error& error) {
+    if (error.code() == Code::kLoad) throw SourceAltered{error};
+    throw;
+  }
+}
+
+Path load_discard_file(const Pairing& pair) {
+  return pair.home.discard_file(replicat::name_of_load(pair.replicat_group.name));
+}
 
 LoadSession::LoadSession(const Pairing& pair, const extract::SourceSnapshot& source, std::size_t number,
                          std::atomic<std::uint64_t>& rows)
@@ -48,9 +62,13 @@ void LoadSession::copy(const std::function<void(ChangeSink&)>& read) {
     read(tables_);
     tables_.commit();
   } catch (const replicat::ChangeFailure& failure) {
+    target().roll_back();
     throw Error{failure.code(), failure.cause(),
                 "Change the target's table or the MAP so that the row fits, or add a REPERROR. Then run INSTANTIATE "
                 "again: it resumes."};
+  } catch (const SourceAltered&) {
+    side_.applier().abandon();
+    throw;
   }
 }
 

@@ -40,6 +40,14 @@ class LoadSession final : private ChangeSink {
   extract::TrailRouter tables_;
 };
 
+// DDL on the source has come between the snapshot and the reading of a table. A later snapshot will do.
+struct SourceAltered : Error {
+  explicit SourceAltered(const Error& error) : Error{error} {}
+};
+
+void read_piece(extract::TableReader& reader, const extract::SourceTable& table, const std::string& condition,
+                ChangeSink& sink);
+
 Path load_discard_file(const Pairing& pair);
 
 }  // namespace redogate::admin

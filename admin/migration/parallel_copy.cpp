@@ -6,8 +6,6 @@
 namespace redogate::admin {
 namespace {
 
-constexpr std::uint64_t kPagesInPiece = 1024;
-
 struct Piece {
   std::size_t unit;
   const extract::SourceTable* table;
@@ -53,7 +51,7 @@ Counts copy_in_parallel(const Pairing& pair, const extract::SourceSnapshot& sour
       const auto reader = source.open_reader();
       for (std::size_t index = next++; index < pieces.size(); index = next++) {
         const Piece& piece = pieces[index];
-        session.copy([&](ChangeSink& sink) { reader->read(*piece.table, piece.condition, sink); });
+        session.copy([&](ChangeSink& sink) { read_piece(*reader, *piece.table, piece.condition, sink); });
         pages += piece.pages;
         const std::size_t left = --pieces_left[piece.unit];
         if (left > 0) continue;

@@ -5,6 +5,8 @@
 
 namespace redogate::admin {
 
+inline constexpr std::uint64_t kPagesInPiece = 1024;
+
 struct CopyProgress {
   double share_done = 0;  // Of the source's pages, from 0 to 1.
   std::uint64_t rows = 0;

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr SealedFormat kStatusFormat{.magic = "RGSTATUS", .version = 1, .name = "status file"};
+constexpr SealedFormat kStatusFormat{.magic = "RGSTATUS", .version = 2, .name = "status file"};
 constexpr Duration kLongestSilenceAtWork = 2s;  // A work loop reports every second.
 
 }  // namespace
@@ -53,6 +53,7 @@ void write_status(const Home& home, const std::string& group, const Status& stat
     put_time(body, run.ended);
     body.put_string(run.position);
   }
+  body.put(status.progress.leaves_tables_out);
   home.files().replace(home.status_file(group), seal(kStatusFormat, body.view()));
 }
 
@@ -74,6 +75,7 @@ Status read_status(const Home& home, const std::string& group) {
       status.earlier_runs.resize(body.read_count("the runs"));
       for (Run& run : status.earlier_runs)
         run = {read_time(body, "a time"), read_time(body, "a time"), std::string{body.read_string("a position")}};
+      status.progress.leaves_tables_out = !body.done() && body.read<std::uint8_t>("a flag") != 0;  // From version 2.
     });
   } catch (const Error& error) {
     if (error.code() != Code::kCheckpointDamaged) throw;

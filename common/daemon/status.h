@@ -25,6 +25,7 @@ struct GroupProgress {
   std::uint64_t spill_bytes = 0;
   std::uint64_t log_held_bytes = 0;
   HeldBack held_back{};
+  bool leaves_tables_out = false;  // Since a first copy of them has failed.
 };
 
 struct Run {

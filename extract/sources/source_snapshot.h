@@ -3,6 +3,8 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 
 #include "common/change/snapshot.h"
 #include "common/mapping/formula.h"
@@ -18,6 +20,9 @@ struct SourceTable {
   std::uint64_t storage_id = 0;          // Changes when the table is truncated or rewritten.
   std::uint64_t pages = 0;               // Its size, in units of 8 KiB.
   std::vector<std::uint32_t> ancestors;  // Their ids.
+  bool is_unlogged = false;              // The log has none of its changes, so only a copy brings its rows.
+  bool is_of_extension = false;          // Its configuration table. Then pieces_of() selects only the rows of users,
+  std::string users_rows{};              // by this WHERE clause, if there is one.
 };
 
 // A source that takes PostgreSQL's SQL can hash rows for VERIFY, and need not send those that are equal.
@@ -59,7 +64,8 @@ class SourceSnapshot {
   virtual const Snapshot& snapshot() const = 0;
   virtual const std::vector<SourceTable>& tables() const = 0;
   virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
-  virtual std::vector<SequenceValue> sequences() = 0;
+  // All that are captured; or those that these tables own, as far as the role may read them.
+  virtual std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners = {}) = 0;
 
   // Conditions that part a table into pieces of about this many pages.
   virtual std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const = 0;

@@ -5,6 +5,8 @@
 #include <iomanip>
 #include <sstream>
 
+#include "common/change/definition.h"
+
 namespace redogate::replicat {
 namespace {
 
@@ -50,9 +52,10 @@ Loads Loads::read(Target& target, const CheckpointKey& key) {
     std::string kind;
     std::uint64_t number = 0;
     in >> kind >> number;
-    if (!(kind == "run" ? read_run(in, loads.runs[number])
-                        : read_table(in, loads.tables[static_cast<std::uint32_t>(number)])))
-      throw damaged(target, name);
+    const bool makes_sense = kind == "run"   ? read_run(in, loads.runs[number])
+                             : kind == "ddl" ? static_cast<bool>(in >> loads.runs[number].owes_ddl)
+                                             : read_table(in, loads.tables[static_cast<std::uint32_t>(number)]);
+    if (!makes_sense) throw damaged(target, name);
   }
   for (const auto& [id, table] : loads.tables) {
     if (!loads.runs.contains(table.run)) throw damaged(target, note_of(id, table).first);
@@ -60,10 +63,11 @@ Loads Loads::read(Target& target, const CheckpointKey& key) {
   return loads;
 }
 
-Notes::value_type Loads::note_of(std::uint64_t number, const Run& run) {
-  return {fmt::format("run {}", number),
-          fmt::format("{} {:d} {} {} {}", static_cast<int>(run.state), run.is_whole, run.from.timeline,
-                      to_number(run.from.lsn), to_string(run.snapshot))};
+Notes Loads::notes_of(std::uint64_t number, const Run& run) {
+  return {
+      {fmt::format("run {}", number), fmt::format("{} {:d} {} {} {}", static_cast<int>(run.state), run.is_whole,
+                                                  run.from.timeline, to_number(run.from.lsn), to_string(run.snapshot))},
+      {fmt::format("ddl {}", number), fmt::format("{:d}", run.owes_ddl)}};
 }
 
 Notes::value_type Loads::note_of(std::uint32_t id, const Table& table) {
@@ -77,7 +81,6 @@ bool Loads::wants(std::uint32_t table, const Transaction& transaction, std::opti
   if (runs.empty()) return true;
   const auto found = tables.find(table);
   if (found == tables.end()) {
-    // The first run of a whole load made the types and schemas; one that resumed it did not.
     const auto covers = [&](const auto& entry) {
       return entry.second.is_whole && entry.second.snapshot.shows(transaction);
     };
@@ -88,8 +91,47 @@ bool Loads::wants(std::uint32_t table, const Transaction& transaction, std::opti
          !run.snapshot.shows(transaction);
 }
 
+// A reload may lack the right to read its table's sequence, and a value that is applied twice does no harm.
+bool Loads::wants(const ObjectChange& change, const Transaction& transaction) const {
+  const std::uint32_t table = table_of(change);
+  const Run* const run = run_of(table);
+  const auto* sequence = std::get_if<SequenceValue>(&change);
+  if (sequence != nullptr && !sequence->restarts && run != nullptr && !run->is_whole &&
+      tables.at(table).created.empty())
+    return true;
+  return wants(table, transaction);
+}
+
+// A type must stay as the snapshot shows it until the rows are there, and have caught up. A view or a foreign key needs
+// the table's present shape and its rows. When a copy of some tables has failed, the others flow on: its resumption
+// copies again what DDL has changed.
+bool Loads::holds_up(const Ddl& ddl, const Transaction& transaction, bool copy_is_running) const {
+  if (runs.empty() || ddl.effect == DdlEffect::kWrittenByReplicat) return false;
+  const Run& latest = runs.rbegin()->second;
+  if (latest.state != State::kCopying) return false;
+  if (latest.is_whole) return latest.owes_ddl || !latest.snapshot.shows(transaction);
+  if (!copy_is_running || latest.snapshot.shows(transaction)) return false;
+  const auto names_one = [&](const SqlText& text) {
+    return std::ranges::any_of(text.pieces(), [&](const SqlText::Piece& piece) {
+      return piece.object.kind == ObjectName::Kind::kTable && is_copying(piece.object.id);
+    });
+  };
+  return ddl.table.source_id == 0 || is_copying(ddl.table.source_id) || names_one(ddl.statement) ||
+         (ddl.definition && names_one(ddl.definition->create));
+}
+
+bool Loads::is_copying(std::uint32_t table) const {
+  const Run* const run = run_of(table);
+  return run != nullptr && run->state == State::kCopying;
+}
+
 bool Loads::has_run(State state) const {
   return std::ranges::any_of(runs, [&](const auto& entry) { return entry.second.state == state; });
+}
+
+Error unfinished_load_error(const std::string& replicat) {
+  return {Code::kLoad, "an INSTANTIATE has failed or was killed, and its tables get no changes until it has finished",
+          fmt::format("Run INSTANTIATE REPLICAT {} again, as before: it resumes.", replicat)};
 }
 
 std::uint32_t table_of(const ObjectChange& change) {

@@ -23,6 +23,7 @@ struct Loads {
     bool is_whole = false;  // It also stands for what has no entry of its own, such as a type or a dropped table.
     Csn from{};
     Snapshot snapshot{};
+    bool owes_ddl = false;  // The target's tables have not yet had all the DDL that the snapshot shows.
   };
   struct Table {
     std::uint64_t run = 0;
@@ -31,11 +32,15 @@ struct Loads {
   };
 
   static Loads read(Target& target, const CheckpointKey& key);
-  static Notes::value_type note_of(std::uint64_t number, const Run& run);
+  static Notes notes_of(std::uint64_t number, const Run& run);
   static Notes::value_type note_of(std::uint32_t id, const Table& table);
 
   // Whether a change is to be applied: as the trail flows, or in the catching up of one run.
   bool wants(std::uint32_t table, const Transaction& transaction, std::optional<std::uint64_t> catching_up = {}) const;
+  bool wants(const ObjectChange& change, const Transaction& transaction) const;  // As the trail flows.
+  // Whether the replicat has to wait before this DDL, since it bears on tables that are being copied.
+  bool holds_up(const Ddl& ddl, const Transaction& transaction, bool copy_is_running) const;
+  bool is_copying(std::uint32_t table) const;
   bool has_run(State state) const;
   const Run* run_of(std::uint32_t table) const {
     const auto found = tables.find(table);
@@ -45,6 +50,11 @@ struct Loads {
   std::map<std::uint64_t, Run> runs;
   std::map<std::uint32_t, Table> tables;
 };
+
+// Of a first copy's lock and discard file.
+inline std::string name_of_load(const std::string& replicat) { return replicat + "-load"; }
+
+Error unfinished_load_error(const std::string& replicat);
 
 std::uint32_t table_of(const ObjectChange& change);  // 0 if it is of none.
 

@@ -51,6 +51,7 @@ class Replicat {
   void wait_for_news();
   void do_chores();
   void report_progress();
+  void report_tables_left_out();
   void note_unfinished_trail();
   void serve_requests();
   void serve(params::Scanner& in, const Request& request);
@@ -70,6 +71,8 @@ class Replicat {
   Progress progress_ = Progress::kBusy;
   std::optional<Instant> not_durable_since_;
   bool is_sync_wanted_ = false;
+  bool notes_are_stale_ = false;
+  std::optional<Timestamp> tables_left_out_since_;
   std::pair<Csn, std::uint64_t> retried_;  // By TRANSABORT: which transaction, and how often.
   std::vector<Request> asking_for_log_end_;
   std::vector<Request> asking_for_pause_;
@@ -91,6 +94,7 @@ void Replicat::run() {
       if (!housekeeper_ && daemon_.settings().replicat.has_feeds())
         housekeeper_.emplace(daemon_, checkpoint_.key(daemon_.group().name));
       not_durable_since_.reset();
+      notes_are_stale_ = false;
       if (apply_until_done()) return;
       session_.reset();
       answer_those_asking_for_pause();
@@ -157,7 +161,9 @@ void Replicat::act_on_transaction(const ChangeFailure& failure) {
 // False if it is to begin afresh, for the sake of a load.
 bool Replicat::apply_until_done() {
   Applier& applier = session_->applier();
-  const auto begins_afresh = [&] { return !asking_for_pause_.empty() || session_->has_load_to_catch_up(); };
+  const auto begins_afresh = [&] {
+    return !asking_for_pause_.empty() || notes_are_stale_ || session_->has_load_to_catch_up();
+  };
   while (!daemon_.stop().raised() && !begins_afresh()) {
     progress_ = session_->take_events();
     if (progress_ == Progress::kAtGoal) break;
@@ -205,13 +211,31 @@ void Replicat::do_chores() {
     session_->make_durable();
   }
   if (at_end) session_->create_missing_feeds();
-  answer_log_end(at_end);
-  if (waits || applier.applied().position != TrailPosition{}) outage_.end();
+  answer_log_end(at_end && !session_->leaves_tables_out());
+  if (outage_.in_progress() && (waits || applier.applied().position != TrailPosition{})) {
+    outage_.end();
+    if (tables_left_out_since_) daemon_.report_problem(unfinished_load_error(daemon_.group().name).what());
+  }
+  report_tables_left_out();
   serve_requests();
   if (housekeeper_) housekeeper_->tend(session_->target(), applier.is_streaming());
   if (!daemon_.progress_is_due()) return;
+  notes_are_stale_ = session_->has_missed_copys_end();
   if (waits) session_->target().check_connection();
   if (discard_alarm_.rings(wall_clock())) shared_.discards.roll_over();
+  report_progress();
+}
+
+void Replicat::report_tables_left_out() {
+  if (session_->leaves_tables_out() == tables_left_out_since_.has_value()) return;
+  if (std::exchange(tables_left_out_since_, std::nullopt)) {
+    daemon_.report_problem("");
+  } else {
+    tables_left_out_since_ = wall_clock();
+    const Error unfinished = unfinished_load_error(daemon_.group().name);
+    log_warning(unfinished.code(), unfinished.what());
+    daemon_.report_problem(unfinished.what());
+  }
   report_progress();
 }
 
@@ -219,10 +243,12 @@ void Replicat::report_progress() {
   const Applier& applier = session_->applier();
   const Timestamp reached = std::max(session_->reading_at(), applier.applied().commit_time);
   const bool level = (progress_ == Progress::kDry && applier.is_idle()) || reached == Timestamp{};
+  const Duration lag = level ? Duration{} : std::max(wall_clock() - reached, Duration{1});
   daemon_.report_progress(
       {.position = trail::describe(trail_, std::max(applier.applied().position, checkpoint_.durable.position)),
-       .lag = level ? Duration{} : std::max(wall_clock() - reached, Duration{1}),
-       .held_back = housekeeper_ ? housekeeper_->held_back() : HeldBack{}});
+       .lag = tables_left_out_since_ ? std::max(lag, wall_clock() - *tables_left_out_since_) : lag,
+       .held_back = housekeeper_ ? housekeeper_->held_back() : HeldBack{},
+       .leaves_tables_out = tables_left_out_since_.has_value()});
 }
 
 void Replicat::note_unfinished_trail() {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/activity.h"
+#include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
 #include "common/daemon/published_tables.h"
 #include "replicat/loads/side_session.h"
@@ -28,6 +29,7 @@ Session::Session(SharedState& shared)
       source_{trail::read_identity(home_.files(), shared.trail).value_or(trail::Identity{})} {
   Daemon& daemon = shared.daemon;
   const Csn start = find_position(home_, settings_.group, shared.checkpoint, *target_);
+  copy_was_running_ = copy_is_running();
   loads_ = Loads::read(*target_, shared.checkpoint.key(settings_.group));
   if (!shared.tables_checked && !loads_.has_run(Loads::State::kCopying)) check_tables(start);
   if (shared.checkpoint.filter.is_set())
@@ -128,7 +130,7 @@ void Session::catch_loads_up(Csn start) {
       });
     }
     run.state = Loads::State::kFlowing;
-    target_->notes().write(own.scope(), {Loads::note_of(number, run)});
+    target_->notes().write(own.scope(), Loads::notes_of(number, run));
     if (side) side->target().remove_checkpoint();
   }
 }
@@ -147,12 +149,20 @@ void Session::hold_trail_for_loads() {
   shared_.checkpoint = std::move(next);
 }
 
+bool Session::copy_is_running() const { return GroupLock::holder(home_, name_of_load(settings_.group)).has_value(); }
+
+bool Session::has_missed_copys_end() const {
+  return loads_.has_run(Loads::State::kCopying) && copy_is_running() != copy_was_running_;
+}
+
 Duration Session::time_until_due() const {
+  if (is_held_) return Duration::max();
   return reader_->transaction().commit_time + settings_.replicat.deferral - wall_clock();
 }
 
 Session::Progress Session::take_events() {
   for (int count = 0; count < kEventsBetweenChores; ++count) {
+    if (is_held_) return Progress::kDeferring;
     const Event event = deferring_ ? Event::kBegin : next_event();
     deferring_ = false;
     switch (event) {
@@ -225,7 +235,15 @@ void Session::add_change() {
 void Session::add_object_change() {
   const trail::Reader& reader = *reader_;
   const ObjectChange& change = reader.object_change();
-  if (!loads_.wants(table_of(change), reader.transaction())) return;
+  const auto* ddl = std::get_if<Ddl>(&change);
+  if (ddl != nullptr && !skipping_ && loads_.holds_up(*ddl, reader.transaction(), copy_was_running_)) {
+    if (shared_.goal && !copy_was_running_) throw unfinished_load_error(settings_.group);
+    log_info(Code::kLoad, fmt::format("{} waits until the INSTANTIATE has finished", describe(*ddl)));
+    is_held_ = true;
+    parking_.reset();
+    return applier_->abandon();
+  }
+  if (!loads_.wants(change, reader.transaction())) return;
   if (table_of(change) == kLargeObjectsId && large_objects_loaded_with_ &&
       large_objects_loaded_with_->shows(reader.transaction()))
     return;

@@ -44,8 +44,12 @@ class Session {
   bool has_load_to_catch_up() const {
     return loads_.has_run(Loads::State::kCopied) && applier_->has_passed_earlier_runs();
   }
+  // An INSTANTIATE has failed, so its tables get no changes.
+  bool leaves_tables_out() const { return loads_.has_run(Loads::State::kCopying) && !copy_was_running_; }
+  bool has_missed_copys_end() const;  // Or the beginning of the one that resumes it.
 
  private:
+  bool copy_is_running() const;
   void check_tables(Csn start);
   void introduce_itself(Csn start);
   void catch_loads_up(Csn start);
@@ -62,12 +66,14 @@ class Session {
   ErrorQueue queue_;
   std::unique_ptr<Target> target_;
   trail::Identity source_;
+  bool copy_was_running_ = false;  // When the notes were read.
   Loads loads_;
   std::optional<Snapshot> large_objects_loaded_with_;
   std::optional<trail::Reader> reader_;
   std::optional<Applier> applier_;
 
   bool deferring_ = false;  // The reader is at the beginning of a transaction that is not due.
+  bool is_held_ = false;    // At DDL, until a copy ends and another session begins.
   bool skipping_ = false;   // The transaction in hand comes before the operator's starting point.
   std::unique_ptr<trail::Writer> parking_;
   std::uint64_t parked_changes_ = 0;

@@ -12,6 +12,12 @@ struct Rows {
   std::vector<std::vector<std::optional<std::string>>> values;
 };
 
+// A constraint that holds for new rows only, as SQL.
+struct UnvalidatedCheck {
+  std::string removal;
+  std::string restoration;
+};
+
 // All throw Refusal.
 class SqlSession {
  public:
@@ -36,6 +42,10 @@ class SqlSession {
   virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {
     return std::nullopt;
   }
+  // Those that rows of these tables have to pass, in the order in which they can be removed.
+  virtual std::vector<UnvalidatedCheck> unvalidated_checks(const std::vector<TableName>& /*tables*/) { return {}; }
+  // For an extension's table, the WHERE clause that tells users' rows from its own. It is empty if all are users'.
+  virtual std::optional<std::string> users_rows_in(const TableName& /*table*/) { return std::nullopt; }
   // What Redogate has made beside tables, views and functions, such as schemas. These are removed last.
   virtual std::vector<OwnObject> outer_objects() { return {}; }
 

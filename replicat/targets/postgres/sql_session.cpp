@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/dialect.h"
+#include "replicat/targets/postgres/unvalidated_checks.h"
 
 namespace redogate::replicat {
 namespace {
@@ -59,6 +60,18 @@ class PostgresSession final : public SqlSession {
                     literal(type.table), literal(type.schema), literal(second_choice)));
     if (found.empty()) return std::nullopt;
     return TableName{found[0][0], type.table};
+  }
+
+  std::vector<UnvalidatedCheck> unvalidated_checks(const std::vector<TableName>& tables) override {
+    return ask_unvalidated_checks(*this, tables);
+  }
+
+  std::optional<std::string> users_rows_in(const TableName& table) override {
+    const auto found =
+        query(fmt::format("SELECT extcondition[pg_catalog.array_position(extconfig, pg_catalog.to_regclass({0})::oid)] "
+                          "FROM pg_catalog.pg_extension WHERE pg_catalog.to_regclass({0})::oid = ANY (extconfig)",
+                          literal(postgres::quoted_name(table))));
+    return found.empty() ? std::nullopt : std::optional{found[0][0]};
   }
 
   std::vector<OwnObject> outer_objects() override {

@@ -66,6 +66,7 @@ void Replayer::replay(const Transaction& transaction, const OpenTransaction& ope
   rows_from_ = rows_from;
   with_ddl_ = open.changes_catalogs && rows_from != kNoRows;
   dictionary_.begin_commit(transaction.csn.lsn);
+  scripts_.begin_transaction();
   try {
     if (with_ddl_) ddl_->begin(find_rewrites(files_, open.queue, dictionary_));
     if (with_ddl_ && scope_.has_unknown_names()) {
@@ -167,6 +168,7 @@ void Replayer::play_catalog_change(Catalog catalog, Bytes row, bool removed) {
   if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
   if (with_ddl_) scope_.note(catalog, row, removed);
   if (removed) return dictionary_.remove(catalog, row);
+  if (catalog == Catalog::kExtension) scripts_.note_extension(row);
   if (catalog == Catalog::kDependency) {
     const auto sequence = dictionary_.find_class(DependencyRow{row}.object);
     if (sequence && sequence->kind == 'S') newly_owned_.push_back(sequence->file());
@@ -320,13 +322,21 @@ bool Replayer::admit(Operation operation, const Relation& relation, bool reloads
 }
 
 void Replayer::emit(Operation operation, const Relation& relation, Bytes old_image, Bytes new_image) {
+  using enum ExtensionScripts::Author;
   const bool reloads = relation.role == Relation::Role::kRewrite;
+  const auto author =
+      operation == Operation::kInsert && !reloads ? scripts_.author_of_insert(relation, new_image) : kUser;
+  if (author == kScript) return count_as_ignored(relation);
+  // Without a key, the target cannot tell whether its own extension has made the row.
+  const bool may_be_there =
+      author == kEither && relation.definition->has_key() && relation.definition->old_row != OldRow::kNotLogged;
   if (!admit(operation, relation, reloads)) return;
-  sink_.append({.operation = operation,
+  sink_.append({.operation = may_be_there ? Operation::kUpdate : operation,
                 .table = relation.definition.get(),
-                .old_image = old_image,
+                .old_image = may_be_there && relation.definition->old_row == OldRow::kWhole ? new_image : old_image,
                 .new_image = new_image,
-                .reloads = reloads},
+                .reloads = reloads,
+                .may_be_absent = may_be_there},
                relation.definition);
 }
 

@@ -7,6 +7,7 @@
 #include "common/change/change.h"
 #include "common/change/origin.h"
 #include "extract/sources/postgres_wal/capture/entry.h"
+#include "extract/sources/postgres_wal/capture/extension_scripts.h"
 #include "extract/sources/postgres_wal/capture/large_objects.h"
 #include "extract/sources/postgres_wal/capture/sequence_log.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
@@ -60,6 +61,7 @@ class Replayer {
   std::unique_ptr<DdlCapture> ddl_;
   LargeObjectAssembler large_objects_;
   ScopeWatch scope_;
+  ExtensionScripts scripts_{dictionary_};
   std::set<Oid> warned_;
   KnownOrigins known_origins_;
 

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
+#include <algorithm>
+#include <set>
+
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/datum/exact_text.h"
@@ -28,6 +31,32 @@ std::string select_list(const TableDefinition& table, bool as_carried) {
   return join(columns, ", ");
 }
 
+// The server prints an enum or a composite as it is now, whatever the snapshot. These are the versions of the labels,
+// and the lists of fields, in a table's types.
+constexpr const char* kSpellingQuery = R"(
+  WITH RECURSIVE types (id) AS (
+    SELECT atttypid FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 UNION
+    SELECT part FROM types JOIN pg_type t ON t.oid = id, LATERAL (
+      SELECT typbasetype UNION ALL SELECT typelem UNION ALL
+      SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0 UNION ALL
+      SELECT rngsubtype FROM pg_range WHERE id IN (rngtypid, rngmultitypid)) parts (part))
+  SELECT concat(e.oid, ' ', e.xmin) FROM types JOIN pg_enum e ON enumtypid = id UNION ALL
+  SELECT concat(id, ':', string_agg(atttypid::text, ' ' ORDER BY attnum))
+  FROM types JOIN pg_type t ON t.oid = id JOIN pg_attribute ON attrelid = typrelid AND attnum > 0 GROUP BY id)";
+
+std::set<std::string> spellings_in(postgres::Connection& connection, const TableDefinition& table) {
+  const auto is_spelled = [](const TypeNode& type) {
+    return type.kind == TypeKind::kEnum || type.kind == TypeKind::kComposite;
+  };
+  std::set<std::string> spellings;
+  if (std::ranges::none_of(table.columns,
+                           [&](const auto& column) { return std::ranges::any_of(column.shape, is_spelled); }))
+    return spellings;
+  const postgres::Result found = connection.query_often(kSpellingQuery, {std::to_string(table.source_id)});
+  for (int row = 0; row < found.rows(); ++row) spellings.insert(found.text(row, 0));
+  return spellings;
+}
+
 Error altered(const SourceTable& table) {
   return {Code::kLoad,
           fmt::format("table {} was altered, truncated or rewritten meanwhile", to_string(table.definition->name)),
@@ -50,12 +79,36 @@ void CopyReader::begin() {
                       enclose(source_.exported_name(), '\''));
 }
 
+// Planning a query locks the table and then its indexes. An application may hold an index and then want the table, and
+// the server would end the deadlock by failing its statement. So the reader lets go well before the server looks.
+postgres::Result CopyReader::begin_and_lock(const std::string& query) {
+  for (;;) {
+    begin();
+    try {
+      connection_.execute(
+          "SELECT set_config('lock_timeout', "
+          "ceil(least(extract(epoch FROM current_setting('deadlock_timeout')::interval), 1) * 250)::text, true)");
+      postgres::Result result = connection_.query(query);
+      connection_.execute("SET LOCAL lock_timeout = 0");
+      return result;
+    } catch (const postgres::SqlError& error) {
+      if (error.sqlstate() != kLockNotAvailable && error.sqlstate() != "40P01") throw;
+    }
+  }
+}
+
+void CopyReader::end_with(const SourceTable& table) {
+  const std::set<std::string> in_snapshot = spellings_in(connection_, *table.definition);
+  connection_.execute("COMMIT");
+  in_transaction_ = false;
+  if (!std::ranges::includes(spellings_in(connection_, *table.definition), in_snapshot)) throw altered(table);
+}
+
 // To a snapshot, a table that was rewritten since looks empty.
 void CopyReader::begin_with(const SourceTable& table) {
   const TableDefinition& definition = *table.definition;
-  begin();
   try {
-    const postgres::Result none = connection_.query(fmt::format(
+    const postgres::Result none = begin_and_lock(fmt::format(
         "SELECT {} FROM ONLY {} LIMIT 0", select_list(definition, false), postgres::quoted_name(definition.name)));
     for (int column = 0; column < none.columns(); ++column) {
       if (PQftable(none.native(), column) != definition.source_id ||
@@ -63,7 +116,7 @@ void CopyReader::begin_with(const SourceTable& table) {
         throw altered(table);
     }
   } catch (const postgres::SqlError& error) {
-    if (error.sqlstate() == "42P01" || error.sqlstate() == "42703") throw altered(table);
+    if (error.sqlstate() == "42P01" || error.sqlstate() == "42703" || error.sqlstate() == "3F000") throw altered(table);
     throw Error{
         Code::kSourceUnfit, fmt::format("cannot read {}: {}", to_string(definition.name), error.cause()),
         fmt::format(
@@ -78,8 +131,7 @@ void CopyReader::begin_with(const SourceTable& table) {
 postgres::Result CopyReader::ask(const SourceTable& table, const std::string& query) {
   begin_with(table);
   postgres::Result result = connection_.query(query);
-  connection_.execute("COMMIT");
-  in_transaction_ = false;
+  end_with(table);
   return result;
 }
 
@@ -112,8 +164,7 @@ void CopyReader::read(const SourceTable& table, const std::string& condition, Ch
     sink.append({Operation::kInsert, &definition, {}, image.view()}, table.definition);
   }
   connection_.check(connection_.finish_statement());
-  connection_.execute("COMMIT");
-  in_transaction_ = false;
+  end_with(table);
 }
 
 void CopyReader::read_large_objects(ChangeSink& sink) {

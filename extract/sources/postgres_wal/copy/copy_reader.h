@@ -18,7 +18,9 @@ class CopyReader final : public TableReader, private PostgresQueries {
   const std::string& encoding() const override { return source_.encoding(); }
   postgres::Result ask(const SourceTable& table, const std::string& query) override;
   void begin();
+  postgres::Result begin_and_lock(const std::string& query);
   void begin_with(const SourceTable& table);
+  void end_with(const SourceTable& table);
 
   const ExportedSnapshot& source_;
   postgres::Connection connection_;

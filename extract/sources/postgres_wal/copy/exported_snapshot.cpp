@@ -58,17 +58,35 @@ void ExportedSnapshot::read_tables() {
       throw unknown_column_error(rule, unknown.front());
   }
   tables_.clear();
-  for (const TablePointer& table : relations.captured_tables()) {
-    if (const Relation& relation = *relations.with_oid(table->source_id); !relation.is_decodable())
-      throw undecodable_table_error(relation);
-    if (const auto error = foreign_access_method_error(*dictionary_, dictionary_->find_class(table->source_id).value()))
-      throw Error{*error};
-    const postgres::Result size =
-        other_.query_often("SELECT coalesce(pg_relation_size($1::oid), 0) / 8192", {std::to_string(table->source_id)});
-    tables_.push_back({table, dictionary_->find_class(table->source_id).value().filenode,
-                       static_cast<std::uint64_t>(size.integer(0, 0)),
-                       relations.with_oid(table->source_id)->ancestors});
+  std::map<Oid, std::string> users_rows;
+  const postgres::Result configured = holder_.query(
+      "SELECT id, clause FROM pg_extension, unnest(extconfig, extcondition) AS configuration (id, clause)");
+  for (int row = 0; row < configured.rows(); ++row)
+    users_rows[static_cast<Oid>(configured.integer(row, 0))] = configured.text(row, 1);
+  for (const ClassRow& row : dictionary_->classes()) {
+    if (row.kind != relkind::kTable || row.rewrite_of != 0 || relations.rule_for(row) == nullptr) continue;
+    const Relation relation = relations.describe(row);
+    if (!relation.is_decodable()) throw undecodable_table_error(relation);
+    if (const auto error = foreign_access_method_error(*dictionary_, row)) throw Error{*error};
+    const bool is_of_extension = users_rows.contains(row.oid);
+    tables_.push_back({relation.definition, row.filenode, pages_of(row.oid), relation.ancestors,
+                       row.persistence == relpersistence::kUnlogged, is_of_extension,
+                       is_of_extension ? users_rows[row.oid] : ""});
   }
+}
+
+// The size only guides the work, so it is not worth waiting for the lock on a table that may not even be copied.
+std::uint64_t ExportedSnapshot::pages_of(Oid table) {
+  const auto ask = [&](const std::string& query) {
+    return static_cast<std::uint64_t>(other_.execute(query).integer(0, 0));
+  };
+  try {
+    return ask(
+        fmt::format("SET LOCAL lock_timeout = '20ms'; SELECT coalesce(pg_relation_size({}::oid), 0) / 8192", table));
+  } catch (const postgres::SqlError& error) {
+    if (error.sqlstate() != kLockNotAvailable) throw;
+  }
+  return ask(fmt::format("SELECT coalesce(max(relpages), 0) + 1 FROM pg_class WHERE oid = {}::oid", table));
 }
 
 std::vector<Ddl> ExportedSnapshot::schema() const {
@@ -80,11 +98,15 @@ std::vector<Ddl> ExportedSnapshot::schema() const {
   return all;
 }
 
-std::vector<SequenceValue> ExportedSnapshot::sequences() {
+std::vector<SequenceValue> ExportedSnapshot::sequences(const std::optional<std::set<std::uint32_t>>& owners) {
   std::vector<SequenceValue> all;
   const Relations relations{*dictionary_, settings_.extract.tables};
   for (const ClassRow& row : dictionary_->classes()) {
     if (row.kind != 'S' || !relations.captures_sequence(row)) continue;
+    if (owners &&
+        (!owners->contains(relations.owner_of_sequence(row.oid).source_id) ||
+         !other_.query("SELECT has_sequence_privilege($1::oid, 'SELECT')", {std::to_string(row.oid)}).boolean(0, 0)))
+      continue;
     const TableName name = dictionary_->name_of(row);
     // The server hands out the numbers that it has logged ahead without another record.
     const postgres::Result found = other_.query(
@@ -99,6 +121,10 @@ std::vector<SequenceValue> ExportedSnapshot::sequences() {
 
 // The last is open, since the table may have grown.
 std::vector<std::string> ExportedSnapshot::pieces_of(const SourceTable& table, std::uint64_t pages) const {
+  if (!table.users_rows.empty()) {
+    return {fmt::format("ctid IN (SELECT ctid FROM ONLY {} {})", postgres::quoted_name(table.definition->name),
+                        table.users_rows)};
+  }
   if (table.pages < pages + pages / 2) return {""};
   std::vector<std::string> pieces;
   for (std::uint64_t first = 0; first < table.pages; first += pages) {

@@ -7,6 +7,8 @@ namespace redogate::extract {
 
 class Dictionary;
 
+inline constexpr std::string_view kLockNotAvailable = "55P03";
+
 class ExportedSnapshot final : public SourceSnapshot {
  public:
   explicit ExportedSnapshot(const Settings& settings);
@@ -22,7 +24,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   const Snapshot& snapshot() const override { return snapshot_; }
   const std::vector<SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override;
-  std::vector<SequenceValue> sequences() override;
+  std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override;
 
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
   std::unique_ptr<TableReader> open_reader() const override;
@@ -33,6 +35,7 @@ class ExportedSnapshot final : public SourceSnapshot {
 
  private:
   void read_tables();
+  std::uint64_t pages_of(std::uint32_t table);
 
   const Settings& settings_;
   postgres::Connection holder_;

@@ -40,7 +40,7 @@ constexpr std::array<CatalogDescription, kCatalogs.size()> kDescriptions{{
     {2620, "pg_trigger", kTwoKeyFields, "tgrelid oid tgname tgisinternal tgparentid"},
     {3256, "pg_policy", kTwoKeyFields, "polrelid oid polname"},
     {2618, "pg_rewrite", kTwoKeyFields, "ev_class oid rulename"},
-    {3079, "pg_extension", kOneKeyField, "oid extname"},
+    {3079, "pg_extension", kOneKeyField, "oid extname extnamespace extconfig"},
     {1255, "pg_proc", kOneKeyField, "oid proname pronamespace provolatile proargtypes"},
     {2617, "pg_operator", kOneKeyField, "oid oprname oprnamespace oprleft oprright"},
     {2616, "pg_opclass", kOneKeyField, "oid opcname opcnamespace opcdefault opcmethod"},

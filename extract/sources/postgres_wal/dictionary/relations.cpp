@@ -8,6 +8,7 @@
 #include "common/change/partition_bound.h"
 #include "extract/sources/postgres_wal/datum/shape.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_wal/dictionary/extensions.h"
 #include "extract/sources/postgres_wal/dictionary/sql_writer.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 
@@ -185,6 +186,9 @@ std::vector<const TableRule*> Relations::rules_for(const ClassRow& table) const 
     }
   }
   std::erase(first, nullptr);
+  if (!first.empty() && (is_private_to_extension(dictionary_, table.oid) ||
+                         is_work_schema(dictionary_, dictionary_.schema_name(table.schema))))
+    std::erase_if(first, [](const TableRule* rule) { return rule->pattern.has_wildcard(); });
   if (!first.empty() && is_checkpoint_table(dictionary_, table)) first.clear();
   return first;
 }
@@ -202,7 +206,7 @@ bool Relations::captures_sequence(const ClassRow& sequence) const {
   const auto owner = dependency ? dictionary_.find_class(dependency->referenced) : std::nullopt;
   const TableName name = dictionary_.name_of(sequence);
   const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
-  return !any_matches(selection_.excluded, name) &&
+  return !any_matches(selection_.excluded, name) && !is_work_schema(dictionary_, name.schema) &&
          ((owner && rule_for(*owner) != nullptr) || std::ranges::any_of(selection_.sequences, names_it));
 }
 
@@ -217,13 +221,13 @@ TableDefinition Relations::owner_of_sequence(Oid sequence) const {
 
 bool Relations::may_capture_in(const std::string& schema) const {
   const auto names_it = [&](const TableRule& rule) { return rule.pattern.schema.matches(schema); };
-  return !any_matches(selection_.excluded, {schema, ""}) &&
+  return !any_matches(selection_.excluded, {schema, ""}) && !is_work_schema(dictionary_, schema) &&
          (std::ranges::any_of(selection_.included, names_it) || std::ranges::any_of(selection_.sequences, names_it));
 }
 
 bool Relations::captures_whole_schema(const std::string& schema) const {
   const TableName any{schema, ""};  // Only a lone * matches an empty name.
-  return !any_matches(selection_.excluded, any) &&
+  return !any_matches(selection_.excluded, any) && !is_work_schema(dictionary_, schema) &&
          std::ranges::any_of(selection_.included, [&](const TableRule& rule) { return rule.pattern.matches(any); });
 }
 

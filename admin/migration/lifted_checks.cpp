@@ -1,0 +1,79 @@
+#include "admin/migration/lifted_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+
+#include "common/daemon/log.h"
+
+namespace redogate::admin {
+namespace {
+
+// Somebody has added the check again, or has dropped its table, column or domain.
+constexpr std::array kCheckIsSettledErrors{"42710", "42P01", "42703", "42704", "3F000"};
+
+// Without the trail's id, so that the notes outlast a replicat that is deleted and added again.
+std::string scope_of_lifted_checks(LoadSession& session) { return "lifted checks of " + session.target().key().group; }
+
+void lift_checks(LoadSession& session, const std::vector<TableName>& tables) {
+  replicat::SqlSession* const sql = session.target().sql();
+  if (sql == nullptr) return;
+  const std::vector<replicat::UnvalidatedCheck> checks = sql->unvalidated_checks(tables);
+  for (std::size_t index = 0; index < checks.size(); ++index) {
+    session.transact([&] {
+      sql->execute("SAVEPOINT lifting");
+      try {
+        sql->execute(checks[index].removal);
+      } catch (const replicat::Refusal& refusal) {
+        // It matters only if a row breaks the check, and that row is then refused.
+        log_warning(Code::kLoad, fmt::format("a NOT VALID check stays in force, since {} fails: {}",
+                                             checks[index].removal, refusal.what()));
+        return sql->execute("ROLLBACK TO lifting");
+      }
+      // The last that is lifted sorts first.
+      session.applier().notebook().write(scope_of_lifted_checks(session), fmt::format("{:010}", checks.size() - index),
+                                         checks[index].restoration);
+    });
+  }
+}
+
+}  // namespace
+
+void restore_lifted_checks(LoadSession& session) {
+  replicat::SqlSession* const sql = session.target().sql();
+  if (sql == nullptr) return;
+  const std::string scope = scope_of_lifted_checks(session);
+  for (const auto& note : session.target().notes().read(scope)) {
+    session.transact([&] {
+      session.applier().notebook().erase(scope, note.first);
+      sql->execute("SAVEPOINT lifting");
+      try {
+        sql->execute(note.second);
+      } catch (const replicat::Refusal& refusal) {
+        if (std::ranges::count(kCheckIsSettledErrors, refusal.sqlstate()) == 0)
+          throw replicat::Refusal{fmt::format("{}: {}", note.second, refusal.what()), false, refusal.sqlstate()};
+        sql->execute("ROLLBACK TO lifting");
+      }
+    });
+  }
+}
+
+void with_checks_lifted(LoadSession& session, const std::vector<TableName>& tables, const std::function<void()>& copy) {
+  restore_lifted_checks(session);
+  try {
+    lift_checks(session, tables);
+    copy();
+  } catch (const std::exception&) {
+    try {
+      restore_lifted_checks(session);
+    } catch (const Error& error) {
+      log_warning(error.code(), fmt::format("the next copy adds the NOT VALID checks again: {}", error.cause()));
+    }
+    throw;
+  }
+  restore_lifted_checks(session);
+}
+
+}  // namespace redogate::admin
