@@ -139,7 +139,8 @@ bool PendingDdl::can_be_applied(const Ddl& ddl, replicat::SideSession& side) con
     return false;
   TableDefinition before = ddl.table;
   if (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable) before.name = ddl.from.name;
-  const std::vector<replicat::Destination> destinations = destinations_of(session_.router().settings(), before);
+  const std::vector<replicat::Destination> destinations =
+      replicat::destinations_of(session_.router().settings(), before);
   return std::ranges::any_of(destinations, [&](const replicat::Destination& destination) {
     if (!ddl.from.parked && !side.target().tables().has_table(destination.name)) return false;
     if (planned_.contains(id) || earlier_.is_copying(id)) return true;
