@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "admin/migration/capture_wait.h"
 #include "common/daemon/control_socket.h"
 #include "common/trail/reader.h"
 #include "extract/sources/kinds/source_kinds.h"
@@ -13,11 +14,6 @@ namespace redogate::admin {
 namespace {
 
 using namespace std::chrono_literals;
-
-Error timed_out(const Group& group) {
-  return mistake(fmt::format("{} did not get there within the timeout", to_string(group)),
-                 fmt::format("See LAG {0} and ADVISE {0}.", group.name));
-}
 
 void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
   const auto target = pair.open_target();
