@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "admin/migration/large_object_comparison.h"
+#include "admin/migration/schema_comparison.h"
 #include "admin/migration/sequence_comparison.h"
 #include "admin/migration/stray_tables.h"
 #include "common/daemon/log.h"
@@ -106,6 +107,7 @@ void compare_other_objects(Sides& sides, Rendezvous& rendezvous, Comparison& res
   if (options.compares_large_objects && options.tables.empty() && sides.pair.of_extract.large_objects != false &&
       sides.pair.of_replicat.large_objects != false)
     result.large_objects = with_repairs_logged(compare_large_objects(sides, rendezvous));
+  if (options.compares_schema && sides.target->schema() != nullptr) result.schema = compare_schemas(sides, rendezvous);
 }
 
 }  // namespace

@@ -106,8 +106,17 @@ Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replic
   }
   suspects.are_none = ranges.empty();
   suspects.on_target = theirs.condition(bits, ranges);
+  suspects.on_copy = suspects.on_target;
   for (const TablePair::Member& member : pair.members)
     suspects.on_source.push_back(side_of(pair, member).condition(bits, ranges));
+  return suspects;
+}
+
+Suspects rows_of_users(const TablePair& pair, const extract::SourceSnapshot& source) {
+  const extract::SourceTable& table = *pair.members.front().source;
+  Suspects suspects{.on_source = source.pieces_of(table, 0)};
+  if (pair.target->prints_as_source)
+    suspects.on_target = fmt::format("ctid IN (SELECT ctid FROM {} {})", pair.target->sql_name, table.users_rows);
   return suspects;
 }
 

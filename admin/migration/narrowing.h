@@ -10,10 +10,15 @@ namespace redogate::admin {
 struct Suspects {
   std::uint64_t rows = 0;  // Of the source, all told.
   bool are_none = false;
-  std::string on_target = "true";        // Conditions in SQL,
-  std::vector<std::string> on_source{};  // and one for each member; or none.
+  // Conditions in SQL:
+  std::string on_target = "true";
+  std::string on_copy = "true";          // On a scratch table with the target's columns.
+  std::vector<std::string> on_source{};  // One for each member; or none.
 };
 
 Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replicat::SqlSession& target);
+
+// Of an extension's table, the rows that users have added. The others are those of each side's version.
+Suspects rows_of_users(const TablePair& pair, const extract::SourceSnapshot& source);
 
 }  // namespace redogate::admin

@@ -284,8 +284,10 @@ void Verifier::examine(Examined& table, bool repairs) {
   replicat::SqlSession& sql = sides_.sql();
   const TablePair& pair = table.pair;
   Verdict& verdict = table.verdict;
-  const Suspects suspects = narrow_down(pair, *sides_.reader, sql);
+  const Suspects suspects = pair.members.size() == 1 && !pair.members.front().source->users_rows.empty() ? rows_of_users(pair, sides_.source)
+ : narrow_down(pair, *sides_.reader, sql);
   verdict.rows = suspects.rows;
+  verdict.is_unlogged = std::ranges::any_of(pair.members, [](const auto& member) { return member.source->is_unlogged; });
   if (suspects.are_none) return;
 
   std::vector<std::string> columns = pair.mapped;
@@ -309,7 +311,7 @@ void Verifier::examine(Examined& table, bool repairs) {
     expected.play(*change.route, change.operation, change.old_image, change.new_image);
   expected.flush();
   if (!table.ahead.empty())
-    sql.execute(fmt::format("DELETE FROM {} WHERE NOT ({})", expected.name(), suspects.on_target));
+    sql.execute(fmt::format("DELETE FROM {} WHERE NOT ({})", expected.name(), suspects.on_copy));
 
   const auto add_keys = [](const std::vector<HeldChange>& changes, ScratchTable& keys) {
     for (const HeldChange& change : changes) {

@@ -23,6 +23,7 @@ struct Verdict {
   bool is_settled = true;  // False if the obstacle may be gone in another round.
   bool awaits_replicat = false;
   bool is_excluded = false;
+  bool is_unlogged = false;
   std::uint64_t filtered = 0;
 };
 
