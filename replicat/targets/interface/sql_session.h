@@ -30,6 +30,12 @@ class SqlSession {
     return rows;
   }
 
+  // For a statement that reads or writes a bound table, whose code must not run with the session's rights. It may also
+  // use the session's temporary tables, but not create one. The rows that it returns have no names.
+  virtual void change(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
+  virtual void execute_reading(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
+  virtual Rows fetch_from(const TargetTable& /*table*/, const std::string& query) { return fetch(query); }
+
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
   virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;
   // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.

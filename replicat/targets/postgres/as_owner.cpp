@@ -11,6 +11,7 @@
 #include "common/change/table_definition.h"
 #include "common/postgres/rights.h"
 #include "replicat/targets/postgres/gate.h"
+#include "replicat/targets/postgres/silence.h"
 
 namespace redogate::replicat {
 namespace {
@@ -151,17 +152,13 @@ void run_as_owner(postgres::Connection& connection, const std::string& role, con
     return;
   }
   if (!may_act) throw cannot_act_as(connection, role, "which owns the object");
-  if (standing.value(0, 3) != "on") {
-    install_gate(connection);
-    connection.execute(kAttemptFunction);
-  }
+  if (standing.value(0, 3) != "on") execute_unnoticed(connection, kAttemptFunction);
 
-  static const std::string attempt =
-      "SELECT " + gate_call("$1", "'SELECT pg_temp.redogate_attempt($1[1])'", "ARRAY[$2::pg_catalog.text]");
   std::set<std::string> lent;
   std::string taking_back;
   for (;;) {
-    const postgres::Result refusal = connection.query_often(attempt.c_str(), {role, statements});
+    const postgres::Result refusal =
+        query_in_gate(connection, role, "SELECT pg_temp.redogate_attempt($1[1])", {statements});
     if (refusal.is_null(0, 0)) break;
     taking_back.insert(0, lend_for(connection, role, refusal.text(0, 0), statements, lent) + "; ");
   }

@@ -5,6 +5,7 @@
 
 #include "common/change/value_text.h"
 #include "replicat/targets/postgres/inspector.h"
+#include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
 
 namespace redogate::replicat {
@@ -23,7 +24,10 @@ class PostgresChannel final : public Channel {
   }
 
   bool apply_steps(std::span<const Step> steps) override {
-    return succeeds([&] { return runner_.run(steps); });
+    return succeeds([&] {
+      narrow_path_if_bound_anew(steps);
+      return runner_.run(steps);
+    });
   }
   bool commit(Csn from, const Transaction& last, Bytes origins) override {
     return commit_with(checkpoint_.move_or_fail(from, last), origins);
@@ -33,6 +37,7 @@ class PostgresChannel final : public Channel {
   }
   void roll_back() override {
     if (!runner_.withdraw_opening()) connection_.execute("ROLLBACK");
+    latest_binding_ = 0;
     open_next();
   }
   bool holds_up_others() override {
@@ -41,6 +46,14 @@ class PostgresChannel final : public Channel {
   void close() override { ::shutdown(PQsocket(connection_.native()), SHUT_RDWR); }
 
  private:
+  // Tables are bound anew after DDL, which may have brought a look-alike.
+  void narrow_path_if_bound_anew(std::span<const Step> steps) {
+    const std::uint64_t before = latest_binding_;
+    for (const Step& step : steps)
+      latest_binding_ = std::max(latest_binding_, static_cast<const PostgresTable*>(step.table)->id);
+    if (latest_binding_ != before) connection_.execute(narrowing_statement(false));
+  }
+
   void open_next() {
     std::vector<StepRunner::Control> opening{{"BEGIN"}, checkpoint_.share()};
     if (!options_.tag.empty()) opening.push_back({tagging_statement(options_)});
@@ -74,6 +87,7 @@ class PostgresChannel final : public Channel {
   postgres::Connection connection_;
   const CheckpointRow& checkpoint_;
   const TargetOptions& options_;
+  std::uint64_t latest_binding_ = 0;
   StepRunner runner_{connection_, [](const auto& error) { throw postgres::SqlError{error.value()}; }};
 };
 

@@ -10,6 +10,8 @@
 #include "common/daemon/supervisor.h"
 #include "common/postgres/server_facts.h"
 #include "common/postgres/tables.h"
+#include "replicat/targets/postgres/as_owner.h"
+#include "replicat/targets/postgres/gate.h"
 #include "replicat/targets/postgres/own_tables.h"
 #include "replicat/targets/postgres/row_probes.h"
 #include "replicat/targets/postgres/session.h"
@@ -166,8 +168,15 @@ class PostgresInspector final : public RowInspector {
     ask("SAVEPOINT redogate_gap");
     bool has_gap = true;
     try {
-      ask(fmt::format("CREATE TABLE {} PARTITION OF {} {}", quoted_name(TableName{table.schema, "redogate_gap"}),
-                      quoted_name(table), bound));
+      const std::string trial =
+          fmt::format("CREATE TABLE {} PARTITION OF {} {}", quoted_name(TableName{table.schema, "redogate_gap"}),
+                      quoted_name(table), bound);
+      run([&] {
+        const TableAccess access = access_to(connection_, quoted_name(table));
+        if (!access.has_code) return connection_.execute(trial);
+        run_as_owner(connection_, access.owner, trial);
+        return postgres::Result{};
+      });
     } catch (const Refusal&) {
       has_gap = false;
     }
@@ -181,7 +190,7 @@ class PostgresInspector final : public RowInspector {
                      const std::optional<std::string>& value) override {
     const std::string stored = as_text(enclose(column.name, '"'));
     if (!value) return !has_row(table, stored + " IS NOT NULL", {});
-    return !has_row(table, stored + R"( COLLATE "C" IS DISTINCT FROM $1)", {value_text(column.type, *value)});
+    return !has_row(table, stored + R"( COLLATE "C" IS DISTINCT FROM wanted$)", {value_text(column.type, *value)});
   }
 
   bool holds_label(const TableName& type, const TableName& table, const std::string& column, const std::string& label,
@@ -194,9 +203,9 @@ class PostgresInspector final : public RowInspector {
         table,
         is_nested
             ? fmt::format(
-                  R"(pg_catalog.strpos(pg_catalog.translate({}, '\"', ''), pg_catalog.translate($1, '\"', '')) > 0)",
+                  R"(pg_catalog.strpos(pg_catalog.translate({}, '\"', ''), pg_catalog.translate(wanted$, '\"', '')) > 0)",
                   stored)
-            : stored + " = $1",
+            : stored + " = wanted$",
         {label});
   }
 
@@ -212,8 +221,16 @@ class PostgresInspector final : public RowInspector {
 
   void scan(TargetTable& bound, const Columns& columns, const std::function<bool(Bytes)>& visit) override {
     const auto& table = static_cast<const PostgresTable&>(bound);
-    ask(fmt::format("DECLARE redogate_rows BINARY NO SCROLL CURSOR FOR SELECT {} FROM {}", select_list(table, columns),
-                    table.sql_name));
+    // A table's code runs only while the cursor is planned, not as it is read.
+    const std::string declaration = fmt::format("DECLARE redogate_rows BINARY NO SCROLL CURSOR FOR SELECT {} FROM {}",
+                                                select_list(table, columns), table.sql_name);
+    const Bracket around = table.access.bracket(TableAccess::Use::kRead);
+    run([&] {
+      table.access.prepare(connection_, TableAccess::Use::kRead);
+      around.open(connection_);
+      return connection_.execute(table.access.has_code ? counted_in_gate(table.access.owner, declaration)
+                                                       : declaration);
+    });
     ByteBuffer image;
     // The first rows tell how many fit in a few megabytes.
     for (std::size_t rows = 1; rows > 0; supervisor::feed_watchdog()) {
@@ -228,7 +245,7 @@ class PostgresInspector final : public RowInspector {
       }
       rows = goes_on ? std::min({2 * rows, 4 * kMiB / (widest + 1) + 1, std::size_t{2000}}) : 0;
     }
-    ask("CLOSE redogate_rows");
+    ask("CLOSE redogate_rows; " + join(around.after, "; "));
   }
 
  private:
@@ -247,10 +264,18 @@ class PostgresInspector final : public RowInspector {
     return run([&] { return connection_.query_often(statement, parameters); });
   }
 
+  // The condition calls the parameter, if there is one, wanted$.
   bool has_row(const TableName& table, const std::string& condition, const std::vector<std::string>& parameters) {
     const supervisor::LongStatement patience;
-    const std::string statement = fmt::format("SELECT FROM {} WHERE {} LIMIT 1", quoted_name(table), condition);
-    return run([&] { return connection_.query(statement, parameters); }).rows() > 0;
+    const postgres::Result found = run([&] {
+      const TableAccess access = access_to(connection_, quoted_name(table));
+      const std::string wanted = parameters.empty() ? "NULL" : access.parameter(TableAccess::Use::kRead, 1);
+      return access.query(connection_, TableAccess::Use::kRead,
+                          fmt::format("SELECT FROM {}, (SELECT {}::pg_catalog.text) given$ (wanted$) WHERE {} LIMIT 1",
+                                      quoted_name(table), wanted, condition),
+                          parameters);
+    });
+    return found.rows() > 0;
   }
 
   postgres::Connection& connection_;

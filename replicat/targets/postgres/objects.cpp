@@ -8,6 +8,7 @@
 #include "common/change/value_text.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/as_owner.h"
+#include "replicat/targets/postgres/table_access.h"
 
 namespace redogate::replicat {
 namespace {
@@ -100,9 +101,11 @@ bool is_enum(postgres::Connection& connection, const TableName& type) {
 
 void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const std::string& statement) {
   const Ddl& source = ddl.source;
-  if (source.owner.empty() || !may_run_code(source) ||
-      (source.object_type == "TYPE" && !source.is_of_table() &&
-       (source.verb == DdlVerb::kCreate || is_enum(connection, ddl.object)))) {
+  if (source.effect == DdlEffect::kRespell) {
+    access_to(connection, postgres::quoted_name(ddl.table)).execute(connection, TableAccess::Use::kWrite, statement);
+  } else if (source.owner.empty() || !may_run_code(source) ||
+             (source.object_type == "TYPE" && !source.is_of_table() &&
+              (source.verb == DdlVerb::kCreate || is_enum(connection, ddl.object)))) {
     connection.execute(statement);
   } else {
     run_as_owner(connection, source.owner, statement);

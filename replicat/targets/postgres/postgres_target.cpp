@@ -11,11 +11,13 @@
 #include "common/postgres/rights.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/channel.h"
+#include "replicat/targets/postgres/emptying.h"
 #include "replicat/targets/postgres/feed_dialects.h"
 #include "replicat/targets/postgres/inspector.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/row_probes.h"
+#include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/postgres/sql_session.h"
 
@@ -90,7 +92,7 @@ class PostgresTarget final : public Target,
   }
   TargetShape shape_of(const TableName& name) override { return ask_shape(connection_, name); }
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
-    return describe_table(connection_, source, name, options_);
+    return describe_table(connection_, source, name, options_, notes_table(key().table));
   }
 
   // The checkpoint moves first, so that a second writer is stopped before it touches a row.
@@ -165,11 +167,7 @@ class PostgresTarget final : public Target,
   }
 
   void truncate(std::span<TargetTable* const> tables) override {
-    in_transaction([&] {
-      const bool by_delete =
-          options_.suppress_triggers && connection_.query(outside_reference_query(tables)).rows() > 0;
-      connection_.execute(emptying_statements(tables, by_delete));
-    });
+    in_transaction([&] { remove_all_rows(connection_, tables, options_.suppress_triggers); });
   }
 
   DdlOutcome apply_ddl(const MappedDdl& ddl) override {
@@ -178,7 +176,7 @@ class PostgresTarget final : public Target,
     has_savepoint_ = false;
     runner_.written().forget_places();
     const supervisor::LongStatement patience;
-    return in_transaction([&] { return run_ddl(connection_, ddl); });
+    return in_transaction([&] { return run_ddl_safely(ddl); });
   }
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
@@ -195,6 +193,27 @@ class PostgresTarget final : public Target,
   }
 
  private:
+  DdlOutcome run_ddl_safely(const MappedDdl& ddl) {
+    const std::string& type = ddl.source.object_type;
+    if (type == "FUNCTION" || type == "PROCEDURE" || type == "AGGREGATE" || type == "OPERATOR")
+      narrow_path_for(connection_, ddl.source.effect == DdlEffect::kMove ? ddl.to : ddl.object);
+    // No event trigger fires for DDL on one.
+    const Bracket silence =
+        type == "EVENT TRIGGER" ? Bracket{} : silence_of_source_event_triggers(connection_, notes_table(key().table));
+    silence.open(connection_);
+    try {
+      DdlOutcome outcome = run_ddl(connection_, ddl);
+      silence.close(connection_);
+      return outcome;
+    } catch (const Refusal&) {
+      if (PQtransactionStatus(connection_.native()) == PQTRANS_INTRANS) silence.close(connection_);
+      throw;
+    } catch (const SqlError&) {
+      if (PQtransactionStatus(connection_.native()) == PQTRANS_INTRANS) silence.close(connection_);
+      throw;
+    }
+  }
+
   template <typename Work>
   std::invoke_result_t<Work> on_own_table(Work work) {
     try {

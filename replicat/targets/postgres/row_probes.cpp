@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "replicat/targets/postgres/parameters.h"
+#include "replicat/targets/postgres/statements.h"
 #include "replicat/targets/postgres/written_rows.h"
 
 namespace redogate::replicat {
@@ -11,11 +12,12 @@ namespace {
 
 class Bound {
  public:
-  explicit Bound(const PostgresTable& table) : table_{table} {}
+  explicit Bound(const PostgresTable& table, TableAccess::Use use = TableAccess::Use::kRead)
+      : table_{table}, use_{use} {}
 
   std::string value(std::size_t column, Value given) {
     if (given.present()) make_sent_text(table_, column, given.bytes, texts_.emplace_back());
-    return fmt::format("{}::{}", given.present() ? fmt::format("${}", texts_.size()) : "NULL",
+    return fmt::format("{}::{}", given.present() ? table_.access.parameter(use_, texts_.size()) : "NULL",
                        table_.columns[column].type);
   }
   std::string stored(std::size_t column) const {
@@ -40,14 +42,30 @@ class Bound {
 
   postgres::Result run(postgres::Connection& connection, const std::string& statement,
                        postgres::ResultFormat format = postgres::ResultFormat::kText) const {
-    for (const std::string& sql : table_.before_rows) connection.execute(sql);
-    postgres::Result result = connection.query(statement, texts_, format);
-    for (const std::string& sql : table_.after_rows) connection.execute(sql);
+    table_.around_rows.open(connection);
+    postgres::Result result = table_.access.query(connection, use_, statement, texts_, format);
+    table_.around_rows.close(connection);
+    return result;
+  }
+
+  postgres::Result update(postgres::Connection& connection, std::string statement) const {
+    if (table_.defers_keys) statement += fmt::format(" RETURNING {}", WrittenRows::kReturned);
+    if (!table_.access.is_gated(use_)) return run(connection, statement);
+    std::vector<std::string> arguments(texts_.size());
+    for (std::size_t index = 0; index < arguments.size(); ++index)
+      arguments[index] = fmt::format("${}::text", index + 1);
+    table_.access.prepare(connection, use_);
+    Bracket around = table_.access.bracket(use_);
+    around.enclose_in(table_.around_rows);
+    around.open(connection);
+    postgres::Result result = connection.query(through_gate(table_, statement, arguments, true), texts_);
+    around.close(connection);
     return result;
   }
 
  private:
   const PostgresTable& table_;
+  TableAccess::Use use_;
   std::vector<std::string> texts_;
 };
 
@@ -81,7 +99,7 @@ std::optional<std::vector<int>> compare_row(postgres::Connection& connection, co
 
 postgres::Result add_to_column(postgres::Connection& connection, const PostgresTable& table, Bytes locator,
                                std::uint16_t column, Value before, Value after) {
-  Bound bound{table};
+  Bound bound{table, TableAccess::Use::kWrite};
   bound.test(column, before);
   bound.test(column, after);
   const std::string added = bound.value(column, after);
@@ -89,7 +107,7 @@ postgres::Result add_to_column(postgres::Connection& connection, const PostgresT
   const std::string statement =
       fmt::format("UPDATE {0} t SET {1} = coalesce({1}, 0) + (coalesce({2}, 0) - coalesce({3}, 0)) WHERE {4}",
                   table.sql_name, table.columns[column].quoted_name, added, taken, bound.key_condition(locator));
-  return bound.run(connection, table.defers_keys ? statement + " RETURNING " + WrittenRows::kReturned : statement);
+  return bound.update(connection, statement);
 }
 
 postgres::Result select_by_key(postgres::Connection& connection, const PostgresTable& table, Bytes locator,

@@ -5,6 +5,7 @@
 
 #include "common/change/tag.h"
 #include "common/postgres/rights.h"
+#include "replicat/targets/postgres/search_path.h"
 
 namespace redogate::replicat {
 namespace {
@@ -85,6 +86,7 @@ void throw_if_passing(const SqlError& error, const TargetOptions& options) {
 postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
                                   const Signal* stop) {
   postgres::Connection connection{login, application_name_of(group), stop};
+  keep_users_path(connection);
   connection.execute(kSessionSettings);
   // A REPERROR for a lock's timeout asks for the role's own.
   if (std::ranges::count(options.named_errors, "55P03") != 0) connection.execute("RESET lock_timeout");

@@ -7,9 +7,17 @@
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/dialect.h"
+#include "replicat/targets/postgres/search_path.h"
 
 namespace redogate::replicat {
 namespace {
+
+// Lets role $1 use the session's temporary tables.
+constexpr const char* kSharingQuery = R"(
+  SELECT pg_catalog.string_agg(pg_catalog.format('GRANT SELECT, INSERT, UPDATE, DELETE ON pg_temp.%I TO %I', relname, $1::name), '; ')
+  FROM pg_catalog.pg_class WHERE relkind = 'r' AND pg_catalog.pg_get_userbyid(relowner) = current_user AND oid = ANY (ARRAY(
+    SELECT objid FROM pg_catalog.pg_depend WHERE refclassid = '2615' AND refobjid = pg_catalog.pg_my_temp_schema()))
+    AND NOT pg_catalog.has_table_privilege($1::name, oid, 'DELETE'))";
 
 class PostgresSession final : public SqlSession {
  public:
@@ -21,8 +29,25 @@ class PostgresSession final : public SqlSession {
   const SqlDialect& dialect() const override { return *dialect_; }
   void execute(const std::string& statements) override { run(statements); }
 
-  Rows fetch(const std::string& statement) override {
-    const postgres::Result found = run(statement);
+  Rows fetch(const std::string& statement) override { return rows_of(run(statement)); }
+
+  void change(const TargetTable& table, const std::string& statement) override {
+    with_access(table, TableAccess::Use::kWriteWithDefaults,
+                [&](const TableAccess& access, TableAccess::Use use) { access.execute(connection_, use, statement); });
+  }
+  void execute_reading(const TargetTable& table, const std::string& statement) override {
+    with_access(table, TableAccess::Use::kRead,
+                [&](const TableAccess& access, TableAccess::Use use) { access.execute(connection_, use, statement); });
+  }
+  Rows fetch_from(const TargetTable& table, const std::string& query) override {
+    Rows rows;
+    with_access(table, TableAccess::Use::kRead, [&](const TableAccess& access, TableAccess::Use use) {
+      rows = rows_of(access.query(connection_, use, query));
+    });
+    return rows;
+  }
+
+  static Rows rows_of(const postgres::Result& found) {
     Rows rows;
     for (int column = 0; column < found.columns(); ++column) rows.names.emplace_back(PQfname(found.native(), column));
     for (int row = 0; row < found.rows(); ++row) {
@@ -49,7 +74,7 @@ class PostgresSession final : public SqlSession {
   std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) override {
     const std::string schema =
         run("SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = pg_catalog.pg_my_temp_schema()").text(0, 0);
-    return describe_table(connection_, source, {schema, name}, {});
+    return describe_table(connection_, source, {schema, name}, {}, notes_table(checkpoint_.key().table));
   }
 
   std::optional<TableName> find_type(const TableName& type, const std::string& second_choice) override {
@@ -78,10 +103,12 @@ class PostgresSession final : public SqlSession {
   }
 
   Csn begin_snapshot(bool writes) override {
-    run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public; SET LOCAL enable_seqscan = "
+    run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public, pg_temp; SET LOCAL "
+        "enable_seqscan = "
         "on; "
         "SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; SET LOCAL "
-        "synchronous_commit = local");
+        "synchronous_commit = local; " +
+        narrowing_statement(true));
     // An extract of this database knows a replicat's work by a write to one of its tables.
     if (writes)
       run(fmt::format("INSERT INTO {0} VALUES ('{1}', '', ''); DELETE FROM {0} WHERE scope = '{1}'", notes_,
@@ -90,6 +117,20 @@ class PostgresSession final : public SqlSession {
   }
 
  private:
+  template <typename Work>
+  void with_access(const TargetTable& table, TableAccess::Use use, Work work) {
+    const TableAccess& access = static_cast<const PostgresTable&>(table).access;
+    try {
+      if (access.is_gated(use) && !access.refusal) {
+        const postgres::Result grants = connection_.query_often(kSharingQuery, {access.owner});
+        if (!grants.is_null(0, 0)) execute_unnoticed(connection_, grants.text(0, 0));
+      }
+      work(access, use);
+    } catch (const postgres::SqlError& error) {
+      throw Refusal{std::string{error.cause()}, false, error.sqlstate()};
+    }
+  }
+
   postgres::Result run(const std::string& statements) {
     try {
       return connection_.execute(statements);

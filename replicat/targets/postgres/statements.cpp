@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "replicat/targets/interface/binding.h"
+#include "replicat/targets/postgres/gate.h"
 #include "replicat/targets/postgres/written_rows.h"
 
 namespace redogate::replicat {
@@ -21,10 +22,21 @@ std::string failure_if(std::string_view condition, std::size_t column) {
 // The values may have generated columns among them. Those are not written, but compared with what the server computes.
 class Builder {
  public:
-  Builder(const PostgresTable& table, bool set, Columns from_locator, Columns from_values)
-      : table_{table}, set_{set}, locator_{std::move(from_locator)}, values_{std::move(from_values)} {}
+  Builder(const PostgresTable& table, TableAccess::Use use, bool set, Columns from_locator, Columns from_values)
+      : table_{table}, use_{use}, set_{set}, locator_{std::move(from_locator)}, values_{std::move(from_values)} {}
 
-  PostgresStatement finish(std::string sql) const { return {std::move(sql), locator_, values_}; }
+  PostgresStatement finish(std::string sql, bool writes_rows = false) const {
+    Bracket around = table_.access.bracket(use_);
+    around.enclose_in(table_.around_rows);
+    if (table_.access.is_gated(use_)) sql = through_gate(table_, sql, arguments(), writes_rows);
+    return {std::move(sql), locator_, values_, use_, std::move(around)};
+  }
+
+  bool assigns() const {
+    return std::ranges::any_of(values_, [&](std::size_t column) {
+      return !table_.columns[column].generated && !table_.columns[column].always_identity;
+    });
+  }
 
   std::string copy() const {
     return fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table_.quoted_name, join(names(), ", "));
@@ -89,9 +101,23 @@ class Builder {
     return column_of(index).takes_wire_form ? column_of(index).type : "text";
   }
 
+  std::string sent_value(std::size_t index) const {
+    return fmt::format("{}::{}{}", table_.access.parameter(use_, index + 1), sent_type(index), set_ ? "[]" : "");
+  }
+
+  // For a gate. All that is sent is of built-in types, whose texts give the same values back.
+  std::vector<std::string> arguments() const {
+    std::vector<std::string> texts(locator_.size() + values_.size());
+    for (std::size_t index = 0; index < texts.size(); ++index) {
+      texts[index] = fmt::format("CASE WHEN ${0}::{1}{2} IS NOT NULL THEN pg_catalog.concat(${0}) END", index + 1,
+                                 sent_type(index), set_ ? "[]" : "");
+    }
+    return texts;
+  }
+
   std::string parameter(std::size_t index) const {
     const PostgresColumn& column = column_of(index);
-    const std::string sent = set_ ? fmt::format("v.c{}", index) : fmt::format("${}::{}", index + 1, sent_type(index));
+    const std::string sent = set_ ? fmt::format("v.c{}", index) : sent_value(index);
     std::string value = column.takes_wire_form ? sent : fmt::format("{}::{}", sent, column.type);
     // Unlike the input function, the cast takes neither a number nor a dash.
     if (column.type == "regclass") value = fmt::format("pg_catalog.regclassin(pg_catalog.textout({}))", sent);
@@ -150,7 +176,7 @@ class Builder {
     std::vector<std::string> arrays;
     arrays.reserve(locator_.size() + values_.size());
     for (std::size_t index = 0; index < locator_.size() + values_.size(); ++index) {
-      arrays.push_back(fmt::format("pg_catalog.unnest(${}::{}[]) c{}", index + 1, sent_type(index), index));
+      arrays.push_back(fmt::format("pg_catalog.unnest({}) c{}", sent_value(index), index));
     }
     return fmt::format("(SELECT {}) v", join(arrays, ", "));
   }
@@ -250,6 +276,7 @@ class Builder {
   }
 
   const PostgresTable& table_;
+  TableAccess::Use use_;
   bool set_;
   Columns locator_;
   Columns values_;
@@ -257,18 +284,35 @@ class Builder {
 
 }  // namespace
 
+std::string through_gate(const PostgresTable& table, const std::string& statement,
+                         const std::vector<std::string>& arguments, bool writes_rows) {
+  return writes_rows && table.defers_keys
+             ? records_from_gate(table.access.owner, statement, arguments, WrittenRows::kReturnedFromGate)
+             : counted_in_gate(table.access.owner, statement, arguments);
+}
+
+TableAccess::Use use_of(const PostgresTable& table, StatementKind kind, const Columns& columns) {
+  using enum StatementKind;
+  if (kind == kIsTaken) return TableAccess::Use::kRead;
+  const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
+  return inserts && !(table.own_columns.empty() && std::ranges::includes(columns, table.written))
+             ? TableAccess::Use::kWriteWithDefaults
+             : TableAccess::Use::kWrite;
+}
+
 PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns) {
   using enum StatementKind;
   const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
-  const Builder builder{table, kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet,
+  const Builder builder{table, use_of(table, kind, columns),
+                        kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet,
                         inserts ? Columns{} : locating_columns(table), kind == kIsTaken ? table.key : columns};
   switch (kind) {
     case kInsert:
-    case kInsertSet: return builder.finish(builder.insert());
+    case kInsertSet: return builder.finish(builder.insert(), true);
     case kCopy: return builder.finish(builder.copy());
     case kUpdate:
-    case kUpdateSet: return builder.finish(builder.update());
-    case kMove: return builder.finish(builder.move());
+    case kUpdateSet: return builder.finish(builder.update(), builder.assigns());
+    case kMove: return builder.finish(builder.move(), true);
     case kDelete:
     case kDeleteSet: return builder.finish(builder.remove());
     case kIsTaken: break;
@@ -278,23 +322,6 @@ PostgresStatement build_statement(const PostgresTable& table, StatementKind kind
 
 std::string alteration_mark(std::size_t column) {
   return fmt::format("Redogate refuses to alter value {} of this row", column + 1);
-}
-
-std::string outside_reference_query(std::span<TargetTable* const> tables) {
-  std::vector<std::string> oids;
-  for (const TargetTable* table : tables) oids.push_back(std::to_string(static_cast<const PostgresTable*>(table)->oid));
-  return fmt::format(
-      "WITH named AS (SELECT pg_catalog.unnest('{{{}}}'::pg_catalog.oid[]) oid), "
-      "emptied AS (SELECT oid FROM named UNION SELECT relid FROM named, pg_catalog.pg_partition_tree(oid)) "
-      "SELECT FROM pg_catalog.pg_constraint WHERE contype = 'f' AND confrelid IN (TABLE emptied) AND conrelid NOT IN "
-      "(TABLE emptied)",
-      join(oids, ","));
-}
-
-std::string emptying_statements(std::span<TargetTable* const> tables, bool by_delete) {
-  std::vector<std::string> names;
-  for (const TargetTable* table : tables) names.push_back(table->sql_name);
-  return by_delete ? "DELETE FROM " + join(names, "; DELETE FROM ") : "TRUNCATE " + join(names, ", ");
 }
 
 }  // namespace redogate::replicat

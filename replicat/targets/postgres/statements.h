@@ -6,12 +6,13 @@
 namespace redogate::replicat {
 
 PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns);
+TableAccess::Use use_of(const PostgresTable& table, StatementKind kind, const Columns& columns);
+
+// It touches as many rows as `statement`, and returns what WrittenRows needs if that inserts or updates them.
+std::string through_gate(const PostgresTable& table, const std::string& statement,
+                         const std::vector<std::string>& arguments, bool writes_rows);
 
 // A statement fails with this in its message if the server finds that it would alter a value of that column.
 std::string alteration_mark(std::size_t column);
-
-// TRUNCATE refuses a table that one outside the list refers to, even with foreign keys off. DELETE does not.
-std::string outside_reference_query(std::span<TargetTable* const> tables);
-std::string emptying_statements(std::span<TargetTable* const> tables, bool by_delete);
 
 }  // namespace redogate::replicat

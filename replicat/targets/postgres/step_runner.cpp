@@ -52,6 +52,7 @@ StatementKind kind_of(const Step& step) {
     const PostgresColumn& own = table.columns[column];
     return own.takes_wire_form && !own.generated && !own.fit.must_print_back();
   };
+  if (table.access.is_gated(use_of(table, kInsert, step.columns))) return kInsertSet;
   return step.rows.size() >= kFewestRowsInCopy && !table.defers_keys && std::ranges::all_of(step.columns, suits_copy)
              ? kCopy
              : kInsertSet;
@@ -137,9 +138,14 @@ bool StepRunner::run(std::span<const Step> steps) {
 bool StepRunner::run_some(std::span<const Step> steps) {
   forget_if_many();
   try {
+    std::set<std::string_view> gates;
     for (const Step& step : steps) {
-      parameters_.test(table_of(step), prepared(table_of(step), kind_of(step), step.columns), step.rows);
-      prepare_around(table_of(step));
+      const PostgresTable& table = table_of(step);
+      const StatementKind kind = kind_of(step);
+      if (const auto use = use_of(table, kind, step.columns);
+          table.access.is_gated(use) && gates.insert(table.access.owner).second)
+        table.access.prepare(connection_, use);
+      parameters_.test(table, prepared(table, kind, step.columns), step.rows);
     }
   } catch (const Refusal&) {
     return false;
@@ -152,13 +158,15 @@ bool StepRunner::run_some(std::span<const Step> steps) {
   const std::string& look = prepared(unaltered_query());
   send_opening();
   for (const Step& step : steps) {
-    send(table_of(step).before_rows);
-    if (const StatementKind kind = kind_of(step); kind != kCopy) {
+    const StatementKind kind = kind_of(step);
+    const Bracket& around = prepared(table_of(step), kind, step.columns).around;
+    send(around.before);
+    if (kind != kCopy) {
       send(step, kind);
     } else if (!finish() || !copy(step)) {
       return false;
     }
-    send(table_of(step).after_rows);
+    send(around.after);
   }
   for (const PostgresTable* table : due)
     pipeline_.send_text(look, {std::to_string(table->oid), table->type_signature}, 1);
@@ -187,27 +195,22 @@ bool StepRunner::run(const PostgresTable& table, StatementKind kind, const Colum
     split_image(row.values, table.columns.size(), values);
     choose_computed(table, columns, values, computed);
   }
+  table.access.prepare(connection_, use_of(table, kind, columns));
   const Prepared& statement =
       computed.empty() ? prepared(table, kind, columns) : prepared(table, kind, merged(columns, computed));
   parameters_.test(table, statement, {&row, 1});
   parameters_.fill_with_row(table, statement, row);
-  prepare_around(table);
   send_opening();
-  send(table.before_rows);
+  send(statement.around.before);
   describe_for_trace(connection_, table, statement.from_locator, statement.from_values, {&row, 1});
   pipeline_.send(statement.name, parameters_, expected);
-  send(table.after_rows);
+  send(statement.around.after);
   try {
     return finish();
   } catch (const postgres::SqlError& error) {
     refuse_if_altered(error, table, statement, row);
     throw postgres::with_grants(error, connection_, statement.sql);
   }
-}
-
-void StepRunner::prepare_around(const PostgresTable& table) {
-  for (const std::string& sql : table.before_rows) prepared(sql);
-  for (const std::string& sql : table.after_rows) prepared(sql);
 }
 
 void StepRunner::send(const std::vector<std::string>& statements) {
@@ -235,6 +238,8 @@ const StepRunner::Prepared& StepRunner::prepared(const PostgresTable& table, Sta
   std::tuple key{table.id, kind, columns};
   if (const auto found = of_tables_.find(key); found != of_tables_.end()) return found->second;
   Prepared statement{build_statement(table, kind, columns), fmt::format("s{}", of_tables_.size())};
+  for (const std::string& sql : statement.around.before) prepared(sql);
+  for (const std::string& sql : statement.around.after) prepared(sql);
   if (kind != kCopy) connection_.prepare(statement.name, statement.sql);
   return of_tables_.emplace(std::move(key), std::move(statement)).first->second;
 }

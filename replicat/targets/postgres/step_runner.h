@@ -43,7 +43,6 @@ class StepRunner {
 
   bool run_some(std::span<const Step> steps);
   bool is_due_for_a_look(const PostgresTable& table, Instant now) const;
-  void prepare_around(const PostgresTable& table);
   void send(const std::vector<std::string>& statements);
   void forget_if_many();
   const Prepared& prepared(const PostgresTable& table, StatementKind kind, const Columns& columns);

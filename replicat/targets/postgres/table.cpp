@@ -11,6 +11,7 @@
 #include "common/change/partition_bound.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/interface/binding.h"
+#include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/types.h"
 
 namespace redogate::replicat {
@@ -192,9 +193,9 @@ void look_names_up_as_source(postgres::Connection& connection, bool has_triggers
   const auto setting = [](const std::string& path) {
     return fmt::format("SELECT pg_catalog.set_config('search_path', {}, true)", enclose(path, '\''));
   };
-  table.before_rows.push_back(
-      setting(fmt::format("pg_catalog, public, {}", has_triggers && !own.empty() ? own : "pg_temp")));
-  table.after_rows.push_back(setting(own));
+  table.around_rows.add(setting(fmt::format("pg_catalog, public, {}", has_triggers && !own.empty() ? own : "pg_temp")),
+                        setting(own));
+  table.around_rows.before.push_back(narrowing_statement(true));
 }
 
 // Rows may pass through a duplicate, since what was one statement on the source can be several here.
@@ -202,7 +203,7 @@ void defer_keys(postgres::Connection& connection, bool triggers_fire, PostgresTa
   table.defers_keys = !triggers_fire;
   table.has_opaque_uniqueness = true;
   const postgres::Result found = connection.query_often(kDeferringQuery, {std::to_string(table.oid)});
-  for (int row = 0; triggers_fire && row < found.rows(); ++row) table.before_rows.push_back(found.text(row, 0));
+  for (int row = 0; triggers_fire && row < found.rows(); ++row) table.around_rows.before.push_back(found.text(row, 0));
 }
 
 UniqueColumns unique_columns(const PostgresTable& table, Columns columns) {
@@ -305,7 +306,8 @@ ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, 
 }  // namespace
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
-                                              const TableName& name, const TargetOptions& options) {
+                                              const TableName& name, const TargetOptions& options,
+                                              const TableName& notes) {
   const bool triggers_fire = !options.suppress_triggers;
   const postgres::Result found =
       connection.query_often(kTableQuery, {name.schema, name.table, triggers_fire ? "O" : "R"});
@@ -333,13 +335,18 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->sql_name = (table->partitioned ? "" : "ONLY ") + table->quoted_name;
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
   table->type_signature = connection.query_often(kSignatureQuery, {std::to_string(table->oid)}).text(0, 0);
-  table->reorder_policy = bind_columns(connection, found.boolean(0, 3), *table);
+  Silence silence = found.boolean(0, 3) ? silence_of_table(connection, table->oid, notes) : Silence{};
+  const bool has_triggers = silence.others_fire;
+  table->access = access_to(connection, table->quoted_name, std::move(silence));
+  table->reorder_policy = bind_columns(connection, has_triggers, *table);
+  // Such statements lock the table.
+  table->has_opaque_uniqueness |= !table->access.bracket(TableAccess::Use::kWrite).empty();
   if (!options.commits_in_source_order) {
     const postgres::Result related = connection.query_often(kRelatedQuery, {std::to_string(table->storage)});
     for (int row = 0; row < related.rows(); ++row)
       table->related.push_back(static_cast<std::uint64_t>(related.integer(row, 0)));
   }
-  if (found.boolean(0, 3)) table->reorder_policy = ReorderPolicy::kKeepAllOrder;
+  if (has_triggers) table->reorder_policy = ReorderPolicy::kKeepAllOrder;
   if (found.boolean(0, 4)) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kReorder);
   if (found.boolean(0, 5)) defer_keys(connection, triggers_fire, *table);
   return table;

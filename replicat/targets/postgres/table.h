@@ -4,6 +4,7 @@
 #include "common/params/settings.h"
 #include "common/postgres/connection.h"
 #include "replicat/targets/interface/target.h"
+#include "replicat/targets/postgres/table_access.h"
 #include "replicat/targets/postgres/value_fit.h"
 
 namespace redogate::replicat {
@@ -29,6 +30,8 @@ struct PostgresStatement {
   std::string sql;
   Columns from_locator;
   Columns from_values;
+  TableAccess::Use use = TableAccess::Use::kRead;
+  Bracket around{};
 };
 
 enum class StatementKind : std::uint8_t {
@@ -51,10 +54,10 @@ struct PostgresTable final : TargetTable {
   std::vector<PostgresColumn> columns;   // One for each of the source's.
   std::uint16_t leading_key_column = 0;  // In the unique index.
   std::string type_signature;
-  bool tests_values = false;             // The fit of some column does.
-  bool defers_keys = false;              // Its rows must go to WrittenRows.
-  std::vector<std::string> before_rows;  // Statements to run around those that have its values.
-  std::vector<std::string> after_rows;
+  bool tests_values = false;  // The fit of some column does.
+  bool defers_keys = false;   // Its rows must go to WrittenRows.
+  Bracket around_rows;        // For the statements that have its values.
+  TableAccess access;
 
   bool has_money_in(std::size_t column) const override {
     return columns[column].type.starts_with("money") || !columns[column].built_in;
@@ -63,7 +66,8 @@ struct PostgresTable final : TargetTable {
 };
 
 std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, const TableDefinition& source,
-                                              const TableName& name, const TargetOptions& options);
+                                              const TableName& name, const TargetOptions& options,
+                                              const TableName& notes);
 Presence look_for_table(postgres::Connection& connection, const TableName& name);
 
 std::string describe_column(const PostgresTable& table, std::size_t column);  // For a message.

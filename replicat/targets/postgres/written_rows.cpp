@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/change/table_definition.h"
+#include "replicat/targets/postgres/table_access.h"
 #include "replicat/targets/postgres/types.h"
 
 namespace redogate::replicat {
@@ -48,12 +49,13 @@ struct Key {
                     found.boolean(row, 7) ? fmt::format(" OR {} IS NULL AND {} IS NULL", value, own) : ""));
   }
 
-  std::string query(std::string_view table, std::string_view condition, bool of_all_rows) const {
+  std::string query(std::string_view table, std::string_view condition, const std::string& places,
+                    bool of_all_rows) const {
     return fmt::format(
         "SELECT ROW({0})::text FROM (SELECT ctid AS place, {1} FROM ONLY {2} WHERE {3} AND {4} OFFSET 0) written, "
         "LATERAL (SELECT FROM ONLY {2} other WHERE {3} AND {5} AND other.ctid <> written.place LIMIT 1) other LIMIT 1",
         join(shown, ", "), join(selected, ", "), table, condition,
-        of_all_rows ? "$1::tid[] IS NOT NULL" : "ctid = ANY ($1)", join(collisions, " AND "));
+        of_all_rows ? places + "::tid[] IS NOT NULL" : "ctid = ANY (" + places + "::tid[])", join(collisions, " AND "));
   }
 
   std::vector<std::string> names, selected, shown, collisions;
@@ -65,25 +67,31 @@ void WrittenRows::note(const postgres::Result& result) {
   if (result.columns() < 2 || std::string_view{PQfname(result.native(), 0)} != "redogate_table") return;
   for (int row = 0; row < result.rows(); ++row) {
     Places& places = tables_[result.text(row, 0)];
-    if (places.list.size() > kLongestList) places = {"", true};
+    places.is_gated |= result.columns() > 2 && std::string_view{PQfname(result.native(), 2)} == "redogate_gated";
+    if (places.list.size() > kLongestList) places = {"", true, places.is_gated};
     if (!places.are_all) places.list.append(places.list.empty() ? "\"" : ",\"").append(result.value(row, 1)) += '"';
   }
 }
 
 void WrittenRows::forget_places() {
-  for (auto& [table, places] : tables_) places = {"", true};
+  for (auto& [table, places] : tables_) places = {"", true, true};  // It may also bring code.
 }
 
 void WrittenRows::check(postgres::Connection& connection) {
   for (const auto& [table, places] : std::exchange(tables_, {})) {
     const postgres::Result found = connection.query_often(keys_query(), {table});
     if (found.rows() > 0) connection.query_often(kLockQuery, {table});
+    const TableAccess access =
+        places.is_gated && found.rows() > 0 ? access_to(connection, found.text(0, 2)) : TableAccess{};
+    constexpr auto kUse = TableAccess::Use::kRead;
     Key key;
     for (int row = 0; row < found.rows(); ++row) {
       key.add_column(found, row);
       if (!found.boolean(row, 8)) continue;
-      const postgres::Result collision = connection.query(
-          key.query(found.value(row, 2), found.value(row, 3), places.are_all), {'{' + places.list + '}'});
+      const postgres::Result collision =
+          access.query(connection, kUse,
+                       key.query(found.value(row, 2), found.value(row, 3), access.parameter(kUse, 1), places.are_all),
+                       {'{' + places.list + '}'});
       if (collision.rows() > 0) {
         throw postgres::SqlError{
             found.boolean(row, 1) ? "23P01" : "23505",

@@ -13,6 +13,10 @@ class WrittenRows {
  public:
   // What a statement on such a table, called t, is to return first.
   static constexpr const char* kReturned = "t.tableoid AS redogate_table, t.ctid AS redogate_place";
+  // The same from the text of such a row, called r.
+  static constexpr const char* kReturnedFromGate =
+      R"(pg_catalog.substring(r, '[0-9]+') AS redogate_table, pg_catalog.split_part(r, '"', 2) AS redogate_place, )"
+      "true AS redogate_gated";
 
   void note(const postgres::Result& result);  // Of any statement.
   void forget_places();                       // DDL may move rows. Their tables are then checked whole.
@@ -24,6 +28,7 @@ class WrittenRows {
   struct Places {
     std::string list;  // For the text of a tid[].
     bool are_all = false;
+    bool is_gated = false;
   };
 
   std::map<std::string, Places, std::less<>> tables_;  // By OID, which is also the order of the locks.
