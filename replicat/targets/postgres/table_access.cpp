@@ -19,18 +19,18 @@ constexpr const char* kCodeQuery = R"(
                                         ELSE '{A,O}' END::"char"[] firing FROM below JOIN pg_class ON oid = id),
   parts (catalog, id, author, tree, is_default) AS (
     SELECT part.catalog, part.id, owner, tree, is_default FROM family f, LATERAL (
-      SELECT 'pg_class'::regclass::oid, f.id, NULL::pg_node_tree, false
-      UNION ALL SELECT 'pg_class'::regclass, partrelid, partexprs, false FROM pg_partitioned_table
+      SELECT 'pg_class'::regclass::oid, f.id, NULL::text, false
+      UNION ALL SELECT 'pg_class'::regclass, partrelid, partexprs::text, false FROM pg_partitioned_table
         WHERE partrelid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_ancestors(f.id)))
-      UNION ALL SELECT tableoid, oid, conbin, false FROM pg_constraint WHERE conrelid = f.id AND contype IN ('c', 'x')
-      UNION ALL SELECT 'pg_class'::regclass, indexrelid, unnest(ARRAY[indexprs, indpred]), false FROM pg_index
+      UNION ALL SELECT tableoid, oid, conbin::text, false FROM pg_constraint WHERE conrelid = f.id AND contype IN ('c', 'x')
+      UNION ALL SELECT 'pg_class'::regclass, indexrelid, concat(indexprs, indpred), false FROM pg_index
         WHERE indrelid = f.id
-      UNION ALL SELECT d.tableoid, d.oid, adbin, attgenerated = '' FROM pg_attrdef d
+      UNION ALL SELECT d.tableoid, d.oid, adbin::text, attgenerated = '' FROM pg_attrdef d
         JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum WHERE adrelid = f.id
-      UNION ALL SELECT tableoid, oid, stxexprs, false FROM pg_statistic_ext WHERE stxrelid = f.id
-      UNION ALL SELECT tableoid, oid, tgqual, false FROM pg_trigger
+      UNION ALL SELECT tableoid, oid, stxexprs::text, false FROM pg_statistic_ext WHERE stxrelid = f.id
+      UNION ALL SELECT tableoid, oid, tgqual::text, false FROM pg_trigger
         WHERE tgrelid = f.id AND tgenabled = ANY (firing) AND oid <> ALL ($2::oid[])
-      UNION ALL SELECT tableoid, oid, NULL, false FROM pg_rewrite
+      UNION ALL SELECT tableoid, oid, NULL::text, false FROM pg_rewrite
         WHERE ev_class = f.id AND ev_enabled = ANY (firing) AND oid <> ALL ($2::oid[])
     ) part (catalog, id, tree, is_default)),
   reached (catalog, id, is_default) AS (
@@ -51,12 +51,12 @@ constexpr const char* kCodeQuery = R"(
   trees (author, tree, is_default) AS (
     SELECT author, tree, is_default FROM parts
     UNION ALL SELECT typowner, tree, is_default OR is_own_default FROM reached JOIN pg_type t ON t.oid = id, LATERAL (
-      SELECT typdefaultbin, true UNION ALL SELECT conbin, false FROM pg_constraint WHERE contypid = t.oid
+      SELECT typdefaultbin::text, true UNION ALL SELECT conbin::text, false FROM pg_constraint WHERE contypid = t.oid
     ) own (tree, is_own_default) WHERE catalog = 'pg_type'::regclass::oid),
   code (author, is_default) AS (
     SELECT proowner, is_default FROM reached JOIN pg_proc p ON p.oid = id WHERE catalog = 'pg_proc'::regclass::oid
     UNION ALL SELECT author, false FROM parts WHERE catalog = 'pg_rewrite'::regclass::oid
-    UNION ALL SELECT author, is_default FROM trees, regexp_matches(tree::text, ':funcid ([0-9]+)'::text, 'g'::text) call,
+    UNION ALL SELECT author, is_default FROM trees, regexp_matches(tree, ':funcid ([0-9]+)'::text, 'g'::text) call,
       LATERAL (SELECT * FROM pg_proc WHERE oid = call[1]::oid OFFSET 0) p
     WHERE NOT has_function_privilege(author, p.oid, 'EXECUTE'::text) OR CASE
       WHEN provolatile = 'i' THEN false
