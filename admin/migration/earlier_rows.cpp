@@ -51,7 +51,8 @@ void check_has_no_rows(const LoadUnit& unit, LoadSession& session) {
   for (const replicat::Route& route : unit.existing) {
     const std::string query = fmt::format("SELECT 1 FROM {} {} LIMIT 1", route.table->sql_name,
                                           users_rows_of(unit, route, session).value_or(""));
-    if (!session.target().expect_sql().query(query).empty()) throw has_rows_error(to_string(route.table->name));
+    if (!session.target().expect_sql().fetch_from(*route.table, query).values.empty())
+      throw has_rows_error(to_string(route.table->name));
   }
 }
 

@@ -34,7 +34,7 @@ void lift_checks(LoadSession& session, const std::vector<TableName>& tables) {
       }
       // The last that is lifted sorts first.
       session.applier().notebook().write(scope_of_lifted_checks(session), fmt::format("{:010}", checks.size() - index),
-                                         checks[index].restoration);
+                                         replicat::as_note({checks[index].owner, checks[index].restoration}));
     });
   }
 }
@@ -46,14 +46,15 @@ void restore_lifted_checks(LoadSession& session) {
   if (sql == nullptr) return;
   const std::string scope = scope_of_lifted_checks(session);
   for (const auto& note : session.target().notes().read(scope)) {
+    const std::vector<std::string> words = replicat::words_of_note(note.second);
     session.transact([&] {
       session.applier().notebook().erase(scope, note.first);
       sql->execute("SAVEPOINT lifting");
       try {
-        sql->execute(note.second);
+        sql->execute_as(words.at(0), words.at(1));
       } catch (const replicat::Refusal& refusal) {
         if (std::ranges::count(kCheckIsSettledErrors, refusal.sqlstate()) == 0)
-          throw replicat::Refusal{fmt::format("{}: {}", note.second, refusal.what()), false, refusal.sqlstate()};
+          throw replicat::Refusal{fmt::format("{}: {}", words.at(1), refusal.what()), false, refusal.sqlstate()};
         sql->execute("ROLLBACK TO lifting");
       }
     });

@@ -16,6 +16,7 @@ struct Rows {
 struct UnvalidatedCheck {
   std::string removal;
   std::string restoration;
+  std::string owner;  // It restores the constraint, as that may run the constraint's code.
 };
 
 // All throw Refusal.
@@ -41,6 +42,7 @@ class SqlSession {
   virtual void change(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
   virtual void execute_reading(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
   virtual Rows fetch_from(const TargetTable& /*table*/, const std::string& query) { return fetch(query); }
+  virtual void execute_as(const std::string& /*owner*/, const std::string& ddl) { execute(ddl); }  // In a transaction.
 
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
   virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;

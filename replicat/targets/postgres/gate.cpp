@@ -23,6 +23,7 @@
 namespace redogate::replicat {
 namespace {
 
+// The server still lets the code make a temporary type, or rename its table. Either would hide a built-in name.
 constexpr const char* kGateFunctions = R"(
   CREATE FUNCTION pg_temp.redogate_inside() RETURNS int LANGUAGE plpgsql AS $$
   DECLARE
@@ -62,6 +63,12 @@ constexpr const char* kGateFunctions = R"(
     PERFORM brin_desummarize_range(gate, 0::int8), set_config('redogate.in_gate', 'on', true);
     PERFORM brin_summarize_range(gate, 0::int8);
     PERFORM set_config('redogate.in_gate', 'off', true);
+    IF EXISTS (SELECT FROM pg_depend WHERE refclassid = '2615' AND refobjid = pg_my_temp_schema() AND CASE classid
+        WHEN '1247' THEN true
+        WHEN '1259' THEN EXISTS (SELECT FROM pg_class WHERE oid = objid AND NOT starts_with(relname, 'redogate_')
+                                 AND pg_get_userbyid(relowner) <> current_user) END) THEN
+      RAISE insufficient_privilege USING MESSAGE = format('code of role %s has made a temporary type', who);
+    END IF;
     FETCH reply INTO answer;
     CLOSE job;
     CLOSE reply;
@@ -71,14 +78,11 @@ constexpr const char* kGateFunctions = R"(
   GRANT EXECUTE ON FUNCTION pg_temp.redogate_inside(), pg_temp.redogate_key(int) TO PUBLIC;
   SELECT pg_catalog.set_config('redogate.has_gates', 'on', false);)";
 
-// The code can still make temporary types, which would come first in a path that does not name their schema.
 constexpr const char* kGateQuery = R"(
   SELECT r.oid, pg_catalog.current_setting('redogate.has_gates', true), EXISTS (
            SELECT FROM pg_catalog.pg_class WHERE relowner = r.oid AND
-             oid = nullif(pg_catalog.current_setting(pg_catalog.concat('redogate.gate_', r.oid), true), '')::pg_catalog.oid),
-         CASE WHEN path NOT LIKE '%pg_temp' THEN
-           pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', nullif(path, ''), 'pg_temp'), true) END
-  FROM pg_catalog.pg_roles r, pg_catalog.current_setting('search_path') path WHERE rolname = $1)";
+             oid = nullif(pg_catalog.current_setting(pg_catalog.concat('redogate.gate_', r.oid), true), '')::pg_catalog.oid)
+  FROM pg_catalog.pg_roles r WHERE rolname = $1)";
 
 constexpr const char* kGateTable = R"(
   CREATE TEMP TABLE {0} AS SELECT 0 n;

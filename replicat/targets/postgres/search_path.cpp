@@ -20,10 +20,10 @@ constexpr const char* kNarrowing = R"(
           NOT pg_catalog.pg_has_role(proowner, current_user, 'USAGE') OR
           NOT pg_catalog.pg_has_role(oprowner, current_user, 'USAGE')) OFFSET 0)
         AND EXISTS (SELECT FROM pg_catalog.pg_operator WHERE oprname = o.oprname AND oprnamespace = '11' OFFSET 0)))) schemas)
-  SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', (
+  SELECT pg_catalog.set_config('search_path', coalesce((
     SELECT pg_catalog.string_agg(pg_catalog.quote_ident(name), ', ' ORDER BY place)
     FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) WITH ORDINALITY path (name, place)
-    WHERE name <> ALL (schemas) AND NOT pg_catalog.starts_with(name, 'pg_temp')), 'pg_temp'), {1})
+    WHERE name <> ALL (schemas) AND NOT pg_catalog.starts_with(name, 'pg_temp')), ''), {1})
   FROM unsafe WHERE schemas OPERATOR(pg_catalog.&&) pg_catalog.current_schemas(false))";
 
 constexpr const char* kIsBuiltInName = R"(
@@ -34,8 +34,7 @@ constexpr const char* kIsBuiltInName = R"(
 
 void keep_users_path(postgres::Connection& connection) {
   connection.execute(
-      "SELECT pg_catalog.set_config('redogate.users_path', pg_catalog.set_config('search_path', "
-      "pg_catalog.concat_ws(', ', nullif(pg_catalog.current_setting('search_path'), ''), 'pg_temp'), false), false); " +
+      "SELECT pg_catalog.set_config('redogate.users_path', pg_catalog.current_setting('search_path'), false); " +
       narrowing_statement(false));
 }
 

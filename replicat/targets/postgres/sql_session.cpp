@@ -6,6 +6,7 @@
 #include "common/base/random_id.h"
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
+#include "replicat/targets/postgres/as_owner.h"
 #include "replicat/targets/postgres/dialect.h"
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/unvalidated_checks.h"
@@ -46,6 +47,14 @@ class PostgresSession final : public SqlSession {
       rows = rows_of(access.query(connection_, use, query));
     });
     return rows;
+  }
+
+  void execute_as(const std::string& owner, const std::string& ddl) override {
+    try {
+      run_as_owner(connection_, owner, ddl);
+    } catch (const postgres::SqlError& error) {
+      throw Refusal{std::string{error.cause()}, false, error.sqlstate()};
+    }
   }
 
   static Rows rows_of(const postgres::Result& found) {
@@ -116,7 +125,7 @@ class PostgresSession final : public SqlSession {
   }
 
   Csn begin_snapshot(bool writes) override {
-    run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public, pg_temp; SET LOCAL "
+    run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public; SET LOCAL "
         "enable_seqscan = "
         "on; "
         "SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; SET LOCAL "

@@ -8,7 +8,7 @@ namespace redogate::replicat {
 namespace {
 
 // A constraint is dropped where it was declared, and its copies in the tables below go with it. Those get back their
-// comments, and are validated again if they were, as their owner. Parents come before children.
+// comments, and are validated again if they were. Parents come before children.
 constexpr const char* kUnvalidatedQuery = R"(
   SET LOCAL search_path = pg_catalog;
   WITH RECURSIVE
@@ -33,13 +33,12 @@ constexpr const char* kUnvalidatedQuery = R"(
                 (WITH RECURSIVE heirs (id) AS (
                    SELECT c.conrelid UNION SELECT inhrelid FROM heirs JOIN pg_inherits ON inhparent = id)
                  SELECT string_agg(concat(
-                   CASE WHEN copy.convalidated THEN format(
-                     '; SET LOCAL ROLE %s; ALTER TABLE %s VALIDATE CONSTRAINT %I; SET LOCAL ROLE %I',
-                     relowner::regrole, id::regclass, c.conname, current_user) END,
+                   CASE WHEN copy.convalidated THEN format('; ALTER TABLE %s VALIDATE CONSTRAINT %I', id::regclass, c.conname) END,
                    format('; COMMENT ON CONSTRAINT %I ON %s IS ', c.conname, id::regclass) ||
                      quote_literal(obj_description(copy.oid, 'pg_constraint'))), '')
-                 FROM heirs JOIN pg_class r ON r.oid = id
-                      JOIN pg_constraint copy ON copy.conrelid = id AND copy.conname = c.conname AND NOT copy.conislocal))
+                 FROM heirs JOIN pg_constraint copy ON copy.conrelid = id AND copy.conname = c.conname AND NOT copy.conislocal)),
+         pg_get_userbyid(coalesce((SELECT relowner FROM pg_class WHERE oid = conrelid),
+                                  (SELECT typowner FROM pg_type WHERE oid = contypid)))
   FROM bearing c
   WHERE contype IN ('c', 'n') AND NOT convalidated AND conislocal AND NOT to_jsonb(c) @> '{{"conenforced": false}}'
   ORDER BY (WITH RECURSIVE above (id) AS (
@@ -55,7 +54,7 @@ std::vector<UnvalidatedCheck> ask_unvalidated_checks(SqlSession& session, const 
   const auto found = session.query(fmt::format(fmt::runtime(kUnvalidatedQuery), join(names, ", ")));
   std::vector<UnvalidatedCheck> checks;
   checks.reserve(found.size());
-  for (const auto& row : found) checks.push_back({row[0], row[1]});
+  for (const auto& row : found) checks.push_back({row[0], row[1], row[2]});
   return checks;
 }
 
