@@ -47,7 +47,7 @@ Differences::Differences(replicat::SqlSession& target, const TablePair& pair, co
   const std::string key = dialect_.row_text(pair.key);
   if (!pair.constant_key.empty())
     condition_ += fmt::format(" AND ({0}) IN (SELECT {0} FROM {1})", join(pair.constant_key, ", "), expected_);
-  target_.execute(fmt::format("ALTER TABLE {0} ADD v text; ALTER TABLE {0} ADD n bigint", name_));
+  target_.alter_scratch(fmt::format("ALTER TABLE {0} ADD v text; ALTER TABLE {0} ADD n bigint", name_));
   read(
       fmt::format("INSERT INTO {5} SELECT k, v, sum(n) FROM (SELECT {0} k, {1} v, 1 n FROM {2} UNION ALL "
                   "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0",

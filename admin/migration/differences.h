@@ -26,8 +26,8 @@ class Differences {
   const std::string& name() const { return name_; }  // Of its scratch table.
 
  private:
-  void read(const std::string& statement) { target_.execute_on(*pair_.target, false, statement); }
-  void write(const std::string& statement) { target_.execute_on(*pair_.target, true, statement); }
+  void read(const std::string& statement) { target_.execute_reading(*pair_.target, statement); }
+  void write(const std::string& statement) { target_.change(*pair_.target, statement); }
   void take_unmapped_values_from_target();
   void take_from_target(const std::vector<std::string>& columns, const std::string& condition);
   bool update_in_place();

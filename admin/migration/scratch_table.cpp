@@ -25,7 +25,7 @@ ScratchTable::ScratchTable(replicat::Target& target, std::string name, const rep
 void ScratchTable::index(const std::vector<std::string>& key) {
   replicat::SqlSession& sql = target_.expect_sql();
   flush();
-  sql.execute(fmt::format("CREATE INDEX {}_{} ON {} ({}); {}", name_, random_id(), sql_name_, join(key, ", "),
+  sql.alter_scratch(fmt::format("CREATE INDEX {}_{} ON {} ({}); {}", name_, random_id(), sql_name_, join(key, ", "),
                           sql.dialect().analysis_of(sql_name_)));
 }
 

@@ -181,7 +181,7 @@ std::map<std::string, Verdict> Verifier::compare(std::span<const std::string> na
     Examined& table = tables.emplace(name, Examined{pairs_.at(name)}).first->second;
     // This locks it, so a later TRUNCATE cannot slip past.
     guard(table.verdict,
-          [&] { sql.query_on(*table.pair.target, "SELECT 1 FROM " + table.pair.target->sql_name + " LIMIT 0"); });
+          [&] { sql.fetch_from(*table.pair.target, "SELECT 1 FROM " + table.pair.target->sql_name + " LIMIT 0"); });
     for (const TablePair::Member& member : table.pair.members) sources.push_back(member.source->definition.get());
   }
   collect_in_flight(from, applied, tables);
@@ -337,7 +337,7 @@ void Verifier::examine(Examined& table, bool repairs) {
       replicat::ask_for_complete_refresh(target, member.route->table->name);
   }
   for (const std::string& name : {differences.name(), expected.name(), filtered.name(), in_flight.name()})
-    sql.execute("DROP TABLE " + name);
+    sql.alter_scratch("DROP TABLE " + name);
 }
 
 }  // namespace redogate::admin

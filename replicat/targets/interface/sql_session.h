@@ -22,6 +22,7 @@ struct AppliedAhead {
 struct UnvalidatedCheck {
   std::string removal;
   std::string restoration;
+  std::string owner;  // It restores the constraint, as that may run the constraint's code.
 };
 
 // All throw Refusal.
@@ -42,19 +43,19 @@ class SqlSession {
     return rows;
   }
 
-  // For statements that name this table, and scratch tables, and so may run code of its owner's.
-  virtual void execute_on(const TargetTable& /*table*/, bool /*writes*/, const std::string& statement) {
-    execute(statement);
-  }
-  virtual std::vector<std::vector<std::string>> query_on(const TargetTable& /*table*/, const std::string& statement) {
-    return query(statement);
-  }
+  // For a statement that reads or writes a bound table, whose code must not run with the session's rights. It may also
+  // use the session's temporary tables, but not create one. The rows that it returns have no names.
+  virtual void change(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
+  virtual void execute_reading(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
+  virtual Rows fetch_from(const TargetTable& /*table*/, const std::string& query) { return fetch(query); }
+  virtual void execute_as(const std::string& /*owner*/, const std::string& ddl) { execute(ddl); }  // In a transaction.
 
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
   // An empty table that no other session sees, to be dropped within the transaction. It has these columns of `like`,
   // with none of their constraints, and a last one of text. Returns its name in SQL.
   virtual std::string create_scratch(const std::string& name, const TargetTable& like,
                                      const std::vector<std::string>& columns, const std::string& last) = 0;
+  virtual void alter_scratch(const std::string& ddl) { execute(ddl); }  // No event trigger hears of it.
   virtual std::unique_ptr<TargetTable> bind_scratch(const TableDefinition& source, const std::string& name) = 0;
   // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.
   virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {

@@ -6,12 +6,21 @@
 #include "common/base/random_id.h"
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
+#include "replicat/targets/postgres/as_owner.h"
 #include "replicat/targets/postgres/dialect.h"
 #include "replicat/targets/postgres/types.h"
+#include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/unvalidated_checks.h"
 
 namespace redogate::replicat {
 namespace {
+
+// Lets role $1 use the session's temporary tables.
+constexpr const char* kSharingQuery = R"(
+  SELECT pg_catalog.string_agg(pg_catalog.format('GRANT SELECT, INSERT, UPDATE, DELETE ON pg_temp.%I TO %I', relname, $1::name), '; ')
+  FROM pg_catalog.pg_class WHERE relkind = 'r' AND pg_catalog.pg_get_userbyid(relowner) = current_user AND oid = ANY (ARRAY(
+    SELECT objid FROM pg_catalog.pg_depend WHERE refclassid = '2615' AND refobjid = pg_catalog.pg_my_temp_schema()))
+    AND NOT pg_catalog.has_table_privilege($1::name, oid, 'DELETE'))";
 
 class PostgresSession final : public SqlSession {
  public:
@@ -23,8 +32,33 @@ class PostgresSession final : public SqlSession {
   const SqlDialect& dialect() const override { return *dialect_; }
   void execute(const std::string& statements) override { run(statements); }
 
-  Rows fetch(const std::string& statement) override {
-    const postgres::Result found = run(statement);
+  Rows fetch(const std::string& statement) override { return rows_of(run(statement)); }
+
+  void change(const TargetTable& table, const std::string& statement) override {
+    with_access(table, TableAccess::Use::kWriteWithDefaults,
+                [&](const TableAccess& access, TableAccess::Use use) { access.execute(connection_, use, statement); });
+  }
+  void execute_reading(const TargetTable& table, const std::string& statement) override {
+    with_access(table, TableAccess::Use::kRead,
+                [&](const TableAccess& access, TableAccess::Use use) { access.execute(connection_, use, statement); });
+  }
+  Rows fetch_from(const TargetTable& table, const std::string& query) override {
+    Rows rows;
+    with_access(table, TableAccess::Use::kRead, [&](const TableAccess& access, TableAccess::Use use) {
+      rows = rows_of(access.query(connection_, use, query));
+    });
+    return rows;
+  }
+
+  void execute_as(const std::string& owner, const std::string& ddl) override {
+    try {
+      run_as_owner(connection_, owner, ddl);
+    } catch (const postgres::SqlError& error) {
+      throw Refusal{std::string{error.cause()}, false, error.sqlstate()};
+    }
+  }
+
+  static Rows rows_of(const postgres::Result& found) {
     Rows rows;
     for (int column = 0; column < found.columns(); ++column) rows.names.emplace_back(PQfname(found.native(), column));
     for (int row = 0; row < found.rows(); ++row) {
@@ -70,7 +104,7 @@ class PostgresSession final : public SqlSession {
             .boolean(0, 0);
     TableName& made = scratch_[name];
     made = {checkpoint_.key().table.schema, fmt::format("{}_{}", name, PQbackendPID(connection_.native()))};
-    run(fmt::format("CREATE {} ({}{} pg_catalog.text)",
+    alter_scratch(fmt::format("CREATE {} ({}{} pg_catalog.text)",
                     is_temporary ? "TEMP TABLE " + made.table : "UNLOGGED TABLE " + postgres::quoted_name(made), list,
                     last));
     if (is_temporary)
@@ -79,8 +113,16 @@ class PostgresSession final : public SqlSession {
     return postgres::quoted_name(made);
   }
 
+  void alter_scratch(const std::string& statements) override {
+    try {
+      execute_unnoticed(connection_, statements);
+    } catch (const postgres::SqlError& error) {
+      throw Refusal{std::string{error.cause()}, false, error.sqlstate()};
+    }
+  }
+
   std::unique_ptr<TargetTable> bind_scratch(const TableDefinition& source, const std::string& name) override {
-    return describe_table(connection_, source, scratch_.at(name), {});
+    return describe_table(connection_, source, scratch_.at(name), {}, notes_table(checkpoint_.key().table));
   }
 
   std::optional<TableName> find_type(const TableName& type, const std::string& second_choice) override {
@@ -123,7 +165,8 @@ class PostgresSession final : public SqlSession {
   Csn begin_snapshot(bool writes) override {
     run("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL enable_seqscan = on; "
         "SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on; SET LOCAL work_mem = '64MB'; SET LOCAL "
-        "synchronous_commit = local");
+        "synchronous_commit = local; " +
+        narrowing_statement(true));
     // An extract of this database knows a replicat's work by a write to one of its tables.
     if (writes)
       run(fmt::format(
@@ -134,6 +177,20 @@ class PostgresSession final : public SqlSession {
   std::vector<AppliedAhead> applied_ahead() override { return checkpoint_.ranges_as_seen(); }
 
  private:
+  template <typename Work>
+  void with_access(const TargetTable& table, TableAccess::Use use, Work work) {
+    const TableAccess& access = static_cast<const PostgresTable&>(table).access;
+    try {
+      if (access.is_gated(use) && !access.refusal) {
+        const postgres::Result grants = connection_.query_often(kSharingQuery, {access.owner});
+        if (!grants.is_null(0, 0)) execute_unnoticed(connection_, grants.text(0, 0));
+      }
+      work(access, use);
+    } catch (const postgres::SqlError& error) {
+      throw Refusal{std::string{error.cause()}, false, error.sqlstate()};
+    }
+  }
+
   postgres::Result run(const std::string& statements) {
     try {
       return connection_.execute(statements);

@@ -11,6 +11,7 @@
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/as_owner.h"
 #include "replicat/targets/postgres/gate.h"
+#include "replicat/targets/postgres/silence.h"
 
 namespace redogate::replicat {
 namespace {
@@ -88,6 +89,7 @@ class Trial {
         is_table_{definition.kind == "TABLE"} {}
 
   Aspects run(const std::string& own_schema) {
+    silence_of_all_event_triggers(connection_).open(connection_);
     choose_place(own_schema);
     std::string statements;
     std::set<TableName> copied;
