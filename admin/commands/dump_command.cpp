@@ -5,6 +5,7 @@
 #include "admin/commands/commands.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/change/definition.h"
 #include "common/change/datetime_text.h"
 #include "common/change/row_image.h"
 #include "common/change/value_text.h"
@@ -75,7 +76,7 @@ void write_members(const trail::Reader& reader, const Ddl& ddl, JsonWriter& json
   json.key("object_type").string(ddl.object_type);
   json.key("base_table_owner").string_or_null(ddl.table.name.schema);
   json.key("base_table_name").string_or_null(ddl.table.name.table);
-  json.key("ddl_text").string_or_null(ddl.statement.render());
+  json.key("ddl_text").string_or_null(ddl.definition ? to_string(*ddl.definition) : ddl.statement.render());
   json.key("omitted").string_or_null(ddl.omitted);
 }
 
@@ -109,6 +110,7 @@ std::string as_json(const trail::Reader& reader, Event event) {
 std::string as_text(const Ddl& ddl) {
   if (ddl.effect == DdlEffect::kWrittenByReplicat) return "Written by a replicat";
   if (!ddl.omitted.empty()) return fmt::format("DDL {}, without {}", describe(ddl), ddl.omitted);
+  if (ddl.definition) return "DDL " + to_string(*ddl.definition);
   return "DDL " + (ddl.statement.empty() ? describe(ddl) : ddl.statement.render());
 }
 

@@ -1,10 +1,62 @@
 #include "common/change/definition.h"
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "common/base/text.h"
 
 namespace redogate {
+namespace {
+
+SqlText object_in_grant(const Definition& object) {
+  if (object.kind == "DEFAULT PRIVILEGES") {
+    static const std::map<std::string, const char*> kWords{{"r", "TABLES"}, {"S", "SEQUENCES"}, {"f", "FUNCTIONS"},
+                                                           {"T", "TYPES"},  {"n", "SCHEMAS"},   {"L", "LARGE OBJECTS"}};
+    const auto found = kWords.find(join_sql(object.arguments).render());
+    return found == kWords.end() ? "" : found->second;
+  }
+  if (object.name.kind == ObjectName::Kind::kTable) return "TABLE " + SqlText{object.name};
+  return (object.kind == "SERVER" ? "FOREIGN " : "") + designation_of(object);
+}
+
+SqlText privilege_statement(const Definition& object, const Grant& grant, const char* verb, const char* preposition) {
+  const SqlText head = object.kind == "DEFAULT PRIVILEGES" ? "ALTER " + designation_of(object) + " " : SqlText{};
+  return head + verb + grant.privilege + (grant.column.empty() ? "" : " (" + enclose(grant.column, '"') + ")") + " ON " +
+         object_in_grant(object) + preposition + (grant.grantee.empty() ? "PUBLIC" : enclose(grant.grantee, '"'));
+}
+
+}  // namespace
+
+SqlText grant_statement(const Definition& object, const Grant& grant) {
+  return privilege_statement(object, grant, "GRANT ", " TO ") + (grant.is_grantable ? " WITH GRANT OPTION" : "");
+}
+
+SqlText revoke_statement(const Definition& object, const Grant& grant) {
+  return privilege_statement(object, grant, grant.is_grantable ? "REVOKE GRANT OPTION FOR " : "REVOKE ", " FROM ") + " CASCADE";
+}
+
+// Of a whole list, the owner's own privileges go without saying.
+std::string to_string(const Definition& definition) {
+  std::vector<SqlText> statements;
+  if (!definition.create.empty()) statements.push_back(definition.create);
+  for (const Property& property : definition.properties) statements.push_back(property.set);
+  if (!definition.access) return join_sql(statements, "; ").render();
+  const Access& access = *definition.access;
+  const Access earlier = definition.earlier_access.value_or(Access{});
+  if (access.owner != earlier.owner && definition.kind != "DEFAULT PRIVILEGES")
+    statements.push_back("ALTER " + designation_of(definition) + " OWNER TO " + enclose(access.owner, '"'));
+  for (Grant grant : earlier.grants) {
+    if (std::ranges::binary_search(access.grants, grant)) continue;
+    grant.is_grantable = false;
+    statements.push_back(revoke_statement(definition, grant));
+  }
+  for (const Grant& grant : access.grants) {
+    if (!std::ranges::binary_search(earlier.grants, grant) && (definition.earlier_access || grant.grantee != access.owner))
+      statements.push_back(grant_statement(definition, grant));
+  }
+  return join_sql(statements, "; ").render();
+}
 
 bool is_routine(const Definition& definition) {
   const std::string& kind = definition.kind;

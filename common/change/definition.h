@@ -40,7 +40,10 @@ struct Property {
   std::string key;
   SqlText set;
   SqlText reset;
+  SqlText change{};  // From another value, if `set` cannot do that.
 };
+
+inline constexpr std::string_view kPopulated = "populated";  // The key of a materialized view's having rows.
 
 struct Definition {
   ObjectAddress address{};
@@ -54,6 +57,8 @@ struct Definition {
   std::optional<Access> access{};
   // With this, only what differs between the two is changed on the target. Without it, access becomes exactly as given.
   std::optional<Access> earlier_access{};
+  std::vector<std::string> roles{};  // That `create` names.
+  bool can_run_code = false;         // To create it, or to set a property, evaluates expressions.
 
   // The rest is not stored in the trail.
   std::vector<ObjectAddress> needs{};  // The users' objects that its SQL names.
@@ -62,10 +67,25 @@ struct Definition {
   std::vector<ObjectAddress> needed_columns{};  // Of the relations among `needs`.
   std::string omitted{};                        // What `create` leaves out, in words: a password, say.
 
-  // What can be created before `needs`, to be replaced by `create`: a shell type, a view of NULLs.
+  // What can be created before `needs`, to be replaced by `create`: a shell type, a view of NULLs. For a
+  // partition or a child, it is the table without its parents.
   SqlText stand_in{};
   std::vector<ObjectAddress> stand_in_needs{};
   bool is_stand_in = false;  // `create` is that.
+
+  // An object that the target has keeps its code and its properties, and gets only those that it lacks.
+  bool only_completes = false;
 };
+
+bool is_routine(const Definition& definition);
+SqlText designation_of(const Definition& definition);  // As after DROP: TRIGGER "touch" ON "public"."t".
+Definition stand_in_of(const Definition& definition);
+
+// The statements that say all of it, for people to read.
+std::string to_string(const Definition& definition);
+
+// GRANT, or REVOKE, of one privilege on the object. REVOKE takes only the grant option if `grant` has that.
+SqlText grant_statement(const Definition& object, const Grant& grant);
+SqlText revoke_statement(const Definition& object, const Grant& grant);
 
 }  // namespace redogate

@@ -8,7 +8,7 @@
 namespace redogate {
 
 struct ObjectName {
-  enum class Kind : std::uint8_t { kTable = 1, kType = 2, kSequence = 3, kSchema = 4, kOther = 5 };
+  enum class Kind : std::uint8_t { kTable = 1, kType = 2, kSequence = 3, kSchema = 4, kOther = 5, kOfExtension = 6 };
 
   Kind kind = Kind::kOther;
   TableName name{};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/change/definition.h"
 #include "common/trail/format.h"
 
 namespace redogate::trail {
@@ -49,7 +50,7 @@ void put_object(ByteBuffer& out, const ObjectName& object) {
 }
 
 ObjectName read_object(ByteReader& reader) {
-  return {read_code(reader, ObjectName::Kind::kTable, ObjectName::Kind::kOther, "an object's kind"), read_name(reader),
+  return {read_code(reader, ObjectName::Kind::kTable, ObjectName::Kind::kOfExtension, "an object's kind"), read_name(reader),
           reader.read<std::uint32_t>("an object's id"), read_flag(reader), reader.read<std::uint32_t>("a schema's id")};
 }
 
@@ -75,6 +76,63 @@ SqlText read_statement(ByteReader& reader) {
   return statement;
 }
 
+void put_access(ByteBuffer& out, const std::optional<Access>& access) {
+  out.put(access.has_value());
+  if (!access) return;
+  out.put_string(access->owner);
+  out.put_varint(access->grants.size());
+  for (const Grant& grant : access->grants) {
+    for (const std::string* text : {&grant.grantee, &grant.grantor, &grant.privilege, &grant.column}) out.put_string(*text);
+    out.put(grant.is_grantable);
+  }
+}
+
+std::optional<Access> read_access(ByteReader& reader) {
+  if (!read_flag(reader)) return std::nullopt;
+  Access access{read_text(reader)};
+  for (std::size_t left = reader.read_count("an object's grants"); left > 0; --left)
+    access.grants.push_back({read_text(reader), read_text(reader), read_keywords(reader), read_text(reader), read_flag(reader)});
+  return access;
+}
+
+void put_object_definition(ByteBuffer& out, const Definition& definition) {
+  out.put(definition.address.catalog);
+  out.put(definition.address.id);
+  out.put_string(definition.kind);
+  put_object(out, definition.name);
+  put_object(out, definition.table);
+  out.put_varint(definition.arguments.size());
+  for (const SqlText& argument : definition.arguments) put_statement(out, argument);
+  put_statement(out, definition.create);
+  out.put_varint(definition.properties.size());
+  for (const Property& property : definition.properties) {
+    out.put_string(property.key);
+    for (const SqlText* statement : {&property.set, &property.reset, &property.change}) put_statement(out, *statement);
+  }
+  put_access(out, definition.access);
+  put_access(out, definition.earlier_access);
+  out.put_varint(definition.roles.size());
+  for (const std::string& role : definition.roles) out.put_string(role);
+  out.put(definition.can_run_code);
+}
+
+Definition read_object_definition(ByteReader& reader) {
+  Definition definition{.address = {reader.read<std::uint32_t>("a catalog's id"), reader.read<std::uint32_t>("an object's id")},
+                        .kind = read_keywords(reader),
+                        .name = read_object(reader),
+                        .table = read_object(reader)};
+  for (std::size_t left = reader.read_count("an object's arguments"); left > 0; --left)
+    definition.arguments.push_back(read_statement(reader));
+  definition.create = read_statement(reader);
+  for (std::size_t left = reader.read_count("an object's properties"); left > 0; --left)
+    definition.properties.push_back({read_text(reader), read_statement(reader), read_statement(reader), read_statement(reader)});
+  definition.access = read_access(reader);
+  definition.earlier_access = read_access(reader);
+  for (std::size_t left = reader.read_count("an object's roles"); left > 0; --left) definition.roles.push_back(read_text(reader));
+  definition.can_run_code = read_flag(reader);
+  return definition;
+}
+
 void put_record(ByteBuffer& out, const Ddl& ddl) {
   put_code(out, kDdl);
   put_code(out, ddl.verb);
@@ -98,6 +156,7 @@ void put_record(ByteBuffer& out, const Ddl& ddl) {
   out.put(ddl.value.has_value());
   if (ddl.value) out.put_string(*ddl.value);
   if (!ddl.owner.empty()) out.put_string(ddl.owner);
+  if (ddl.effect == DdlEffect::kDefine) put_object_definition(out, *ddl.definition);
 }
 
 Ddl read_ddl(ByteReader& reader) {
@@ -115,7 +174,7 @@ Ddl read_ddl(ByteReader& reader) {
   ddl.unasked = (flags & kUnasked) != 0;
   ddl.was_unlogged = (flags & kWasUnlogged) != 0;
   ddl.brings_uncaptured_rows = (flags & kBringsUncapturedRows) != 0;
-  ddl.effect = read_code(reader, DdlEffect::kNone, DdlEffect::kWrittenByReplicat, "a DDL's effect");
+  ddl.effect = read_code(reader, DdlEffect::kNone, DdlEffect::kDefine, "a DDL's effect");
   ddl.from = read_object(reader);
   ddl.to = read_object(reader);
   ddl.old_name = read_text(reader);
@@ -123,6 +182,7 @@ Ddl read_ddl(ByteReader& reader) {
   if (read_flag(reader)) ddl.value = read_text(reader);
   if ((flags & kHasOwner) != 0) ddl.owner = read_text(reader);
   ddl.is_essential = (flags & kEssential) != 0;
+  if (ddl.effect == DdlEffect::kDefine) ddl.definition = std::make_shared<const Definition>(read_object_definition(reader));
   return ddl;
 }
 
