@@ -114,6 +114,12 @@ constexpr auto kClauseParts = std::to_array<Form>({
 constexpr auto kDdlOptions = std::to_array<Form>({
     {"{REPORT|NOREPORT}", kBuilt, "Logs each DDL, and what became of it.",
      [](Draft& draft, Given given) { draft.settings.ddl.report = given.has("REPORT"); }},
+    {"IGNOREOWNERS", kBuilt,
+     "For a replicat whose role cannot act as the source's owners. What it creates is its own, and gets no grants.",
+     [](Draft& draft, Given) {
+       if (draft.settings.kind == GroupKind::kExtract) draft.warn("IGNOREOWNERS has no effect: an extract runs no DDL");
+       draft.settings.replicat.target.ignores_owners = true;
+     }},
     {"ADDTRANDATA", kIgnored, "a new table with a key needs no preparation, and one without is warned of."},
 });
 

@@ -131,6 +131,7 @@ struct TargetOptions {
   bool is_a_clone = false;                  // Of a source: it has that server's system id, and is another.
   bool only_looks = false;                  // It creates none of its own tables.
   bool is_patient = false;                  // It waits for another writer of the target, however long.
+  bool ignores_owners = false;              // What DDL creates belongs to the replicat's role, and gets no grants.
 };
 
 struct TraceSettings {

@@ -11,6 +11,7 @@
 #include "common/postgres/schema/object_finder.h"
 #include "replicat/targets/postgres/access.h"
 #include "replicat/targets/postgres/as_owner.h"
+#include "replicat/targets/postgres/users_code.h"
 
 namespace redogate::replicat {
 namespace {
@@ -90,6 +91,7 @@ class Agreement {
   }
 
   void create() {
+    if (ignores_owners_) refuse_users_functions(connection_, ddl_);
     for (const std::string& role : wanted_.roles) ensure_role(connection_, role);
     execute(wanted_.create.render(names_));
   }
@@ -122,6 +124,7 @@ class Agreement {
     agree_on_owner();
     if (!is_new_ && !wanted_.create.empty()) agree_on_code();
     if (!wanted_.create.empty()) agree_on_properties();
+    if (ignores_owners_ && has_changed_) refuse_firing_for_replicas(connection_, ddl_);
     agree_on_grants();
     return has_changed_ ? DdlOutcome::applied() : DdlOutcome::not_needed();
   }

@@ -8,6 +8,8 @@
 #include "common/change/value_text.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/as_owner.h"
+#include "replicat/targets/postgres/definitions.h"
+#include "replicat/targets/postgres/users_code.h"
 
 namespace redogate::replicat {
 namespace {
@@ -98,9 +100,11 @@ bool is_enum(postgres::Connection& connection, const TableName& type) {
              .rows() > 0;
 }
 
-void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const std::string& statement) {
+void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const std::string& statement,
+                   bool ignores_owners) {
   const Ddl& source = ddl.source;
-  if (source.owner.empty() || !may_run_code(source) ||
+  if (ignores_owners && may_run_code(source)) refuse_users_functions(connection, ddl);
+  if (ignores_owners || source.owner.empty() || !may_run_code(source) ||
       (source.object_type == "TYPE" && !source.is_of_table() &&
        (source.verb == DdlVerb::kCreate || is_enum(connection, ddl.object)))) {
     connection.execute(statement);
@@ -109,9 +113,22 @@ void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const
   }
 }
 
+DdlOutcome define(postgres::Connection& connection, const MappedDdl& ddl, bool ignores_owners) {
+  connection.execute("SAVEPOINT ddl");
+  try {
+    const DdlOutcome outcome = apply_definition(connection, ddl, ignores_owners);
+    connection.execute("RELEASE ddl");
+    return outcome;
+  } catch (const postgres::SqlError&) {
+    connection.execute("ROLLBACK TO ddl; RELEASE ddl");
+    throw;
+  }
+}
+
 }  // namespace
 
-DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
+DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool ignores_owners) {
+  if (ddl.source.effect == DdlEffect::kDefine) return define(connection, ddl, ignores_owners);
   std::string statement = ddl.statement;
   if (ddl.source.effect == DdlEffect::kRespell) statement = relabelling(connection, ddl);
   if (statement.empty()) return DdlOutcome::not_needed();
@@ -122,12 +139,12 @@ DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl) {
   if (ddl.source.object_type == "INDEX" && ddl.source.verb != DdlVerb::kCreate && !has_index(connection, ddl))
     return DdlOutcome::skipped("the target's table has no such index");
   if (!ddl.may_fail) {  // Also because a label can be used in the transaction that adds it only without a savepoint.
-    run_statement(connection, ddl, statement);
+    run_statement(connection, ddl, statement, ignores_owners);
     return DdlOutcome::applied();
   }
   connection.execute("SAVEPOINT ddl");
   try {
-    run_statement(connection, ddl, statement);
+    run_statement(connection, ddl, statement, ignores_owners);
     connection.execute("RELEASE ddl");
     return DdlOutcome::applied();
   } catch (const postgres::SqlError& error) {

@@ -7,7 +7,7 @@
 namespace redogate::replicat {
 
 // Returns what became of it. After a failure the transaction is as it was before.
-DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl);
+DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool ignores_owners);
 
 // False if the target has no such sequence.
 bool set_sequence(postgres::Connection& connection, const SequenceValue& sequence, const TableName& name,

@@ -178,7 +178,7 @@ class PostgresTarget final : public Target,
     has_savepoint_ = false;
     runner_.written().forget_places();
     const supervisor::LongStatement patience;
-    return in_transaction([&] { return run_ddl(connection_, ddl); });
+    return in_transaction([&] { return run_ddl(connection_, ddl, options_.ignores_owners); });
   }
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
