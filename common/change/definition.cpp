@@ -22,8 +22,9 @@ SqlText object_in_grant(const Definition& object) {
 
 SqlText privilege_statement(const Definition& object, const Grant& grant, const char* verb, const char* preposition) {
   const SqlText head = object.kind == "DEFAULT PRIVILEGES" ? "ALTER " + designation_of(object) + " " : SqlText{};
-  return head + verb + grant.privilege + (grant.column.empty() ? "" : " (" + enclose(grant.column, '"') + ")") + " ON " +
-         object_in_grant(object) + preposition + (grant.grantee.empty() ? "PUBLIC" : enclose(grant.grantee, '"'));
+  return head + verb + grant.privilege + (grant.column.empty() ? "" : " (" + enclose(grant.column, '"') + ")") +
+         " ON " + object_in_grant(object) + preposition +
+         (grant.grantee.empty() ? "PUBLIC" : enclose(grant.grantee, '"'));
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ SqlText grant_statement(const Definition& object, const Grant& grant) {
 }
 
 SqlText revoke_statement(const Definition& object, const Grant& grant) {
-  return privilege_statement(object, grant, grant.is_grantable ? "REVOKE GRANT OPTION FOR " : "REVOKE ", " FROM ") + " CASCADE";
+  return privilege_statement(object, grant, grant.is_grantable ? "REVOKE GRANT OPTION FOR " : "REVOKE ", " FROM ") +
+         " CASCADE";
 }
 
 // Of a whole list, the owner's own privileges go without saying.
@@ -52,7 +54,8 @@ std::string to_string(const Definition& definition) {
     statements.push_back(revoke_statement(definition, grant));
   }
   for (const Grant& grant : access.grants) {
-    if (!std::ranges::binary_search(earlier.grants, grant) && (definition.earlier_access || grant.grantee != access.owner))
+    if (!std::ranges::binary_search(earlier.grants, grant) &&
+        (definition.earlier_access || grant.grantee != access.owner))
       statements.push_back(grant_statement(definition, grant));
   }
   return join_sql(statements, "; ").render();
@@ -83,6 +86,16 @@ SqlText designation_of(const Definition& definition) {
   if (kind == "CONSTRAINT" || kind == "TRIGGER" || kind == "POLICY" || kind == "RULE")
     return head + bare + (definition.table.kind == ObjectName::Kind::kType ? " ON DOMAIN " : " ON ") + definition.table;
   return head + (name.schema.empty() ? SqlText{bare} : SqlText{definition.name});
+}
+
+std::string label_of(const Definition& definition) {
+  const TableName& name = definition.name.name;
+  const bool is_part = !definition.table.name.table.empty();
+  std::string label = definition.kind;
+  if (!name.table.empty()) label += " " + (is_part || name.schema.empty() ? display_name(name.table) : to_string(name));
+  if (name.table.empty() && !name.schema.empty()) label += " " + display_name(name.schema);
+  if (!definition.arguments.empty()) label += " (" + join_sql(definition.arguments).render() + ")";
+  return is_part ? label + " of " + to_string(definition.table.name) : label;
 }
 
 Definition stand_in_of(const Definition& definition) {

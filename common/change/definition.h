@@ -43,7 +43,16 @@ struct Property {
   SqlText change{};  // From another value, if `set` cannot do that.
 };
 
-inline constexpr std::string_view kPopulated = "populated";  // The key of a materialized view's having rows.
+// The keys that are treated apart.
+inline constexpr const char* kPopulated = "populated";
+inline constexpr const char* kRowSecurity = "row security";
+inline constexpr const char* kForcedRowSecurity = "forced row security";
+inline constexpr const char* kParentIndex = "parent";
+inline constexpr const char* kOwnedBy = "owned by";
+
+inline bool is_row_security(const Property& property) {
+  return property.key == kRowSecurity || property.key == kForcedRowSecurity;
+}
 
 struct Definition {
   ObjectAddress address{};
@@ -60,12 +69,14 @@ struct Definition {
   std::vector<std::string> roles{};  // That `create` names.
   bool can_run_code = false;         // To create it, or to set a property, evaluates expressions.
 
-  // The rest is not stored in the trail.
   std::vector<ObjectAddress> needs{};  // The users' objects that its SQL names.
   std::uint32_t version = 0;           // The xmin of the catalog row that has its code.
   DdlPhase phase = DdlPhase::kBeforeRows;
   std::vector<ObjectAddress> needed_columns{};  // Of the relations among `needs`.
   std::string omitted{};                        // What `create` leaves out, in words: a password, say.
+
+  // Of a table: its columns and their types, its parents and its partitioning, written alike by all versions.
+  SqlText shape{};
 
   // What can be created before `needs`, to be replaced by `create`: a shell type, a view of NULLs. For a
   // partition or a child, it is the table without its parents.
@@ -73,12 +84,14 @@ struct Definition {
   std::vector<ObjectAddress> stand_in_needs{};
   bool is_stand_in = false;  // `create` is that.
 
-  // An object that the target has keeps its code and its properties, and gets only those that it lacks.
+  // An object that the target has keeps its code and its properties, and gets only those that it lacks. A table or a
+  // domain of another design gets only row security. The trail does not store this.
   bool only_completes = false;
 };
 
 bool is_routine(const Definition& definition);
 SqlText designation_of(const Definition& definition);  // As after DROP: TRIGGER "touch" ON "public"."t".
+std::string label_of(const Definition& definition);    // For a message: TRIGGER touch of public.t.
 Definition stand_in_of(const Definition& definition);
 
 // The statements that say all of it, for people to read.

@@ -50,8 +50,9 @@ void put_object(ByteBuffer& out, const ObjectName& object) {
 }
 
 ObjectName read_object(ByteReader& reader) {
-  return {read_code(reader, ObjectName::Kind::kTable, ObjectName::Kind::kOfExtension, "an object's kind"), read_name(reader),
-          reader.read<std::uint32_t>("an object's id"), read_flag(reader), reader.read<std::uint32_t>("a schema's id")};
+  return {read_code(reader, ObjectName::Kind::kTable, ObjectName::Kind::kOfExtension, "an object's kind"),
+          read_name(reader), reader.read<std::uint32_t>("an object's id"), read_flag(reader),
+          reader.read<std::uint32_t>("a schema's id")};
 }
 
 void put_statement(ByteBuffer& out, const SqlText& statement) {
@@ -82,7 +83,8 @@ void put_access(ByteBuffer& out, const std::optional<Access>& access) {
   out.put_string(access->owner);
   out.put_varint(access->grants.size());
   for (const Grant& grant : access->grants) {
-    for (const std::string* text : {&grant.grantee, &grant.grantor, &grant.privilege, &grant.column}) out.put_string(*text);
+    for (const std::string* text : {&grant.grantee, &grant.grantor, &grant.privilege, &grant.column})
+      out.put_string(*text);
     out.put(grant.is_grantable);
   }
 }
@@ -91,8 +93,27 @@ std::optional<Access> read_access(ByteReader& reader) {
   if (!read_flag(reader)) return std::nullopt;
   Access access{read_text(reader)};
   for (std::size_t left = reader.read_count("an object's grants"); left > 0; --left)
-    access.grants.push_back({read_text(reader), read_text(reader), read_keywords(reader), read_text(reader), read_flag(reader)});
+    access.grants.push_back(
+        {read_text(reader), read_text(reader), read_keywords(reader), read_text(reader), read_flag(reader)});
   return access;
+}
+
+void put_addresses(ByteBuffer& out, const std::vector<ObjectAddress>& addresses) {
+  out.put_varint(addresses.size());
+  for (const ObjectAddress& address : addresses) {
+    out.put(address.catalog);
+    out.put(address.id);
+    out.put(address.column);
+  }
+}
+
+std::vector<ObjectAddress> read_addresses(ByteReader& reader) {
+  std::vector<ObjectAddress> addresses;
+  for (std::size_t left = reader.read_count("an object's needs"); left > 0; --left) {
+    addresses.push_back({reader.read<std::uint32_t>("a catalog's id"), reader.read<std::uint32_t>("an object's id"),
+                         reader.read<std::int32_t>("a column's number")});
+  }
+  return addresses;
 }
 
 void put_object_definition(ByteBuffer& out, const Definition& definition) {
@@ -114,22 +135,41 @@ void put_object_definition(ByteBuffer& out, const Definition& definition) {
   out.put_varint(definition.roles.size());
   for (const std::string& role : definition.roles) out.put_string(role);
   out.put(definition.can_run_code);
+  put_code(out, definition.phase);
+  out.put(definition.version);
+  out.put_string(definition.omitted);
+  put_statement(out, definition.shape);
+  put_statement(out, definition.stand_in);
+  out.put(definition.is_stand_in);
+  for (const auto* needs : {&definition.needs, &definition.needed_columns, &definition.stand_in_needs})
+    put_addresses(out, *needs);
 }
 
 Definition read_object_definition(ByteReader& reader) {
-  Definition definition{.address = {reader.read<std::uint32_t>("a catalog's id"), reader.read<std::uint32_t>("an object's id")},
-                        .kind = read_keywords(reader),
-                        .name = read_object(reader),
-                        .table = read_object(reader)};
+  Definition definition{
+      .address = {reader.read<std::uint32_t>("a catalog's id"), reader.read<std::uint32_t>("an object's id")},
+      .kind = read_keywords(reader),
+      .name = read_object(reader),
+      .table = read_object(reader)};
   for (std::size_t left = reader.read_count("an object's arguments"); left > 0; --left)
     definition.arguments.push_back(read_statement(reader));
   definition.create = read_statement(reader);
   for (std::size_t left = reader.read_count("an object's properties"); left > 0; --left)
-    definition.properties.push_back({read_text(reader), read_statement(reader), read_statement(reader), read_statement(reader)});
+    definition.properties.push_back(
+        {read_text(reader), read_statement(reader), read_statement(reader), read_statement(reader)});
   definition.access = read_access(reader);
   definition.earlier_access = read_access(reader);
-  for (std::size_t left = reader.read_count("an object's roles"); left > 0; --left) definition.roles.push_back(read_text(reader));
+  for (std::size_t left = reader.read_count("an object's roles"); left > 0; --left)
+    definition.roles.push_back(read_text(reader));
   definition.can_run_code = read_flag(reader);
+  definition.phase = read_code(reader, DdlPhase::kBeforeRows, DdlPhase::kAfterAllTables, "an object's phase");
+  definition.version = reader.read<std::uint32_t>("an object's version");
+  definition.omitted = read_text(reader);
+  definition.shape = read_statement(reader);
+  definition.stand_in = read_statement(reader);
+  definition.is_stand_in = read_flag(reader);
+  for (auto* needs : {&definition.needs, &definition.needed_columns, &definition.stand_in_needs})
+    *needs = read_addresses(reader);
   return definition;
 }
 
@@ -182,7 +222,8 @@ Ddl read_ddl(ByteReader& reader) {
   if (read_flag(reader)) ddl.value = read_text(reader);
   if ((flags & kHasOwner) != 0) ddl.owner = read_text(reader);
   ddl.is_essential = (flags & kEssential) != 0;
-  if (ddl.effect == DdlEffect::kDefine) ddl.definition = std::make_shared<const Definition>(read_object_definition(reader));
+  if (ddl.effect == DdlEffect::kDefine)
+    ddl.definition = std::make_shared<const Definition>(read_object_definition(reader));
   return ddl;
 }
 

@@ -28,9 +28,10 @@ std::string function_setting(const std::string& word, const std::string& functio
 }
 
 std::string name_in(const std::string& rows, const std::string& prefix, const std::string& id) {
-  return fmt::format("(SELECT named.{1}namespace::regnamespace || '.' || quote_ident(named.{1}name) FROM {0} named "
-                     "WHERE named.oid = {2})",
-                     rows, prefix, id);
+  return fmt::format(
+      "(SELECT named.{1}namespace::regnamespace || '.' || quote_ident(named.{1}name) FROM {0} named "
+      "WHERE named.oid = {2})",
+      rows, prefix, id);
 }
 
 }  // namespace redogate::postgres

@@ -43,7 +43,8 @@ std::string property_if(const std::string& condition, const std::string& key, co
                         const std::string& set, const std::string& reset);
 // For a text[] of a foreign object's options: " OPTIONS (...)" or nothing; and a property for each.
 std::string options_clause(const std::string& options);
-std::string option_properties(const std::string& options, const std::string& head, const std::string& key = "'option '");
+std::string option_properties(const std::string& options, const std::string& head,
+                              const std::string& key = "'option '");
 // ", WORD = function", or NULL for none.
 std::string function_setting(const std::string& word, const std::string& function);
 // The qualified name of a row of pg_collation, pg_opclass or the like, whose columns begin with `prefix`.

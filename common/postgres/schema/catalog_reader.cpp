@@ -64,8 +64,8 @@ CatalogStatements statements_of(const CatalogQuery& query) {
                          AND objid = coalesce(t.oid, d.oid) AND deptype = 'e' OFFSET 0)
          ORDER BY o.oid)",
       query.kind, query.name, query.arguments, query.create, query.stand_in, query.owner, query.roles,
-      query.can_run_code, query.phase, query.version, query.omitted, from, where, query.condition, query.schema, query.id,
-      query.kind);
+      query.can_run_code, query.phase, query.version, query.omitted, from, where, query.condition, query.schema,
+      query.id, query.kind);
   if (!query.properties.empty()) {
     statements.properties = fmt::format("SELECT o.oid, property.* {}, LATERAL (({})) property {}", from,
                                         join(query.properties, ") UNION ALL ("), where);
@@ -137,8 +137,23 @@ class CatalogBatch {
 
  private:
   enum Field : std::uint8_t {
-    kId, kKind, kSchema, kName, kRelation, kDomain, kTableSchema, kTableName, kArguments, kCreate, kStandIn, kOwner,
-    kRoles, kCanRunCode, kPhase, kVersion, kOmitted
+    kId,
+    kKind,
+    kSchema,
+    kName,
+    kRelation,
+    kDomain,
+    kTableSchema,
+    kTableName,
+    kArguments,
+    kCreate,
+    kStandIn,
+    kOwner,
+    kRoles,
+    kCanRunCode,
+    kPhase,
+    kVersion,
+    kOmitted
   };
 
   SqlText sql_of(std::uint32_t id, std::string_view text) { return with_names_apart(text, dependencies_[id].names); }
@@ -157,8 +172,10 @@ class CatalogBatch {
     Dependencies& dependencies = dependencies_[id];
     if (catalog_ == catalog::kStatistics || catalog_ == catalog::kConversion)
       dependencies.names.emplace(definition.name.name, KnownName{definition.name});
-    for (const std::string& argument : split_sql_list(text(kArguments))) definition.arguments.push_back(sql_of(id, argument));
-    definition.create = catalog_ == catalog::kSchema ? "CREATE " + designation_of(definition) : sql_of(id, text(kCreate));
+    for (const std::string& argument : split_sql_list(text(kArguments)))
+      definition.arguments.push_back(sql_of(id, argument));
+    definition.create =
+        catalog_ == catalog::kSchema ? "CREATE " + designation_of(definition) : sql_of(id, text(kCreate));
     if (!objects.is_null(row, kOwner)) definition.access = Access{text(kOwner)};
     for (const std::string& role : split_sql_list(text(kRoles))) definition.roles.push_back(unquoted_name(role));
     definition.can_run_code = objects.boolean(row, kCanRunCode);
@@ -175,9 +192,11 @@ class CatalogBatch {
     definition.stand_in = sql_of(definition.address.id, statement);
     const bool has_types = definition.name.kind == ObjectName::Kind::kTable || definition.kind == "DOMAIN";
     for (const ObjectAddress& need : dependencies_[definition.address.id].needs_of_shape) {
-      const bool is_default = definition.kind == "DOMAIN" && (need.catalog == catalog::kRoutine || need.catalog == catalog::kRelation);
+      const bool is_default =
+          definition.kind == "DOMAIN" && (need.catalog == catalog::kRoutine || need.catalog == catalog::kRelation);
       const bool is_parent = definition.kind != "VIEW" && need.catalog == catalog::kRelation;
-      if (has_types ? !is_default && !is_parent : need.catalog == catalog::kSchema || need.catalog == catalog::kAccessMethod)
+      if (has_types ? !is_default && !is_parent
+                    : need.catalog == catalog::kSchema || need.catalog == catalog::kAccessMethod)
         definition.stand_in_needs.push_back(need);
     }
   }
@@ -191,6 +210,7 @@ class CatalogBatch {
     for (const auto& [id, statement] : read_table_statements(connection_, oid_array(tables))) {
       Definition& definition = definitions_.at(id);
       definition.create = sql_of(id, statement.create);
+      definition.shape = sql_of(id, statement.shape);
       definition.can_run_code = statement.can_run_code;
       set_stand_in(definition, statement.without_parents);
     }
@@ -213,15 +233,17 @@ class CatalogBatch {
       Definition& definition = definitions_.at(oid_at(found, row, 0));
       const std::string column = found.text(row, 1);
       const std::string name = found.text(row, 3);
-      const SqlText object = column.empty() ? designation_of(definition) : "COLUMN " + SqlText{definition.name} + "." + column;
+      const SqlText object =
+          column.empty() ? designation_of(definition) : "COLUMN " + SqlText{definition.name} + "." + column;
       if (found.value(row, 2) == "x") {
         definition.properties.push_back({"depends on " + name, "ALTER " + object + " DEPENDS ON EXTENSION " + name,
                                          "ALTER " + object + " NO DEPENDS ON EXTENSION " + name});
         continue;
       }
       const SqlText head = (name.empty() ? "COMMENT" : "SECURITY LABEL FOR " + name) + " ON " + object + " IS ";
-      definition.properties.push_back({(name.empty() ? "comment" : "label for " + name) + (column.empty() ? "" : " of " + column),
-                                       head + found.text(row, 4), head + "NULL"});
+      definition.properties.push_back(
+          {(name.empty() ? "comment" : "label for " + name) + (column.empty() ? "" : " of " + column),
+           head + found.text(row, 4), head + "NULL"});
     }
   }
 

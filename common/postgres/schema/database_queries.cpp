@@ -25,15 +25,17 @@ CatalogQuery extensions() {
 }
 
 CatalogQuery languages() {
-  return {.id = catalog::kLanguage,
-          .rows = "pg_language",
-          .kind = "'LANGUAGE'",
-          .name = "o.lanname",
-          .create = R"(concat('CREATE OR REPLACE ', CASE WHEN o.lanpltrusted THEN 'TRUSTED ' END, 'LANGUAGE ', quote_ident(o.lanname),
+  return {
+      .id = catalog::kLanguage,
+      .rows = "pg_language",
+      .kind = "'LANGUAGE'",
+      .name = "o.lanname",
+      .create =
+          R"(concat('CREATE OR REPLACE ', CASE WHEN o.lanpltrusted THEN 'TRUSTED ' END, 'LANGUAGE ', quote_ident(o.lanname),
               ' HANDLER ', o.lanplcallfoid::regproc, ' INLINE ' || nullif(o.laninline, 0)::regproc,
               ' VALIDATOR ' || nullif(o.lanvalidator, 0)::regproc))",
-          .owner = "o.lanowner",
-          .acl = "coalesce(o.lanacl, acldefault('l', o.lanowner))"};
+      .owner = "o.lanowner",
+      .acl = "coalesce(o.lanacl, acldefault('l', o.lanowner))"};
 }
 
 CatalogQuery access_methods() {
@@ -41,8 +43,9 @@ CatalogQuery access_methods() {
           .rows = "pg_am",
           .kind = "'ACCESS METHOD'",
           .name = "o.amname",
-          .create = "format('CREATE ACCESS METHOD %I TYPE %s HANDLER %s', o.amname, "
-                    "CASE o.amtype WHEN 'i' THEN 'INDEX' ELSE 'TABLE' END, o.amhandler)"};
+          .create =
+              "format('CREATE ACCESS METHOD %I TYPE %s HANDLER %s', o.amname, "
+              "CASE o.amtype WHEN 'i' THEN 'INDEX' ELSE 'TABLE' END, o.amhandler)"};
 }
 
 CatalogQuery event_triggers() {
@@ -79,9 +82,10 @@ CatalogQuery text_search_parsers() {
           .kind = "'TEXT SEARCH PARSER'",
           .schema = "o.prsnamespace",
           .name = "o.prsname",
-          .create = fmt::format("concat('CREATE TEXT SEARCH PARSER ', q, ' (START = ', o.prsstart, {}, {}, {}, {}, ')')",
-                                function_setting("GETTOKEN", "o.prstoken"), function_setting("END", "o.prsend"),
-                                function_setting("LEXTYPES", "o.prslextype"), function_setting("HEADLINE", "o.prsheadline"))};
+          .create =
+              fmt::format("concat('CREATE TEXT SEARCH PARSER ', q, ' (START = ', o.prsstart, {}, {}, {}, {}, ')')",
+                          function_setting("GETTOKEN", "o.prstoken"), function_setting("END", "o.prsend"),
+                          function_setting("LEXTYPES", "o.prslextype"), function_setting("HEADLINE", "o.prsheadline"))};
 }
 
 CatalogQuery text_search_templates() {
@@ -100,8 +104,9 @@ CatalogQuery text_search_dictionaries() {
           .kind = "'TEXT SEARCH DICTIONARY'",
           .schema = "o.dictnamespace",
           .name = "o.dictname",
-          .create = fmt::format("concat('CREATE TEXT SEARCH DICTIONARY ', q, ' (TEMPLATE = ', {}, ', ' || o.dictinitoption, ')')",
-                                name_in("pg_ts_template", "tmpl", "o.dicttemplate")),
+          .create = fmt::format(
+              "concat('CREATE TEXT SEARCH DICTIONARY ', q, ' (TEMPLATE = ', {}, ', ' || o.dictinitoption, ')')",
+              name_in("pg_ts_template", "tmpl", "o.dicttemplate")),
           .owner = "o.dictowner",
           // The server keeps them as a list in SQL, of names and constants. A name by itself removes its option.
           .properties = {R"sql(
@@ -135,34 +140,39 @@ CatalogQuery foreign_data_wrappers() {
           .create = "'CREATE FOREIGN DATA WRAPPER ' || quote_ident(o.fdwname) || " + options_clause("o.fdwoptions"),
           .owner = "o.fdwowner",
           .acl = "coalesce(o.fdwacl, acldefault('F', o.fdwowner))",
-          .properties = {property_if("o.fdwhandler <> 0", "handler", alter, "' HANDLER ' || o.fdwhandler::regproc", "' NO HANDLER'"),
-                         property_if("o.fdwvalidator <> 0", "validator", alter, "' VALIDATOR ' || o.fdwvalidator::regproc",
-                                     "' NO VALIDATOR'"),
+          .properties = {property_if("o.fdwhandler <> 0", "handler", alter, "' HANDLER ' || o.fdwhandler::regproc",
+                                     "' NO HANDLER'"),
+                         property_if("o.fdwvalidator <> 0", "validator", alter,
+                                     "' VALIDATOR ' || o.fdwvalidator::regproc", "' NO VALIDATOR'"),
                          option_properties("o.fdwoptions", alter)}};
 }
 
 CatalogQuery foreign_servers() {
   const std::string alter = "'ALTER SERVER ' || quote_ident(o.srvname)";
-  return {.id = catalog::kForeignServer,
-          .rows = "pg_foreign_server",
-          .kind = "'SERVER'",
-          .name = "o.srvname",
-          .create = R"(concat('CREATE SERVER ', quote_ident(o.srvname), ' TYPE ' || quote_literal(o.srvtype), ' FOREIGN DATA WRAPPER ',
+  return {
+      .id = catalog::kForeignServer,
+      .rows = "pg_foreign_server",
+      .kind = "'SERVER'",
+      .name = "o.srvname",
+      .create =
+          R"(concat('CREATE SERVER ', quote_ident(o.srvname), ' TYPE ' || quote_literal(o.srvtype), ' FOREIGN DATA WRAPPER ',
               (SELECT quote_ident(fdwname) FROM pg_foreign_data_wrapper WHERE oid = o.srvfdw)) || )" +
-                    options_clause("o.srvoptions"),
-          .owner = "o.srvowner",
-          .acl = "coalesce(o.srvacl, acldefault('S', o.srvowner))",
-          .properties = {property_if("o.srvversion IS NOT NULL", "version", alter, "' VERSION ' || quote_literal(o.srvversion)",
-                                     "' VERSION NULL'"),
-                         option_properties("o.srvoptions", alter)}};
+          options_clause("o.srvoptions"),
+      .owner = "o.srvowner",
+      .acl = "coalesce(o.srvacl, acldefault('S', o.srvowner))",
+      .properties = {property_if("o.srvversion IS NOT NULL", "version", alter,
+                                 "' VERSION ' || quote_literal(o.srvversion)", "' VERSION NULL'"),
+                     option_properties("o.srvoptions", alter)}};
 }
 
 // Each wrapper has its own names for secrets, so only the options that are known to be none leave the server.
 CatalogQuery user_mappings() {
   const std::string is_plain = "lower(split_part(option, '=', 1)) IN ('user', 'username', 'password_required')";
-  const std::string options = "nullif(ARRAY(SELECT option FROM unnest(o.umoptions) option WHERE " + is_plain + "), '{}')";
+  const std::string options =
+      "nullif(ARRAY(SELECT option FROM unnest(o.umoptions) option WHERE " + is_plain + "), '{}')";
   const std::string mapping =
-      "format('USER MAPPING FOR %s SERVER %I', CASE o.umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(o.usename) END, o.srvname)";
+      "format('USER MAPPING FOR %s SERVER %I', CASE o.umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(o.usename) END, "
+      "o.srvname)";
   return {.id = catalog::kUserMapping,
           .rows = "(SELECT umid AS oid, * FROM pg_user_mappings)",
           .kind = "'USER MAPPING'",
@@ -182,10 +192,18 @@ CatalogQuery user_mappings() {
 }  // namespace
 
 std::vector<CatalogQuery> database_queries() {
-  return {schemas(),           extensions(),           languages(),
-          access_methods(),    event_triggers(),       default_privileges(),
-          text_search_parsers(), text_search_templates(), text_search_dictionaries(),
-          text_search_configurations(), foreign_data_wrappers(), foreign_servers(),
+  return {schemas(),
+          extensions(),
+          languages(),
+          access_methods(),
+          event_triggers(),
+          default_privileges(),
+          text_search_parsers(),
+          text_search_templates(),
+          text_search_dictionaries(),
+          text_search_configurations(),
+          foreign_data_wrappers(),
+          foreign_servers(),
           user_mappings()};
 }
 

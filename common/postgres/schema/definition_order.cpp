@@ -1,6 +1,6 @@
 // Of the objects whose needs are met, the one of the earliest kind comes next. That also serves the needs which the
-// server does not record: a view on a cast, or a domain's check on having no columns yet. When none is ready, each has a
-// need that waits too, so following needs leads into a circle. One link of it is moved to a stand-in, or else cut.
+// server does not record: a view on a cast, or a domain's check on having no columns yet. When none is ready, each has
+// a need that waits too, so following needs leads into a circle. One link of it is moved to a stand-in, or else cut.
 #include "common/postgres/schema/definition_order.h"
 
 #include <algorithm>
@@ -12,14 +12,40 @@ namespace redogate::postgres {
 namespace {
 
 // Tables come before defaults and keys, which a new partition would otherwise take over.
-constexpr auto kKindsInOrder = std::to_array<std::string_view>(
-    {"SCHEMA", "EXTENSION", "LANGUAGE", "COLLATION", "TYPE", "DOMAIN", "CAST", "TRANSFORM", "OPERATOR FAMILY",
-     "OPERATOR CLASS", "OPERATOR", "FUNCTION", "AGGREGATE", "", "TABLE", "FOREIGN TABLE", "SEQUENCE", "PROCEDURE", "VIEW",
-     "MATERIALIZED VIEW", "DEFAULT", "CONSTRAINT", "INDEX", "STATISTICS", "POLICY", "TRIGGER", "RULE", "DEFAULT PRIVILEGES",
-     "EVENT TRIGGER"});
+constexpr auto kKindsInOrder = std::to_array<std::string_view>({"SCHEMA",
+                                                                "EXTENSION",
+                                                                "LANGUAGE",
+                                                                "COLLATION",
+                                                                "TYPE",
+                                                                "DOMAIN",
+                                                                "CAST",
+                                                                "TRANSFORM",
+                                                                "OPERATOR FAMILY",
+                                                                "OPERATOR CLASS",
+                                                                "OPERATOR",
+                                                                "FUNCTION",
+                                                                "AGGREGATE",
+                                                                "",
+                                                                "TABLE",
+                                                                "FOREIGN TABLE",
+                                                                "SEQUENCE",
+                                                                "PROCEDURE",
+                                                                "VIEW",
+                                                                "MATERIALIZED VIEW",
+                                                                "DEFAULT",
+                                                                "CONSTRAINT",
+                                                                "INDEX",
+                                                                "STATISTICS",
+                                                                "POLICY",
+                                                                "TRIGGER",
+                                                                "RULE",
+                                                                "DEFAULT PRIVILEGES",
+                                                                "EVENT TRIGGER"});
 
 std::ptrdiff_t rank_of(const Definition& definition) {
-  const auto rank = [](std::string_view kind) { return std::ranges::find(kKindsInOrder, kind) - kKindsInOrder.begin(); };
+  const auto rank = [](std::string_view kind) {
+    return std::ranges::find(kKindsInOrder, kind) - kKindsInOrder.begin();
+  };
   if (definition.table.kind == ObjectName::Kind::kType) return rank("DOMAIN");
   return rank(definition.kind) < std::ssize(kKindsInOrder) ? rank(definition.kind) : rank("");
 }
@@ -64,7 +90,8 @@ class NeedsSorter {
 
   void link(std::size_t at) {
     for (const ObjectAddress& need : definitions_[at].needs) {
-      if (const auto found = places_.find(need); found != places_.end() && found->second != at) await(at, found->second);
+      if (const auto found = places_.find(need); found != places_.end() && found->second != at)
+        await(at, found->second);
     }
     check_ready(at);
   }

@@ -19,7 +19,8 @@ struct SqlToken {
 // The server doubles a quote within quotes, and never escapes it.
 std::size_t quoted_size(std::string_view sql) {
   std::size_t end = 0;
-  while (end < sql.size() && sql[end] == sql.front()) end = std::min(sql.find(sql.front(), end + 1), sql.size() - 1) + 1;
+  while (end < sql.size() && sql[end] == sql.front())
+    end = std::min(sql.find(sql.front(), end + 1), sql.size() - 1) + 1;
   return end;
 }
 
@@ -87,7 +88,8 @@ class NameFinder {
     if (!begins_pair(at) || token(at - 1).text == "::") return;
     const ObjectName* table = find(pair_at(at), false);
     const bool has_alias = token(at + 3).kind == kBlank && token(at + 4).kind == kName;
-    if (table != nullptr && table->kind == ObjectName::Kind::kTable && !has_alias) qualifiers_[table->name.table] = table;
+    if (table != nullptr && table->kind == ObjectName::Kind::kTable && !has_alias)
+      qualifiers_[table->name.table] = table;
   }
 
   // Each returns how many tokens it has taken.

@@ -13,7 +13,8 @@ struct KnownName {
 };
 using KnownNames = std::multimap<TableName, KnownName>;
 
-// The same SQL, with each known name as a piece of its own. Constants stay text, but for those of regclass and its like.
+// The same SQL, with each known name as a piece of its own. Constants stay text, but for those of regclass and its
+// like.
 SqlText with_names_apart(std::string_view sql, const KnownNames& known);
 
 // The parts of a list with commas, which may also be within quotes.

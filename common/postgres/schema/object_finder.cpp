@@ -21,7 +21,8 @@ Lookup lookup(std::uint32_t catalog, std::string_view rows_where) {
 }
 
 Lookup lookup_in_schema(std::uint32_t catalog, const char* rows, const char* prefix, std::string_view more = "true") {
-  return lookup(catalog, fmt::format("{0} o WHERE {1}name = called AND {1}namespace = home AND {2}", rows, prefix, more));
+  return lookup(catalog,
+                fmt::format("{0} o WHERE {1}name = called AND {1}namespace = home AND {2}", rows, prefix, more));
 }
 
 std::map<std::string, Lookup> make_lookups() {
@@ -31,44 +32,55 @@ std::map<std::string, Lookup> make_lookups() {
   };
   std::map<std::string, Lookup> lookups{
       {"SCHEMA", lookup(kSchema, "pg_namespace o WHERE oid = home")},
-      {"INDEX", lookup(kRelation, "pg_index JOIN pg_class o ON oid = indexrelid WHERE indrelid = to_regclass(whole) AND relname = called")},
-      {"DEFAULT", lookup(kDefault, "pg_attrdef o JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum "
-                                   "WHERE adrelid = to_regclass(whole) AND attname = called")},
+      {"INDEX",
+       lookup(kRelation,
+              "pg_index JOIN pg_class o ON oid = indexrelid WHERE indrelid = to_regclass(whole) AND relname = called")},
+      {"DEFAULT", lookup(kDefault,
+                         "pg_attrdef o JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum "
+                         "WHERE adrelid = to_regclass(whole) AND attname = called")},
       {"CONSTRAINT", lookup(kConstraint, "pg_constraint o WHERE conrelid = to_regclass(whole) AND conname = called")},
-      {"DOMAIN CONSTRAINT", lookup(kConstraint, "pg_constraint o WHERE contypid = to_regtype(whole) AND conname = called")},
+      {"DOMAIN CONSTRAINT",
+       lookup(kConstraint, "pg_constraint o WHERE contypid = to_regtype(whole) AND conname = called")},
       {"TRIGGER", lookup(kTrigger, "pg_trigger o WHERE tgrelid = to_regclass(whole) AND tgname = called")},
       {"POLICY", lookup(kPolicy, "pg_policy o WHERE polrelid = to_regclass(whole) AND polname = called")},
       {"RULE", lookup(kRule, "pg_rewrite o WHERE ev_class = to_regclass(whole) AND rulename = called")},
       {"STATISTICS", lookup_in_schema(kStatistics, "pg_statistic_ext", "stx")},
       {"COLLATION", lookup_in_schema(kCollation, "pg_collation", "coll")},
       {"CONVERSION", lookup_in_schema(kConversion, "pg_conversion", "con")},
-      {"OPERATOR", lookup_in_schema(kOperator, "pg_operator", "opr",
-                                    "oprleft = CASE given[1] WHEN 'NONE' THEN 0 ELSE to_regtype(nullif(given[1], 'NONE'))::oid END "
-                                    "AND oprright = to_regtype(given[2])")},
+      {"OPERATOR",
+       lookup_in_schema(kOperator, "pg_operator", "opr",
+                        "oprleft = CASE given[1] WHEN 'NONE' THEN 0 ELSE to_regtype(nullif(given[1], 'NONE'))::oid END "
+                        "AND oprright = to_regtype(given[2])")},
       {"OPERATOR CLASS", lookup_in_schema(kOperatorClass, "pg_opclass", "opc", of_method("opcmethod"))},
       {"OPERATOR FAMILY", lookup_in_schema(kOperatorFamily, "pg_opfamily", "opf", of_method("opfmethod"))},
       {"TEXT SEARCH CONFIGURATION", lookup_in_schema(kTextSearchConfiguration, "pg_ts_config", "cfg")},
       {"TEXT SEARCH DICTIONARY", lookup_in_schema(kTextSearchDictionary, "pg_ts_dict", "dict")},
       {"TEXT SEARCH PARSER", lookup_in_schema(kTextSearchParser, "pg_ts_parser", "prs")},
       {"TEXT SEARCH TEMPLATE", lookup_in_schema(kTextSearchTemplate, "pg_ts_template", "tmpl")},
-      {"CAST", lookup(kCast, "pg_cast o WHERE castsource = to_regtype(given[1]) AND casttarget = to_regtype(given[2])")},
-      {"TRANSFORM", lookup(kTransform, "pg_transform o JOIN pg_language l ON l.oid = trflang "
-                                       "WHERE trftype = to_regtype(given[1]) AND lanname = called")},
+      {"CAST",
+       lookup(kCast, "pg_cast o WHERE castsource = to_regtype(given[1]) AND casttarget = to_regtype(given[2])")},
+      {"TRANSFORM", lookup(kTransform,
+                           "pg_transform o JOIN pg_language l ON l.oid = trflang "
+                           "WHERE trftype = to_regtype(given[1]) AND lanname = called")},
       {"EXTENSION", lookup(kExtension, "pg_extension o WHERE extname = called")},
       {"LANGUAGE", lookup(kLanguage, "pg_language o WHERE lanname = called")},
       {"ACCESS METHOD", lookup(kAccessMethod, "pg_am o WHERE amname = called")},
       {"EVENT TRIGGER", lookup(kEventTrigger, "pg_event_trigger o WHERE evtname = called")},
       {"FOREIGN DATA WRAPPER", lookup(kForeignDataWrapper, "pg_foreign_data_wrapper o WHERE fdwname = called")},
       {"SERVER", lookup(kForeignServer, "pg_foreign_server o WHERE srvname = called")},
-      {"USER MAPPING", lookup(kUserMapping, "(SELECT umid AS oid, * FROM pg_user_mappings) o WHERE quote_ident(srvname) = given[1] "
-                                            "AND CASE umuser WHEN 0 THEN '' ELSE usename END = called")},
-      {"DEFAULT PRIVILEGES", lookup(kDefaultPrivileges, "pg_default_acl o WHERE pg_get_userbyid(defaclrole) = called AND "
-                                    "defaclobjtype::text = given[1] AND defaclnamespace = CASE $1 WHEN '' THEN 0 ELSE home END")}};
+      {"USER MAPPING", lookup(kUserMapping,
+                              "(SELECT umid AS oid, * FROM pg_user_mappings) o WHERE quote_ident(srvname) = given[1] "
+                              "AND CASE umuser WHEN 0 THEN '' ELSE usename END = called")},
+      {"DEFAULT PRIVILEGES",
+       lookup(kDefaultPrivileges,
+              "pg_default_acl o WHERE pg_get_userbyid(defaclrole) = called AND "
+              "defaclobjtype::text = given[1] AND defaclnamespace = CASE $1 WHEN '' THEN 0 ELSE home END")}};
   for (const char* kind : {"TABLE", "FOREIGN TABLE", "VIEW", "MATERIALIZED VIEW", "SEQUENCE"})
     lookups[kind] = lookup_in_schema(kRelation, "pg_class", "rel");
   // The server moves an array type out of the way of a new type.
   for (const char* kind : {"TYPE", "DOMAIN"})
-    lookups[kind] = lookup_in_schema(kType, "pg_type", "typ", "NOT EXISTS (SELECT FROM pg_type WHERE oid = o.typelem AND typarray = o.oid)");
+    lookups[kind] = lookup_in_schema(kType, "pg_type", "typ",
+                                     "NOT EXISTS (SELECT FROM pg_type WHERE oid = o.typelem AND typarray = o.oid)");
   // to_regtype() fails for a shell type, so a type with a schema goes by its name.
   for (const char* kind : {"FUNCTION", "PROCEDURE", "AGGREGATE", "ROUTINE"}) {
     lookups[kind] = lookup_in_schema(kRoutine, "pg_proc", "pro", R"(pronargs = cardinality(given) AND NOT EXISTS (
@@ -109,7 +121,8 @@ constexpr const char* kMemberQuery = R"(
 
 }  // namespace
 
-std::optional<ObjectAddress> find_object(Connection& connection, const Definition& definition, const NameMapper& names) {
+std::optional<ObjectAddress> find_object(Connection& connection, const Definition& definition,
+                                         const NameMapper& names) {
   static const std::map<std::string, Lookup> lookups = make_lookups();
   const bool is_of_domain = definition.table.kind == ObjectName::Kind::kType;
   const auto entry = lookups.find(is_of_domain ? "DOMAIN " + definition.kind : definition.kind);

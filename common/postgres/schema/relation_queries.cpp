@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "common/change/definition.h"
 #include "common/postgres/schema/catalog_queries.h"
 #include "common/postgres/schema/table_statement.h"
 
@@ -8,17 +9,20 @@ namespace {
 
 constexpr const char* kAlterItsTable = "'ALTER TABLE ONLY ' || t.oid::regclass";
 
+// Some builds of the server note a position of their own among a column's options, as pg_attver. No user has set it.
 std::string storage_options(const std::string& options, const std::string& head, const std::string& prefix = "") {
   return fmt::format(R"(
     SELECT 'option {2}' || option_name, {1} || format(' SET ({2}%I = %L)', option_name, option_value),
-           {1} || format(' RESET ({2}%I)', option_name), '' FROM pg_options_to_table({0}))",
+           {1} || format(' RESET ({2}%I)', option_name), '' FROM pg_options_to_table({0})
+    WHERE option_name <> 'pg_attver')",
                      options, head, prefix);
 }
 
 std::string with_clause(const std::string& options) {
-  return fmt::format("coalesce((SELECT ' WITH (' || string_agg(format('%I = %L', option_name, option_value), ', ') || ')' "
-                     "FROM pg_options_to_table({})), '')",
-                     options);
+  return fmt::format(
+      "coalesce((SELECT ' WITH (' || string_agg(format('%I = %L', option_name, option_value), ', ') || ')' "
+      "FROM pg_options_to_table({})), '')",
+      options);
 }
 
 // For the index with this OID, which may be a constraint's.
@@ -26,7 +30,7 @@ std::string index_properties(const std::string& index) {
   const std::string alter = "'ALTER INDEX ' || x.oid::regclass";
   return fmt::format(
       R"(SELECT p.* FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid, LATERAL ({1} UNION ALL {2} UNION ALL {3}
-         UNION ALL SELECT 'parent', format('ALTER INDEX %s ATTACH PARTITION %s', inhparent::regclass, x.oid::regclass), '', ''
+         UNION ALL SELECT '{5}', format('ALTER INDEX %s ATTACH PARTITION %s', inhparent::regclass, x.oid::regclass), '', ''
                    FROM pg_inherits WHERE inhrelid = x.oid
          UNION ALL SELECT 'statistics of ' || attnum, {4} || format(' ALTER %s SET STATISTICS %s', attnum, attstattarget),
                           {4} || format(' ALTER %s SET STATISTICS -1', attnum), ''
@@ -37,15 +41,16 @@ std::string index_properties(const std::string& index) {
                   "' SET WITHOUT CLUSTER'"),
       property_if("i.indisreplident", "replica identity", kAlterItsTable,
                   "' REPLICA IDENTITY USING INDEX ' || quote_ident(x.relname)", "' REPLICA IDENTITY DEFAULT'"),
-      alter);
+      alter, kParentIndex);
 }
 
 std::string column_properties() {
   const std::string alter = "format('ALTER TABLE ONLY %s ALTER %I', q, a.attname)";
   const auto storage = [](const char* code) {
-    return fmt::format("' SET STORAGE ' || CASE {} WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' "
-                       "ELSE 'EXTENDED' END",
-                       code);
+    return fmt::format(
+        "' SET STORAGE ' || CASE {} WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' "
+        "ELSE 'EXTENDED' END",
+        code);
   };
   return fmt::format(
       R"(SELECT p.key || ' of ' || quote_ident(a.attname), p.set, p.reset, p.change
@@ -99,9 +104,9 @@ CatalogQuery relations() {
       .phase = "CASE WHEN ix.indrelid IS NULL THEN 0 WHEN t.relkind = 'm' THEN 2 ELSE 1 END",
       .version = "coalesce((SELECT xmin FROM pg_rewrite WHERE ev_class = o.oid AND rulename = '_RETURN'), o.xmin)",
       .properties = {
-          property_if("o.relrowsecurity", "row security", alter, "' ENABLE ROW LEVEL SECURITY'",
+          property_if("o.relrowsecurity", kRowSecurity, alter, "' ENABLE ROW LEVEL SECURITY'",
                       "' DISABLE ROW LEVEL SECURITY'"),
-          property_if("o.relforcerowsecurity", "forced row security", alter, "' FORCE ROW LEVEL SECURITY'",
+          property_if("o.relforcerowsecurity", kForcedRowSecurity, alter, "' FORCE ROW LEVEL SECURITY'",
                       "' NO FORCE ROW LEVEL SECURITY'"),
           property_if("o.relkind IN ('r', 'p', 'm') AND o.relreplident IN ('f', 'n')", "replica identity", alter,
                       "' REPLICA IDENTITY ' || CASE o.relreplident WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END",
@@ -113,13 +118,13 @@ CatalogQuery relations() {
           index_properties("o.oid"),
           property_if("o.relkind = 'S' AND o.relpersistence = 'u'", "unlogged", "'ALTER SEQUENCE ' || q",
                       "' SET UNLOGGED'", "' SET LOGGED'"),
-          property_if("link.deptype = 'a'", "owned by", "'ALTER SEQUENCE ' || q",
+          property_if("link.deptype = 'a'", kOwnedBy, "'ALTER SEQUENCE ' || q",
                       "format(' OWNED BY %s.%I', t.oid::regclass, c.attname)", "' OWNED BY NONE'"),
           R"(SELECT 'comment of ' || quote_ident(conname), format('COMMENT ON CONSTRAINT %I ON %s IS %L', conname, q, description),
                     format('COMMENT ON CONSTRAINT %I ON %s IS NULL', conname, q), ''
              FROM pg_constraint k JOIN pg_description ON objoid = k.oid AND classoid = 2606
              WHERE conrelid = o.oid AND contype = 'n' AND convalidated)",
-          property_if("o.relkind = 'm' AND o.relispopulated", "populated", "'REFRESH MATERIALIZED VIEW ' || q", "''",
+          property_if("o.relkind = 'm' AND o.relispopulated", kPopulated, "'REFRESH MATERIALIZED VIEW ' || q", "''",
                       "' WITH NO DATA'"),
       }};
 }
@@ -133,42 +138,43 @@ CatalogQuery defaults() {
           .schema = "t.relnamespace",
           .name = "c.attname",
           .relation = "o.adrelid",
-          .create = "format('ALTER TABLE ONLY %s ALTER %I SET DEFAULT ', t.oid::regclass, c.attname) || "
-                    "pg_get_expr(o.adbin, o.adrelid)",
+          .create =
+              "format('ALTER TABLE ONLY %s ALTER %I SET DEFAULT ', t.oid::regclass, c.attname) || "
+              "pg_get_expr(o.adbin, o.adrelid)",
           .can_run_code = "true"};
 }
 
 // A check or a foreign key passes to the tables below by itself. Each of those has its own index, to be attached.
 CatalogQuery constraints() {
-  return {
-      .id = catalog::kConstraint,
-      .rows = "pg_constraint",
-      .condition = R"(o.contype IN ('p', 'u', 'x') OR o.contype = 'f' AND o.conparentid = 0
+  return {.id = catalog::kConstraint,
+          .rows = "pg_constraint",
+          .condition = R"(o.contype IN ('p', 'u', 'x') OR o.contype = 'f' AND o.conparentid = 0
                       OR o.conislocal AND (o.contype = 'c' OR o.contype = 'n' AND NOT o.convalidated))",
-      .kind = "'CONSTRAINT'",
-      .schema = "coalesce(t.relnamespace, d.typnamespace)",
-      .name = "o.conname",
-      .relation = "o.conrelid",
-      .domain = "o.contypid",
-      // The server leaves out the options of a key's index, which go before DEFERRABLE.
-      .create = fmt::format(R"(
+          .kind = "'CONSTRAINT'",
+          .schema = "coalesce(t.relnamespace, d.typnamespace)",
+          .name = "o.conname",
+          .relation = "o.conrelid",
+          .domain = "o.contypid",
+          // The server leaves out the options of a key's index, which go before DEFERRABLE.
+          .create = fmt::format(R"(
         CASE WHEN o.contypid <> 0 THEN 'ALTER DOMAIN ' || d.oid::regtype
              WHEN o.contype IN ('p', 'u', 'x') THEN 'ALTER TABLE ONLY ' || t.oid::regclass
              ELSE 'ALTER TABLE ' || t.oid::regclass END || format(' ADD CONSTRAINT %I ', o.conname) ||
         (SELECT CASE WHEN o.contype IN ('p', 'u') THEN left(body, length(body) - length(timing)) || {} || timing ELSE body END
          FROM pg_get_constraintdef(o.oid) body,
               concat(CASE WHEN o.condeferrable THEN ' DEFERRABLE' END, CASE WHEN o.condeferred THEN ' INITIALLY DEFERRED' END) timing))",
-                            with_clause("(SELECT reloptions FROM pg_class WHERE oid = o.conindid)")),
-      .can_run_code = "o.contype IN ('c', 'x')",
-      .phase = "CASE WHEN o.contype = 'f' OR NOT o.convalidated THEN 2 WHEN o.contype = 'c' THEN 0 ELSE 1 END",
-      .properties = {index_properties("o.conindid AND o.contype <> 'f'"), R"(
+                                with_clause("(SELECT reloptions FROM pg_class WHERE oid = o.conindid)")),
+          .can_run_code = "o.contype IN ('c', 'x')",
+          .phase = "CASE WHEN o.contype = 'f' OR NOT o.convalidated THEN 2 WHEN o.contype = 'c' THEN 0 ELSE 1 END",
+          .properties = {index_properties("o.conindid AND o.contype <> 'f'"), R"(
         SELECT 'comment of its index', format('COMMENT ON INDEX %s IS %L', objoid::regclass, description),
                format('COMMENT ON INDEX %s IS NULL', objoid::regclass), ''
         FROM pg_description WHERE objoid = o.conindid AND classoid = 1259 AND o.contype <> 'f')"}};
 }
 
 std::string firing(const char* code) {
-  return fmt::format("CASE {} WHEN 'D' THEN ' DISABLE' WHEN 'R' THEN ' ENABLE REPLICA' ELSE ' ENABLE ALWAYS' END", code);
+  return fmt::format("CASE {} WHEN 'D' THEN ' DISABLE' WHEN 'R' THEN ' ENABLE REPLICA' ELSE ' ENABLE ALWAYS' END",
+                     code);
 }
 
 // Triggers and rules come after the rows, so that none fires for them.

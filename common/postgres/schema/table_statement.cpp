@@ -137,12 +137,21 @@ std::string table_statement(const TableParts& table) {
                      table.bound);
 }
 
+std::string shape_of(const TableParts& table) {
+  std::vector<std::string> columns;
+  columns.reserve(table.columns.size());
+  for (const TableColumn& column : table.columns) columns.push_back(column.name + " " + column.type);
+  std::ranges::sort(columns);
+  return fmt::format("{} ({}) {}{}", in_parentheses(columns), table.parents, table.bound, table.ending);
+}
+
 }  // namespace
 
 std::string identity_clause(const std::string& attidentity) {
-  return fmt::format("format('GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)', CASE {} WHEN 'a' THEN 'ALWAYS' ELSE "
-                     "'BY DEFAULT' END, seqrelid::regclass, {})",
-                     attidentity, kSequenceParameters);
+  return fmt::format(
+      "format('GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)', CASE {} WHEN 'a' THEN 'ALWAYS' ELSE "
+      "'BY DEFAULT' END, seqrelid::regclass, {})",
+      attidentity, kSequenceParameters);
 }
 
 std::map<std::uint32_t, TableStatement> read_table_statements(Connection& connection, const std::string& ids) {
@@ -164,7 +173,8 @@ std::map<std::uint32_t, TableStatement> read_table_statements(Connection& connec
   std::map<std::uint32_t, TableStatement> statements;
   for (const auto& [id, table] : tables) {
     statements[static_cast<std::uint32_t>(id)] = {table_statement(table),
-                                                  table.parents.empty() ? "" : table_by_itself(table), table.can_run_code};
+                                                  table.parents.empty() ? "" : table_by_itself(table), shape_of(table),
+                                                  table.can_run_code};
   }
   return statements;
 }

@@ -10,6 +10,7 @@ namespace redogate::postgres {
 struct TableStatement {
   std::string create;
   std::string without_parents{};  // For a partition or a child.
+  std::string shape{};
   bool can_run_code = false;
 };
 

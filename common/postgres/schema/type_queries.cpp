@@ -7,7 +7,8 @@ namespace redogate::postgres {
 namespace {
 
 std::string operator_name(const std::string& id) {
-  return fmt::format("(SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator WHERE oid = {})", id);
+  return fmt::format(
+      "(SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator WHERE oid = {})", id);
 }
 
 std::string method_name(const std::string& id) {
@@ -15,17 +16,18 @@ std::string method_name(const std::string& id) {
 }
 
 std::string base_type() {
-  return fmt::format(R"(concat('CREATE TYPE ', q, ' (INTERNALLENGTH = ', CASE WHEN o.typlen < 0 THEN 'VARIABLE' ELSE o.typlen::text END,
+  return fmt::format(
+      R"(concat('CREATE TYPE ', q, ' (INTERNALLENGTH = ', CASE WHEN o.typlen < 0 THEN 'VARIABLE' ELSE o.typlen::text END,
       {}, {}, {}, {}, {}, {}, {}, {}, CASE WHEN o.typbyval THEN ', PASSEDBYVALUE' END,
       ', ALIGNMENT = ', CASE o.typalign WHEN 'c' THEN 'char' WHEN 's' THEN 'int2' WHEN 'i' THEN 'int4' ELSE 'double' END,
       ', STORAGE = ', CASE o.typstorage WHEN 'p' THEN 'plain' WHEN 'e' THEN 'external' WHEN 'm' THEN 'main' ELSE 'extended' END,
       ', CATEGORY = ', quote_literal(o.typcategory::text), CASE WHEN o.typispreferred THEN ', PREFERRED = true' END,
       ', DEFAULT = ' || quote_literal(o.typdefault), ', ELEMENT = ' || format_type(nullif(o.typelem, 0), NULL),
       ', DELIMITER = ', quote_literal(o.typdelim::text), CASE WHEN o.typcollation <> 0 THEN ', COLLATABLE = true' END, ')'))",
-                     function_setting("INPUT", "o.typinput"), function_setting("OUTPUT", "o.typoutput"),
-                     function_setting("RECEIVE", "o.typreceive"), function_setting("SEND", "o.typsend"),
-                     function_setting("TYPMOD_IN", "o.typmodin"), function_setting("TYPMOD_OUT", "o.typmodout"),
-                     function_setting("ANALYZE", "o.typanalyze"), function_setting("SUBSCRIPT", "o.typsubscript"));
+      function_setting("INPUT", "o.typinput"), function_setting("OUTPUT", "o.typoutput"),
+      function_setting("RECEIVE", "o.typreceive"), function_setting("SEND", "o.typsend"),
+      function_setting("TYPMOD_IN", "o.typmodin"), function_setting("TYPMOD_OUT", "o.typmodout"),
+      function_setting("ANALYZE", "o.typanalyze"), function_setting("SUBSCRIPT", "o.typsubscript"));
 }
 
 std::string range_type() {
@@ -43,24 +45,26 @@ CatalogQuery types() {
       (SELECT ' CONSTRAINT ' || quote_ident(conname) FROM pg_constraint
        WHERE contypid = o.oid AND contype = 'n' AND conname::text <> o.typname || '_not_null' LIMIT 1),
       CASE WHEN o.typnotnull THEN ' NOT NULL' END))";
-  return {.id = catalog::kType,
-          .rows = "pg_type",
-          .kind = "CASE o.typtype WHEN 'd' THEN 'DOMAIN' ELSE 'TYPE' END",
-          .schema = "o.typnamespace",
-          .name = "o.typname",
-          .create = fmt::format(R"(CASE o.typtype WHEN 'd' THEN {} WHEN 'b' THEN {} WHEN 'r' THEN {}
+  return {
+      .id = catalog::kType,
+      .rows = "pg_type",
+      .kind = "CASE o.typtype WHEN 'd' THEN 'DOMAIN' ELSE 'TYPE' END",
+      .schema = "o.typnamespace",
+      .name = "o.typname",
+      .create = fmt::format(R"(CASE o.typtype WHEN 'd' THEN {} WHEN 'b' THEN {} WHEN 'r' THEN {}
             WHEN 'e' THEN (SELECT format('CREATE TYPE %s AS ENUM (%s)', q, string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder))
                            FROM pg_enum WHERE enumtypid = o.oid)
             WHEN 'c' THEN (SELECT format('CREATE TYPE %s AS (%s)', q, string_agg(quote_ident(a.attname) || ' ' || {}, ', ' ORDER BY a.attnum))
                            FROM pg_attribute a WHERE a.attrelid = o.typrelid AND NOT a.attisdropped)
             ELSE 'CREATE TYPE ' || q END)",
-                                domain, base_type(), range_type(), kColumnType),
-          .stand_in = "CASE WHEN o.typtype IN ('b', 'r', 'p') THEN 'CREATE TYPE ' || q WHEN o.typtype = 'd' THEN " + domain + " END",
-          .owner = "o.typowner",
-          .acl = "coalesce(o.typacl, acldefault('T', o.typowner))",
-          .can_run_code = "o.typtype = 'd' AND o.typdefaultbin IS NOT NULL",
-          .properties = {property_if("o.typtype = 'd' AND o.typdefaultbin IS NOT NULL", "default", "'ALTER DOMAIN ' || q",
-                                     "' SET DEFAULT ' || pg_get_expr(o.typdefaultbin, 0)", "' DROP DEFAULT'")}};
+                            domain, base_type(), range_type(), kColumnType),
+      .stand_in = "CASE WHEN o.typtype IN ('b', 'r', 'p') THEN 'CREATE TYPE ' || q WHEN o.typtype = 'd' THEN " +
+                  domain + " END",
+      .owner = "o.typowner",
+      .acl = "coalesce(o.typacl, acldefault('T', o.typowner))",
+      .can_run_code = "o.typtype = 'd' AND o.typdefaultbin IS NOT NULL",
+      .properties = {property_if("o.typtype = 'd' AND o.typdefaultbin IS NOT NULL", "default", "'ALTER DOMAIN ' || q",
+                                 "' SET DEFAULT ' || pg_get_expr(o.typdefaultbin, 0)", "' DROP DEFAULT'")}};
 }
 
 // The settings of an aggregate's final function; with "M", those of its moving mode.
@@ -86,16 +90,17 @@ std::string aggregate() {
 }
 
 CatalogQuery routines() {
-  return {.id = catalog::kRoutine,
-          .rows = "pg_proc",
-          .kind = "CASE o.prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE' ELSE 'FUNCTION' END",
-          .schema = "o.pronamespace",
-          .name = "o.proname",
-          .arguments = "(SELECT string_agg(format_type(id, NULL), ',') FROM unnest(o.proargtypes) id)",
-          .create = "CASE o.prokind WHEN 'a' THEN " + aggregate() + " ELSE rtrim(pg_get_functiondef(o.oid), E'\\n') END",
-          .owner = "o.proowner",
-          .acl = "coalesce(o.proacl, acldefault('f', o.proowner))",
-          .can_run_code = R"(o.prosqlbody IS NOT NULL OR o.proargdefaults IS NOT NULL OR EXISTS (SELECT FROM pg_aggregate
+  return {
+      .id = catalog::kRoutine,
+      .rows = "pg_proc",
+      .kind = "CASE o.prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE' ELSE 'FUNCTION' END",
+      .schema = "o.pronamespace",
+      .name = "o.proname",
+      .arguments = "(SELECT string_agg(format_type(id, NULL), ',') FROM unnest(o.proargtypes) id)",
+      .create = "CASE o.prokind WHEN 'a' THEN " + aggregate() + " ELSE rtrim(pg_get_functiondef(o.oid), E'\\n') END",
+      .owner = "o.proowner",
+      .acl = "coalesce(o.proacl, acldefault('f', o.proowner))",
+      .can_run_code = R"(o.prosqlbody IS NOT NULL OR o.proargdefaults IS NOT NULL OR EXISTS (SELECT FROM pg_aggregate
             WHERE aggfnoid = o.oid AND greatest(aggtranstype, aggmtranstype) >= 16384 AND coalesce(agginitval, aggminitval) IS NOT NULL))"};
 }
 
@@ -178,7 +183,8 @@ CatalogQuery casts() {
           .rows = "pg_cast",
           .kind = "'CAST'",
           .arguments = "format_type(o.castsource, NULL) || ',' || format_type(o.casttarget, NULL)",
-          .create = R"(concat('CREATE CAST (', format_type(o.castsource, NULL), ' AS ', format_type(o.casttarget, NULL), ') ',
+          .create =
+              R"(concat('CREATE CAST (', format_type(o.castsource, NULL), ' AS ', format_type(o.casttarget, NULL), ') ',
               CASE o.castmethod WHEN 'f' THEN 'WITH FUNCTION ' || o.castfunc::regprocedure WHEN 'i' THEN 'WITH INOUT' ELSE 'WITHOUT FUNCTION' END,
               CASE o.castcontext WHEN 'a' THEN ' AS ASSIGNMENT' WHEN 'i' THEN ' AS IMPLICIT' END))"};
 }
@@ -190,7 +196,8 @@ CatalogQuery transforms() {
           .kind = "'TRANSFORM'",
           .name = "l.lanname",
           .arguments = "format_type(o.trftype, NULL)",
-          .create = R"(format('CREATE OR REPLACE TRANSFORM FOR %s LANGUAGE %I (%s)', format_type(o.trftype, NULL), l.lanname,
+          .create =
+              R"(format('CREATE OR REPLACE TRANSFORM FOR %s LANGUAGE %I (%s)', format_type(o.trftype, NULL), l.lanname,
               concat_ws(', ', 'FROM SQL WITH FUNCTION ' || nullif(o.trffromsql::oid, 0)::regprocedure,
                         'TO SQL WITH FUNCTION ' || nullif(o.trftosql::oid, 0)::regprocedure)))"};
 }
@@ -214,14 +221,15 @@ CatalogQuery collations() {
 }
 
 CatalogQuery conversions() {
-  return {.id = catalog::kConversion,
-          .rows = "pg_conversion",
-          .kind = "'CONVERSION'",
-          .schema = "o.connamespace",
-          .name = "o.conname",
-          .create = R"(format('CREATE %sCONVERSION %s FOR %L TO %L FROM %s', CASE WHEN o.condefault THEN 'DEFAULT ' END, q,
+  return {
+      .id = catalog::kConversion,
+      .rows = "pg_conversion",
+      .kind = "'CONVERSION'",
+      .schema = "o.connamespace",
+      .name = "o.conname",
+      .create = R"(format('CREATE %sCONVERSION %s FOR %L TO %L FROM %s', CASE WHEN o.condefault THEN 'DEFAULT ' END, q,
               pg_encoding_to_char(o.conforencoding), pg_encoding_to_char(o.contoencoding), o.conproc))",
-          .owner = "o.conowner"};
+      .owner = "o.conowner"};
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ GrantSet with_difference(GrantSet grants, const GrantSet& earlier, const GrantSe
     if (!later.contains(grant)) grants.erase(grant);
   }
   for (const auto& [grant, is_grantable] : later) {
-    if (const auto old = earlier.find(grant); old == earlier.end() || old->second != is_grantable) grants[grant] = is_grantable;
+    if (const auto old = earlier.find(grant); old == earlier.end() || old->second != is_grantable)
+      grants[grant] = is_grantable;
   }
   return grants;
 }
@@ -52,11 +53,15 @@ GrantSet with_difference(GrantSet grants, const GrantSet& earlier, const GrantSe
 class GrantChange {
  public:
   GrantChange(postgres::Connection& connection, const Definition& object)
-      : connection_{connection}, object_{object}, owner_{object.access.value().owner}, held_{grants_of(*object.access, owner_, false)} {}
+      : connection_{connection},
+        object_{object},
+        owner_{object.access.value().owner},
+        held_{grants_of(*object.access, owner_, false)} {}
 
   bool run(const Access& access, const std::optional<Access>& earlier) {
     wanted_ = grants_of(access, owner_, false);
-    if (earlier) wanted_ = with_difference(held_, grants_of(as_owned_by(*earlier, access.owner), owner_, false), wanted_);
+    if (earlier)
+      wanted_ = with_difference(held_, grants_of(as_owned_by(*earlier, access.owner), owner_, false), wanted_);
     fit_to_target();
     if (wanted_ == held_) return false;
     revoke_the_rest();
@@ -70,12 +75,13 @@ class GrantChange {
     const auto is_maintain = [](const auto& entry) { return entry.first.privilege == "MAINTAIN"; };
     const Grant maintain{owner_, owner_, "MAINTAIN"};
     if (connection_.server_version() < kFirstVersionWithMaintain) std::erase_if(wanted_, is_maintain);
-    if (held_.contains(maintain) && wanted_.contains({owner_, owner_, "TRUNCATE"}) && std::ranges::none_of(wanted_, is_maintain))
+    if (held_.contains(maintain) && wanted_.contains({owner_, owner_, "TRUNCATE"}) &&
+        std::ranges::none_of(wanted_, is_maintain))
       wanted_[maintain] = false;
     if (std::ranges::all_of(wanted_, [](const auto& entry) { return entry.first.column.empty(); })) return;
     std::set<std::string> columns{""};
-    const postgres::Result found =
-        connection_.query_often("SELECT attname FROM pg_attribute WHERE attrelid = $1", {std::to_string(object_.address.id)});
+    const postgres::Result found = connection_.query_often("SELECT attname FROM pg_attribute WHERE attrelid = $1",
+                                                           {std::to_string(object_.address.id)});
     for (int row = 0; row < found.rows(); ++row) columns.insert(found.text(row, 0));
     std::erase_if(wanted_, [&](const auto& entry) { return !columns.contains(entry.first.column); });
   }
@@ -106,7 +112,8 @@ class GrantChange {
       run_as(grantor, statements);
       done.insert(grantor);
       if (object_.kind == "DEFAULT PRIVILEGES") return;
-      held_ = grants_of(postgres::read_definitions(connection_, {&object_.address, 1}).at(0).access.value(), owner_, false);
+      held_ =
+          grants_of(postgres::read_definitions(connection_, {&object_.address, 1}).at(0).access.value(), owner_, false);
     }
   }
 
@@ -158,17 +165,24 @@ class GrantChange {
 // A sequence that a table owns goes with the table. Only a superuser can give an object to a role that may not create
 // one in its schema, so that right is lent.
 bool set_owner(postgres::Connection& connection, const Definition& object, const std::string& owner) {
-  if (!object.access || object.access->owner == owner || (object.kind == "SEQUENCE" && object.table.id != 0)) return false;
+  if (!object.access || object.access->owner == owner || (object.kind == "SEQUENCE" && object.table.id != 0))
+    return false;
   ensure_role(connection, owner);
   const std::string role = enclose(owner, '"');
   const std::string statement = fmt::format("ALTER {} OWNER TO {}", designation_of(object).render(), role);
   const std::string& schema = object.name.name.schema;
-  const bool needs_loan = object.kind != "SCHEMA" && connection.query_often(
-      "SELECT FROM pg_namespace WHERE nspname = $1 AND current_setting('is_superuser') = 'off' "
-      "AND NOT has_schema_privilege($2::name, oid, 'CREATE')", {schema, owner}).rows() > 0;
-  connection.execute(needs_loan ? fmt::format("GRANT CREATE ON SCHEMA {0} TO {1}; {2}; REVOKE CREATE ON SCHEMA {0} FROM {1}",
-                                              enclose(schema, '"'), role, statement)
-                                : statement);
+  const bool needs_loan =
+      object.kind != "SCHEMA" &&
+      connection
+              .query_often(
+                  "SELECT FROM pg_namespace WHERE nspname = $1 AND current_setting('is_superuser') = 'off' "
+                  "AND NOT has_schema_privilege($2::name, oid, 'CREATE')",
+                  {schema, owner})
+              .rows() > 0;
+  connection.execute(needs_loan
+                         ? fmt::format("GRANT CREATE ON SCHEMA {0} TO {1}; {2}; REVOKE CREATE ON SCHEMA {0} FROM {1}",
+                                       enclose(schema, '"'), role, statement)
+                         : statement);
   return true;
 }
 
@@ -184,7 +198,8 @@ Access built_in_privileges(postgres::Connection& connection, const Definition& o
       R"(SELECT pg_get_userbyid(nullif(grantee, 0)), privilege_type
          FROM pg_roles, aclexplode(acldefault(replace($2, 'S', 's')::"char", oid)) WHERE rolname = $1)",
       {access.owner, join_sql(object.arguments).render()});
-  for (int row = 0; row < found.rows(); ++row) access.grants.push_back({found.text(row, 0), access.owner, found.text(row, 1)});
+  for (int row = 0; row < found.rows(); ++row)
+    access.grants.push_back({found.text(row, 0), access.owner, found.text(row, 1)});
   return access;
 }
 

@@ -34,7 +34,8 @@ constexpr const char* kUsersFunction = R"(
 postgres::SqlError users_code_error(const std::string& what) {
   return {std::string{postgres::kNotPermitted},
           fmt::format("under IGNOREOWNERS, rows would run {} with the replicat's rights. If you trust it, create the "
-                      "object on the target yourself; or else remove IGNOREOWNERS", what)};
+                      "object on the target yourself; or else remove IGNOREOWNERS",
+                      what)};
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ void refuse_users_functions(postgres::Connection& connection, const MappedDdl& d
     if (piece.form == SqlText::Form::kText || (!is_relation && piece.object.kind != ObjectName::Kind::kOther)) continue;
     const TableName name = ddl.names ? ddl.names(piece.object) : piece.object.name;
     if (!asked.emplace(name, is_relation).second) continue;
-    const postgres::Result found = connection.query_often(kUsersFunction, {name.schema, name.table, is_relation ? "t" : "f"});
+    const postgres::Result found =
+        connection.query_often(kUsersFunction, {name.schema, name.table, is_relation ? "t" : "f"});
     if (found.rows() > 0) throw users_code_error("function " + found.text(0, 0));
   }
 }
@@ -57,10 +59,12 @@ void refuse_firing_for_replicas(postgres::Connection& connection, const MappedDd
   const Definition& definition = *ddl.source.definition;
   if (definition.kind != "TRIGGER" && definition.kind != "RULE") return;
   const postgres::Result found = connection.query_often(
-      "SELECT FROM pg_trigger WHERE tgrelid = to_regclass($1)::oid AND tgname = $2 AND tgenabled IN ('A', 'R') UNION ALL "
+      "SELECT FROM pg_trigger WHERE tgrelid = to_regclass($1)::oid AND tgname = $2 AND tgenabled IN ('A', 'R') UNION "
+      "ALL "
       "SELECT FROM pg_rewrite WHERE ev_class = to_regclass($1)::oid AND rulename = $2 AND ev_enabled IN ('A', 'R')",
       {postgres::quoted_name(ddl.table), definition.name.name.table});
-  if (found.rows() > 0) throw users_code_error(to_lower(definition.kind) + " " + display_name(definition.name.name.table));
+  if (found.rows() > 0)
+    throw users_code_error(to_lower(definition.kind) + " " + display_name(definition.name.name.table));
 }
 
 }  // namespace redogate::replicat
