@@ -9,6 +9,7 @@
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/as_owner.h"
 #include "replicat/targets/postgres/definitions.h"
+#include "replicat/targets/postgres/table_access.h"
 #include "replicat/targets/postgres/users_code.h"
 
 namespace redogate::replicat {
@@ -104,9 +105,11 @@ void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const
                    bool ignores_owners) {
   const Ddl& source = ddl.source;
   if (ignores_owners && may_run_code(source)) refuse_users_functions(connection, ddl);
-  if (ignores_owners || source.owner.empty() || !may_run_code(source) ||
-      (source.object_type == "TYPE" && !source.is_of_table() &&
-       (source.verb == DdlVerb::kCreate || is_enum(connection, ddl.object)))) {
+  if (source.effect == DdlEffect::kRespell) {
+    access_to(connection, postgres::quoted_name(ddl.table)).execute(connection, TableAccess::Use::kWrite, statement);
+  } else if (ignores_owners || source.owner.empty() || !may_run_code(source) ||
+             (source.object_type == "TYPE" && !source.is_of_table() &&
+              (source.verb == DdlVerb::kCreate || is_enum(connection, ddl.object)))) {
     connection.execute(statement);
   } else {
     run_as_owner(connection, source.owner, statement);
