@@ -204,7 +204,7 @@ class PostgresTarget final : public Target,
         type == "EVENT TRIGGER" ? Bracket{} : silence_of_source_event_triggers(connection_, notes_table(key().table));
     silence.open(connection_);
     try {
-      DdlOutcome outcome = run_ddl(connection_, ddl);
+      DdlOutcome outcome = run_ddl(connection_, ddl, options_.ignores_owners);
       silence.close(connection_);
       return outcome;
     } catch (const Refusal&) {
