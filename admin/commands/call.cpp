@@ -1,7 +1,10 @@
 #include "admin/commands/call.h"
 
+#include <fmt/core.h>
+
 #include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "replicat/targets/interface/refusal.h"
 
 namespace redogate::admin {
 
@@ -11,6 +14,19 @@ void Call::confirm(const std::string& question, std::string_view how_else) const
     throw mistake("this needs confirmation: " + question, std::string{how_else} + " to confirm it.");
   const std::string reply = to_lower(trim(session.user.ask(question + " (y/n) ", false)));
   if (reply != "y" && reply != "yes") throw mistake("not confirmed, so nothing was done");
+}
+
+void Call::attempt(const std::function<void()>& work) {
+  try {
+    work();
+    } catch (const Error& error) {
+      failures.push_back(error);
+    } catch (const replicat::Refusal& refusal) {
+      failures.emplace_back(Code::kSqlFailed, fmt::format("the target refused: {}", refusal.what()),
+                                 "Remove that cause on the target, and give the command again.");
+    } catch (const std::exception& unexpected) {
+      failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
+    }
 }
 
 void Call::record(const std::string& what_was_done) {

@@ -43,6 +43,7 @@ struct Call {
   }
   void confirm(const std::string& question,
                std::string_view how_else = "End the command with !") const;  // Throws unless yes.
+  void attempt(const std::function<void()>& work);  // What that throws joins the failures.
   void record(const std::string& what_was_done);                             // In the answer and the event log.
 };
 

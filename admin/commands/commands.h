@@ -53,6 +53,8 @@ void print_trail(Call& call, const Path& name, bool json);
 void instantiate(Call& call);
 void verify(Call& call);
 void wait_for_target(Call& call);
+void cut_over(Call& call);
+void run_command_of_peer(const Home& home, const std::string& replicat);  // One of these four, from standard input.
 
 // error_commands.cpp
 void list_errors(Call& call);

@@ -1,11 +1,10 @@
 // INSTANTIATE, VERIFY and WAIT: their words and their answers. The work is in admin/migration.
 #include <fmt/core.h>
 
-#include "admin/commands/commands.h"
+#include "admin/commands/pair_commands.h"
 #include "admin/commands/progress_bar.h"
-#include "admin/commands/selection.h"
 #include "admin/migration/comparison.h"
-#include "admin/migration/cutover.h"
+#include "admin/migration/catching_up.h"
 #include "admin/migration/first_copy.h"
 #include "common/base/text.h"
 #include "replicat/targets/kinds.h"
@@ -14,15 +13,6 @@ namespace redogate::admin {
 namespace {
 
 constexpr std::size_t kMostOmissionsShown = 10;
-
-// REPLICAT group, FROM EXTRACT group
-Pairing take_pairing(Call& call) {
-  if (!call.in.accept("REP")) call.in.expect("REPLICAT");
-  const Group reader = take_group(call, GroupKind::kReplicat);
-  call.in.expect("FROM");
-  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
-  return {call.home(), reader, take_group(call, GroupKind::kExtract)};
-}
 
 CopyOptions take_copy_options(params::Scanner& in) {
   CopyOptions options;
@@ -56,7 +46,10 @@ ComparisonOptions take_comparison_options(params::Scanner& in) {
 
 CopyResult copy_with_progress_bar(const Call& call, const Pairing& pair, const CopyOptions& options) {
   ProgressBar bar;
-  const auto show = [&](const CopyProgress& progress) { bar.show(progress.share_done, progress.rows, progress.taken); };
+  const auto show = [&](const CopyProgress& progress) {
+    if (pair.far_extract != nullptr) return pair.far_extract->show_progress(progress.share_done, progress.rows, progress.taken);
+    bar.show(progress.share_done, progress.rows, progress.taken);
+  };
   return make_first_copy(pair, options, {.on_warning = call.warner(), .on_progress = show});
 }
 
@@ -113,8 +106,7 @@ Answer describe_comparison(const std::string& name, const TableComparison& resul
 
 }  // namespace
 
-void instantiate(Call& call) {
-  const Pairing pair = take_pairing(call);
+void instantiate_pair(Call& call, const Pairing& pair) {
   const CopyResult result = copy_with_progress_bar(call, pair, take_copy_options(call.in));
   list_omissions(call, result.omissions);
   if (result.rows_set_aside > 0)
@@ -127,8 +119,7 @@ void instantiate(Call& call) {
       .set("seconds", result.taken);
 }
 
-void verify(Call& call) {
-  const Pairing pair = take_pairing(call);
+void verify_pair(Call& call, const Pairing& pair) {
   const replicat::TargetKind& kind = replicat::target_kind(pair.of_replicat.database);
   if (!kind.keeps_rows) throw mistake(fmt::format("VERIFY compares tables, and a {} target has none", kind.name));
   const ComparisonOptions options = take_comparison_options(call.in);
@@ -151,8 +142,7 @@ void verify(Call& call) {
                                              : "Add REPAIR to the command to correct the rows that differ.");
 }
 
-void wait_for_target(Call& call) {
-  const Pairing pair = take_pairing(call);
+void wait_for_pair(Call& call, const Pairing& pair) {
   Duration timeout = std::chrono::minutes{10};
   if (call.in.accept("TIMEOUT")) timeout = call.in.duration("TIMEOUT", "1S", "7D");
   call.in.expect_end();

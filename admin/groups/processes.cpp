@@ -57,13 +57,9 @@ void record_end(const Home& home, const Group& group, Force force, bool was_runn
   write_status(home, group.name, status);
 }
 
-}  // namespace
-
-pid_t launch(const Home& home, const Group& group, bool once) {
-  const Path program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / program_name(group.kind);
-  std::vector<std::string> words{program, "--home", home.root()};
-  if (group.kind != GroupKind::kManager) words.insert(words.begin() + 1, group.name);
-  if (once) words.emplace_back("--once");
+pid_t spawn(const Home& home, const std::string& name, std::vector<std::string> words, std::optional<int> input) {
+  const Path program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+  words.insert(words.begin(), program);
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
@@ -71,7 +67,8 @@ pid_t launch(const Home& home, const Group& group, bool once) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+  if (input) posix_spawn_file_actions_adddup2(&actions, *input, STDIN_FILENO);
+  for (int fd = input ? STDOUT_FILENO : STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
     posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawn_file_actions_addchdir_np(&actions, home.root().c_str());
@@ -88,6 +85,19 @@ pid_t launch(const Home& home, const Group& group, bool once) {
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw_system_error(failure, "start", program.string());
   return process;
+}
+
+}  // namespace
+
+pid_t launch(const Home& home, const Group& group, bool once) {
+  std::vector<std::string> words{"--home", home.root()};
+  if (group.kind != GroupKind::kManager) words.insert(words.begin(), group.name);
+  if (once) words.emplace_back("--once");
+  return spawn(home, program_name(group.kind), std::move(words), std::nullopt);
+}
+
+pid_t launch_for_peer(const Home& home, const Group& replicat, int socket) {
+  return spawn(home, "rgsci", {"--home", home.root(), "--for-peer", replicat.name}, socket);
 }
 
 Status wait_for_start(const Home& home, const Group& group, pid_t process) {

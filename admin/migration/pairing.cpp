@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <thread>
-
-#include "common/daemon/control_socket.h"
+#include "admin/migration/capture_wait.h"
 #include "extract/run/extract_group.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/run/error_queue.h"
 #include "replicat/targets/kinds.h"
 
@@ -15,7 +14,8 @@ Pairing::Pairing(const Home& in_home, Group reader, Group writer)
     : home{in_home},
       replicat_group{std::move(reader)},
       extract_group{std::move(writer)},
-      of_extract{home, extract_group},
+      of_near_extract{std::make_unique<const ReadySettings>(home, extract_group)},
+      of_extract{*of_near_extract},
       of_replicat{home, replicat_group},
       checkpoint{replicat::read_checkpoint(home, replicat_group.name)},
       trail{home.resolve(checkpoint.trail)} {
@@ -26,6 +26,23 @@ Pairing::Pairing(const Home& in_home, Group reader, Group writer)
                   "See INFO EXTTRAIL *.");
   }
   trail_number = *number;
+}
+
+Pairing::Pairing(const Home& in_home, Group reader, FarExtract& writer)
+    : home{in_home},
+      replicat_group{std::move(reader)},
+      extract_group{GroupKind::kExtract, writer.settings().group},
+      far_extract{&writer},
+      of_extract{writer.settings()},
+      of_replicat{home, replicat_group},
+      checkpoint{replicat::read_checkpoint(home, replicat_group.name)},
+      trail{home.resolve(checkpoint.trail)} {
+  if (!replicat::identify_trail(home, checkpoint))
+    throw mistake(fmt::format("trail {} has no files yet", checkpoint.trail), "Start the pump.");
+}
+
+std::unique_ptr<extract::SourceSnapshot> Pairing::open_source() const {
+  return far_extract != nullptr ? far_extract->open_source() : extract::open_snapshot(of_extract);
 }
 
 std::unique_ptr<replicat::Target> Pairing::open_target() const {
@@ -52,6 +69,7 @@ Environment Pairing::environment(const extract::SourceSnapshot& source) const {
 }
 
 TablePointer Pairing::in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const {
+  if (table.is_reshaped) return std::make_shared<const TableDefinition>(*table.definition);  // Not the source's own.
   const TableRule* rule = extract::rule_in_trail(of_extract.extract.tables, trail_number, *table.definition);
   if (rule == nullptr) return nullptr;
   const extract::TrailTable trail_table{*rule, table.definition, source.environment()};
@@ -65,13 +83,12 @@ std::vector<extract::TrailRouter::Output> Pairing::only_this_trail(ChangeSink& s
 }
 
 bool Pairing::wait_for_capture(Lsn position, Instant deadline) const {
-  using namespace std::chrono_literals;
-  for (; steady_clock() < deadline; std::this_thread::sleep_for(10ms)) {
-    const auto left = std::chrono::duration_cast<Duration>(deadline - steady_clock());
-    const std::string reached = send_request(home, extract_group, "POSITION", std::max<Duration>(left, 1s)).text;
-    if (parse_lsn(reached.substr(0, reached.find('\n'))) >= position) return true;
-  }
-  return false;
+  return far_extract != nullptr ? far_extract->wait_for_capture(position, deadline)
+                                : admin::wait_for_capture(home, extract_group, position, deadline);
+}
+
+void Pairing::capture_through(Lsn position) const {
+  far_extract != nullptr ? far_extract->capture_through(position) : admin::capture_through(home, extract_group, position);
 }
 
 std::size_t Pairing::parked_transactions() const {

@@ -1,4 +1,4 @@
-// A replicat and the extract that writes its trail, as INSTANTIATE, VERIFY and WAIT name them.
+// A replicat and the extract that writes its trail, as INSTANTIATE, VERIFY, WAIT and CUTOVER name them.
 #pragma once
 
 #include "admin/groups/mistake.h"
@@ -10,10 +10,24 @@
 
 namespace redogate::admin {
 
+// An extract in another home, whose pump brings the trail. Its source shows the tables as that trail has them.
+class FarExtract {
+ public:
+  virtual ~FarExtract() = default;
+
+  virtual const Settings& settings() const = 0;  // They have no database, and take every table as it is.
+  virtual std::unique_ptr<extract::SourceSnapshot> open_source() = 0;
+  virtual bool wait_for_capture(Lsn position, Instant deadline) = 0;
+  virtual void capture_through(Lsn position) = 0;
+  virtual void show_progress(double share_done, std::uint64_t rows, Duration taken) = 0;  // The operator is there too.
+};
+
 struct Pairing {
   // Throws unless the replicat `reader` reads a trail of the extract `writer`.
   Pairing(const Home& in_home, Group reader, Group writer);
+  Pairing(const Home& in_home, Group reader, FarExtract& writer);
 
+  std::unique_ptr<extract::SourceSnapshot> open_source() const;
   // It has its checkpoint row, and is no writer yet.
   std::unique_ptr<replicat::Target> open_target() const;
   replicat::CheckpointKey key() const { return checkpoint.key(replicat_group.name); }
@@ -23,14 +37,17 @@ struct Pairing {
   TablePointer in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const;
   std::vector<extract::TrailRouter::Output> only_this_trail(ChangeSink& sink) const;
 
-  // False at the deadline. Throws if the extract is not running.
+  // Until `trail` has all before the position. False at the deadline. Throws if the extract is not running.
   bool wait_for_capture(Lsn position, Instant deadline) const;
+  void capture_through(Lsn position) const;  // The same, but an extract that is stopped is run once.
   std::size_t parked_transactions() const;  // In the replicat's error queue.
 
   const Home& home;
   const Group replicat_group;
   const Group extract_group;
-  const ReadySettings of_extract;
+  FarExtract* const far_extract = nullptr;  // Null if it is in this home.
+  const std::unique_ptr<const ReadySettings> of_near_extract{};
+  const Settings& of_extract;
   const ReadySettings of_replicat;
   replicat::Checkpoint checkpoint;
   Path trail;

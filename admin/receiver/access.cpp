@@ -4,6 +4,9 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/params/scanner.h"
+#include "common/trail/reader.h"
+#include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {
 namespace {
@@ -58,6 +61,29 @@ Path allowed_trail(const Home& home, const ManagerSettings& settings, const Send
   }
   if (!is_allowed) throw refusal("no ACCESSRULE allows it", "Add one to that home's mgr.prm, and restart its manager.");
   return path;
+}
+
+Group allowed_replicat(const Home& home, const ManagerSettings& settings, const Sender& sender,
+                       const net::CommandRequest& request) {
+  if (settings.receives_clear_text)
+    throw Error{Code::kPeerRefused, "it takes commands only over TLS", "Take CLEARTEXT off PORT and RMTHOST."};
+  const Path trail = allowed_trail(home, settings, sender, request.trail);
+  const auto identity = trail::read_identity(home.files(), trail);
+  if (identity != request.identity) {
+    throw Error{Code::kPeerRefused,
+                fmt::format("trail {} {}", printable(request.trail), identity ? "is another pump's" : "has no files yet"),
+                identity ? "Check RMTTRAIL." : "Start the pump, and give the command again."};
+  }
+  const auto name = params::normal_group_name(request.replicat);
+  const auto group = name ? home.find_group(*name) : std::nullopt;
+  // One answer for all, so that a peer learns nothing of other trails' replicats.
+  if (!group || group->kind != GroupKind::kReplicat ||
+      home.resolve(replicat::inspect_replicat(home, group->name).trail) != trail) {
+    throw Error{Code::kPeerRefused,
+                fmt::format("no REPLICAT {} reads {} here", printable(to_upper(request.replicat)), printable(request.trail)),
+                "See INFO ALL in that home."};
+  }
+  return *group;
 }
 
 }  // namespace redogate::admin

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "admin/receiver/command_relay.h"
 #include "admin/receiver/incoming_trail.h"
 #include "common/base/background.h"
 #include "common/daemon/log.h"
@@ -25,8 +26,10 @@ class Reception {
   void run(UniqueFd socket, std::atomic<bool>& is_admitted) {
     try {
       link_ = network_.adopt(std::move(socket), desk_.tls);
-      net::OpenRequest request = await_request();
+      const net::Link::Frame first = await_request();
       sender_.names = link_->peer_names();
+      if (net::Say{first.kind} == net::Say::kCommand) return run_command(net::read_command(first.payload), is_admitted);
+      net::OpenRequest request = net::read_open(first.payload);
       const Path trail = allowed_trail(desk_.home, desk_.settings, sender_, request.trail);
       if (request.earlier_loads == net::EarlierLoads::kReplaced)
         trail::remove_earlier_loads(desk_.home.files(), trail, request.identity);
@@ -44,13 +47,21 @@ class Reception {
   }
 
  private:
-  net::OpenRequest await_request() {
+  void run_command(const net::CommandRequest& request, std::atomic<bool>& is_admitted) {
+    const Group replicat = allowed_replicat(desk_.home, desk_.settings, sender_, request);
+    is_admitted = true;
+    log_info(Code::kReceiver, fmt::format("{} runs a command on {}", to_string(sender_), to_string(replicat)));
+    relay_command(desk_.home, replicat, network_, *link_, desk_.stop);
+  }
+
+  net::Link::Frame await_request() {
     net::send_greeting(*link_);
     for (const Instant deadline = steady_clock() + kLongestIntroduction;
          steady_clock() < deadline && !desk_.stop.raised(); network_.wait(250ms)) {
       const auto frame = link_->receive(kLongestSilence);
-      if (frame && net::Say{frame->kind} != net::Say::kOpen) throw Malformed{"it does not begin by naming a trail"};
-      if (frame) return net::read_open(frame->payload);
+      if (!frame) continue;
+      if (net::Say{frame->kind} == net::Say::kOpen || net::Say{frame->kind} == net::Say::kCommand) return *frame;
+      throw Malformed{"it does not begin by naming a trail"};
     }
     throw Error{Code::kConnectionLost, "it has named no trail within " + format_duration(kLongestIntroduction), ""};
   }

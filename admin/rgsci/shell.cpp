@@ -10,6 +10,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "admin/commands/commands.h"
 #include "admin/groups/processes.h"
 #include "admin/rgsci/command_table.h"
 #include "admin/rgsci/terminal.h"
@@ -118,6 +119,18 @@ class Shell final : public Operator {
     return true;
   }
 
+  // The peer hears of a command's failure; this is about the link to it.
+  bool serve_peer(const std::string& replicat) {
+    open_event_log_once();
+    try {
+      run_command_of_peer(session_.home, replicat);
+      return true;
+    } catch (const std::exception& failure) {
+      log_warning(Code::kReceiver, fmt::format("cannot run another home's command: {}", failure.what()));
+      return false;
+    }
+  }
+
   bool is_at_terminal() const override { return Terminal::is_present(); }
   std::string ask(const std::string& prompt, bool secret) override { return Terminal::read_reply(prompt, secret); }
   const std::vector<std::string>& history() const override { return history_; }
@@ -160,19 +173,12 @@ class Shell final : public Operator {
     params::Scanner in{statement};
     Call call{session_, in, false};
     std::string_view name;
-    try {
+    call.attempt([&] {
       statement = statement_of(line, call.confirmed);
       const Command& command = take_command(in);
       name = command.words;
       command.run(call);
-    } catch (const Error& error) {
-      call.failures.push_back(error);
-    } catch (const replicat::Refusal& refusal) {
-      call.failures.emplace_back(Code::kSqlFailed, fmt::format("the target refused: {}", refusal.what()),
-                                 "Remove that cause on the target, and give the command again.");
-    } catch (const std::exception& unexpected) {
-      call.failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
-    }
+    });
     if (delicate)
       remember(call.failures.empty() ? params::without_passwords(line) : std::string{words_of(line).front()} + " ...");
     report(name, call);
@@ -266,6 +272,7 @@ int run_shell(std::span<char*> arguments) {
     const Home home = Home::locate(options->home, replicat::check_database);
     Shell shell{home, options->json};
     become_owner_if_root(home);
+    if (!options->peers_replicat.empty()) return shell.serve_peer(options->peers_replicat) ? 0 : kExitFailure;
     const bool good = !options->commands.empty() ? shell.run_all(options->commands)
                       : Terminal::is_present()   ? shell.converse()
                                                  : shell.run_input();

@@ -74,6 +74,8 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "Give both ends the files of one ADD CERTIFICATES, and write RMTHOST as the receiver's certificate has it."},
     {Code::kPooler, "The connection goes through a pooler, such as PgBouncer.",
      "Put the host and port of the PostgreSQL server itself in the connection string."},
+    {Code::kCutover, "CUTOVER says NO GO: the source is still written, the target differs, or there can be no way back.",
+     "Keep the application off the target. Remove the reasons that it lists, and run CUTOVER again."},
     {Code::kSourceUnfit, "The source, or one of its tables, cannot be captured as it is set up.",
      "Run the statements that the message lists on the source, and try again. TABLEEXCLUDE leaves a table out."},
     {Code::kSourceWarning, "A warning about the source or one of its tables, such as a table with no key.",

@@ -38,6 +38,7 @@ enum class Code {
   kMasterKey = 1032,
   kTls = 1033,
   kPooler = 1034,
+  kCutover = 1040,
 
   // The source and its log
   kSourceUnfit = 1101,

@@ -64,6 +64,12 @@ Answer& Answer::nest(std::string_view key, std::string_view text, std::string js
   return *this;
 }
 
+std::map<std::string, std::string> Answer::json_members() const {
+  std::map<std::string, std::string> all{members_.begin(), members_.end()};
+  for (const auto& [key, items] : lists_) all[key] = '[' + join(items, ",") + ']';
+  return all;
+}
+
 std::string Answer::json() const {
   std::string text;
   JsonWriter json{text};

@@ -42,6 +42,7 @@ class Answer {
 
   const std::string& text() const { return text_; }
   std::string json() const;
+  std::map<std::string, std::string> json_members() const;  // What json() is made of, by key.
 
  private:
   std::string text_;

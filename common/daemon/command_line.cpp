@@ -86,6 +86,8 @@ std::optional<ShellOptions> parse_shell_options(std::span<const char* const> arg
   shown.add_options()("command,c", options::value(&parsed.commands)->value_name("COMMAND"),
                       "run this command instead of reading standard input; may be repeated");
   shown.add_options()("json", options::bool_switch(&parsed.json), "answer each command with one line of JSON");
+  shown.add_options()("for-peer", options::value(&parsed.peers_replicat)->value_name("GROUP"),
+                      "for the manager's use: run another home's command on this replicat");
   constexpr std::string_view kSummary = " [OPTION]...\nRedogate's admin shell. Its command HELP lists the others.";
   if (!parse(arguments, "rgsci", kSummary, shown, parsed.home, nullptr)) return std::nullopt;
   return parsed;

@@ -24,6 +24,7 @@ struct ShellOptions {
   std::string home;
   std::vector<std::string> commands;
   bool json = false;
+  std::string peers_replicat;
 };
 
 std::string program_name(GroupKind kind);  // redogate-extract

@@ -34,6 +34,18 @@ std::string read_name(ByteReader& reader) {
   return std::string{name};
 }
 
+void put_identity(ByteBuffer& out, const trail::Identity& identity) {
+  out.put(identity.trail_id);
+  out.put(identity.system_id);
+  out.put_string(identity.database);
+  out.put(identity.source_version);
+}
+
+trail::Identity read_identity(ByteReader& reader) {
+  return {reader.read<std::uint64_t>("the trail's id"), reader.read<std::uint64_t>("the source's id"),
+          read_name(reader), reader.read<std::uint16_t>("the source's version")};
+}
+
 }  // namespace
 
 void send_greeting(Link& link) { say(link, Say::kGreeting, introduction().view()); }
@@ -48,10 +60,7 @@ void check_greeting(Bytes payload) {
 void send_open(Link& link, const OpenRequest& request) {
   ByteBuffer out = introduction();
   out.put_string(request.trail);
-  out.put(request.identity.trail_id);
-  out.put(request.identity.system_id);
-  out.put_string(request.identity.database);
-  out.put(request.identity.source_version);
+  put_identity(out, request.identity);
   out.put(static_cast<std::uint8_t>(request.earlier_loads));
   say(link, Say::kOpen, out.view());
 }
@@ -61,14 +70,33 @@ OpenRequest read_open(Bytes payload) {
   if (const std::uint32_t version = read_version(reader); version != kProtocolVersion)
     throw Malformed{
         fmt::format("it asks for version {} of the protocol, and this program speaks {}", version, kProtocolVersion)};
-  OpenRequest request{read_name(reader),
-                      {reader.read<std::uint64_t>("the trail's id"), reader.read<std::uint64_t>("the source's id"),
-                       read_name(reader), reader.read<std::uint16_t>("the source's version")},
+  OpenRequest request{read_name(reader), read_identity(reader),
                       EarlierLoads{reader.read<std::uint8_t>("the choice for earlier loads")}};
   if (request.earlier_loads > EarlierLoads::kAppendedTo) throw Malformed{"its choice for earlier loads is unknown"};
   reader.expect_end("the request");
   return request;
 }
+
+void send_command(Link& link, const CommandRequest& request) {
+  ByteBuffer out;
+  out.append(kMagic);
+  out.put(kCommandVersion);
+  out.put_string(request.trail);
+  put_identity(out, request.identity);
+  out.put_string(request.replicat);
+  say(link, Say::kCommand, out.view());
+}
+
+CommandRequest read_command(Bytes payload) {
+  ByteReader reader{payload};
+  if (const std::uint32_t version = read_version(reader); version != kCommandVersion)
+    throw Malformed{fmt::format("its commands are of version {}, and this program's of {}", version, kCommandVersion)};
+  CommandRequest request{read_name(reader), read_identity(reader), read_name(reader)};
+  reader.expect_end("the request");
+  return request;
+}
+
+void send_admission(Link& link) { say(link, Say::kAdmitted, ""); }
 
 void send_trail_id(Link& link, std::uint64_t id) {
   ByteBuffer out;

@@ -7,6 +7,7 @@
 namespace redogate::net {
 
 inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kCommandVersion = 1;  // Of all that follows kAdmitted. Both ends need the same.
 inline constexpr std::size_t kLargestDataBytes = kMiB;  // Before compression.
 
 enum class Say : std::uint8_t {
@@ -17,7 +18,9 @@ enum class Say : std::uint8_t {
   kCompressedData,
   kAcknowledged,
   kRefusal,
-  kTrailId
+  kTrailId,
+  kCommand,
+  kAdmitted
 };
 
 enum class EarlierLoads : std::uint8_t { kInTheWay, kReplaced, kAppendedTo };
@@ -28,11 +31,21 @@ struct OpenRequest {
   EarlierLoads earlier_loads = EarlierLoads::kInTheWay;
 };
 
+// In place of an OpenRequest: the peer wants to run a command on a replicat that reads its trail.
+struct CommandRequest {
+  std::string trail;
+  trail::Identity identity;
+  std::string replicat;
+};
+
 // Those that read throw Malformed.
 void send_greeting(Link& link);
 void check_greeting(Bytes payload);
 void send_open(Link& link, const OpenRequest& request);
 OpenRequest read_open(Bytes payload);
+void send_command(Link& link, const CommandRequest& request);
+CommandRequest read_command(Bytes payload);
+void send_admission(Link& link);
 void send_trail_id(Link& link, std::uint64_t id);  // To a load that appends, which takes it for its own.
 std::uint64_t read_trail_id(Bytes payload);
 void send_ready(Link& link, const trail::Mark& end);

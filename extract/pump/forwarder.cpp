@@ -75,13 +75,6 @@ void Forwarder::begin() {
   if (known_origins_.learn(decode_origins(reader_.transaction().origins))) router_.append(mark_of_replicat());
 }
 
-bool Forwarder::takes(const TableDefinition& table) const {
-  const TableSelection& selection = settings_.extract.tables;
-  const auto is_excluded = [&](const TableName& name) { return any_matches(selection.excluded, name); };
-  return !is_excluded(table.name) && (table.inherits() || std::ranges::none_of(table.ancestors, is_excluded)) &&
-         rule_in_trail(selection, number_, table) != nullptr;
-}
-
 void Forwarder::add_object_change() {
   const ObjectChange& change = reader_.object_change();
   const auto* ddl = std::get_if<Ddl>(&change);
@@ -95,7 +88,7 @@ void Forwarder::add_change() {
   auto found = tables_.find(table.get());
   if (found == tables_.end()) {
     if (tables_.size() > kMostTablesRemembered) tables_.clear();
-    const bool is_taken = takes(*table);
+    const bool is_taken = pump_takes(settings_, number_, *table);
     if (is_taken) guard_.check_table(*table, passed_.csn);
     found = tables_.emplace(table.get(), Table{table, is_taken}).first;
   }
@@ -104,16 +97,28 @@ void Forwarder::add_change() {
 }
 
 bool Forwarder::admits(const ObjectChange& change) const {
-  if (std::holds_alternative<LargeObjectChange>(change)) return settings_.large_objects != false;
+  const bool is_mapped = pump_maps(settings_, number_, change);
+  const auto* ddl = std::get_if<Ddl>(&change);
+  // The mark of a rewrite goes with its rows.
+  if (ddl == nullptr || !settings_.ddl.filter.given || ddl->effect == DdlEffect::kRewrite) return is_mapped;
+  return settings_.ddl.filter.admits(*ddl, is_mapped);
+}
+
+bool pump_takes(const Settings& pump, std::size_t trail, const TableDefinition& table) {
+  const TableSelection& selection = pump.extract.tables;
+  const auto is_excluded = [&](const TableName& name) { return any_matches(selection.excluded, name); };
+  return !is_excluded(table.name) && (table.inherits() || std::ranges::none_of(table.ancestors, is_excluded)) &&
+         rule_in_trail(selection, trail, table) != nullptr;
+}
+
+bool pump_maps(const Settings& pump, std::size_t trail, const ObjectChange& change) {
+  const auto takes = [&](const TableDefinition& table) { return pump_takes(pump, trail, table); };
+  if (std::holds_alternative<LargeObjectChange>(change)) return pump.large_objects != false;
   if (const auto* sequence = std::get_if<SequenceValue>(&change))
-    return !any_matches(settings_.extract.tables.excluded, sequence->name) &&
+    return !any_matches(pump.extract.tables.excluded, sequence->name) &&
            (sequence->owner.columns.empty() || takes(sequence->owner));
   const Ddl& ddl = std::get<Ddl>(change);
-  const bool is_mapped =
-      !ddl.is_of_table() || takes(ddl.table) || (ddl.effect == DdlEffect::kMove && takes({ddl.from.name, {}}));
-  // The mark of a rewrite goes with its rows.
-  return settings_.ddl.filter.given && ddl.effect != DdlEffect::kRewrite ? settings_.ddl.filter.admits(ddl, is_mapped)
-                                                                         : is_mapped;
+  return !ddl.is_of_table() || takes(ddl.table) || (ddl.effect == DdlEffect::kMove && takes({ddl.from.name, {}}));
 }
 
 }  // namespace redogate::extract

@@ -11,6 +11,10 @@
 
 namespace redogate::extract {
 
+// Whether a pump's TABLE statements take this in for one of its trails.
+bool pump_takes(const Settings& pump, std::size_t trail, const TableDefinition& table);
+bool pump_maps(const Settings& pump, std::size_t trail, const ObjectChange& change);
+
 class Forwarder {
  public:
   enum class Progress : std::uint8_t { kBusy, kDry, kCutBack };
@@ -37,7 +41,6 @@ class Forwarder {
   void add_change();
   void add_object_change();
   bool admits(const ObjectChange& change) const;
-  bool takes(const TableDefinition& table) const;
 
   const Context& context_;
   const Settings& settings_;

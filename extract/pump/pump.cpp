@@ -5,6 +5,7 @@
 #include <list>
 
 #include "common/base/activity.h"
+#include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
 #include "common/daemon/trail_readers.h"
@@ -105,6 +106,7 @@ class Pump {
 
   void do_chores() {
     daemon_.serve_requests([&](params::Scanner& in, const Request& request) {
+      if (in.accept("POSITION")) return request.answer(position_of(std::string{trim(in.take_rest())}));
       if (!in.accept("LOGEND")) throw Daemon::unknown_request(in, {"LOGEND"});
       in.expect_end();
       asking_for_log_end_.push_back(request);
@@ -122,6 +124,16 @@ class Pump {
         (is_at_end() || steady_clock() - saved_at_ >= daemon_.settings().checkpoint_interval))
       save();
     report_progress();
+  }
+
+  // How far a remote trail, by its remote_name(), durably has the local one.
+  Answer position_of(const std::string& name) const {
+    const auto found = checkpoint_.delivered.find(name);
+    if (found == checkpoint_.delivered.end())
+      throw Error{Code::kCommand, fmt::format("{} does not send to {}", to_string(daemon_.group()), name),
+                  "Stop it and start it, so that it reads its parameters."};
+    const std::string position = to_sortable_text(found->second.passed.csn);
+    return Answer{}.say(position).set("csn", position);
   }
 
   void save() {

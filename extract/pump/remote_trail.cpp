@@ -16,12 +16,8 @@ constexpr std::size_t kMostBytesQueued = 2 * kMiB;
 constexpr std::uint64_t kWindowBytes = 128 * kMiB;
 constexpr std::size_t kMostMilestones = 10'000;
 
-// A pump that is added again has the same id for it, and so goes on where the remote trail ends.
 net::OpenRequest request_for(const Forwarder::Context& context, const std::string& trail) {
-  net::OpenRequest request{trail, context.source};
-  const std::string place = context.daemon.group().name + ' ' + Path{trail}.lexically_normal().string();
-  request.identity.trail_id ^= std::uint64_t{crc32c(place)} << 16 | 1;
-  return request;
+  return {trail, remote_identity(context.source, context.daemon.group().name, trail)};
 }
 
 std::uint64_t file_bytes_of(const PumpCheckpoint& checkpoint, const std::string& trail, const Group& group) {
@@ -32,6 +28,12 @@ std::uint64_t file_bytes_of(const PumpCheckpoint& checkpoint, const std::string&
 }
 
 }  // namespace
+
+// A pump that is added again has the same id for it, and so goes on where the remote trail ends.
+trail::Identity remote_identity(trail::Identity local, const std::string& pump, const std::string& remote_trail) {
+  local.trail_id ^= std::uint64_t{crc32c(pump + ' ' + Path{remote_trail}.lexically_normal().string())} << 16 | 1;
+  return local;
+}
 
 std::string remote_name(const ExtractSettings& settings, std::size_t number) {
   return fmt::format("{}:{} {}", to_lower(settings.hosts[number].name), settings.hosts[number].port,

@@ -9,6 +9,7 @@
 
 namespace redogate::extract {
 
+trail::Identity remote_identity(trail::Identity local, const std::string& pump, const std::string& remote_trail);
 std::string remote_name(const ExtractSettings& settings, std::size_t number);  // "host:port dirdat/ra"
 
 class RemoteTrail final : private trail::Output {

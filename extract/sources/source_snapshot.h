@@ -18,6 +18,9 @@ struct SourceTable {
   std::uint64_t storage_id = 0;          // Changes when the table is truncated or rewritten.
   std::uint64_t pages = 0;               // Its size, in units of 8 KiB.
   std::vector<std::uint32_t> ancestors;  // Their ids.
+  // These two tell what TABLE statements in another home have done to it.
+  bool is_reshaped = false;
+  std::string obstacle{};  // Why its rows cannot be compared.
 };
 
 // A source that takes PostgreSQL's SQL can hash rows for VERIFY, and need not send those that are equal.
@@ -51,6 +54,7 @@ class SourceSnapshot {
   virtual const Environment& environment() const = 0;
   virtual void wait_for_open_transactions(const Tell& tell) = 0;
   virtual Lsn flush_log() = 0;  // Makes all commits so far durable, and returns a position after them.
+  virtual std::vector<std::string> open_writers() = 0;  // The open or prepared transactions that have written, in words.
 
   // Each takes a snapshot in place of the one before. The second leaves tables() as they are.
   virtual void take() = 0;
@@ -60,6 +64,7 @@ class SourceSnapshot {
   virtual const std::vector<SourceTable>& tables() const = 0;
   virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
   virtual std::vector<SequenceValue> sequences() = 0;
+  virtual std::vector<SequenceValue> exact_sequences() = 0;  // Without the numbers that the source has set aside.
 
   // Conditions that part a table into pieces of about this many pages.
   virtual std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const = 0;

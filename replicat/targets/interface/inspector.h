@@ -31,6 +31,7 @@ class Inspector {
     std::vector<TableName> above{};      // What it is a partition of or inherits from, nearest first.
     std::vector<TableName> same_rows{};  // The partitioned tables above it, and the partitions below.
     std::string definition{};            // Of a view that reads a table.
+    bool is_writable = true;
   };
 
   virtual ~Inspector() = default;

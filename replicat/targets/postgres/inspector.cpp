@@ -44,7 +44,9 @@ constexpr const char* kRelationQuery = R"(
            WHERE ev_class = c.oid AND classid = r.tableoid AND refclassid = c.tableoid AND refobjid <> c.oid)
          THEN pg_catalog.pg_get_viewdef(c.oid) END,
          relkind IN ('r', 'p') AND pg_catalog.has_any_column_privilege(c.oid, 'SELECT') AND NOT pg_catalog.row_security_active(c.oid),
-         EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = c.oid)
+         EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = c.oid),
+         pg_catalog.has_table_privilege(c.oid, 'INSERT') AND pg_catalog.has_table_privilege(c.oid, 'UPDATE') AND
+         pg_catalog.has_table_privilege(c.oid, 'DELETE') AND pg_catalog.has_table_privilege(c.oid, 'TRUNCATE')
   FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2)";
 
 constexpr const char* kAttachmentQuery = R"(
@@ -147,7 +149,8 @@ class PostgresInspector final : public RowInspector {
     Relation relation{.is_unlogged = found.boolean(0, 1),
                       .is_readable = found.boolean(0, 3),
                       .has_children = found.boolean(0, 4),
-                      .definition = found.text(0, 2)};
+                      .definition = found.text(0, 2),
+ .is_writable = found.boolean(0, 5)};
     const postgres::Result family = often(kFamilyQuery, {found.text(0, 0)});
     for (int row = 0; row < family.rows(); ++row) {
       const TableName member{family.text(row, 0), family.text(row, 1)};

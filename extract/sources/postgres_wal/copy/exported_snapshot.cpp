@@ -5,6 +5,7 @@
 #include "common/postgres/server_facts.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/copy/copy_reader.h"
+#include "extract/sources/postgres_wal/copy/open_writers.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
@@ -35,6 +36,8 @@ ExportedSnapshot::~ExportedSnapshot() = default;
 void ExportedSnapshot::wait_for_open_transactions(const Tell& tell) { wait_for_older_transactions(other_, tell); }
 
 Lsn ExportedSnapshot::flush_log() { return make_commits_durable(other_); }
+
+std::vector<std::string> ExportedSnapshot::open_writers() { return find_open_writers(other_); }
 
 void ExportedSnapshot::take() {
   take_again();
@@ -93,6 +96,17 @@ std::vector<SequenceValue> ExportedSnapshot::sequences() {
             postgres::quoted_name(name) + ", pg_sequence WHERE seqrelid = $1",
         {std::to_string(row.oid)});
     all.push_back({name, relations.owner_of_sequence(row.oid), found.integer(0, 0), found.boolean(0, 1)});
+  }
+  return all;
+}
+
+std::vector<SequenceValue> ExportedSnapshot::exact_sequences() {
+  std::vector<SequenceValue> all = sequences();
+  for (SequenceValue& sequence : all) {
+    const postgres::Result found =
+        other_.query("SELECT last_value, is_called FROM " + postgres::quoted_name(sequence.name));
+    sequence.value = found.integer(0, 0);
+    sequence.is_called = found.boolean(0, 1);
   }
   return all;
 }

@@ -15,6 +15,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   const Environment& environment() const override { return environment_; }
   void wait_for_open_transactions(const Tell& tell) override;
   Lsn flush_log() override;
+  std::vector<std::string> open_writers() override;
 
   void take() override;
   void take_again() override;
@@ -23,6 +24,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   const std::vector<SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override;
   std::vector<SequenceValue> sequences() override;
+  std::vector<SequenceValue> exact_sequences() override;
 
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
   std::unique_ptr<TableReader> open_reader() const override;

@@ -1,23 +1,18 @@
-#include "admin/migration/cutover.h"
+#include "admin/migration/catching_up.h"
 
 #include <fmt/core.h>
 
 #include <thread>
 
+#include "admin/migration/capture_wait.h"
 #include "common/daemon/control_socket.h"
 #include "common/trail/reader.h"
-#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/loads/loads.h"
 
 namespace redogate::admin {
 namespace {
 
 using namespace std::chrono_literals;
-
-Error timed_out(const Group& group) {
-  return mistake(fmt::format("{} did not get there within the timeout", to_string(group)),
-                 fmt::format("See LAG {0} and ADVISE {0}.", group.name));
-}
 
 void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
   const auto target = pair.open_target();
@@ -38,7 +33,9 @@ void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
 }  // namespace
 
 Lsn wait_until_target_is_current(const Pairing& pair, Instant deadline) {
-  const Lsn position = extract::open_snapshot(pair.of_extract)->flush_log();
+  const auto source = pair.open_source();
+  source->flush_log();  // The values of sequences come with the next commit, and the position is before its own.
+  const Lsn position = source->flush_log();
   if (!pair.wait_for_capture(position, deadline)) throw timed_out(pair.extract_group);
   wait_for_replicat(pair, trail::find_last_commit(pair.home.files(), pair.trail), deadline);
   if (const std::size_t parked = pair.parked_transactions(); parked > 0) {

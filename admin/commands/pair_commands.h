@@ -1,0 +1,15 @@
+// The commands that begin with REPLICAT group, FROM EXTRACT group. Each runs in the replicat's home, and gets the words
+// that follow.
+#pragma once
+
+#include "admin/commands/call.h"
+#include "admin/migration/pairing.h"
+
+namespace redogate::admin {
+
+void instantiate_pair(Call& call, const Pairing& pair);
+void verify_pair(Call& call, const Pairing& pair);
+void wait_for_pair(Call& call, const Pairing& pair);
+void cut_pair_over(Call& call, const Pairing& pair);
+
+}  // namespace redogate::admin

@@ -1,0 +1,73 @@
+// The source as another home may see it: after the TABLE statements of the extract, and then those of the pump.
+//
+// Its public methods are all that a peer can have done here. They take no SQL, and each applies the rules. To serve
+// more of a SourceSnapshot, add a method here and to SourceCalls, and call it from FarSource.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <shared_mutex>
+
+#include "admin/remote/pump_route.h"
+#include "admin/remote/remote_calls.h"
+#include "extract/output/trail_router.h"
+
+namespace redogate::admin {
+
+class PumpedSource {
+ public:
+  using Spawn = std::function<void(std::uint32_t channel, std::function<void(Channel&)> work)>;
+
+  // `spawn` runs `work` on a thread, which may outlive this object's channel; `warn` is called on any.
+  PumpedSource(const PumpRoute& route, Settings of_extract, Spawn spawn, extract::SourceSnapshot::Tell warn);
+
+  static void serve(const std::shared_ptr<PumpedSource>& source, Channel& channel);  // Until it is closed.
+
+  const Environment& environment() const { return source_->environment(); }
+  void wait_for_open_transactions() { source_->wait_for_open_transactions(warn_); }
+  Lsn flush_log() { return source_->flush_log(); }
+  std::vector<std::string> open_writers() { return source_->open_writers(); }
+
+  std::pair<Snapshot, std::vector<extract::SourceTable>> take();
+  Snapshot take_again();
+
+  std::vector<Ddl> schema();
+  std::vector<SequenceValue> sequences();
+  std::vector<SequenceValue> exact_sequences();
+  std::vector<std::string> pieces_of(std::uint32_t table, std::uint64_t pages);
+  void open_reader(std::uint32_t channel);
+
+ private:
+  class Rules;
+
+  extract::SourceSnapshot& taken() const;
+  const extract::SourceTable& table_with(std::uint32_t id) const;
+  bool pump_takes(const TableDefinition& table) const;
+  std::optional<extract::SourceTable> as_sent(const extract::SourceTable& table) const;
+  bool narrow_to_what_is_sent();
+  template <typename Kind>
+  std::vector<Kind> through_rules(const std::vector<Kind>& changes);
+  void serve_reader(Channel& channel);
+
+  const PumpRoute& route_;
+  const Settings of_extract_;
+  Settings narrowed_;  // It captures no table that the pump does not send, and so no view of one.
+  Spawn spawn_;
+  extract::SourceSnapshot::Tell warn_;
+  std::weak_ptr<PumpedSource> self_;
+  std::unique_ptr<extract::SourceSnapshot> source_;
+  std::shared_mutex snapshot_mutex_;  // Readers share it.
+  bool is_taken_ = false;
+  std::map<std::uint32_t, const extract::SourceTable*> sent_;
+  std::mutex pieces_mutex_;
+  std::set<std::string> pieces_{""};  // The only conditions that a peer may read with.
+};
+
+using SourceCalls =
+    RemoteCalls<&PumpedSource::environment, &PumpedSource::wait_for_open_transactions, &PumpedSource::flush_log,
+                &PumpedSource::open_writers, &PumpedSource::take, &PumpedSource::take_again, &PumpedSource::schema,
+                &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::pieces_of,
+                &PumpedSource::open_reader>;
+
+}  // namespace redogate::admin
