@@ -19,14 +19,14 @@ void Call::confirm(const std::string& question, std::string_view how_else) const
 void Call::attempt(const std::function<void()>& work) {
   try {
     work();
-    } catch (const Error& error) {
-      failures.push_back(error);
-    } catch (const replicat::Refusal& refusal) {
-      failures.emplace_back(Code::kSqlFailed, fmt::format("the target refused: {}", refusal.what()),
-                                 "Remove that cause on the target, and give the command again.");
-    } catch (const std::exception& unexpected) {
-      failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
-    }
+  } catch (const Error& error) {
+    failures.push_back(error);
+  } catch (const replicat::Refusal& refusal) {
+    failures.emplace_back(Code::kSqlFailed, fmt::format("the target refused: {}", refusal.what()),
+                          "Remove that cause on the target, and give the command again.");
+  } catch (const std::exception& unexpected) {
+    failures.emplace_back(Code::kInternal, fmt::format("unexpected failure: {}", unexpected.what()), "");
+  }
 }
 
 void Call::record(const std::string& what_was_done) {

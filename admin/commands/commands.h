@@ -49,7 +49,7 @@ void advise(Call& call);
 void dump_trail(Call& call);
 void print_trail(Call& call, const Path& name, bool json);
 
-// migration_commands.cpp
+// pair_commands.cpp
 void instantiate(Call& call);
 void verify(Call& call);
 void wait_for_target(Call& call);

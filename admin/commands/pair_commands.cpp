@@ -45,15 +45,17 @@ PumpRoute take_route(params::Scanner& in, const Group& from, std::vector<PumpRou
   }
   if (in.accept("RMTTRAIL")) {
     const Path trail = Path{in.trail_name()}.lexically_normal();
-    std::erase_if(routes, [&](const PumpRoute& route) { return Path{route.remote_trail()}.lexically_normal() != trail; });
+    std::erase_if(routes,
+                  [&](const PumpRoute& route) { return Path{route.remote_trail()}.lexically_normal() != trail; });
   }
   if (routes.size() == 1) return routes.front();
   if (all.empty()) {
     throw mistake(fmt::format("{} sends no trail that an extract of this home writes", to_string(from)),
                   "Give the command in the home that has both the extract and its pump.");
   }
-  throw mistake(fmt::format("{} remote trail of {} fits the command", routes.empty() ? "no" : "more than one", to_string(from)),
-                fmt::format("Name one, with {}.", join(all, "; or ")));
+  throw mistake(
+      fmt::format("{} remote trail of {} fits the command", routes.empty() ? "no" : "more than one", to_string(from)),
+      fmt::format("Name one, with {}.", join(all, "; or ")));
 }
 
 void run_in_other_home(Call& call, const PairCommand& command, const std::string& replicat, const PumpRoute& route) {
@@ -63,7 +65,8 @@ void run_in_other_home(Call& call, const PairCommand& command, const std::string
   const FarListener listener{
       .warn = call.warner(),
       .ask = [&](const std::string& question) { return user.is_at_terminal() ? user.ask(question, false) : ""; },
-      .show_progress = [&](double share_done, std::uint64_t rows, Duration taken) { bar.show(share_done, rows, taken); }};
+      .show_progress = [&](double share_done, std::uint64_t rows,
+                           Duration taken) { bar.show(share_done, rows, taken); }};
   const FarOutcome outcome = CommandHost::run(
       call.home(), route, replicat,
       {std::string{command.verb}, std::string{call.in.take_rest()}, call.confirmed, user.is_at_terminal()}, listener);
@@ -120,8 +123,9 @@ void cut_over(Call& call) { run_on_pair(call, kCutover); }
 void run_command_of_peer(const Home& home, const std::string& replicat) {
   FarHome far{UniqueFd{::dup(STDIN_FILENO)}};
   const FarCommand& given = far.command();
-  log_info(Code::kCommandGiven, printable(fmt::format("command from another home: {} REPLICAT {}, FROM EXTRACT {} {}", given.verb,
-                                            replicat, given.extract, params::without_passwords(given.options))));
+  log_info(Code::kCommandGiven,
+           printable(fmt::format("command from another home: {} REPLICAT {}, FROM EXTRACT {} {}", given.verb, replicat,
+                                 given.extract, params::without_passwords(given.options))));
   FarOperator user{far};
   Session session{home, user};
   params::Statement statement{""};

@@ -1,14 +1,10 @@
 #include "admin/migration/comparison.h"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
 #include <thread>
 
-#include "admin/groups/processes.h"
-#include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
-#include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -17,20 +13,6 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kTablesInSnapshot = 50;
 constexpr int kMostRounds = 5;
-
-// Without the newest changes in the trail, there would be no telling which rows are in flight.
-void wait_for_capture(const Pairing& pair, Lsn position) {
-  if (GroupLock::holder(pair.home, pair.extract_group.name)) {
-    if (pair.wait_for_capture(position, steady_clock() + 10min)) return;
-    throw mistake(fmt::format("{} is more than ten minutes behind", to_string(pair.extract_group)),
-                  fmt::format("Run this again when LAG {} shows that it has caught up.", pair.extract_group.name));
-  }
-  int outcome = 0;
-  if (::waitpid(launch(pair.home, pair.extract_group, true), &outcome, 0) > 0 && outcome == 0) return;
-  throw mistake(
-      fmt::format("{} is not running, and failed to capture the latest changes", to_string(pair.extract_group)),
-      fmt::format("See VIEW REPORT {}.", pair.extract_group.name));
-}
 
 bool needs_another_round(const Verdict& verdict, const ComparisonOptions& options) {
   return !verdict.is_settled || (options.repairs && verdict.differing > 0);
@@ -94,13 +76,13 @@ void check_error_queue(const Pairing& pair, const ComparisonOptions& options,
 }
 
 std::map<std::string, TableComparison> compare_tables(const Pairing& pair, const ComparisonOptions& options) {
-  const auto source = extract::open_snapshot(pair.of_extract);
+  const auto source = pair.open_source();
   Comparisons results;
   const auto is_open = [&](const auto& entry) { return needs_another_round(entry.second.verdict, options); };
   for (int round = 0; round < kMostRounds; ++round) {
     std::this_thread::sleep_for(round * 100ms);
     // A new one for each round, since DDL may have changed the tables.
-    Verifier verifier{pair, *source, options.tables, [&](Lsn position) { wait_for_capture(pair, position); }};
+    Verifier verifier{pair, *source, options.tables, [&](Lsn position) { pair.capture_through(position); }};
     if (round == 0) {
       compare_every_table(verifier, results);
     } else {

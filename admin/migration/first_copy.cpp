@@ -5,7 +5,6 @@
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
-#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
@@ -21,7 +20,7 @@ class FirstCopy {
         listener_{listener},
         copy_lock_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-load"}},
         target_{pair.open_target()},
-        source_{extract::open_snapshot(pair.of_extract)},
+        source_{pair.open_source()},
         session_{pair, *source_, 0, rows_} {}
 
   CopyResult run() {

@@ -88,7 +88,8 @@ bool Pairing::wait_for_capture(Lsn position, Instant deadline) const {
 }
 
 void Pairing::capture_through(Lsn position) const {
-  far_extract != nullptr ? far_extract->capture_through(position) : admin::capture_through(home, extract_group, position);
+  far_extract != nullptr ? far_extract->capture_through(position)
+                         : admin::capture_through(home, extract_group, position);
 }
 
 std::size_t Pairing::parked_transactions() const {

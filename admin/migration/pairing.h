@@ -40,7 +40,7 @@ struct Pairing {
   // Until `trail` has all before the position. False at the deadline. Throws if the extract is not running.
   bool wait_for_capture(Lsn position, Instant deadline) const;
   void capture_through(Lsn position) const;  // The same, but an extract that is stopped is run once.
-  std::size_t parked_transactions() const;  // In the replicat's error queue.
+  std::size_t parked_transactions() const;   // In the replicat's error queue.
 
   const Home& home;
   const Group replicat_group;

@@ -114,9 +114,9 @@ ReversePair::ReversePair(const Pairing& forward, const extract::SourceSnapshot& 
   trail_ = free_trail(home_);
 
   const auto head_of = [&](const Group& group, const Group& original, std::string_view database_keyword) {
-    return fmt::format("-- Written by CUTOVER, as the way back from {}.\n{} {}\n{}{}", to_string(forward.replicat_group),
-                       to_string(group.kind), group.name, login_statements(home_, original, database_keyword),
-                       object_statements(forward));
+    return fmt::format("-- Written by CUTOVER, as the way back from {}.\n{} {}\n{}{}",
+                       to_string(forward.replicat_group), to_string(group.kind), group.name,
+                       login_statements(home_, original, database_keyword), object_statements(forward));
   };
   replicat_text_ = head_of(replicat_, forward.extract_group, "TARGETDB") + rules.maps;
   Settings applying = parsed(replicat_, replicat_text_);
@@ -152,7 +152,8 @@ std::string ReversePair::choose_way_to_log(const std::string& head, const std::s
   const auto tried = [&](bool streams) {
     const std::string way = streams ? "TRANLOGOPTIONS STREAM\n" : "";
     const std::string unheld = "TRANLOGOPTIONS LOGRETENTION DISABLED\n";
-    const Settings settings = parsed(extract_, head + way + (log.retention || log.retention_is_chosen ? unheld : "") + rest);
+    const Settings settings =
+        parsed(extract_, head + way + (log.retention || log.retention_is_chosen ? unheld : "") + rest);
     extract::source_kind_for(settings).add(home_, settings, nullptr, [](const std::string& /*warning*/) {});
     return way + (log.retention ? "TRANLOGOPTIONS LOGRETENTION ENABLED\n" : log.retention_is_chosen ? unheld : "");
   };
@@ -202,7 +203,8 @@ void ReversePair::take_down(const Warn& warn) const {
     if (home_.find_group(group.name)) {
       end_process(home_, group, Force::kAfterWait);
       const GroupLock lock{home_, group};
-      (group.kind == GroupKind::kExtract ? extract::delete_extract : replicat::delete_replicat)(home_, group.name, warn);
+      (group.kind == GroupKind::kExtract ? extract::delete_extract : replicat::delete_replicat)(home_, group.name,
+                                                                                                warn);
     }
     files.remove(home_.status_file(group.name));
     files.remove(home_.statistics_file(group.name));

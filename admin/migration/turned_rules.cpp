@@ -94,7 +94,8 @@ TurnedRules::TurnedRules(const Pairing& pair, const extract::SourceSnapshot& sou
       const NamePattern& its = named.pattern.schema;
       if (named.trail != pair.trail_number || (!its.has_wildcard() && !rule.source.schema.matches(its.fill_in(""))))
         continue;
-      sequences.insert(as_parameter(schema.value().from.has_wildcard() ? its : schema.value().from, named.pattern.table));
+      sequences.insert(
+          as_parameter(schema.value().from.has_wildcard() ? its : schema.value().from, named.pattern.table));
     }
   }
   for (const std::string& name : sequences) tables += fmt::format("SEQUENCE {};\n", name);
@@ -107,9 +108,9 @@ TurnedRules::TurnedRules(const Pairing& pair, const extract::SourceSnapshot& sou
         const TableName& name = replicat::mapped_name(definition, destination.ancestor);
         const TableName& first = source_of.emplace(destination.name, name).first->second;
         if (first == name) continue;
-        throw cannot_reverse(fmt::format("both {} and {} go to {}", to_string(first), to_string(name),
-                                         to_string(destination.name)),
-                             kWriteWayBack);
+        throw cannot_reverse(
+            fmt::format("both {} and {} go to {}", to_string(first), to_string(name), to_string(destination.name)),
+            kWriteWayBack);
       }
     }
   }

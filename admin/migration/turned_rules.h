@@ -1,4 +1,5 @@
-// The TABLE and MAP statements of a pair, turned round so that the target's changes go to the tables that they came from.
+// The TABLE and MAP statements of a pair, turned round so that the target's changes go to the tables that they came
+// from.
 #pragma once
 
 #include <map>

@@ -151,6 +151,7 @@ void Verifier::add_member(const extract::SourceTable& table, const TablePointer&
   if ((trail_table.mapper && trail_table.mapper->has_transient_filter()) ||
       (route.mapper && route.mapper->has_transient_filter()))
     pair.obstacle = "a FILTER depends on more than the row";
+  if (!table.obstacle.empty()) pair.obstacle = table.obstacle;
 }
 
 std::vector<std::string> Verifier::names() const {

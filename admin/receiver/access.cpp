@@ -70,18 +70,20 @@ Group allowed_replicat(const Home& home, const ManagerSettings& settings, const 
   const Path trail = allowed_trail(home, settings, sender, request.trail);
   const auto identity = trail::read_identity(home.files(), trail);
   if (identity != request.identity) {
-    throw Error{Code::kPeerRefused,
-                fmt::format("trail {} {}", printable(request.trail), identity ? "is another pump's" : "has no files yet"),
-                identity ? "Check RMTTRAIL." : "Start the pump, and give the command again."};
+    throw Error{
+        Code::kPeerRefused,
+        fmt::format("trail {} {}", printable(request.trail), identity ? "is another pump's" : "has no files yet"),
+        identity ? "Check RMTTRAIL." : "Start the pump, and give the command again."};
   }
   const auto name = params::normal_group_name(request.replicat);
   const auto group = name ? home.find_group(*name) : std::nullopt;
   // One answer for all, so that a peer learns nothing of other trails' replicats.
   if (!group || group->kind != GroupKind::kReplicat ||
       home.resolve(replicat::inspect_replicat(home, group->name).trail) != trail) {
-    throw Error{Code::kPeerRefused,
-                fmt::format("no REPLICAT {} reads {} here", printable(to_upper(request.replicat)), printable(request.trail)),
-                "See INFO ALL in that home."};
+    throw Error{
+        Code::kPeerRefused,
+        fmt::format("no REPLICAT {} reads {} here", printable(to_upper(request.replicat)), printable(request.trail)),
+        "See INFO ALL in that home."};
   }
   return *group;
 }

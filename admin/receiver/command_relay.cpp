@@ -26,7 +26,8 @@ void pass_frames(net::Link& from, net::Link& to) {
 
 }  // namespace
 
-void relay_command(const Home& home, const Group& replicat, net::Network& network, net::Link& peer, const Signal& stop) {
+void relay_command(const Home& home, const Group& replicat, net::Network& network, net::Link& peer,
+                   const Signal& stop) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw_system_error(errno, "make", "a pair of sockets");

@@ -32,7 +32,8 @@ std::unique_ptr<extract::SourceSnapshot> FarHome::open_source() {
 }
 
 bool FarHome::wait_for_capture(Lsn position, Instant deadline) {
-  return call<&CommandHost::wait_for_capture>(position, std::chrono::duration_cast<Duration>(deadline - steady_clock()));
+  return call<&CommandHost::wait_for_capture>(position,
+                                              std::chrono::duration_cast<Duration>(deadline - steady_clock()));
 }
 
 void FarHome::show_progress(double share_done, std::uint64_t rows, Duration taken) {

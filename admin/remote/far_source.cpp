@@ -18,7 +18,8 @@ class FarReader final : public extract::TableReader {
  private:
   void receive(const ReadRequest& request, const TablePointer& table, ChangeSink& sink) {
     // What is left of a reading that was given up would pass for this one's rows.
-    if (std::exchange(is_reading_, true)) throw Error{Code::kLoad, "an earlier reading failed", "Run the command again."};
+    if (std::exchange(is_reading_, true))
+      throw Error{Code::kLoad, "an earlier reading failed", "Run the command again."};
     channel_.send(WireWriter::encode(request));
     while (is_reading_) receive_rows(channel_.receive(), table, sink, is_reading_);
   }
@@ -48,6 +49,7 @@ class FarSource final : public extract::SourceSnapshot {
   std::vector<Ddl> schema() const override { return call<&PumpedSource::schema>(); }
   std::vector<SequenceValue> sequences() override { return call<&PumpedSource::sequences>(); }
   std::vector<SequenceValue> exact_sequences() override { return call<&PumpedSource::exact_sequences>(); }
+  std::vector<extract::ViewRefresh> view_refreshes() override { return call<&PumpedSource::view_refreshes>(); }
 
   std::vector<std::string> pieces_of(const extract::SourceTable& table, std::uint64_t pages) const override {
     if (table.pages <= pages) return {""};  // It saves a round trip for each small table.

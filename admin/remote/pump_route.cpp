@@ -24,7 +24,8 @@ void add_routes(const Home& home, const Group& extract, const Group& pump, std::
   if (std::ranges::none_of(extract::inspect_extract(home, extract.name).trails, is_it)) return;
   const auto number = extract::find_trail_number(home, home.read_settings(extract.name, extract.kind), trail);
   const Settings of_pump = home.read_settings(pump.name, pump.kind);
-  for (std::size_t remote = 0; remote < of_pump.extract.hosts.size() && remote < of_pump.extract.trails.size(); ++remote)
+  for (std::size_t remote = 0; remote < of_pump.extract.hosts.size() && remote < of_pump.extract.trails.size();
+       ++remote)
     routes.push_back({extract, trail, number.value_or(0), pump, of_pump, remote});
 }
 
@@ -63,13 +64,14 @@ std::unique_ptr<net::Link> PumpRoute::connect(const Home& home, const std::strin
                                               net::Network& network) const {
   const auto failure = [&](Code code, std::string_view why, std::string_view next_step) {
     return Error{code,
-                 fmt::format("cannot reach REPLICAT {} at {}:{}, where {} sends: {}", replicat, host().name, host().port,
-                             to_string(pump), why),
+                 fmt::format("cannot reach REPLICAT {} at {}:{}, where {} sends: {}", replicat, host().name,
+                             host().port, to_string(pump), why),
                  next_step};
   };
   const std::string_view kCheckManager = "See that the manager there runs, and is of the same release as this home.";
   if (host().in_clear_text)
-    throw failure(Code::kTls, "a command goes only over TLS", "Run ADD CERTIFICATES, and take CLEARTEXT off both ends.");
+    throw failure(Code::kTls, "a command goes only over TLS",
+                  "Run ADD CERTIFICATES, and take CLEARTEXT off both ends.");
   const auto identity = trail::read_identity(home.files(), local_trail);
   if (!identity) throw failure(Code::kTrailMissing, "the local trail has no files", "See INFO EXTTRAIL *.");
   try {
@@ -81,7 +83,8 @@ std::unique_ptr<net::Link> PumpRoute::connect(const Home& home, const std::strin
   } catch (const Malformed& malformed) {
     throw failure(Code::kPeerMalformed, malformed.what(), kCheckManager);
   } catch (const Error& error) {
-    throw failure(error.code(), error.cause(), error.code() == Code::kConnectionLost ? kCheckManager : error.next_step());
+    throw failure(error.code(), error.cause(),
+                  error.code() == Code::kConnectionLost ? kCheckManager : error.next_step());
   }
 }
 

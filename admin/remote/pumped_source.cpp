@@ -116,6 +116,17 @@ std::optional<SourceTable> PumpedSource::as_sent(const SourceTable& table) const
   return sent;
 }
 
+std::optional<TableName> PumpedSource::name_as_sent(const TableName& name) const {
+  const auto renamed = [](const TableRule& rule, const TableName& old) {
+    return rule.target.table.empty() ? old : rule.target.fill_in(old);
+  };
+  const TableRule* first = extract::rule_in_trail(of_extract_.extract.tables, route_.local_number, {name, {}});
+  if (first == nullptr) return std::nullopt;
+  const TableDefinition captured{renamed(*first, name), {}};
+  if (!pump_takes(captured)) return std::nullopt;
+  return renamed(*extract::rule_in_trail(route_.of_pump.extract.tables, route_.remote_number, captured), captured.name);
+}
+
 // False if there was nothing to leave out.
 bool PumpedSource::narrow_to_what_is_sent() {
   std::set<TableName> kept;
@@ -171,6 +182,14 @@ std::vector<Kind> PumpedSource::through_rules(const std::vector<Kind>& changes) 
 std::vector<Ddl> PumpedSource::schema() { return through_rules(taken().schema()); }
 std::vector<SequenceValue> PumpedSource::sequences() { return through_rules(taken().sequences()); }
 std::vector<SequenceValue> PumpedSource::exact_sequences() { return through_rules(taken().exact_sequences()); }
+
+std::vector<extract::ViewRefresh> PumpedSource::view_refreshes() {
+  std::vector<extract::ViewRefresh> sent;
+  for (const extract::ViewRefresh& refresh : source_->view_refreshes()) {
+    if (const auto name = name_as_sent(refresh.name)) sent.push_back({*name, refresh.with_data});
+  }
+  return sent;
+}
 
 std::vector<std::string> PumpedSource::pieces_of(std::uint32_t table, std::uint64_t pages) {
   if (pages == 0) throw Malformed{"it asks for pieces of no size"};

@@ -35,6 +35,7 @@ class PumpedSource {
   std::vector<Ddl> schema();
   std::vector<SequenceValue> sequences();
   std::vector<SequenceValue> exact_sequences();
+  std::vector<extract::ViewRefresh> view_refreshes();
   std::vector<std::string> pieces_of(std::uint32_t table, std::uint64_t pages);
   void open_reader(std::uint32_t channel);
 
@@ -45,6 +46,7 @@ class PumpedSource {
   const extract::SourceTable& table_with(std::uint32_t id) const;
   bool pump_takes(const TableDefinition& table) const;
   std::optional<extract::SourceTable> as_sent(const extract::SourceTable& table) const;
+  std::optional<TableName> name_as_sent(const TableName& name) const;
   bool narrow_to_what_is_sent();
   template <typename Kind>
   std::vector<Kind> through_rules(const std::vector<Kind>& changes);
@@ -67,7 +69,7 @@ class PumpedSource {
 using SourceCalls =
     RemoteCalls<&PumpedSource::environment, &PumpedSource::wait_for_open_transactions, &PumpedSource::flush_log,
                 &PumpedSource::open_writers, &PumpedSource::take, &PumpedSource::take_again, &PumpedSource::schema,
-                &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::pieces_of,
-                &PumpedSource::open_reader>;
+                &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::view_refreshes,
+                &PumpedSource::pieces_of, &PumpedSource::open_reader>;
 
 }  // namespace redogate::admin

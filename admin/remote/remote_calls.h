@@ -31,7 +31,8 @@ class RemoteCalls {
   template <auto Method>
   static ResultOf<Method> call(Channel& channel, const ArgumentsOf<Method>& arguments) {
     static_assert(kNumber<Method> < sizeof...(Methods), "the method is in the list");
-    channel.send(std::apply([](const auto&... each) { return WireWriter::encode(kNumber<Method>, each...); }, arguments));
+    channel.send(
+        std::apply([](const auto&... each) { return WireWriter::encode(kNumber<Method>, each...); }, arguments));
     return read_answer<Method>(channel.receive());
   }
 

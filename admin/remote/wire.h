@@ -45,6 +45,10 @@ inline auto fields(extract::SourceTable& all) {
   auto& [definition, storage_id, pages, ancestors, is_reshaped, obstacle] = all;
   return std::tie(definition, storage_id, pages, ancestors, is_reshaped, obstacle);
 }
+inline auto fields(extract::ViewRefresh& all) {
+  auto& [name, with_data] = all;
+  return std::tie(name, with_data);
+}
 template <typename First, typename Second>
 auto fields(std::pair<First, Second>& all) {
   return std::tie(all.first, all.second);

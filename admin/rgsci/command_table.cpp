@@ -158,6 +158,10 @@ constexpr auto kCommands = std::to_array<Command>({
      "Returns once all that the source has committed by now is durable on the target. It fails after the timeout, 10 "
      "minutes by default.",
      "WAIT REPLICAT rep, FROM EXTRACT ext, TIMEOUT 30 SECONDS", wait_for_target},
+    {"CUTOVER", "REPLICAT group, FROM EXTRACT group [, TIMEOUT n unit] [, EXCLUDE schema.name]... [, REVERSE]",
+     "Checks that the source's writers have stopped, waits, brings unlogged tables, materialized views and exact "
+     "sequence values, verifies, and says GO or NO GO. REVERSE then sets up a pair from the target back to the source.",
+     "CUTOVER REPLICAT rep, FROM EXTRACT ext, REVERSE", cut_over},
     {"LIST ERRORS", "group", "Lists the transactions that TRANSDISCARD has parked in a replicat's error queue.",
      "LIST ERRORS rep", list_errors},
     {"SHOW ERROR", "group, {xid|csn|ALL}", "Prints a parked transaction, with its reason.", "SHOW ERROR rep, 7421",

@@ -7,7 +7,7 @@
 namespace redogate::net {
 
 inline constexpr std::uint32_t kProtocolVersion = 1;
-inline constexpr std::uint32_t kCommandVersion = 1;  // Of all that follows kAdmitted. Both ends need the same.
+inline constexpr std::uint32_t kCommandVersion = 1;     // Of all that follows kAdmitted. Both ends need the same.
 inline constexpr std::size_t kLargestDataBytes = kMiB;  // Before compression.
 
 enum class Say : std::uint8_t {

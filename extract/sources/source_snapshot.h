@@ -23,6 +23,12 @@ struct SourceTable {
   std::string obstacle{};  // Why its rows cannot be compared.
 };
 
+// One step in giving materialized views their contents.
+struct ViewRefresh {
+  TableName name;
+  bool with_data = true;
+};
+
 // A source that takes PostgreSQL's SQL can hash rows for VERIFY, and need not send those that are equal.
 class PostgresQueries {
  public:
@@ -54,7 +60,8 @@ class SourceSnapshot {
   virtual const Environment& environment() const = 0;
   virtual void wait_for_open_transactions(const Tell& tell) = 0;
   virtual Lsn flush_log() = 0;  // Makes all commits so far durable, and returns a position after them.
-  virtual std::vector<std::string> open_writers() = 0;  // The open or prepared transactions that have written, in words.
+  virtual std::vector<std::string>
+  open_writers() = 0;  // The open or prepared transactions that have written, in words.
 
   // Each takes a snapshot in place of the one before. The second leaves tables() as they are.
   virtual void take() = 0;
@@ -65,6 +72,7 @@ class SourceSnapshot {
   virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
   virtual std::vector<SequenceValue> sequences() = 0;
   virtual std::vector<SequenceValue> exact_sequences() = 0;  // Without the numbers that the source has set aside.
+  virtual std::vector<ViewRefresh> view_refreshes() = 0;     // In an order that works.
 
   // Conditions that part a table into pieces of about this many pages.
   virtual std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const = 0;

@@ -150,7 +150,7 @@ class PostgresInspector final : public RowInspector {
                       .is_readable = found.boolean(0, 3),
                       .has_children = found.boolean(0, 4),
                       .definition = found.text(0, 2),
- .is_writable = found.boolean(0, 5)};
+                      .is_writable = found.boolean(0, 5)};
     const postgres::Result family = often(kFamilyQuery, {found.text(0, 0)});
     for (int row = 0; row < family.rows(); ++row) {
       const TableName member{family.text(row, 0), family.text(row, 1)};

@@ -30,6 +30,7 @@ class PostgresTarget final : public Target,
                              private TableCatalog,
                              private RowStore,
                              private DdlRunner,
+                             private ViewRefresher,
                              private SequenceStore,
                              private LargeObjectStore,
                              private ParallelWriters {
@@ -50,6 +51,7 @@ class PostgresTarget final : public Target,
   SqlSession* sql() override { return sql_.get(); }
   DdlRunner* ddl() override { return this; }
   const FeedDialects* feeds() override { return &feeds_; }
+  ViewRefresher* view_refresher() override { return this; }
   SequenceStore* sequences() override { return this; }
   LargeObjectStore* large_objects() override { return this; }
   ParallelWriters* parallel_writers() override { return this; }
@@ -183,6 +185,9 @@ class PostgresTarget final : public Target,
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
 
+  bool refresh_view(const TableName& name, bool with_data) override {
+    return in_transaction([&] { return refresh_materialized_view(connection_, name, with_data); });
+  }
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });
   }

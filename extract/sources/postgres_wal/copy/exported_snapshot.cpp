@@ -6,6 +6,7 @@
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/copy/copy_reader.h"
 #include "extract/sources/postgres_wal/copy/open_writers.h"
+#include "extract/sources/postgres_wal/copy/view_refreshes.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
@@ -109,6 +110,14 @@ std::vector<SequenceValue> ExportedSnapshot::exact_sequences() {
     sequence.is_called = found.boolean(0, 1);
   }
   return all;
+}
+
+std::vector<ViewRefresh> ExportedSnapshot::view_refreshes() {
+  const TableSelection& selection = settings_.extract.tables;
+  return plan_view_refreshes(other_, [&](const TableName& name) {
+    const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
+    return !any_matches(selection.excluded, name) && std::ranges::any_of(selection.included, names_it);
+  });
 }
 
 // The last is open, since the table may have grown.

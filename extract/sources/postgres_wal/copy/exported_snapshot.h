@@ -25,6 +25,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   std::vector<Ddl> schema() const override;
   std::vector<SequenceValue> sequences() override;
   std::vector<SequenceValue> exact_sequences() override;
+  std::vector<ViewRefresh> view_refreshes() override;
 
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
   std::unique_ptr<TableReader> open_reader() const override;

@@ -1,0 +1,152 @@
+#include "admin/migration/cutover.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "admin/migration/load_session.h"
+#include "admin/migration/writer_watch.h"
+#include "common/daemon/group_lock.h"
+#include "common/daemon/log.h"
+#include "replicat/targets/kinds.h"
+
+namespace redogate::admin {
+namespace {
+
+class Cutover {
+ public:
+  Cutover(const Pairing& pair, const CutoverOptions& options, const CutoverListener& listener, CutoverResult& result)
+      : pair_{pair},
+        options_{options},
+        listener_{listener},
+        result_{result},
+        lock_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-cutover"}},
+        source_{pair.open_source()},
+        watch_{pair, *source_, options.excluded} {}
+
+  void run() {
+    if (options_.reverses) result_.reverse.emplace(pair_, *source_);
+    if (finds_writers()) return;
+    listener_.on_step(
+        fmt::format("The target has all that the source committed before LSN {}.", to_string(watch_.position())));
+    refresh_views();
+    put_sequences_ahead();
+    result_.reasons = listener_.verify();
+    if (finds_writers() || !result_.reasons.empty()) return;
+    listener_.on_step("Nothing has written to the source since the command began.");
+    try {
+      set_exact_sequences();
+      if (result_.reverse) result_.reverse->set_up(steady_clock() + options_.timeout, listener_.on_warning);
+    } catch (const std::exception&) {
+      put_sequences_ahead();
+      throw;
+    }
+  }
+
+ private:
+  // Writers come first among the reasons, since they may be the cause of the others.
+  bool finds_writers() {
+    const std::vector<Error> signs = watch_.check(steady_clock() + options_.timeout);
+    result_.reasons.insert(result_.reasons.begin(), signs.begin(), signs.end());
+    result_.position = watch_.position();
+    return !signs.empty();
+  }
+
+  void on_target(const std::function<void(LoadSession&)>& work) {
+    std::atomic<std::uint64_t> rows = 0;
+    LoadSession session{pair_, *source_, 0, rows};
+    work(session);
+    session.target().make_durable();
+    session.target().remove_checkpoint();
+  }
+
+  void refresh_views() {
+    const std::vector<extract::ViewRefresh> refreshes = source_->view_refreshes();
+    if (refreshes.empty()) return;
+    std::set<TableName> refreshed;
+    on_target([&](LoadSession& session) {
+      replicat::ViewRefresher* const views = session.target().view_refresher();
+      for (const extract::ViewRefresh& refresh : refreshes) {
+        const TableDefinition view{refresh.name, {}};
+        if (views == nullptr || any_matches(options_.excluded, view.name) ||
+            extract::rule_in_trail(pair_.of_extract.extract.tables, pair_.trail_number, view) == nullptr)
+          continue;
+        for (const replicat::Destination& destination : replicat::destinations_of(pair_.of_replicat.replicat, view)) {
+          session.transact([&] {
+            if (refresh_view(*views, destination.name, refresh.with_data)) refreshed.insert(destination.name);
+          });
+        }
+      }
+    });
+    result_.materialized_views = refreshed.size();
+    if (!refreshed.empty()) listener_.on_step(fmt::format("Refreshed {} materialized view(s).", refreshed.size()));
+  }
+
+  static bool refresh_view(replicat::ViewRefresher& views, const TableName& name, bool with_data) {
+    try {
+      return views.refresh_view(name, with_data);
+    } catch (const replicat::Refusal& refusal) {
+      throw Error{Code::kCutover,
+                  fmt::format("cannot refresh materialized view {}: {}", to_string(name), refusal.what()),
+                  "Remove that cause on the target, or leave the view out with EXCLUDE. Then run CUTOVER again."};
+    }
+  }
+
+  // False if the target keeps none.
+  bool set_sequences(const std::vector<SequenceValue>& sequences) {
+    bool keeps_them = false;
+    on_target([&](LoadSession& session) {
+      keeps_them = session.target().sequences() != nullptr;
+      session.copy([&](ChangeSink& sink) {
+        for (const SequenceValue& sequence : sequences) {
+          if (!is_excluded(options_.excluded, sequence)) sink.append(sequence);
+        }
+      });
+    });
+    return keeps_them;
+  }
+
+  void put_sequences_ahead() {
+    if (!watch_.sequences().empty()) set_sequences(source_->sequences());
+  }
+
+  void set_exact_sequences() {
+    std::vector<SequenceValue> exact = watch_.sequences();
+    for (SequenceValue& sequence : exact) sequence.restarts = true;
+    if (exact.empty() || !set_sequences(exact)) return;
+    result_.sequences = exact.size();
+    listener_.on_step(fmt::format("Brought the exact values of {} sequence(s).", exact.size()));
+  }
+
+  const Pairing& pair_;
+  const CutoverOptions& options_;
+  const CutoverListener& listener_;
+  CutoverResult& result_;
+  GroupLock lock_;  // One at a time.
+  std::unique_ptr<extract::SourceSnapshot> source_;
+  WriterWatch watch_;
+};
+
+}  // namespace
+
+CutoverResult make_cutover(const Pairing& pair, const CutoverOptions& options, const CutoverListener& listener) {
+  const replicat::TargetKind& kind = replicat::target_kind(pair.of_replicat.database);
+  if (!kind.keeps_rows)
+    throw mistake(fmt::format("CUTOVER compares tables, and a {} target has none", kind.name), "Use WAIT.");
+  CutoverResult result;
+  try {
+    Cutover{pair, options, listener, result}.run();
+  } catch (const Error& error) {
+    result.reasons.push_back(error);
+  } catch (const replicat::Refusal& refusal) {
+    result.reasons.emplace_back(Code::kCutover, fmt::format("the target refused: {}", refusal.what()),
+                                "Remove that cause on the target, and run CUTOVER again.");
+  }
+  if (!result.reasons.empty()) result.reverse.reset();
+  log_info(Code::kCutover, result.reasons.empty() ? fmt::format("GO for {}, at LSN {}", to_string(pair.replicat_group),
+                                                                to_string(result.position))
+                                                  : fmt::format("NO GO for {}", to_string(pair.replicat_group)));
+  return result;
+}
+
+}  // namespace redogate::admin
