@@ -3,6 +3,9 @@
 
 #include "admin/receiver/access.h"
 #include "admin/receiver/incoming_trail.h"
+#include "admin/remote/command_host.h"
+#include "admin/remote/pumped_source.h"
+#include "admin/remote/row_stream.h"
 #include "common/net/pump_protocol.h"
 #include "common/trail/reader.h"
 #include "tests/fuzz/checksums.h"
@@ -60,6 +63,42 @@ void act_as_manager(const Frames& frames) {
   expect(reopened.end().last_commit == trail.end().last_commit, "a manager keeps the commits that it has taken");
 }
 
+struct IgnoredRows final : ChangeSink {
+  void begin(const Transaction& /*transaction*/) override {}
+  void append(const Change& /*change*/, const TablePointer& /*owner*/) override {}
+  void append(const ObjectChange& /*change*/) override {}
+  void commit() override {}
+};
+
+// A method's number, its arguments as a string, and the answer.
+template <typename Calls>
+void read_call(Bytes bytes) {
+  ByteReader reader{bytes};
+  const auto number = reader.read<std::uint8_t>("a method");
+  const Bytes arguments = reader.read_string("its arguments");
+  Calls::read_both(number, arguments, reader.rest());
+}
+
+// Here a packet is one whole message, and its channel says of which sort.
+void read_talk_of_command(const Frames& frames) {
+  static net::DataCodec codec;
+  net::read_command(frames.front().second);
+  const auto table = std::make_shared<const TableDefinition>();
+  IgnoredRows sink;
+  bool is_reading = true;
+  for (const auto& [kind, payload] : std::span{frames}.subspan(1)) {
+    const admin::Packet packet = admin::Packet::read(codec.read({kind, payload}));
+    if (packet.kind != admin::Packet::Kind::kBytes) continue;
+    switch (packet.channel) {
+      case 0: admin::WireReader{packet.bytes}.take_last<admin::FarCommand>(); break;
+      case 1: read_call<admin::HostCalls>(packet.bytes); break;
+      case 2: read_call<admin::SourceCalls>(packet.bytes); break;
+      case 3: admin::WireReader{packet.bytes}.take_last<admin::ReadRequest>(); break;
+      default: admin::receive_rows(packet.bytes, packet.channel == 4 ? table : nullptr, sink, is_reading);
+    }
+  }
+}
+
 void act_as_pump(const Frames& frames) {
   for (const auto& [kind, payload] : frames) {
     switch (net::Say{kind}) {
@@ -67,6 +106,7 @@ void act_as_pump(const Frames& frames) {
       case net::Say::kTrailId: net::read_trail_id(payload); break;
       case net::Say::kReady: net::read_ready(payload); break;
       case net::Say::kAcknowledged: net::read_acknowledgement(payload); break;
+      case net::Say::kAdmitted: break;
       case net::Say::kRefusal: net::read_refusal(payload); break;
       default: refuse("a manager does not say this");
     }
@@ -79,6 +119,7 @@ void read_frames(Bytes input) {
   const Frames frames = frames_in(input);
   if (frames.empty()) refuse("it has no whole frame");
   try {
+    if (net::Say{frames.front().first} == net::Say::kCommand) return read_talk_of_command(frames);
     net::Say{frames.front().first} == net::Say::kOpen ? act_as_manager(frames) : act_as_pump(frames);
   } catch (const Malformed& malformed) {
     refuse(malformed.what());

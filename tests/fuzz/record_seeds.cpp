@@ -178,6 +178,16 @@ void write_frames(const Recording& recording) {
   net::send_acknowledgement(manager, 100);
   net::send_refusal(manager, {Code::kDiskFull, "the disk is full", "Make room."});
   write_seed("frames", "manager", manager.bytes.view());
+
+  using namespace std::string_view_literals;
+  Transcript command;
+  net::send_command(command, {"./dirdat/ra", {1, 1, "fuzz", 15}, "rep"});
+  // The command, a warning, a flush of the log, a request for rows, and one row.
+  for (const Bytes packet :
+       {"\0\0\0\0\0\4WAIT\0\0\0\3ext\0\0"sv, "\0\1\0\0\0\3\3\2hi\0"sv, "\0\2\0\0\0\2\0\0\1\0\0\0\0\0\0\0"sv,
+        "\0\3\0\0\0\1\0\0\0\0"sv, "\0\4\0\0\0\0\1\0\0\2\0"sv})
+    net::DataCodec{}.send(command, packet, false);
+  write_seed("frames", "command", command.bytes.view());
 }
 
 }  // namespace

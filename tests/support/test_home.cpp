@@ -14,7 +14,8 @@ TestHome::TestHome() {
 TestHome::~TestHome() {
   try {
     const Home home{local_file_system(), folder_.path()};
-    for (const char* group : {"mgr", "ext", "rep", "rep2", "pump", "pump2"}) {
+    for (const char* group :
+         {"mgr", "ext", "rep", "rep2", "pump", "pump2", "backext", "backrep", "backext2", "backrep2"}) {
       if (GroupLock::holder(home, group)) try_rgsci(fmt::format("KILL {}", group));
     }
   } catch (const std::exception& failure) {
