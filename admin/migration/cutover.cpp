@@ -5,6 +5,7 @@
 #include <set>
 
 #include "admin/migration/load_session.h"
+#include "admin/migration/unlogged_copy.h"
 #include "admin/migration/writer_watch.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
@@ -29,6 +30,7 @@ class Cutover {
     if (finds_writers()) return;
     listener_.on_step(
         fmt::format("The target has all that the source committed before LSN {}.", to_string(watch_.position())));
+    copy_unlogged();
     refresh_views();
     put_sequences_ahead();
     result_.reasons = listener_.verify();
@@ -58,6 +60,13 @@ class Cutover {
     work(session);
     session.target().make_durable();
     session.target().remove_checkpoint();
+  }
+
+  void copy_unlogged() {
+    if (!watch_.has_unlogged_tables()) return;
+    const UnloggedCopy copied = copy_unlogged_tables(pair_, options_.excluded);
+    result_.unlogged_tables = copied.tables;
+    listener_.on_step(fmt::format("Copied {} unlogged table(s) afresh, with {} row(s).", copied.tables, copied.rows));
   }
 
   void refresh_views() {

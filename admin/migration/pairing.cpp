@@ -109,6 +109,12 @@ void check_each_names_a_table(const std::vector<TablePattern>& patterns, const e
   }
 }
 
+bool is_left_out(const std::vector<TablePattern>& excluded, const TableDefinition& table,
+                 const std::vector<replicat::Destination>& destinations) {
+  const auto is_it = [&](const replicat::Destination& destination) { return any_matches(excluded, destination.name); };
+  return !excluded.empty() && (is_named(excluded, table) || std::ranges::any_of(destinations, is_it));
+}
+
 bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table) {
   const auto is_it = [&](const TableName& name) { return any_matches(patterns, name); };
   return patterns.empty() || is_it(table.name) || std::ranges::any_of(table.ancestors, is_it);

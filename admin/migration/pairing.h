@@ -6,6 +6,7 @@
 #include "common/daemon/ready_settings.h"
 #include "extract/output/trail_router.h"
 #include "extract/sources/source_snapshot.h"
+#include "replicat/apply/router.h"
 #include "replicat/run/checkpoint.h"
 
 namespace redogate::admin {
@@ -58,6 +59,9 @@ Error no_table_error();
 
 // Whether one of the patterns names the table or an ancestor of it. An empty list names every table.
 bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table);
+// Whether one of the patterns names it in that way, or names a table that it goes to.
+bool is_left_out(const std::vector<TablePattern>& excluded, const TableDefinition& table,
+ const std::vector<replicat::Destination>& destinations);
 void check_each_names_a_table(const std::vector<TablePattern>& patterns, const extract::SourceSnapshot& source);
 
 }  // namespace redogate::admin

@@ -34,7 +34,7 @@ std::string subject_of(const ObjectChange& change) {
 }  // namespace
 
 bool is_excluded(const std::vector<TablePattern>& excluded, const SequenceValue& sequence) {
-  return any_matches(excluded, sequence.name);
+  return any_matches(excluded, sequence.name) || (!sequence.owner.columns.empty() && is_left_out(excluded, sequence.owner, {}));
 }
 
 WriterWatch::WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, std::vector<TablePattern> excluded)
@@ -45,6 +45,13 @@ WriterWatch::WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, s
       start_{source.flush_log()} {
   source_.take();
   sequences_ = read_sequences();
+  for (const extract::SourceTable& table : source_.tables()) {
+    const TablePointer in_trail = table.is_unlogged ? pair.in_trail(table, source_) : nullptr;
+    if (!in_trail) continue;
+    const std::vector<replicat::Destination> destinations = replicat::destinations_of(pair.of_replicat.replicat, *in_trail);
+    if (!destinations.empty() && !is_left_out(excluded_, *table.definition, destinations))
+      unlogged_.emplace_back(&table, source_.change_mark(table));
+  }
 }
 
 std::vector<SequenceValue> WriterWatch::read_sequences() {
@@ -57,10 +64,11 @@ std::vector<Error> WriterWatch::check(Instant deadline) {
   std::vector<Error> signs;
   add_sign(signs, "the source has writers", source_.open_writers(),
            "Have them commit or roll back, stop whatever writes to the source, and run CUTOVER again.");
-  add_sign(signs, "sequences have moved since CUTOVER began", moved_sequences());
   if (!signs.empty()) return signs;
   position_ = wait_until_target_is_current(pair_, deadline);
   add_sign(signs, "changes were committed after CUTOVER began", captured_since_start());
+  add_sign(signs, "sequences have moved since CUTOVER began", moved_sequences());
+  add_sign(signs, "unlogged tables have changed since CUTOVER began", changed_unlogged_tables());
   return signs;
 }
 
@@ -72,6 +80,14 @@ std::vector<std::string> WriterWatch::moved_sequences() {
     if (before[now.name] != std::pair{now.value, now.is_called}) moved.push_back(to_string(now.name));
   }
   return moved;
+}
+
+std::vector<std::string> WriterWatch::changed_unlogged_tables() {
+  std::vector<std::string> changed;
+  for (const auto& [table, mark] : unlogged_) {
+    if (source_.change_mark(*table) != mark) changed.push_back(to_string(table->definition->name));
+  }
+  return changed;
 }
 
 std::vector<std::string> WriterWatch::captured_since_start() const {

@@ -19,11 +19,13 @@ class WriterWatch {
 
   Lsn position() const { return position_; }
   const std::vector<SequenceValue>& sequences() const { return sequences_; }  // Exactly.
+  bool has_unlogged_tables() const { return !unlogged_.empty(); }
 
  private:
   std::vector<SequenceValue> read_sequences();
   std::vector<std::string> captured_since_start() const;
   std::vector<std::string> moved_sequences();
+  std::vector<std::string> changed_unlogged_tables();
 
   const Pairing& pair_;
   extract::SourceSnapshot& source_;
@@ -32,6 +34,7 @@ class WriterWatch {
   const Lsn start_;
   Lsn position_;
   std::vector<SequenceValue> sequences_;
+  std::vector<std::pair<const extract::SourceTable*, std::string>> unlogged_;  // With their marks.
 };
 
 bool is_excluded(const std::vector<TablePattern>& excluded, const SequenceValue& sequence);

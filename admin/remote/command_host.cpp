@@ -47,6 +47,7 @@ FarOutcome CommandHost::run(const Home& home, const PumpRoute& route, const std:
   CommandHost host{home, route, replicat, listener};
   command.extract = route.extract.name;
   command.large_objects = route.of_pump.large_objects == false ? false : host.of_extract_.large_objects;
+  command.has_ddl_parameter = host.of_extract_.ddl.filter.given;
   command.excludes_tags = leaves_out_replicats(host.of_extract_.extract) || leaves_out_replicats(route.of_pump.extract);
   try {
     Channel channel{host.channels_, kCommandChannel};

@@ -20,14 +20,15 @@ struct FarCommand {
   std::string options{};  // As they were typed.
   bool is_confirmed = false;
   bool is_at_terminal = false;
-  std::string extract{};  // Filled in by the host, as are the next two.
+  std::string extract{};  // Filled in by the host, as is the rest.
   std::optional<bool> large_objects{};
   bool excludes_tags = false;
+  bool has_ddl_parameter = false;
 };
 
 inline auto fields(FarCommand& all) {
-  auto& [verb, options, is_confirmed, is_at_terminal, extract, large_objects, excludes_tags] = all;
-  return std::tie(verb, options, is_confirmed, is_at_terminal, extract, large_objects, excludes_tags);
+  auto& [verb, options, is_confirmed, is_at_terminal, extract, large_objects, excludes_tags, has_ddl_parameter] = all;
+  return std::tie(verb, options, is_confirmed, is_at_terminal, extract, large_objects, excludes_tags, has_ddl_parameter);
 }
 
 struct FarOutcome {

@@ -13,6 +13,7 @@ Settings settings_for(const FarCommand& command) {
   const TableRule everything{{NamePattern{"*"}, NamePattern{"*"}}};
   settings.extract.tables.included = settings.extract.tables.sequences = {everything};
   settings.large_objects = command.large_objects;
+  settings.ddl.filter.given = command.has_ddl_parameter;
   if (command.excludes_tags) settings.extract.excluded_tags.emplace_back(kAnyTag);
   return settings;
 }

@@ -47,12 +47,13 @@ class FarSource final : public extract::SourceSnapshot {
   const Snapshot& snapshot() const override { return snapshot_; }
   const std::vector<extract::SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override { return call<&PumpedSource::schema>(); }
-  std::vector<SequenceValue> sequences() override { return call<&PumpedSource::sequences>(); }
+  std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override { return call<&PumpedSource::sequences>(owners); }
+  std::string change_mark(const extract::SourceTable& table) override { return call<&PumpedSource::change_mark>(table.definition->source_id); }
   std::vector<SequenceValue> exact_sequences() override { return call<&PumpedSource::exact_sequences>(); }
   std::vector<extract::ViewRefresh> view_refreshes() override { return call<&PumpedSource::view_refreshes>(); }
 
   std::vector<std::string> pieces_of(const extract::SourceTable& table, std::uint64_t pages) const override {
-    if (table.pages <= pages) return {""};  // It saves a round trip for each small table.
+    if (table.pages <= pages && table.users_rows.empty()) return {""};  // It saves a round trip for each small table.
     return call<&PumpedSource::pieces_of>(table.definition->source_id, pages);
   }
   std::unique_ptr<extract::TableReader> open_reader() const override {

@@ -33,9 +33,10 @@ class PumpedSource {
   Snapshot take_again();
 
   std::vector<Ddl> schema();
-  std::vector<SequenceValue> sequences();
+  std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners);
   std::vector<SequenceValue> exact_sequences();
   std::vector<extract::ViewRefresh> view_refreshes();
+  std::string change_mark(std::uint32_t table) { return taken().change_mark(table_with(table)); }
   std::vector<std::string> pieces_of(std::uint32_t table, std::uint64_t pages);
   void open_reader(std::uint32_t channel);
 
@@ -70,6 +71,6 @@ using SourceCalls =
     RemoteCalls<&PumpedSource::environment, &PumpedSource::wait_for_open_transactions, &PumpedSource::flush_log,
                 &PumpedSource::open_writers, &PumpedSource::take, &PumpedSource::take_again, &PumpedSource::schema,
                 &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::view_refreshes,
-                &PumpedSource::pieces_of, &PumpedSource::open_reader>;
+                &PumpedSource::change_mark, &PumpedSource::pieces_of, &PumpedSource::open_reader>;
 
 }  // namespace redogate::admin

@@ -42,8 +42,8 @@ inline auto fields(Environment& all) {
   return std::tie(group, database, version, reads_trail, system_id, server_started);
 }
 inline auto fields(extract::SourceTable& all) {
-  auto& [definition, storage_id, pages, ancestors, is_reshaped, obstacle] = all;
-  return std::tie(definition, storage_id, pages, ancestors, is_reshaped, obstacle);
+  auto& [definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped, obstacle] = all;
+  return std::tie(definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped, obstacle);
 }
 inline auto fields(extract::ViewRefresh& all) {
   auto& [name, with_data] = all;
@@ -92,6 +92,10 @@ class WireWriter {
   void put(const std::vector<T>& items) {
     out.put_varint(items.size());
     for (const T& item : items) put(item);
+  }
+  template <typename T>
+  void put(const std::set<T>& items) {
+    put(std::vector<T>(items.begin(), items.end()));
   }
   template <typename Key, typename Value>
   void put(const std::map<Key, Value>& entries) {
@@ -151,6 +155,10 @@ class WireReader {
   template <typename T>
   void get(std::vector<T>& items) {
     for (std::size_t left = in.read_count("a list"); left > 0; --left) get(items.emplace_back());
+  }
+  template <typename T>
+  void get(std::set<T>& items) {
+    for (T& item : take<std::vector<T>>()) items.insert(std::move(item));
   }
   template <typename Key, typename Value>
   void get(std::map<Key, Value>& entries) {

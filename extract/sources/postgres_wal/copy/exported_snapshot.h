@@ -7,6 +7,8 @@ namespace redogate::extract {
 
 class Dictionary;
 
+inline constexpr std::string_view kLockNotAvailable = "55P03";
+
 class ExportedSnapshot final : public SourceSnapshot {
  public:
   explicit ExportedSnapshot(const Settings& settings);
@@ -23,9 +25,10 @@ class ExportedSnapshot final : public SourceSnapshot {
   const Snapshot& snapshot() const override { return snapshot_; }
   const std::vector<SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override;
-  std::vector<SequenceValue> sequences() override;
+  std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override;
   std::vector<SequenceValue> exact_sequences() override;
   std::vector<ViewRefresh> view_refreshes() override;
+  std::string change_mark(const SourceTable& table) override;
 
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
   std::unique_ptr<TableReader> open_reader() const override;
@@ -36,6 +39,7 @@ class ExportedSnapshot final : public SourceSnapshot {
 
  private:
   void read_tables();
+  std::uint64_t pages_of(std::uint32_t table);
 
   const Settings& settings_;
   postgres::Connection holder_;
