@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "admin/migration/load_session.h"
@@ -101,30 +102,40 @@ class Cutover {
     }
   }
 
-  // False if the target keeps none.
-  bool set_sequences(const std::vector<SequenceValue>& sequences) {
-    bool keeps_them = false;
+  // Returns how many now have exactly that value.
+  std::size_t set_sequences(const std::vector<SequenceValue>& sequences) {
+    std::size_t exact = 0;
     on_target([&](LoadSession& session) {
-      keeps_them = session.target().sequences() != nullptr;
       session.copy([&](ChangeSink& sink) {
         for (const SequenceValue& sequence : sequences) {
           if (!is_excluded(options_.excluded, sequence)) sink.append(sequence);
         }
       });
+      exact = session.applier().objects().restarted_sequences();
     });
-    return keeps_them;
+    return exact;
   }
 
   void put_sequences_ahead() {
     if (!watch_.sequences().empty()) set_sequences(source_->sequences());
   }
 
+  // Under a condition or a column map, the table may have other sources' rows, with higher numbers.
+  bool may_go_back(const SequenceValue& sequence) const {
+    const auto is_partial = [](const replicat::Destination& destination) {
+      const RowRules& rows = destination.rule->rows;
+      return !rows.filters.empty() || rows.subset || rows.column_map;
+    };
+    return std::ranges::none_of(replicat::destinations_of(pair_.of_replicat.replicat, sequence.owner), is_partial);
+  }
+
   void set_exact_sequences() {
     std::vector<SequenceValue> exact = watch_.sequences();
-    for (SequenceValue& sequence : exact) sequence.restarts = true;
-    if (exact.empty() || !set_sequences(exact)) return;
-    result_.sequences = exact.size();
-    listener_.on_step(fmt::format("Brought the exact values of {} sequence(s).", exact.size()));
+    if (exact.empty()) return;
+    for (SequenceValue& sequence : exact) sequence.restarts = sequence.owner.columns.empty() || may_go_back(sequence);
+    result_.sequences = set_sequences(exact);
+    if (result_.sequences > 0)
+      listener_.on_step(fmt::format("Gave {} sequence(s) the source's exact value.", result_.sequences));
   }
 
   const Pairing& pair_;

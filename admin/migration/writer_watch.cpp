@@ -44,11 +44,14 @@ WriterWatch::WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, s
       in_trail_at_start_{trail::find_last_commit(pair.home.files(), pair.trail)},
       start_{source.flush_log()} {
   source_.take();
+}
+
+void WriterWatch::note_what_is_not_logged() {
   sequences_ = read_sequences();
   for (const extract::SourceTable& table : source_.tables()) {
-    const TablePointer in_trail = table.is_unlogged ? pair.in_trail(table, source_) : nullptr;
+    const TablePointer in_trail = table.is_unlogged ? pair_.in_trail(table, source_) : nullptr;
     if (!in_trail) continue;
-    const std::vector<replicat::Destination> destinations = replicat::destinations_of(pair.of_replicat.replicat, *in_trail);
+    const std::vector<replicat::Destination> destinations = replicat::destinations_of(pair_.of_replicat.replicat, *in_trail);
     if (!destinations.empty() && !is_left_out(excluded_, *table.definition, destinations))
       unlogged_.emplace_back(&table, source_.change_mark(table));
   }
@@ -65,6 +68,7 @@ std::vector<Error> WriterWatch::check(Instant deadline) {
   add_sign(signs, "the source has writers", source_.open_writers(),
            "Have them commit or roll back, stop whatever writes to the source, and run CUTOVER again.");
   if (!signs.empty()) return signs;
+  if (position_ == Lsn{}) note_what_is_not_logged();  // Only now, as a writer's lock would hold that up.
   position_ = wait_until_target_is_current(pair_, deadline);
   add_sign(signs, "changes were committed after CUTOVER began", captured_since_start());
   add_sign(signs, "sequences have moved since CUTOVER began", moved_sequences());

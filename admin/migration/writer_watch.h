@@ -18,10 +18,11 @@ class WriterWatch {
   std::vector<Error> check(Instant deadline);
 
   Lsn position() const { return position_; }
-  const std::vector<SequenceValue>& sequences() const { return sequences_; }  // Exactly.
+  const std::vector<SequenceValue>& sequences() const { return sequences_; }  // Exactly, as of the first check.
   bool has_unlogged_tables() const { return !unlogged_.empty(); }
 
  private:
+  void note_what_is_not_logged();
   std::vector<SequenceValue> read_sequences();
   std::vector<std::string> captured_since_start() const;
   std::vector<std::string> moved_sequences();

@@ -56,6 +56,7 @@ class Applier {
   Router& router() { return router_; }
   Notebook& notebook() { return notebook_; }
   Feeders& feeders() { return feeders_; }
+  const ObjectApplier& objects() const { return objects_; }
   OriginGuard& origins() { return origins_; }
   void note_filter_is_from_0_1() { ddl_settings_.filter_is_from_0_1 = true; }
   const Applied& applied() const { return serial_.applied(); }

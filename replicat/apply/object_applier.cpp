@@ -51,7 +51,10 @@ void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& dest
     if (origins_.is_two_way() && (!is_owned || origins_.is_two_way(owner))) return;
     sequence.restarts &= !origins_.is_two_way();
     SequenceStore* const store = target_.sequences();
-    if (store == nullptr || store->set_sequence(sequence, name, owner) || !named_sequences_.insert(name).second) return;
+    if (store == nullptr) return;
+    const bool is_set = store->set_sequence(sequence, name, owner);
+    if (is_set && sequence.restarts) ++restarted_;
+    if (is_set || !named_sequences_.insert(name).second) return;
     log_warning(Code::kSequence, fmt::format("the target has no sequence {}, so the values of {} are skipped",
                                              to_string(name), to_string(sequence.name)));
   } catch (const Refusal& refusal) {

@@ -17,6 +17,7 @@ class ObjectApplier {
   void hold(Csn transaction, const SequenceValue& sequence) { held_.emplace_back(transaction, sequence); }
   void forget_after(Csn last);
   void set_sequences_through(Csn last);
+  std::size_t restarted_sequences() const { return restarted_; }  // How often one has got its value exactly.
 
   void apply(const LargeObjectChange& change, const std::string& place);
   void leave_out(const LargeObjectChange& change, std::string_view reason);
@@ -30,6 +31,7 @@ class ObjectApplier {
   const OriginGuard& origins_;
   std::vector<std::pair<Csn, SequenceValue>> held_;
   std::set<TableName> named_sequences_;  // In a warning.
+  std::size_t restarted_ = 0;
   bool has_left_out_ = false;
 };
 

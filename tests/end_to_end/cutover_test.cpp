@@ -21,6 +21,10 @@ struct FlowingPair : Pair {
     home.rgsci("START ER *");
   }
 
+  void log_in_as(const std::string& role) const {
+    write_file(home / "dirprm/ext.prm", fmt::format("EXTRACT ext\nSOURCEDB \"{}\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;\n", source.conninfo(role)));
+  }
+
   // `meanwhile` is run on the source while the command waits for the replicat.
   Outcome cut_over_during(const std::string& meanwhile, const std::string& options = "") const {
     postgres::Connection obstacle = target.connect();
@@ -28,15 +32,10 @@ struct FlowingPair : Pair {
     source.sql(kOneTicket);
     wait_until_captured();
     auto outcome = std::async(std::launch::async, [&] { return home.try_rgsci(kCutover + options); });
+    // The wait has two connections of its own.
     wait_for("the command to wait", [&] {
-      return target.sql(
-                 "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND "
-                 "backend_start > (SELECT backend_start FROM pg_stat_activity JOIN pg_locks USING (pid) "
-                 "WHERE mode = 'ShareLock' AND relation = 'ticket'::regclass) AND "
-                 "application_name LIKE 'redogate-replicat%' AND backend_xid IS NULL AND state = 'idle'") != "0" &&
-             source.sql(
-                 "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND "
-                 "application_name LIKE 'redogate-copy%'") == "4";
+      return source.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND "
+                        "application_name LIKE 'redogate-copy%'") == "4";
     });
     source.sql(meanwhile);
     obstacle.execute("COMMIT");
@@ -180,6 +179,20 @@ TEST(Cutover, RefusesAReversePairThatCannotWorkBeforeItChangesAnything) {
       pair.home / "dirprm/ext.prm",
       fmt::format("EXTRACT ext\nSOURCEDB \"{}\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;\n", pair.source.conninfo(role)));
   expect_refusal("MAP public.*, TARGET public.*;", "may not change public.ledger");
+}
+
+TEST(Cutover, PutsEverythingBackIfTheReversePairFailsToStart) {
+  const FlowingPair pair;
+  const std::string role = "no_creator_" + pair.source.name;
+  pair.source.sql(kOneTicket + fmt::format("CREATE ROLE {0} LOGIN IN ROLE pg_read_all_data; GRANT ALL ON ticket TO {0};"
+                                           "ALTER ROLE {0} SET session_replication_role = replica", role));
+  pair.log_in_as(role);
+  expect_no_go(pair.home.try_rgsci(kCutover + ", REVERSE"), "no reverse pair");
+  EXPECT_THAT(pair.home.rgsci("INFO ALL"), Not(HasSubstr("BACK")));
+  EXPECT_THAT(pair.home.files_in("dirprm"), Not(testing::Contains("backext.prm")));
+  EXPECT_EQ(pair.target.sql("SELECT last_value FROM ticket_id_seq"), "33");
+  pair.source.sql(kOneTicket);
+  pair.wait_until_equal();
 }
 
 TEST(Cutover, RefusesAReversePairFromAServerThatLogsTooLittle) {
