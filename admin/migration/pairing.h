@@ -61,7 +61,7 @@ Error no_table_error();
 bool is_named(const std::vector<TablePattern>& patterns, const TableDefinition& table);
 // Whether one of the patterns names it in that way, or names a table that it goes to.
 bool is_left_out(const std::vector<TablePattern>& excluded, const TableDefinition& table,
- const std::vector<replicat::Destination>& destinations);
+                 const std::vector<replicat::Destination>& destinations);
 void check_each_names_a_table(const std::vector<TablePattern>& patterns, const extract::SourceSnapshot& source);
 
 }  // namespace redogate::admin

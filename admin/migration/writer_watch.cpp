@@ -34,7 +34,8 @@ std::string subject_of(const ObjectChange& change) {
 }  // namespace
 
 bool is_excluded(const std::vector<TablePattern>& excluded, const SequenceValue& sequence) {
-  return any_matches(excluded, sequence.name) || (!sequence.owner.columns.empty() && is_left_out(excluded, sequence.owner, {}));
+  return any_matches(excluded, sequence.name) ||
+         (!sequence.owner.columns.empty() && is_left_out(excluded, sequence.owner, {}));
 }
 
 WriterWatch::WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, std::vector<TablePattern> excluded)
@@ -51,7 +52,8 @@ void WriterWatch::note_what_is_not_logged() {
   for (const extract::SourceTable& table : source_.tables()) {
     const TablePointer in_trail = table.is_unlogged ? pair_.in_trail(table, source_) : nullptr;
     if (!in_trail) continue;
-    const std::vector<replicat::Destination> destinations = replicat::destinations_of(pair_.of_replicat.replicat, *in_trail);
+    const std::vector<replicat::Destination> destinations =
+        replicat::destinations_of(pair_.of_replicat.replicat, *in_trail);
     if (!destinations.empty() && !is_left_out(excluded_, *table.definition, destinations))
       unlogged_.emplace_back(&table, source_.change_mark(table));
   }

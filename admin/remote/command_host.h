@@ -28,7 +28,8 @@ struct FarCommand {
 
 inline auto fields(FarCommand& all) {
   auto& [verb, options, is_confirmed, is_at_terminal, extract, large_objects, excludes_tags, has_ddl_parameter] = all;
-  return std::tie(verb, options, is_confirmed, is_at_terminal, extract, large_objects, excludes_tags, has_ddl_parameter);
+  return std::tie(verb, options, is_confirmed, is_at_terminal, extract, large_objects, excludes_tags,
+                  has_ddl_parameter);
 }
 
 struct FarOutcome {

@@ -47,8 +47,12 @@ class FarSource final : public extract::SourceSnapshot {
   const Snapshot& snapshot() const override { return snapshot_; }
   const std::vector<extract::SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override { return call<&PumpedSource::schema>(); }
-  std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override { return call<&PumpedSource::sequences>(owners); }
-  std::string change_mark(const extract::SourceTable& table) override { return call<&PumpedSource::change_mark>(table.definition->source_id); }
+  std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override {
+    return call<&PumpedSource::sequences>(owners);
+  }
+  std::string change_mark(const extract::SourceTable& table) override {
+    return call<&PumpedSource::change_mark>(table.definition->source_id);
+  }
   std::vector<SequenceValue> exact_sequences() override { return call<&PumpedSource::exact_sequences>(); }
   std::vector<extract::ViewRefresh> view_refreshes() override { return call<&PumpedSource::view_refreshes>(); }
 

@@ -180,7 +180,9 @@ std::vector<Kind> PumpedSource::through_rules(const std::vector<Kind>& changes) 
 }
 
 std::vector<Ddl> PumpedSource::schema() { return through_rules(taken().schema()); }
-std::vector<SequenceValue> PumpedSource::sequences(const std::optional<std::set<std::uint32_t>>& owners) { return through_rules(taken().sequences(owners)); }
+std::vector<SequenceValue> PumpedSource::sequences(const std::optional<std::set<std::uint32_t>>& owners) {
+  return through_rules(taken().sequences(owners));
+}
 std::vector<SequenceValue> PumpedSource::exact_sequences() { return through_rules(taken().exact_sequences()); }
 
 std::vector<extract::ViewRefresh> PumpedSource::view_refreshes() {

@@ -42,8 +42,10 @@ inline auto fields(Environment& all) {
   return std::tie(group, database, version, reads_trail, system_id, server_started);
 }
 inline auto fields(extract::SourceTable& all) {
-  auto& [definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped, obstacle] = all;
-  return std::tie(definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped, obstacle);
+  auto& [definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped, obstacle] =
+      all;
+  return std::tie(definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped,
+                  obstacle);
 }
 inline auto fields(extract::ViewRefresh& all) {
   auto& [name, with_data] = all;

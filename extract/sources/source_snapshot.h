@@ -55,6 +55,7 @@ class TableReader {
   virtual PostgresQueries* postgres_queries() { return nullptr; }
 };
 
+// For a replicat in another home, admin/remote/pumped_source.h serves each method.
 class SourceSnapshot {
  public:
   using Tell = std::function<void(const std::string&)>;
@@ -65,8 +66,8 @@ class SourceSnapshot {
   virtual const Environment& environment() const = 0;
   virtual void wait_for_open_transactions(const Tell& tell) = 0;
   virtual Lsn flush_log() = 0;  // Makes all commits so far durable, and returns a position after them.
-  virtual std::vector<std::string>
-  open_writers() = 0;  // The open or prepared transactions that have written, in words.
+  // The open or prepared transactions that have written, in words.
+  virtual std::vector<std::string> open_writers() = 0;
 
   // Each takes a snapshot in place of the one before. The second leaves tables() as they are.
   virtual void take() = 0;

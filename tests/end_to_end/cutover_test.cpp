@@ -22,7 +22,9 @@ struct FlowingPair : Pair {
   }
 
   void log_in_as(const std::string& role) const {
-    write_file(home / "dirprm/ext.prm", fmt::format("EXTRACT ext\nSOURCEDB \"{}\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;\n", source.conninfo(role)));
+    write_file(
+        home / "dirprm/ext.prm",
+        fmt::format("EXTRACT ext\nSOURCEDB \"{}\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;\n", source.conninfo(role)));
   }
 
   // `meanwhile` is run on the source while the command waits for the replicat.
@@ -34,8 +36,9 @@ struct FlowingPair : Pair {
     auto outcome = std::async(std::launch::async, [&] { return home.try_rgsci(kCutover + options); });
     // The wait has two connections of its own.
     wait_for("the command to wait", [&] {
-      return source.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND "
-                        "application_name LIKE 'redogate-copy%'") == "4";
+      return source.sql(
+                 "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND "
+                 "application_name LIKE 'redogate-copy%'") == "4";
     });
     source.sql(meanwhile);
     obstacle.execute("COMMIT");
@@ -185,7 +188,8 @@ TEST(Cutover, PutsEverythingBackIfTheReversePairFailsToStart) {
   const FlowingPair pair;
   const std::string role = "no_creator_" + pair.source.name;
   pair.source.sql(kOneTicket + fmt::format("CREATE ROLE {0} LOGIN IN ROLE pg_read_all_data; GRANT ALL ON ticket TO {0};"
-                                           "ALTER ROLE {0} SET session_replication_role = replica", role));
+                                           "ALTER ROLE {0} SET session_replication_role = replica",
+                                           role));
   pair.log_in_as(role);
   expect_no_go(pair.home.try_rgsci(kCutover + ", REVERSE"), "no reverse pair");
   EXPECT_THAT(pair.home.rgsci("INFO ALL"), Not(HasSubstr("BACK")));

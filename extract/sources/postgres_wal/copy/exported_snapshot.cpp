@@ -145,8 +145,10 @@ std::vector<ViewRefresh> ExportedSnapshot::view_refreshes() {
 // A row that is written bears its transaction's id, which no earlier row has.
 std::string ExportedSnapshot::change_mark(const SourceTable& table) {
   return other_
-      .query("SELECT encode(sha256(concat_ws(' ', count(*), sum(hashtextextended(xmin::text, 0)))::bytea), 'hex') FROM ONLY " +
-             postgres::quoted_name(table.definition->name))
+      .query(
+          "SELECT encode(sha256(concat_ws(' ', count(*), sum(hashtextextended(xmin::text, 0)))::bytea), 'hex') FROM "
+          "ONLY " +
+          postgres::quoted_name(table.definition->name))
       .text(0, 0);
 }
 
