@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "admin/commands/commands.h"
-#include "admin/commands/migration_commands.h"
+#include "admin/commands/pair_commands.h"
 #include "common/base/text.h"
 #include "replicat/targets/kinds.h"
 
@@ -182,8 +181,7 @@ bool verify_and_report(Call& call, const Pairing& pair, const ComparisonOptions&
   return is_equal;
 }
 
-void verify(Call& call) {
-  const Pairing pair = take_pairing(call);
+void verify_pair(Call& call, const Pairing& pair) {
   const ComparisonOptions options = take_comparison_options(call.in);
   if (options.repairs && looks_two_way(pair)) {
     call.confirm(

@@ -9,7 +9,6 @@
 #include "admin/migration/sequence_comparison.h"
 #include "admin/migration/stray_tables.h"
 #include "common/daemon/log.h"
-#include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -123,7 +122,7 @@ void check_error_queue(const Pairing& pair, const ComparisonOptions& options,
 }
 
 Comparison compare_pair(const Pairing& pair, const ComparisonOptions& options) {
-  const auto source = extract::open_snapshot(pair.of_extract);
+  const auto source = pair.open_source();
   Rendezvous rendezvous{pair, *source, options.timeout};
   Comparison result;
   TableRounds rounds{options, rendezvous, result.tables};

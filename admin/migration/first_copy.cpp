@@ -10,7 +10,6 @@
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
-#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
@@ -28,7 +27,7 @@ class FirstCopy {
         options_{options},
         listener_{listener},
         target_{pair.open_target()},
-        source_{extract::open_snapshot(pair.of_extract)},
+        source_{pair.open_source()},
         session_{pair, *source_, 0, rows_} {}
 
   CopyResult run(Instant began) {

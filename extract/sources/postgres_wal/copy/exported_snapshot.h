@@ -17,6 +17,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   const Environment& environment() const override { return environment_; }
   void wait_for_open_transactions(const Tell& tell) override;
   Lsn flush_log() override;
+  std::vector<std::string> open_writers() override;
 
   void take() override;
   void take_again() override;
@@ -25,6 +26,9 @@ class ExportedSnapshot final : public SourceSnapshot {
   const std::vector<SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override;
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override;
+  std::vector<SequenceValue> exact_sequences() override;
+  std::vector<ViewRefresh> view_refreshes() override;
+  std::string change_mark(const SourceTable& table) override;
 
   postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) override {
     return postgres::run_survey(holder_, what, numbers);
