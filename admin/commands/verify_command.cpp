@@ -43,8 +43,9 @@ std::string outcome_of(const Verdict& verdict) {
   if (verdict.is_excluded) return "left out by EXCLUDE";
   if (!verdict.obstacle.empty())
     return (verdict.differing > 0 ? "not repaired: " : "not compared: ") + verdict.obstacle;
-  if (verdict.differing > 0) return fmt::format("{} of {} row(s) differ{}", verdict.differing, verdict.rows,
-     verdict.is_unlogged ? "; it is unlogged, so only REPAIR or CUTOVER brings its changes" : "");
+  if (verdict.differing > 0)
+    return fmt::format("{} of {} row(s) differ{}", verdict.differing, verdict.rows,
+                       verdict.is_unlogged ? "; it is unlogged, so only REPAIR or CUTOVER brings its changes" : "");
   return fmt::format("{} row(s){}", verdict.rows, verdict.in_flight > 0 ? "" : ", equal");
 }
 

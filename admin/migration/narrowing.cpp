@@ -93,7 +93,8 @@ Suspects narrow_down(const TablePair& pair, extract::TableReader& reader, replic
         add(wanted, result.text(row, 0), result.text(row, 1), result.text(row, 2));
     }
     const replicat::Rows of_target = target.fetch_from(*pair.target, theirs.query(pair.target->sql_name, bits, ranges));
-    for (const auto& row : of_target.values) add(found, row[0].value_or(""), row[1].value_or("0"), row[2].value_or("0"));
+    for (const auto& row : of_target.values)
+      add(found, row[0].value_or(""), row[1].value_or("0"), row[2].value_or("0"));
     for (const auto& [range, digest] : found) wanted[range];
     ranges.clear();
     rows = 0;

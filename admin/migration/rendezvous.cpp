@@ -1,12 +1,11 @@
 #include "admin/migration/rendezvous.h"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
 #include <thread>
 
 #include "admin/groups/group_view.h"
-#include "admin/groups/processes.h"
+#include "admin/migration/capture_wait.h"
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/trail/reader.h"
@@ -27,7 +26,7 @@ void Rendezvous::begin_round(bool is_patient) {
 }
 
 void Rendezvous::meet_again() {
-  if (!std::exchange(is_fresh_, false) && GroupLock::holder(pair_.home, pair_.extract_group.name)) meet(false);
+  if (!std::exchange(is_fresh_, false) && (pair_.far_extract != nullptr || extract_runs_here())) meet(false);
 }
 
 void Rendezvous::meet(bool reads_tables) {
@@ -39,17 +38,13 @@ void Rendezvous::meet(bool reads_tables) {
 
 // Without the newest changes in the trail, there would be no telling which rows are in flight.
 void Rendezvous::wait_for_extract() {
-  const Group& extract = pair_.extract_group;
-  if (GroupLock::holder(pair_.home, extract.name)) {
-    if (pair_.wait_for_capture(source_.snapshot().durable_at, steady_clock() + timeout_)) return;
-    throw mistake(
-        fmt::format("{} did not catch up within the timeout", to_string(extract)),
-        fmt::format("Run this again when LAG {} shows that it has, or give it a longer TIMEOUT.", extract.name));
-  }
-  int outcome = 0;
-  if (::waitpid(launch(pair_.home, extract, true), &outcome, 0) > 0 && outcome == 0) return;
-  throw mistake(fmt::format("{} is not running, and failed to capture the latest changes", to_string(extract)),
-                fmt::format("See VIEW REPORT {}.", extract.name));
+  const Lsn position = source_.snapshot().durable_at;
+  if (!extract_runs_here()) return pair_.capture_through(position);
+  if (!pair_.wait_for_capture(position, steady_clock() + timeout_)) throw timed_out(pair_.extract_group);
+}
+
+bool Rendezvous::extract_runs_here() const {
+  return pair_.far_extract == nullptr && GroupLock::holder(pair_.home, pair_.extract_group.name);
 }
 
 // A snapshot reads the checkpoint without waiting for its writer.

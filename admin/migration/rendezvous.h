@@ -23,6 +23,7 @@ class Rendezvous {
  private:
   void meet(bool reads_tables);
   void wait_for_extract();
+  bool extract_runs_here() const;
   void wait_for_replicat();
   bool has_reached(Csn last);
 

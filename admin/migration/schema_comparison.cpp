@@ -15,14 +15,16 @@ namespace {
 TableName by_own_name(const ObjectName& object) { return object.name; }
 
 bool is_named_by_table(const Definition& object) {
-  return object.kind == "CONSTRAINT" || object.kind == "TRIGGER" || object.kind == "POLICY" || object.kind == "RULE" || object.kind == "DEFAULT";
+  return object.kind == "CONSTRAINT" || object.kind == "TRIGGER" || object.kind == "POLICY" || object.kind == "RULE" ||
+         object.kind == "DEFAULT";
 }
 
 // "POLICY own ON public.t", by its names on the target.
 std::string title_of(const Definition& object, const NameMapper& names) {
   const TableName name = names(object.name);
   if (is_named_by_table(object))
-    return fmt::format("{} {} ON {}", object.kind, display_name(object.name.name.table), to_string(names(object.table)));
+    return fmt::format("{} {} ON {}", object.kind, display_name(object.name.name.table),
+                       to_string(names(object.table)));
   if (object.kind == "SCHEMA") return "SCHEMA " + display_name(name.schema);
   if (is_routine(object))
     return fmt::format("{} {}({})", object.kind, to_string(name), join_sql(object.arguments).render(names));
@@ -42,7 +44,8 @@ class SchemaComparison {
         inspector_{*sides.target->schema()},
         compares_access_{sides.options.compares_privileges && !sides.settings.target.ignores_owners},
         differences_{inspector_,
-                     {static_cast<int>(sides.source.environment().version), sides.source.survey(postgres::Survey::kRole, {}).at(0).at(0)},
+                     {static_cast<int>(sides.source.environment().version),
+                      sides.source.survey(postgres::Survey::kRole, {}).at(0).at(0)},
                      {inspector_.major_version(), inspector_.role()}},
         expected_{expected_schema(sides)},
         on_target_{inspector_.definitions()} {
@@ -52,8 +55,8 @@ class SchemaComparison {
   Findings run() {
     std::map<TableName, std::string> owners;
     for (const ExpectedObject& object : expected_.objects) {
-      if (object.definition->access && !object.definition->name.name.table.empty() && object.definition->table.name.table.empty() &&
-          object.definition->name.kind != ObjectName::Kind::kOther)
+      if (object.definition->access && !object.definition->name.name.table.empty() &&
+          object.definition->table.name.table.empty() && object.definition->name.kind != ObjectName::Kind::kOther)
         owners[object.definition->name.name] = object.definition->access->owner;
     }
     for (const ExpectedObject& object : expected_.objects) {
@@ -90,7 +93,8 @@ class SchemaComparison {
     const Definition& found = *counterpart->second;
     add(title, differences_.in_definition(wanted, object.names, found, owner, own_columns_[found.name.name]));
     if (compares_access_) add(title, differences_.in_access(wanted, found));
-    if (found.name.kind == ObjectName::Kind::kTable || found.name.kind == ObjectName::Kind::kType) compared_.insert(found.name.name);
+    if (found.name.kind == ObjectName::Kind::kTable || found.name.kind == ObjectName::Kind::kType)
+      compared_.insert(found.name.name);
   }
 
   bool bears_on_compared(const TableName& table) const {
@@ -103,12 +107,16 @@ class SchemaComparison {
     const TableName& table = object.table.name;
     if (sides_.is_excluded(name) || sides_.is_excluded(table) || expected_.reshaped.contains(name)) return;
     std::string influence = influences_.contains(object.address) ? influences_[object.address] : "";
-    if (object.kind == "CONSTRAINT" && object.table.kind == ObjectName::Kind::kType && compared_.contains(table)) influence = "may refuse values";
+    if (object.kind == "CONSTRAINT" && object.table.kind == ObjectName::Kind::kType && compared_.contains(table))
+      influence = "may refuse values";
     const bool is_about_access = object.create.empty() || object.name.kind == ObjectName::Kind::kTable;
-    if ((is_about_access && !compares_access_) || (object.kind == "DEFAULT" && std::ranges::count(own_columns_[table], name.table) != 0))
+    if ((is_about_access && !compares_access_) ||
+        (object.kind == "DEFAULT" && std::ranges::count(own_columns_[table], name.table) != 0))
       influence.clear();
-    if (!influence.empty()) return findings_.add({title_of(object, by_own_name), "is only on the target, and " + influence});
-    const bool is_listed = table.table.empty() ? sides_.options.tables.empty() && expected_.schemas.contains(name.schema) && object.kind != "SCHEMA"
+    if (!influence.empty())
+      return findings_.add({title_of(object, by_own_name), "is only on the target, and " + influence});
+    const bool is_listed = table.table.empty() ? sides_.options.tables.empty() &&
+                                                     expected_.schemas.contains(name.schema) && object.kind != "SCHEMA"
                                                : compared_.contains(table);
     if (is_listed) findings_.add({title_of(object, by_own_name), "is the target's own", Finding::Weight::kPasses});
   }
@@ -120,7 +128,7 @@ class SchemaComparison {
   const ExpectedSchema expected_;
   const std::vector<Definition> on_target_;
   std::map<std::string, const Definition*> unmatched_;  // By identity.
-  std::set<std::string> shared_;                      // The identities that the source has too.
+  std::set<std::string> shared_;                        // The identities that the source has too.
   std::set<TableName> missing_;                         // By the source's names.
   std::set<TableName> compared_;                        // Relations and types, by the target's.
   std::map<TableName, std::vector<std::string>> own_columns_;
@@ -130,8 +138,8 @@ class SchemaComparison {
 
 }  // namespace
 
-// DDL may come between the readings of the two catalogs, or be on its way. So a difference counts once it has stayed the
-// same through a wait for the replicat.
+// DDL may come between the readings of the two catalogs, or be on its way. So a difference counts once it has stayed
+// the same through a wait for the replicat.
 Findings compare_schemas(Sides& sides, Rendezvous& rendezvous) {
   constexpr int kMostLooks = 4;
   Findings findings;

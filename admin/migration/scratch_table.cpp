@@ -26,7 +26,7 @@ void ScratchTable::index(const std::vector<std::string>& key) {
   replicat::SqlSession& sql = target_.expect_sql();
   flush();
   sql.alter_scratch(fmt::format("CREATE INDEX {}_{} ON {} ({}); {}", name_, random_id(), sql_name_, join(key, ", "),
-                          sql.dialect().analysis_of(sql_name_)));
+                                sql.dialect().analysis_of(sql_name_)));
 }
 
 ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route, const std::vector<bool>& is_known) {

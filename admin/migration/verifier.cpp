@@ -285,10 +285,12 @@ void Verifier::examine(Examined& table, bool repairs) {
   replicat::SqlSession& sql = sides_.sql();
   const TablePair& pair = table.pair;
   Verdict& verdict = table.verdict;
-  const Suspects suspects = pair.members.size() == 1 && !pair.members.front().source->users_rows.empty() ? rows_of_users(pair, sides_.source)
- : narrow_down(pair, *sides_.reader, sql);
+  const Suspects suspects = pair.members.size() == 1 && !pair.members.front().source->users_rows.empty()
+                                ? rows_of_users(pair, sides_.source)
+                                : narrow_down(pair, *sides_.reader, sql);
   verdict.rows = suspects.rows;
-  verdict.is_unlogged = std::ranges::any_of(pair.members, [](const auto& member) { return member.source->is_unlogged; });
+  verdict.is_unlogged =
+      std::ranges::any_of(pair.members, [](const auto& member) { return member.source->is_unlogged; });
   if (suspects.are_none) return;
 
   std::vector<std::string> columns = pair.mapped;

@@ -54,6 +54,9 @@ class FarSource final : public extract::SourceSnapshot {
     return call<&PumpedSource::change_mark>(table.definition->source_id);
   }
   std::vector<SequenceValue> exact_sequences() override { return call<&PumpedSource::exact_sequences>(); }
+  postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) override {
+    return call<&PumpedSource::survey>(what, numbers);
+  }
   std::vector<extract::ViewRefresh> view_refreshes() override { return call<&PumpedSource::view_refreshes>(); }
 
   std::vector<std::string> pieces_of(const extract::SourceTable& table, std::uint64_t pages) const override {

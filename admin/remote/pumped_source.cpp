@@ -193,6 +193,50 @@ std::vector<extract::ViewRefresh> PumpedSource::view_refreshes() {
   return sent;
 }
 
+postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) {
+  using enum postgres::Survey;
+  if (what == kTables || what == kSequences) return survey_of_what_is_sent(what);
+  if (what == kSequenceState && (numbers.empty() || !sent_sequences_.contains(numbers.front())))
+    throw Malformed{"it asks for a sequence that the pump does not send"};
+  const bool sends_large_objects = of_extract_.large_objects != false && route_.of_pump.large_objects != false;
+  return what == kRole || what == kSequenceState || sends_large_objects ? taken().survey(what, numbers)
+                                                                        : postgres::TextRows{};
+}
+
+postgres::TextRows PumpedSource::survey_of_what_is_sent(postgres::Survey what) {
+  std::set<TableName> families;  // A TABLE may name only a table above these.
+  for (const auto& [id, table] : sent_) {
+    families.insert(table->definition->name);
+    families.insert(table->definition->ancestors.begin(), table->definition->ancestors.end());
+  }
+  // False if the table whose name begins at that place is not sent.
+  const auto rename = [&](std::vector<std::string>& row, std::size_t place) {
+    const TableName name{row.at(place), row.at(place + 1)};
+    const std::optional<TableName> sent = name_as_sent(name);
+    if (sent) std::tie(row[place], row[place + 1]) = std::tie(sent->schema, sent->table);
+    return families.contains(name) || (sent && !any_matches(narrowed_.extract.tables.excluded, name));
+  };
+  postgres::TextRows rows;
+  for (std::vector<std::string>& row : taken().survey(what, {})) {
+    const TableName name{row.at(0), row.at(1)};
+    if (what == postgres::Survey::kTables) {
+      if (!rename(row, 0)) continue;
+      if (!row.at(2).empty() && !rename(row, 2)) row[2] = row[3] = "";
+    } else {
+      const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
+      const bool is_sent =
+          row.at(3).empty() ? name_as_sent(name) || std::ranges::any_of(of_extract_.extract.tables.sequences, names_it)
+                            : rename(row, 4);
+      if (!is_sent || any_matches(of_extract_.extract.tables.excluded, name) ||
+          any_matches(route_.of_pump.extract.tables.excluded, name))
+        continue;
+      sent_sequences_.insert(std::stoll(row.at(7)));
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
 std::vector<std::string> PumpedSource::pieces_of(std::uint32_t table, std::uint64_t pages) {
   if (pages == 0) throw Malformed{"it asks for pieces of no size"};
   std::vector<std::string> pieces = taken().pieces_of(table_with(table), pages);

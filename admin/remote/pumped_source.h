@@ -36,6 +36,7 @@ class PumpedSource {
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners);
   std::vector<SequenceValue> exact_sequences();
   std::vector<extract::ViewRefresh> view_refreshes();
+  postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers);
   std::string change_mark(std::uint32_t table) { return taken().change_mark(table_with(table)); }
   std::vector<std::string> pieces_of(std::uint32_t table, std::uint64_t pages);
   void open_reader(std::uint32_t channel);
@@ -48,6 +49,7 @@ class PumpedSource {
   bool pump_takes(const TableDefinition& table) const;
   std::optional<extract::SourceTable> as_sent(const extract::SourceTable& table) const;
   std::optional<TableName> name_as_sent(const TableName& name) const;
+  postgres::TextRows survey_of_what_is_sent(postgres::Survey what);
   bool narrow_to_what_is_sent();
   template <typename Kind>
   std::vector<Kind> through_rules(const std::vector<Kind>& changes);
@@ -63,6 +65,7 @@ class PumpedSource {
   std::shared_mutex snapshot_mutex_;  // Readers share it.
   bool is_taken_ = false;
   std::map<std::uint32_t, const extract::SourceTable*> sent_;
+  std::set<std::int64_t> sent_sequences_;
   std::mutex pieces_mutex_;
   std::set<std::string> pieces_{""};  // The only conditions that a peer may read with.
 };
@@ -71,6 +74,7 @@ using SourceCalls =
     RemoteCalls<&PumpedSource::environment, &PumpedSource::wait_for_open_transactions, &PumpedSource::flush_log,
                 &PumpedSource::open_writers, &PumpedSource::take, &PumpedSource::take_again, &PumpedSource::schema,
                 &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::view_refreshes,
-                &PumpedSource::change_mark, &PumpedSource::pieces_of, &PumpedSource::open_reader>;
+                &PumpedSource::change_mark, &PumpedSource::pieces_of, &PumpedSource::open_reader,
+                &PumpedSource::survey>;
 
 }  // namespace redogate::admin

@@ -35,7 +35,8 @@ TEST(VerifySchema, AFirstCopyIsEqualHoweverItIsPrinted) {
   const TestHome home;
   home.add_extract(source);
   home.add_replicat(target.conninfo());
-  EXPECT_THAT(home.rgsci("INSTANTIATE " + kPair + "\nVERIFY " + kPair), AllOf(HasSubstr("schema: "), Not(HasSubstr("passes"))));
+  EXPECT_THAT(home.rgsci("INSTANTIATE " + kPair + "\nVERIFY " + kPair),
+              AllOf(HasSubstr("schema: "), Not(HasSubstr("passes"))));
   EXPECT_EQ(target.sql("SELECT count(*) FROM pg_namespace WHERE nspname = 'redogate_trial'"), "0");
 }
 
@@ -54,28 +55,37 @@ TEST(VerifySchema, EachDifferenceFailsAndIsNamed) {
        {"INDEX public.one_open is missing", "VIEW public.open_sale differs", "public.sale differs in row security",
         "TRIGGER touch ON public.sale differs in firing", "differs in the nullability of column n",
         "CONSTRAINT few ON public.sale is only on the target", "does not grant SELECT to pg_monitor",
-        "grants UPDATE (n) to PUBLIC", "FUNCTION public.touch() belongs to pg_monitor", "INDEX public.strict is only on the target",
-        "RULE quiet ON public.sale is only on the target", "VIEW side.peek is only on the target, and shows public rows",
-        "open up the objects to come", "public.sums differs in populated"})
+        "grants UPDATE (n) to PUBLIC", "FUNCTION public.touch() belongs to pg_monitor",
+        "INDEX public.strict is only on the target", "RULE quiet ON public.sale is only on the target",
+        "VIEW side.peek is only on the target, and shows public rows", "open up the objects to come",
+        "public.sums differs in populated"})
     EXPECT_THAT(outcome.out, HasSubstr(line));
-  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair + ", NOPRIVILEGES").out, AllOf(HasSubstr("one_open"), Not(HasSubstr("pg_monitor"))));
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair + ", NOPRIVILEGES").out,
+              AllOf(HasSubstr("one_open"), Not(HasSubstr("pg_monitor"))));
   pair.home.rgsci(fmt::format("VERIFY {0}, NOSCHEMA\nVERIFY {0}, TABLE public.part", kPair));
 }
 
 TEST(VerifySchema, HarmlessObjectsOfTheTargetsOwnAreListedAndPass) {
-  const Pair pair{"", Cluster::shared_source(), "CREATE TABLE t (id int PRIMARY KEY, v varchar(5)); CREATE VIEW w AS SELECT 1"};
+  const Pair pair{"", Cluster::shared_source(),
+                  "CREATE TABLE t (id int PRIMARY KEY, v varchar(5)); CREATE VIEW w AS SELECT 1"};
   pair.source.sql("ALTER TABLE t REPLICA IDENTITY FULL");
-  pair.target.sql(R"(ALTER TABLE t ALTER id TYPE bigint, ALTER v TYPE text, ADD seen date DEFAULT now(); CREATE INDEX by_v ON t (v);
+  pair.target.sql(
+      R"(ALTER TABLE t ALTER id TYPE bigint, ALTER v TYPE text, ADD seen date DEFAULT now(); CREATE INDEX by_v ON t (v);
                      CREATE TABLE notes (id int PRIMARY KEY); CREATE VIEW report AS TABLE t; DROP VIEW w)");
   EXPECT_NE(pair.home.try_rgsci("VERIFY " + kPair).status, 0);
-  EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair + ", EXCLUDE public.w"),
-              AllOf(HasSubstr("INDEX public.by_v is the target's own"), HasSubstr("TABLE public.notes is the target's own"),
-                    HasSubstr("VIEW public.report is the target's own"), HasSubstr("column seen of its own"), HasSubstr("wider than integer")));
+  EXPECT_THAT(
+      pair.home.rgsci("VERIFY " + kPair + ", EXCLUDE public.w"),
+      AllOf(HasSubstr("INDEX public.by_v is the target's own"), HasSubstr("TABLE public.notes is the target's own"),
+            HasSubstr("VIEW public.report is the target's own"), HasSubstr("column seen of its own"),
+            HasSubstr("wider than integer")));
 }
 
 TEST(VerifySchema, AWiderTypeHoldsEveryValue) {
-  for (const auto& [from, to] : {std::pair{"integer", "bigint"}, {"integer", "numeric(12,2)"}, {"character varying(5)", "text"},
-                                 {"numeric(5,2)", "numeric(7,3)"}, {"timestamp(3) with time zone", "timestamp with time zone"},
+  for (const auto& [from, to] : {std::pair{"integer", "bigint"},
+                                 {"integer", "numeric(12,2)"},
+                                 {"character varying(5)", "text"},
+                                 {"numeric(5,2)", "numeric(7,3)"},
+                                 {"timestamp(3) with time zone", "timestamp with time zone"},
                                  {"smallint[]", "integer[]"}}) {
     EXPECT_TRUE(admin::is_wider_type(from, to)) << from;
     EXPECT_FALSE(admin::is_wider_type(to, from)) << from;

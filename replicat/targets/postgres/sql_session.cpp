@@ -8,8 +8,8 @@
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/as_owner.h"
 #include "replicat/targets/postgres/dialect.h"
-#include "replicat/targets/postgres/types.h"
 #include "replicat/targets/postgres/search_path.h"
+#include "replicat/targets/postgres/types.h"
 #include "replicat/targets/postgres/unvalidated_checks.h"
 
 namespace redogate::replicat {
@@ -104,9 +104,9 @@ class PostgresSession final : public SqlSession {
             .boolean(0, 0);
     TableName& made = scratch_[name];
     made = {checkpoint_.key().table.schema, fmt::format("{}_{}", name, PQbackendPID(connection_.native()))};
-    alter_scratch(fmt::format("CREATE {} ({}{} pg_catalog.text)",
-                    is_temporary ? "TEMP TABLE " + made.table : "UNLOGGED TABLE " + postgres::quoted_name(made), list,
-                    last));
+    alter_scratch(fmt::format(
+        "CREATE {} ({}{} pg_catalog.text)",
+        is_temporary ? "TEMP TABLE " + made.table : "UNLOGGED TABLE " + postgres::quoted_name(made), list, last));
     if (is_temporary)
       made.schema =
           run("SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = pg_catalog.pg_my_temp_schema()").text(0, 0);
