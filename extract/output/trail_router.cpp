@@ -47,6 +47,8 @@ Ddl omitted_truncate(const TableDefinition& table, const TableRule& rule) {
 Ddl as_omitted(const Ddl& ddl, const TableRule& rule, bool had_columns) {
   Ddl omitted = ddl;
   omitted.statement = {};
+  omitted.definition.reset();
+  if (ddl.effect == DdlEffect::kDefine) omitted.effect = DdlEffect::kNone;
   rename(rule, omitted.table);
   if (ddl.effect == DdlEffect::kRewrite) return omitted;
   omitted.omitted = "the statement, because the TABLE at " + rule.place + " gives the table another shape";

@@ -145,7 +145,7 @@ class CatalogPages : public ::testing::Test {
     const BlockReference block = block_with(data);
     event.block = event.old_block = &block;
     std::string reported;
-    tracker_.follow(Catalog::kNamespace, event, Lsn{200}, [&](const CatalogChange& change) {
+    tracker_.follow(Catalog::kNamespace, event, Lsn{200}, Xid{700}, [&](const CatalogChange& change) {
       const NamedRow row{change.row};
       reported += (change.removed ? "remove " : "put ") + std::to_string(row.oid) + ' ' + std::string{row.name};
     });

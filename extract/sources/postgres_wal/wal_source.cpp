@@ -5,6 +5,7 @@
 #include "common/base/activity.h"
 #include "common/daemon/log.h"
 #include "common/postgres/tables.h"
+#include "extract/sources/postgres_wal/catalog_asker.h"
 #include "extract/sources/postgres_wal/recovery/rewind.h"
 #include "extract/sources/postgres_wal/setup/table_checks.h"
 
@@ -55,7 +56,8 @@ WalSource::WalSource(const SourceContext& context, WalState state)
                 context.spill,
                 {settings_.extract.cache.memory_bytes, settings_.extract.cache.disk_bytes},
                 context.sink,
-                context.daemon.reporter().statistics()},
+                context.daemon.reporter().statistics(),
+                catalog_asker(context.daemon, server_, log_->is_live())},
                std::move(recovery_.capture).value()},
       oldest_needed_{durable_->place_of(durable_->oldest_log_needed(recovery_.chosen.br))} {
   const Lsn from = recovery_.chosen.reads_from.lsn;

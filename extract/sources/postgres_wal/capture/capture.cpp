@@ -62,7 +62,8 @@ Capture::Capture(const Context& context, CaptureStart start)
                std::move(start.pages),
                context.settings.large_objects == true},
       open_{context.spill, context.limits},
-      replayer_{context.files, dictionary_, relations_, context.settings.ddl, context.sink, context.statistics},
+      replayer_{context.files, dictionary_,        relations_,          context.settings.ddl,
+                context.sink,  context.statistics, context.ask_catalogs},
       tags_{context.settings.extract, dictionary_},
       warns_of_large_objects_{!context.settings.large_objects} {
   progress_.follows_large_objects = context.settings.large_objects == true;
@@ -110,7 +111,7 @@ void Capture::take_heap_record(const Record& record) {
     if (event->logical && source_.database.holds(event->block->file))
       queue_row(transaction_of(record.xid, record.lsn), file, *event);
   } else if (!holds_large_objects(*catalog) || progress_.follows_large_objects) {
-    tracker_.follow(*catalog, *event, record.lsn,
+    tracker_.follow(*catalog, *event, record.lsn, record.xid,
                     [&](const CatalogChange& change) { queue_catalog_change(change, record); });
   } else if (record.lsn >= snapshot_.durable_at && warns_of_large_objects_) {
     warns_of_large_objects_ = false;
@@ -127,7 +128,7 @@ void Capture::queue_catalog_change(const CatalogChange& change, const Record& re
   if (!holds_large_objects(change.catalog)) {
     transaction.changes_catalogs = true;
     open_.append(transaction, Entry{change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
-                                    static_cast<FileId>(change.catalog), change.row});
+                                    static_cast<FileId>(change.catalog), change.row, change.replaced});
   } else if (const auto event = large_object_event(change); event && !transaction.skipped) {
     open_.append(transaction, Entry{EntryKind::kLargeObject, static_cast<FileId>(*event), change.row});
     ++transaction.items;
@@ -211,12 +212,20 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
   drop_stray_subtransactions(end, committed, rows_matter, catalogs_matter);
   if (OpenTransaction* open = open_.find(end.xid)) {
     if (is_due && !committed.tag.empty()) replayer_.take_origins(committed, *open);
-    if (rows_matter || (catalogs_matter && open->changes_catalogs))
-      replayer_.replay(committed, *open, rows_matter ? open->forced_bytes : Replayer::kNoRows);
+    if (rows_matter) {
+      replayer_.replay(committed, *open, open->forced_bytes);
+    } else if (catalogs_matter && open->changes_catalogs) {
+      if (committed.csn <= last_in_trail_ && tags_.admits(committed, end, open)) {
+        replayer_.replay_known(committed, *open);
+      } else {
+        replayer_.replay(committed, *open, Replayer::kNoRows);
+      }
+    }
     if (open->changes_catalogs) progress_.sequences.adopt_new_files(dictionary_);
     for (const FileId file : replayer_.take_newly_owned_sequences()) progress_.sequences.repeat(file);
     open_.remove(*open);
   }
+  if (rows_matter && committed.tag.empty()) replayer_.add_owed_definitions(committed);
   // Sequence values go with the next commit that is written. If the trail has this commit, an earlier run wrote them.
   if (progress_.sequences.has_ready() && catalogs_matter && (rows_matter || committed.csn <= last_in_trail_)) {
     const SequenceLog::Values values = progress_.sequences.take_ready();

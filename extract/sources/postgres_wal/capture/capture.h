@@ -7,7 +7,8 @@
 // DDL. That is the layout it was written with, because DDL that changes a layout locks the table's writers out.
 //
 // The output depends only on the log, the parameters and the state that a checkpoint holds: Progress, the dictionary
-// and the operator's overrides. Reading the same log again gives the same transactions, and recovery rests on that:
+// and the operator's overrides. Reading the same log again gives the same transactions, but for where a
+// definition that the server writes comes (ddl/owed.h), and recovery rests on that:
 //
 // - A normal restart reads from the last redo point before the oldest open transaction. From there every queue fills
 //   again from its first record, and the server logs a full image of each catalog page before it first changes it.
@@ -56,6 +57,7 @@ class Capture {
     CacheLimits limits;
     ChangeSink& sink;
     Statistics& statistics;
+    AskCatalogs ask_catalogs{};
   };
 
   Capture(const Context& context, CaptureStart start);

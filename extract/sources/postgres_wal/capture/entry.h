@@ -21,6 +21,7 @@ enum class EntryKind : std::uint8_t {
   kDeleteOfWholeRow = 9,   // XLH_DELETE_CONTAINS_OLD_TUPLE
   kTruncate = 10,          // `data` has the tables' OIDs (xl_heap_truncate.relids).
   kCatalogPut = 11,        // For these two `file` is the Catalog, and `data` a row as the dictionary keeps it.
+                           // A put may have CatalogChange::replaced in `old_tuple`.
   kCatalogRemove = 12,
   kLargeObject = 13,  // `file` is a LargeObjectEvent, and `data` the row of its catalog.
   kOrigins = 14,      // `data` is what a replicat has noted: see origin.h.

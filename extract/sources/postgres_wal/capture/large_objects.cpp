@@ -16,9 +16,9 @@ std::optional<LargeObjectEvent> large_object_event(const CatalogChange& change) 
   using enum LargeObjectEvent;
   if (change.catalog == Catalog::kLargeObjectPage) {
     if (change.removed) return kPageRemoved;
-    return change.row.size() < change.replaced_bytes ? kPageCut : kPageWritten;
+    return change.row.size() < change.replaced.size() ? kPageCut : kPageWritten;
   }
-  if (change.replaced_bytes != 0) return std::nullopt;
+  if (!change.replaced.empty()) return std::nullopt;
   return change.removed ? kErased : kCreated;
 }
 

@@ -46,7 +46,7 @@ std::vector<Rewrite> find_rewrites(FileSystem& files, const ChangeQueue& queue, 
 }  // namespace
 
 Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl,
-                   ChangeSink& sink, Statistics& statistics)
+                   ChangeSink& sink, Statistics& statistics, AskCatalogs ask)
     : files_{files},
       dictionary_{dictionary},
       relations_{relations},
@@ -55,39 +55,71 @@ Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relatio
       statistics_{statistics},
       ddl_{std::make_unique<DdlCapture>(dictionary, relations, ddl.filter,
                                         DdlCapture::Output{[this](const Ddl& made) { write_ddl(made); },
-                                                           [this](const auto& tables) { write_emptying(tables); }})},
+                                                           [this](const auto& tables) { write_emptying(tables); }},
+                                        std::move(ask))},
       large_objects_{[this](LargeObjectChange change) { write(std::move(change)); }},
       scope_{dictionary, relations} {}
 
 Replayer::~Replayer() = default;
 
+template <typename Work>
+void Replayer::explaining_failures(Work work) {
+  dictionary_.begin_commit(transaction_->csn.lsn);
+  try {
+    work();
+  } catch (const Malformed& malformed) {
+    throw undecodable(*transaction_, "a change", malformed.what());
+  } catch (const std::bad_optional_access&) {
+    throw undecodable(*transaction_, "a change", kUnknownObject);
+  } catch (const std::out_of_range&) {
+    throw undecodable(*transaction_, "a change", kUnknownObject);
+  }
+}
+
 void Replayer::replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from) {
   transaction_ = &transaction;
   rows_from_ = rows_from;
   with_ddl_ = open.changes_catalogs && rows_from != kNoRows;
-  dictionary_.begin_commit(transaction.csn.lsn);
-  try {
-    if (with_ddl_) ddl_->begin(find_rewrites(files_, open.queue, dictionary_));
+  explaining_failures([&] {
+    if (with_ddl_) ddl_->begin(transaction.xid, false, find_rewrites(files_, open.queue, dictionary_));
     if (with_ddl_ && scope_.has_unknown_names()) {
       for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t /*offset*/) {
         if (entry.kind == EntryKind::kCatalogPut) scope_.foresee(static_cast<Catalog>(entry.file), entry.data);
       });
     }
-    for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t offset) {
-      offset_ = offset;
-      play(entry);
-    });
+    play_all(open);
     large_objects_.finish();
     if (with_ddl_) finish_catalog_changes(open.queue.size());
-  } catch (const Malformed& malformed) {
-    throw undecodable(transaction, "a change", malformed.what());
-  } catch (const std::bad_optional_access&) {
-    throw undecodable(transaction, "a change", kUnknownObject);
-  } catch (const std::out_of_range&) {
-    throw undecodable(transaction, "a change", kUnknownObject);
-  }
+  });
   decoder_.toast().forget_chunks();
   unconfirmed_table_.reset();
+}
+
+void Replayer::replay_known(const Transaction& transaction, const OpenTransaction& open) {
+  transaction_ = &transaction;
+  rows_from_ = kNoRows;
+  with_ddl_ = true;
+  explaining_failures([&] {
+    ddl_->begin(transaction.xid, true, {});
+    play_all(open);
+    ddl_->flush(open.queue.size());
+  });
+}
+
+void Replayer::add_owed_definitions(const Transaction& transaction) {
+  if (!ddl_->is_due()) return;
+  transaction_ = &transaction;
+  explaining_failures([&] {
+    ddl_->begin(transaction.xid, false, {});
+    ddl_->flush(0);
+  });
+}
+
+void Replayer::play_all(const OpenTransaction& open) {
+  for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t offset) {
+    offset_ = offset;
+    play(entry);
+  });
 }
 
 void Replayer::take_origins(Transaction& transaction, const OpenTransaction& open) {
@@ -122,7 +154,7 @@ void Replayer::finish() {
 
 void Replayer::play(const Entry& entry) {
   if (entry.kind == EntryKind::kCatalogPut || entry.kind == EntryKind::kCatalogRemove)
-    return play_catalog_change(static_cast<Catalog>(entry.file), entry.data, entry.kind == EntryKind::kCatalogRemove);
+    return play_catalog_change(entry);
   if (rows_from_ == kNoRows || entry.kind == EntryKind::kOrigins) return;
   if (entry.kind == EntryKind::kLargeObject) {
     if (offset_ >= rows_from_) large_objects_.take(static_cast<LargeObjectEvent>(entry.file), entry.data);
@@ -163,9 +195,17 @@ void Replayer::play(const Entry& entry) {
   }
 }
 
-void Replayer::play_catalog_change(Catalog catalog, Bytes row, bool removed) {
+void Replayer::play_catalog_change(const Entry& entry) {
+  const auto catalog = static_cast<Catalog>(entry.file);
+  const Bytes row = entry.data;
+  const bool removed = entry.kind == EntryKind::kCatalogRemove;
+  const bool is_kept = catalog < Catalog::kComment;
+  if (is_kept && (removed ? is_only_for_ddl(catalog) : !entry.old_tuple.empty()))
+    dictionary_.complete(catalog, removed ? row : entry.old_tuple);
+
   if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
-  if (with_ddl_) scope_.note(catalog, row, removed);
+  if (!is_kept) return;
+  if (with_ddl_ && rows_from_ != kNoRows) scope_.note(catalog, row, removed);
   if (removed) return dictionary_.remove(catalog, row);
   if (catalog == Catalog::kDependency) {
     const auto sequence = dictionary_.find_class(DependencyRow{row}.object);

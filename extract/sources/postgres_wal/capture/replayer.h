@@ -9,6 +9,7 @@
 #include "extract/sources/postgres_wal/capture/entry.h"
 #include "extract/sources/postgres_wal/capture/large_objects.h"
 #include "extract/sources/postgres_wal/capture/sequence_log.h"
+#include "extract/sources/postgres_wal/ddl/source_catalog.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/transactions/open_transactions.h"
@@ -22,12 +23,15 @@ class Replayer {
   static constexpr std::uint64_t kNoRows = UINT64_MAX;
 
   Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl, ChangeSink& sink,
-           Statistics& statistics);
+           Statistics& statistics, AskCatalogs ask);
   ~Replayer();
 
   // The sink gets the changes of the entries from byte `rows_from` of the queue on, and hears nothing if there are
   // none. After an Error the dictionary is of no further use.
   void replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from);
+  // Replays only the catalog changes of a transaction that an earlier run has written, and notes what may be owed.
+  void replay_known(const Transaction& transaction, const OpenTransaction& open);
+  void add_owed_definitions(const Transaction& transaction);  // If it is time to ask for them again.
   // Before the replay of a replicat's transaction. The trail is told of a replicat's writes even if they are left out.
   void take_origins(Transaction& transaction, const OpenTransaction& open);
   void add_sequences(const Transaction& transaction, const SequenceLog::Values& values);
@@ -36,7 +40,10 @@ class Replayer {
 
  private:
   void play(const Entry& entry);
-  void play_catalog_change(Catalog catalog, Bytes row, bool removed);
+  void play_all(const OpenTransaction& open);
+  template <typename Work>
+  void explaining_failures(Work work);
+  void play_catalog_change(const Entry& entry);
   void play_rewritten_row(const Entry& entry, const Relation& relation);
   void finish_catalog_changes(std::uint64_t offset);
   void write_ddl(Ddl ddl);

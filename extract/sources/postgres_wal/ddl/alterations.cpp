@@ -2,22 +2,20 @@
 #include "common/base/text.h"
 #include "common/change/value_text.h"
 #include "extract/sources/postgres_wal/ddl/creator.h"
+#include "extract/sources/postgres_wal/ddl/named_objects.h"
+#include "extract/sources/postgres_wal/ddl/privileges.h"
 
 namespace redogate::extract {
 namespace {
 
 using Kind = Object::Kind;
 
-Catalog catalog_of_attachment(Part::Kind kind) {
-  if (kind == Part::Kind::kTrigger) return Catalog::kTrigger;
-  return kind == Part::Kind::kPolicy ? Catalog::kPolicy : Catalog::kRule;
-}
-
 class Alterations {
  public:
   explicit Alterations(Script& script) : script_{script}, dictionary_{script.reader.dictionary()}, creator_{script} {}
 
   void run() {
+    for (const Difference& difference : script_.differences) creator_.provide_uses(difference);
     for_each_survivor([&](const Object& before, const Object& after) { alter_whole(before, after); });
     for_each_survivor([&](const Object&, const Object& after) {
       retype_columns(after);
@@ -32,6 +30,7 @@ class Alterations {
     for (const Difference& difference : script_.differences) {
       if (!difference.before) creator_.create(difference);
     }
+    change_all_access();
     for_each_present([&](const Object& object) { set_nullability(object); });
     for (const Part::Kind kind : {Part::Kind::kDefault, Part::Kind::kIdentity, Part::Kind::kCheck})
       for_each_present([&](const Object& object) { add_parts(object, kind); });
@@ -40,20 +39,40 @@ class Alterations {
     for (const Part::Kind kind :
          {Part::Kind::kForeignKey, Part::Kind::kTrigger, Part::Kind::kPolicy, Part::Kind::kRule})
       for_each_present([&](const Object& object) { add_parts(object, kind); });
+    for (const Difference& difference : script_.differences) {
+      if (!difference.before && difference.object().is_identity())
+        give_access(script_, difference.object(), difference.is_mapped());
+    }
+    creator_.write_owed();
   }
 
  private:
+  // Sequences last: one that a table owns has to have that table's owner.
+  void change_all_access() {
+    for (const bool of_sequences : {false, true}) {
+      for (const Difference& difference : script_.differences) {
+        if ((difference.object().kind == Kind::kSequence) == of_sequences) change_access(script_, difference);
+      }
+    }
+  }
+
+  // Its definition will bring its columns and its ties. Its parts have definitions of their own.
+  bool is_only_owed(const Difference& difference) const {
+    return difference.object().is_defined_by_server() && difference.object().parts.empty() &&
+           (!difference.before || script_.owed.is_still_missing(difference.object().key));
+  }
+
   template <typename Work>
   void for_each_present(Work work) {
     for (const Difference& difference : script_.differences) {
       current_ = &difference;
-      if (difference.after) work(*difference.after);
+      if (difference.after && !is_only_owed(difference)) work(*difference.after);
     }
   }
   template <typename Work>
   void for_each_survivor(Work work) {
     for_each_present([&](const Object& after) {
-      if (current_->before) work(*current_->before, after);
+      if (current_->before && after.has_own_columns()) work(*current_->before, after);
     });
   }
 
@@ -65,8 +84,8 @@ class Alterations {
     ddl.condition = DdlCondition::kIfPresent;
     add(ddl);
   }
-  void report(const Object& object, const std::string& what, const std::string& obstacle) const {
-    creator_.report(start(object, {}), what, obstacle, current_->is_mapped());
+  void report(const Object& object, const std::string& what, const Derived& derived) const {
+    creator_.report(start(object, {}), what, derived, current_->is_mapped());
   }
 
   void alter_whole(const Object& before, const Object& after) {
@@ -82,9 +101,20 @@ class Alterations {
       if (after.unlogged) ddl.effect = DdlEffect::kSetUnlogged;
       add(ddl);
     }
-    if (after.kind == Kind::kFunction ||
-        (after.kind == Kind::kView && script_.changes.touches(Catalog::kRule, after.key.second)))
-      report(after, "the change to its definition", "");
+    if (after.kind == Kind::kExtension) alter_extension(before, after);
+  }
+
+  // The target's server may have other versions of it.
+  void alter_extension(const Object& before, const Object& after) {
+    const SqlText head = "ALTER " + reference_to(after, after.name);
+    if (before.schema != after.schema) {
+      script_.ensure_schema(after.schema, after.mapped);
+      add(Script::start(DdlVerb::kAlter, after, head + " SET" + after.definition.sql));
+    }
+    if (before.version == after.version) return;
+    Ddl ddl = Script::start(DdlVerb::kAlter, after, head + " UPDATE TO " + enclose(after.version, '\''));
+    ddl.optional = true;
+    add(ddl);
   }
 
   // The server refuses new limits that the target's current value lies outside of, so the sequence is restarted. That
@@ -143,7 +173,7 @@ class Alterations {
       if (!changes_expression(pair) || pair.after->generated == 0) continue;
       const Column& column = *pair.after;
       if (loses_expression(pair) || !column.generation.ok()) {
-        report(table, "the expression of column " + display_name(column.name), column.generation.obstacle);
+        report(table, "the expression of column " + display_name(column.name), column.generation);
         continue;
       }
       Ddl ddl = start(table, "ALTER " + sql_name(column.name) + " SET EXPRESSION AS (" + column.generation.sql + ")");
@@ -185,7 +215,7 @@ class Alterations {
   void add_column(const Object& object, const Column& column) {
     if (object.is_type()) return add(start(object, "ADD ATTRIBUTE " + column_declaration(column) + " CASCADE"));
     if (!column.generation.ok() && !column.inherited)
-      report(object, "the expression of column " + display_name(column.name), column.generation.obstacle);
+      report(object, "the expression of column " + display_name(column.name), column.generation);
     if (column.generated == attgenerated::kVirtual && !column.generation.ok()) return;
     Ddl ddl = start(object, "ADD COLUMN " + column_declaration(column), {column.number});
     ddl.follows_parent = !column.local;
@@ -212,6 +242,7 @@ class Alterations {
   }
 
   void set_nullability(const Object& table) {
+    if (!table.has_own_columns() || (table.kind == Kind::kView && !current_->before)) return;
     for (const Paired<Column>& pair : current_->columns) {
       if (table.is_type() || pair.is_dropped() || starts_not_null(table, pair) == pair.after->not_null) continue;
       const Column& column = *pair.after;
@@ -259,10 +290,8 @@ class Alterations {
         Part added = *part;
         added.inherited &= !added.definition.ok() || !explicit_indexes_.contains(part->index.id);
         creator_.add_part(object, added, current_->is_mapped());
-      } else if (part->is_attachment()) {
-        if (script_.changes.first_change(catalog_of_attachment(kind), row_key(object.class_id, part->id)) != 0)
-          creator_.report(Script::start(DdlVerb::kAlter, object, *part, {}), "the change to " + describe(*part), "",
-                          current_->is_mapped());
+      } else if (before->id != part->id && script_.owed.find(before->key())) {  // The server has remade what is owed.
+        script_.owed.owe(part->key(), script_.owed.find(before->key()).value().lacks, object.class_id);
       } else if (const SqlText rest = alteration_of(*before, *part); !rest.empty()) {
         add_if_present(Script::start(DdlVerb::kAlter, object, *part, alter(object) + rest));
       }
@@ -279,6 +308,12 @@ class Alterations {
     return {};
   }
 
+  void guard_rows(const Object& table, bool is_on, const std::string& on, const std::string& off) {
+    Ddl ddl = start(table, (is_on ? on : off) + " ROW LEVEL SECURITY");
+    ddl.is_essential = is_on;
+    add(ddl);
+  }
+
   // What ties an object to others, now that they exist: its owner, replica identity, OF type and parents.
   void add_ties(const Object& object) {
     const std::optional<Object>& before = current_->before;
@@ -292,7 +327,10 @@ class Alterations {
     }
     if (before && before->of_type_id != object.of_type_id && !object.of_type.empty())
       add(start(object, "OF " + object.of_type));
-    if (object.row_security != (before && before->row_security)) report(object, "turning row security on or off", "");
+    if (object.row_security != (before && before->row_security))
+      guard_rows(object, object.row_security, "ENABLE", "DISABLE");
+    if (object.forces_row_security != (before && before->forces_row_security))
+      guard_rows(object, object.forces_row_security, "FORCE", "NO FORCE");
     if (creator_.was_created_below_parent(object)) return;
     for (const Parent& parent : object.parents) {
       const auto is_same = [&](const Parent& other) { return parent.is_same(other); };
@@ -304,6 +342,7 @@ class Alterations {
       if (!parent.bound.ok()) {
         ddl.statement = {};
         ddl.omitted = "its attachment as a partition, because of " + parent.bound.obstacle;
+        ddl.is_essential = true;
       }
       if (before) ddl.effect = DdlEffect::kAttach;  // A new one brings no rows along.
       ddl.to = parent.name;

@@ -37,10 +37,7 @@ void CatalogChanges::collect_touched(const Dictionary& dictionary, std::set<Obje
     const auto present = dictionary.find_row(catalog, key);
     switch (catalog) {
       using enum Catalog;
-      case kNamespace:
-      case kFunction:
-      case kExtension:
-      case kType: touched.emplace(catalog, first); break;
+      case kRole: break;
       case kEnum:
       case kRange: touched.emplace(kType, first); break;
       case kConstraint:
@@ -57,7 +54,7 @@ void CatalogChanges::collect_touched(const Dictionary& dictionary, std::set<Obje
       case kTrigger:
       case kPolicy:
       case kRule: touch_class(dictionary, first, touched); break;
-      default: break;
+      default: touched.emplace(catalog, first);
     }
   }
 }

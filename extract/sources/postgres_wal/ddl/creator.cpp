@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "extract/sources/postgres_wal/ddl/privileges.h"
 
 namespace redogate::extract {
 namespace {
@@ -24,6 +25,7 @@ SqlText column_list(const Object& object, bool only_local) {
 
 SqlText type_body(const Object& type) {
   if (type.kind == Kind::kComposite) return column_list(type, false);
+  if (type.kind == Kind::kCollation) return type.definition.sql;
   if (type.kind != Kind::kEnum) return " " + type.definition.sql + (type.not_null ? " NOT NULL" : "");
   std::vector<std::string> labels;
   labels.reserve(type.labels.size());
@@ -58,9 +60,12 @@ SqlText column_declaration(const Column& column) {
          (column.generated == attgenerated::kVirtual ? ") VIRTUAL" : ") STORED");
 }
 
-Creator::Creator(Script& script) : script_{script} {
+Creator::Creator(Script& script) : script_{script}, definer_{script, [this](ObjectKey key) { return require(key); }} {
   for (const Difference& difference : script.differences) {
-    if (!difference.before) new_objects_[difference.object().key] = &difference.object();
+    if (difference.before) continue;
+    const Object& object = difference.object();
+    new_objects_[object.key] = &object;
+    if (object.is_defined_by_server()) script.owed.owe(object.key, OwedRow::kObject);
   }
 }
 
@@ -73,19 +78,46 @@ void Creator::add(const Ddl& ddl, bool mapped) {
   script_.write(ddl);
 }
 
-// The types and sequences of a schema that is not captured as a whole come to a target only when they are needed.
 void Creator::create_prerequisite(const ObjectName& name) {
-  Oid id = name.id;
-  const bool is_type = name.kind == ObjectName::Kind::kType;
-  if (is_type && script_.reader.dictionary().type(id).kind == typtype::kMultirange)
-    id = script_.reader.dictionary().range_of(id).range;
-  const ObjectKey key{is_type ? Catalog::kType : Catalog::kClass, id};
-  const bool is_table = !is_type && name.kind != ObjectName::Kind::kSequence;
-  if (const auto found = new_objects_.find(key); found != new_objects_.end())
-    return create(*found->second, !is_table, DdlCondition::kAlways);
-  if (is_table || done_.contains(key) || script_.reader.relations().captures_whole_schema(name.name.schema)) return;
-  if (const auto object = script_.reader.read(key); object && !object->of_extension)
-    create(*object, true, DdlCondition::kIfMissing);
+  using enum ObjectName::Kind;
+  if (name.kind != kOther && name.kind != kSchema)
+    definer_.provide({name.kind == kType ? Catalog::kType : Catalog::kClass, name.id});
+}
+
+// The types and sequences of a schema that is not captured as a whole come to a target only when they are needed.
+bool Creator::require(ObjectKey key) {
+  const Dictionary& dictionary = script_.reader.dictionary();
+  if (describe(key.first).two_key_fields || done_.contains(key)) return true;
+  if (const Oid extension = script_.reader.extension_of(key)) return require({Catalog::kExtension, extension});
+  if (key.first == Catalog::kNamespace) {
+    script_.ensure_schema(key.second, true);
+    return true;
+  }
+  if (key.first == Catalog::kType && dictionary.type(key.second).kind == typtype::kMultirange)
+    return definer_.provide({Catalog::kType, dictionary.range_of(key.second).range});
+  const auto row = key.first == Catalog::kClass ? dictionary.find_class(key.second) : std::nullopt;
+  const bool is_table = row && (row->kind == relkind::kTable || row->kind == relkind::kPartitionedTable);
+  if (const auto found = new_objects_.find(key); found != new_objects_.end()) {
+    create(*found->second, !is_table, DdlCondition::kAlways);
+    return !found->second->is_defined_by_server();
+  }
+  if (is_table) return true;
+  const bool is_in_captured_schema = (key.first == Catalog::kType || (row && row->kind == relkind::kSequence)) &&
+                                     script_.reader.relations().captures_whole_schema(dictionary.schema_name(
+                                         NamedRow{dictionary.row_in(key.first, key.second)}.schema));
+  const auto object = is_in_captured_schema ? std::nullopt : script_.reader.read(key);
+  if (!object || object->of_extension) return true;
+  create(*object, true, DdlCondition::kIfMissing);
+  return !object->is_defined_by_server();
+}
+
+void Creator::provide_uses(const Difference& difference) {
+  if (!difference.before || !difference.after || !difference.is_mapped() || difference.after->unused ||
+      !difference.after->has_own_columns())
+    return;
+  for (const ObjectKey& used : difference.after->uses) {
+    if (!difference.before->uses.contains(used)) definer_.provide(used);
+  }
 }
 
 void Creator::create(const Difference& difference) {
@@ -95,20 +127,31 @@ void Creator::create(const Difference& difference) {
 }
 
 void Creator::create(const Object& object, bool as_prerequisite, DdlCondition condition) {
-  const bool is_first_call = done_.insert(object.key).second;
-  if (!is_first_call || object.kind == Kind::kSchema || object.is_identity()) return;
+  if (object.is_defined_by_server() || !done_.insert(object.key).second || object.is_identity()) return;
   const bool mapped = object.mapped || as_prerequisite;
+  if (object.kind == Kind::kSchema || object.kind == Kind::kDefaultPrivileges)
+    return give_access(script_, object, mapped);
+
   Ddl ddl = Script::start(DdlVerb::kCreate, object, {});
   ddl.needed |= !object.mapped && as_prerequisite;
   ddl.condition = condition;
   ddl.optional = false;
-  if (object.kind >= Kind::kView) return report(ddl, "its definition", "", mapped);
-  if (object.kind == Kind::kRange && !object.definition.ok())
-    return report(ddl, "its definition", object.definition.obstacle, mapped);
   script_.ensure_schema(object.schema, mapped);
+  if (script_.filter.admits(ddl, mapped)) {
+    for (const ObjectKey& used : object.uses) {
+      if (used != object.key) definer_.provide(used);
+    }
+  }
+  if (object.kind == Kind::kExtension) {
+    ddl.statement =
+        "CREATE EXTENSION IF NOT EXISTS " + sql_name(object.name.name.schema) + object.definition.sql + " CASCADE";
+    ddl.owner.clear();
+    return add(ddl, mapped);
+  }
   if (object.kind != Kind::kTable) {
     ddl.statement = "CREATE " + object.type + " " + object.name + (object.is_type() ? " AS" : "") + type_body(object);
     add(ddl, mapped);
+    if (condition == DdlCondition::kAlways) give_access(script_, object, mapped);
     // At once: a domain takes no more checks when an array or a composite uses it.
     for (const Part& part : object.parts) add_part(object, part, mapped, condition);
     return;
@@ -118,10 +161,11 @@ void Creator::create(const Object& object, bool as_prerequisite, DdlCondition co
   whole.table = object.table;
   whole.effect = object.partitioned ? DdlEffect::kCreateParent : DdlEffect::kCreateTable;
   add(whole, mapped);
-  if (!object.definition.ok()) report(ddl, "its partitioning", object.definition.obstacle, mapped);
+  give_access(script_, object, mapped);
+  if (!object.definition.ok()) report(ddl, "its partitioning", object.definition, mapped);
   for (const Column& column : object.columns) {
     if (!column.generation.ok() && !column.inherited)
-      report(ddl, "the expression of column " + display_name(column.name), column.generation.obstacle, mapped);
+      report(ddl, "the expression of column " + display_name(column.name), column.generation, mapped);
   }
 }
 
@@ -155,11 +199,12 @@ void Creator::add_part(const Object& object, const Part& part, bool mapped, DdlC
   if (part.kind == Part::Kind::kForeignKey && part.inherited) return;
   Ddl ddl = Script::start(DdlVerb::kCreate, object, part, {});
   if (!part.definition.ok()) {
-    // A copy that came with the parent was reported there.
-    const bool is_copy = part.inherited || (part.kind == Part::Kind::kDefault && was_created_below_parent(object) &&
-                                            object.column(part.columns.front())->inherited);
-    if (!is_copy) report(ddl, describe(part), part.definition.obstacle, mapped);
-    return;
+    // The server copies a parent's part to its children. But a partition's index is attached to an index that is owed.
+    const bool is_copy = part.inherited && !script_.owed.find({Catalog::kClass, part.parent_index.id});
+    if (is_copy) return;
+    if (part.definition.is_left_out) return report(ddl, describe(part), part.definition, mapped);
+    if (object.is_type() && part.kind == Part::Kind::kDefault) return script_.owed.owe(object.key, OwedRow::kCode);
+    return script_.owed.owe(part.key(), OwedRow::kObject, object.class_id);
   }
   ddl.statement = addition_of(object, part);
   ddl.phase = phase_of(object, part);
@@ -170,10 +215,14 @@ void Creator::add_part(const Object& object, const Part& part, bool mapped, DdlC
   add(ddl, mapped);
 }
 
-void Creator::report(Ddl ddl, const std::string& what, const std::string& obstacle, bool mapped) const {
+// What only CREATE TABLE can say cannot be brought later. That is no loss if the table is gone by now.
+void Creator::report(Ddl ddl, const std::string& what, const Derived& derived, bool mapped) const {
+  if (!script_.filter.admits(ddl, mapped)) return;
   ddl.statement = {};
   ddl.effect = DdlEffect::kNone;
-  ddl.omitted = obstacle.empty() ? what : fmt::format("{}, because of {}", what, obstacle);
+  ddl.omitted = derived.ok() ? what : fmt::format("{}, because of {}", what, derived.obstacle);
+  ddl.is_essential =
+      !derived.is_left_out && mapped && script_.owed.is_still_on_source({Catalog::kClass, ddl.table.source_id});
   script_.add(ddl, mapped);
 }
 

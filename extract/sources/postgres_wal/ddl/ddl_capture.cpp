@@ -4,6 +4,11 @@
 
 namespace redogate::extract {
 
+void DdlCapture::begin(std::uint64_t xid, bool is_in_trail, std::vector<Rewrite> rewrites) {
+  rewrites_ = std::move(rewrites);
+  owed_.begin(xid, is_in_trail);
+}
+
 void DdlCapture::note(Catalog catalog, Bytes row, bool removed, std::uint64_t offset) {
   if (catalog == Catalog::kClass && !removed) {
     const ClassRow table{row};
@@ -11,11 +16,12 @@ void DdlCapture::note(Catalog catalog, Bytes row, bool removed, std::uint64_t of
     if (table.kind == relkind::kTable && table.rewrite_of != 0 && !dictionary_.find_class(table.oid))
       flush(offset, table.rewrite_of);
   }
-  // The code of a function, rule, trigger or policy is not kept, so any write to its row may have changed it.
-  const bool is_change = removed || catalog == Catalog::kFunction || catalog == Catalog::kRule ||
-                         catalog == Catalog::kTrigger || catalog == Catalog::kPolicy ||
-                         dictionary_.find_row(catalog, row_key(catalog, row)) != row;
-  if (is_change) changes_.note(dictionary_, catalog, row);
+  owed_.note(catalog, row, removed);
+  if (catalog >= Catalog::kComment) {
+    has_notes_ = true;
+  } else if (removed || dictionary_.find_row(catalog, row_key(catalog, row)) != row) {
+    changes_.note(dictionary_, catalog, row);
+  }
 }
 
 void DdlCapture::flush(std::uint64_t offset, Oid about_to_be_rewritten) {
@@ -28,7 +34,9 @@ void DdlCapture::flush(std::uint64_t offset, Oid about_to_be_rewritten) {
   changes_.collect_touched(dictionary_, touched);
   changes_.exchange(dictionary_);  // Back to before the changes.
   changes_.collect_touched(dictionary_, touched);
+  is_turned_back_ = true;
   Objects before = read(touched);
+  is_turned_back_ = false;
   empty_tables(offset, rewritten);
   changes_.exchange(dictionary_);  // Forward again.
   Objects after = read(touched);
@@ -56,13 +64,17 @@ void DdlCapture::create_everything() {
 
 void DdlCapture::write_script(Objects& before, Objects& after, const std::set<Oid>& rewritten) {
   const std::deque<Difference> differences = compare(before, after);
-  Script script{differences, changes_, reader_, filter_, rewritten, output_.write};
+  const auto write = [this](const Ddl& ddl) {
+    if (!owed_.is_in_trail()) output_.write(ddl);
+  };
+  Script script{differences, changes_, reader_, filter_, rewritten, write, owed_};
   for (const Difference& difference : differences) script.by_key[difference.object().key] = &difference;
   drop_what_is_in_the_way(script);
   apply_renames(script);
   create_and_alter(script);
   drop_the_rest(script);
   changes_ = {};
+  has_notes_ = false;
 }
 
 DdlCapture::Objects DdlCapture::read(const std::set<ObjectKey>& keys) const {

@@ -9,15 +9,15 @@
 // Why that is enough: a target needs the source's definitions only where a row is applied, and at the commit. What
 // existed only between two such points held no rows, so the net effect can stand for the statements. Objects are
 // matched by OID and columns by number, so a rename is never taken for a drop and a create. What the catalogs' rows
-// cannot give, such as a function's body, is sent as an omission that the operator is told of, and is never guessed.
+// cannot give, such as a function's body, is asked of the server, and is never guessed: see owed.h.
 //
 // The USING expression of ALTER COLUMN TYPE is stored nowhere. So a table that the source rewrites is emptied on the
 // target before the DDL, and gets the rewritten rows from the WAL after it: see rewrites.h.
 //
-// Crashes: nothing here outlives a transaction. Its DDL is in the trail with its rows, or neither is, and replaying it
-// again from the same dictionary gives the same statements.
+// Crashes: only what is owed outlives a transaction. Its DDL is in the trail with its rows, or neither is.
 #pragma once
 
+#include "extract/sources/postgres_wal/ddl/owed.h"
 #include "extract/sources/postgres_wal/ddl/rewrites.h"
 #include "extract/sources/postgres_wal/ddl/script.h"
 
@@ -32,16 +32,21 @@ class DdlCapture {
     std::function<void(const std::vector<std::pair<Relation, std::uint8_t>>&)> empty_tables;
   };
 
-  DdlCapture(Dictionary& dictionary, const Relations& relations, const DdlFilter& filter, Output output)
+  DdlCapture(Dictionary& dictionary, const Relations& relations, const DdlFilter& filter, Output output,
+             AskCatalogs ask = nullptr)
       : dictionary_{dictionary},
         relations_{relations},
         filter_{filter},
-        reader_{dictionary, relations},
+        owed_{dictionary, std::move(ask)},
+        reader_{dictionary, relations,
+                [this](Catalog catalog, Oid id) { return is_turned_back_ || owed_.can_be_had({catalog, id}); }},
         output_{std::move(output)} {}
 
-  void begin(std::vector<Rewrite> rewrites) { rewrites_ = std::move(rewrites); }
+  // Of a transaction that the trail has already, nothing is written: it only tells what may be owed.
+  void begin(std::uint64_t xid, bool is_in_trail, std::vector<Rewrite> rewrites);
+  bool is_due() const { return owed_.is_due(); }  // A flush may write something although nothing has changed.
   void note(Catalog catalog, Bytes row, bool removed, std::uint64_t offset);  // Before the dictionary has it.
-  bool has_changes() const { return !changes_.empty(); }
+  bool has_changes() const { return !changes_.empty() || has_notes_; }
   void flush(std::uint64_t offset, Oid about_to_be_rewritten = 0);
   void create_everything();                                  // As if no object had been there before.
   bool is_reloading(Oid table, std::uint64_t offset) const;  // It was emptied for the rows that come now.
@@ -62,6 +67,9 @@ class DdlCapture {
   Dictionary& dictionary_;
   const Relations& relations_;
   const DdlFilter& filter_;
+  OwedDefinitions owed_;
+  bool is_turned_back_ = false;
+  bool has_notes_ = false;  // Of rows that the dictionary does not keep.
   ObjectReader reader_;
   Output output_;
   CatalogChanges changes_;

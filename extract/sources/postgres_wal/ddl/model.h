@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <optional>
 
+#include <array>
+#include <map>
+#include <set>
 #include "common/change/object_change.h"
 #include "extract/sources/postgres_wal/dictionary/catalog_codes.h"
 #include "extract/sources/postgres_wal/dictionary/catalogs.h"
@@ -17,6 +20,7 @@ using ObjectKey = std::pair<Catalog, Oid>;
 struct Derived {
   SqlText sql{};
   std::string obstacle{};
+  bool is_left_out = false;  // By the parameters. Else the server can write it.
 
   bool ok() const { return obstacle.empty(); }
 };
@@ -25,6 +29,8 @@ template <typename Make>
 Derived derive(Make make) {
   try {
     return {make()};
+  } catch (const LeftOut& obstacle) {
+    return {{}, obstacle.what(), true};
   } catch (const Underivable& obstacle) {
     return {{}, obstacle.what()};
   }
@@ -61,6 +67,7 @@ struct Part {
   bool inherited = false;
   bool validated = true;
   Oid referenced_table = 0;
+  bool is_permissive = false;  // Of a policy.
 
   // Of a key or an index.
   ObjectName index{};
@@ -69,6 +76,12 @@ struct Part {
   bool unique = false;
   std::vector<std::int16_t> plain_key{};  // If it is over whole columns of all rows.
 
+  ObjectKey key() const {
+    using enum Catalog;
+    constexpr std::array kOfKinds{kDefault,    kClass,   kConstraint, kConstraint, kClass,
+                                  kConstraint, kTrigger, kPolicy,     kRule};
+    return {kOfKinds.at(static_cast<std::size_t>(kind)), id};
+  }
   bool has_index() const { return kind == Kind::kKey || kind == Kind::kIndex; }
   bool is_attachment() const { return kind >= Kind::kTrigger; }  // A trigger, policy or rule.
 };
@@ -91,6 +104,16 @@ struct SequenceOwner {
   bool is_same(const SequenceOwner& other) const { return table.id == other.table.id && column == other.column; }
 };
 
+struct Privileges {
+  Oid owner = 0;
+  char sort = 0;  // Tells which privileges are usual, by the letters of defaclobjtype.
+  // Those that the log has shown, as stored: by column, with 0 for the whole object. An empty one is the usual one.
+  std::map<std::int16_t, std::string> lists{};
+
+  bool is_followed() const { return sort != 0 || owner != 0; }
+  friend bool operator==(const Privileges&, const Privileges&) = default;
+};
+
 struct Object {
   enum class Kind : std::uint8_t {
     kSchema,
@@ -100,9 +123,13 @@ struct Object {
     kDomain,
     kComposite,
     kRange,
-    kView,  // From here on the log does not have enough to create them.
+    kCollation,
+    kExtension,
+    kDefaultPrivileges,
+    kView,  // From here on only the server can define them. This is also a materialized view or a foreign table.
     kFunction,
-    kOpaque,  // An extension or a base type. Its creation and its removal are only reported.
+    kNamed,   // An operator, a cast and so on.
+    kOpaque,  // A base type.
   };
 
   Kind kind;
@@ -115,8 +142,15 @@ struct Object {
   bool unused = false;      // A type that no captured table uses now. The target may still have it.
   TableDefinition table{};  // Of a table; or of the table that owns a sequence.
 
-  // A table's partitioning, a sequence's options, a domain's or range's base, a function's arguments.
+  // A table's partitioning, a sequence's or collation's options, a domain's or range's base, an extension's schema.
   Derived definition{};
+  SqlText signature{};               // What follows its name in DROP, such as a function's types.
+  std::vector<SqlText> arguments{};  // As in its Definition.
+  bool has_name = true;              // A cast has only a signature.
+  std::string version{};       // Of an extension. A function has the OIDs of its types here, which no rename changes.
+  std::set<ObjectKey> uses{};  // The types, collations, functions and operator classes that its SQL names.
+  std::string owning_role{};
+  Privileges privileges{};
   Oid filenode = 0;  // These two of a sequence.
   std::int64_t start = 0;
   Oid class_id = 0;  // The pg_class row that has a table's or a composite's columns.
@@ -135,9 +169,13 @@ struct Object {
   bool unlogged = false;
   bool not_null = false;
   bool row_security = false;
+  bool forces_row_security = false;
   bool of_extension = false;
 
   bool is_type() const { return key.first == Catalog::kType; }
+  bool is_named() const { return key.first != Catalog::kClass && key.first != Catalog::kNamespace && !is_type(); }
+  bool is_defined_by_server() const { return kind >= Kind::kView || (kind == Kind::kRange && !definition.ok()); }
+  bool has_own_columns() const { return kind != Kind::kView || type == "FOREIGN TABLE"; }  // A view's follow its query.
   bool is_identity() const { return owner && owner->as_identity; }
   const Column* column(std::int16_t number) const {
     const auto found = std::ranges::lower_bound(columns, number, {}, &Column::number);

@@ -1,6 +1,8 @@
 #include "extract/sources/postgres_wal/ddl/object_reader.h"
 
+#include "extract/sources/postgres_wal/ddl/named_objects.h"
 #include "extract/sources/postgres_wal/ddl/part_reader.h"
+#include "extract/sources/postgres_wal/ddl/privileges.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 
 namespace redogate::extract {
@@ -22,12 +24,16 @@ const char* sql_type_of_class(char kind) {
 }
 
 SqlText range_options(const Dictionary& dictionary, const SqlWriter& writer, const RangeRow& range) {
+  const Oid difference =
+      number_in_field(Catalog::kRange, dictionary.row_in(Catalog::kRange, range.range), "rngsubdiff");
+  if (difference >= kFirstUserOid) throw Underivable{"a function for its differences"};
   if (range.canonical_function != 0) throw Underivable{"a canonical function"};
   SqlText options =
       "SUBTYPE = " + writer.type(range.bound) + ", MULTIRANGE_TYPE_NAME = " + writer.type(range.multirange);
-  if (range.collation != 0) options += ", COLLATION = " + writer.qualified(Catalog::kCollation, range.collation);
+  if (range.collation != 0) options += ", COLLATION = " + writer.users_name(Catalog::kCollation, range.collation);
+  if (difference != 0) options += ", SUBTYPE_DIFF = " + writer.qualified(Catalog::kFunction, difference);
   if (!OperatorClassRow{dictionary.row_in(Catalog::kOperatorClass, range.operator_class)}.is_default)
-    options += ", SUBTYPE_OPCLASS = " + writer.qualified(Catalog::kOperatorClass, range.operator_class);
+    options += ", SUBTYPE_OPCLASS = " + writer.operator_class(range.operator_class);
   return "RANGE (" + options + ")";
 }
 
@@ -43,39 +49,53 @@ std::string replica_identity_of(const Dictionary& dictionary, const ClassRow& ta
 
 }  // namespace
 
+template <typename Make>
+Derived ObjectReader::derive_with_users_code(SqlWriter& writer, Make make) const {
+  writer.can_be_had = can_be_had_;
+  Derived derived = derive(make);
+  writer.can_be_had = nullptr;
+  return derived;
+}
+
+Oid ObjectReader::extension_of(ObjectKey key) const {
+  for (const DependencyRow& dependency : dictionary_.rows_of<DependencyRow>(key.second)) {
+    if (dependency.kind == deptype::kExtension && dependency.catalog == describe(key.first).oid)
+      return dependency.referenced;
+  }
+  return 0;
+}
+
 std::optional<Object> ObjectReader::read(ObjectKey key) const {
   const auto [catalog, oid] = key;
   const auto row = dictionary_.find_row(catalog, row_key(oid));
+  if (!row) return std::nullopt;
+
+  std::optional<Object> object;
+  if (catalog == Catalog::kNamespace) {
+    const std::string name{NamedRow{*row}.name};
+    object = Object{.kind = Kind::kSchema,
+                    .key = key,
+                    .type = "SCHEMA",
+                    .name = {ObjectName::Kind::kSchema, {name, ""}, oid},
+                    .schema = oid,
+                    .mapped = relations_.may_capture_in(name)};
+  } else if (catalog != Catalog::kClass && catalog != Catalog::kType) {
+    object = read_named_object(dictionary_, relations_, catalog, *row);
+  } else if (dictionary_.find_row(Catalog::kNamespace, row_key(NamedRow{*row}.schema))) {
+    // A schema can be dropped while another session creates something in it.
+    object = catalog == Catalog::kClass ? read_class(ClassRow{*row}) : read_type(TypeRow{*row});
+  }
+  if (!object) return std::nullopt;
+  const bool is_in_schema = object->schema != 0 && object->kind != Kind::kExtension;
+  if (is_in_schema && is_reserved_schema(object->name.name.schema)) return std::nullopt;
+
   const auto is_whole = [&](const DependencyRow& dependency) {
     return !dependency.is_part_of_another() || dependency.catalog != describe(key.first).oid;
   };
-  if (!row) return std::nullopt;
-  const std::string name{NamedRow{*row}.name};
-  // A schema can be dropped while another session creates something in it.
-  const bool has_schema = catalog != Catalog::kNamespace && catalog != Catalog::kExtension;
-  if (has_schema && !dictionary_.find_row(Catalog::kNamespace, row_key(NamedRow{*row}.schema))) return std::nullopt;
-  std::optional<Object> object;
-  switch (catalog) {
-    case Catalog::kClass: object = read_class(ClassRow{*row}); break;
-    case Catalog::kType: object = read_type(TypeRow{*row}); break;
-    case Catalog::kFunction: object = read_function(FunctionRow{*row}); break;
-    case Catalog::kExtension:
-      return Object{.kind = Kind::kOpaque,
-                    .key = key,
-                    .type = "EXTENSION",
-                    .name = {ObjectName::Kind::kSchema, {name, ""}, oid},
-                    .mapped = true,
-                    .needed = true};
-    default:
-      object = Object{.kind = Kind::kSchema,
-                      .key = key,
-                      .type = "SCHEMA",
-                      .name = {ObjectName::Kind::kSchema, {name, ""}, oid},
-                      .schema = oid,
-                      .mapped = relations_.may_capture_in(name)};
-  }
-  if (!object || is_reserved_schema(object->name.name.schema)) return std::nullopt;
-  object->of_extension = !std::ranges::all_of(dictionary_.rows_of<DependencyRow>(oid), is_whole);
+  // An extension keeps what it makes while it runs in a schema of its own.
+  object->of_extension = !std::ranges::all_of(dictionary_.rows_of<DependencyRow>(oid), is_whole) ||
+                         (is_in_schema && extension_of({Catalog::kNamespace, object->schema}) != 0);
+  read_privileges(dictionary_, *row, *object);
   return object;
 }
 
@@ -94,7 +114,17 @@ std::optional<Object> ObjectReader::read_class(const ClassRow& row) const {
   }
   if (row.kind == relkind::kSequence) read_sequence(row, object);
   if (row.kind == relkind::kTable || row.kind == relkind::kPartitionedTable) read_table(row, object);
+  if (object.kind == Kind::kView) read_view(row, object);
   return object;
+}
+
+void ObjectReader::read_view(const ClassRow& row, Object& view) const {
+  SqlWriter writer{dictionary_, row.oid, {}};
+  view.class_id = row.oid;
+  read_columns(writer, {}, view);
+  view.uses = writer.used;
+  view.parts = read_table_parts(dictionary_, writer, view);
+  for (Part& part : view.parts) part.definition = {{}, "its " + view.type};
 }
 
 void ObjectReader::read_table(const ClassRow& row, Object& table) const {
@@ -108,12 +138,15 @@ void ObjectReader::read_table(const ClassRow& row, Object& table) const {
   table.is_partition = row.is_partition;
   table.unlogged = row.persistence == relpersistence::kUnlogged;
   table.row_security = row.row_security;
+  table.forces_row_security =
+      number_in_field(Catalog::kClass, dictionary_.row_in(Catalog::kClass, row.oid), "relforcerowsecurity") != 0;
   table.depth = depth_of(row.oid);
   table.replica_identity = replica_identity_of(dictionary_, row);
   table.replica_identity_is_index = row.replica_identity == 'i';
   table.of_type_id = row.of_type;
   if (row.of_type != 0) table.of_type = writer.type(row.of_type);
-  if (table.partitioned) table.definition = derive([&] { return partitioning_of(dictionary_, writer, row.oid); });
+  if (table.partitioned)
+    table.definition = derive_with_users_code(writer, [&] { return partitioning_of(dictionary_, writer, row.oid); });
   for (const InheritsRow& link : dictionary_.parents_of(row.oid)) {
     const ClassRow above{dictionary_.row_in(Catalog::kClass, link.parent)};
     Parent& parent = table.parents.emplace_back(writer.name_of(above), relations_.rule_for(above) != nullptr);
@@ -125,8 +158,9 @@ void ObjectReader::read_table(const ClassRow& row, Object& table) const {
   for (Part& part : table.parts) {
     const auto referenced = dictionary_.find_class(part.referenced_table);
     if (referenced && table.mapped && relations_.rule_for(*referenced) == nullptr)
-      part.definition = {{}, "table " + to_string(dictionary_.name_of(*referenced)) + ", which is not captured"};
+      part.definition = {{}, "table " + to_string(dictionary_.name_of(*referenced)) + ", which is not captured", true};
   }
+  table.uses = writer.used;
 }
 
 void ObjectReader::read_columns(SqlWriter& writer, const ColumnChoice& choice, Object& object) const {
@@ -145,13 +179,15 @@ void ObjectReader::read_columns(SqlWriter& writer, const ColumnChoice& choice, O
                .local = row.local && object.of_type.empty(),
                .inherited = row.inherited || !object.of_type.empty(),
                .generated = row.generated});
+    if (object.kind == Kind::kView) continue;
     if (const auto stored = row.missing_value ? types.stored_column(row) : std::nullopt)
       column.missing_value = stored->missing_value;
     const auto found =
         dictionary_.find_row(Catalog::kDefault, row_key(row.table, static_cast<std::uint16_t>(row.number)));
     if (row.generated == 0 || !found) continue;
     column.generation_form = fingerprint_of(DefaultRow{*found}.expression);
-    column.generation = derive([&] { return writer.whole_expression(DefaultRow{*found}.expression); });
+    column.generation =
+        derive_with_users_code(writer, [&] { return writer.whole_expression(DefaultRow{*found}.expression); });
   }
   // From version 18 on, a NOT NULL may be one that older rows do not meet.
   for (const ConstraintRow& constraint : dictionary_.rows_of<ConstraintRow>(object.class_id)) {
@@ -229,22 +265,8 @@ std::optional<Object> ObjectReader::read_type(const TypeRow& row) const {
     type.kind = Kind::kRange;
     type.definition = derive([&] { return range_options(dictionary_, writer, dictionary_.range_of(row.oid)); });
   }
+  type.uses = writer.used;
   return type;
-}
-
-Object ObjectReader::read_function(const FunctionRow& row) const {
-  const TableName name{dictionary_.schema_name(row.schema), std::string{row.name}};
-  Object function{.kind = Kind::kFunction,
-                  .key = {Catalog::kFunction, row.oid},
-                  .type = "FUNCTION",
-                  .name = {ObjectName::Kind::kOther, name, row.oid},
-                  .schema = row.schema,
-                  .mapped = relations_.captures_whole_schema(name.schema)};
-  std::vector<SqlText> arguments;
-  arguments.reserve(row.arguments.size());
-  for (const Oid type : row.arguments) arguments.push_back(SqlWriter{dictionary_, 0, {}}.type(type));
-  function.definition.sql = "(" + join_sql(arguments) + ")";
-  return function;
 }
 
 std::vector<TypeUse> ObjectReader::uses_of(Oid type) const {

@@ -29,8 +29,9 @@ std::vector<SqlText> element_texts(const Dictionary& dictionary, SqlWriter& writ
     const auto row = dictionary.find_row(Catalog::kAttribute, row_key(table, static_cast<std::uint16_t>(column)));
     text += writer.collation(elements.collations.at(place), row ? AttributeRow{*row}.collation : kDefaultCollation);
     const Oid operator_class = elements.operator_classes.at(place);
-    if (!OperatorClassRow{dictionary.row_in(Catalog::kOperatorClass, operator_class)}.is_default)
-      text += ' ' + writer.qualified(Catalog::kOperatorClass, operator_class);
+    if (operator_class >= kFirstUserOid ||
+        !OperatorClassRow{dictionary.row_in(Catalog::kOperatorClass, operator_class)}.is_default)
+      text += " " + writer.operator_class(operator_class);
   }
   return texts;
 }
@@ -190,6 +191,15 @@ class TableParts {
     if (constraint != nullptr && constraint->kind != contype::kExclusion)
       return (index.primary ? "PRIMARY KEY " : "UNIQUE" + nulls + ' ') + writer_.columns(index.key_columns) + included;
 
+    for (const AttributeRow& column : dictionary_.columns_of(index.index)) {
+      const Bytes whole =
+          dictionary_.find_row(Catalog::kAttribute, row_key(index.index, static_cast<std::uint16_t>(column.number)))
+              .value();
+      if (field_of(Catalog::kAttribute, whole, "attoptions").present())
+        throw Underivable{"the options of an operator class"};
+    }
+    if (row.access_method >= kFirstUserOid) throw Underivable{"its access method"};
+
     // By the bits INDOPTION_DESC (1) and INDOPTION_NULLS_FIRST (2).
     constexpr std::array kOrders{"", " DESC NULLS LAST", " NULLS FIRST", " DESC"};
     std::vector<SqlText> elements = element_texts(
@@ -208,8 +218,26 @@ class TableParts {
   }
 
   void add_attachments(Catalog catalog, Part::Kind kind) {
-    for (const AttachmentRow& row : dictionary_.rows_of<AttachmentRow>(oid_, catalog))
-      parts_.push_back({kind, row.oid, std::string{row.name}, {{}, "code of its own"}});
+    for (const AttachmentRow& row : dictionary_.rows_of<AttachmentRow>(oid_, catalog)) {
+      const Bytes whole = dictionary_.find_row(catalog, row_key(oid_, row.oid)).value();
+      if ((kind == Part::Kind::kRule && row.name == "_RETURN") ||
+          is_in_schema_of_extension(number_in_field(catalog, whole, "tgfoid")))
+        continue;
+      parts_.push_back(
+          {.kind = kind,
+           .id = row.oid,
+           .name = std::string{row.name},
+           .definition = {{}, "code of its own"},
+           .options = std::string{row.name},  // One that is renamed is dropped, and owed under its new name.
+           .is_permissive = number_in_field(catalog, whole, "polpermissive") != 0});
+    }
+  }
+
+  // Such a function's triggers are the extension's, as pg_repack puts one on the table that it works on.
+  bool is_in_schema_of_extension(Oid function) const {
+    const auto row = dictionary_.find<FunctionRow>(function);
+    return row && std::ranges::count(dictionary_.rows_of<DependencyRow>(row->schema), deptype::kExtension,
+                                     &DependencyRow::kind) != 0;
   }
 
   const Dictionary& dictionary_;

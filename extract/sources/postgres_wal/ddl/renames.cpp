@@ -1,5 +1,7 @@
 // The part of a script that gives things their new names. One whose name another wants is parked first.
 #include "common/base/text.h"
+#include "extract/sources/postgres_wal/ddl/named_objects.h"
+#include "extract/sources/postgres_wal/ddl/owed.h"
 #include "extract/sources/postgres_wal/ddl/script.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 
@@ -99,7 +101,9 @@ void rename_objects(Script& script) {
   std::set<TableName> wanted;
   for (const Difference& difference : script.differences) {
     const Object& object = difference.object();
-    if (object.kind == Kind::kSchema || object.kind >= Kind::kFunction) continue;
+    if (object.kind == Kind::kSchema || object.is_named() ||
+        (difference.before && script.owed.is_still_missing(object.key)))
+      continue;
     if (!difference.before) wanted.insert(object.name.name);
     if (!difference.before || (!difference.after && !object.is_type())) continue;
     add_index_moves(script, difference, moves);
@@ -191,7 +195,7 @@ void respell_fields(const Script& script) {
   TypeResolver types{dictionary};
   std::multimap<int, std::pair<Object, std::string>, std::greater<>> by_depth;
   for (const Difference& difference : script.differences) {
-    if (!difference.survives()) continue;
+    if (!difference.survives() || difference.object().kind == Kind::kView) continue;
     std::string fates;
     for (const Paired<Column>& column : difference.columns) fates += fate_of(column);
     const auto table = dictionary.find_class(difference.object().class_id);
@@ -211,8 +215,9 @@ void respell_fields(const Script& script) {
 void apply_renames(Script& script) {
   rename_schemas(script);
   rename_objects(script);
+  rename_named_objects(script);
   for (const Difference& difference : script.differences) {
-    if (!difference.survives()) continue;
+    if (!difference.survives() || script.owed.is_still_missing(difference.object().key)) continue;
     rename_columns(script, difference, difference.object());
     rename_constraints(script, difference, difference.object());
   }

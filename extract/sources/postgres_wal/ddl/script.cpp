@@ -31,7 +31,10 @@ Ddl Script::start(DdlVerb verb, const Object& object, SqlText statement, const s
           .table = {table.name, {}, table.old_row, table.source_id, table.ancestors, table.bounds},
           .statement = std::move(statement)};
   ddl.needed = object.needed;
-  if (object.needed && object.is_type()) ddl.condition = DdlCondition::kIfPresent;
+  ddl.owner = object.owning_role;
+  if (object.kind == Object::Kind::kFunction) ddl.old_name = object.version;
+  if ((object.needed && object.is_type()) || object.kind >= Object::Kind::kCollation)
+    ddl.condition = DdlCondition::kIfPresent;
   ddl.optional = object.unused;
   ddl.was_unlogged = object.unlogged;
   for (const std::int16_t number : columns) {
@@ -59,6 +62,7 @@ Ddl Script::start(DdlVerb verb, const Object& object, const Part& part, SqlText 
 
 ObjectName Script::earlier_name(const Object& before) const {
   ObjectName name = before.name;
+  if (before.kind == Object::Kind::kExtension) return name;
   if (const auto schema = reader.dictionary().find_row(Catalog::kNamespace, row_key(before.schema)))
     name.name.schema = NamedRow{*schema}.name;
   if (parked.contains(before.schema)) name.parked_schema = before.schema;

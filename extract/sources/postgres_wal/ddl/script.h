@@ -5,7 +5,8 @@
 //    that is about to go can block a later step.
 // 2. apply_renames. An object whose name another one wants is first "parked" under a name made of its OID, so that
 //    swaps and cycles of names work.
-// 3. create_and_alter: each new object before the first statement that names it, and foreign keys after all keys.
+// 3. create_and_alter: each new object before the first statement that names it, foreign keys after all keys, and last
+//    the definitions that only the server can write: see owed.h.
 // 4. drop_the_rest: types, schemas and extensions, which may have been in use until step 3.
 #pragma once
 
@@ -17,6 +18,8 @@
 
 namespace redogate::extract {
 
+class OwedDefinitions;
+
 struct Script {
   const std::deque<Difference>& differences;  // Parents first, and otherwise in the order of their first changes.
   const CatalogChanges& changes;
@@ -24,6 +27,7 @@ struct Script {
   const DdlFilter& filter;
   const std::set<Oid>& rewritten;  // The tables whose rows are being computed anew.
   std::function<void(const Ddl&)> write;
+  OwedDefinitions& owed;
 
   std::map<ObjectKey, const Difference*> by_key{};
   std::set<Oid> parked{};  // The schemas and types that keep their parked names until step 4 drops them.

@@ -44,6 +44,7 @@ inline constexpr char kDomain = 'd';      // TYPTYPE_DOMAIN
 inline constexpr char kEnum = 'e';        // TYPTYPE_ENUM
 inline constexpr char kRange = 'r';       // TYPTYPE_RANGE
 inline constexpr char kMultirange = 'm';  // TYPTYPE_MULTIRANGE
+inline constexpr char kPseudo = 'p';      // TYPTYPE_PSEUDO, as a shell type has it.
 }  // namespace typtype
 
 namespace contype {

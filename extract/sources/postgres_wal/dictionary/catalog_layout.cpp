@@ -36,26 +36,29 @@ CatalogLayout::CatalogLayout(Catalog catalog, const Dictionary& dictionary)
   for (const CatalogField& field : describe(catalog).fields()) {
     const auto column = std::ranges::find(columns, field.name, &AttributeRow::name);
     if (column != columns.end()) {
-      fields_.push_back({static_cast<std::size_t>(column - columns.begin()), column->type});
+      fields_.push_back({static_cast<std::size_t>(column - columns.begin()), column->type, field});
       while (columns_.size() <= fields_.back().column) columns_.push_back(columns[columns_.size()].storage);
-    } else if (field.optional) {
-      fields_.push_back({kAbsent, 0});
+    } else if (field.optional || field.only_from_log || is_only_for_ddl(catalog)) {
+      fields_.push_back({kAbsent, 0, field});
     } else {
       throw Malformed{fmt::format("{} has no column {}", describe(catalog).name, field.name)};
     }
   }
 }
 
-Bytes CatalogLayout::row_of(Bytes tuple) {
+Bytes CatalogLayout::row_of(Bytes tuple, Xid writer) {
   TupleReader reader{tuple};
   stored_.clear();
   for (const Storage storage : columns_) stored_.push_back(reader.done() ? Bytes{} : reader.next(storage));
   row_.clear();
   for (const Field& field : fields_) {
-    if (field.column == kAbsent || stored_[field.column].empty()) {
+    if (field.column == kAbsent && field.kept.name == "xmin") {
+      const auto xid = static_cast<std::uint32_t>(writer);
+      put_wire_value(ValueType::kOid, {reinterpret_cast<const char*>(&xid), sizeof xid}, row_);
+    } else if (field.column == kAbsent || stored_[field.column].empty()) {
       put_state(row_, ValueState::kNull);
     } else if (columns_[field.column].length == kVariableLength) {
-      put_variable(field.type, toast_.content(stored_[field.column]));
+      put_variable(field, toast_.content(stored_[field.column]));
     } else {
       put_fixed(field.type, stored_[field.column]);
     }
@@ -76,10 +79,13 @@ void CatalogLayout::put_fixed(Oid type, Bytes stored) {
   put_value(row_, Value::of(name));
 }
 
-// The catalogs' TOAST tables are not followed. Only an outsized expression, or its list of columns, goes there.
-void CatalogLayout::put_variable(Oid type, std::optional<Bytes> content) {
-  const FieldForm form = form_of_field(type);
-  if (!content) return put_value(row_, form == FieldForm::kTree ? Value::of(kTreeOutOfLine) : Value{ValueState::kNull});
+// The catalogs' TOAST tables are not followed. Only what is outsized goes there, such as a long expression.
+void CatalogLayout::put_variable(const Field& field, std::optional<Bytes> content) {
+  const FieldForm form = form_of_field(field.type);
+  const bool is_marked = form == FieldForm::kTree || field.kept.only_from_log;
+  if (!content) return put_value(row_, is_marked ? Value::of(kTreeOutOfLine) : Value{ValueState::kNull});
+  if (field.kept.name == "prosrc" || field.kept.name == "prosqlbody")
+    return put_value(row_, Value::of(digest_of_body(*content)));
   if (form == FieldForm::kNumbers) return put_value(row_, Value::of(numbers_text(*content)));
   if (form != FieldForm::kMissingValue) return put_value(row_, Value::of(*content));
   put_value(row_, Value::of(static_cast<char>(MissingValueForm::kStoredArray) + std::string{*content}));

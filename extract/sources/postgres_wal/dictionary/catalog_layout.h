@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "common/change/xid.h"
 #include "extract/sources/postgres_wal/datum/toast.h"
 #include "extract/sources/postgres_wal/dictionary/dictionary.h"
 
@@ -13,16 +14,17 @@ class CatalogLayout {
  public:
   CatalogLayout(Catalog catalog, const Dictionary& dictionary);
 
-  Bytes row_of(Bytes tuple);  // It lives until the next call. Both throw Malformed.
+  Bytes row_of(Bytes tuple, Xid writer = Xid::kNone);  // It lives until the next call. Both throw Malformed.
 
  private:
   struct Field {
     std::size_t column;
     Oid type;
+    CatalogField kept;
   };
 
   void put_fixed(Oid type, Bytes stored);
-  void put_variable(Oid type, std::optional<Bytes> content);
+  void put_variable(const Field& field, std::optional<Bytes> content);
 
   std::shared_ptr<const Transcoder> transcoder_;
   bool is_shared_;                // All databases share the catalog, so a name in it may be in another one's encoding.

@@ -149,7 +149,8 @@ bool DependencyRow::is_on_column() const {
 }
 
 bool DependencyRow::is_part_of_another() const {
-  return kind == deptype::kExtension || (kind == deptype::kInternal && catalog == describe(Catalog::kFunction).oid);
+  return kind == deptype::kExtension || (kind == deptype::kInternal && (catalog == describe(Catalog::kFunction).oid ||
+                                                                        catalog == describe(Catalog::kCast).oid));
 }
 
 SequenceRow::SequenceRow(Bytes row) {

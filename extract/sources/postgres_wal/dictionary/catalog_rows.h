@@ -138,7 +138,7 @@ struct DependencyRow {
   static constexpr Catalog kCatalog = Catalog::kDependency;
   explicit DependencyRow(Bytes row);
   bool is_on_column() const;        // As a sequence's is on the column that owns it.
-  bool is_part_of_another() const;  // A member of an extension, or a function that came with a range type.
+  bool is_part_of_another() const;  // A member of an extension, or a function or cast that came with a range type.
 
   Oid object, referenced, catalog, referenced_catalog;
   std::int16_t column;

@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_wal/dictionary/catalog_tracker.h"
 
 #include <algorithm>
+#include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 
 namespace redogate::extract {
 
@@ -14,12 +15,17 @@ constexpr std::size_t kBytesOfRoleName = sizeof(Oid) + kNameBytes;
 
 CatalogTracker::CatalogTracker(const Dictionary& dictionary, const WalVersion& version, DatabaseId database,
                                std::vector<CatalogFile> files, PageCache pages, bool with_large_objects)
-    : version_{version},
+    : dictionary_{dictionary},
+      version_{version},
       database_{database},
       files_{std::move(files)},
       pages_{std::move(pages)},
       with_large_objects_{with_large_objects} {
   for (const Catalog catalog : kCatalogs) layouts_.emplace_back(catalog, dictionary);
+  for (const Catalog catalog : kCatalogs) {
+    if (!is_only_for_ddl(catalog) || std::ranges::count(files_, catalog, &CatalogFile::catalog) != 0) continue;
+    if (const auto table = dictionary.find_class(describe(catalog).oid)) files_.push_back({table->file(), catalog});
+  }
   for (const CatalogFile& known : files_) may_be_known_.set(filenode_of(known.file) % may_be_known_.size());
 }
 
@@ -67,29 +73,46 @@ void CatalogTracker::take_image(const BlockReference& block, const Record& recor
   if (catalog == Catalog::kRole) pages_.blank_values_beyond(page_of(block), kBytesOfRoleName);
 }
 
-void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle) {
-  if (catalog != Catalog::kRole) return follow_pages(catalog, event, at, handle);
+void CatalogTracker::follow(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer, const RowHandler& handle) {
+  if (catalog != Catalog::kRole && !is_only_for_ddl(catalog)) return follow_pages(catalog, event, at, writer, handle);
   try {
-    follow_pages(catalog, event, at, handle);
+    follow_pages(catalog, event, at, writer, handle);
   } catch (const Malformed&) {
-    // All databases share pg_authid, and a VACUUM FULL in another one leaves pages that were never seen here. That is
-    // no reason to stop, since only the names of roles are kept. An insert has its whole tuple, so it is still taken.
-    if (event.operation != HeapOperation::kInsert || event.block->data.empty()) return;
-    pages_.start_empty(page_of(*event.block), at);
-    follow_pages(catalog, event, at, handle);
+    follow_unseen_page(catalog, event, at, writer, handle);
   }
-  pages_.blank_values_beyond(page_of(*event.block), kBytesOfRoleName);
+  if (catalog == Catalog::kRole) pages_.blank_values_beyond(page_of(*event.block), kBytesOfRoleName);
 }
 
-void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle) {
+// All databases share pg_authid, and a VACUUM FULL in another one leaves pages that were never seen here. A BR file of
+// release 0.1.0 lacks the pages that only DDL needs. Neither is a reason to stop, since no row depends on them. An
+// insert has its whole tuple, so it is still taken. Any other change to the schema is owed, with no object.
+void CatalogTracker::follow_unseen_page(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer,
+                                        const RowHandler& handle) {
+  if (event.operation == HeapOperation::kInsert || event.operation == HeapOperation::kMultiInsert) {
+    if (event.block->data.empty()) return;
+    pages_.start_empty(page_of(*event.block), at);
+    return follow_pages(catalog, event, at, writer, handle);
+  }
+  if (catalog != Catalog::kRole) handle({Catalog::kOwed, false, OwedRow{.catalog = catalog}.image()});
+}
+
+std::string CatalogTracker::replaced_row(Catalog catalog, const HeapEvent& event) {
+  if (event.operation != HeapOperation::kUpdate || only_points_at_objects(catalog) || catalog == Catalog::kRole)
+    return "";
+  const Bytes row =
+      layouts_[static_cast<std::size_t>(catalog)].row_of(pages_.tuple(page_of(*event.old_block), event.old_slot));
+  const auto kept = dictionary_.find_row(catalog, row_key(catalog, row));
+  return kept && has_all_fields(catalog, *kept) ? "" : std::string{row};
+}
+
+void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer,
+                                  const RowHandler& handle) {
   const PageId page = page_of(*event.block);
   const bool already_in_image = !event.block->image.empty();
   CatalogLayout& layout = layouts_[static_cast<std::size_t>(catalog)];
-  const bool replaces = holds_large_objects(catalog) && event.operation == HeapOperation::kUpdate;
-  const std::size_t replaced_bytes =
-      replaces ? layout.row_of(pages_.tuple(page_of(*event.old_block), event.old_slot)).size() : 0;
+  const std::string replaced = replaced_row(catalog, event);
   const auto report = [&](std::uint16_t slot, bool removed) {
-    const Bytes row = layout.row_of(pages_.tuple(page, slot));
+    const Bytes row = layout.row_of(pages_.tuple(page, slot), writer);
     // A catalog's next file is filled and written to before its rewrite commits, so it is followed from the start.
     if (catalog == Catalog::kClass && !removed) {
       const ClassRow table{row};
@@ -97,7 +120,7 @@ void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn a
       track(table.file(), table.rewrite_of, at);
       if (table.filenode != 0) track(table.file(), table.oid, at);
     }
-    if (is_worth_keeping(catalog, row)) handle({catalog, removed, row, replaced_bytes});
+    if (is_worth_keeping(catalog, row)) handle({catalog, removed, row, replaced});
   };
   switch (event.operation) {
     case HeapOperation::kInsert:

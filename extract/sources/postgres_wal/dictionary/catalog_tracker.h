@@ -40,7 +40,7 @@ struct CatalogChange {
   Catalog catalog;
   bool removed;
   Bytes row;
-  std::size_t replaced_bytes = 0;  // The size of the row that an update replaced; given only for large objects.
+  Bytes replaced{};  // The row that an update replaced, unless the dictionary has it with all its fields.
 };
 
 // All throw Malformed.
@@ -66,7 +66,7 @@ class CatalogTracker {
     }
   }
   // For a row record in a catalog's file, after its images.
-  void follow(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle);
+  void follow(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer, const RowHandler& handle);
 
   // True if the table is a catalog, which the transaction may now move.
   bool table_locked(Xid by, Oid table);
@@ -84,9 +84,12 @@ class CatalogTracker {
   void settle_tentative_file(const ClassRow& table);
   PageId page_of(const BlockReference& block) const { return {database_.id_of(block.file), block.number}; }
   std::string updated_tuple(const HeapEvent& event) const;
-  void follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, const RowHandler& handle);
+  void follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer, const RowHandler& handle);
+  void follow_unseen_page(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer, const RowHandler& handle);
+  std::string replaced_row(Catalog catalog, const HeapEvent& event);
   void track(FileId file, Oid table, Lsn at);
 
+  const Dictionary& dictionary_;
   const WalVersion& version_;
   DatabaseId database_;
   std::vector<CatalogFile> files_;

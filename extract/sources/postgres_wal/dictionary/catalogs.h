@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/byte_reader.h"
+#include "common/change/row_image.h"
 #include "extract/sources/postgres_wal/wal/ids.h"
 
 namespace redogate::extract {
@@ -42,10 +43,30 @@ enum class Catalog : std::uint8_t {
   kRole,
   kLargeObject,
   kLargeObjectPage,
+  kOperatorFamily,
+  kCast,
+  kConversion,
+  kStatistics,
+  kTextSearchParser,
+  kTextSearchTemplate,
+  kForeignDataWrapper,
+  kForeignServer,
+  kUserMapping,
+  kEventTrigger,
+  kLanguage,
+  kTransform,
+  kDefaultPrivileges,
+  kComment,
+  kSecurityLabel,
+  kFamilyOperator,
+  kFamilyFunction,
+  kTextSearchMapping,
+  kForeignTable,
+  kOwed,  // No catalog of the server's: the definitions that the trail still lacks. See ddl/owed.h.
 };
 
 inline constexpr auto kCatalogs = [] {
-  std::array<Catalog, static_cast<std::size_t>(Catalog::kLargeObjectPage) + 1> all{};
+  std::array<Catalog, static_cast<std::size_t>(Catalog::kOwed) + 1> all{};
   for (std::size_t index = 0; index < all.size(); ++index) all[index] = static_cast<Catalog>(index);
   return all;
 }();
@@ -54,6 +75,14 @@ inline constexpr auto kCatalogs = [] {
 constexpr bool holds_large_objects(Catalog catalog) {
   return catalog == Catalog::kLargeObject || catalog == Catalog::kLargeObjectPage;
 }
+
+// A row of these says only that some object has changed, and is not kept.
+constexpr bool only_points_at_objects(Catalog catalog) {
+  return catalog >= Catalog::kComment && catalog != Catalog::kOwed;
+}
+
+// Decoding needs none of these. Release 0.1.0 did not follow them, so its checkpoints lack their rows, files and pages.
+constexpr bool is_only_for_ddl(Catalog catalog) { return catalog >= Catalog::kOperatorFamily; }
 
 inline constexpr Oid kClassReference = 2205;  // regclass
 inline constexpr Oid kSystemSchema = 11;      // pg_catalog
@@ -69,7 +98,11 @@ enum class FieldForm : std::uint8_t {
   kMissingValue,  // A column's value in older rows: a MissingValueForm, and the value in that form.
 };
 
-inline constexpr std::string_view kTreeOutOfLine = "?";
+inline constexpr std::string_view kTreeOutOfLine = "?";  // Also for a field that is only from the log.
+
+// Two fields are not as their catalog has them. "xmin" is the transaction that wrote the row, or 0 if that is not
+// known. Of a function's body only this digest is kept.
+std::string digest_of_body(Bytes body);
 
 FieldForm form_of_field(Oid type);
 
@@ -79,16 +112,18 @@ enum class MissingValueForm : char { kStoredArray = 's', kCarried = 'c', kEnumOi
 
 struct CatalogField {
   std::string_view name;
-  bool optional;  // Older servers lack it. It is NULL then.
+  bool optional;       // Some versions of the server lack it. It is NULL then.
+  bool only_from_log;  // ADD EXTRACT does not copy it: a row ends before it, until the log has shown that row.
 };
 
 struct CatalogDescription {
   Oid oid;
   std::string_view name;
   bool two_key_fields;          // Else the first field alone identifies a row.
-  std::string_view field_list;  // With blanks between them, and a ? behind each that is optional.
+  std::string_view field_list;  // With blanks between them. A ? is behind each that is optional, and a | before those
+                                // that are only from the log.
 
-  std::vector<CatalogField> fields() const;
+  const std::vector<CatalogField>& fields() const;
 };
 
 const CatalogDescription& describe(Catalog catalog);
@@ -101,5 +136,11 @@ constexpr Oid first_of_key(std::uint64_t key) { return static_cast<Oid>(key >> 3
 std::uint64_t row_key(Catalog catalog, Bytes row);
 
 bool is_worth_keeping(Catalog catalog, Bytes row);
+
+// By PostgreSQL's name for it. It is not known() if the row ends before it, or the catalog has no such field.
+Value field_of(Catalog catalog, Bytes row, std::string_view name);
+Oid number_in_field(Catalog catalog, Bytes row, std::string_view name);  // 0 if it is NULL or not known.
+bool has_all_fields(Catalog catalog, Bytes row);
+std::string with_remaining_fields(Bytes row, Bytes whole_row);
 
 }  // namespace redogate::extract

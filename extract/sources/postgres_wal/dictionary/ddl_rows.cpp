@@ -56,4 +56,22 @@ AttachmentRow::AttachmentRow(Bytes row) {
   derived = fields.oid() != 0 || internal;
 }
 
+OwedRow OwedRow::of(Bytes row) {
+  FieldReader fields{row};
+  const Oid id = fields.oid();
+  const auto catalog = catalog_with_oid(fields.oid());
+  if (!catalog) throw Malformed{"a definition is owed of an unknown catalog"};
+  return {*catalog, id, fields.oid(), fields.number<unsigned>()};
+}
+
+std::string OwedRow::image() const {
+  ByteBuffer row;
+  for (const std::uint32_t number : {id, describe(catalog).oid, table, lacks}) {
+    ByteBuffer wire;
+    wire.put_big_endian(number);
+    put_value(row, Value::of(wire.view()));
+  }
+  return std::string{row.view()};
+}
+
 }  // namespace redogate::extract

@@ -57,4 +57,26 @@ struct AttachmentRow {
   bool derived;  // The server made it, for a constraint or a partition.
 };
 
+// An object whose definition the trail still lacks. With `id` 0 it is not known which of that catalog.
+struct OwedRow {
+  enum Lack : std::uint8_t {
+    kObject = 1,      // No target has it yet.
+    kCode = 2,        // A target may have it with earlier code.
+    kProperties = 4,  // A comment, an option or the like.
+    kAccess = 8,      // The log did not show its owner and privileges.
+    kContents = 16,   // It is a materialized view that was refreshed.
+    kUnsure = 32,     // An earlier run may have written the definition before it crashed.
+    kStoodIn = 64,    // Something has been written in its place.
+  };
+
+  static OwedRow of(Bytes row);
+  std::string image() const;
+  std::uint64_t key() const { return row_key(id, describe(catalog).oid); }
+
+  Catalog catalog;
+  Oid id = 0;
+  Oid table = 0;  // Of a default. Other parts can be traced to theirs.
+  unsigned lacks = 0;
+};
+
 }  // namespace redogate::extract

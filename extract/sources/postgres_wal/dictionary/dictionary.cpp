@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <span>
 #include "common/base/error.h"
 #include "extract/sources/postgres_wal/dictionary/missing_values.h"
 
@@ -9,6 +10,9 @@ namespace redogate::extract {
 namespace {
 
 constexpr std::size_t kMostUndoRows = 10'000;
+// The stored form has its number of catalogs above the server's version. In that of release 0.1.0 those bits are zero.
+constexpr int kCatalogCountShift = 16;
+constexpr int kCatalogsOfFirstRelease = 27;
 
 template <typename Key>
 std::optional<Oid> find_oid(const std::unordered_map<Key, Oid>& index, Key key) {
@@ -23,7 +27,9 @@ void erase_own_entry(std::unordered_map<Key, Oid>& index, Key key, Oid owner) {
 }
 
 bool is_looked_up_in_reverse(Catalog catalog) {
-  return catalog == Catalog::kInherits || catalog == Catalog::kIndex || catalog == Catalog::kDependency;
+  using enum Catalog;
+  return catalog == kInherits || catalog == kIndex || catalog == kDependency || catalog == kConstraint ||
+         catalog == kTrigger || catalog == kPolicy || catalog == kRule;
 }
 
 }  // namespace
@@ -47,6 +53,12 @@ void Dictionary::remove(Catalog catalog, Bytes row) {
   if (before == rows(catalog).end()) return;
   remember({.commit = commit_, .catalog = catalog, .was_absent = false, .row = before->second});
   erase(catalog, before->first);
+}
+
+void Dictionary::complete(Catalog catalog, Bytes row) {
+  const auto kept = find_row(catalog, row_key(catalog, row));
+  if (kept ? !has_all_fields(catalog, *kept) : is_only_for_ddl(catalog))
+    put(catalog, with_remaining_fields(kept.value_or(""), row));
 }
 
 bool Dictionary::is_changed_by(Catalog catalog, Bytes row) const {
@@ -181,7 +193,7 @@ RangeRow Dictionary::range_of(Oid range_or_multirange) const {
 }
 
 void Dictionary::save(ByteBuffer& out) const {
-  out.put(server_->major);
+  out.put(server_->major | static_cast<int>(kCatalogs.size()) << kCatalogCountShift);
   out.put_string(encoding_);
   for (const Catalog catalog : kCatalogs) {
     out.put_varint(rows(catalog).size());
@@ -198,10 +210,13 @@ void Dictionary::save(ByteBuffer& out) const {
 }
 
 Dictionary Dictionary::load(ByteReader& reader) {
-  const WalVersion* server = find_wal_version(reader.read<int>("the server's version"));
+  const int head = reader.read<int>("the server's version");
+  const auto catalogs = static_cast<std::size_t>(std::max(head >> kCatalogCountShift, kCatalogsOfFirstRelease));
+  if (catalogs > kCatalogs.size()) throw Malformed{"the dictionary has unknown catalogs"};
+  const WalVersion* server = find_wal_version(head & ((1 << kCatalogCountShift) - 1));
   if (server == nullptr) throw Malformed{"the server's version is unknown"};
   Dictionary dictionary{*server, std::string{reader.read_string("the database's encoding")}};
-  for (const Catalog catalog : kCatalogs) {
+  for (const Catalog catalog : std::span{kCatalogs}.first(catalogs)) {
     for (std::size_t left = reader.read_count("a catalog's rows"); left > 0; --left) {
       dictionary.insert(catalog, reader.read_string("a catalog's row"));
     }

@@ -44,6 +44,7 @@ class Dictionary {
 
   void put(Catalog catalog, Bytes row);  // Replaces the row with the same key.
   void remove(Catalog catalog, Bytes row);
+  void complete(Catalog catalog, Bytes row);             // Adds the fields that it lacks of a row that has not changed.
   bool is_changed_by(Catalog catalog, Bytes row) const;  // It has another row with that key.
   // Swaps `row` with the one under `key`, where nullopt stands for no row. It is for a look at an earlier state: a
   // second call restores the present one, and undo_since() knows of neither.
@@ -76,7 +77,7 @@ class Dictionary {
     return found;
   }
   // The first key field of each row whose second is `second`: a table's children in pg_inherits, what depends on it in
-  // pg_depend, or an index's table in pg_index. Only these three catalogs can be asked.
+  // pg_depend, or the table of an index, constraint, trigger, policy or rule. No other catalog can be asked.
   std::vector<Oid> referring_to(Catalog catalog, Oid second) const;
 
   std::optional<ClassRow> find_class(Oid oid) const { return find<ClassRow>(oid); }

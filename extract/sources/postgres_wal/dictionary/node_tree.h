@@ -15,6 +15,11 @@ struct Underivable : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// The parameters leave out what it is about, so the server's SQL would be of no use either.
+struct LeftOut : Underivable {
+  using Underivable::Underivable;
+};
+
 // A node, a list or a plain word. It borrows the tree's text. All throw Underivable.
 struct Node {
   Bytes word{};   // A node's kind, or the word itself. Empty for a list, and for nothing.

@@ -8,6 +8,7 @@
 #include "common/change/partition_bound.h"
 #include "extract/sources/postgres_wal/datum/output_text.h"
 #include "extract/sources/postgres_wal/datum/toast.h"
+#include "extract/sources/postgres_wal/dictionary/catalog_codes.h"
 
 namespace redogate::extract {
 namespace {
@@ -80,7 +81,7 @@ std::string SqlWriter::column(std::int16_t number) const {
   const auto row = dictionary_.find_row(Catalog::kAttribute, row_key(table_, static_cast<std::uint16_t>(number)));
   if (!row) throw Underivable{"a whole row or a system column"};
   const Bytes name = AttributeRow{*row}.name;
-  if (!choice_.keeps(name)) throw Underivable{fmt::format("column {}, which is left out", display_name(name))};
+  if (!choice_.keeps(name)) throw LeftOut{fmt::format("column {}, which is left out", display_name(name))};
   return sql_name(name);
 }
 
@@ -95,12 +96,31 @@ std::string SqlWriter::columns(const std::vector<std::int16_t>& numbers) const {
 SqlText SqlWriter::type(Oid oid, std::int32_t modifier) const {
   const TypeRow row = dictionary_.type(oid);
   if (row.is_array) return type(row.element, modifier) + "[]";
-  if (oid >= kFirstUserOid && row.kind != typtype::kBase) return name_of(row);
-  return qualified(Catalog::kType, oid) + modifier_text(row.name, modifier);
+  if (oid >= kFirstUserOid && row.table == 0) used.emplace(Catalog::kType, oid);
+  if (oid >= kFirstUserOid && row.kind != typtype::kBase && !is_of_extension(oid)) return name_of(row);
+  return users_name(Catalog::kType, oid) + modifier_text(row.name, modifier);
 }
 
-std::string SqlWriter::collation(Oid oid, Oid usual) const {
-  return oid == usual || oid == 0 ? "" : " COLLATE " + qualified(Catalog::kCollation, oid);
+bool SqlWriter::is_of_extension(Oid oid) const {
+  return std::ranges::count(dictionary_.rows_of<DependencyRow>(oid), deptype::kExtension, &DependencyRow::kind) != 0;
+}
+
+// A MAP moves it with its schema, unless it is the system's or an extension's.
+SqlText SqlWriter::users_name(Catalog catalog, Oid oid) const {
+  if (oid >= kFirstUserOid) used.emplace(catalog, oid);
+  if (oid < kFirstUserOid || is_of_extension(oid)) return qualified(catalog, oid);
+  const NamedRow object{dictionary_.row_in(catalog, oid)};
+  return ObjectName{ObjectName::Kind::kOther, {dictionary_.schema_name(object.schema), std::string{object.name}}, oid};
+}
+
+SqlText SqlWriter::operator_class(Oid oid) const {
+  if (oid >= kFirstUserOid && !is_of_extension(oid) && !(can_be_had && can_be_had(Catalog::kOperatorClass, oid)))
+    throw Underivable{"operator class " + qualified(Catalog::kOperatorClass, oid)};
+  return users_name(Catalog::kOperatorClass, oid);
+}
+
+SqlText SqlWriter::collation(Oid oid, Oid usual) const {
+  return oid == usual || oid == 0 ? "" : " COLLATE " + users_name(Catalog::kCollation, oid);
 }
 
 SqlText SqlWriter::whole_expression(Bytes tree, bool is_default) {
@@ -109,25 +129,26 @@ SqlText SqlWriter::whole_expression(Bytes tree, bool is_default) {
 }
 
 SqlText SqlWriter::expression(const Node& node) {
-  const Bytes kind = node.word;
+  // Up to version 14 some kinds lack the ending: CASE for CASEEXPR.
+  const Bytes kind = node.word.substr(0, node.word.rfind("EXPR"));
   if (kind == "CONST") return constant(node);
   if (kind == "VAR") return column(static_cast<std::int16_t>(node.number("varattno")));
   if (kind == "COERCETODOMAINVALUE") return "VALUE";
-  if (kind == "FUNCEXPR") return call(node);
+  if (kind == "FUNC") return call(node);
   if (node.find("opno") != nullptr) return operation(node);
-  if (kind == "CASEEXPR") return case_expression(node);
+  if (kind == "CASE") return case_expression(node);
   if (kind == "NULLTEST" || kind == "BOOLEANTEST") return test(node);
   if (kind == "SQLVALUEFUNCTION") return special_value(node);
-  if (kind == "COALESCEEXPR") return "COALESCE(" + list(node["args"]) + ")";
-  if (kind == "MINMAXEXPR") return (node.number("op") == 0 ? "GREATEST(" : "LEAST(") + list(node["args"]) + ")";
+  if (kind == "COALESCE") return "COALESCE(" + list(node["args"]) + ")";
+  if (kind == "MINMAX") return (node.number("op") == 0 ? "GREATEST(" : "LEAST(") + list(node["args"]) + ")";
   if (kind == "COERCEVIAIO") return cast(node["arg"], node.oid("resulttype"), -1);
-  if (kind == "RELABELTYPE" || kind == "COERCETODOMAIN" || kind == "ARRAYCOERCEEXPR")
+  if (kind == "RELABELTYPE" || kind == "COERCETODOMAIN" || kind == "ARRAYCOERCE")
     return cast(node["arg"], node.oid("resulttype"), node.number("resulttypmod"));
-  if (kind == "ARRAYEXPR") return "ARRAY[" + list(node["elements"]) + "]::" + type(node.oid("array_typeid"));
-  if (kind == "COLLATEEXPR")
+  if (kind == "ARRAY") return "ARRAY[" + list(node["elements"]) + "]::" + type(node.oid("array_typeid"));
+  if (kind == "COLLATE")
     return "(" + expression(node["arg"]) +
            collation(node.oid(node.find("collOid") != nullptr ? "collOid" : "collation"), 0) + ")";
-  if (kind != "BOOLEXPR") throw Underivable{fmt::format("an expression of the kind {}", kind)};
+  if (kind != "BOOL") throw Underivable{fmt::format("an expression of the kind {}", node.word)};
   const Bytes connective = node["boolop"].word;
   return (connective == "not" ? "(NOT " : "(") + list(node["args"], connective == "and" ? " AND " : " OR ") + ")";
 }
@@ -177,11 +198,14 @@ SqlText SqlWriter::call(const Node& node) {
   const bool is_cast = form == kExplicitCast || form == kImplicitCast;
   const bool harmless =
       function.immutable || is_cast || (in_default_ && std::ranges::count(kDefaultFunctions, function.name) != 0);
-  if (!is_built_in(function.oid, function.schema) || !harmless)
+  const bool is_allowed = is_built_in(function.oid, function.schema)
+                              ? harmless
+                              : can_be_had && can_be_had(Catalog::kFunction, function.oid);
+  if (!is_allowed)
     throw Underivable{"function " +
                       to_string(TableName{dictionary_.schema_name(function.schema), std::string{function.name}})};
   const Node& arguments = node["args"];
-  if (is_cast) {
+  if (is_cast && is_built_in(function.oid, function.schema)) {
     const std::int32_t modifier =
         arguments.items.size() > 1 ? read_at<std::int32_t>(arguments.item(1).datum, 0, "a cast's modifier") : -1;
     return cast(arguments.item(0), node.oid("funcresulttype"), modifier);
@@ -190,7 +214,7 @@ SqlText SqlWriter::call(const Node& node) {
   parts.reserve(arguments.items.size());
   for (const Node& argument : arguments.items) parts.push_back(expression(argument));
   if (node.flag("funcvariadic") && !parts.empty()) parts.back() = "VARIADIC " + parts.back();
-  return qualified(Catalog::kFunction, function.oid) + "(" + join_sql(parts) + ")";
+  return users_name(Catalog::kFunction, function.oid) + "(" + join_sql(parts) + ")";
 }
 
 SqlText SqlWriter::operation(const Node& node) {

@@ -43,6 +43,7 @@ std::vector<std::string> select_expressions(postgres::Connection& connection, co
     types[columns.text(row, 0)] = static_cast<Oid>(columns.integer(row, 1));
   std::vector<std::string> expressions;
   for (const CatalogField& field : catalog.fields()) {
+    if (field.only_from_log) break;
     const auto type = types.find(field.name);
     std::string& expression = expressions.emplace_back(type == types.end() && field.optional ? "NULL" : field.name);
     switch (type == types.end() ? FieldForm::kScalar : form_of_field(type->second)) {
@@ -58,6 +59,8 @@ std::vector<std::string> select_expressions(postgres::Connection& connection, co
 void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary) {
   const std::vector<std::string> expressions = select_expressions(connection, describe(catalog));
   std::string readable{catalog == Catalog::kRole ? "pg_roles" : describe(catalog).name};
+  if (catalog == Catalog::kUserMapping)
+    readable = "(SELECT umid AS oid, umuser, srvid AS umserver FROM pg_user_mappings) m";
   if (catalog == Catalog::kCollation) {
     const bool has_cents =
         connection.execute("SET LOCAL lc_monetary TO DEFAULT; SELECT cash_send(1::money) = int8send(100)")
@@ -118,7 +121,7 @@ Snapshot begin_snapshot(postgres::Connection& connection) {
 Dictionary read_dictionary(postgres::Connection& connection, const SourceIdentity& source) {
   Dictionary dictionary{source.wal_version(), connection.query("SHOW server_encoding").text(0, 0)};
   for (const Catalog catalog : kCatalogs) {
-    if (!holds_large_objects(catalog)) copy_catalog(connection, catalog, dictionary);
+    if (!holds_large_objects(catalog) && catalog < Catalog::kComment) copy_catalog(connection, catalog, dictionary);
   }
   return dictionary;
 }

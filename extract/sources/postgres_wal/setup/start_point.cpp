@@ -10,6 +10,7 @@ namespace {
 std::vector<CatalogFile> ask_catalog_files(postgres::Connection& connection) {
   std::vector<CatalogFile> files;
   for (const Catalog catalog : kCatalogs) {
+    if (catalog == Catalog::kOwed) continue;
     const auto found = connection.query("SELECT reltablespace, pg_relation_filenode(oid) FROM pg_class WHERE oid = $1",
                                         {std::to_string(describe(catalog).oid)});
     files.push_back({file_id(static_cast<Oid>(found.integer(0, 0)), static_cast<Oid>(found.integer(0, 1))), catalog});
