@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "common/base/crc32c.h"
 #include "common/base/text.h"
 
 namespace redogate {
@@ -22,8 +23,9 @@ SqlText object_in_grant(const Definition& object) {
 
 SqlText privilege_statement(const Definition& object, const Grant& grant, const char* verb, const char* preposition) {
   const SqlText head = object.kind == "DEFAULT PRIVILEGES" ? "ALTER " + designation_of(object) + " " : SqlText{};
-  return head + verb + grant.privilege + (grant.column.empty() ? "" : " (" + enclose(grant.column, '"') + ")") + " ON " +
-         object_in_grant(object) + preposition + (grant.grantee.empty() ? "PUBLIC" : enclose(grant.grantee, '"'));
+  return head + verb + grant.privilege + (grant.column.empty() ? "" : " (" + enclose(grant.column, '"') + ")") +
+         " ON " + object_in_grant(object) + preposition +
+         (grant.grantee.empty() ? "PUBLIC" : enclose(grant.grantee, '"'));
 }
 
 }  // namespace
@@ -33,7 +35,8 @@ SqlText grant_statement(const Definition& object, const Grant& grant) {
 }
 
 SqlText revoke_statement(const Definition& object, const Grant& grant) {
-  return privilege_statement(object, grant, grant.is_grantable ? "REVOKE GRANT OPTION FOR " : "REVOKE ", " FROM ") + " CASCADE";
+  return privilege_statement(object, grant, grant.is_grantable ? "REVOKE GRANT OPTION FOR " : "REVOKE ", " FROM ") +
+         " CASCADE";
 }
 
 // Of a whole list, the owner's own privileges go without saying.
@@ -52,7 +55,8 @@ std::string to_string(const Definition& definition) {
     statements.push_back(revoke_statement(definition, grant));
   }
   for (const Grant& grant : access.grants) {
-    if (!std::ranges::binary_search(earlier.grants, grant) && (definition.earlier_access || grant.grantee != access.owner))
+    if (!std::ranges::binary_search(earlier.grants, grant) &&
+        (definition.earlier_access || grant.grantee != access.owner))
       statements.push_back(grant_statement(definition, grant));
   }
   return join_sql(statements, "; ").render();
@@ -95,5 +99,7 @@ Definition stand_in_of(const Definition& definition) {
   if (stand_in.kind == "TYPE") stand_in.access.reset();  // A shell has no privileges.
   return stand_in;
 }
+
+std::string digest_of_body(Bytes body) { return std::to_string(body.size()) + ' ' + std::to_string(crc32c(body)); }
 
 }  // namespace redogate

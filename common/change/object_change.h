@@ -72,7 +72,7 @@ struct Ddl {
   DdlEffect effect = DdlEffect::kNone;
   ObjectName from{};
   ObjectName to{};
-  std::string old_name{};
+  std::string old_name{};  // Of a function: what tells it from others of its name. `new_name` is its body's digest.
   std::string new_name{};
   std::optional<std::string> value{};  // As a row image has it.
   bool unasked = false;       // The extract has no DDL parameter, so it takes the replicat's to have this applied.

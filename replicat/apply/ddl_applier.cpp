@@ -144,11 +144,13 @@ void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& pla
     judge(mapped, destination, place, is_rewritten);
     if (!is_told(ddl) || target_.ddl() == nullptr || (destination != nullptr && destination->rule->rows.feed.is_set()))
       continue;
-    keep_records(mapped, false);
+    if (ddl.effect == DdlEffect::kDefine && !target_.ddl()->takes_definitions() && ddl.statement.empty()) continue;
     Ddl left_out = ddl;
     if (ddl.omitted.empty())
       left_out.omitted =
           fmt::format("the statement, because the MAP at {} gives the table another shape", destination->rule->place);
+    check_may_be_left_out(left_out, mapped, place);
+    keep_records(mapped, false);
     report_omission(left_out, xid, place);
   }
 }
@@ -221,6 +223,28 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
                   to_string(object), kNotSupported)};
 }
 
+// Without it the target would lack a part of the schema, or show rows that the source hides.
+void DdlApplier::check_may_be_left_out(const Ddl& ddl, const MappedDdl& mapped, const std::string& place) {
+  if (!ddl.is_essential || !target_.ddl()->takes_definitions()) return;
+  if (rule_for(Refusal{ddl.omitted, false, kNotSupported}).action != DdlErrorRule::Action::kAbend) return;
+  throw Error{
+      Code::kDdlUndecided,
+      fmt::format("{}, {}, cannot be applied without {}{}", describe(ddl), place, ddl.omitted,
+                  mapped.statement.empty() ? "" : ". The statement is: " + shortened(mapped.statement)),
+      fmt::format("Make that change on the target yourself. Then add DDLERROR {} DISCARD to the replicat until it has "
+                  "passed this point, or add EXCLUDE OBJTYPE '{}' OBJNAME {} to DDL.",
+                  kNotSupported, ddl.object_type, ddl.object.table.empty() ? "*.*" : to_string(ddl.object))};
+}
+
+// A new view or function over a table that the MAP statements leave out is not meant for this target.
+bool DdlApplier::names_unmapped_table(const Ddl& ddl) const {
+  if (ddl.effect != DdlEffect::kDefine || ddl.object_type == "POLICY") return false;
+  return std::ranges::any_of(ddl.statement.pieces(), [&](const SqlText::Piece& piece) {
+    return piece.form != SqlText::Form::kText && piece.object.kind == ObjectName::Kind::kTable &&
+           destinations_of(router_.settings(), {.name = piece.object.name, .columns = {}}).empty();
+  });
+}
+
 void DdlApplier::check_drop_was_chosen(const MappedDdl& mapped, const std::string& place) const {
   const Ddl& ddl = mapped.source;
   const bool drops = ddl.verb == DdlVerb::kDrop || ddl.effect == DdlEffect::kDropColumn;
@@ -268,7 +292,7 @@ void DdlApplier::apply_with_rules(const MappedDdl& mapped, const Destination* de
       const DdlErrorRule rule = rule_for(refusal);
       const std::string failure = fmt::format("cannot apply {}, {}: {}. The statement is: {}", describe(mapped.source),
                                               place, refusal.what(), shortened(statement));
-      if (mapped.source.optional)
+      if (mapped.source.optional || (mapped.source.verb == DdlVerb::kCreate && names_unmapped_table(mapped.source)))
         return log_warning(Code::kDdlFailed, failure + ". It is skipped, as no captured rows depend on it");
       if (failures <= rule.retries) {
         log_warning(Code::kDdlFailed, fmt::format("{}. Trying again, {} of {} times", failure, failures, rule.retries));
@@ -331,7 +355,10 @@ DdlOutcome DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* 
     check_table_is_its_own(mapped, *destination);
   }
   try {
-    return target_.ddl()->apply_ddl(mapped);
+    if (ddl.effect != DdlEffect::kDefine) return target_.ddl()->apply_ddl(mapped);
+    MappedDdl definition = mapped;
+    definition.may_replace = replicas_.may_replace(mapped);
+    return target_.ddl()->apply_ddl(definition);
   } catch (const Refusal& refusal) {
     if (!creates_table(ddl) || !ddl.table.is_partition() || !says_partitioned_differently(refusal)) throw;
     log_warning(Code::kMapWarning, fmt::format("partition {} is not created, so its rows go to its parent: {}",

@@ -41,6 +41,8 @@ class DdlApplier {
   bool can_apply(const Ddl& ddl, const Destination* destination) const;
   bool came_from_here(const MappedDdl& mapped) const;
   void judge(const MappedDdl& mapped, const Destination* destination, const std::string& place, bool is_rewritten);
+  void check_may_be_left_out(const Ddl& ddl, const MappedDdl& mapped, const std::string& place);
+  bool names_unmapped_table(const Ddl& ddl) const;
   void check_drop_was_chosen(const MappedDdl& mapped, const std::string& place) const;
   DdlOutcome try_to_apply(const MappedDdl& mapped, const Destination* destination);
   void keep_records(const MappedDdl& mapped, bool was_applied);

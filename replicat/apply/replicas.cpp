@@ -1,6 +1,7 @@
 #include "replicat/apply/replicas.h"
 
 #include <algorithm>
+#include "common/change/definition.h"
 
 namespace redogate::replicat {
 namespace {
@@ -13,6 +14,10 @@ bool is_attachment(const Ddl& ddl) {
   return ddl.object_type == "TRIGGER" || ddl.object_type == "POLICY" || ddl.object_type == "RULE";
 }
 
+bool is_function(const Ddl& ddl) {
+  return ddl.object_type == "FUNCTION" || ddl.object_type == "PROCEDURE" || ddl.object_type == "AGGREGATE";
+}
+
 bool is_view(const Ddl& ddl) { return ddl.object_type == "VIEW" || ddl.object_type == "MATERIALIZED VIEW"; }
 
 // Logged tables are left to Feeders. A respelling names a type, but changes the values of a table.
@@ -21,20 +26,30 @@ bool is_on_record(const Ddl& ddl) {
 }
 
 const TableName& earlier_name(const MappedDdl& ddl) {
-  return ddl.source.effect == DdlEffect::kMove ? ddl.from : ddl.object;
+  return ddl.source.verb == DdlVerb::kRename ? ddl.from : ddl.object;
 }
 
 }  // namespace
 
 std::string Replicas::name_of(const MappedDdl& ddl, const TableName& object) const {
   const Inspector& inspector = target_.inspector();
+  if (is_function(ddl.source))
+    return "FUNCTION " + to_string(object) + (ddl.source.old_name.empty() ? "" : ' ' + ddl.source.old_name);
   return ddl.source.object_type + ' ' + to_string(inspector.normal(object)) +
          (is_attachment(ddl.source) ? " on " + to_string(ddl.table) : "");
+}
+
+// A first copy notes all functions of one name together.
+std::optional<std::string> Replicas::note_of(const MappedDdl& ddl) const {
+  const auto note = notebook_.find(kObjectsScope, name_of(ddl, earlier_name(ddl)));
+  return note || !is_function(ddl.source) ? note
+                                          : notebook_.find(kObjectsScope, "FUNCTION " + to_string(earlier_name(ddl)));
 }
 
 bool Replicas::has_object(const MappedDdl& ddl) const {
   Inspector& inspector = target_.inspector();
   if (is_attachment(ddl.source)) return inspector.has_object(ddl.source.object_type, ddl.object, ddl.table);
+  if (is_function(ddl.source)) return !inspector.bodies_of_functions(ddl.object).empty();
   return !is_view(ddl.source) || inspector.relation(ddl.object).has_value();
 }
 
@@ -54,24 +69,33 @@ bool Replicas::looks_like_own(const MappedDdl& ddl) const {
            (view->definition.empty() || !std::ranges::equal(target_.tables().shape_of(ddl.object).columns,
                                                             source.table.columns, {}, {}, &ColumnDefinition::name));
   }
+  if (is_function(source)) {
+    const std::vector<std::string> bodies = target_.inspector().bodies_of_functions(ddl.object);
+    return std::ranges::count(bodies, source.new_name, digest_of_body) == 0;
+  }
   // Any other object, such as an index or an empty schema, holds no data or belongs to a replicated table.
-  return source.object_type == "FUNCTION" || source.object_type == "FOREIGN TABLE" ||
+  return source.object_type == "FOREIGN TABLE" ||
          (source.object_type == "SEQUENCE" && !source.needed && !source.is_of_table());
 }
 
 bool Replicas::is_targets_own(const MappedDdl& ddl, bool was_fed) {
   if (ddl.source.verb == DdlVerb::kCreate || !is_on_record(ddl.source) || was_fed) return false;
-  const auto note = notebook_.find(kObjectsScope, name_of(ddl, earlier_name(ddl)));
+  const auto note = note_of(ddl);
   return note ? note == kOwn : looks_like_own(ddl);
 }
 
+// What guards or completes a replicated table has to be as the source's.
+bool Replicas::may_replace(const MappedDdl& ddl) {
+  const Ddl& source = ddl.source;
+  return source.verb != DdlVerb::kCreate || (!is_view(source) && !is_function(source)) || note_of(ddl) == kReplica;
+}
+
 void Replicas::follow(const MappedDdl& ddl) {
-  if (ddl.source.verb != DdlVerb::kDrop && ddl.source.effect != DdlEffect::kMove) return;
-  const std::string name = name_of(ddl, earlier_name(ddl));
-  const auto note = notebook_.find(kObjectsScope, name);
+  if (ddl.source.verb != DdlVerb::kDrop && ddl.source.verb != DdlVerb::kRename) return;
+  const auto note = note_of(ddl);
   if (!note) return;
-  notebook_.erase(kObjectsScope, name);
-  if (ddl.source.effect == DdlEffect::kMove) notebook_.write(kObjectsScope, name_of(ddl, ddl.to), *note);
+  notebook_.erase(kObjectsScope, name_of(ddl, earlier_name(ddl)));
+  if (ddl.source.verb == DdlVerb::kRename) notebook_.write(kObjectsScope, name_of(ddl, ddl.to), *note);
 }
 
 void Replicas::note_applied(const MappedDdl& ddl) {
@@ -90,7 +114,10 @@ void Replicas::note_not_applied(const MappedDdl& ddl) {
   if (ddl.source.verb != DdlVerb::kCreate || ddl.source.needed || type == "SCHEMA" || type == "TYPE" ||
       type == "DOMAIN")
     return;
-  if (ddl.source.object_type == "TABLE" && ddl.source.effect == DdlEffect::kNone) return;  // Only a part of it.
+  if (type == "TABLE" && ddl.source.effect != DdlEffect::kCreateTable) return;  // Only a part of it.
+  // Of other kinds it cannot be told whether the target has one; and one that is only needed was not made just now.
+  const bool can_tell = ddl.source.is_of_table() || is_function(ddl.source) || type == "SEQUENCE";
+  if (!can_tell || type == "INDEX" || type == "POLICY" || ddl.source.condition == DdlCondition::kIfMissing) return;
   if (has_object(ddl) && !notebook_.find(kObjectsScope, name_of(ddl, ddl.object)))
     notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kOwn);
 }

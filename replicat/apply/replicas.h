@@ -13,11 +13,13 @@ class Replicas {
   Replicas(Target& target, Notebook& notebook) : target_{target}, notebook_{notebook} {}
 
   bool is_targets_own(const MappedDdl& ddl, bool was_fed);
+  bool may_replace(const MappedDdl& ddl);  // What the target has under the name of an object that the source creates.
   void note_applied(const MappedDdl& ddl);
   void note_not_applied(const MappedDdl& ddl);
 
  private:
   std::string name_of(const MappedDdl& ddl, const TableName& object) const;
+  std::optional<std::string> note_of(const MappedDdl& ddl) const;
   bool has_object(const MappedDdl& ddl) const;
   bool looks_like_own(const MappedDdl& ddl) const;
   void follow(const MappedDdl& ddl);

@@ -44,6 +44,7 @@ class Inspector {
   virtual bool may_have_committed(const Origin& origin) = 0;
 
   virtual std::optional<Relation> relation(const TableName& name) = 0;
+  virtual std::vector<std::string> bodies_of_functions(const TableName& /*name*/) { return {}; }
   // A trigger, policy or rule.
   virtual bool has_object(std::string_view type, const TableName& name, const TableName& table) = 0;
 };

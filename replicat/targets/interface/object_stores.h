@@ -16,7 +16,8 @@ struct MappedDdl {
   std::string statement;  // In the source's dialect.
   bool may_fail = false;  // Else a failure ends the transaction.
   TableName object{};
-  NameMapper names{};  // For the SQL of a definition.
+  bool may_replace = true;  // Else a definition fails if the target has the object with other code.
+  NameMapper names{};       // For the SQL of a definition.
 };
 
 class DdlRunner {
@@ -25,8 +26,9 @@ class DdlRunner {
 
   // No table may be bound meanwhile. A Refusal leaves the transaction as it was.
   virtual DdlOutcome apply_ddl(const MappedDdl& ddl) = 0;
-  virtual bool has_inheritance() const = 0;    // A child table can be created under its parent.
-  virtual bool adds_foreign_keys() const = 0;  // To a table that exists.
+  virtual bool takes_definitions() const { return false; }  // Views, functions, policies and privileges.
+  virtual bool has_inheritance() const = 0;                 // A child table can be created under its parent.
+  virtual bool adds_foreign_keys() const = 0;               // To a table that exists.
 };
 
 class SequenceStore {

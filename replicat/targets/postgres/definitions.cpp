@@ -19,7 +19,8 @@ namespace {
 // No other kind is ever rebuilt: it has rows, or others depend on it.
 constexpr auto kReplacedByCreating =
     std::to_array<std::string_view>({"VIEW", "FUNCTION", "PROCEDURE", "AGGREGATE", "DEFAULT", "TRANSFORM", "LANGUAGE"});
-constexpr auto kReplacedByDropping = std::to_array<std::string_view>({"TRIGGER", "POLICY", "RULE", "CAST", "EVENT TRIGGER"});
+constexpr auto kReplacedByDropping =
+    std::to_array<std::string_view>({"TRIGGER", "POLICY", "RULE", "CAST", "EVENT TRIGGER"});
 
 // Its own statements run under an empty search path, where no user's function can pass for a built-in one. Users' code
 // gets the session's, as it does for rows.
@@ -54,14 +55,16 @@ class Agreement {
     found_.reset();
     const auto address = postgres::find_object(connection_, wanted_, names_);
     if (!address) return false;
-    for (Definition& definition : postgres::read_definitions(connection_, {&*address, 1})) found_ = std::move(definition);
+    for (Definition& definition : postgres::read_definitions(connection_, {&*address, 1}))
+      found_ = std::move(definition);
     return true;
   }
 
   void look_again() {
     look();
     if (!found_)
-      throw postgres::SqlError{"42704", designation_of(wanted_).render(names_) + " is not there, though it was created"};
+      throw postgres::SqlError{"42704",
+                               designation_of(wanted_).render(names_) + " is not there, though it was created"};
   }
 
   // The owner on the source; else the one here.
@@ -98,7 +101,8 @@ class Agreement {
 
   bool is_shell() const {
     const Definition& found = found_.value();
-    return found.kind == "TYPE" && found.create == found.stand_in && found.create.render() != wanted_.create.render(names_);
+    return found.kind == "TYPE" && found.create == found.stand_in &&
+           found.create.render() != wanted_.create.render(names_);
   }
 
   DdlOutcome agree() {
@@ -115,6 +119,9 @@ class Agreement {
       if (wanted_.only_completes) return DdlOutcome::skipped("the target's object is of another kind");
       found_.reset();  // The server will say what is in the way.
     }
+    if (found_ && !ddl_.may_replace && found_->create.render() != wanted_.create.render(names_))
+      throw postgres::SqlError{"42710",
+                               designation_of(*found_).render() + " is there already, with another definition"};
     is_new_ = !found_;
     if (is_new_) {
       create();
@@ -131,11 +138,13 @@ class Agreement {
 
   // It has no owner, and takes over no properties when it is created.
   bool is_bare() const {
-    return wanted_.properties.empty() && (wanted_.kind == "DEFAULT" || wanted_.kind == "CONSTRAINT" || wanted_.kind == "INDEX");
+    return wanted_.properties.empty() &&
+           (wanted_.kind == "DEFAULT" || wanted_.kind == "CONSTRAINT" || wanted_.kind == "INDEX");
   }
 
   void agree_on_owner() {
-    const bool is_unchanged = wanted_.earlier_access && wanted_.access && wanted_.earlier_access->owner == wanted_.access->owner;
+    const bool is_unchanged =
+        wanted_.earlier_access && wanted_.access && wanted_.earlier_access->owner == wanted_.access->owner;
     if (ignores_owners_ || (!is_new_ && (!wanted_.access || is_unchanged)) || !found_.value().access) return;
     if (!set_owner(connection_, *found_, owner())) return;
     has_changed_ = true;
@@ -145,7 +154,8 @@ class Agreement {
   // A policy of the target's own might show more than the source's.
   void agree_on_code() {
     const Definition& found = found_.value();
-    if ((wanted_.only_completes && wanted_.kind != "POLICY") || found.create.render() == wanted_.create.render(names_)) return;
+    if ((wanted_.only_completes && wanted_.kind != "POLICY") || found.create.render() == wanted_.create.render(names_))
+      return;
     if (std::ranges::count(kReplacedByDropping, wanted_.kind) != 0) {
       connection_.execute("DROP " + designation_of(found).render());
     } else if (std::ranges::count(kReplacedByCreating, wanted_.kind) == 0) {
@@ -170,7 +180,8 @@ class Agreement {
     }
     std::vector<std::string> statements;
     for (const auto& [key, property] : held) {
-      if (!only_adds && !wanted_.is_stand_in && !property->reset.empty()) statements.push_back(property->reset.render());
+      if (!only_adds && !wanted_.is_stand_in && !property->reset.empty())
+        statements.push_back(property->reset.render());
     }
     statements.insert(statements.end(), settings.begin(), settings.end());
     if (!statements.empty()) execute(join(statements, "; "));
@@ -181,8 +192,10 @@ class Agreement {
   Access access_without_grants() {
     const Definition& found = found_.value();
     Access kept = found.access.value();
-    const bool runs_as_owner = is_routine(found) && connection_.query_often("SELECT prosecdef FROM pg_proc WHERE oid = $1",
-                                                                            {std::to_string(found.address.id)}).boolean(0, 0);
+    const bool runs_as_owner =
+        is_routine(found) &&
+        connection_.query_often("SELECT prosecdef FROM pg_proc WHERE oid = $1", {std::to_string(found.address.id)})
+            .boolean(0, 0);
     std::erase_if(kept.grants, [&](const Grant& grant) {
       const auto is_alike = [&](const Grant& other) {
         return other.grantee.empty() && other.privilege == grant.privilege && other.column == grant.column;
@@ -200,7 +213,8 @@ class Agreement {
     if (ignores_owners_) {
       has_changed_ |= set_grants(connection_, *found_, access_without_grants(), std::nullopt);
     } else if (wanted_.access) {
-      has_changed_ |= set_grants(connection_, *found_, *wanted_.access, is_new_ ? std::nullopt : wanted_.earlier_access);
+      has_changed_ |=
+          set_grants(connection_, *found_, *wanted_.access, is_new_ ? std::nullopt : wanted_.earlier_access);
     }
   }
 

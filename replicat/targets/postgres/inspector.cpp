@@ -157,6 +157,17 @@ class PostgresInspector final : public RowInspector {
     return relation;
   }
 
+  std::vector<std::string> bodies_of_functions(const TableName& name) override {
+    const postgres::Result found = often(
+        "SELECT prosrc FROM pg_catalog.pg_proc JOIN pg_catalog.pg_namespace n ON n.oid = pronamespace "
+        "WHERE nspname = $1 AND proname = $2",
+        {name.schema, name.table});
+    std::vector<std::string> bodies;
+    bodies.reserve(static_cast<std::size_t>(found.rows()));
+    for (int row = 0; row < found.rows(); ++row) bodies.push_back(found.text(row, 0));
+    return bodies;
+  }
+
   bool has_object(std::string_view type, const TableName& name, const TableName& table) override {
     return often(kAttachmentQuery, {std::string{type}, name.table, quoted_name(table)}).rows() > 0;
   }

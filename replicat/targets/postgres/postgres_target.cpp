@@ -180,6 +180,7 @@ class PostgresTarget final : public Target,
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl(connection_, ddl, options_.ignores_owners); });
   }
+  bool takes_definitions() const override { return true; }
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
 

@@ -200,7 +200,7 @@ void Replayer::play_catalog_change(const Entry& entry) {
   const Bytes row = entry.data;
   const bool removed = entry.kind == EntryKind::kCatalogRemove;
   const bool is_kept = catalog < Catalog::kComment;
-  if (is_kept && (removed ? is_only_for_ddl(catalog) : !entry.old_tuple.empty()))
+  if (is_kept && (removed ? is_only_for_ddl(catalog) || catalog == Catalog::kFunction : !entry.old_tuple.empty()))
     dictionary_.complete(catalog, removed ? row : entry.old_tuple);
 
   if (with_ddl_) ddl_->note(catalog, row, removed, offset_);

@@ -9,11 +9,12 @@ namespace {
 constexpr unsigned kLacksCode = OwedRow::kObject | OwedRow::kCode;
 
 // It has the view's columns, and reading it fails with these words.
-SqlText unreadable_view(const Object& view) {
+SqlText unreadable_view(const Object& view, bool is_new) {
   std::vector<SqlText> columns;
   columns.reserve(view.columns.size());
   for (const Column& column : view.columns) columns.push_back("NULL::" + column.type + " AS " + sql_name(column.name));
-  return "CREATE OR REPLACE VIEW " + SqlText{view.name} + " AS SELECT " + join_sql(columns) +
+  return (is_new ? "CREATE VIEW " : "CREATE OR REPLACE VIEW ") + SqlText{view.name} + " AS SELECT " +
+         join_sql(columns) +
          " WHERE 'the definition of this view has not arrived yet'::pg_catalog.text::pg_catalog.bool";
 }
 
@@ -242,7 +243,7 @@ void Definer::write_stand_in(const Subject& subject, bool is_needed) {
     if (!provide(used)) return;
   }
   script_.ensure_schema(object.schema, mapped);
-  add(is_view ? unreadable_view(object) : "CREATE TYPE " + SqlText{object.name});
+  add(is_view ? unreadable_view(object, owed_.is_still_missing(subject.key)) : "CREATE TYPE " + SqlText{object.name});
   if (is_new && is_view) give_access(script_, object, mapped);
   owed_.owe(subject.key, OwedRow::kCode | OwedRow::kStoodIn | (is_view ? 0U : OwedRow::kAccess));
   owed_.settle(subject.key, OwedRow::kObject);

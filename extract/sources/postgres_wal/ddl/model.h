@@ -148,6 +148,7 @@ struct Object {
   std::vector<SqlText> arguments{};  // As in its Definition.
   bool has_name = true;              // A cast has only a signature.
   std::string version{};       // Of an extension. A function has the OIDs of its types here, which no rename changes.
+  std::string body{};          // The digest of a function's, if the catalog has it as text.
   std::set<ObjectKey> uses{};  // The types, collations, functions and operator classes that its SQL names.
   std::string owning_role{};
   Privileges privileges{};

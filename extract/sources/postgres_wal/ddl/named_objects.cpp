@@ -78,6 +78,7 @@ class NamedReader {
   void read_function() {
     object_.kind = Object::Kind::kFunction;
     object_.version = text("proargtypes");
+    if (text("prosqlbody").empty()) object_.body = text("prosrc");
     for (const Oid type : FunctionRow{row_}.arguments) object_.arguments.push_back(writer_.type(type));
     object_.signature = "(" + join_sql(object_.arguments) + ")";
     object_.uses = writer_.used;

@@ -32,7 +32,10 @@ Ddl Script::start(DdlVerb verb, const Object& object, SqlText statement, const s
           .statement = std::move(statement)};
   ddl.needed = object.needed;
   ddl.owner = object.owning_role;
-  if (object.kind == Object::Kind::kFunction) ddl.old_name = object.version;
+  if (object.kind == Object::Kind::kFunction) {
+    ddl.old_name = object.version;
+    ddl.new_name = object.body;
+  }
   if ((object.needed && object.is_type()) || object.kind >= Object::Kind::kCollation)
     ddl.condition = DdlCondition::kIfPresent;
   ddl.optional = object.unused;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/change/definition.h"
 #include "common/change/row_image.h"
 #include "extract/sources/postgres_wal/datum/wire_form.h"
 

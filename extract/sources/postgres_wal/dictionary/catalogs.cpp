@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/base/crc32c.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/field_reader.h"
 
@@ -112,8 +111,6 @@ FieldForm form_of_field(Oid type) {
     default: return FieldForm::kScalar;
   }
 }
-
-std::string digest_of_body(Bytes body) { return std::to_string(body.size()) + ' ' + std::to_string(crc32c(body)); }
 
 const std::vector<CatalogField>& CatalogDescription::fields() const {
   static const auto all = [] {

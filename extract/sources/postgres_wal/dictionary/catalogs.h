@@ -101,8 +101,7 @@ enum class FieldForm : std::uint8_t {
 inline constexpr std::string_view kTreeOutOfLine = "?";  // Also for a field that is only from the log.
 
 // Two fields are not as their catalog has them. "xmin" is the transaction that wrote the row, or 0 if that is not
-// known. Of a function's body only this digest is kept.
-std::string digest_of_body(Bytes body);
+// known. Of a function's body only digest_of_body() is kept.
 
 FieldForm form_of_field(Oid type);
 
