@@ -100,6 +100,6 @@ Definition stand_in_of(const Definition& definition) {
   return stand_in;
 }
 
-std::string digest_of_body(Bytes body) { return std::to_string(body.size()) + ' ' + std::to_string(crc32c(body)); }
+std::string digest_of_body(std::string_view body) { return std::to_string(body.size()) + ' ' + std::to_string(crc32c(body)); }
 
 }  // namespace redogate

@@ -88,6 +88,6 @@ std::string to_string(const Definition& definition);
 SqlText grant_statement(const Definition& object, const Grant& grant);
 SqlText revoke_statement(const Definition& object, const Grant& grant);
 
-std::string digest_of_body(Bytes body);  // Of a function, to tell whether two are alike.
+std::string digest_of_body(std::string_view body);  // Of a function, to tell whether two are alike.
 
 }  // namespace redogate
