@@ -43,7 +43,7 @@ constexpr std::array<CatalogDescription, kCatalogs.size()> kDescriptions{{
     {2620, "pg_trigger", kTwoKeyFields, "tgrelid oid tgname tgisinternal tgparentid | tgfoid xmin"},
     {3256, "pg_policy", kTwoKeyFields, "polrelid oid polname | polpermissive xmin"},
     {2618, "pg_rewrite", kTwoKeyFields, "ev_class oid rulename | xmin"},
-    {3079, "pg_extension", kOneKeyField, "oid extname extnamespace | extversion"},
+    {3079, "pg_extension", kOneKeyField, "oid extname extnamespace extconfig | extversion"},
     {1255, "pg_proc", kOneKeyField,
      "oid proname pronamespace provolatile proargtypes | proowner proacl prosrc prosqlbody xmin"},
     {2617, "pg_operator", kOneKeyField, "oid oprname oprnamespace oprleft oprright | xmin"},
