@@ -89,6 +89,16 @@ SqlText designation_of(const Definition& definition) {
   return head + (name.schema.empty() ? SqlText{bare} : SqlText{definition.name});
 }
 
+std::string label_of(const Definition& definition) {
+  const TableName& name = definition.name.name;
+  const bool is_part = !definition.table.name.table.empty();
+  std::string label = definition.kind;
+  if (!name.table.empty()) label += " " + (is_part || name.schema.empty() ? display_name(name.table) : to_string(name));
+  if (name.table.empty() && !name.schema.empty()) label += " " + display_name(name.schema);
+  if (!definition.arguments.empty()) label += " (" + join_sql(definition.arguments).render() + ")";
+  return is_part ? label + " of " + to_string(definition.table.name) : label;
+}
+
 Definition stand_in_of(const Definition& definition) {
   Definition stand_in = definition;
   stand_in.create = std::exchange(stand_in.stand_in, {});

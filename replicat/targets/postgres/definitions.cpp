@@ -122,6 +122,7 @@ class Agreement {
     if (found_ && !ddl_.may_replace && found_->create.render() != wanted_.create.render(names_))
       throw postgres::SqlError{"42710",
                                designation_of(*found_).render() + " is there already, with another definition"};
+    if (found_ && wanted_.only_completes && is_of_other_design()) return guard_rows();
     is_new_ = !found_;
     if (is_new_) {
       create();
@@ -134,6 +135,20 @@ class Agreement {
     if (ignores_owners_ && has_changed_) refuse_firing_for_replicas(connection_, ddl_);
     agree_on_grants();
     return has_changed_ ? DdlOutcome::applied() : DdlOutcome::not_needed();
+  }
+
+  bool is_of_other_design() const {
+    const Definition& found = found_.value();
+    if (wanted_.kind == "DOMAIN") return found.create.render() != wanted_.create.render(names_);
+    return found.shape.render() != wanted_.shape.render(names_);
+  }
+
+  DdlOutcome guard_rows() {
+    for (const Property& property : wanted_.properties) {
+      if (is_row_security(property) && std::ranges::count(found_.value().properties, property.key, &Property::key) == 0)
+        connection_.execute(property.set.render(names_));
+    }
+    return DdlOutcome::skipped("the target has its own, of another design, which is used as it is");
   }
 
   // It has no owner, and takes over no properties when it is created.
