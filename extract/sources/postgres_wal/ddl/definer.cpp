@@ -197,7 +197,7 @@ bool Definer::write(const Subject& subject, unsigned lacks, bool is_needed) {
   ddl.needed |= is_needed;
   ddl.optional = may_fail;
   ddl.condition = DdlCondition::kIfPresent;
-  if (is_new || (may_create && subject.part != nullptr))
+  if (is_new || (may_create && (subject.part != nullptr || subject.object.is_type())))
     ddl.condition = lacks == 0 ? DdlCondition::kIfMissing : DdlCondition::kAlways;
   const std::string omitted = definition.omitted;
   ddl.definition = std::make_shared<const Definition>(std::move(definition));
