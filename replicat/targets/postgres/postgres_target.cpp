@@ -182,6 +182,7 @@ class PostgresTarget final : public Target,
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl_safely(ddl); });
   }
+  bool takes_definitions() const override { return true; }
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
 
