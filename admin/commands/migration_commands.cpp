@@ -14,8 +14,6 @@
 namespace redogate::admin {
 namespace {
 
-constexpr std::size_t kMostOmissionsShown = 10;
-
 CopyOptions take_copy_options(params::Scanner& in) {
   CopyOptions options;
   while (!in.at_end()) {
@@ -40,12 +38,10 @@ CopyResult copy_with_progress_bar(const Call& call, const Pairing& pair, const C
 
 void list_omissions(Call& call, const std::vector<std::string>& omissions) {
   call.answer.begin_list("omitted");
-  for (std::size_t index = 0; index < omissions.size(); ++index) {
-    call.answer.add_value("omitted", omissions[index]);
-    if (index < kMostOmissionsShown) call.session.user.warn("not created as on the source: " + omissions[index]);
+  for (const std::string& omission : omissions) {
+    call.answer.add_value("omitted", omission);
+    call.session.user.warn("not created as on the source: " + omission);
   }
-  if (omissions.size() > kMostOmissionsShown)
-    call.session.user.warn(fmt::format("and {} more, which VIEW GGSEVT lists", omissions.size() - kMostOmissionsShown));
 }
 
 }  // namespace

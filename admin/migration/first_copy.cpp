@@ -39,7 +39,7 @@ class FirstCopy {
     take_snapshot();
     session_.applier().feeders().note_maps(target_->read_checkpoint().value() != Csn{});
     catch_schema_up();
-    SchemaBuilder schema{*plan_, *source_, session_.router()};
+    SchemaBuilder schema{*plan_, *source_, session_};
     empty_tables();
     schema.create_tables(session_);
     const std::size_t threads = target_->parallel_writers() != nullptr ? options_.threads : 1;
@@ -59,7 +59,7 @@ class FirstCopy {
       counts = copy_in_parallel(pair_, *source_, *plan_, schema, threads, note_copied, listener_.on_progress);
     });
     copy_other_objects();
-    schema.create_foreign_keys(session_);
+    schema.finish(session_);
     session_.target().remove_checkpoint();
     hand_over_to_replicat();
     return record_result(schema.omissions(), counts, began);

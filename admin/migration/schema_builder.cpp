@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/base/text.h"
@@ -10,20 +11,19 @@
 namespace redogate::admin {
 namespace {
 
+using replicat::DdlOutcome;
 using replicat::Refusal;
 
-constexpr std::size_t kStatementsInTransaction = 200;  // Each takes locks, of which a server has only so many.
+// Each takes locks, of which a server has only so many. A foreign key takes them on every partition of two tables.
+constexpr std::size_t kStepsInTransaction = 200;
+constexpr std::size_t kLastStepsInTransaction = 20;
+constexpr std::size_t kLongestStatementShown = 500;
 
 // How a statement fails that an interrupted run has done: its name, primary key, identity or partition is there
 // already.
 constexpr std::array kRepetitionErrors{"42710", "42P07", "42P16", "55000", "42809"};
 
 constexpr std::string_view kForeignKeyViolation = "23503";
-
-void for_each_load(const LoadPlan& plan, const std::function<void(const TableLoad&)>& act) {
-  for (const LoadUnit& unit : plan.units) std::ranges::for_each(unit.tables, act);
-  std::ranges::for_each(plan.unfinished, act);
-}
 
 // Qualifies each column's type, so that the target's search path does not choose it. The type is looked for in the
 // mapped schema, then in the source's, and then in any, since an extension may be installed anywhere.
@@ -43,157 +43,264 @@ TableDefinition with_schemas_of_types(TableDefinition table, const replicat::Des
   return table;
 }
 
+bool takes_definitions(LoadSession& session) {
+  const replicat::DdlRunner* const runner = session.target().ddl();
+  return runner != nullptr && runner->takes_definitions();
+}
+
+replicat::MappedDdl mapped_step(const SchemaStep& step, LoadSession& session) {
+  replicat::MappedDdl mapped = map_ddl(session.router(), step.ddl, step.destination ? &*step.destination : nullptr);
+  mapped.may_fail = true;
+  return mapped;
+}
+
+std::string label_of_step(const SchemaStep& step) {
+  return step.ddl.definition ? label_of(*step.ddl.definition) : describe(step.ddl);
+}
+
+SchemaStep changed(SchemaStep step, const std::function<void(Definition&)>& change) {
+  Definition definition = *step.ddl.definition;
+  change(definition);
+  step.ddl.definition = std::make_shared<const Definition>(std::move(definition));
+  return step;
+}
+
+bool has_property(const SchemaStep& step, std::string_view key) {
+  return step.ddl.definition && std::ranges::count(step.ddl.definition->properties, key, &Property::key) != 0;
+}
+
+// Of a table that was there and cannot be completed, only its row security is indispensable.
+SchemaStep row_security_of(const SchemaStep& step) {
+  SchemaStep guard = changed(step, [](Definition& table) {
+    table.access.reset();
+    std::erase_if(table.properties, [](const Property& property) { return !is_row_security(property); });
+  });
+  guard.ddl.optional = false;
+  return guard;
+}
+
+Refusal explained(const SchemaStep& step, const Refusal& refusal, LoadSession& session) {
+  std::string statement = mapped_step(step, session).statement;
+  const bool is_shown = !statement.empty() && statement.size() <= kLongestStatementShown;
+  const bool lacks = refusal.sqlstate() == "42704" || refusal.sqlstate() == "42883";
+  return {fmt::format("{}: {}{}{}", label_of_step(step), refusal.what(),
+                      lacks ? ". An extension or a collation may be missing there" : "",
+                      is_shown ? ". The statement that creates it is: " + statement : ""),
+          false, refusal.sqlstate()};
+}
+
 }  // namespace
 
-SchemaBuilder::SchemaBuilder(const LoadPlan& plan, const extract::SourceSnapshot& source,
-                             const replicat::Router& router)
-    : plan_{plan} {
-  bool creates = false;
-  for_each_load(plan, [&](const TableLoad& load) {
-    creates |= !load.created.empty();
-    for (const TableName& name : load.created) faithful_[name] = load.is_resumed;
-    for (const replicat::Destination& destination : load.destinations) {
-      if (!is_copied_faithfully(load, destination, router)) faithful_.erase(destination.name);
-    }
-  });
-  if (!creates) return;
-  for (const Ddl& ddl : source.schema()) sort_in(ddl, router);
+SchemaBuilder::SchemaBuilder(const LoadPlan& plan, extract::SourceSnapshot& source, LoadSession& session)
+    : loads_{plan}, plan_{plan, source, session.router(), takes_definitions(session)} {
+  for (SchemaStep& step : plan_.steps) {
+    if (step.ddl.phase == DdlPhase::kAfterRows) after_rows_[step.ddl.table.source_id].push_back(&step);
+    if (!has_property(step, kPopulated)) continue;
+    refreshes_.push_back(changed(step, [](Definition& view) { view.only_completes = true; }));
+    step = changed(step, [](Definition& view) {
+      std::erase_if(view.properties, [](const Property& property) { return property.key == kPopulated; });
+    });
+  }
+  check_rights(session);
 }
 
-void SchemaBuilder::sort_in(const Ddl& ddl, const replicat::Router& router) {
-  std::vector<Statement> statements;
-  if (!ddl.is_of_table() && (ddl.needed || router.rule_for_schema(ddl.object.schema) != nullptr)) {
-    statements.push_back({ddl, std::nullopt, plan_.resumes});
-    statements.back().ddl.condition = DdlCondition::kIfMissing;
+void SchemaBuilder::check_rights(LoadSession& session) const {
+  std::vector<replicat::MappedDdl> required;
+  for (const SchemaStep& step : plan_.steps) {
+    if (step.ddl.definition && !step.ddl.optional) required.push_back(mapped_step(step, session));
   }
-  for (const replicat::Destination& destination : ddl.is_of_table()
-                                                      ? replicat::destinations_of(router.settings(), ddl.table)
-                                                      : std::vector<replicat::Destination>{}) {
-    const auto found = faithful_.find(destination.name);
-    // A view is never created, but a copy of all tables lists it among the omissions.
-    const bool is_view = ddl.table.source_id == 0 && plan_.is_whole;
-    if ((found != faithful_.end() && destination.ancestor == 0) || is_view)
-      statements.push_back({ddl, destination, !is_view && found->second});
+  if (required.empty()) return;
+  replicat::Obstacles found;
+  session.transact([&] { found = session.target().ddl()->obstacles_to(required); });
+  if (found.causes.empty()) return;
+  throw Error{
+      Code::kLoad,
+      fmt::format("{} cannot take the source's schema: {}", session.target().description(), join(found.causes, "; ")),
+      found.next_step + " Then run INSTANTIATE again."};
+}
+
+void SchemaBuilder::list(std::string omission) {
+  const std::lock_guard lock{mutex_};
+  omissions_.push_back(std::move(omission));
+}
+
+std::vector<std::string> SchemaBuilder::omissions() const {
+  std::vector<std::string> all = omissions_;
+  for (const Ddl& ddl : plan_.left_out) {
+    const Definition& definition = *ddl.definition;
+    if (!made_parts_.contains({definition.table.id, definition.name.name.table}))
+      all.push_back(fmt::format("{}: {}", label_of(definition), ddl.omitted));
   }
-  if (!statements.empty() && !ddl.omitted.empty()) {
-    if (ddl.is_of_table() || plan_.is_whole) omissions_.push_back(fmt::format("{}: {}", describe(ddl), ddl.omitted));
+  return all;
+}
+
+DdlOutcome SchemaBuilder::apply(const SchemaStep& step, LoadSession& session) {
+  replicat::DdlRunner* const runner = session.target().ddl();
+  if (runner == nullptr) return DdlOutcome::skipped("the target has no tables");
+  const replicat::MappedDdl mapped = mapped_step(step, session);
+  const DdlOutcome outcome = runner->apply_ddl(mapped);
+  if (!outcome.is_skipped()) replicat::Replicas{session.target(), session.applier().notebook()}.note_applied(mapped);
+  return outcome;
+}
+
+bool SchemaBuilder::is_part_of_targets_own(const SchemaStep& step) {
+  if (!step.ddl.definition || step.ddl.definition->kind == "POLICY") return false;
+  const std::lock_guard lock{mutex_};
+  return targets_own_.contains(
+      {step.ddl.definition->table.id, step.destination ? step.destination->name : TableName{}});
+}
+
+void SchemaBuilder::note_outcome(const SchemaStep& step, const DdlOutcome& outcome) {
+  const Ddl& ddl = step.ddl;
+  const std::lock_guard lock{mutex_};
+  if (!ddl.definition) {
+    if (outcome.is_skipped()) return;
+    made_parts_.emplace(ddl.table.source_id, ddl.object_type == "SEQUENCE" ? ddl.object.table : ddl.new_name);
     return;
   }
-  std::ranges::move(statements, std::back_inserter(statements_of(ddl.phase)));
-}
-
-std::vector<SchemaBuilder::Statement>& SchemaBuilder::statements_of(DdlPhase phase) {
-  switch (phase) {
-    case DdlPhase::kBeforeRows: return before_rows_;
-    case DdlPhase::kAfterRows: return after_rows_;
-    case DdlPhase::kAfterAllTables: break;
+  if (!outcome.is_skipped()) {
+    if (!ddl.definition->omitted.empty()) omissions_.push_back(label_of_step(step) + ": " + ddl.definition->omitted);
+    return;
   }
-  return after_all_tables_;
+  // An earlier run may have made it, and not yet its parts.
+  if (ddl.definition->is_stand_in || (loads_.resumes && ddl.condition == DdlCondition::kIfMissing)) return;
+  targets_own_.emplace(ddl.definition->address.id, step.destination ? step.destination->name : TableName{});
+  if (ddl.condition == DdlCondition::kAlways)
+    omissions_.push_back(label_of_step(step) + ": " + std::string{outcome.words});
 }
 
-replicat::DdlOutcome SchemaBuilder::run(const Statement& statement, LoadSession& session, std::string_view ending) {
-  replicat::DdlRunner* const runner = session.target().ddl();
-  if (runner == nullptr) return replicat::DdlOutcome::skipped("the target has no tables");
-  replicat::MappedDdl mapped =
-      map_ddl(session.router(), statement.ddl, statement.destination ? &*statement.destination : nullptr);
-  mapped.may_fail = true;
-  mapped.statement += ending;
+// Tables that were copied under different snapshots, or filtered, may not agree until the replicat has caught up.
+bool SchemaBuilder::add_as_not_valid(const SchemaStep& step, LoadSession& session) {
+  SchemaStep unchecked =
+      step.ddl.definition ? changed(step, [](Definition& key) { key.create += " NOT VALID"; }) : step;
+  unchecked.ddl.statement += " NOT VALID";
   try {
-    const replicat::DdlOutcome outcome = runner->apply_ddl(mapped);
-    if (outcome.is_applied()) replicat::Replicas{session.target(), session.applier().notebook()}.note_applied(mapped);
-    return outcome;
+    note_outcome(step, apply(unchecked, session));
+  } catch (const Refusal&) {
+    return false;
+  }
+  list(fmt::format("a foreign key of {} is NOT VALID: validate it once the replicat has caught up",
+                   to_string(step.ddl.table.name)));
+  return true;
+}
+
+void SchemaBuilder::run(const SchemaStep& step, LoadSession& session) {
+  if (step.plain_table != nullptr) return create_plain_table(*step.plain_table, session);
+  if (is_part_of_targets_own(step)) return;
+  try {
+    note_outcome(step, apply(step, session));
   } catch (const Refusal& refusal) {
-    if (statement.is_resumed && std::ranges::count(kRepetitionErrors, refusal.sqlstate()) != 0)
-      return replicat::DdlOutcome::not_needed();
-    const bool lacks = refusal.sqlstate() == "42704" || refusal.sqlstate() == "42883";
-    throw Refusal{fmt::format("{}: {}{}", mapped.statement, refusal.what(),
-                              lacks ? ". An extension or a collation may be missing there" : ""),
-                  false, refusal.sqlstate()};
+    if (!step.ddl.definition && loads_.resumes && std::ranges::count(kRepetitionErrors, refusal.sqlstate()) != 0)
+      return note_outcome(step, DdlOutcome::not_needed());
+    const bool is_violation = refusal.sqlstate() == kForeignKeyViolation;
+    if (is_violation && add_as_not_valid(step, session)) return;
+    if (!step.ddl.optional && !is_violation) throw explained(step, refusal, session);
+    if (has_property(step, kRowSecurity)) run(row_security_of(step), session);
+    list(fmt::format("{}: {}", label_of_step(step), refusal.what()));
+  }
+}
+
+SchemaBuilder::Steps SchemaBuilder::steps_left(const std::function<bool(const SchemaStep&)>& is_chosen) {
+  Steps steps;
+  for (SchemaStep& step : plan_.steps) {
+    if (!step.is_done && is_chosen(step)) steps.push_back(&step);
+  }
+  return steps;
+}
+
+void SchemaBuilder::run_all(const Steps& steps, std::size_t in_transaction, LoadSession& session) {
+  for (std::span left{steps}; !left.empty();) {
+    const std::span some = left.first(std::min(left.size(), in_transaction));
+    left = left.subspan(some.size());
+    session.transact([&] {
+      for (SchemaStep* step : some) {
+        run(*step, session);
+        step->is_done = true;
+      }
+    });
   }
 }
 
 // A MAP may name schemas that the source does not have.
 void SchemaBuilder::create_schemas(LoadSession& session) const {
   std::set<std::string> schemas;
-  for (const Statement& statement : before_rows_) {
-    if (statement.destination) schemas.insert(statement.destination->name.schema);
-    if (!statement.ddl.is_of_table())
-      schemas.insert(session.router().target_name({ObjectName::Kind::kType, statement.ddl.object}, nullptr).schema);
+  for (const SchemaStep& step : plan_.steps) {
+    if (step.destination) schemas.insert(step.destination->name.schema);
   }
   for (const std::string& schema : schemas) {
-    if (!schema.empty() && session.target().tables().look_for({schema, ""}) == replicat::Presence::kMissing)
+    if (session.target().tables().look_for({schema, ""}) == replicat::Presence::kMissing)
       session.transact([&] { session.target().expect_sql().execute("CREATE SCHEMA " + enclose(schema, '"')); });
   }
 }
 
-void SchemaBuilder::create_tables(LoadSession& session) {
-  create_schemas(session);
-  std::set<TableName> targets_own;
-  for (std::span left{before_rows_}; !left.empty();) {
-    const std::span some = left.first(std::min(left.size(), kStatementsInTransaction));
-    left = left.subspan(some.size());
-    session.transact([&] {
-      for (const Statement& statement : some) {
-        const Ddl& ddl = statement.ddl;
-        if (!ddl.is_of_table() && targets_own.contains(ddl.object)) continue;
-        const replicat::DdlOutcome outcome = run(statement, session);
-        if (outcome.is_skipped() && !ddl.is_of_table() && !statement.is_resumed) targets_own.insert(ddl.object);
-      }
-    });
+void SchemaBuilder::create_plain_table(const TableLoad& load, LoadSession& session) {
+  for (const replicat::Destination& destination : load.destinations) {
+    if (session.target().tables().has_table(destination.name)) continue;
+    const auto mapper = session.router().mapper_for(*load.in_trail, destination);
+    session.target().expect_sql().create_table(
+        with_schemas_of_types(mapper ? *mapper->table() : *load.in_trail, destination, session), destination.name);
+    list(fmt::format("{} gets only its columns and its key, since it is mapped to another shape",
+                     to_string(destination.name)));
   }
-  std::erase_if(after_all_tables_, [&](const Statement& some) {
-    return !some.ddl.is_of_table() && targets_own.contains(some.ddl.object);
-  });
-  create_plain_tables(session);
 }
 
-void SchemaBuilder::create_plain_tables(LoadSession& session) {
-  for_each_load(plan_, [&](const TableLoad& load) {
-    for (const replicat::Destination& destination : load.destinations) {
-      if (session.target().tables().has_table(destination.name)) continue;
-      const auto mapper = session.router().mapper_for(*load.in_trail, destination);
-      session.transact([&] {
-        session.target().expect_sql().create_table(
-            with_schemas_of_types(mapper ? *mapper->table() : *load.in_trail, destination, session), destination.name);
-      });
-      omissions_.push_back(fmt::format("{} gets only its columns and its key, since it is mapped to another shape",
-                                       to_string(destination.name)));
-    }
-  });
+void SchemaBuilder::create_tables(LoadSession& session) {
+  run_all(steps_left([](const SchemaStep& step) { return step.ddl.object_type == "SCHEMA"; }), kStepsInTransaction,
+          session);
+  create_schemas(session);
+  run_all(steps_left([](const SchemaStep& step) { return step.ddl.phase == DdlPhase::kBeforeRows; }),
+          kStepsInTransaction, session);
 }
 
 void SchemaBuilder::create_indexes(const LoadUnit& unit, LoadSession& session) {
-  std::set<TableName> own;
-  for (const TableLoad& load : unit.tables) own.insert(load.created.begin(), load.created.end());
-  for (const Statement& statement : after_rows_) {
-    if (own.contains(statement.destination.value().name)) session.transact([&] { run(statement, session); });
+  std::set<std::uint32_t> tables;
+  for (const TableLoad& load : unit.tables) {
+    tables.insert(load.in_trail->source_id);
+    if (!load.in_trail->inherits()) tables.insert(load.source->ancestors.begin(), load.source->ancestors.end());
   }
+  Steps steps;
+  for (const std::uint32_t table : tables) {
+    if (const auto found = after_rows_.find(table); found != after_rows_.end())
+      steps.insert(steps.end(), found->second.begin(), found->second.end());
+  }
+  std::ranges::sort(steps);  // Into the plan's order.
+  run_all(steps, kLastStepsInTransaction, session);
 }
 
-// Tables that were copied under different snapshots, or filtered, may not agree until the replicat has caught up.
-void SchemaBuilder::create_foreign_keys(LoadSession& session) {
-  const replicat::DdlRunner* const runner = session.target().ddl();
-  if (runner == nullptr || !runner->adds_foreign_keys()) return;
-  replicat::SqlSession& sql = session.target().expect_sql();
-  sql.execute(sql.dialect().bulk_settings());
-  for (const Statement& statement : after_all_tables_) {
-    session.transact([&] {
-      for (const std::string_view ending : {"", " NOT VALID"}) {
+// One may read another through a function, where the server records no need. So those that fail get another turn.
+void SchemaBuilder::fill_materialized_views(LoadSession& session) {
+  std::vector<std::string> failures;
+  for (std::size_t before = 0; before != refreshes_.size();) {
+    before = refreshes_.size();
+    failures.clear();
+    std::erase_if(refreshes_, [&](const SchemaStep& step) {
+      bool is_filled = true;
+      session.transact([&] {
         try {
-          run(statement, session, ending);
-          if (!ending.empty())
-            omissions_.push_back(
-                fmt::format("a foreign key of {} is NOT VALID: validate it once the replicat has caught up",
-                            to_string(statement.ddl.object)));
-          return;
+          SchemaStep refresh = step;
+          refresh.ddl.condition = DdlCondition::kIfPresent;
+          apply(refresh, session);
         } catch (const Refusal& refusal) {
-          if (refusal.sqlstate() == kForeignKeyViolation) continue;
-          omissions_.push_back(std::string{"left out "} + refusal.what());
-          return;
+          is_filled = false;
+          failures.push_back(fmt::format("{}: its rows: {}", label_of_step(step), refusal.what()));
         }
-      }
+      });
+      return is_filled;
     });
   }
+  for (std::string& failure : failures) list(std::move(failure));
+}
+
+// While other tables flow, each foreign key is a transaction of its own, so that none waits with locks on them.
+void SchemaBuilder::finish(LoadSession& session) {
+  if (!takes_definitions(session)) return;
+  replicat::SqlSession& sql = session.target().expect_sql();
+  sql.execute(sql.dialect().bulk_settings());
+  const std::size_t at_once = loads_.is_whole ? kLastStepsInTransaction : 1;
+  run_all(steps_left([](const SchemaStep& step) { return step.ddl.phase == DdlPhase::kAfterRows; }), at_once, session);
+  run_all(steps_left([](const SchemaStep& step) { return step.ddl.object_type != "EVENT TRIGGER"; }), at_once, session);
+  fill_materialized_views(session);
+  run_all(steps_left([](const SchemaStep&) { return true; }), at_once, session);
 }
 
 }  // namespace redogate::admin

@@ -1,39 +1,49 @@
-// Creates what the target lacks of the loaded tables: most before their rows come, indexes and foreign keys after.
+// Gives the target the source's schema: most before the rows come, indexes after those of their table, and foreign keys
+// and triggers after all.
 #pragma once
 
-#include "admin/migration/load_plan.h"
+#include <mutex>
+
 #include "admin/migration/load_session.h"
+#include "admin/migration/schema_plan.h"
 
 namespace redogate::admin {
 
 class SchemaBuilder {
  public:
-  SchemaBuilder(const LoadPlan& plan, const extract::SourceSnapshot& source, const replicat::Router& router);
+  // Throws, having changed nothing, if the target's role may not do all of it.
+  SchemaBuilder(const LoadPlan& plan, extract::SourceSnapshot& source, LoadSession& session);
 
   void create_tables(LoadSession& session);
   void create_indexes(const LoadUnit& unit, LoadSession& session);  // Any thread may call it.
-  void create_foreign_keys(LoadSession& session);
+  void finish(LoadSession& session);
 
-  const std::vector<std::string>& omissions() const { return omissions_; }
+  std::vector<std::string> omissions() const;
 
  private:
-  struct Statement {
-    Ddl ddl;
-    std::optional<replicat::Destination> destination;
-    bool is_resumed = false;  // An earlier run may have made it.
-  };
+  using Steps = std::vector<SchemaStep*>;
 
-  void sort_in(const Ddl& ddl, const replicat::Router& router);
-  std::vector<Statement>& statements_of(DdlPhase phase);
+  void check_rights(LoadSession& session) const;
+  Steps steps_left(const std::function<bool(const SchemaStep&)>& is_chosen);
+  void run_all(const Steps& steps, std::size_t in_transaction, LoadSession& session);
+  void run(const SchemaStep& step, LoadSession& session);
+  replicat::DdlOutcome apply(const SchemaStep& step, LoadSession& session);
+  bool add_as_not_valid(const SchemaStep& step, LoadSession& session);
+  bool is_part_of_targets_own(const SchemaStep& step);
+  void note_outcome(const SchemaStep& step, const replicat::DdlOutcome& outcome);
   void create_schemas(LoadSession& session) const;
-  void create_plain_tables(LoadSession& session);
-  static replicat::DdlOutcome run(const Statement& statement, LoadSession& session, std::string_view ending = "");
+  void create_plain_table(const TableLoad& load, LoadSession& session);
+  void fill_materialized_views(LoadSession& session);
+  void list(std::string omission);
 
-  const LoadPlan& plan_;
-  std::map<TableName, bool> faithful_;  // The target's tables that get the source's statements; whether resumed.
-  std::vector<Statement> before_rows_;
-  std::vector<Statement> after_rows_;
-  std::vector<Statement> after_all_tables_;
+  const LoadPlan& loads_;
+  SchemaPlan plan_;
+  std::map<std::uint32_t, Steps> after_rows_;  // By table.
+  std::vector<SchemaStep> refreshes_;
+
+  std::mutex mutex_;                                           // For the rest.
+  std::set<std::pair<std::uint32_t, TableName>> targets_own_;  // By the source's id, and the destination if it has one.
+  std::set<std::pair<std::uint32_t, std::string>> made_parts_;  // Without a definition: the table, and the name.
   std::vector<std::string> omissions_;
 };
 

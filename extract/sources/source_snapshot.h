@@ -63,7 +63,10 @@ class SourceSnapshot {
 
   virtual const Snapshot& snapshot() const = 0;
   virtual const std::vector<SourceTable>& tables() const = 0;
-  virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
+  virtual std::vector<Ddl> schema() const = 0;  // Creates the captured tables, as the stream's statements would.
+  // A record with a definition for each object that is captured, or that one `needed`. One that needs what is not
+  // captured has `omitted`. Ddl::table is set for a captured table or view, and for what belongs to it.
+  virtual std::vector<Ddl> definitions() = 0;
   // All that are captured; or those that these tables own, as far as the role may read them.
   virtual std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners = {}) = 0;
 

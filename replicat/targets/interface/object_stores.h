@@ -2,6 +2,8 @@
 // and throw Refusal.
 #pragma once
 
+#include <span>
+
 #include "common/change/object_change.h"
 #include "replicat/targets/interface/ddl_outcome.h"
 
@@ -19,14 +21,22 @@ struct MappedDdl {
   NameMapper names{};  // For the SQL of a definition.
 };
 
+struct Obstacles {
+  std::vector<std::string> causes{};
+  std::string next_step{};
+};
+
 class DdlRunner {
  public:
   virtual ~DdlRunner() = default;
 
   // No table may be bound meanwhile. A Refusal leaves the transaction as it was.
   virtual DdlOutcome apply_ddl(const MappedDdl& ddl) = 0;
-  virtual bool has_inheritance() const = 0;    // A child table can be created under its parent.
-  virtual bool adds_foreign_keys() const = 0;  // To a table that exists.
+  virtual bool has_inheritance() const = 0;  // A child table can be created under its parent.
+
+  // It follows DdlEffect::kDefine. Then it can also tell beforehand what would keep it from applying such records.
+  virtual bool takes_definitions() const { return false; }
+  virtual Obstacles obstacles_to(std::span<const MappedDdl> /*records*/) { return {}; }
 };
 
 class SequenceStore {

@@ -16,6 +16,7 @@
 #include "replicat/targets/postgres/inspector.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
+#include "replicat/targets/postgres/obstacles.h"
 #include "replicat/targets/postgres/row_probes.h"
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
@@ -179,7 +180,10 @@ class PostgresTarget final : public Target,
     return in_transaction([&] { return run_ddl_safely(ddl); });
   }
   bool has_inheritance() const override { return true; }
-  bool adds_foreign_keys() const override { return true; }
+  bool takes_definitions() const override { return true; }
+  Obstacles obstacles_to(std::span<const MappedDdl> records) override {
+    return in_transaction([&] { return find_obstacles(connection_, records, options_.ignores_owners); });
+  }
 
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });

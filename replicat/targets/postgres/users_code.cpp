@@ -40,9 +40,13 @@ postgres::SqlError users_code_error(const std::string& what) {
 
 }  // namespace
 
+bool is_run_by_rows(const Definition& definition) {
+  return std::ranges::count(kKindsThatRowsRun, definition.kind) != 0;
+}
+
 void refuse_users_functions(postgres::Connection& connection, const MappedDdl& ddl) {
   const Definition* const definition = ddl.source.definition.get();
-  if (definition != nullptr && std::ranges::count(kKindsThatRowsRun, definition->kind) == 0) return;
+  if (definition != nullptr && !is_run_by_rows(*definition)) return;
   std::set<std::pair<TableName, bool>> asked;
   for (const SqlText::Piece& piece : (definition != nullptr ? definition->create : ddl.source.statement).pieces()) {
     const bool is_relation = piece.object.kind == ObjectName::Kind::kTable;

@@ -6,6 +6,8 @@
 
 namespace redogate::replicat {
 
+bool is_run_by_rows(const Definition& definition);  // Its expressions, as they are written.
+
 // Each throws SqlError. The first goes by what the statement names; the second looks at its table afterwards.
 void refuse_users_functions(postgres::Connection& connection, const MappedDdl& ddl);
 void refuse_firing_for_replicas(postgres::Connection& connection, const MappedDdl& ddl);

@@ -182,7 +182,6 @@ class SqliteTarget final : public Target,
     return sqlite::run_ddl(database_, ddl);
   }
   bool has_inheritance() const override { return false; }
-  bool adds_foreign_keys() const override { return false; }
 
  private:
   // As by the shell's .restore, which goes through SQLite's locks.

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "common/postgres/schema/catalog_reader.h"
 #include "common/postgres/server_facts.h"
 #include "common/postgres/tables.h"
+#include "extract/sources/postgres_wal/copy/captured_definitions.h"
 #include "extract/sources/postgres_wal/copy/copy_reader.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
@@ -87,6 +89,10 @@ std::uint64_t ExportedSnapshot::pages_of(Oid table) {
     if (error.sqlstate() != kLockNotAvailable) throw;
   }
   return ask(fmt::format("SELECT coalesce(max(relpages), 0) + 1 FROM pg_class WHERE oid = {}::oid", table));
+}
+
+std::vector<Ddl> ExportedSnapshot::definitions() {
+  return captured_definitions(postgres::read_definitions(holder_), *dictionary_, settings_.extract.tables);
 }
 
 std::vector<Ddl> ExportedSnapshot::schema() const {

@@ -24,6 +24,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   const Snapshot& snapshot() const override { return snapshot_; }
   const std::vector<SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override;
+  std::vector<Ddl> definitions() override;
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override;
 
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
