@@ -40,7 +40,7 @@ target_link_libraries(redogate_tests PRIVATE test_support GTest::gmock_main PkgC
 add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogate-manager)
 
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
-set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
+set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations SchemaCopies TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings ServerHabits Privileges OddText Limits Compatibility SharedTables Loops MissingOldValues CaptureScope AlteredValues
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions)
 set(named "")

@@ -10,6 +10,7 @@ namespace {
 
 using postgres::Standing;
 using replicat::Destination;
+using replicat::destinations_of;
 
 bool is_table_creation(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kCreateTable || ddl.effect == DdlEffect::kCreateParent;

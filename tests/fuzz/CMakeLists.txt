@@ -8,6 +8,7 @@ add_library(fuzz_targets STATIC
   parameters_target.cpp
   shell_bench.cpp
   source.cpp
+  sql_target.cpp
   trails_target.cpp
   values_target.cpp
   wal_target.cpp
