@@ -16,10 +16,12 @@ CutoverOptions take_cutover_options(params::Scanner& in, ComparisonOptions& comp
     } else if (in.accept("REVERSE")) {
       options.reverses = true;
     } else if (!accept_exclusion(in, comparison)) {
-      throw in.unexpected("TIMEOUT, EXCLUDE or REVERSE");
+      throw in.unexpected("TIMEOUT, EXCLUDE, NOSCHEMA, NOPRIVILEGES, NOSEQUENCES, NOLARGEOBJECTS or REVERSE");
     }
   }
   options.excluded = comparison.excluded;
+  options.brings_sequences = comparison.compares_sequences;
+  comparison.timeout = options.timeout;
   return options;
 }
 

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "admin/migration/load_session.h"
 #include "admin/migration/unlogged_copy.h"
+#include "admin/migration/view_contents.h"
 #include "admin/migration/writer_watch.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
@@ -24,7 +24,7 @@ class Cutover {
         result_{result},
         lock_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-cutover"}},
         source_{pair.open_source()},
-        watch_{pair, *source_, options.excluded} {}
+        watch_{pair, *source_, options.excluded, options.brings_sequences} {}
 
   void run() {
     if (options_.reverses) result_.reverse.emplace(pair_, *source_);
@@ -73,33 +73,11 @@ class Cutover {
   void refresh_views() {
     const std::vector<extract::ViewRefresh> refreshes = source_->view_refreshes();
     if (refreshes.empty()) return;
-    std::set<TableName> refreshed;
+    std::size_t& count = result_.materialized_views;
     on_target([&](LoadSession& session) {
-      replicat::ViewRefresher* const views = session.target().view_refresher();
-      for (const extract::ViewRefresh& refresh : refreshes) {
-        const TableDefinition view{refresh.name, {}};
-        if (views == nullptr || any_matches(options_.excluded, view.name) ||
-            extract::rule_in_trail(pair_.of_extract.extract.tables, pair_.trail_number, view) == nullptr)
-          continue;
-        for (const replicat::Destination& destination : replicat::destinations_of(pair_.of_replicat.replicat, view)) {
-          session.transact([&] {
-            if (refresh_view(*views, destination.name, refresh.with_data)) refreshed.insert(destination.name);
-          });
-        }
-      }
+      count = refresh_materialized_views(pair_, refreshes, options_.excluded, session);
     });
-    result_.materialized_views = refreshed.size();
-    if (!refreshed.empty()) listener_.on_step(fmt::format("Refreshed {} materialized view(s).", refreshed.size()));
-  }
-
-  static bool refresh_view(replicat::ViewRefresher& views, const TableName& name, bool with_data) {
-    try {
-      return views.refresh_view(name, with_data);
-    } catch (const replicat::Refusal& refusal) {
-      throw Error{Code::kCutover,
-                  fmt::format("cannot refresh materialized view {}: {}", to_string(name), refusal.what()),
-                  "Remove that cause on the target, or leave the view out with EXCLUDE. Then run CUTOVER again."};
-    }
+    if (count > 0) listener_.on_step(fmt::format("Refreshed {} materialized view(s).", count));
   }
 
   // Returns how many now have exactly that value.

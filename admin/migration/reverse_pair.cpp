@@ -118,7 +118,8 @@ ReversePair::ReversePair(const Pairing& forward, const extract::SourceSnapshot& 
                        to_string(forward.replicat_group), to_string(group.kind), group.name,
                        login_statements(home_, original, database_keyword), object_statements(forward));
   };
-  replicat_text_ = head_of(replicat_, forward.extract_group, "TARGETDB") + rules.maps;
+  replicat_text_ = head_of(replicat_, forward.extract_group, "TARGETDB") +
+                   (forward.of_replicat.replicat.target.ignores_owners ? "DDLOPTIONS IGNOREOWNERS\n" : "") + rules.maps;
   Settings applying = parsed(replicat_, replicat_text_);
   rules.check_leads_back(applying.replicat);
 

@@ -18,19 +18,6 @@ std::vector<TrailRouter::Output> one_output(const TableSelection& selection, std
   return outputs;
 }
 
-// Changes the table as the rule does. False if there is no rule.
-bool pass_through(const TableRule* rule, const Environment& environment, SourceTable& table) {
-  if (rule == nullptr) return false;
-  const extract::TrailTable passed{*rule, table.definition, environment};
-  const Toggles& toggles = rule->toggles;
-  if (!toggles.inserts || !toggles.updates || !toggles.deletes || toggles.converts())
-    table.obstacle = "the parameters leave out or convert some operations";
-  if (passed.mapper && passed.mapper->has_transient_filter()) table.obstacle = "a FILTER depends on more than the row";
-  if (passed.changed) table.definition = passed.changed;
-  table.is_reshaped |= passed.changed != nullptr;
-  return true;
-}
-
 template <typename Kind>
 struct Gatherer final : ChangeSink {
   void begin(const Transaction& /*transaction*/) override {}
@@ -48,7 +35,7 @@ class PumpedSource::Rules final : private ChangeSink {
  public:
   Rules(const PumpedSource& source, ChangeSink& sink)
       : route_{source.route_},
-        transaction_{csn_of_copy(source.taken().snapshot().durable_at), 0, wall_clock()},
+        transaction_{csn_of_copy(source.source_->snapshot().durable_at), 0, wall_clock()},
         of_pump_{route_.of_pump.extract.tables,
                  one_output(route_.of_pump.extract.tables, route_.remote_number, sink),
                  {route_.pump.name, source.environment().database, source.environment().version},
@@ -77,92 +64,57 @@ class PumpedSource::Rules final : private ChangeSink {
   TrailRouter of_extract_;
 };
 
-PumpedSource::PumpedSource(const PumpRoute& route, Settings of_extract, Spawn spawn, extract::SourceSnapshot::Tell warn)
+PumpedSource::PumpedSource(const PumpRoute& route, const Settings& of_extract, Spawn spawn,
+                           extract::SourceSnapshot::Tell warn)
     : route_{route},
-      of_extract_{std::move(of_extract)},
-      narrowed_{of_extract_},
+      of_extract_{of_extract},
       spawn_{std::move(spawn)},
       warn_{std::move(warn)},
-      source_{extract::open_snapshot(narrowed_)} {}
+      source_{extract::open_snapshot(of_extract_)} {}
 
 void PumpedSource::serve(const std::shared_ptr<PumpedSource>& source, Channel& channel) {
   source->self_ = source;
   for (;;) channel.send(SourceCalls::serve(*source, channel.receive()));
 }
 
-extract::SourceSnapshot& PumpedSource::taken() const {
-  if (!is_taken_) throw Malformed{"it asks about a snapshot before it has had one taken"};
-  return *source_;
-}
-
-const SourceTable& PumpedSource::table_with(std::uint32_t id) const {
-  const auto found = sent_.find(id);
-  if (found == sent_.end()) throw Malformed{"it asks for a table that the pump does not send"};
-  return *found->second;
-}
-
-bool PumpedSource::pump_takes(const TableDefinition& table) const {
-  return extract::pump_takes(route_.of_pump, route_.remote_number, table);
-}
-
-std::optional<SourceTable> PumpedSource::as_sent(const SourceTable& table) const {
-  SourceTable sent = table;
-  const auto rule_of = [&](const Settings& group, std::size_t trail) {
-    return extract::rule_in_trail(group.extract.tables, trail, *sent.definition);
-  };
-  if (!pass_through(rule_of(of_extract_, route_.local_number), environment(), sent) || !pump_takes(*sent.definition))
-    return std::nullopt;
-  pass_through(rule_of(route_.of_pump, route_.remote_number), environment(), sent);
-  return sent;
-}
-
-std::optional<TableName> PumpedSource::name_as_sent(const TableName& name) const {
-  const auto renamed = [](const TableRule& rule, const TableName& old) {
-    return rule.target.table.empty() ? old : rule.target.fill_in(old);
-  };
-  const TableRule* first = extract::rule_in_trail(of_extract_.extract.tables, route_.local_number, {name, {}});
-  if (first == nullptr) return std::nullopt;
-  const TableDefinition captured{renamed(*first, name), {}};
-  if (!pump_takes(captured)) return std::nullopt;
-  return renamed(*extract::rule_in_trail(route_.of_pump.extract.tables, route_.remote_number, captured), captured.name);
-}
-
-// False if there was nothing to leave out.
-bool PumpedSource::narrow_to_what_is_sent() {
-  std::set<TableName> kept;
-  std::set<TableName> others;
-  for (const SourceTable& table : source_->tables()) {
-    std::set<TableName>& names = as_sent(table) ? kept : others;
-    names.insert(table.definition->name);
-    names.insert(table.definition->ancestors.begin(), table.definition->ancestors.end());
-  }
-  std::erase_if(others, [&](const TableName& name) { return kept.contains(name); });
-  TableSelection& selection = narrowed_.extract.tables;
-  for (const TableName& name : others)
-    selection.excluded.push_back({NamePattern::literal(name.schema), NamePattern::literal(name.table)});
-  // Its columns would look like mistakes.
-  std::erase_if(selection.included, [&](const TableRule& rule) {
-    return !others.empty() && !rule.columns.names.empty() &&
-           std::ranges::none_of(kept, [&](const TableName& name) { return rule.pattern.matches(name); });
-  });
-  return !others.empty();
+const SentObjects& PumpedSource::sent() const {
+  if (!sent_) throw Malformed{"it asks about a snapshot before it has had one taken"};
+  return *sent_;
 }
 
 std::pair<Snapshot, std::vector<SourceTable>> PumpedSource::take() {
   const std::lock_guard lock{snapshot_mutex_};
-  is_taken_ = false;
-  sent_.clear();
+  sent_.reset();
   source_->take();
-  if (narrow_to_what_is_sent()) source_->take();
-  std::vector<SourceTable> tables;
-  for (const SourceTable& table : source_->tables()) {
-    std::optional<SourceTable> sent = as_sent(table);
-    if (!sent) continue;
-    tables.push_back(std::move(*sent));
-    sent_[table.definition->source_id] = &table;
+  return {source_->snapshot(), sent_.emplace(route_, of_extract_, *source_).tables()};
+}
+
+postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) {
+  const SentObjects& objects = sent();
+  switch (what) {
+    using enum postgres::Survey;
+    case kRole: return source_->survey(what, {});
+    case kTables: return objects.choose_tables(source_->survey(what, {}));
+    case kSequences: {
+      postgres::TextRows rows = objects.choose_sequences(source_->survey(what, {}));
+      for (const std::vector<std::string>& row : rows) surveyed_sequences_.insert(row.at(7));
+      return rows;
+    }
+    case kSequenceState:
+      if (numbers.size() != 1 || !surveyed_sequences_.contains(std::to_string(numbers.front()))) break;
+      return source_->survey(what, numbers);
+    case kLargeObjectsAfter:
+    case kLargeObjects:
+    case kLargeObjectPiece:
+      if (!objects.has_large_objects()) break;
+      return source_->survey(what, numbers);
   }
-  is_taken_ = true;
-  return {source_->snapshot(), std::move(tables)};
+  throw Malformed{"it asks about something that the pump does not send"};
+}
+
+extract::SourceSnapshot& PumpedSource::taken() const {
+  sent();
+  return *source_;
 }
 
 Snapshot PumpedSource::take_again() {
@@ -186,60 +138,15 @@ std::vector<SequenceValue> PumpedSource::sequences(const std::optional<std::set<
 std::vector<SequenceValue> PumpedSource::exact_sequences() { return through_rules(taken().exact_sequences()); }
 
 std::vector<extract::ViewRefresh> PumpedSource::view_refreshes() {
-  std::vector<extract::ViewRefresh> sent;
+  std::vector<extract::ViewRefresh> refreshes;
   for (const extract::ViewRefresh& refresh : source_->view_refreshes()) {
-    if (const auto name = name_as_sent(refresh.name)) sent.push_back({*name, refresh.with_data});
+    if (const auto name = sent().name_of(refresh.name)) refreshes.push_back({*name, refresh.with_data});
   }
-  return sent;
-}
-
-postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) {
-  using enum postgres::Survey;
-  if (what == kTables || what == kSequences) return survey_of_what_is_sent(what);
-  if (what == kSequenceState && (numbers.empty() || !sent_sequences_.contains(numbers.front())))
-    throw Malformed{"it asks for a sequence that the pump does not send"};
-  const bool sends_large_objects = of_extract_.large_objects != false && route_.of_pump.large_objects != false;
-  return what == kRole || what == kSequenceState || sends_large_objects ? taken().survey(what, numbers)
-                                                                        : postgres::TextRows{};
-}
-
-postgres::TextRows PumpedSource::survey_of_what_is_sent(postgres::Survey what) {
-  std::set<TableName> families;  // A TABLE may name only a table above these.
-  for (const auto& [id, table] : sent_) {
-    families.insert(table->definition->name);
-    families.insert(table->definition->ancestors.begin(), table->definition->ancestors.end());
-  }
-  // False if the table whose name begins at that place is not sent.
-  const auto rename = [&](std::vector<std::string>& row, std::size_t place) {
-    const TableName name{row.at(place), row.at(place + 1)};
-    const std::optional<TableName> sent = name_as_sent(name);
-    if (sent) std::tie(row[place], row[place + 1]) = std::tie(sent->schema, sent->table);
-    return families.contains(name) || (sent && !any_matches(narrowed_.extract.tables.excluded, name));
-  };
-  postgres::TextRows rows;
-  for (std::vector<std::string>& row : taken().survey(what, {})) {
-    const TableName name{row.at(0), row.at(1)};
-    if (what == postgres::Survey::kTables) {
-      if (!rename(row, 0)) continue;
-      if (!row.at(2).empty() && !rename(row, 2)) row[2] = row[3] = "";
-    } else {
-      const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
-      const bool is_sent =
-          row.at(3).empty() ? name_as_sent(name) || std::ranges::any_of(of_extract_.extract.tables.sequences, names_it)
-                            : rename(row, 4);
-      if (!is_sent || any_matches(of_extract_.extract.tables.excluded, name) ||
-          any_matches(route_.of_pump.extract.tables.excluded, name))
-        continue;
-      sent_sequences_.insert(std::stoll(row.at(7)));
-    }
-    rows.push_back(std::move(row));
-  }
-  return rows;
+  return refreshes;
 }
 
 std::vector<std::string> PumpedSource::pieces_of(std::uint32_t table, std::uint64_t pages) {
-  if (pages == 0) throw Malformed{"it asks for pieces of no size"};
-  std::vector<std::string> pieces = taken().pieces_of(table_with(table), pages);
+  std::vector<std::string> pieces = source_->pieces_of(sent().original_of(table), std::max<std::uint64_t>(pages, 1));
   const std::lock_guard lock{pieces_mutex_};
   pieces_.insert(pieces.begin(), pieces.end());
   return pieces;
@@ -261,8 +168,8 @@ void PumpedSource::serve_reader(Channel& channel) {
       Rules rules{*this, sender};
       if (!reader) reader = source_->open_reader();
       if (request.table != extract::kLargeObjectsId) {
-        reader->read(table_with(request.table), request.condition, rules.input());
-      } else if (of_extract_.large_objects != false && route_.of_pump.large_objects != false) {
+        reader->read(sent().original_of(request.table), request.condition, rules.input());
+      } else if (sent().has_large_objects()) {
         reader->read_large_objects(rules.input());
       }
       sender.finish(std::nullopt);

@@ -4,13 +4,12 @@
 // more of a SourceSnapshot, add a method here and to SourceCalls, and call it from FarSource.
 #pragma once
 
-#include <map>
 #include <mutex>
 #include <set>
 #include <shared_mutex>
 
-#include "admin/remote/pump_route.h"
 #include "admin/remote/remote_calls.h"
+#include "admin/remote/sent_objects.h"
 #include "extract/output/trail_router.h"
 
 namespace redogate::admin {
@@ -20,7 +19,7 @@ class PumpedSource {
   using Spawn = std::function<void(std::uint32_t channel, std::function<void(Channel&)> work)>;
 
   // `spawn` runs `work` on a thread, which may outlive this object's channel; `warn` is called on any.
-  PumpedSource(const PumpRoute& route, Settings of_extract, Spawn spawn, extract::SourceSnapshot::Tell warn);
+  PumpedSource(const PumpRoute& route, const Settings& of_extract, Spawn spawn, extract::SourceSnapshot::Tell warn);
 
   static void serve(const std::shared_ptr<PumpedSource>& source, Channel& channel);  // Until it is closed.
 
@@ -33,41 +32,35 @@ class PumpedSource {
   Snapshot take_again();
 
   std::vector<Ddl> schema();
+  std::vector<Ddl> definitions() { return sent().choose_definitions(taken().definitions()); }
+  postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers);
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners);
   std::vector<SequenceValue> exact_sequences();
   std::vector<extract::ViewRefresh> view_refreshes();
-  postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers);
-  std::string change_mark(std::uint32_t table) { return taken().change_mark(table_with(table)); }
+  std::string change_mark(std::uint32_t table) { return source_->change_mark(sent().original_of(table)); }
   std::vector<std::string> pieces_of(std::uint32_t table, std::uint64_t pages);
   void open_reader(std::uint32_t channel);
 
  private:
   class Rules;
 
-  extract::SourceSnapshot& taken() const;
-  const extract::SourceTable& table_with(std::uint32_t id) const;
-  bool pump_takes(const TableDefinition& table) const;
-  std::optional<extract::SourceTable> as_sent(const extract::SourceTable& table) const;
-  std::optional<TableName> name_as_sent(const TableName& name) const;
-  postgres::TextRows survey_of_what_is_sent(postgres::Survey what);
-  bool narrow_to_what_is_sent();
+  const SentObjects& sent() const;         // Throws Malformed until a snapshot is taken.
+  extract::SourceSnapshot& taken() const;  // Likewise.
   template <typename Kind>
   std::vector<Kind> through_rules(const std::vector<Kind>& changes);
   void serve_reader(Channel& channel);
 
   const PumpRoute& route_;
-  const Settings of_extract_;
-  Settings narrowed_;  // It captures no table that the pump does not send, and so no view of one.
+  const Settings& of_extract_;
   Spawn spawn_;
   extract::SourceSnapshot::Tell warn_;
   std::weak_ptr<PumpedSource> self_;
   std::unique_ptr<extract::SourceSnapshot> source_;
   std::shared_mutex snapshot_mutex_;  // Readers share it.
-  bool is_taken_ = false;
-  std::map<std::uint32_t, const extract::SourceTable*> sent_;
-  std::set<std::int64_t> sent_sequences_;
+  std::optional<SentObjects> sent_;
+  std::set<std::string> surveyed_sequences_;  // The OIDs of those that a peer may ask about.
   std::mutex pieces_mutex_;
-  std::set<std::string> pieces_{""};  // The only conditions that a peer may read with.
+  std::set<std::string> pieces_{"", "false"};  // The only conditions that a peer may read with.
 };
 
 using SourceCalls =
@@ -75,6 +68,6 @@ using SourceCalls =
                 &PumpedSource::open_writers, &PumpedSource::take, &PumpedSource::take_again, &PumpedSource::schema,
                 &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::view_refreshes,
                 &PumpedSource::change_mark, &PumpedSource::pieces_of, &PumpedSource::open_reader,
-                &PumpedSource::survey>;
+                &PumpedSource::definitions, &PumpedSource::survey>;
 
 }  // namespace redogate::admin

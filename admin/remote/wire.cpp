@@ -36,15 +36,28 @@ void WireReader::get(ObjectChange& change) {
 
 void WireReader::get(SequenceValue& sequence) { sequence = take_object<SequenceValue>(*this); }
 
-// As in a trail, and then what a trail does not store.
+// As in a trail, but for what a trail does not store whole.
 void WireWriter::put(const Ddl& ddl) {
-  put(ObjectChange{ddl});
+  Ddl stored = ddl;
+  stored.definition.reset();
+  if (ddl.definition) stored.effect = DdlEffect::kNone;
+  put(ObjectChange{std::move(stored)});
   put(ddl.phase);
+  put(ddl.definition != nullptr);
+  if (ddl.definition) put(*ddl.definition);
 }
 
 void WireReader::get(Ddl& ddl) {
   ddl = take_object<Ddl>(*this);
   get(ddl.phase);
+  if (ddl.phase > DdlPhase::kAfterAllTables) throw Malformed{"a statement is of no known phase"};
+  if (!take<bool>()) return;
+  ddl.effect = DdlEffect::kDefine;
+  ddl.definition = std::make_shared<const Definition>(take<Definition>());
+}
+
+void WireReader::get(SqlText& sql) {
+  for (SqlText::Piece& piece : take<std::vector<SqlText::Piece>>()) sql.append(std::move(piece));
 }
 
 }  // namespace redogate::admin

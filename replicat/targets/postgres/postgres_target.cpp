@@ -16,6 +16,7 @@
 #include "replicat/targets/postgres/inspector.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
+#include "replicat/targets/postgres/obstacles.h"
 #include "replicat/targets/postgres/row_probes.h"
 #include "replicat/targets/postgres/schema_inspector.h"
 #include "replicat/targets/postgres/search_path.h"
@@ -184,7 +185,10 @@ class PostgresTarget final : public Target,
   }
   bool takes_definitions() const override { return true; }
   bool has_inheritance() const override { return true; }
-  bool adds_foreign_keys() const override { return true; }
+  bool takes_definitions() const override { return true; }
+  Obstacles obstacles_to(std::span<const MappedDdl> records) override {
+    return in_transaction([&] { return find_obstacles(connection_, records, options_.ignores_owners); });
+  }
 
   bool refresh_view(const TableName& name, bool with_data) override {
     return in_transaction([&] { return refresh_materialized_view(connection_, name, with_data); });
