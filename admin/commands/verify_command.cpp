@@ -113,12 +113,14 @@ void report_tables(Call& call, const Comparison& result, bool repairs) {
   std::size_t differing = 0;
   std::size_t waiting = 0;
   std::vector<std::string> obstacles;
+  bool may_await_ddl = false;
   call.answer.begin_list("tables");
   for (const auto& [name, table] : result.tables) {
     call.answer.add("tables", describe_comparison(name, table));
     const Verdict& verdict = table.verdict;
     if (verdict.differing > 0) ++differing;
     if (verdict.awaits_replicat) ++waiting;
+    may_await_ddl |= !verdict.is_settled && !verdict.awaits_replicat;
     if (!verdict.obstacle.empty() && !verdict.awaits_replicat && verdict.differing == 0) obstacles.push_back(name);
   }
   const auto fail = [&](std::size_t count, const std::string& what, std::string_view next_step) {
@@ -128,14 +130,15 @@ void report_tables(Call& call, const Comparison& result, bool repairs) {
   };
   fail(differing, "differ",
        repairs ? "Load those with INSTANTIATE, TABLE and REPLACE."
-               : "Add REPAIR to the command to correct the rows that differ.");
+               : "Run VERIFY with REPAIR to correct the rows that differ.");
   if (result.delay) {
     fail(waiting, fmt::format("have changes in flight, and {}", result.delay->cause()), result.delay->next_step());
   } else {
     fail(waiting, "have changes in flight that could not be judged", "Run this again.");
   }
   if (obstacles.empty()) return;
-  fail(obstacles.size(), "could not be compared",
+  const std::string aside = may_await_ddl && result.delay ? fmt::format(", and {}", result.delay->cause()) : "";
+  fail(obstacles.size(), "could not be compared" + aside,
        fmt::format("Remove the cause that is shown, or leave each out by name, as in EXCLUDE {}.", obstacles.front()));
 }
 
@@ -168,11 +171,12 @@ bool verify_and_report(Call& call, const Pairing& pair, const ComparisonOptions&
   report_tables(call, result, options.repairs);
   report_findings(call, "stray_tables", "partitions and children", result.stray_tables,
                   "Empty, detach or drop those tables on the target, or leave each out with EXCLUDE schema.table.");
-  const std::string_view mend = options.repairs ? "Remove the cause that is shown" : "Add REPAIR to the command";
+  const std::string_view mend = options.repairs ? "Remove the cause that is shown" : "Run VERIFY with REPAIR";
   report_findings(call, "sequences", "sequences", result.sequences,
                   fmt::format("{}, or leave them out with EXCLUDE schema.sequence or NOSEQUENCES.", mend));
-  report_findings(call, "large_objects", "large objects", result.large_objects,
-                  fmt::format("{}, or leave them out with NOLARGEOBJECTS.", mend));
+  report_findings(
+      call, "large_objects", "large objects", result.large_objects,
+      fmt::format("{}, or leave them out with NOLARGEOBJECTS, or their owners and grants with NOPRIVILEGES.", mend));
   report_findings(
       call, "schema", "schema", result.schema,
       "Make the target agree, or leave an object out with EXCLUDE schema.name. For a target that is meant to differ, "
