@@ -12,13 +12,14 @@ struct ExpectedObject {
   std::shared_ptr<const Definition> definition;
   NameMapper names;
   bool is_compared = true;  // Else the command leaves it out.
+  std::string omitted{};    // Why a first copy cannot make it.
 };
 
 struct ExpectedSchema {
   std::vector<ExpectedObject> objects;
   // By the target's names:
-  std::set<std::string> schemas;  // Those that the objects are in.
-  std::set<TableName> reshaped;   // The tables that are compared by their rows alone.
+  std::set<std::string> schemas;  // Those that are taken in whole.
+  std::set<TableName> relations;  // The source's tables and views, also those that are reshaped or not taken in.
 };
 
 ExpectedSchema expected_schema(const Sides& sides);

@@ -32,6 +32,7 @@ struct AlteredTables {
 };
 
 struct LoadPlan {
+  LoadPlan() = default;
   LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, const replicat::Loads& earlier,
            const std::vector<TablePattern>& patterns, replicat::Router& router, replicat::Target& target,
            const AlteredTables& altered = {});

@@ -85,6 +85,9 @@ class SchemaComparison {
     ++findings_.compared;
     const auto counterpart = unmatched_.find(identity);
     if (counterpart == unmatched_.end()) {
+      // The parameters leave out what it needs. A table that is compared must have all its parts, though.
+      if (!object.omitted.empty() && !compared_.contains(object.names(wanted.table)))
+        return findings_.add({title, "is not taken in: " + object.omitted, Finding::Weight::kPasses});
       // That a table is missing says enough of what belongs to it.
       if (wanted.name.kind == ObjectName::Kind::kTable) missing_.insert(wanted.name.name);
       if (!missing_.contains(wanted.table.name)) findings_.add({title, "is missing"});
@@ -99,13 +102,14 @@ class SchemaComparison {
 
   bool bears_on_compared(const TableName& table) const {
     if (!table.table.empty()) return compared_.contains(table);
-    return sides_.options.tables.empty() && (table.schema.empty() || expected_.schemas.contains(table.schema));
+    return sides_.options.tables.empty() && expected_.schemas.contains(table.schema);
   }
 
   void judge_own(const Definition& object) {
     const TableName& name = object.name.name;
     const TableName& table = object.table.name;
-    if (sides_.is_excluded(name) || sides_.is_excluded(table) || expected_.reshaped.contains(name)) return;
+    if (sides_.is_excluded(name) || sides_.is_excluded(table)) return;
+    if (object.name.kind == ObjectName::Kind::kTable && expected_.relations.contains(name)) return;
     std::string influence = influences_.contains(object.address) ? influences_[object.address] : "";
     if (object.kind == "CONSTRAINT" && object.table.kind == ObjectName::Kind::kType && compared_.contains(table))
       influence = "may refuse values";

@@ -13,7 +13,7 @@ constexpr const char* kTablesAndParents = R"(
   FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
        LEFT JOIN pg_catalog.pg_inherits ON inhrelid = c.oid LEFT JOIN pg_catalog.pg_class p ON p.oid = inhparent
        LEFT JOIN pg_catalog.pg_namespace above ON above.oid = p.relnamespace
-  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't' ORDER BY 1, 2)";
+  WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't' ORDER BY 1, 2)";
 
 constexpr const char* kSequenceUsers = R"(
   SELECT n.nspname, c.relname, seqincrement, t.oid, home.nspname, t.relname, used.attname, c.oid

@@ -12,7 +12,7 @@ namespace redogate::postgres {
 
 enum class Survey : std::uint8_t {
   kRole,    // The session's.
-  kTables,  // Schema and name; and for each parent, in a row of its own, its schema, name and relkind.
+  kTables,  // Views too. Schema and name; and for each parent, in a row of its own, its schema, name and relkind.
   // Schema, name and increment; the OID, schema and name of a table that owns it or has it in a default; the column
   // that owns it; its OID. A row for each such table, the owner's first.
   kSequences,

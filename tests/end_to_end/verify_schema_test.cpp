@@ -48,7 +48,7 @@ TEST(VerifySchema, EachDifferenceFailsAndIsNamed) {
       REVOKE SELECT ON sale FROM pg_monitor; GRANT UPDATE (n) ON sale TO PUBLIC; ALTER FUNCTION touch() OWNER TO pg_monitor;
       CREATE UNIQUE INDEX strict ON sale (c); CREATE RULE quiet AS ON DELETE TO sale DO INSTEAD NOTHING;
       CREATE SCHEMA side; CREATE VIEW side.peek AS TABLE sale; GRANT SELECT ON side.peek TO PUBLIC;
-      ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; REFRESH MATERIALIZED VIEW sums WITH NO DATA)");
+      ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO PUBLIC; REFRESH MATERIALIZED VIEW sums WITH NO DATA)");
   const Outcome outcome = pair.home.try_rgsci("VERIFY " + kPair);
   EXPECT_NE(outcome.status, 0);
   for (const char* line :
