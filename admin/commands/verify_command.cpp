@@ -171,8 +171,9 @@ bool verify_and_report(Call& call, const Pairing& pair, const ComparisonOptions&
   const std::string_view mend = options.repairs ? "Remove the cause that is shown" : "Add REPAIR to the command";
   report_findings(call, "sequences", "sequences", result.sequences,
                   fmt::format("{}, or leave them out with EXCLUDE schema.sequence or NOSEQUENCES.", mend));
-  report_findings(call, "large_objects", "large objects", result.large_objects,
-                  fmt::format("{}, or leave them out with NOLARGEOBJECTS.", mend));
+  report_findings(
+      call, "large_objects", "large objects", result.large_objects,
+      fmt::format("{}, or leave them out with NOLARGEOBJECTS, or their owners and grants with NOPRIVILEGES.", mend));
   report_findings(
       call, "schema", "schema", result.schema,
       "Make the target agree, or leave an object out with EXCLUDE schema.name. For a target that is meant to differ, "

@@ -171,7 +171,11 @@ std::vector<Finding> DefinitionDifferences::in_definition(const Definition& want
     });
     if (meant && made && wanted.kind == "TABLE") {
       compare_aspects(*meant, *made, own_columns, findings);
-    } else if (!meant || meant != made) {
+    } else if (meant && made) {
+      const replicat::Aspect whole{"", "definition"};
+      if (*meant != *made)
+        findings.push_back({"", "differs: " + contrast(aspect_in(*meant, whole), aspect_in(*made, whole))});
+    } else {
       findings.push_back(
           {"", fmt::format("differs: {}{}", contrast(ours, theirs),
                            obstacle ? ". The target could not tell whether they mean the same: " + *obstacle : "")});

@@ -64,7 +64,8 @@ TEST(Migrations, AnEmptyTargetIsFilledUnderLoadAndVerifiedWithNoFalseAlarm) {
   pair.source.sql("DROP TABLE gone");
   pair.wait_for_more_rows();
   pair.home.rgsci("INSTANTIATE " + kPair);
-  pair.home.rgsci("VERIFY " + kPair);  // Neither group runs.
+  pair.wait_for_more_rows();
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair).err, HasSubstr("REPLICAT REP is not running"));
   pair.home.rgsci("START ER *");
   for (int round = 0; round < 5; ++round)
     EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair + ", REPAIR"), Not(HasSubstr("repaired")));

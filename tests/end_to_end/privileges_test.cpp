@@ -250,9 +250,11 @@ TEST_F(Privileges, ToVerifyAndToRepair) {
   source.database.sql(rows);
   target.database.sql(rows);
   add_pair();
-  const Rights to_verify = to_log_in() + to_read() + Rights{target.may_in_database("TEMPORARY")};
+  const Rights to_verify =
+      to_log_in() + to_read() +
+      Rights{source.may("SELECT ON SEQUENCE shop.order_id_seq"), target.may("SELECT ON SEQUENCE shop.order_id_seq")};
   expect_needs(to_verify + on_orders({"SELECT"}), command("VERIFY " + kPair));
-  // A row with a column of the target's own is updated, where another is deleted and inserted.
+  // One row is then different, one extra and one missing.
   target.database.sql(R"(UPDATE shop."order" SET id = id * id, note = 'c'; ALTER TABLE shop."order" ADD own int)");
   grant(to_verify);
   expect_needs(on_orders({"SELECT", "INSERT", "UPDATE", "DELETE"}), command("VERIFY " + kPair + ", REPAIR"));

@@ -37,7 +37,7 @@ constexpr const char* kInfluencesQuery = R"(
         AND (t.relrowsecurity OR NOT has_table_privilege(who, t.oid, 'SELECT')))
   SELECT catalog, id, nspname, relname, text
   FROM influences JOIN pg_class t ON t.oid = table_id JOIN pg_namespace n ON n.oid = relnamespace
-  UNION ALL SELECT d.tableoid, d.oid, nspname, '', 'open up the objects to come'
+  UNION ALL SELECT d.tableoid, d.oid, nspname, '', 'would open up the objects to come'
   FROM pg_default_acl d LEFT JOIN pg_namespace n ON n.oid = defaclnamespace, aclexplode(defaclacl)
   WHERE grantee <> defaclrole AND pg_get_userbyid(grantee) <> current_user
     AND (grantee <> 0 OR defaclobjtype NOT IN ('f', 'T')))";
