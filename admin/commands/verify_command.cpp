@@ -128,7 +128,7 @@ void report_tables(Call& call, const Comparison& result, bool repairs) {
   };
   fail(differing, "differ",
        repairs ? "Load those with INSTANTIATE, TABLE and REPLACE."
-               : "Add REPAIR to the command to correct the rows that differ.");
+               : "Run VERIFY with REPAIR to correct the rows that differ.");
   if (result.delay) {
     fail(waiting, fmt::format("have changes in flight, and {}", result.delay->cause()), result.delay->next_step());
   } else {
@@ -168,7 +168,7 @@ bool verify_and_report(Call& call, const Pairing& pair, const ComparisonOptions&
   report_tables(call, result, options.repairs);
   report_findings(call, "stray_tables", "partitions and children", result.stray_tables,
                   "Empty, detach or drop those tables on the target, or leave each out with EXCLUDE schema.table.");
-  const std::string_view mend = options.repairs ? "Remove the cause that is shown" : "Add REPAIR to the command";
+  const std::string_view mend = options.repairs ? "Remove the cause that is shown" : "Run VERIFY with REPAIR";
   report_findings(call, "sequences", "sequences", result.sequences,
                   fmt::format("{}, or leave them out with EXCLUDE schema.sequence or NOSEQUENCES.", mend));
   report_findings(
