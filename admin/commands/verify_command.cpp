@@ -113,12 +113,14 @@ void report_tables(Call& call, const Comparison& result, bool repairs) {
   std::size_t differing = 0;
   std::size_t waiting = 0;
   std::vector<std::string> obstacles;
+  bool may_await_ddl = false;
   call.answer.begin_list("tables");
   for (const auto& [name, table] : result.tables) {
     call.answer.add("tables", describe_comparison(name, table));
     const Verdict& verdict = table.verdict;
     if (verdict.differing > 0) ++differing;
     if (verdict.awaits_replicat) ++waiting;
+    may_await_ddl |= !verdict.is_settled && !verdict.awaits_replicat;
     if (!verdict.obstacle.empty() && !verdict.awaits_replicat && verdict.differing == 0) obstacles.push_back(name);
   }
   const auto fail = [&](std::size_t count, const std::string& what, std::string_view next_step) {
@@ -135,7 +137,8 @@ void report_tables(Call& call, const Comparison& result, bool repairs) {
     fail(waiting, "have changes in flight that could not be judged", "Run this again.");
   }
   if (obstacles.empty()) return;
-  fail(obstacles.size(), "could not be compared",
+  const std::string aside = may_await_ddl && result.delay ? fmt::format(", and {}", result.delay->cause()) : "";
+  fail(obstacles.size(), "could not be compared" + aside,
        fmt::format("Remove the cause that is shown, or leave each out by name, as in EXCLUDE {}.", obstacles.front()));
 }
 

@@ -68,16 +68,14 @@ bool looks_two_way(const Pairing& pair) {
 }
 
 std::optional<std::string> obstacle_to(const std::function<void()>& work) {
-  constexpr std::array kOfOneObject{
-      Code::kLoad,        Code::kVerify,     Code::kSqlFailed,          Code::kTargetUnfit,
-      Code::kSourceUnfit, Code::kTargetBusy, Code::kTargetTableMissing, Code::kParameter};
+  constexpr std::array kOfWholeCommand{Code::kConnectionLost, Code::kDiskFull, Code::kCommand};
   try {
     work();
     return std::nullopt;
   } catch (const replicat::Refusal& refusal) {
     return refusal.sqlstate() == "40001" ? "the replicat kept changing what was to be repaired" : refusal.what();
   } catch (const Error& error) {
-    if (std::ranges::count(kOfOneObject, error.code()) == 0) throw;
+    if (std::ranges::count(kOfWholeCommand, error.code()) != 0) throw;
     return error.what();
   }
 }
