@@ -6,6 +6,7 @@
 
 #include "admin/migration/capture_wait.h"
 #include "common/daemon/control_socket.h"
+#include "common/daemon/group_lock.h"
 #include "common/trail/reader.h"
 #include "replicat/loads/loads.h"
 
@@ -14,19 +15,28 @@ namespace {
 
 using namespace std::chrono_literals;
 
+void ask_replicat_to_sync(const Pairing& pair, Instant deadline) {
+  const auto left = std::chrono::duration_cast<Duration>(deadline - steady_clock());
+  if (left <= 0s) throw timed_out(pair.replicat_group);
+  send_request(pair.home, pair.replicat_group, "SYNC", std::max<Duration>(left, 1s));
+}
+
 void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
+  const std::string& group = pair.replicat_group.name;
+  const auto has_noted_it = [&] { return replicat::read_checkpoint(pair.home, group).durable.csn >= last; };
+  // Reading the target's checkpoint would wait for a replicat that a lock holds up, whatever the deadline.
+  for (; GroupLock::holder(pair.home, group) && !has_noted_it(); std::this_thread::sleep_for(5ms))
+    ask_replicat_to_sync(pair, deadline);
   const auto target = pair.open_target();
   for (;; std::this_thread::sleep_for(20ms)) {
     const replicat::Loads loads = replicat::Loads::read(*target, pair.key());
     if (loads.has_run(replicat::Loads::State::kCopying))
       throw mistake("an INSTANTIATE has not finished", "Wait for it, or run it again.");
     // The target may have been restored since the replicat wrote its file.
-    if (replicat::read_checkpoint(pair.home, pair.replicat_group.name).durable.csn >= last &&
-        target->read_checkpoint().value_or(Csn{}) >= last && !loads.has_run(replicat::Loads::State::kCopied))
+    if (has_noted_it() && target->read_checkpoint().value_or(Csn{}) >= last &&
+        !loads.has_run(replicat::Loads::State::kCopied))
       return;
-    const auto left = std::chrono::duration_cast<Duration>(deadline - steady_clock());
-    if (left <= 0s) throw timed_out(pair.replicat_group);
-    send_request(pair.home, pair.replicat_group, "SYNC", std::max<Duration>(left, 1s));
+    ask_replicat_to_sync(pair, deadline);
   }
 }
 

@@ -120,6 +120,11 @@ TEST(Cutover, SaysNoGoIfTheTargetDiffersOrLags) {
   pair.target.sql("INSERT INTO ledger VALUES (7, 'stray')");
   expect_no_go(pair.home.try_rgsci(kCutover), "public.ledger");
   EXPECT_THAT(pair.home.rgsci(kCutover + ", EXCLUDE public.ledger"), HasSubstr("\nGO"));
+  postgres::Connection obstacle = pair.target.connect();
+  obstacle.execute("BEGIN; LOCK ticket");
+  pair.source.sql(kOneTicket);
+  expect_no_go(pair.home.try_rgsci("CUTOVER " + kPair + ", TIMEOUT 2 SECONDS"), "NO GO");
+  obstacle.execute("COMMIT");
   pair.home.rgsci("STOP rep");
   pair.source.sql(kOneTicket);
   expect_no_go(pair.home.try_rgsci(kCutover + ", EXCLUDE public.ledger"), "REPLICAT REP");
