@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "common/base/crc32c.h"
 #include "common/base/text.h"
 
 namespace redogate {
@@ -108,5 +109,7 @@ Definition stand_in_of(const Definition& definition) {
   if (stand_in.kind == "TYPE") stand_in.access.reset();  // A shell has no privileges.
   return stand_in;
 }
+
+std::string digest_of_body(std::string_view body) { return std::to_string(body.size()) + ' ' + std::to_string(crc32c(body)); }
 
 }  // namespace redogate

@@ -18,7 +18,8 @@ struct MappedDdl {
   std::string statement;  // In the source's dialect.
   bool may_fail = false;  // Else a failure ends the transaction.
   TableName object{};
-  NameMapper names{};  // For the SQL of a definition.
+  bool may_replace = true;  // Else a definition fails if the target has the object with other code.
+  NameMapper names{};       // For the SQL of a definition.
 };
 
 struct Obstacles {

@@ -119,6 +119,9 @@ class Agreement {
       if (wanted_.only_completes) return DdlOutcome::skipped("the target's object is of another kind");
       found_.reset();  // The server will say what is in the way.
     }
+    if (found_ && !ddl_.may_replace && found_->create.render() != wanted_.create.render(names_))
+      throw postgres::SqlError{"42710",
+                               designation_of(*found_).render() + " is there already, with another definition"};
     if (found_ && wanted_.only_completes && is_of_other_design()) return guard_rows();
     is_new_ = !found_;
     if (is_new_) {
@@ -134,9 +137,11 @@ class Agreement {
     return has_changed_ ? DdlOutcome::applied() : DdlOutcome::not_needed();
   }
 
+  // Versions write a view's query differently, so a view goes by its columns.
   bool is_of_other_design() const {
     const Definition& found = found_.value();
-    if (wanted_.kind == "DOMAIN") return found.create.render() != wanted_.create.render(names_);
+    if (wanted_.kind == "DOMAIN" || is_routine(wanted_)) return found.create.render() != wanted_.create.render(names_);
+    if (wanted_.kind == "VIEW") return found.stand_in.render() != wanted_.stand_in.render(names_);
     return found.shape.render() != wanted_.shape.render(names_);
   }
 
@@ -163,10 +168,11 @@ class Agreement {
     look_again();
   }
 
-  // A policy of the target's own might show more than the source's.
+  // A policy or a view of the target's own might show more than the source's.
   void agree_on_code() {
     const Definition& found = found_.value();
-    if ((wanted_.only_completes && wanted_.kind != "POLICY") || found.create.render() == wanted_.create.render(names_))
+    if ((wanted_.only_completes && wanted_.kind != "POLICY" && wanted_.kind != "VIEW") ||
+        found.create.render() == wanted_.create.render(names_))
       return;
     if (std::ranges::count(kReplacedByDropping, wanted_.kind) != 0) {
       connection_.execute("DROP " + designation_of(found).render());
