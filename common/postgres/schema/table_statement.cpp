@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/postgres/schema/catalog_queries.h"
+#include "common/postgres/schema/name_finder.h"
 
 namespace redogate::postgres {
 namespace {
@@ -32,6 +33,7 @@ struct TableParts {
   std::string inherited_checks;
   bool has_parents_order = false;
   bool can_run_code = false;
+  bool has_parent_with_checks = false;
   std::vector<TableColumn> columns{};
 };
 
@@ -47,13 +49,16 @@ const char* tables_query() {
               WHERE ftrelid = o.oid)),
       (SELECT string_agg(format('CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)), ', ' ORDER BY conname)
        FROM pg_constraint WHERE conrelid = o.oid AND contype = 'c' AND NOT conislocal AND convalidated),
-      o.relispartition AND ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = o.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
-        = ARRAY(SELECT attname FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
-                WHERE inhrelid = o.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+      (SELECT own[:cardinality(above)] = above FROM (SELECT
+         ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = o.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+         ARRAY(SELECT attname FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
+               WHERE inhrelid = o.oid AND attnum > 0 AND NOT attisdropped
+               GROUP BY attname ORDER BY min(inhseqno * 10000 + attnum))) names (own, above)),
       EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = o.oid AND partexprs IS NOT NULL)
         OR EXISTS (SELECT FROM pg_inherits JOIN pg_partitioned_table ON partrelid = inhparent WHERE inhrelid = o.oid AND (
           partexprs IS NOT NULL OR EXISTS (SELECT FROM pg_attribute JOIN pg_type y ON y.oid = atttypid
-            WHERE attrelid = partrelid AND attnum = ANY (partattrs) AND y.oid >= 16384 AND typtype <> 'e')))
+            WHERE attrelid = partrelid AND attnum = ANY (partattrs) AND y.oid >= 16384 AND typtype <> 'e'))),
+      EXISTS (SELECT FROM pg_inherits JOIN pg_constraint ON conrelid = inhparent WHERE inhrelid = o.oid AND contype = 'c')
     FROM pg_class o WHERE o.oid = ANY ($1::oid[]))",
                                                kAccessMethodClause, options_clause("ftoptions"));
   return query.c_str();
@@ -106,7 +111,12 @@ std::string column_options(const TableParts& table) {
   return parts.empty() ? "" : in_parentheses(parts);
 }
 
+// INHERITS puts the parents' columns first. A table that has declared them all can keep its order by joining later.
 std::string child_table(const TableParts& table) {
+  if (!table.has_parents_order && !table.has_parent_with_checks &&
+      std::ranges::all_of(table.columns, &TableColumn::is_local))
+    return fmt::format("{}; ALTER TABLE {} INHERIT {}", table_by_itself(table), table.name,
+                       join(split_sql_list(table.parents), ", INHERIT "));
   std::vector<std::string> parts;
   std::string afterwards;
   for (const TableColumn& column : table.columns) {
@@ -158,9 +168,9 @@ std::map<std::uint32_t, TableStatement> read_table_statements(Connection& connec
   std::map<std::int64_t, TableParts> tables;
   const Result heads = connection.query_often(tables_query(), {ids});
   for (int row = 0; row < heads.rows(); ++row) {
-    tables[heads.integer(row, 0)] = {heads.text(row, 1), heads.text(row, 2),    heads.text(row, 3),
-                                     heads.text(row, 4), heads.text(row, 5),    heads.text(row, 6),
-                                     heads.text(row, 7), heads.boolean(row, 8), heads.boolean(row, 9)};
+    tables[heads.integer(row, 0)] = {
+        heads.text(row, 1), heads.text(row, 2), heads.text(row, 3),    heads.text(row, 4),    heads.text(row, 5),
+        heads.text(row, 6), heads.text(row, 7), heads.boolean(row, 8), heads.boolean(row, 9), heads.boolean(row, 10)};
   }
   const Result columns = connection.query_often(columns_query(), {ids});
   for (int row = 0; row < columns.rows(); ++row) {
