@@ -29,7 +29,7 @@ install_build_tools() {
 
 install_test_tools() {
   install_packages postgresql-15 postgresql-15-postgis-3 postgresql-15-postgis-3-scripts sqlite3 lz4 zstd curl systemd kcat \
-    openssl pgbouncer
+    openssl pgbouncer postgresql-15-repack
 
   # Debian has promtool only in the package of the server, which would start listening. So it is just unpacked.
   if ! command -v promtool >/dev/null; then
