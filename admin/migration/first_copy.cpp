@@ -5,13 +5,13 @@
 #include <thread>
 
 #include "admin/migration/earlier_rows.h"
-#include "admin/migration/lifted_checks.h"
 #include "admin/migration/pending_ddl.h"
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
 #include "extract/sources/kinds/source_kinds.h"
 #include "replicat/feeds/feed_tables.h"
+#include "replicat/loads/lifted_checks.h"
 
 namespace redogate::admin {
 namespace {
@@ -35,7 +35,7 @@ class FirstCopy {
     if (options_.tables.empty()) keep_replicat_stopped();
     earlier_ = Loads::read(*target_, pair_.key());
     number_ = earlier_.runs.empty() ? 1 : earlier_.runs.rbegin()->first + 1;
-    restore_lifted_checks(session_);
+    replicat::restore_lifted_checks(session_.side());
     take_snapshot();
     session_.applier().feeders().note_maps(target_->read_checkpoint().value() != Csn{});
     catch_schema_up();
@@ -55,7 +55,7 @@ class FirstCopy {
       }
     }
     Counts counts;
-    with_checks_lifted(session_, filled, [&] {
+    replicat::with_checks_lifted(session_.side(), filled, [&] {
       counts = copy_in_parallel(pair_, *source_, *plan_, schema, threads, note_copied, listener_.on_progress);
     });
     copy_other_objects();
@@ -121,12 +121,13 @@ class FirstCopy {
   void pass_obstacle() const {
     const std::optional<PendingDdl::Obstacle>& obstacle = pending_->obstacle();
     if (!obstacle || wait_for_replicat(obstacle->csn)) return;
-    throw Error{Code::kLoad,
-                fmt::format("{} is not running, and has yet to apply {}, at CSN {}, which must come before this copy",
-                            to_string(pair_.replicat_group), obstacle->description, to_string(obstacle->csn)),
-                fmt::format("Run START {}, and then this again. If it stops at a row of the table to be copied, add "
-                            "REPERROR (DEFAULT, DISCARD) to that MAP for the time being. Or copy all tables.",
-                            pair_.replicat_group.name)};
+    throw Error{
+        Code::kLoad,
+        fmt::format("{} is not running, and has yet to apply {}, at CSN {}, which must come before this copy",
+                    to_string(pair_.replicat_group), obstacle->description, to_string(obstacle->csn)),
+        fmt::format("Run START {}, and then this again. If it stops at a row of the table to be copied, add "
+                    "REPERROR (DEFAULT, DISCARD) to that MAP for the time being. Or name that table too, or copy all.",
+                    pair_.replicat_group.name)};
   }
 
   // While a failure still leaves the tables flowing.
@@ -217,8 +218,9 @@ class FirstCopy {
     replicat::Notes notes = Loads::notes_of(number_, run_);
     for (const LoadUnit& unit : plan_->units) notes.merge(notes_of(unit, false));
     // One that the source has dropped gets its DDL under this snapshot too.
-    for (const std::uint32_t id : run_.snapshot.next_xid != 0 ? pending_->altered().ids : std::set<std::uint32_t>{}) {
-      if (earlier_.tables.contains(id)) notes.insert(Loads::note_of(id, Loads::Table{number_, true}));
+    if (run_.snapshot.next_xid != 0) {
+      for (const std::uint32_t id : pending_->altered().ids)
+        notes.insert(Loads::note_of(id, Loads::Table{number_, true}));
     }
     if (copies_large_objects()) notes.insert(Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_}));
     target_->notes().write(pair_.key().scope(), notes);

@@ -37,22 +37,13 @@ LoadSession::LoadSession(const Pairing& pair, const extract::SourceSnapshot& sou
              "",
              discards_,
              applied_}},
-      tables_{pair.of_extract.extract.tables, pair.only_this_trail(*this), source.environment(), captured_} {}
-
-void LoadSession::transact(const std::function<void()>& work) {
-  target().begin(side_.position(), {side_.position()});
-  try {
-    if (replicat::RowStore* rows = target().rows()) rows->guard_change();  // Which also sends the beginning.
-    work();
+      tables_{pair.of_extract.extract.tables, pair.only_this_trail(*this), source.environment(), captured_} {
+  side_.write_for([this] {
     std::vector<const TableDefinition*> sources;
+    sources.reserve(source_.tables().size());
     for (const extract::SourceTable& table : source_.tables()) sources.push_back(table.definition.get());
-    side_.applier().origins().note_origins(sources);
-    target().commit();
-  } catch (const replicat::Refusal& refusal) {
-    target().roll_back();
-    throw Error{Code::kLoad, fmt::format("{} refused: {}", target().description(), refusal.what()),
-                "Remove that cause on the target, and run INSTANTIATE again: it resumes."};
-  }
+    return sources;
+  });
 }
 
 void LoadSession::copy(const std::function<void(ChangeSink&)>& read) {

@@ -18,10 +18,11 @@ class LoadSession final : private ChangeSink {
   replicat::Router& router() { return side_.applier().router(); }
   Counts counts() const { return applied_.sum(); }
 
+  replicat::SideSession& side() { return side_; }
   replicat::Applier& applier() { return side_.applier(); }
 
   // Each is one transaction of the target.
-  void transact(const std::function<void()>& work);
+  void transact(const std::function<void()>& work) { side_.transact(work); }
   void copy(const std::function<void(ChangeSink&)>& read);
 
  private:

@@ -29,6 +29,18 @@ bool brings_new_table(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kCreateTable || ddl.effect == DdlEffect::kCreateParent;
 }
 
+bool alters_type(const Ddl& ddl) {
+  return ddl.object_type == "TYPE" && ddl.verb == DdlVerb::kAlter && ddl.effect == DdlEffect::kNone &&
+         !ddl.statement.empty();
+}
+
+// Rows that were copied earlier, or their changes in the trail, may not fit the result. A change of an enum or of a
+// composite needs no place here: it comes with a record for each table that it respells.
+bool bears_on_any_rows(const Ddl& ddl) {
+  return (ddl.object_type == "DOMAIN" && ddl.verb == DdlVerb::kAlter) ||
+         (ddl.object_type == "SCHEMA" && ddl.effect == DdlEffect::kMove);
+}
+
 }  // namespace
 
 PendingDdl::PendingDdl(const Pairing& pair, const extract::SourceSnapshot& source, const Loads& earlier,
@@ -47,6 +59,7 @@ PendingDdl::PendingDdl(const Pairing& pair, const extract::SourceSnapshot& sourc
   bool has_tables = plan.resumes || applied_ != Csn{} || !plan.is_whole;
   plan.for_each_load([&](const TableLoad& load) {
     has_tables |= load.created.empty() && !load.source->is_of_extension;
+    creates_ |= !load.created.empty();
     planned_.insert(load.in_trail->source_id);
     names_.insert(load.in_trail->name);
     if (!load.in_trail->inherits()) planned_.insert(load.source->ancestors.begin(), load.source->ancestors.end());
@@ -57,10 +70,18 @@ PendingDdl::PendingDdl(const Pairing& pair, const extract::SourceSnapshot& sourc
   const bool follows_ddl = pair.of_replicat.ddl.filter.asks_for_ddl() || pair.of_extract.ddl.filter.given;
   if (session.target().ddl() == nullptr || !has_tables || !(follows_ddl || has_created_)) return;
   capture_through(pair.home, pair.extract_group, source.snapshot().durable_at);
+  if (!is_whole_) take_in_predecessors();
   survey();
   plan.for_each_load([&](const TableLoad& load) {
     const std::uint32_t id = load.in_trail->source_id;
     if (altered_.ids.contains(id) && has_columns_already(load)) up_to_date_.insert(id);
+  });
+}
+
+// A table that was dropped to make way for one that is copied is that table on the target.
+void PendingDdl::take_in_predecessors() {
+  for_each([&](const Transaction& /*transaction*/, const Ddl& ddl, TrailPosition /*position*/) {
+    if (ddl.effect == DdlEffect::kDropTable && names_.contains(ddl.table.name)) planned_.insert(ddl.table.source_id);
   });
 }
 
@@ -76,11 +97,8 @@ void PendingDdl::survey() {
       return;
     }
     last_ = transaction.csn;
-    if (table == 0) {
-      altered_.all = true;
-    } else {
-      altered_.ids.insert(table);
-    }
+    altered_.all |= bears_on_any_rows(ddl);
+    if (table != 0) altered_.ids.insert(table);
     if (latest_other) obstacle_ = latest_other;  // This statement may build on it.
   });
 }
@@ -119,9 +137,11 @@ bool PendingDdl::is_for_copy(const Ddl& ddl) const {
   return is_whole_ || planned_.contains(table) || earlier_.is_copying(table);
 }
 
-// It changes a column's type, or another table has or had the name of one that is copied.
+// It changes a column's type, or another table has or had the name of one that is copied. A table that the copy creates
+// may need any other object.
 bool PendingDdl::changes_what_rows_need(const Ddl& ddl) const {
-  return names_.contains(ddl.object) || (ddl.effect == DdlEffect::kMove && ddl.object_type == "SCHEMA") ||
+  return (creates_ && ddl.table.source_id == 0) || names_.contains(ddl.object) ||
+         (ddl.effect == DdlEffect::kMove && ddl.object_type == "SCHEMA") ||
          (ddl.effect == DdlEffect::kMove && names_.contains(ddl.from.name));
 }
 
@@ -135,8 +155,7 @@ bool PendingDdl::has_columns_already(const TableLoad& load) const {
 bool PendingDdl::can_be_applied(const Ddl& ddl, replicat::SideSession& side) const {
   const std::uint32_t id = ddl.table.source_id;
   if (id == 0) return true;
-  if (brings_new_table(ddl) || ddl.effect == DdlEffect::kRespell || (is_of_columns(ddl) && up_to_date_.contains(id)))
-    return false;
+  if (brings_new_table(ddl) || (is_of_columns(ddl) && up_to_date_.contains(id))) return false;
   TableDefinition before = ddl.table;
   if (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable) before.name = ddl.from.name;
   const std::vector<replicat::Destination> destinations =
@@ -172,24 +191,35 @@ void PendingDdl::apply(const std::function<void()>& note_as_applied) const {
   replicat::Applier& applier = side.applier();
   const Csn done = side.position();
   std::optional<Csn> open;
-  const auto commit = [&] {
-    if (!std::exchange(open, std::nullopt)) return;
-    applier.commit({});
-    applier.flush();
-  };
-  for_each([&](const Transaction& transaction, const Ddl& ddl, TrailPosition position) {
-    if (open != transaction.csn) commit();
-    if (transaction.csn <= done || !is_for_copy(ddl) || !can_be_applied(ddl, side)) return;
-    if (!std::exchange(open, transaction.csn)) applier.begin(transaction);
-    Ddl asked_for = ddl;
-    asked_for.unasked = false;
+  std::optional<std::pair<Ddl, TrailPosition>> held;
+  const auto apply_held = [&] {
+    const auto statement = std::exchange(held, std::nullopt);
     try {
-      applier.add(asked_for, position);
+      if (statement) applier.add(statement->first, statement->second);
     } catch (const Error& error) {
       throw Error{error.code(), error.cause(),
                   "The table needs that before its rows. Change the target so that the statement can run there, or "
                   "add an EXCLUDE to the replicat's DDL. Then run INSTANTIATE again: it resumes."};
     }
+  };
+  const auto commit = [&] {
+    if (!std::exchange(open, std::nullopt)) return;
+    apply_held();
+    applier.commit({});
+    applier.flush();
+  };
+  for_each([&](const Transaction& transaction, const Ddl& ddl, TrailPosition position) {
+    if (open != transaction.csn) commit();
+    if (transaction.csn <= done || !is_for_copy(ddl) || ddl.effect == DdlEffect::kRespell) return;
+    // Labels trade their names in several steps, which are passed over together or not at all.
+    if (held && alters_type(held->first) && alters_type(ddl) && held->first.object == ddl.object) {
+      held->first.statement += "; " + ddl.statement;
+      return;
+    }
+    apply_held();
+    if (!can_be_applied(ddl, side)) return;
+    if (!std::exchange(open, transaction.csn)) applier.begin(transaction);
+    held.emplace(ddl, position).first.unasked = false;
   });
   commit();
   note_as_applied();

@@ -37,6 +37,7 @@ class PendingDdl {
  private:
   using Visitor = std::function<void(const Transaction&, const Ddl&, TrailPosition)>;
 
+  void take_in_predecessors();
   void survey();
   void for_each(const Visitor& visit) const;
   bool target_has_had(std::uint32_t table, const Transaction& transaction) const;
@@ -52,6 +53,7 @@ class PendingDdl {
   const bool is_whole_;
   const Csn applied_;  // By the replicat.
   Csn from_;
+  bool creates_ = false;
   bool has_created_ = false;            // An interrupted run has, or may have.
   std::set<std::uint32_t> planned_;     // With the tables above them.
   std::set<TableName> names_;           // Of those, and of their columns' types.

@@ -5,11 +5,11 @@
 #include <map>
 
 #include "admin/migration/earlier_rows.h"
-#include "admin/migration/lifted_checks.h"
 #include "admin/migration/parallel_copy.h"
 #include "common/daemon/group_lock.h"
 #include "extract/sources/kinds/source_kinds.h"
 #include "replicat/feeds/feed_tables.h"
+#include "replicat/loads/lifted_checks.h"
 
 namespace redogate::admin {
 
@@ -50,7 +50,7 @@ UnloggedCopy copy_unlogged_tables(const Pairing& pair) {
   const std::unique_ptr<extract::TableReader> reader = source->open_reader();
   check_is_readable(unlogged, *reader);
   empty_existing_tables(unlogged, session);
-  with_checks_lifted(session, names, [&] {
+  replicat::with_checks_lifted(session.side(), names, [&] {
     for (const TableLoad& load : unlogged.tables) {
       clear_users_rows(load, session);
       for (const std::string& piece : source->pieces_of(*load.source, kPagesInPiece))

@@ -39,6 +39,20 @@ SideSession::SideSession(const Context& context) : context_{context}, settings_{
                    position.value_or(Csn{}));
 }
 
+void SideSession::transact(const std::function<void()>& work) {
+  target_->begin(position(), {position()});
+  try {
+    if (RowStore* rows = target_->rows()) rows->guard_change();  // Which also sends the beginning.
+    work();
+    if (sources_) applier().origins().note_origins(sources_());
+    target_->commit();
+  } catch (const Refusal& refusal) {
+    target_->roll_back();
+    throw Error{Code::kLoad, fmt::format("{} refused: {}", target_->description(), refusal.what()),
+                "Remove that cause on the target, and run the copy again: it resumes."};
+  }
+}
+
 void SideSession::apply_trail(Csn from, Csn last, const Wants& wants,
                               const std::function<bool(const trail::Reader&)>& admit_change) {
   using Event = trail::Reader::Event;
@@ -70,6 +84,7 @@ void SideSession::apply_trail(Csn from, Csn last, const Wants& wants,
     }
     applier_->flush();
   } catch (const ChangeFailure& failure) {
+    target_->roll_back();
     throw Error{failure};  // Only the replicat itself can act on a whole transaction.
   }
   target_->make_durable();

@@ -29,6 +29,10 @@ class SideSession {
   Applier& applier() { return *applier_; }
   Csn position() const { return applier_->applied().csn; }
 
+  // One transaction of the target, which brings none of the source's. It is marked as coming from these tables.
+  void transact(const std::function<void()>& work);
+  void write_for(std::function<std::vector<const TableDefinition*>()> sources) { sources_ = std::move(sources); }
+
   // The trail's transactions after `from` up to `last`, but for those that it has had. They are durable afterwards.
   void apply_trail(Csn from, Csn last, const Wants& wants,
                    const std::function<bool(const trail::Reader&)>& admit_change = {});
@@ -40,6 +44,7 @@ class SideSession {
   std::unique_ptr<Target> target_;
   std::optional<trail::Reader> reader_;
   std::optional<Applier> applier_;
+  std::function<std::vector<const TableDefinition*>()> sources_;
 };
 
 }  // namespace redogate::replicat

@@ -4,6 +4,7 @@
 
 #include "common/daemon/log.h"
 #include "replicat/apply/table_creation.h"
+#include "replicat/loads/lifted_checks.h"
 #include "replicat/loads/loads.h"
 #include "replicat/loads/side_session.h"
 
@@ -13,7 +14,7 @@ namespace {
 using Event = trail::Reader::Event;
 
 // The end of each table is marked by a truncate. With APPEND, each load is a transaction with a snapshot of its own.
-SpecialLoads loads_in(trail::Reader reader, Csn last, SideSession& session) {
+SpecialLoads loads_in(trail::Reader reader, Csn last, SideSession& session, std::vector<TableName>& filled) {
   Router& router = session.applier().router();
   SpecialLoads loads;
   std::map<SpecialLoads::key_type, Csn> load_of;
@@ -34,8 +35,10 @@ SpecialLoads loads_in(trail::Reader reader, Csn last, SideSession& session) {
       note({kLargeObjectsId, ""});
     if (event != Event::kChange || reader.change().operation != Operation::kTruncate) continue;
     create_tables_for_routes(router, session.target(), reader.table());
-    for (const Route& route : router.routes(reader.table()))
+    for (const Route& route : router.routes(reader.table())) {
       note({reader.table()->source_id, to_string(route.table->name)});
+      filled.push_back(route.table->name);
+    }
   }
   return loads;
 }
@@ -65,10 +68,13 @@ void apply_load_file(Daemon& daemon) {
        &daemon.stop()}};
   daemon.report_running();
   const bool was_applied = session.position() == last;
-  const SpecialLoads loads = loads_in({home.files(), path, Csn{}}, last, session);
-  session.apply_trail(
-      {}, last, [](std::uint32_t, const Transaction&) { return true; },
-      [](const trail::Reader& reader) { return reader.change().operation != Operation::kTruncate; });
+  std::vector<TableName> filled;
+  const SpecialLoads loads = loads_in({home.files(), path, Csn{}}, last, session, filled);
+  with_checks_lifted(session, was_applied ? std::vector<TableName>{} : filled, [&] {
+    session.apply_trail(
+        {}, last, [](std::uint32_t, const Transaction&) { return true; },
+        [](const trail::Reader& reader) { return reader.change().operation != Operation::kTruncate; });
+  });
   write_special_loads(session.target(), *identity, loads);
   log_info(Code::kLoad, fmt::format("{} {}; replicats of this source now leave out the changes that its snapshot holds",
                                     was_applied ? "the target already has" : "applied", path.string()));

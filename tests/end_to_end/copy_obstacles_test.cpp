@@ -54,6 +54,18 @@ TEST(CopyObstacles, OldRowsPassChecksThatAreNotValidAndAKillLosesNoCheck) {
   EXPECT_EQ(link.target.sql(constraints), before);
 }
 
+TEST(CopyObstacles, ALoadThroughFilesPassesSuchChecksToo) {
+  const std::string check = "ALTER TABLE ledger ADD CHECK (id > 1) NOT VALID;";
+  const Link link{kLedger + ledger_rows(1, 3) + check, kLedger + check, {}};
+  write_file(link.home / "dirprm/eload.prm",
+             "SOURCEISTABLE\nSOURCEDB \"" + link.source.conninfo() + "\"\nEXTFILE ./dirdat/first\nTABLE public.*;");
+  write_file(link.home / "dirprm/repload.prm", "SPECIALRUN\nEND RUNTIME\nTARGETDB \"" + link.target.conninfo() +
+                                                   "\"\nEXTFILE ./dirdat/first\nMAP public.*, TARGET public.*;");
+  run_well({{PROGRAM_DIR "/redogate-extract", "eload", "--home", link.home.path()}});
+  link.home.once("repload");
+  EXPECT_EQ(schema_and_rows(link.target), schema_and_rows(link.source));
+}
+
 TEST(CopyObstacles, TheSourcesTimeoutsAndABriefLockEndNothing) {
   const Link link{kLedger + ledger_rows(1, 3), "", {}};
   postgres::Connection holder = link.source.connect();
@@ -136,7 +148,8 @@ TEST(CopyObstacles, TheWorkOfPgRepackStaysOnTheSource) {
   const Link link{"CREATE EXTENSION pg_repack;" + kLedger + ledger_rows(1, 3),
                   kLedger + ledger_rows(1, 3),
                   {"DDL INCLUDE MAPPED", "TABLE *.*;", "DDL INCLUDE MAPPED", "MAP *.*, TARGET *.*;"}};
-  run_well({{server.program("pg_repack"), "-d", link.source.conninfo(), "-t", "ledger"}});
+  run_well({{server.program("pg_repack"), "-h", "127.0.0.1", "-p", std::to_string(server.port()), "-U", "postgres",
+             "-d", link.source.name, "-t", "ledger"}});
   link.carry(ledger_rows(4, 4) + "UPDATE ledger SET note = 'after' WHERE id = 1");
   EXPECT_EQ(schema_and_rows(link.target), schema_and_rows(link.source));
   EXPECT_THAT(link.home.trail(), Not(HasSubstr("repack.")));

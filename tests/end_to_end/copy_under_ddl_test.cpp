@@ -65,6 +65,30 @@ TEST(CopyUnderDdl, AReloadFollowsAPendingRename) {
   expect_same_database(link);
 }
 
+TEST(CopyUnderDdl, AReloadTakesThePlaceOfADroppedTable) {
+  const Link link{kVisitTables + kVisitRows, kVisitTables + kVisitRows, kBothWithDdl};
+  link.source.sql("INSERT INTO visit (id) VALUES (3)");
+  link.source.sql("DROP TABLE visit; CREATE TABLE visit (name text PRIMARY KEY); INSERT INTO visit VALUES ('new')");
+  link.home.rgsci(kReloadVisits);
+  link.carry("INSERT INTO visit VALUES ('newer')");
+  expect_same_database(link);
+}
+
+TEST(CopyUnderDdl, AResumeFollowsViewsAndFunctionsAndKeepsTheTablesThatAreDone) {
+  const Link link{kGateOfSource + R"(
+      CREATE TABLE big (id serial PRIMARY KEY); INSERT INTO big SELECT generate_series(1, 5000);
+      CREATE FUNCTION f() RETURNS int RETURN 1; CREATE FUNCTION gone() RETURNS int RETURN 1;
+      CREATE VIEW v AS SELECT id FROM big; CREATE VIEW w AS SELECT f())",
+                  kGateOfTarget, kBothWithDdl};
+  HeldCopy{link}.kill();
+  link.source.sql("CREATE OR REPLACE FUNCTION f() RETURNS int RETURN 2; DROP FUNCTION gone; DROP VIEW v");
+  link.source.sql("ALTER VIEW w RENAME TO v; CREATE VIEW w AS SELECT 3 AS three; DELETE FROM big WHERE id = 1");
+  EXPECT_THAT(link.home.rgsci(kCopyAll), HasSubstr("Resumed, and copied 1 table(s)"));
+  link.carry();
+  expect_same_database(link);
+  EXPECT_EQ(link.target.sql("SELECT f, three, to_regproc('gone') IS NULL FROM v, w"), "2|3|t");
+}
+
 TEST(CopyUnderDdl, AReloadLeavesAPendingChangeOfTypeToTheReplicat) {
   const Link link{kVisitTables + kVisitRows, kVisitTables + kVisitRows, kBothWithDdl};
   link.source.sql(kNewLabels);

@@ -9,7 +9,7 @@
 
 namespace redogate::test {
 
-// It is the largest table, and so is copied first.
+// Tables are copied largest first, so those of a few rows come after it.
 inline const std::string kGateOfSource =
     "CREATE TABLE gate (id int PRIMARY KEY); INSERT INTO gate SELECT generate_series(1, 2000);";
 inline const std::string kGateOfTarget =

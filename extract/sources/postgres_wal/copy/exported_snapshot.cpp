@@ -103,16 +103,18 @@ std::vector<SequenceValue> ExportedSnapshot::sequences(const std::optional<std::
   const Relations relations{*dictionary_, settings_.extract.tables};
   for (const ClassRow& row : dictionary_->classes()) {
     if (row.kind != 'S' || !relations.captures_sequence(row)) continue;
-    if (owners &&
-        (!owners->contains(relations.owner_of_sequence(row.oid).source_id) ||
-         !other_.query("SELECT has_sequence_privilege($1::oid, 'SELECT')", {std::to_string(row.oid)}).boolean(0, 0)))
-      continue;
+    if (owners && !owners->contains(relations.owner_of_sequence(row.oid).source_id)) continue;
+    // It may have been renamed or dropped since the snapshot.
+    const postgres::Result now =
+        other_.query_often("SELECT oid::regclass, has_sequence_privilege(oid, 'SELECT') FROM pg_class WHERE oid = $1",
+                           {std::to_string(row.oid)});
+    if (now.rows() == 0 || (owners && !now.boolean(0, 1))) continue;
     const TableName name = dictionary_->name_of(row);
     // The server hands out the numbers that it has logged ahead without another record.
     const postgres::Result found = other_.query(
         "SELECT greatest(least(last_value + log_cnt::numeric * seqincrement * is_called::int, seqmax), seqmin), "
         "is_called FROM " +
-            postgres::quoted_name(name) + ", pg_sequence WHERE seqrelid = $1",
+            now.text(0, 0) + ", pg_sequence WHERE seqrelid = $1",
         {std::to_string(row.oid)});
     all.push_back({name, relations.owner_of_sequence(row.oid), found.integer(0, 0), found.boolean(0, 1)});
   }

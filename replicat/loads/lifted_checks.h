@@ -3,11 +3,11 @@
 // only with the transaction that does so. After a kill, the next copy finds it.
 #pragma once
 
-#include "admin/migration/load_session.h"
+#include "replicat/loads/side_session.h"
 
-namespace redogate::admin {
+namespace redogate::replicat {
 
-void restore_lifted_checks(LoadSession& session);
-void with_checks_lifted(LoadSession& session, const std::vector<TableName>& tables, const std::function<void()>& copy);
+void restore_lifted_checks(SideSession& session);
+void with_checks_lifted(SideSession& session, const std::vector<TableName>& tables, const std::function<void()>& copy);
 
-}  // namespace redogate::admin
+}  // namespace redogate::replicat
