@@ -40,7 +40,19 @@ struct Property {
   std::string key;
   SqlText set;
   SqlText reset;
+  SqlText change{};  // From another value, if `set` cannot do that.
 };
+
+// The keys that are treated apart.
+inline constexpr const char* kPopulated = "populated";
+inline constexpr const char* kRowSecurity = "row security";
+inline constexpr const char* kForcedRowSecurity = "forced row security";
+inline constexpr const char* kParentIndex = "parent";
+inline constexpr const char* kOwnedBy = "owned by";
+
+inline bool is_row_security(const Property& property) {
+  return property.key == kRowSecurity || property.key == kForcedRowSecurity;
+}
 
 struct Definition {
   ObjectAddress address{};
@@ -54,18 +66,41 @@ struct Definition {
   std::optional<Access> access{};
   // With this, only what differs between the two is changed on the target. Without it, access becomes exactly as given.
   std::optional<Access> earlier_access{};
+  std::vector<std::string> roles{};  // That `create` names.
+  bool can_run_code = false;         // To create it, or to set a property, evaluates expressions.
 
-  // The rest is not stored in the trail.
   std::vector<ObjectAddress> needs{};  // The users' objects that its SQL names.
   std::uint32_t version = 0;           // The xmin of the catalog row that has its code.
   DdlPhase phase = DdlPhase::kBeforeRows;
   std::vector<ObjectAddress> needed_columns{};  // Of the relations among `needs`.
   std::string omitted{};                        // What `create` leaves out, in words: a password, say.
 
-  // What can be created before `needs`, to be replaced by `create`: a shell type, a view of NULLs.
+  // Of a table: its columns and their types, its parents and its partitioning, written alike by all versions.
+  SqlText shape{};
+
+  // What can be created before `needs`, to be replaced by `create`: a shell type, a view of NULLs. For a
+  // partition or a child, it is the table without its parents.
   SqlText stand_in{};
   std::vector<ObjectAddress> stand_in_needs{};
   bool is_stand_in = false;  // `create` is that.
+
+  // An object that the target has keeps its code and its properties, and gets only those that it lacks. A table or a
+  // domain of another design gets only row security. The trail does not store this.
+  bool only_completes = false;
 };
+
+bool is_routine(const Definition& definition);
+SqlText designation_of(const Definition& definition);  // As after DROP: TRIGGER "touch" ON "public"."t".
+std::string label_of(const Definition& definition);    // For a message: TRIGGER touch of public.t.
+Definition stand_in_of(const Definition& definition);
+
+// The statements that say all of it, for people to read.
+std::string to_string(const Definition& definition);
+
+// GRANT, or REVOKE, of one privilege on the object. REVOKE takes only the grant option if `grant` has that.
+SqlText grant_statement(const Definition& object, const Grant& grant);
+SqlText revoke_statement(const Definition& object, const Grant& grant);
+
+std::string digest_of_body(std::string_view body);  // Of a function, to tell whether two are alike.
 
 }  // namespace redogate

@@ -178,6 +178,7 @@ class PostgresTarget final : public Target,
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl_safely(ddl); });
   }
+  bool takes_definitions() const override { return true; }
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
 
@@ -202,7 +203,7 @@ class PostgresTarget final : public Target,
         type == "EVENT TRIGGER" ? Bracket{} : silence_of_source_event_triggers(connection_, notes_table(key().table));
     silence.open(connection_);
     try {
-      DdlOutcome outcome = run_ddl(connection_, ddl);
+      DdlOutcome outcome = run_ddl(connection_, ddl, options_.ignores_owners);
       silence.close(connection_);
       return outcome;
     } catch (const Refusal&) {
