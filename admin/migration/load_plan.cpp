@@ -98,6 +98,7 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
     const bool is_asked_for =
         patterns.empty() ? !resumes || (is_whole && !is_noted) : is_named(patterns, *table.definition);
     is_chosen.push_back(load.is_resumed ? !noted->second.is_copied || is_altered : is_asked_for);
+    load.is_resumed |= altered.successors.contains(table.definition->source_id);
 
     const std::size_t index = single.size();
     const TableDefinition& definition = *load.in_trail;

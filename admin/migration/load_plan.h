@@ -27,6 +27,7 @@ struct LoadUnit {
 struct AlteredTables {
   bool all = false;
   std::set<std::uint32_t> ids{};
+  std::set<std::uint32_t> successors{};  // Have the name under which an interrupted run copied another table.
 
   bool contains(const extract::SourceTable& table) const;
 };

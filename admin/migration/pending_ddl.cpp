@@ -74,6 +74,10 @@ PendingDdl::PendingDdl(const Pairing& pair, const extract::SourceSnapshot& sourc
   survey();
   plan.for_each_load([&](const TableLoad& load) {
     const std::uint32_t id = load.in_trail->source_id;
+    if (const auto left = vacated_.find(load.in_trail->name); left != vacated_.end()) {
+      altered_.ids.insert(id);
+      if (earlier.is_copying(left->second)) altered_.successors.insert(id);
+    }
     if (altered_.ids.contains(id) && has_columns_already(load)) up_to_date_.insert(id);
   });
 }
@@ -98,7 +102,12 @@ void PendingDdl::survey() {
     }
     last_ = transaction.csn;
     altered_.all |= bears_on_any_rows(ddl);
-    if (table != 0) altered_.ids.insert(table);
+    if (table != 0) {
+      altered_.ids.insert(table);
+      if (ddl.effect == DdlEffect::kDropTable) vacated_.try_emplace(ddl.table.name, table);
+      if (ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE") vacated_.try_emplace(ddl.from.name, table);
+      if (ddl.effect == DdlEffect::kRenameColumn) last_renames_[table] = transaction.csn;
+    }
     if (latest_other) obstacle_ = latest_other;  // This statement may build on it.
   });
 }
@@ -152,10 +161,13 @@ bool PendingDdl::has_columns_already(const TableLoad& load) const {
          tables.has_table(name) && tables.bind(*load.in_trail, name)->prints_as_source;
 }
 
-bool PendingDdl::can_be_applied(const Ddl& ddl, replicat::SideSession& side) const {
+bool PendingDdl::can_be_applied(const Ddl& ddl, Csn csn, replicat::SideSession& side) const {
   const std::uint32_t id = ddl.table.source_id;
   if (id == 0) return true;
   if (brings_new_table(ddl) || (is_of_columns(ddl) && up_to_date_.contains(id))) return false;
+  // In a dump from after a column was renamed, earlier statements would reach the wrong column.
+  const bool is_from_later_dump = up_to_date_.contains(id) && applied_ == Csn{} && earlier_.run_of(id) == nullptr;
+  if (is_from_later_dump && last_renames_.contains(id) && csn <= last_renames_.at(id)) return false;
   TableDefinition before = ddl.table;
   if (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable) before.name = ddl.from.name;
   const std::vector<replicat::Destination> destinations =
@@ -217,7 +229,7 @@ void PendingDdl::apply(const std::function<void()>& note_as_applied) const {
       return;
     }
     apply_held();
-    if (!can_be_applied(ddl, side)) return;
+    if (!can_be_applied(ddl, transaction.csn, side)) return;
     if (!std::exchange(open, transaction.csn)) applier.begin(transaction);
     held.emplace(ddl, position).first.unasked = false;
   });

@@ -10,6 +10,9 @@
 // what it changes is not. The copy's own steps create what is still missing.
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "admin/migration/load_plan.h"
 #include "admin/migration/load_session.h"
 
@@ -43,7 +46,7 @@ class PendingDdl {
   bool target_has_had(std::uint32_t table, const Transaction& transaction) const;
   bool is_for_copy(const Ddl& ddl) const;
   bool changes_what_rows_need(const Ddl& ddl) const;
-  bool can_be_applied(const Ddl& ddl, replicat::SideSession& side) const;
+  bool can_be_applied(const Ddl& ddl, Csn csn, replicat::SideSession& side) const;
   bool has_columns_already(const TableLoad& load) const;
 
   const Pairing& pair_;
@@ -54,11 +57,13 @@ class PendingDdl {
   const Csn applied_;  // By the replicat.
   Csn from_;
   bool creates_ = false;
-  bool has_created_ = false;            // An interrupted run has, or may have.
-  std::set<std::uint32_t> planned_;     // With the tables above them.
-  std::set<TableName> names_;           // Of those, and of their columns' types.
-  std::set<std::uint32_t> born_;        // Created by the pending DDL.
-  std::set<std::uint32_t> up_to_date_;  // In their columns.
+  bool has_created_ = false;                    // An interrupted run has, or may have.
+  std::set<std::uint32_t> planned_;             // With the tables above them.
+  std::set<TableName> names_;                   // Of those, and of their columns' types.
+  std::set<std::uint32_t> born_;                // Created by the pending DDL.
+  std::set<std::uint32_t> up_to_date_;          // In their columns.
+  std::map<TableName, std::uint32_t> vacated_;  // Names, and the first table that gave each up.
+  std::map<std::uint32_t, Csn> last_renames_;   // Of a column of each table.
   AlteredTables altered_;
   Csn last_;
   std::optional<Obstacle> obstacle_;

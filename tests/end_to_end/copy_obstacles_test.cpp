@@ -151,8 +151,8 @@ TEST(CopyObstacles, TheWorkOfPgRepackStaysOnTheSource) {
   run_well({{server.program("pg_repack"), "-h", "127.0.0.1", "-p", std::to_string(server.port()), "-U", "postgres",
              "-d", link.source.name, "-t", "ledger"}});
   link.carry(ledger_rows(4, 4) + "UPDATE ledger SET note = 'after' WHERE id = 1");
-  EXPECT_EQ(schema_and_rows(link.target), schema_and_rows(link.source));
-  EXPECT_THAT(link.home.trail(), Not(HasSubstr("repack.")));
+  EXPECT_EQ(link.target.contents(), link.source.contents());
+  EXPECT_EQ(link.target.sql("SELECT to_regnamespace('repack') IS NULL, count(*) FROM pg_trigger"), "t|0");
 }
 
 }  // namespace

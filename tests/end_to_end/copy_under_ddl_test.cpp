@@ -77,13 +77,15 @@ TEST(CopyUnderDdl, AReloadTakesThePlaceOfADroppedTable) {
 TEST(CopyUnderDdl, AResumeFollowsViewsAndFunctionsAndKeepsTheTablesThatAreDone) {
   const Link link{kGateOfSource + R"(
       CREATE TABLE big (id serial PRIMARY KEY); INSERT INTO big SELECT generate_series(1, 5000);
+      CREATE TABLE log (id int); INSERT INTO log SELECT generate_series(1, 5000);
       CREATE FUNCTION f() RETURNS int RETURN 1; CREATE FUNCTION gone() RETURNS int RETURN 1;
       CREATE VIEW v AS SELECT id FROM big; CREATE VIEW w AS SELECT f())",
                   kGateOfTarget, kBothWithDdl};
   HeldCopy{link}.kill();
   link.source.sql("CREATE OR REPLACE FUNCTION f() RETURNS int RETURN 2; DROP FUNCTION gone; DROP VIEW v");
   link.source.sql("ALTER VIEW w RENAME TO v; CREATE VIEW w AS SELECT 3 AS three; DELETE FROM big WHERE id = 1");
-  EXPECT_THAT(link.home.rgsci(kCopyAll), HasSubstr("Resumed, and copied 1 table(s)"));
+  link.source.sql("ALTER TABLE log RENAME TO old_log; CREATE TABLE log (note text); INSERT INTO log VALUES ('new')");
+  EXPECT_THAT(link.home.rgsci(kCopyAll), HasSubstr("Resumed, and copied 3 table(s)"));
   link.carry();
   expect_same_database(link);
   EXPECT_EQ(link.target.sql("SELECT f, three, to_regproc('gone') IS NULL FROM v, w"), "2|3|t");
