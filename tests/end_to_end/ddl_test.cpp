@@ -55,7 +55,7 @@ TEST(Ddl, ExpressionsOfBuiltInPartsComeOutAsTheSourceHasThem) {
   EXPECT_THAT(messages, Not(HasSubstr("not replicated")));
 }
 
-TEST(Ddl, WhatCannotBeDerivedIsNamedAndNeverRun) {
+TEST(Ddl, WhatTheLogHasNoTextForComesFromTheServerAndStaysText) {
   const DdlPair pair;
   const std::string messages = pair.run({R"(
       CREATE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN $1 * 2;
@@ -68,16 +68,10 @@ TEST(Ddl, WhatCannotBeDerivedIsNamedAndNeverRun) {
       CREATE TRIGGER note BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION noted();
       SELECT pg_logical_emit_message(true, 'redogate', 'DROP TABLE ledger');
       INSERT INTO t (id) VALUES (4))"});
-  EXPECT_EQ(pair.target.contents(), pair.source.contents());
-  EXPECT_EQ(pair.target.sql("SELECT count(*) FROM pg_constraint WHERE conname = 'sly'"), "0");
-  for (const char* named : {"CREATE FUNCTION public.twice", "default of column d, because of function public.twice",
-                            "expression of column g", "function pg_catalog.current_setting", "check constraint sly",
-                            "index doubled", "CREATE VIEW public.v", "trigger note"}) {
-    EXPECT_THAT(messages, HasSubstr(named));
-  }
-  EXPECT_THAT(read_file(pair.home / "dirrpt/rep.dsc"), HasSubstr("not replicated: index doubled"));
+  EXPECT_SAME(pair);
+  EXPECT_THAT(messages, Not(HasSubstr("WARNING")));
   pair.run({"DROP VIEW v; DROP INDEX doubled; ALTER TABLE t DROP CONSTRAINT sly; DROP FUNCTION twice CASCADE"});
-  EXPECT_EQ(pair.target.contents(), pair.source.contents());
+  EXPECT_SAME(pair);
 }
 
 TEST(Ddl, ARewriteBringsTheSourcesValuesPastForeignKeysAndViews) {

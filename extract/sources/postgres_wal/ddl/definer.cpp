@@ -165,9 +165,6 @@ void Definer::write_owed(const Subject& subject, bool is_needed) {
     const bool refreshes = (owed->lacks & (OwedRow::kContents | OwedRow::kObject)) == OwedRow::kContents;
     return owed_.settle(subject.key, refreshes ? ~unsigned{OwedRow::kContents} : ~0U);
   }
-  if (is_there && answer->objects.at(subject.key).computes_column && (owed->lacks & kLacksCode) == OwedRow::kCode &&
-      !answer->has_same_body(dictionary_, subject.key.second))
-    return give_up(subject, "the source has replaced it again, and a generated column needs the body in between");
   write_stand_in(subject, is_needed);
 }
 

@@ -61,10 +61,9 @@ constexpr const char* kFunctionQuery = R"(
   WHERE oid = ANY ($1::oid[]))";
 
 constexpr const char* kCallersQuery = R"(
-  SELECT refobjid, coalesce(adrelid, conrelid, tgrelid, polrelid, ev_class, indrelid, objid), attgenerated = 's'
+  SELECT refobjid, coalesce(adrelid, conrelid, tgrelid, polrelid, ev_class, indrelid, objid)
   FROM pg_depend
   LEFT JOIN pg_attrdef d ON classid = 'pg_attrdef'::regclass AND d.oid = objid
-  LEFT JOIN pg_attribute ON attrelid = coalesce(adrelid, objid) AND attnum = coalesce(adnum, objsubid)
   LEFT JOIN pg_constraint c ON classid = 'pg_constraint'::regclass AND c.oid = objid
   LEFT JOIN pg_trigger t ON classid = 'pg_trigger'::regclass AND t.oid = objid
   LEFT JOIN pg_policy p ON classid = 'pg_policy'::regclass AND p.oid = objid
@@ -83,7 +82,6 @@ void read_functions(postgres::Connection& connection, const std::string& ids, Ca
   for (int row = 0; row < callers.rows(); ++row) {
     ServerObject& function = answer.objects[{Catalog::kFunction, static_cast<Oid>(callers.integer(row, 0))}];
     function.used_by.push_back(static_cast<Oid>(callers.integer(row, 1)));
-    function.computes_column |= callers.boolean(row, 2);
   }
 }
 

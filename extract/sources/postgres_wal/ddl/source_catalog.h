@@ -31,7 +31,6 @@ struct ServerObject {
   std::uint32_t version = 0;
   std::string body{};            // Of a function: the digests.
   std::vector<Oid> used_by{};    // The tables and views that call the function.
-  bool computes_column = false;  // A stored generated column calls it.
 };
 
 // The answer to one question about several objects.
