@@ -1,6 +1,8 @@
 #include "replicat/apply/replicas.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include "common/base/text.h"
 #include "common/change/definition.h"
 
 namespace redogate::replicat {
@@ -90,6 +92,21 @@ bool Replicas::may_replace(const MappedDdl& ddl) {
   return source.verb != DdlVerb::kCreate || (!is_view(source) && !is_function(source)) || note_of(ddl) == kReplica;
 }
 
+// The notes of what is in a schema, or belongs to a table, have its name in theirs.
+void Replicas::follow_contents(const MappedDdl& ddl) {
+  const bool is_schema = ddl.source.object_type == "SCHEMA";
+  if (ddl.source.effect != DdlEffect::kMove || (!is_schema && ddl.source.from.kind != ObjectName::Kind::kTable)) return;
+  const auto mark_of = [&](const TableName& name) {
+    return is_schema ? ' ' + display_name(name.schema) + '.' : " on " + to_string(name);
+  };
+  const std::string from = mark_of(ddl.from);
+  for (const auto& [name, note] : notebook_.read(kObjectsScope)) {
+    if (is_schema ? name.find(from) == std::string::npos : !name.ends_with(from)) continue;
+    notebook_.erase(kObjectsScope, name);
+    notebook_.write(kObjectsScope, boost::algorithm::replace_all_copy(name, from, mark_of(ddl.to)), note);
+  }
+}
+
 void Replicas::follow(const MappedDdl& ddl) {
   if (ddl.source.verb != DdlVerb::kDrop && ddl.source.verb != DdlVerb::kRename) return;
   const auto note = note_of(ddl);
@@ -99,6 +116,7 @@ void Replicas::follow(const MappedDdl& ddl) {
 }
 
 void Replicas::note_applied(const MappedDdl& ddl) {
+  follow_contents(ddl);
   if (!is_on_record(ddl.source)) return;
   if (ddl.source.verb == DdlVerb::kCreate) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kReplica);
   follow(ddl);

@@ -22,6 +22,7 @@ class Replicas {
   std::optional<std::string> note_of(const MappedDdl& ddl) const;
   bool has_object(const MappedDdl& ddl) const;
   bool looks_like_own(const MappedDdl& ddl) const;
+  void follow_contents(const MappedDdl& ddl);
   void follow(const MappedDdl& ddl);
 
   Target& target_;

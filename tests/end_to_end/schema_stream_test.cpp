@@ -1,4 +1,5 @@
-// Views, functions, policies, owners and privileges in the stream, with an extract that keeps up and one that is behind.
+// Views, functions, policies, owners and privileges in the stream, with an extract that keeps up and one that is
+// behind.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -15,7 +16,8 @@ using testing::Not;
 // Both servers are of one version, so that their dumps can be compared.
 struct SchemaStream {
   explicit SchemaStream(const std::string& setup = "", const std::string& tables = "TABLE *.*;",
-                        const std::string& in_extract = "DDL INCLUDE MAPPED", Cluster& sources = Cluster::shared_source())
+                        const std::string& in_extract = "DDL INCLUDE MAPPED",
+                        Cluster& sources = Cluster::shared_source())
       : source{sources.create(kRoles + setup)}, target{targets().create(kRoles + setup)} {
     home.add_extract(source, in_extract, tables);
     home.add_replicat(target.conninfo(), "DDL INCLUDE MAPPED", "MAP *.*, TARGET *.*;");
@@ -61,7 +63,8 @@ const std::vector<std::string> kMigrations{
        CREATE TABLE app.t (id serial PRIMARY KEY, n int DEFAULT app.twice(2) CHECK (app.twice(n) < 99), who extra.citext,
                            g int GENERATED ALWAYS AS (app.twice(n)) STORED, s app.state, c text COLLATE app.bytes)
        WITH (fillfactor = 70); INSERT INTO app.t (n) VALUES (1))",
-    "CREATE UNIQUE INDEX doubled ON app.t (app.twice(n)) WHERE s IN ('new'); ALTER TABLE app.t ALTER c SET STORAGE MAIN",
+    "CREATE UNIQUE INDEX doubled ON app.t (app.twice(n)) WHERE s IN ('new'); ALTER TABLE app.t ALTER c SET STORAGE "
+    "MAIN",
     "CREATE STATISTICS app.both ON n, s FROM app.t; COMMENT ON COLUMN app.t.n IS 'count'",
     "CREATE VIEW app.v WITH (security_barrier) AS SELECT id, n FROM app.t WHERE s = 'new'",
     "CREATE VIEW app.above AS TABLE app.v; GRANT SELECT (id) ON app.above TO stream_reader",
@@ -69,13 +72,15 @@ const std::vector<std::string> kMigrations{
     "CREATE FUNCTION app.stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.c := NEW.c || 1; RETURN NEW; END'",
     "CREATE TRIGGER stamp BEFORE UPDATE OF n ON app.t FOR EACH ROW EXECUTE FUNCTION app.stamp()",
     "CREATE RULE quiet AS ON DELETE TO app.v DO INSTEAD NOTHING",
-    "CREATE OPERATOR app.## (function = app.twice, rightarg = int); CREATE AGGREGATE app.most(int) (sfunc = int4larger, stype = int)",
+    "CREATE OPERATOR app.## (function = app.twice, rightarg = int); CREATE AGGREGATE app.most(int) (sfunc = "
+    "int4larger, stype = int)",
     "ALTER TABLE app.t ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON app.t TO stream_reader USING (n < 5)",
     "INSERT INTO app.t (n, s, c) VALUES (2, 'new', 'x'); UPDATE app.t SET n = n + 1",
     "ALTER TABLE app.t RENAME n TO amount",
     "ALTER TYPE app.state RENAME VALUE 'new' TO 'fresh'",
     "ALTER FUNCTION app.twice RENAME TO double; ALTER COLLATION app.bytes SET SCHEMA extra",
-    "ALTER VIEW app.v RENAME n TO amount; ALTER POLICY small ON app.t RENAME TO tiny; ALTER TABLE app.t DISABLE TRIGGER stamp",
+    "ALTER VIEW app.v RENAME n TO amount; ALTER POLICY small ON app.t RENAME TO tiny; ALTER TABLE app.t DISABLE "
+    "TRIGGER stamp",
     "CREATE OR REPLACE VIEW app.v AS SELECT id, 0 AS amount, who FROM app.t",
     "DROP STATISTICS app.both; DROP OPERATOR app.## (NONE, int); ALTER TABLE app.t RESET (fillfactor)",
     "CREATE PROCEDURE app.passing() LANGUAGE sql BEGIN ATOMIC DELETE FROM app.t; END",
@@ -159,7 +164,8 @@ TEST(SchemaStreams, ACapturedTableBringsWhatItNeedsFromOtherSchemasAndNothingEls
 }
 
 TEST(SchemaStreams, TheTargetKeepsItsOwnGrantsAndFunctions) {
-  const SchemaStream pair{kLedger + "CREATE FUNCTION shared() RETURNS int LANGUAGE sql AS 'SELECT 1'; GRANT INSERT ON ledger TO PUBLIC"};
+  const SchemaStream pair{
+      kLedger + "CREATE FUNCTION shared() RETURNS int LANGUAGE sql AS 'SELECT 1'; GRANT INSERT ON ledger TO PUBLIC"};
   pair.target.sql("GRANT SELECT ON ledger TO stream_reader; CREATE FUNCTION own() RETURNS int RETURN 7");
   pair.run({"REVOKE INSERT ON ledger FROM PUBLIC; DROP FUNCTION shared"});
   EXPECT_EQ(pair.seen_by_reader("SELECT count(*), to_regproc('shared') FROM ledger"), "0|");
@@ -177,8 +183,9 @@ TEST(SchemaStreams, TheTargetKeepsItsOwnGrantsAndFunctions) {
 
 TEST(SchemaStreams, WithNoSourceToAskTablesFollowAndAViewStopsTheReplicat) {
   Cluster sources{{{"archive_mode", "on"}}};
-  const SchemaStream pair{"", "TABLE *.*;",
-                          "DDL\nTRANLOGOPTIONS ARCHIVEDLOGONLY\nTRANLOGOPTIONS ALTARCHIVELOGDEST " + sources.archive().string(), sources};
+  const SchemaStream pair{
+      "", "TABLE *.*;",
+      "DDL\nTRANLOGOPTIONS ARCHIVEDLOGONLY\nTRANLOGOPTIONS ALTARCHIVELOGDEST " + sources.archive().string(), sources};
   pair.source.sql(R"(
       CREATE TABLE t (id serial PRIMARY KEY, s text DEFAULT coalesce(NULL, 'a') CHECK (s IN ('a', 'b')),
                       n int CHECK (CASE WHEN n > 0 THEN greatest(n, 1) END < 9));

@@ -36,6 +36,7 @@ class Alterations {
       for_each_present([&](const Object& object) { add_parts(object, kind); });
     add_indexes();
     for_each_present([&](const Object& object) { add_ties(object); });
+    for_each_present([&](const Object& object) { attach_indexes(object); });
     for (const Part::Kind kind :
          {Part::Kind::kForeignKey, Part::Kind::kTrigger, Part::Kind::kPolicy, Part::Kind::kRule})
       for_each_present([&](const Object& object) { add_parts(object, kind); });
@@ -276,6 +277,20 @@ class Alterations {
       current_ = &*difference;
       if (!difference->after) continue;
       for (const Part::Kind kind : {Part::Kind::kKey, Part::Kind::kIndex}) add_parts(*difference->after, kind);
+    }
+  }
+
+  // As ALTER INDEX does it. Where the target's server has done so by itself, the statement changes nothing.
+  void attach_indexes(const Object& table) {
+    for (const auto& [before, part] : current_->parts) {
+      if (part == nullptr || part->parent_index.id == 0) continue;
+      const bool was_partition = before != nullptr && current_->before.value().is_partition;
+      if (was_partition ? before->parent_index.id == part->parent_index.id : !part->parent_is_incomplete) continue;
+      Ddl ddl = start(table, {});
+      ddl.statement = "ALTER INDEX " + SqlText{part->parent_index} + " ATTACH PARTITION " + part->index;
+      ddl.optional = true;
+      ddl.phase = DdlPhase::kAfterAllTables;
+      add_if_present(std::move(ddl));
     }
   }
 

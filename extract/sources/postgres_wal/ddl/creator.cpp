@@ -41,7 +41,8 @@ SqlText addition_of(const Object& object, const Part& part) {
     case Part::Kind::kIdentity: return alter(object) + column + "ADD " + sql;
     case Part::Kind::kIndex: return sql;
     default:
-      return alter(object) + "ADD CONSTRAINT " + sql_name(part.name) + " " + sql + (part.validated ? "" : " NOT VALID");
+      return alter(object, part.is_incomplete) + "ADD CONSTRAINT " + sql_name(part.name) + " " + sql +
+             (part.validated ? "" : " NOT VALID");
   }
 }
 

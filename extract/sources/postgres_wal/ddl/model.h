@@ -74,6 +74,8 @@ struct Part {
   ObjectName parent_index{};
   std::string key_kind{};  // PRIMARY KEY or UNIQUE.
   bool unique = false;
+  bool is_incomplete = false;  // It is a partitioned table's, and some partition has no index attached to it.
+  bool parent_is_incomplete = false;
   std::vector<std::int16_t> plain_key{};  // If it is over whole columns of all rows.
 
   ObjectKey key() const {

@@ -84,7 +84,7 @@ class TableParts {
       const auto constraint = std::ranges::find_if(constraints, [&](const ConstraintRow& row) {
         return row.index == index.index && row.kind != contype::kForeignKey;
       });
-      if (index.valid) add_index(index, constraint == constraints.end() ? nullptr : &*constraint);
+      if (index.valid || table_.partitioned) add_index(index, constraint == constraints.end() ? nullptr : &*constraint);
     }
     add_attachments(Catalog::kTrigger, Part::Kind::kTrigger);
     add_attachments(Catalog::kPolicy, Part::Kind::kPolicy);
@@ -176,8 +176,13 @@ class TableParts {
     for (const auto& more :
          {index.included_columns, columns_in_tree(index.expressions), columns_in_tree(index.predicate)})
       part.columns.insert(part.columns.end(), more.begin(), more.end());
-    for (const InheritsRow& link : dictionary_.parents_of(index.index))
+    part.is_incomplete = !index.valid;
+    for (const InheritsRow& link : dictionary_.parents_of(index.index)) {
       part.parent_index = writer_.name_of(ClassRow{dictionary_.row_in(Catalog::kClass, link.parent)});
+      for (const Oid table : dictionary_.referring_to(Catalog::kIndex, link.parent))
+        part.parent_is_incomplete =
+            !IndexRow{dictionary_.find_row(Catalog::kIndex, row_key(table, link.parent)).value()}.valid;
+    }
     if (constraint != nullptr) part.options = timing_of(*constraint);
     part.definition = derive([&] { return index_text(index, row, constraint) + part.options; });
     parts_.push_back(std::move(part));
@@ -213,8 +218,8 @@ class TableParts {
     const SqlText body = "USING " + sql_name(method) + " (" + join_sql(elements) + ")" + included + nulls +
                          (index.predicate.empty() ? "" : " WHERE (" + writer_.whole_expression(index.predicate) + ")");
     if (constraint != nullptr) return "EXCLUDE " + body;
-    return (index.unique ? "CREATE UNIQUE INDEX " : "CREATE INDEX ") + SqlText{sql_name(row.name)} + " ON " +
-           table_.name + " " + body;
+    return (index.unique ? "CREATE UNIQUE INDEX " : "CREATE INDEX ") + SqlText{sql_name(row.name)} +
+           (index.valid ? " ON " : " ON ONLY ") + table_.name + " " + body;
   }
 
   void add_attachments(Catalog catalog, Part::Kind kind) {

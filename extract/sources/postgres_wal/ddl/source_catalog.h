@@ -29,8 +29,8 @@ struct ServerObject {
   std::string spelling;
   std::string traits{};  // Of a relation: what its properties name, and the log changes too.
   std::uint32_t version = 0;
-  std::string body{};            // Of a function: the digests.
-  std::vector<Oid> used_by{};    // The tables and views that call the function.
+  std::string body{};          // Of a function: the digests.
+  std::vector<Oid> used_by{};  // The tables and views that call the function.
 };
 
 // The answer to one question about several objects.
