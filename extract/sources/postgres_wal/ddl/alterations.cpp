@@ -238,8 +238,7 @@ class Alterations {
     if (!table.of_type.empty()) return false;
     if (!creator_.was_created_below_parent(table) || (pair.after->local && !table.is_partition))
       return pair.after->not_null;
-    const Column* above = creator_.parent_of(table)->column_named(pair.after->name);
-    return above != nullptr && above->not_null;
+    return creator_.inherits_not_null(table, pair.after->name);
   }
 
   void set_nullability(const Object& table) {

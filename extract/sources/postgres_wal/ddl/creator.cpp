@@ -178,22 +178,42 @@ SqlText Creator::table_statement(const Object& table) {
   if (table.is_partition)
     return statement + " PARTITION OF " + table.parents.front().name + " " + table.parents.front().bound.sql +
            table.definition.sql;
-  return statement + column_list(table, true) + " INHERITS (" + table.parents.front().name + ")";
+  std::vector<SqlText> parents;
+  parents.reserve(table.parents.size());
+  for (const Parent& parent : table.parents) parents.emplace_back(parent.name);
+  return statement + column_list(table, true) + " INHERITS (" + join_sql(parents) + ")";
 }
 
-// Several parents may disagree on a default, so their child is made by itself and then attached.
+// Else it is made by itself and then attached: its columns are in another order, or two parents have a default for one.
 bool Creator::can_be_created_below_parent(const Object& table) {
-  const Object* parent = table.parents.size() == 1 && table.parents.front().bound.ok() ? parent_of(table) : nullptr;
-  return parent != nullptr && parent->mapped &&
-         std::ranges::mismatch(parent->columns, table.columns, {}, &Column::name, &Column::name).in1 ==
-             parent->columns.end();
+  std::vector<std::string> inherited;
+  std::set<std::string> with_expression;
+  for (const Parent& link : table.parents) {
+    const Object* parent = link.bound.ok() ? parent_with(link.name.id) : nullptr;
+    if (parent == nullptr || !parent->mapped) return false;
+    for (const Column& column : parent->columns) {
+      if (&link == table.parents.data() || std::ranges::count(inherited, column.name) == 0) inherited.push_back(column.name);
+      if (column.generated != 0 && !with_expression.insert(column.name).second) return false;
+    }
+    for (const Part& part : parent->parts) {
+      if (part.kind == Part::Kind::kDefault && !with_expression.insert(part.name).second) return false;
+    }
+  }
+  return !table.parents.empty() && std::ranges::mismatch(inherited, table.columns, {}, {}, &Column::name).in1 == inherited.end();
 }
 
-const Object* Creator::parent_of(const Object& table) {
-  const auto [entry, is_new] = parents_.try_emplace(table.parents.at(0).name.id);
+const Object* Creator::parent_with(Oid id) {
+  const auto [entry, is_new] = parents_.try_emplace(id);
   std::optional<Object>& parent = entry->second;
-  if (is_new) parent = script_.reader.read({Catalog::kClass, entry->first});
+  if (is_new) parent = script_.reader.read({Catalog::kClass, id});
   return parent ? &*parent : nullptr;
+}
+
+bool Creator::inherits_not_null(const Object& table, const std::string& column) {
+  return std::ranges::any_of(table.parents, [&](const Parent& parent) {
+    const Column* above = parent_with(parent.name.id)->column_named(column);
+    return above != nullptr && above->not_null;
+  });
 }
 
 void Creator::add_part(const Object& object, const Part& part, bool mapped, DdlCondition condition) {

@@ -20,10 +20,11 @@ class Creator {
 
   // A new table that was created below its parent has its columns, and needs no attaching.
   bool was_created_below_parent(const Object& table) const { return below_parent_.contains(table.class_id); }
-  const Object* parent_of(const Object& table);
+  bool inherits_not_null(const Object& table, const std::string& column);
 
  private:
   void create_prerequisite(const ObjectName& name);
+  const Object* parent_with(Oid id);
   bool require(ObjectKey key);
   void create(const Object& object, bool as_prerequisite, DdlCondition condition);
   SqlText table_statement(const Object& table);
