@@ -42,7 +42,8 @@ add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogat
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
 set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings ServerHabits Privileges OddText Limits Compatibility SharedTables Loops MissingOldValues CaptureScope AlteredValues
-  CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions)
+  CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions
+  SchemaStreams)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

@@ -177,7 +177,7 @@ TEST_F(DerivedStatements, ARewrittenTableIsEmptiedBeforeItsColumnChangesItsType)
   finder.note_class(ClassRow{transient.image()});
   finder.note_row(file_id(0, kOtherTable), 50);
   finder.note_row(file_id(0, kOtherTable), 60);
-  capture_.begin(finder.rewrites());
+  capture_.begin(700, false, finder.rewrites());
 
   offset_ = 20;
   put({pg_attribute(kOrders, 2, "amount", kFloat4Type), transient});
@@ -193,7 +193,7 @@ TEST_F(DerivedStatements, ARewriteThatLogsNoRowsEmptiesNothing) {  // As that of
   const MadeUpRow transient = pg_class(kOtherTable, "pg_temp_20000").with("relrewrite", kOrders);
   RewriteFinder finder{dictionary_};
   finder.note_class(ClassRow{transient.image()});
-  capture_.begin(finder.rewrites());
+  capture_.begin(700, false, finder.rewrites());
 
   put({transient, pg_class(kOrders, "orders").with("relfilenode", kOtherTable)});
   remove({transient});

@@ -1,4 +1,5 @@
 #include "tests/support/schema_text.h"
+#include <regex>
 
 namespace redogate::test {
 namespace {
@@ -44,5 +45,11 @@ constexpr const char* kQuery = R"(
 }  // namespace
 
 std::string schema_and_rows(const Database& database) { return database.sql(kQuery); }
+
+std::string dumped_schema(const Database& database) {
+  const std::string dump = run_well(
+      {{database.cluster->program("pg_dump"), "--schema-only", "--exclude-schema=redogate", database.conninfo()}});
+  return std::regex_replace(dump, std::regex{R"(\n(--|\\)[^\n]*)"}, "");
+}
 
 }  // namespace redogate::test

@@ -192,14 +192,16 @@ bool Creator::can_be_created_below_parent(const Object& table) {
     const Object* parent = link.bound.ok() ? parent_with(link.name.id) : nullptr;
     if (parent == nullptr || !parent->mapped) return false;
     for (const Column& column : parent->columns) {
-      if (&link == table.parents.data() || std::ranges::count(inherited, column.name) == 0) inherited.push_back(column.name);
+      if (&link == table.parents.data() || std::ranges::count(inherited, column.name) == 0)
+        inherited.push_back(column.name);
       if (column.generated != 0 && !with_expression.insert(column.name).second) return false;
     }
     for (const Part& part : parent->parts) {
       if (part.kind == Part::Kind::kDefault && !with_expression.insert(part.name).second) return false;
     }
   }
-  return !table.parents.empty() && std::ranges::mismatch(inherited, table.columns, {}, {}, &Column::name).in1 == inherited.end();
+  return !table.parents.empty() &&
+         std::ranges::mismatch(inherited, table.columns, {}, {}, &Column::name).in1 == inherited.end();
 }
 
 const Object* Creator::parent_with(Oid id) {
