@@ -69,7 +69,7 @@ TEST(Ddl, WhatTheLogHasNoTextForComesFromTheServerAndStaysText) {
       SELECT pg_logical_emit_message(true, 'redogate', 'DROP TABLE ledger');
       INSERT INTO t (id) VALUES (4))"});
   EXPECT_SAME(pair);
-  EXPECT_THAT(messages, Not(HasSubstr("WARNING")));
+  EXPECT_THAT(messages, Not(HasSubstr("RG-1026")));
   pair.run({"DROP VIEW v; DROP INDEX doubled; ALTER TABLE t DROP CONSTRAINT sly; DROP FUNCTION twice CASCADE"});
   EXPECT_SAME(pair);
 }

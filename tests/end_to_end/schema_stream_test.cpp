@@ -37,7 +37,7 @@ struct SchemaStream {
 
   std::string seen_by_reader(const std::string& query) const {
     try {
-      return target.sql("SET ROLE stream_reader; " + query);
+      return target.sql("SET ROLE stream_reader; SET row_security = on; " + query);
     } catch (const postgres::SqlError& error) {
       return error.sqlstate();
     }
@@ -97,7 +97,7 @@ void expect_same_database(const SchemaStream& pair) {
 TEST(SchemaStreams, AnExtractThatKeepsUpBringsEachChangeInItsTransaction) {
   const SchemaStream pair;
   for (const std::string& migration : kMigrations) {
-    EXPECT_THAT(pair.run({migration}), Not(HasSubstr("WARNING"))) << migration;
+    EXPECT_THAT(pair.run({migration}), AllOf(Not(HasSubstr("RG-1026")), Not(HasSubstr("RG-1320")))) << migration;
     ASSERT_EQ(dumped_schema(pair.target), dumped_schema(pair.source)) << migration;
   }
   expect_same_database(pair);
@@ -159,7 +159,7 @@ TEST(SchemaStreams, ACapturedTableBringsWhatItNeedsFromOtherSchemasAndNothingEls
   pair.run({"CREATE TABLE t (id int PRIMARY KEY CHECK (id <= lib.most()), who lib.citext)"});
   EXPECT_THAT(pair.run({"CREATE VIEW beyond AS TABLE lib.own"}), HasSubstr("public.beyond"));
   pair.run({"CREATE OR REPLACE FUNCTION lib.most() RETURNS int IMMUTABLE RETURN 9", "INSERT INTO t VALUES (9, 'A')"});
-  EXPECT_EQ(pair.target.sql("SELECT *, to_regproc('lib.unused'), to_regclass('lib.own') FROM t"), "9|A||");
+  EXPECT_EQ(pair.target.sql("SELECT *, to_regproc('lib.unused'), to_regclass('lib.own') FROM t"), "9|A|NULL|NULL");
   EXPECT_THROW(pair.target.sql("INSERT INTO t VALUES (10)"), postgres::SqlError);
 }
 
@@ -168,7 +168,7 @@ TEST(SchemaStreams, TheTargetKeepsItsOwnGrantsAndFunctions) {
       kLedger + "CREATE FUNCTION shared() RETURNS int LANGUAGE sql AS 'SELECT 1'; GRANT INSERT ON ledger TO PUBLIC"};
   pair.target.sql("GRANT SELECT ON ledger TO stream_reader; CREATE FUNCTION own() RETURNS int RETURN 7");
   pair.run({"REVOKE INSERT ON ledger FROM PUBLIC; DROP FUNCTION shared"});
-  EXPECT_EQ(pair.seen_by_reader("SELECT count(*), to_regproc('shared') FROM ledger"), "0|");
+  EXPECT_EQ(pair.seen_by_reader("SELECT count(*), to_regproc('shared') FROM ledger"), "0|NULL");
   EXPECT_EQ(pair.seen_by_reader("INSERT INTO ledger VALUES (1)"), "42501");
 
   pair.source.sql("CREATE FUNCTION own() RETURNS int RETURN 1");

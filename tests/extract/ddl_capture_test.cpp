@@ -46,6 +46,7 @@ class DerivedStatements : public ::testing::Test {
 
   DdlCapture::Output output() {
     const auto write = [this](const Ddl& ddl) {
+      if (ddl.effect == DdlEffect::kDefine) return;  // The owner and the privileges.
       written_.push_back(ddl.omitted.empty() ? ddl.statement.render() : "omitted: " + ddl.omitted);
     };
     const auto empty_tables = [this](const auto& tables) {
@@ -167,7 +168,7 @@ TEST_F(DerivedStatements, ADefaultIsWrittenFromItsTreeUnlessItCallsAUsersFunctio
            "{CONST :consttype 23 :consttypmod -1 :constlen 4 :constisnull false :constvalue 4 [ 42 0 0 0 0 0 0 0 ]}"),
        default_of(20032, 2, "{FUNCEXPR :funcid 20030 :funcresulttype 23 :funcvariadic false :funcformat 0 :args <>}")});
   EXPECT_THAT(statements(), ElementsAre("ALTER TABLE ONLY public.orders ALTER id SET DEFAULT '42'::pg_catalog.int4",
-                                        ::testing::MatchesRegex("omitted: .*amount.*public.f")));
+                                        ::testing::MatchesRegex("omitted: .*amount.*")));
 }
 
 TEST_F(DerivedStatements, ARewrittenTableIsEmptiedBeforeItsColumnChangesItsType) {

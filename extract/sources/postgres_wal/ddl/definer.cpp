@@ -172,7 +172,7 @@ void Definer::write_owed(const Subject& subject, bool is_needed) {
 bool Definer::write(const Subject& subject, unsigned lacks, bool is_needed) {
   const auto answer = owed_.answer_for(subject.key);
   if (!answer || !owed_.fits(*answer, subject.key)) return false;
-  Definition definition = answer->definitions.at(subject.key);
+  Definition definition = owed_.definition_in(*answer, subject.key);
   const bool may_create = lacks == 0 || (lacks & kLacksCode) != 0;
   for (const ObjectAddress& need : definition.needs) {
     const auto key = key_of(need);

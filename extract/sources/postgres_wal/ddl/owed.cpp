@@ -17,6 +17,21 @@ std::optional<ObjectKey> object_pointed_at(Catalog catalog, Bytes row) {
   }
 }
 
+// Of an ArrayType of text. Some versions of the server keep a position of their own there
+// (ATTRIBUTE_VERSION_ATTOPTION).
+std::string users_options(Bytes array) {
+  constexpr std::size_t kHeaderBytes = 20;
+  if (array.size() < kHeaderBytes) return std::string{array};
+  std::string options;
+  for (ByteReader reader{array.substr(kHeaderBytes)}; !reader.done();) {
+    const std::size_t size = reader.read<std::uint32_t>("an option's length") >> 2;
+    const Bytes option = reader.take(size - sizeof(std::uint32_t), "an option");
+    if (!option.starts_with("pg_attver=")) options.append(option) += ' ';
+    reader.skip(std::min(-size % 4, reader.rest().size()), "padding");
+  }
+  return options;
+}
+
 // The fields that only the server can put into words, where they are not as CREATE leaves them.
 std::string properties_in(const Dictionary& dictionary, Catalog catalog, Bytes row) {
   const auto text = [&](std::string_view field) { return std::string{field_of(catalog, row, field).bytes}; };
@@ -26,7 +41,7 @@ std::string properties_in(const Dictionary& dictionary, Catalog catalog, Bytes r
   const AttributeRow column{row};
   const auto type = dictionary.find_row(Catalog::kType, row_key(column.type));
   const Bytes usual_storage = type ? field_of(Catalog::kType, *type, "typstorage").bytes : "";
-  std::string properties = text("attoptions") + text("attfdwoptions");
+  std::string properties = users_options(text("attoptions")) + text("attfdwoptions");
   if (text("attstattarget").find_first_not_of('\xFF') != std::string::npos)
     properties += "statistics" + text("attstattarget");
   if (number_in_field(catalog, row, "attcompression") != 0) properties += "compression" + text("attcompression");
@@ -173,7 +188,12 @@ std::optional<Bytes> OwedDefinitions::versioned_row(ObjectKey key) const {
 bool OwedDefinitions::fits(const CatalogAnswer& answer, ObjectKey key) const {
   const auto [catalog, id] = key;
   const auto found = answer.definitions.find(key);
-  if (found == answer.definitions.end() || !answer.spells_alike(dictionary_, key)) return false;
+  const auto is_alike = [&](ObjectKey some) {
+    const bool is_respelled =
+        some.first == Catalog::kFunction && may_be_respelled(key) && dictionary_.find<FunctionRow>(some.second);
+    return is_respelled ? answer.objects.contains(some) : answer.spells_alike(dictionary_, some);
+  };
+  if (found == answer.definitions.end() || !is_alike(key)) return false;
   const Definition& definition = found->second;
   const std::uint32_t version = answer.objects.at(key).version;
 
@@ -194,8 +214,36 @@ bool OwedDefinitions::fits(const CatalogAnswer& answer, ObjectKey key) const {
   return (definition.table.id == 0 || answer.spells_alike(dictionary_, {of_table, definition.table.id})) &&
          std::ranges::all_of(definition.needs, [&](const ObjectAddress& need) {
            const auto needed = key_of(need);
-           return !needed || answer.spells_alike(dictionary_, *needed);
+           return !needed || is_alike(*needed);
          });
+}
+
+// A generated column cannot wait for the function that it calls, and so that does not wait for a later rename.
+bool OwedDefinitions::may_be_respelled(ObjectKey key) const {
+  const auto function = key.first == Catalog::kFunction ? dictionary_.find<FunctionRow>(key.second) : std::nullopt;
+  return function && function->immutable;
+}
+
+Definition OwedDefinitions::definition_in(const CatalogAnswer& answer, ObjectKey key) const {
+  Definition definition = answer.definitions.at(key);
+  if (!may_be_respelled(key)) return definition;
+  const auto respell_name = [&](ObjectName& name) {
+    const auto function = name.kind == ObjectName::Kind::kOther ? dictionary_.find<FunctionRow>(name.id) : std::nullopt;
+    if (function) name.name = {dictionary_.schema_name(function->schema), std::string{function->name}};
+  };
+  const auto respell = [&](SqlText& text) {
+    const SqlText written = std::exchange(text, {});
+    for (SqlText::Piece piece : written.pieces()) {
+      respell_name(piece.object);
+      text.append(std::move(piece));
+    }
+  };
+  respell_name(definition.name);
+  respell(definition.create);
+  for (Property& property : definition.properties) {
+    for (SqlText* text : {&property.set, &property.reset, &property.change}) respell(*text);
+  }
+  return definition;
 }
 
 bool OwedDefinitions::can_be_had(ObjectKey key) {

@@ -43,12 +43,14 @@ class OwedDefinitions {
   std::shared_ptr<const CatalogAnswer> answer_for(ObjectKey key);  // Null if there is none; no_answer() says why.
   const NoAnswer& no_answer() const { return no_answer_.value(); }
   bool fits(const CatalogAnswer& answer, ObjectKey key) const;
+  Definition definition_in(const CatalogAnswer& answer, ObjectKey key) const;  // Of one that fits.
 
   bool can_be_had(ObjectKey key);          // A target has it, or can be given it now.
   bool is_still_on_source(ObjectKey key);  // True if that cannot be told.
 
  private:
   void note_relation(Catalog catalog, Bytes row, std::optional<Bytes> before);
+  bool may_be_respelled(ObjectKey key) const;
   std::optional<Bytes> versioned_row(ObjectKey key) const;
 
   Dictionary& dictionary_;
