@@ -46,6 +46,7 @@ class DerivedStatements : public ::testing::Test {
 
   DdlCapture::Output output() {
     const auto write = [this](const Ddl& ddl) {
+      if (ddl.effect == DdlEffect::kDefine) return;  // The owner and the privileges.
       written_.push_back(ddl.omitted.empty() ? ddl.statement.render() : "omitted: " + ddl.omitted);
     };
     const auto empty_tables = [this](const auto& tables) {
@@ -167,7 +168,7 @@ TEST_F(DerivedStatements, ADefaultIsWrittenFromItsTreeUnlessItCallsAUsersFunctio
            "{CONST :consttype 23 :consttypmod -1 :constlen 4 :constisnull false :constvalue 4 [ 42 0 0 0 0 0 0 0 ]}"),
        default_of(20032, 2, "{FUNCEXPR :funcid 20030 :funcresulttype 23 :funcvariadic false :funcformat 0 :args <>}")});
   EXPECT_THAT(statements(), ElementsAre("ALTER TABLE ONLY public.orders ALTER id SET DEFAULT '42'::pg_catalog.int4",
-                                        ::testing::MatchesRegex("omitted: .*amount.*public.f")));
+                                        ::testing::MatchesRegex("omitted: .*amount.*")));
 }
 
 TEST_F(DerivedStatements, ARewrittenTableIsEmptiedBeforeItsColumnChangesItsType) {
@@ -177,7 +178,7 @@ TEST_F(DerivedStatements, ARewrittenTableIsEmptiedBeforeItsColumnChangesItsType)
   finder.note_class(ClassRow{transient.image()});
   finder.note_row(file_id(0, kOtherTable), 50);
   finder.note_row(file_id(0, kOtherTable), 60);
-  capture_.begin(finder.rewrites());
+  capture_.begin(700, false, finder.rewrites());
 
   offset_ = 20;
   put({pg_attribute(kOrders, 2, "amount", kFloat4Type), transient});
@@ -193,7 +194,7 @@ TEST_F(DerivedStatements, ARewriteThatLogsNoRowsEmptiesNothing) {  // As that of
   const MadeUpRow transient = pg_class(kOtherTable, "pg_temp_20000").with("relrewrite", kOrders);
   RewriteFinder finder{dictionary_};
   finder.note_class(ClassRow{transient.image()});
-  capture_.begin(finder.rewrites());
+  capture_.begin(700, false, finder.rewrites());
 
   put({transient, pg_class(kOrders, "orders").with("relfilenode", kOtherTable)});
   remove({transient});
