@@ -1,9 +1,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <regex>
-
 #include "common/postgres/schema/catalog_reader.h"
+#include "tests/support/schema_text.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -17,12 +16,6 @@ const std::string kAllTables = "TABLE *.*;";
 const std::string kAllMaps = "MAP *.*, TARGET *.*;";
 
 std::string every_object() { return read_file(Path{SOURCE_DIR} / "tests/end_to_end/every_object.sql"); }
-
-std::string dumped_schema(const Database& database) {
-  const std::string dump = run_well(
-      {{database.cluster->program("pg_dump"), "--schema-only", "--exclude-schema=redogate", database.conninfo()}});
-  return std::regex_replace(dump, std::regex{R"(\n(--|\\)[^\n]*)"}, "");
-}
 
 // Both servers are of one version, so that their dumps can be compared.
 struct SchemaCopy {
