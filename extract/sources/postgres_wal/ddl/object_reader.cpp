@@ -4,6 +4,7 @@
 #include "extract/sources/postgres_wal/ddl/part_reader.h"
 #include "extract/sources/postgres_wal/ddl/privileges.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_wal/dictionary/extensions.h"
 
 namespace redogate::extract {
 namespace {
@@ -92,9 +93,8 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
   const auto is_whole = [&](const DependencyRow& dependency) {
     return !dependency.is_part_of_another() || dependency.catalog != describe(key.first).oid;
   };
-  // An extension keeps what it makes while it runs in a schema of its own.
   object->of_extension = !std::ranges::all_of(dictionary_.rows_of<DependencyRow>(oid), is_whole) ||
-                         (is_in_schema && extension_of({Catalog::kNamespace, object->schema}) != 0);
+                         (is_in_schema && is_work_schema(dictionary_, object->name.name.schema));
   read_privileges(dictionary_, *row, *object);
   return object;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_wal/dictionary/extensions.h"
 
 namespace redogate::extract {
 namespace {
@@ -226,7 +227,7 @@ class TableParts {
     for (const AttachmentRow& row : dictionary_.rows_of<AttachmentRow>(oid_, catalog)) {
       const Bytes whole = dictionary_.find_row(catalog, row_key(oid_, row.oid)).value();
       if ((kind == Part::Kind::kRule && row.name == "_RETURN") ||
-          is_in_schema_of_extension(number_in_field(catalog, whole, "tgfoid")))
+          is_in_work_schema(number_in_field(catalog, whole, "tgfoid")))
         continue;
       parts_.push_back(
           {.kind = kind,
@@ -239,10 +240,9 @@ class TableParts {
   }
 
   // Such a function's triggers are the extension's, as pg_repack puts one on the table that it works on.
-  bool is_in_schema_of_extension(Oid function) const {
+  bool is_in_work_schema(Oid function) const {
     const auto row = dictionary_.find<FunctionRow>(function);
-    return row && std::ranges::count(dictionary_.rows_of<DependencyRow>(row->schema), deptype::kExtension,
-                                     &DependencyRow::kind) != 0;
+    return row && is_work_schema(dictionary_, dictionary_.schema_name(row->schema));
   }
 
   const Dictionary& dictionary_;

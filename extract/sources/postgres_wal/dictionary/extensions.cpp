@@ -30,7 +30,7 @@ bool is_private_to_extension(const Dictionary& dictionary, Oid table) {
   const auto row = dictionary.find_row(Catalog::kExtension, row_key(extension_of_table(dictionary, table).value_or(0)));
   if (!row) return false;
   FieldReader fields{*row};
-  fields.oid();
+  if (table < fields.oid()) return false;  // It is older than the extension, so a user made it and added it.
   fields.text();
   const bool is_from_0_1 = fields.oid() == 0;  // Its dictionary did not list the configuration tables.
   return !is_from_0_1 && std::ranges::count(fields.numbers<Oid>(), table) == 0;

@@ -161,6 +161,8 @@ void ScopeWatch::watch(Oid table) {
 
 void ScopeWatch::note(Catalog catalog, Bytes row, bool removed) {
   if (catalog == Catalog::kInherits) return watch(InheritsRow{row}.child);
+  if (catalog == Catalog::kDependency && DependencyRow{row}.kind == deptype::kExtension)
+    return watch(DependencyRow{row}.object);
   if (removed) return;
   if (catalog == Catalog::kClass) {
     const ClassRow after{row};
