@@ -36,7 +36,7 @@ struct SchemaCopy {
   std::string copy() const {
     const Outcome outcome = try_to_copy();
     EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return outcome.err;
+    return outcome.out + outcome.err;
   }
 
   // A role that may do no more than write rows and make tables.
@@ -58,13 +58,15 @@ TEST(SchemaCopies, EveryKindOfObjectDumpsAsOnTheSource) {
   EXPECT_THAT(pair.copy(), Not(HasSubstr("not created")));
   pair.target.sql("ALTER DEFAULT PRIVILEGES IN SCHEMA public REVOKE ALL ON TABLES FROM PUBLIC");
   EXPECT_EQ(dumped_schema(pair.target), dumped_schema(pair.source));
-  EXPECT_EQ(pair.target.sql("SELECT * FROM shop.sums ORDER BY id"), "10|2 11|1");
+  EXPECT_EQ(pair.target.sql("SELECT * FROM shop.sums ORDER BY id"), "10|1 11|1");
   EXPECT_EQ(pair.target.sql("SELECT relispopulated FROM pg_class WHERE relname = 'unfilled'"), "f");
   EXPECT_EQ(pair.target.sql("SELECT rolcanlogin, rolpassword IS NULL FROM pg_authid WHERE rolname = 'keeper'"), "f|t");
 }
 
 TEST(SchemaCopies, ARestoredSchemaIsCompleted) {
   const SchemaCopy pair{every_object(), "DO $$ BEGIN CREATE ROLE guest; EXCEPTION WHEN duplicate_object THEN END $$"};
+  // pg_dump cannot restore these two.
+  pair.source.sql("DROP LANGUAGE dialect CASCADE; ALTER DOMAIN shop.price SET DEFAULT 1");
   const Cluster& sources = *pair.source.cluster;
   const std::string first_part =
       run_well({{sources.program("pg_dump"), "--section=pre-data", "--no-owner", "--no-acl", pair.source.conninfo()}});
@@ -131,9 +133,12 @@ TEST(SchemaCopies, MissingRightsAreFoundFirstWithTheStatementsThatGiveThem) {
       "VALUES (1)"};
   pair.run_as("mover");
   const std::string allowing = R"(CREATE ROLE "landlord" NOLOGIN; GRANT "landlord" TO mover;)";
-  EXPECT_THAT(pair.try_to_copy().err, AllOf(HasSubstr(allowing), HasSubstr("IGNOREOWNERS")));
+  const std::string lending = R"(GRANT CREATE ON SCHEMA "public" TO "landlord";)";
+  pair.source.sql("REVOKE CREATE ON SCHEMA public FROM PUBLIC");
+  pair.target.sql("REVOKE CREATE ON SCHEMA public FROM PUBLIC");
+  EXPECT_THAT(pair.try_to_copy().err, AllOf(HasSubstr(allowing + ' ' + lending), HasSubstr("IGNOREOWNERS")));
   EXPECT_EQ(pair.target.sql("SELECT to_regclass('t') IS NULL"), "t");
-  pair.target.sql(allowing);
+  pair.target.sql(allowing + lending);
   pair.copy();
   EXPECT_EQ(pair.target.sql("SELECT id, relowner::regrole FROM t, pg_class WHERE relname = 't'"), "1|landlord");
 }

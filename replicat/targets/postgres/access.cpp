@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/postgres/rights.h"
 #include "common/postgres/schema/catalog_reader.h"
 #include "replicat/targets/postgres/as_owner.h"
 
@@ -64,12 +65,22 @@ class GrantChange {
       wanted_ = with_difference(held_, grants_of(as_owned_by(*earlier, access.owner), owner_, false), wanted_);
     fit_to_target();
     if (wanted_ == held_) return false;
+    check_may_grant();
     revoke_the_rest();
     grant_what_is_missing();
     return true;
   }
 
  private:
+  // The server would only warn, and change nothing.
+  void check_may_grant() {
+    if (connection_.query_often("SELECT pg_has_role($1::name, 'USAGE')", {owner_}).boolean(0, 0)) return;
+    throw postgres::SqlError{
+        std::string{postgres::kNotPermitted},
+        fmt::format("its privileges differ, and only its owner may change them. This allows it: GRANT {} TO {};",
+                    enclose(owner_, '"'), postgres::role_in_sql(connection_))};
+  }
+
   // A source that knows no MAINTAIN does not mean to take it from the owner.
   void fit_to_target() {
     const auto is_maintain = [](const auto& entry) { return entry.first.privilege == "MAINTAIN"; };

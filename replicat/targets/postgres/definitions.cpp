@@ -226,13 +226,27 @@ class Agreement {
     return kept;
   }
 
+  // The replicat keeps the rights that it was given on an object. On a schema, which may also hold the target's own
+  // objects, every role does.
+  Access with_targets_own(Access access) {
+    if (is_new_) return access;
+    const std::string me = connection_.query_often("SELECT current_user").text(0, 0);
+    const Access& held = found_.value().access.value();
+    for (const Grant& grant : held.grants) {
+      if (grant.grantee.empty() || grant.grantee == held.owner) continue;
+      if (grant.grantee == me || wanted_.kind == "SCHEMA") access.grants.push_back(grant);
+    }
+    return access;
+  }
+
   void agree_on_grants() {
     if (!found_.value().access) return;
     if (ignores_owners_) {
       has_changed_ |= set_grants(connection_, *found_, access_without_grants(), std::nullopt);
     } else if (wanted_.access) {
-      has_changed_ |=
-          set_grants(connection_, *found_, *wanted_.access, is_new_ ? std::nullopt : wanted_.earlier_access);
+      const bool is_exact = is_new_ || !wanted_.earlier_access;
+      has_changed_ |= set_grants(connection_, *found_, is_exact ? with_targets_own(*wanted_.access) : *wanted_.access,
+                                 is_exact ? std::nullopt : wanted_.earlier_access);
     }
   }
 

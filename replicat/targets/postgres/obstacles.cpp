@@ -47,7 +47,11 @@ class ObstacleSearch {
     if (!passes_policies_ && std::ranges::count(definition.properties, kForcedRowSecurity, &Property::key) != 0)
       add("a table's row security holds for its owner too", fmt::format("ALTER ROLE {} BYPASSRLS", me_));
     if (is_there) return;
-    if (definition.kind == "SCHEMA") need_right_on_database("schemas");
+    if (definition.kind == "SCHEMA") {
+      need_right_on_database("schemas");
+    } else if (definition.access && !definition.name.name.schema.empty() && definition.kind != "DEFAULT PRIVILEGES") {
+      creators_.emplace(ddl.names(definition.name).schema, ignores_owners_ ? "" : definition.access->owner);
+    }
     if (!is_superuser_ && std::ranges::count(kKindsForSuperusers, definition.kind) != 0)
       add("only a superuser may create " + label_of(definition), fmt::format("ALTER ROLE {} SUPERUSER", me_));
     const auto is_function = [](const ObjectAddress& need) { return need.catalog == postgres::catalog::kRoutine; };
@@ -60,6 +64,7 @@ class ObstacleSearch {
 
   Obstacles finish() {
     for (const auto& [role, duty] : roles_) look_at_role(role, duty);
+    for (const auto& [schema, owner] : creators_) look_at_schema(schema, owner);
     std::vector<std::string> steps{other_steps_.begin(), other_steps_.end()};
     if (!statements_.empty())
       steps.push_back(fmt::format("As a superuser of the target, run: {};", join(statements_, "; ")));
@@ -118,6 +123,23 @@ class ObstacleSearch {
     lacks_owners_ = true;
   }
 
+  // To own an object, a role needs the right to create it. That can be lent only in a schema that is the replicat's.
+  void look_at_schema(const std::string& schema, const std::string& owner) {
+    const postgres::Result found = connection_.query(
+        "SELECT has_schema_privilege(n.oid, 'CREATE'), coalesce((SELECT has_schema_privilege(oid, n.oid, 'CREATE') "
+        "FROM pg_roles "
+        "WHERE rolname = $2), has_schema_privilege('public', n.oid, 'CREATE')) FROM pg_namespace n "
+        "WHERE nspname = $1 AND NOT pg_has_role(nspowner, 'USAGE')",
+        {schema, owner});
+    if (found.rows() == 0) return;
+    const auto grant_to = [&](const std::string& role) {
+      add(fmt::format("role {} may not create objects in schema {}", role, display_name(schema)),
+          fmt::format("GRANT CREATE ON SCHEMA {} TO {}", enclose(schema, '"'), role));
+    };
+    if (!found.boolean(0, 0)) grant_to(me_);
+    if (!owner.empty() && !found.boolean(0, 1)) grant_to(enclose(owner, '"'));
+  }
+
   // A hosted server may let other roles create an extension that is for superusers, so that is tried.
   void look_at_extension(const MappedDdl& ddl) {
     const std::string& name = ddl.source.definition->name.name.table;
@@ -155,7 +177,8 @@ class ObstacleSearch {
   bool creates_schemas_ = false;
   bool lacks_owners_ = false;
   std::map<std::string, Duty> roles_;
-  std::set<std::string> causes_;  // And statements, so that each is said once.
+  std::set<std::pair<std::string, std::string>> creators_;  // A schema, and who is to own objects in it.
+  std::set<std::string> causes_;                            // And statements, so that each is said once.
   std::vector<std::string> statements_;
   std::set<std::string> other_steps_;
   Obstacles found_;
