@@ -219,6 +219,8 @@ TEST_F(Privileges, ForChangeTables) {
 TEST_F(Privileges, ToInstantiateTablesThatExist) {
   source.database.sql(
       R"(INSERT INTO shop."order" (note) VALUES ('a'); ALTER TABLE shop."order" ENABLE ROW LEVEL SECURITY)");
+  target.database.sql(R"(ALTER TABLE shop."order" ENABLE ROW LEVEL SECURITY)");  // Only its owner could do that.
+  grant({target.is("BYPASSRLS")});
   add_pair();
   // In the order of their use, since the command resumes.
   expect_needs(to_log_in() + to_read() + Rights{source.is("BYPASSRLS")} + on_orders({"TRUNCATE", "INSERT"}) +
@@ -239,7 +241,7 @@ TEST_F(Privileges, ToInstantiateWithoutReplace) {
 TEST_F(Privileges, ToInstantiateIntoAnEmptyDatabase) {
   source.database.sql(R"(INSERT INTO shop."order" (note) VALUES ('a'))");
   target.database.sql("DROP SCHEMA shop CASCADE");
-  add_pair();
+  add_pair("", "DDLOPTIONS IGNOREOWNERS");
   grant(to_log_in() + to_read() + Rights{source.may("SELECT ON SEQUENCE shop.order_id_seq")});
   expect_needs({target.may_in_database("CREATE")}, command("INSTANTIATE " + kPair));
   EXPECT_EQ(target.database.sql(kRows), "1|a");
