@@ -33,16 +33,18 @@ std::string image_json(const TableDefinition& table, Bytes image) {
   return text;
 }
 
+// Empty if none has a value.
 std::string tokens_json(Bytes tokens) {
   std::string text;
   JsonWriter json{text};
   json.begin_object();
   for (ByteReader reader{tokens}; !reader.done();) {
-    json.key(reader.read_string("a token's name"));
-    json.string(reader.read_string("a token"));
+    const Bytes name = reader.read_string("a token's name");
+    const Bytes value = reader.read_string("a token");
+    if (!name.empty()) json.key(name).string(value);
   }
   json.end_object();
-  return text;
+  return text == "{}" ? "" : text;
 }
 
 void write_common_members(const trail::Reader& reader, std::string_view op, const TableName& name, JsonWriter& json) {
@@ -66,7 +68,7 @@ void write_members(const trail::Reader& reader, const Change& change, JsonWriter
   if (change.may_be_absent) json.key("may_be_absent").boolean(true);
   json.key("old").raw(image_json(*change.table, change.old_image));
   json.key("new").raw(image_json(*change.table, change.new_image));
-  if (!change.tokens.empty()) json.key("tokens").raw(tokens_json(change.tokens));
+  if (const std::string tokens = tokens_json(change.tokens); !tokens.empty()) json.key("tokens").raw(tokens);
 }
 
 void write_members(const trail::Reader& reader, const Ddl& ddl, JsonWriter& json) {
@@ -134,7 +136,7 @@ std::string as_text(const trail::Reader& reader, Event event, const Path& trail)
   std::string line = fmt::format("  {} {}", to_string(change.operation), to_string(change.table->name));
   if (!change.old_image.empty()) line += " old " + image_json(*change.table, change.old_image);
   if (!change.new_image.empty()) line += " new " + image_json(*change.table, change.new_image);
-  if (!change.tokens.empty()) line += " tokens " + tokens_json(change.tokens);
+  if (const std::string tokens = tokens_json(change.tokens); !tokens.empty()) line += " tokens " + tokens;
   return printable(line);
 }
 

@@ -7,6 +7,7 @@
 #include "common/trail/format.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/extract_group.h"
+#include "replicat/run/error_queue.h"
 #include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {
@@ -27,6 +28,12 @@ void set_state(const GroupView& view, Answer& answer) {
       .set("under_systemd", status.under_systemd);
   if (view.group.kind != GroupKind::kManager)
     answer.set("lag_seconds", view.lag).set("seconds_since_checkpoint", view.since_checkpoint);
+  if (view.group.kind == GroupKind::kReplicat) answer.set("parked_transactions", view.parked);
+}
+
+// For the end of a group's one line.
+std::string mention_of_queue(const GroupView& view) {
+  return view.parked == 0 ? "" : fmt::format("  ({} parked)", view.parked);
 }
 
 // Rounded up, so that a group that is behind never shows zero.
@@ -128,6 +135,7 @@ void describe_replicat(const Home& home, const GroupView& view, InfoOptions opti
       .set("commit_time", facts.commit_time);
   describe_filter(facts.filter, answer);
   describe_end_to_end_lag(home, view, answer);
+  if (view.parked > 0) answer.show("Error Queue", replicat::describe_error_queue(view.group.name, view.parked));
   const HeldBack& held = view.status.progress.held_back;
   answer.set("held_back_by", held.by.empty() ? Datum{nullptr} : Datum{held.by}).set("held_back_since", held.since);
   if (!held.by.empty())
@@ -229,7 +237,7 @@ void info_all(Call& call) {
     answer.say(group.kind == GroupKind::kManager
                    ? row("MANAGER", to_string(view.status.state), "", "", "")
                    : row(to_string(group.kind), to_string(view.status.state), to_upper(group.name),
-                         format_lag(view.lag), format_duration(view.since_checkpoint)));
+                         format_lag(view.lag), format_duration(view.since_checkpoint) + mention_of_queue(view)));
   });
 }
 
@@ -280,7 +288,7 @@ void status_of_groups(Call& call) {
   for_each_group(call, selection, [&](const Group& group, Answer& answer) {
     const GroupView view = view_of(call.home(), group);
     set_state(view, answer);
-    answer.say(fmt::format("{}: {}", to_string(group), to_string(view.status.state)));
+    answer.say(fmt::format("{}: {}{}", to_string(group), to_string(view.status.state), mention_of_queue(view)));
   });
 }
 
@@ -293,6 +301,7 @@ void describe_lag(const Home& home, const Group& group, Answer& answer) {
       .say(fmt::format("Last record lag: {} seconds.", std::chrono::ceil<std::chrono::seconds>(view.lag).count()));
   answer.set("at_end", at_end);
   if (at_end) answer.say("At EOF, no more records to process.");
+  if (view.parked > 0) answer.say(replicat::describe_error_queue(group.name, view.parked));
   describe_end_to_end_lag(home, view, answer);
   if (!view.status.is_alive())
     throw mistake(fmt::format("{} is not running: it is {}", to_string(group), to_string(view.status.state)));

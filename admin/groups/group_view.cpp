@@ -7,6 +7,7 @@
 #include "common/trail/reader.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/extract_group.h"
+#include "replicat/run/error_queue.h"
 #include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {
@@ -34,6 +35,7 @@ GroupView view_of(const Home& home, const Group& group) {
   const Timestamp now = wall_clock();
   GroupView view{group, status, status.lag_at(now),
                  status.reported == Timestamp{} ? Duration{} : now - status.reported};
+  if (group.kind == GroupKind::kReplicat) view.parked = replicat::ErrorQueue{home, group.name}.size();
   if (group.kind == GroupKind::kManager || is_capture(home, group) ||
       (status.is_alive() && view.lag == status.progress.lag && status.reported >= status.started))
     return view;

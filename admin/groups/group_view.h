@@ -10,6 +10,7 @@ struct GroupView {
   Status status;
   Duration lag;  // True lag: it grows while a group that has work is stuck or down, and not while one is idle.
   Duration since_checkpoint;
+  std::uint64_t parked = 0;  // The transactions in a replicat's error queue.
 };
 
 bool is_capture(const Home& home, const Group& group);  // An extract that is no pump.

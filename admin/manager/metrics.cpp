@@ -88,6 +88,8 @@ void add_group(const Home& home, const Group& group, Exposition& metrics) {
     metrics.add("held_back_seconds", "Age of the oldest rows that are kept for a subscriber or a view.",
                 fmt::format("{},by={}", labels, Datum{printable(held.by)}.json), seconds(wall_clock() - held.since));
   }
+  if (group.kind == GroupKind::kReplicat)
+    metrics.add("parked_transactions", "Transactions in the error queue, which the target lacks.", labels, view.parked);
   if (group.kind != GroupKind::kExtract) return;
   metrics.add("open_transactions", "Source transactions that are open.", labels, status.progress.open_transactions);
   metrics.add("spill_bytes", "Bytes of open transactions that are spilled to disk.", labels,
@@ -115,6 +117,7 @@ Page health_page(const Home& home, const ManagerSettings& settings) {
     } else if (view.status.is_alive() && settings.lag_critical && view.lag > *settings.lag_critical) {
       problems += fmt::format("{} lags by {}\n", to_string(group), format_duration(view.lag));
     }
+    if (view.parked > 0) problems += fmt::format("{} has {} parked transaction(s)\n", to_string(group), view.parked);
   }
   return problems.empty() ? Page{200, "ok\n"} : Page{503, problems};
 }

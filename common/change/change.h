@@ -44,7 +44,7 @@ struct Change {
   std::uint8_t ancestors_truncated = 0;
   // ALTER TABLE computed the table's rows anew: this truncate, and the inserts so marked, carry the result.
   bool reloads = false;
-  Bytes tokens{};  // Pairs of strings: a name and its value.
+  Bytes tokens{};  // Pairs of strings: a name and its value, or an empty one and the name of a token with no value.
   // The log does not tell whether the row was in the subset of a WHERE or FILTER, so the target may lack it. Such a
   // delete then does nothing, and such an update inserts the row.
   bool may_be_absent = false;

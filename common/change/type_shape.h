@@ -24,6 +24,8 @@ struct TypeNode {
   std::string schema{};  // Empty if it is built in.
   char delimiter = ',';  // Between its values in an array's text.
   std::vector<Part> parts{};
+  std::vector<std::string> labels{};  // Of an enum that is a column's own type.
+  bool labels_are_in_order = false;
 
   friend bool operator==(const TypeNode&, const TypeNode&) = default;
 };

@@ -81,7 +81,9 @@ class Layouter {
                             : formula.type == Formula::Type::kTime ? "timestamptz"
                                                                    : "text"};
     column.transient = formula.transient;
-    put(std::move(column), {std::nullopt, std::move(formula)});
+    ColumnLayout::Origin origin{std::nullopt, std::move(formula)};
+    if (!target_.columns.empty()) origin.has_default = std::ranges::count(target_.with_default, *name) != 0;
+    put(std::move(column), std::move(origin));
   }
 
   // Whether the log has all that it takes to tell the column's old value.
@@ -128,7 +130,7 @@ class Layouter {
       if (!is_of_key(read)) continue;
       Places uses;
       for (std::size_t place = 0; place < layout_.origins.size(); ++place) {
-        const auto& [copied, formula] = layout_.origins[place];
+        const auto& [copied, formula, has_default] = layout_.origins[place];
         if (!formula.columns.contains(read) || formula.transient || !std::ranges::all_of(formula.columns, is_of_key))
           continue;
         if (copied) uses.clear();

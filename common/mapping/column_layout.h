@@ -11,6 +11,7 @@ namespace redogate {
 struct TargetShape {
   std::vector<std::string> columns{};
   std::vector<std::string> key{};
+  std::vector<std::string> with_default{};
 };
 
 // A TABLE or a MAP, as far as they are alike.
@@ -25,6 +26,7 @@ struct ColumnLayout {
   struct Origin {
     std::optional<std::size_t> copied{};  // The source's column.
     Formula formula{};
+    std::optional<bool> has_default{};  // On the target, if there is one to ask.
   };
 
   TableDefinition table;  // It keeps the source's name.

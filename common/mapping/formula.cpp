@@ -7,6 +7,7 @@
 #include "common/mapping/call.h"
 #include "common/mapping/date_format.h"
 #include "common/mapping/decimal.h"
+#include "common/mapping/value_order.h"
 
 namespace redogate {
 namespace {
@@ -108,7 +109,7 @@ Formula compile(const Expression& expression, const TableDefinition& table, cons
       const auto read = [column, place](const Subject& subject) {
         return read_column(column, (subject.is_before ? subject.before : subject.after)[place]);
       };
-      return {type_of(column), read, {place}, column.transient};
+      return {type_of(column), read, {place}, column.transient, value_order_of(column)};
     }
     case Kind::kCall: break;
   }

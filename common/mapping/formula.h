@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <set>
 
 #include "common/base/error.h"
@@ -49,23 +50,28 @@ struct Operand {
   enum class State : std::uint8_t { kPresent, kNull, kMissing, kInvalid };  // Of several, the last prevails.
 
   State state = State::kPresent;
-  std::string text{};  // The value; or the column that is missing; or what is invalid.
+  std::string text{};    // The value; or the column that is missing; or what is invalid.
+  bool is_none = false;  // It is missing because this row has no such value, not because that is unknown.
 
   bool present() const { return state == State::kPresent; }
   bool is_true() const { return present() && text.find_first_not_of("-0.") != std::string::npos; }
 
   static Operand of(std::string text) { return {State::kPresent, std::move(text)}; }
   static Operand truth(bool value) { return of(value ? "1" : "0"); }
+  static Operand none() { return {State::kMissing, "", true}; }
   static Operand invalid(std::string why) { return {State::kInvalid, std::move(why)}; }
 };
+
+struct ValueOrder;
 
 struct Formula {
   enum class Type : std::uint8_t { kAny, kNumber, kText, kTime };
 
   Type type = Type::kAny;
   std::function<Operand(const Subject&)> evaluate{};
-  std::set<std::size_t> columns{};  // That it reads.
-  bool transient = false;           // It reads more than the row.
+  std::set<std::size_t> columns{};            // That it reads.
+  bool transient = false;                     // It reads more than the row.
+  std::shared_ptr<const ValueOrder> order{};  // Of a text that stands for a value of another type.
 };
 
 // Throws an Error with the expression's place.

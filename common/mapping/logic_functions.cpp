@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "common/mapping/call.h"
-#include "common/mapping/date_format.h"
+#include "common/mapping/comparer.h"
 #include "common/mapping/decimal.h"
 
 namespace redogate {
@@ -15,28 +15,6 @@ using Formulas = std::shared_ptr<const std::vector<Formula>>;
 
 Formulas share(std::vector<Formula> formulas) {
   return std::make_shared<const std::vector<Formula>>(std::move(formulas));
-}
-
-// Compiles arguments that are to be compared with each other. Returns the type by which they are.
-Type compile_alike(const FunctionCall& call, const std::vector<std::size_t>& places, std::vector<Formula>& compiled) {
-  Type type = Type::kText;
-  for (const std::size_t place : places) {
-    compiled[place] = call.argument(place);
-    if (type == Type::kText && compiled[place].type != Type::kAny) type = compiled[place].type;
-  }
-  for (const std::size_t place : places) {
-    if (compiled[place].type != type && compiled[place].type != Type::kAny && type != Type::kText)
-      compiled[place] = call.argument(place, type);
-  }
-  return type;
-}
-
-std::optional<int> compare(Type type, const std::string& left, const std::string& right) {
-  if (type == Type::kNumber) return compare_numbers(left, right);
-  if (type != Type::kTime) return left.compare(right);
-  const auto times = std::pair{parse_time(left), parse_time(right)};
-  if (!times.first || !times.second) return std::nullopt;
-  return times.first < times.second ? -1 : times.second < times.first ? 1 : 0;
 }
 
 Formula state_test(const FunctionCall& call) {
@@ -55,9 +33,9 @@ Formula state_test(const FunctionCall& call) {
 Formula comparison(const FunctionCall& call) {
   if (call[1].kind == Expression::Kind::kState) return state_test(call);
   std::vector<Formula> sides(2);
-  const Type type = compile_alike(call, {0, 1}, sides);
-  return strict(std::move(sides), Type::kNumber, [type, sign = call.name()](Texts values) {
-    const auto order = compare(type, values[0], values[1]);
+  const Comparer compare{call, {0, 1}, call.name() != "=" && call.name() != "<>", sides};
+  return strict(std::move(sides), Type::kNumber, [compare, sign = call.name()](Texts values) {
+    const auto order = compare(values[0], values[1]);
     if (!order) return Operand::invalid(fmt::format("'{:.60}' and '{:.60}' cannot be compared", values[0], values[1]));
     return Operand::truth(sign.find(*order < 0 ? '<' : *order > 0 ? '>' : '=') != std::string::npos);
   });
@@ -91,6 +69,7 @@ Formula choice(const FunctionCall& call) {
   std::vector<Formula> compiled(call.size());
   std::vector<std::size_t> compared{0};
   Type type = Type::kAny;
+  std::shared_ptr<const ValueOrder> order;
   for (std::size_t place = first; place < call.size(); ++place) {
     const bool is_test = (place - first) % 2 == 0 && place + 1 < call.size();
     if (is_test && first == 1) {
@@ -98,33 +77,39 @@ Formula choice(const FunctionCall& call) {
       continue;
     }
     compiled[place] = call.argument(place, is_test ? Type::kNumber : Type::kAny);
+    if (!is_test && !order) order = compiled[place].order;
     if (!is_test && compiled[place].type != Type::kAny)
       type = type == Type::kAny || type == compiled[place].type ? compiled[place].type : Type::kText;
   }
-  const Type compared_as = first == 1 ? compile_alike(call, compared, compiled) : Type::kAny;
+  const Comparer compare = first == 1 ? Comparer{call, compared, false, compiled} : Comparer{};
+  // A choice by more than the row, as by the operation, says nothing of what the row's value is.
+  bool is_by_row = first == 0 || !compiled.front().transient;
+  for (std::size_t place = first; place + 1 < compiled.size(); place += 2) is_by_row &= !compiled[place].transient;
   const Formulas parts = share(std::move(compiled));
-  return made_of(*parts, type, [parts, first, compared_as](const Subject& subject) {
+  Formula chosen = made_of(*parts, type, [parts, first, compare, is_by_row](const Subject& subject) {
     Operand value = first == 1 ? parts->front().evaluate(subject) : Operand{};
     if (value.state > State::kNull) return value;
     std::size_t place = first;
     for (; place + 1 < parts->size(); place += 2) {
       Operand test = (*parts)[place].evaluate(subject);
       if (test.state > State::kNull) return test;
-      if (first == 1 ? value.present() && test.present() && compare(compared_as, value.text, test.text) == 0
-                     : test.is_true())
+      if (first == 1 ? value.present() && test.present() && compare(value.text, test.text) == 0 : test.is_true())
         return (*parts)[place + 1].evaluate(subject);
     }
-    return place < parts->size() ? parts->back().evaluate(subject) : Operand{State::kMissing};
+    if (place < parts->size()) return parts->back().evaluate(subject);
+    return is_by_row ? Operand::none() : Operand{State::kMissing};
   });
+  chosen.order = order;
+  return chosen;
 }
 
 Formula value_one_of(const FunctionCall& call) {
   std::vector<Formula> values(call.size());
   std::vector<std::size_t> places(call.size());
   for (std::size_t place = 0; place < places.size(); ++place) places[place] = place;
-  const Type type = compile_alike(call, places, values);
-  return strict(std::move(values), Type::kNumber, [type](Texts texts) {
-    const auto is_it = [&](const std::string& other) { return compare(type, texts[0], other) == 0; };
+  const Comparer compare{call, places, false, values};
+  return strict(std::move(values), Type::kNumber, [compare](Texts texts) {
+    const auto is_it = [&](const std::string& other) { return compare(texts[0], other) == 0; };
     return Operand::truth(std::ranges::any_of(texts.subspan(1), is_it));
   });
 }

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/mapping/call.h"
+#include "common/mapping/value_order.h"
 
 namespace redogate {
 namespace {
@@ -22,7 +23,7 @@ Formula one_image(const FunctionCall& call) {
   const auto read = [column, place, before = call.name() == "BEFORE"](const Subject& subject) {
     return read_column(column, (before ? subject.before : subject.after)[place]);
   };
-  return {type_of(column), read, {place}, true};
+  return {type_of(column), read, {place}, true, value_order_of(column)};
 }
 
 Formula token(const FunctionCall& call) {
@@ -30,8 +31,10 @@ Formula token(const FunctionCall& call) {
   if (call[0].kind == Expression::Kind::kCall) throw call.mistake("takes a name in quotes");
   const auto read = [name = call[0].text](const Subject& subject) {
     for (ByteReader tokens{subject.change.tokens}; !tokens.done();) {
-      const bool is_it = equal_ignoring_case(tokens.read_string("a token's name"), name);
-      if (const Bytes value = tokens.read_string("a token"); is_it) return Operand::of(std::string{value});
+      const Bytes own_name = tokens.read_string("a token's name");
+      const Bytes value = tokens.read_string("a token");
+      if (own_name.empty() && equal_ignoring_case(value, name)) return Operand::none();
+      if (!own_name.empty() && equal_ignoring_case(own_name, name)) return Operand::of(std::string{value});
     }
     return Operand{State::kMissing};
   };

@@ -297,7 +297,7 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
   image.reset(kMiB);
   const std::vector<Value>& values = subject.is_before ? before_ : is_whole ? after_ : logged_after_;
   for (std::size_t place = 0; place < layout_.origins.size(); ++place) {
-    const auto& [copied, formula] = layout_.origins[place];
+    const auto& [copied, formula, has_default] = layout_.origins[place];
     const ColumnDefinition& column = layout_.table.columns[place];
     if (copied) {
       put_value(image, column.key && !subject.is_before ? after_[*copied] : values[*copied]);
@@ -315,7 +315,9 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
       put_state(image, ValueState::kUnchanged);
       continue;
     }
-    if (!result.present()) {
+    if (result.is_none) {
+      put_state(image, state_for_no_value(place, subject, !subject.is_before && !is_whole));
+    } else if (!result.present()) {
       put_state(image, result.state == State::kNull ? ValueState::kNull : ValueState::kNotCaptured);
     } else if (column.type != ValueType::kNumeric) {
       put_value(image, Value::of(result.text));
@@ -326,15 +328,29 @@ Bytes RowMapper::image_of(const Subject& subject, bool locates, bool is_whole) {
   return image.view();
 }
 
+// An insert leaves such a column to its default. An update has to end with the same, but cannot ask for a default.
+ValueState RowMapper::state_for_no_value(std::size_t place, const Subject& subject, bool overwrites) {
+  const auto& [copied, formula, has_default] = layout_.origins[place];
+  if (!has_default.value_or(!overwrites)) return ValueState::kNull;
+  if (overwrites && may_have_changed(formula) &&
+      (formula.transient || !formula.evaluate(at_image(subject, true)).is_none)) {
+    fail(fmt::format("column {} gets no value, and an update cannot set it back to its default. Have its "
+                     "expression give that default, or @COLSTAT (MISSING) to keep the old value",
+                     display_name(layout_.table.columns[place].name)),
+         "22004");
+  }
+  return ValueState::kNotCaptured;
+}
+
 Bytes RowMapper::tokens_of(const Subject& subject) {
   ByteBuffer& tokens = buffers_.at(buffers_used_++);
   tokens.reset(kMiB);
   for (const auto& [name, formula] : tokens_) {
     const Operand value = formula.evaluate(subject);
     if (value.state == State::kInvalid) fail(fmt::format("for token {}, {}", name, value.text));
-    if (!value.present()) continue;
-    tokens.put_string(name);
-    tokens.put_string(value.text);
+    if (!value.present() && value.state != State::kNull && !value.is_none) continue;
+    tokens.put_string(value.present() ? name : "");
+    tokens.put_string(value.present() ? value.text : name);
   }
   return tokens.view();
 }

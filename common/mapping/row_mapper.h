@@ -66,6 +66,7 @@ class RowMapper {
   void record(Operation operation, Subject subject);
   void emit(Operation operation, Subject subject, bool with_old);
   Bytes image_of(const Subject& subject, bool locates, bool is_whole);
+  ValueState state_for_no_value(std::size_t place, const Subject& subject, bool overwrites);
   bool may_have_changed(const Formula& formula) const;
   void lack(std::string_view user, std::string_view column);
   Bytes tokens_of(const Subject& subject);

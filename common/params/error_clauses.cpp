@@ -34,7 +34,7 @@ std::optional<Enum> named(std::string_view word, Enum last) {
 
 bool suits(Method method, Conflict conflict) {
   if (conflict == Conflict::kDeleteRowMissing) return method == Method::kIgnore || method == Method::kDiscard;
-  if (method == Method::kDelta) return conflict == Conflict::kUpdateRowExists;
+  if (method == Method::kDelta) return conflict <= Conflict::kUpdateRowExists;
   return method <= Method::kDiscard || conflict <= Conflict::kUpdateRowExists;
 }
 

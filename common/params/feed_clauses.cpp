@@ -1,6 +1,8 @@
 // The clauses of MAP that make change tables and materialized view logs.
 #include <fmt/core.h>
 
+#include <set>
+
 #include "common/params/parameters.h"
 
 namespace redogate::params {
@@ -43,6 +45,16 @@ void finish_log(const Draft& draft, MapRule& rule) {
   log.rows.feed = rule.logs.front().rows.feed;
   log.toggles.handle_collisions = log.toggles.insert_missing_updates = false;
   for (Filter& filter : log.rows.filters) filter.error.clear();
+  for (const MapRule& earlier : draft.settings.replicat.maps) {
+    if (&earlier == &rule) break;
+    const auto listed = [](const MapRule& some) {
+      const std::vector<std::string>& names = some.rows.feed.columns.names;
+      return std::set<std::string>{names.begin(), names.end()};
+    };
+    if (!earlier.logs.empty() && !rule.target.has_wildcard() && earlier.target.text() == rule.target.text() &&
+        listed(earlier.logs.front()) != listed(log))
+      throw draft.error(fmt::format("the MAP at {} fills the same log; list the same columns in both", earlier.place));
+  }
   rule.logs = {std::move(log)};
 }
 

@@ -31,11 +31,14 @@ constexpr std::uint8_t kStatementContinues = 1;
 constexpr std::uint8_t kReloads = 2;
 constexpr std::uint8_t kHasTokens = 0x04;
 constexpr std::uint8_t kMayBeAbsent = 0x08;  // The four bits above them count truncated ancestors.
+constexpr std::uint8_t kHasLabels = 0x80;    // These two are added to a type's kind.
+constexpr std::uint8_t kLabelsInOrder = 0x40;
 
 void put_shape(ByteBuffer& out, const TypeShape& shape) {
   out.put_varint(shape.size());
   for (const TypeNode& type : shape) {
-    out.put(static_cast<std::uint8_t>(type.kind));
+    out.put(static_cast<std::uint8_t>(static_cast<int>(type.kind) | (type.labels.empty() ? 0 : kHasLabels) |
+                                      (type.labels_are_in_order ? kLabelsInOrder : 0)));
     put_name(out, {type.schema, type.name});
     out.put(type.delimiter);
     out.put_varint(type.parts.size());
@@ -44,17 +47,23 @@ void put_shape(ByteBuffer& out, const TypeShape& shape) {
       out.put(part.type);
       out.put(part.modifier);
     }
+    if (!type.labels.empty()) out.put_varint(type.labels.size());
+    for (const std::string& label : type.labels) out.put_string(label);
   }
 }
 
 TypeNode read_type(ByteReader& reader) {
-  const auto kind = static_cast<TypeKind>(reader.read<std::uint8_t>("a type's kind"));
+  const auto flags = reader.read<std::uint8_t>("a type's kind");
+  const auto kind = static_cast<TypeKind>(flags & ~(kHasLabels | kLabelsInOrder));
   TableName name = read_name(reader);
   TypeNode type{kind, std::move(name.table), std::move(name.schema), reader.read<char>("a type's delimiter")};
   for (std::size_t left = reader.read_count("a type's parts"); left > 0; --left) {
     type.parts.push_back({std::string{reader.read_string("a field's name")},
                           reader.read<std::uint32_t>("a part's type"), reader.read<std::int32_t>("a part's modifier")});
   }
+  for (std::size_t left = (flags & kHasLabels) != 0 ? reader.read_count("an enum's labels") : 0; left > 0; --left)
+    type.labels.emplace_back(reader.read_string("a label"));
+  type.labels_are_in_order = (flags & kLabelsInOrder) != 0;
   if (kind > TypeKind::kMultirange || (kind != TypeKind::kComposite && type.parts.size() != (has_parts(type) ? 1 : 0)))
     throw Malformed{"a type is of an unknown kind"};
   return type;

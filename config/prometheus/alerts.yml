@@ -41,6 +41,12 @@ groups:
         annotations:
           summary: "{{ $labels.group }} has dropped changes. They are in its discard file."
 
+      - alert: RedogateParkedTransactions
+        expr: redogate_parked_transactions > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The target of {{ $labels.group }} lacks {{ $value }} parked transaction(s). See LIST ERRORS."
+
       - alert: RedogateMuchLogHeld
         expr: redogate_log_held_bytes > 16 * 2^30
         for: 15m

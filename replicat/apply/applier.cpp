@@ -45,6 +45,7 @@ Applier::Applier(const Context& context, Csn checkpoint)
       origins_{target_, notebook_, router_},
       rewrites_{target_, router_},
       unchanged_{target_, notebook_},
+      unlogged_{target_, notebook_},
       ddl_settings_{context.ddl},
       ddl_{{ddl_settings_, router_, target_, notebook_, feeders_, origins_, discards_, context.stop}},
       objects_{router_, context.target, origins_},
@@ -101,7 +102,9 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
     if (origins_.sites() != sites_of_group_ && !only_returns(table, is_loaded)) separate_by_origins();
     std::vector<Route>& routes = is_loaded ? router_.change_table_routes(table) : router_.routes(table);
     unchanged_.forget();
-    if (change.operation == Operation::kUpdate && diversion_ == nullptr &&
+    if (leaves_out_truncated_) look_up_truncates(routes);
+    if (diversion_ != nullptr && !is_loaded) note_diverted_values(change, table);
+    if (change.operation == Operation::kUpdate &&
         UnchangedValues::are_needed(change, routes,
                                     {&in_hand(), position, number_ == 1, &is_last_change_, nullptr, number_})) {
       catch_up_with_open_transaction();
@@ -138,19 +141,56 @@ void Applier::separate_by_origins() {
 
 void Applier::route_change(Route& route, const Change& change, TrailPosition position) {
   if (route.loaded_with != nullptr && route.loaded_with->shows(in_hand())) return;
+  if (route.truncated_at > in_hand().csn) {
+    left_out_as_truncated_ += route.is_feed() ? 0U : 1U;
+    return;
+  }
   if (keeps_away_from_origin(route, change)) return;
   if (!(change.reloads ? route.toggles.can_reload() : route.toggles.passes(change.operation)))
     return ignore(route, change, position);
   if (route.is_feed()) return feed(route, change, position);
   if (diversion_ != nullptr) return divert(route, change, position);
-  if (!route.is_on_record) {
-    route.is_on_record = true;
-    feeders_.note(Flow::of(route));
-  }
+  if (!route.is_on_record) put_on_record(route);
   const bool may_go_by_key = change.operation != Operation::kInsert && change.table->old_row != OldRow::kWhole &&
                              (route.rule->rows.subset || !route.rule->rows.filters.empty());
   if ((may_go_by_key || change.may_be_absent) && target_.events() == nullptr) feeders_.update_others(route);
   take(route, change, position, number_);
+}
+
+void Applier::put_on_record(Route& route) {
+  route.is_on_record = true;
+  feeders_.note(Flow::of(route));
+  if (trail_.empty()) return;  // A first copy asks for a complete refresh itself.
+  if (route.exception) unlogged_.note(route.exception->table->name);
+  if (route.rule->logs.empty()) {
+    unlogged_.note(route.table->name);
+  } else {
+    unlogged_.forget_past_writers(route.table->name);
+  }
+}
+
+// The route to a view's log follows that to its table.
+void Applier::look_up_truncates(std::vector<Route>& routes) {
+  std::optional<Csn> latest;
+  for (Route& route : routes) {
+    if (!route.truncated_at) route.truncated_at = route.is_feed() ? latest : feeders_.last_truncate(Flow::of(route));
+    latest = route.truncated_at;
+  }
+}
+
+bool Applier::would_empty(const TablePointer& table) {
+  create_tables_for_routes(router_, target_, table);
+  look_up_truncates(router_.routes(table));
+  return std::ranges::any_of(router_.routes(table), [&](const Route& route) {
+    return !route.is_feed() && route.truncated_at < in_hand().csn &&
+           (route.toggles.passes(Operation::kTruncate) || route.toggles.can_reload());
+  });
+}
+
+void Applier::note_diverted_values(const Change& change, const TablePointer& table) {
+  if (std::ranges::none_of(router_.routes(table), &Route::lends_values)) return;
+  catch_up_with_open_transaction();
+  for (Route& route : router_.routes(table)) unchanged_.outdated().note_missed(route, change);
 }
 
 bool Applier::keeps_away_from_origin(Route& route, const Change& change) {

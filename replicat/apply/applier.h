@@ -10,6 +10,7 @@
 #include "replicat/apply/rewrite_check.h"
 #include "replicat/apply/serial_applier.h"
 #include "replicat/apply/unchanged_values.h"
+#include "replicat/apply/unlogged_writes.h"
 
 namespace redogate::replicat {
 
@@ -56,8 +57,13 @@ class Applier {
   Router& router() { return router_; }
   Notebook& notebook() { return notebook_; }
   Feeders& feeders() { return feeders_; }
+  UnloggedWrites& unlogged_writes() { return unlogged_; }
   OriginGuard& origins() { return origins_; }
   void note_filter_is_from_0_1() { ddl_settings_.filter_is_from_0_1 = true; }
+  // For a retry, which comes after later transactions: a change is left out if its table has been truncated since.
+  void leave_out_truncated() { leaves_out_truncated_ = true; }
+  bool would_empty(const TablePointer& table);  // A table of the target, by a truncate in the transaction in hand.
+  std::uint64_t left_out_as_truncated() const { return left_out_as_truncated_; }
   const Applied& applied() const { return serial_.applied(); }
   bool is_idle() const;
   bool is_waiting_for_others() const;
@@ -81,6 +87,9 @@ class Applier {
   void discard(Route& route, const Change& change, TrailPosition position, std::string_view reason);
   const Transaction& in_hand() const { return batch_.source(batch_.whole_transactions()).transaction; }
   void route_change(Route& route, const Change& change, TrailPosition position);
+  void put_on_record(Route& route);
+  void look_up_truncates(std::vector<Route>& routes);
+  void note_diverted_values(const Change& change, const TablePointer& table);
   bool keeps_away_from_origin(Route& route, const Change& change);
   void check_update(Route& route, const Change& change, bool returns);
   void check_did_not_cross(Route& route, const Change& change);
@@ -104,6 +113,7 @@ class Applier {
   OriginGuard origins_;
   RewriteCheck rewrites_;
   UnchangedValues unchanged_;
+  UnloggedWrites unlogged_;
   DdlSettings ddl_settings_;
   DdlApplier ddl_;
   ObjectApplier objects_;
@@ -118,6 +128,8 @@ class Applier {
   std::uint64_t number_ = 0;                  // Of the change in hand, in its transaction.
   std::vector<HeldTruncate> held_truncates_;  // For feeds, so that nothing comes between the tables of one statement.
   const Diversion* diversion_ = nullptr;
+  bool leaves_out_truncated_ = false;
+  std::uint64_t left_out_as_truncated_ = 0;
   std::unique_ptr<Dispatcher> dispatcher_;
 };
 

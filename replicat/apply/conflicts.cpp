@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "common/base/crc32c.h"
 #include "common/base/text.h"
+#include "common/change/value_text.h"
 #include "common/mapping/call.h"
 #include "replicat/targets/interface/inspector.h"
 
@@ -11,6 +13,23 @@ namespace {
 
 using enum Conflict;
 using Method = Resolution::Method;
+
+// A site sees only the other's changes, not which of its own the other had by then. In two cases that decides whether
+// the rules give both sites the same row, so a note on the row's first conflict lets the second change be refused:
+//
+// - The other's insert lost here, and the other goes on from the inserted amounts. It may then keep its row, while the
+//   difference would be added to another base here.
+// - The other's update won a tie here, and the other goes on to a row with the same deciding value that would have lost
+//   it. It may then take the row that lost here.
+const std::string kLostInsertsScope = "inserts that lost";
+const std::string kTiesScope = "ties";  // A note has the rank of the row that lost.
+
+bool may_be_in_pair(RowStore& target) {
+  const auto server = target.inspector().server();
+  return server && server->can_be_captured;
+}
+
+ConflictResolver::Outcome unsafe(std::string why) { return {.why_unsafe = std::move(why)}; }
 
 bool takes_incoming(Method method, int order) {
   switch (method) {
@@ -54,6 +73,15 @@ ConflictResolver::ConflictResolver(const MapRule& rule, TargetTable& table, bool
     }
     groups_[static_cast<std::size_t>(resolution.conflict)].push_back(std::move(group));
   }
+  std::set<std::uint16_t> amounts;
+  for (const Group& group : groups(kUpdateRowExists)) {
+    if (group.rule->method == Method::kDelta) amounts.insert(group.columns.begin(), group.columns.end());
+  }
+  for (const Group& group : groups(kInsertRowExists)) {
+    for (const std::uint16_t column : group.rule->method == Method::kDelta ? group.columns : Columns{})
+      amounts.erase(column);
+  }
+  if (!groups(kInsertRowExists).empty()) amounts_.assign(amounts.begin(), amounts.end());
   on_update_ = comparison_for(rule.conflicts.on_update, kUpdateRowExists);
   on_delete_ = comparison_for(rule.conflicts.on_delete, kDeleteRowExists);
   if (source.old_row != OldRow::kWhole && (!on_update_.columns.empty() || !on_delete_.columns.empty())) {
@@ -117,8 +145,9 @@ std::optional<std::vector<int>> ConflictResolver::examine(RowStore& target, Conf
   return orders;
 }
 
-ConflictResolver::Outcome ConflictResolver::apply(RowStore& target, Operation operation, const ChangeView& view) const {
-  if (operation == Operation::kInsert) return insert(target, view);
+ConflictResolver::Outcome ConflictResolver::apply(RowStore& target, Notebook& notes, Operation operation,
+                                                  const ChangeView& view) const {
+  if (operation == Operation::kInsert) return insert(target, notes, view);
   const bool updates = operation == Operation::kUpdate;
   const auto write = [&](Action action) {
     const bool with_key = action == Action::kInsert || view.changes_key();
@@ -129,15 +158,23 @@ ConflictResolver::Outcome ConflictResolver::apply(RowStore& target, Operation op
       examine(target, updates ? kUpdateRowExists : kDeleteRowExists, updates ? on_update_ : on_delete_, view);
   if (!orders) return settle(updates ? kUpdateRowMissing : kDeleteRowMissing, [&] { write(Action::kInsert); });
   if (orders->back() == 0) {
+    if (updates && is_two_way_ && undoes_tie(notes, view))
+      return unsafe("the row won a tie here, and this update changes it again with the same deciding value");
     write(updates ? Action::kUpdate : Action::kDelete);
     return {};
   }
-  return updates ? merge(target, kUpdateRowExists, view, *orders)
+  if (updates && is_two_way_ && !amounts_.empty() &&
+      notes.find(kLostInsertsScope, name_of_row(view, view.locating_values(), table_.written))) {
+    return unsafe(
+        "both sides inserted the row, and this update starts from the amounts that lost here. USEDELTA for "
+        "INSERTROWEXISTS prevents that");
+  }
+  return updates ? merge(target, notes, kUpdateRowExists, view, *orders)
                  : settle(kDeleteRowExists, [&] { write(Action::kDelete); });
 }
 
 // It tries first, since another session may insert the row just after a look.
-ConflictResolver::Outcome ConflictResolver::insert(RowStore& target, const ChangeView& view) const {
+ConflictResolver::Outcome ConflictResolver::insert(RowStore& target, Notebook& notes, const ChangeView& view) const {
   if (!groups(kInsertRowExists).empty()) target.guard_change();
   try {
     target.apply_row(Action::kInsert, table_, columns_to_write(table_, view.new_values(), true), view.row());
@@ -147,12 +184,21 @@ ConflictResolver::Outcome ConflictResolver::insert(RowStore& target, const Chang
     target.undo_change();
     const auto orders = examine(target, kInsertRowExists, {}, view);
     if (!orders) throw;
-    return merge(target, kInsertRowExists, view, *orders);
+    Outcome outcome = merge(target, notes, kInsertRowExists, view, *orders);
+    if (amounts_.empty() || !may_be_in_pair(target)) return outcome;
+    std::vector<Probe> probes;
+    for (const std::uint16_t column : table_.written) {
+      if (view.new_values()[column].known() && !table_.source->columns[column].transient)
+        probes.push_back({column, view.new_values()[column], false});
+    }
+    if (target.compare(table_, view.row().locator, probes) != std::vector<int>(probes.size()))
+      notes.write(kLostInsertsScope, name_of_row(view, view.new_values(), table_.written), "");
+    return outcome;
   }
 }
 
-ConflictResolver::Outcome ConflictResolver::merge(RowStore& target, Conflict conflict, const ChangeView& view,
-                                                  const std::vector<int>& orders) const {
+ConflictResolver::Outcome ConflictResolver::merge(RowStore& target, Notebook& notes, Conflict conflict,
+                                                  const ChangeView& view, const std::vector<int>& orders) const {
   if (groups(conflict).empty()) return {false};
   Outcome outcome{true, conflict};
   std::set<std::uint16_t> written;
@@ -160,12 +206,15 @@ ConflictResolver::Outcome ConflictResolver::merge(RowStore& target, Conflict con
   for (const Group& group : groups(conflict)) {
     const Method method = group.rule->method;
     const int order = orders[words.size()];
-    const bool takes = takes_incoming(method, order == 0 && group.deciding ? break_tie(target, group, view) : order);
+    const bool takes =
+        takes_incoming(method, order == 0 && group.deciding ? break_tie(target, notes, group, view) : order);
     for (const std::uint16_t column : group.columns) {
       const Value after = view.new_values()[column];
       if (takes && after.known()) written.insert(column);
-      if (method == Method::kDelta && after.known() && after != view.locating_values()[column])
-        target.add_difference(table_, view.row().locator, column, view.locating_values()[column], after);
+      if (method == Method::kDelta && !merge_amount(target, conflict, column, view, written)) {
+        return unsafe(fmt::format("both sides changed column {}, and one of them to NULL, which USEDELTA cannot add to",
+                                  display_name(table_.source->columns[column].name)));
+      }
     }
     if (takes && group.rule->is_default && view.changes_key()) written.insert(table_.key.begin(), table_.key.end());
     outcome.discards |= method == Method::kDiscard;
@@ -179,23 +228,85 @@ ConflictResolver::Outcome ConflictResolver::merge(RowStore& target, Conflict con
   return outcome;
 }
 
+// An insert adds its whole amount. A column that was NULL counts as zero, but setting one to NULL is no difference, so
+// this is false if the other side has changed it too.
+bool ConflictResolver::merge_amount(RowStore& target, Conflict conflict, std::uint16_t column, const ChangeView& view,
+                                    std::set<std::uint16_t>& written) const {
+  const Value null{ValueState::kNull};
+  const Value before = conflict == kInsertRowExists ? null : view.locating_values()[column];
+  const Value after = view.new_values()[column];
+  if (!after.known() || after == before) return true;
+  const std::array probes{Probe{column, before, false}, Probe{column, null, false}};
+  const std::vector<int> differs = target.compare(table_, view.row().locator, probes).value();
+  if (differs[0] == 0) {
+    written.insert(column);
+  } else if (differs[1] == 0 || !after.present()) {
+    return differs[1] == 0 && !after.present();
+  } else {
+    target.add_difference(table_, view.row().locator, column, before, after);
+  }
+  return true;
+}
+
+// The group's values in the order of their columns' names, as text that sorts as their states and bytes do.
+std::string ConflictResolver::rank_of(const Group& group, const std::vector<Value>& values,
+                                      const std::vector<Value>& others) const {
+  Columns columns = group.columns;
+  std::ranges::sort(columns, {}, [&](std::size_t column) { return table_.column_names[column]; });
+  std::string rank;
+  for (const std::size_t column : columns) {
+    const Value value = values[column].known() ? values[column] : others[column];
+    if (!table_.source->columns[column].transient)
+      rank += fmt::format("{}{} ", static_cast<int>(value.state), value_text(ValueType::kBytea, value.bytes).substr(2));
+  }
+  return rank;
+}
+
+// For a note on one version of a row.
+std::string ConflictResolver::name_of_row(const ChangeView& view, const std::vector<Value>& values,
+                                          const Columns& columns) const {
+  ByteBuffer key;
+  ByteBuffer row;
+  for (const std::size_t column : table_.key) put_value(key, view.locating_values()[column]);
+  for (const std::size_t column : columns) {
+    if (!table_.source->columns[column].transient)
+      put_value(row, values[column].known() ? values[column] : view.locating_values()[column]);
+  }
+  return fmt::format("{} {:08x} {:08x}", table_.source->source_id, crc32c(key.view()), crc32c(row.view()));
+}
+
+// Ranks can be compared only if they are of the same columns.
+std::string ConflictResolver::name_of_tie(const ChangeView& view, const Group& group) const {
+  std::uint32_t columns = 0;
+  for (const std::size_t column : group.columns) columns = crc32c(table_.column_names[column], columns);
+  return fmt::format("{} {:08x}", name_of_row(view, view.new_values(), {group.deciding.value()}), columns);
+}
+
 // The other side compares the same two rows with their roles swapped, so both keep the one with the greater bytes.
-int ConflictResolver::break_tie(RowStore& target, const Group& group, const ChangeView& view) const {
+int ConflictResolver::break_tie(RowStore& target, Notebook& notes, const Group& group, const ChangeView& view) const {
   RowInspector& inspector = target.inspector();
   // Only a database that can be a source has another side.
   const auto row = inspector.server() ? inspector.read_row(table_, view.row().locator, group.columns) : std::nullopt;
   if (!row) return 0;
   std::vector<Value> stored;
   split_image(*row, table_.source->columns.size(), stored);
-  Columns columns = group.columns;
-  std::ranges::sort(columns, {}, [&](std::size_t column) { return table_.column_names[column]; });
-  for (const std::size_t column : columns) {
-    const Value incoming =
-        view.new_values()[column].known() ? view.new_values()[column] : view.locating_values()[column];
-    if (incoming == stored[column] || table_.source->columns[column].transient) continue;
-    return std::pair{incoming.state, incoming.bytes} > std::pair{stored[column].state, stored[column].bytes} ? 1 : -1;
-  }
-  return 0;
+  const std::string own = rank_of(group, stored, stored);
+  const int order = rank_of(group, view.new_values(), view.locating_values()).compare(own);
+  if (order != 0 && takes_incoming(group.rule->method, order) && may_be_in_pair(target))
+    notes.write(kTiesScope, name_of_tie(view, group), own);
+  return order;
+}
+
+bool ConflictResolver::undoes_tie(Notebook& notes, const ChangeView& view) const {
+  const std::vector<Value>& before = view.locating_values();
+  const std::vector<Value>& after = view.new_values();
+  return std::ranges::any_of(groups(kUpdateRowExists), [&](const Group& group) {
+    if (!group.deciding || (after[*group.deciding].known() && after[*group.deciding] != before[*group.deciding]))
+      return false;
+    const auto loser = notes.find(kTiesScope, name_of_tie(view, group));
+    const int order = loser ? rank_of(group, after, before).compare(*loser) : 0;
+    return order != 0 && !takes_incoming(group.rule->method, order);
+  });
 }
 
 ConflictResolver::Outcome ConflictResolver::settle(Conflict conflict, const std::function<void()>& overwrite) const {

@@ -84,6 +84,8 @@ void ErrorPolicy::set_aside(const Batch& batch, std::size_t item, const ErrorRul
   Route& route = *batch.item(item).route;
   Counts& counts = tally_.of(route);
   --batch.item(item).count_in(counts);  // All of the batch's items are counted afterwards.
+  const auto origin = batch.origin(item);
+  outdated_.note_missed(route, origin ? origin->change : batch.change(item));
   if (rule.action == Reaction::kIgnore) {
     ++counts[Counter::kErrorsIgnored];
     return log_warning(Code::kErrorHandled, fmt::format("{}. It is ignored, as REPERROR says", failure.cause()));

@@ -1,6 +1,7 @@
 // REPERROR: applies a change row by row, and does what the rules say if that fails.
 #pragma once
 
+#include "replicat/apply/outdated_values.h"
 #include "replicat/apply/row_applier.h"
 #include "replicat/apply/tally.h"
 
@@ -16,7 +17,7 @@ bool map_into(Batch& batch, Route& route, const Change& change, const Circumstan
 class ErrorPolicy {
  public:
   ErrorPolicy(Target& target, RowApplier& rows, DiscardFile& discards, Tally& tally, const Signal* stop)
-      : target_{target}, rows_{rows}, discards_{discards}, tally_{tally}, stop_{stop} {}
+      : target_{target}, rows_{rows}, discards_{discards}, tally_{tally}, stop_{stop}, outdated_{target} {}
 
   // For one item, or for the adjoining truncates up to `end`. Throws a ChangeFailure that is to stop the replicat, or
   // that has a rule for its whole transaction.
@@ -31,6 +32,7 @@ class ErrorPolicy {
   DiscardFile& discards_;
   Tally& tally_;
   const Signal* stop_;
+  OutdatedValues outdated_;
   std::set<std::pair<TableName, std::string>> said_;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
+
 #include "common/base/text.h"
 
 namespace redogate::replicat {
@@ -10,6 +12,7 @@ namespace {
 
 const std::string kMapsScope = "maps";
 const std::string kUpgradesScope = "upgraded from 0.1";
+const std::string kTruncatesScope = "last truncate";
 const std::string kEarlierRows = "earlier rows";
 const std::string kTargetsOwn = "made on the target";  // Its note is empty if the table was.
 
@@ -189,6 +192,24 @@ void Feeders::add_possible_feeders(const Book& book, const Flow& flow, std::vect
                                    Notebook::erasure(book.tables, scope_of(flow.target), kEarlierRows))});
     }
   }
+}
+
+// A retry has a trail of its own, so only the group can name the replicat.
+std::string Feeders::name_of_truncate(const Flow& flow) const {
+  return as_note({target_.key().group, database(), std::to_string(flow.source.source_id), to_string(flow.target)});
+}
+
+void Feeders::note_truncate(const Flow& flow, Csn transaction) {
+  notebook_.write(kTruncatesScope, name_of_truncate(flow),
+                  fmt::format("{} {}", transaction.timeline, to_number(transaction.lsn)));
+}
+
+Csn Feeders::last_truncate(const Flow& flow) {
+  std::istringstream in{notebook_.find(kTruncatesScope, name_of_truncate(flow)).value_or("")};
+  std::uint32_t timeline = 0;
+  std::uint64_t lsn = 0;
+  in >> timeline >> lsn;
+  return {timeline, lsn_of_number(lsn)};
 }
 
 // Replicats that exist stay on the record, since they do not note a table twice in one run.

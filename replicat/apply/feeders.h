@@ -52,6 +52,10 @@ class Feeders {
   void note_targets_own(const TableName& table);
   bool is_only_targets_own(const TableName& table);  // Nothing has fed it since.
 
+  // So that the retry of an earlier transaction puts no rows back.
+  void note_truncate(const Flow& flow, Csn transaction);
+  Csn last_truncate(const Flow& flow);
+
   void note_emptied(const TableName& table);
   void note_dropped(const TableName& table);
   void note_moved(const TableName& from, const TableName& to);
@@ -60,6 +64,7 @@ class Feeders {
   struct Book;
   std::string scope_of(const TableName& table) const;
   std::string name_of(const Flow& flow) const;
+  std::string name_of_truncate(const Flow& flow) const;
   std::string database() const;
   void add_feeders(const Book& book, const Flow& flow, const TableName& table, const std::set<TableName>& along,
                    std::vector<Other>& found);

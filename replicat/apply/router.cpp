@@ -14,19 +14,53 @@ namespace redogate::replicat {
 
 namespace {
 
+// Lets a MAP of a table above count, although nearer ones have been found: a wildcard takes no rows away from it.
+//
+// Where both name the same target, the wildcard still says which of the target's partitions gets the rows, and the two
+// then compete for that one as for any table. A partition's own MAP stays its own.
+void add_map_from_above(const MapRule& rule, const TableDefinition& source, std::size_t ancestor,
+                        std::vector<Destination>& found) {
+  const TableName& above = mapped_name(source, ancestor);
+  const Destination own{&rule, rule.target.fill_in(above), ancestor};
+  const auto takes_above = [&](const Destination& near) { return near.rule->source.matches(above); };
+  const auto wildcard = std::ranges::find_if(found, [&](const Destination& near) {
+    return near.ancestor < ancestor && near.rule->source.has_wildcard() &&
+           near.rule->target.fill_in(above) == own.name && (takes_above(near) || &rule < near.rule);
+  });
+  if (wildcard == found.end()) {
+    if (std::ranges::all_of(found, takes_above)) found.push_back(own);
+    return;
+  }
+  const Destination place{&rule, wildcard->name, wildcard->ancestor};
+  const auto is_nearer_and_named = [&](const Destination& near) {
+    return near.name == place.name && !near.rule->source.has_wildcard() && !takes_above(near);
+  };
+  if (std::ranges::any_of(found, is_nearer_and_named)) return;
+  // A log and a change table are read under the name that their MAP gives. The wildcard's may have subscribers too.
+  if (!rule.logs.empty()) *wildcard = {wildcard->rule, own.name, ancestor};
+  if (!rule.logs.empty() || (rule.rows.feed.is_set() && own.name != place.name)) found.push_back(own);
+  if (rule.logs.empty()) found.push_back(place);
+}
+
 std::vector<Destination> destinations_by(const std::vector<MapRule>& rules, const ReplicatSettings& settings,
                                          const TableDefinition& source, std::size_t first_ancestor) {
   const auto is_excluded = [&](const TableName& name) { return any_matches(settings.excluded, name); };
   if (is_excluded(source.name) || (source.is_partition() && std::ranges::any_of(source.ancestors, is_excluded)))
     return {};
   std::vector<Destination> found;
-  for (std::size_t ancestor = first_ancestor; found.empty() && ancestor <= source.ancestors.size(); ++ancestor) {
+  for (std::size_t ancestor = first_ancestor; ancestor <= source.ancestors.size(); ++ancestor) {
     const TableName& mapped = mapped_name(source, ancestor);
+    const bool is_nearest = found.empty();
     for (const MapRule& rule : rules) {
-      if (rule.source.matches(mapped) && !is_excluded(mapped))
+      if (!rule.source.matches(mapped) || is_excluded(mapped)) continue;
+      if (is_nearest) {
         found.push_back({&rule, rule.target.fill_in(mapped), ancestor});
+      } else if (std::ranges::count(found, &rule, &Destination::rule) == 0) {
+        add_map_from_above(rule, source, ancestor, found);
+      }
     }
   }
+  std::ranges::sort(found, {}, [](const Destination& some) { return std::pair{some.ancestor, some.rule}; });
   return found;
 }
 
@@ -57,13 +91,23 @@ std::vector<Destination> Router::reachable_destinations(const TableDefinition& s
   if (source.inherits()) return destinations_of_child(source);
   std::vector<Destination> nearest = destinations_of(settings_, source);
   if (source.ancestors.empty()) return nearest;
-  const auto is_there = [&](const Destination& destination) {
-    return has_counterpart(source, destination.ancestor, destination.name);
+  // If its table has to be made, and not as a copy of the source's partitions, it gets the name that its MAP gives.
+  const auto is_made_above = [&](const Destination& destination) {
+    const MapRule& rule = *destination.rule;
+    return !rule.source.matches(mapped_name(source, destination.ancestor)) &&
+           (target_.table_maker() != nullptr || rule.rows.column_map || !rule.rows.key_columns.empty() ||
+            rule.toggles.converts());
   };
+  std::vector<Destination> to_be_made = nearest;
   for (auto found = nearest; !found.empty(); found = destinations_of(settings_, source, found.front().ancestor + 1)) {
+    const auto is_there = [&](const Destination& destination) {
+      return destination.ancestor == found.front().ancestor &&
+             has_counterpart(source, destination.ancestor, destination.name);
+    };
     if (std::ranges::any_of(found, is_there)) return found;
+    if (std::ranges::any_of(to_be_made, is_made_above)) to_be_made = found;
   }
-  return nearest;
+  return to_be_made;
 }
 
 bool Router::has_counterpart(const TableDefinition& source, std::size_t ancestor, const TableName& name) const {
@@ -161,7 +205,7 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   if (EventSink* events = target_.events()) events->name_source(environment_.database);
   auto table = target_.tables().bind(mapper ? *mapper->table() : source, bound);
   check_money(*table);
-  table->key_may_repeat = ancestor > 0 && !table->key.empty() && !table->key_is_unique;
+  table->key_may_repeat = !table->key.empty() && !table->key_is_unique;
   if (rule->toggles.converts()) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kKeepOrder);
   Counts& counts = statistics_.counts_of({mapped, table->name});
   Route route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor, &source, std::move(mapper)};
@@ -214,6 +258,10 @@ std::vector<Route> Router::resolve(const TableDefinition& source, std::vector<De
     report(routes.emplace_back(route_to(source, {rule, name, ancestor})));
     if (!rule->logs.empty()) routes.push_back(route_to_log(routes.back(), {rule, name, ancestor}));
   }
+  const bool needs_values = source.old_row == OldRow::kKey &&
+                            std::ranges::any_of(routes, [](const Route& some) { return some.mapper != nullptr; });
+  for (Route& route : routes)
+    route.lends_values = needs_values && !route.is_feed() && route.table->key_is_unique && target_.events() == nullptr;
   if (const std::string text = fmt::format("table {} has no MAP, so its changes are skipped", to_string(source.name));
       routes.empty() && said_.insert(text).second) {
     log_info(Code::kTableSkipped, text);

@@ -27,6 +27,11 @@ struct Route {
   bool has_uncommitted = false;
   bool is_on_record = false;  // As a feeder of its table.
   bool has_skipped_update = false;
+  bool lends_values = false;          // A MAP may take an unchanged large value from its table.
+  std::optional<Csn> truncated_at{};  // Last, for a retry. Nothing until it has been looked up.
+  // The table bound with no key, once a key has matched several rows.
+  std::unique_ptr<TableDefinition> keyless_source{};
+  std::unique_ptr<TargetTable> keyless_table{};
   bool has_early_update = false;  // See OriginGuard::note_early_update.
   // Who else feeds its table, in words: with another share of the same source table, and with another table.
   std::string other_share{};
@@ -48,7 +53,8 @@ struct Destination {
   std::size_t ancestor;
 };
 
-// In the order of the MAP statements. A partition or child that none names goes where the nearest table above it does.
+// In the order of the MAP statements, the nearest first. A partition or child that none matches goes where the nearest
+// table above it does. One that only a wildcard matches also goes through the MAP statements of the tables above.
 std::vector<Destination> destinations_of(const ReplicatSettings& settings, const TableDefinition& source,
                                          std::size_t first_ancestor = 0);
 std::vector<Destination> change_tables_of(const ReplicatSettings& settings, const TableDefinition& source);

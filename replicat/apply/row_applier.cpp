@@ -64,8 +64,13 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
     update();
   } catch (const Refusal& refusal) {
     if (table_->key_may_repeat && refusal.sqlstate() == Refusal::kSeveralRows) {
-      fail(Code::kChangeRefused, "several rows have that key, which is unique only within one partition of the source",
-           "Give the target the source's partitions, and start the replicat again.");
+      const bool is_partition = route_->ancestor > 0 && route_->rule->rows.key_columns.empty();
+      fail(Code::kChangeRefused,
+           is_partition ? "several rows have that key, which is unique only within one partition of the source"
+                        : "several rows have that key, and nothing tells which of them the source changed",
+           is_partition ? "Give the target the source's partitions, and start the replicat again."
+                        : "Name columns in KEYCOLS that tell the rows apart, or remove the rows that do not belong "
+                          "there. Then start the replicat again.");
     }
     if (!refusal.duplicate) {
       fail(Code::kChangeRefused, refusal.what(),
@@ -98,6 +103,8 @@ void RowApplier::truncate(const Batch& batch, std::size_t first, std::size_t end
       fail_at(truncation.add(batch.item(item_)));
     }
     fail_at(truncation.finish());
+    for (std::size_t item = first; item < end && target_.events() == nullptr; ++item)
+      feeders_.note_truncate(Flow::of(*batch.item(item).route), batch.source(batch.source_of(item)).transaction.csn);
     for (std::size_t item = first; item < end && target_.events() != nullptr; ++item) {
       select(batch, item);
       publish();
@@ -121,13 +128,46 @@ void RowApplier::publish() {
   }
 }
 
+// Of several rows with the key, the whole old row tells which is meant.
+bool RowApplier::change_row(Action action, const Columns& columns, Row row) {
+  RowStore& store = target_.expect_rows();
+  const TableDefinition& source = *table_->source;
+  const auto is_enough = [](const Value& value, const ColumnDefinition& column) {
+    return value.known() || column.transient;
+  };
+  if (!table_->key_may_repeat || action == Action::kInsert || source.old_row != OldRow::kWhole ||
+      change_.old_image.empty() || row.locator.data() != change_.old_image.data() ||
+      !std::ranges::equal(view_.locating_values(), source.columns, is_enough))
+    return store.apply_row(action, *table_, columns, row);
+  store.guard_change();
+  try {
+    return store.apply_row(action, *table_, columns, row);
+  } catch (const Refusal& refusal) {
+    if (refusal.sqlstate() != Refusal::kSeveralRows) throw;
+    store.undo_change();
+    if (!route_->keyless_table) {
+      route_->keyless_source = std::make_unique<TableDefinition>(source);
+      for (ColumnDefinition& column : route_->keyless_source->columns) column.key = false;
+      route_->keyless_table = target_.tables().bind(*route_->keyless_source, table_->name);
+    }
+    if (!store.apply_row(action, *route_->keyless_table, columns, row)) throw;
+    return true;
+  }
+}
+
 bool RowApplier::write(Action action, Bytes locator, bool with_key) {
-  return target_.expect_rows().apply_row(action, *table_, columns_to_write(*table_, view_.new_values(), with_key),
-                                         {locator, change_.new_image});
+  return change_row(action, columns_to_write(*table_, view_.new_values(), with_key), {locator, change_.new_image});
 }
 
 void RowApplier::resolve_conflicts() {
-  const ConflictResolver::Outcome outcome = route_->conflicts->apply(target_.expect_rows(), change_.operation, view_);
+  const ConflictResolver::Outcome outcome =
+      route_->conflicts->apply(target_.expect_rows(), notebook_, change_.operation, view_);
+  if (!outcome.why_unsafe.empty()) {
+    fail(Code::kConflict, "a conflict that the rules cannot resolve rightly: " + outcome.why_unsafe,
+         "Add REPERROR (23000, DISCARD) to pass it, and start the replicat again. Once both sides are idle, run VERIFY "
+         "with REPAIR from the side whose row is to stay.",
+         "23000");
+  }
   if (!outcome.row_was_found) {
     fail(Code::kRowNotFound, "a conflict: the target lacks the row, or has other values than the source had",
          "Add a RESOLVECONFLICT for that, or correct the target's row, and start the replicat again.",
@@ -210,7 +250,7 @@ void RowApplier::insert_for_update() {
 }
 
 void RowApplier::remove() {
-  if (target_.expect_rows().apply_row(Action::kDelete, *table_, {}, view_.row())) return;
+  if (change_row(Action::kDelete, {}, view_.row())) return;
   if (!route_->toggles.handle_collisions) fail_not_found();
   drop(Counter::kDeleteCollisions);
 }

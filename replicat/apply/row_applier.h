@@ -32,7 +32,12 @@ struct ChangeFailure : Error {
 class RowApplier {
  public:
   RowApplier(Target& target, Feeders& feeders, const OriginGuard& origins, DiscardFile& discards, Path trail)
-      : target_{target}, feeders_{feeders}, origins_{origins}, discards_{discards}, trail_{std::move(trail)} {}
+      : target_{target},
+        feeders_{feeders},
+        origins_{origins},
+        discards_{discards},
+        trail_{std::move(trail)},
+        notebook_{target} {}
 
   // Both throw ChangeFailure. Collisions and discards are counted as uncommitted in the item's route.
   void apply(const Batch& batch, std::size_t item);
@@ -50,6 +55,7 @@ class RowApplier {
   void check_row_is_not_anothers() const;
   void remove_if_in_subset();
   void refuse_row_without_large_values() const;
+  bool change_row(Action action, const Columns& columns, Row row);
   bool write(Action action, Bytes locator, bool with_key);
   void insert_for_update();
 
@@ -68,6 +74,7 @@ class RowApplier {
   const OriginGuard& origins_;
   DiscardFile& discards_;
   Path trail_;
+  Notebook notebook_;
   std::set<std::pair<TableName, std::string>> said_;
 
   // The change in hand.

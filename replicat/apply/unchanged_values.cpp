@@ -60,6 +60,7 @@ Bytes UnchangedValues::fill_in(const Change& update, std::vector<Route>& routes)
     std::vector<Value> stored;
     split_image(rows.emplace_back(std::move(*row)), route.table->source->columns.size(), stored);
     for (const auto& [column, place] : wanted) {
+      if (stored[column].present() && outdated_.is_outdated(*route.table, column, stored[column].bytes)) continue;
       // NULL is never out of line, so a row that has it is out of step.
       if (stored[column].present() || (stored[column].known() && values[place].state != ValueState::kUnchanged))
         values[place] = stored[column];

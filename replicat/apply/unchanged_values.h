@@ -3,13 +3,14 @@
 #pragma once
 
 #include "replicat/apply/notebook.h"
+#include "replicat/apply/outdated_values.h"
 #include "replicat/apply/router.h"
 
 namespace redogate::replicat {
 
 class UnchangedValues {
  public:
-  UnchangedValues(Target& target, Notebook& notebook) : target_{target}, notebook_{notebook} {}
+  UnchangedValues(Target& target, Notebook& notebook) : target_{target}, notebook_{notebook}, outdated_{target} {}
 
   static bool are_needed(const Change& update, std::vector<Route>& routes, const Circumstances& circumstances);
   // The target must have all earlier changes. The image lives until the next call.
@@ -18,12 +19,14 @@ class UnchangedValues {
   void forget() { without_row_.clear(); }
 
   void note_skipped_update(Route& route);  // From now on its rows may be out of date.
+  OutdatedValues& outdated() { return outdated_; }
 
  private:
   bool is_in_step(const Route& route) const;
 
   Target& target_;
   Notebook& notebook_;
+  OutdatedValues outdated_;
   std::vector<const Route*> without_row_;
   ByteBuffer image_;
 };

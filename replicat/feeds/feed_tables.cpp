@@ -200,4 +200,45 @@ void ask_for_complete_refresh(Target& target, const TableName& base) {
     catalog.run(marker_statement(catalog, log));
 }
 
+std::vector<TableName> logged_tables(Target& target) {
+  const FeedCatalog catalog{target};
+  std::vector<TableName> tables;
+  if (!catalog.exists()) return tables;
+  for (const auto& row :
+       catalog.ask(fmt::format("SELECT schema_name, table_name FROM {} WHERE is_log = 1 AND group_name = {}",
+                               catalog.own("feed_tables"), literal(catalog.group()))))
+    tables.push_back({row[0], row[1].substr(log_name_of({}).table.size())});
+  return tables;
+}
+
+std::vector<TableName> tables_with_rows_of(Target& target, const TableName& table) {
+  const auto relation = target.inspector().relation(table);
+  std::vector<TableName> tables = relation ? relation->same_rows : std::vector<TableName>{};
+  tables.push_back(table);
+  return tables;
+}
+
+std::string scope_of_unlogged_writers(Target& target, const TableName& table) {
+  return "writers with no log of " + to_string(target.inspector().normal(table));
+}
+
+std::string unlogged_writer_of(Target& target, const TableName& base) {
+  const FeedCatalog catalog{target};
+  std::vector<std::string> scopes;
+  std::vector<Inspector::OwnTables> books;
+  catalog.with_session([&](SqlSession& /*session*/) {
+    for (const TableName& table : tables_with_rows_of(target, base))
+      scopes.push_back(literal(scope_of_unlogged_writers(target, table)));
+    books = target.inspector().tables_of_others(base);
+    books.push_back(target.inspector().own_tables());
+  });
+  for (const Inspector::OwnTables& book : books) {
+    if (!book.is_readable) return fmt::format("a replicat whose notes in {} this role may not read", book.notes);
+    const auto writers =
+        catalog.ask(fmt::format("SELECT name FROM {} WHERE scope IN ({}) LIMIT 1", book.notes, join(scopes, ", ")));
+    if (!writers.empty()) return "a MAP with no MVLOG in replicat " + writers[0][0].substr(0, writers[0][0].find(' '));
+  }
+  return "";
+}
+
 }  // namespace redogate::replicat

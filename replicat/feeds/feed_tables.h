@@ -27,4 +27,13 @@ void check_feeds_are_filled(
 // After a change to the table that its log does not show, if it has a log.
 void ask_for_complete_refresh(Target& target, const TableName& base);
 
+std::vector<TableName> logged_tables(Target& target);  // By this replicat.
+// The table, and the partitioned tables above it and the partitions below.
+std::vector<TableName> tables_with_rows_of(Target& target, const TableName& table);
+
+// The notes, each named for a replicat, of those that write to the table with no MVLOG.
+std::string scope_of_unlogged_writers(Target& target, const TableName& table);
+// In words, who may have changed the table without its log; empty if nobody.
+std::string unlogged_writer_of(Target& target, const TableName& base);
+
 }  // namespace redogate::replicat

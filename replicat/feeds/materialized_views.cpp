@@ -100,6 +100,7 @@ std::string MaterializedViews::pending_for(const Facts& view) const {
 
 bool MaterializedViews::is_stale(const Facts& view) const {
   return !catalog_.target().tables().has_table(view.base) || layout_of_log(view.base).columns.empty() ||
+         !unlogged_writer_of(catalog_.target(), view.base).empty() ||
          !catalog_
               .ask(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", catalog_.quoted(log_name_of(view.base)),
                                pending_for(view)))
@@ -140,6 +141,8 @@ MaterializedViews::Refresh MaterializedViews::refresh(const TableName& name, boo
       outcome.why_complete = "that was asked for";
     } else if (layout_of_log(view.base).columns.empty()) {
       outcome.why_complete = "no MAP fills its table's log";
+    } else if (const std::string writer = unlogged_writer_of(catalog_.target(), view.base); !writer.empty()) {
+      outcome.why_complete = "its table may also be written by " + writer;
     } else if (pending[1] != "0") {
       outcome.why_complete = "its table was truncated, altered, loaded or repaired";
     } else if (outcome.log_rows > 0) {

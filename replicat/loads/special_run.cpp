@@ -69,6 +69,7 @@ void apply_load_file(Daemon& daemon) {
   session.apply_trail(
       {}, last, [](std::uint32_t, const Transaction&) { return true; },
       [](const trail::Reader& reader) { return reader.change().operation != Operation::kTruncate; });
+  session.applier().unlogged_writes().end();
   write_special_loads(session.target(), *identity, loads);
   log_info(Code::kLoad, fmt::format("{} {}; replicats of this source now leave out the changes that its snapshot holds",
                                     was_applied ? "the target already has" : "applied", path.string()));

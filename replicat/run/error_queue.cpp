@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/base/random_id.h"
 #include "common/base/sealed.h"
 #include "common/base/secrecy.h"
@@ -30,6 +32,11 @@ std::vector<Parked> ErrorQueue::list() const {
                      });
   }
   return all;
+}
+
+std::size_t ErrorQueue::size() const {
+  const auto is_entry = [](const std::string& name) { return name.ends_with(".reason"); };
+  return static_cast<std::size_t>(std::ranges::count_if(files_.list(folder_), is_entry));
 }
 
 void ErrorQueue::remove(Csn transaction) const {
@@ -66,6 +73,10 @@ void ErrorQueue::finish(trail::Writer& writer, const Parked& parked) const {
   body.put_string(parked.sqlstate);
   body.put_string(secrecy::conceal(parked.reason));
   files_.replace_durably(reason_file(parked.transaction.csn), seal(kParkedFormat, body.view()));
+}
+
+std::string describe_error_queue(const std::string& group, std::uint64_t size) {
+  return fmt::format("{} parked transaction(s), which the target lacks. See LIST ERRORS {}", size, group);
 }
 
 }  // namespace redogate::replicat

@@ -19,6 +19,7 @@ class ErrorQueue {
   ErrorQueue(const Home& home, const std::string& group) : files_{home.files()}, folder_{home.error_queue(group)} {}
 
   std::vector<Parked> list() const;  // In commit order.
+  std::size_t size() const;
   Path trail_of(Csn transaction) const;
   void remove(Csn transaction) const;
   void remove_after(Csn checkpoint) const;  // They are about to be applied again.
@@ -33,5 +34,7 @@ class ErrorQueue {
   FileSystem& files_;
   Path folder_;
 };
+
+std::string describe_error_queue(const std::string& group, std::uint64_t size);  // For a status.
 
 }  // namespace redogate::replicat

@@ -289,7 +289,11 @@ void Replicat::serve(params::Scanner& in, const Request& request) {
 
 void Replicat::answer_log_end(bool at_end) {
   for (const Request& request : std::exchange(asking_for_log_end_, {})) {
-    request.answer(Answer{}.say(at_end ? "YES." : "NO.").set("at_end", at_end));
+    const std::uint64_t parked = ErrorQueue{daemon_.home(), daemon_.group().name}.size();
+    Answer answer;
+    answer.say(at_end ? "YES." : "NO.").set("at_end", at_end).set("parked_transactions", parked);
+    if (parked > 0) answer.say(describe_error_queue(daemon_.group().name, parked));
+    request.answer(answer);
   }
 }
 

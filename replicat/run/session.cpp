@@ -73,6 +73,7 @@ void Session::introduce_itself(Csn start) {
   constexpr std::size_t kBytesToLookAhead = 8 * kMiB;
   Applier& applier = *applier_;
   applier.feeders().note_maps(start != Csn{});
+  if (settings_.replicat.has_feeds()) applier.unlogged_writes().forget_past_writers();
   if (applier.feeders().was_upgraded()) {
     if (settings_.ddl.filter.given) {
       applier.note_filter_is_from_0_1();

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/daemon/site_settings.h"
 #include "common/mapping/row_mapper.h"
+#include "common/mapping/sort_keys.h"
 #include "common/params/parser.h"
 #include "common/params/secrets.h"
 #include "replicat/targets/kafka/options.h"
@@ -54,7 +55,15 @@ void map_rows(const MappingRule& rule) {
     mapper.map(change, {&transaction});
 }
 
+// The constants of comparisons.
+void read_constant(Bytes text) {
+  for (const auto key : {sort_key_of_time, sort_key_of_zoned_time, sort_key_of_interval, sort_key_of_address,
+                         sort_key_of_money, sort_key_of_bytes, sort_key_of_lsn, sort_key_of_unsigned})
+    key(text);
+}
+
 void read_group(const Home& home, const std::string& group, Bytes content) {
+  read_constant(content);
   const Settings settings = params::parse_settings({home.files(), home.root(), replicat::check_database}, "g.prm",
                                                    content, group, std::nullopt);
   for (const TableRule& rule : settings.extract.tables.included) {

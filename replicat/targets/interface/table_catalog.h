@@ -40,7 +40,7 @@ struct TargetTable {
   bool takes_tokens = false;
   std::vector<std::string> own_columns;  // Quoted: those that the source lacks, and that can be written.
   bool key_is_unique = false;
-  bool key_may_repeat = false;       // On the source too, in different partitions. Several matches are then a Refusal.
+  bool key_may_repeat = false;       // Several matches are then a Refusal.
   bool is_searched_by_scan = false;  // No index helps to find a row.
   ReorderPolicy reorder_policy = ReorderPolicy::kKeepOrder;
   std::vector<UniqueColumns> unique;   // The key's first.

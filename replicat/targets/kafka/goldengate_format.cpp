@@ -136,8 +136,9 @@ class GoldenGateFormat final : public Format {
       case Field::kTokens:
         json.begin_object();
         for (ByteReader tokens{event.tokens}; !tokens.done();) {
-          json.key(tokens.read_string("a token's name"));
-          json.string(tokens.read_string("a token's value"));
+          const Bytes token = tokens.read_string("a token's name");
+          const Bytes value = tokens.read_string("a token's value");
+          if (!token.empty()) json.key(token).string(value);
         }
         json.end_object();
         break;

@@ -358,7 +358,8 @@ Presence look_for_table(postgres::Connection& connection, const TableName& name)
 TargetShape ask_shape(postgres::Connection& connection, const TableName& name) {
   const postgres::Result found = connection.query_often(
       "SELECT attname, EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = attrelid AND contype = 'p' AND "
-      "attnum = ANY (conkey)) "
+      "attnum = ANY (conkey)), atthasdef OR attidentity <> '' OR EXISTS (SELECT FROM pg_catalog.pg_type WHERE "
+      "oid = atttypid AND typdefault IS NOT NULL) "
       "FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass($1) AND attnum > 0 AND NOT attisdropped "
       "ORDER BY attnum",
       {postgres::quoted_name(name)});
@@ -366,6 +367,7 @@ TargetShape ask_shape(postgres::Connection& connection, const TableName& name) {
   for (int row = 0; row < found.rows(); ++row) {
     shape.columns.push_back(found.text(row, 0));
     if (found.boolean(row, 1)) shape.key.push_back(found.text(row, 0));
+    if (found.boolean(row, 2)) shape.with_default.emplace_back(found.text(row, 0));
   }
   return shape;
 }
