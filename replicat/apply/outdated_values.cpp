@@ -37,6 +37,7 @@ void OutdatedValues::note_missed(Route& route, const Change& change) {
   }
   if (missed.empty()) return;
   Columns columns;
+  columns.reserve(missed.size());
   for (const auto& [column, value] : missed) columns.push_back(column);
   const Change update{Operation::kUpdate, change.table, change.old_image, change.new_image};
   const Bytes locator = mapper != nullptr          ? mapper->locator_of(update)

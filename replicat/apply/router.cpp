@@ -61,6 +61,14 @@ std::vector<Destination> destinations_by(const std::vector<MapRule>& rules, cons
     }
   }
   std::ranges::sort(found, {}, [](const Destination& some) { return std::pair{some.ancestor, some.rule}; });
+  // A wildcard after a table's own MAP is meant for the other tables.
+  for (std::size_t place = found.size(); place > 1; --place) {
+    const Destination& later = found[place - 1];
+    const Destination& first = *std::ranges::find(found, later.name, &Destination::name);
+    if (settings.allow_duplicate_maps && first.rule->source.matches(source.name)) continue;
+    if (later.rule->source.has_wildcard() && later.rule->source.text() != first.rule->source.text())
+      found.erase(found.begin() + static_cast<std::ptrdiff_t>(place - 1));
+  }
   return found;
 }
 
@@ -243,9 +251,7 @@ std::vector<Route> Router::resolve(const TableDefinition& source, std::vector<De
   for (const auto& [rule, name, ancestor] : destinations) {
     const auto [first, is_first] = targets.try_emplace(name, rule);
     if (!is_first && !settings_.allow_duplicate_maps) {
-      // A wildcard after a table's own MAP is meant for the other tables.
-      if (!rule->rows.empty() &&
-          (!rule->source.has_wildcard() || rule->source.text() == first->second->source.text())) {
+      if (!rule->rows.empty()) {
         throw Error{Code::kParameter,
                     fmt::format("{}: the MAP at {} sends {} to {} already, so this one's clauses would have no effect",
                                 rule->place, first->second->place, to_string(source.name), to_string(name)),

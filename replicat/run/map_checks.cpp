@@ -71,7 +71,14 @@ void check_map_columns(const ReplicatSettings& settings, const std::vector<Table
     }
   }
   const auto warn_unless_used = [&](const MapRule& rule) {
-    if (used.contains(&rule)) return;
+    // Another MAP may have taken all its tables.
+    const auto is_matched = [&](const TableName& name) {
+      return rule.source.matches(name) && !any_matches(settings.excluded, name);
+    };
+    const auto matches = [&](const TableDefinition& table) {
+      return is_matched(table.name) || std::ranges::any_of(table.ancestors, is_matched);
+    };
+    if (used.contains(&rule) || std::ranges::any_of(tables, matches)) return;
     log_warning(Code::kMapWarning, fmt::format("{}: MAP {} matches no table that the extract captures at present",
                                                rule.place, rule.source.text()));
   };

@@ -33,16 +33,17 @@ TEST(SortKeys, OrderValuesAsTheServerDoes) {
            {"varbit", sort_key_of_bits, {"", "0", "00", "1", "01", "100000001"}},
            {"pg_lsn", sort_key_of_lsn, {"0/9", "0/10", "A/0", "10/0"}},
        }) {
+    const auto constant = [&, as = type](const std::string& text) { return enclose(text, '\'') + "::" + as; };
+    std::vector<std::string> questions;
+    std::vector<std::string> answers;
     for (const std::string& left : texts) {
-      const std::string printed = server.sql(fmt::format("SELECT {}::{}", enclose(left, '\''), type));
-      EXPECT_EQ(key(printed), key(left)) << left;
+      EXPECT_EQ(key(server.sql("SELECT " + constant(left))), key(left)) << left;
       for (const std::string& right : texts) {
-        EXPECT_EQ(
-            key(left).value() < key(right).value() ? "t" : "f",
-            server.sql(fmt::format("SELECT {1}::{0} < {2}::{0}", type, enclose(left, '\''), enclose(right, '\''))))
-            << left << " < " << right;
+        questions.push_back(fmt::format("{} < {}", constant(left), constant(right)));
+        answers.emplace_back(key(left).value() < key(right).value() ? "t" : "f");
       }
     }
+    EXPECT_EQ(join(answers, "|"), server.sql("SELECT " + join(questions, ", "))) << type;
   }
 }
 

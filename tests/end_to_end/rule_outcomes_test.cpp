@@ -97,6 +97,13 @@ TEST(ParentsMap, HoldsForPartitionsThatAWildcardMatches) {
   }
 }
 
+TEST(ParentsMap, IsCopiedOnceIntoAnEmptyTarget) {
+  const RuledPair pair{kParted, "DROP TABLE o", "MAP public.o, TARGET public.o, WHERE (c = 'NO');" + kEveryTable};
+  pair.source.sql(kPartedRows);
+  pair.home.rgsci("INSTANTIATE " + kPair + "\nVERIFY " + kPair);
+  EXPECT_EQ(pair.target.sql("SELECT tableoid::regclass, id FROM o ORDER BY 2"), "o1|1 o2|11");
+}
+
 TEST(ParentsMap, LeavesThePartitionsWhereTheyWere) {
   const RuledPair pair{kParted, "", "MAP public.o, TARGET public.o;" + kEveryTable};
   pair.after({kPartedRows, "TRUNCATE o1"});
