@@ -11,6 +11,7 @@ namespace {
 const std::string kObjectsScope = "objects";
 const std::string kReplica = "replica";
 const std::string kOwn = "own";
+const std::string kTwin = "twin";  // A view that the target had, just as the source then made it. It follows all but a drop.
 
 bool is_attachment(const Ddl& ddl) {
   return ddl.object_type == "TRIGGER" || ddl.object_type == "POLICY" || ddl.object_type == "RULE";
@@ -83,13 +84,15 @@ bool Replicas::looks_like_own(const MappedDdl& ddl) const {
 bool Replicas::is_targets_own(const MappedDdl& ddl, bool was_fed) {
   if (ddl.source.verb == DdlVerb::kCreate || !is_on_record(ddl.source) || was_fed) return false;
   const auto note = note_of(ddl);
-  return note ? note == kOwn : looks_like_own(ddl);
+  return note ? note == kOwn || (note == kTwin && ddl.source.verb == DdlVerb::kDrop) : looks_like_own(ddl);
 }
 
 // What guards or completes a replicated table has to be as the source's.
 bool Replicas::may_replace(const MappedDdl& ddl) {
   const Ddl& source = ddl.source;
-  return source.verb != DdlVerb::kCreate || (!is_view(source) && !is_function(source)) || note_of(ddl) == kReplica;
+  if (source.verb != DdlVerb::kCreate || (!is_view(source) && !is_function(source)) || note_of(ddl) == kReplica) return true;
+  if (is_view(source) && source.condition == DdlCondition::kAlways && has_object(ddl)) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kTwin);
+  return false;
 }
 
 // The notes of what is in a schema, or belongs to a table, have its name in theirs.
@@ -118,7 +121,7 @@ void Replicas::follow(const MappedDdl& ddl) {
 void Replicas::note_applied(const MappedDdl& ddl) {
   follow_contents(ddl);
   if (!is_on_record(ddl.source)) return;
-  if (ddl.source.verb == DdlVerb::kCreate) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kReplica);
+  if (ddl.source.verb == DdlVerb::kCreate && !(is_view(ddl.source) && note_of(ddl) == kTwin)) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kReplica);
   follow(ddl);
 }
 
@@ -136,7 +139,7 @@ void Replicas::note_not_applied(const MappedDdl& ddl) {
   // Of other kinds it cannot be told whether the target has one; and one that is only needed was not made just now.
   const bool can_tell = ddl.source.is_of_table() || is_function(ddl.source) || type == "SEQUENCE";
   if (!can_tell || type == "INDEX" || type == "POLICY" || ddl.source.condition == DdlCondition::kIfMissing) return;
-  if (has_object(ddl) && !notebook_.find(kObjectsScope, name_of(ddl, ddl.object)))
+  if (has_object(ddl) && note_of(ddl) != kReplica)
     notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kOwn);
 }
 

@@ -32,13 +32,7 @@ TypeShape shape_of(const StoredType& type) {
   TypeShape shape;
   std::map<Oid, std::uint32_t> places;
   add_type(type, shape, places);
-  // The server gives a label an even OID only if that sorts as the label does.
-  TypeNode& whole = shape.back();
-  whole.labels_are_in_order = !type.labels.empty();
-  for (const auto& [oid, label] : type.labels) {
-    whole.labels.push_back(label);
-    whole.labels_are_in_order &= oid % 2 == 0;
-  }
+  for (const auto& [order, oid] : type.labels_in_order) shape.back().labels.push_back(type.labels.at(oid));
   return shape;
 }
 

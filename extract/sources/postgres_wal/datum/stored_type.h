@@ -45,6 +45,7 @@ struct StoredType {
   StoredTypePointer element{};                     // Of an array, or the bound of a range or multirange.
   std::vector<StoredColumn> fields{};
   std::map<Oid, std::string> labels{};
+  std::map<float, Oid> labels_in_order{};  // By enumsortorder.
   TableName name{};                    // With no schema if it is built in.
   std::int32_t element_modifier = -1;  // That of the element's domain.
 };
