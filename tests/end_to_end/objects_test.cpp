@@ -16,16 +16,16 @@ TEST(Objects, SequencesStayAheadOfEveryNumberInUse) {
   const Pair pair{
       "SEQUENCE public.named;", Cluster::shared_source(),
       "CREATE TABLE up (id serial PRIMARY KEY); CREATE TABLE down (id int GENERATED ALWAYS AS IDENTITY (INCREMENT -3));"
-      "CREATE SEQUENCE named; CREATE SEQUENCE unnamed"};
+      "CREATE SEQUENCE named; CREATE SCHEMA far; CREATE SEQUENCE far.unnamed"};
   pair.target.sql("ALTER SEQUENCE up_id_seq RENAME TO its_own_name");
   pair.source.sql(
       "INSERT INTO up SELECT FROM generate_series(1, 100); INSERT INTO down SELECT FROM generate_series(1, 100)");
-  pair.source.sql("BEGIN; SELECT setval('named', 500), nextval('unnamed'); ROLLBACK");
+  pair.source.sql("BEGIN; SELECT setval('named', 500), nextval('far.unnamed'); ROLLBACK");
   pair.home.once("ext");  // That value has to last until a commit comes.
   pair.catch_up();
   EXPECT_EQ(
       pair.target.sql(
-          "SELECT nextval('its_own_name') > 100, nextval('down_id_seq') < -298, nextval('named'), nextval('unnamed')"),
+          "SELECT nextval('its_own_name') > 100, nextval('down_id_seq') < -298, nextval('named'), nextval('far.unnamed')"),
       "t|t|501|1");
   pair.target.sql("SELECT setval('named', 9000)");
   pair.source.sql("SELECT setval('named', 600)");
@@ -80,12 +80,29 @@ TEST(Objects, ASequenceThatGetsItsOwnerLaterBringsItsValue) {
   EXPECT_EQ(pair.target.sql("SELECT nextval('late')"), "101");
 }
 
-TEST(Objects, ASequenceThatIsUsedAndNotCapturedIsWarnedOf) {
-  const Database source = Cluster::shared_source().create(
-      "CREATE SEQUENCE free; CREATE TABLE t (id serial PRIMARY KEY, n int DEFAULT nextval('free'))");
+TEST(Objects, SequencesThatMappedTablesUseNeedNoParameter) {
+  const Pair pair{"", Cluster::shared_source(), R"(
+      CREATE SCHEMA far; CREATE SEQUENCE far.named; CREATE SEQUENCE far.typed; CREATE SEQUENCE far.unused;
+      CREATE TABLE far.other (id serial); CREATE DOMAIN number AS int DEFAULT nextval('far.typed');
+      CREATE TABLE t (a int DEFAULT nextval('far.named'), b number, c int DEFAULT nextval('far.other_id_seq')))"};
+  pair.home.replicat_parameters(pair.target.conninfo(), "", "MAP public.t, TARGET public.t;");
+  pair.source.sql("INSERT INTO t DEFAULT VALUES; SELECT nextval('far.unused')");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("INSERT INTO t DEFAULT VALUES RETURNING least(a, b, c) > 1, nextval('far.unused')"), "t|1");
+}
+
+TEST(Objects, ASequenceThatStandsStillBringsItsValue) {
+  const std::string table = "CREATE TABLE t (id serial PRIMARY KEY);";
+  const Database source = Cluster::shared_source().create(table + "SELECT setval('t_id_seq', 70)");
+  source.sql("CHECKPOINT");
+  const Database target = Cluster::shared_target().create(table);
   const TestHome home;
   home.add_extract(source);
-  EXPECT_THAT(home.once("ext"), testing::AllOf(HasSubstr("add SEQUENCE public.free;"), Not(HasSubstr("t_id_seq"))));
+  home.add_replicat(target.conninfo());
+  source.sql("INSERT INTO t VALUES (1)");
+  home.once("ext");
+  home.once("rep");
+  EXPECT_EQ(target.sql("SELECT nextval('t_id_seq')"), "71");
 }
 
 TEST(Objects, ASequenceThatTheTargetLacksOrRefusesIsNamed) {
@@ -128,17 +145,71 @@ TEST(Objects, LargeObjectsEndUpEqualAfterRandomWritesAndTruncations) {
   EXPECT_THAT(pair.home.trail(), testing::AllOf(HasSubstr("LOB WRITE"), HasSubstr("LOB TRIM"), HasSubstr("LOB ERASE")));
 }
 
-TEST(Objects, LargeObjectsThatAreNotAskedForAreWarnedOf) {
-  const Pair pair;
-  pair.source.sql("SELECT lo_from_bytea(70000, 'abc')");
+TEST(Objects, LargeObjectsOfOtherTablesAreNotTakenUnasked) {
+  const Pair pair{"", Cluster::shared_source(),
+                  "CREATE TABLE t (scan oid); CREATE SCHEMA secret; CREATE TABLE secret.t (scan oid)"};
+  pair.source.sql("INSERT INTO secret.t VALUES (lo_from_bytea(70000, 'abc'))");
   EXPECT_THAT(pair.home.once("ext"), HasSubstr("add GETLARGEOBJECTS"));
   EXPECT_THAT(pair.home.trail(), Not(HasSubstr("LOB")));
+  EXPECT_THAT(pair.home.try_rgsci("INSTANTIATE " + kPair).err, HasSubstr("GETLARGEOBJECTS"));
   pair.home.extract_parameters(pair.source, "GETLARGEOBJECTS");
   pair.source.sql("SELECT lo_put(70000, 1, 'x')");
   pair.home.once("ext");
   EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("LOB WRITE of large object 70000"));
   pair.home.replicat_parameters(pair.target.conninfo(), "IGNORELARGEOBJECTS");
   EXPECT_THAT(pair.home.once("rep"), HasSubstr("large object 70000 is skipped"));
+}
+
+TEST(Objects, LargeObjectsKeepTheirOwnersGrantsAndComments) {
+  const Pair pair;
+  const auto make = [&](int id) {
+    pair.source.sql(fmt::format(
+        "SELECT lo_from_bytea({0}, 'abc'); ALTER LARGE OBJECT {0} OWNER TO keeper; COMMENT ON LARGE OBJECT {0} IS 'it''s';"
+        "GRANT SELECT ON LARGE OBJECT {0} TO PUBLIC; GRANT UPDATE ON LARGE OBJECT {0} TO editor WITH GRANT OPTION",
+        id));
+  };
+  const std::string all =
+      "SELECT oid, lo_get(oid), lomowner::regrole, ARRAY(SELECT unnest(lomacl)::text ORDER BY 1), "
+      "obj_description(oid, 'pg_largeobject') FROM pg_largeobject_metadata WHERE oid > 100 ORDER BY 1";
+  pair.source.sql("CREATE ROLE keeper; CREATE ROLE editor");
+  pair.target.sql("SELECT lo_from_bytea(100, 'its own')");
+  make(70001);
+  make(70002);
+  pair.home.rgsci("INSTANTIATE " + kPair);
+  EXPECT_EQ(pair.target.sql(all), pair.source.sql(all));
+  make(70003);
+  pair.source.sql("REVOKE SELECT ON LARGE OBJECT 70001 FROM PUBLIC; COMMENT ON LARGE OBJECT 70001 IS NULL");
+  pair.source.sql("SELECT lo_unlink(70002)");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql(all), pair.source.sql(all));
+  pair.source.sql("SELECT lo_unlink(70003)");
+  pair.home.rgsci("INSTANTIATE " + kPair + ", REPLACE");
+  EXPECT_EQ(pair.target.sql(all), pair.source.sql(all));
+  EXPECT_EQ(pair.target.sql("SELECT encode(lo_get(100), 'escape')"), "its own");
+}
+
+TEST(Objects, ALargeObjectNeverLandsOnAnother) {
+  const Pair pair{"", Cluster::shared_source(), kLedger + "SELECT lo_from_bytea(70000, 'old')"};
+  pair.target.sql("SELECT lo_unlink(70000), lo_from_bytea(70001, 'its own')");
+  pair.source.sql("SELECT lo_put(70000, 1, 'x')");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.once("rep"), HasSubstr("never got large object 70000"));
+  pair.source.sql("SELECT lo_from_bytea(70001, 'new')");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("an object of its own"));
+  EXPECT_EQ(pair.target.sql("SELECT oid, encode(lo_get(oid), 'escape') FROM pg_largeobject_metadata"), "70001|its own");
+}
+
+TEST(Objects, TwoReplicatsOfOneSourceShareItsLargeObjects) {
+  const Pair pair;
+  write_file(pair.home / "dirprm/two.prm", fmt::format("REPLICAT two\nTARGETDB \"{}\"\nMAP public.none*, TARGET public.*;\n",
+                                                pair.target.conninfo()));
+  pair.home.rgsci("ADD REPLICAT two, EXTTRAIL ./dirdat/aa");
+  pair.source.sql("SELECT lo_from_bytea(70000, 'abc')");
+  pair.source.sql("SELECT lo_put(70000, 1, 'x')");
+  pair.catch_up();
+  pair.home.once("two");
+  EXPECT_EQ(pair.target.sql("SELECT encode(lo_get(70000), 'escape')"), "axc");
 }
 
 }  // namespace

@@ -16,10 +16,11 @@ namespace {
 // A partition's copy of a trigger is on record under the table that it came from, so there is a row for each above it.
 constexpr const char* kFiringQuery = R"(
   WITH tree (id) AS (SELECT $1::pg_catalog.oid UNION SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_tree($1::pg_catalog.oid)),
-  firing (id, kind, name, mode, home, is_copy) AS (
-    SELECT oid, 'TRIGGER', tgname, tgenabled, id, tgparentid <> '0' FROM tree JOIN pg_catalog.pg_trigger ON tgrelid = id
-    UNION ALL SELECT oid, 'RULE', rulename, ev_enabled, id, false FROM tree JOIN pg_catalog.pg_rewrite ON ev_class = id)
-  SELECT id, kind, name, mode, hn.nspname, h.relname, mn.nspname, m.relname
+  firing (id, kind, name, mode, home, is_copy, is_of_key) AS (
+    SELECT oid, 'TRIGGER', tgname, tgenabled, id, tgparentid <> '0',
+           tgisinternal AND tgconstraint <> '0' FROM tree JOIN pg_catalog.pg_trigger ON tgrelid = id
+    UNION ALL SELECT oid, 'RULE', rulename, ev_enabled, id, false, false FROM tree JOIN pg_catalog.pg_rewrite ON ev_class = id)
+  SELECT id, kind, name, mode, hn.nspname, h.relname, mn.nspname, m.relname, is_of_key
   FROM firing CROSS JOIN LATERAL (SELECT home UNION SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_ancestors(home)
                                   WHERE is_copy) above (maker)
        JOIN pg_catalog.pg_class h ON h.oid = home JOIN pg_catalog.pg_namespace hn ON hn.oid = h.relnamespace
@@ -27,6 +28,11 @@ constexpr const char* kFiringQuery = R"(
   WHERE mode = 'A' OR mode = CASE pg_catalog.current_setting('session_replication_role')
                              WHEN 'replica' THEN 'R'::"char" ELSE 'O'::"char" END
   ORDER BY id)";
+
+constexpr const char* kHomesQuery = R"(
+  SELECT nspname, relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+  WHERE c.oid = ANY (ARRAY(SELECT tgrelid FROM pg_catalog.pg_trigger WHERE $1 = 'TRIGGER' AND tgname = $2 UNION ALL
+                           SELECT ev_class FROM pg_catalog.pg_rewrite WHERE $1 = 'RULE' AND rulename = $2)))";
 
 constexpr const char* kEventTriggerQuery = R"(
   SELECT evtname, evtenabled FROM pg_catalog.pg_event_trigger
@@ -48,6 +54,23 @@ class SourceObjects {
     const std::string query =
         fmt::format("SELECT FROM {} WHERE scope = $1 AND name = $2 AND value = $3", postgres::quoted_name(notes_));
     return entry->second = connection_.query(query, {kObjectsScope, note, kReplica}).rows() > 0;
+  }
+
+  // A note keeps the name that its table had. So one whose table has no such trigger or rule now is taken to be of this.
+  bool has_under_other_table(const std::string& kind, const std::string& name) {
+    if (!has_notes_) return false;
+    const postgres::Result noted = connection_.query(
+        fmt::format("SELECT name FROM {} WHERE scope = $1 AND value = $2 AND pg_catalog.starts_with(name, $3) AND "
+                    "pg_catalog.strpos(name, $4) > 0",
+                    postgres::quoted_name(notes_)),
+        {kObjectsScope, kReplica, kind + ' ', fmt::format(".{} on ", display_name(name))});
+    std::set<std::string> strays;
+    for (int row = 0; row < noted.rows(); ++row) strays.insert(noted.text(row, 0));
+    if (strays.empty()) return false;
+    const postgres::Result homes = connection_.query_often(kHomesQuery, {kind, name});
+    for (int row = 0; row < homes.rows(); ++row)
+      strays.erase(object_note(kind, {homes.text(row, 0), name}, {homes.text(row, 0), homes.text(row, 1)}));
+    return !strays.empty();
   }
 
  private:
@@ -101,12 +124,14 @@ Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, 
     const std::string id = found.text(row, 0);
     all.insert(id);
     const TableName maker{found.text(row, 6), found.text(row, 7)};
-    if (!of_source.has(object_note(found.text(row, 1), {maker.schema, found.text(row, 2)}, maker)) ||
-        !silenced.insert(id).second)
-      continue;
+    const std::string kind = found.text(row, 1);
+    const std::string name = found.text(row, 2);
+    if (found.boolean(row, 8) || silenced.contains(id)) continue;
+    if (!of_source.has(object_note(kind, {maker.schema, name}, maker)) && !of_source.has_under_other_table(kind, name)) continue;
+    silenced.insert(id);
     const std::string altering =
         "ALTER TABLE ONLY " + postgres::quoted_name(TableName{found.text(row, 4), found.text(row, 5)});
-    const std::string object = fmt::format("{} {}", found.value(row, 1), enclose(found.value(row, 2), '"'));
+    const std::string object = fmt::format("{} {}", kind, enclose(name, '"'));
     silence.bracket.add(fmt::format("{} DISABLE {}", altering, object),
                         fmt::format("{} {} {}", altering, enabling(found.value(row, 3)), object));
     silence.ids += (silence.ids.empty() ? "" : ",") + id;
