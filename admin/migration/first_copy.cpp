@@ -187,9 +187,13 @@ class FirstCopy {
 
   bool copies_large_objects() const {
     const auto noted = earlier_.tables.find(replicat::kLargeObjectsId);
-    return plan_->is_whole && pair_.of_extract.large_objects == true && pair_.of_replicat.large_objects != false &&
-           target_->large_objects() != nullptr &&
-           (!plan_->resumes || noted == earlier_.tables.end() || !noted->second.is_copied);
+    if (!plan_->is_whole || pair_.of_replicat.large_objects == false || target_->large_objects() == nullptr ||
+        (plan_->resumes && noted != earlier_.tables.end() && noted->second.is_copied))
+      return false;
+    const LargeObjectShare share = source_->large_objects();
+    if (share != LargeObjectShare::kUnknown) return share == LargeObjectShare::kAll;
+    throw mistake("the source has large objects, and both captured tables and others may refer to them",
+                  "Add GETLARGEOBJECTS to the extract to take all of them, or IGNORELARGEOBJECTS to take none.");
   }
 
   void check_tables_are_empty() {
@@ -197,7 +201,7 @@ class FirstCopy {
     for (const LoadUnit& unit : plan_->units) {
       if (!std::ranges::all_of(unit.tables, &TableLoad::is_resumed)) check_has_no_rows(unit, session_);
     }
-    if (copies_large_objects() && !plan_->resumes &&
+    if (copies_large_objects() && pair_.of_extract.large_objects == true && !plan_->resumes &&
         !target_->expect_sql().query("SELECT 1 FROM pg_catalog.pg_largeobject_metadata LIMIT 1").empty())
       throw has_rows_error("pg_largeobject");
   }
@@ -243,7 +247,10 @@ class FirstCopy {
       for (const SequenceValue& sequence : source_->sequences(owners)) sink.append(sequence);
     });
     if (!copies_large_objects()) return;
-    session_.transact([&] { session_.target().large_objects()->remove_large_objects(); });
+    session_.transact([&] {
+      if (pair_.of_extract.large_objects == true) return session_.target().large_objects()->remove_large_objects();
+      session_.applier().large_objects().prepare_for_copy(options_.replaces);
+    });
     session_.copy([&](ChangeSink& sink) { source_->open_reader()->read_large_objects(sink); });
     target_->notes().write(pair_.key().scope(),
                            {Loads::note_of(replicat::kLargeObjectsId, Loads::Table{number_, true})});

@@ -59,8 +59,8 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
     {Code::kDdlOmitted, "A part of some DDL, such as a trigger or a function, is not replicated.",
      "If the target needs the object that the message names, create it there by hand."},
     {Code::kLargeObjectsLeftOut, "Large objects are left out.",
-     "Add GETLARGEOBJECTS to the extract to replicate them to PostgreSQL, or IGNORELARGEOBJECTS to silence the "
-     "warning."},
+     "Add GETLARGEOBJECTS to the extract or pump to replicate all of them to PostgreSQL, or IGNORELARGEOBJECTS to "
+     "silence the warning. VERIFY with REPAIR copies those that the target lacks."},
     {Code::kMappingFailed, "A rule cannot be computed for a change, in an extract or a first copy.",
      "Correct the expression. Or move the clause from TABLE to MAP, where REPERROR can deal with the row."},
     {Code::kLoad, "A first copy: its progress, or why it cannot be made.",

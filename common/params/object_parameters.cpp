@@ -139,7 +139,8 @@ constexpr auto kObjectParameters = std::to_array<Parameter>({
       add_error_rule}},
     {kExtract,
      {"SEQUENCE <source>", kBuilt,
-      "Captures the values of sequences. Those that a captured table owns need none. It ends with a semicolon.",
+      "Captures the values of sequences. Those that a captured table uses, or that a TABLE matches, need none. It ends "
+      "with a semicolon.",
       [](Draft& draft, Given given) {
         TableSelection& selection = draft.settings.extract.tables;
         selection.sequences.push_back(
@@ -147,8 +148,7 @@ constexpr auto kObjectParameters = std::to_array<Parameter>({
       }}},
     {kGroups,
      {"{GETLARGEOBJECTS|IGNORELARGEOBJECTS}", kBuilt,
-      "Whether large objects pass. By default an extract only warns of their use, and a replicat applies those in the "
-      "trail.",
+      "Whether large objects pass. By default they do, unless tables that are not captured may have some too.",
       [](Draft& draft, Given given) { draft.settings.large_objects = given.has("GETLARGEOBJECTS"); }}},
 });
 

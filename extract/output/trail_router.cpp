@@ -47,6 +47,8 @@ Ddl omitted_truncate(const TableDefinition& table, const TableRule& rule) {
 Ddl as_omitted(const Ddl& ddl, const TableRule& rule, bool had_columns) {
   Ddl omitted = ddl;
   omitted.statement = {};
+  omitted.definition.reset();
+  if (ddl.effect == DdlEffect::kDefine) omitted.effect = DdlEffect::kNone;
   rename(rule, omitted.table);
   if (ddl.effect == DdlEffect::kRewrite) return omitted;
   omitted.omitted = "the statement, because the TABLE at " + rule.place + " gives the table another shape";
@@ -243,7 +245,11 @@ std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, SequenceVa
   const auto names_it = [&](const TableRule& rule) {
     return rule.trail == trail && rule.pattern.matches(sequence.name);
   };
-  if (of_owner == nullptr && std::ranges::none_of(selection_.sequences, names_it)) return std::nullopt;
+  // One that no captured table owns is for every trail, unless a SEQUENCE says which.
+  const auto names_it_anywhere = [&](const TableRule& rule) { return rule.pattern.matches(sequence.name); };
+  const bool is_for_all =
+      sequence.owner.columns.empty() && std::ranges::none_of(selection_.sequences, names_it_anywhere);
+  if (of_owner == nullptr && !is_for_all && std::ranges::none_of(selection_.sequences, names_it)) return std::nullopt;
   return sequence;
 }
 

@@ -17,6 +17,13 @@ std::vector<TrailRouter::Output> only(std::size_t number, std::size_t trails, Ch
   return outputs;
 }
 
+// Else large objects that nobody has asked for may belong to what is left out.
+bool takes_whole_schemas(const TableSelection& selection) {
+  return selection.excluded.empty() && std::ranges::all_of(selection.included, [](const TableRule& rule) {
+           return rule.pattern.table.matches("") && rule.rows.empty() && rule.columns.names.empty();
+         });
+}
+
 }  // namespace
 
 Forwarder::Forwarder(const Context& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer)
@@ -104,7 +111,8 @@ void Forwarder::add_change() {
 }
 
 bool Forwarder::admits(const ObjectChange& change) const {
-  if (std::holds_alternative<LargeObjectChange>(change)) return settings_.large_objects != false;
+  if (const auto* object = std::get_if<LargeObjectChange>(&change))
+    return settings_.large_objects.value_or(!object->unasked || takes_whole_schemas(settings_.extract.tables));
   if (const auto* sequence = std::get_if<SequenceValue>(&change))
     return !any_matches(settings_.extract.tables.excluded, sequence->name) &&
            (sequence->owner.columns.empty() || takes(sequence->owner));

@@ -69,7 +69,7 @@ void write_load_file(Daemon& daemon) {
     router.end_loaded_table(table.definition);
   }
   for (const SequenceValue& sequence : source.sequences()) router.append(sequence);
-  if (settings.large_objects == true) reader->read_large_objects(router);
+  if (source.large_objects() == LargeObjectShare::kAll) reader->read_large_objects(router);
   router.commit();
   writer.flush();
   if (remote) {

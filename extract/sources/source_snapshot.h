@@ -66,6 +66,7 @@ class SourceSnapshot {
   virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
   // All that are captured; or those that these tables own, as far as the role may read them.
   virtual std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners = {}) = 0;
+  virtual LargeObjectShare large_objects() = 0;  // Which of them the parameters take.
 
   // Conditions that part a table into pieces of about this many pages.
   virtual std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const = 0;

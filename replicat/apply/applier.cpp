@@ -48,7 +48,7 @@ Applier::Applier(const Context& context, Csn checkpoint)
       ddl_settings_{context.ddl},
       ddl_{{ddl_settings_, router_, target_, notebook_, feeders_, origins_, discards_, context.stop}},
       objects_{router_, context.target, origins_},
-      large_objects_{context.large_objects},
+      takes_large_objects_{context.large_objects},
       serial_{router_,          context.target, objects_,   feeders_,    origins_,
               context.discards, trail_,         checkpoint, context.stop} {
   if (ParallelWriters* writers = target_.parallel_writers()) ahead_ = writers->take_over(checkpoint);
@@ -287,11 +287,11 @@ void Applier::add(const ObjectChange& change, TrailPosition position) {
   const std::string place = fmt::format("in transaction {} with CSN {}, at {}", transaction.xid,
                                         to_string(transaction.csn), trail::describe(trail_, position));
   if (const auto* large_object = std::get_if<LargeObjectChange>(&change)) {
-    if (!large_objects_) return objects_.leave_out(*large_object, "the parameters say so");
+    if (!takes_large_objects_) return large_objects_.leave_out(*large_object, "the parameters say so");
     if (origins_.has_been_here() || origins_.source_is_target()) return;
     catch_up_with_open_transaction();
     origins_.add(transaction, {});
-    return objects_.apply(*large_object, place);
+    return large_objects_.apply(*large_object, place);
   }
   add_ddl(std::get<Ddl>(change), place);
 }

@@ -34,7 +34,8 @@ std::vector<std::string> LargeObjectApplier::own_words() const {
 
 LargeObjectApplier::Holder LargeObjectApplier::holder_of(std::uint32_t id, LargeObjectStore& store) {
   if (!store.has_large_object(id)) return Holder::kNobody;
-  const std::vector<std::string> words = words_of_note(notebook_.find(kLargeObjectsScope, std::to_string(id)).value_or(""));
+  const std::vector<std::string> words =
+      words_of_note(notebook_.find(kLargeObjectsScope, std::to_string(id)).value_or(""));
   const std::vector<std::string> own = own_words();
   if (words.size() != own.size()) return Holder::kUnknown;
   if (words == own) return Holder::kThisReplicat;
@@ -69,19 +70,20 @@ void LargeObjectApplier::carry_out(const LargeObjectChange& change, LargeObjectS
   if (change.action != LargeObjectChange::Action::kSetAccess) return store.change_large_object(change);
   if (router_.settings().target.ignores_owners || store.set_large_object_access(change.id, *change.access)) return;
   const std::string& owner = change.access->owner;
-  warn_once("role " + owner,
-            fmt::format("large objects of role {0}, such as {1}, stay the replicat's own and get no grants, as its role "
-                        "may not act as {0}. Next step: make it a member of {0}, and run VERIFY ..., REPAIR.",
-                        display_name(owner), change.id));
+  warn_once(
+      "role " + owner,
+      fmt::format("large objects of role {0}, such as {1}, stay the replicat's own and get no grants, as its role "
+                  "may not act as {0}. Next step: make it a member of {0}, and run VERIFY ..., REPAIR.",
+                  display_name(owner), change.id));
 }
 
 void LargeObjectApplier::prepare_for_copy(bool replaces) {
   replaces_ = replaces;
   LargeObjectStore& store = *target_.large_objects();
   for (std::string after;;) {
-    const Rows some = target_.inspector().ask(
-        fmt::format("SELECT name FROM {} WHERE scope = {} AND name > {} AND value = {} ORDER BY name LIMIT 1000",
-                    notebook_.tables().notes, literal(kLargeObjectsScope), literal(after), literal(as_note(own_words()))));
+    const Rows some = target_.inspector().ask(fmt::format(
+        "SELECT name FROM {} WHERE scope = {} AND name > {} AND value = {} ORDER BY name LIMIT 1000",
+        notebook_.tables().notes, literal(kLargeObjectsScope), literal(after), literal(as_note(own_words()))));
     if (some.values.empty()) return;
     for (const auto& row : some.values) {
       after = row.front().value_or("");

@@ -1,8 +1,8 @@
 // Applies the changes to large objects.
 //
-// An object keeps its number, which may be in use on the target already. With GETLARGEOBJECTS in the extract the operator
-// has vouched for the target. Without it, a note tells of each object which replicat has brought it and from where, so
-// that no change lands on another source's object, and two replicats of one source do not both apply it.
+// An object keeps its number, which may be in use on the target already. With GETLARGEOBJECTS in the extract the
+// operator has vouched for the target. Without it, a note tells of each object which replicat has brought it and from
+// where, so that no change lands on another source's object, and two replicats of one source do not both apply it.
 #pragma once
 
 #include "replicat/apply/notebook.h"
@@ -18,8 +18,8 @@ class LargeObjectApplier {
   void apply(const LargeObjectChange& change, const std::string& place);
   void leave_out(const LargeObjectChange& change, std::string_view reason);
 
-  // In a transaction, before a first copy. It removes the objects that this replicat has brought. With `replaces`, those
-  // that are copied then also take the place of any that no other replicat has brought.
+  // In a transaction, before a first copy. It removes the objects that this replicat has brought. With `replaces`,
+  // those that are copied then also take the place of any that no other replicat has brought.
   void prepare_for_copy(bool replaces);
 
  private:

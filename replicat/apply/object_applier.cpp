@@ -21,9 +21,15 @@ void ObjectApplier::set_sequences_through(Csn last) {
   std::erase_if(held_, [&](const auto& entry) { return entry.first <= last; });
   for (const auto& [name, sequence] : latest) {
     const std::vector<Destination> found = destinations(sequence);
-    for (const Destination& destination : found) set_sequence(sequence, destination);
-    if (found.empty() && sequence.owner.columns.empty() && named_sequences_.insert(name).second)
-      log_warning(Code::kSequence, fmt::format("sequence {} has no MAP, so its values are skipped", to_string(name)));
+    for (const Destination& destination : found) {
+      set_sequence(sequence, destination, router_.target_name({ObjectName::Kind::kSequence, name}, destination.rule));
+    }
+    if (!found.empty() || follow_users(sequence)) continue;
+    if (sequence.owner.columns.empty() && !any_matches(router_.settings().excluded, name) &&
+        named_sequences_.insert(name).second)
+      log_warning(Code::kSequence,
+                  fmt::format("sequence {} has no MAP, and no mapped table uses it, so its values are skipped",
+                              to_string(name)));
   }
 }
 
@@ -36,13 +42,35 @@ std::vector<Destination> ObjectApplier::destinations(const SequenceValue& sequen
   return by_name.empty() ? destinations_of(settings, sequence.owner) : by_name;
 }
 
-void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& destination) {
+// One that no MAP names goes to the target's of its name, if a table that some MAP writes to takes numbers from that.
+bool ObjectApplier::follow_users(SequenceValue sequence) {
+  SequenceStore* const store = target_.sequences();
+  const ReplicatSettings& settings = router_.settings();
+  if (store == nullptr || any_matches(settings.excluded, sequence.name)) return false;
+  sequence.owner = {};
+  bool is_used = false;
+  for (const TableName& name :
+       std::set{sequence.name, router_.target_name({ObjectName::Kind::kSequence, sequence.name}, nullptr)}) {
+    const std::vector<TableName> users = store->tables_using(name);
+    const auto rule = std::ranges::find_if(settings.maps, [&](const MapRule& map) {
+      return std::ranges::any_of(users, [&](const TableName& user) {
+        return map.target.fill_in(user) == user && !any_matches(settings.excluded, user) &&
+               (!map.target.has_wildcard() || !map.source.has_wildcard() || map.source.table.matches(user.table));
+      });
+    });
+    if (rule == settings.maps.end()) continue;
+    set_sequence(sequence, {&*rule, name, 0}, name);
+    is_used = true;
+  }
+  return is_used;
+}
+
+void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& destination, const TableName& name) {
   const MapRule* rule = destination.rule;
   // A table that keeps more rows than the source's may still have the numbers that a restart frees.
   const TableName& source =
       sequence.owner.columns.empty() ? sequence.name : mapped_name(sequence.owner, destination.ancestor);
   sequence.restarts &= rule->toggles.deletes && rule->toggles.truncates && !router_.may_share_target(*rule, source);
-  const TableName name = router_.target_name({ObjectName::Kind::kSequence, sequence.name}, rule);
   try {
     const TableName owner = router_.target_name({ObjectName::Kind::kTable, sequence.owner.name}, rule);
     // The log does not say who moved a sequence, so this value may be the target's own, on its way back.
@@ -61,27 +89,6 @@ void ObjectApplier::set_sequence(SequenceValue sequence, const Destination& dest
                 "Give it the source's limits, and the replicat's role SELECT and UPDATE on it; or leave it out with "
                 "MAPEXCLUDE. Then start the replicat again."};
   }
-}
-
-void ObjectApplier::apply(const LargeObjectChange& change, const std::string& place) {
-  LargeObjectStore* const store = target_.large_objects();
-  if (store == nullptr) return leave_out(change, "this target has none");
-  try {
-    store->change_large_object(change);
-  } catch (const Refusal& refusal) {
-    throw Error{Code::kChangeRefused,
-                fmt::format("cannot apply {} of large object {}, {}: {}", to_string(change.action), change.id, place,
-                            refusal.what()),
-                "Give the target the source's large objects, with their OIDs, and start the replicat again; or add "
-                "IGNORELARGEOBJECTS. HANDLECOLLISIONS does not cover them."};
-  }
-}
-
-void ObjectApplier::leave_out(const LargeObjectChange& change, std::string_view reason) {
-  if (has_left_out_) return;
-  has_left_out_ = true;
-  log_warning(Code::kLargeObjectsLeftOut,
-              fmt::format("large object {} is skipped, and so are all others: {}", change.id, reason));
 }
 
 }  // namespace redogate::replicat

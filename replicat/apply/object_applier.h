@@ -1,4 +1,4 @@
-// Applies the values of sequences and the changes to large objects.
+// Applies the values of sequences.
 #pragma once
 
 #include <map>
@@ -18,19 +18,16 @@ class ObjectApplier {
   void forget_after(Csn last);
   void set_sequences_through(Csn last);
 
-  void apply(const LargeObjectChange& change, const std::string& place);
-  void leave_out(const LargeObjectChange& change, std::string_view reason);
-
  private:
   std::vector<Destination> destinations(const SequenceValue& sequence) const;
-  void set_sequence(SequenceValue sequence, const Destination& destination);
+  bool follow_users(SequenceValue sequence);
+  void set_sequence(SequenceValue sequence, const Destination& destination, const TableName& name);
 
   const Router& router_;
   Target& target_;
   const OriginGuard& origins_;
   std::vector<std::pair<Csn, SequenceValue>> held_;
   std::set<TableName> named_sequences_;  // In a warning.
-  bool has_left_out_ = false;
 };
 
 }  // namespace redogate::replicat

@@ -23,10 +23,9 @@ TEST(Objects, SequencesStayAheadOfEveryNumberInUse) {
   pair.source.sql("BEGIN; SELECT setval('named', 500), nextval('far.unnamed'); ROLLBACK");
   pair.home.once("ext");  // That value has to last until a commit comes.
   pair.catch_up();
-  EXPECT_EQ(
-      pair.target.sql(
-          "SELECT nextval('its_own_name') > 100, nextval('down_id_seq') < -298, nextval('named'), nextval('far.unnamed')"),
-      "t|t|501|1");
+  EXPECT_EQ(pair.target.sql("SELECT nextval('its_own_name') > 100, nextval('down_id_seq') < -298, nextval('named'), "
+                            "nextval('far.unnamed')"),
+            "t|t|501|1");
   pair.target.sql("SELECT setval('named', 9000)");
   pair.source.sql("SELECT setval('named', 600)");
   pair.catch_up();
@@ -164,7 +163,8 @@ TEST(Objects, LargeObjectsKeepTheirOwnersGrantsAndComments) {
   const Pair pair;
   const auto make = [&](int id) {
     pair.source.sql(fmt::format(
-        "SELECT lo_from_bytea({0}, 'abc'); ALTER LARGE OBJECT {0} OWNER TO keeper; COMMENT ON LARGE OBJECT {0} IS 'it''s';"
+        "SELECT lo_from_bytea({0}, 'abc'); ALTER LARGE OBJECT {0} OWNER TO keeper; COMMENT ON LARGE OBJECT {0} IS "
+        "'it''s';"
         "GRANT SELECT ON LARGE OBJECT {0} TO PUBLIC; GRANT UPDATE ON LARGE OBJECT {0} TO editor WITH GRANT OPTION",
         id));
   };
@@ -202,8 +202,9 @@ TEST(Objects, ALargeObjectNeverLandsOnAnother) {
 
 TEST(Objects, TwoReplicatsOfOneSourceShareItsLargeObjects) {
   const Pair pair;
-  write_file(pair.home / "dirprm/two.prm", fmt::format("REPLICAT two\nTARGETDB \"{}\"\nMAP public.none*, TARGET public.*;\n",
-                                                pair.target.conninfo()));
+  write_file(
+      pair.home / "dirprm/two.prm",
+      fmt::format("REPLICAT two\nTARGETDB \"{}\"\nMAP public.none*, TARGET public.*;\n", pair.target.conninfo()));
   pair.home.rgsci("ADD REPLICAT two, EXTTRAIL ./dirdat/aa");
   pair.source.sql("SELECT lo_from_bytea(70000, 'abc')");
   pair.source.sql("SELECT lo_put(70000, 1, 'x')");

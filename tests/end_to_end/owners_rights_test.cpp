@@ -1,5 +1,5 @@
-// Code that a source's user wrote runs on the target with its owner's rights only, and the source's triggers do not fire
-// there a second time.
+// Code that a source's user wrote runs on the target with its owner's rights only, and the source's triggers do not
+// fire there a second time.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -17,7 +17,8 @@ const std::string kAuthor = R"(
     CREATE FUNCTION public.as_author(anyelement) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS $$BEGIN
       IF to_regclass('watch.watched') IS NOT NULL AND current_user <> 'author' THEN RAISE 'ran as %', current_user; END IF;
       RETURN true; END$$;)";
-const std::string kWatch = "CREATE SCHEMA watch; GRANT USAGE ON SCHEMA watch TO PUBLIC; CREATE VIEW watch.watched AS SELECT";
+const std::string kWatch =
+    "CREATE SCHEMA watch; GRANT USAGE ON SCHEMA watch TO PUBLIC; CREATE VIEW watch.watched AS SELECT";
 
 const std::string kCodedTables = kAuthor + R"(
     CREATE DOMAIN counted AS int CHECK (as_author(VALUE));
@@ -72,8 +73,8 @@ TEST(OwnersRights, CodeCanLeaveNothingBehind) {
     const Pair pair{"", Cluster::shared_source(), kAuthor + R"(
         CREATE FUNCTION deed() RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN true; END';
         CREATE TABLE t (id int PRIMARY KEY CHECK (deed())))"};
-    pair.target.sql(
-        fmt::format("CREATE OR REPLACE FUNCTION deed() RETURNS bool LANGUAGE plpgsql AS 'BEGIN {}; RETURN true; END'", deed));
+    pair.target.sql(fmt::format(
+        "CREATE OR REPLACE FUNCTION deed() RETURNS bool LANGUAGE plpgsql AS 'BEGIN {}; RETURN true; END'", deed));
     pair.source.sql("INSERT INTO t VALUES (1)");
     pair.home.once("ext");
     EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr(refusal)) << deed;
@@ -105,11 +106,12 @@ TEST(OwnersRights, ALesserReplicatNeedsTheOwnerOnlyForATableWithCode) {
       CREATE TABLE coded (id int PRIMARY KEY CHECK (as_author(id))))"};
   const std::string role = "applier_" + pair.target.name;
   pair.target.sql(kWatch);
-  pair.target.sql(fmt::format(
-      "CREATE ROLE {0} LOGIN; ALTER ROLE {0} SET session_replication_role = replica; CREATE SCHEMA IF NOT EXISTS redogate;"
-      "GRANT ALL ON SCHEMA redogate TO {0}; GRANT ALL ON ALL TABLES IN SCHEMA public, redogate TO {0};"
-      "GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {0}",
-      role));
+  pair.target.sql(
+      fmt::format("CREATE ROLE {0} LOGIN; ALTER ROLE {0} SET session_replication_role = replica; CREATE SCHEMA IF NOT "
+                  "EXISTS redogate;"
+                  "GRANT ALL ON SCHEMA redogate TO {0}; GRANT ALL ON ALL TABLES IN SCHEMA public, redogate TO {0};"
+                  "GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {0}",
+                  role));
   pair.home.replicat_parameters(pair.target.conninfo(role));
   pair.source.sql("INSERT INTO plain DEFAULT VALUES");
   pair.catch_up();

@@ -16,7 +16,8 @@ struct MappedDdl {
   std::string statement;  // In the source's dialect.
   bool may_fail = false;  // Else a failure ends the transaction.
   TableName object{};
-  NameMapper names{};  // For the SQL of a definition.
+  bool may_replace = true;  // Else a definition fails if the target has the object with other code.
+  NameMapper names{};       // For the SQL of a definition.
 };
 
 class DdlRunner {
@@ -25,8 +26,9 @@ class DdlRunner {
 
   // No table may be bound meanwhile. A Refusal leaves the transaction as it was.
   virtual DdlOutcome apply_ddl(const MappedDdl& ddl) = 0;
-  virtual bool has_inheritance() const = 0;    // A child table can be created under its parent.
-  virtual bool adds_foreign_keys() const = 0;  // To a table that exists.
+  virtual bool takes_definitions() const { return false; }  // Views, functions, policies and privileges.
+  virtual bool has_inheritance() const = 0;                 // A child table can be created under its parent.
+  virtual bool adds_foreign_keys() const = 0;               // To a table that exists.
 };
 
 class SequenceStore {
@@ -35,6 +37,8 @@ class SequenceStore {
 
   // A sequence goes back only if it restarts. False if it ought to be there and is not.
   virtual bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) = 0;
+  // Those that take numbers from it through a default, and the partitioned tables above them.
+  virtual std::vector<TableName> tables_using(const TableName& /*sequence*/) { return {}; }
 };
 
 class LargeObjectStore {
@@ -42,6 +46,9 @@ class LargeObjectStore {
   virtual ~LargeObjectStore() = default;
 
   virtual void change_large_object(const LargeObjectChange& change) = 0;
+  virtual bool set_large_object_access(std::uint32_t id, const Access& access) = 0;  // False if it keeps the object.
+  virtual bool has_large_object(std::uint32_t id) = 0;  // Other replicats that ask then wait for the commit.
+  virtual bool is_empty_large_object(std::uint32_t id) = 0;
   virtual void remove_large_objects() = 0;  // All of them, before a first copy.
 };
 

@@ -120,6 +120,9 @@ class Agreement {
       found_.reset();  // The server will say what is in the way.
     }
     if (found_ && wanted_.only_completes && is_of_other_design()) return guard_rows();
+    if (found_ && !ddl_.may_replace && found_->create.render() != wanted_.create.render(names_))
+      throw postgres::SqlError{"42710",
+                               designation_of(*found_).render() + " is there already, with another definition"};
     is_new_ = !found_;
     if (is_new_) {
       create();

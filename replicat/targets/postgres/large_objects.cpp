@@ -17,10 +17,9 @@ void grant_on_large_object(postgres::Connection& connection, const std::string& 
   std::ranges::stable_partition(grants, [&](const Grant& grant) { return grant.grantor == access.owner; });
   for (const Grant& grant : grants) {
     if (!grant.grantee.empty()) ensure_role(connection, grant.grantee);
-    const std::string statement =
-        fmt::format("GRANT {} ON {} TO {}{}", grant.privilege, object,
-                    grant.grantee.empty() ? "PUBLIC" : enclose(grant.grantee, '"'),
-                    grant.is_grantable ? " WITH GRANT OPTION" : "");
+    const std::string statement = fmt::format("GRANT {} ON {} TO {}{}", grant.privilege, object,
+                                              grant.grantee.empty() ? "PUBLIC" : enclose(grant.grantee, '"'),
+                                              grant.is_grantable ? " WITH GRANT OPTION" : "");
     if (grant.grantor == access.owner) {
       connection.execute(statement);
     } else {

@@ -1,4 +1,4 @@
-// DDL, sequences and large objects on a PostgreSQL target. All need an open transaction, and throw SqlError.
+// DDL and sequences on a PostgreSQL target. All need an open transaction, and throw SqlError.
 #pragma once
 
 #include "common/postgres/connection.h"
@@ -12,8 +12,7 @@ DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool 
 // False if the target has no such sequence.
 bool set_sequence(postgres::Connection& connection, const SequenceValue& sequence, const TableName& name,
                   const TableName& owner);
-
-void run_large_object_change(postgres::Connection& connection, const LargeObjectChange& change);
+std::vector<TableName> tables_using_sequence(postgres::Connection& connection, const TableName& sequence);
 
 // 'r', 'p' and so on; 0 if there is nothing of that name.
 char kind_of_relation(postgres::Connection& connection, const TableName& name);

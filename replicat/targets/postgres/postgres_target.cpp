@@ -14,6 +14,7 @@
 #include "replicat/targets/postgres/emptying.h"
 #include "replicat/targets/postgres/feed_dialects.h"
 #include "replicat/targets/postgres/inspector.h"
+#include "replicat/targets/postgres/large_objects.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/row_probes.h"
@@ -178,11 +179,24 @@ class PostgresTarget final : public Target,
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl_safely(ddl); });
   }
+  bool takes_definitions() const override { return true; }
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
 
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });
+  }
+  std::vector<TableName> tables_using(const TableName& sequence) override {
+    return in_transaction([&] { return tables_using_sequence(connection_, sequence); });
+  }
+  bool set_large_object_access(std::uint32_t id, const Access& access) override {
+    return in_transaction([&] { return give_large_object_access(connection_, id, access); });
+  }
+  bool has_large_object(std::uint32_t id) override {
+    return in_transaction([&] { return lock_and_find_large_object(connection_, id); });
+  }
+  bool is_empty_large_object(std::uint32_t id) override {
+    return in_transaction([&] { return large_object_is_empty(connection_, id); });
   }
   void change_large_object(const LargeObjectChange& change) override {
     in_transaction([&] { run_large_object_change(connection_, change); });

@@ -56,7 +56,8 @@ class SourceObjects {
     return entry->second = connection_.query(query, {kObjectsScope, note, kReplica}).rows() > 0;
   }
 
-  // A note keeps the name that its table had. So one whose table has no such trigger or rule now is taken to be of this.
+  // A note keeps the name that its table had. So one whose table has no such trigger or rule now is taken to be of
+  // this.
   bool has_under_other_table(const std::string& kind, const std::string& name) {
     if (!has_notes_) return false;
     const postgres::Result noted = connection_.query(
@@ -127,7 +128,8 @@ Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, 
     const std::string kind = found.text(row, 1);
     const std::string name = found.text(row, 2);
     if (found.boolean(row, 8) || silenced.contains(id)) continue;
-    if (!of_source.has(object_note(kind, {maker.schema, name}, maker)) && !of_source.has_under_other_table(kind, name)) continue;
+    if (!of_source.has(object_note(kind, {maker.schema, name}, maker)) && !of_source.has_under_other_table(kind, name))
+      continue;
     silenced.insert(id);
     const std::string altering =
         "ALTER TABLE ONLY " + postgres::quoted_name(TableName{found.text(row, 4), found.text(row, 5)});

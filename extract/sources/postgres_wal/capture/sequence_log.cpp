@@ -1,6 +1,12 @@
 #include "extract/sources/postgres_wal/capture/sequence_log.h"
 
 namespace redogate::extract {
+namespace {
+
+constexpr std::uint8_t kRestartsFlag = 1;
+constexpr std::uint8_t kAskedFlag = 2;
+
+}  // namespace
 
 void SequenceLog::note(FileId file, LoggedSequence logged, const Dictionary& dictionary) {
   const auto sequence = dictionary.class_in_file(file);
@@ -11,7 +17,7 @@ void SequenceLog::note(FileId file, LoggedSequence logged, const Dictionary& dic
   const Values& known = ready_.contains(file) ? ready_ : taken_;
   const auto before = known.find(file);
   const auto options = dictionary.find<SequenceRow>(*sequence);
-  if (before != known.end() && options) {
+  if (before != known.end() && !before->second.was_asked && options) {
     const bool goes_back =
         options->increment > 0 ? logged.value < before->second.value : logged.value > before->second.value;
     logged.restarts = goes_back || before->second.restarts;
@@ -32,7 +38,7 @@ void SequenceLog::adopt_new_files(const Dictionary& dictionary) {
 }
 
 SequenceLog::Values SequenceLog::take_ready() {
-  for (const auto& [file, logged] : ready_) taken_[file] = {logged.value, logged.is_called};
+  for (const auto& [file, logged] : ready_) taken_[file] = {logged.value, logged.is_called, false, logged.was_asked};
   return std::exchange(ready_, {});
 }
 
@@ -47,7 +53,7 @@ void SequenceLog::save(ByteBuffer& out) const {
       out.put(static_cast<std::uint64_t>(file));
       out.put(logged.value);
       out.put(logged.is_called);
-      out.put(logged.restarts);
+      out.put(static_cast<std::uint8_t>((logged.restarts ? kRestartsFlag : 0) | (logged.was_asked ? kAskedFlag : 0)));
     }
   }
 }
@@ -57,8 +63,10 @@ SequenceLog SequenceLog::load(ByteReader& reader) {
   for (Values* values : {&log.ready_, &log.waiting_, &log.taken_}) {
     for (std::size_t left = reader.read_count("the sequences"); left > 0; --left) {
       const FileId file{reader.read<std::uint64_t>("a sequence's file")};
-      (*values)[file] = {reader.read<std::int64_t>("a sequence's value"), reader.read<std::uint8_t>("a flag") != 0,
-                         reader.read<std::uint8_t>("a flag") != 0};
+      const auto value = reader.read<std::int64_t>("a sequence's value");
+      const bool is_called = reader.read<std::uint8_t>("a flag") != 0;
+      const auto flags = reader.read<std::uint8_t>("a flag");
+      (*values)[file] = {value, is_called, (flags & kRestartsFlag) != 0, (flags & kAskedFlag) != 0};
     }
   }
   return log;

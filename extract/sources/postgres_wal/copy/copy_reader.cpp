@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/change/definition.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/datum/exact_text.h"
 
@@ -169,19 +170,36 @@ void CopyReader::read(const SourceTable& table, const std::string& condition, Ch
 
 void CopyReader::read_large_objects(ChangeSink& sink) {
   using enum LargeObjectChange::Action;
+  const auto append = [&](LargeObjectChange change) {
+    change.unasked = !source_.settings().large_objects.has_value();
+    sink.append(change);
+  };
   begin();
-  connection_.execute("DECLARE objects CURSOR FOR SELECT oid FROM pg_largeobject_metadata");
+  connection_.execute(
+      "DECLARE objects CURSOR FOR SELECT oid, pg_get_userbyid(lomowner), obj_description(oid, 'pg_largeobject') "
+      "FROM pg_largeobject_metadata");
   for (postgres::Result next; (next = connection_.query("FETCH objects")).rows() > 0;) {
     const auto id = static_cast<std::uint32_t>(next.integer(0, 0));
-    sink.append(LargeObjectChange{kCreate, id});
+    append({kCreate, id});
+    if (!next.is_null(0, 2)) append({kComment, id, 0, next.text(0, 2)});
+    const postgres::Result grants = connection_.query_often(
+        "SELECT pg_get_userbyid(nullif(grantee, '0')), pg_get_userbyid(grantor), privilege_type, is_grantable FROM "
+        "pg_largeobject_metadata, aclexplode(coalesce(lomacl, acldefault('L', lomowner))) WHERE oid = $1",
+        {std::to_string(id)});
+    auto access = std::make_shared<Access>(Access{next.text(0, 1)});
+    access->grants.reserve(static_cast<std::size_t>(grants.rows()));
+    for (int row = 0; row < grants.rows(); ++row)
+      access->grants.push_back(
+          {grants.text(row, 0), grants.text(row, 1), grants.text(row, 2), "", grants.boolean(row, 3)});
     for (std::uint64_t offset = 0;; offset += kLargeObjectPieceBytes) {
       const postgres::Result piece =
           connection_.query("SELECT lo_get($1, $2, $3)",
                             {std::to_string(id), std::to_string(offset), std::to_string(kLargeObjectPieceBytes)},
                             postgres::ResultFormat::kBinary);
       if (piece.value(0, 0).empty()) break;
-      sink.append(LargeObjectChange{kWrite, id, offset, piece.text(0, 0)});
+      append({kWrite, id, offset, piece.text(0, 0)});
     }
+    append({.action = kSetAccess, .id = id, .access = std::move(access)});
   }
 }
 

@@ -119,6 +119,13 @@ std::vector<SequenceValue> ExportedSnapshot::sequences(const std::optional<std::
   return all;
 }
 
+LargeObjectShare ExportedSnapshot::large_objects() {
+  if (settings_.large_objects) return *settings_.large_objects ? LargeObjectShare::kAll : LargeObjectShare::kNone;
+  const LargeObjectShare share = Relations{*dictionary_, settings_.extract.tables}.large_objects();
+  if (share != LargeObjectShare::kUnknown) return share;
+  return other_.query("SELECT FROM pg_largeobject_metadata LIMIT 1").rows() > 0 ? share : LargeObjectShare::kNone;
+}
+
 // The last is open, since the table may have grown.
 std::vector<std::string> ExportedSnapshot::pieces_of(const SourceTable& table, std::uint64_t pages) const {
   if (!table.users_rows.empty()) {

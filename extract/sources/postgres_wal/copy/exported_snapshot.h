@@ -25,6 +25,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   const std::vector<SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override;
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override;
+  LargeObjectShare large_objects() override;
 
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
   std::unique_ptr<TableReader> open_reader() const override;

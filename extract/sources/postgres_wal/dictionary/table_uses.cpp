@@ -34,7 +34,8 @@ void TableUses::find_used_sequences() {
     const auto row = named.empty() ? std::nullopt : dictionary_.find_class(table);
     if (row && relations_.rule_for(*row) != nullptr) used.insert(named.begin(), named.end());
   };
-  for (const auto& [key, row] : dictionary_.rows(Catalog::kDefault)) note(first_of_key(key), DefaultRow{row}.expression);
+  for (const auto& [key, row] : dictionary_.rows(Catalog::kDefault))
+    note(first_of_key(key), DefaultRow{row}.expression);
 
   std::map<Oid, Bytes> domains;  // One that is based on another has a copy of its default.
   for (const auto& [key, row] : dictionary_.rows(Catalog::kType)) {

@@ -14,7 +14,8 @@ class Relations;
 // The answers are kept until the dictionary changes.
 class TableUses {
  public:
-  TableUses(const Dictionary& dictionary, const Relations& relations) : dictionary_{dictionary}, relations_{relations} {}
+  TableUses(const Dictionary& dictionary, const Relations& relations)
+      : dictionary_{dictionary}, relations_{relations} {}
 
   bool takes_numbers_from(Oid sequence);  // The default of a captured table's column does, or that of its domain.
 

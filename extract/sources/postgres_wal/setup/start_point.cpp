@@ -10,11 +10,31 @@ namespace {
 std::vector<CatalogFile> ask_catalog_files(postgres::Connection& connection) {
   std::vector<CatalogFile> files;
   for (const Catalog catalog : kCatalogs) {
+    if (catalog == Catalog::kOwed) continue;
     const auto found = connection.query("SELECT reltablespace, pg_relation_filenode(oid) FROM pg_class WHERE oid = $1",
                                         {std::to_string(describe(catalog).oid)});
     files.push_back({file_id(static_cast<Oid>(found.integer(0, 0)), static_cast<Oid>(found.integer(0, 1))), catalog});
   }
   return files;
+}
+
+// The log will not show one that stands still. Its next number makes a record, as it is the first since a checkpoint.
+// Each is locked while it is read, so they are taken a few at a time.
+void ask_sequences(postgres::Connection& connection, SequenceLog& log) {
+  for (std::string after = "0";;) {
+    const postgres::Result found = connection.query(
+        "SELECT oid, reltablespace, relfilenode, CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE') THEN "
+        "pg_sequence_last_value(oid::regclass) END FROM (SELECT * FROM pg_class WHERE relkind = 'S' AND "
+        "relpersistence = 'p' AND oid > $1 ORDER BY oid LIMIT 500) next ORDER BY oid",
+        {after});
+    if (found.rows() == 0) return;
+    for (int row = 0; row < found.rows(); ++row) {
+      if (found.is_null(row, 3)) continue;
+      log.seed(file_id(static_cast<Oid>(found.integer(row, 1)), static_cast<Oid>(found.integer(row, 2))),
+               found.integer(row, 3));
+    }
+    after = found.text(found.rows() - 1, 0);
+  }
 }
 
 }  // namespace
@@ -35,6 +55,8 @@ WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> n
     connection.execute("COMMIT");
   } while (ask_catalog_files(connection) != progress.catalog_files);
 
+  ask_sequences(connection, progress.sequences);
+  progress.follows_large_objects = true;
   state.snapshot.durable_at = make_commits_durable(connection);
   state.instance = random_id();
   state.first_timeline = state.restart.timeline;

@@ -6,7 +6,6 @@
 
 #include "extract/output/trail_router.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
-#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 
@@ -58,21 +57,6 @@ void check_later_rules(const TableSelection& selection, const TableRule& first, 
   }
 }
 
-// If a sequence is not captured, its copy on the target hands out numbers that are in use after a cutover.
-void check_defaults(const Dictionary& dictionary, const Relations& relations, const ClassRow& table,
-                    std::set<Oid>& seen, Findings& findings) {
-  for (const DefaultRow& row : dictionary.rows_of<DefaultRow>(table.oid)) {
-    for (const Oid oid : classes_in_tree(row.expression)) {
-      const auto sequence = dictionary.find_class(oid);
-      if (!sequence || sequence->kind != 'S' || relations.captures_sequence(*sequence) || !seen.insert(oid).second)
-        continue;
-      findings.warnings.push_back(
-          fmt::format("table {0} takes numbers from sequence {1}, which is not captured. Next step: add SEQUENCE {1};",
-                      to_string(dictionary.name_of(table)), to_string(dictionary.name_of(*sequence))));
-    }
-  }
-}
-
 void check_sequences(const Dictionary& dictionary, const TableSelection& selection, Findings& findings) {
   std::vector<TableRule> unmatched = selection.sequences;
   for (const auto& [key, row] : dictionary.rows(Catalog::kSequence)) {
@@ -88,30 +72,11 @@ void check_sequences(const Dictionary& dictionary, const TableSelection& selecti
         fmt::format("{}: SEQUENCE {} matches no sequence yet.", rule.place, rule.pattern.text()));
 }
 
-// An application may call nextval() itself, and a wildcard suggests that all of its schema is to move.
-void check_free_sequences(const Dictionary& dictionary, const Relations& relations, const TableSelection& selection,
-                          const std::set<Oid>& warned_of, Findings& findings) {
-  for (const auto& [key, row] : dictionary.rows(Catalog::kSequence)) {
-    const ClassRow sequence{dictionary.row_in(Catalog::kClass, first_of_key(key))};
-    const TableName name = dictionary.name_of(sequence);
-    const auto covers_it = [&](const TableRule& rule) {
-      return rule.pattern.table.has_wildcard() && rule.pattern.matches(name);
-    };
-    if (sequence.persistence != 'p' || warned_of.contains(sequence.oid) || dictionary.owner_of_sequence(sequence.oid) ||
-        relations.captures_sequence(sequence) || any_matches(selection.excluded, name) ||
-        std::ranges::none_of(selection.included, covers_it))
-      continue;
-    findings.warnings.push_back(fmt::format(
-        "sequence {0} belongs to no table, and is not captured. Next step: add SEQUENCE {0};", to_string(name)));
-  }
-}
-
 // Returns the rules that match no table.
 std::vector<TableRule> check_each_table(const Dictionary& dictionary, const TableSelection& selection, bool adding,
                                         Findings& findings) {
   Relations relations{dictionary, selection};
   check_sequences(dictionary, selection, findings);
-  std::set<Oid> sequences;
   std::vector<TableRule> unmatched = selection.included;
   for (const ClassRow& table : dictionary.classes()) {
     const bool holds_rows = table.kind == 'r' || table.kind == 'm';
@@ -131,7 +96,6 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     } else if (const auto error = foreign_access_method_error(dictionary, table)) {
       findings.errors.emplace_back(error->what());
     } else {
-      check_defaults(dictionary, relations, table, sequences, findings);
       const Relation& relation = *relations.with_oid(table.oid);
       check_table(relation, adding || !rules.front()->pattern.has_wildcard(), findings);
       for (const TableRule* rule : rules) check_row_rules(*rule, relation, findings);
@@ -142,7 +106,6 @@ std::vector<TableRule> check_each_table(const Dictionary& dictionary, const Tabl
     if (std::ranges::count(unmatched, rule.place, &TableRule::place) == 0)
       check_column_names(dictionary, relations, rule, adding, findings);
   }
-  if (adding) check_free_sequences(dictionary, relations, selection, sequences, findings);
   return unmatched;
 }
 
