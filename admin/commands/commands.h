@@ -49,10 +49,14 @@ void advise(Call& call);
 void dump_trail(Call& call);
 void print_trail(Call& call, const Path& name, bool json);
 
-// migration_commands.cpp
+// pair_commands.cpp
 void instantiate(Call& call);
-void verify(Call& call);
 void wait_for_target(Call& call);
+void cut_over(Call& call);
+void run_command_of_peer(const Home& home, const std::string& replicat);  // One of these four, from standard input.
+
+// verify_command.cpp
+void verify(Call& call);
 
 // error_commands.cpp
 void list_errors(Call& call);

@@ -2,46 +2,171 @@
 
 #include <fmt/core.h>
 
-#include <thread>
+#include <algorithm>
+#include <set>
 
-#include "admin/migration/capture_wait.h"
-#include "common/daemon/control_socket.h"
-#include "common/trail/reader.h"
-#include "extract/sources/kinds/source_kinds.h"
-#include "replicat/loads/loads.h"
+#include "admin/migration/load_session.h"
+#include "admin/migration/unlogged_copy.h"
+#include "admin/migration/writer_watch.h"
+#include "common/daemon/group_lock.h"
+#include "common/daemon/log.h"
+#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
 
-using namespace std::chrono_literals;
+class Cutover {
+ public:
+  Cutover(const Pairing& pair, const CutoverOptions& options, const CutoverListener& listener, CutoverResult& result)
+      : pair_{pair},
+        options_{options},
+        listener_{listener},
+        result_{result},
+        lock_{pair.home, {GroupKind::kReplicat, pair.replicat_group.name + "-cutover"}},
+        source_{pair.open_source()},
+        watch_{pair, *source_, options.excluded} {}
 
-void wait_for_replicat(const Pairing& pair, Csn last, Instant deadline) {
-  const auto target = pair.open_target();
-  for (;; std::this_thread::sleep_for(20ms)) {
-    const replicat::Loads loads = replicat::Loads::read(*target, pair.key());
-    if (loads.has_run(replicat::Loads::State::kCopying))
-      throw mistake("an INSTANTIATE has not finished", "Wait for it, or run it again.");
-    // The target may have been restored since the replicat wrote its file.
-    if (replicat::read_checkpoint(pair.home, pair.replicat_group.name).durable.csn >= last &&
-        target->read_checkpoint().value_or(Csn{}) >= last && !loads.has_run(replicat::Loads::State::kCopied))
-      return;
-    const auto left = std::chrono::duration_cast<Duration>(deadline - steady_clock());
-    if (left <= 0s) throw timed_out(pair.replicat_group);
-    send_request(pair.home, pair.replicat_group, "SYNC", std::max<Duration>(left, 1s));
+  void run() {
+    if (options_.reverses) result_.reverse.emplace(pair_, *source_);
+    if (finds_writers()) return;
+    listener_.on_step(
+        fmt::format("The target has all that the source committed before LSN {}.", to_string(watch_.position())));
+    copy_unlogged();
+    refresh_views();
+    put_sequences_ahead();
+    result_.reasons = listener_.verify();
+    if (finds_writers() || !result_.reasons.empty()) return;
+    listener_.on_step("Nothing has written to the source since the command began.");
+    try {
+      set_exact_sequences();
+      if (result_.reverse) result_.reverse->set_up(steady_clock() + options_.timeout, listener_.on_warning);
+    } catch (const std::exception&) {
+      put_sequences_ahead();
+      throw;
+    }
   }
-}
+
+ private:
+  // Writers come first among the reasons, since they may be the cause of the others.
+  bool finds_writers() {
+    const std::vector<Error> signs = watch_.check(steady_clock() + options_.timeout);
+    result_.reasons.insert(result_.reasons.begin(), signs.begin(), signs.end());
+    result_.position = watch_.position();
+    return !signs.empty();
+  }
+
+  void on_target(const std::function<void(LoadSession&)>& work) {
+    std::atomic<std::uint64_t> rows = 0;
+    LoadSession session{pair_, *source_, 0, rows};
+    work(session);
+    session.target().make_durable();
+    session.target().remove_checkpoint();
+  }
+
+  void copy_unlogged() {
+    if (!watch_.has_unlogged_tables()) return;
+    const UnloggedCopy copied = copy_unlogged_tables(pair_, options_.excluded);
+    result_.unlogged_tables = copied.tables;
+    listener_.on_step(fmt::format("Copied {} unlogged table(s) afresh, with {} row(s).", copied.tables, copied.rows));
+  }
+
+  void refresh_views() {
+    const std::vector<extract::ViewRefresh> refreshes = source_->view_refreshes();
+    if (refreshes.empty()) return;
+    std::set<TableName> refreshed;
+    on_target([&](LoadSession& session) {
+      replicat::ViewRefresher* const views = session.target().view_refresher();
+      for (const extract::ViewRefresh& refresh : refreshes) {
+        const TableDefinition view{refresh.name, {}};
+        if (views == nullptr || any_matches(options_.excluded, view.name) ||
+            extract::rule_in_trail(pair_.of_extract.extract.tables, pair_.trail_number, view) == nullptr)
+          continue;
+        for (const replicat::Destination& destination : replicat::destinations_of(pair_.of_replicat.replicat, view)) {
+          session.transact([&] {
+            if (refresh_view(*views, destination.name, refresh.with_data)) refreshed.insert(destination.name);
+          });
+        }
+      }
+    });
+    result_.materialized_views = refreshed.size();
+    if (!refreshed.empty()) listener_.on_step(fmt::format("Refreshed {} materialized view(s).", refreshed.size()));
+  }
+
+  static bool refresh_view(replicat::ViewRefresher& views, const TableName& name, bool with_data) {
+    try {
+      return views.refresh_view(name, with_data);
+    } catch (const replicat::Refusal& refusal) {
+      throw Error{Code::kCutover,
+                  fmt::format("cannot refresh materialized view {}: {}", to_string(name), refusal.what()),
+                  "Remove that cause on the target, or leave the view out with EXCLUDE. Then run CUTOVER again."};
+    }
+  }
+
+  // Returns how many now have exactly that value.
+  std::size_t set_sequences(const std::vector<SequenceValue>& sequences) {
+    std::size_t exact = 0;
+    on_target([&](LoadSession& session) {
+      session.copy([&](ChangeSink& sink) {
+        for (const SequenceValue& sequence : sequences) {
+          if (!is_excluded(options_.excluded, sequence)) sink.append(sequence);
+        }
+      });
+      exact = session.applier().objects().restarted_sequences();
+    });
+    return exact;
+  }
+
+  void put_sequences_ahead() {
+    if (!watch_.sequences().empty()) set_sequences(source_->sequences());
+  }
+
+  // Under a condition or a column map, the table may have other sources' rows, with higher numbers.
+  bool may_go_back(const SequenceValue& sequence) const {
+    const auto is_partial = [](const replicat::Destination& destination) {
+      const RowRules& rows = destination.rule->rows;
+      return !rows.filters.empty() || rows.subset || rows.column_map;
+    };
+    return std::ranges::none_of(replicat::destinations_of(pair_.of_replicat.replicat, sequence.owner), is_partial);
+  }
+
+  void set_exact_sequences() {
+    std::vector<SequenceValue> exact = watch_.sequences();
+    if (exact.empty()) return;
+    for (SequenceValue& sequence : exact) sequence.restarts = sequence.owner.columns.empty() || may_go_back(sequence);
+    result_.sequences = set_sequences(exact);
+    if (result_.sequences > 0)
+      listener_.on_step(fmt::format("Gave {} sequence(s) the source's exact value.", result_.sequences));
+  }
+
+  const Pairing& pair_;
+  const CutoverOptions& options_;
+  const CutoverListener& listener_;
+  CutoverResult& result_;
+  GroupLock lock_;  // One at a time.
+  std::unique_ptr<extract::SourceSnapshot> source_;
+  WriterWatch watch_;
+};
 
 }  // namespace
 
-Lsn wait_until_target_is_current(const Pairing& pair, Instant deadline) {
-  const Lsn position = extract::open_snapshot(pair.of_extract)->flush_log();
-  if (!pair.wait_for_capture(position, deadline)) throw timed_out(pair.extract_group);
-  wait_for_replicat(pair, trail::find_last_commit(pair.home.files(), pair.trail), deadline);
-  if (const std::size_t parked = pair.parked_transactions(); parked > 0) {
-    throw mistake(fmt::format("the replicat has got there, but {} transaction(s) are in its error queue", parked),
-                  fmt::format("See LIST ERRORS {}.", pair.replicat_group.name));
+CutoverResult make_cutover(const Pairing& pair, const CutoverOptions& options, const CutoverListener& listener) {
+  const replicat::TargetKind& kind = replicat::target_kind(pair.of_replicat.database);
+  if (!kind.keeps_rows)
+    throw mistake(fmt::format("CUTOVER compares tables, and a {} target has none", kind.name), "Use WAIT.");
+  CutoverResult result;
+  try {
+    Cutover{pair, options, listener, result}.run();
+  } catch (const Error& error) {
+    result.reasons.push_back(error);
+  } catch (const replicat::Refusal& refusal) {
+    result.reasons.emplace_back(Code::kCutover, fmt::format("the target refused: {}", refusal.what()),
+                                "Remove that cause on the target, and run CUTOVER again.");
   }
-  return position;
+  if (!result.reasons.empty()) result.reverse.reset();
+  log_info(Code::kCutover, result.reasons.empty() ? fmt::format("GO for {}, at LSN {}", to_string(pair.replicat_group),
+                                                                to_string(result.position))
+                                                  : fmt::format("NO GO for {}", to_string(pair.replicat_group)));
+  return result;
 }
 
 }  // namespace redogate::admin

@@ -57,6 +57,7 @@ std::vector<TableName> tables_to_create(const TableLoad& load, const replicat::R
 
 // The copy would be of no use if the changes after it were not in the trail.
 void check_is_captured(const Pairing& pair, const std::vector<LoadUnit>& units) {
+  if (pair.far_extract != nullptr) return;  // Its own home has seen to that.
   const auto published = read_published_tables(pair.home, pair.checkpoint.trail_id);
   const auto edited = std::filesystem::last_write_time(pair.home.parameter_file(pair.extract_group.name));
   const Status status = observe_status(pair.home, pair.extract_group.name);

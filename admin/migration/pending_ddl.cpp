@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "admin/migration/capture_wait.h"
 #include "common/daemon/log.h"
 #include "common/trail/reader.h"
 
@@ -56,7 +55,7 @@ PendingDdl::PendingDdl(const Pairing& pair, const extract::SourceSnapshot& sourc
   });
   const bool follows_ddl = pair.of_replicat.ddl.filter.asks_for_ddl() || pair.of_extract.ddl.filter.given;
   if (session.target().ddl() == nullptr || !has_tables || !(follows_ddl || has_created_)) return;
-  capture_through(pair.home, pair.extract_group, source.snapshot().durable_at);
+  pair.capture_through(source.snapshot().durable_at);
   survey();
   plan.for_each_load([&](const TableLoad& load) {
     const std::uint32_t id = load.in_trail->source_id;

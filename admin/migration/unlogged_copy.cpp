@@ -8,14 +8,13 @@
 #include "admin/migration/lifted_checks.h"
 #include "admin/migration/parallel_copy.h"
 #include "common/daemon/group_lock.h"
-#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/feeds/feed_tables.h"
 
 namespace redogate::admin {
 
-UnloggedCopy copy_unlogged_tables(const Pairing& pair) {
+UnloggedCopy copy_unlogged_tables(const Pairing& pair, const std::vector<TablePattern>& excluded) {
   const GroupLock lock{pair.home, {GroupKind::kReplicat, replicat::name_of_load(pair.replicat_group.name)}};
-  const std::unique_ptr<extract::SourceSnapshot> source = extract::open_snapshot(pair.of_extract);
+  const std::unique_ptr<extract::SourceSnapshot> source = pair.open_source();
   source->take();
   std::atomic<std::uint64_t> rows = 0;
   LoadSession session{pair, *source, 0, rows};
@@ -26,15 +25,16 @@ UnloggedCopy copy_unlogged_tables(const Pairing& pair) {
   for (const extract::SourceTable& table : source->tables()) {
     TableLoad load{&table, pair.in_trail(table, *source), {}};
     if (load.in_trail) load.destinations = session.router().reachable_destinations(*load.in_trail);
+    const bool is_copied = table.is_unlogged && !is_left_out(excluded, *table.definition, load.destinations);
     for (const replicat::Destination& destination : load.destinations) {
-      if (table.is_unlogged) {
+      if (is_copied) {
         if (table.is_of_extension) unlogged.extension_tables.insert(destination.name);
         unlogged.existing.push_back(session.router().route_to(*load.in_trail, destination));
       } else {
         logged_sources[destination.name] = table.definition->name;
       }
     }
-    if (table.is_unlogged && !load.destinations.empty()) unlogged.tables.push_back(std::move(load));
+    if (is_copied && !load.destinations.empty()) unlogged.tables.push_back(std::move(load));
   }
   std::vector<TableName> names;
   for (const replicat::Route& route : unlogged.existing) {

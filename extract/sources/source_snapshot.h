@@ -9,7 +9,7 @@
 #include "common/change/snapshot.h"
 #include "common/mapping/formula.h"
 #include "common/params/settings.h"
-#include "common/postgres/connection.h"
+#include "common/postgres/survey.h"
 
 namespace redogate::extract {
 
@@ -23,6 +23,15 @@ struct SourceTable {
   bool is_unlogged = false;              // The log has none of its changes, so only a copy brings its rows.
   bool is_of_extension = false;          // Its configuration table. Then pieces_of() selects only the rows of users,
   std::string users_rows{};              // by this WHERE clause, if there is one.
+  // These two tell what TABLE statements in another home have done to it.
+  bool is_reshaped = false;
+  std::string obstacle{};  // Why its rows cannot be compared.
+};
+
+// One step in giving materialized views their contents.
+struct ViewRefresh {
+  TableName name;
+  bool with_data = true;
 };
 
 // A source that takes PostgreSQL's SQL can hash rows for VERIFY, and need not send those that are equal.
@@ -46,6 +55,7 @@ class TableReader {
   virtual PostgresQueries* postgres_queries() { return nullptr; }
 };
 
+// For a replicat in another home, admin/remote/pumped_source.h serves each method.
 class SourceSnapshot {
  public:
   using Tell = std::function<void(const std::string&)>;
@@ -56,6 +66,8 @@ class SourceSnapshot {
   virtual const Environment& environment() const = 0;
   virtual void wait_for_open_transactions(const Tell& tell) = 0;
   virtual Lsn flush_log() = 0;  // Makes all commits so far durable, and returns a position after them.
+  // The open or prepared transactions that have written, in words.
+  virtual std::vector<std::string> open_writers() = 0;
 
   // Each takes a snapshot in place of the one before. The second leaves tables() as they are.
   virtual void take() = 0;
@@ -66,7 +78,13 @@ class SourceSnapshot {
   virtual std::vector<Ddl> schema() const = 0;  // Creates all that is captured.
   // All that are captured; or those that these tables own, as far as the role may read them.
   virtual std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners = {}) = 0;
-  virtual LargeObjectShare large_objects() = 0;  // Which of them the parameters take.
+  virtual LargeObjectShare large_objects() = 0;              // Which of them the parameters take.
+  virtual std::vector<SequenceValue> exact_sequences() = 0;  // Without the numbers that the source has set aside.
+  virtual std::vector<ViewRefresh> view_refreshes() = 0;     // In an order that works.
+  // Of the table as it is now. It differs after any commit that has changed its rows.
+  virtual std::string change_mark(const SourceTable& table) = 0;
+
+  virtual postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) = 0;
 
   // Conditions that part a table into pieces of about this many pages.
   virtual std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const = 0;

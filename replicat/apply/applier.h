@@ -58,6 +58,7 @@ class Applier {
   Notebook& notebook() { return notebook_; }
   LargeObjectApplier& large_objects() { return large_objects_; }
   Feeders& feeders() { return feeders_; }
+  const ObjectApplier& objects() const { return objects_; }
   OriginGuard& origins() { return origins_; }
   void note_filter_is_from_0_1() { ddl_settings_.filter_is_from_0_1 = true; }
   const Applied& applied() const { return serial_.applied(); }

@@ -17,6 +17,7 @@ class ObjectApplier {
   void hold(Csn transaction, const SequenceValue& sequence) { held_.emplace_back(transaction, sequence); }
   void forget_after(Csn last);
   void set_sequences_through(Csn last);
+  std::size_t restarted_sequences() const { return restarted_; }  // How often one has got its value exactly.
 
  private:
   std::vector<Destination> destinations(const SequenceValue& sequence) const;
@@ -28,6 +29,7 @@ class ObjectApplier {
   const OriginGuard& origins_;
   std::vector<std::pair<Csn, SequenceValue>> held_;
   std::set<TableName> named_sequences_;  // In a warning.
+  std::size_t restarted_ = 0;
 };
 
 }  // namespace redogate::replicat

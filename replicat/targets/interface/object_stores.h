@@ -31,6 +31,14 @@ class DdlRunner {
   virtual bool adds_foreign_keys() const = 0;               // To a table that exists.
 };
 
+// For the database's own materialized views.
+class ViewRefresher {
+ public:
+  virtual ~ViewRefresher() = default;
+
+  virtual bool refresh_view(const TableName& name, bool with_data) = 0;  // As its owner. False if there is none.
+};
+
 class SequenceStore {
  public:
   virtual ~SequenceStore() = default;

@@ -17,6 +17,7 @@
 namespace redogate::replicat {
 
 struct FeedDialects;
+class SchemaInspector;
 
 class Target {
  public:
@@ -49,7 +50,9 @@ class Target {
   virtual EventSink* events() { return nullptr; }
   virtual SqlSession* sql() { return nullptr; }
   virtual DdlRunner* ddl() { return nullptr; }
+  virtual SchemaInspector* schema() { return nullptr; }
   virtual TableMaker* table_maker() { return nullptr; }
+  virtual ViewRefresher* view_refresher() { return nullptr; }
   virtual SequenceStore* sequences() { return nullptr; }
   virtual LargeObjectStore* large_objects() { return nullptr; }
   virtual ParallelWriters* parallel_writers() { return nullptr; }

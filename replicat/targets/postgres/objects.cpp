@@ -173,6 +173,19 @@ DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool 
   }
 }
 
+bool refresh_materialized_view(postgres::Connection& connection, const TableName& name, bool with_data) {
+  const postgres::Result owner = connection.query_often(
+      "SELECT matviewowner FROM pg_catalog.pg_matviews WHERE schemaname = $1 AND matviewname = $2",
+      {name.schema, name.table});
+  if (owner.rows() == 0) return false;
+  // The session's settings are for finding single rows.
+  connection.execute("SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on");
+  run_as_owner(
+      connection, owner.text(0, 0),
+      fmt::format("REFRESH MATERIALIZED VIEW {} WITH {}DATA", postgres::quoted_name(name), with_data ? "" : "NO "));
+  return true;
+}
+
 bool set_sequence(postgres::Connection& connection, const SequenceValue& sequence, const TableName& name,
                   const TableName& owner) {
   const bool is_owned = !sequence.owner.columns.empty();

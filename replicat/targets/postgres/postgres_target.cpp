@@ -18,6 +18,7 @@
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/row_probes.h"
+#include "replicat/targets/postgres/schema_inspector.h"
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/postgres/sql_session.h"
@@ -33,6 +34,7 @@ class PostgresTarget final : public Target,
                              private TableCatalog,
                              private RowStore,
                              private DdlRunner,
+                             private ViewRefresher,
                              private SequenceStore,
                              private LargeObjectStore,
                              private ParallelWriters {
@@ -52,7 +54,9 @@ class PostgresTarget final : public Target,
   RowStore* rows() override { return this; }
   SqlSession* sql() override { return sql_.get(); }
   DdlRunner* ddl() override { return this; }
+  SchemaInspector* schema() override { return schema_.get(); }
   const FeedDialects* feeds() override { return &feeds_; }
+  ViewRefresher* view_refresher() override { return this; }
   SequenceStore* sequences() override { return this; }
   LargeObjectStore* large_objects() override { return this; }
   ParallelWriters* parallel_writers() override { return this; }
@@ -183,6 +187,9 @@ class PostgresTarget final : public Target,
   bool has_inheritance() const override { return true; }
   bool adds_foreign_keys() const override { return true; }
 
+  bool refresh_view(const TableName& name, bool with_data) override {
+    return in_transaction([&] { return refresh_materialized_view(connection_, name, with_data); });
+  }
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });
   }
@@ -296,6 +303,7 @@ class PostgresTarget final : public Target,
   FeedDialects feeds_{make_feed_table_dialect(*this), make_subscription_dialect(*this), make_view_dialect(*this)};
   std::unique_ptr<RowInspector> inspector_ =
       make_inspector(connection_, checkpoint_.key().table, [this] { runner_.run(kNothing); });
+  std::unique_ptr<SchemaInspector> schema_ = make_schema_inspector(connection_, checkpoint_.key().table.schema);
   std::string origins_;
   bool has_savepoint_ = false;
   bool has_guard_ = false;

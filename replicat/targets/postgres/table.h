@@ -59,6 +59,7 @@ struct PostgresTable final : TargetTable {
   Bracket around_rows;        // For the statements that have its values.
   TableAccess access;
 
+  bool can_update(std::size_t column) const override { return !columns[column].always_identity; }
   bool has_money_in(std::size_t column) const override {
     return columns[column].type.starts_with("money") || !columns[column].built_in;
   }
