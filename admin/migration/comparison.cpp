@@ -108,9 +108,10 @@ void compare_other_objects(Sides& sides, Rendezvous& rendezvous, Comparison& res
     if (share == LargeObjectShare::kAll)
       result.large_objects = with_repairs_logged(compare_large_objects(sides, rendezvous));
     if (share == LargeObjectShare::kUnknown) {
-      result.large_objects.add({"LARGEOBJECTS",
-                                "are not replicated, as tables that are not captured may refer to them too: add "
-                                "GETLARGEOBJECTS or IGNORELARGEOBJECTS to the extract"});
+      result.large_objects.emplace().add(
+          {"LARGEOBJECTS",
+           "are not replicated, as tables that are not captured may refer to them too: add "
+           "GETLARGEOBJECTS or IGNORELARGEOBJECTS to the extract"});
     }
   }
   if (options.compares_schema && sides.target->schema() != nullptr) result.schema = compare_schemas(sides, rendezvous);
