@@ -197,7 +197,13 @@ class PostgresTarget final : public Target,
     return in_transaction([&] { return tables_using_sequence(connection_, sequence); });
   }
   bool set_large_object_access(std::uint32_t id, const Access& access) override {
-    return in_transaction([&] { return give_large_object_access(connection_, id, access); });
+    return in_transaction([&] {
+      const Bracket silence = silence_of_source_event_triggers(connection_, notes_table(key().table));
+      silence.open(connection_);
+      const bool is_given = give_large_object_access(connection_, id, access);
+      silence.close(connection_);
+      return is_given;
+    });
   }
   bool has_large_object(std::uint32_t id) override {
     return in_transaction([&] { return lock_and_find_large_object(connection_, id); });
@@ -206,7 +212,14 @@ class PostgresTarget final : public Target,
     return in_transaction([&] { return large_object_is_empty(connection_, id); });
   }
   void change_large_object(const LargeObjectChange& change) override {
-    in_transaction([&] { run_large_object_change(connection_, change); });
+    in_transaction([&] {
+      const Bracket silence = change.action == LargeObjectChange::Action::kComment
+                                  ? silence_of_source_event_triggers(connection_, notes_table(key().table))
+                                  : Bracket{};
+      silence.open(connection_);
+      run_large_object_change(connection_, change);
+      silence.close(connection_);
+    });
   }
   void remove_large_objects() override {
     in_transaction(

@@ -86,7 +86,7 @@ Bracket silence_of_event_triggers(postgres::Connection& connection, const TableN
   Bracket bracket;
   for (int row = 0; row < found.rows(); ++row) {
     if (notes != nullptr &&
-        !SourceObjects{connection, *notes}.has(object_note("EVENT TRIGGER", {"", found.text(row, 0)})))
+        !SourceObjects{connection, *notes}.has(object_note("EVENT TRIGGER", {found.text(row, 0), ""})))
       continue;
     const std::string altering = "ALTER EVENT TRIGGER " + enclose(found.value(row, 0), '"');
     bracket.add(altering + " DISABLE", fmt::format("{} {}", altering, enabling(found.value(row, 1))));
