@@ -56,6 +56,11 @@ class SourceObjects {
     return entry->second = connection_.query(query, {kObjectsScope, note, kReplica}).rows() > 0;
   }
 
+  // It has no schema, so its name may be either part of the note's.
+  bool has_event_trigger(const std::string& name) {
+    return has(object_note("EVENT TRIGGER", {name, ""})) || has(object_note("EVENT TRIGGER", {"", name}));
+  }
+
   // A note keeps the name that its table had. So one whose table has no such trigger or rule now is taken to be of
   // this.
   bool has_under_other_table(const std::string& kind, const std::string& name) {
@@ -85,9 +90,7 @@ Bracket silence_of_event_triggers(postgres::Connection& connection, const TableN
   const postgres::Result found = connection.query_often(kEventTriggerQuery);
   Bracket bracket;
   for (int row = 0; row < found.rows(); ++row) {
-    if (notes != nullptr &&
-        !SourceObjects{connection, *notes}.has(object_note("EVENT TRIGGER", {found.text(row, 0), ""})))
-      continue;
+    if (notes != nullptr && !SourceObjects{connection, *notes}.has_event_trigger(found.text(row, 0))) continue;
     const std::string altering = "ALTER EVENT TRIGGER " + enclose(found.value(row, 0), '"');
     bracket.add(altering + " DISABLE", fmt::format("{} {}", altering, enabling(found.value(row, 1))));
   }
