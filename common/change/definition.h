@@ -84,8 +84,8 @@ struct Definition {
   std::vector<ObjectAddress> stand_in_needs{};
   bool is_stand_in = false;  // `create` is that.
 
-  // An object that the target has keeps its code and its properties, and gets only those that it lacks. A table or a
-  // domain of another design gets only row security. The trail does not store this.
+  // An object that the target has keeps its properties, and gets only those that it lacks. One of another design is
+  // left alone, but for row security. The trail does not store this.
   bool only_completes = false;
 };
 
