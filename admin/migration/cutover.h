@@ -18,6 +18,7 @@ namespace redogate::admin {
 struct CutoverOptions {
   Duration timeout = std::chrono::minutes{10};  // Of each wait.
   std::vector<TablePattern> excluded{};
+  bool brings_sequences = true;
   bool reverses = false;
 };
 

@@ -38,10 +38,12 @@ bool is_excluded(const std::vector<TablePattern>& excluded, const SequenceValue&
          (!sequence.owner.columns.empty() && is_left_out(excluded, sequence.owner, {}));
 }
 
-WriterWatch::WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, std::vector<TablePattern> excluded)
+WriterWatch::WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, std::vector<TablePattern> excluded,
+                         bool with_sequences)
     : pair_{pair},
       source_{source},
       excluded_{std::move(excluded)},
+      with_sequences_{with_sequences},
       in_trail_at_start_{trail::find_last_commit(pair.home.files(), pair.trail)},
       start_{source.flush_log()} {
   source_.take();
@@ -60,6 +62,7 @@ void WriterWatch::note_what_is_not_logged() {
 }
 
 std::vector<SequenceValue> WriterWatch::read_sequences() {
+  if (!with_sequences_) return {};
   std::vector<SequenceValue> all = source_.exact_sequences();
   std::erase_if(all, [&](const SequenceValue& sequence) { return is_excluded(excluded_, sequence); });
   return all;

@@ -12,7 +12,8 @@ namespace redogate::admin {
 class WriterWatch {
  public:
   // It takes the source's snapshot. Sequences and unlogged tables that are `excluded` may change.
-  WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, std::vector<TablePattern> excluded);
+  WriterWatch(const Pairing& pair, extract::SourceSnapshot& source, std::vector<TablePattern> excluded,
+              bool with_sequences);
 
   // What shows that the writers have not stopped. If nothing does, the target has all up to position().
   std::vector<Error> check(Instant deadline);
@@ -31,6 +32,7 @@ class WriterWatch {
   const Pairing& pair_;
   extract::SourceSnapshot& source_;
   const std::vector<TablePattern> excluded_;
+  const bool with_sequences_;
   const Csn in_trail_at_start_;
   const Lsn start_;
   Lsn position_;

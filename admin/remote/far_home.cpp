@@ -10,8 +10,9 @@ namespace {
 Settings settings_for(const FarCommand& command) {
   Settings settings;
   settings.group = command.extract;
+  settings.database.login.database = "in_another_home=";  // An empty one would be the default server of this machine.
   const TableRule everything{{NamePattern{"*"}, NamePattern{"*"}}};
-  settings.extract.tables.included = settings.extract.tables.sequences = {everything};
+  settings.extract.tables.included = {everything};
   settings.large_objects = command.large_objects;
   settings.ddl.filter.given = command.has_ddl_parameter;
   if (command.excludes_tags) settings.extract.excluded_tags.emplace_back(kAnyTag);

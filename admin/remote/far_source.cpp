@@ -1,5 +1,7 @@
 #include "admin/remote/far_source.h"
 
+#include <algorithm>
+
 #include "admin/remote/pumped_source.h"
 #include "admin/remote/row_stream.h"
 
@@ -47,6 +49,15 @@ class FarSource final : public extract::SourceSnapshot {
   const Snapshot& snapshot() const override { return snapshot_; }
   const std::vector<extract::SourceTable>& tables() const override { return tables_; }
   std::vector<Ddl> schema() const override { return call<&PumpedSource::schema>(); }
+  std::vector<Ddl> definitions() override {
+    std::vector<Ddl> records = call<&PumpedSource::definitions>();
+    if (!std::ranges::all_of(records, [](const Ddl& ddl) { return ddl.definition != nullptr; }))
+      throw Malformed{"a record has no definition"};
+    return records;
+  }
+  postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) override {
+    return call<&PumpedSource::survey>(what, numbers);
+  }
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override {
     return call<&PumpedSource::sequences>(owners);
   }
@@ -55,9 +66,6 @@ class FarSource final : public extract::SourceSnapshot {
   }
   std::vector<SequenceValue> exact_sequences() override { return call<&PumpedSource::exact_sequences>(); }
   LargeObjectShare large_objects() override { return call<&PumpedSource::large_objects>(); }
-  postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) override {
-    return call<&PumpedSource::survey>(what, numbers);
-  }
   std::vector<extract::ViewRefresh> view_refreshes() override { return call<&PumpedSource::view_refreshes>(); }
 
   std::vector<std::string> pieces_of(const extract::SourceTable& table, std::uint64_t pages) const override {

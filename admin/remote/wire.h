@@ -11,6 +11,7 @@
 
 #include "common/base/byte_reader.h"
 #include "common/base/error.h"
+#include "common/change/definition.h"
 #include "extract/sources/source_snapshot.h"
 
 namespace redogate::admin {
@@ -51,6 +52,34 @@ inline auto fields(extract::ViewRefresh& all) {
   auto& [name, with_data] = all;
   return std::tie(name, with_data);
 }
+inline auto fields(ObjectName& all) {
+  auto& [kind, name, id, parked, parked_schema] = all;
+  return std::tie(kind, name, id, parked, parked_schema);
+}
+inline auto fields(ObjectAddress& all) {
+  auto& [catalog, id, column] = all;
+  return std::tie(catalog, id, column);
+}
+inline auto fields(Grant& all) {
+  auto& [grantee, grantor, privilege, column, is_grantable] = all;
+  return std::tie(grantee, grantor, privilege, column, is_grantable);
+}
+inline auto fields(Access& all) {
+  auto& [owner, grants] = all;
+  return std::tie(owner, grants);
+}
+inline auto fields(Property& all) {
+  auto& [key, set, reset, change] = all;
+  return std::tie(key, set, reset, change);
+}
+inline auto fields(Definition& all) {
+  auto& [address, kind, name, table, arguments, create, properties, access, earlier_access, roles, can_run_code, needs,
+         version, phase, needed_columns, omitted, shape, stand_in, stand_in_needs, is_stand_in, only_completes] = all;
+  return std::tie(address, kind, name, table, arguments, create, properties, access, earlier_access, roles,
+                  can_run_code, needs, version, phase, needed_columns, omitted, shape, stand_in, stand_in_needs,
+                  is_stand_in, only_completes);
+}
+inline auto fields(SqlText::Piece& all) { return std::tie(all.form, all.text, all.object); }
 template <typename First, typename Second>
 auto fields(std::pair<First, Second>& all) {
   return std::tie(all.first, all.second);
@@ -84,6 +113,7 @@ class WireWriter {
   void put(const ObjectChange& change);
   void put(const SequenceValue& sequence) { put(ObjectChange{sequence}); }
   void put(const Ddl& ddl);
+  void put(const SqlText& sql) { put(sql.pieces()); }
 
   template <typename T>
   void put(const std::optional<T>& value) {
@@ -149,6 +179,7 @@ class WireReader {
   void get(ObjectChange& change);
   void get(SequenceValue& sequence);
   void get(Ddl& ddl);
+  void get(SqlText& sql);
 
   template <typename T>
   void get(std::optional<T>& value) {

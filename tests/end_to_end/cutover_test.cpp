@@ -68,6 +68,8 @@ TEST(Cutover, SetsSequencesExactlyAndTheyStay) {
 TEST(Cutover, BringsUnloggedTablesAndThenViewsInTheirOrder) {
   const FlowingPair pair{kTickets + R"(
       CREATE UNLOGGED TABLE cart (id int PRIMARY KEY);
+      CREATE FUNCTION hidden_read() RETURNS int8 LANGUAGE plpgsql AS 'BEGIN RETURN (TABLE public.a_outer); END';
+      CREATE MATERIALIZED VIEW by_function AS SELECT hidden_read() WITH NO DATA;
       CREATE VIEW between_them AS SELECT 0::int8 AS n;
       CREATE MATERIALIZED VIEW a_outer AS SELECT n + 1 AS n FROM between_them;
       CREATE MATERIALIZED VIEW b_inner AS SELECT (SELECT count(*) FROM ticket) + (SELECT count(*) FROM cart) AS n;
@@ -75,10 +77,11 @@ TEST(Cutover, BringsUnloggedTablesAndThenViewsInTheirOrder) {
       CREATE MATERIALIZED VIEW c_unfilled AS TABLE ticket;)"};
   pair.target.sql("INSERT INTO cart VALUES (9)");
   pair.source.sql(kOneTicket + R"(INSERT INTO cart VALUES (1), (2); REFRESH MATERIALIZED VIEW b_inner;
-                                  REFRESH MATERIALIZED VIEW a_outer; REFRESH MATERIALIZED VIEW c_unfilled WITH NO DATA)");
+                                  REFRESH MATERIALIZED VIEW a_outer; REFRESH MATERIALIZED VIEW c_unfilled WITH NO DATA;
+                                  REFRESH MATERIALIZED VIEW by_function)");
   EXPECT_THAT(pair.home.rgsci(kCutover), HasSubstr("\nGO"));
   EXPECT_EQ(pair.target.sql("SELECT * FROM cart ORDER BY 1"), "1 2");
-  EXPECT_EQ(pair.target.sql("TABLE a_outer"), "4");
+  EXPECT_EQ(pair.target.sql("SELECT * FROM a_outer, by_function"), "4|4");
   EXPECT_EQ(pair.target.sql("SELECT ispopulated FROM pg_matviews WHERE matviewname = 'c_unfilled'"), "f");
 }
 
