@@ -5,8 +5,8 @@
 #include "admin/commands/commands.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/change/definition.h"
 #include "common/change/datetime_text.h"
+#include "common/change/definition.h"
 #include "common/change/row_image.h"
 #include "common/change/value_text.h"
 #include "common/trail/reader.h"
@@ -94,6 +94,7 @@ void write_members(const trail::Reader& reader, const LargeObjectChange& change,
   json.key("oid").number(change.id);
   json.key("offset").number(change.offset);
   json.key("data").string_or_null(change.data.empty() ? "" : value_text(ValueType::kBytea, change.data));
+  if (change.access) json.key("owner").string(change.access->owner);
 }
 
 std::string as_json(const trail::Reader& reader, Event event) {

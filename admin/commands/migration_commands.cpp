@@ -1,15 +1,10 @@
 // INSTANTIATE and WAIT: their words and their answers. The work is in admin/migration.
-#include "admin/commands/migration_commands.h"
-
 #include <fmt/core.h>
 
-#include "admin/commands/commands.h"
+#include "admin/commands/pair_commands.h"
 #include "admin/commands/progress_bar.h"
-#include "admin/commands/selection.h"
-#include "admin/migration/cutover.h"
+#include "admin/migration/catching_up.h"
 #include "admin/migration/first_copy.h"
-#include "common/base/text.h"
-#include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
 namespace {
@@ -32,7 +27,11 @@ CopyOptions take_copy_options(params::Scanner& in) {
 
 CopyResult copy_with_progress_bar(const Call& call, const Pairing& pair, const CopyOptions& options) {
   ProgressBar bar;
-  const auto show = [&](const CopyProgress& progress) { bar.show(progress.share_done, progress.rows, progress.taken); };
+  const auto show = [&](const CopyProgress& progress) {
+    if (pair.far_extract != nullptr)
+      return pair.far_extract->show_progress(progress.share_done, progress.rows, progress.taken);
+    bar.show(progress.share_done, progress.rows, progress.taken);
+  };
   return make_first_copy(pair, options, {.on_warning = call.warner(), .on_progress = show});
 }
 
@@ -46,16 +45,7 @@ void list_omissions(Call& call, const std::vector<std::string>& omissions) {
 
 }  // namespace
 
-Pairing take_pairing(Call& call) {
-  if (!call.in.accept("REP")) call.in.expect("REPLICAT");
-  const Group reader = take_group(call, GroupKind::kReplicat);
-  call.in.expect("FROM");
-  if (!call.in.accept("EXT")) call.in.expect("EXTRACT");
-  return {call.home(), reader, take_group(call, GroupKind::kExtract)};
-}
-
-void instantiate(Call& call) {
-  const Pairing pair = take_pairing(call);
+void instantiate_pair(Call& call, const Pairing& pair) {
   const CopyResult result = copy_with_progress_bar(call, pair, take_copy_options(call.in));
   list_omissions(call, result.omissions);
   if (result.rows_set_aside > 0)
@@ -68,8 +58,7 @@ void instantiate(Call& call) {
       .set("seconds", result.taken);
 }
 
-void wait_for_target(Call& call) {
-  const Pairing pair = take_pairing(call);
+void wait_for_pair(Call& call, const Pairing& pair) {
   Duration timeout = std::chrono::minutes{10};
   if (call.in.accept("TIMEOUT")) timeout = call.in.duration("TIMEOUT", "1S", "7D");
   call.in.expect_end();

@@ -12,6 +12,6 @@ struct UnloggedCopy {
 
 // Replaces the rows of each mapped unlogged table, from one new snapshot. The target must have the tables. After a
 // failure some may be empty, until it is called again.
-UnloggedCopy copy_unlogged_tables(const Pairing& pair);
+UnloggedCopy copy_unlogged_tables(const Pairing& pair, const std::vector<TablePattern>& excluded = {});
 
 }  // namespace redogate::admin

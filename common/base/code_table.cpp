@@ -59,8 +59,8 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
     {Code::kDdlOmitted, "A part of some DDL, such as a trigger or a function, is not replicated.",
      "If the target needs the object that the message names, create it there by hand."},
     {Code::kLargeObjectsLeftOut, "Large objects are left out.",
-     "Add GETLARGEOBJECTS to the extract to replicate them to PostgreSQL, or IGNORELARGEOBJECTS to silence the "
-     "warning."},
+     "Add GETLARGEOBJECTS to the extract or pump to replicate all of them to PostgreSQL, or IGNORELARGEOBJECTS to "
+     "silence the warning. VERIFY with REPAIR copies those that the target lacks."},
     {Code::kMappingFailed, "A rule cannot be computed for a change, in an extract or a first copy.",
      "Correct the expression. Or move the clause from TABLE to MAP, where REPERROR can deal with the row."},
     {Code::kLoad, "A first copy: its progress, or why it cannot be made.",
@@ -74,6 +74,9 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "Give both ends the files of one ADD CERTIFICATES, and write RMTHOST as the receiver's certificate has it."},
     {Code::kPooler, "The connection goes through a pooler, such as PgBouncer.",
      "Put the host and port of the PostgreSQL server itself in the connection string."},
+    {Code::kCutover,
+     "CUTOVER says NO GO: the source is still written, the target differs, or there can be no way back.",
+     "Keep the application off the target. Remove the reasons that it lists, and run CUTOVER again."},
     {Code::kSourceUnfit, "The source, or one of its tables, cannot be captured as it is set up.",
      "Run the statements that the message lists on the source, and try again. TABLEEXCLUDE leaves a table out."},
     {Code::kSourceWarning, "A warning about the source or one of its tables, such as a table with no key.",

@@ -9,6 +9,7 @@
 
 namespace redogate {
 
+struct Access;
 struct Definition;
 
 enum class DdlVerb : std::uint8_t { kCreate = 1, kAlter = 2, kDrop = 3, kRename = 4 };
@@ -110,19 +111,26 @@ struct SequenceValue {
 };
 
 struct LargeObjectChange {
-  enum class Action : std::uint8_t { kCreate = 1, kWrite = 2, kTrim = 3, kErase = 4 };
+  enum class Action : std::uint8_t { kCreate = 1, kWrite = 2, kTrim = 3, kErase = 4, kSetAccess = 5, kComment = 6 };
 
   Action action = Action::kCreate;
   std::uint32_t id = 0;
   std::uint64_t offset = 0;  // Of a write; or the length that a trim leaves.
-  std::string data{};
+  std::string data{};        // Of a write; or the comment, which is empty for none.
+  std::shared_ptr<const Access> access{};
+  bool unasked = false;  // The extract has no GETLARGEOBJECTS.
 };
+
+// Which of a database's large objects go with the captured tables. It is unknown if other tables may have some too.
+enum class LargeObjectShare : std::uint8_t { kNone, kAll, kUnknown };
 
 constexpr std::string_view to_string(LargeObjectChange::Action action) {
   switch (action) {
     case LargeObjectChange::Action::kCreate: return "LOB CREATE";
     case LargeObjectChange::Action::kWrite: return "LOB WRITE";
     case LargeObjectChange::Action::kTrim: return "LOB TRIM";
+    case LargeObjectChange::Action::kSetAccess: return "LOB ACCESS";
+    case LargeObjectChange::Action::kComment: return "LOB COMMENT";
     case LargeObjectChange::Action::kErase: break;
   }
   return "LOB ERASE";

@@ -9,6 +9,7 @@ namespace redogate::trail {
 namespace {
 
 enum Kind : std::uint8_t { kDdl = 5, kSequence = 6, kLargeObject = 7 };
+constexpr std::uint8_t kUnaskedAction = 128;  // Of a large object.
 enum DdlFlag : std::uint8_t {
   kOptional = 1,
   kUnasked = 2,
@@ -238,10 +239,27 @@ void put_record(ByteBuffer& out, const SequenceValue& sequence) {
 
 void put_record(ByteBuffer& out, const LargeObjectChange& change) {
   put_code(out, kLargeObject);
-  put_code(out, change.action);
+  out.put(static_cast<std::uint8_t>(static_cast<std::uint8_t>(change.action) | (change.unasked ? kUnaskedAction : 0)));
   out.put(change.id);
   out.put(change.offset);
   out.put_string(change.data);
+  if (change.action == LargeObjectChange::Action::kSetAccess) put_access(out, *change.access);
+}
+
+LargeObjectChange read_large_object_change(ByteReader& reader) {
+  using enum LargeObjectChange::Action;
+  const auto code = reader.read<std::uint8_t>("a large object's change");
+  LargeObjectChange change{.action = static_cast<LargeObjectChange::Action>(code & ~kUnaskedAction),
+                           .id = reader.read<std::uint32_t>("a large object's id"),
+                           .offset = reader.read<std::uint64_t>("a large object's offset"),
+                           .data = read_text(reader),
+                           .unasked = (code & kUnaskedAction) != 0};
+  if (change.action < kCreate || change.action > kComment) throw Malformed{"a large object's change is unknown"};
+  if (change.action != kSetAccess) return change;
+  std::optional<Access> access = read_access(reader);
+  if (!access) throw Malformed{"a large object has no owner"};
+  change.access = std::make_shared<const Access>(std::move(*access));
+  return change;
 }
 
 }  // namespace
@@ -253,15 +271,12 @@ void put_object_change(ByteBuffer& out, const ObjectChange& change) {
 }
 
 ObjectChange read_object_change(ByteReader& reader, std::uint8_t kind) {
-  using enum LargeObjectChange::Action;
   if (kind == kDdl) return read_ddl(reader);
   if (kind == kSequence) {
     return SequenceValue{read_name(reader), read_definition(reader), reader.read<std::int64_t>("a sequence's value"),
                          read_flag(reader), read_flag(reader)};
   }
-  return LargeObjectChange{read_code(reader, kCreate, kErase, "a large object's change"),
-                           reader.read<std::uint32_t>("a large object's id"),
-                           reader.read<std::uint64_t>("a large object's offset"), read_text(reader)};
+  return read_large_object_change(reader);
 }
 
 }  // namespace redogate::trail

@@ -245,7 +245,11 @@ std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, SequenceVa
   const auto names_it = [&](const TableRule& rule) {
     return rule.trail == trail && rule.pattern.matches(sequence.name);
   };
-  if (of_owner == nullptr && std::ranges::none_of(selection_.sequences, names_it)) return std::nullopt;
+  // One that no captured table owns is for every trail, unless a SEQUENCE says which.
+  const auto names_it_anywhere = [&](const TableRule& rule) { return rule.pattern.matches(sequence.name); };
+  const bool is_for_all =
+      sequence.owner.columns.empty() && std::ranges::none_of(selection_.sequences, names_it_anywhere);
+  if (of_owner == nullptr && !is_for_all && std::ranges::none_of(selection_.sequences, names_it)) return std::nullopt;
   return sequence;
 }
 

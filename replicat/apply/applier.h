@@ -7,6 +7,7 @@
 
 #include "replicat/apply/ddl_applier.h"
 #include "replicat/apply/dispatcher.h"
+#include "replicat/apply/large_object_applier.h"
 #include "replicat/apply/rewrite_check.h"
 #include "replicat/apply/serial_applier.h"
 #include "replicat/apply/unchanged_values.h"
@@ -56,7 +57,9 @@ class Applier {
   void look_ahead_at(const Transaction& transaction);  // With no transaction open.
   Router& router() { return router_; }
   Notebook& notebook() { return notebook_; }
+  LargeObjectApplier& large_objects() { return large_objects_; }
   Feeders& feeders() { return feeders_; }
+  const ObjectApplier& objects() const { return objects_; }
   UnloggedWrites& unlogged_writes() { return unlogged_; }
   OriginGuard& origins() { return origins_; }
   void note_filter_is_from_0_1() { ddl_settings_.filter_is_from_0_1 = true; }
@@ -117,7 +120,8 @@ class Applier {
   DdlSettings ddl_settings_;
   DdlApplier ddl_;
   ObjectApplier objects_;
-  bool large_objects_;
+  LargeObjectApplier large_objects_{router_, target_, notebook_};
+  bool takes_large_objects_;
   SerialApplier serial_;
   Batch batch_;
   ByteBuffer trimmed_;

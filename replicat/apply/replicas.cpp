@@ -4,12 +4,11 @@
 #include <boost/algorithm/string/replace.hpp>
 #include "common/base/text.h"
 #include "common/change/definition.h"
+#include "replicat/targets/interface/object_notes.h"
 
 namespace redogate::replicat {
 namespace {
 
-const std::string kObjectsScope = "objects";
-const std::string kReplica = "replica";
 const std::string kOwn = "own";
 const std::string kTwin = "twin";  // A view that the target had, just as the source then made it. It follows all but a drop.
 
@@ -38,8 +37,8 @@ std::string Replicas::name_of(const MappedDdl& ddl, const TableName& object) con
   const Inspector& inspector = target_.inspector();
   if (is_function(ddl.source))
     return "FUNCTION " + to_string(object) + (ddl.source.old_name.empty() ? "" : ' ' + ddl.source.old_name);
-  return ddl.source.object_type + ' ' + to_string(inspector.normal(object)) +
-         (is_attachment(ddl.source) ? " on " + to_string(ddl.table) : "");
+  return object_note(ddl.source.object_type, inspector.normal(object),
+                     is_attachment(ddl.source) ? ddl.table : TableName{});
 }
 
 // A first copy notes all functions of one name together.

@@ -40,12 +40,22 @@ class DdlRunner {
   virtual Obstacles obstacles_to(std::span<const MappedDdl> /*records*/) { return {}; }
 };
 
+// For the database's own materialized views.
+class ViewRefresher {
+ public:
+  virtual ~ViewRefresher() = default;
+
+  virtual bool refresh_view(const TableName& name, bool with_data) = 0;  // As its owner. False if there is none.
+};
+
 class SequenceStore {
  public:
   virtual ~SequenceStore() = default;
 
   // A sequence goes back only if it restarts. False if it ought to be there and is not.
   virtual bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) = 0;
+  // Those that take numbers from it through a default, and the partitioned tables above them.
+  virtual std::vector<TableName> tables_using(const TableName& /*sequence*/) { return {}; }
 };
 
 class LargeObjectStore {
@@ -53,6 +63,9 @@ class LargeObjectStore {
   virtual ~LargeObjectStore() = default;
 
   virtual void change_large_object(const LargeObjectChange& change) = 0;
+  virtual bool set_large_object_access(std::uint32_t id, const Access& access) = 0;  // False if it keeps the object.
+  virtual bool has_large_object(std::uint32_t id) = 0;  // Other replicats that ask then wait for the commit.
+  virtual bool is_empty_large_object(std::uint32_t id) = 0;
   virtual void remove_large_objects() = 0;  // All of them, before a first copy.
 };
 

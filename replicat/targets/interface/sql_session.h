@@ -12,6 +12,12 @@ struct Rows {
   std::vector<std::vector<std::optional<std::string>>> values;
 };
 
+// Transactions that were committed before some that precede them: all beyond `after`, up to `last`.
+struct AppliedAhead {
+  Csn after;
+  Csn last;
+};
+
 // A constraint that holds for new rows only, as SQL.
 struct UnvalidatedCheck {
   std::string removal;
@@ -45,7 +51,12 @@ class SqlSession {
   virtual void execute_as(const std::string& /*owner*/, const std::string& ddl) { execute(ddl); }  // In a transaction.
 
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
-  virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;
+  // An empty table that no other session sees, to be dropped within the transaction. It has these columns of `like`,
+  // with none of their constraints, and a last one of text. Returns its name in SQL.
+  virtual std::string create_scratch(const std::string& name, const TargetTable& like,
+                                     const std::vector<std::string>& columns, const std::string& last) = 0;
+  virtual void alter_scratch(const std::string& ddl) { execute(ddl); }  // No event trigger hears of it.
+  virtual std::unique_ptr<TargetTable> bind_scratch(const TableDefinition& source, const std::string& name) = 0;
   // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.
   virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {
     return std::nullopt;
@@ -60,6 +71,7 @@ class SqlSession {
   // Begins a transaction that sees one moment, and returns the checkpoint of that moment. What it writes has the
   // replicat's tag.
   virtual Csn begin_snapshot(bool writes) = 0;
+  virtual std::vector<AppliedAhead> applied_ahead() { return {}; }  // Of that checkpoint.
 };
 
 }  // namespace redogate::replicat

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 #include "common/base/text.h"
-#include "common/change/value_text.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/as_owner.h"
 #include "replicat/targets/postgres/definitions.h"
@@ -32,6 +31,19 @@ constexpr const char* kSequenceQuery = R"(
      WHERE classid = 'pg_catalog.pg_class'::regclass AND refclassid = classid AND refobjid = pg_catalog.to_regclass($2)
        AND lower(attname) = lower($3) HAVING count(*) = 1),
     pg_catalog.to_regclass($1)))";
+
+// A default depends on the sequence, and so does a domain with such a default. A column depends on its domain.
+constexpr const char* kSequenceUsersQuery = R"(
+  SELECT DISTINCT nspname, relname
+  FROM pg_catalog.pg_depend d, LATERAL (
+         SELECT adrelid FROM pg_catalog.pg_attrdef WHERE tableoid = d.classid AND oid = d.objid UNION ALL
+         SELECT objid FROM pg_catalog.pg_depend WHERE d.classid = '1247' AND refclassid = '1247' AND refobjid = d.objid
+           AND classid = '1259') used (id),
+       LATERAL (SELECT id UNION SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_ancestors(id)) above (member),
+       pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+  WHERE d.refclassid = '1259' AND c.oid = member AND d.refobjid = (
+    SELECT s.oid FROM pg_catalog.pg_class s JOIN pg_catalog.pg_namespace home ON home.oid = s.relnamespace
+    WHERE home.nspname = $1 AND s.relname = $2 AND s.relkind = 'S'))";
 
 bool has_parent(postgres::Connection& connection, const TableName& table) {
   return connection
@@ -161,6 +173,19 @@ DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool 
   }
 }
 
+bool refresh_materialized_view(postgres::Connection& connection, const TableName& name, bool with_data) {
+  const postgres::Result owner = connection.query_often(
+      "SELECT matviewowner FROM pg_catalog.pg_matviews WHERE schemaname = $1 AND matviewname = $2",
+      {name.schema, name.table});
+  if (owner.rows() == 0) return false;
+  // The session's settings are for finding single rows.
+  connection.execute("SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on");
+  run_as_owner(
+      connection, owner.text(0, 0),
+      fmt::format("REFRESH MATERIALIZED VIEW {} WITH {}DATA", postgres::quoted_name(name), with_data ? "" : "NO "));
+  return true;
+}
+
 bool set_sequence(postgres::Connection& connection, const SequenceValue& sequence, const TableName& name,
                   const TableName& owner) {
   const bool is_owned = !sequence.owner.columns.empty();
@@ -173,23 +198,12 @@ bool set_sequence(postgres::Connection& connection, const SequenceValue& sequenc
              .rows() > 0;
 }
 
-void run_large_object_change(postgres::Connection& connection, const LargeObjectChange& change) {
-  const std::string id = std::to_string(change.id);
-  const std::string offset = std::to_string(change.offset);
-  switch (change.action) {
-    using enum LargeObjectChange::Action;
-    case kCreate: connection.query_often("SELECT pg_catalog.lo_create($1)", {id}); return;
-    case kErase: connection.query_often("SELECT pg_catalog.lo_unlink($1)", {id}); return;
-    case kWrite:
-      connection.query_often("SELECT pg_catalog.lo_put($1, $2, $3)",
-                             {id, offset, value_text(ValueType::kBytea, change.data)});
-      return;
-    case kTrim: break;
-  }
-  constexpr const char* kForWriting = "131072";
-  const std::string descriptor =
-      connection.query_often("SELECT pg_catalog.lo_open($1, $2)", {id, kForWriting}).text(0, 0);
-  connection.query_often("SELECT pg_catalog.lo_truncate64($1, $2), pg_catalog.lo_close($1)", {descriptor, offset});
+std::vector<TableName> tables_using_sequence(postgres::Connection& connection, const TableName& sequence) {
+  const postgres::Result found = connection.query_often(kSequenceUsersQuery, {sequence.schema, sequence.table});
+  std::vector<TableName> tables;
+  tables.reserve(static_cast<std::size_t>(found.rows()));
+  for (int row = 0; row < found.rows(); ++row) tables.push_back({found.text(row, 0), found.text(row, 1)});
+  return tables;
 }
 
 char kind_of_relation(postgres::Connection& connection, const TableName& name) {

@@ -14,10 +14,12 @@
 #include "replicat/targets/postgres/emptying.h"
 #include "replicat/targets/postgres/feed_dialects.h"
 #include "replicat/targets/postgres/inspector.h"
+#include "replicat/targets/postgres/large_objects.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/obstacles.h"
 #include "replicat/targets/postgres/row_probes.h"
+#include "replicat/targets/postgres/schema_inspector.h"
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/postgres/sql_session.h"
@@ -33,6 +35,7 @@ class PostgresTarget final : public Target,
                              private TableCatalog,
                              private RowStore,
                              private DdlRunner,
+                             private ViewRefresher,
                              private SequenceStore,
                              private LargeObjectStore,
                              private ParallelWriters {
@@ -52,7 +55,9 @@ class PostgresTarget final : public Target,
   RowStore* rows() override { return this; }
   SqlSession* sql() override { return sql_.get(); }
   DdlRunner* ddl() override { return this; }
+  SchemaInspector* schema() override { return schema_.get(); }
   const FeedDialects* feeds() override { return &feeds_; }
+  ViewRefresher* view_refresher() override { return this; }
   SequenceStore* sequences() override { return this; }
   LargeObjectStore* large_objects() override { return this; }
   ParallelWriters* parallel_writers() override { return this; }
@@ -180,16 +185,43 @@ class PostgresTarget final : public Target,
     return in_transaction([&] { return run_ddl_safely(ddl); });
   }
   bool has_inheritance() const override { return true; }
-  bool takes_definitions() const override { return true; }
   Obstacles obstacles_to(std::span<const MappedDdl> records) override {
     return in_transaction([&] { return find_obstacles(connection_, records, options_.ignores_owners); });
   }
 
+  bool refresh_view(const TableName& name, bool with_data) override {
+    return in_transaction([&] { return refresh_materialized_view(connection_, name, with_data); });
+  }
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });
   }
+  std::vector<TableName> tables_using(const TableName& sequence) override {
+    return in_transaction([&] { return tables_using_sequence(connection_, sequence); });
+  }
+  bool set_large_object_access(std::uint32_t id, const Access& access) override {
+    return in_transaction([&] {
+      const Bracket silence = silence_of_source_event_triggers(connection_, notes_table(key().table));
+      silence.open(connection_);
+      const bool is_given = give_large_object_access(connection_, id, access);
+      silence.close(connection_);
+      return is_given;
+    });
+  }
+  bool has_large_object(std::uint32_t id) override {
+    return in_transaction([&] { return lock_and_find_large_object(connection_, id); });
+  }
+  bool is_empty_large_object(std::uint32_t id) override {
+    return in_transaction([&] { return large_object_is_empty(connection_, id); });
+  }
   void change_large_object(const LargeObjectChange& change) override {
-    in_transaction([&] { run_large_object_change(connection_, change); });
+    in_transaction([&] {
+      const Bracket silence = change.action == LargeObjectChange::Action::kComment
+                                  ? silence_of_source_event_triggers(connection_, notes_table(key().table))
+                                  : Bracket{};
+      silence.open(connection_);
+      run_large_object_change(connection_, change);
+      silence.close(connection_);
+    });
   }
   void remove_large_objects() override {
     in_transaction(
@@ -286,6 +318,7 @@ class PostgresTarget final : public Target,
   FeedDialects feeds_{make_feed_table_dialect(*this), make_subscription_dialect(*this), make_view_dialect(*this)};
   std::unique_ptr<RowInspector> inspector_ =
       make_inspector(connection_, checkpoint_.key().table, [this] { runner_.run(kNothing); });
+  std::unique_ptr<SchemaInspector> schema_ = make_schema_inspector(connection_, checkpoint_.key().table.schema);
   std::string origins_;
   bool has_savepoint_ = false;
   bool has_guard_ = false;

@@ -39,7 +39,8 @@ struct Progress {
   Timestamp source_time{};       // The latest time that the log is known to have reached.
   std::vector<EndedPrepared> ended_prepared;
   SequenceLog sequences{};
-  bool follows_large_objects = false;  // Else the page cache and the queues lack them.
+  // Else the page cache and the queues lack them. With no parameter it stays as it is, so off after release 0.1.0.
+  bool follows_large_objects = false;
 
   LogPoint redo_point_at_or_before(Lsn lsn) const;  // The default if there is none.
   void note(EndedPrepared ended);

@@ -37,6 +37,7 @@ class Replayer {
   void take_origins(Transaction& transaction, const OpenTransaction& open);
   void add_sequences(const Transaction& transaction, const SequenceLog::Values& values);
   std::vector<FileId> take_newly_owned_sequences() { return std::exchange(newly_owned_, {}); }
+  void choose_large_objects_by_tables() { large_objects_are_unasked_ = true; }
   void finish();  // Commits what the calls above have written, if anything.
 
  private:
@@ -52,6 +53,7 @@ class Replayer {
   void count_as_ignored(const Relation& relation);
   void begin_once();
   void write(const ObjectChange& change);
+  void write_large_object(LargeObjectChange change);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
   bool admit(Operation operation, const Relation& relation, bool reloads = false);
@@ -77,6 +79,8 @@ class Replayer {
   std::uint64_t rows_from_ = 0;
   bool begun_ = false;
   bool with_ddl_ = false;
+  bool large_objects_are_unasked_ = false;
+  bool has_left_out_large_object_ = false;
   std::vector<FileId> newly_owned_;
   TablePointer unconfirmed_table_;  // Of an upsert's insert.
   ByteBuffer unconfirmed_row_;

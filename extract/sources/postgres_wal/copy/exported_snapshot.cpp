@@ -7,6 +7,8 @@
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/copy/captured_definitions.h"
 #include "extract/sources/postgres_wal/copy/copy_reader.h"
+#include "extract/sources/postgres_wal/copy/open_writers.h"
+#include "extract/sources/postgres_wal/copy/view_refreshes.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
@@ -37,6 +39,8 @@ ExportedSnapshot::~ExportedSnapshot() = default;
 void ExportedSnapshot::wait_for_open_transactions(const Tell& tell) { wait_for_older_transactions(other_, tell); }
 
 Lsn ExportedSnapshot::flush_log() { return make_commits_durable(other_); }
+
+std::vector<std::string> ExportedSnapshot::open_writers() { return find_open_writers(other_); }
 
 void ExportedSnapshot::take() {
   take_again();
@@ -125,6 +129,42 @@ std::vector<SequenceValue> ExportedSnapshot::sequences(const std::optional<std::
     all.push_back({name, relations.owner_of_sequence(row.oid), found.integer(0, 0), found.boolean(0, 1)});
   }
   return all;
+}
+
+LargeObjectShare ExportedSnapshot::large_objects() {
+  if (settings_.large_objects) return *settings_.large_objects ? LargeObjectShare::kAll : LargeObjectShare::kNone;
+  const LargeObjectShare share = Relations{*dictionary_, settings_.extract.tables}.large_objects();
+  if (share != LargeObjectShare::kUnknown) return share;
+  return other_.query("SELECT FROM pg_largeobject_metadata LIMIT 1").rows() > 0 ? share : LargeObjectShare::kNone;
+}
+
+std::vector<SequenceValue> ExportedSnapshot::exact_sequences() {
+  std::vector<SequenceValue> all = sequences(std::nullopt);
+  for (SequenceValue& sequence : all) {
+    const postgres::Result found =
+        other_.query("SELECT last_value, is_called FROM " + postgres::quoted_name(sequence.name));
+    sequence.value = found.integer(0, 0);
+    sequence.is_called = found.boolean(0, 1);
+  }
+  return all;
+}
+
+std::vector<ViewRefresh> ExportedSnapshot::view_refreshes() {
+  const TableSelection& selection = settings_.extract.tables;
+  return plan_view_refreshes(other_, [&](const TableName& name) {
+    const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
+    return !any_matches(selection.excluded, name) && std::ranges::any_of(selection.included, names_it);
+  });
+}
+
+// A row that is written bears its transaction's id, which no earlier row has.
+std::string ExportedSnapshot::change_mark(const SourceTable& table) {
+  return other_
+      .query(
+          "SELECT encode(sha256(concat_ws(' ', count(*), sum(hashtextextended(xmin::text, 0)))::bytea), 'hex') FROM "
+          "ONLY " +
+          postgres::quoted_name(table.definition->name))
+      .text(0, 0);
 }
 
 // The last is open, since the table may have grown.
