@@ -6,24 +6,14 @@
 
 #include "common/base/text.h"
 #include "common/daemon/published_tables.h"
+#include "common/params/table_rules.h"
 #include "common/trail/reader.h"
 #include "extract/output/trail_router.h"
-#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 
 namespace redogate::extract {
 namespace {
 
 bool has_clauses(const TableRule& rule) { return !rule.columns.names.empty() || !rule.rows.empty(); }
-
-// Whether `later` may pass on a column or a row that `earlier` keeps back.
-bool is_looser(const TableRule& later, const TableRule& earlier) {
-  if (!earlier.rows.empty() && later.rows.empty() && later.pattern.has_wildcard()) return true;
-  if (earlier.columns.only_these && !later.columns.only_these) return true;
-  const auto comes_in = [&](const std::string& name) {
-    return later.columns.keeps(name) && !earlier.columns.keeps(name);
-  };
-  return std::ranges::any_of(earlier.columns.names, comes_in) || std::ranges::any_of(later.columns.names, comes_in);
-}
 
 }  // namespace
 
@@ -52,7 +42,7 @@ void RuleGuard::check_later_rules(const TableRule& first, const TableDefinition&
     const auto is_its_own = [&](const TableName& parent) { return rule_of({parent, {}}) == &rule; };
     const bool names_table = !rule.pattern.has_wildcard() && rule.pattern.matches(table.name);
     const bool names_parent =
-        first.pattern.has_wildcard() && std::ranges::any_of(table.ancestors, is_its_own) && is_looser(first, rule);
+        first.pattern.has_wildcard() && std::ranges::any_of(table.ancestors, is_its_own) && may_be_looser(first, rule);
     if (!names_table && !names_parent) continue;
     throw Error{Code::kColumnRule,
                 fmt::format("{}: the columns and rows of {} are decided by the TABLE at {}", rule.place,
@@ -132,7 +122,7 @@ void RuleGuard::check_ddl(const Ddl& ddl) {
 void RuleGuard::check_keeps_clauses(const TableDefinition& before, const TableDefinition& after) const {
   const TableRule* earlier = rule_of(before);
   const TableRule* later = rule_of(after);
-  if (earlier == nullptr || later == nullptr || !is_looser(*later, *earlier)) return;
+  if (earlier == nullptr || later == nullptr || !may_be_looser(*later, *earlier)) return;
   throw Error{Code::kScopeChanged,
               fmt::format("a change of name or of parent takes {} from the TABLE at {} to the one at {}, which lacks "
                           "its clauses",

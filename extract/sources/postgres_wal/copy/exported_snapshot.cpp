@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/params/table_rules.h"
 #include "common/postgres/server_facts.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/copy/copy_reader.h"

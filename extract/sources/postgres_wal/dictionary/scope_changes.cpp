@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/params/table_rules.h"
+
 namespace redogate::extract {
 namespace {
 
@@ -33,9 +35,7 @@ void check_same_columns(const Dictionary& dictionary, Oid table, const Standing&
 void check_keeps_row_rules(const Standing& before, const Standing& after) {
   for (const TableRule* earlier : before.rules) {
     for (const TableRule* later : after.rules) {
-      if (later->trail != earlier->trail || earlier->rows.empty() || !later->rows.empty() ||
-          !later->pattern.has_wildcard())
-        continue;
+      if (later->trail != earlier->trail || !is_looser(*later, *earlier, {})) continue;
       throw Error{Code::kScopeChanged,
                   fmt::format("a change of name or of parent takes {} from the TABLE at {} to the one at {}, which "
                               "lacks its clauses",
@@ -91,11 +91,11 @@ std::optional<Error> hidden_parent_rule_error(const Dictionary& dictionary, cons
     for (const TableRule* own : relations.rules_for(table)) {
       for (const TableRule* theirs : relations.rules_for(parent)) {
         if (theirs->trail != own->trail || theirs == own || !own->pattern.has_wildcard()) continue;
-        const auto comes_in = [&](const AttributeRow& column) {
-          return !column.dropped && own->columns.keeps(column.name) && !theirs->columns.keeps(column.name);
-        };
-        const bool loses_row_rules = own->rows.empty() && !theirs->rows.empty();
-        if (!loses_row_rules && std::ranges::none_of(dictionary.columns_of(parent.oid), comes_in)) continue;
+        std::vector<std::string> columns;
+        for (const AttributeRow& column : dictionary.columns_of(parent.oid)) {
+          if (!column.dropped) columns.emplace_back(column.name);
+        }
+        if (!is_looser(*own, *theirs, columns)) continue;
         return Error{Code::kColumnRule,
                      fmt::format("{}: the columns and rows of {}, which belongs to {}, are decided by the TABLE at {}",
                                  theirs->place, to_string(dictionary.name_of(table)),
@@ -105,13 +105,6 @@ std::optional<Error> hidden_parent_rule_error(const Dictionary& dictionary, cons
     }
   }
   return std::nullopt;
-}
-
-Error unknown_column_error(const TableRule& rule, const std::string& name) {
-  return {Code::kColumnRule,
-          fmt::format("{}: {} names {}, and no table of TABLE {} has such a column", rule.place,
-                      rule.columns.only_these ? "COLS" : "COLSEXCEPT", display_name(name), rule.pattern.text()),
-          "Correct the name, or take it out of the list."};
 }
 
 ScopeWatch::ScopeWatch(const Dictionary& dictionary, const Relations& relations)

@@ -15,7 +15,6 @@ std::vector<std::string> unknown_column_names(const Dictionary& dictionary, cons
 // If a wildcard would take a child or a partition, and let through what the later TABLE of its parent keeps back.
 std::optional<Error> hidden_parent_rule_error(const Dictionary& dictionary, const Relations& relations,
                                               const ClassRow& table);
-Error unknown_column_error(const TableRule& rule, const std::string& name);
 
 class ScopeWatch {
  public:

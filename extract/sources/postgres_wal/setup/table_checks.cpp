@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/params/table_rules.h"
 #include "extract/output/trail_router.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/node_tree.h"
