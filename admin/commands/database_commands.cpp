@@ -9,7 +9,6 @@
 #include "common/postgres/tables.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/targets/kinds.h"
-#include "replicat/targets/postgres/own_tables.h"
 
 namespace redogate::admin {
 namespace {
@@ -38,9 +37,22 @@ struct LoggedTable {
   }
 };
 
-postgres::Connection connect(const Call& call) {
+const postgres::Login& login_of(const Call& call) {
   if (!call.session.login) throw mistake("this command needs a database", "Run DBLOGIN first.");
-  postgres::Connection connection{*call.session.login, "rgsci"};
+  return *call.session.login;
+}
+
+const replicat::TargetKind& kind_to_prepare(const postgres::Login& login) {
+  DatabaseSettings database;
+  database.login = login;
+  const replicat::TargetKind& kind = replicat::target_kind(database);
+  if (kind.add_checkpoint_table == nullptr)
+    throw mistake(fmt::format("a {} target needs no preparation, and so no DBLOGIN", kind.name));
+  return kind;
+}
+
+postgres::Connection connect(const Call& call) {
+  postgres::Connection connection{login_of(call), "rgsci"};
   // An ALTER TABLE that waits for its lock holds up everyone behind it.
   connection.execute("SET search_path = pg_catalog; SET jit = off; SET lock_timeout = '5s'");
   return connection;
@@ -97,8 +109,7 @@ void db_login(Call& call) {
       throw in.unexpected("SOURCEDB, USERID, PASSWORD or USERIDALIAS");
     }
   } while (!in.at_end());
-  if (!replicat::target_kind(database).can_be_source)
-    throw mistake("DBLOGIN is for PostgreSQL; other targets need no preparation");
+  kind_to_prepare(database.login);
   const postgres::Login login = resolve_login(call.home(), database);
   const std::string description = postgres::Connection{login, "rgsci"}.description();
   call.session.login = login;
@@ -109,8 +120,8 @@ void add_checkpoint_table(Call& call) {
   const Globals globals = call.home().read_globals();
   const TableName table = call.in.at_end() ? globals.checkpoint_table : take_checkpoint_table(call.in, globals);
   call.in.expect_end();
-  postgres::Connection connection = connect(call);
-  const bool created = replicat::add_checkpoint_table(connection, table);
+  const postgres::Login& login = login_of(call);
+  const bool created = kind_to_prepare(login).add_checkpoint_table(login, table);
   call.answer.say(
       fmt::format(fmt::runtime(created ? "Successfully created checkpoint table {}." : "Table {} exists already."),
                   to_string(table)));

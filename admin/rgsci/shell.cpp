@@ -23,6 +23,7 @@
 #include "common/params/secrets.h"
 #include "common/params/settings_file.h"
 #include "common/params/splitter.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/targets/kinds.h"
 
 namespace redogate::admin {
@@ -44,6 +45,11 @@ std::string inside_json_string(std::string_view text) {
 void print_error(const Error& error) {
   std::cerr << fmt::format("ERROR RG-{}  {}\n", static_cast<int>(error.code()),
                            secrecy::reveal(printable(error.what()), printable));
+}
+
+void check_source_or_target(params::Draft& draft) {
+  extract::check_database(draft);
+  replicat::check_database(draft);
 }
 
 std::string user_name() {
@@ -263,7 +269,7 @@ int run_shell(std::span<char*> arguments) {
       std::cerr << "WARNING  a password in an argument is briefly visible to other users: give such a command on "
                    "standard input\n";
     }
-    const Home home = Home::locate(options->home, replicat::check_database);
+    const Home home = Home::locate(options->home, check_source_or_target);
     Shell shell{home, options->json};
     become_owner_if_root(home);
     const bool good = !options->commands.empty() ? shell.run_all(options->commands)

@@ -178,6 +178,8 @@ class SourceKind {
   virtual ~SourceKind() = default;
 
   virtual bool serves(const Settings& settings) const = 0;
+  // With no server: refuses the parameters that it cannot follow. `draft.place` is that of SOURCEDB.
+  virtual void check_parameters(params::Draft& draft) const = 0;
 
   // The stored state. The magic number, of eight bytes, tells which kind wrote a checkpoint file. The file does not say
   // how long the state's two parts are, so the kind reads past each, and throws Malformed if it is damaged.

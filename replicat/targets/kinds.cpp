@@ -7,6 +7,7 @@
 #include "replicat/targets/kafka/kafka_target.h"
 #include "replicat/targets/kafka/options.h"
 #include "replicat/targets/postgres/lock_watch.h"
+#include "replicat/targets/postgres/own_tables.h"
 #include "replicat/targets/postgres/postgres_target.h"
 #include "replicat/targets/sqlite/sqlite_target.h"
 
@@ -26,9 +27,9 @@ constexpr auto kTargetKinds = std::to_array<TargetKind>({
      .check_files = check_kafka_properties},
     {.name = "PostgreSQL",
      .prefix = "",
-     .can_be_source = true,
      .open = open_postgres_target,
-     .watch_locks = watch_postgres_locks},
+     .watch_locks = watch_postgres_locks,
+     .add_checkpoint_table = add_postgres_checkpoint_table},
 });
 static_assert(kTargetKinds.back().prefix.empty());
 
@@ -45,6 +46,7 @@ std::unique_ptr<Target> open_target(const Home& home, const Settings& settings, 
 }
 
 void check_database(params::Draft& draft) {
+  if (draft.settings.kind != GroupKind::kReplicat) return;
   DatabaseSettings& database = draft.settings.database;
   if (draft.names_library) database.login.database = kafka::kPrefix;
   const TargetKind& kind = target_kind(database);
@@ -54,8 +56,6 @@ void check_database(params::Draft& draft) {
     throw draft.error(
         "a Kafka target is \"kafka:host:port\" or LIBFILE, and only it takes SET property=file, which LIBFILE needs");
   }
-  if (draft.settings.kind == GroupKind::kExtract && !kind.can_be_source)
-    throw draft.error("the source must be PostgreSQL");
   if (kind.fit_parameters != nullptr) kind.fit_parameters(draft);
 }
 

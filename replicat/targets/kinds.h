@@ -13,7 +13,6 @@ struct TargetKind {
   std::string_view name;
   std::string_view prefix;        // Of its TARGETDB.
   bool keeps_rows = true;         // Else it takes events.
-  bool can_be_source = false;     // SOURCEDB and DBLOGIN take such a database.
   bool takes_properties = false;  // TARGETDB takes LIBFILE and SET property=file.
   std::string_view local_file{};  // The extension of a file that it keeps beside the group's checkpoint file.
 
@@ -23,6 +22,8 @@ struct TargetKind {
   // For CHECKPARAMS, with no server: throws at a mistake in its own files, and returns the warnings.
   std::vector<std::string> (*check_files)(const Home&, const Settings&) = nullptr;
   std::unique_ptr<LockWatch> (*watch_locks)(const Settings&) = nullptr;
+  // ADD CHECKPOINTTABLE; false if it was there. DBLOGIN refuses a kind without this, as one that needs no preparation.
+  bool (*add_checkpoint_table)(const postgres::Login&, const TableName&) = nullptr;
 };
 
 const TargetKind& target_kind(const DatabaseSettings& database);
@@ -31,7 +32,7 @@ const TargetKind& target_kind(const DatabaseSettings& database);
 std::unique_ptr<Target> open_target(const Home& home, const Settings& settings, const CheckpointKey& key,
                                     const Signal* stop);
 
-// The params::DatabaseCheck of every program that reads a replicat's parameters.
+// The params::DatabaseCheck for a replicat's parameters. It passes those of other groups.
 void check_database(params::Draft& draft);
 
 // Of all kinds, since the parameters of a group that is being deleted may be gone.

@@ -91,7 +91,35 @@ TEST(FolderLayout, NoFoldersIncludeEachOther) {
                               << cycles;
 }
 
-// A relative path would hide an include from the test above.
+// "replicat/targets/sqlite/" for a file of that kind of target, and likewise for a source. Empty for any other file.
+std::string kind_folder_of(const std::string& file) {
+  for (const std::string parent : {"replicat/targets/", "extract/sources/"}) {
+    if (!file.starts_with(parent)) continue;
+    const std::string folder = sibling_of(file, parent.size());
+    const bool is_shared = folder.ends_with('*') || folder.ends_with("/interface/") || folder.ends_with("/kinds/");
+    return is_shared ? "" : folder;
+  }
+  return "";
+}
+
+TEST(FolderLayout, OnlyItsTableOfKindsReachesIntoAKind) {
+  // Kafka keeps its checkpoint and its notes in a SQLite file.
+  const std::set<std::pair<std::string, std::string>> borrowings{
+      {"replicat/targets/kafka/", "replicat/targets/sqlite/"}};
+  std::set<std::string> listed;
+  for (const auto& [file, header] : includes_of_product()) {
+    const std::string kind = kind_folder_of(header);
+    if (kind.empty() || file.starts_with(kind)) continue;
+    const bool is_its_table = file == (kind.starts_with("extract/") ? "extract/sources/kinds/source_kinds.cpp"
+                                                                    : "replicat/targets/kinds.cpp");
+    if (is_its_table) listed.insert(kind);
+    EXPECT_TRUE(is_its_table || borrowings.contains({kind_folder_of(file), kind})) << file << " includes " << header;
+  }
+  EXPECT_THAT(listed, testing::IsSupersetOf({"extract/sources/postgres_wal/", "replicat/targets/kafka/",
+                                             "replicat/targets/postgres/", "replicat/targets/sqlite/"}));
+}
+
+// A relative path would hide an include from the tests above.
 TEST(FolderLayout, IncludesNameTheirHeadersFromTheRoot) {
   for (const auto& [file, header] : includes_of_product()) {
     const bool is_from_root =

@@ -6,6 +6,7 @@
 #include "common/mapping/row_mapper.h"
 #include "common/params/parser.h"
 #include "common/params/secrets.h"
+#include "extract/sources/kinds/source_kinds.h"
 #include "replicat/targets/kafka/options.h"
 #include "replicat/targets/kinds.h"
 #include "tests/fuzz/shell_bench.h"
@@ -55,8 +56,12 @@ void map_rows(const MappingRule& rule) {
 }
 
 void read_group(const Home& home, const std::string& group, Bytes content) {
-  const Settings settings = params::parse_settings({home.files(), home.root(), replicat::check_database}, "g.prm",
-                                                   content, group, std::nullopt);
+  const params::DatabaseCheck check_both = [](params::Draft& draft) {
+    extract::check_database(draft);
+    replicat::check_database(draft);
+  };
+  const Settings settings =
+      params::parse_settings({home.files(), home.root(), check_both}, "g.prm", content, group, std::nullopt);
   for (const TableRule& rule : settings.extract.tables.included) {
     if (rule.pattern.matches({"public", "t"})) map_rows({rule.rows, rule.toggles, rule.place, rule.columns});
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/params/parameters.h"
 #include "extract/sources/postgres_wal/wal_kind.h"
 
 namespace redogate::extract {
@@ -17,6 +18,12 @@ const SourceKind& source_kind_for(const Settings& settings) {
   const auto found = std::ranges::find_if(kinds, [&](const SourceKind* kind) { return kind->serves(settings); });
   invariant(found != kinds.end(), "the last kind of source serves any parameters");
   return **found;
+}
+
+void check_database(params::Draft& draft) {
+  if (draft.settings.kind != GroupKind::kExtract) return;
+  draft.place = draft.database_place;
+  source_kind_for(draft.settings).check_parameters(draft);
 }
 
 std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings) {

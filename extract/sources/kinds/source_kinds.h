@@ -10,6 +10,9 @@ namespace redogate::extract {
 std::span<const SourceKind* const> source_kinds();
 const SourceKind& source_kind_for(const Settings& settings);
 
+// The params::DatabaseCheck for an extract's parameters. It passes those of other groups.
+void check_database(params::Draft& draft);
+
 // Connects to the source that the parameters name. `settings` must outlive the result.
 std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "common/params/parameters.h"
 #include "extract/sources/postgres_wal/copy/exported_snapshot.h"
 #include "extract/sources/postgres_wal/log/archive_source.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
@@ -20,6 +21,14 @@ void act_on(const Findings& findings, const std::string& server, const Notify& w
   if (findings.errors.empty()) return;
   throw Error{Code::kSourceUnfit, fmt::format("{} cannot be captured: {}", server, join(findings.errors, " Also, ")),
               ""};
+}
+
+// libpq would take "sqlite:x" or "mysql://x" for the name of a database.
+bool names_other_kind(std::string_view database) {
+  const std::size_t colon = database.find(':');
+  if (colon == std::string_view::npos) return false;
+  const std::string_view prefix = database.substr(0, colon);
+  return prefix.find('=') == std::string_view::npos && prefix != "postgres" && prefix != "postgresql";
 }
 
 void choose_timeline(const Home& home, const Settings& settings, const WalState& state, std::uint32_t timeline) {
@@ -64,6 +73,10 @@ class PhysicalSlots final : public SlotKeeper {
 class WalKind final : public SourceKind {
  public:
   bool serves(const Settings& /*settings*/) const override { return true; }
+  void check_parameters(params::Draft& draft) const override {
+    if (names_other_kind(draft.settings.database.login.database))
+      throw draft.error("the source must be PostgreSQL; for a database with a colon in its name, write \"dbname=...\"");
+  }
 
   std::string_view checkpoint_magic() const override { return "RGEXTCHK"; }
   void skip_fixed_state(ByteReader& reader) const override {

@@ -44,7 +44,9 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
                                  postgres::quoted_name(notes_table(table))));
 }
 
-bool add_checkpoint_table(postgres::Connection& connection, const TableName& table) {
+bool add_postgres_checkpoint_table(const postgres::Login& login, const TableName& table) {
+  postgres::Connection connection{login, "rgsci"};
+  connection.execute("SET search_path = pg_catalog; SET lock_timeout = '5s'");
   if (postgres::has_table(connection, table)) return false;
   create_checkpoint_table(connection, table);
   return true;

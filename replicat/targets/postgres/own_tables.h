@@ -11,8 +11,8 @@ inline constexpr const char* kFeedSchemaComment = "Created by Redogate for chang
 TableName ranges_table(const TableName& checkpoints);  // What was committed ahead of a checkpoint.
 TableName notes_table(const TableName& checkpoints);   // Which tables were loaded under which snapshot.
 
-void create_checkpoint_table(postgres::Connection& connection,
-                             const TableName& table);                                 // And what it lacks of the rest.
-bool add_checkpoint_table(postgres::Connection& connection, const TableName& table);  // False if it was there.
+// It creates what is lacking of the other two as well.
+void create_checkpoint_table(postgres::Connection& connection, const TableName& table);
+bool add_postgres_checkpoint_table(const postgres::Login& login, const TableName& table);  // False if it was there.
 
 }  // namespace redogate::replicat
