@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
+#include "admin/groups/readers.h"
 #include "common/base/text.h"
 #include "common/trail/format.h"
 #include "extract/pump/pump_checkpoint.h"
@@ -130,8 +133,12 @@ void describe_replicat(const Home& home, const GroupView& view, InfoOptions opti
   describe_end_to_end_lag(home, view, answer);
   const HeldBack& held = view.status.progress.held_back;
   answer.set("held_back_by", held.by.empty() ? Datum{nullptr} : Datum{held.by}).set("held_back_since", held.since);
-  if (!held.by.empty())
-    answer.show("Rows Held Back By", fmt::format("{}, since {}", printable(held.by), format_local_time(held.since)));
+  if (!held.by.empty()) {
+    const std::string who = fmt::format("{}, since {}", printable(held.by), format_local_time(held.since));
+    // Only a replicat that runs looks at its target.
+    answer.show("Rows Held Back By",
+                view.status.is_alive() ? who : who + ", when the replicat last ran; it may have moved on since");
+  }
   if (options.detail) answer.field("Checkpoint Table", "checkpoint_table", to_string(facts.checkpoint_table));
   if (!options.checkpoints) return;
   const std::vector<Run>& runs = view.status.earlier_runs;
@@ -257,7 +264,7 @@ void info_trails(Call& call) {
   const std::string named = call.in.at_end() ? "*" : call.in.word("a trail");
   call.in.expect_end();
   const NamePattern pattern{named == "*" ? named : call.home().resolve(named).string()};
-  bool any = false;
+  std::set<Path> shown;
   for (const Group& group : call.home().groups()) {
     if (!is_capture(call.home(), group)) continue;
     for (const extract::TrailFacts& trail : extract::inspect_extract(call.home(), group.name).trails) {
@@ -265,12 +272,19 @@ void info_trails(Call& call) {
       Answer block = trail_block(trail);
       describe_readers(call.home(), trail.name, block.set("extract", group.name));
       call.answer.say(to_string(group)).add("trails", block);
-      any = true;
+      shown.insert(real_trail_path(call.home(), trail.name));
     }
   }
-  if (!any)
-    throw mistake(fmt::format("no extract of this home writes a trail {}", named),
-                  "For a pump's, run INFO RMTTRAIL in the pump's home.");
+  for (const std::string& trail : trails_with_readers(call.home())) {
+    if (!pattern.matches(call.home().resolve(trail).string())) continue;
+    if (!shown.insert(real_trail_path(call.home(), trail)).second) continue;
+    Answer block;
+    describe_readers(call.home(), trail, block.say("  " + trail).set("name", trail).set("extract", nullptr));
+    call.answer.say("Written from another home").add("trails", block);
+  }
+  if (shown.empty())
+    throw mistake(fmt::format("no group of this home writes or reads a trail {}", named),
+                  "For one that a pump sends, run INFO RMTTRAIL in the pump's home.");
 }
 
 void status_of_groups(Call& call) {

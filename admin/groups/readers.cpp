@@ -18,6 +18,22 @@ std::optional<ReaderFacts> inspect_reader(const Home& home, const Group& group) 
   return ReaderFacts{pump.trail, pump.slowest().position.sequence};
 }
 
+std::vector<std::string> trails_with_readers(const Home& home) {
+  std::vector<std::string> trails;
+  for (const Group& group : home.groups()) {
+    try {
+      if (const auto facts = inspect_reader(home, group)) trails.push_back(facts->trail);
+    } catch (const Error& error) {
+      // One group's damaged checkpoint must not hide the other trails. Its record still leads to its own.
+      if (error.code() != Code::kCheckpointDamaged) throw;
+    }
+  }
+  for (const std::string& name : home.files().list(home.root() / "dirdat")) {
+    if (const auto trail = trail_of_reader_record(name)) trails.push_back("./dirdat/" + trail->string());
+  }
+  return trails;
+}
+
 RecordedReader find_recorded_reader(FileSystem& files, const Path& record) {
   const Path trail = trail_of_reader_record(record).value();
   std::string cause;

@@ -12,6 +12,9 @@ struct ReaderFacts {
 
 std::optional<ReaderFacts> inspect_reader(const Home& home, const Group& group);  // Nothing for a capture.
 
+// Those that this home's groups read, and those in its dirdat that have a recorded reader. One may come twice.
+std::vector<std::string> trails_with_readers(const Home& home);
+
 struct RecordedReader {
   Home home;
   std::string group;

@@ -51,6 +51,21 @@ class Jobs {
   std::vector<Job> jobs_;
 };
 
+// The manager goes on with its other work, so its status has to tell that it does not listen.
+std::unique_ptr<Receiver> start_receiver(Daemon& daemon) {
+  const ManagerSettings& settings = daemon.settings().manager;
+  try {
+    auto receiver = std::make_unique<Receiver>(daemon.home(), settings);
+    daemon.report_problem("");
+    return receiver;
+  } catch (const Error& error) {
+    daemon.report_problem(
+        fmt::format("it cannot receive trails on PORT {}: {} If no pump sends to this home, take PORT out of mgr.prm.",
+                    settings.port.value(), error.what()));
+    throw;
+  }
+}
+
 }  // namespace
 
 void run_manager(Daemon& daemon) {
@@ -64,6 +79,9 @@ void run_manager(Daemon& daemon) {
   std::unique_ptr<Receiver> receiver;
   Jobs jobs;
   jobs.add(Duration{}, [&] { restarter.restart_groups(); });
+  jobs.add(settings.port ? std::optional{Duration{1s}} : std::nullopt, [&] {
+    if (!receiver) receiver = start_receiver(daemon);
+  });
   // Another home's manager may have the port, and that is no reason to leave these groups without care.
   jobs.add(site.serve_metrics ? std::optional{Duration{5s}} : std::nullopt, [&] {
     if (server) return;
@@ -71,9 +89,6 @@ void run_manager(Daemon& daemon) {
                                              [&](std::string_view path) { return serve_page(home, settings, path); });
     log_info(Code::kMetrics,
              fmt::format("serving /metrics and /healthz on {} port {}", site.metrics_address, site.metrics_port));
-  });
-  jobs.add(settings.port ? std::optional{Duration{1s}} : std::nullopt, [&] {
-    if (!receiver) receiver = std::make_unique<Receiver>(home, settings);
   });
   for (const PurgeRule& rule : settings.purges) {
     jobs.add(rule.frequency.value_or(settings.check_interval), [&] { purge_trails(home, rule, settings.purges); });

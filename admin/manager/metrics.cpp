@@ -106,6 +106,8 @@ Page metrics_page(const Home& home) {
 // It gives no cause, since a cause may show a row's key.
 Page health_page(const Home& home, const ManagerSettings& settings) {
   std::string problems;
+  // That is the only problem that a manager reports of itself.
+  if (!read_status(home, std::string{kManagerName}).problem.empty()) problems += "MANAGER cannot receive trails\n";
   for (const Group& group : home.groups()) {
     const GroupView view = view_of(home, group);
     if (view.status.state == RunState::kAbended) {

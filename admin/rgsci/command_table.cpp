@@ -75,7 +75,8 @@ constexpr auto kCommands = std::to_array<Command>({
      "ALTER EXTTRAIL ./dirdat/aa, EXTRACT ext, MEGABYTES 100", alter_trail},
     {"DELETE EXTTRAIL", "trail, EXTRACT group", "Has a stopped extract give up one of its trails. The files stay.",
      "DELETE EXTTRAIL ./dirdat/bb, EXTRACT ext", delete_trail},
-    {"INFO EXTTRAIL", "[trail]", "Shows the trails that match, with their extracts, write checkpoints and readers.",
+    {"INFO EXTTRAIL", "[trail]",
+     "Shows the trails that this home writes or reads, with their readers. Its own have their write checkpoints.",
      "INFO EXTTRAIL *", info_trails},
     {"ADD REPLICAT", "group, EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN {NOW|yyyy-mm-dd hh:mm}]",
      "Adds a replicat, at the trail's beginning by default. NODBCHECKPOINT is refused, since a restart could not be "

@@ -61,8 +61,9 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
     {Code::kLargeObjectsLeftOut, "Large objects are left out.",
      "Add GETLARGEOBJECTS to the extract to replicate them to PostgreSQL, or IGNORELARGEOBJECTS to silence the "
      "warning."},
-    {Code::kMappingFailed, "A rule cannot be computed for a change, in an extract or a first copy.",
-     "Correct the expression. Or move the clause from TABLE to MAP, where REPERROR can deal with the row."},
+    {Code::kMappingFailed, "A clause of a TABLE or MAP cannot be computed for a change.",
+     "Correct the expression, and start the group or the copy again. In a replicat, REPERROR can deal with the row "
+     "instead. An extract has no REPERROR, so move the clause from its TABLE to a MAP."},
     {Code::kLoad, "A first copy: its progress, or why it cannot be made.",
      "After an error, remove the cause and run the copy again. If a target table has rows that may go, add REPLACE to "
      "INSTANTIATE."},

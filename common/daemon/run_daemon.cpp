@@ -77,7 +77,11 @@ void publish_end(const Home& home, const Group& group, const std::optional<Error
                  bool restarted_after_abend) {
   Status status = read_status(home, group.name);
   status.state = failure ? RunState::kAbended : RunState::kStopped;
-  status.problem = failure ? stored_message(failure->code(), failure->what()) : "";
+  status.problem.clear();
+  if (failure) {
+    status.problem =
+        fmt::format("RG-{} {}", static_cast<int>(failure->code()), stored_message(failure->code(), failure->what()));
+  }
   status.needs_operator = failure && exit_status(*failure) == kExitUsage;
   for_display([&] { write_status(home, group.name, status); });
   if (!failure) return;

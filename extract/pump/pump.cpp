@@ -8,6 +8,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
 #include "common/daemon/trail_readers.h"
+#include "common/trail/no_files_error.h"
 #include "extract/pump/remote_trail.h"
 
 namespace redogate::extract {
@@ -19,8 +20,7 @@ constexpr Duration kLongestOutageOnce = 30s;
 
 trail::Identity await_trail(Daemon& daemon, PumpCheckpoint& checkpoint) {
   const Path trail = daemon.home().resolve(checkpoint.trail);
-  const Error missing{Code::kTrailMissing, fmt::format("trail {} has no files", trail.string()),
-                      "Put them back, or run ADD EXTTRAIL for the extract that is to write them."};
+  const Error missing = trail::no_files_error(trail, checkpoint.trail_id != 0);
   for (Outage outage{daemon};; outage.wait(missing)) {
     const auto identity = trail::read_identity(daemon.home().files(), trail);
     if (!identity && (daemon.once() || checkpoint.trail_id != 0)) throw Error{missing};

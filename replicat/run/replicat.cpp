@@ -6,6 +6,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
 #include "common/daemon/trail_readers.h"
+#include "common/trail/no_files_error.h"
 #include "replicat/feeds/housekeeper.h"
 #include "replicat/loads/special_run.h"
 #include "replicat/run/collision_requests.h"
@@ -78,9 +79,9 @@ class Replicat {
 void Replicat::run() {
   const Home& home = daemon_.home();
   while (!identify_trail(home, checkpoint_)) {
-    const Error missing{Code::kTrailMissing, fmt::format("trail {} has no files", trail_.string()),
-                        "Put them back, or run ADD EXTTRAIL for the extract that is to write them."};
-    if (daemon_.once() || checkpoint_.durable.csn != Csn{}) throw Error{missing};
+    const bool had_files = checkpoint_.durable.csn != Csn{};
+    const Error missing = trail::no_files_error(trail_, had_files);
+    if (daemon_.once() || had_files) throw Error{missing};
     wait_out(missing);
   }
   record_reader(home, daemon_.group().name, checkpoint_.trail);
