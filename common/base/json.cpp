@@ -43,6 +43,13 @@ JsonWriter& JsonWriter::key(std::string_view name) {
   return *this;
 }
 
+JsonWriter& JsonWriter::raw_key(std::string_view json) {
+  raw(json);
+  out_ += ':';
+  follows_value_ = false;
+  return *this;
+}
+
 JsonWriter& JsonWriter::string(std::string_view text) {
   separate();
   append_json_string(text, out_);

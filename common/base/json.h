@@ -22,7 +22,8 @@ class JsonWriter {
   JsonWriter& end_object() { return close('}'); }
   JsonWriter& begin_array() { return open('['); }
   JsonWriter& end_array() { return close(']'); }
-  JsonWriter& key(std::string_view name);  // Its value comes next.
+  JsonWriter& key(std::string_view name);      // Its value comes next.
+  JsonWriter& raw_key(std::string_view json);  // The same for what json_string() has made of a name.
 
   JsonWriter& string(std::string_view text);
   JsonWriter& string_or_null(std::string_view text) { return text.empty() ? null() : string(text); }

@@ -124,6 +124,15 @@ void TrailRouter::commit() {
 }
 
 TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
+  if (source.get() != last_source_) {
+    last_source_ = nullptr;  // The search may move or remove entries, and then throw.
+    last_table_ = &find_or_add_table(source);
+    last_source_ = source.get();
+  }
+  return *last_table_;
+}
+
+TrailRouter::Table& TrailRouter::find_or_add_table(const TablePointer& source) {
   if (const auto found = tables_.find(source.get()); found != tables_.end()) return found->second;
   if (tables_.size() > 2 * tables_after_sweep_ + 64) {
     boost::unordered::erase_if(tables_, [](const auto& entry) { return entry.second.source.expired(); });

@@ -52,6 +52,7 @@ class TrailRouter final : public ChangeSink {
   };
 
   Table& table_of(const TablePointer& source);
+  Table& find_or_add_table(const TablePointer& source);
   bool route(const Change& change, const TablePointer& owner, Table& table);
   bool takes(std::size_t trail) const;
   ChangeSink& begun(std::size_t trail);
@@ -68,6 +69,8 @@ class TrailRouter final : public ChangeSink {
   bool is_plain_;  // One trail takes all that is captured, as it is.
   boost::unordered_flat_map<const TableDefinition*, Table> tables_;
   std::size_t tables_after_sweep_ = 0;
+  const TableDefinition* last_source_ = nullptr;  // Rows of one table often come in a run.
+  Table* last_table_ = nullptr;
   ImageTrimmer trimmer_;
   const Transaction* transaction_ = nullptr;
   std::vector<bool> begun_;

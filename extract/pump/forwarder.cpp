@@ -19,8 +19,8 @@ std::vector<TrailRouter::Output> only(std::size_t number, std::size_t trails, Ch
 
 }  // namespace
 
-Forwarder::Forwarder(const Context& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer)
-    : context_{surroundings},
+Forwarder::Forwarder(const Context& context, std::size_t number, const PumpPoint& after, trail::Writer& writer)
+    : context_{context},
       settings_{context_.daemon.settings()},
       number_{number},
       writer_{writer},

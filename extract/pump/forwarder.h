@@ -22,7 +22,7 @@ class Forwarder {
     std::optional<Csn> goal;  // Of --once.
   };
 
-  Forwarder(const Context& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer);
+  Forwarder(const Context& context, std::size_t number, const PumpPoint& after, trail::Writer& writer);
 
   Progress forward_some();
   const PumpPoint& passed() const { return passed_; }

@@ -52,30 +52,42 @@ OriginGuard::OriginGuard(Target& target, Notebook& notebook, const Router& route
     notebook_.write(scope_, as_note({"start", number_of(server_->started)}), "target");
 }
 
+Timestamp OriginGuard::start_of_source(const Transaction& transaction) const {
+  const bool is_copy = transaction.server_started == Timestamp{};
+  return is_copy ? router_.environment().server_started : transaction.server_started;
+}
+
 Origin OriginGuard::source_of(const Transaction& transaction) const {
   const Environment& source = router_.environment();
-  const bool is_copy = transaction.server_started == Timestamp{};
-  return {source.system_id, source.database, is_copy ? source.server_started : transaction.server_started,
+  return {source.system_id, source.database, start_of_source(transaction),
           transaction.csn,  transaction.xid, transaction.commit_time};
 }
 
-bool OriginGuard::is_target(const Origin& origin) {
-  if (!server_ || (origin.system_id != server_->system_id && server_->system_id != 0) ||
-      origin.database != server_->database)
+std::optional<bool> OriginGuard::is_known_as_target(std::uint64_t system_id, const std::string& database,
+                                                    Timestamp started) const {
+  if (!server_ || (system_id != server_->system_id && server_->system_id != 0) || database != server_->database)
     return false;
+  const auto known = starts_.find(started);
+  return known == starts_.end() ? std::nullopt : std::optional{known->second};
+}
+
+bool OriginGuard::is_target(const Origin& origin) {
   const Timestamp started = origin.server_started;
-  if (const auto known = starts_.find(started); known != starts_.end()) return known->second;
-  const bool ran_beside = started != Timestamp{} && std::max(started, origin.commit_time) > server_->started;
+  if (const auto known = is_known_as_target(origin.system_id, origin.database, started)) return *known;
+  const Inspector::Server& server = server_.value();
+  const bool ran_beside = started != Timestamp{} && std::max(started, origin.commit_time) > server.started;
   if (ran_beside) notebook_.write(scope_, as_note({"start", number_of(started)}), "other");
-  const bool is_it = !ran_beside && server_->system_id != 0 && !router_.settings().target.is_a_clone &&
+  const bool is_it = !ran_beside && server.system_id != 0 && !router_.settings().target.is_a_clone &&
                      target_.inspector().may_have_committed(origin);
   if (origin.xid != 0 || ran_beside) starts_[started] = is_it;
   return is_it;
 }
 
 void OriginGuard::begin(const Transaction& transaction) {
-  if (server_ && router_.environment().database == server_->database)
-    source_is_target_ = is_target(source_of(transaction));
+  if (const Environment& source = router_.environment(); server_ && source.database == server_->database) {
+    const auto known = is_known_as_target(source.system_id, source.database, start_of_source(transaction));
+    source_is_target_ = known.has_value() ? *known : is_target(source_of(transaction));
+  }
   if (transaction.origins == origins_in_hand_) return;
   origins_in_hand_ = transaction.origins;
   came_from_.clear();
@@ -157,7 +169,7 @@ void OriginGuard::refuse_onto_itself(const TableDefinition& source, const TableN
 }
 
 void OriginGuard::announce(const Transaction& latest) {
-  target_.inspector().ask("BEGIN");
+  target_.expect_sql().begin_without_checkpoint();
   notebook_.write(scope_, "announced", number_of(wall_clock()));  // By such a write an extract knows a replicat.
   target_.note_origins(take_origins(latest));
   target_.commit();

@@ -53,7 +53,10 @@ class OriginGuard {
   std::string take_origins(const Transaction& last);  // Empty if no extract can read the target.
 
  private:
+  Timestamp start_of_source(const Transaction& transaction) const;
   Origin source_of(const Transaction& transaction) const;
+  // Nothing if it takes is_target() to find out.
+  std::optional<bool> is_known_as_target(std::uint64_t system_id, const std::string& database, Timestamp started) const;
   bool is_target(const Origin& origin);
   using Ways = std::multimap<TableName, TableName>;  // From the source's tables to the target's.
   void add_earlier_sites(const Transaction& transaction, const Ways& ways);

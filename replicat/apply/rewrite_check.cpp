@@ -76,7 +76,7 @@ bool RewriteCheck::agrees(const TableName& name, const Expected& expected) const
     inspector.scan(*route.table, columns, [&](Bytes image) {
       split_image(image, table.columns.size(), values);
       if (std::ranges::any_of(columns, [&](std::size_t place) { return !values[place].known(); }))
-        throw Refusal{"the target keeps some of their values in another form", false, "0A000"};
+        throw Refusal{"the target keeps some of their values in another form", false, Refusal::kNotSupported};
       if (!has_share || route.mapper->is_in_share(values) != false) stored.add(table, image);
       return true;
     });

@@ -58,7 +58,7 @@ class RowApplier {
   void drop(Counter kind);
   void note_lacking_values(std::string_view outcome);
   [[noreturn]] void fail(Code code, std::string_view cause, std::string_view next_step,
-                         std::string_view sqlstate = "0A000") const;
+                         std::string_view sqlstate = Refusal::kNotSupported) const;
   [[noreturn]] void fail_not_found() const;
   std::string describe_change() const;
   std::string entry_for(std::string_view reason) const;

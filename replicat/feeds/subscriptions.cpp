@@ -110,9 +110,10 @@ void Subscriptions::remove_purged_rows() const {
     catalog_.transact([&] {
       if (!dialect().try_lock(entry.first)) return;
       for (const auto& [table, goal] : purges_due(is_it)) {
-        catalog_.run(fmt::format(
-            "DELETE FROM {0} WHERE {1} <= {2}; UPDATE {3} SET (purged_timeline, purged_scn) = {2} WHERE {4}",
-            catalog_.quoted(table), FeedCatalog::kPosition, goal.sql(), catalog_.own("feed_tables"), is_it));
+        catalog_.run(
+            fmt::format("DELETE FROM {} WHERE {} <= {}", catalog_.quoted(table), FeedCatalog::kPosition, goal.sql()));
+        catalog_.run(fmt::format("UPDATE {} SET purged_timeline = {}, purged_scn = {} WHERE {}",
+                                 catalog_.own("feed_tables"), goal.timeline, goal.scn, is_it));
       }
     });
   }

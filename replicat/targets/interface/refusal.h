@@ -3,6 +3,7 @@
 #include <array>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace redogate::replicat {
 
@@ -11,6 +12,7 @@ namespace redogate::replicat {
 struct Refusal : std::runtime_error {
   static constexpr std::string_view kSeveralRows = "21000";
   static constexpr std::string_view kAlteredValue = "22000";
+  static constexpr std::string_view kNotSupported = "0A000";
 
   Refusal(const std::string& message, bool is_duplicate, std::string_view state = "23000")
       : runtime_error{message}, duplicate{is_duplicate} {

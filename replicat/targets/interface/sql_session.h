@@ -39,6 +39,9 @@ class SqlSession {
   // What Redogate has made beside tables, views and functions, such as schemas. These are removed last.
   virtual std::vector<OwnObject> outer_objects() { return {}; }
 
+  // Begins a transaction that leaves the checkpoint where it is. Like the next, it ends by Target::commit() or
+  // Target::roll_back().
+  virtual void begin_without_checkpoint() { execute("BEGIN"); }
   // Begins a transaction that sees one moment, and returns the checkpoint of that moment. What it writes has the
   // replicat's tag.
   virtual Csn begin_snapshot(bool writes) = 0;

@@ -17,6 +17,7 @@ struct DebeziumTopic : Topic {
   explicit DebeziumTopic(const Topic& plain) : Topic{plain} {}
 
   std::vector<ConnectType> types{};
+  std::vector<std::string> json_names{};  // Of the columns.
   Schema key_schema{};
   Schema envelope_schema{};
   std::string source_start{};  // What all its source blocks have in common.
@@ -83,6 +84,7 @@ class DebeziumFormat final : public Format {
     std::vector<std::string> values;
     for (const ColumnDefinition& column : table->source->columns) {
       const ConnectType& type = table->types.emplace_back(connect_type_of(without_borrowed_name(column), options_));
+      table->json_names.push_back(json_string(column.name));
       // An old image may lack all but the key, and no value is made up for the rest.
       values.push_back(field_schema(type.schema, !column.key || !column.not_null, column.name));
     }
@@ -205,7 +207,7 @@ class DebeziumFormat final : public Format {
   static void write_member(const DebeziumTopic& table, std::size_t place, Value value, bool is_new, JsonWriter& json) {
     const ColumnDefinition& column = table.source->columns[place];
     const ConnectType& type = table.types[place];
-    json.key(column.name);
+    json.raw_key(table.json_names[place]);
     try {
       if (value.present()) {
         json.raw(type.encode(value.bytes));

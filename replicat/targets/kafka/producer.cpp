@@ -96,7 +96,9 @@ struct Producer::State {
     State& self = *static_cast<State*>(own);
     const std::string text = printable(reason);
     if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) self.last_problem = text;
-    // A link that is cut during either handshake has the same codes.
+    // A refused login and a link that is cut during the handshake have the same code, and librdkafka passes nothing
+    // else but this text, which is never translated. If its words change, a refusal is retried like an outage, or an
+    // outage stops the replicat: neither loses a change.
     const auto says = [&](std::string_view words) { return text.find(words) != std::string::npos; };
     if ((code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !says("Local:")) ||
         (code == RD_KAFKA_RESP_ERR__SSL && says("certificate")))

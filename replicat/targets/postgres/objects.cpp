@@ -74,7 +74,7 @@ std::string relabelling(postgres::Connection& connection, const MappedDdl& ddl) 
   if (!ddl.source.value || ddl.source.table.columns.front().shape.size() > 1) {
     throw Refusal{fmt::format("column {} of {} keeps these values as text, which would stay as it is",
                               display_name(column), to_string(ddl.table)),
-                  false, "0A000"};
+                  false, Refusal::kNotSupported};
   }
   return fmt::format(R"(UPDATE ONLY {0} SET {1} = {2} WHERE {1} = {3} COLLATE "C")", postgres::quoted_name(ddl.table),
                      enclose(column, '"'), enclose(*ddl.source.value, '\''), enclose(ddl.source.old_name, '\''));

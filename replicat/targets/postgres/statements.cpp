@@ -276,9 +276,7 @@ PostgresStatement build_statement(const PostgresTable& table, StatementKind kind
   return builder.finish(builder.is_taken());
 }
 
-std::string alteration_mark(std::size_t column) {
-  return fmt::format("Redogate refuses to alter value {} of this row", column + 1);
-}
+std::string alteration_mark(std::size_t column) { return fmt::format("redogate_would_alter_column({})", column + 1); }
 
 std::string outside_reference_query(std::span<TargetTable* const> tables) {
   std::vector<std::string> oids;

@@ -7,7 +7,9 @@ namespace redogate::replicat {
 
 PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns);
 
-// A statement fails with this in its message if the server finds that it would alter a value of that column.
+// If the server finds that a statement would alter a value, the statement casts that column's mark to an integer. It
+// so fails with this SQLSTATE, and the message quotes the mark in whatever language it is.
+inline constexpr std::string_view kAlterationState = "22P02";  // invalid_text_representation
 std::string alteration_mark(std::size_t column);
 
 // TRUNCATE refuses a table that one outside the list refers to, even with foreign keys off. DELETE does not.

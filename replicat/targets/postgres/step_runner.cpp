@@ -89,6 +89,7 @@ std::vector<Step> with_computed_columns(std::span<const Step> steps) {
 
 void refuse_if_altered(const postgres::SqlError& error, const PostgresTable& table, const PostgresStatement& statement,
                        Row row) {
+  if (error.sqlstate() != kAlterationState) return;
   const auto columns = static_cast<std::uint16_t>(table.columns.size());
   for (std::uint16_t column = 0; column < columns; ++column) {
     if (error.cause().find(alteration_mark(column)) == std::string_view::npos) continue;

@@ -182,7 +182,8 @@ class Change {
   DdlOutcome drop_key() const {
     Shape shape = present_shape();
     if (!is_as_created(shape))
-      throw Refusal{"SQLite cannot drop a primary key, and this table is not of the replicat's making", false, "0A000"};
+      throw Refusal{"SQLite cannot drop a primary key, and this table is not of the replicat's making", false,
+                    Refusal::kNotSupported};
     shape.key.clear();
     return rebuild(shape);
   }
