@@ -154,7 +154,7 @@ TEST_F(Parameters, HaveLimits) {
   std::string bomb = "MACRO #m0 BEGIN END;\n";
   for (int level = 1; level < 15; ++level)
     bomb += fmt::format("MACRO #m{0} BEGIN #m{1} #m{1} #m{1} #m{1} #m{1} #m{1} END;\n", level, level - 1);
-  EXPECT_THAT(mistake_in(bomb + "#m14"), HasSubstr("expansion has passed the limit"));
+  EXPECT_THAT(mistake_in(bomb + "#m14"), testing::ContainsRegex("expansion.* [0-9]+ bytes"));
   EXPECT_THAT(mistake_in(kReplicat + "MAP a.b, TARGET a.b, FILTER " + std::string(9999, '(') + "1" +
                          std::string(9999, ')') + ";"),
               HasSubstr("limit of 64"));

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -27,7 +28,7 @@ void commit_one_by_one(const Database& source, int count, const std::string& sta
 
 TEST(Advisor, ShowsEveryStageOfAPairThatKeepsUp) {
   const Pair pair;
-  EXPECT_THAT(pair.home.try_rgsci("ADVISE").err, HasSubstr("no such group is running"));
+  EXPECT_THAT(pair.home.try_rgsci("ADVISE").err, has_message(Code::kCommand, "INFO ALL"));
   pair.home.rgsci("START ER *");
   const std::string advice = pair.home.rgsci("ADVISE INTERVAL 1 SECOND");
   EXPECT_THAT(advice, AllOf(HasSubstr("decode"), HasSubstr("% for new log"), HasSubstr("% for the trail"),

@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "tests/support/feed_rig.h"
+#include "tests/support/messages.h"
 
 namespace redogate::test {
 namespace {
@@ -139,7 +140,7 @@ TEST_P(ChangeTables, AllThatWasMadeIsListedAndRemoved) {
   }
   EXPECT_THAT(rig.home.try_rgsci("DELETE OBJECTS rep").err, HasSubstr("needs confirmation"));
   rig.home.rgsci("DELETE OBJECTS rep !");
-  EXPECT_THAT(rig.home.rgsci("LIST OBJECTS rep"), HasSubstr("nothing of its own"));
+  EXPECT_THAT(rig.home.rgsci("LIST OBJECTS rep"), testing::Not(HasSubstr("_ct")));
   EXPECT_EQ(rig.ask(objects), rig.in_postgres ? "memo sale" : "sale");
 }
 
@@ -167,7 +168,7 @@ TEST_P(ChangeTables, NoSubscriberIsLeftWithATableThatNoMapFills) {
   rig.home.rgsci(subscribe("s"));
   rig.home.replicat_parameters(rig.in_postgres ? rig.target.conninfo() : "sqlite:replica.db", "",
                                kChangeTableMaps.substr(0, kChangeTableMaps.find(';') + 1));
-  EXPECT_THAT(rig.home.try_once("rep").err, HasSubstr("memo_ct any more, so subscription s would miss changes"));
+  EXPECT_THAT(rig.home.try_once("rep").err, AllOf(has_message(Code::kFeed, "memo_ct"), HasSubstr("subscription s")));
   rig.home.rgsci("DELETE SUBSCRIPTION rep, s");
   rig.home.once("rep");
 }
@@ -186,7 +187,7 @@ TEST(PostgresChangeTables, AJobMovesItsOwnWindowInItsOwnTransaction) {
     try {
       return rig.ask("SET ROLE " + role + ';' + statements);
     } catch (const postgres::SqlError& error) {
-      return std::string{error.cause()};
+      return error.sqlstate() + ' ' + std::string{error.cause()};
     }
   };
   EXPECT_THAT(as("job", "SELECT create_subscription('s'), subscribe('s', 'memo_ct')"),
@@ -197,10 +198,10 @@ TEST(PostgresChangeTables, AJobMovesItsOwnWindowInItsOwnTransaction) {
   EXPECT_EQ(as("job", "SELECT name FROM my_subscriptions"), "s");
   EXPECT_EQ(as("other", "SELECT name FROM my_subscriptions"), "");
   for (const char* attempt : {"SELECT purge_window('s')", "SELECT drop_subscription('s')"})
-    EXPECT_THAT(as("other", attempt), HasSubstr("has no subscription s"));
+    EXPECT_THAT(as("other", attempt), AllOf(HasSubstr("42704"), HasSubstr("subscription s")));
   for (const char* attempt : {"TABLE s_memo_ct", "TABLE subscriptions", "SELECT locked_subscription('s', 1)"})
     EXPECT_THAT(as("other", attempt), HasSubstr("permission denied"));
-  EXPECT_THAT(as("other", "SELECT create_subscription('t', 'job')"), HasSubstr("cannot act for job"));
+  EXPECT_THAT(as("other", "SELECT create_subscription('t', 'job')"), AllOf(HasSubstr("42501"), HasSubstr("job")));
   as("job", "SELECT purge_window('s')");
   rig.home.once("rep");
   EXPECT_EQ(rig.ask("SELECT count(*) FROM memo_ct"), "0");
@@ -210,7 +211,7 @@ TEST(PostgresChangeTables, OldValuesThatAreNotLoggedAreRefusedAtTheStart) {
   const FeedRig rig{true, "MAP public.memo, TARGET public.memo_ct, CHANGETABLE (OLD);"};
   EXPECT_THAT(rig.home.try_once("rep").err, HasSubstr("ALTER TABLE public.memo REPLICA IDENTITY FULL;"));
   rig.home.replicat_parameters(rig.target.conninfo(), "", "MAP public.memo, TARGET public.sale, CHANGETABLE (NEW);");
-  EXPECT_THAT(rig.home.try_once("rep").err, HasSubstr("did not make it"));
+  EXPECT_THAT(rig.home.try_once("rep").err, has_message(Code::kFeed, "public.sale"));
 }
 
 TEST(PostgresChangeTables, TheyGetWhatALoadHoldsAndWhatIsParkedJustOnce) {

@@ -9,11 +9,13 @@
 #include "common/change/value_text.h"
 #include "common/trail/reader.h"
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 
 // Each type with expressions for its values. random() is seeded for each connection.
@@ -272,7 +274,7 @@ TEST(ValueDecoding, AnUnsupportedTypeIsRefusedByColumnAndLosesNothing) {
   pair.source.sql(ledger_rows(1, 3) + kOddType +
                   "CREATE TABLE shapes (id int, kinds odd[]); INSERT INTO shapes VALUES (1, '{1}')");
   EXPECT_THAT(pair.home.abend_of("ext"),
-              HasSubstr("public.shapes has a column of a type that this version cannot decode: kinds (odd[])"));
+              AllOf(has_message(Code::kTypeUnsupported, "public.shapes"), HasSubstr("kinds (odd[])")));
   pair.home.extract_parameters(pair.source, "TABLEEXCLUDE public.shapes");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger"), "3");

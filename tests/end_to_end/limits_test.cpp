@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -47,7 +48,7 @@ TEST_F(Limits, OfAParameterFile) {
     EXPECT_THAT(refusal_of(command), HasSubstr("4194304"));
   write_file(home / "part", numbered("-- {}\n", 150'000));
   EXPECT_EQ(refusal_of_parameters(kMap + numbered("INCLUDE part\n", 2)), "");
-  EXPECT_THAT(refusal_of_parameters(kMap + numbered("INCLUDE part\n", 9)), HasSubstr("pass the limit of 4194304"));
+  EXPECT_THAT(refusal_of_parameters(kMap + numbered("INCLUDE part\n", 9)), has_message(Code::kParameter, "4194304"));
 }
 
 TEST_F(Limits, OfIncludesAndMacros) {

@@ -1,6 +1,7 @@
 // Archives, the stream, timelines and retention.
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -182,14 +183,14 @@ TEST_P(FailoverOfLogSources, ABrCheckpointFromAfterTheForkIsTakenBackToIt) {
   promoted.sql("CHECKPOINT");
   promoted.sql("ALTER TABLE ledger SET (fillfactor = 50);" + ledger_rows(10, 19));
   EXPECT_THAT(pair.home.once("ext"),
-              AllOf(HasSubstr("going back to the fork"), testing::Not(HasSubstr("normal recovery"))));
+              AllOf(has_message(Code::kTimeline, "going back"), testing::Not(HasSubstr("normal recovery"))));
   pair.home.once("rep");
   EXPECT_EQ(pair.target.contents(), promoted.contents());
 }
 
 TEST_P(FailoverOfLogSources, TransactionsThatTheStandbyNeverHadAreListed) {
   diverge({ledger_rows(1, 9)});
-  EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("1 transaction(s) that it never had"), HasSubstr("xid ")));
+  EXPECT_THAT(pair.home.abend_of("ext"), AllOf(has_message(Code::kTimeline, "1 transaction"), HasSubstr("xid ")));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FailoverOfLogSources, testing::Values("", "TRANLOGOPTIONS STREAM"));

@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -170,17 +171,20 @@ TEST(MainJob, AMissingTargetTableOrColumnIsNamed) {
 TEST(MainJob, AMistakenNameShowsAtTheStart) {
   const Pair pair;
   pair.home.extract_parameters(pair.source, "", "TABLE public.legder;");
-  EXPECT_THAT(pair.home.abend_of("ext"), HasSubstr("ext.prm:5:1: table public.legder does not exist"));
+  EXPECT_THAT(pair.home.abend_of("ext"),
+              AllOf(has_message(Code::kParameter, "public.legder"), HasSubstr("ext.prm:5:1:")));
   pair.home.replicat_parameters(pair.target.conninfo(), "", "MAP public.ledger, TARGET public.legder;");
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("rep.prm:4:1: target table public.legder does not exist"));
+  EXPECT_THAT(pair.home.abend_of("rep"),
+              AllOf(has_message(Code::kParameter, "public.legder"), HasSubstr("rep.prm:4:1:")));
 }
 
 TEST(MainJob, AMissingColumnShowsBeforeTheFirstRecord) {
   const Pair pair;
   pair.target.sql("ALTER TABLE ledger DROP note");
-  EXPECT_THAT(pair.home.once("rep"), AllOf(HasSubstr("WARNING"), HasSubstr("has no column note")));
+  EXPECT_THAT(pair.home.once("rep"),
+              AllOf(HasSubstr("WARNING"), has_message(Code::kTargetColumnMissing, "column note")));
   pair.home.replicat_parameters(pair.target.conninfo(), "", "MAP public.ledger, TARGET public.ledger;");
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("has no column note"));
+  EXPECT_THAT(pair.home.abend_of("rep"), has_message(Code::kParameter, "column note"));
   pair.source.sql("ALTER TABLE ledger DROP note");
   pair.catch_up();
 }
@@ -228,7 +232,7 @@ TEST(MainJob, ATruncateNeverRemovesTheRowsOfAnotherSource) {
     pair.source.sql(ledger_rows(1, 3) + "INSERT INTO p VALUES (1), (3); TRUNCATE p; INSERT INTO p VALUES (1), (2)");
     pair.source.sql("TRUNCATE p1");
     pair.home.once("ext");
-    EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("would also remove the rows"));
+    EXPECT_THAT(pair.home.abend_of("rep"), has_message(Code::kSharedTable, "public.p"));
     EXPECT_EQ(pair.target.sql("SELECT id FROM p ORDER BY id"), "1 2");
   }
 }
@@ -241,6 +245,16 @@ TEST(MainJob, ATableThatLeavesOrEntersCaptureIsWarnedOf) {
         {"ALTER SCHEMA public RENAME TO away", "was renamed to away.ledger, and is no longer captured"}}) {
     pair.source.sql(statement);
     EXPECT_THAT(pair.home.once("ext"), HasSubstr(warning));
+  }
+}
+
+TEST(MainJob, ASourceOfAnotherKindIsRefusedAtItsLine) {
+  const Pair pair;
+  for (const std::string database : {"sqlite:x", "kafka:broker:9092", "mysql://db/app"}) {
+    write_file(pair.home / "dirprm/ext.prm",
+               "EXTRACT ext\nSOURCEDB \"" + database + "\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;\n");
+    EXPECT_THAT(pair.home.abend_of("ext"), has_message(Code::kParameter, "ext.prm:2:"));
+    EXPECT_THAT(pair.home.try_rgsci("CHECKPARAMS ext").err, has_message(Code::kParameter, "ext.prm:2:"));
   }
 }
 

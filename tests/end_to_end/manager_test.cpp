@@ -6,6 +6,7 @@
 
 #include "common/base/unique_fd.h"
 #include "common/daemon/status.h"
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 #include "tests/support/trail_files.h"
 
@@ -105,6 +106,24 @@ TEST(Manager, PurgesOnlyBehindTheSlowestReader) {
   EXPECT_TRUE(pair.is_equal());
 }
 
+TEST(Manager, SaysThatItCannotReceiveUntilItCan) {
+  const TestHome home;
+  const std::uint16_t port = free_port();
+  const auto health = [&] {
+    return run({{"curl", "-sS", "--noproxy", "*", "-w", "# %{http_code}",
+                 fmt::format("http://127.0.0.1:{}/healthz", port)}})
+        .out;
+  };
+  write_file(home / "redogate.yaml", fmt::format("metrics:\n  port: {}\n", port));
+  write_file(home / "dirprm/mgr.prm", fmt::format("PORT {}", free_port()));
+  EXPECT_THAT(home.rgsci("START MGR"), AllOf(HasSubstr("WARNING"), HasSubstr("ADD CERTIFICATES")));
+  wait_for("/healthz to fail", [&] { return has(health(), "# 503"); });
+  EXPECT_THAT(home.rgsci("INFO MGR"), HasSubstr("ADD CERTIFICATES"));
+  home.rgsci("ADD CERTIFICATES 127.0.0.1, near.example");
+  wait_for("/healthz to pass", [&] { return has(health(), "# 200"); });
+  EXPECT_EQ(status_of(home, "mgr").problem, "");
+}
+
 TEST(Manager, ServesMetricsAndHealth) {
   const Pair pair;
   const std::uint16_t port = free_port();
@@ -156,7 +175,8 @@ TEST(Manager, LeavesSystemdsGroupsAlone) {
   extract.end(SIGKILL);
   write_file(pair.home / "dirprm/mgr.prm", "AUTOSTART ER *\nAUTORESTART ER *, WAITSECONDS 0");
   EXPECT_THAT(pair.home.rgsci("START MGR\nSTOP MGR\nVIEW REPORT mgr"),
-              AllOf(HasSubstr("EXTRACT EXT is left to systemd"), Not(HasSubstr("started EXTRACT"))));
+              AllOf(AllOf(has_message(Code::kGroupState, "EXTRACT EXT"), has_message(Code::kGroupState, "systemd")),
+                    Not(HasSubstr("started EXTRACT"))));
   wait_for("the replicat", [&] { return pair.home.shows("rep", "RUNNING"); });
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -57,7 +58,7 @@ TEST(Mapping, ClausesThatAnEarlierMapWouldHideAreRefused) {
       "MAP public.*, TARGET public.*;\nMAP public.person, TARGET public.person, WHERE (region = 'EU');");
   pair.source.sql("INSERT INTO person VALUES (1, 'a', 'US')");
   pair.home.once("ext");
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("clauses would have no effect"));
+  EXPECT_THAT(pair.home.abend_of("rep"), has_message(Code::kParameter, "public.person"));
   EXPECT_EQ(pair.target.sql("TABLE person"), "");
 }
 
@@ -92,7 +93,7 @@ TEST(Mapping, MistakesAreRefusedAtStartWithTheirPlace) {
     EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr(message));
   }
   pair.home.extract_parameters(pair.source, "", "TABLE public.person, FILTER (name > 1);");
-  EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("ext.prm:"), HasSubstr("a number is needed")));
+  EXPECT_THAT(pair.home.abend_of("ext"), AllOf(HasSubstr("ext.prm:"), has_message(Code::kParameter, "public.person")));
 }
 
 TEST(Mapping, EachTrailOfAnExtractHasItsOwnRulesThroughAKill) {
@@ -192,12 +193,13 @@ TEST(Mapping, ATransactionIsParkedWholeAlsoWhenItsCommitFails) {
               AllOf(HasSubstr("2 change(s)"), HasSubstr("too long"), HasSubstr("refused to commit")));
   EXPECT_THAT(pair.home.rgsci("SHOW ERROR rep, " + second),
               AllOf(HasSubstr(R"("name":"long")"), Not(HasSubstr("gold"))));
-  EXPECT_THAT(pair.home.try_rgsci("RETRY ERROR rep, ALL").err, HasSubstr("stays in the queue"));
+  EXPECT_THAT(pair.home.try_rgsci("RETRY ERROR rep, ALL").err,
+              AllOf(has_message(Code::kChangeRefused, "public.person"), HasSubstr("DELETE ERROR")));
   pair.target.sql("ALTER TABLE person ALTER name TYPE text");
   pair.home.rgsci("START ER *\nRETRY ERROR rep, " + second);
   EXPECT_EQ(pair.target.sql("SELECT id FROM person ORDER BY id"), "1 2 3 5");
   EXPECT_THAT(pair.home.try_rgsci("WAIT REPLICAT rep, FROM EXTRACT ext").err,
-              HasSubstr("1 transaction(s) are in its error queue"));
+              AllOf(has_message(Code::kCommand, "1 transaction"), HasSubstr("error queue")));
   EXPECT_THAT(pair.home.rgsci("DELETE ERROR rep, ALL\nLIST ERRORS rep"), HasSubstr("is empty"));
 }
 

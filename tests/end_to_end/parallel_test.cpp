@@ -68,7 +68,7 @@ TEST(Parallel, MovingBackAppliesAgainWhatCommittedAhead) {
   pair.wait_until("SELECT count(*) FROM ledger", "4");
   replicat.end(SIGKILL);
   pair.holder.execute("DELETE FROM ledger WHERE id = 4; COMMIT");
-  EXPECT_THAT(pair.home.rgsci("ALTER rep, EXTSEQNO 0, EXTRBA 0"), HasSubstr("1 to be applied again"));
+  EXPECT_THAT(pair.home.rgsci("ALTER rep, EXTSEQNO 0, EXTRBA 0"), testing::ContainsRegex(" 0 .*skipped, 1 "));
   pair.catch_up();
   EXPECT_TRUE(pair.is_equal());
 }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common/base/unique_fd.h"
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 #include "tests/support/trail_files.h"
 
@@ -168,19 +169,20 @@ TEST(Pump, AnUnknownCertificateOrAnotherNameIsRefused) {
   EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("IP address mismatch"));
   sites.far.take_certificate(stranger);
   sites.far.start_manager();
-  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("its certificate is refused"));
+  EXPECT_THAT(sites.near.abend_of("pump"), has_message(Code::kTls, "certificate"));
 
   sites.far.take_certificate(sites.near);
   sites.far.start_manager();
   for (const char* file : {"dircrd/tls/own.crt", "dircrd/tls/own.key"})
     write_file(sites.near / file, read_file(stranger / file));
   EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("handshake failed"));
-  wait_for("the manager's word",
-           [&] { return has(read_file(sites.far.home / "ggserr.log"), "its certificate is refused"); });
+  wait_for("the manager's word", [&] {
+    return testing::Value(read_file(sites.far.home / "ggserr.log"), has_message(Code::kTls, "refused"));
+  });
   EXPECT_THAT(trail_files_of(sites.far.home), testing::IsEmpty());
 
   run_well({{"openssl", "genpkey", "-algorithm", "ed25519", "-out", sites.near / "dircrd/tls/own.key"}});
-  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("own.key is not the key of"));
+  EXPECT_THAT(sites.near.abend_of("pump"), has_message(Code::kTls, "own.key"));
 }
 
 TEST(Pump, ALinkOutlastsItsFirstKeys) {
@@ -249,7 +251,7 @@ TEST(Pump, ARemoteTrailFromABackupGetsTheRestAgain) {
   sites.near.once("pump");
   sites.near.rgsci("ALTER pump, BEGIN NOW");
   write_file(sites.far.home / "dirdat/ra000000000", backup);
-  EXPECT_THAT(sites.near.once("pump"), HasSubstr("as if restored from a backup"));
+  EXPECT_THAT(sites.near.once("pump"), has_message(Code::kPump, "backup"));
   sites.near.rgsci(
       "DELETE pump !\nADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/ra, EXTRACT pump");
   sites.capture(ledger_rows(7, 9));
@@ -283,7 +285,7 @@ TEST(Pump, ARemoteTrailThatLostEverythingGetsNoGap) {
   std::filesystem::remove(sites.near / "dirdat/aa000000000");
   for (const std::string& name : trail_files_of(sites.far.home))
     std::filesystem::remove(sites.far.home / "dirdat" / name);
-  EXPECT_THAT(sites.near.abend_of("pump"), HasSubstr("has lost all that it had"));
+  EXPECT_THAT(sites.near.abend_of("pump"), has_message(Code::kTrailMissing, "dirdat/ra"));
 }
 
 TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) {
@@ -360,7 +362,7 @@ TEST(Pump, AnEncryptedTrailStaysEncryptedAtTheFarEnd) {
   sites.capture("INSERT INTO ledger VALUES (1, 'confidential')");
   sites.near.once("pump");
   EXPECT_THAT(read_file(sites.far.home / "dirdat/ra000000000"), Not(HasSubstr("confidential")));
-  EXPECT_THAT(sites.far.home.abend_of("rep"), HasSubstr("that key is missing"));
+  EXPECT_THAT(sites.far.home.abend_of("rep"), has_message(Code::kMasterKey, "credential store"));
   sites.far.home.rgsci("ADD MASTERKEY FILE " + (sites.near / "key.out").string());
   sites.expect_arrival();
 }

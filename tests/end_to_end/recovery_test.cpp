@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "extract/sources/postgres_wal/capture/saved_capture.h"
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -149,7 +150,8 @@ TEST(Recovery, ACleanStopRereadsNothingAndUnusableBrFilesMeanNormalRecovery) {
   postgres::Connection client = pair.source.connect();
   pair.open_transaction(client, ledger_rows(1, 5000));
   pair.home.once("ext");
-  EXPECT_THAT(pair.home.once("ext"), HasSubstr("with 1 open transaction(s); 0 bytes of log to read again"));
+  EXPECT_THAT(pair.home.once("ext"),
+              AllOf(has_message(Code::kRecovery, " 1 open"), has_message(Code::kRecovery, " 0 bytes")));
   for (const std::string& name : pair.home.files_in("BR/ext")) {
     if (name.ends_with(".br")) std::filesystem::resize_file(pair.home / "BR/ext" / name, 3);
   }
@@ -215,7 +217,8 @@ TEST(Recovery, ABrCheckpointThatIsWholeButMakesNoSenseMeansNormalRecovery) {
   start.progress.redo_points.clear();
   saved.save({{extract::to_blob(start.progress), extract::to_blob(start.dictionary), {}}});
   client.execute("COMMIT");
-  EXPECT_THAT(pair.home.once("ext"), AllOf(HasSubstr("has no redo point"), HasSubstr("normal recovery")));
+  EXPECT_THAT(pair.home.once("ext"),
+              AllOf(has_message(Code::kBoundedRecoveryUnusable, "redo point"), HasSubstr("normal recovery")));
   pair.home.once("rep");
   EXPECT_TRUE(pair.is_equal());
 }

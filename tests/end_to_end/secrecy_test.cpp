@@ -47,7 +47,7 @@ TEST(Secrecy, ARefusedRowIsShownByRgsciAndStoredNowhere) {
   }
   expect_no_value_in(home);
   home.rgsci("DELETE CREDENTIALSTORE !");
-  EXPECT_THAT(home.rgsci("VIEW DISCARDS rep\nINFO ALL"), HasSubstr("missing from the credential store"));
+  EXPECT_THAT(home.rgsci("VIEW DISCARDS rep\nINFO ALL"), AllOf(HasSubstr("master key"), HasSubstr("credential store")));
 }
 
 TEST(Secrecy, AFirstCopyAndAnAddedColumnLeaveNoValue) {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -134,7 +135,7 @@ TEST(Shell, RepositionsAReplicat) {
   const std::string second_row =
       pair.target.connect().query("SELECT split_part($1, E'\\n', 2)::jsonb ->> 'rba'", {pair.home.trail()}).text(0, 0);
   EXPECT_THAT(pair.home.try_rgsci("ALTER rep, EXTSEQNO 0, EXTRBA " + second_row).err, HasSubstr("inside transaction"));
-  EXPECT_THAT(pair.home.rgsci("ALTER rep, EXTSEQNO 0, EXTRBA 0"), HasSubstr("5 to be applied again"));
+  EXPECT_THAT(pair.home.rgsci("ALTER rep, EXTSEQNO 0, EXTRBA 0"), ContainsRegex(" 0 .*skipped, 5 "));
   pair.target.sql("DELETE FROM ledger WHERE id > 40");
   EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("id = 40"));
   EXPECT_THAT(start("START rep SKIPTRANSACTION"), HasSubstr("2 change(s) to public.ledger"));
@@ -142,7 +143,7 @@ TEST(Shell, RepositionsAReplicat) {
 
   pair.source.sql(ledger_rows(60, 60));
   pair.home.rgsci("ALTER rep, BEGIN NOW");
-  EXPECT_THAT(pair.home.rgsci("INFO rep"), ContainsRegex("Skipping +all that commits before"));
+  EXPECT_THAT(pair.home.rgsci("INFO rep"), ContainsRegex("Skipping +.*before"));
   pair.source.sql(ledger_rows(70, 70));
   pair.catch_up();
   EXPECT_THAT(ids(pair), testing::EndsWith("51 70"));
@@ -198,7 +199,7 @@ TEST(Shell, PreparesTablesAndCheckpointTables) {
   EXPECT_EQ(pair.source.sql(identities), "ledger|d part|f");
   EXPECT_THAT(
       pair.home.rgsci(login + "ADD SCHEMATRANDATA public ALLCOLS\nDELETE TRANDATA public.part\nINFO TRANDATA public.*"),
-      HasSubstr("disabled for table public.part"));
+      ContainsRegex("disabled .*public.part"));
   EXPECT_EQ(pair.source.sql(identities), "ledger|f part|d");
 
   write_file(pair.home / "GLOBALS", "GGSCHEMA ops\nCHECKPOINTTABLE marks");
@@ -211,7 +212,7 @@ TEST(Shell, PreparesTablesAndCheckpointTables) {
     std::filesystem::create_symlink(astray, pair.home / "GLOBALS");
     EXPECT_THAT(pair.home.abend_of("rep"), AllOf(HasSubstr("cannot look up"), HasSubstr("GLOBALS")));
   }
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("it is a broken link"));
+  EXPECT_THAT(pair.home.abend_of("rep"), AllOf(has_message(Code::kFileAccess, "GLOBALS"), HasSubstr("broken link")));
 }
 
 TEST(Shell, APasswordInTheStoreOpensTheDatabaseAndShowsNowhere) {

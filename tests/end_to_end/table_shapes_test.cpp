@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -20,7 +21,7 @@ TEST(TableShapes, ColsexceptIsTheWayPastATypeWithNoDecoder) {
     return home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW").err;
   };
   EXPECT_THAT(refusal_with("TABLE public.*;"), AllOf(HasSubstr("o (odd[])"), HasSubstr("COLSEXCEPT")));
-  EXPECT_THAT(refusal_with("TABLE public.t, COLS (n);"), HasSubstr("column id, which is part of the key"));
+  EXPECT_THAT(refusal_with("TABLE public.t, COLS (n);"), has_message(Code::kSourceUnfit, "column id"));
   EXPECT_THAT(refusal_with("TABLE public.t, COLSEXCEPT (o, Secret);"), HasSubstr("COLSEXCEPT names secret"));
   home.add_extract(source, "DDL", R"(TABLE public.t, COLSEXCEPT (O, "Secret");)");
   home.add_replicat(target.conninfo());
@@ -37,10 +38,12 @@ TEST(TableShapes, NoRenameChangesTheChoiceOfColumns) {
   const Database source = Cluster::shared_source().create("CREATE TABLE t (id int PRIMARY KEY, secret text)");
   const TestHome home;
   home.extract_parameters(source, "", "TABLE public.*; TABLE public.t, COLSEXCEPT (secret);");
-  EXPECT_THAT(home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW").err, HasSubstr("Put this one before it"));
+  EXPECT_THAT(home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW").err,
+              AllOf(has_message(Code::kSourceUnfit, "public.t"),
+                    testing::ContainsRegex("ext.prm:[0-9]+:17:.*ext.prm:[0-9]+:1[^0-9]")));
   home.add_extract(source, "DDL", "TABLE public.*, COLSEXCEPT (secret);");
   source.sql("ALTER TABLE t RENAME secret TO renamed; INSERT INTO t VALUES (1, 'hidden')");
-  EXPECT_THAT(home.abend_of("ext"), HasSubstr("bring column secret of public.t into the trail"));
+  EXPECT_THAT(home.abend_of("ext"), AllOf(has_message(Code::kScopeChanged, "column secret"), HasSubstr("public.t")));
   home.extract_parameters(source, "DDL", "TABLE public.*, COLSEXCEPT (secret, renamed);");
   home.once("ext");
   EXPECT_THAT(home.trail(), AllOf(HasSubstr("INSERT"), Not(HasSubstr("hidden"))));
@@ -87,7 +90,7 @@ TEST(TableShapes, MergedPartitionsNeverChangeEachOthersRows) {
   source.sql("INSERT INTO p VALUES (1, 1), (2, 1), (2, 2); DELETE FROM p WHERE id = 2");
   source.sql("DELETE FROM p2");
   home.once("ext");
-  EXPECT_THAT(home.abend_of("rep"), HasSubstr("several rows have that key"));
+  EXPECT_THAT(home.abend_of("rep"), AllOf(has_message(Code::kChangeRefused, "public.p2"), HasSubstr("(id = 1)")));
   EXPECT_EQ(target.sql("TABLE p ORDER BY 1"), "1|1 2|1");
 }
 

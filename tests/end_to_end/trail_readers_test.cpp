@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.h"
 #include "tests/support/trail_files.h"
 
 namespace redogate::test {
@@ -37,6 +38,18 @@ class TrailReaders : public testing::Test {
   Pair near;
   TestHome far;
 };
+
+TEST_F(TrailReaders, AHomeThatOnlyReadsATrailListsItsReaders) {
+  add_far_replicat();
+  EXPECT_THAT(far.rgsci("INFO EXTTRAIL *"), AllOf(HasSubstr("dirdat/aa"), HasSubstr(far.path().string())));
+  EXPECT_THAT(far.try_rgsci("INFO EXTTRAIL ./dirdat/zz").err, has_message(Code::kCommand, "./dirdat/zz"));
+}
+
+TEST_F(TrailReaders, AReplicatWhoseTrailHasNotComeYetPointsToThePumpAndShowsItsCode) {
+  far.rgsci("ADD REPLICAT rep, EXTTRAIL ./dirdat/ra");
+  EXPECT_THAT(far.abend_of("rep"), has_message(Code::kTrailMissing, "pump"));
+  EXPECT_THAT(far.rgsci("INFO rep"), has_message(Code::kTrailMissing, "dirdat/ra"));
+}
 
 TEST_F(TrailReaders, AReplicatBehindALinkHoldsTheFilesUntilItHasReadThem) {
   fs::create_symlink(near.home / "dirdat", far / "link");

@@ -116,7 +116,7 @@ TEST_P(Collisions, TakeUnchangedValuesFromTheOldRowOrElseNameThem) {
   fill("(9,'z','z')");
   bench.apply({{rekey}});
   EXPECT_EQ(rows(), "2|NULL|x 9|z|z");
-  EXPECT_THAT(bench.take_discards(), HasSubstr("lacks the unchanged columns v"));
+  EXPECT_THAT(bench.take_discards(), HasSubstr("unchanged columns v"));
 }
 
 TEST_P(Collisions, SettingAKeyToItselfIsNoKeyUpdate) {

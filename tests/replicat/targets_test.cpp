@@ -69,7 +69,8 @@ TEST_P(Targets, NameAMissingColumn) {
   bench.sql("CREATE TABLE t (id int PRIMARY KEY)");
   const auto result = bench.apply({{{kInsert, table, {}, {"1", "a"}}}});
   ASSERT_TRUE(result.abend);
-  EXPECT_THAT(result.abend->what(), HasSubstr("has no column v"));
+  EXPECT_EQ(result.abend->code(), Code::kTargetColumnMissing);
+  EXPECT_THAT(result.abend->what(), HasSubstr("column v"));
 }
 
 TEST_P(Targets, TakeAnyNameAndValueAsText) {
