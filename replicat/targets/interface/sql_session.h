@@ -12,6 +12,13 @@ struct Rows {
   std::vector<std::vector<std::optional<std::string>>> values;
 };
 
+// A constraint that holds for new rows only, as SQL.
+struct UnvalidatedCheck {
+  std::string removal;
+  std::string restoration;
+  std::string owner;  // It restores the constraint, as that may run the constraint's code.
+};
+
 // All throw Refusal.
 class SqlSession {
  public:
@@ -30,12 +37,23 @@ class SqlSession {
     return rows;
   }
 
+  // For a statement that reads or writes a bound table, whose code must not run with the session's rights. It may also
+  // use the session's temporary tables, but not create one. The rows that it returns have no names.
+  virtual void change(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
+  virtual void execute_reading(const TargetTable& /*table*/, const std::string& statement) { execute(statement); }
+  virtual Rows fetch_from(const TargetTable& /*table*/, const std::string& query) { return fetch(query); }
+  virtual void execute_as(const std::string& /*owner*/, const std::string& ddl) { execute(ddl); }  // In a transaction.
+
   virtual void create_table(const TableDefinition& table, const TableName& name) = 0;  // Its columns and its key.
   virtual std::unique_ptr<TargetTable> bind_temporary(const TableDefinition& source, const std::string& name) = 0;
   // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.
   virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {
     return std::nullopt;
   }
+  // Those that rows of these tables have to pass, in the order in which they can be removed.
+  virtual std::vector<UnvalidatedCheck> unvalidated_checks(const std::vector<TableName>& /*tables*/) { return {}; }
+  // For an extension's table, the WHERE clause that tells users' rows from its own. It is empty if all are users'.
+  virtual std::optional<std::string> users_rows_in(const TableName& /*table*/) { return std::nullopt; }
   // What Redogate has made beside tables, views and functions, such as schemas. These are removed last.
   virtual std::vector<OwnObject> outer_objects() { return {}; }
 

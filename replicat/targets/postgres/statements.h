@@ -6,14 +6,15 @@
 namespace redogate::replicat {
 
 PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns);
+TableAccess::Use use_of(const PostgresTable& table, StatementKind kind, const Columns& columns);
+
+// It touches as many rows as `statement`, and returns what WrittenRows needs if that inserts or updates them.
+std::string through_gate(const PostgresTable& table, const std::string& statement,
+                         const std::vector<std::string>& arguments, bool writes_rows);
 
 // If the server finds that a statement would alter a value, the statement casts that column's mark to an integer. It
 // so fails with this SQLSTATE, and the message quotes the mark in whatever language it is.
 inline constexpr std::string_view kAlterationState = "22P02";  // invalid_text_representation
 std::string alteration_mark(std::size_t column);
-
-// TRUNCATE refuses a table that one outside the list refers to, even with foreign keys off. DELETE does not.
-std::string outside_reference_query(std::span<TargetTable* const> tables);
-std::string emptying_statements(std::span<TargetTable* const> tables, bool by_delete);
 
 }  // namespace redogate::replicat
