@@ -1,7 +1,7 @@
 // Positions in a source's log and in a trail.
 //
 // Only a kind of source knows what the numbers in an Lsn or a Csn mean. All other code only compares, stores and
-// prints them. That is why an Lsn has no + or -: common/postgres/lsn_arithmetic.h has those.
+// prints them, or takes a successor(). That is why an Lsn has no + or -: common/postgres/lsn_arithmetic.h has those.
 #pragma once
 
 #include <compare>
@@ -33,6 +33,9 @@ constexpr Lsn successor(Lsn lsn) { return {lsn.value + 1}; }
 
 // A transaction's identity and its place in commit order: where its commit record begins. The timeline comes first
 // because a promoted standby uses LSNs again. The default value is before every transaction.
+//
+// Along the history that a trail holds, the LSN must grow by itself: snapshots, start filters and checkpoints compare
+// it alone. The timeline only marks a fork, and is no place for the high bits of a position.
 struct Csn {
   std::uint32_t timeline = 0;
   Lsn lsn;
