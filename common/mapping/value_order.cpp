@@ -26,7 +26,7 @@ ValueOrder enum_order(const TypeNode& type) {
     const auto found = places.find(text);
     return found == places.end() ? std::nullopt : SortKey{found->second};
   };
-  return {name, key, fmt::format("one of its labels: {:.200}", join(type.labels, ", ")), type.labels_are_in_order};
+  return {name, key, fmt::format("one of its labels: {:.200}", join(type.labels, ", "))};
 }
 
 // How other letters fold depends on the source's locale.

@@ -26,8 +26,8 @@ bool takes_whole_schemas(const TableSelection& selection) {
 
 }  // namespace
 
-Forwarder::Forwarder(const Context& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer)
-    : context_{surroundings},
+Forwarder::Forwarder(const Context& context, std::size_t number, const PumpPoint& after, trail::Writer& writer)
+    : context_{context},
       settings_{context_.daemon.settings()},
       number_{number},
       writer_{writer},

@@ -11,7 +11,6 @@ namespace redogate::replicat {
 namespace {
 
 constexpr std::size_t kLongestStatementInMessage = 500;
-constexpr const char* kNotSupported = "0A000";
 constexpr const char* kDuplicateColumn = "42701";
 
 bool creates_table(const Ddl& ddl) {
@@ -189,7 +188,7 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
     harm = "brings a table under a MAP that none named so far";
   if (harm.empty()) return;
   const std::string what = fmt::format("{}, {},", describe(ddl), place);
-  const DdlErrorRule rule = rule_for(Refusal{harm, false, kNotSupported});
+  const DdlErrorRule rule = rule_for(Refusal{harm, false, Refusal::kNotSupported});
   if (rule.action != DdlErrorRule::Action::kAbend) {
     if (rule.action == DdlErrorRule::Action::kDiscard) discard(mapped, place, "it " + harm, mapped.statement);
     return log_warning(Code::kDdlFailed, fmt::format("{} {}. It is left out, as DDLERROR says", what, harm));
@@ -220,20 +219,20 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
                   mapped.statement.empty() ? "" : ". The statement is: " + shortened(mapped.statement)),
       fmt::format("Bring the target, or those who read it, in step yourself. Then add EXCLUDE OBJNAME {} to DDL in "
                   "the replicat, or DDLERROR {} DISCARD to leave it out of such MAPs only, and start it again.",
-                  to_string(object), kNotSupported)};
+                  to_string(object), Refusal::kNotSupported)};
 }
 
 // Without it the target would lack a part of the schema, or show rows that the source hides.
 void DdlApplier::check_may_be_left_out(const Ddl& ddl, const MappedDdl& mapped, const std::string& place) {
   if (!ddl.is_essential || !target_.ddl()->takes_definitions()) return;
-  if (rule_for(Refusal{ddl.omitted, false, kNotSupported}).action != DdlErrorRule::Action::kAbend) return;
+  if (rule_for(Refusal{ddl.omitted, false, Refusal::kNotSupported}).action != DdlErrorRule::Action::kAbend) return;
   throw Error{
       Code::kDdlUndecided,
       fmt::format("{}, {}, cannot be applied without {}{}", describe(ddl), place, ddl.omitted,
                   mapped.statement.empty() ? "" : ". The statement is: " + shortened(mapped.statement)),
       fmt::format("Make that change on the target yourself. Then add DDLERROR {} DISCARD to the replicat until it has "
                   "passed this point, or add EXCLUDE OBJTYPE '{}' OBJNAME {} to DDL.",
-                  kNotSupported, ddl.object_type, ddl.object.table.empty() ? "*.*" : to_string(ddl.object))};
+                  Refusal::kNotSupported, ddl.object_type, ddl.object.table.empty() ? "*.*" : to_string(ddl.object))};
 }
 
 // A new view or function over a table that the MAP statements leave out is not meant for this target.
@@ -327,7 +326,7 @@ DdlOutcome DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* 
   }
   if (destination == nullptr && ddl.brings_uncaptured_rows)
     throw Refusal{"this brings tables into capture, so the target lacks their changes; copy them there", false,
-                  kNotSupported};
+                  Refusal::kNotSupported};
   const bool was_fed = ddl.was_unlogged && ddl.object_type == "TABLE" && destination != nullptr &&
                        feeders_.has_fed({*destination->rule, as_named_before(ddl), 0, mapped.table});
   const bool drops_own_table =
@@ -343,7 +342,7 @@ DdlOutcome DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* 
                               "its parent or removes "
                               "them; do the same there",
                               to_string(mapped.table)),
-                  false, kNotSupported};
+                  false, Refusal::kNotSupported};
   }
   if (destination != nullptr && judge_.has_added_column(ddl, *destination)) {
     const std::string harm = judge_.harm_of_leaving_out(mapped, destination, false);
@@ -394,7 +393,7 @@ void DdlApplier::check_rows_were_applied(const Ddl& ddl, const Destination& dest
         "this brings a table under a TABLE or MAP that none named so far, so the target lacks its changes; copy the "
         "table "
         "there, and do the same",
-        false, kNotSupported};
+        false, Refusal::kNotSupported};
   }
 }
 
@@ -403,7 +402,7 @@ void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destinati
   const bool takes_table = ddl.effect == DdlEffect::kDropTable ||
                            (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable);
   if (ddl.effect == DdlEffect::kDropTable && !destination.rule->toggles.passes(Operation::kTruncate))
-    throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false, kNotSupported};
+    throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false, Refusal::kNotSupported};
   const bool fills_column = ddl.effect == DdlEffect::kAddColumn && ddl.value;
   const bool takes_column = ddl.effect == DdlEffect::kDropColumn || ddl.effect == DdlEffect::kRenameColumn;
   if ((!takes_table && !takes_column && !fills_column) || mapped.statement.empty()) return;
@@ -414,13 +413,13 @@ void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destinati
       });
   if (is_shared && (!fills_column || feeders_.has_rows(mapped.table)))
     throw Refusal{fmt::format("the MAP statements let {} hold the rows of other tables too", to_string(mapped.table)),
-                  false, kNotSupported};
+                  false, Refusal::kNotSupported};
   std::vector<Feeders::Other> others = feeders_.others({*destination.rule, table, 0, mapped.table});
   if (fills_column) std::erase_if(others, [](const Feeders::Other& other) { return other.is_same_table; });
   if (!others.empty() && feeders_.has_rows(mapped.table)) {
     throw Refusal{fmt::format("{} also has rows that came from {}.{}", to_string(mapped.table),
                               others.front().description, how_to_forget(others.front())),
-                  false, kNotSupported};
+                  false, Refusal::kNotSupported};
   }
 }
 

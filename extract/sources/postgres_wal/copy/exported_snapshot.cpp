@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/postgres/schema/catalog_reader.h"
+#include "common/params/table_rules.h"
 #include "common/postgres/server_facts.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/copy/captured_definitions.h"
