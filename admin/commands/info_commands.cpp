@@ -1,12 +1,16 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
+#include "admin/groups/readers.h"
 #include "common/base/text.h"
 #include "common/trail/format.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/extract_group.h"
+#include "replicat/run/error_queue.h"
 #include "replicat/run/replicat_group.h"
 
 namespace redogate::admin {
@@ -27,6 +31,12 @@ void set_state(const GroupView& view, Answer& answer) {
       .set("under_systemd", status.under_systemd);
   if (view.group.kind != GroupKind::kManager)
     answer.set("lag_seconds", view.lag).set("seconds_since_checkpoint", view.since_checkpoint);
+  if (view.group.kind == GroupKind::kReplicat) answer.set("parked_transactions", view.parked);
+}
+
+// For the end of a group's one line.
+std::string mention_of_queue(const GroupView& view) {
+  return view.parked == 0 ? "" : fmt::format("  ({} parked)", view.parked);
 }
 
 // Rounded up, so that a group that is behind never shows zero.
@@ -128,10 +138,15 @@ void describe_replicat(const Home& home, const GroupView& view, InfoOptions opti
       .set("commit_time", facts.commit_time);
   describe_filter(facts.filter, answer);
   describe_end_to_end_lag(home, view, answer);
+  if (view.parked > 0) answer.show("Error Queue", replicat::describe_error_queue(view.group.name, view.parked));
   const HeldBack& held = view.status.progress.held_back;
   answer.set("held_back_by", held.by.empty() ? Datum{nullptr} : Datum{held.by}).set("held_back_since", held.since);
-  if (!held.by.empty())
-    answer.show("Rows Held Back By", fmt::format("{}, since {}", printable(held.by), format_local_time(held.since)));
+  if (!held.by.empty()) {
+    const std::string who = fmt::format("{}, since {}", printable(held.by), format_local_time(held.since));
+    // Only a replicat that runs looks at its target.
+    answer.show("Rows Held Back By",
+                view.status.is_alive() ? who : who + ", when the replicat last ran; it may have moved on since");
+  }
   if (options.detail) answer.field("Checkpoint Table", "checkpoint_table", to_string(facts.checkpoint_table));
   if (!options.checkpoints) return;
   const std::vector<Run>& runs = view.status.earlier_runs;
@@ -229,7 +244,7 @@ void info_all(Call& call) {
     answer.say(group.kind == GroupKind::kManager
                    ? row("MANAGER", to_string(view.status.state), "", "", "")
                    : row(to_string(group.kind), to_string(view.status.state), to_upper(group.name),
-                         format_lag(view.lag), format_duration(view.since_checkpoint)));
+                         format_lag(view.lag), format_duration(view.since_checkpoint) + mention_of_queue(view)));
   });
 }
 
@@ -257,7 +272,7 @@ void info_trails(Call& call) {
   const std::string named = call.in.at_end() ? "*" : call.in.word("a trail");
   call.in.expect_end();
   const NamePattern pattern{named == "*" ? named : call.home().resolve(named).string()};
-  bool any = false;
+  std::set<Path> shown;
   for (const Group& group : call.home().groups()) {
     if (!is_capture(call.home(), group)) continue;
     for (const extract::TrailFacts& trail : extract::inspect_extract(call.home(), group.name).trails) {
@@ -265,12 +280,19 @@ void info_trails(Call& call) {
       Answer block = trail_block(trail);
       describe_readers(call.home(), trail.name, block.set("extract", group.name));
       call.answer.say(to_string(group)).add("trails", block);
-      any = true;
+      shown.insert(real_trail_path(call.home(), trail.name));
     }
   }
-  if (!any)
-    throw mistake(fmt::format("no extract of this home writes a trail {}", named),
-                  "For a pump's, run INFO RMTTRAIL in the pump's home.");
+  for (const std::string& trail : trails_with_readers(call.home())) {
+    if (!pattern.matches(call.home().resolve(trail).string())) continue;
+    if (!shown.insert(real_trail_path(call.home(), trail)).second) continue;
+    Answer block;
+    describe_readers(call.home(), trail, block.say("  " + trail).set("name", trail).set("extract", nullptr));
+    call.answer.say("Written from another home").add("trails", block);
+  }
+  if (shown.empty())
+    throw mistake(fmt::format("no group of this home writes or reads a trail {}", named),
+                  "For one that a pump sends, run INFO RMTTRAIL in the pump's home.");
 }
 
 void status_of_groups(Call& call) {
@@ -280,7 +302,7 @@ void status_of_groups(Call& call) {
   for_each_group(call, selection, [&](const Group& group, Answer& answer) {
     const GroupView view = view_of(call.home(), group);
     set_state(view, answer);
-    answer.say(fmt::format("{}: {}", to_string(group), to_string(view.status.state)));
+    answer.say(fmt::format("{}: {}{}", to_string(group), to_string(view.status.state), mention_of_queue(view)));
   });
 }
 
@@ -293,6 +315,7 @@ void describe_lag(const Home& home, const Group& group, Answer& answer) {
       .say(fmt::format("Last record lag: {} seconds.", std::chrono::ceil<std::chrono::seconds>(view.lag).count()));
   answer.set("at_end", at_end);
   if (at_end) answer.say("At EOF, no more records to process.");
+  if (view.parked > 0) answer.say(replicat::describe_error_queue(group.name, view.parked));
   describe_end_to_end_lag(home, view, answer);
   if (!view.status.is_alive())
     throw mistake(fmt::format("{} is not running: it is {}", to_string(group), to_string(view.status.state)));

@@ -103,9 +103,17 @@ void compare_other_objects(Sides& sides, Rendezvous& rendezvous, Comparison& res
     result.stray_tables = find_stray_tables(sides, compared);
     if (options.compares_sequences) result.sequences = with_repairs_logged(compare_sequences(sides, rendezvous));
   }
-  if (options.compares_large_objects && options.tables.empty() && sides.pair.of_extract.large_objects != false &&
-      sides.pair.of_replicat.large_objects != false)
-    result.large_objects = with_repairs_logged(compare_large_objects(sides, rendezvous));
+  if (options.compares_large_objects && options.tables.empty() && sides.pair.of_replicat.large_objects != false) {
+    const LargeObjectShare share = sides.source.large_objects();
+    if (share == LargeObjectShare::kAll)
+      result.large_objects = with_repairs_logged(compare_large_objects(sides, rendezvous));
+    if (share == LargeObjectShare::kUnknown) {
+      result.large_objects.emplace().add(
+          {"LARGEOBJECTS",
+           "are not replicated, as tables that are not captured may refer to them too: add "
+           "GETLARGEOBJECTS or IGNORELARGEOBJECTS to the extract"});
+    }
+  }
   if (options.compares_schema && sides.target->schema() != nullptr) result.schema = compare_schemas(sides, rendezvous);
 }
 

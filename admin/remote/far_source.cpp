@@ -65,6 +65,7 @@ class FarSource final : public extract::SourceSnapshot {
     return call<&PumpedSource::change_mark>(table.definition->source_id);
   }
   std::vector<SequenceValue> exact_sequences() override { return call<&PumpedSource::exact_sequences>(); }
+  LargeObjectShare large_objects() override { return call<&PumpedSource::large_objects>(); }
   std::vector<extract::ViewRefresh> view_refreshes() override { return call<&PumpedSource::view_refreshes>(); }
 
   std::vector<std::string> pieces_of(const extract::SourceTable& table, std::uint64_t pages) const override {

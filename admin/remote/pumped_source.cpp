@@ -86,6 +86,9 @@ std::pair<Snapshot, std::vector<SourceTable>> PumpedSource::take() {
   const std::lock_guard lock{snapshot_mutex_};
   sent_.reset();
   source_->take();
+  const LargeObjectChange sample{.unasked = !of_extract_.large_objects.has_value()};
+  large_objects_ = extract::pump_maps(route_.of_pump, route_.remote_number, sample) ? source_->large_objects()
+                                                                                    : LargeObjectShare::kNone;
   return {source_->snapshot(), sent_.emplace(route_, of_extract_, *source_).tables()};
 }
 
@@ -106,7 +109,7 @@ postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector
     case kLargeObjectsAfter:
     case kLargeObjects:
     case kLargeObjectPiece:
-      if (!objects.has_large_objects()) break;
+      if (large_objects_ != LargeObjectShare::kAll) break;
       return source_->survey(what, numbers);
   }
   throw Malformed{"it asks about something that the pump does not send"};
@@ -169,7 +172,7 @@ void PumpedSource::serve_reader(Channel& channel) {
       if (!reader) reader = source_->open_reader();
       if (request.table != extract::kLargeObjectsId) {
         reader->read(sent().original_of(request.table), request.condition, rules.input());
-      } else if (sent().has_large_objects()) {
+      } else if (large_objects_ == LargeObjectShare::kAll) {
         reader->read_large_objects(rules.input());
       }
       sender.finish(std::nullopt);

@@ -36,6 +36,7 @@ class PumpedSource {
   postgres::TextRows survey(postgres::Survey what, const std::vector<std::int64_t>& numbers);
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners);
   std::vector<SequenceValue> exact_sequences();
+  LargeObjectShare large_objects() const { return large_objects_; }
   std::vector<extract::ViewRefresh> view_refreshes();
   std::string change_mark(std::uint32_t table) { return source_->change_mark(sent().original_of(table)); }
   std::vector<std::string> pieces_of(std::uint32_t table, std::uint64_t pages);
@@ -58,6 +59,7 @@ class PumpedSource {
   std::unique_ptr<extract::SourceSnapshot> source_;
   std::shared_mutex snapshot_mutex_;  // Readers share it.
   std::optional<SentObjects> sent_;
+  LargeObjectShare large_objects_ = LargeObjectShare::kNone;
   std::set<std::string> surveyed_sequences_;  // The OIDs of those that a peer may ask about.
   std::mutex pieces_mutex_;
   std::set<std::string> pieces_{"", "false"};  // The only conditions that a peer may read with.
@@ -68,6 +70,6 @@ using SourceCalls =
                 &PumpedSource::open_writers, &PumpedSource::take, &PumpedSource::take_again, &PumpedSource::schema,
                 &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::view_refreshes,
                 &PumpedSource::change_mark, &PumpedSource::pieces_of, &PumpedSource::open_reader,
-                &PumpedSource::definitions, &PumpedSource::survey>;
+                &PumpedSource::definitions, &PumpedSource::survey, &PumpedSource::large_objects>;
 
 }  // namespace redogate::admin

@@ -34,7 +34,7 @@ void withhold_design(Ddl& ddl) {
 }  // namespace
 
 SentObjects::SentObjects(const PumpRoute& route, const Settings& of_extract, const extract::SourceSnapshot& source)
-    : route_{route}, captured_{of_extract.extract.tables}, captures_large_objects_{of_extract.large_objects != false} {
+    : route_{route}, captured_{of_extract.extract.tables} {
   for (const SourceTable& table : source.tables()) {
     const TableDefinition& own = *table.definition;
     for (TableDefinition level{.name = own.name, .columns = {}, .ancestors = own.ancestors, .bounds = own.bounds};;) {
@@ -91,8 +91,6 @@ std::optional<TableName> SentObjects::name_of(const TableName& relation) const {
   const std::optional<TableDefinition> sent = renamed({relation, {}});
   return sent ? std::optional{sent->name} : std::nullopt;
 }
-
-bool SentObjects::has_large_objects() const { return captures_large_objects_ && route_.of_pump.large_objects != false; }
 
 bool SentObjects::is_excluded(const TableName& name) const {
   return any_matches(captured_.excluded, name) || any_matches(route_.of_pump.extract.tables.excluded, name);

@@ -19,7 +19,6 @@ class SentObjects {
   const std::vector<extract::SourceTable>& tables() const { return tables_; }
   const extract::SourceTable& original_of(std::uint32_t table) const;  // Throws Malformed unless it is sent.
   std::optional<TableName> name_of(const TableName& relation) const;
-  bool has_large_objects() const;
 
   // Each keeps what is sent, of what the source has said.
   std::vector<Ddl> choose_definitions(std::vector<Ddl> records) const;
@@ -34,7 +33,6 @@ class SentObjects {
 
   const PumpRoute& route_;
   const TableSelection& captured_;
-  const bool captures_large_objects_;
   std::vector<extract::SourceTable> tables_;
   std::map<std::uint32_t, const extract::SourceTable*> originals_;
   std::set<std::uint32_t> with_other_columns_;

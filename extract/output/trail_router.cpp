@@ -126,6 +126,15 @@ void TrailRouter::commit() {
 }
 
 TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
+  if (source.get() != last_source_) {
+    last_source_ = nullptr;  // The search may move or remove entries, and then throw.
+    last_table_ = &find_or_add_table(source);
+    last_source_ = source.get();
+  }
+  return *last_table_;
+}
+
+TrailRouter::Table& TrailRouter::find_or_add_table(const TablePointer& source) {
   if (const auto found = tables_.find(source.get()); found != tables_.end()) return found->second;
   if (tables_.size() > 2 * tables_after_sweep_ + 64) {
     boost::unordered::erase_if(tables_, [](const auto& entry) { return entry.second.source.expired(); });
@@ -245,7 +254,11 @@ std::optional<ObjectChange> TrailRouter::for_trail(std::size_t trail, SequenceVa
   const auto names_it = [&](const TableRule& rule) {
     return rule.trail == trail && rule.pattern.matches(sequence.name);
   };
-  if (of_owner == nullptr && std::ranges::none_of(selection_.sequences, names_it)) return std::nullopt;
+  // One that no captured table owns is for every trail, unless a SEQUENCE says which.
+  const auto names_it_anywhere = [&](const TableRule& rule) { return rule.pattern.matches(sequence.name); };
+  const bool is_for_all =
+      sequence.owner.columns.empty() && std::ranges::none_of(selection_.sequences, names_it_anywhere);
+  if (of_owner == nullptr && !is_for_all && std::ranges::none_of(selection_.sequences, names_it)) return std::nullopt;
   return sequence;
 }
 

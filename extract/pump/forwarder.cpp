@@ -17,10 +17,17 @@ std::vector<TrailRouter::Output> only(std::size_t number, std::size_t trails, Ch
   return outputs;
 }
 
+// Else large objects that nobody has asked for may belong to what is left out.
+bool takes_whole_schemas(const TableSelection& selection) {
+  return selection.excluded.empty() && std::ranges::all_of(selection.included, [](const TableRule& rule) {
+           return rule.pattern.table.matches("") && rule.rows.empty() && rule.columns.names.empty();
+         });
+}
+
 }  // namespace
 
-Forwarder::Forwarder(const Context& surroundings, std::size_t number, const PumpPoint& after, trail::Writer& writer)
-    : context_{surroundings},
+Forwarder::Forwarder(const Context& context, std::size_t number, const PumpPoint& after, trail::Writer& writer)
+    : context_{context},
       settings_{context_.daemon.settings()},
       number_{number},
       writer_{writer},
@@ -113,7 +120,8 @@ bool pump_takes(const Settings& pump, std::size_t trail, const TableDefinition& 
 
 bool pump_maps(const Settings& pump, std::size_t trail, const ObjectChange& change) {
   const auto takes = [&](const TableDefinition& table) { return pump_takes(pump, trail, table); };
-  if (std::holds_alternative<LargeObjectChange>(change)) return pump.large_objects != false;
+  if (const auto* object = std::get_if<LargeObjectChange>(&change))
+    return pump.large_objects.value_or(!object->unasked || takes_whole_schemas(pump.extract.tables));
   if (const auto* sequence = std::get_if<SequenceValue>(&change))
     return !any_matches(pump.extract.tables.excluded, sequence->name) &&
            (sequence->owner.columns.empty() || takes(sequence->owner));

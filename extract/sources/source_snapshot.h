@@ -81,6 +81,7 @@ class SourceSnapshot {
   virtual std::vector<Ddl> definitions() = 0;
   // All that are captured; or those that these tables own, as far as the role may read them.
   virtual std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners = {}) = 0;
+  virtual LargeObjectShare large_objects() = 0;              // Which of them the parameters take.
   virtual std::vector<SequenceValue> exact_sequences() = 0;  // Without the numbers that the source has set aside.
   virtual std::vector<ViewRefresh> view_refreshes() = 0;     // In an order that works.
   // Of the table as it is now. It differs after any commit that has changed its rows.

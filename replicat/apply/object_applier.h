@@ -1,4 +1,4 @@
-// Applies the values of sequences and the changes to large objects.
+// Applies the values of sequences.
 #pragma once
 
 #include <map>
@@ -19,12 +19,10 @@ class ObjectApplier {
   void set_sequences_through(Csn last);
   std::size_t restarted_sequences() const { return restarted_; }  // How often one has got its value exactly.
 
-  void apply(const LargeObjectChange& change, const std::string& place);
-  void leave_out(const LargeObjectChange& change, std::string_view reason);
-
  private:
   std::vector<Destination> destinations(const SequenceValue& sequence) const;
-  void set_sequence(SequenceValue sequence, const Destination& destination);
+  bool follow_users(SequenceValue sequence);
+  void set_sequence(SequenceValue sequence, const Destination& destination, const TableName& name);
 
   const Router& router_;
   Target& target_;
@@ -32,7 +30,6 @@ class ObjectApplier {
   std::vector<std::pair<Csn, SequenceValue>> held_;
   std::set<TableName> named_sequences_;  // In a warning.
   std::size_t restarted_ = 0;
-  bool has_left_out_ = false;
 };
 
 }  // namespace redogate::replicat

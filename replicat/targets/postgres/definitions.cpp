@@ -137,9 +137,11 @@ class Agreement {
     return has_changed_ ? DdlOutcome::applied() : DdlOutcome::not_needed();
   }
 
+  // Versions write a view's query differently, so a view goes by its columns.
   bool is_of_other_design() const {
     const Definition& found = found_.value();
-    if (wanted_.kind == "DOMAIN") return found.create.render() != wanted_.create.render(names_);
+    if (wanted_.kind == "DOMAIN" || is_routine(wanted_)) return found.create.render() != wanted_.create.render(names_);
+    if (wanted_.kind == "VIEW") return found.stand_in.render() != wanted_.stand_in.render(names_);
     return found.shape.render() != wanted_.shape.render(names_);
   }
 
@@ -166,10 +168,11 @@ class Agreement {
     look_again();
   }
 
-  // A policy of the target's own might show more than the source's.
+  // A policy or a view of the target's own might show more than the source's.
   void agree_on_code() {
     const Definition& found = found_.value();
-    if ((wanted_.only_completes && wanted_.kind != "POLICY") || found.create.render() == wanted_.create.render(names_))
+    if ((wanted_.only_completes && wanted_.kind != "POLICY" && wanted_.kind != "VIEW") ||
+        found.create.render() == wanted_.create.render(names_))
       return;
     if (std::ranges::count(kReplacedByDropping, wanted_.kind) != 0) {
       connection_.execute("DROP " + designation_of(found).render());
@@ -223,13 +226,27 @@ class Agreement {
     return kept;
   }
 
+  // The replicat keeps the rights that it was given on an object. On a schema, which may also hold the target's own
+  // objects, every role does.
+  Access with_targets_own(Access access) {
+    if (is_new_) return access;
+    const std::string me = connection_.query_often("SELECT current_user").text(0, 0);
+    const Access& held = found_.value().access.value();
+    for (const Grant& grant : held.grants) {
+      if (grant.grantee.empty() || grant.grantee == held.owner) continue;
+      if (grant.grantee == me || wanted_.kind == "SCHEMA") access.grants.push_back(grant);
+    }
+    return access;
+  }
+
   void agree_on_grants() {
     if (!found_.value().access) return;
     if (ignores_owners_) {
       has_changed_ |= set_grants(connection_, *found_, access_without_grants(), std::nullopt);
     } else if (wanted_.access) {
-      has_changed_ |=
-          set_grants(connection_, *found_, *wanted_.access, is_new_ ? std::nullopt : wanted_.earlier_access);
+      const bool is_exact = is_new_ || !wanted_.earlier_access;
+      has_changed_ |= set_grants(connection_, *found_, is_exact ? with_targets_own(*wanted_.access) : *wanted_.access,
+                                 is_exact ? std::nullopt : wanted_.earlier_access);
     }
   }
 

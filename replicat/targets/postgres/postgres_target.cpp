@@ -14,6 +14,7 @@
 #include "replicat/targets/postgres/emptying.h"
 #include "replicat/targets/postgres/feed_dialects.h"
 #include "replicat/targets/postgres/inspector.h"
+#include "replicat/targets/postgres/large_objects.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
 #include "replicat/targets/postgres/obstacles.h"
@@ -183,7 +184,6 @@ class PostgresTarget final : public Target,
     const supervisor::LongStatement patience;
     return in_transaction([&] { return run_ddl_safely(ddl); });
   }
-  bool takes_definitions() const override { return true; }
   bool has_inheritance() const override { return true; }
   Obstacles obstacles_to(std::span<const MappedDdl> records) override {
     return in_transaction([&] { return find_obstacles(connection_, records, options_.ignores_owners); });
@@ -195,8 +195,33 @@ class PostgresTarget final : public Target,
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });
   }
+  std::vector<TableName> tables_using(const TableName& sequence) override {
+    return in_transaction([&] { return tables_using_sequence(connection_, sequence); });
+  }
+  bool set_large_object_access(std::uint32_t id, const Access& access) override {
+    return in_transaction([&] {
+      const Bracket silence = silence_of_source_event_triggers(connection_, notes_table(key().table));
+      silence.open(connection_);
+      const bool is_given = give_large_object_access(connection_, id, access);
+      silence.close(connection_);
+      return is_given;
+    });
+  }
+  bool has_large_object(std::uint32_t id) override {
+    return in_transaction([&] { return lock_and_find_large_object(connection_, id); });
+  }
+  bool is_empty_large_object(std::uint32_t id) override {
+    return in_transaction([&] { return large_object_is_empty(connection_, id); });
+  }
   void change_large_object(const LargeObjectChange& change) override {
-    in_transaction([&] { run_large_object_change(connection_, change); });
+    in_transaction([&] {
+      const Bracket silence = change.action == LargeObjectChange::Action::kComment
+                                  ? silence_of_source_event_triggers(connection_, notes_table(key().table))
+                                  : Bracket{};
+      silence.open(connection_);
+      run_large_object_change(connection_, change);
+      silence.close(connection_);
+    });
   }
   void remove_large_objects() override {
     in_transaction(

@@ -60,13 +60,14 @@ Capture::Capture(const Context& context, CaptureStart start)
                source_.database,
                std::move(progress_.catalog_files),
                std::move(start.pages),
-               context.settings.large_objects == true},
+               context.settings.large_objects.value_or(progress_.follows_large_objects)},
       open_{context.spill, context.limits},
       replayer_{context.files, dictionary_,        relations_,          context.settings.ddl,
                 context.sink,  context.statistics, context.ask_catalogs},
       tags_{context.settings.extract, dictionary_},
       warns_of_large_objects_{!context.settings.large_objects} {
-  progress_.follows_large_objects = context.settings.large_objects == true;
+  progress_.follows_large_objects = context.settings.large_objects.value_or(progress_.follows_large_objects);
+  if (!context.settings.large_objects) replayer_.choose_large_objects_by_tables();
   check_redo_points(progress_, start.transactions);
   for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
   for (const Override& override : overrides_) {
@@ -125,12 +126,13 @@ void Capture::take_heap_record(const Record& record) {
 
 void Capture::queue_catalog_change(const CatalogChange& change, const Record& record) {
   OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
-  if (!holds_large_objects(change.catalog)) {
+  if (!is_of_large_object(change)) {
     transaction.changes_catalogs = true;
     open_.append(transaction, Entry{change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
                                     static_cast<FileId>(change.catalog), change.row, change.replaced});
-  } else if (const auto event = large_object_event(change); event && !transaction.skipped) {
-    open_.append(transaction, Entry{EntryKind::kLargeObject, static_cast<FileId>(*event), change.row});
+  } else if (progress_.follows_large_objects && !transaction.skipped) {
+    open_.append(transaction,
+                 Entry{EntryKind::kLargeObject, static_cast<FileId>(large_object_event(change)), change.row});
     ++transaction.items;
   }
 }

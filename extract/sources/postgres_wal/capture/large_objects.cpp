@@ -1,5 +1,6 @@
 #include "extract/sources/postgres_wal/capture/large_objects.h"
 
+#include "extract/sources/postgres_wal/ddl/privileges.h"
 #include "extract/sources/postgres_wal/dictionary/field_reader.h"
 
 namespace redogate::extract {
@@ -12,25 +13,37 @@ constexpr std::size_t kLongestWrite = kMiB;
 
 }  // namespace
 
-std::optional<LargeObjectEvent> large_object_event(const CatalogChange& change) {
+bool is_of_large_object(const CatalogChange& change) {
+  return holds_large_objects(change.catalog) ||
+         (change.catalog == Catalog::kComment &&
+          number_in_field(change.catalog, change.row, "classoid") == describe(Catalog::kLargeObjectPage).oid);
+}
+
+LargeObjectEvent large_object_event(const CatalogChange& change) {
   using enum LargeObjectEvent;
+  if (change.catalog == Catalog::kComment) return change.removed ? kCommentRemoved : kCommented;
   if (change.catalog == Catalog::kLargeObjectPage) {
     if (change.removed) return kPageRemoved;
     return change.row.size() < change.replaced.size() ? kPageCut : kPageWritten;
   }
-  if (!change.replaced.empty()) return std::nullopt;
+  if (!change.replaced.empty()) return kAccessChanged;
   return change.removed ? kErased : kCreated;
 }
 
 void LargeObjectAssembler::take(LargeObjectEvent event, Bytes row) {
-  FieldReader fields{row};  // Of pg_largeobject: loid, pageno, data.
+  // A page has loid, pageno and data; an object its oid, owner and privileges; a comment objoid, classoid and its text.
+  FieldReader fields{row};
   const Oid id = fields.oid();
-  const std::uint64_t offset = fields.oid() * kObjectPageBytes;
+  const Oid second = fields.oid();
+  const std::uint64_t offset = second * kObjectPageBytes;
   const Bytes data = fields.text();
   if (id != id_ || event == LargeObjectEvent::kCreated || event == LargeObjectEvent::kErased) finish();
   id_ = id;
   switch (event) {
-    case LargeObjectEvent::kCreated: return emit_({Action::kCreate, id});
+    case LargeObjectEvent::kCreated: emit_({Action::kCreate, id}); return write_access(second, data);
+    case LargeObjectEvent::kAccessChanged: return write_access(second, data);
+    case LargeObjectEvent::kCommented: return write_comment(data);
+    case LargeObjectEvent::kCommentRemoved: return write_comment("");
     case LargeObjectEvent::kErased: erased_ = true; return emit_({Action::kErase, id});
     case LargeObjectEvent::kPageWritten: return write_page(offset, data);
     case LargeObjectEvent::kPageCut:
@@ -42,6 +55,19 @@ void LargeObjectAssembler::take(LargeObjectEvent event, Bytes row) {
       return;
   }
   throw Malformed{"a large object's change has an unknown kind"};
+}
+
+void LargeObjectAssembler::write_access(Oid owner, Bytes privileges) {
+  if (auto access = access_of_large_object(dictionary_, owner, privileges))
+    emit_({.action = Action::kSetAccess, .id = id_, .access = std::make_shared<const Access>(std::move(*access))});
+}
+
+// An erasure takes the comment along.
+void LargeObjectAssembler::write_comment(Bytes text) {
+  if (erased_) return;
+  std::string comment{text};
+  if (dictionary_.transcoder()) dictionary_.transcoder()->convert(comment);
+  emit_({.action = Action::kComment, .id = id_, .data = std::move(comment)});
 }
 
 // A truncation writes the new last page, and removes those behind it. If that page was in a hole, it comes after the

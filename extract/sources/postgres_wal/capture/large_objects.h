@@ -14,26 +14,32 @@ enum class LargeObjectEvent : std::uint8_t {
   kErased = 2,
   kPageWritten = 3,
   kPageCut = 4,
-  kPageRemoved = 5
+  kPageRemoved = 5,
+  kAccessChanged = 6,
+  kCommented = 7,
+  kCommentRemoved = 8,
 };
 
-// Nothing for a change of owner or privileges.
-std::optional<LargeObjectEvent> large_object_event(const CatalogChange& change);
+bool is_of_large_object(const CatalogChange& change);
+LargeObjectEvent large_object_event(const CatalogChange& change);
 
 class LargeObjectAssembler {
  public:
   using Emit = std::function<void(LargeObjectChange)>;
 
-  explicit LargeObjectAssembler(Emit emit) : emit_{std::move(emit)} {}
+  LargeObjectAssembler(const Dictionary& dictionary, Emit emit) : dictionary_{dictionary}, emit_{std::move(emit)} {}
 
   void take(LargeObjectEvent event, Bytes row);  // Throws Malformed.
   void finish();
 
  private:
+  void write_access(Oid owner, Bytes privileges);
+  void write_comment(Bytes text);
   void write_page(std::uint64_t offset, Bytes data);
   void end_write();
   void end_trim(std::uint64_t least_length = 0);
 
+  const Dictionary& dictionary_;
   Emit emit_;
   std::uint32_t id_ = 0;
   bool erased_ = false;

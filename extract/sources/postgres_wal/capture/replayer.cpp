@@ -8,6 +8,8 @@
 #include "common/daemon/log.h"
 #include "extract/sources/postgres_wal/datum/transcoder.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
+#include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/sources/postgres_wal/wal/heap_event.h"
 
@@ -57,7 +59,7 @@ Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relatio
                                         DdlCapture::Output{[this](const Ddl& made) { write_ddl(made); },
                                                            [this](const auto& tables) { write_emptying(tables); }},
                                         std::move(ask))},
-      large_objects_{[this](LargeObjectChange change) { write(std::move(change)); }},
+      large_objects_{dictionary, [this](LargeObjectChange change) { write_large_object(std::move(change)); }},
       scope_{dictionary, relations} {}
 
 Replayer::~Replayer() = default;
@@ -147,6 +149,17 @@ void Replayer::add_sequences(const Transaction& transaction, const SequenceLog::
   }
 }
 
+void Replayer::write_large_object(LargeObjectChange change) {
+  change.unasked = large_objects_are_unasked_;
+  if (!change.unasked || relations_.large_objects() == LargeObjectShare::kAll) return write(std::move(change));
+  if (std::exchange(has_left_out_large_object_, true)) return;
+  log_warning(Code::kLargeObjectsLeftOut,
+              fmt::format("transaction {} changes a large object. Those are not captured, as they may belong to tables "
+                          "that are not. Next step: add GETLARGEOBJECTS to the extract's parameters to take all of "
+                          "them, or IGNORELARGEOBJECTS to be rid of this warning.",
+                          transaction_->xid));
+}
+
 void Replayer::finish() {
   if (!begun_) return;
   begun_ = false;
@@ -209,8 +222,11 @@ void Replayer::play_catalog_change(const Entry& entry) {
   if (with_ddl_ && rows_from_ != kNoRows) scope_.note(catalog, row, removed);
   if (removed) return dictionary_.remove(catalog, row);
   if (catalog == Catalog::kExtension) scripts_.note_extension(row);
-  if (catalog == Catalog::kDependency) {
-    const auto sequence = dictionary_.find_class(DependencyRow{row}.object);
+  std::vector<Oid> named;
+  if (catalog == Catalog::kDependency) named = {DependencyRow{row}.object};
+  if (catalog == Catalog::kDefault) named = classes_in_tree(DefaultRow{row}.expression);
+  for (const Oid oid : named) {
+    const auto sequence = dictionary_.find_class(oid);
     if (sequence && sequence->kind == 'S') newly_owned_.push_back(sequence->file());
   }
   dictionary_.put(catalog, row);

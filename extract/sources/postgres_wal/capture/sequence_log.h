@@ -15,6 +15,7 @@ struct LoggedSequence {
   std::int64_t value = 0;
   bool is_called = false;
   bool restarts = false;
+  bool was_asked = false;  // Of the server, at ADD EXTRACT. The log that follows may be older.
 };
 
 class SequenceLog {
@@ -22,13 +23,14 @@ class SequenceLog {
   using Values = std::map<FileId, LoggedSequence>;
 
   void note(FileId file, LoggedSequence logged, const Dictionary& dictionary);
+  void seed(FileId file, std::int64_t value) { ready_[file] = {value, true, false, true}; }
   void file_dropped(FileId file);
   void adopt_new_files(const Dictionary& dictionary);  // After a commit that changed it.
   void forget_new_files() { waiting_.clear(); }
 
   bool has_ready() const { return !ready_.empty(); }
   Values take_ready();
-  void repeat(FileId file);  // For a sequence that has a new owner, and so may be captured from now on.
+  void repeat(FileId file);  // For a sequence that has a new owner or user, and so may be captured from now on.
 
   void save(ByteBuffer& out) const;
   static SequenceLog load(ByteReader& reader);  // Throws Malformed.

@@ -27,6 +27,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   std::vector<Ddl> schema() const override;
   std::vector<Ddl> definitions() override;
   std::vector<SequenceValue> sequences(const std::optional<std::set<std::uint32_t>>& owners) override;
+  LargeObjectShare large_objects() override;
   std::vector<SequenceValue> exact_sequences() override;
   std::vector<ViewRefresh> view_refreshes() override;
   std::string change_mark(const SourceTable& table) override;

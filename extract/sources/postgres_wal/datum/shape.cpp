@@ -32,6 +32,7 @@ TypeShape shape_of(const StoredType& type) {
   TypeShape shape;
   std::map<Oid, std::uint32_t> places;
   add_type(type, shape, places);
+  for (const auto& [order, oid] : type.labels_in_order) shape.back().labels.push_back(type.labels.at(oid));
   return shape;
 }
 

@@ -140,6 +140,17 @@ std::optional<Access> access_of(const Dictionary& dictionary, const Object& obje
   return std::nullopt;
 }
 
+std::optional<Access> access_of_large_object(const Dictionary& dictionary, Oid owner, Bytes list) {
+  if (owner == 0) return std::nullopt;  // Release 0.1.0 did not queue it.
+  try {
+    Access access{name_of_role(dictionary, owner)};
+    list.empty() ? add_usual_grants(dictionary, 'L', access) : add_listed_grants(dictionary, list, "", access);
+    return access;
+  } catch (const UnknownAccess&) {
+    return std::nullopt;
+  }
+}
+
 void give_access(Script& script, const Object& object, bool mapped) {
   if (!object.privileges.lists.contains(0)) return;  // It is older than the log that was read.
   if (auto access = access_of(script.reader.dictionary(), object))

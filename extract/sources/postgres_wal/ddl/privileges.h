@@ -11,6 +11,7 @@ void read_privileges(const Dictionary& dictionary, Bytes row, Object& object);
 
 // Nothing if the log has not shown it in full.
 std::optional<Access> access_of(const Dictionary& dictionary, const Object& object);
+std::optional<Access> access_of_large_object(const Dictionary& dictionary, Oid owner, Bytes list);
 
 // Write the record that gives a new object its access; and that for what has changed of it.
 void give_access(Script& script, const Object& object, bool mapped);

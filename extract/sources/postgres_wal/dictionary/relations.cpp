@@ -206,8 +206,14 @@ bool Relations::captures_sequence(const ClassRow& sequence) const {
   const auto owner = dependency ? dictionary_.find_class(dependency->referenced) : std::nullopt;
   const TableName name = dictionary_.name_of(sequence);
   const auto names_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
-  return !any_matches(selection_.excluded, name) && !is_work_schema(dictionary_, name.schema) &&
-         ((owner && rule_for(*owner) != nullptr) || std::ranges::any_of(selection_.sequences, names_it));
+  if (any_matches(selection_.excluded, name) || is_work_schema(dictionary_, name.schema) ||
+      sequence.persistence == relpersistence::kTemporary)
+    return false;
+  if ((owner && rule_for(*owner) != nullptr) || std::ranges::any_of(selection_.sequences, names_it)) return true;
+  // An application may call nextval() itself, so one of no table's goes where a table of its name would.
+  const bool is_free = !owner && std::ranges::none_of(dictionary_.rows_of<DependencyRow>(sequence.oid),
+                                                      &DependencyRow::is_part_of_another);
+  return (is_free && std::ranges::any_of(selection_.included, names_it)) || uses_.takes_numbers_from(sequence.oid);
 }
 
 TableDefinition Relations::owner_of_sequence(Oid sequence) const {

@@ -10,6 +10,7 @@
 #include "common/params/settings.h"
 #include "extract/sources/postgres_wal/datum/row_decoder.h"
 #include "extract/sources/postgres_wal/dictionary/dictionary.h"
+#include "extract/sources/postgres_wal/dictionary/table_uses.h"
 
 namespace redogate::extract {
 
@@ -65,6 +66,7 @@ class Relations {
   std::vector<const TableRule*> rules_for(const ClassRow& table) const;  // The first of each trail that has one.
   bool captures_sequence(const ClassRow& sequence) const;
   TableDefinition owner_of_sequence(Oid sequence) const;  // With that one column; empty unless it is captured.
+  LargeObjectShare large_objects() const { return uses_.large_objects(); }
   bool may_capture_in(const std::string& schema) const;
   bool captures_whole_schema(const std::string& schema) const;
   std::vector<ClassRow> ancestors_of(const ClassRow& table) const;  // Nearest first.
@@ -83,6 +85,7 @@ class Relations {
   const TableSelection& selection_;
   boost::unordered_flat_map<FileId, Cached> by_file_;
   std::size_t size_after_sweep_ = 0;
+  mutable TableUses uses_{dictionary_, *this};
   mutable std::map<std::vector<const TableRule*>, TableRule> united_;
 };
 
