@@ -75,7 +75,9 @@ bool names_object(const SqlText& text, const std::function<bool(const ObjectName
 }
 
 bool is_same_object(const ObjectName& one, const ObjectName& other) {
-  return one.name == other.name && one.kind == other.kind;
+  // A trigger often has the name of its function.
+  return one.name == other.name && one.kind == other.kind &&
+         (one.kind != ObjectName::Kind::kOther || one.id == other.id);
 }
 
 class Trial {
