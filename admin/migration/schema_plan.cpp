@@ -16,6 +16,21 @@ bool is_table_creation(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kCreateTable || ddl.effect == DdlEffect::kCreateParent;
 }
 
+bool has_more_than_columns(const Definition& table) {
+  const Access& access = table.access.value();
+  return !table.properties.empty() ||
+         std::ranges::any_of(access.grants, [&](const Grant& grant) { return grant.grantee != access.owner; });
+}
+
+bool is_key_of(const Definition& part, const TableDefinition& table) {
+  std::vector<std::int32_t> key;
+  for (const ColumnDefinition& column : table.columns) {
+    if (column.key) key.push_back(column.number);
+  }
+  return part.kind == "CONSTRAINT" && part.phase == DdlPhase::kAfterRows &&
+         std::ranges::equal(part.needed_columns, key, {}, &ObjectAddress::column);
+}
+
 class SchemaPlanner {
  public:
   SchemaPlanner(const LoadPlan& loads, const replicat::Router& router, bool takes_definitions, SchemaPlan& plan)
@@ -153,7 +168,8 @@ class SchemaPlanner {
     if (table.load != nullptr) add_plain_table(*table.load);
     Definition guarded = *ddl.definition;
     std::erase_if(guarded.properties, [](const Property& property) { return property.key != kRowSecurity; });
-    if (table.faithful.empty()) leave_out(ddl, "its owner, privileges, options and comments");
+    if (table.faithful.empty() && (takes_definitions_ || has_more_than_columns(*ddl.definition)))
+      leave_out(ddl, "its owner, privileges, options and comments");
     if (guarded.properties.empty() || table.load == nullptr) return;
     if (!takes_definitions_) return leave_out(ddl, "its row security");
     guarded.access.reset();
@@ -168,7 +184,11 @@ class SchemaPlanner {
     }
   }
 
+  // A table of any shape has its key.
   void leave_out(Ddl ddl, const std::string& why) {
+    const auto table = tables_.find(ddl.table.source_id);
+    const TableLoad* load = table == tables_.end() || !table->second.faithful.empty() ? nullptr : table->second.load;
+    if (load != nullptr && is_key_of(*ddl.definition, *load->in_trail)) return;
     if (ddl.omitted.empty()) ddl.omitted = why;
     plan_.left_out.push_back(std::move(ddl));
   }

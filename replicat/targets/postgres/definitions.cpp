@@ -137,9 +137,11 @@ class Agreement {
     return has_changed_ ? DdlOutcome::applied() : DdlOutcome::not_needed();
   }
 
+  // Versions write a view's query differently, so a view goes by its columns.
   bool is_of_other_design() const {
     const Definition& found = found_.value();
-    if (wanted_.kind == "DOMAIN") return found.create.render() != wanted_.create.render(names_);
+    if (wanted_.kind == "DOMAIN" || is_routine(wanted_)) return found.create.render() != wanted_.create.render(names_);
+    if (wanted_.kind == "VIEW") return found.stand_in.render() != wanted_.stand_in.render(names_);
     return found.shape.render() != wanted_.shape.render(names_);
   }
 
@@ -166,10 +168,11 @@ class Agreement {
     look_again();
   }
 
-  // A policy of the target's own might show more than the source's.
+  // A policy or a view of the target's own might show more than the source's.
   void agree_on_code() {
     const Definition& found = found_.value();
-    if ((wanted_.only_completes && wanted_.kind != "POLICY") || found.create.render() == wanted_.create.render(names_))
+    if ((wanted_.only_completes && wanted_.kind != "POLICY" && wanted_.kind != "VIEW") ||
+        found.create.render() == wanted_.create.render(names_))
       return;
     if (std::ranges::count(kReplacedByDropping, wanted_.kind) != 0) {
       connection_.execute("DROP " + designation_of(found).render());

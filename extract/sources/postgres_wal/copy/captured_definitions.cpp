@@ -5,6 +5,7 @@
 
 #include "common/postgres/schema/catalog_ids.h"
 #include "common/postgres/schema/definition_choice.h"
+#include "extract/sources/postgres_wal/dictionary/catalog_codes.h"
 
 namespace redogate::extract {
 namespace {
@@ -26,6 +27,7 @@ class CaptureScope {
     const auto row = table.kind == ObjectName::Kind::kTable ? dictionary_.find_class(table.id) : std::nullopt;
     if (row && relations_.rule_for(*row) != nullptr) {
       ddl.table = heading_of(*row);
+      ddl.was_unlogged = row->persistence == relpersistence::kUnlogged;
       if (definition.kind == "TABLE" && loses_columns(*row)) definition.omitted = "the columns that TABLE leaves out";
     }
     if (definition.kind == "SCHEMA") schemas_[definition.address] = definition.name.name.schema;
