@@ -184,6 +184,7 @@ class PostgresTarget final : public Target,
     return in_transaction([&] { return run_ddl_safely(ddl); });
   }
   bool has_inheritance() const override { return true; }
+  bool takes_definitions() const override { return true; }
   Obstacles obstacles_to(std::span<const MappedDdl> records) override {
     return in_transaction([&] { return find_obstacles(connection_, records, options_.ignores_owners); });
   }
