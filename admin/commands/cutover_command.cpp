@@ -49,6 +49,7 @@ void cut_pair_over(Call& call, const Pairing& pair) {
   const CutoverOptions options = take_cutover_options(call.in, comparison);
   const CutoverListener listener{.on_warning = call.warner(),
                                  .on_step = [&](const std::string& step) { call.answer.say(step); },
+                                 .confirm = [&](const std::string& question) { call.confirm(question); },
                                  .verify =
                                      [&] {
                                        verify_and_report(call, pair, comparison);

@@ -15,6 +15,8 @@
 namespace redogate::admin {
 namespace {
 
+const std::string kCutoverScope = "cutovers";
+
 class Cutover {
  public:
   Cutover(const Pairing& pair, const CutoverOptions& options, const CutoverListener& listener, CutoverResult& result)
@@ -27,6 +29,7 @@ class Cutover {
         watch_{pair, *source_, options.excluded, options.brings_sequences} {}
 
   void run() {
+    ask_if_it_was_go_before();
     if (options_.reverses) result_.reverse.emplace(pair_, *source_);
     if (finds_writers()) return;
     listener_.on_step(
@@ -39,6 +42,7 @@ class Cutover {
     listener_.on_step("Nothing has written to the source since the command began.");
     try {
       set_exact_sequences();
+      note_go();
       if (result_.reverse) result_.reverse->set_up(steady_clock() + options_.timeout, listener_.on_warning);
     } catch (const std::exception&) {
       put_sequences_ahead();
@@ -47,6 +51,18 @@ class Cutover {
   }
 
  private:
+  // The application may be on the target by now. No comparison could tell its unlogged rows and its numbers from stale
+  // ones.
+  void ask_if_it_was_go_before() const {
+    if (!watch_.has_unlogged_tables() && watch_.sequences().empty()) return;
+    if (pair_.open_target()->notes().read(kCutoverScope).contains(pair_.key().scope()))
+      listener_.confirm(
+          "CUTOVER has said GO for this pair before. It will replace the target's unlogged tables and set its "
+          "sequences back. Has the application stayed off the target?");
+  }
+
+  void note_go() const { pair_.open_target()->notes().write(kCutoverScope, {{pair_.key().scope(), "go"}}); }
+
   // Writers come first among the reasons, since they may be the cause of the others.
   bool finds_writers() {
     const std::vector<Error> signs = watch_.check(steady_clock() + options_.timeout);

@@ -25,6 +25,7 @@ struct CutoverOptions {
 struct CutoverListener {
   std::function<void(const std::string&)> on_warning;
   std::function<void(const std::string&)> on_step;  // What has been done, in a sentence.
+  std::function<void(const std::string&)> confirm;  // Throws unless the operator says yes.
   std::function<std::vector<Error>()> verify;       // Returns why the target is not known to be equal.
 };
 

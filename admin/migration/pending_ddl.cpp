@@ -13,11 +13,12 @@ namespace {
 
 using replicat::Loads;
 
-constexpr std::array kPassedOverErrors{
-    "42701", "42710", "42723", "42P06", "42P07", "42P16",           // It is there already.
-    "3F000", "42703", "42704", "42883", "42P01", "22023", "42830",  // It is not there: the last two a label and a key.
-    "42809", "55000", "2BP01",                                      // The object is in a later state.
-    "0A000"};  // The replicat could not follow it for the sake of the rows, which are now copied afresh.
+constexpr auto kPassedOverErrors = std::to_array<std::string_view>(
+    {"42701", "42710", "42723", "42P06", "42P07", "42P16",           // It is there already.
+     "3F000", "42703", "42704", "42883", "42P01", "22023", "42830",  // It is not there: the last two a label and a key.
+     "42809", "55000", "2BP01",                                      // The object is in a later state.
+     replicat::Refusal::kNotSupported});  // The replicat could not follow it for the sake of the rows, which are now
+                                          // copied afresh.
 
 bool is_of_columns(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kAddColumn || ddl.effect == DdlEffect::kDropColumn ||

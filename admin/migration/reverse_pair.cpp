@@ -105,7 +105,7 @@ ReversePair::ReversePair(const Pairing& forward, const extract::SourceSnapshot& 
                          "extract on the target and a pump the other way.");
   }
   const replicat::TargetKind& kind = replicat::target_kind(forward.of_replicat.database);
-  if (!kind.can_be_source)
+  if (!forward.open_target()->inspector().server())
     throw cannot_reverse(fmt::format("no extract can capture from {}", kind.name), "Leave REVERSE out.");
   TurnedRules rules{forward, source};
   const std::string suffix = free_group_suffix(home_);

@@ -163,7 +163,7 @@ constexpr auto kCommands = std::to_array<Command>({
      "WAIT REPLICAT rep, FROM EXTRACT ext, TIMEOUT 30 SECONDS", wait_for_target},
     {"CUTOVER",
      "REPLICAT group, FROM EXTRACT group [, TIMEOUT n unit] [, EXCLUDE schema.name]... [, NOSCHEMA] "
-     "[, NOPRIVILEGES] [, NOSEQUENCES] [, NOLARGEOBJECTS] [, REVERSE]",
+     "[, NOPRIVILEGES] [, NOSEQUENCES] [, NOLARGEOBJECTS] [, REVERSE] [!]",
      "Checks that the source's writers have stopped, waits, brings unlogged tables, materialized views and exact "
      "sequence values, verifies, and says GO or NO GO. REVERSE then sets up a pair from the target back to the source.",
      "CUTOVER REPLICAT rep, FROM EXTRACT ext, REVERSE", cut_over},

@@ -82,6 +82,11 @@ TEST(Cutover, BringsUnloggedTablesAndThenViewsInTheirOrder) {
   EXPECT_THAT(pair.home.rgsci(kCutover), HasSubstr("\nGO"));
   EXPECT_EQ(pair.target.sql("SELECT * FROM cart ORDER BY 1"), "1 2");
   EXPECT_EQ(pair.target.sql("SELECT * FROM a_outer, by_function"), "4|4");
+
+  pair.target.sql("INSERT INTO cart VALUES (3)");  // The application has moved.
+  expect_no_go(pair.home.try_rgsci(kCutover), "confirm");
+  EXPECT_EQ(pair.target.sql("SELECT * FROM cart ORDER BY 1"), "1 2 3");
+  EXPECT_THAT(pair.home.rgsci(kCutover + " !"), HasSubstr("\nGO"));
   EXPECT_EQ(pair.target.sql("SELECT ispopulated FROM pg_matviews WHERE matviewname = 'c_unfilled'"), "f");
 }
 
