@@ -183,8 +183,8 @@ bool PendingDdl::can_be_applied(const Ddl& ddl, Csn csn, replicat::SideSession& 
 // The session's checkpoint keeps a statement from being applied twice, if this is interrupted.
 void PendingDdl::apply(const std::function<void()>& note_as_applied) const {
   Settings settings = pair_.of_replicat;
-  for (const char* sqlstate : kPassedOverErrors)
-    settings.ddl.errors.push_back({sqlstate, DdlErrorRule::Action::kIgnore});
+  for (const std::string_view sqlstate : kPassedOverErrors)
+    settings.ddl.errors.push_back({std::string{sqlstate}, DdlErrorRule::Action::kIgnore});
   std::uint64_t settled_run = 0;
   for (const auto& [number, run] : earlier_.runs) {
     if (!run.owes_ddl && run.snapshot.next_xid != 0) settled_run = number;
