@@ -242,7 +242,7 @@ void Definer::write_stand_in(const Subject& subject, bool is_needed) {
   script_.ensure_schema(object.schema, mapped);
   add(is_view ? unreadable_view(object, owed_.is_still_missing(subject.key)) : "CREATE TYPE " + SqlText{object.name});
   if (is_new && is_view) give_access(script_, object, mapped);
-  owed_.owe(subject.key, OwedRow::kCode | OwedRow::kStoodIn | (is_view ? 0U : OwedRow::kAccess));
+  owed_.owe(subject.key, OwedRow::kCode | OwedRow::kStoodIn | (is_view ? 0U : unsigned{OwedRow::kAccess}));
   owed_.settle(subject.key, OwedRow::kObject);
 }
 

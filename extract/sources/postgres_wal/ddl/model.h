@@ -190,4 +190,14 @@ struct Object {
   }
 };
 
+inline Object new_object(Object::Kind kind, ObjectKey key, std::string type, ObjectName name, Oid schema = 0) {
+  Object object{};
+  object.kind = kind;
+  object.key = key;
+  object.type = std::move(type);
+  object.name = std::move(name);
+  object.schema = schema;
+  return object;
+}
+
 }  // namespace redogate::extract

@@ -173,10 +173,8 @@ std::optional<Object> read_named_object(const Dictionary& dictionary, const Rela
   const auto kind = std::ranges::find(kNamedKinds, catalog, &NamedKind::catalog);
   const NamedRow named{row};
   if (kind == kNamedKinds.end() || named.oid < kFirstUserOid) return std::nullopt;
-  Object object{.kind = Object::Kind::kNamed,
-                .key = {catalog, named.oid},
-                .type = kind->type,
-                .name = {ObjectName::Kind::kOther, {std::string{named.name}, ""}, named.oid}};
+  Object object = new_object(Object::Kind::kNamed, {catalog, named.oid}, kind->type,
+                             {ObjectName::Kind::kOther, {std::string{named.name}, ""}, named.oid});
   try {
     if (kind->has_schema) {
       object.schema = named.schema;

@@ -74,12 +74,8 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
   std::optional<Object> object;
   if (catalog == Catalog::kNamespace) {
     const std::string name{NamedRow{*row}.name};
-    object = Object{.kind = Kind::kSchema,
-                    .key = key,
-                    .type = "SCHEMA",
-                    .name = {ObjectName::Kind::kSchema, {name, ""}, oid},
-                    .schema = oid,
-                    .mapped = relations_.may_capture_in(name)};
+    object = new_object(Kind::kSchema, key, "SCHEMA", {ObjectName::Kind::kSchema, {name, ""}, oid}, oid);
+    object->mapped = relations_.may_capture_in(name);
   } else if (catalog != Catalog::kClass && catalog != Catalog::kType) {
     object = read_named_object(dictionary_, relations_, catalog, *row);
   } else if (dictionary_.find_row(Catalog::kNamespace, row_key(NamedRow{*row}.schema))) {
@@ -102,12 +98,9 @@ std::optional<Object> ObjectReader::read(ObjectKey key) const {
 std::optional<Object> ObjectReader::read_class(const ClassRow& row) const {
   const char* type = sql_type_of_class(row.kind);
   if (row.persistence == relpersistence::kTemporary || row.rewrite_of != 0 || type == nullptr) return std::nullopt;
-  Object object{.kind = Kind::kView,
-                .key = {Catalog::kClass, row.oid},
-                .type = type,
-                .name = SqlWriter{dictionary_, 0, {}}.name_of(row),
-                .schema = row.schema,
-                .mapped = relations_.rule_for(row) != nullptr};
+  Object object =
+      new_object(Kind::kView, {Catalog::kClass, row.oid}, type, SqlWriter{dictionary_, 0, {}}.name_of(row), row.schema);
+  object.mapped = relations_.rule_for(row) != nullptr;
   object.table.name = object.name.name;
   for (const AttributeRow& column : dictionary_.columns_of(row.oid)) {  // By these a target knows its copy of a view.
     if (!column.dropped) object.table.columns.push_back({std::string{column.name}});
@@ -240,7 +233,7 @@ std::optional<Object> ObjectReader::read_type(const TypeRow& row) const {
       (row.kind == typtype::kComposite && (!fields || fields->kind != relkind::kComposite)))
     return std::nullopt;
   SqlWriter writer{dictionary_, row.table, {}};
-  Object type{Kind::kOpaque, {Catalog::kType, row.oid}, "TYPE", writer.name_of(row), row.schema};
+  Object type = new_object(Kind::kOpaque, {Catalog::kType, row.oid}, "TYPE", writer.name_of(row), row.schema);
   if (is_reserved_schema(type.name.name.schema)) return std::nullopt;
   type.mapped = true;
   type.needed = !relations_.captures_whole_schema(type.name.name.schema);

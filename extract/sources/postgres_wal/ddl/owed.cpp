@@ -125,7 +125,7 @@ void OwedDefinitions::note_relation(Catalog catalog, Bytes row, std::optional<By
 void OwedDefinitions::owe(ObjectKey key, unsigned lacks, Oid table) {
   OwedRow owed = find(key).value_or(OwedRow{key.first, key.second, table});
   if ((lacks & OwedRow::kCode) != 0) owed.lacks &= ~unsigned{OwedRow::kStoodIn};  // It may have another name now.
-  owed.lacks |= lacks | (is_in_trail_ ? OwedRow::kUnsure : 0U);
+  owed.lacks |= lacks | (is_in_trail_ ? unsigned{OwedRow::kUnsure} : 0U);
   dictionary_.put(Catalog::kOwed, owed.image());
 }
 
