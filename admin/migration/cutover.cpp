@@ -29,9 +29,9 @@ class Cutover {
         watch_{pair, *source_, options.excluded, options.brings_sequences} {}
 
   void run() {
-    ask_if_it_was_go_before();
     if (options_.reverses) result_.reverse.emplace(pair_, *source_);
     if (finds_writers()) return;
+    ask_if_it_was_go_before();
     listener_.on_step(
         fmt::format("The target has all that the source committed before LSN {}.", to_string(watch_.position())));
     copy_unlogged();

@@ -43,8 +43,9 @@ ExpectedSchema expected_schema(const Sides& sides) {
   ExpectedSchema expected;
   for (const SchemaStep& step : plan.steps) {
     if (!step.ddl.definition || step.ddl.definition->is_stand_in) continue;
-    const ExpectedObject& object =
+    ExpectedObject& object =
         expected.objects.emplace_back(expectation_of(sides, step.ddl, step.destination ? &*step.destination : nullptr));
+    object.only_guards = step.only_guards;
     if (object.definition->kind == "SCHEMA" && !step.ddl.needed)
       expected.schemas.insert(object.names(object.definition->name).schema);
   }

@@ -11,8 +11,9 @@ namespace redogate::admin {
 struct ExpectedObject {
   std::shared_ptr<const Definition> definition;
   NameMapper names;
-  bool is_compared = true;  // Else the command leaves it out.
-  std::string omitted{};    // Why a first copy cannot make it.
+  bool is_compared = true;   // Else the command leaves it out.
+  bool only_guards = false;  // See SchemaStep.
+  std::string omitted{};     // Why a first copy cannot make it.
 };
 
 struct ExpectedSchema {

@@ -68,6 +68,10 @@ class SchemaComparison {
       if (bears_on_compared(influence.table)) influences_.try_emplace(influence.object, influence.text);
     }
     for (const auto& [identity, object] : unmatched_) judge_own(*object);
+    if (compares_access_ && sides_.options.tables.empty()) {
+      compare_rights_of_public();
+      list_memberships();
+    }
     return std::move(findings_);
   }
 
@@ -94,10 +98,42 @@ class SchemaComparison {
       return;
     }
     const Definition& found = *counterpart->second;
+    if (object.only_guards) {
+      if (std::ranges::count(found.properties, kRowSecurity, &Property::key) == 0)
+        findings_.add({title, "has row security off"});
+      return;
+    }
+    if (wanted.kind == "MATERIALIZED VIEW")
+      findings_.add(
+          {title, "has the rows of its own last refresh, and CUTOVER refreshes it", Finding::Weight::kPasses});
     add(title, differences_.in_definition(wanted, object.names, found, owner, own_columns_[found.name.name]));
     if (compares_access_) add(title, differences_.in_access(wanted, found));
     if (found.name.kind == ObjectName::Kind::kTable || found.name.kind == ObjectName::Kind::kType)
       compared_.insert(found.name.name);
+  }
+
+  // No copy brings these, since the objects are not the users'.
+  void compare_rights_of_public() {
+    std::set<std::string> revoked;
+    for (const auto& row : sides_.source.survey(postgres::Survey::kRightsOfPublic, {})) {
+      if (row.at(1) == "f") revoked.insert(row.at(0));
+    }
+    if (revoked.empty()) return;
+    for (const auto& row : sides_.sql().query(postgres::survey_query(postgres::Survey::kRightsOfPublic))) {
+      if (row.at(1) == "t" && revoked.contains(row.at(0)))
+        findings_.add({row.at(0), "is granted to PUBLIC, and the source has revoked it"});
+    }
+  }
+
+  // Roles belong to the whole server, so a membership is the administrator's to give.
+  void list_memberships() {
+    const postgres::TextRows here = sides_.sql().query(postgres::survey_query(postgres::Survey::kMemberships));
+    const std::set<std::vector<std::string>> held{here.begin(), here.end()};
+    for (const auto& row : sides_.source.survey(postgres::Survey::kMemberships, {})) {
+      if (!held.contains(row))
+        findings_.add({"ROLE " + display_name(row.at(0)),
+                       "is a member of " + display_name(row.at(1)) + " only on the source", Finding::Weight::kPasses});
+    }
   }
 
   bool bears_on_compared(const TableName& table) const {

@@ -42,6 +42,7 @@ class SchemaPlanner {
     for (const extract::SourceTable& table : source.tables()) with_rows_.insert(table.definition->source_id);
     std::vector<Ddl> records = source.definitions();
     for (const Ddl& ddl : records) note_object(ddl);
+    for (const Ddl& ddl : records) guard_existing_tables_of_other_shape(ddl);
     postgres::choose_definitions(records, [&](const Ddl& ddl) { return standing_of(ddl); });
     if (!by_statements_.empty()) gather_statements(source.schema());
     add_in_order(std::move(records));
@@ -181,6 +182,26 @@ class SchemaPlanner {
       plan_.steps.push_back({ddl, destination});
       plan_.steps.back().ddl.definition = std::make_shared<const Definition>(guarded);
       plan_.steps.back().ddl.condition = DdlCondition::kIfPresent;
+    }
+  }
+
+  void guard_existing_tables_of_other_shape(const Ddl& ddl) {
+    if (!takes_definitions_ || ddl.definition->kind != "TABLE" || !ddl.is_of_table()) return;
+    const Table& table = tables_.at(ddl.table.source_id);
+    Definition guarded = *ddl.definition;
+    std::erase_if(guarded.properties, [](const Property& property) { return property.key != kRowSecurity; });
+    if (guarded.properties.empty() || table.load == nullptr) return;
+    guarded.access.reset();
+    guarded.only_completes = true;
+    for (const Destination& destination : table.load->destinations) {
+      if (created_.contains(destination.name) ||
+          std::ranges::count(table.faithful, destination.name, &Destination::name) != 0)
+        continue;
+      SchemaStep step{.ddl = ddl, .destination = destination, .only_guards = true};
+      step.ddl.definition = std::make_shared<const Definition>(guarded);
+      step.ddl.condition = DdlCondition::kIfPresent;
+      step.ddl.omitted.clear();
+      plan_.steps.push_back(std::move(step));
     }
   }
 

@@ -13,6 +13,7 @@ struct SchemaStep {
   std::optional<replicat::Destination> destination{};
   const TableLoad* plain_table = nullptr;  // Instead: it gets a table of only the mapped columns and the key.
   bool is_done = false;
+  bool only_guards = false;  // It is about nothing but the row security of a table with another shape.
 };
 
 struct SchemaPlan {

@@ -147,7 +147,9 @@ Findings compare_sequences(Sides& sides, Rendezvous& rendezvous) {
     attempt(sequence, "is not compared", [&] {
       if (!find_counterpart(sides, sequence)) {
         // Whether a table ought to have one is a matter of the schema.
-        if (!sequence.is_of_table && sides.options.compares_schema) findings.add({sequence.title(), "is missing"});
+        if (!sequence.is_of_table) findings.add({sequence.title(), "is missing"});
+        if (sequence.is_of_table && !sides.options.compares_schema)
+          findings.add({sequence.title(), "is missing", Finding::Weight::kPasses});
         return;
       }
       ++findings.compared;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "admin/migration/narrowing.h"
+#include "replicat/apply/ddl_judge.h"
 #include "replicat/apply/table_creation.h"
 #include "replicat/feeds/feed_tables.h"
 
@@ -219,7 +220,8 @@ void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Ex
   bytes_held_ = 0;
   for_each_in_flight(sides_, from, applied, [&](const trail::Reader& reader, Event event, Whereabouts whereabouts) {
     const bool is_change = event == Event::kChange;
-    if (!is_change && !std::holds_alternative<Ddl>(reader.object_change())) return;
+    const Ddl* ddl = is_change ? nullptr : std::get_if<Ddl>(&reader.object_change());
+    if (!is_change && (ddl == nullptr || !replicat::may_change_rows(*ddl))) return;
     const auto found =
         by_source.find(is_change ? reader.table()->source_id : replicat::table_of(reader.object_change()));
     if (found == by_source.end() ||

@@ -96,7 +96,9 @@ postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector
   const SentObjects& objects = sent();
   switch (what) {
     using enum postgres::Survey;
-    case kRole: return source_->survey(what, {});
+    case kRole:
+    case kRightsOfPublic:
+    case kMemberships: return source_->survey(what, {});
     case kTables: return objects.choose_tables(source_->survey(what, {}));
     case kSequences: {
       postgres::TextRows rows = objects.choose_sequences(source_->survey(what, {}));

@@ -76,6 +76,7 @@ constexpr std::array<Refusal, 19> kRefusals{{
      "SELECT format('GRANT CREATE ON DATABASE %I TO %s;', current_database(), who), 0::oid"},
     {"permission denied to create temporary tables",
      "SELECT format('GRANT TEMPORARY ON DATABASE %I TO %s;', current_database(), who), 0::oid"},
+    {"permission denied for large object large object ", kOwnLargeObject},  // As GRANT words it.
     {"permission denied for large object ",
      "SELECT format('GRANT %s ON LARGE OBJECT %s TO %s;', "
      "CASE WHEN 'lo_get' = ANY (used) THEN 'SELECT' ELSE 'SELECT, UPDATE' END, wanted, who), 0::oid"},

@@ -28,6 +28,27 @@ constexpr const char* kSequenceUsers = R"(
         NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass::oid AND objid = c.oid AND deptype = 'e')
   ORDER BY 1, 2, used.attname)";
 
+constexpr const char* kPublicsRights = R"(
+  WITH object (class, id, name, usual, list) AS (
+    SELECT tableoid, oid, 'FUNCTION ' || pronamespace::regnamespace::text || '.' || proname::text || '(' || oidvectortypes(proargtypes) || ')',
+           acldefault('f', proowner), proacl FROM pg_catalog.pg_proc
+    UNION ALL SELECT tableoid, oid, 'TABLE ' || relnamespace::regnamespace::text || '.' || relname::text, acldefault('r', relowner), relacl
+    FROM pg_catalog.pg_class WHERE relacl IS NOT NULL
+    UNION ALL SELECT tableoid, '0', 'the database', acldefault('d', datdba), datacl FROM pg_catalog.pg_database
+    WHERE datname = current_database())
+  SELECT first.privilege_type || ' on ' || name,
+         list IS NULL OR EXISTS (SELECT FROM aclexplode(list) now WHERE now.grantee = '0' AND now.privilege_type = first.privilege_type)
+  FROM object LEFT JOIN pg_catalog.pg_init_privs ON classoid = class AND objoid = id AND objsubid = 0,
+       aclexplode(coalesce(initprivs, usual)) first
+  WHERE first.grantee = '0' AND (id < '16384' OR EXISTS (
+    SELECT FROM pg_catalog.pg_depend WHERE classid = class AND objid = id AND deptype = 'e')))";
+
+constexpr const char* kRolesAndMembers = R"(
+  SELECT DISTINCT pg_get_userbyid(member), pg_get_userbyid(roleid) FROM pg_catalog.pg_auth_members
+  WHERE roleid IN (SELECT refobjid FROM pg_catalog.pg_shdepend JOIN pg_catalog.pg_database d ON d.oid = dbid
+                   WHERE datname = current_database())
+  ORDER BY 1, 2)";
+
 constexpr const char* kSequenceStateList = R"(
   last_value, is_called,
   greatest(least(last_value::numeric + log_cnt::numeric * (seqincrement * is_called::int)::numeric, seqmax), seqmin))";
@@ -75,6 +96,8 @@ std::string survey_query(Survey survey, const std::vector<std::int64_t>& numbers
   switch (survey) {
     case Survey::kRole: return "SELECT current_user";
     case Survey::kTables: return kTablesAndParents;
+    case Survey::kRightsOfPublic: return kPublicsRights;
+    case Survey::kMemberships: return kRolesAndMembers;
     case Survey::kSequences: return kSequenceUsers;
     case Survey::kLargeObjectsAfter: return large_object_query(fmt::format("oid > '{}'", number_at(numbers, 0)));
     case Survey::kLargeObjects: {

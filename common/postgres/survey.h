@@ -22,6 +22,10 @@ enum class Survey : std::uint8_t {
   kLargeObjectsAfter,
   kLargeObjects,      // The same for these OIDs.
   kLargeObjectPiece,  // Of this OID from this offset, in hexadecimal. Empty at the end.
+  // What PUBLIC has at first on the database, on built-in objects and on extensions' members; and whether it still has
+  // it.
+  kRightsOfPublic,
+  kMemberships,  // A member and its role, for the roles that own something in the database or have a right there.
 };
 
 inline constexpr std::size_t kLargeObjectsInSurvey = 1000;  // At most.

@@ -225,6 +225,8 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
 // Without it the target would lack a part of the schema, or show rows that the source hides.
 void DdlApplier::check_may_be_left_out(const Ddl& ddl, const MappedDdl& mapped, const std::string& place) {
   if (!ddl.is_essential || !target_.ddl()->takes_definitions()) return;
+  const bool changes_function = ddl.verb == DdlVerb::kAlter && ddl.object_type == "FUNCTION";
+  if (changes_function && target_.inspector().bodies_of_functions(mapped.object).empty()) return;
   if (rule_for(Refusal{ddl.omitted, false, Refusal::kNotSupported}).action != DdlErrorRule::Action::kAbend) return;
   throw Error{
       Code::kDdlUndecided,
@@ -402,7 +404,8 @@ void DdlApplier::check_table_is_its_own(const MappedDdl& mapped, const Destinati
   const bool takes_table = ddl.effect == DdlEffect::kDropTable ||
                            (ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable);
   if (ddl.effect == DdlEffect::kDropTable && !destination.rule->toggles.passes(Operation::kTruncate))
-    throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false, Refusal::kNotSupported};
+    throw Refusal{"the MAP keeps deleted or truncated rows, and they would go with the table", false,
+                  Refusal::kNotSupported};
   const bool fills_column = ddl.effect == DdlEffect::kAddColumn && ddl.value;
   const bool takes_column = ddl.effect == DdlEffect::kDropColumn || ddl.effect == DdlEffect::kRenameColumn;
   if ((!takes_table && !takes_column && !fills_column) || mapped.statement.empty()) return;

@@ -203,13 +203,13 @@ TEST(Objects, ALargeObjectNeverLandsOnAnother) {
 TEST(Objects, TwoReplicatsOfOneSourceShareItsLargeObjects) {
   const Pair pair;
   write_file(
-      pair.home / "dirprm/two.prm",
-      fmt::format("REPLICAT two\nTARGETDB \"{}\"\nMAP public.none*, TARGET public.*;\n", pair.target.conninfo()));
-  pair.home.rgsci("ADD REPLICAT two, EXTTRAIL ./dirdat/aa");
+      pair.home / "dirprm/rep2.prm",
+      fmt::format("REPLICAT rep2\nTARGETDB \"{}\"\nMAP public.none*, TARGET public.*;\n", pair.target.conninfo()));
+  pair.home.rgsci("ADD REPLICAT rep2, EXTTRAIL ./dirdat/aa");
   pair.source.sql("SELECT lo_from_bytea(70000, 'abc')");
   pair.source.sql("SELECT lo_put(70000, 1, 'x')");
   pair.catch_up();
-  pair.home.once("two");
+  pair.home.once("rep2");
   EXPECT_EQ(pair.target.sql("SELECT encode(lo_get(70000), 'escape')"), "axc");
 }
 

@@ -69,7 +69,7 @@ TEST(OwnersRights, ACopyAndARepairGoThroughTheOwner) {
 TEST(OwnersRights, CodeCanLeaveNothingBehind) {
   for (const auto& [deed, refusal] :
        {std::pair{"RESET ROLE", "security-restricted"}, std::pair{"DEALLOCATE ALL", "security-restricted"},
-        std::pair{"CREATE DOMAIN pg_temp.text AS int", "temporary type"}}) {
+        std::pair{"CREATE DOMAIN pg_temp.text AS int", "temporary"}}) {
     const Pair pair{"", Cluster::shared_source(), kAuthor + R"(
         CREATE FUNCTION deed() RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN true; END';
         CREATE TABLE t (id int PRIMARY KEY CHECK (deed())))"};

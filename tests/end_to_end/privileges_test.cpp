@@ -185,7 +185,7 @@ TEST_F(Privileges, ForPoliciesDefaultsAndTags) {
 }
 
 TEST_F(Privileges, ForDdl) {
-  add_pair("DDL", "DDL INCLUDE MAPPED");
+  add_pair("DDL", "DDL INCLUDE MAPPED\nDDLOPTIONS IGNOREOWNERS");
   grant(to_log_in());
   capture(R"(ALTER TABLE shop."order" ADD more int; CREATE TABLE shop.item (id int))");
   expect_needs({target.may("USAGE ON SCHEMA shop"),
@@ -193,6 +193,11 @@ TEST_F(Privileges, ForDdl) {
                 {&target.database, fmt::format(R"(ALTER TABLE shop."order" OWNER TO {};)", target.role),
                  R"(ALTER TABLE shop."order" OWNER TO postgres)"}},
                run_of("rep"));
+
+  home.replicat_parameters(target.conninfo(), "DDL INCLUDE MAPPED", "MAP shop.*, TARGET shop.*;");
+  grant({target.may("USAGE, CREATE ON SCHEMA shop")});
+  capture("CREATE TABLE shop.owned (id int)");
+  EXPECT_THAT(home.abend_of("rep"), HasSubstr(" TO " + target.role));
 }
 
 TEST_F(Privileges, ForLargeObjects) {
@@ -201,6 +206,8 @@ TEST_F(Privileges, ForLargeObjects) {
   grant(to_log_in() + to_read() + on_orders({"SELECT"}) + to_set_sequence() +
         Rights{source.may("SELECT ON SEQUENCE shop.order_id_seq")});
   expect_needs({source.may("SELECT ON LARGE OBJECT 7000")}, command("INSTANTIATE " + kPair));
+  home.once("ext");
+  home.once("rep");  // The changes to its grants.
   capture("SELECT lo_put(7000, 1, 'b')");
   target.database.sql("ALTER LARGE OBJECT 7000 OWNER TO postgres");
   expect_needs({target.may("SELECT, UPDATE ON LARGE OBJECT 7000")}, run_of("rep"));

@@ -36,8 +36,22 @@ TEST(VerifySchema, AFirstCopyIsEqualHoweverItIsPrinted) {
   home.add_extract(source);
   home.add_replicat(target.conninfo());
   EXPECT_THAT(home.rgsci("INSTANTIATE " + kPair + "\nVERIFY " + kPair),
-              AllOf(HasSubstr("schema: "), Not(HasSubstr("passes"))));
+              AllOf(HasSubstr("schema: "), Not(HasSubstr("differs")), Not(HasSubstr("target's own"))));
   EXPECT_EQ(target.sql("SELECT count(*) FROM pg_namespace WHERE nspname = 'redogate_trial'"), "0");
+}
+
+TEST(VerifySchema, ATableOfAnotherShapeAndABuiltInFunctionAreNoMoreOpen) {
+  const Pair pair;
+  pair.home.replicat_parameters(pair.target.conninfo(), "",
+                                "MAP public.ledger, TARGET public.ledger, COLMAP (USEDEFAULTS, note = 'x');");
+  pair.source.sql(
+      "ALTER TABLE ledger ENABLE ROW LEVEL SECURITY; REVOKE EXECUTE ON FUNCTION pg_sleep(float8) FROM PUBLIC");
+  pair.catch_up();
+  const Outcome outcome = pair.home.try_rgsci("VERIFY " + kPair);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("public.ledger has row security off"), HasSubstr("pg_catalog.pg_sleep")));
+  pair.target.sql("REVOKE EXECUTE ON FUNCTION pg_sleep(float8) FROM PUBLIC");
+  pair.home.rgsci("INSTANTIATE " + kPair + "\nVERIFY " + kPair);
 }
 
 TEST(VerifySchema, EachDifferenceFailsAndIsNamed) {
@@ -96,4 +110,5 @@ TEST(VerifySchema, AWiderTypeHoldsEveryValue) {
 }
 
 }  // namespace
+
 }  // namespace redogate::test

@@ -164,7 +164,7 @@ CatalogQuery constraints() {
          FROM pg_get_constraintdef(o.oid) body,
               concat(CASE WHEN o.condeferrable THEN ' DEFERRABLE' END, CASE WHEN o.condeferred THEN ' INITIALLY DEFERRED' END) timing))",
                                 with_clause("(SELECT reloptions FROM pg_class WHERE oid = o.conindid)")),
-          .can_run_code = "o.contype IN ('c', 'x')",
+          .can_run_code = "o.contype IN ('c', 'x', 'f')",
           .phase = "CASE WHEN o.contype = 'f' OR NOT o.convalidated THEN 2 WHEN o.contype = 'c' THEN 0 ELSE 1 END",
           .properties = {index_properties("o.conindid AND o.contype <> 'f'"), R"(
         SELECT 'comment of its index', format('COMMENT ON INDEX %s IS %L', objoid::regclass, description),

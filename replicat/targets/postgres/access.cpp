@@ -10,6 +10,7 @@
 #include "common/postgres/rights.h"
 #include "common/postgres/schema/catalog_reader.h"
 #include "replicat/targets/postgres/as_owner.h"
+#include "replicat/targets/postgres/gate.h"
 
 namespace redogate::replicat {
 namespace {
@@ -179,6 +180,10 @@ bool set_owner(postgres::Connection& connection, const Definition& object, const
   if (!object.access || object.access->owner == owner || (object.kind == "SEQUENCE" && object.table.id != 0))
     return false;
   ensure_role(connection, owner);
+  if (!connection
+           .query(fmt::format("SELECT {} FROM pg_roles WHERE rolname = $1", may_act_as(connection, "oid")), {owner})
+           .boolean(0, 0))
+    throw cannot_act_as(connection, owner, "which is to own the object");
   const std::string role = enclose(owner, '"');
   const std::string statement = fmt::format("ALTER {} OWNER TO {}", designation_of(object).render(), role);
   const std::string& schema = object.name.name.schema;

@@ -137,7 +137,8 @@ void ensure_role(postgres::Connection& connection, const std::string& role) {
   connection.execute(found.boolean(0, 1) ? creation : creation + "; " + membership);
 }
 
-void run_as_owner(postgres::Connection& connection, const std::string& role, const std::string& statements) {
+void run_as_owner(postgres::Connection& connection, const std::string& role, const std::string& statements,
+                  Lending lending) {
   ensure_role(connection, role);
   const postgres::Result standing = connection.query(
       fmt::format(
@@ -160,6 +161,12 @@ void run_as_owner(postgres::Connection& connection, const std::string& role, con
     const postgres::Result refusal =
         query_in_gate(connection, role, "SELECT pg_temp.redogate_attempt($1[1])", {statements});
     if (refusal.is_null(0, 0)) break;
+    if (lending == Lending::kNone) {
+      throw postgres::SqlError{std::string{postgres::kNotPermitted},
+                               fmt::format("{}, as role {}, which owns the object. Give it that right, or the "
+                                           "memberships that it has on the source",
+                                           refusal.text(0, 0), display_name(role))};
+    }
     taking_back.insert(0, lend_for(connection, role, refusal.text(0, 0), statements, lent) + "; ");
   }
   if (!taking_back.empty()) connection.execute(taking_back);

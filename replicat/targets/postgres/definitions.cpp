@@ -81,14 +81,14 @@ class Agreement {
     return found.rows() == 0 ? "" : found.text(0, 0);
   }
 
-  void execute(const std::string& statements) {
+  void execute(const std::string& statements, Lending lending = Lending::kWhatIsLacking) {
     has_changed_ = true;
     const std::string role = wanted_.can_run_code && !ignores_owners_ ? owner() : "";
     if (wanted_.can_run_code) use_search_path(search_path_);
     if (role.empty()) {
       connection_.execute(statements);
     } else {
-      run_as_owner(connection_, role, statements);
+      run_as_owner(connection_, role, statements, lending);
     }
     if (wanted_.can_run_code) use_search_path("");
   }
@@ -202,7 +202,8 @@ class Agreement {
         statements.push_back(property->reset.render());
     }
     statements.insert(statements.end(), settings.begin(), settings.end());
-    if (!statements.empty()) execute(join(statements, "; "));
+    if (!statements.empty())
+      execute(join(statements, "; "), wanted_.kind == "MATERIALIZED VIEW" ? Lending::kNone : Lending::kWhatIsLacking);
   }
 
   // With no owners, a new object keeps of the target's defaults only what is the replicat's, and what PUBLIC has on the

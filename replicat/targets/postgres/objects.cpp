@@ -124,7 +124,8 @@ void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const
               (source.verb == DdlVerb::kCreate || is_enum(connection, ddl.object)))) {
     connection.execute(statement);
   } else {
-    run_as_owner(connection, source.owner, statement);
+    run_as_owner(connection, source.owner, statement,
+                 source.object_type == "MATERIALIZED VIEW" ? Lending::kNone : Lending::kWhatIsLacking);
   }
 }
 
@@ -173,7 +174,9 @@ DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool 
   }
 }
 
-bool refresh_materialized_view(postgres::Connection& connection, const TableName& name, bool with_data) {
+bool refresh_materialized_view(postgres::Connection& connection, const TableName& name, bool with_data,
+                               bool ignores_owners) {
+  if (ignores_owners && with_data) refuse_users_functions_behind(connection, name);
   const postgres::Result owner = connection.query_often(
       "SELECT matviewowner FROM pg_catalog.pg_matviews WHERE schemaname = $1 AND matviewname = $2",
       {name.schema, name.table});
@@ -182,7 +185,8 @@ bool refresh_materialized_view(postgres::Connection& connection, const TableName
   connection.execute("SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on");
   run_as_owner(
       connection, owner.text(0, 0),
-      fmt::format("REFRESH MATERIALIZED VIEW {} WITH {}DATA", postgres::quoted_name(name), with_data ? "" : "NO "));
+      fmt::format("REFRESH MATERIALIZED VIEW {} WITH {}DATA", postgres::quoted_name(name), with_data ? "" : "NO "),
+      Lending::kNone);
   return true;
 }
 

@@ -10,7 +10,8 @@ namespace redogate::replicat {
 DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool ignores_owners);
 
 // False if the target has no such sequence.
-bool refresh_materialized_view(postgres::Connection& connection, const TableName& name, bool with_data);
+bool refresh_materialized_view(postgres::Connection& connection, const TableName& name, bool with_data,
+                               bool ignores_owners);
 bool set_sequence(postgres::Connection& connection, const SequenceValue& sequence, const TableName& name,
                   const TableName& owner);
 std::vector<TableName> tables_using_sequence(postgres::Connection& connection, const TableName& sequence);

@@ -191,7 +191,8 @@ class PostgresTarget final : public Target,
   }
 
   bool refresh_view(const TableName& name, bool with_data) override {
-    return in_transaction([&] { return refresh_materialized_view(connection_, name, with_data); });
+    return in_transaction(
+        [&] { return refresh_materialized_view(connection_, name, with_data, options_.ignores_owners); });
   }
   bool set_sequence(const SequenceValue& sequence, const TableName& name, const TableName& owner) override {
     return in_transaction([&] { return replicat::set_sequence(connection_, sequence, name, owner); });

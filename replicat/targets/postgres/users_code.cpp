@@ -23,11 +23,11 @@ constexpr const char* kUsersFunction = R"(
   WITH RECURSIVE home AS (SELECT oid FROM pg_namespace WHERE nspname = $1), used (class, id) AS (
     SELECT tableoid, oid FROM pg_proc WHERE proname = $2 AND pronamespace = (TABLE home) AND NOT $3 UNION
     SELECT tableoid, oid FROM pg_operator WHERE oprname = $2 AND oprnamespace = (TABLE home) AND NOT $3 UNION
-    SELECT tableoid, oid FROM pg_class WHERE relname = $2 AND relnamespace = (TABLE home) AND relkind = 'v' AND $3 UNION
+    SELECT tableoid, oid FROM pg_class WHERE relname = $2 AND relnamespace = (TABLE home) AND relkind IN ('v', 'm') AND $3 UNION
     SELECT next.* FROM used, LATERAL (
       SELECT refclassid, refobjid FROM pg_depend WHERE classid = class AND objid = id AND class <> 1259::oid UNION ALL
       SELECT w.tableoid, w.oid FROM pg_rewrite w JOIN pg_class v ON v.oid = ev_class
-      WHERE class = 1259::oid AND ev_class = id AND relkind = 'v' AND ev_type = '1') next)
+      WHERE class = 1259::oid AND ev_class = id AND relkind IN ('v', 'm') AND ev_type = '1') next)
   SELECT id::regprocedure FROM used WHERE class = 1255::oid AND id >= 16384::oid
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = id AND deptype = 'e') LIMIT 1)";
 
@@ -59,12 +59,18 @@ void refuse_users_functions(postgres::Connection& connection, const MappedDdl& d
   }
 }
 
+void refuse_users_functions_behind(postgres::Connection& connection, const TableName& view) {
+  const postgres::Result found = connection.query_often(kUsersFunction, {view.schema, view.table, "t"});
+  if (found.rows() > 0) throw users_code_error("function " + found.text(0, 0));
+}
+
+// A trigger's function that runs as its owner would run as the replicat for the application too.
 void refuse_firing_for_replicas(postgres::Connection& connection, const MappedDdl& ddl) {
   const Definition& definition = *ddl.source.definition;
   if (definition.kind != "TRIGGER" && definition.kind != "RULE") return;
   const postgres::Result found = connection.query_often(
-      "SELECT FROM pg_trigger WHERE tgrelid = to_regclass($1)::oid AND tgname = $2 AND tgenabled IN ('A', 'R') UNION "
-      "ALL "
+      "SELECT FROM pg_trigger JOIN pg_proc f ON f.oid = tgfoid WHERE tgrelid = to_regclass($1)::oid AND tgname = $2 "
+      "AND (tgenabled IN ('A', 'R') OR prosecdef) UNION ALL "
       "SELECT FROM pg_rewrite WHERE ev_class = to_regclass($1)::oid AND rulename = $2 AND ev_enabled IN ('A', 'R')",
       {postgres::quoted_name(ddl.table), definition.name.name.table});
   if (found.rows() > 0)

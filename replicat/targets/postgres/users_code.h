@@ -12,4 +12,6 @@ bool is_run_by_rows(const Definition& definition);  // Its expressions, as they 
 void refuse_users_functions(postgres::Connection& connection, const MappedDdl& ddl);
 void refuse_firing_for_replicas(postgres::Connection& connection, const MappedDdl& ddl);
 
+void refuse_users_functions_behind(postgres::Connection& connection, const TableName& view);  // Before a REFRESH.
+
 }  // namespace redogate::replicat

@@ -69,13 +69,14 @@ bool Definer::is_wanted(const Subject& subject) const {
                                subject.object.mapped);
 }
 
-// A function of a schema that is not captured follows its changes, once a captured table calls it.
-bool Definer::is_used_by_captured_table(const Subject& subject) {
+// A function of a schema that is not captured follows its changes, unless only tables that are not captured call it.
+bool Definer::may_be_used_by_captured_table(const Subject& subject) {
   const auto answer = owed_.answer_for(subject.key);
-  if (!answer || !answer->objects.contains(subject.key)) return false;
-  return std::ranges::any_of(answer->objects.at(subject.key).used_by, [&](Oid table) {
-    const auto row = dictionary_.find_class(table);
-    return row && script_.reader.relations().rule_for(*row) != nullptr;
+  if (!answer) return true;
+  if (!answer->objects.contains(subject.key)) return false;
+  return std::ranges::any_of(answer->objects.at(subject.key).used_by, [&](Oid user) {
+    const auto row = dictionary_.find_class(user);
+    return !row || script_.reader.relations().rule_for(*row) != nullptr;
   });
 }
 
@@ -124,7 +125,7 @@ void Definer::write_all() {
   for (const Subject& subject : subjects) {
     if (is_wanted(subject)) {
       write_owed(subject, false);
-    } else if (is_used_by_captured_table(subject)) {
+    } else if (may_be_used_by_captured_table(subject)) {
       write_owed(subject, true);
     } else {
       owed_.settle(subject.key);
@@ -157,7 +158,8 @@ void Definer::write_owed(const Subject& subject, bool is_needed) {
   const bool is_there = answer && answer->objects.contains(subject.key);
   if (!answer && owed_.no_answer().is_final) {
     const std::string& reason = owed_.no_answer().reason;
-    return give_up(subject, "only the source can tell" + (reason.empty() ? "" : ", and that failed: " + reason));
+    return give_up(subject, is_needed,
+                   "only the source can tell" + (reason.empty() ? "" : ", and that failed: " + reason));
   }
   // The server makes some objects along with others, and has no definition for them.
   if (is_there && !answer->definitions.contains(subject.key)) return owed_.settle(subject.key);
@@ -179,7 +181,10 @@ bool Definer::write(const Subject& subject, unsigned lacks, bool is_needed) {
     if (may_create && key && *key != subject.key && !provide(*key)) return false;
   }
   // A target may have such a table from elsewhere. If not, what stands in for the object stays.
-  const bool may_fail = reaches_beyond_capture(definition) || (!subject.object.mapped && !is_needed);
+  const bool replaces_function =
+      subject.object.kind == Object::Kind::kFunction && (lacks & kLacksCode) == OwedRow::kCode;
+  const bool may_fail =
+      !replaces_function && (reaches_beyond_capture(definition) || (!subject.object.mapped && !is_needed));
   if (may_fail && (subject.part != nullptr || (lacks & OwedRow::kObject) == 0)) write_stand_in(subject, is_needed);
 
   const bool is_new = lacks == 0 || (lacks & OwedRow::kObject) != 0;
@@ -259,7 +264,7 @@ void Definer::write_refresh(const Subject& subject) {
   owed_.settle(subject.key, OwedRow::kContents);
 }
 
-void Definer::give_up(const Subject& subject, const std::string& why) {
+void Definer::give_up(const Subject& subject, bool is_needed, const std::string& why) {
   const unsigned lacks = owed_.find(subject.key).value().lacks;
   if ((lacks & ~unsigned{OwedRow::kUnsure}) == OwedRow::kContents) return;
   owed_.settle(subject.key);
@@ -270,7 +275,8 @@ void Definer::give_up(const Subject& subject, const std::string& why) {
       (subject.part != nullptr ? "the " + what + " of " + describe(*subject.part) : "its " + what) + ": " + why;
   ddl.is_essential = true;
   ddl.optional = false;
-  script_.add(ddl, subject.object.mapped);
+  ddl.needed |= is_needed;
+  script_.add(ddl, subject.object.mapped || is_needed);
 }
 
 }  // namespace redogate::extract

@@ -27,14 +27,14 @@ class Definer {
   std::optional<Subject> subject_of(ObjectKey key);
   static Ddl start(DdlVerb verb, const Subject& subject, SqlText statement = {});
   bool is_wanted(const Subject& subject) const;
-  bool is_used_by_captured_table(const Subject& subject);
+  bool may_be_used_by_captured_table(const Subject& subject);
   bool reaches_beyond_capture(const Definition& definition) const;
 
   void write_owed(const Subject& subject, bool is_needed);
   bool write(const Subject& subject, unsigned lacks, bool is_needed);
   void write_stand_in(const Subject& subject, bool is_needed);
   void write_refresh(const Subject& subject);
-  void give_up(const Subject& subject, const std::string& why);
+  void give_up(const Subject& subject, bool is_needed, const std::string& why);
 
   Script& script_;
   const Dictionary& dictionary_;

@@ -30,7 +30,7 @@ struct ServerObject {
   std::string traits{};  // Of a relation: what its properties name, and the log changes too.
   std::uint32_t version = 0;
   std::string body{};          // Of a function: the digests.
-  std::vector<Oid> used_by{};  // The tables and views that call the function.
+  std::vector<Oid> used_by{};  // The tables and views that call the function, or else the objects that do.
 };
 
 // The answer to one question about several objects.
