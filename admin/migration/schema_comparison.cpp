@@ -65,7 +65,9 @@ class SchemaComparison {
     }
     for (const std::string& identity : shared_) unmatched_.erase(identity);
     for (const replicat::Influence& influence : inspector_.influences()) {
-      if (bears_on_compared(influence.table)) influences_.try_emplace(influence.object, influence.text);
+      if (!bears_on_compared(influence.table)) continue;
+      if (influence.object.catalog == 0) findings_.add({"TABLE " + to_string(influence.table), influence.text});
+      influences_.try_emplace(influence.object, influence.text);
     }
     for (const auto& [identity, object] : unmatched_) judge_own(*object);
     if (compares_access_ && sides_.options.tables.empty()) {
@@ -128,11 +130,18 @@ class SchemaComparison {
   // Roles belong to the whole server, so a membership is the administrator's to give.
   void list_memberships() {
     const postgres::TextRows here = sides_.sql().query(postgres::survey_query(postgres::Survey::kMemberships));
-    const std::set<std::vector<std::string>> held{here.begin(), here.end()};
+    std::set<std::pair<std::string, std::string>> held;
+    for (const auto& row : here) held.emplace(row.at(0), row.at(1));
+    std::set<std::string> roles;
+    for (const auto& row : sides_.sql().query(postgres::survey_query(postgres::Survey::kRoles)))
+      roles.insert(row.at(0));
     for (const auto& row : sides_.source.survey(postgres::Survey::kMemberships, {})) {
-      if (!held.contains(row))
-        findings_.add({"ROLE " + display_name(row.at(0)),
-                       "is a member of " + display_name(row.at(1)) + " only on the source", Finding::Weight::kPasses});
+      if (held.contains({row.at(0), row.at(1)})) continue;
+      const bool opens_rows = row.at(2) == "t" && roles.contains(row.at(0));
+      findings_.add({"ROLE " + display_name(row.at(0)),
+                     "is a member of " + display_name(row.at(1)) + " only on the source" +
+                         (opens_rows ? ", where a policy restricts that role" : ""),
+                     opens_rows ? Finding::Weight::kFails : Finding::Weight::kPasses});
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "common/postgres/schema/definition_choice.h"
 #include "common/postgres/schema/definition_order.h"
 
@@ -72,12 +73,28 @@ class SchemaPlanner {
       if (is_copied_faithfully(load, destination, router_)) table.faithful.push_back(destination);
     }
     table.is_reshaped = table.faithful.size() < load.destinations.size();
+    if (takes_definitions_ && table.is_created && load.in_trail->is_partition()) check_partition_is_mapped(load);
     if (load.in_trail->inherits()) return;
     for (const std::uint32_t id : load.source->ancestors) {
       Table& above = tables_[id];
       above.is_reshaped = (above.is_reshaped || !above.is_loaded) && table.faithful.empty();
       above.is_created |= table.is_created;
       above.is_loaded = true;
+    }
+  }
+
+  // Its parent would be created as a plain table, with none of its constraints, which a wildcard cannot mean.
+  void check_partition_is_mapped(const TableLoad& load) const {
+    const TableName& name = load.in_trail->name;
+    for (const Destination& destination : load.destinations) {
+      const MapRule& rule = *destination.rule;
+      if (destination.ancestor == 0 || !rule.source.table.has_wildcard() || rule.source.schema.matches(name.schema))
+        continue;
+      throw mistake(
+          fmt::format("no MAP names {}, which is a partition of {}", to_string(name),
+                      to_string(load.in_trail->ancestors.front())),
+          fmt::format("Add MAP {0}.*, TARGET {0}.*; to the replicat. Or create the parent on the target yourself.",
+                      display_name(name.schema)));
     }
   }
 

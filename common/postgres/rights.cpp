@@ -65,7 +65,7 @@ struct Refusal {
   const char* remedy;
 };
 
-constexpr std::array<Refusal, 19> kRefusals{{
+constexpr std::array<Refusal, 20> kRefusals{{
     {"permission denied for table ", kOnTable},
     {"permission denied for view ", kOnTable},
     {"permission denied for sequence ", kOnSequence},

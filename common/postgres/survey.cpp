@@ -34,6 +34,8 @@ constexpr const char* kPublicsRights = R"(
            acldefault('f', proowner), proacl FROM pg_catalog.pg_proc
     UNION ALL SELECT tableoid, oid, 'TABLE ' || relnamespace::regnamespace::text || '.' || relname::text, acldefault('r', relowner), relacl
     FROM pg_catalog.pg_class WHERE relacl IS NOT NULL
+    UNION ALL SELECT '0', '0', 'the new functions of ' || rolname::text, acldefault('f', r.oid), defaclacl FROM pg_catalog.pg_roles r
+    LEFT JOIN pg_catalog.pg_default_acl ON defaclrole = r.oid AND defaclnamespace = '0' AND defaclobjtype = 'f'
     UNION ALL SELECT tableoid, '0', 'the database', acldefault('d', datdba), datacl FROM pg_catalog.pg_database
     WHERE datname = current_database())
   SELECT first.privilege_type || ' on ' || name,
@@ -44,7 +46,9 @@ constexpr const char* kPublicsRights = R"(
     SELECT FROM pg_catalog.pg_depend WHERE classid = class AND objid = id AND deptype = 'e')))";
 
 constexpr const char* kRolesAndMembers = R"(
-  SELECT DISTINCT pg_get_userbyid(member), pg_get_userbyid(roleid) FROM pg_catalog.pg_auth_members
+  SELECT DISTINCT pg_get_userbyid(member), pg_get_userbyid(roleid),
+         EXISTS (SELECT FROM pg_catalog.pg_policy WHERE NOT polpermissive AND roleid = ANY (polroles))
+  FROM pg_catalog.pg_auth_members
   WHERE roleid IN (SELECT refobjid FROM pg_catalog.pg_shdepend JOIN pg_catalog.pg_database d ON d.oid = dbid
                    WHERE datname = current_database())
   ORDER BY 1, 2)";
@@ -97,6 +101,7 @@ std::string survey_query(Survey survey, const std::vector<std::int64_t>& numbers
     case Survey::kRole: return "SELECT current_user";
     case Survey::kTables: return kTablesAndParents;
     case Survey::kRightsOfPublic: return kPublicsRights;
+    case Survey::kRoles: return "SELECT rolname FROM pg_catalog.pg_roles";
     case Survey::kMemberships: return kRolesAndMembers;
     case Survey::kSequences: return kSequenceUsers;
     case Survey::kLargeObjectsAfter: return large_object_query(fmt::format("oid > '{}'", number_at(numbers, 0)));

@@ -25,7 +25,9 @@ enum class Survey : std::uint8_t {
   // What PUBLIC has at first on the database, on built-in objects and on extensions' members; and whether it still has
   // it.
   kRightsOfPublic,
-  kMemberships,  // A member and its role, for the roles that own something in the database or have a right there.
+  kMemberships,  // A member and its role, for the roles that own something in the database or have a right there. And
+                 // whether a restrictive policy names that role.
+  kRoles,
 };
 
 inline constexpr std::size_t kLargeObjectsInSurvey = 1000;  // At most.

@@ -10,7 +10,8 @@ namespace redogate::replicat {
 namespace {
 
 const std::string kOwn = "own";
-const std::string kTwin = "twin";  // A view that the target had, just as the source then made it. It follows all but a drop.
+const std::string kTwin =
+    "twin";  // A view that the target had, just as the source then made it. It follows all but a drop.
 
 bool is_attachment(const Ddl& ddl) {
   return ddl.object_type == "TRIGGER" || ddl.object_type == "POLICY" || ddl.object_type == "RULE";
@@ -64,6 +65,9 @@ bool Replicas::looks_like_own(const MappedDdl& ddl) const {
     return table &&
            (!table->is_unlogged || (loses_values && !target_.expect_rows().inspector().is_empty(earlier_name(ddl))));
   }
+  // Of a schema that is not captured. Only new code is sure to be wanted, since the extract sends that only if it is
+  // used.
+  if (is_function(source) && source.needed) return source.effect != DdlEffect::kDefine || source.statement.empty();
   if (!drops) return false;
   if (is_view(source)) {
     const auto view = target_.inspector().relation(ddl.object);
@@ -89,8 +93,10 @@ bool Replicas::is_targets_own(const MappedDdl& ddl, bool was_fed) {
 // What guards or completes a replicated table has to be as the source's.
 bool Replicas::may_replace(const MappedDdl& ddl) {
   const Ddl& source = ddl.source;
-  if (source.verb != DdlVerb::kCreate || (!is_view(source) && !is_function(source)) || note_of(ddl) == kReplica) return true;
-  if (is_view(source) && source.condition == DdlCondition::kAlways && has_object(ddl)) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kTwin);
+  if (source.verb != DdlVerb::kCreate || (!is_view(source) && !is_function(source)) || note_of(ddl) == kReplica)
+    return true;
+  if (is_view(source) && source.condition == DdlCondition::kAlways && has_object(ddl))
+    notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kTwin);
   return false;
 }
 
@@ -120,7 +126,8 @@ void Replicas::follow(const MappedDdl& ddl) {
 void Replicas::note_applied(const MappedDdl& ddl) {
   follow_contents(ddl);
   if (!is_on_record(ddl.source)) return;
-  if (ddl.source.verb == DdlVerb::kCreate && !(is_view(ddl.source) && note_of(ddl) == kTwin)) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kReplica);
+  if (ddl.source.verb == DdlVerb::kCreate && !(is_view(ddl.source) && note_of(ddl) == kTwin))
+    notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kReplica);
   follow(ddl);
 }
 
@@ -138,8 +145,7 @@ void Replicas::note_not_applied(const MappedDdl& ddl) {
   // Of other kinds it cannot be told whether the target has one; and one that is only needed was not made just now.
   const bool can_tell = ddl.source.is_of_table() || is_function(ddl.source) || type == "SEQUENCE";
   if (!can_tell || type == "INDEX" || type == "POLICY" || ddl.source.condition == DdlCondition::kIfMissing) return;
-  if (has_object(ddl) && note_of(ddl) != kReplica)
-    notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kOwn);
+  if (has_object(ddl) && note_of(ddl) != kReplica) notebook_.write(kObjectsScope, name_of(ddl, ddl.object), kOwn);
 }
 
 }  // namespace redogate::replicat

@@ -46,6 +46,8 @@ TEST(Ddl, ExpressionsOfBuiltInPartsComeOutAsTheSourceHasThem) {
         m text DEFAULT concat('a', 1) || concat(VARIADIC '{b}'::text[]), n regclass DEFAULT 'ledger',
         UNIQUE (a, d) INCLUDE (b) DEFERRABLE INITIALLY DEFERRED, EXCLUDE USING gist (k WITH &&) WHERE (f > 1));
       CREATE INDEX ON t (lower(a) COLLATE "POSIX" text_pattern_ops DESC NULLS LAST, b NULLS FIRST) INCLUDE (f) WHERE h ? 'a';
+      CREATE INDEX ON t (extract(year FROM b), (b AT TIME ZONE 'UTC'), trim(leading 'x' FROM a), trim(a), substring(a FROM 2 FOR 1),
+                         position('x' IN a), overlay(a PLACING 'y' FROM 1), normalize(a, NFKC)) WHERE a IS NFD NORMALIZED;
       CREATE INDEX ON t USING gin (to_tsvector('english', a), h jsonb_path_ops);
       CREATE TABLE hashed (id int REFERENCES ledger MATCH FULL ON UPDATE CASCADE, s text) PARTITION BY HASH (id, lower(s));
       CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0) PARTITION BY LIST (s);

@@ -161,6 +161,11 @@ TEST(SchemaStreams, ACapturedTableBringsWhatItNeedsFromOtherSchemasAndNothingEls
   pair.run({"CREATE OR REPLACE FUNCTION lib.most() RETURNS int IMMUTABLE RETURN 9", "INSERT INTO t VALUES (9, 'A')"});
   EXPECT_EQ(pair.target.sql("SELECT *, to_regproc('lib.unused'), to_regclass('lib.own') FROM t"), "9|A|NULL|NULL");
   EXPECT_THROW(pair.target.sql("INSERT INTO t VALUES (10)"), postgres::SqlError);
+
+  pair.run({"REVOKE ALL ON FUNCTION lib.most FROM PUBLIC"});
+  EXPECT_EQ(pair.target.sql("SELECT has_function_privilege('stream_reader', 'lib.most()', 'EXECUTE')"), "f");
+  pair.run({"DROP FUNCTION lib.most CASCADE"});
+  EXPECT_EQ(pair.target.sql("SELECT to_regproc('lib.most')"), "NULL");
 }
 
 TEST(SchemaStreams, TheTargetKeepsItsOwnGrantsAndFunctions) {

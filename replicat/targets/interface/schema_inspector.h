@@ -10,9 +10,9 @@ namespace redogate::replicat {
 
 // What an object does to the results of a table, or to who may see them.
 struct Influence {
-  ObjectAddress object;
-  TableName table;   // With only a schema, or nothing, for the tables to come.
-  std::string text;  // "fires"
+  ObjectAddress object;  // With no catalog, it is a fault of the table itself.
+  TableName table;       // With only a schema, or nothing, for the tables to come.
+  std::string text;      // "fires"
 };
 
 // An object as the server has understood it: each aspect with its value, such as "type" of a column.

@@ -24,6 +24,9 @@ constexpr const char* kInfluencesQuery = R"(
     UNION ALL SELECT p.tableoid, p.oid, polrelid, CASE WHEN polpermissive THEN 'opens rows up' ELSE 'hides rows' END
       FROM pg_policy p JOIN pg_class t ON t.oid = polrelid WHERE relrowsecurity
     UNION ALL SELECT tableoid, oid, conrelid, 'may refuse rows' FROM pg_constraint WHERE conrelid >= 16384
+    UNION ALL SELECT tableoid, oid, confrelid, 'may refuse deletes' FROM pg_constraint WHERE contype = 'f' AND conparentid = 0
+    UNION ALL SELECT DISTINCT 0::oid, tgconstraint, tgrelid, 'has the triggers of a constraint switched off' FROM pg_trigger
+      WHERE tgisinternal AND tgenabled IN ('D', 'R')
     UNION ALL SELECT 'pg_class'::regclass, indexrelid, indrelid, 'may refuse rows' FROM pg_index i
       WHERE indisunique AND indrelid >= 16384 AND NOT EXISTS (
         SELECT FROM pg_index k WHERE k.indrelid = i.indrelid AND k.indisprimary AND k.indimmediate

@@ -103,7 +103,9 @@ void look_for_code(postgres::Connection& connection, const std::string& table, c
                    TableAccess& access) {
   static const std::string owner_query = fmt::format(
       "SELECT oid, relowner, pg_catalog.pg_get_userbyid(relowner), relpersistence = 't', {} FROM pg_catalog.pg_class "
-      "WHERE oid = pg_catalog.to_regclass($1)::pg_catalog.oid",
+      "WHERE oid = coalesce((SELECT c.oid FROM pg_catalog.parse_ident($1) part, pg_catalog.pg_class c JOIN "
+      "pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE nspname = part[1]::pg_catalog.name AND "
+      "c.relname = part[2]::pg_catalog.name), pg_catalog.to_regclass($1)::pg_catalog.oid)",  // That needs USAGE.
       has_our_rights("relowner"));
   const postgres::Result found = connection.query_often(owner_query.c_str(), {table});
   if (found.rows() == 0) return;

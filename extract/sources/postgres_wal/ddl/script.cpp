@@ -9,7 +9,13 @@ const Difference* Script::find(ObjectKey key) const {
 
 void Script::add(const Ddl& ddl, bool mapped) const {
   if (ddl.optional && !ddl.omitted.empty()) return;
-  if (filter.admits(ddl, mapped)) write(ddl);
+  if (filter.admits(ddl, mapped)) return write(ddl);
+  // A target may have been given this function of another schema, for a table or a view that calls it.
+  if (mapped || ddl.object_type != "FUNCTION" || ddl.verb == DdlVerb::kCreate || !ddl.omitted.empty()) return;
+  Ddl if_needed = ddl;
+  if_needed.needed = true;
+  if_needed.optional = ddl.verb == DdlVerb::kRename || ddl.optional;
+  if (filter.admits(if_needed, true)) write(if_needed);
 }
 
 void Script::ensure_schema(Oid schema, bool mapped) {

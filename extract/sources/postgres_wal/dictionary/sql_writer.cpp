@@ -16,6 +16,7 @@ namespace {
 constexpr Oid kUnknownType = 705;          // UNKNOWNOID
 constexpr std::int64_t kExplicitCast = 1;  // COERCE_EXPLICIT_CAST
 constexpr std::int64_t kImplicitCast = 2;  // COERCE_IMPLICIT_CAST
+constexpr std::int64_t kSqlSyntax = 3;     // COERCE_SQL_SYNTAX
 
 // Functions that a default may call although they are not immutable.
 constexpr std::array kDefaultFunctions{"clock_timestamp",
@@ -213,8 +214,41 @@ SqlText SqlWriter::call(const Node& node) {
   std::vector<SqlText> parts;
   parts.reserve(arguments.items.size());
   for (const Node& argument : arguments.items) parts.push_back(expression(argument));
+  if (const SqlText written = form == kSqlSyntax ? in_sql_syntax(function.name, arguments, parts) : "";
+      !written.empty())
+    return written;
   if (node.flag("funcvariadic") && !parts.empty()) parts.back() = "VARIADIC " + parts.back();
   return users_name(Catalog::kFunction, function.oid) + "(" + join_sql(parts) + ")";
+}
+
+// The server remembers that a call was written so, and prints it so. Empty for any other function.
+SqlText SqlWriter::in_sql_syntax(Bytes function, const Node& arguments, const std::vector<SqlText>& parts) {
+  const auto after = [&](const char* word, std::size_t place) {
+    return place < parts.size() ? word + parts[place] : SqlText{};
+  };
+  const auto literal = [&](std::size_t place) {
+    with_casts_ = false;
+    std::string text = expression(arguments.item(place)).render();
+    with_casts_ = true;
+    return text;
+  };
+  if (function == "extract") return "EXTRACT(" + literal(0) + after(" FROM ", 1) + ")";
+  if (function == "timezone" && parts.size() == 2) return "(" + parts[1] + after(" AT TIME ZONE ", 0) + ")";
+  if (function == "substring") return after("SUBSTRING(", 0) + after(" FROM ", 1) + after(" FOR ", 2) + ")";
+  if (function == "position") return after("POSITION(", 1) + after(" IN ", 0) + ")";
+  if (function == "overlay")
+    return after("OVERLAY(", 0) + after(" PLACING ", 1) + after(" FROM ", 2) + after(" FOR ", 3) + ")";
+  for (const auto& [name, side] :
+       {std::pair{"btrim", "TRIM(BOTH"}, {"ltrim", "TRIM(LEADING"}, {"rtrim", "TRIM(TRAILING"}}) {
+    if (function == name) return side + after(" ", 1) + after(" FROM ", 0) + ")";
+  }
+  if (function != "normalize" && function != "is_normalized") return {};
+  std::string form;
+  for (const char* known : {"NFC", "NFD", "NFKC", "NFKD"}) {
+    if (parts.size() > 1 && literal(1) == enclose(known, '\'')) form = known;
+  }
+  if (function == "is_normalized") return after("(", 0) + " IS " + form + " NORMALIZED)";
+  return after("NORMALIZE(", 0) + (form.empty() ? "" : ", " + form) + ")";
 }
 
 SqlText SqlWriter::operation(const Node& node) {

@@ -50,6 +50,7 @@ class SqlWriter {
   SqlText list(const Node& nodes, const char* separator = ", ");
   SqlText constant(const Node& node);
   SqlText call(const Node& node);
+  SqlText in_sql_syntax(Bytes function, const Node& arguments, const std::vector<SqlText>& parts);
   SqlText operation(const Node& node);
   SqlText cast(const Node& argument, Oid to, std::int64_t modifier);
   SqlText case_expression(const Node& node);
