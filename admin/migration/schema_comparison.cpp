@@ -74,6 +74,7 @@ class SchemaComparison {
       compare_rights_of_public();
       list_memberships();
     }
+    if (sides_.options.tables.empty()) compare_locales();
     return std::move(findings_);
   }
 
@@ -112,6 +113,16 @@ class SchemaComparison {
     if (compares_access_) add(title, differences_.in_access(wanted, found));
     if (found.name.kind == ObjectName::Kind::kTable || found.name.kind == ObjectName::Kind::kType)
       compared_.insert(found.name.name);
+  }
+
+  // The locale decides how text is sorted and folded, and so what a unique index or a LIKE takes for equal.
+  void compare_locales() {
+    const auto ours = sides_.source.survey(postgres::Survey::kLocale, {}).at(0).at(0);
+    const auto theirs = sides_.sql().query(postgres::survey_query(postgres::Survey::kLocale)).at(0).at(0);
+    if (ours != theirs)
+      findings_.add({"the database",
+                     fmt::format("has {}, and the source {}, so text may sort and fold differently", theirs, ours),
+                     Finding::Weight::kPasses});
   }
 
   // No copy brings these, since the objects are not the users'.

@@ -97,6 +97,7 @@ postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector
   switch (what) {
     using enum postgres::Survey;
     case kRole:
+    case kLocale:
     case kRightsOfPublic:
     case kMemberships: return source_->survey(what, {});
     case kRoles: break;

@@ -102,6 +102,10 @@ std::string survey_query(Survey survey, const std::vector<std::int64_t>& numbers
     case Survey::kTables: return kTablesAndParents;
     case Survey::kRightsOfPublic: return kPublicsRights;
     case Survey::kRoles: return "SELECT rolname FROM pg_catalog.pg_roles";
+    case Survey::kLocale:
+      return "SELECT concat('encoding ', getdatabaseencoding(), ', collation ', datcollate, ' and character type ', "
+             "datctype) "
+             "FROM pg_catalog.pg_database WHERE datname = current_database()";
     case Survey::kMemberships: return kRolesAndMembers;
     case Survey::kSequences: return kSequenceUsers;
     case Survey::kLargeObjectsAfter: return large_object_query(fmt::format("oid > '{}'", number_at(numbers, 0)));

@@ -28,6 +28,7 @@ enum class Survey : std::uint8_t {
   kMemberships,  // A member and its role, for the roles that own something in the database or have a right there. And
                  // whether a restrictive policy names that role.
   kRoles,
+  kLocale,  // The database's, with its encoding, in words.
 };
 
 inline constexpr std::size_t kLargeObjectsInSurvey = 1000;  // At most.

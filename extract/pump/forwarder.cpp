@@ -19,7 +19,9 @@ std::vector<TrailRouter::Output> only(std::size_t number, std::size_t trails, Ch
 
 // Else large objects that nobody has asked for may belong to what is left out.
 bool takes_whole_schemas(const TableSelection& selection) {
-  return selection.excluded.empty() && std::ranges::all_of(selection.included, [](const TableRule& rule) {
+  constexpr std::size_t kAlwaysExcluded = 1;  // The checkpoint table: see Home::read_settings.
+  return selection.excluded.size() <= kAlwaysExcluded &&
+         std::ranges::all_of(selection.included, [](const TableRule& rule) {
            return rule.pattern.table.matches("") && rule.rows.empty() && rule.columns.names.empty();
          });
 }
