@@ -73,7 +73,7 @@ class SchemaPlanner {
       if (is_copied_faithfully(load, destination, router_)) table.faithful.push_back(destination);
     }
     table.is_reshaped = table.faithful.size() < load.destinations.size();
-    if (takes_definitions_ && table.is_created && load.in_trail->is_partition()) check_partition_is_mapped(load);
+    if (takes_definitions_ && table.is_created) check_partition_is_mapped(load);
     if (load.in_trail->inherits()) return;
     for (const std::uint32_t id : load.source->ancestors) {
       Table& above = tables_[id];
@@ -91,7 +91,7 @@ class SchemaPlanner {
       if (destination.ancestor == 0 || !rule.source.table.has_wildcard() || rule.source.schema.matches(name.schema))
         continue;
       throw mistake(
-          fmt::format("no MAP names {}, which is a partition of {}", to_string(name),
+          fmt::format("no MAP names {}, which is a partition or child of {}", to_string(name),
                       to_string(load.in_trail->ancestors.front())),
           fmt::format("Add MAP {0}.*, TARGET {0}.*; to the replicat. Or create the parent on the target yourself.",
                       display_name(name.schema)));

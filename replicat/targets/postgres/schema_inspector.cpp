@@ -7,12 +7,12 @@
 namespace redogate::replicat {
 namespace {
 
-// A view reads with its owner's rights, unless it is set to use its reader's. So it opens a table up if one who may
-// read the view may not read the table, or only through its policies.
+// A view or a rule works with its owner's rights, unless it is set to use its user's. So it opens a table up if one who
+// may use it may not do that to the table, or only through its policies.
 constexpr const char* kInfluencesQuery = R"(
   WITH RECURSIVE uses (view_id, used) AS (
     SELECT DISTINCT ev_class, refobjid FROM pg_rewrite r JOIN pg_depend ON classid = r.tableoid AND objid = r.oid
-    WHERE ev_class >= 16384 AND ev_type = '1' AND refclassid = 'pg_class'::regclass AND refobjid <> ev_class),
+    WHERE ev_class >= 16384 AND refclassid = 'pg_class'::regclass AND refobjid <> ev_class),
   reads (view_id, used) AS (
     SELECT uses.* FROM uses JOIN pg_class v ON v.oid = view_id WHERE NOT EXISTS (
       SELECT FROM pg_options_to_table(reloptions)
@@ -36,8 +36,9 @@ constexpr const char* kInfluencesQuery = R"(
       FROM reads JOIN pg_class v ON v.oid = view_id JOIN pg_class t ON t.oid = used,
            LATERAL (SELECT v.relacl UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = v.oid) lists (list),
            aclexplode(list), coalesce(pg_get_userbyid(nullif(grantee, 0)), 'public') who
-      WHERE privilege_type = 'SELECT' AND grantee <> v.relowner AND who <> current_user
-        AND (t.relrowsecurity OR NOT has_table_privilege(who, t.oid, 'SELECT')))
+      WHERE privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'DELETE') AND grantee <> v.relowner AND who <> current_user
+        AND (t.relrowsecurity OR NOT has_table_privilege(who, t.oid, 'SELECT') OR
+             NOT has_table_privilege(who, t.oid, privilege_type)))
   SELECT catalog, id, nspname, relname, text
   FROM influences JOIN pg_class t ON t.oid = table_id JOIN pg_namespace n ON n.oid = relnamespace
   UNION ALL SELECT d.tableoid, d.oid, nspname, '', 'would open up the objects to come'
