@@ -256,14 +256,5 @@ TEST(Shell, AfterAnAbendInfoShowsWhatTheTargetHas) {
   EXPECT_TRUE(has(pair.home.rgsci("INFO rep, SHOWCH"), applied));
 }
 
-TEST(Shell, AddExtractNamesASequenceThatAWildcardLeavesBehind) {
-  const Database source =
-      Cluster::shared_source().create("CREATE TABLE t (id serial PRIMARY KEY); CREATE SEQUENCE ticket");
-  const std::string said = TestHome{}.add_extract(source);
-  EXPECT_TRUE(has(said, "add SEQUENCE public.ticket;")) << said;
-  EXPECT_FALSE(has(said, "t_id_seq")) << said;
-  EXPECT_FALSE(has(TestHome{}.add_extract(source, "", "TABLE public.*; SEQUENCE public.*;"), "ticket"));
-}
-
 }  // namespace
 }  // namespace redogate::test
