@@ -66,6 +66,8 @@ class SchemaComparison {
     for (const std::string& identity : shared_) unmatched_.erase(identity);
     for (const replicat::Influence& influence : inspector_.influences()) {
       if (!bears_on_compared(influence.table)) continue;
+      if (!influence.column.empty() && std::ranges::count(own_columns_[influence.table], influence.column) == 0)
+        continue;
       if (influence.object.catalog == 0) findings_.add({"TABLE " + to_string(influence.table), influence.text});
       influences_.try_emplace(influence.object, influence.text);
     }
@@ -73,6 +75,7 @@ class SchemaComparison {
     if (compares_access_ && sides_.options.tables.empty()) {
       compare_rights_of_public();
       list_memberships();
+      compare_exemptions_from_policies();
     }
     if (sides_.options.tables.empty()) compare_locales();
     return std::move(findings_);
@@ -156,6 +159,18 @@ class SchemaComparison {
     }
   }
 
+  // Such a role reads all rows, and so does anybody through its views.
+  void compare_exemptions_from_policies() {
+    std::set<std::string> guarded;
+    for (const auto& row : sides_.source.survey(postgres::Survey::kExemptRoles, {})) {
+      if (row.at(1) == "f") guarded.insert(row.at(0));
+    }
+    for (const auto& row : sides_.sql().query(postgres::survey_query(postgres::Survey::kExemptRoles))) {
+      if (row.at(1) == "t" && guarded.contains(row.at(0)) && row.at(0) != inspector_.role())
+        findings_.add({"ROLE " + display_name(row.at(0)), "is exempt from row security only on the target"});
+    }
+  }
+
   bool bears_on_compared(const TableName& table) const {
     if (!table.table.empty()) return compared_.contains(table);
     return sides_.options.tables.empty() && expected_.schemas.contains(table.schema);
@@ -175,9 +190,10 @@ class SchemaComparison {
       influence.clear();
     if (!influence.empty())
       return findings_.add({title_of(object, by_own_name), "is only on the target, and " + influence});
-    const bool is_listed = table.table.empty() ? sides_.options.tables.empty() &&
-                                                     expected_.schemas.contains(name.schema) && object.kind != "SCHEMA"
-                                               : compared_.contains(table);
+    const bool is_in_scope =
+        object.kind == "EVENT TRIGGER" || (expected_.schemas.contains(name.schema) && object.kind != "SCHEMA");
+    const bool is_listed =
+        table.table.empty() ? sides_.options.tables.empty() && is_in_scope : compared_.contains(table);
     if (is_listed) findings_.add({title_of(object, by_own_name), "is the target's own", Finding::Weight::kPasses});
   }
 

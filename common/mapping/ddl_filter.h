@@ -33,6 +33,6 @@ struct DdlFilter {
 
 inline constexpr std::string_view kDdlObjectTypes[] = {
     "TABLE",    "INDEX",   "SEQUENCE", "VIEW", "MATERIALIZED VIEW", "FOREIGN TABLE", "TYPE", "DOMAIN", "SCHEMA",
-    "FUNCTION", "TRIGGER", "POLICY",   "RULE", "EXTENSION"};
+    "FUNCTION", "TRIGGER", "POLICY",   "RULE", "EXTENSION",         "ROLE"};
 
 }  // namespace redogate

@@ -53,6 +53,12 @@ constexpr const char* kRolesAndMembers = R"(
                    WHERE datname = current_database())
   ORDER BY 1, 2)";
 
+constexpr const char* kRolesAndExemptions = R"(
+  SELECT rolname, rolsuper OR rolbypassrls FROM pg_catalog.pg_roles
+  WHERE EXISTS (SELECT FROM pg_catalog.pg_class WHERE relrowsecurity)
+    AND oid IN (SELECT refobjid FROM pg_catalog.pg_shdepend JOIN pg_catalog.pg_database d ON d.oid = dbid
+                WHERE datname = current_database()))";
+
 constexpr const char* kSequenceStateList = R"(
   last_value, is_called,
   greatest(least(last_value::numeric + log_cnt::numeric * (seqincrement * is_called::int)::numeric, seqmax), seqmin))";
@@ -107,6 +113,7 @@ std::string survey_query(Survey survey, const std::vector<std::int64_t>& numbers
              "datctype) "
              "FROM pg_catalog.pg_database WHERE datname = current_database()";
     case Survey::kMemberships: return kRolesAndMembers;
+    case Survey::kExemptRoles: return kRolesAndExemptions;
     case Survey::kSequences: return kSequenceUsers;
     case Survey::kLargeObjectsAfter: return large_object_query(fmt::format("oid > '{}'", number_at(numbers, 0)));
     case Survey::kLargeObjects: {

@@ -29,6 +29,8 @@ enum class Survey : std::uint8_t {
                  // whether a restrictive policy names that role.
   kRoles,
   kLocale,  // The database's, with its encoding, in words.
+  // If some table has row security: the roles that own something or have a right, and whether each is exempt from it.
+  kExemptRoles,
 };
 
 inline constexpr std::size_t kLargeObjectsInSurvey = 1000;  // At most.

@@ -329,6 +329,13 @@ DdlOutcome DdlApplier::try_to_apply(const MappedDdl& mapped, const Destination* 
   if (destination == nullptr && ddl.brings_uncaptured_rows)
     throw Refusal{"this brings tables into capture, so the target lacks their changes; copy them there", false,
                   Refusal::kNotSupported};
+  if (ddl.object_type == "ROLE") {
+    // On the source's own server, a role of the old name is by now another one.
+    const auto server = target_.inspector().server();
+    MappedDdl rename = mapped;
+    rename.may_replace = server && server->system_id != 0 && server->system_id != router_.environment().system_id;
+    return server ? target_.ddl()->apply_ddl(rename) : DdlOutcome::not_needed();
+  }
   const bool was_fed = ddl.was_unlogged && ddl.object_type == "TABLE" && destination != nullptr &&
                        feeders_.has_fed({*destination->rule, as_named_before(ddl), 0, mapped.table});
   const bool drops_own_table =

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/change/definition.h"
 #include "common/daemon/log.h"
 
@@ -22,8 +24,7 @@ void LargeObjectApplier::apply(const LargeObjectChange& change, const std::strin
                 fmt::format("cannot apply {} of large object {}, {}: {}", to_string(change.action), change.id, place,
                             refusal.what()),
                 "Make the target's object of that number what the source's was, or remove it with lo_unlink() if the "
-                "source's is new, and try again; or add IGNORELARGEOBJECTS to the replicat. HANDLECOLLISIONS does not "
-                "cover them."};
+                "source's is new, and try again; or add IGNORELARGEOBJECTS to the replicat."};
   }
 }
 
@@ -59,6 +60,14 @@ void LargeObjectApplier::apply_unasked(const LargeObjectChange& change, LargeObj
     notebook_.write(kLargeObjectsScope, std::to_string(change.id), as_note(own_words()));
   } else if (holder == Holder::kNobody) {
     if (change.action == kErase) return;
+    if (std::ranges::none_of(router_.settings().maps,
+                             [&](const MapRule& rule) { return router_.toggles_for(rule, {}).handle_collisions; })) {
+      throw Error{Code::kChangeRefused,
+                  fmt::format("cannot apply {} of large object {}, which the target never got",
+                              to_string(change.action), change.id),
+                  "Add HANDLECOLLISIONS until the replicat has caught up, and then copy the missing objects with "
+                  "VERIFY ..., REPAIR; or add IGNORELARGEOBJECTS to the replicat."};
+    }
     return warn_once("missing", fmt::format("the target never got large object {}, so changes to it and to others like "
                                             "it are skipped. Next step: copy them with VERIFY ..., REPAIR.",
                                             change.id));

@@ -107,6 +107,7 @@ class Router {
                                          const std::set<TableName>& along) const;
   const MapRule* rule_for_schema(const std::string& schema) const;
   const ReplicatSettings& settings() const { return settings_; }
+  Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   const Environment& environment() const { return environment_; }
 
   // Forgets definitions that DDL has outdated. No change may be waiting.
@@ -126,7 +127,6 @@ class Router {
   std::vector<Route>& look_up(const TablePointer& source);
   std::vector<Route> resolve(const TableDefinition& source, std::vector<Destination> destinations);
   std::vector<Destination> destinations_of_child(const TableDefinition& source) const;
-  Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   void report(const Route& route);
 
   const ReplicatSettings& settings_;

@@ -193,6 +193,8 @@ TEST(Objects, ALargeObjectNeverLandsOnAnother) {
   pair.target.sql("SELECT lo_unlink(70000), lo_from_bytea(70001, 'its own')");
   pair.source.sql("SELECT lo_put(70000, 1, 'x')");
   pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("70000, which the target never got"));
+  pair.home.replicat_parameters(pair.target.conninfo(), "HANDLECOLLISIONS");
   EXPECT_THAT(pair.home.once("rep"), HasSubstr("never got large object 70000"));
   pair.source.sql("SELECT lo_from_bytea(70001, 'new')");
   pair.home.once("ext");

@@ -186,6 +186,35 @@ TEST(SchemaStreams, TheTargetKeepsItsOwnGrantsAndFunctions) {
   EXPECT_EQ(pair.target.sql("SELECT own()"), "7");
 }
 
+TEST(SchemaStreams, ARevokeReachesARoleThatWasRenamed) {
+  const SchemaStream stream{"CREATE TABLE t (id int PRIMARY KEY)"};
+  const std::string readers =
+      "SELECT grantee::regrole FROM pg_class, aclexplode(relacl) WHERE relname = 't' AND grantee <> 10";
+  stream.run({"CREATE ROLE clerk; CREATE ROLE idle; GRANT SELECT ON t TO clerk"});
+  stream.source.cluster->admin().sql("ALTER ROLE clerk RENAME TO \"Head clerk\"; ALTER ROLE idle RENAME TO busy");
+  stream.run({});
+  EXPECT_EQ(stream.target.sql(readers), "\"Head clerk\"");
+
+  stream.target.sql("ALTER ROLE \"Head clerk\" LOGIN");
+  stream.source.sql("ALTER ROLE \"Head clerk\" RENAME TO former; REVOKE SELECT ON t FROM former");
+  stream.home.once("ext");
+  EXPECT_THAT(stream.home.abend_of("rep"), HasSubstr("rename it yourself"));
+  stream.target.sql("ALTER ROLE \"Head clerk\" RENAME TO former");
+  stream.run({});
+  EXPECT_EQ(stream.target.sql(readers), "");
+}
+
+TEST(SchemaStreams, WhatLeavesCaptureIsClosed) {
+  const SchemaStream stream{R"(CREATE SCHEMA attic; CREATE SCHEMA app; CREATE TABLE t (id int PRIMARY KEY);
+                               CREATE TABLE app.u (id int PRIMARY KEY); CREATE VIEW v AS SELECT 1;
+                               GRANT USAGE ON SCHEMA attic, app TO PUBLIC; GRANT SELECT ON t, app.u, v TO stream_reader)",
+                            "TABLE public.*; TABLE app.*;"};
+  EXPECT_EQ(stream.seen_by_reader("SELECT count(*) FROM t, app.u, v"), "0");
+  stream.run({"ALTER TABLE t SET SCHEMA attic; ALTER VIEW v SET SCHEMA attic; ALTER SCHEMA app RENAME TO former"});
+  for (const std::string table : {"attic.t", "attic.v", "former.u"})
+    EXPECT_EQ(stream.seen_by_reader("TABLE " + table), "42501") << table;
+}
+
 TEST(SchemaStreams, WithNoSourceToAskTablesFollowAndAViewStopsTheReplicat) {
   Cluster sources{{{"archive_mode", "on"}}};
   const SchemaStream pair{

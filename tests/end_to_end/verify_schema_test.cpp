@@ -94,6 +94,20 @@ TEST(VerifySchema, HarmlessObjectsOfTheTargetsOwnAreListedAndPass) {
             HasSubstr("wider than integer")));
 }
 
+TEST(VerifySchema, AColumnThatNeedsAValueAndARoleAboveThePoliciesFail) {
+  const Pair pair{"", Cluster::shared_source(), R"(
+      CREATE ROLE above_policies; CREATE TABLE t (id int PRIMARY KEY); ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+      GRANT SELECT ON t TO above_policies)"};
+  pair.target.sql(R"(ALTER TABLE t ADD site text NOT NULL; ALTER ROLE above_policies BYPASSRLS;
+                     CREATE FUNCTION f() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
+                     CREATE EVENT TRIGGER watch ON sql_drop EXECUTE FUNCTION f())");
+  const Outcome outcome = pair.home.try_rgsci("VERIFY " + kPair);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("no value for its own column site"), HasSubstr("above_policies is exempt")));
+  pair.target.sql("ALTER TABLE t ALTER site SET DEFAULT 'here'; ALTER ROLE above_policies NOBYPASSRLS");
+  EXPECT_THAT(pair.home.rgsci("VERIFY " + kPair), HasSubstr("watch is the target's own"));
+}
+
 TEST(VerifySchema, AWiderTypeHoldsEveryValue) {
   for (const auto& [from, to] : {std::pair{"integer", "bigint"},
                                  {"integer", "numeric(12,2)"},

@@ -13,6 +13,7 @@ struct Influence {
   ObjectAddress object;  // With no catalog, it is a fault of the table itself.
   TableName table;       // With only a schema, or nothing, for the tables to come.
   std::string text;      // "fires"
+  std::string column;    // If it is a fault only where the source lacks this column.
 };
 
 // An object as the server has understood it: each aspect with its value, such as "type" of a column.

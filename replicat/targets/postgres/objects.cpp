@@ -8,6 +8,7 @@
 #include "common/postgres/tables.h"
 #include "replicat/targets/postgres/as_owner.h"
 #include "replicat/targets/postgres/definitions.h"
+#include "replicat/targets/postgres/role_rename.h"
 #include "replicat/targets/postgres/table_access.h"
 #include "replicat/targets/postgres/users_code.h"
 
@@ -145,6 +146,7 @@ DdlOutcome define(postgres::Connection& connection, const MappedDdl& ddl, bool i
 
 DdlOutcome run_ddl(postgres::Connection& connection, const MappedDdl& ddl, bool ignores_owners) {
   if (ddl.source.effect == DdlEffect::kDefine) return define(connection, ddl, ignores_owners);
+  if (ddl.source.object_type == "ROLE") return rename_role(connection, ddl);
   std::string statement = ddl.statement;
   if (ddl.source.effect == DdlEffect::kRespell) statement = relabelling(connection, ddl);
   if (statement.empty()) return DdlOutcome::not_needed();

@@ -39,9 +39,12 @@ constexpr const char* kInfluencesQuery = R"(
       WHERE privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'DELETE') AND grantee <> v.relowner AND who <> current_user
         AND (t.relrowsecurity OR NOT has_table_privilege(who, t.oid, 'SELECT') OR
              NOT has_table_privilege(who, t.oid, privilege_type)))
-  SELECT catalog, id, nspname, relname, text
+  SELECT catalog, id, nspname, relname, text, ''::name
   FROM influences JOIN pg_class t ON t.oid = table_id JOIN pg_namespace n ON n.oid = relnamespace
-  UNION ALL SELECT d.tableoid, d.oid, nspname, '', 'would open up the objects to come'
+  UNION ALL SELECT 0, 0, nspname, relname, format('refuses rows that have no value for its own column %I', attname), attname
+  FROM pg_attribute JOIN pg_class t ON t.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE attrelid >= 16384 AND attnum > 0 AND attnotnull AND NOT atthasdef AND attidentity = ''
+  UNION ALL SELECT d.tableoid, d.oid, nspname, '', 'would open up the objects to come', ''
   FROM pg_default_acl d LEFT JOIN pg_namespace n ON n.oid = defaclnamespace, aclexplode(defaclacl)
   WHERE grantee <> defaclrole AND pg_get_userbyid(grantee) <> current_user
     AND (grantee <> 0 OR defaclobjtype NOT IN ('f', 'T')))";
@@ -69,7 +72,8 @@ class PostgresSchemaInspector final : public SchemaInspector {
       all.push_back(
           {{static_cast<std::uint32_t>(found.integer(row, 0)), static_cast<std::uint32_t>(found.integer(row, 1))},
            {found.text(row, 2), found.text(row, 3)},
-           found.text(row, 4)});
+           found.text(row, 4),
+           found.text(row, 5)});
     }
     return all;
   }

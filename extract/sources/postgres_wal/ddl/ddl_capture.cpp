@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 
 #include "common/change/change.h"
+#include "extract/sources/postgres_wal/ddl/privileges.h"
 
 namespace redogate::extract {
 
@@ -15,6 +16,9 @@ void DdlCapture::note(Catalog catalog, Bytes row, bool removed, std::uint64_t of
     // A rewrite begins with its transient table. The DDL so far has to come before the rewritten rows.
     if (table.kind == relkind::kTable && table.rewrite_of != 0 && !dictionary_.find_class(table.oid))
       flush(offset, table.rewrite_of);
+  }
+  if (catalog == Catalog::kRole && !removed) {
+    if (auto rename = rename_of_role(dictionary_, row)) role_renames_.push_back(std::move(*rename));
   }
   owed_.note(catalog, row, removed);
   if (catalog >= Catalog::kComment) {
@@ -69,6 +73,8 @@ void DdlCapture::write_script(Objects& before, Objects& after, const std::set<Oi
   };
   Script script{differences, changes_, reader_, filter_, rewritten, write, owed_};
   for (const Difference& difference : differences) script.by_key[difference.object().key] = &difference;
+  for (const Ddl& rename : std::exchange(role_renames_, {})) script.add(rename, true);
+  close_what_leaves_capture(script);
   drop_what_is_in_the_way(script);
   apply_renames(script);
   create_and_alter(script);

@@ -73,6 +73,7 @@ class DdlCapture {
   ObjectReader reader_;
   Output output_;
   CatalogChanges changes_;
+  std::vector<Ddl> role_renames_;
   std::vector<Rewrite> rewrites_;
   std::set<std::pair<Oid, Oid>> withheld_;  // The table and OID of each constraint that is held back for now.
 };

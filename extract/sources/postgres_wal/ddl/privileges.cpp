@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/base/text.h"
 #include "extract/sources/postgres_wal/ddl/owed.h"
 
 namespace redogate::extract {
@@ -178,6 +179,32 @@ void change_access(Script& script, const Difference& difference) {
   } catch (const UnknownAccess&) {
     script.owed.owe(object.key, OwedRow::kAccess);
   }
+}
+
+void close_what_leaves_capture(Script& script) {
+  using enum Object::Kind;
+  for (const Difference& difference : script.differences) {
+    if (!difference.survives() || !difference.before->mapped || difference.after->mapped) continue;
+    const Object& object = *difference.before;
+    if ((object.kind != kTable && object.kind != kView && object.kind != kSchema) || object.owning_role.empty())
+      continue;
+    Access access{object.owning_role};
+    add_usual_grants(script.reader.dictionary(), object.privileges.sort, access);
+    std::ranges::sort(access.grants);
+    write_access(script, object, true, std::move(access), std::nullopt);
+  }
+}
+
+std::optional<Ddl> rename_of_role(const Dictionary& dictionary, Bytes row) {
+  const NamedRow role{row};
+  const auto earlier = dictionary.find_row(Catalog::kRole, row_key(role.oid));
+  if (!earlier || NamedRow{*earlier}.name == role.name) return std::nullopt;
+  Ddl ddl{.verb = DdlVerb::kRename, .object_type = "ROLE", .object = {std::string{role.name}, ""}};
+  ddl.needed = true;
+  ddl.old_name = NamedRow{*earlier}.name;
+  ddl.new_name = role.name;
+  ddl.statement = "ALTER ROLE " + enclose(ddl.old_name, '"') + " RENAME TO " + enclose(ddl.new_name, '"');
+  return ddl;
 }
 
 }  // namespace redogate::extract

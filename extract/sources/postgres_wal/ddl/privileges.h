@@ -17,4 +17,10 @@ std::optional<Access> access_of_large_object(const Dictionary& dictionary, Oid o
 void give_access(Script& script, const Object& object, bool mapped);
 void change_access(Script& script, const Difference& difference);
 
+// A table, view or schema that a rename takes out of capture gets no later REVOKE. So only its owner keeps any rights.
+void close_what_leaves_capture(Script& script);
+
+// For a row of pg_authid that the dictionary does not have yet. Nothing if the role is new, or keeps its name.
+std::optional<Ddl> rename_of_role(const Dictionary& dictionary, Bytes row);
+
 }  // namespace redogate::extract
