@@ -99,6 +99,7 @@ postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector
     case kRole:
     case kLocale:
     case kRightsOfPublic:
+    case kExemptRoles:
     case kMemberships: return source_->survey(what, {});
     case kRoles: break;
     case kTables: return objects.choose_tables(source_->survey(what, {}));

@@ -87,6 +87,7 @@ struct TableDefinition {
   std::uint32_t source_id = 0;          // Stays the same through renames.
   std::vector<TableName> ancestors{};   // The tables that it is part of or inherits from, nearest first.
   std::vector<std::uint32_t> bounds{};  // For each, the digest of the bound that leads there: see partition_bound.h.
+  std::vector<std::uint32_t> other_unique{};  // The digests of its unique indexes but the key's: see unique_index.h.
 
   static constexpr std::uint32_t kInherits = UINT32_MAX;  // In place of a bound.
 

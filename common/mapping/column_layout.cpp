@@ -18,6 +18,7 @@ class Layouter {
   ColumnLayout finish() {
     layout_.table.columns.clear();
     const std::optional<ColumnMap>& map = rule_.rows.column_map;
+    if (map) layout_.table.other_unique.clear();
     for (std::size_t place = 0; place < source_.columns.size() && (!map || map->uses_defaults); ++place) {
       const std::string& name = source_.columns[place].name;
       if (rule_.columns.keeps(name) && (!map || target_name(name))) copy(name, place);

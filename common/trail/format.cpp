@@ -19,6 +19,7 @@ constexpr std::size_t kSequenceDigits = 9;
 constexpr std::uint32_t kEncrypted = 0x100;  // Beside a block's kind.
 constexpr std::uint32_t kRevised = kEncrypted << 1;
 
+constexpr std::uint8_t kHasOtherUnique = 128;  // Beside a table's kind of old row.
 constexpr std::uint8_t kKeyColumn = 1;
 constexpr std::uint8_t kNotNullColumn = 2;
 constexpr std::uint8_t kGeneratedColumn = 4;
@@ -258,7 +259,10 @@ TableName read_name(ByteReader& reader) {
 void put_definition(ByteBuffer& out, const TableDefinition& table) {
   put_name(out, table.name);
   out.put(table.source_id);
-  out.put(static_cast<std::uint8_t>(table.old_row));
+  out.put(static_cast<std::uint8_t>(static_cast<std::uint8_t>(table.old_row) |
+                                    (table.other_unique.empty() ? 0 : kHasOtherUnique)));
+  if (!table.other_unique.empty()) out.put_varint(table.other_unique.size());
+  for (const std::uint32_t digest : table.other_unique) out.put(digest);
   out.put_varint(table.ancestors.size());
   for (std::size_t level = 0; level < table.ancestors.size(); ++level) {
     put_name(out, table.ancestors[level]);
@@ -285,7 +289,12 @@ TableDefinition read_definition(ByteReader& reader) {
   TableDefinition table;
   table.name = read_name(reader);
   table.source_id = reader.read<std::uint32_t>("a table's id");
-  const auto old_row = reader.read<std::uint8_t>("a table's kind of old row");
+  auto old_row = reader.read<std::uint8_t>("a table's kind of old row");
+  if ((old_row & kHasOtherUnique) != 0) {
+    old_row ^= kHasOtherUnique;
+    table.other_unique.resize(reader.read_count("a table's unique indexes"));
+    for (std::uint32_t& digest : table.other_unique) digest = reader.read<std::uint32_t>("a unique index");
+  }
   if (old_row > static_cast<std::uint8_t>(OldRow::kWhole)) throw Malformed{"a table has an unknown kind of old row"};
   table.old_row = static_cast<OldRow>(old_row);
   table.ancestors.resize(reader.read_count("a table's ancestors"));

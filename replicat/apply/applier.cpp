@@ -281,11 +281,12 @@ void Applier::take(Route& route, Change change, TrailPosition position, std::uin
   batch_.number_next(number);
   if (change.operation == Operation::kTruncate || route.table->reorder_policy == ReorderPolicy::kKeepAllOrder)
     barrier_ = in_hand().csn;
+  const std::size_t first_item = batch_.size();
   if (route.mapper || route.exception) {
     const LastError* error = diversion_ != nullptr && !route.is_feed() ? &diversion_->error : nullptr;
     if (map_into(batch_, route, change, {&in_hand(), position, number == 1, &is_last_change_, error, number},
                  unchanged_.found_no_row(route)))
-      return;
+      return count_versions(first_item);
     if (error != nullptr) return discard(route, change, position, error->message);
     if (change.operation == Operation::kUpdate && !route.is_feed()) unchanged_.note_skipped_update(route);
     ++(*route.committed)[Counter::kIgnored];
@@ -296,6 +297,14 @@ void Applier::take(Route& route, Change change, TrailPosition position, std::uin
       !route.toggles.insert_missing_updates && !route.conflicts && !change.may_be_absent)
     change.new_image = without_unchanged_large_values(change, trimmed_);
   batch_.add(route, change, position);
+  count_versions(first_item);
+}
+
+void Applier::count_versions(std::size_t first_item) {
+  for (std::size_t index = first_item; index < batch_.size() && target_.rows() != nullptr; ++index) {
+    const Batch::Item& item = batch_.item(index);
+    if (item.operation == Operation::kUpdate) versions_.note_update(*item.route->table, batch_.change(index));
+  }
 }
 
 void Applier::divert(Route& route, const Change& change, TrailPosition position) {
@@ -409,7 +418,7 @@ void Applier::commit(TrailPosition position) {
     return;
   }
   batch_.commit(position);
-  if (batch_.memory_bytes() >= settings_.batch_bytes ||
+  if (batch_.memory_bytes() >= settings_.batch_bytes || versions_.are_many() ||
       batch_.size() >= settings_.group_operations.value_or(UINT64_MAX))
     close_group(Where::kAnywhere);
 }
@@ -432,6 +441,7 @@ void Applier::flush() {
 void Applier::close_group(Where where) {
   const std::size_t transactions = batch_.whole_transactions();
   if (transactions == 0) return;
+  versions_.begin_group();
   discards_.write_pending();
   count_work(Activity::kPrepare, batch_.items_in_first(transactions));
   const bool may_sweep =

@@ -9,6 +9,7 @@
 #include "replicat/apply/dispatcher.h"
 #include "replicat/apply/large_object_applier.h"
 #include "replicat/apply/rewrite_check.h"
+#include "replicat/apply/row_versions.h"
 #include "replicat/apply/serial_applier.h"
 #include "replicat/apply/unchanged_values.h"
 #include "replicat/apply/unlogged_writes.h"
@@ -84,6 +85,7 @@ class Applier {
   };
 
   void take(Route& route, Change change, TrailPosition position, std::uint64_t number);
+  void count_versions(std::size_t first_item);
   void feed(Route& route, const Change& change, TrailPosition position);
   void record_held_truncates();
   void divert(Route& route, const Change& change, TrailPosition position);
@@ -124,6 +126,7 @@ class Applier {
   bool takes_large_objects_;
   SerialApplier serial_;
   Batch batch_;
+  RowVersions versions_;
   ByteBuffer trimmed_;
   Csn barrier_;                               // The latest transaction that nothing may run beside.
   std::vector<AppliedAhead> ahead_;           // By an earlier run; the next one last.

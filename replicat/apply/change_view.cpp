@@ -36,6 +36,18 @@ Columns columns_to_write(const TargetTable& table, const std::vector<Value>& val
   return columns;
 }
 
+std::uint64_t hash_of(const TargetTable& table, const Columns& columns, const std::vector<Value>& row,
+                      std::uint64_t seed) {
+  const auto add = [&](Bytes bytes) { seed = seed * 0x9E3779B97F4A7C15 + std::hash<Bytes>{}(bytes); };
+  for (const std::size_t column : columns) {
+    const bool is_number = table.source->columns[column].type == ValueType::kNumeric;
+    const auto [first, rest] = is_number ? without_scale(row[column].bytes) : std::pair{row[column].bytes, Bytes{}};
+    add(first);
+    if (is_number) add(rest);
+  }
+  return seed;
+}
+
 Bytes without_unchanged_large_values(const Change& update, ByteBuffer& buffer) {
   constexpr std::size_t kLargeBytes = 2000;
   if (std::min(update.old_image.size(), update.new_image.size()) < kLargeBytes) return update.new_image;

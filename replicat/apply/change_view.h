@@ -36,6 +36,15 @@ class ChangeView {
 // The written columns whose values are known. An update that keeps its key leaves that out.
 Columns columns_to_write(const TargetTable& table, const std::vector<Value>& values, bool with_key);
 
+// The parts of a numeric's wire form that make its value: 1.0 and 1.00 differ only in the scale between them.
+inline std::pair<Bytes, Bytes> without_scale(Bytes number) {
+  constexpr std::size_t kScaleOffset = 6;
+  return {number.substr(0, kScaleOffset), number.substr(std::min(number.size(), kScaleOffset + 2))};
+}
+
+std::uint64_t hash_of(const TargetTable& table, const Columns& columns, const std::vector<Value>& row,
+                      std::uint64_t seed);
+
 // An update's new image, in which the large values that equal its old ones are unchanged. Writing one again would
 // make the target store it again.
 Bytes without_unchanged_large_values(const Change& update, ByteBuffer& buffer);

@@ -8,6 +8,7 @@ namespace redogate::replicat {
 namespace {
 
 constexpr std::size_t kMostIdleLanes = 8;
+constexpr std::uint32_t kLastRound = UINT32_MAX;
 
 Action action_of(Operation operation) {
   return operation == Operation::kInsert   ? Action::kInsert
@@ -15,14 +16,22 @@ Action action_of(Operation operation) {
                                            : Action::kDelete;
 }
 
-bool keeps_order(const TargetTable& table) { return table.reorder_policy >= ReorderPolicy::kKeepOrder; }
-
 bool scans(const Step& step) { return step.table->is_searched_by_scan && step.action != Action::kInsert; }
 
-std::uint64_t first_eight(Bytes key) {
-  std::array<char, 8> start{};
+std::array<std::uint64_t, 2> start_of(Bytes key) {
+  std::array<char, 16> start{};
   key.copy(start.data(), start.size());
-  return swap_bytes(load<std::uint64_t>(start.data()));
+  return {swap_bytes(load<std::uint64_t>(start.data())), swap_bytes(load<std::uint64_t>(start.data() + 8))};
+}
+
+// A value that the later state lacks has not changed.
+bool any_differs(const Columns& columns, const std::vector<Value>& earlier, const std::vector<Value>& later) {
+  return std::ranges::any_of(
+      columns, [&](std::size_t column) { return later[column].known() && later[column] != earlier[column]; });
+}
+
+bool has_all(const Columns& columns, const std::vector<Value>& values) {
+  return std::ranges::all_of(columns, [&](std::size_t column) { return values[column].known(); });
 }
 
 }  // namespace
@@ -60,17 +69,22 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
                (change.operation != Operation::kInsert || !view_.lacks_large_values());
     if (!possible) break;
     const Action action = batch.item(index).is_likely_idle() ? Action::kExpectAbsent : action_of(change.operation);
-    const Effect effect{action, view_.changes_key(), view_.lacks_values(), 0, {}, view_.row()};
+    const Effect effect{action, view_.changes_key(), view_.lacks_values(), 0, 0, {}, view_.row()};
     if (table.reorder_policy == ReorderPolicy::kKeepAllOrder || !makes_sets_) {
       close_all();
       const bool with_key = effect.action == Action::kInsert || effect.changes_key;
       Columns columns =
           change.operation == Operation::kDelete ? Columns{} : columns_to_write(table, view_.new_values(), with_key);
       plan.steps.push_back({effect.action, &table, std::move(columns), {effect.row}, true});
-    } else if (keeps_order(table)) {
-      add_in_order(lane_of(table), effect);
+      continue;
+    }
+    const bool hands_on = !table.in_other_unique.empty();
+    if (table.reorder_policy == ReorderPolicy::kKeepOrder || (hands_on && effect.changes_key)) {
+      add_in_order(lane_of(table, Order::kOfChanges), effect);
+    } else if (hands_on) {
+      add_in_turn(lane_of(table, Order::kOfUpdates), effect);
     } else {
-      add_by_key(lane_of(table), effect);
+      add_by_key(lane_of(table, Order::kNone), effect);
     }
   }
   close_all();
@@ -78,13 +92,22 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
   return possible;
 }
 
-Planner::Lane& Planner::lane_of(TargetTable& table) {
-  const auto [entry, is_new] = lane_by_storage_.try_emplace(table.storage, open_lanes_);
-  if (is_new) ++open_lanes_;
-  if (open_lanes_ > lanes_.size()) lanes_.emplace_back();
+// Each partition has a lane of its own, as long as no change goes through a table above it.
+Planner::Lane& Planner::lane_of(TargetTable& table, Order order) {
+  const bool is_partition = table.partition != 0;
+  const std::uint64_t rows = is_partition ? table.partition : table.storage;
+  auto entry = lane_by_rows_.find(rows);
+  if (entry == lane_by_rows_.end()) {
+    if (is_partition ? lane_by_rows_.contains(table.storage) : taken_apart_.contains(table.storage)) close_all();
+    if (is_partition) taken_apart_.insert(table.storage);
+    entry = lane_by_rows_.emplace(rows, open_lanes_++).first;
+    if (open_lanes_ > lanes_.size()) lanes_.emplace_back();
+  }
   Lane& lane = lanes_[entry->second];
-  if (lane.table != &table) close(lane);  // Another definition, or another source, of the same rows.
+  // It may be another definition, or another source, of the same rows.
+  if (lane.table != &table || lane.order != order) close(lane);
   lane.table = &table;
+  lane.order = order;
   return lane;
 }
 
@@ -95,69 +118,119 @@ void Planner::add_by_key(Lane& lane, Effect effect) {
     const auto [entry, is_new] = lane.latest.try_emplace(key, lane.effects.size());
     if (is_new) return false;
     Effect& earlier = lane.effects[entry->second];
-    if (table.reorder_policy == ReorderPolicy::kFold && fold(table, earlier, effect)) return true;
+    if (fold(lane, earlier, effect)) return true;
     effect.round = std::max(effect.round, earlier.round + 1);
     entry->second = lane.effects.size();
     return false;
   };
   effect.key = key_of(table, view_.locating_values());
   if (follow(effect.key)) return;
-  if (effect.changes_key) follow(key_of(table, view_.new_values()));
+  if (effect.changes_key) {
+    if (const Bytes new_key = key_of(table, view_.new_values()); new_key != effect.key) follow(new_key);
+  }
+  lane.effects.push_back(effect);
+}
+
+// Deletes go first, then updates in the source's order, and last the inserts.
+void Planner::add_in_turn(Lane& lane, Effect effect) {
+  effect.key = key_of(*lane.table, view_.locating_values());
+  bool follows_update = false;
+  if (const auto [entry, is_new] = lane.latest.try_emplace(effect.key, lane.effects.size()); !is_new) {
+    Effect& earlier = lane.effects[entry->second];
+    if (fold(lane, earlier, effect)) return;
+    follows_update = earlier.action == Action::kUpdate && effect.action != Action::kInsert;
+    if (follows_update && earlier.round == lane.round) ++lane.round;
+    if (!follows_update && (earlier.action != Action::kDelete || effect.action != Action::kInsert)) close(lane);
+    lane.latest[effect.key] = lane.effects.size();
+  }
+  if (effect.action == Action::kInsert || effect.action == Action::kExpectAbsent) {
+    effect.round = kLastRound;
+  } else if (effect.action == Action::kUpdate || follows_update) {
+    effect.round = lane.round;
+  }
   lane.effects.push_back(effect);
 }
 
 // A statement cannot change a row twice. Keys that are equal with other bytes show as a miscount.
 void Planner::add_in_order(Lane& lane, Effect effect) {
   const TargetTable& table = *lane.table;
-  effect.round = lane.effects.empty() ? 0 : lane.effects.back().round;
   if (effect.action == Action::kUpdate) {
     const bool keyless = table.key.empty();
     const auto earlier = lane.latest.find(keyless ? effect.row.locator : key_of(table, view_.locating_values()));
-    if (earlier != lane.latest.end() && lane.effects[earlier->second].round == effect.round) ++effect.round;
+    if (earlier != lane.latest.end() && lane.effects[earlier->second].round == lane.round) ++lane.round;
     lane.latest[keyless ? effect.row.values : key_of(table, view_.new_values())] = lane.effects.size();
   }
+  effect.round = lane.round;
   lane.effects.push_back(effect);
 }
 
 // The result still expects what the earlier change did: a row, or none.
-bool Planner::fold(const TargetTable& table, Effect& earlier, const Effect& later) {
-  if (earlier.changes_key || later.changes_key) return false;
-  // Filling in copies the earlier values, and an update that lacks a large one may come any number of times.
-  if (later.lacks_values && earlier.row.values.size() > 2 * later.row.values.size()) return false;
-  const bool row_exists = earlier.action == Action::kInsert || earlier.action == Action::kUpdate;
-  if (later.action == Action::kUpdate && row_exists) {
-    const Bytes before = std::exchange(earlier.row.values, later.row.values);
-    earlier.lacks_values = false;
-    if (later.lacks_values) earlier.row.values = fill_in(table, later.row.values, before, earlier.lacks_values);
-  } else if (later.action == Action::kDelete && row_exists) {
-    earlier.action = earlier.action == Action::kInsert ? Action::kExpectAbsent : Action::kDelete;
-    earlier.lacks_values = false;
-  } else if (later.action == Action::kInsert && earlier.action == Action::kExpectAbsent) {
+bool Planner::fold(Lane& lane, Effect& earlier, const Effect& later) {
+  if (lane.table->reorder_policy != ReorderPolicy::kFold || earlier.changes_key || later.changes_key) return false;
+  if (later.action == Action::kInsert && earlier.action == Action::kExpectAbsent) {
     earlier.action = Action::kInsert;
-    earlier.lacks_values = later.lacks_values;
     earlier.row = later.row;
-  } else {
+  } else if ((earlier.action != Action::kInsert && earlier.action != Action::kUpdate) ||
+             (later.action != Action::kUpdate && later.action != Action::kDelete) ||
+             !skip_state(lane, earlier, later)) {
     return false;
+  } else if (later.action == Action::kDelete) {
+    earlier.action = earlier.action == Action::kInsert ? Action::kExpectAbsent : Action::kDelete;
+  } else if (const Bytes before = std::exchange(earlier.row.values, later.row.values); later.lacks_values) {
+    lane.skipped.push_back({before, earlier.skipped});
   }
+  const bool borrows = later.action == Action::kUpdate && later.lacks_values;
+  earlier.skipped = borrows ? static_cast<std::uint32_t>(lane.skipped.size()) : 0;
+  earlier.lacks_values = later.lacks_values;
   return true;
 }
 
-Bytes Planner::key_of(const TargetTable& table, const std::vector<Value>& values) {
-  if (table.key.size() == 1) return values[table.key.front()].bytes;
-  scratch_.clear();
-  for (const std::size_t column : table.key) put_value(scratch_, values[column]);
-  return keep(scratch_.view());
+// False if the row has to be written as `earlier` leaves it. `later` is the change in hand.
+bool Planner::skip_state(Lane& lane, Effect& earlier, const Effect& later) {
+  const TargetTable& table = *lane.table;
+  const bool deletes = later.action == Action::kDelete;
+  if (deletes && earlier.action == Action::kInsert && table.may_refuse_inserts) return false;
+  const bool may_hand_on = !deletes && earlier.action == Action::kUpdate && !table.in_other_unique.empty();
+  if (table.tested.empty() && !may_hand_on) return true;
+  split_image(earlier.row.values, table.source->columns.size(), values_);
+  if (may_hand_on && any_differs(table.in_other_unique, values_, view_.new_values())) return false;
+  if (deletes ? table.tested.empty() : !any_differs(table.tested, values_, view_.new_values())) return true;
+  if (!has_all(table.tested, values_) && earlier.skipped != 0) fill_in(lane, earlier);
+  if (!has_all(table.tested, values_)) return false;
+  lane.to_be_tested.push_back(earlier.row);
+  return true;
 }
 
-Bytes Planner::fill_in(const TargetTable& table, Bytes later, Bytes earlier, bool& still_lacks) {
-  ImageReader later_values{later};
-  ImageReader earlier_values{earlier};
+// It also leaves the row's values in `values_`.
+void Planner::fill_in(const Lane& lane, Effect& effect) {
+  split_image(effect.row.values, lane.table->source->columns.size(), values_);
+  while (effect.skipped != 0 && effect.lacks_values) {
+    const SkippedState& state = lane.skipped[effect.skipped - 1];
+    ImageReader earlier{state.values};
+    for (Value& value : values_) {
+      if (const Value older = earlier.next(); !value.known()) value = older;
+    }
+    effect.lacks_values = !std::ranges::all_of(values_, &Value::known);
+    effect.skipped = state.before;
+  }
+  effect.skipped = 0;
   scratch_.reset(kMiB);
-  for (std::size_t column = 0; column < table.source->columns.size(); ++column) {
-    const Value newer = later_values.next();
-    const Value older = earlier_values.next();
-    still_lacks = still_lacks || (!newer.known() && !older.known());
-    put_value(scratch_, newer.known() ? newer : older);
+  for (const Value& value : values_) put_value(scratch_, value);
+  effect.row.values = keep(scratch_.view());
+}
+
+Bytes Planner::key_of(const TargetTable& table, const std::vector<Value>& values) {
+  const auto is_number = [&](std::size_t column) { return table.source->columns[column].type == ValueType::kNumeric; };
+  if (table.key.size() == 1 && !is_number(table.key.front())) return values[table.key.front()].bytes;
+  scratch_.clear();
+  for (const std::size_t column : table.key) {
+    if (!is_number(column)) {
+      put_value(scratch_, values[column]);
+      continue;
+    }
+    const auto [size_and_sign, digits] = without_scale(values[column].bytes);
+    scratch_.append(size_and_sign);
+    scratch_.append(digits);
   }
   return keep(scratch_.view());
 }
@@ -169,20 +242,22 @@ Bytes Planner::keep(Bytes bytes) {
 
 // Inserts stay in the source's order. The rest go in about the order of their keys, which is kind to the index. Those
 // that lack the same values are put together.
-void Planner::sort(const Lane& lane) {
+void Planner::sort(Lane& lane) {
   const TargetTable& table = *lane.table;
   ranks_.clear();
-  for (const Effect& effect : lane.effects) {
-    Rank& rank = ranks_.emplace_back(Rank{0, 0, ranks_.size()});
-    if (keeps_order(table)) continue;
+  for (Effect& effect : lane.effects) {
+    Rank& rank = ranks_.emplace_back(Rank{0, {}, ranks_.size()});
+    if (lane.order == Order::kOfChanges) continue;
+    if (effect.skipped != 0) fill_in(lane, effect);
+    rank.kind = std::uint64_t{effect.round} << 32 | std::uint64_t{static_cast<std::uint8_t>(effect.action)} << 29;
+    if (lane.order == Order::kOfUpdates && effect.action == Action::kUpdate) continue;
     std::uint32_t lacking = 0;
     if (effect.lacks_values) {
       split_image(effect.row.values, table.source->columns.size(), values_);
       for (const Value& value : values_) lacking = lacking * 31 + (value.known() ? 0 : 1);
     }
-    rank.kind = std::uint64_t{effect.round} << 32 | std::uint64_t{static_cast<std::uint8_t>(effect.action)} << 29 |
-                std::uint64_t{effect.changes_key} << 28 | (lacking & 0xFFF'FFFF);
-    if (effect.action != Action::kInsert) rank.key_start = first_eight(effect.key);
+    rank.kind |= std::uint64_t{effect.changes_key} << 28 | (lacking & 0xFFF'FFFF);
+    if (effect.action != Action::kInsert) rank.key_start = start_of(effect.key);
   }
   if (!std::ranges::is_sorted(ranks_)) std::ranges::sort(ranks_);
 }
@@ -191,6 +266,8 @@ void Planner::close(Lane& lane) {
   if (lane.effects.empty()) return;
   TargetTable& table = *lane.table;
   std::vector<Step>& steps = plan_->steps;
+  if (!lane.to_be_tested.empty())
+    steps.push_back({Action::kExpectValid, &table, table.tested, std::exchange(lane.to_be_tested, {}), false});
   sort(lane);
   const Effect* previous = nullptr;
   for (const Rank& rank : ranks_) {
@@ -213,13 +290,16 @@ void Planner::close(Lane& lane) {
   if (lane.latest.size() < lane.latest.bucket_count() / 16) lane.latest = decltype(lane.latest){};
   lane.latest.clear();
   lane.effects.clear();
+  lane.skipped.clear();
+  lane.round = 0;
 }
 
 void Planner::close_all() {
   if (open_lanes_ == 0) return;
   for (std::size_t index = 0; index < open_lanes_; ++index) close(lanes_[index]);
   open_lanes_ = 0;
-  lane_by_storage_.clear();
+  lane_by_rows_.clear();
+  taken_apart_.clear();
 }
 
 }  // namespace redogate::replicat

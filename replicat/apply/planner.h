@@ -18,6 +18,12 @@
 // the same rows as the result. If one does not, the caller rolls back and applies the run row by row, where
 // HANDLECOLLISIONS and REPERROR act. The planner never decides what a collision means.
 //
+// Constraints. A state that is skipped might have broken a check of the target's. So unless the next state has the same
+// values in the columns that are checked, one more step has the target test it. Other unique indexes than the key's
+// allow folding if the source has them too, and so has checked every state. Rows may then hand a value on, which needs
+// an order: deletes only free values, and go first; inserts take their final values, and go last; updates stay in the
+// source's order, and are folded only while they leave those columns alone.
+//
 // Crashes. A plan exists only in memory, and all its steps run in the target transaction that moves the checkpoint. A
 // crash before that commit leaves nothing, and the next run plans anew, perhaps with other groups. No reader of the
 // target sees a state between two steps.
@@ -26,6 +32,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <memory_resource>
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include "replicat/apply/batch.h"
 #include "replicat/apply/change_view.h"
 
@@ -56,33 +63,45 @@ class Planner {
     bool changes_key;
     bool lacks_values;
     std::uint32_t round;
+    std::uint32_t skipped;  // The state that its lacking values are to come from, counted from 1.
     Bytes key;
     Row row;
   };
+  struct SkippedState {
+    Bytes values;
+    std::uint32_t before;
+  };
+  enum class Order : std::uint8_t { kNone, kOfUpdates, kOfChanges };  // That is kept among different rows.
   // The effects on one table that have not become steps yet.
   struct Lane {
     TargetTable* table = nullptr;
+    Order order = Order::kNone;
+    std::uint32_t round = 0;  // The present one, where some order is kept.
     std::vector<Effect> effects;
+    std::vector<SkippedState> skipped;
+    std::vector<Row> to_be_tested;
     boost::unordered_flat_map<Bytes, std::size_t, std::hash<Bytes>> latest;  // By key.
   };
 
   // An effect's place among those of its lane.
   struct Rank {
     std::uint64_t kind;
-    std::uint64_t key_start;
+    std::array<std::uint64_t, 2> key_start;
     std::size_t effect;
 
     friend auto operator<=>(const Rank&, const Rank&) = default;
   };
 
-  Lane& lane_of(TargetTable& table);
+  Lane& lane_of(TargetTable& table, Order order);
   void add_by_key(Lane& lane, Effect effect);
+  void add_in_turn(Lane& lane, Effect effect);
   void add_in_order(Lane& lane, Effect effect);
-  bool fold(const TargetTable& table, Effect& earlier, const Effect& later);
+  bool fold(Lane& lane, Effect& earlier, const Effect& later);
+  bool skip_state(Lane& lane, Effect& earlier, const Effect& later);
+  void fill_in(const Lane& lane, Effect& effect);
   Bytes key_of(const TargetTable& table, const std::vector<Value>& values);
-  Bytes fill_in(const TargetTable& table, Bytes later, Bytes earlier, bool& still_lacks);
   Bytes keep(Bytes bytes);
-  void sort(const Lane& lane);
+  void sort(Lane& lane);
   void close(Lane& lane);
   void close_all();
 
@@ -91,7 +110,8 @@ class Planner {
   std::vector<Rank> ranks_;
   std::vector<Lane> lanes_;  // The first `open_lanes_` are in use; the others keep their memory for later.
   std::size_t open_lanes_ = 0;
-  boost::unordered_flat_map<std::uint64_t, std::size_t> lane_by_storage_;
+  boost::unordered_flat_map<std::uint64_t, std::size_t> lane_by_rows_;  // By storage or partition.
+  boost::unordered_flat_set<std::uint64_t> taken_apart_;                // The storage of the partitions among those.
   ChangeView view_;
   std::vector<Value> values_;
   ByteBuffer scratch_;

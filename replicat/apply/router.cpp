@@ -214,7 +214,10 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   auto table = target_.tables().bind(mapper ? *mapper->table() : source, bound);
   check_money(*table);
   table->key_may_repeat = !table->key.empty() && !table->key_is_unique;
-  if (rule->toggles.converts()) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kKeepOrder);
+  // The source's unique indexes say nothing of rows that only the target keeps.
+  const bool keeps_more = !table->in_other_unique.empty() && !(rule->toggles.deletes && rule->toggles.updates);
+  if (rule->toggles.converts() || keeps_more)
+    table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kKeepOrder);
   Counts& counts = statistics_.counts_of({mapped, table->name});
   Route route{rule, std::move(table), toggles_for(*rule, mapped), &counts, ancestor, &source, std::move(mapper)};
   const bool detects = detects_conflicts_ && source.old_row == OldRow::kWhole && route.table->key_is_unique &&

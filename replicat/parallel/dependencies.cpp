@@ -25,6 +25,7 @@ void Dependencies::add(Job& job, const std::set<JobNumber>& pending, Items& earl
       early.push_back(index);
     }
   }
+  if (cautious_jobs_ > 0) --cautious_jobs_;
 }
 
 void Dependencies::forget_committed() {
@@ -44,14 +45,13 @@ bool Dependencies::collect_values(const TargetTable& table, const Change& change
   const bool inserts = change.operation == Operation::kInsert;
   if (table.has_opaque_uniqueness || (!inserts && !table.key_is_unique)) return false;
   if (table.unique.empty()) return true;
+  if (cautious_jobs_ > 0 && !table.in_other_unique.empty()) return false;
   view_.split(table, change);
   const auto add = [&](const UniqueColumns& unique, const std::vector<Value>& row) {
-    std::uint64_t hash = unique.id;
     for (const std::size_t column : unique.columns) {
       if (!row[column].present()) return row[column].known();  // NULL equals nothing.
-      hash = hash * 0x9E3779B97F4A7C15 + std::hash<Bytes>{}(row[column].bytes);
     }
-    values_.push_back(hash + table.storage);
+    values_.push_back(hash_of(table, unique.columns, row, unique.id) + table.storage);
     return true;
   };
   return std::ranges::all_of(table.unique, [&](const UniqueColumns& unique) {

@@ -3,8 +3,8 @@
 // Each change claims the hash of its row's key, before and after, and of each other unique value that it writes. A
 // change whose hash an open job has claimed is late, and so is any later change of its own job that shares a hash with
 // it, which keeps their order. Two values with one hash only cause a needless wait. Where the bytes do not tell what a
-// change competes for (no unique key, an index on an expression), it claims its whole table. Foreign keys order only
-// the commits: a job commits after the earlier ones that changed a table linked to one of its own.
+// change competes for (no unique key, an expression index that the source lacks), it claims its whole table. Foreign
+// keys order only the commits: a job commits after the earlier ones that changed a table linked to one of its own.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -18,8 +18,12 @@ class Dependencies {
  public:
   // Fills in the job's `needs` and `follows`, and splits its items. `pending` has the jobs that may still be open.
   void add(Job& job, const std::set<JobNumber>& pending, Items& early, Items& late);
+  // A row may have taken a value whose old holder the log does not name. Where that happens once, it does so again.
+  void note_refusal() { cautious_jobs_ = kJobsAfterRefusal; }
 
  private:
+  static constexpr int kJobsAfterRefusal = 16;
+
   struct Use {
     JobNumber job = 0;
     bool late = false;
@@ -39,6 +43,7 @@ class Dependencies {
   boost::unordered_flat_map<std::uint64_t, Use> by_value_;  // The latest use of each hash.
   std::size_t values_after_sweep_ = 0;
   boost::unordered_flat_map<std::uint64_t, std::vector<TableUse>> by_storage_;  // In the order of the jobs.
+  int cautious_jobs_ = 0;  // In so many more, a table with other unique indexes is claimed as a whole.
   ChangeView view_;
   std::vector<std::uint64_t> values_;  // Of the change in hand.
 };

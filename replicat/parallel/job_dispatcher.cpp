@@ -60,7 +60,10 @@ void JobDispatcher::collect() {
   for (const auto& [number, outcome] : pool_.take_outcomes()) {
     Entry& entry = entries_.at(number);
     entry.outcome = outcome;
-    if (outcome == Outcome::kHandedBack) continue;
+    if (outcome == Outcome::kHandedBack) {
+      dependencies_.note_refusal();
+      continue;
+    }
     count_as_committed(entry.job->batch);
     recycle(entry);
   }

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "common/change/unique_index.h"
 #include "tests/support/target_bench.h"
 
 namespace redogate::test {
@@ -20,21 +21,52 @@ constexpr const char* kTables = R"(
   CREATE TABLE ordered (a int PRIMARY KEY, b int, u int UNIQUE, big text);
   CREATE TABLE keyless (a int, b int, u int, big text))";
 
+// The source has the unique indexes of `handed` and `partial` too, and none of the other rules.
+constexpr const char* kTablesOfPostgres = R"(;
+  DROP TABLE IF EXISTS handed, partial, numbered, parted, typed; DROP DOMAIN IF EXISTS small;
+  CREATE TABLE handed (a int PRIMARY KEY, b int, u int UNIQUE, big text CHECK (big <> 'never'));
+  CREATE TABLE partial (a int PRIMARY KEY, b int, u int, big text);
+  CREATE UNIQUE INDEX one ON partial ((u + 1)) WHERE b = 0;
+  CREATE TABLE numbered (a numeric PRIMARY KEY, b int, u int, big text);
+  CREATE TABLE parted (a int, b int, u int, big text) PARTITION BY RANGE (u);
+  CREATE TABLE low PARTITION OF parted (PRIMARY KEY (a)) DEFAULT;
+  CREATE TABLE high PARTITION OF parted (PRIMARY KEY (a)) FOR VALUES FROM (99) TO (999);
+  CREATE DOMAIN small AS int CHECK (VALUE < 99);
+  CREATE TABLE typed (a bigint PRIMARY KEY, b int NOT NULL, u small, big varchar))";
+
+TablePointer with_unique(const TablePointer& table, UniqueIndex index) {
+  TableDefinition definition = *table;
+  definition.other_unique = {digest_of(std::move(index))};
+  return std::make_shared<const TableDefinition>(std::move(definition));
+}
+
 // Plays a source with few keys, so that they are changed, freed and reused all the time. It can also slip: make a
 // change that does not fit the target, as a collision.
 class Source {
  public:
-  Source(unsigned seed, unsigned slips_in_thousand) : dice_{seed}, slips_{slips_in_thousand} {
-    for (const auto& [name, columns] :
-         {std::pair{"folded", "IIit"}, {"checked", "Iiit"}, {"ordered", "Iiit"}, {"keyless", "iiit"}}) {
-      tables_.push_back({make_table(name, columns, {"a", "b", "u", "big"}), {}});
+  Source(TargetKind kind, unsigned seed, unsigned slips_in_thousand) : dice_{seed}, slips_{slips_in_thousand} {
+    const auto add = [&](const char* name, const char* columns) -> TablePointer& {
+      return tables_.emplace_back(Table{make_table(name, columns, {"a", "b", "u", "big"}), {}}).definition;
+    };
+    if (kind == TargetKind::kSqlite || seed % 4 == 0) {
+      for (const auto& [name, columns] :
+           {std::pair{"folded", "IIit"}, {"checked", "Iiit"}, {"ordered", "Iiit"}, {"keyless", "iiit"}})
+        add(name, columns);
+      return;
     }
+    for (const char* name : {"checked", "low", "high", "typed"}) add(name, "Iiit");
+    add("numbered", "Niit");
+    TablePointer& handed = add("handed", "Iiit");
+    handed = with_unique(handed, {{"u"}});
+    TablePointer& partial = add("partial", "Iiit");
+    partial = with_unique(partial, {{"b", "u"}, false, "one"});
   }
 
   Workload workload() {
     Workload transactions(30);
     for (auto& changes : transactions) {
-      for (unsigned left = 1 + roll(roll(6) == 0 ? 60 : 6); left > 0; --left) change(tables_[roll(4)], changes);
+      for (unsigned left = 1 + roll(roll(6) == 0 ? 60 : 6); left > 0; --left)
+        change(tables_[roll(tables_.size())], changes);
     }
     return transactions;
   }
@@ -46,12 +78,16 @@ class Source {
   };
 
   unsigned roll(std::size_t sides) { return static_cast<unsigned>(dice_() % sides); }
-  bool slips() { return roll(1000) < slips_; }
+  // A source never breaks its own indexes.
+  bool slips(const Table& table) { return table.definition->other_unique.empty() && roll(1000) < slips_; }
 
-  Values random_row() {
-    const std::string unique = slips() ? "99" : roll(5) == 0 ? "NULL" : std::to_string(roll(12));
-    return {std::to_string(roll(8)), std::to_string(roll(2)), unique,
-            std::string(roll(4), static_cast<char>('p' + roll(4)))};
+  Values random_row(const Table& table) {
+    const std::string& name = table.definition->name.table;
+    std::string unique = roll(5) == 0 ? "NULL" : std::to_string(roll(12));
+    if (slips(table) != (name == "high")) unique = "99";
+    const std::string scale = name == "numbered" && roll(2) == 0 ? ".0" : "";
+    return {std::to_string(1 + roll(8)) + scale, name == "typed" && slips(table) ? "NULL" : std::to_string(roll(2)),
+            unique, std::string(roll(4), static_cast<char>('p' + roll(4)))};
   }
 
   static Values key_of(const Table& table, Values row) {
@@ -63,30 +99,35 @@ class Source {
 
   static bool fits(const Table& table, const Values& row) {
     return !table.definition->has_key() || std::ranges::none_of(table.rows, [&](const Values& other) {
-      return key_of(table, other) == key_of(table, row) ||
-             (table.definition->name.table == "ordered" && row[2] != "NULL" && row[2] == other[2]);
+      const std::string& name = table.definition->name.table;
+      const bool is_unique =
+          name == "ordered" || name == "handed" || (name == "partial" && row[1] == "0" && other[1] == "0");
+      return key_of(table, other) == key_of(table, row) || (name == "numbered" && row[0][0] == other[0][0]) ||
+             (is_unique && row[2] != "NULL" && row[2] == other[2]);
     });
   }
 
   void change(Table& table, std::vector<MadeChange>& changes) {
     const bool keyed = table.definition->has_key();
     const unsigned kind = roll(100);
-    Values fresh = random_row();
+    Values fresh = random_row(table);
     if (kind == 0) {
       table.rows.clear();
       return changes.push_back({kTruncate, table.definition, {}, {}});
     }
     if (kind < 35 || table.rows.empty()) {
-      if (!fits(table, fresh) && !slips()) return;
+      if (!fits(table, fresh) && !slips(table)) return;
       table.rows.push_back(fresh);
       return changes.push_back({kInsert, table.definition, {}, fresh});
     }
     std::swap(table.rows[roll(table.rows.size())], table.rows.back());
-    const Values old = slips() ? random_row() : table.rows.back();
+    const Values old = slips(table) ? random_row(table) : table.rows.back();
     table.rows.pop_back();
     if (kind < 55) return changes.push_back({kDelete, table.definition, key_of(table, old), {}});
-    if (kind < 85) fresh = {old[0], old[1], fresh[2], fresh[3]};
-    if (!fits(table, fresh) && !slips()) fresh = old;
+    if (kind < 90)
+      fresh = {old[0], table.definition->columns[1].key || kind % 2 == 0 ? old[1] : fresh[1],
+               kind < 70 ? old[2] : fresh[2], fresh[3]};
+    if (!fits(table, fresh) && !slips(table)) fresh = old;
     Values logged = fresh;
     if (keyed && roll(3) == 0) {
       fresh[3] = old[3];
@@ -110,18 +151,22 @@ class FastPath : public testing::TestWithParam<TargetKind> {
   };
 
   static Ending play(TargetBench& bench, const Workload& workload) {
-    bench.sql(kTables);
+    const bool is_postgres = GetParam() == TargetKind::kPostgres;
+    bench.sql(std::string{kTables} + (is_postgres ? kTablesOfPostgres : ""));
     bench.open()->remove_checkpoint();  // Both begin at the same CSN, which their messages name.
     const TargetBench::Result result = bench.apply(workload);
-    return {result,
-            bench.sql("SELECT 1, * FROM folded UNION ALL SELECT 2, * FROM checked UNION ALL SELECT 3, * FROM ordered "
-                      "UNION ALL SELECT 4, * FROM keyless ORDER BY 1, 2, 3, 4, 5")};
+    std::string rows = "SELECT 'folded', * FROM folded";
+    for (const std::string table : {"checked", "ordered", "keyless"})
+      rows += " UNION ALL SELECT '" + table + "', * FROM " + table;
+    for (const std::string table : {"handed", "partial", "numbered", "parted", "typed"})
+      rows += is_postgres ? " UNION ALL SELECT '" + table + "', * FROM " + table : "";
+    return {result, bench.sql(rows + " ORDER BY 1, 2, 3, 4, 5")};
   }
 
   // Returns how the fast path ended.
   TargetBench::Result compare(unsigned seed, unsigned slips, bool handle_collisions) {
     SCOPED_TRACE(testing::Message{} << "seed " << seed);
-    const Workload workload = Source{seed, slips}.workload();
+    const Workload workload = Source{GetParam(), seed, slips}.workload();
     slow_.settings().replicat.batch_sql = false;
     fast_.settings().replicat.batch_bytes = seed % 2 == 0 ? kMiB : 1500;  // The small one streams transactions.
     // A third go through the appliers in small groups. Out of order, more than a prefix may be there after a failure.
@@ -180,8 +225,29 @@ TEST_P(FastPath, PairsASetWithTheRowsOfAKeylessTable) {
   TargetBench bench{GetParam()};
   EXPECT_EQ(play(bench, workload).result.fallbacks, 0);
   EXPECT_EQ(bench.sql("SELECT b, count(*), count(u) FROM keyless GROUP BY b ORDER BY b"), "0|50|25 1|50|25 2|50|25");
+  bench.sql("DELETE FROM keyless; CREATE INDEX weak ON keyless (u)");
+  EXPECT_EQ(bench.apply(workload).fallbacks, 0);
+  EXPECT_EQ(bench.sql("SELECT b, count(*), count(u) FROM keyless GROUP BY b ORDER BY b"), "0|50|25 1|50|25 2|50|25");
   workload[3].assign(40, workload[3].front());
   EXPECT_EQ(play(bench, workload).result.abend.value().code(), Code::kRowNotFound);
+}
+
+// The number of a row's versions shows in its place on the page, and its group in the transaction that wrote it.
+TEST(FoldingFastPath, WritesAHotRowOnceUnderACheckAndElseEndsItsGroupEarly) {
+  TargetBench bench{TargetKind::kPostgres};
+  bench.sql(std::string{kTables} + "; INSERT INTO checked VALUES (1, 0, 0, ''); INSERT INTO ordered TABLE checked");
+  const auto commits_for = [&](const std::string& name) {
+    const TablePointer table = make_table(name, "Iiit", {"a", "b", "u", "big"});
+    Workload workload;
+    for (int count = 100; count < 1100; ++count)
+      workload.push_back({{kUpdate, table, {}, {"1", "0", std::to_string(count), ""}}});
+    const int before = std::stoi(bench.sql("SELECT pg_current_xact_id()"));
+    EXPECT_EQ(bench.apply(workload).fallbacks, 0);
+    return std::stoi(bench.sql("SELECT xmin FROM " + name)) - before;
+  };
+  commits_for("checked");
+  EXPECT_EQ(bench.sql("SELECT ctid, u FROM checked"), "(0,2)|1099");
+  EXPECT_GE(commits_for("ordered"), 4);
 }
 
 TEST_P(FastPath, LeavesALargeValueAloneThatDidNotChange) {

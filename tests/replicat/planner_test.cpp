@@ -26,7 +26,8 @@ class PlannedSteps : public ::testing::Test {
     const std::map<Action, std::string> verbs{{Action::kInsert, "insert"},
                                               {Action::kUpdate, "update"},
                                               {Action::kDelete, "delete"},
-                                              {Action::kExpectAbsent, "expect absent"}};
+                                              {Action::kExpectAbsent, "expect absent"},
+                                              {Action::kExpectValid, "test"}};
     std::vector<std::string> texts;
     for (const Step& step : plan_.steps) {
       std::string& text = texts.emplace_back(step.table->name.table + ' ' + verbs.at(step.action));
@@ -111,6 +112,42 @@ TEST_F(PlannedSteps, ATableThatKeepsItsOrderBeginsAStepWhereARowComesBack) {
   t_.update(batch_, "2cc");
   t_.remove(batch_, "3");
   EXPECT_THAT(steps(), ElementsAre("t update 2:2aa 1:1bb", "t update 2:2cc", "t delete 3"));
+}
+
+TEST_F(PlannedSteps, ASkippedStateIsTestedIfItDiffersWhereTheTargetChecks) {
+  t_.target().tested = {1};
+  t_.update(batch_, "1aa");
+  t_.update(batch_, "1ab");
+  t_.update(batch_, "1?c");
+  t_.update(batch_, "1bd");
+  t_.insert(batch_, "2xx");
+  t_.remove(batch_, "2");
+  EXPECT_THAT(steps(), ElementsAre("t test 1:1ac 2:2xx", "t expect absent 2", "t update 1:1bd"));
+}
+
+TEST_F(PlannedSteps, RowsThatMayHandOnAUniqueValueKeepOnlyTheOrderOfTheirUpdates) {
+  t_.target().in_other_unique = {1};
+  t_.insert(batch_, "9qa");
+  t_.update(batch_, "2ta");
+  t_.update(batch_, "1ba");
+  t_.update(batch_, "9rb");
+  t_.update(batch_, "1bb");
+  t_.update(batch_, "2aa");
+  t_.remove(batch_, "3");
+  EXPECT_THAT(steps(), ElementsAre("t delete 3", "t update 2:2ta 1:1bb", "t update 2:2aa", "t insert 9:9rb"));
+}
+
+TEST_F(PlannedSteps, PartitionsAreFoldedEachByItself) {
+  u_.target().storage = t_.target().storage;
+  t_.target().partition = 11;
+  u_.target().partition = 12;
+  for (const char* row : {"1aa", "2bb"}) {
+    t_.insert(batch_, row);
+    u_.insert(batch_, row);
+  }
+  EXPECT_THAT(steps(), ElementsAre("t insert 1:1aa 2:2bb", "u insert 1:1aa 2:2bb"));
+  u_.target().partition = 0;
+  EXPECT_EQ(steps().size(), 4);
 }
 
 TEST_F(PlannedSteps, NothingMovesPastAChangeThatFiresATrigger) {

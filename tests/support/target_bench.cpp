@@ -11,16 +11,21 @@ namespace redogate::test {
 TablePointer make_table(const std::string& name, std::string_view columns, const std::vector<std::string>& names) {
   TableDefinition table{{"public", name},
                         {},
-                        has(columns, "I") ? OldRow::kKey : OldRow::kWhole,
+                        has(columns, "I") || has(columns, "N") ? OldRow::kKey : OldRow::kWhole,
                         static_cast<std::uint32_t>(std::hash<std::string>{}(name))};
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const bool text = columns[index] == 't';
+    const bool number = columns[index] == 'N';
     table.columns.push_back({.name = names[index],
-                             .type = text ? ValueType::kText : ValueType::kInt4,
-                             .type_name = text ? "text" : "int4",
+                             .type = text     ? ValueType::kText
+                                     : number ? ValueType::kNumeric
+                                              : ValueType::kInt4,
+                             .type_name = text     ? "text"
+                                          : number ? "numeric"
+                                                   : "int4",
                              .number = static_cast<std::uint16_t>(index + 1),
-                             .key = columns[index] == 'I',
-                             .not_null = columns[index] == 'I'});
+                             .key = columns[index] == 'I' || number,
+                             .not_null = columns[index] == 'I' || number});
   }
   return std::make_shared<const TableDefinition>(table);
 }
@@ -35,6 +40,11 @@ std::string make_image(const TableDefinition& table, const std::vector<std::stri
                                               : ValueState::kNotCaptured);
     } else if (table.columns[index].type == ValueType::kText) {
       put_value(image, Value::of(value));
+    } else if (table.columns[index].type == ValueType::kNumeric) {
+      // One digit of base 10,000; its weight and sign; the scale; the digit.
+      put_value_size(image, 10);
+      for (const int word : {1, 0, 0, value.ends_with(".0") ? 1 : 0, std::stoi(value)})
+        image.put_big_endian(static_cast<std::int16_t>(word));
     } else {
       put_value_size(image, 4);
       image.put_big_endian(std::stoi(value));

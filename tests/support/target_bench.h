@@ -9,6 +9,7 @@ namespace redogate::test {
 enum class TargetKind { kPostgres, kSqlite };
 
 // A table in schema public with a column for each letter: I is an integer in the key, i any other, t is text.
+// N is a numeric in the key, with values such as 7 and 7.0.
 TablePointer make_table(const std::string& name, std::string_view columns, const std::vector<std::string>& names);
 // Values are given as text; NULL, UNCHANGED and ABSENT stand for the other states.
 std::string make_image(const TableDefinition& table, const std::vector<std::string>& values);

@@ -14,6 +14,7 @@ enum class Action : std::uint8_t {
   kExpectAbsent,  // What is left of an insert and the delete of the same row.
   kUpdate,
   kInsert,
+  kExpectValid,  // It writes nothing, and fails if the target would refuse these values.
 };
 
 struct Row {

@@ -13,12 +13,12 @@ using Columns = std::vector<std::uint16_t>;  // Places in the source's row image
 // What the fast path may do with a table's changes without a different outcome from applying them one by one.
 enum class ReorderPolicy : std::uint8_t {
   kFold,          // Skip a row's intermediate states.
-  kReorder,       // Only reorder the changes of different rows: the target may refuse a value that the source took.
+  kReorder,       // Only reorder the changes of different rows: only writing a state shows whether the target takes it.
   kKeepOrder,     // Only batch them: rows compete for other unique values, or keys cannot be compared as bytes.
   kKeepAllOrder,  // Nothing, also with respect to other tables: a trigger fires.
 };
 
-// The columns of a unique index, whose values are equal only if their bytes are.
+// The columns of a unique index. Rows compete if they have the same bytes there, apart from a number's scale.
 struct UniqueColumns {
   std::uint64_t id;  // Equal for the same columns of the target.
   Columns columns;   // In an order that depends on the target alone.
@@ -31,6 +31,7 @@ struct TargetTable {
   const TableDefinition* source = nullptr;
   TableName name;
   std::uint64_t storage = 0;              // Equal for tables that may hold the same rows.
+  std::uint64_t partition = 0;            // Of a partition that has none below it. It shares no rows with another such.
   Columns key;                            // Empty if the source has none: then every column locates a row.
   Columns written;                        // All but those that the target computes.
   Columns computed;                       // Of the rest, those that must come out as the source has them.
@@ -43,6 +44,9 @@ struct TargetTable {
   bool key_may_repeat = false;       // Several matches are then a Refusal.
   bool is_searched_by_scan = false;  // No index helps to find a row.
   ReorderPolicy reorder_policy = ReorderPolicy::kKeepOrder;
+  Columns tested;  // Where the target may refuse a value. Action::kExpectValid has it test a state that is skipped.
+  Columns in_other_unique;             // What the unique indexes read that the source has too, besides the key's.
+  bool may_refuse_inserts = false;     // For a cause that such a test would not show.
   std::vector<UniqueColumns> unique;   // The key's first.
   bool has_opaque_uniqueness = false;  // Rows compete for something that `unique` does not describe.
   std::vector<std::uint64_t> related;  // The storage of the tables that foreign keys link to it.

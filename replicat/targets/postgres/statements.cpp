@@ -92,6 +92,21 @@ class Builder {
     return fmt::format("SELECT FROM {} t WHERE {} AND NOT ({})", table_.sql_name, match(0), match(locator_.size()));
   }
 
+  // Each value is cast, which tests it against its type.
+  std::string test() const {
+    std::vector<std::string> row;
+    std::vector<std::string> faults;
+    for (std::size_t index = 0; index < values_.size(); ++index) {
+      const PostgresColumn& column = column_of(index);
+      row.push_back(
+          fmt::format("{}::{}{} AS {}", parameter(index), column.stored_type, column.collation, column.quoted_name));
+      faults.push_back(fmt::format("pg_catalog.num_nulls({}) < 0", column.quoted_name));
+    }
+    for (const std::string& check : table_.checks) faults.push_back(fmt::format("({}) IS FALSE", check));
+    return fmt::format("SELECT FROM (SELECT {} FROM {} OFFSET 0) t WHERE {}", join(row, ", "), arrays(),
+                       join(faults, " OR "));
+  }
+
  private:
   std::size_t place_of(std::size_t parameter) const {
     return parameter < locator_.size() ? locator_[parameter] : values_[parameter - locator_.size()];
@@ -248,8 +263,9 @@ class Builder {
                        set_ ? "v.row_place AND v.is_wanted" : "found.row_place");
   }
 
-  // For a table with no key and no index: one scan gives each member of the set a row of its own. Only a hash or a
-  // merge can do a full join, and an IN that is not a join is hashed too, so neither turns into a loop.
+  // For a table with no key: one scan, or one lookup for all that have the same indexed values, gives each member of
+  // the set a row of its own. Only a hash or a merge can do a full join, and an IN that is not a join is hashed too, so
+  // neither turns into a loop.
   std::string paired_with_rows() const {
     const auto row_of = [&](bool of_table, bool only_outline) {
       std::vector<std::string> values;
@@ -265,14 +281,37 @@ class Builder {
       return fmt::format(R"(ROW({})::text COLLATE "C")", join(values, ", "));
     };
     // The outline is cheap, and spares most rows the reading of their long values.
+    const std::string stored = fmt::format(
+        "SELECT t.tableoid row_table, t.ctid row_place, {} image FROM {} t WHERE ({} IN (SELECT outline FROM wanted)) "
+        "IS TRUE",
+        row_of(true, false), table_.sql_name, row_of(true, true));
     return fmt::format(
         R"((WITH wanted AS (SELECT *, {} image, {} outline FROM {}),
-                 stored AS (SELECT t.tableoid row_table, t.ctid row_place, {} image FROM {} t
-                            WHERE ({} IN (SELECT outline FROM wanted)) IS TRUE OFFSET 0)
+                 stored AS ({} OFFSET 0)
             SELECT * FROM (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth, true is_wanted FROM wanted) w
             FULL JOIN (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth FROM stored
                        WHERE (image IN (SELECT image FROM wanted)) IS TRUE) s USING (image, nth) OFFSET 0) v)",
-        row_of(false, false), row_of(false, true), arrays(), row_of(true, false), table_.sql_name, row_of(true, true));
+        row_of(false, false), row_of(false, true), arrays(), table_.indexed.empty() ? stored : through_indexes(stored));
+  }
+
+  // A lookup that allows for NULL reads all rows that have one, so it is kept for the values that need it.
+  std::string through_indexes(const std::string& search) const {
+    std::vector<std::string> values;
+    std::string are_present = "true";
+    std::string equal;
+    std::string equal_or_null;
+    for (std::size_t index = 0; index < locator_.size(); ++index) {
+      if (!std::ranges::binary_search(table_.indexed, locator_[index])) continue;
+      const std::string& name = column_of(index).quoted_name;
+      values.push_back(fmt::format("c{}", index));
+      are_present += fmt::format(" AND v.c{} IS NOT NULL", index);
+      equal += fmt::format(" AND t.{} {} v.c{}", name, kEquals, index);
+      equal_or_null += fmt::format(" AND (t.{0} {1} v.c{2} OR t.{0} IS NULL AND v.c{2} IS NULL)", name, kEquals, index);
+    }
+    return fmt::format(
+        "SELECT found.* FROM (SELECT DISTINCT {0} FROM wanted) v, "
+        "LATERAL ({1} AND {2}{3} UNION ALL {1} AND NOT ({2}){4} OFFSET 0) found",
+        join(values, ", "), search, are_present, equal, equal_or_null);
   }
 
   const PostgresTable& table_;
@@ -293,19 +332,24 @@ std::string through_gate(const PostgresTable& table, const std::string& statemen
 
 TableAccess::Use use_of(const PostgresTable& table, StatementKind kind, const Columns& columns) {
   using enum StatementKind;
-  if (kind == kIsTaken) return TableAccess::Use::kRead;
+  if (kind == kIsTaken || kind == kTestSet) return TableAccess::Use::kRead;
   const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
   return inserts && !(table.own_columns.empty() && std::ranges::includes(columns, table.written))
              ? TableAccess::Use::kWriteWithDefaults
              : TableAccess::Use::kWrite;
 }
 
+bool is_for_set(StatementKind kind) {
+  using enum StatementKind;
+  return kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet || kind == kTestSet;
+}
+
 PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns) {
   using enum StatementKind;
   const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
-  const Builder builder{table, use_of(table, kind, columns),
-                        kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet,
-                        inserts ? Columns{} : locating_columns(table), kind == kIsTaken ? table.key : columns};
+  const Builder builder{table, use_of(table, kind, columns), is_for_set(kind),
+                        inserts || kind == kTestSet ? Columns{} : locating_columns(table),
+                        kind == kIsTaken ? table.key : columns};
   switch (kind) {
     case kInsert:
     case kInsertSet: return builder.finish(builder.insert(), true);
@@ -315,6 +359,7 @@ PostgresStatement build_statement(const PostgresTable& table, StatementKind kind
     case kMove: return builder.finish(builder.move(), true);
     case kDelete:
     case kDeleteSet: return builder.finish(builder.remove());
+    case kTestSet: return builder.finish(builder.test());
     case kIsTaken: break;
   }
   return builder.finish(builder.is_taken());

@@ -6,6 +6,7 @@
 namespace redogate::replicat {
 
 PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns);
+bool is_for_set(StatementKind kind);  // Its parameters are arrays.
 TableAccess::Use use_of(const PostgresTable& table, StatementKind kind, const Columns& columns);
 
 // It touches as many rows as `statement`, and returns what WrittenRows needs if that inserts or updates them.

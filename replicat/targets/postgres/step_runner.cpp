@@ -24,7 +24,7 @@ constexpr std::size_t kFewestRowsInCopy = 200;
 constexpr std::size_t kMostRowsInSet = 8192;     // The server can begin while the rest is being packed.
 constexpr std::size_t kMostColumnsInSet = 1600;  // A select list has room for few more.
 constexpr std::size_t kCopyPieceBytes = 64 * kKiB;
-constexpr std::size_t kMostPrepared = 1000;  // Each takes some 25 kB of the server's memory.
+constexpr std::size_t kMostPrepared = 4000;  // Each takes some 25 kB of the server's memory.
 constexpr std::size_t kMostStepsAtOnce = 500;
 constexpr std::chrono::seconds kBetweenLooks{1};
 
@@ -36,12 +36,14 @@ bool can_be_set(const Step& step) {
   const std::size_t locating = inserts ? 0 : table.key.empty() ? table.columns.size() : table.key.size();
   if (step.one_by_one || step.columns.size() + locating > kMostColumnsInSet) return false;
   if (!inserts && !table.key_is_unique)
-    return table.key.empty() && table.is_searched_by_scan && locating > 0 && step.rows.size() >= kFewestRowsInScan;
+    return table.key.empty() && (table.is_searched_by_scan || !table.indexed.empty()) && locating > 0 &&
+           step.rows.size() >= kFewestRowsInScan;
   return step.rows.size() >= kFewestRowsInSet &&
          (step.action != Action::kUpdate || !table.columns[table.leading_key_column].is_array());
 }
 
 StatementKind kind_of(const Step& step) {
+  if (step.action == Action::kExpectValid) return kTestSet;
   const bool as_set = can_be_set(step);
   if (step.action == Action::kUpdate) return as_set ? kUpdateSet : kUpdate;
   if (step.action != Action::kInsert) return as_set ? kDeleteSet : kDelete;
@@ -274,7 +276,7 @@ bool StepRunner::finish() {
 void StepRunner::send(const Step& step, StatementKind kind) {
   const PostgresTable& table = table_of(step);
   const Prepared& statement = prepared(table, kind, step.columns);
-  const bool as_set = kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet;
+  const bool as_set = is_for_set(kind);
   const std::size_t most = !as_set ? 1 : table.key_is_unique || kind == kInsertSet ? kMostRowsInSet : SIZE_MAX;
   for (std::span left{step.rows}; !left.empty();) {
     const std::span rows = left.first(std::min(most, left.size()));
@@ -283,9 +285,9 @@ void StepRunner::send(const Step& step, StatementKind kind) {
            : parameters_.fill_with_row(table, statement, rows[0]);
     describe_for_trace(connection_, table, statement.from_locator, statement.from_values, rows);
     pipeline_.send(statement.name, parameters_,
-                   step.action == Action::kInsert         ? Pipeline::kAnyCount
-                   : step.action == Action::kExpectAbsent ? 0
-                                                          : rows.size());
+                   step.action == Action::kInsert                                                ? Pipeline::kAnyCount
+                   : step.action == Action::kExpectAbsent || step.action == Action::kExpectValid ? 0
+                                                                                                 : rows.size());
   }
 }
 

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
-#include <sstream>
 
 #include "common/base/text.h"
 #include "common/change/partition_bound.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/interface/binding.h"
+#include "replicat/targets/postgres/row_checks.h"
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/types.h"
 
@@ -41,7 +40,8 @@ const char* column_query() {
           LEFT JOIN pg_catalog.pg_type e ON e.typarray = t.oid AND e.oid = t.typelem WHERE t.oid = base.oid),
          attidentity <> '' OR EXISTS (SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = attrelid AND adnum = attnum AND
                                       pg_catalog.pg_get_expr(adbin, adrelid) LIKE '%nextval(%'),
-         base.modifier, {}, {}
+         base.modifier, {}, {},
+         (SELECT ' COLLATE ' || attcollation::regcollation::text FROM pg_catalog.pg_type WHERE oid = atttypid AND typcollation <> attcollation)
   FROM pg_catalog.pg_attribute, LATERAL {} base
   WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",
                   type_name_query("base.oid", "-1"), type_name_query("atttypid", "atttypmod"),
@@ -59,18 +59,6 @@ constexpr const char* kDeferringQuery = R"(
   SELECT pg_catalog.format('SET CONSTRAINTS %s.%I DEFERRED', connamespace::regnamespace, conname)
   FROM pg_catalog.pg_constraint WHERE contype IN ('p', 'u', 'x') AND condeferrable AND NOT condeferred AND
        (conrelid = $1 OR conparentid = 0 AND conrelid IN (SELECT relid FROM pg_catalog.pg_partition_tree($1))))";
-
-// A partition's copy of its parent's index is left out; one of its own counts as another index.
-constexpr const char* kIndexQuery = R"(
-  SELECT indisunique OR indisexclusion,
-         indrelid = $1 AND indisunique AND indexprs IS NULL AND
-           NOT EXISTS (SELECT FROM pg_catalog.pg_collation WHERE oid = ANY (indcollation) AND NOT collisdeterministic),
-         indisvalid AND indimmediate AND indpred IS NULL,
-         pg_catalog.to_jsonb(i) @> '{"indnullsnotdistinct": true}',
-         pg_catalog.array_to_string(indkey[0:indnkeyatts - 1], ' '), indrelid <> $1, indisvalid AND indpred IS NULL
-  FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = indexrelid
-  WHERE (indrelid = $1 OR NOT c.relispartition) AND
-        indrelid = ANY (ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree($1)) || $1::oid))";
 
 constexpr const char* kRelatedQuery = R"(
   SELECT DISTINCT coalesce(pg_catalog.pg_partition_root(other)::oid, other)
@@ -121,13 +109,35 @@ struct CatalogColumn {
         takes_numbers{found.boolean(row, 13)},
         base_modifier{static_cast<std::int32_t>(found.integer(row, 14))},
         equals{found.text(row, 15)},
-        greater{found.text(row, 16)} {}
+        greater{found.text(row, 16)},
+        collation{found.text(row, 17)} {}
 
   bool has_type_of(const ColumnDefinition& source) const {
     return base_type == static_cast<std::uint32_t>(source.type);
   }
   bool stores_unaltered(const ColumnDefinition& source) const {
     return has_type_of(source) && !is_domain && (type_modifier < 0 || type_modifier == source.type_modifier);
+  }
+
+  // An explicit cast to a shorter string cuts it, where writing it fails.
+  bool may_be_cut(const ColumnDefinition& source) const {
+    return base_modifier >= 0 && base_modifier != source.type_modifier;
+  }
+  bool has_values_of(const ColumnDefinition& source) const {
+    return (has_type_of(source) || (source.type == ValueType::kOutputText && catalog_type_name == source.type_name)) &&
+           deterministic && !may_be_cut(source) && !source.converted;
+  }
+  bool tells_apart(const ColumnDefinition& source) const {
+    using enum ValueType;
+    const auto are_both = [&](std::initializer_list<ValueType> types) {
+      return std::ranges::count(types, source.type) != 0 && std::ranges::count(types, ValueType{base_type}) != 0;
+    };
+    if (!deterministic) return false;
+    if (are_both({kInt2, kInt4, kInt8}) || (are_both({kText, kVarchar}) && !may_be_cut(source))) return true;
+    if (stores_unaltered(source) && is_equal_only_as_bytes(source)) return true;
+    const bool is_enum = source.shape.size() == 1 && source.shape.front().kind == TypeKind::kEnum;
+    return has_values_of(source) && (is_equal_only_as_bytes(source) || source.type == kNumeric || is_enum ||
+                                     source.type_name == "inet" || source.type_name == "macaddr");
   }
 
   std::string name;
@@ -141,7 +151,7 @@ struct CatalogColumn {
   std::string catalog_type_name;  // As the trail names types: int4[].
   bool takes_numbers;             // From a sequence.
   std::int32_t base_modifier;     // Its own, or else its domain's.
-  std::string equals, greater;
+  std::string equals, greater, collation;
 };
 
 std::string with_modifier(const std::string& type, std::int32_t modifier) {
@@ -206,55 +216,8 @@ void defer_keys(postgres::Connection& connection, bool triggers_fire, PostgresTa
   for (int row = 0; triggers_fire && row < found.rows(); ++row) table.around_rows.before.push_back(found.text(row, 0));
 }
 
-UniqueColumns unique_columns(const PostgresTable& table, Columns columns) {
-  std::ranges::sort(columns, {}, [&](std::size_t column) { return table.columns[column].quoted_name; });
-  std::string names;
-  for (const std::size_t column : columns) names += table.columns[column].quoted_name;
-  return {std::hash<std::string>{}(names), std::move(columns)};
-}
-
-// Returns whether the table has a unique index or exclusion constraint other than on the key.
-bool examine_indexes(postgres::Connection& connection, const std::map<std::int64_t, std::uint16_t>& by_number,
-                     PostgresTable& table) {
-  bool has_other = false;
-  table.is_searched_by_scan = true;
-  const Columns locating = locating_columns(table);
-  const postgres::Result indexes = connection.query_often(kIndexQuery, {std::to_string(table.oid)});
-  for (int row = 0; row < indexes.rows(); ++row) {
-    Columns columns;
-    bool is_plain = indexes.boolean(row, 1);
-    std::istringstream numbers{indexes.text(row, 4)};
-    for (std::int64_t number = 0; numbers >> number;) {
-      if (!by_number.contains(number)) {
-        is_plain = false;
-        break;
-      }
-      columns.push_back(by_number.at(number));
-    }
-    // Without a key, only a column that is equal as bytes is looked up by its value.
-    const bool leads_well = !columns.empty() && std::ranges::binary_search(locating, columns.front()) &&
-                            (!table.key.empty() || table.columns[columns.front()].equal_only_if_identical);
-    if (indexes.boolean(row, 6) && (indexes.boolean(row, 5) || leads_well)) table.is_searched_by_scan = false;
-    if (!indexes.boolean(row, 0)) continue;
-    const bool on_key = is_plain && indexes.boolean(row, 2) && std::ranges::is_permutation(columns, table.key);
-    if (on_key) table.leading_key_column = columns.front();
-    if (on_key) {
-      table.key_is_unique = true;
-    } else {
-      has_other = true;
-    }
-    const auto is_exact = [&](std::size_t column) { return table.columns[column].equal_only_if_identical; };
-    if (is_plain && !indexes.boolean(row, 3) && std::ranges::all_of(columns, is_exact)) {
-      table.unique.insert(on_key ? table.unique.begin() : table.unique.end(), unique_columns(table, columns));
-    } else {
-      table.has_opaque_uniqueness = true;
-    }
-  }
-  return has_other;
-}
-
-// Returns the most that the columns and indexes allow.
-ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, PostgresTable& table) {
+// Returns the most that the columns, indexes and checks allow.
+ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, bool has_checks, PostgresTable& table) {
   const postgres::Result found = connection.query_often(column_query(), {std::to_string(table.oid)});
   std::vector<CatalogColumn> columns;
   std::vector<std::string> names;
@@ -267,7 +230,7 @@ ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, 
   const auto limit_if = [&](bool condition, ReorderPolicy limit) {
     reorder_policy = condition ? std::max(reorder_policy, limit) : reorder_policy;
   };
-  std::map<std::int64_t, std::uint16_t> by_number;
+  PlacesByNumber by_number;
   bool names_objects = false;
   for (const ColumnDefinition& source : table.source->columns) {
     const auto place = static_cast<std::uint16_t>(table.columns.size());
@@ -277,6 +240,10 @@ ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, 
                              column.has_type_of(source), column.base_type < kFirstUserOid, exact,
                              column.always_identity, column.generated, column.equals, column.greater});
     names_objects |= fit_column(connection, column, place, table);
+    PostgresColumn& bound = table.columns.back();
+    bound.has_sources_type = column.has_values_of(source);
+    bound.tells_values_apart = column.tells_apart(source);
+    bound.collation = column.collation;
     table.column_names.push_back(table.columns.back().quoted_name);
     table.prints_as_source &= (source.type == ValueType::kOutputText ? column.catalog_type_name == source.type_name
                                                                      : column.has_type_of(source)) &&
@@ -284,23 +251,27 @@ ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, 
                               !table.columns.back().fit.respells();
     if (!column.generated) table.written.push_back(place);
     if (column.generated && !source.converted) table.computed.push_back(place);
-    limit_if(table.tests_values || (column.generated && !source.generated), ReorderPolicy::kReorder);
     by_number[column.number] = place;
-    limit_if(!column.stores_unaltered(source) || (column.not_null && !source.not_null), ReorderPolicy::kReorder);
-    limit_if(source.key && !exact, ReorderPolicy::kKeepOrder);
+    const bool is_stricter = column.not_null && !source.not_null;
+    if (is_stricter) table.checks.push_back(fmt::format("pg_catalog.num_nulls({}) = 0", bound.quoted_name));
+    if (is_stricter || bound.fit.tests() || !column.stores_unaltered(source)) table.tested.push_back(place);
+    limit_if(column.may_be_cut(source) || (column.generated && !source.generated), ReorderPolicy::kReorder);
+    limit_if(source.key && !bound.tells_values_apart, ReorderPolicy::kKeepOrder);
   }
   for (std::size_t place = 0; place < columns.size(); ++place) {
     const CatalogColumn& column = columns[place];
     if (column.generated || std::ranges::count(places, place) != 0) continue;
     table.own_columns.push_back(enclose(column.name, '"'));
-    limit_if(column.not_null && !column.has_default, ReorderPolicy::kReorder);
+    table.may_refuse_inserts |= column.not_null && !column.has_default;
     limit_if(column.takes_numbers, ReorderPolicy::kKeepOrder);  // They are to be in the source's order.
     table.has_opaque_uniqueness |= column.takes_numbers;
   }
   table.prints_as_source &= !names_objects;  // Their text depends on the search path.
   if (names_objects) look_names_up_as_source(connection, has_triggers, table);
-  const bool has_other_index = examine_indexes(connection, by_number, table);
-  limit_if(has_other_index || !table.key_is_unique, ReorderPolicy::kKeepOrder);
+  limit_if(true, examine_indexes(connection, by_number, table));
+  if (has_checks && reorder_policy == ReorderPolicy::kFold)
+    limit_if(!read_row_checks(connection, by_number, table), ReorderPolicy::kReorder);
+  std::ranges::sort(table.tested);
   return reorder_policy;
 }
 
@@ -339,7 +310,9 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   Silence silence = found.boolean(0, 3) ? silence_of_table(connection, table->oid, notes) : Silence{};
   const bool has_triggers = silence.others_fire;
   table->access = access_to(connection, table->quoted_name, std::move(silence));
-  table->reorder_policy = bind_columns(connection, has_triggers, *table);
+  table->reorder_policy = bind_columns(connection, has_triggers, found.boolean(0, 4), *table);
+  if (!table->partitioned && table->storage != table->oid) table->partition = table->oid;
+  table->may_refuse_inserts |= table->partitioned;  // It may have no partition for the row.
   // Such statements lock the table.
   table->has_opaque_uniqueness |= !table->access.bracket(TableAccess::Use::kWrite).empty();
   if (!options.commits_in_source_order) {
@@ -348,7 +321,6 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
       table->related.push_back(static_cast<std::uint64_t>(related.integer(row, 0)));
   }
   if (has_triggers) table->reorder_policy = ReorderPolicy::kKeepAllOrder;
-  if (found.boolean(0, 4)) table->reorder_policy = std::max(table->reorder_policy, ReorderPolicy::kReorder);
   if (found.boolean(0, 5)) defer_keys(connection, triggers_fire, *table);
   return table;
 }

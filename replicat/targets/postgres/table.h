@@ -21,6 +21,9 @@ struct PostgresColumn {
   std::string equals{};  // The operators of its type's own index, with their schema.
   std::string greater{};
   ValueFit fit{};
+  bool has_sources_type = false;    // And its values, with no collation that takes different ones for equal.
+  bool tells_values_apart = false;  // Exactly where the source's bytes differ, a number's scale aside.
+  std::string collation{};          // As a clause, if it is not its type's.
 
   bool is_array() const { return type.ends_with("[]"); }
 };
@@ -44,6 +47,7 @@ enum class StatementKind : std::uint8_t {
   kDelete,
   kDeleteSet,
   kIsTaken,
+  kTestSet,  // Gives those of some rows that would break a check.
 };
 
 struct PostgresTable final : TargetTable {
@@ -53,6 +57,8 @@ struct PostgresTable final : TargetTable {
   bool partitioned = false;
   std::vector<PostgresColumn> columns;   // One for each of the source's.
   std::uint16_t leading_key_column = 0;  // In the unique index.
+  Columns indexed;                       // Those by which some index finds a row.
+  std::vector<std::string> checks;       // Conditions on the columns that are `tested`, by their bare names.
   std::string type_signature;
   bool tests_values = false;  // The fit of some column does.
   bool defers_keys = false;   // Its rows must go to WrittenRows.

@@ -6,9 +6,11 @@
 
 #include "common/base/text.h"
 #include "common/change/partition_bound.h"
+#include "common/change/unique_index.h"
 #include "extract/sources/postgres_wal/datum/shape.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/extensions.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/sql_writer.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 
@@ -51,6 +53,31 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
   }
   if (table.replica_identity == relreplident::kFull) key.old_row = OldRow::kWhole;
   return key;
+}
+
+std::vector<std::uint32_t> digests_of_other_unique(const Dictionary& dictionary, Oid table,
+                                                   const std::vector<AttributeRow>& columns, const Key& key) {
+  std::vector<std::uint32_t> digests;
+  for (const IndexRow& index : dictionary.rows_of<IndexRow>(table)) {
+    const auto index_class = dictionary.find_class(index.index);
+    if (!index.unique || !index.immediate || !index.valid || !index_class) continue;
+    if (index.can_identify_rows() && index.key_columns == key.columns) continue;
+    UniqueIndex described{{}, index.nulls_not_distinct};
+    std::vector<std::int16_t> inputs = index.key_columns;
+    if (!index.can_identify_rows()) {
+      described.name = index_class->name;
+      std::erase(inputs, 0);
+      std::ranges::copy(index.included_columns, std::back_inserter(inputs));
+      for (const Bytes tree : {index.expressions, index.predicate})
+        std::ranges::copy(columns_in_tree(tree), std::back_inserter(inputs));
+    }
+    const auto is_column = [&](std::int16_t number) { return number > 0 && number <= std::ssize(columns); };
+    if (!std::ranges::all_of(inputs, is_column)) continue;
+    for (const std::int16_t number : inputs)
+      described.columns.emplace_back(columns[static_cast<std::size_t>(number) - 1].name);
+    digests.push_back(digest_of(std::move(described)));
+  }
+  return digests;
 }
 
 // A digest of the parent's partition key and the partition's bound, by which a replicat tells whether a target's
@@ -285,6 +312,7 @@ Relation Relations::describe(const ClassRow& table) const {
   const std::vector<AttributeRow> columns = dictionary_.columns_of(table.oid);
   const Key key = choose_key(dictionary_, table, columns, choice);
   TableDefinition definition{.name = relation.name, .columns = {}, .old_row = key.old_row, .source_id = table.oid};
+  definition.other_unique = digests_of_other_unique(dictionary_, table.oid, columns, key);
   TypeResolver types{dictionary_};
   const std::vector<const TableRule*> rules = rules_for(table);
   const auto is_read_by_rule = [&](Bytes name) {
