@@ -2,6 +2,7 @@
 
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
+#include "common/base/patched_file.h"
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
@@ -36,7 +37,7 @@ std::optional<Timestamp> take_begin(params::Scanner& in) {
 
 void remove_display_files(const Home& home, const std::string& group) {
   home.files().remove(home.status_file(group));
-  home.files().remove(home.statistics_file(group));
+  remove_patched_file(home.files(), home.statistics_file(group));
 }
 
 std::string alter_extract(Call& call, const Group& group, params::Scanner in) {

@@ -8,6 +8,7 @@
 #include "admin/groups/processes.h"
 #include "admin/migration/catching_up.h"
 #include "admin/migration/turned_rules.h"
+#include "common/base/patched_file.h"
 #include "common/base/text.h"
 #include "common/daemon/credential_store.h"
 #include "common/daemon/group_lock.h"
@@ -208,7 +209,7 @@ void ReversePair::take_down(const Warn& warn) const {
                                                                                                 warn);
     }
     files.remove(home_.status_file(group.name));
-    files.remove(home_.statistics_file(group.name));
+    remove_patched_file(files, home_.statistics_file(group.name));
     files.remove(home_.parameter_file(group.name));
   }
   const Path path = home_.resolve(trail_);

@@ -2,15 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "common/base/crc32c.h"
 #include "common/base/error.h"
 
 namespace redogate {
-namespace {
-
-constexpr std::uint64_t kLargestSealedFile = 4 * kGiB - 1;
-
-}  // namespace
 
 std::string seal(const SealedFormat& format, Bytes body) {
   invariant(body.size() < kLargestSealedFile, "a sealed body fits its size field");
@@ -41,12 +37,23 @@ Bytes unseal(const SealedFormat& format, ByteReader& reader, const Path& file) {
   return body;
 }
 
+bool is_whole_envelope(Bytes sealed) {
+  const std::size_t covered = sealed.size() - std::min(sealed.size(), sizeof(std::uint32_t));
+  return covered > 0 && load<std::uint32_t>(sealed.data() + covered) == crc32c(sealed.substr(0, covered));
+}
+
 bool read_sealed_file(FileSystem& files, const Path& file, const SealedFormat& format, std::string_view next_step,
                       const std::function<void(ByteReader&)>& parse) {
-  const auto content = files.read_whole(file, kLargestSealedFile);
-  if (!content) return false;
+  auto content = files.read_whole(file, kLargestSealedFile);
+  if (content) parse_sealed(file, format, next_step, [&] { return std::move(*content); }, parse);
+  return content.has_value();
+}
+
+void parse_sealed(const Path& file, const SealedFormat& format, std::string_view next_step,
+                  const std::function<std::string()>& get, const std::function<void(ByteReader&)>& parse) {
   try {
-    ByteReader envelope{*content};
+    const std::string content = get();
+    ByteReader envelope{content};
     ByteReader body{unseal(format, envelope, file)};
     envelope.expect_end("the checksum");
     parse(body);
@@ -55,7 +62,6 @@ bool read_sealed_file(FileSystem& files, const Path& file, const SealedFormat& f
     throw Error{Code::kCheckpointDamaged,
                 fmt::format("{} {} is damaged: {}", format.name, file.string(), malformed.what()), next_step};
   }
-  return true;
 }
 
 }  // namespace redogate

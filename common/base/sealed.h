@@ -15,7 +15,10 @@ struct SealedFormat {
   std::string_view name;   // For messages.
 };
 
+inline constexpr std::uint64_t kLargestSealedFile = 4 * kGiB - 1;
+
 std::string seal(const SealedFormat& format, Bytes body);
+bool is_whole_envelope(Bytes sealed);  // By its checksum.
 
 // Takes one envelope from `reader` and returns its body. Throws Malformed if it is damaged, and an Error that
 // names `file` if it is whole but of a newer version.
@@ -25,5 +28,8 @@ Bytes unseal(const SealedFormat& format, ByteReader& reader, const Path& file);
 // file. Damage, and a Malformed from `parse`, become an Error that names the file and gives `next_step`.
 bool read_sealed_file(FileSystem& files, const Path& file, const SealedFormat& format, std::string_view next_step,
                       const std::function<void(ByteReader&)>& parse);
+// The same for a content that `get` makes.
+void parse_sealed(const Path& file, const SealedFormat& format, std::string_view next_step,
+                  const std::function<std::string()>& get, const std::function<void(ByteReader&)>& parse);
 
 }  // namespace redogate

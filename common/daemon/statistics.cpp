@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
-#include "common/base/sealed.h"
+#include "common/base/patched_file.h"
 #include "common/base/stored_time.h"
 #include "common/base/text.h"
 
@@ -82,7 +82,7 @@ Statistics Statistics::load(const Home& home, const std::string& group) {
   fresh.since_.fill(wall_clock());
   Statistics loaded = fresh;
   try {
-    read_sealed_file(home.files(), home.statistics_file(group), kStatisticsFormat, "", [&](ByteReader& body) {
+    read_patched_file(home.files(), home.statistics_file(group), kStatisticsFormat, "", [&](ByteReader& body) {
       for (Timestamp& since : loaded.since_) since = read_time(body, "a period's start");
       for (std::size_t left = body.read_count("the tables"); left > 0; --left) {
         Table& table = loaded.tables_[Pair{read_name(body), read_name(body)}];
@@ -110,7 +110,7 @@ void Statistics::save(const Home& home, const std::string& group) const {
     put(body, table.total);
     for (const Counts& before : table.before) put(body, before);
   }
-  home.files().replace(home.statistics_file(group), seal(kStatisticsFormat, body.view()));
+  patch_file(home.files(), home.statistics_file(group), seal(kStatisticsFormat, body.view()), Durably::kNo);
 }
 
 void Statistics::advance(Timestamp now) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/base/sealed.h"
+#include "common/base/patched_file.h"
 #include "common/base/stored_time.h"
 #include "extract/sources/kinds/source_kinds.h"
 
@@ -55,7 +55,7 @@ Csn Checkpoint::last_durable_commit() const {
   return last;
 }
 
-void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint) {
+void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint, Rewriting rewriting) {
   ByteBuffer body;
   body.append(*checkpoint.source.fixed);
   body.put_varint(checkpoint.trails.size());
@@ -64,14 +64,15 @@ void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& che
   redogate::put(body, checkpoint.filter);
   put_csn(body, checkpoint.startup);
   put_time(body, checkpoint.written);
-  files.replace_durably(file, seal(checkpoint_format(*checkpoint.kind), body.view()));
+  const std::string sealed = seal(checkpoint_format(*checkpoint.kind), body.view());
+  (rewriting == Rewriting::kWhole ? replace_patched_file : patch_file)(files, file, sealed, Durably::kYes);
 }
 
 Checkpoint read_checkpoint(FileSystem& files, const Path& file) {
   const SourceKind& kind = kind_that_wrote(files, file);
   Checkpoint checkpoint{.kind = &kind, .source = {}};
   const bool found =
-      read_sealed_file(files, file, checkpoint_format(kind), kAfterCheckpointDamage, [&](ByteReader& body) {
+      read_patched_file(files, file, checkpoint_format(kind), kAfterCheckpointDamage, [&](ByteReader& body) {
         const Bytes from_fixed = body.rest();
         kind.skip_fixed_state(body);
         checkpoint.source.fixed = bytes_read_since(from_fixed, body);

@@ -20,7 +20,9 @@ struct Checkpoint {
 };
 
 Checkpoint read_checkpoint(FileSystem& files, const Path& file);
-void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint);
+enum class Rewriting : bool { kWhole, kWhatChanged };  // See common/base/patched_file.h.
+void write_checkpoint(FileSystem& files, const Path& file, const Checkpoint& checkpoint,
+                      Rewriting rewriting = Rewriting::kWhole);
 
 // A writer may be between its rename and its sync, or was killed there. So call these after reading a checkpoint, and
 // before anything is removed on its word.

@@ -139,7 +139,7 @@ Checkpointer::Outcome Checkpointer::write(Checkpoint checkpoint, const std::func
   const std::unique_ptr<Signal, void (*)(Signal*)> however_it_ends{&finished_, [](Signal* done) { done->raise(); }};
   context_.trails.sync();
   checkpoint.source = encode();
-  write_checkpoint(context_.files, context_.file, checkpoint);
+  write_checkpoint(context_.files, context_.file, checkpoint, snapshot ? Rewriting::kWhole : Rewriting::kWhatChanged);
   checkpoint.source = {};
   Outcome outcome{std::move(checkpoint)};
   try {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/patched_file.h"
 #include "common/base/random_id.h"
 #include "common/daemon/trail_readers.h"
 #include "common/trail/reader.h"
@@ -245,7 +246,7 @@ void delete_extract(const Home& home, const std::string& group, const Notify& wa
   } catch (const Error& error) {
     warn(fmt::format("its spill and BR files may be left behind: {}", error.cause()));
   }
-  home.files().remove(checkpoint_path(home, group));
+  remove_patched_file(home.files(), checkpoint_path(home, group));
   for (const SourceKind* kind : source_kinds())
     kind->remove_files(home, group);  // The checkpoint may have been damaged.
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/activity.h"
+#include "common/base/secrecy.h"
 #include "common/daemon/log.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/catalog_asker.h"
@@ -200,7 +201,10 @@ Source::Frozen WalSource::freeze(WithBr with_br) {
   if (frozen_dictionary_version_ != capture_.dictionary().version()) {
     state.dictionary = to_blob(capture_.dictionary());
     frozen_dictionary_version_ = capture_.dictionary().version();
+    encrypted_dictionary_.reset();
   }
+  if (secrecy::is_on() && (!encrypted_dictionary_ || with_br == WithBr::kYes))
+    encrypted_dictionary_ = to_blob(Bytes{stored_dictionary(*state.dictionary)});
   const Capture::RestartPoint restart = capture_.advance_restart_point();
   state.progress = capture_.progress();
   state.oldest_open = restart.oldest_open;
@@ -209,7 +213,9 @@ Source::Frozen WalSource::freeze(WithBr with_br) {
   state.overrides = capture_.overrides();
   frozen_ = std::make_shared<const WalState>(std::move(state));
 
-  Frozen frozen{[kept = frozen_] { return encode_wal_state(*kept); }, capture_.filter()};
+  WalState stored = *frozen_;
+  if (encrypted_dictionary_) stored.dictionary = encrypted_dictionary_;
+  Frozen frozen{[stored = std::move(stored)] { return encode_wal_state(stored); }, capture_.filter()};
   if (with_br == WithBr::kYes)
     frozen.br = BrSourceState{to_blob(frozen_->progress), frozen_->dictionary, capture_.pages().save()};
   return frozen;

@@ -51,6 +51,7 @@ class WalSource final : public Source {
   std::shared_ptr<const WalState> durable_;
   std::shared_ptr<const WalState> frozen_;  // The newest, which may still be on its way to the disk.
   std::optional<std::uint64_t> frozen_dictionary_version_;
+  Blob encrypted_dictionary_;  // Kept, since each encryption gives other bytes, which would all have to be written.
   Retention retention_;
   SourceServer server_;
   std::unique_ptr<LogSource> log_;

@@ -8,18 +8,6 @@
 namespace redogate::extract {
 namespace {
 
-// The dictionary holds user data: the value that an added column has in older rows. So it is encrypted if the trail is.
-// Only dictionary_of() needs the key.
-std::string stored_dictionary(Bytes dictionary) {
-  try {
-    return secrecy::is_concealed(dictionary) ? std::string{dictionary} : secrecy::conceal(dictionary);
-  } catch (const Error& error) {
-    // ADD EXTRACT may come before ADD MASTERKEY. The extract does not start without the key.
-    if (error.code() != Code::kMasterKey) throw;
-    return std::string{dictionary};
-  }
-}
-
 void put(ByteBuffer& out, const SourceIdentity& source) {
   out.put(source.system_id);
   out.put(source.major_version);
@@ -52,6 +40,18 @@ LogPoint WalState::oldest_log_needed(const std::optional<BrSummary>& br) const {
 LogPlace WalState::place_of(LogPoint point) const {
   const std::string segment = source.segment_name(point.timeline, point.lsn);
   return {segment, point.lsn, fmt::format("{}  LSN {}", segment, to_string(point.lsn))};
+}
+
+// The dictionary holds user data: the value that an added column has in older rows. So it is encrypted if the trail is.
+// Only dictionary_of() needs the key.
+std::string stored_dictionary(Bytes dictionary) {
+  try {
+    return secrecy::is_concealed(dictionary) ? std::string{dictionary} : secrecy::conceal(dictionary);
+  } catch (const Error& error) {
+    // ADD EXTRACT may come before ADD MASTERKEY. The extract does not start without the key.
+    if (error.code() != Code::kMasterKey) throw;
+    return std::string{dictionary};
+  }
 }
 
 SourceState encode_wal_state(const WalState& state) {

@@ -35,6 +35,7 @@ struct WalState {
 void read_fixed_state(ByteReader& reader, WalState& state);
 void read_changing_state(ByteReader& reader, WalState& state);
 
+std::string stored_dictionary(Bytes dictionary);
 SourceState encode_wal_state(const WalState& state);
 WalState decode_wal_state(const SourceState& stored);
 Dictionary dictionary_of(const WalState& state);
