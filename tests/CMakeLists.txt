@@ -42,6 +42,7 @@ add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogat
 # One CTest test for each suite, so that its cases share their servers. The last takes every suite not named here.
 set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations SchemaCopies Verify VerifySchema TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings ServerHabits Privileges OddText Limits Compatibility SharedTables Loops MissingOldValues CaptureScope AlteredValues
+  SourceUpgrades BackupTools PartialSegments ArchiveFolders RestoreCommands LogTrials
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions Cutover OtherHome
   SchemaStreams OwnersRights)
 set(named "")

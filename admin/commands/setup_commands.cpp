@@ -8,6 +8,7 @@
 #include "common/daemon/site_settings.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/extract_group.h"
+#include "extract/run/upgrade_extract.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
 #include "replicat/targets/kinds.h"
@@ -39,15 +40,36 @@ void remove_display_files(const Home& home, const std::string& group) {
   home.files().remove(home.statistics_file(group));
 }
 
+std::string upgrade_extract(Call& call, const Group& group, params::Scanner& in) {
+  extract::UpgradeRequest request;
+  if (in.accept("FROM")) {
+    request.old_log = in.path("the old cluster's data directory");
+  } else if (in.accept("BEGIN")) {
+    in.expect("NOW");
+    request.begins_now = true;
+  }
+  in.expect_end();
+  const Lsn reached = extract::inspect_extract(call.home(), group.name).current.lsn;
+  const Lsn start = extract::upgrade_extract(call.home(), ReadySettings{call.home(), group}, request, call.warner());
+  if (!request.begins_now)
+    return fmt::format("capture goes on at LSN {} of the new cluster, with nothing missed", to_string(start));
+  return fmt::format(
+      "capture begins again at LSN {} of the new cluster; whatever was committed since LSN {} of the old one is "
+      "skipped, and the target will lack it",
+      to_string(start), to_string(reached));
+}
+
 std::string alter_extract(Call& call, const Group& group, params::Scanner in) {
   if (extract::is_pump(call.home(), group.name)) return alter_pump(call, group, in);
   if (in.accept("ETROLLOVER")) {
     in.expect_end();
     return fmt::format("the trail goes on in file {}", extract::roll_trail_over(call.home(), group.name));
   }
+  if (in.accept("UPGRADE")) return upgrade_extract(call, group, in);
   if (const auto done = extract::alter_source(call.home(), group.name, in)) return *done;
   in.accept("TRANLOG");
-  if (!in.accept("BEGIN")) throw in.unexpected("BEGIN, ETROLLOVER or TIMELINE, which are what an extract takes");
+  if (!in.accept("BEGIN"))
+    throw in.unexpected("BEGIN, ETROLLOVER, TIMELINE or UPGRADE, which are what an extract takes");
   const auto time = take_begin(in);
   in.expect_end();
   if (time) {
@@ -113,6 +135,7 @@ void change_registration(Call& call, bool add) {
     return;
   }
   call.in.expect_end();
+  if (!add && call.confirmed) return call.record(extract::give_up_retention(call.home(), group.name, call.warner()));
   const ReadySettings settings{call.home(), group};
   call.record(add ? extract::register_retention(call.home(), settings, call.warner())
                   : extract::unregister_retention(call.home(), settings));
@@ -272,6 +295,10 @@ void delete_groups(Call& call) {
     call.confirm(fmt::format("Delete {} group(s), with their checkpoints?", selection.groups.size()));
   for_each_group(call, selection, [&](const Group& group, Answer& answer) {
     const GroupLock lock{call.home(), group};
+    if (call.confirmed && group.kind == GroupKind::kExtract) {
+      const std::string done = extract::give_up_retention(call.home(), group.name, call.warner());
+      if (done != extract::kHoldsNoLog) answer.say(done);
+    }
     (group.kind == GroupKind::kExtract ? extract::delete_extract : replicat::delete_replicat)(call.home(), group.name,
                                                                                               call.warner());
     remove_display_files(call.home(), group.name);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "admin/migration/capture_wait.h"
+#include "common/trail/reader.h"
 #include "extract/run/extract_group.h"
 #include "extract/sources/kinds/source_kinds.h"
 #include "replicat/run/error_queue.h"
@@ -60,12 +61,15 @@ std::unique_ptr<replicat::Target> Pairing::open_target() const {
 }
 
 Environment Pairing::environment(const extract::SourceSnapshot& source) const {
+  const Environment& present = source.environment();
+  const auto of_trail = trail::read_identity(home.files(), trail);  // The target knows the source by that.
   return {replicat_group.name,
-          source.environment().database,
-          source.environment().version,
+          present.database,
+          present.version,
           true,
-          source.environment().system_id,
-          source.environment().server_started};
+          of_trail ? of_trail->system_id : present.system_id,
+          present.server_started,
+          present.system_id};
 }
 
 TablePointer Pairing::in_trail(const extract::SourceTable& table, const extract::SourceSnapshot& source) const {

@@ -35,6 +35,9 @@ Sides::Sides(const Pairing& of_pair, extract::SourceSnapshot& snapshot, const Co
       notebook{*target},
       origins{*target, notebook, router},
       reader{source.open_reader()} {
+  const Environment& present = source.environment();
+  if (present.system_id != router.environment().system_id)
+    router.add_special_loads(replicat::read_special_loads(*target, {0, present.system_id, present.database}));
   origins.begin({.csn = {}, .commit_time = wall_clock()});
 }
 

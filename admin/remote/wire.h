@@ -39,7 +39,7 @@ inline auto fields(Snapshot& all) {
   return std::tie(next_xid, running, durable_at);
 }
 inline auto fields(Environment& all) {
-  auto& [group, database, version, reads_trail, system_id, server_started] = all;
+  auto& [group, database, version, reads_trail, system_id, server_started, known_only_to_replicats] = all;
   return std::tie(group, database, version, reads_trail, system_id, server_started);
 }
 inline auto fields(extract::SourceTable& all) {

@@ -85,21 +85,26 @@ constexpr auto kCommands = std::to_array<Command>({
     {"REGISTER EXTRACT", "group [LOGRETENTION|DATABASE]",
      "With LOGRETENTION, creates the physical slot that holds the extract's log. No other form has anything to do.",
      "REGISTER EXTRACT ext LOGRETENTION", register_extract},
-    {"UNREGISTER EXTRACT", "group [LOGRETENTION|DATABASE]", "With LOGRETENTION, drops that slot.",
+    {"UNREGISTER EXTRACT", "group [LOGRETENTION|DATABASE] [!]",
+     "With LOGRETENTION, drops that slot. With ! it gives the slot up even if its cluster is gone.",
      "UNREGISTER EXTRACT ext LOGRETENTION", unregister_extract},
     {"UNREGISTER READER", "record",
      "Forgets a trail's reader whose home is gone, so that purging goes on. INFO EXTTRAIL and the manager name its "
      "record.",
      "UNREGISTER READER ./dirdat/aa.reader.rep.5be2f1a07c9d3e41", unregister_reader},
-    {"ALTER", "groups, {BEGIN {NOW|yyyy-mm-dd hh:mm}|EXTSEQNO n [, EXTRBA n]|ETROLLOVER|TIMELINE n}",
+    {"ALTER",
+     "groups, {BEGIN {NOW|yyyy-mm-dd hh:mm}|EXTSEQNO n [, EXTRBA n]|ETROLLOVER|TIMELINE n|UPGRADE [, FROM folder|BEGIN "
+     "NOW]}",
      "Repositions a stopped group, and says what is skipped. An extract moves only forward, and with BEGIN NOW takes a "
      "new dictionary; "
-     "ETROLLOVER opens its next trail file, and TIMELINE says which timeline of its archives is the source's. A "
+     "ETROLLOVER opens its next trail file, and TIMELINE says which timeline of its archives is the source's. "
+     "UPGRADE moves it to the cluster that pg_upgrade has made, if it can show that nothing is missed. A "
      "replicat moves either way, but never into a transaction.",
      "ALTER rep, EXTSEQNO 3, EXTRBA 0", alter_group},
     {"DELETE", "groups [!]",
-     "Deletes stopped groups with their checkpoints, also in the target. Trails and parameters stay.", "DELETE rep",
-     delete_groups},
+     "Deletes stopped groups with their checkpoints, also in the target. Trails and parameters stay. With ! an "
+     "extract's slot goes too, or is given up if its cluster is gone.",
+     "DELETE rep", delete_groups},
 
     {"START", "{groups|MGR} [ATCSN csn|AFTERCSN csn|SKIPTRANSACTION]",
      "Starts groups, with no need of a manager. ATCSN and AFTERCSN skip ahead, never back, to an LSN or number; "

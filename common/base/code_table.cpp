@@ -84,7 +84,7 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "Run the statement that the message gives. ADD TRANDATA has the source log the old rows of a table with no key."},
     {Code::kOtherCluster, "The server or a WAL segment belongs to another cluster or database.",
      "Point SOURCEDB, and the folders in TRANLOGOPTIONS, at the cluster that the extract was added to. If the database "
-     "was created anew, add the extract again."},
+     "was created anew, add the extract again. After pg_upgrade, run ALTER EXTRACT GROUP, UPGRADE."},
     {Code::kWalMissing, "A WAL segment or history file is missing.",
      "Restore it, or name an archive that has it with TRANLOGOPTIONS ALTARCHIVELOGDEST. If it is gone for good, run "
      "ALTER GROUP, BEGIN NOW and load the target afresh."},
@@ -139,6 +139,14 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "synchronous_standby_names. Grant the extract's role pg_read_all_stats."},
     {Code::kColumnRule, "COLS or COLSEXCEPT names a column that none of its tables has.",
      "Correct the name or take it out of the list, and start the extract."},
+    {Code::kArchiveUnusable, "An archive has files that the extract cannot use, or cannot tell apart.",
+     "Name this cluster's own folder in ALTARCHIVELOGDEST. For an archive that is encrypted or in another format, name "
+     "its tool's command in TRANLOGOPTIONS RESTORECOMMAND instead."},
+    {Code::kRestoreCommand, "The restore command cannot be run, was ended by a signal, or wrote too much.",
+     "Read its output in dirtmp/GROUP.restore.out, correct TRANLOGOPTIONS RESTORECOMMAND and start the extract."},
+    {Code::kUpgrade, "ALTER EXTRACT with UPGRADE cannot show that nothing would be missed.",
+     "Supply the log that the message asks for, and run it again. If that log is gone, add BEGIN NOW to the command, "
+     "and then run VERIFY with REPAIR."},
     {Code::kTrailDamaged, "A trail file is damaged.",
      "Restore that file from a good copy, and start the group. After a power loss, start the extract first: it writes "
      "the trail's end again."},

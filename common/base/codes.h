@@ -65,6 +65,9 @@ enum class Code {
   kCacheFull = 1122,
   kSynchronousStandby = 1123,
   kColumnRule = 1124,
+  kArchiveUnusable = 1135,
+  kRestoreCommand = 1136,
+  kUpgrade = 1137,
 
   // Trails
   kTrailDamaged = 1201,

@@ -18,6 +18,9 @@ struct Transaction {
   std::string tag{};           // Empty for ordinary work.
   Timestamp server_started{};  // Of the server that the extract read it from, if known.
   std::string origins{};       // Of a replicat's transaction, encoded: see origin.h.
+  // Once the source has been upgraded, the trail keeps the first cluster's id, and goes on counting its timelines.
+  std::uint64_t upgraded_system_id = 0;  // Of the cluster that it is now.
+  std::uint32_t earlier_timelines = 0;   // Added to that cluster's own timeline in the CSN.
 };
 
 enum class Operation : std::uint8_t { kInsert = 1, kUpdate = 2, kDelete = 3, kTruncate = 4 };

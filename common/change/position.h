@@ -45,6 +45,13 @@ struct Csn {
 
 inline constexpr Csn kAfterEveryCsn{UINT32_MAX, {UINT64_MAX}};
 
+// A trail goes on counting timelines over an upgrade of its source. This gives the upgraded server's own number, and
+// timeline 1 for what is from before.
+constexpr Csn without_earlier_timelines(Csn csn, std::uint32_t earlier) {
+  if (earlier == 0 || csn == Csn{}) return csn;
+  return {csn.timeline > earlier ? csn.timeline - earlier : 1, csn.lsn};
+}
+
 std::string to_string(Csn csn);         // The LSN, and the timeline if it is not the first.
 std::string to_sortable_text(Csn csn);  // 00000001-0000000001A01060
 // For rows that come from a snapshot and not from the log: the snapshot's place, or the next one above `last`.

@@ -52,6 +52,9 @@ bool never_quotes_rows(Code code) {
     case kLogDiverged:
     case kCacheFull:
     case kSynchronousStandby:
+    case kArchiveUnusable:
+    case kRestoreCommand:
+    case kUpgrade:
     case kTrailDamaged:
     case kTrailMissing:
     case kTrailMismatch:

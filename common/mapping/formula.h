@@ -18,7 +18,8 @@ struct Environment {
   int version = 0;
   bool reads_trail = false;
   std::uint64_t system_id = 0;
-  Timestamp server_started{};  // If there is a connection to the source.
+  Timestamp server_started{};           // These two if there is a connection to the source.
+  std::uint64_t present_system_id = 0;  // After an upgrade of the source it is not the trail's.
 };
 
 struct LastError {

@@ -33,10 +33,28 @@ void set_retention(LogSettings& log, Given given) {
   log.retention_is_chosen = true;
 }
 
+void set_restore_command(Draft& draft, Given given) {
+  const std::string& command = given.texts[0];
+  std::string escapes;
+  for (std::size_t at = command.find('%'); at != std::string::npos; at = command.find('%', at + 2))
+    escapes += command[at + 1];
+  if (escapes.find_first_not_of("fpr%") != std::string::npos)
+    throw draft.error("RESTORECOMMAND has a % that is not %f, %p or %r: write %% for the sign itself");
+  if (escapes.find('f') == std::string::npos || escapes.find('p') == std::string::npos)
+    throw draft.error("RESTORECOMMAND needs %f for the file's name and %p for where to put it, all in quotes");
+  std::string& kept = draft.settings.extract.log.restore_command;
+  if (!kept.empty()) throw draft.error("there is a RESTORECOMMAND already: join the two with ||");
+  kept = command;
+}
+
 constexpr auto kLogOptions = std::to_array<Form>({
     {"ALTARCHIVELOGDEST [PRIMARY] <folder>", kBuilt,
-     "An archive, for segments that the server has recycled: plain, gzip, lz4 or zstd. It may be repeated.",
+     "An archive, for segments that the server has recycled: a plain folder, or one of pgBackRest, Barman or "
+     "pg_receivewal. It may be repeated.",
      set_log<add_archive>},
+    {"RESTORECOMMAND <command>", kBuilt,
+     "A shell command in quotes that copies the archived file %f to %p, as PostgreSQL's restore_command does.",
+     set_restore_command},
     {"ALTLOGDEST <folder>", kBuilt, "pg_wal, where it is at another path than the server reports.",
      set_log<set_online_folder>},
     {"ARCHIVEDLOGONLY", kBuilt,

@@ -209,8 +209,8 @@ class Parser {
                 "a TABLE statement after each EXTTRAIL");
       }
       require(!settings.extract.tables.included.empty(), "a TABLE statement");
-      require(!settings.extract.log.archives_only || !settings.extract.log.archives.empty(),
-              "TRANLOGOPTIONS ALTARCHIVELOGDEST for ARCHIVEDLOGONLY");
+      require(!settings.extract.log.archives_only || settings.extract.log.has_archive(),
+              "TRANLOGOPTIONS ALTARCHIVELOGDEST or RESTORECOMMAND for ARCHIVEDLOGONLY");
     } else {
       require(has_database, "a TARGETDB parameter");
       require(!settings.replicat.maps.empty() || settings.replicat.has_feeds(), "a MAP statement");

@@ -87,7 +87,7 @@ void finish_pump(Draft& draft) {
   if (!extract.filter_tables.empty() || !settings.load_file.path.empty())
     throw draft.error("FILTERTABLE and EXTFILE are for the extract that reads the source, and this is a pump");
   const LogSettings& log = extract.log;
-  if (!settings.database.login.database.empty() || log.stream || log.retention || !log.archives.empty() ||
+  if (!settings.database.login.database.empty() || log.stream || log.retention || log.has_archive() ||
       !log.online_folder.empty() || extract.cache.memory_bytes != CacheSettings{}.memory_bytes ||
       extract.bounded_recovery.interval != BoundedRecoverySettings{}.interval)
     draft.warn(

@@ -1,5 +1,7 @@
 #include "common/params/secrets.h"
 
+#include <algorithm>
+
 #include "common/base/text.h"
 
 namespace redogate::params {
@@ -30,10 +32,30 @@ std::size_t end_of_password(std::string_view text, std::size_t start) {
   return std::min(at, text.size());
 }
 
+// With quotes of its own it ends at the last of them in its line, and otherwise with the line. That may be continued.
+std::size_t end_of_command(std::string_view text, std::size_t start) {
+  std::size_t end = std::min(text.find('\n', start), text.size());
+  while (end < text.size() && trim(text.substr(start, end - start)).ends_with('&'))
+    end = std::min(text.find('\n', end + 1), text.size());
+  const std::string_view line = text.substr(start, end - start);
+  const bool is_quoted = line.starts_with('"') || line.starts_with('\'');
+  return is_quoted && std::ranges::count(line, line.front()) % 2 == 0 ? start + line.rfind(line.front()) + 1 : end;
+}
+
+// Where the value begins, in a SETENV of a variable such as AWS_SECRET_ACCESS_KEY.
+std::size_t secret_in_setenv(std::string_view lower, std::size_t start) {
+  const std::string_view line = lower.substr(start, lower.find('\n', start) - start);
+  const std::string_view name = line.substr(0, line.find('='));
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  const bool is_secret = has("secret") || has("token") || has("_key") || (has("_pass") && !has("password"));
+  return is_secret && name != line ? lower.find_first_not_of(" \t", start + name.size() + 1) : std::string::npos;
+}
+
 }  // namespace
 
 std::string without_passwords(std::string_view text) {
   constexpr std::string_view kWord = "password";
+  constexpr std::string_view kCommandWord = "restorecommand";
   const std::string lower = to_lower(text);
   std::string result;
   for (std::size_t at = 0; at < text.size();) {
@@ -43,6 +65,12 @@ std::string without_passwords(std::string_view text) {
     if (rest.starts_with(kWord) && rest.find_first_of(" \t\r\n=,\"'&") == kWord.size()) {
       secret = lower.find_first_not_of(" \t\r\n=,&", at + kWord.size());
       if (secret != std::string::npos) end = end_of_password(text, secret);
+    } else if (rest.starts_with(kCommandWord) && rest.find_first_of(" \t,\"'&") == kCommandWord.size()) {
+      secret = lower.find_first_not_of(" \t,", at + kCommandWord.size());
+      if (secret != std::string::npos) end = end_of_command(text, secret);
+    } else if (rest.starts_with("setenv")) {
+      secret = secret_in_setenv(lower, at);
+      if (secret != std::string::npos) end = end_of_command(text, secret);
     } else if (rest.starts_with("://")) {
       const std::size_t user_ends = rest.substr(0, rest.find_first_of(" \t\n")).rfind('@');
       if (const std::size_t colon = rest.find(':', 3); user_ends != std::string::npos && colon < user_ends) {

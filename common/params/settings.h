@@ -9,6 +9,7 @@
 #include "common/base/bytes.h"
 #include "common/base/schedule.h"
 #include "common/change/change.h"
+#include "common/change/position.h"
 #include "common/mapping/ddl_filter.h"
 #include "common/mapping/rules.h"
 #include "common/mapping/toggles.h"
@@ -47,10 +48,14 @@ struct TableSelection {
 struct LogSettings {
   std::string online_folder;  // Empty to ask the server where pg_wal is.
   std::vector<std::string> archives;
+  std::string restore_command;  // It may hold secrets.
+  std::optional<Csn> ends_at;   // No parameter sets it: where the log of a cluster that has been upgraded ends.
   bool archives_only = false;
   bool stream = false;
   bool retention = false;
   bool retention_is_chosen = false;  // The file says ENABLED or DISABLED.
+
+  bool has_archive() const { return !archives.empty() || !restore_command.empty(); }
 };
 
 struct CacheSettings {

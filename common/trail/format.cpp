@@ -14,6 +14,7 @@
 namespace redogate::trail {
 namespace {
 
+constexpr Bytes kUpgradeMark = "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF";  // As a time it is before any server's start.
 constexpr SealedFormat kFormat{.magic = "RGTRAIL\n", .version = 1, .name = "trail file"};
 constexpr std::size_t kSequenceDigits = 9;
 constexpr std::uint32_t kEncrypted = 0x100;  // Beside a block's kind.
@@ -191,11 +192,21 @@ void put_transaction(ByteBuffer& out, RecordKind kind, const Transaction& transa
   put_csn(out, transaction.csn);
   out.put(transaction.xid);
   put_time(out, transaction.commit_time);
-  if (transaction.server_started == Timestamp{} && transaction.origins.empty()) return out.put_string(transaction.tag);
+  const bool is_upgraded = transaction.upgraded_system_id != 0;
+  if (transaction.server_started == Timestamp{} && transaction.origins.empty() && !is_upgraded)
+    return out.put_string(transaction.tag);
+  const std::size_t upgrade_bytes =
+      kUpgradeMark.size() + sizeof transaction.upgraded_system_id + sizeof transaction.earlier_timelines;
   // No tag has a zero byte.
-  out.put_varint(transaction.tag.size() + 1 + sizeof(std::int64_t) + transaction.origins.size());
+  out.put_varint(transaction.tag.size() + 1 + (is_upgraded ? upgrade_bytes : 0) + sizeof(std::int64_t) +
+                 transaction.origins.size());
   out.append(transaction.tag);
   out.push_back('\0');
+  if (is_upgraded) {
+    out.append(kUpgradeMark);
+    out.put(transaction.upgraded_system_id);
+    out.put(transaction.earlier_timelines);
+  }
   put_time(out, transaction.server_started);
   out.append(transaction.origins);
 }
@@ -208,8 +219,14 @@ void read_transaction(ByteReader& reader, Transaction& transaction) {
   transaction.tag = writer.substr(0, writer.find('\0'));
   transaction.server_started = {};
   transaction.origins.clear();
+  transaction.upgraded_system_id = transaction.earlier_timelines = 0;
   if (transaction.tag.size() == writer.size()) return;
   ByteReader more{writer.substr(transaction.tag.size() + 1)};
+  if (more.rest().starts_with(kUpgradeMark)) {
+    more.skip(kUpgradeMark.size(), "a mark");
+    transaction.upgraded_system_id = more.read<std::uint64_t>("the upgraded source's id");
+    transaction.earlier_timelines = more.read<std::uint32_t>("the earlier timelines");
+  }
   transaction.server_started = read_time(more, "a server's start");
   transaction.origins = more.rest();
   if (!transaction.origins.empty()) decode_origins(transaction.origins);  // So that damage shows here.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/random_id.h"
+#include "common/daemon/ready_settings.h"
 #include "common/daemon/trail_readers.h"
 #include "common/trail/reader.h"
 #include "extract/output/trail_set.h"
@@ -170,7 +171,35 @@ std::string unregister_retention(const Home& home, const Settings& settings) {
   const SlotKeeper* keeper = keeper_of_slot(home, settings.group);
   if (keeper == nullptr) return std::string{kHoldsNoLog};
   const std::optional<Checkpoint> added = checkpoint_for_slot(home, settings.group);
-  return keeper->drop_slot(home, settings, added && added->kind->slots() == keeper ? &added->source : nullptr);
+  try {
+    return keeper->drop_slot(home, settings, added && added->kind->slots() == keeper ? &added->source : nullptr);
+  } catch (const Error& error) {
+    if (error.code() != Code::kOtherCluster && error.code() != Code::kConnectionLost &&
+        error.code() != Code::kConnectionRefused)
+      throw;
+    throw Error{error.code(), error.cause(),
+                "Point SOURCEDB at the cluster that has the slot. If that is gone, end the command with !"};
+  }
+}
+
+std::string give_up_retention(const Home& home, const std::string& group, const Notify& warn) {
+  std::string slot = "its slot";
+  try {
+    const SlotKeeper* keeper = keeper_of_slot(home, group);
+    if (keeper == nullptr) return std::string{kHoldsNoLog};
+    slot = "slot " + keeper->slot_of(home, group).value();
+    // No other group's slot has that name, so it may be dropped in whichever cluster is there now.
+    return keeper->drop_slot(home, ReadySettings{home, {GroupKind::kExtract, group}}, nullptr);
+  } catch (const Error& error) {
+    warn(
+        fmt::format("{} could not be dropped: {}. Next step: if its cluster still exists, drop it there with "
+                    "pg_drop_replication_slot, or it fills the disk.",
+                    slot, error.cause()));
+  }
+  for (const SourceKind* kind : source_kinds()) {
+    if (kind->slots() != nullptr) kind->slots()->forget_slot(home, group);
+  }
+  return fmt::format("The extract has given up {}.", slot);
 }
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group) {
@@ -233,8 +262,9 @@ void delete_extract(const Home& home, const std::string& group, const Notify& wa
     return release_reader(home, group, warn);
   }
   if (const auto slot = registered_slot(home, group)) {
-    throw Error{Code::kCommand, fmt::format("slot {} would go on holding the source's log for ever", *slot),
-                fmt::format("Run UNREGISTER EXTRACT {} LOGRETENTION first.", group)};
+    throw Error{
+        Code::kCommand, fmt::format("slot {} would go on holding the source's log for ever", *slot),
+        fmt::format("Run UNREGISTER EXTRACT {0} LOGRETENTION first. If its cluster is gone, run DELETE {0} !", group)};
   }
   try {
     const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));

@@ -21,6 +21,8 @@ std::optional<std::string> alter_source(const Home& home, const std::string& gro
 std::optional<std::string> registered_slot(const Home& home, const std::string& group);
 std::string register_retention(const Home& home, const Settings& settings, const Notify& warn);
 std::string unregister_retention(const Home& home, const Settings& settings);
+// The same where the slot's cluster may be gone or replaced. A slot that cannot be dropped is named, and forgotten.
+std::string give_up_retention(const Home& home, const std::string& group, const Notify& warn);
 
 std::uint32_t roll_trail_over(const Home& home, const std::string& group);  // Returns the new file's number.
 // With no size the extract gives the trail up. False if it has no such trail.

@@ -44,6 +44,7 @@ class SourceHost {
   struct TrailEnd {
     Path trail;
     Csn last_commit;
+    std::uint32_t earlier_timelines = 0;  // By so many the timelines in the trail's files are above the source's.
   };
 
   virtual ~SourceHost() = default;
@@ -159,6 +160,22 @@ struct AddedSource {
   Csn captures_after;
 };
 
+// ALTER EXTRACT with UPGRADE.
+struct UpgradeRequest {
+  Path old_log;             // Where the old server's last log is; empty if the operator has not said.
+  bool begins_now = false;  // What cannot be shown to be captured is given up.
+};
+
+// What a kind may ask of the stopped extract that it upgrades.
+class UpgradeHost {
+ public:
+  virtual ~UpgradeHost() = default;
+
+  virtual SourceState state() = 0;
+  virtual Csn last_commit() = 0;                            // In any trail.
+  virtual void capture_once(const Settings& settings) = 0;  // As a run with --once does.
+};
+
 inline constexpr std::string_view kHoldsNoLog = "The extract holds no log.";
 
 // A slot is an object on the source that holds log for one group. `state` is null if the group has not been added.
@@ -171,6 +188,7 @@ class SlotKeeper {
   virtual std::string create_slot(const Home& home, const Settings& settings, const SourceState* state,
                                   const std::optional<BrSummary>& br, const Notify& warn) const = 0;
   virtual std::string drop_slot(const Home& home, const Settings& settings, const SourceState* state) const = 0;
+  virtual void forget_slot(const Home& home, const std::string& group) const = 0;  // With no word to the source.
 };
 
 class SourceKind {
@@ -196,6 +214,10 @@ class SourceKind {
   // server, and the label stays.
   virtual AddedSource add(const Home& home, const Settings& settings, const SourceState* earlier,
                           const Notify& warn) const = 0;
+  // A state that goes on at the server which a major upgrade has made of the extract's. Throws unless no change is
+  // missed between the two. It has a new label, so nothing is left of the old state's BR checkpoint.
+  virtual AddedSource upgrade(const Home& home, const Settings& settings, const UpgradeRequest& request,
+                              UpgradeHost& host, const Notify& warn) const = 0;
   // The forms of ALTER EXTRACT that only this kind has. Returns what it did; nothing if `in` begins with none of them.
   virtual std::optional<std::string> alter(const Home& home, const std::string& group, const SourceState& state,
                                            params::Scanner& in) const = 0;

@@ -57,18 +57,30 @@ Timestamp OriginGuard::start_of_source(const Transaction& transaction) const {
   return is_copy ? router_.environment().server_started : transaction.server_started;
 }
 
-Origin OriginGuard::source_of(const Transaction& transaction) const {
+std::uint64_t OriginGuard::system_id_of_source(const Transaction& transaction) const {
   const Environment& source = router_.environment();
-  return {source.system_id, source.database, start_of_source(transaction),
-          transaction.csn,  transaction.xid, transaction.commit_time};
+  if (transaction.upgraded_system_id != 0) return transaction.upgraded_system_id;
+  const bool is_copy = transaction.server_started == Timestamp{} && source.present_system_id != 0;
+  return is_copy ? source.present_system_id : source.system_id;
+}
+
+Origin OriginGuard::source_of(const Transaction& transaction) const {
+  return {system_id_of_source(transaction),
+          router_.environment().database,
+          start_of_source(transaction),
+          without_earlier_timelines(transaction.csn, transaction.earlier_timelines),
+          transaction.xid,
+          transaction.commit_time};
 }
 
 std::optional<bool> OriginGuard::is_known_as_target(std::uint64_t system_id, const std::string& database,
                                                     Timestamp started) const {
-  if (!server_ || (system_id != server_->system_id && server_->system_id != 0) || database != server_->database)
-    return false;
-  const auto known = starts_.find(started);
-  return known == starts_.end() ? std::nullopt : std::optional{known->second};
+  if (!server_ || database != server_->database) return false;
+  const bool is_same_id = system_id == server_->system_id || server_->system_id == 0;
+  // A start of its own stays that when pg_upgrade gives the target another system id.
+  if (const auto known = starts_.find(started); known != starts_.end() && (is_same_id || started != Timestamp{}))
+    return known->second;
+  return is_same_id ? std::nullopt : std::optional{false};
 }
 
 bool OriginGuard::is_target(const Origin& origin) {
@@ -85,7 +97,8 @@ bool OriginGuard::is_target(const Origin& origin) {
 
 void OriginGuard::begin(const Transaction& transaction) {
   if (const Environment& source = router_.environment(); server_ && source.database == server_->database) {
-    const auto known = is_known_as_target(source.system_id, source.database, start_of_source(transaction));
+    const auto known =
+        is_known_as_target(system_id_of_source(transaction), source.database, start_of_source(transaction));
     source_is_target_ = known.has_value() ? *known : is_target(source_of(transaction));
   }
   if (transaction.origins == origins_in_hand_) return;

@@ -54,6 +54,7 @@ class OriginGuard {
 
  private:
   Timestamp start_of_source(const Transaction& transaction) const;
+  std::uint64_t system_id_of_source(const Transaction& transaction) const;
   Origin source_of(const Transaction& transaction) const;
   // Nothing if it takes is_target() to find out.
   std::optional<bool> is_known_as_target(std::uint64_t system_id, const std::string& database, Timestamp started) const;

@@ -232,6 +232,16 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   return route;
 }
 
+void Router::add_special_loads(const SpecialLoads& loads) {
+  for (const auto& [table, snapshot] : loads) special_loads_[table] = snapshot;
+  for (auto& [definition, entry] : entries_) {
+    for (Route& route : entry.routes) {
+      const auto found = special_loads_.find({definition->source_id, to_string(route.table->name)});
+      if (found != special_loads_.end()) route.loaded_with = &found->second;
+    }
+  }
+}
+
 Route Router::route_to_log(const Route& base, const Destination& destination) const {
   Route route = route_to(*base.source, {&destination.rule->logs.front(), destination.name, destination.ancestor});
   route.loaded_with = base.loaded_with;

@@ -109,6 +109,8 @@ class Router {
   const ReplicatSettings& settings() const { return settings_; }
   const Environment& environment() const { return environment_; }
 
+  void add_special_loads(const SpecialLoads& loads);  // Of an upgraded source.
+
   // Forgets definitions that DDL has outdated. No change may be waiting.
   bool has_many_unswept() const { return entries_.size() > 2 * size_after_sweep_ + 64; }
   void forget_unused();

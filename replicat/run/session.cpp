@@ -196,7 +196,18 @@ Event Session::next_event() {
   }
 }
 
+// An initial load bears the id of the cluster that it was taken from, and the trail that of its first.
+void Session::note_upgrade_of_source(std::uint64_t system_id) {
+  applier_->flush();
+  const SpecialLoads special = read_special_loads(*target_, {0, system_id, source_.database});
+  if (const auto found = special.find({kLargeObjectsId, ""}); found != special.end())
+    large_objects_loaded_with_ = found->second;
+  applier_->router().add_special_loads(special);
+  upgraded_system_id_ = system_id;
+}
+
 void Session::begin(const Transaction& transaction) {
+  if (transaction.upgraded_system_id != upgraded_system_id_) note_upgrade_of_source(transaction.upgraded_system_id);
   const StartFilter& filter = shared_.checkpoint.filter;
   skipping_ = filter.is_set() && !filter.admits(transaction);
   if (skipping_) {

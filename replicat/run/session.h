@@ -56,6 +56,7 @@ class Session {
   void hold_trail_for_loads();
   trail::Reader::Event next_event();
   void begin(const Transaction& transaction);
+  void note_upgrade_of_source(std::uint64_t system_id);
   void add_change();
   void add_object_change();
   void commit();
@@ -66,6 +67,7 @@ class Session {
   ErrorQueue queue_;
   std::unique_ptr<Target> target_;
   trail::Identity source_;
+  std::uint64_t upgraded_system_id_ = 0;
   bool copy_was_running_ = false;  // When the notes were read.
   Loads loads_;
   std::optional<Snapshot> large_objects_loaded_with_;

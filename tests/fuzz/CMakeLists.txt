@@ -1,4 +1,5 @@
 add_library(fuzz_targets STATIC
+  archives_target.cpp
   checkpoints_target.cpp
   checksums.cpp
   commands_target.cpp

@@ -12,6 +12,7 @@
 namespace redogate::fuzz {
 
 void read_wal(Bytes input);
+void read_archived_file(Bytes input);
 void read_value(Bytes input);
 void read_sql(Bytes input);
 void read_trail(Bytes input);
@@ -27,6 +28,7 @@ struct Target {
 
 inline constexpr auto kTargets = std::to_array<Target>({
     {"wal", read_wal},
+    {"archives", read_archived_file},
     {"values", read_value},
     {"sql", read_sql},
     {"trails", read_trail},

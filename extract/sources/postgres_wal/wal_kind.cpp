@@ -2,26 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "common/base/text.h"
 #include "common/params/parameters.h"
 #include "extract/sources/postgres_wal/copy/exported_snapshot.h"
 #include "extract/sources/postgres_wal/log/archive_source.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
+#include "extract/sources/postgres_wal/setup/log_trial.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
 #include "extract/sources/postgres_wal/setup/server_checks.h"
 #include "extract/sources/postgres_wal/setup/start_point.h"
 #include "extract/sources/postgres_wal/setup/table_checks.h"
+#include "extract/sources/postgres_wal/upgrade/renumbering.h"
+#include "extract/sources/postgres_wal/upgrade/upgrade.h"
 #include "extract/sources/postgres_wal/wal_source.h"
 
 namespace redogate::extract {
 namespace {
-
-void act_on(const Findings& findings, const std::string& server, const Notify& warn) {
-  for (const std::string& warning : findings.warnings) warn(warning);
-  if (findings.errors.empty()) return;
-  throw Error{Code::kSourceUnfit, fmt::format("{} cannot be captured: {}", server, join(findings.errors, " Also, ")),
-              ""};
-}
 
 // libpq would take "sqlite:x" or "mysql://x" for the name of a database.
 bool names_other_kind(std::string_view database) {
@@ -36,8 +31,9 @@ void choose_timeline(const Home& home, const Settings& settings, const WalState&
     throw Error{Code::kCommand, "TIMELINE is for an extract with ARCHIVEDLOGONLY; this one follows its server",
                 "Point SOURCEDB at the primary that it is to follow."};
   }
-  const std::vector<Path> archives = archives_of(home, settings.extract.log);
-  const std::set<std::uint32_t> present = list_timelines(home.files(), archives);
+  const Signal never;
+  const auto archives = std::make_shared<Archives>(home, settings, state.source, never);
+  const std::set<std::uint32_t> present = archives->timelines(state.progress.read.timeline);
   if (const std::uint32_t captured = state.progress.read.timeline; timeline != captured) {
     const LogFolders folders{home.files(), state.source, {}, archives};
     if (!present.contains(timeline) || !folders.read_history(timeline).end_of(captured)) {
@@ -68,7 +64,20 @@ class PhysicalSlots final : public SlotKeeper {
     const WalState added = decode_wal_state(*state);
     return unregister_slot(home, settings, &added);
   }
+  void forget_slot(const Home& home, const std::string& group) const override { forget_physical_slot(home, group); }
 };
+
+class UpgradedSource final : private Renumbering, public WalSource {
+ public:
+  UpgradedSource(const SourceContext& context, const WalState& state)
+      : Renumbering{context, state}, WalSource{context_of_source(), state} {}
+};
+
+AddedSource as_added(const WalState& state) {
+  return {encode_wal_state(state),
+          state.restart,
+          {state.first_timeline + state.lineage.earlier_timelines, state.snapshot.durable_at}};
+}
 
 class WalKind final : public SourceKind {
  public:
@@ -98,13 +107,22 @@ class WalKind final : public SourceKind {
 
   AddedSource add(const Home& home, const Settings& settings, const SourceState* earlier,
                   const Notify& warn) const override;
+  AddedSource upgrade(const Home& home, const Settings& settings, const UpgradeRequest& request, UpgradeHost& host,
+                      const Notify& warn) const override {
+    return as_added(upgraded_state(home, settings, request, host, warn));
+  }
   std::optional<std::string> alter(const Home& home, const std::string& group, const SourceState& stored,
                                    params::Scanner& in) const override;
-  void remove_files(const Home& home, const std::string& group) const override { remove_timeline_choice(home, group); }
+  void remove_files(const Home& home, const std::string& group) const override {
+    remove_timeline_choice(home, group);
+    EndedXids::remove_file(home, group);
+  }
   const SlotKeeper* slots() const override { return &slots_; }
 
   std::unique_ptr<Source> open(const SourceContext& context, const SourceState& stored) const override {
-    return std::make_unique<WalSource>(context, decode_wal_state(stored));
+    WalState state = decode_wal_state(stored);
+    if (state.was_upgraded()) return std::make_unique<UpgradedSource>(context, state);
+    return std::make_unique<WalSource>(context, std::move(state));
   }
   std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings) const override {
     return std::make_unique<ExportedSnapshot>(settings);
@@ -118,7 +136,7 @@ SourceLabel WalKind::label(const SourceState& stored) const {
   WalState state;
   ByteReader fixed{*stored.fixed};
   read_fixed_state(fixed, state);
-  return {state.source.system_id, state.source.database_name, state.source.major_version, state.instance};
+  return {state.trails_system_id(), state.source.database_name, state.source.major_version, state.instance};
 }
 
 SourceFacts WalKind::describe(const SourceState& stored, Csn startup, const std::optional<BrSummary>& br) const {
@@ -141,11 +159,17 @@ AddedSource WalKind::add(const Home& home, const Settings& settings, const Sourc
   act_on(check_server(connection, home, log, earlier == nullptr), connection.description(), warn);
   if (earlier != nullptr)
     check_same_cluster(ask_system_id(connection), decode_wal_state(*earlier).source, "the source");
+  act_on(try_live_log(connection, home, settings), connection.description(), warn);
+  act_on(try_archives(connection, home, settings), connection.description(), warn);
   const auto newer_redo = log.retention ? hold_log_from_now(home, settings.group, connection) : std::nullopt;
   WalState state = take_start_point(connection, newer_redo, warn);
   act_on(check_tables(dictionary_of(state), settings.extract.tables), connection.description(), warn);
-  if (earlier != nullptr) state.instance = label(*earlier).instance;
-  return {encode_wal_state(state), state.restart, {state.first_timeline, state.snapshot.durable_at}};
+  if (earlier != nullptr) {
+    const WalState before = decode_wal_state(*earlier);
+    state.instance = before.instance;
+    state.lineage = before.lineage;
+  }
+  return as_added(state);
 }
 
 std::optional<std::string> WalKind::alter(const Home& home, const std::string& group, const SourceState& stored,

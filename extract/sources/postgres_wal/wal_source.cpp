@@ -105,7 +105,7 @@ Source::Look WalSource::follow_timeline() {
   if (history.current() == followed_timeline_) return Look::kReady;
   context_.host.finish_checkpoint();
   for (const SourceHost::TrailEnd& end : context_.host.trail_ends())
-    check_trail_is_part_of(history, context_.files, end.trail, end.last_commit);
+    check_trail_is_part_of(history, context_.files, end.trail, end.last_commit, end.earlier_timelines);
   if (const auto fork = find_fork(history, durable_->progress.read)) {
     const WalState at_fork = rewound(*durable_, *fork);
     rewind_bounded_recovery(context_.saved, *fork, at_fork.place_of(at_fork.restart).text);
@@ -153,6 +153,7 @@ bool WalSource::read_records() {
     try {
       capture_.take(*record, on_last_timeline ? followed_timeline_ : history.timeline_at(record->lsn),
                     reader_.position());
+      ended_xids_.take(*record);
     } catch (const Malformed& malformed) {
       throw reader_.damage(record->lsn, malformed.what());
     }
@@ -207,6 +208,7 @@ Source::Frozen WalSource::freeze(WithBr with_br) {
   state.oldest_began = restart.oldest_began;
   state.restart = restart.redo;
   state.overrides = capture_.overrides();
+  ended_xids_.freeze(state.progress.read.point());
   frozen_ = std::make_shared<const WalState>(std::move(state));
 
   Frozen frozen{[kept = frozen_] { return encode_wal_state(*kept); }, capture_.filter()};
@@ -217,6 +219,7 @@ Source::Frozen WalSource::freeze(WithBr with_br) {
 
 void WalSource::note_durable(const std::optional<BrSummary>& br) {
   durable_ = frozen_;
+  ended_xids_.save();
   oldest_needed_ = durable_->place_of(durable_->oldest_log_needed(br));
 }
 

@@ -6,11 +6,12 @@
 #include "extract/sources/postgres_wal/recovery/continuity.h"
 #include "extract/sources/postgres_wal/recovery/recovery.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
+#include "extract/sources/postgres_wal/upgrade/ended_xids.h"
 #include "extract/sources/postgres_wal/wal/record_reader.h"
 
 namespace redogate::extract {
 
-class WalSource final : public Source {
+class WalSource : public Source {
  public:
   WalSource(const SourceContext& context, WalState state);
 
@@ -59,6 +60,7 @@ class WalSource final : public Source {
   Recovery recovery_;
   Capture capture_;
   Milestones milestones_;
+  EndedXids ended_xids_{context_.daemon.home(), settings_.group, *durable_};
   LogPlace oldest_needed_;
   std::uint32_t followed_timeline_ = 0;
   std::optional<Lsn> goal_;  // Of --once.

@@ -8,13 +8,10 @@
 
 namespace redogate::extract {
 
-// The timelines whose history files are there.
-std::set<std::uint32_t> list_timelines(FileSystem& files, const std::vector<Path>& archives);
-
 class ArchiveSource final : public LogSource {
  public:
   ArchiveSource(FileSystem& files, const SourceIdentity& identity, std::uint32_t first_timeline,
-                std::vector<Path> archives, TimelineGuide guide);
+                SharedArchives archives, TimelineGuide guide);
 
   Lsn poll(Lsn position) override;
   const TimelineHistory& history() const override { return history_; }
@@ -25,18 +22,31 @@ class ArchiveSource final : public LogSource {
   bool is_live() const override { return false; }
 
  private:
-  Lsn find_end(const std::vector<std::string>& names) const;
+  std::string name_at(Lsn at) const { return segment_name(identity_, history_, at); }
+  bool has_whole(Lsn segment);
+  bool still_has_segment_before(Lsn segment);
+  void pass_listed_segments(const ArchiveSurvey& survey);
+  void pass_next_segments();
+  void look_into_partial(Lsn position);
+  void check_nothing_is_overlooked(const ArchiveSurvey& survey, const std::set<std::uint32_t>& timelines) const;
+  void check_command();
+  void watch(const Path& folder);
 
   FileSystem& files_;
   const SourceIdentity& identity_;
-  std::vector<Path> archives_;
+  SharedArchives archives_;
   LogFolders folders_;
-  DirectoryWatch watch_;
+  Path watched_;
+  std::optional<DirectoryWatch> watch_;
   TimelineGuide guide_;
   TimelineHistory history_;
-  Lsn end_;
-  Instant listed_{};
+  Lsn next_segment_;  // After the newest that is wholly there.
+  Lsn partial_end_;
+  std::optional<std::filesystem::file_time_type> settled_partial_;  // Its time, if no write followed the last look.
+  Instant polled_{};
+  Instant next_command_check_{};
   std::optional<Instant> missing_since_;
+  bool was_in_reach_ = false;  // The command gave another segment, when one had been missing for a while.
 };
 
 }  // namespace redogate::extract

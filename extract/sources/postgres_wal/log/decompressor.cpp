@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_wal/log/decompressor.h"
 
 #define ZLIB_CONST
+#include <bzlib.h>
 #include <lz4frame.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -38,6 +39,36 @@ class Gzip final : public Decompressor {
 
  private:
   z_stream stream_{};
+};
+
+class Bzip2 final : public Decompressor {
+ public:
+  Bzip2() { begin(); }
+  Bzip2(const Bzip2&) = delete;
+  ~Bzip2() override { BZ2_bzDecompressEnd(&stream_); }
+
+  std::size_t expand(Bytes& input, std::span<char> into) override {
+    stream_.next_in = const_cast<char*>(input.data());
+    stream_.avail_in = static_cast<unsigned>(input.size());
+    stream_.next_out = into.data();
+    stream_.avail_out = static_cast<unsigned>(into.size());
+    const int status = BZ2_bzDecompress(&stream_);
+    if (status != BZ_OK && status != BZ_STREAM_END) throw Malformed{"bzip2: error " + std::to_string(status)};
+    input.remove_prefix(input.size() - stream_.avail_in);
+    const std::size_t written = into.size() - stream_.avail_out;
+    if (status == BZ_STREAM_END) {  // Parallel tools write several streams.
+      BZ2_bzDecompressEnd(&stream_);
+      begin();
+    }
+    return written;
+  }
+
+ private:
+  void begin() {
+    if (BZ2_bzDecompressInit(&stream_, 0, 0) != BZ_OK) throw std::bad_alloc{};
+  }
+
+  bz_stream stream_{};
 };
 
 class Lz4 final : public Decompressor {
@@ -86,6 +117,7 @@ std::unique_ptr<Decompressor> Decompressor::for_file_beginning(Bytes start) {
   if (start.starts_with("\x1F\x8B")) return std::make_unique<Gzip>();
   if (start.starts_with("\x04\x22\x4D\x18")) return std::make_unique<Lz4>();
   if (start.starts_with("\x28\xB5\x2F\xFD")) return std::make_unique<Zstd>();
+  if (start.starts_with("BZh")) return std::make_unique<Bzip2>();
   return nullptr;
 }
 

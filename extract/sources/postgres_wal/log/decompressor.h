@@ -10,7 +10,7 @@ namespace redogate::extract {
 
 class Decompressor {
  public:
-  // Null if a file that begins with `start` is not gzip, lz4 or zstd.
+  // Null if a file that begins with `start` is not gzip, bzip2, lz4 or zstd.
   static std::unique_ptr<Decompressor> for_file_beginning(Bytes start);
 
   virtual ~Decompressor() = default;

@@ -5,26 +5,12 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "extract/sources/postgres_wal/log/archived_name.h"
 
 namespace redogate::extract {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t kLargestHistoryBytes = kMiB;
-
-// A tool that sets a file's size first and fills it afterwards shows no other sign of being at work.
-bool was_just_written(const Path& file) {
-  constexpr auto kQuietTime = 3s;
-  std::error_code error;
-  const auto written = std::filesystem::last_write_time(file, error);
-  return !error && std::chrono::abs(std::filesystem::file_time_type::clock::now() - written) < kQuietTime;
-}
-
-Error incomplete(const Path& file) {
-  return {Code::kWalIncomplete, fmt::format("WAL file {} is incomplete; it may still be being copied", file.string()),
-          "If nothing is copying it, copy it again."};
-}
 
 }  // namespace
 
@@ -32,18 +18,16 @@ std::string segment_name(const SourceIdentity& identity, const TimelineHistory& 
   return identity.segment_name(history.timeline_at(identity.segment_start(at) + (identity.segment_bytes - 1)), at);
 }
 
-LogFolders::LogFolders(FileSystem& files, const SourceIdentity& identity, Path online, std::vector<Path> archives)
+LogFolders::LogFolders(FileSystem& files, const SourceIdentity& identity, Path online, SharedArchives archives)
     : files_{&files}, identity_{&identity}, online_{std::move(online)}, archives_{std::move(archives)} {}
 
 std::vector<LogFile> LogFolders::open_copies(const std::string& name) const {
   std::vector<LogFile> copies;
-  const auto look_in = [&](const Path& folder) {
-    for (const std::string_view suffix : kLogFileSuffixes) {
-      if (auto file = LogFile::open(*files_, (folder / name) += suffix)) copies.push_back(std::move(*file));
-    }
-  };
-  if (!online_.empty()) look_in(online_);
-  if (copies.empty()) std::ranges::for_each(archives_, look_in);
+  for (const std::string_view suffix : kLogFileSuffixes) {
+    auto file = online_.empty() ? std::nullopt : LogFile::open(*files_, (online_ / name) += suffix);
+    if (file) copies.push_back(std::move(*file));
+  }
+  if (copies.empty()) return archives_->open_copies(name);
   return copies;
 }
 
@@ -71,7 +55,7 @@ TimelineHistory LogFolders::read_history(std::uint32_t timeline) const {
   LogFile* file = &copies.front();
   std::string content(kLargestHistoryBytes, '\0');
   content.resize(file->read(0, content));
-  if (!content.ends_with('\n') && was_just_written(file->path())) throw incomplete(file->path());
+  if (!content.ends_with('\n') && was_just_written(file->path())) throw incomplete_file_error(file->path());
   return TimelineHistory::parse(timeline, content, file->path().string());
 }
 
@@ -79,6 +63,10 @@ std::size_t LogFolders::read(const TimelineHistory& history, Lsn from, std::span
   if (const std::string name = segment_name(*identity_, history, from); !open_file_ || name != open_name_) {
     open_name_ = name;
     open_file_ = open_segment(name);
+    if (name == partial_name_ && !(open_file_ && is_whole(*open_file_))) {
+      open_file_ = archives_->open_partial(name);
+      if (!open_file_) open_file_ = open_segment(name);  // It may just have been renamed.
+    }
     if (!open_file_) throw missing("WAL segment " + name);
   }
   try {
@@ -88,7 +76,8 @@ std::size_t LogFolders::read(const TimelineHistory& history, Lsn from, std::span
     throw;
   }
   const LogFile file = *std::exchange(open_file_, std::nullopt);
-  if (!is_online(file)) throw incomplete(file.path());
+  archives_->forget_fetched();
+  if (!is_online(file)) throw incomplete_file_error(file.path());
   throw Error{Code::kWalDamaged,
               fmt::format("WAL segment {} is damaged: it ends before LSN {}", file.path().string(), to_string(from)),
               "Replace the segment with a good copy, from the archive or a standby, and start the extract again."};
@@ -96,7 +85,8 @@ std::size_t LogFolders::read(const TimelineHistory& history, Lsn from, std::span
 
 void LogFolders::distrust() {
   const auto file = std::exchange(open_file_, std::nullopt);
-  if (file && !is_online(*file) && was_just_written(file->path())) throw incomplete(file->path());
+  archives_->forget_fetched();
+  if (file && !is_online(*file) && was_just_written(file->path())) throw incomplete_file_error(file->path());
 }
 
 std::string LogFolders::describe(const TimelineHistory& history, Lsn at) const {
@@ -105,9 +95,13 @@ std::string LogFolders::describe(const TimelineHistory& history, Lsn at) const {
 }
 
 Error LogFolders::missing(std::string_view what) const {
-  std::vector<std::string> folders{archives_.begin(), archives_.end()};
+  std::vector<std::string> folders = archives_->descriptions();
   if (!online_.empty()) folders.insert(folders.begin(), online_);
-  return {Code::kWalMissing, fmt::format("{} is missing from {}", what, join(folders, " and ")),
+  const std::string cause =
+      fmt::format("{} is missing from {}", what, folders.empty() ? "the server" : join(folders, " and "));
+  if (const auto problem = archives_->survey().problem)
+    return {Code::kWalMissing, fmt::format("{}; {}", cause, problem->cause()), problem->next_step()};
+  return {Code::kWalMissing, cause,
           "Restore it, or name an archive that has it with TRANLOGOPTIONS ALTARCHIVELOGDEST. If it is gone for good, "
           "run ALTER EXTRACT with BEGIN NOW and load the target afresh."};
 }

@@ -1,23 +1,24 @@
 #include "extract/sources/postgres_wal/log/open_source.h"
 
 #include "extract/sources/postgres_wal/log/archive_source.h"
+#include "extract/sources/postgres_wal/log/fixed_log.h"
 #include "extract/sources/postgres_wal/log/server_files_source.h"
 #include "extract/sources/postgres_wal/log/stream_source.h"
 
 namespace redogate::extract {
 
-std::vector<Path> archives_of(const Home& home, const LogSettings& log) {
-  std::vector<Path> archives;
-  archives.reserve(log.archives.size());
-  for (const std::string& archive : log.archives) archives.push_back(home.resolve(archive));
-  return archives;
-}
-
 std::unique_ptr<LogSource> open_source(const Home& home, const Settings& settings, SourceServer& server,
                                        std::uint32_t first_timeline, Csn reached) {
   const LogSettings& log = settings.extract.log;
   const SourceIdentity& identity = server.identity();
-  const std::vector<Path> archives = archives_of(home, log);
+  const auto archives = std::make_shared<Archives>(home, settings, identity, server.stop());
+  if (log.ends_at) {
+    const std::uint32_t timeline = log.ends_at->timeline;
+    TimelineHistory history = timeline <= first_timeline
+                                  ? TimelineHistory{timeline}
+                                  : LogFolders{home.files(), identity, {}, archives}.read_history(timeline);
+    return std::make_unique<FixedLog>(home.files(), identity, archives, std::move(history), log.ends_at->lsn);
+  }
   if (log.archives_only) {
     return std::make_unique<ArchiveSource>(home.files(), identity, first_timeline, archives,
                                            TimelineGuide{home, settings.group, server, reached});

@@ -11,6 +11,4 @@ namespace redogate::extract {
 std::unique_ptr<LogSource> open_source(const Home& home, const Settings& settings, SourceServer& server,
                                        std::uint32_t first_timeline, Csn reached);
 
-std::vector<Path> archives_of(const Home& home, const LogSettings& log);
-
 }  // namespace redogate::extract

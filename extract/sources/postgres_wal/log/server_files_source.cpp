@@ -15,7 +15,7 @@ constexpr Duration kLongestPause = 500ms;
 }  // namespace
 
 ServerFilesSource::ServerFilesSource(FileSystem& files, SourceServer& server, const SourceIdentity& identity,
-                                     std::uint32_t first_timeline, Path online, std::vector<Path> archives)
+                                     std::uint32_t first_timeline, Path online, SharedArchives archives)
     : files_{files},
       server_{server},
       identity_{identity},

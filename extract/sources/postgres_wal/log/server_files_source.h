@@ -13,7 +13,7 @@ class ServerFilesSource final : public LogSource {
  public:
   // With `online` empty the server is asked where pg_wal is, each time it is connected to.
   ServerFilesSource(FileSystem& files, SourceServer& server, const SourceIdentity& identity,
-                    std::uint32_t first_timeline, Path online, std::vector<Path> archives);
+                    std::uint32_t first_timeline, Path online, SharedArchives archives);
 
   Lsn poll(Lsn position) override;
   const TimelineHistory& history() const override { return history_; }
@@ -31,7 +31,7 @@ class ServerFilesSource final : public LogSource {
   const SourceIdentity& identity_;
   std::uint32_t first_timeline_;
   Path online_;
-  std::vector<Path> archives_;
+  SharedArchives archives_;
 
   std::uint64_t located_on_connection_ = 0;
   std::optional<LogFolders> folders_;

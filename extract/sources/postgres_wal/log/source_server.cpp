@@ -37,7 +37,8 @@ void check_same_cluster(std::uint64_t system_id, const SourceIdentity& expected,
               fmt::format("{} is in another cluster than the one this extract was added to: its system identifier is "
                           "{}, not {}",
                           server, system_id, expected.system_id),
-              "Point SOURCEDB at that cluster, or at a promoted standby of it."};
+              "Point SOURCEDB at that cluster, or at a promoted standby of it. If pg_upgrade has replaced it, "
+              "run ALTER EXTRACT with UPGRADE."};
 }
 
 Path ask_wal_folder(postgres::Connection& connection) {

@@ -32,6 +32,7 @@ class SourceServer {
   const std::string& standby_names() const { return standby_names_; }  // The synchronous ones, as of ask_flushed().
   std::uint32_t ask_timeline_once() const;  // Over a connection of its own, which is not kept.
   const SourceIdentity& identity() const { return identity_; }
+  const Signal& stop() const { return stop_; }
   bool is_connected() const { return connection_ && connection_->is_open(); }
   // Throws if a setting was too low when the connection was made. A restart can lower one with no trace in the WAL.
   void check_settings() const;

@@ -14,7 +14,7 @@ constexpr std::string_view kUndefinedFile = "58P01";  // ERRCODE_UNDEFINED_FILE
 }  // namespace
 
 StreamSource::StreamSource(FileSystem& files, SourceServer& server, const SourceIdentity& identity,
-                           std::uint32_t first_timeline, std::vector<Path> archives)
+                           std::uint32_t first_timeline, SharedArchives archives)
     : server_{server},
       identity_{identity},
       first_timeline_{first_timeline},
@@ -76,11 +76,7 @@ std::size_t StreamSource::read(Lsn from, std::span<char> into) {
     if (error.sqlstate() != kUndefinedFile) throw;
     reading_archive_ = is_archived(from);
     if (reading_archive_) return archive_.read(history_, from, into);
-    throw Error{
-        Code::kWalMissing,
-        fmt::format("WAL segment {} is missing: the server has removed it", segment_name(identity_, history_, from)),
-        "Name an archive that has it with TRANLOGOPTIONS ALTARCHIVELOGDEST. If it is gone for good, run "
-        "ALTER EXTRACT with BEGIN NOW and load the target afresh."};
+    throw archive_.missing("WAL segment " + segment_name(identity_, history_, from));
   } catch (const Error&) {
     stream_.reset();
     throw;

@@ -14,7 +14,7 @@ class StreamSource final : public LogSource {
  public:
   // `archives` serve the segments that the server no longer has.
   StreamSource(FileSystem& files, SourceServer& server, const SourceIdentity& identity, std::uint32_t first_timeline,
-               std::vector<Path> archives);
+               SharedArchives archives);
 
   Lsn poll(Lsn position) override;
   const TimelineHistory& history() const override { return history_; }

@@ -45,14 +45,16 @@ void check_not_shorter(Lsn flushed, Lsn last_record) {
       fmt::format("it ends at LSN {}, and a record was read at {}", to_string(flushed), to_string(last_record)));
 }
 
-void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, const Path& trail, Csn last_in_trail) {
+void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, const Path& trail, Csn last_in_trail,
+                            std::uint32_t earlier_timelines) {
   if (last_in_trail == Csn{} || is_part_of(history, last_in_trail)) return;
   std::vector<std::string> listed;
   std::uint64_t count = 0;
   trail::Reader reader{files, trail, std::nullopt};
   for (auto event = reader.next(); event != trail::Reader::Event::kDry; event = reader.next()) {
     const Transaction& transaction = reader.transaction();
-    if (event != trail::Reader::Event::kCommit || is_part_of(history, transaction.csn)) continue;
+    const Csn on_server = without_earlier_timelines(transaction.csn, earlier_timelines);
+    if (event != trail::Reader::Event::kCommit || is_part_of(history, on_server)) continue;
     if (++count > kMostListed) continue;
     listed.push_back(fmt::format("xid {} at {} ({})", transaction.xid, to_string(transaction.csn),
                                  utc_text(transaction.commit_time)));

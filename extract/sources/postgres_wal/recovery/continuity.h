@@ -28,7 +28,8 @@ class Milestones {
 void check_not_shorter(Lsn flushed, Lsn last_record);
 
 // Throws, and lists them, if the trail has transactions that `history` leaves out.
-void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, const Path& trail, Csn last_in_trail);
+void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, const Path& trail, Csn last_in_trail,
+                            std::uint32_t earlier_timelines = 0);
 
 // Where `history` parts from what was read, if it does so before `read`.
 std::optional<LogPoint> find_fork(const TimelineHistory& history, const ReadPosition& read);

@@ -8,6 +8,8 @@
 namespace redogate::extract {
 namespace {
 
+constexpr int kHasLineage = 1 << 16;  // Above the major version.
+
 // The dictionary holds user data: the value that an added column has in older rows. So it is encrypted if the trail is.
 // Only dictionary_of() needs the key.
 std::string stored_dictionary(Bytes dictionary) {
@@ -20,9 +22,9 @@ std::string stored_dictionary(Bytes dictionary) {
   }
 }
 
-void put(ByteBuffer& out, const SourceIdentity& source) {
+void put(ByteBuffer& out, const SourceIdentity& source, bool has_lineage) {
   out.put(source.system_id);
-  out.put(source.major_version);
+  out.put(source.major_version | (has_lineage ? kHasLineage : 0));
   out.put(source.segment_bytes);
   out.put(source.database.oid);
   out.put(source.database.default_tablespace);
@@ -56,10 +58,14 @@ LogPlace WalState::place_of(LogPoint point) const {
 
 SourceState encode_wal_state(const WalState& state) {
   ByteBuffer fixed;
-  put(fixed, state.source);
+  put(fixed, state.source, state.was_upgraded());
   fixed.put(state.instance);
   fixed.put(state.first_timeline);
   put(fixed, state.snapshot);
+  if (state.was_upgraded()) {
+    fixed.put(state.lineage.first_system_id);
+    fixed.put(state.lineage.earlier_timelines);
+  }
 
   ByteBuffer changing;
   put(changing, state.progress);
@@ -78,6 +84,10 @@ void read_fixed_state(ByteReader& reader, WalState& state) {
   state.instance = reader.read<std::uint64_t>("the extract's id");
   state.first_timeline = reader.read<std::uint32_t>("the first timeline");
   state.snapshot = read_start_snapshot(reader);
+  if ((state.source.major_version & kHasLineage) == 0) return;
+  state.source.major_version &= ~kHasLineage;
+  state.lineage = {reader.read<std::uint64_t>("the first source's id"),
+                   reader.read<std::uint32_t>("the earlier timelines")};
 }
 
 void read_changing_state(ByteReader& reader, WalState& state) {

@@ -6,12 +6,19 @@
 
 namespace redogate::extract {
 
+// What is left of the clusters that pg_upgrade has replaced. All is 0 if there are none.
+struct Lineage {
+  std::uint64_t first_system_id = 0;    // The trails keep it.
+  std::uint32_t earlier_timelines = 0;  // See upgrade/renumbering.h.
+};
+
 struct WalState {
   // SourceState::fixed
   SourceIdentity source;
   std::uint64_t instance = 0;
   std::uint32_t first_timeline = 0;
   StartSnapshot snapshot;
+  Lineage lineage;
 
   // SourceState::changing
   Progress progress;
@@ -20,6 +27,9 @@ struct WalState {
   Timestamp oldest_began{};
   LogPoint restart;  // The redo point at or before oldest_open.
   std::vector<Override> overrides;
+
+  bool was_upgraded() const { return lineage.first_system_id != 0; }
+  std::uint64_t trails_system_id() const { return was_upgraded() ? lineage.first_system_id : source.system_id; }
 
   // False for a BR checkpoint that is older than what normal recovery needs, or newer than this state.
   bool can_resume_at(const ReadPosition& br) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,5 +11,8 @@ struct Findings {
   std::vector<std::string> errors;
   std::vector<std::string> warnings;
 };
+
+// Gives the warnings, and then throws if there are errors.
+void act_on(const Findings& findings, const std::string& server, const std::function<void(const std::string&)>& warn);
 
 }  // namespace redogate::extract

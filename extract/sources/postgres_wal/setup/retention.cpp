@@ -129,8 +129,11 @@ std::string unregister_slot(const Home& home, const Settings& settings, const Wa
                               connection.description());
 }
 
+void forget_physical_slot(const Home& home, const std::string& group) { home.files().remove(slot_file(home, group)); }
+
 Retention::Retention(const Home& home, const Settings& settings, SourceHost& host)
     : group_{settings.group}, slot_{physical_slot_of(home, group_)} {
+  if (settings.extract.log.ends_at) slot_.reset();  // It went with the old cluster.
   if (settings.extract.log.retention && !slot_) {
     throw Error{Code::kLogRetention, "LOGRETENTION is ENABLED, but the extract has no slot on the source",
                 fmt::format("Run REGISTER EXTRACT {} LOGRETENTION in rgsci.", group_)};

@@ -15,6 +15,7 @@ std::optional<std::string> physical_slot_of(const Home& home, const std::string&
 std::string register_slot(const Home& home, const Settings& settings, const WalState* added,
                           const std::optional<BrSummary>& br, const Notify& warn);
 std::string unregister_slot(const Home& home, const Settings& settings, const WalState* added);
+void forget_physical_slot(const Home& home, const std::string& group);
 
 // Has the slot hold all that an extract needs which begins now, and registers it if need be. If the server's last
 // checkpoint is not held, returns the redo point of the one under way, which is.

@@ -7,6 +7,7 @@
 #include "extract/sources/postgres_wal/datum/transcoder.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
 #include "extract/sources/postgres_wal/log/synchronous_standbys.h"
+#include "extract/sources/postgres_wal/setup/log_trial.h"
 
 namespace redogate::extract {
 namespace {
@@ -15,7 +16,7 @@ std::string setting(postgres::Connection& connection, const std::string& name) {
   return connection.query("SELECT current_setting($1)", {name}).text(0, 0);
 }
 
-void check_settings(postgres::Connection& connection, Findings& findings) {
+void check_settings(postgres::Connection& connection, bool begins_now, Findings& findings) {
   if (const std::string level = setting(connection, "wal_level"); level != "logical") {
     findings.errors.push_back(fmt::format(
         "wal_level is {}, so the WAL lacks the rows. Run ALTER SYSTEM SET wal_level = logical; and restart the server.",
@@ -25,7 +26,7 @@ void check_settings(postgres::Connection& connection, Findings& findings) {
     findings.errors.emplace_back(
         "full_page_writes is off, so the dictionary cannot be followed. Run ALTER SYSTEM SET full_page_writes = on; "
         "SELECT pg_reload_conf(); CHECKPOINT;");
-  } else if (!connection.query("SELECT full_page_writes FROM pg_control_checkpoint()").boolean(0, 0)) {
+  } else if (begins_now && !connection.query("SELECT full_page_writes FROM pg_control_checkpoint()").boolean(0, 0)) {
     findings.errors.emplace_back("full_page_writes was off at the server's last checkpoint. Run CHECKPOINT;");
   }
   if (setting(connection, "block_size") != "8192" || setting(connection, "wal_block_size") != "8192") {
@@ -87,21 +88,12 @@ bool server_archives(postgres::Connection& connection) {
       .boolean(0, 0);
 }
 
-// pg_receivewal has the segment that the server is writing, under a longer name.
-bool archive_is_streamed_to(postgres::Connection& connection, const Home& home, const LogSettings& log) {
-  const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn() - 1)").text(0, 0);
-  return std::ranges::any_of(log.archives, [&](const std::string& archive) {
-    return std::ranges::any_of(home.files().list(home.resolve(archive)),
-                               [&](const std::string& name) { return name.starts_with(newest); });
-  });
-}
-
 void check_log_is_kept(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group,
                        Findings& findings) {
   if (log.retention) return;
   const bool keeps_some = setting(connection, "wal_keep_size") != "0";
   if (server_archives(connection) || archive_is_streamed_to(connection, home, log)) {
-    if (keeps_some || !log.archives.empty()) return;
+    if (keeps_some || log.has_archive()) return;
     findings.warnings.emplace_back(
         "the server keeps old WAL only in its archive, so after a stop across a checkpoint the extract abends until "
         "it is told where that is. Add TRANLOGOPTIONS ALTARCHIVELOGDEST and the folder, or TRANLOGOPTIONS "
@@ -127,7 +119,8 @@ void check_log_is_kept(postgres::Connection& connection, const Home& home, const
 
 }  // namespace
 
-Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group) {
+Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group,
+                      bool begins_now) {
   Findings findings;
   if (const int major = connection.server_version() / 10000; find_wal_version(major) == nullptr) {
     findings.errors.push_back(fmt::format(
@@ -135,7 +128,7 @@ Findings check_server(postgres::Connection& connection, const Home& home, const 
   } else if (connection.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {
     findings.errors.emplace_back("the server is a standby. Point SOURCEDB at the primary.");
   } else {
-    check_settings(connection, findings);
+    check_settings(connection, begins_now, findings);
     check_log(connection, home, log, findings);
     check_log_is_kept(connection, home, log, is_new_group, findings);
     if (!log.archives_only) check_standbys(connection, findings);

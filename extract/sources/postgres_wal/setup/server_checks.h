@@ -7,7 +7,9 @@
 
 namespace redogate::extract {
 
-// A group that exists is not refused for want of a choice about LOGRETENTION.
-Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group);
+// A group that exists is not refused for want of a choice about LOGRETENTION. Only one that `begins_now` reads from
+// the server's last checkpoint.
+Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group,
+                      bool begins_now = true);
 
 }  // namespace redogate::extract

@@ -13,11 +13,13 @@
 namespace redogate::extract {
 
 inline constexpr std::size_t kRecordHeaderBytes = 24;  // SizeOfXLogRecord
+inline constexpr std::size_t kRecordAlignment = 8;     // MAXALIGN
 inline constexpr std::uint8_t kLastBlockId = 32;       // XLR_MAX_BLOCK_ID
 
 enum class ResourceManager : std::uint8_t {
   kXlog = 0,             // RM_XLOG_ID
   kTransaction = 1,      // RM_XACT_ID
+  kStorage = 2,          // RM_SMGR_ID
   kDatabase = 4,         // RM_DBASE_ID
   kRelationMap = 7,      // RM_RELMAP_ID
   kStandby = 8,          // RM_STANDBY_ID

@@ -6,26 +6,13 @@
 
 #include "common/base/activity.h"
 #include "common/base/byte_reader.h"
+#include "extract/sources/postgres_wal/wal/page_header.h"
 
 namespace redogate::extract {
 namespace {
 
 constexpr std::size_t kReadAheadBytes = 256 * kKiB;
-constexpr std::size_t kShortHeaderBytes = 24;      // SizeOfXLogShortPHD
-constexpr std::size_t kLongHeaderBytes = 40;       // SizeOfXLogLongPHD, on a segment's first page.
-constexpr std::uint16_t kPageContinuesRecord = 1;  // XLP_FIRST_IS_CONTRECORD
-constexpr std::uint16_t kPageAbandonsRecord = 8;   // XLP_FIRST_IS_OVERWRITE_CONTRECORD
-constexpr std::uint8_t kSwitchSegment = 0x40;      // XLOG_SWITCH: the rest of the segment is unused.
-constexpr std::size_t kRecordAlignment = 8;        // MAXALIGN
-
-// Offsets in XLogPageHeaderData.
-namespace page_header {
-constexpr std::size_t kMagic = 0;            // xlp_magic
-constexpr std::size_t kFlags = 2;            // xlp_info
-constexpr std::size_t kAddress = 8;          // xlp_pageaddr
-constexpr std::size_t kContinuedBytes = 16;  // xlp_rem_len
-constexpr std::size_t kSystemId = 24;        // XLogLongPageHeaderData.xlp_sysid
-}  // namespace page_header
+constexpr std::uint8_t kSwitchSegment = 0x40;  // XLOG_SWITCH: the rest of the segment is unused.
 
 std::size_t left_in_page(Lsn at) { return kPageBytes - at.value % kPageBytes; }
 
@@ -114,12 +101,11 @@ bool RecordReader::check_start() {
 
 bool RecordReader::check_page_header(Lsn page) {
   const bool first = page.value % identity_.segment_bytes == 0;
-  const char* header = bytes_at(page, first ? kLongHeaderBytes : kShortHeaderBytes);
+  const char* header = bytes_at(page, first ? page_header::kLongBytes : page_header::kShortBytes);
   if (header == nullptr) return false;
   const auto magic = load<std::uint16_t>(header + page_header::kMagic);
-  const bool is_wal_of_some_version = magic >> 12 == version_.page_magic >> 12;  // All begin with the digit D.
   const auto system_id = first ? load<std::uint64_t>(header + page_header::kSystemId) : identity_.system_id;
-  if (is_wal_of_some_version && system_id != identity_.system_id) {
+  if (page_header::is_of_some_version(header) && system_id != identity_.system_id) {
     throw Error{Code::kOtherCluster,
                 fmt::format("WAL segment {} belongs to another cluster: its system identifier is {}, not {}",
                             source_.describe(page), system_id, identity_.system_id),
@@ -137,16 +123,16 @@ bool RecordReader::check_page_header(Lsn page) {
 
 bool RecordReader::pass_page_header() {
   if (!check_page_header(cursor_)) return false;
-  const char* header = bytes_at(cursor_, kShortHeaderBytes);
+  const char* header = bytes_at(cursor_, page_header::kShortBytes);
   const auto flags = load<std::uint16_t>(header + page_header::kFlags);
   // A crash cut the record off, and the server went on here.
-  if ((flags & kPageAbandonsRecord) != 0) missing_bytes_ = 0;
-  const std::size_t continued =
-      (flags & kPageContinuesRecord) != 0 ? load<std::uint32_t>(header + page_header::kContinuedBytes) : 0;
+  if ((flags & page_header::kAbandonsRecord) != 0) missing_bytes_ = 0;
+  const std::size_t continued = page_header::continued_bytes(header);
   if (continued != missing_bytes_) {
     throw Malformed{fmt::format("a page continues a record with {} bytes instead of {}", continued, missing_bytes_)};
   }
-  cursor_ = cursor_ + (cursor_.value % identity_.segment_bytes == 0 ? kLongHeaderBytes : kShortHeaderBytes);
+  cursor_ =
+      cursor_ + (cursor_.value % identity_.segment_bytes == 0 ? page_header::kLongBytes : page_header::kShortBytes);
   return true;
 }
 

@@ -26,6 +26,11 @@
 
 namespace redogate::extract {
 
+// For a reader that does not know where the log ends, and so reads on until it fails.
+inline bool is_end_of_readable_log(const Error& error) {
+  return error.code() == Code::kWalDamaged || error.code() == Code::kWalIncomplete || error.code() == Code::kWalMissing;
+}
+
 class RecordReader {
  public:
   RecordReader(WalBytes& source, const SourceIdentity& identity);

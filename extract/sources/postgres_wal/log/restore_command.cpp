@@ -1,0 +1,200 @@
+#include "extract/sources/postgres_wal/log/restore_command.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "common/base/text.h"
+#include "common/daemon/supervisor.h"
+#include "extract/sources/postgres_wal/log/archived_name.h"
+
+namespace redogate::extract {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kFetchedKept = 2;
+constexpr Duration kPauseAfterMiss = 2s;
+constexpr Duration kLongestSilence = 2min;
+constexpr int kLastOrdinaryStatus =
+    125;  // The shell has the higher ones for a program that it cannot run, or a signal.
+constexpr const char* kOutputName = "output";
+
+Path restore_folder_of(const Home& home, const std::string& group) {
+  return std::filesystem::absolute(home.resolve("dirtmp") / (group + ".restore"));
+}
+
+void remove_tree(const Path& path) {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+std::uint64_t size_so_far(const Path& file) {
+  std::error_code error;
+  const std::uint64_t size = std::filesystem::file_size(file, error);
+  return error ? 0 : size;
+}
+
+bool means_nothing_to_shell(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return is_word_character(c) || c == '/' || c == '.' || c == '-'; });
+}
+
+// %r is the oldest file that is still needed, for a command that cleans up. As in a server that is no standby, it names
+// none.
+std::string filled_in(std::string_view command, std::string_view name, std::string_view path) {
+  std::string text;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    switch (command[at] == '%' && at + 1 < command.size() ? command[++at] : '\0') {
+      case 'f': text += name; break;
+      case 'p': text += path; break;
+      case 'r': text.append(kSegmentNameLength, '0'); break;
+      default: text += command[at];
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+RestoreCommand::RestoreCommand(const Home& home, const std::string& group, std::string command,
+                               std::uint64_t segment_bytes, const Signal& stop)
+    : home_{home},
+      command_{std::move(command)},
+      largest_file_{2 * segment_bytes},
+      stop_{stop},
+      folder_{restore_folder_of(home, group)},
+      output_{Path{folder_} += ".out"} {
+  remove_tree(folder_);
+}
+
+RestoreCommand::~RestoreCommand() { remove_tree(folder_); }
+
+std::string RestoreCommand::description() const {
+  return fmt::format("RESTORECOMMAND (its output is in {})", output_.string());
+}
+
+std::optional<LogFile> RestoreCommand::fetch(const std::string& name) {
+  invariant(means_nothing_to_shell(name), "the name of a WAL file is safe in a command");
+  const Path shown = name + " from RESTORECOMMAND";
+  for (const auto& [fetched_name, file] : fetched_) {
+    if (fetched_name == name) return LogFile{shown, file};
+  }
+  std::erase_if(missed_, [](const auto& miss) { return steady_clock() - miss.second > kPauseAfterMiss; });
+  if (missed_.contains(name)) return std::nullopt;
+
+  // The command of an extract that was killed may still be writing, under that one's number.
+  const Path path = folder_ / fmt::format("fetched.{}", ::getpid());
+  home_.files().remove(path);
+  const std::shared_ptr<File> file = run(name, path) ? home_.files().open(path, OpenMode::kRead) : nullptr;
+  home_.files().remove(path);
+  if (!file) {
+    missed_[name] = steady_clock();
+    return std::nullopt;
+  }
+  if (fetched_.size() == kFetchedKept) fetched_.pop_front();
+  fetched_.emplace_back(name, file);
+  return LogFile{shown, file};
+}
+
+bool RestoreCommand::run(const std::string& name, const Path& file) {
+  home_.files().create_directories(folder_.parent_path());
+  if (::mkdir(folder_.c_str(), S_IRWXU) != 0 && errno != EEXIST) throw_system_error(errno, "create", folder_.string());
+  const UniqueFd folder{::open(folder_.c_str(), O_PATH | O_CLOEXEC)};
+  const std::string plain_path =
+      means_nothing_to_shell(file.native())
+          ? file.string()
+          : fmt::format("/proc/{}/fd/{}/{}", ::getpid(), folder.get(), file.filename().string());
+  const int outcome = await(start(filled_in(command_, name, plain_path)), name, file);
+  if (outcome == 0) return true;
+
+  const bool is_ordinary = WIFEXITED(outcome) && WEXITSTATUS(outcome) <= kLastOrdinaryStatus;
+  if (!is_ordinary || name.size() == kSegmentNameLength) home_.files().rename(folder_ / kOutputName, output_);
+  if (is_ordinary) return false;
+  if (stop_.wait_for(500ms)) throw StopRequested{};  // systemd signals all of a unit's processes.
+  throw Error{Code::kRestoreCommand,
+              fmt::format("{} {} when it was to fetch {}", description(),
+                          WIFEXITED(outcome) ? fmt::format("ended with status {}", WEXITSTATUS(outcome))
+                                             : fmt::format("was ended by signal {}", WTERMSIG(outcome)),
+                          name),
+              "Check that its program is installed, and that the extract's user may run it. For a file that the "
+              "archive lacks, it must end with a status from 1 to 125."};
+}
+
+// In a process group of its own, so that all of a pipeline can be ended.
+pid_t RestoreCommand::start(std::string command) const {
+  std::string shell = "/bin/sh";
+  std::string option = "-c";
+  const std::array<char*, 4> arguments{shell.data(), option.data(), command.data(), nullptr};
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!std::string_view{*variable}.starts_with("NOTIFY_SOCKET=")) variables.push_back(*variable);
+  }
+  variables.push_back(nullptr);
+  const Path output = folder_ / kOutputName;
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
+                                   S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addchdir_np(&actions, home_.root().c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  pid_t process = 0;
+  const int failure = posix_spawn(&process, shell.c_str(), &actions, &attributes, arguments.data(), variables.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw_system_error(failure, "start", shell);
+  return process;
+}
+
+int RestoreCommand::await(pid_t process, const std::string& name, const Path& file) const {
+  int outcome = 0;
+  const auto end_it = [&] {
+    ::kill(-process, SIGKILL);
+    while (::waitpid(process, &outcome, 0) < 0 && errno == EINTR) continue;
+    home_.files().remove(file);
+    home_.files().rename(folder_ / kOutputName, output_);
+  };
+  std::uint64_t written = 0;
+  Instant last_growth = steady_clock();
+  for (Duration pause = 1ms;; pause = std::min<Duration>(pause * 3 / 2, 50ms)) {
+    const pid_t ended = ::waitpid(process, &outcome, WNOHANG);
+    if (ended < 0) throw_system_error(errno, "wait for", "RESTORECOMMAND");
+    const std::uint64_t size = size_so_far(file);
+    if (std::max(size, size_so_far(folder_ / kOutputName)) > largest_file_) {
+      end_it();
+      throw Error{Code::kRestoreCommand, fmt::format("{} wrote far more than a segment for {}", description(), name),
+                  "Have it copy just the file %f to %p."};
+    }
+    if (ended == process) return outcome;
+    if (std::exchange(written, size) != size) last_growth = steady_clock();
+    if (steady_clock() - last_growth > kLongestSilence) {
+      end_it();
+      throw Error{Code::kWalIncomplete,
+                  fmt::format("{} got no further with {} for {}, and was ended", description(), name,
+                              format_duration(kLongestSilence)),
+                  "Check that the archive can be reached."};
+    }
+    supervisor::feed_watchdog();
+    if (stop_.wait_for(pause)) {
+      end_it();
+      throw StopRequested{};
+    }
+  }
+}
+
+}  // namespace redogate::extract
