@@ -32,14 +32,12 @@ std::size_t end_of_password(std::string_view text, std::size_t start) {
   return std::min(at, text.size());
 }
 
-// With quotes of its own it ends at the last of them in its line, and otherwise with the line. That may be continued.
+// With the line, which may be continued: a quotation that was mistyped would end too soon.
 std::size_t end_of_command(std::string_view text, std::size_t start) {
   std::size_t end = std::min(text.find('\n', start), text.size());
   while (end < text.size() && trim(text.substr(start, end - start)).ends_with('&'))
     end = std::min(text.find('\n', end + 1), text.size());
-  const std::string_view line = text.substr(start, end - start);
-  const bool is_quoted = line.starts_with('"') || line.starts_with('\'');
-  return is_quoted && std::ranges::count(line, line.front()) % 2 == 0 ? start + line.rfind(line.front()) + 1 : end;
+  return end;
 }
 
 // Where the value begins, in a SETENV of a variable such as AWS_SECRET_ACCESS_KEY.

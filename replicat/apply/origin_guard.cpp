@@ -43,11 +43,14 @@ OriginGuard::OriginGuard(Target& target, Notebook& notebook, const Router& route
     }
     if (words.size() == 3 && words[0] == "early") early_.insert({words[1], words[2]});
     if (words.size() == 2 && words[0] == "start") starts_[time_of(words[1])] = note == "target";
+    if (words.size() == 2 && words[0] == "system") system_ids_.insert(std::strtoull(words[1].c_str(), nullptr, 10));
     if (words.size() == 3 && words[0] == "unchecked") unchecked_.insert({words[1], words[2]});
     if (words.size() == 3 && words[0] == kTwoWay)
       two_way_tables_.insert(
           {{words[1], words[2]}, static_cast<std::uint32_t>(std::strtoul(note.c_str(), nullptr, 10))});
   }
+  if (system_ids_.insert(server_->system_id).second)
+    notebook_.write(scope_, as_note({"system", std::to_string(server_->system_id)}), "");
   if (starts_.emplace(server_->started, true).second)
     notebook_.write(scope_, as_note({"start", number_of(server_->started)}), "target");
 }
@@ -75,18 +78,22 @@ Origin OriginGuard::source_of(const Transaction& transaction) const {
 
 std::optional<bool> OriginGuard::is_known_as_target(std::uint64_t system_id, const std::string& database,
                                                     Timestamp started) const {
-  if (!server_ || database != server_->database) return false;
-  const bool is_same_id = system_id == server_->system_id || server_->system_id == 0;
-  // A start of its own stays that when pg_upgrade gives the target another system id.
-  if (const auto known = starts_.find(started); known != starts_.end() && (is_same_id || started != Timestamp{}))
-    return known->second;
-  return is_same_id ? std::nullopt : std::optional{false};
+  if (!server_ || (!system_ids_.contains(system_id) && server_->system_id != 0) || database != server_->database)
+    return false;
+  const auto known = starts_.find(started);
+  return known == starts_.end() ? std::nullopt : std::optional{known->second};
 }
 
 bool OriginGuard::is_target(const Origin& origin) {
   const Timestamp started = origin.server_started;
   if (const auto known = is_known_as_target(origin.system_id, origin.database, started)) return *known;
   const Inspector::Server& server = server_.value();
+  if (origin.system_id != server.system_id && server.system_id != 0) {
+    // It is from before pg_upgrade, which goes back to timeline 1; unless the target was restored from its dump.
+    Origin upgraded = origin;
+    upgraded.csn.timeline = 1;
+    return origin.commit_time < server.started && target_.inspector().may_have_committed(upgraded);
+  }
   const bool ran_beside = started != Timestamp{} && std::max(started, origin.commit_time) > server.started;
   if (ran_beside) notebook_.write(scope_, as_note({"start", number_of(started)}), "other");
   const bool is_it = !ran_beside && server.system_id != 0 && !router_.settings().target.is_a_clone &&

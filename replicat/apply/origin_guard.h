@@ -67,7 +67,8 @@ class OriginGuard {
   const Router& router_;
   std::string scope_;
   std::optional<Inspector::Server> server_;
-  std::map<Timestamp, bool> starts_;  // Of servers with the target's system id: whether it is the target.
+  std::set<std::uint64_t> system_ids_;  // That the target has had. pg_upgrade gives it another.
+  std::map<Timestamp, bool> starts_;    // Of servers with the target's system id: whether it is the target.
   bool is_two_way_ = false;
   std::set<Origin::Object> two_way_tables_;
   Timestamp two_way_since_{};

@@ -109,13 +109,15 @@ TEST_F(BackupTools, AnEncryptedRepositoryIsReadThroughItsTool) {
 
 TEST_F(BackupTools, BarmansFoldersAreReadWhereverASegmentIsOnItsWay) {
   const Path server = folder / "home/main";
+  const std::string user = run_well({.words = {"id", "-un"}, .as_server_user = true});
   const auto barman = [&](const std::string& compression, const std::string& command) {
     const Path file = folder / "barman.conf";
-    write_file(
-        file, fmt::format("[barman]\nbarman_home={0}/home\nlog_file={0}/log\ncompression={1}\npath_prefix={2}\n"
-                          "[main]\ndescription=test\nconninfo={3}\nbackup_method=postgres\narchiver=on\n"
-                          "streaming_archiver=on\n",
-                          folder.path().string(), compression, source_programs().string(), sources.admin().conninfo()));
+    write_file(file,
+               fmt::format(
+                   "[barman]\nbarman_user={4}barman_home={0}/home\nlog_file={0}/log\ncompression={1}\npath_prefix={2}\n"
+                   "[main]\ndescription=test\nconninfo={3}\nbackup_method=postgres\narchiver=on\n"
+                   "streaming_archiver=on\n",
+                   folder.path().string(), compression, source_programs().string(), sources.admin().conninfo(), user));
     std::filesystem::permissions(file, std::filesystem::perms::others_read, std::filesystem::perm_options::add);
     return Launch{.words = {"barman", "-c", file, command, "main"}, .as_server_user = true};
   };

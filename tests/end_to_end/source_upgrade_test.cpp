@@ -47,8 +47,8 @@ TEST(SourceUpgrades, ACaughtUpExtractGoesOnWithWhatWasWrittenSinceAndThroughASec
       "MAP public.*, TARGET public.*; MAP public.keyless, TARGET ct.keyless, CHANGETABLE (NEW);");
   pair.target.sql("CREATE SCHEMA ct");
   pair.source.sql(ledger_rows(1, 10) + "INSERT INTO keyless VALUES (1); SELECT lo_from_bytea(77, 'old')");
-  pair.catch_up();
   Cluster promoted{kNoAutovacuum, &first};
+  pair.catch_up();
   first.stop(SIGINT);
   promoted.admin().sql("SELECT pg_promote()");
   point_at(pair, promoted, options);
@@ -89,6 +89,7 @@ TEST(SourceUpgrades, ACaughtUpExtractGoesOnWithWhatWasWrittenSinceAndThroughASec
 
   // The trail goes on counting at a failover too.
   Cluster standby{kNoAutovacuum, third.get(), Path{third->program("postgres")}.parent_path()};
+  pair.catch_up();
   third->stop(SIGINT);
   standby.admin().sql("SELECT pg_promote()");
   point_at(pair, standby, options);
@@ -147,7 +148,7 @@ TEST(SourceUpgrades, WritesThatCannotBeDecodedAreRefusedWithAWayOn) {
   Pair written{"", old, tables};
   Pair recycled{"", old, tables};
   written.source.sql(ledger_rows(1, 5));
-  for (const Pair* pair : {&untouched, &written, &recycled}) pair->catch_up();
+  for (const Pair* pair : {&untouched, &written, &recycled}) pair->home.once("ext");
 
   const auto fresh = run_pg_upgrade(old, {{"wal_level", "replica"}, {"autovacuum", "off"}});
   for (Pair* pair : {&untouched, &written, &recycled}) point_at(*pair, *fresh);
@@ -237,7 +238,7 @@ TEST(SourceUpgrades, AnExtractWithASlotCanAlwaysBeDeleted) {
   homes[1].extract_parameters(Cluster::shared_source().admin(), options);
   EXPECT_THAT(homes[1].try_rgsci("UNREGISTER EXTRACT ext LOGRETENTION").err, has_message(Code::kOtherCluster, "!"));
   homes[1].rgsci("UNREGISTER EXTRACT ext LOGRETENTION !\nDELETE ext");
-  EXPECT_THAT(homes[2].try_rgsci("DELETE ext !").err, HasSubstr("redogate_ext_"));
+  EXPECT_THAT(homes[2].rgsci("DELETE ext !"), HasSubstr("redogate_ext_"));
   std::filesystem::remove(homes[3] / "dirprm/ext.prm");
   for (const char* file : {"dirchk/ext.cpe", "dirchk/ext.slot"}) flip_bit(homes[3] / file, 20);
   homes[3].rgsci("DELETE ext !");
