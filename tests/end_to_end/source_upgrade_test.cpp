@@ -72,7 +72,7 @@ TEST(SourceUpgrades, ACaughtUpExtractGoesOnWithWhatWasWrittenSinceAndThroughASec
   pair.source.sql("TRUNCATE ledger;" + ledger_rows(20, 30));
   pair.home.rgsci(kWait + "\nKILL ext\nSTART ext");
   pair.source.sql("INSERT INTO narrow (renamed) VALUES ('d')");
-  pair.home.rgsci(kWait + "\nVERIFY " + kPair + "\nSTOP ER *");
+  pair.home.rgsci(kWait + "\nVERIFY " + kPair + ", NOPRIVILEGES\nSTOP ER *");
   EXPECT_TRUE(pair.is_equal());
 
   const auto third = run_pg_upgrade(*second, kNoAutovacuum);
