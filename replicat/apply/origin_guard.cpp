@@ -43,11 +43,14 @@ OriginGuard::OriginGuard(Target& target, Notebook& notebook, const Router& route
     }
     if (words.size() == 3 && words[0] == "early") early_.insert({words[1], words[2]});
     if (words.size() == 2 && words[0] == "start") starts_[time_of(words[1])] = note == "target";
+    if (words.size() == 2 && words[0] == "system") system_ids_.insert(std::strtoull(words[1].c_str(), nullptr, 10));
     if (words.size() == 3 && words[0] == "unchecked") unchecked_.insert({words[1], words[2]});
     if (words.size() == 3 && words[0] == kTwoWay)
       two_way_tables_.insert(
           {{words[1], words[2]}, static_cast<std::uint32_t>(std::strtoul(note.c_str(), nullptr, 10))});
   }
+  if (system_ids_.insert(server_->system_id).second)
+    notebook_.write(scope_, as_note({"system", std::to_string(server_->system_id)}), "");
   if (starts_.emplace(server_->started, true).second)
     notebook_.write(scope_, as_note({"start", number_of(server_->started)}), "target");
 }
@@ -57,15 +60,25 @@ Timestamp OriginGuard::start_of_source(const Transaction& transaction) const {
   return is_copy ? router_.environment().server_started : transaction.server_started;
 }
 
-Origin OriginGuard::source_of(const Transaction& transaction) const {
+std::uint64_t OriginGuard::system_id_of_source(const Transaction& transaction) const {
   const Environment& source = router_.environment();
-  return {source.system_id, source.database, start_of_source(transaction),
-          transaction.csn,  transaction.xid, transaction.commit_time};
+  if (transaction.upgraded_system_id != 0) return transaction.upgraded_system_id;
+  const bool is_copy = transaction.server_started == Timestamp{} && source.present_system_id != 0;
+  return is_copy ? source.present_system_id : source.system_id;
+}
+
+Origin OriginGuard::source_of(const Transaction& transaction) const {
+  return {system_id_of_source(transaction),
+          router_.environment().database,
+          start_of_source(transaction),
+          without_earlier_timelines(transaction.csn, transaction.earlier_timelines),
+          transaction.xid,
+          transaction.commit_time};
 }
 
 std::optional<bool> OriginGuard::is_known_as_target(std::uint64_t system_id, const std::string& database,
                                                     Timestamp started) const {
-  if (!server_ || (system_id != server_->system_id && server_->system_id != 0) || database != server_->database)
+  if (!server_ || (!system_ids_.contains(system_id) && server_->system_id != 0) || database != server_->database)
     return false;
   const auto known = starts_.find(started);
   return known == starts_.end() ? std::nullopt : std::optional{known->second};
@@ -75,6 +88,12 @@ bool OriginGuard::is_target(const Origin& origin) {
   const Timestamp started = origin.server_started;
   if (const auto known = is_known_as_target(origin.system_id, origin.database, started)) return *known;
   const Inspector::Server& server = server_.value();
+  if (origin.system_id != server.system_id && server.system_id != 0) {
+    // It is from before pg_upgrade, which goes back to timeline 1; unless the target was restored from its dump.
+    Origin upgraded = origin;
+    upgraded.csn.timeline = 1;
+    return origin.commit_time < server.started && target_.inspector().may_have_committed(upgraded);
+  }
   const bool ran_beside = started != Timestamp{} && std::max(started, origin.commit_time) > server.started;
   if (ran_beside) notebook_.write(scope_, as_note({"start", number_of(started)}), "other");
   const bool is_it = !ran_beside && server.system_id != 0 && !router_.settings().target.is_a_clone &&
@@ -85,7 +104,8 @@ bool OriginGuard::is_target(const Origin& origin) {
 
 void OriginGuard::begin(const Transaction& transaction) {
   if (const Environment& source = router_.environment(); server_ && source.database == server_->database) {
-    const auto known = is_known_as_target(source.system_id, source.database, start_of_source(transaction));
+    const auto known =
+        is_known_as_target(system_id_of_source(transaction), source.database, start_of_source(transaction));
     source_is_target_ = known.has_value() ? *known : is_target(source_of(transaction));
   }
   if (transaction.origins == origins_in_hand_) return;

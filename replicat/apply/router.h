@@ -110,6 +110,8 @@ class Router {
   Toggles toggles_for(const MapRule& rule, const TableName& source) const;
   const Environment& environment() const { return environment_; }
 
+  void add_special_loads(const SpecialLoads& loads);  // Of an upgraded source.
+
   // Forgets definitions that DDL has outdated. No change may be waiting.
   bool has_many_unswept() const { return entries_.size() > 2 * size_after_sweep_ + 64; }
   void forget_unused();
