@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/daemon/credential_store.h"
 #include "common/postgres/connection.h"
+#include "common/postgres/primary.h"
 #include "common/postgres/rights.h"
 #include "common/postgres/tables.h"
 #include "replicat/run/replicat_group.h"
@@ -52,7 +53,7 @@ const replicat::TargetKind& kind_to_prepare(const postgres::Login& login) {
 }
 
 postgres::Connection connect(const Call& call) {
-  postgres::Connection connection{login_of(call), "rgsci"};
+  postgres::Connection connection = postgres::connect_to_primary(login_of(call), "rgsci");
   // An ALTER TABLE that waits for its lock holds up everyone behind it.
   connection.execute("SET search_path = pg_catalog; SET jit = off; SET lock_timeout = '5s'");
   return connection;
@@ -111,7 +112,7 @@ void db_login(Call& call) {
   } while (!in.at_end());
   kind_to_prepare(database.login);
   const postgres::Login login = resolve_login(call.home(), database);
-  const std::string description = postgres::Connection{login, "rgsci"}.description();
+  const std::string description = postgres::connect_to_primary(login, "rgsci").description();
   call.session.login = login;
   call.answer.say(fmt::format("Successfully logged into {}.", description)).set("database", description);
 }

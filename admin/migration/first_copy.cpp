@@ -9,6 +9,7 @@
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/log.h"
+#include "extract/run/extract_group.h"
 #include "replicat/feeds/feed_tables.h"
 #include "replicat/loads/lifted_checks.h"
 
@@ -89,11 +90,36 @@ class FirstCopy {
     if (plan_->units.empty() && !plan_->resumes) throw no_table_error();
   }
 
+  // Only a standby can be behind that.
+  Lsn position_that_copy_must_hold() const {
+    const Lsn passed = applied().lsn;
+    if (pair_.far_extract != nullptr) return passed;
+    return std::max(passed, extract::inspect_extract(pair_.home, pair_.extract_group.name).captures_from);
+  }
+
+  // A standby cannot read them, which must show before any table is emptied.
+  void check_unlogged_tables_are_readable() const {
+    for (const LoadUnit& unit : plan_->units) {
+      const auto is_in_doubt = [](const TableLoad& load) {
+        return load.source->is_unlogged && !load.source->obstacle.empty();
+      };
+      if (std::ranges::any_of(unit.tables, is_in_doubt)) check_is_readable(unit, *source_->open_reader());
+    }
+  }
+
   void make_plan() {
     pending_.reset();
     plan_.reset();
+    const Lsn passed = position_that_copy_must_hold();
     source_->take();
+    if (source_->snapshot().durable_at < passed) {
+      throw Error{Code::kLoad,
+                  fmt::format("the source is at LSN {}, and the trail cannot bring what committed from there to {}",
+                              to_string(source_->snapshot().durable_at), to_string(passed)),
+                  "If SOURCEDB is a standby, let it catch up, and run this again."};
+    }
     plan_with({});
+    check_unlogged_tables_are_readable();
     pending_.emplace(pair_, *source_, earlier_, *plan_, applied(), session_);
     if (!pending_->is_empty()) plan_with(pending_->altered());
     bind_plan(pending_->altered());

@@ -126,7 +126,8 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "Find its process with SEND GROUP, SHOWTRANS, and have its owner commit it or roll it back."},
     {Code::kTransactionOverridden, "A transaction was skipped with SKIPTRANS, or written early with FORCETRANS.",
      "Once it has ended on the source, run VERIFY to see whether the target differs."},
-    {Code::kLogRetention, "The slot that holds the extract's log is missing, lost, unused or too late.",
+    {Code::kLogRetention,
+     "The slot that holds the extract's log has followed a failover; or is missing, lost, unused or too late.",
      "Run REGISTER EXTRACT GROUP LOGRETENTION to make it, or UNREGISTER EXTRACT GROUP LOGRETENTION to drop one that is "
      "unused. The role needs REPLICATION."},
     {Code::kLogDiverged, "The source's log is not the one that was captured, as after a restore.",
@@ -134,11 +135,24 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "new trail, and load the target afresh."},
     {Code::kCacheFull, "Open transactions need more disk than the size in CACHEDIRECTORY allows.",
      "Raise or remove that size, and start the extract."},
-    {Code::kSynchronousStandby, "Synchronous standbys lack the latest log, or the role may not see them.",
+    {Code::kSynchronousStandby, "Synchronous standbys lack the latest log, or the role may not see the standbys.",
      "Look at pg_stat_replication on the source. Bring the standbys back, or take them out of "
      "synchronous_standby_names. Grant the extract's role pg_read_all_stats."},
     {Code::kColumnRule, "COLS or COLSEXCEPT names a column that none of its tables has.",
      "Correct the name or take it out of the list, and start the extract."},
+    {Code::kFailoverStandby, "A standby that FAILOVERSTANDBY names lacks the latest log, or its name is not its own.",
+     "Look for its application_name in pg_stat_replication on the source. Bring it back, or take it out of the "
+     "parameters and restart the extract."},
+    {Code::kCatalogPages,
+     "A catalog page is looked for in earlier log, as after a promotion; as an error, it is not there.",
+     "After an error, name an archive that has the earlier log with TRANLOGOPTIONS ALTARCHIVELOGDEST. If there is "
+     "none, "
+     "run ALTER GROUP, BEGIN NOW and load the target afresh."},
+    {Code::kStandbyBehind, "Trail files are no longer held for a standby of the target that is not seen to keep up.",
+     "Bring the standby back before any failover to it. Grant the replicat's role pg_read_all_stats. Take a host that "
+     "is gone out of TARGETDB, and drop its slot."},
+    {Code::kUnreadableAtStandby, "SOURCEDB is a standby, and only the primary knows what the command needs.",
+     "Leave unlogged tables out with TABLEEXCLUDE, or point SOURCEDB at the primary."},
     {Code::kTrailDamaged, "A trail file is damaged.",
      "Restore that file from a good copy, and start the group. After a power loss, start the extract first: it writes "
      "the trail's end again."},

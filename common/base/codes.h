@@ -65,6 +65,10 @@ enum class Code {
   kCacheFull = 1122,
   kSynchronousStandby = 1123,
   kColumnRule = 1124,
+  kFailoverStandby = 1125,
+  kCatalogPages = 1126,
+  kStandbyBehind = 1127,
+  kUnreadableAtStandby = 1128,
 
   // Trails
   kTrailDamaged = 1201,

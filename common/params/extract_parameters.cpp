@@ -18,6 +18,8 @@ void set_log(Draft& draft, Given given) {
   if (int{log.archives_only} + int{log.stream} + int{!log.online_folder.empty()} > 1) {
     throw draft.error("ALTLOGDEST, ARCHIVEDLOGONLY and STREAM each say where the newest log is: keep one");
   }
+  if (log.archives_only && !log.failover_standbys.empty())
+    throw draft.error("FAILOVERSTANDBY needs a connection to the source, and ARCHIVEDLOGONLY keeps none");
   if (log.archives_only && log.retention) {
     draft.settings.obstacles.push_back(
         draft.place + ": LOGRETENTION needs a connection to the source, and ARCHIVEDLOGONLY makes none");
@@ -28,6 +30,7 @@ void add_archive(LogSettings& log, Given given) { log.archives.push_back(given.t
 void set_online_folder(LogSettings& log, Given given) { log.online_folder = given.texts[0]; }
 void set_archives_only(LogSettings& log, Given /*given*/) { log.archives_only = true; }
 void set_stream(LogSettings& log, Given /*given*/) { log.stream = true; }
+void add_failover_standby(LogSettings& log, Given given) { log.failover_standbys.push_back(given.texts[0]); }
 void set_retention(LogSettings& log, Given given) {
   log.retention = given.has("ENABLED");
   log.retention_is_chosen = true;
@@ -48,6 +51,10 @@ constexpr auto kLogOptions = std::to_array<Form>({
      "Holds the oldest log needed with a slot, which ADD EXTRACT or REGISTER EXTRACT makes. Where the server keeps no "
      "WAL, ADD EXTRACT needs one of the two; elsewhere DISABLED is the default.",
      set_log<set_retention>},
+    {"FAILOVERSTANDBY <name>", kBuilt,
+     "Captures only the log that this standby has flushed, so that a failover to it undoes nothing in the trail. The "
+     "name is its application_name. It may be repeated.",
+     set_log<add_failover_standby>},
     {"EXCLUDETAG <tag>", kBuilt, "Leaves out the transactions with this tag; + is any. It may be repeated.",
      [](Draft& draft, Given given) {
        draft.settings.extract.excluded_tags.push_back(given.texts[0] == kAnyTag ? given.texts[0] : draft.tag_in(given));

@@ -51,6 +51,7 @@ struct LogSettings {
   bool stream = false;
   bool retention = false;
   bool retention_is_chosen = false;  // The file says ENABLED or DISABLED.
+  std::vector<std::string> failover_standbys{};
 };
 
 struct CacheSettings {

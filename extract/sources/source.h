@@ -151,6 +151,7 @@ struct SourceFacts {
   LogPlace startup, recovery, current, oldest_needed;
   std::optional<LogPlace> bounded_recovery;
   Timestamp recovery_time, current_time;
+  Lsn captures_from{};  // The trail may lack what committed before.
 };
 
 struct AddedSource {

@@ -9,6 +9,7 @@ namespace redogate::replicat {
 namespace {
 
 constexpr SealedFormat kCheckpointFormat{.magic = "RGREPCHK", .version = 1, .name = "checkpoint file"};
+constexpr std::uint32_t kNoFile = UINT32_MAX;
 
 }  // namespace
 
@@ -26,7 +27,10 @@ Checkpoint read_checkpoint(const Home& home, const std::string& group) {
                           {body.read<std::uint32_t>("a sequence number"), body.read<std::uint64_t>("an RBA")}};
     checkpoint.filter = read_start_filter(body);
     checkpoint.written = read_time(body, "the time");
-    if (!body.done()) checkpoint.first_file_held = body.read<std::uint32_t>("a sequence number");
+    for (auto* file_held : {&checkpoint.first_file_held, &checkpoint.first_file_for_failover}) {
+      const std::uint32_t sequence = body.done() ? kNoFile : body.read<std::uint32_t>("a sequence number");
+      if (sequence != kNoFile) *file_held = sequence;
+    }
   });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;
@@ -44,7 +48,8 @@ void write_checkpoint(const Home& home, const std::string& group, const Checkpoi
   body.put(checkpoint.durable.position.offset);
   put(body, checkpoint.filter);
   put_time(body, wall_clock());
-  if (checkpoint.first_file_held) body.put(*checkpoint.first_file_held);
+  body.put(checkpoint.first_file_held.value_or(kNoFile));
+  body.put(checkpoint.first_file_for_failover.value_or(kNoFile));
   home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}),
                                seal(kCheckpointFormat, body.view()));
 }

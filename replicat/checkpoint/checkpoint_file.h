@@ -22,7 +22,8 @@ struct Checkpoint {
   Applied durable{};
   StartFilter filter{};
   Timestamp written{};
-  std::optional<std::uint32_t> first_file_held{};  // For the catching up of a load.
+  std::optional<std::uint32_t> first_file_held{};          // For the catching up of a load.
+  std::optional<std::uint32_t> first_file_for_failover{};  // A standby of the target may lack what follows.
 
   CheckpointKey key(const std::string& group) const;
 };

@@ -223,6 +223,7 @@ void Replicat::do_chores() {
   if (!daemon_.progress_is_due()) return;
   notes_are_stale_ = session_->has_missed_copys_end();
   if (waits) session_->target().check_connection();
+  if (at_end) session_->release_trail();
   if (discard_alarm_.rings(wall_clock())) shared_.discards.roll_over();
   report_progress();
 }

@@ -45,10 +45,15 @@ void set_start_filter(const Home& home, const std::string& group, const StartFil
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group) {
   const Checkpoint checkpoint = read_checkpoint(home, group);
   const Applied& durable = checkpoint.durable;
-  return {checkpoint.trail,  checkpoint.table,
-          durable.csn,       durable.commit_time,
-          durable.position,  checkpoint.written,
-          checkpoint.filter, checkpoint.first_file_held.value_or(durable.position.sequence)};
+  return {checkpoint.trail,
+          checkpoint.table,
+          durable.csn,
+          durable.commit_time,
+          durable.position,
+          checkpoint.written,
+          checkpoint.filter,
+          std::min(checkpoint.first_file_held.value_or(durable.position.sequence),
+                   checkpoint.first_file_for_failover.value_or(UINT32_MAX))};
 }
 
 std::optional<Timestamp> oldest_waiting_commit(const Home& home, const ReplicatFacts& replicat) {

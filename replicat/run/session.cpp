@@ -29,6 +29,8 @@ Session::Session(SharedState& shared)
       source_{trail::read_identity(home_.files(), shared.trail).value_or(trail::Identity{})} {
   Daemon& daemon = shared.daemon;
   const Csn start = find_position(home_, settings_.group, shared.checkpoint, *target_);
+  target_->standbys_have_mark();  // So that it knows of one that goes away.
+  release_trail();
   copy_was_running_ = copy_is_running();
   loads_ = Loads::read(*target_, shared.checkpoint.key(settings_.group));
   if (!shared.tables_checked && !loads_.has_run(Loads::State::kCopying)) check_tables(start);
@@ -281,8 +283,34 @@ void Session::make_durable() {
   }
   Checkpoint next = checkpoint;
   next.durable = applied;
+  if (const std::uint32_t left = checkpoint.durable.position.sequence; applied.position.sequence > left)
+    next.first_file_for_failover = std::min(left, next.first_file_for_failover.value_or(left));
+  follow_standbys(next);
   write_checkpoint(home_, settings_.group, next);
   checkpoint = std::move(next);
+}
+
+// After a failover the target's row may be further back than it was, and the trail has to be there to apply again.
+void Session::follow_standbys(Checkpoint& checkpoint) {
+  const std::uint32_t reached = checkpoint.durable.position.sequence;
+  while (checkpoint.first_file_for_failover) {
+    if (!marked_file_) {
+      target_->mark_log();
+      marked_file_ = reached;
+    }
+    if (!target_->standbys_have_mark()) return;
+    checkpoint.first_file_for_failover = marked_file_ < reached ? marked_file_ : std::nullopt;
+    marked_file_.reset();
+  }
+}
+
+void Session::release_trail() {
+  if (!shared_.checkpoint.first_file_for_failover) return;
+  Checkpoint next = shared_.checkpoint;
+  follow_standbys(next);
+  if (next.first_file_for_failover == shared_.checkpoint.first_file_for_failover) return;
+  write_checkpoint(home_, settings_.group, next);
+  shared_.checkpoint = std::move(next);
 }
 
 }  // namespace redogate::replicat

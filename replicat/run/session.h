@@ -31,6 +31,7 @@ class Session {
   explicit Session(SharedState& shared);
 
   Progress take_events();
+  void release_trail();  // As far as the target's standbys have come. It is for a target with no open transaction.
   void make_durable();
   void create_missing_feeds();  // When all of the trail is applied.
 
@@ -54,6 +55,7 @@ class Session {
   void introduce_itself(Csn start);
   void catch_loads_up(Csn start);
   void hold_trail_for_loads();
+  void follow_standbys(Checkpoint& checkpoint);
   trail::Reader::Event next_event();
   void begin(const Transaction& transaction);
   void add_change();
@@ -78,6 +80,7 @@ class Session {
   std::unique_ptr<trail::Writer> parking_;
   std::uint64_t parked_changes_ = 0;
   Timestamp reading_at_{};
+  std::optional<std::uint32_t> marked_file_;  // Where the checkpoint was when the target's log was marked.
 };
 
 }  // namespace redogate::replicat

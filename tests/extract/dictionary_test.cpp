@@ -187,15 +187,34 @@ TEST_F(CatalogPages, AChangeToWhatTheLogHasNotShownIsRefused) {
   EXPECT_THROW(follow_delete(2), Malformed);
 }
 
-TEST_F(CatalogPages, APageIsKeptUntilARedoPointAfterItsImageAndCanBeRestored) {
+TEST_F(CatalogPages, AnOlderPageIsKeptOnlyWithinTheBudgetAndCanBeRestored) {
   show_page_with(tuple(20000, "sales"));
-  tracker_.pages().keep_only_loaded_since(Lsn{100});
+  tracker_.trim_pages({Lsn{100}, {}, 0});
+  tracker_.trim_pages({Lsn{101}, {}, kPageBytes});
   const std::vector<Blob> saved = tracker_.pages().save();
   ASSERT_EQ(saved.size(), 1U);
-  tracker_.pages().keep_only_loaded_since(Lsn{101});
+  tracker_.trim_pages({Lsn{101}, {}, 0});
   EXPECT_THAT(tracker_.pages().save(), IsEmpty());
   tracker_.pages().restore(saved.front());
   EXPECT_EQ(follow_delete(1), "remove 20000 sales");
+}
+
+TEST_F(CatalogPages, GoingBackGivesAPageAsItWasOrNotAtAll) {
+  show_page_with(tuple(20000, "sales"));
+  const PageId page{file_id(0, 2615), 0};
+  tracker_.pages().expect_change(page, Lsn{150}, Lsn{200});
+  tracker_.pages().store(page, 1, "first", Lsn{200});
+  tracker_.pages().store(page, 1, "second", Lsn{300});
+  const auto as_of = [&](std::uint64_t lsn) {
+    PageCache cache;
+    for (const Blob& saved : tracker_.pages().save()) cache.restore(saved);
+    cache.go_back_to(Lsn{lsn});
+    return cache.has({page, 1}) ? std::string{cache.tuple(page, 1)} : "unknown";
+  };
+  EXPECT_EQ(as_of(100), "unknown");
+  EXPECT_EQ(as_of(200), tuple(20000, "sales"));
+  EXPECT_EQ(as_of(250), "unknown");
+  EXPECT_EQ(as_of(301), "second");
 }
 
 TEST_F(CatalogPages, ADroppedFileIsACatalogsOnlyUpToItsDrop) {

@@ -8,7 +8,9 @@
 #include "common/daemon/published_tables.h"
 #include "common/daemon/trail_readers.h"
 #include "extract/run/checkpoint.h"
+#include "extract/sources/postgres_wal/log/timeline.h"
 #include "extract/sources/postgres_wal/log/timeline_choice.h"
+#include "extract/sources/postgres_wal/recovery/page_file.h"
 #include "extract/sources/postgres_wal/recovery/rewind.h"
 #include "replicat/run/checkpoint.h"
 #include "tests/fuzz/consumers.h"
@@ -107,6 +109,17 @@ void read_state_file(Bytes input) {
   if (format.magic == "RGTIMELN") {
     put(home.root() / "dirchk/ext.timeline");
     read_timeline_choice(home, "ext");
+    return;
+  }
+  if (format.magic == "RGCATPGS") {
+    WalState state;
+    state.restart = {1, Lsn{1000}};
+    if (read_page_file(shell.files(), put(page_file_of(home, "ext")), state).save().empty()) refuse("it has no pages");
+    return;
+  }
+  if (format.magic == "HISTORY\n") {
+    const TimelineHistory history = TimelineHistory::parse(9, body, "file");
+    expect(history.end_of(history.timeline_at(kFirstRecord)) > kFirstRecord, "a place is before its timeline's end");
     return;
   }
   if (format.magic == "RGREADER") {

@@ -7,6 +7,8 @@
 #include "extract/sources/postgres_wal/copy/exported_snapshot.h"
 #include "extract/sources/postgres_wal/log/archive_source.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
+#include "extract/sources/postgres_wal/log/standby_limit.h"
+#include "extract/sources/postgres_wal/recovery/page_file.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
 #include "extract/sources/postgres_wal/setup/server_checks.h"
 #include "extract/sources/postgres_wal/setup/start_point.h"
@@ -50,6 +52,24 @@ void choose_timeline(const Home& home, const Settings& settings, const WalState&
   TimelineChoice choice;
   choice.choose(timeline, present);
   write_timeline_choice(home, settings.group, choice);
+}
+
+void wait_for_archive(const Home& home, const LogSettings& log, postgres::Connection& connection, const Notify& warn) {
+  const SourceIdentity source = identify_source(connection);
+  const LogFolders archives{home.files(), source, {}, archives_of(home, log)};
+  wait_for_archived_redo_point(
+      connection, [&](const std::string& segment) { return archives.open_segment(segment).has_value(); }, warn);
+}
+
+// The extract's own way to the log knows what a standby's SQL cannot tell.
+void ask_standby_for_timelines(const Home& home, const Settings& settings, const postgres::Connection& standby,
+                               WalState& state) {
+  const Signal no_stop;
+  SourceServer server{postgres::login_for_same_server(settings.database.login, standby), "rgsci", state.source,
+                      no_stop};
+  const auto log = open_source(home, settings, server, state.restart.timeline, state.restart);
+  log->poll(state.restart.lsn);
+  set_timelines(state, log->history());
 }
 
 class PhysicalSlots final : public SlotKeeper {
@@ -100,7 +120,10 @@ class WalKind final : public SourceKind {
                   const Notify& warn) const override;
   std::optional<std::string> alter(const Home& home, const std::string& group, const SourceState& stored,
                                    params::Scanner& in) const override;
-  void remove_files(const Home& home, const std::string& group) const override { remove_timeline_choice(home, group); }
+  void remove_files(const Home& home, const std::string& group) const override {
+    remove_timeline_choice(home, group);
+    home.files().remove(page_file_of(home, group));
+  }
   const SlotKeeper* slots() const override { return &slots_; }
 
   std::unique_ptr<Source> open(const SourceContext& context, const SourceState& stored) const override {
@@ -131,7 +154,8 @@ SourceFacts WalKind::describe(const SourceState& stored, Csn startup, const std:
           .oldest_needed = state.place_of(state.oldest_log_needed(br)),
           .bounded_recovery = br ? std::optional{state.place_of(read_position_of(*br).point())} : std::nullopt,
           .recovery_time = state.oldest_began,
-          .current_time = state.progress.source_time};
+          .current_time = state.progress.source_time,
+          .captures_from = state.snapshot.durable_at};
 }
 
 AddedSource WalKind::add(const Home& home, const Settings& settings, const SourceState* earlier,
@@ -142,7 +166,12 @@ AddedSource WalKind::add(const Home& home, const Settings& settings, const Sourc
   if (earlier != nullptr)
     check_same_cluster(ask_system_id(connection), decode_wal_state(*earlier).source, "the source");
   const auto newer_redo = log.retention ? hold_log_from_now(home, settings.group, connection) : std::nullopt;
+  if (log.retention) hold_log_on_standbys(home, settings, connection, warn);
+  if (log.archives_only) wait_for_archive(home, log, connection, warn);
+  const bool is_at_standby = is_standby(connection);
   WalState state = take_start_point(connection, newer_redo, warn);
+  if (is_at_standby && !log.archives_only) ask_standby_for_timelines(home, settings, connection, state);
+  wait_for_failover_standbys(connection, log.failover_standbys, state.snapshot.durable_at);
   act_on(check_tables(dictionary_of(state), settings.extract.tables), connection.description(), warn);
   if (earlier != nullptr) state.instance = label(*earlier).instance;
   return {encode_wal_state(state), state.restart, {state.first_timeline, state.snapshot.durable_at}};

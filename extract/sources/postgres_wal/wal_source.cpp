@@ -2,17 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/base/activity.h"
 #include "common/daemon/log.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/catalog_asker.h"
+#include "extract/sources/postgres_wal/recovery/page_file.h"
 #include "extract/sources/postgres_wal/recovery/rewind.h"
 #include "extract/sources/postgres_wal/setup/table_checks.h"
 
 namespace redogate::extract {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr std::uint64_t kRecordsAtOnce = 8192;
+constexpr Duration kPatienceWithStandby = 5s;
 
 void ask_owners(SourceServer& server, std::vector<TransactionReport>& reports) {
   try {
@@ -46,7 +52,8 @@ WalSource::WalSource(const SourceContext& context, WalState state)
       retention_{context.daemon.home(), settings_, context.host},
       server_{settings_.database.login, "redogate-extract " + context.daemon.group().name, identity_,
               context.daemon.stop()},
-      log_{open_source(context.daemon.home(), settings_, server_, durable_->first_timeline,
+      log_{open_source(context.daemon.home(), settings_, server_,
+                       std::min(durable_->first_timeline, durable_->restart.timeline),
                        durable_->progress.read.point())},
       reader_{*log_, identity_},
       recovery_{recover(*durable_, context)},
@@ -60,6 +67,7 @@ WalSource::WalSource(const SourceContext& context, WalState state)
                 catalog_asker(context.daemon, server_, log_->is_live())},
                std::move(recovery_.capture).value()},
       oldest_needed_{durable_->place_of(durable_->oldest_log_needed(recovery_.chosen.br))} {
+  server_.note_timeline(durable_->progress.read.timeline);
   const Lsn from = recovery_.chosen.reads_from.lsn;
   reader_.seek(from, from == capture_.position().end ? capture_.position().last_record : Lsn{});
   for (const ReadPosition& seen : {capture_.position(), durable_->progress.read}) {
@@ -81,21 +89,44 @@ Source::Look WalSource::look() {
 Source::Look WalSource::find_limit() {
   asked_at_ = wall_clock();
   const Lsn end = log_->poll(reader_.position());
+  const bool is_at_standby = log_->is_live() && server_.role().is_standby;
+  const std::uint32_t timeline_reached =
+      std::max({capture_.position().timeline, durable_->progress.read.timeline, context_.host.last_commit().timeline});
+  wait_for_standby_to_catch_up(is_at_standby && log_->history().current() < timeline_reached, end);
   if (follow_timeline() == Look::kStartOver) return Look::kStartOver;
   Lsn confirmed = end;
   if (log_->is_live()) {
     capture_.note_server_start(server_.started());
-    check_not_shorter(end, std::max({capture_.position().last_record, durable_->progress.read.last_record,
-                                     context_.host.last_commit().lsn}));
+    const Lsn last_record = std::max(
+        {capture_.position().last_record, durable_->progress.read.last_record, context_.host.last_commit().lsn});
+    wait_for_standby_to_catch_up(is_at_standby && end <= last_record, end);
+    check_not_shorter(end, last_record);
     confirmed = standbys_.confirmed_part(end);
   }
-  retention_.tend(server_, oldest_needed_.lsn);
+  looked_on_connection_ = server_.connections_made();
+  tend_retention();
   check_tables_once();
   if (context_.daemon.once()) goal_ = std::min(goal_.value_or(end), end);
   is_held_back_ = confirmed < goal_.value_or(end);
-  limit_ = std::min(confirmed, goal_.value_or(end));
-  limit_is_end_of_log_ = limit_ == end;
+  const Lsn limit_before = std::exchange(limit_, std::min(confirmed, goal_.value_or(end)));
+  if (limit_ != limit_before) limit_moved_ = steady_clock();
+  limit_is_end_of_log_ = limit_ == end && !(is_at_standby && server_.may_be_behind());
   return Look::kReady;
+}
+
+// After a restart, a standby takes connections before it has replayed all that it had.
+void WalSource::wait_for_standby_to_catch_up(bool is_behind, Lsn replayed) const {
+  if (!is_behind) return;
+  throw Error{Code::kWalIncomplete,
+              fmt::format("the standby is at LSN {} of timeline {}, before what has been captured", to_string(replayed),
+                          log_->history().current()),
+              "Let it catch up, or point SOURCEDB at the primary."};
+}
+
+// A connection that is newer than the last look may be to a server for which the extract has yet to go back.
+void WalSource::tend_retention() {
+  if (server_.is_connected() && looked_on_connection_ == server_.connections_made())
+    retention_.tend(server_, oldest_needed_.lsn, durable_->progress.read.timeline);
 }
 
 // If the new timeline forks before the position, capture starts over from a checkpoint that is on the new history.
@@ -104,6 +135,8 @@ Source::Look WalSource::follow_timeline() {
   const TimelineHistory& history = log_->history();
   if (history.current() == followed_timeline_) return Look::kReady;
   context_.host.finish_checkpoint();
+  if (durable_->progress.read.end < durable_->snapshot.durable_at)
+    check_start_is_part_of(history, {durable_->first_timeline, durable_->snapshot.durable_at});
   for (const SourceHost::TrailEnd& end : context_.host.trail_ends())
     check_trail_is_part_of(history, context_.files, end.trail, end.last_commit);
   if (const auto fork = find_fork(history, durable_->progress.read)) {
@@ -128,7 +161,9 @@ Source::Reading WalSource::read_some() {
   const Lsn before = reader_.position();
   try {
     has_more_ = read_records();
+    missing_since_.reset();
   } catch (const Error& error) {
+    if (error.code() == Code::kWalMissing) handle_missing_log(error);
     explain_if_br_failed(error);
     throw;
   }
@@ -138,6 +173,15 @@ Source::Reading WalSource::read_some() {
           .has_advanced = reader_.position() != before,
           .is_at_end = is_at_end,
           .is_held_back = is_held_back_};
+}
+
+// A standby renames and removes segments as it leaves a timeline, a moment before it says so.
+void WalSource::handle_missing_log(const Error& error) {
+  if (!log_->is_live()) return;
+  if (!missing_since_) missing_since_ = steady_clock();
+  if (server_.role().is_standby && steady_clock() - *missing_since_ < kPatienceWithStandby)
+    throw Error{Code::kWalIncomplete, error.cause(), ""};
+  retention_.give_up_new_slot(server_);
 }
 
 // False once there is no more below the limit.
@@ -150,11 +194,20 @@ bool WalSource::read_records() {
     if (record == nullptr) break;
     milestones_.check(*record);
     if (record->lsn < capture_.position().end) continue;
+    const Lsn at = record->lsn;
+    const std::uint32_t timeline = on_last_timeline ? followed_timeline_ : history.timeline_at(at);
+    std::optional<TupleId> missing;
     try {
-      capture_.take(*record, on_last_timeline ? followed_timeline_ : history.timeline_at(record->lsn),
-                    reader_.position());
+      missing = capture_.missing_tuple(*record, timeline);
+      if (missing && page_search_.is_worth_it(timeline)) {
+        reader_.seek(at, record->previous);  // It is read again, also if the search is broken off.
+        has_found_pages_ = true;
+        page_search_.run(capture_, *missing, {timeline, at});
+        continue;
+      }
+      capture_.take(*record, timeline, reader_.position());
     } catch (const Malformed& malformed) {
-      throw reader_.damage(record->lsn, malformed.what());
+      throw missing ? page_search_.failure(at) : reader_.damage(at, malformed.what());
     }
   }
   count_work(Activity::kDecode, count);
@@ -186,6 +239,10 @@ void WalSource::check_tables_once() {
 
 Source::Wakeup WalSource::wakeup() {
   if (is_held_back_) return {.timeout = standbys_.pause()};
+  if (server_.is_replaying()) {  // Nothing announces that it has got further.
+    const auto stalled = std::chrono::duration_cast<Duration>(steady_clock() - limit_moved_);
+    return {.timeout = std::clamp<Duration>(stalled / 2, 250us, 100ms)};
+  }
   const auto [fd, timeout] = log_->wakeup();
   return {fd, timeout};
 }
@@ -209,7 +266,15 @@ Source::Frozen WalSource::freeze(WithBr with_br) {
   state.overrides = capture_.overrides();
   frozen_ = std::make_shared<const WalState>(std::move(state));
 
-  Frozen frozen{[kept = frozen_] { return encode_wal_state(*kept); }, capture_.filter()};
+  std::vector<Blob> pages;
+  if (std::exchange(has_found_pages_, false) || frozen_->restart != durable_->restart)
+    pages = capture_.pages().save(frozen_->restart.lsn);
+  Frozen frozen{[&files = context_.files, file = page_file_of(context_.daemon.home(), settings_.group),
+                 durable = durable_, next = frozen_, pages = std::move(pages)] {
+                  if (!pages.empty()) write_page_file(files, file, *durable, *next, pages);
+                  return encode_wal_state(*next);
+                },
+                capture_.filter()};
   if (with_br == WithBr::kYes)
     frozen.br = BrSourceState{to_blob(frozen_->progress), frozen_->dictionary, capture_.pages().save()};
   return frozen;
@@ -221,13 +286,14 @@ void WalSource::note_durable(const std::optional<BrSummary>& br) {
 }
 
 void WalSource::tend() {
-  retention_.tend(server_, oldest_needed_.lsn);
+  tend_retention();
   if (!has_more_) server_.check_settings();  // Only now, so that what was logged before a setting fell is captured.
 }
 
 void WalSource::close() {
   try {
-    if (server_.is_connected()) retention_.tend(server_, oldest_needed_.lsn);
+    tend_retention();
+    if (server_.is_connected() && looked_on_connection_ == server_.connections_made()) retention_.finish(server_);
   } catch (const Error& error) {
     if (error.code() != Code::kConnectionLost) throw;  // The next run moves the slot.
   }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "extract/sources/postgres_wal/log/open_source.h"
-#include "extract/sources/postgres_wal/log/synchronous_standbys.h"
+#include "extract/sources/postgres_wal/log/standby_limit.h"
 #include "extract/sources/postgres_wal/recovery/continuity.h"
+#include "extract/sources/postgres_wal/recovery/page_search.h"
 #include "extract/sources/postgres_wal/recovery/recovery.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
 #include "extract/sources/postgres_wal/wal/record_reader.h"
@@ -41,7 +42,10 @@ class WalSource final : public Source {
  private:
   Look find_limit();
   Look follow_timeline();
+  void wait_for_standby_to_catch_up(bool is_behind, Lsn replayed) const;
   bool read_records();
+  void tend_retention();
+  void handle_missing_log(const Error& error);
   void check_tables_once();
   void explain_if_br_failed(const Error& error) const;
 
@@ -54,11 +58,14 @@ class WalSource final : public Source {
   Retention retention_;
   SourceServer server_;
   std::unique_ptr<LogSource> log_;
-  SynchronousStandbys standbys_{server_};
+  StandbyLimit standbys_{server_, settings_.extract.log.failover_standbys};
   RecordReader reader_;
   Recovery recovery_;
   Capture capture_;
   Milestones milestones_;
+  PageSearch page_search_{*log_, identity_, context_.daemon.stop()};
+  bool has_found_pages_ = false;  // That the page file lacks.
+  std::optional<Instant> missing_since_;
   LogPlace oldest_needed_;
   std::uint32_t followed_timeline_ = 0;
   std::optional<Lsn> goal_;  // Of --once.
@@ -66,6 +73,8 @@ class WalSource final : public Source {
 
   // What the latest look() found.
   Timestamp asked_at_{};
+  std::uint64_t looked_on_connection_ = 0;
+  Instant limit_moved_{};
   Lsn limit_;
   bool limit_is_end_of_log_ = false;
   bool is_held_back_ = false;  // Synchronous standbys lack some of what is wanted.

@@ -40,6 +40,10 @@ class Target {
   virtual void commit() = 0;
   virtual void make_durable() = 0;
   virtual void roll_back() = 0;
+  // A failover may lose even durable commits, until the target's standbys have them. Both are used between
+  // transactions.
+  virtual void mark_log() {}
+  virtual bool standbys_have_mark() { return true; }
 
   virtual TableCatalog& tables() = 0;
   virtual NoteStore& notes() = 0;

@@ -1,5 +1,6 @@
 #include "replicat/targets/postgres/lock_watch.h"
 
+#include "common/postgres/primary.h"
 #include "replicat/targets/postgres/session.h"
 
 namespace redogate::replicat {
@@ -17,7 +18,8 @@ constexpr const char* kBlockerQuery = R"(
 class PostgresLockWatch final : public LockWatch {
  public:
   explicit PostgresLockWatch(const Settings& settings)
-      : connection_{settings.database.login, "rgsci"}, application_{application_name_of(settings.group)} {}
+      : connection_{postgres::connect_to_primary(settings.database.login, "rgsci")},
+        application_{application_name_of(settings.group)} {}
 
   std::optional<std::string> blocker() override {
     const postgres::Result found = connection_.query(kBlockerQuery, {application_});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "common/postgres/primary.h"
 #include "common/postgres/tables.h"
 
 namespace redogate::replicat {
@@ -45,7 +46,7 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
 }
 
 bool add_postgres_checkpoint_table(const postgres::Login& login, const TableName& table) {
-  postgres::Connection connection{login, "rgsci"};
+  postgres::Connection connection = postgres::connect_to_primary(login, "rgsci");
   connection.execute("SET search_path = pg_catalog; SET lock_timeout = '5s'");
   if (postgres::has_table(connection, table)) return false;
   create_checkpoint_table(connection, table);

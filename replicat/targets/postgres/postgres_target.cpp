@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/change/value_text.h"
 #include "common/daemon/long_statement.h"
+#include "common/postgres/primary.h"
 #include "common/postgres/rights.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/channel.h"
@@ -23,6 +24,7 @@
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/postgres/sql_session.h"
+#include "replicat/targets/postgres/target_standbys.h"
 
 namespace redogate::replicat {
 namespace {
@@ -62,7 +64,16 @@ class PostgresTarget final : public Target,
   LargeObjectStore* large_objects() override { return this; }
   ParallelWriters* parallel_writers() override { return this; }
 
-  void check_connection() override { connection_.take_input(false); }
+  void check_connection() override {
+    connection_.take_input(false);
+    primary_.check();
+  }
+  void mark_log() override {
+    on_own_table([&] { standbys_.mark(); });
+  }
+  bool standbys_have_mark() override {
+    return on_own_table([&] { return standbys_.have_mark(); });
+  }
   std::optional<Csn> read_checkpoint() override {
     return on_own_table([&] { return checkpoint_.read(); });
   }
@@ -73,6 +84,7 @@ class PostgresTarget final : public Target,
     on_own_table([&] { checkpoint_.remove(); });
   }
   void make_durable() override {
+    primary_.check();
     on_own_table([&] { checkpoint_.commit_synchronously(); });
   }
   std::vector<AppliedAhead> take_over(Csn checkpoint) override {
@@ -88,7 +100,8 @@ class PostgresTarget final : public Target,
   }
 
   std::unique_ptr<Channel> open_channel(const Signal& stop) override {
-    return make_channel(open_session(login_, options_, checkpoint_.key().group, &stop), checkpoint_, options_);
+    const postgres::Login same_server = postgres::login_for_same_server(login_, connection_);
+    return make_channel(open_session(same_server, options_, checkpoint_.key().group, &stop), checkpoint_, options_);
   }
   Presence look_for(const TableName& name) override { return look_for_table(connection_, name); }
   bool has_table(const TableName& name) override { return kind_of_relation(connection_, name) != 0; }
@@ -312,6 +325,8 @@ class PostgresTarget final : public Target,
 
   postgres::Login login_;
   postgres::Connection connection_;
+  postgres::PrimaryWatch primary_{login_, "redogate-watch", connection_};
+  TargetStandbys standbys_{connection_, login_};
   TargetOptions options_;
   CheckpointRow checkpoint_;
   StepRunner runner_{connection_, [this](const auto& error) { fail_to_open(error); }};

@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 
 #include "common/change/tag.h"
+#include "common/postgres/primary.h"
 #include "common/postgres/rights.h"
 #include "replicat/targets/postgres/search_path.h"
 
@@ -85,7 +86,7 @@ void throw_if_passing(const SqlError& error, const TargetOptions& options) {
 
 postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
                                   const Signal* stop) {
-  postgres::Connection connection{login, application_name_of(group), stop};
+  postgres::Connection connection = postgres::connect_to_primary(login, application_name_of(group), stop);
   keep_users_path(connection);
   connection.execute(kSessionSettings);
   // A REPERROR for a lock's timeout asks for the role's own.

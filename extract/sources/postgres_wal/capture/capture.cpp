@@ -11,6 +11,15 @@ namespace {
 
 // A promotion may take the log back to before the restart point.
 constexpr std::ptrdiff_t kSpareRedoPoints = 4;
+constexpr std::uint64_t kShareOfSparePages = 4;  // A quarter of CACHESIZE.
+
+Error level_too_low(Lsn at) {
+  return {
+      Code::kWalSettingLowered,
+      fmt::format("the WAL at LSN {} was not written with wal_level = logical, so it lacks the rows", to_string(at)),
+      "On the primary, run ALTER SYSTEM SET wal_level = logical; and restart it. Then run ALTER EXTRACT with BEGIN "
+      "NOW, and load the target afresh."};
+}
 
 bool is_of_other_database(const Record& record, DatabaseId database) {
   return std::ranges::any_of(record.blocks(), [&](const BlockReference& block) {
@@ -65,7 +74,8 @@ Capture::Capture(const Context& context, CaptureStart start)
       replayer_{context.files, dictionary_,        relations_,          context.settings.ddl,
                 context.sink,  context.statistics, context.ask_catalogs},
       tags_{context.settings.extract, dictionary_},
-      warns_of_large_objects_{!context.settings.large_objects} {
+      warns_of_large_objects_{!context.settings.large_objects},
+      spare_page_bytes_{context.limits.memory_bytes / kShareOfSparePages} {
   progress_.follows_large_objects = context.settings.large_objects.value_or(progress_.follows_large_objects);
   if (!context.settings.large_objects) replayer_.choose_large_objects_by_tables();
   check_redo_points(progress_, start.transactions);
@@ -109,11 +119,11 @@ void Capture::take_heap_record(const Record& record) {
   const FileId file = source_.database.id_of(event->block->file);
   const auto catalog = tracker_.catalog_in(file, record.lsn);
   if (!catalog) {
-    if (event->logical && source_.database.holds(event->block->file))
-      queue_row(transaction_of(record.xid, record.lsn), file, *event);
+    if (!source_.database.holds(event->block->file)) return;
+    if (!event->logical) return check_is_logged_for_capture(file, *event, record.lsn);
+    queue_row(transaction_of(record.xid, record.lsn), file, *event);
   } else if (!holds_large_objects(*catalog) || progress_.follows_large_objects) {
-    tracker_.follow(*catalog, *event, record.lsn, record.xid,
-                    [&](const CatalogChange& change) { queue_catalog_change(change, record); });
+    follow_catalog(*catalog, *event, record);
   } else if (record.lsn >= snapshot_.durable_at && warns_of_large_objects_) {
     warns_of_large_objects_ = false;
     log_warning(
@@ -122,6 +132,49 @@ void Capture::take_heap_record(const Record& record) {
                     "GETLARGEOBJECTS to the extract's parameters, or IGNORELARGEOBJECTS to be rid of this warning.",
                     full_xid(record.xid)));
   }
+}
+
+// A standby cannot be asked for its primary's wal_level, so the log itself has to show it.
+void Capture::check_is_logged_for_capture(FileId file, const HeapEvent& event, Lsn at) {
+  if (at < std::max(snapshot_.durable_at, dictionary_as_of_) || event.operation == HeapOperation::kDelete ||
+      event.operation == HeapOperation::kInPlace)
+    return;
+  const Relation* relation = relations_.in_file(file);
+  if (relation != nullptr && relation->role == Relation::Role::kCaptured) throw level_too_low(at);
+}
+
+// From a promotion to the next redo point. Also up to the first one after ADD EXTRACT, since full_page_writes may have
+// been off a moment before.
+bool Capture::may_lack_images(LogPoint at) const {
+  const LogPoint redo = progress_.redo_point_at_or_before(at.lsn);
+  return redo.timeline != at.timeline || redo.lsn < snapshot_.durable_at;
+}
+
+bool Capture::is_before_start(const Record& record) {
+  const Xid writer = record.top_xid != Xid::kNone ? record.top_xid : record.xid;
+  const OpenTransaction* open = open_.find(writer);
+  return snapshot_.shows(full_xid(open != nullptr ? open->xid : writer), record.lsn);
+}
+
+std::optional<TupleId> Capture::missing_tuple(const Record& record, std::uint32_t timeline) {
+  if (record.manager != ResourceManager::kHeap || record.blocks().empty()) return std::nullopt;
+  const FileLocator& file = record.blocks().front().file;
+  const auto catalog = tracker_.catalog_in(source_.database.id_of(file), record.lsn);
+  if (!catalog || !source_.database.sees(file) || !may_lack_images({timeline, record.lsn}) ||
+      (holds_large_objects(*catalog) && !progress_.follows_large_objects) || is_before_start(record))
+    return std::nullopt;
+  const auto event = parse_heap_event(record);
+  return event ? tracker_.missing_tuple(*event) : std::nullopt;
+}
+
+void Capture::follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record) {
+  if (may_lack_images({progress_.read.timeline, record.lsn})) {
+    tracker_.expect_change(event, progress_.redo_point_at_or_before(record.lsn).lsn, record.lsn);
+    if (event.operation == HeapOperation::kInPlace || (tracker_.missing_tuple(event) && is_before_start(record)))
+      return tracker_.apply_to_page(catalog, event, record.lsn);
+  }
+  tracker_.follow(catalog, event, record.lsn, record.xid,
+                  [&](const CatalogChange& change) { queue_catalog_change(change, record); });
 }
 
 void Capture::queue_catalog_change(const CatalogChange& change, const Record& record) {
@@ -181,6 +234,7 @@ void Capture::act(const TransactionEnd& end, const Record& record) {
     if (source_.database.holds(file)) progress_.sequences.file_dropped(source_.database.id_of(file));
   }
   if (end.xid == Xid::kNone) return;
+  if (end.committed && !end.names_database && record.lsn >= snapshot_.durable_at) throw level_too_low(record.lsn);
   tracker_.transaction_ended(end.xid);
   progress_.recent_xid = widen(end.xid, progress_.recent_xid);
   progress_.source_time = std::max(progress_.source_time, end.time);
@@ -286,8 +340,7 @@ void Capture::act(const TransactionPrepared& prepared, const Record& record) {
 void Capture::act(const ServerCheckpoint& checkpoint, const Record& record) {
   if (checkpoint.redo > latest_redo_point())
     progress_.redo_points.push_back({progress_.read.timeline, checkpoint.redo});
-  // One cycle more than this server needs: a promoted standby decides on page images by an older redo point at first.
-  tracker_.pages().keep_only_loaded_since(progress_.redo_point_at_or_before(Lsn{checkpoint.redo.value - 1}).lsn);
+  tracker_.trim_pages({checkpoint.redo, progress_.redo_points.front().lsn, spare_page_bytes_});
   if (checkpoint.after_restart) act(ServerPromoted{}, record);
 }
 
@@ -318,21 +371,17 @@ void Capture::drop_cut_off(Lsn at, const std::function<bool(const OpenTransactio
 }
 
 void Capture::act(const SettingLowered& setting, const Record& record) const {
-  const bool before_start = record.lsn < snapshot_.durable_at;
-  throw Error{
-      Code::kWalSettingLowered,
-      fmt::format("the source's {} was changed from '{}' at LSN {}, so the WAL after that cannot be decoded",
-                  setting.name, setting.needed_value, to_string(record.lsn)),
-      before_start
-          ? "That was just before the extract was added. Run CHECKPOINT on the source, then ALTER EXTRACT with BEGIN "
-            "NOW."
-          : fmt::format("Run ALTER SYSTEM SET {} = {}; and restart the server. Then run ALTER EXTRACT with BEGIN "
-                        "NOW, and load the target afresh.",
-                        setting.name, setting.needed_value)};
+  if (record.lsn < snapshot_.durable_at) return;  // If it is still low, later records show that.
+  throw Error{Code::kWalSettingLowered,
+              fmt::format("the source's {} was changed from '{}' at LSN {}, so the WAL after that cannot be decoded",
+                          setting.name, setting.needed_value, to_string(record.lsn)),
+              fmt::format("Run ALTER SYSTEM SET {} = {}; and restart the server. Then run ALTER EXTRACT with BEGIN "
+                          "NOW, and load the target afresh.",
+                          setting.name, setting.needed_value)};
 }
 
 void Capture::act(DatabaseRemoved removed, const Record& record) const {
-  if (removed.database != source_.database.oid) return;
+  if (removed.database != source_.database.oid || record.lsn < snapshot_.durable_at) return;
   throw Error{Code::kDatabaseGone,
               fmt::format("database {} was dropped, or moved to another tablespace, at LSN {}", source_.database_name,
                           to_string(record.lsn)),

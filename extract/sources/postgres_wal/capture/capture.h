@@ -11,7 +11,8 @@
 // definition that the server writes comes (ddl/owed.h), and recovery rests on that:
 //
 // - A normal restart reads from the last redo point before the oldest open transaction. From there every queue fills
-//   again from its first record, and the server logs a full image of each catalog page before it first changes it.
+//   again from its first record, and the server logs a full image of each catalog page before it first changes it. A
+//   promoted standby at first does not; dictionary/page_cache.h says where those pages come from.
 // - Commits before `dictionary_as_of` are in the saved dictionary and in the trail, and are dropped.
 // - A crash between writing the trail and the checkpoint leaves the trail ahead. Commits up to `last_in_trail` are then
 //   replayed for their catalog changes alone.
@@ -64,6 +65,9 @@ class Capture {
 
   // Throws Malformed for a record that makes no sense. After any exception this object is of no further use.
   void take(const Record& record, std::uint32_t timeline, Lsn end);
+  // The catalog tuple that take() would need for this record, if it is one that only earlier log has shown.
+  std::optional<TupleId> missing_tuple(const Record& record, std::uint32_t timeline);
+  void add_pages(const PageCache& found) { tracker_.pages().fill_from(found); }
   // The log had no more at this time, so a transaction that shows up later began after it.
   void note_idle(Timestamp time) { progress_.source_time = std::max(progress_.source_time, time); }
 
@@ -95,6 +99,10 @@ class Capture {
 
  private:
   void take_heap_record(const Record& record);
+  void follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record);
+  bool may_lack_images(LogPoint at) const;
+  bool is_before_start(const Record& record);
+  void check_is_logged_for_capture(FileId file, const HeapEvent& event, Lsn at);
   void queue_catalog_change(const CatalogChange& change, const Record& record);
   void queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event);
   bool passes_over(OpenTransaction& transaction, const Relation& relation);
@@ -136,6 +144,7 @@ class Capture {
   TagFilter tags_;
   Timestamp server_started_{};
   bool warns_of_large_objects_;
+  std::uint64_t spare_page_bytes_;
 };
 
 }  // namespace redogate::extract

@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "common/base/text.h"
@@ -64,6 +65,12 @@ Error altered(const SourceTable& table) {
           "Run the command again."};
 }
 
+// The last three say that the snapshot's holder is gone.
+bool is_recovery_conflict(const postgres::SqlError& error) {
+  constexpr std::array kStates{"40001", "40P01", "22023", "42704", "55000"};
+  return std::ranges::count(kStates, error.sqlstate()) != 0;
+}
+
 // Empty at the end.
 std::unique_ptr<char, void (*)(void*)> next_copy_row(postgres::Connection& connection, int& size) {
   char* row = nullptr;
@@ -72,6 +79,19 @@ std::unique_ptr<char, void (*)(void*)> next_copy_row(postgres::Connection& conne
 }
 
 }  // namespace
+
+// A standby ends a statement or a session that holds up its replay: this one, or the one that keeps the snapshot.
+void CopyReader::mind_recovery(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    const auto* refused = dynamic_cast<const postgres::SqlError*>(&error);
+    const bool has_ended = refused != nullptr ? is_recovery_conflict(*refused) : !connection_.is_open();
+    if (!source_.is_at_standby() || !has_ended) throw;
+    throw Error{Code::kLoad, fmt::format("the standby has broken off the reading: {}", error.cause()),
+                "Set hot_standby_feedback = on there, or raise max_standby_streaming_delay. Then run this again."};
+  }
+}
 
 void CopyReader::begin() {
   if (in_transaction_) connection_.execute("ROLLBACK");
@@ -108,6 +128,7 @@ void CopyReader::end_with(const SourceTable& table) {
 // To a snapshot, a table that was rewritten since looks empty.
 void CopyReader::begin_with(const SourceTable& table) {
   const TableDefinition& definition = *table.definition;
+  if (table.is_unlogged && source_.is_at_standby()) throw unlogged_at_standby(definition.name);
   try {
     const postgres::Result none = begin_and_lock(fmt::format(
         "SELECT {} FROM ONLY {} LIMIT 0", select_list(definition, false), postgres::quoted_name(definition.name)));
@@ -118,6 +139,7 @@ void CopyReader::begin_with(const SourceTable& table) {
     }
   } catch (const postgres::SqlError& error) {
     if (error.sqlstate() == "42P01" || error.sqlstate() == "42703" || error.sqlstate() == "3F000") throw altered(table);
+    if (source_.is_at_standby() && is_recovery_conflict(error)) throw;
     throw Error{
         Code::kSourceUnfit, fmt::format("cannot read {}: {}", to_string(definition.name), error.cause()),
         fmt::format(
@@ -130,13 +152,24 @@ void CopyReader::begin_with(const SourceTable& table) {
 }
 
 postgres::Result CopyReader::ask(const SourceTable& table, const std::string& query) {
-  begin_with(table);
-  postgres::Result result = connection_.query(query);
-  end_with(table);
+  postgres::Result result;
+  mind_recovery([&] {
+    begin_with(table);
+    result = connection_.query(query);
+    end_with(table);
+  });
   return result;
 }
 
 void CopyReader::read(const SourceTable& table, const std::string& condition, ChangeSink& sink) {
+  mind_recovery([&] { copy_rows(table, condition, sink); });
+}
+
+void CopyReader::read_large_objects(ChangeSink& sink) {
+  mind_recovery([&] { copy_large_objects(sink); });
+}
+
+void CopyReader::copy_rows(const SourceTable& table, const std::string& condition, ChangeSink& sink) {
   const TableDefinition& definition = *table.definition;
   begin_with(table);
   connection_.execute(fmt::format("COPY (SELECT {} FROM ONLY {} WHERE {}) TO STDOUT (FORMAT binary)",
@@ -168,7 +201,7 @@ void CopyReader::read(const SourceTable& table, const std::string& condition, Ch
   end_with(table);
 }
 
-void CopyReader::read_large_objects(ChangeSink& sink) {
+void CopyReader::copy_large_objects(ChangeSink& sink) {
   using enum LargeObjectChange::Action;
   const auto append = [&](LargeObjectChange change) {
     change.unasked = !source_.settings().large_objects.has_value();

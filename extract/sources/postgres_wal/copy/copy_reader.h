@@ -8,7 +8,7 @@ namespace redogate::extract {
 class CopyReader final : public TableReader, private PostgresQueries {
  public:
   explicit CopyReader(const ExportedSnapshot& source)
-      : source_{source}, connection_{connect_for_copy(source.settings())} {}
+      : source_{source}, connection_{connect_for_copy(source.login(), source.settings().group)} {}
 
   void read(const SourceTable& table, const std::string& condition, ChangeSink& sink) override;
   void read_large_objects(ChangeSink& sink) override;
@@ -17,6 +17,9 @@ class CopyReader final : public TableReader, private PostgresQueries {
  private:
   const std::string& encoding() const override { return source_.encoding(); }
   postgres::Result ask(const SourceTable& table, const std::string& query) override;
+  void mind_recovery(const std::function<void()>& work);
+  void copy_rows(const SourceTable& table, const std::string& condition, ChangeSink& sink);
+  void copy_large_objects(ChangeSink& sink);
   void begin();
   postgres::Result begin_and_lock(const std::string& query);
   void begin_with(const SourceTable& table);

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "common/postgres/schema/catalog_reader.h"
 #include "common/params/table_rules.h"
-#include "common/postgres/server_facts.h"
+#include "common/postgres/schema/catalog_reader.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/copy/captured_definitions.h"
 #include "extract/sources/postgres_wal/copy/copy_reader.h"
@@ -13,25 +12,33 @@
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
+#include "extract/sources/postgres_wal/log/standby_limit.h"
 #include "extract/sources/postgres_wal/setup/catalog_snapshot.h"
 
 namespace redogate::extract {
 
-postgres::Connection connect_for_copy(const Settings& settings) {
-  postgres::Connection connection =
-      connect_to_source(settings.database.login, "redogate-copy " + settings.group, nullptr);
+postgres::Connection connect_for_copy(const postgres::Login& login, const std::string& group) {
+  postgres::Connection connection = connect_to_source(login, "redogate-copy " + group, nullptr);
   connection.execute("SET search_path = pg_catalog, public; SET jit = off");
   return connection;
 }
 
+Error unlogged_at_standby(const TableName& name) {
+  return {Code::kUnreadableAtStandby, fmt::format("{} is unlogged, so a standby has none of it", to_string(name)),
+          "Leave it out with TABLEEXCLUDE in the extract, or point SOURCEDB at the primary for this command."};
+}
+
 ExportedSnapshot::ExportedSnapshot(const Settings& settings)
-    : settings_{settings}, holder_{connect_for_copy(settings)}, other_{connect_for_copy(settings)} {
+    : settings_{settings},
+      holder_{connect_for_copy(settings.database.login, settings.group)},
+      login_{postgres::login_for_same_server(settings.database.login, holder_)},
+      other_{connect_for_copy(login_, settings.group)} {
   const SourceIdentity source = identify_source(other_);
   environment_ = {.group = settings.group,
                   .database = source.database_name,
                   .version = source.major_version,
                   .system_id = source.system_id,
-                  .server_started = postgres::server_start(other_)};
+                  .server_started = start_of_writer(other_)};
   encoding_ = other_.query("SHOW server_encoding").text(0, 0);
 }
 
@@ -39,20 +46,31 @@ ExportedSnapshot::~ExportedSnapshot() = default;
 
 void ExportedSnapshot::wait_for_open_transactions(const Tell& tell) { wait_for_older_transactions(other_, tell); }
 
-Lsn ExportedSnapshot::flush_log() { return make_commits_durable(other_); }
+// What a standby has received counts too, since the primary has committed it.
+Lsn ExportedSnapshot::flush_log() {
+  const postgres::Result received = other_.query("SELECT pg_last_wal_receive_lsn() FROM pg_stat_wal_receiver");
+  const Lsn visible = make_commits_durable(other_);
+  return received.rows() == 0 || received.is_null(0, 0) ? visible : std::max(visible, lsn_in(received, 0, 0));
+}
 
-std::vector<std::string> ExportedSnapshot::open_writers() { return find_open_writers(other_); }
+std::vector<std::string> ExportedSnapshot::open_writers() {
+  if (!is_standby(other_)) return find_open_writers(other_);
+  throw Error{Code::kUnreadableAtStandby, "SOURCEDB is a standby, which cannot see who writes to the primary",
+              "Point SOURCEDB at the primary, restart the extract, and run this again."};
+}
 
 void ExportedSnapshot::take() {
   take_again();
+  wait_for_failover_standbys(other_, settings_.extract.log.failover_standbys, snapshot_.durable_at);
   read_tables();
 }
 
 void ExportedSnapshot::take_again() {
   if (!exported_name_.empty()) holder_.execute("COMMIT");
+  is_at_standby_ = is_standby(holder_);
   snapshot_ = begin_snapshot(holder_);
   exported_name_ = holder_.query("SELECT pg_export_snapshot()").text(0, 0);
-  snapshot_.durable_at = flush_log();
+  snapshot_.durable_at = make_commits_durable(other_);
 }
 
 void ExportedSnapshot::read_tables() {
@@ -79,6 +97,8 @@ void ExportedSnapshot::read_tables() {
     tables_.push_back({relation.definition, row.filenode, pages_of(row.oid), relation.ancestors,
                        row.persistence == relpersistence::kUnlogged, is_of_extension,
                        is_of_extension ? users_rows[row.oid] : ""});
+    if (SourceTable& table = tables_.back(); table.is_unlogged && is_at_standby_)
+      table.obstacle = "it is unlogged, so the standby in SOURCEDB has none of it";
   }
 }
 
@@ -115,6 +135,8 @@ std::vector<SequenceValue> ExportedSnapshot::sequences(const std::optional<std::
   for (const ClassRow& row : dictionary_->classes()) {
     if (row.kind != 'S' || !relations.captures_sequence(row)) continue;
     if (owners && !owners->contains(relations.owner_of_sequence(row.oid).source_id)) continue;
+    if (is_at_standby_ && row.persistence == relpersistence::kUnlogged)
+      throw unlogged_at_standby(dictionary_->name_of(row));
     // It may have been renamed or dropped since the snapshot.
     const postgres::Result now =
         other_.query_often("SELECT oid::regclass, has_sequence_privilege(oid, 'SELECT') FROM pg_class WHERE oid = $1",

@@ -40,6 +40,8 @@ class ExportedSnapshot final : public SourceSnapshot {
   std::unique_ptr<TableReader> open_reader() const override;
 
   const Settings& settings() const { return settings_; }
+  const postgres::Login& login() const { return login_; }  // For the server that holds the snapshot.
+  bool is_at_standby() const { return is_at_standby_; }
   const std::string& encoding() const { return encoding_; }
   const std::string& exported_name() const { return exported_name_; }
 
@@ -49,7 +51,9 @@ class ExportedSnapshot final : public SourceSnapshot {
 
   const Settings& settings_;
   postgres::Connection holder_;
+  postgres::Login login_;
   postgres::Connection other_;  // For what has to commit.
+  bool is_at_standby_ = false;
   Environment environment_;
   std::string encoding_;
   Snapshot snapshot_;
@@ -58,6 +62,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   std::vector<SourceTable> tables_;
 };
 
-postgres::Connection connect_for_copy(const Settings& settings);
+postgres::Connection connect_for_copy(const postgres::Login& login, const std::string& group);
+Error unlogged_at_standby(const TableName& name);
 
 }  // namespace redogate::extract

@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_wal/ddl/source_catalog.h"
 
 #include <fmt/core.h>
+#include <libpq-fe.h>
 
 #include "common/base/text.h"
 #include "common/postgres/schema/catalog_reader.h"
@@ -71,6 +72,10 @@ constexpr const char* kCallersQuery = R"(
   LEFT JOIN pg_index ON classid = 'pg_class'::regclass AND indexrelid = objid
   WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY ($1::oid[]))";
 
+constexpr const char* kHasEndedQuery = R"(
+  SELECT CASE WHEN $1::xid8 < pg_snapshot_xmax(pg_current_snapshot())
+              THEN pg_xact_status($1::xid8) IS DISTINCT FROM 'in progress' END)";
+
 void read_functions(postgres::Connection& connection, const std::string& ids, CatalogAnswer& answer) {
   const postgres::Result bodies = connection.query(kFunctionQuery, {ids}, postgres::ResultFormat::kBinary);
   for (int row = 0; row < bodies.rows(); ++row) {
@@ -112,6 +117,11 @@ void read_spellings(postgres::Connection& connection, std::span<const ObjectKey>
 
 std::shared_ptr<const CatalogAnswer> read_answer(postgres::Connection& connection, std::span<const ObjectKey> keys,
                                                  std::uint64_t xid) {
+  // A standby's snapshot does not list the running transactions. So this one is asked for by itself, and the answer
+  // serves later ones only if they are older than all that run.
+  const char* const in_hot_standby = PQparameterStatus(connection.native(), "in_hot_standby");
+  const bool is_at_standby = in_hot_standby != nullptr && std::string_view{in_hot_standby} == "on";
+  if (is_at_standby && !connection.query(kHasEndedQuery, {std::to_string(xid)}).boolean(0, 0)) return nullptr;
   // Writing a definition locks its tables. We give up before the server would look for a deadlock, in which it might
   // end the application's transaction instead of ours.
   connection.execute(
@@ -124,7 +134,12 @@ std::shared_ptr<const CatalogAnswer> read_answer(postgres::Connection& connectio
   answer->snapshot.next_xid = static_cast<std::uint64_t>(snapshot.integer(0, 0));
   for (int row = 1; row < snapshot.rows(); ++row)
     answer->snapshot.running.push_back(static_cast<std::uint64_t>(snapshot.integer(row, 0)));
-  if (!answer->shows(xid)) return nullptr;
+  if (is_at_standby) {
+    answer->snapshot.next_xid =
+        static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmin(pg_current_snapshot())").integer(0, 0));
+  } else if (!answer->shows(xid)) {
+    return nullptr;
+  }
 
   std::vector<ObjectAddress> addresses;
   addresses.reserve(keys.size());

@@ -26,7 +26,10 @@ CatalogTracker::CatalogTracker(const Dictionary& dictionary, const WalVersion& v
     if (!is_only_for_ddl(catalog) || std::ranges::count(files_, catalog, &CatalogFile::catalog) != 0) continue;
     if (const auto table = dictionary.find_class(describe(catalog).oid)) files_.push_back({table->file(), catalog});
   }
-  for (const CatalogFile& known : files_) may_be_known_.set(filenode_of(known.file) % may_be_known_.size());
+  for (const CatalogFile& known : files_) {
+    may_be_known_.set(filenode_of(known.file) % may_be_known_.size());
+    if (holds_large_objects(known.catalog) && !with_large_objects_) pages_.forget_file(known.file);  // They go stale.
+  }
 }
 
 bool CatalogTracker::table_locked(Xid by, Oid table) {
@@ -53,6 +56,7 @@ void CatalogTracker::take_tentative_image(const BlockReference& block, const Rec
     pages_.load_image(page_of(block), image, record.lsn);
   } catch (const Malformed&) {
     std::erase_if(files_, is_it);  // Not a page of tuples: the file is an index.
+    pages_.forget_file(file);
   }
 }
 
@@ -93,6 +97,10 @@ void CatalogTracker::follow_unseen_page(Catalog catalog, const HeapEvent& event,
     pages_.start_empty(page_of(*event.block), at);
     return follow_pages(catalog, event, at, writer, handle);
   }
+  if (event.operation == HeapOperation::kUpdate) {
+    pages_.expect_change(page_of(*event.block), {}, at);
+    store_tuples(event, at);
+  }
   if (catalog != Catalog::kRole) handle({Catalog::kOwed, false, OwedRow{.catalog = catalog}.image()});
 }
 
@@ -108,7 +116,6 @@ std::string CatalogTracker::replaced_row(Catalog catalog, const HeapEvent& event
 void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer,
                                   const RowHandler& handle) {
   const PageId page = page_of(*event.block);
-  const bool already_in_image = !event.block->image.empty();
   CatalogLayout& layout = layouts_[static_cast<std::size_t>(catalog)];
   const std::string replaced = replaced_row(catalog, event);
   const auto report = [&](std::uint16_t slot, bool removed) {
@@ -122,30 +129,72 @@ void CatalogTracker::follow_pages(Catalog catalog, const HeapEvent& event, Lsn a
     }
     if (is_worth_keeping(catalog, row)) handle({catalog, removed, row, replaced});
   };
+  if (event.operation == HeapOperation::kInPlace) pages_.tuple(page, event.slot);  // Throws if it is not there.
+  store_tuples(event, at);
   switch (event.operation) {
     case HeapOperation::kInsert:
-      if (!already_in_image) pages_.store(page, event.slot, event.block->data, at);
-      return report(event.slot, false);
-    case HeapOperation::kUpdate:
-      if (!already_in_image) pages_.store(page, event.slot, updated_tuple(event), at);
-      return report(event.slot, false);
+    case HeapOperation::kUpdate: return report(event.slot, false);
     case HeapOperation::kDelete: return report(event.slot, true);
+    case HeapOperation::kMultiInsert:
+      for (std::size_t row = 0; row < event.row_count; ++row) report(event.slot_of_row(row), false);
+      return;
+    case HeapOperation::kInPlace:
+    case HeapOperation::kConfirm: return;
+  }
+}
+
+// A tuple that rests on one which is not known is not known either.
+void CatalogTracker::store_tuples(const HeapEvent& event, Lsn at) {
+  if (!event.block->image.empty()) return;  // The image is from after the change.
+  const PageId page = page_of(*event.block);
+  switch (event.operation) {
+    case HeapOperation::kInsert: return pages_.store(page, event.slot, event.block->data, at);
+    case HeapOperation::kUpdate: {
+      const bool is_known =
+          (!event.borrows_prefix && !event.borrows_suffix) || pages_.has({page_of(*event.old_block), event.old_slot});
+      return pages_.store(page, event.slot, is_known ? updated_tuple(event) : "", at);
+    }
     case HeapOperation::kMultiInsert: {
       ByteReader data{event.block->data};
-      for (std::size_t row = 0; row < event.row_count; ++row) {
-        if (!already_in_image) pages_.store(page, event.slot_of_row(row), take_batch_tuple(data), at);
-        report(event.slot_of_row(row), false);
-      }
+      for (std::size_t row = 0; row < event.row_count; ++row)
+        pages_.store(page, event.slot_of_row(row), take_batch_tuple(data), at);
       return;
     }
     case HeapOperation::kInPlace: {  // Only statistics change, but a later update may borrow their bytes.
-      if (already_in_image) return;
+      if (!pages_.has({page, event.slot})) return;
       const Bytes old = pages_.tuple(page, event.slot);
       return pages_.store(page, event.slot,
                           std::string{old.substr(0, tuple_header_bytes(old))}.append(event.block->data), at);
     }
+    case HeapOperation::kDelete:
     case HeapOperation::kConfirm: return;
   }
+}
+
+std::optional<TupleId> CatalogTracker::missing_tuple(const HeapEvent& event) const {
+  const bool is_update = event.operation == HeapOperation::kUpdate;
+  if (!is_update && event.operation != HeapOperation::kDelete) return std::nullopt;
+  const BlockReference& block = is_update ? *event.old_block : *event.block;
+  const TupleId needed{page_of(block), is_update ? event.old_slot : event.slot};
+  return block.image.empty() && !pages_.has(needed) ? std::optional{needed} : std::nullopt;
+}
+
+void CatalogTracker::expect_change(const HeapEvent& event, Lsn redo, Lsn at) {
+  if (event.block->image.empty()) pages_.expect_change(page_of(*event.block), redo, at);
+}
+
+void CatalogTracker::apply_to_page(Catalog catalog, const HeapEvent& event, Lsn at) {
+  store_tuples(event, at);
+  if (catalog == Catalog::kRole) pages_.blank_values_beyond(page_of(*event.block), kBytesOfRoleName);
+}
+
+// Large objects come last, or one of them would push all else out.
+void CatalogTracker::trim_pages(const PageCache::Limits& limits) {
+  pages_.trim(limits, [&](FileId file) {
+    const auto catalog = catalog_in(file, limits.oldest);
+    if (!catalog) return PageCache::Worth::kNone;
+    return holds_large_objects(*catalog) ? PageCache::Worth::kLittle : PageCache::Worth::kMuch;
+  });
 }
 
 // With XLH_UPDATE_PREFIX_FROM_OLD or XLH_UPDATE_SUFFIX_FROM_OLD the block's data begins with how many bytes at either

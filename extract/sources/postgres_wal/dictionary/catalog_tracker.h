@@ -68,6 +68,13 @@ class CatalogTracker {
   // For a row record in a catalog's file, after its images.
   void follow(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer, const RowHandler& handle);
 
+  // These three are for log in which a page's first change since `redo` may bring no image.
+  std::optional<TupleId> missing_tuple(const HeapEvent& event) const;  // One that follow() needs.
+  void expect_change(const HeapEvent& event, Lsn redo, Lsn at);
+  void apply_to_page(Catalog catalog, const HeapEvent& event, Lsn at);  // As far as it can, and reports nothing.
+
+  void trim_pages(const PageCache::Limits& limits);
+
   // True if the table is a catalog, which the transaction may now move.
   bool table_locked(Xid by, Oid table);
   void transaction_ended(Xid xid) { std::erase(may_move_catalogs_, xid); }
@@ -85,6 +92,7 @@ class CatalogTracker {
   PageId page_of(const BlockReference& block) const { return {database_.id_of(block.file), block.number}; }
   std::string updated_tuple(const HeapEvent& event) const;
   void follow_pages(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer, const RowHandler& handle);
+  void store_tuples(const HeapEvent& event, Lsn at);
   void follow_unseen_page(Catalog catalog, const HeapEvent& event, Lsn at, Xid writer, const RowHandler& handle);
   std::string replaced_row(Catalog catalog, const HeapEvent& event);
   void track(FileId file, Oid table, Lsn at);

@@ -1,12 +1,19 @@
-// The tuples of recently changed catalog pages, in WAL order, whether or not their writers commit.
+// The tuples of the catalog pages that the log has shown, in WAL order, whether or not their writers commit.
 //
 // Catalog records are not self-contained: a delete names only a slot, and an update may borrow bytes from the old
-// tuple. But the first change to a page after a redo point brings its image, so a cache that starts empty at one
-// always has what a record refers to. After a crash, capture either starts at a redo point with an empty cache, or
-// restores the cache from a BR checkpoint.
+// tuple. A server logs a page's image with its first change after a redo point, so one server needs only the pages
+// since the last. But a promoted standby goes by its own last restartpoint until it begins a checkpoint. That may lie
+// any number of checkpoints back: nothing in the log tells how many, or even that there is a standby. So older pages
+// are kept as well, as far as a budget of memory allows, and recovery/page_search.h looks for the rest.
+//
+// Every change to a page that is here is applied to it, so none is ever stale. A slot that is empty is dead or unknown.
+// The version that a page had at a redo point is kept for a while after its next change, with the range of the log in
+// which it held. So the cache can go back to a restart point or to a fork, and then lacks pages but has no wrong one.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,34 +31,62 @@ struct PageId {
   friend auto operator<=>(const PageId&, const PageId&) = default;
 };
 
+struct TupleId {
+  PageId page;
+  std::uint16_t slot;
+};
+
 // Tuples are in their logged form. A page or slot that is not here throws Malformed.
 class PageCache {
  public:
+  static constexpr Lsn kStillHolds{UINT64_MAX};
+
   void load_image(PageId page, std::span<const char, kPageBytes> image, Lsn at);
   void start_empty(PageId page, Lsn at);
+  bool has(TupleId id) const;
   Bytes tuple(PageId page, std::uint16_t slot) const;
-  void store(PageId page, std::uint16_t slot, Bytes tuple, Lsn at);
+  void store(PageId page, std::uint16_t slot, Bytes tuple, Lsn at);  // An empty tuple is one that is not known.
+  // For a change at `at` with no image, which may be the first since `redo`. A page that is absent begins empty.
+  void expect_change(PageId page, Lsn redo, Lsn at);
   // Zeroes each tuple's values after their first `kept_bytes`, if the page is here.
   void blank_values_beyond(PageId page, std::size_t kept_bytes);
-  // A page whose image is older than `redo` is not needed: its next change brings a new image.
-  void keep_only_loaded_since(Lsn redo);
-  void forget_changed_since(Lsn fork);
 
-  std::vector<Blob> save() const;  // One for each page.
+  enum class Worth { kNone, kLittle, kMuch };  // Of a file's older pages.
+  struct Limits {
+    Lsn recent;                      // Pages changed since are kept in any case.
+    Lsn oldest;                      // There is no going back further.
+    std::uint64_t spare_bytes;       // For all the rest.
+    std::optional<PageId> wanted{};  // It is kept in any case too.
+  };
+  void trim(const Limits& limits, const std::function<Worth(FileId)>& worth_of);
+  void forget_file(FileId file);
+  void go_back_to(Lsn at);                 // To just before the record there.
+  void fill_from(const PageCache& other);  // Which has been brought to the same place in the log.
+
+  // One for each version of a page that was written before that place.
+  std::vector<Blob> save(Lsn before = kStillHolds) const;
   void restore(const Blob& saved);
 
  private:
-  // It is kept in the form that is saved, so that a BR checkpoint copies nothing.
+  // It is kept in the form that is saved, so that a checkpoint copies nothing.
   struct Page {
     Lsn loaded;
     Lsn changed;
     std::vector<Bytes> tuples;  // From slot 1 on; empty where there is none.
     Blob encoded{};             // The tuples are views of it.
   };
+  struct Version {
+    PageId page;
+    Lsn until = kStillHolds;  // The record that replaced it.
 
-  void put(PageId id, const Page& page);
+    friend auto operator<=>(const Version&, const Version&) = default;
+  };
 
-  std::map<PageId, Page> pages_;
+  const Page* find(PageId page) const;
+  void keep_version(PageId page, Lsn until);
+  void put(Version version, const Page& page);
+
+  std::map<Version, Page> pages_;
 };
 
 }  // namespace redogate::extract

@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_wal/log/server_files_source.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace redogate::extract {
 namespace {
@@ -11,6 +12,7 @@ using namespace std::chrono_literals;
 // again soon, and then ever more rarely.
 constexpr Duration kPauseAfterWrite = 250us;
 constexpr Duration kLongestPause = 500ms;
+constexpr Duration kFolderTimeGrain = 50ms;  // Two changes within this may leave a folder with one time.
 
 }  // namespace
 
@@ -28,16 +30,49 @@ Lsn ServerFilesSource::poll(Lsn /*position*/) {
   postgres::Connection& connection = server_.connection();
   if (located_on_connection_ != server_.connections_made()) locate_log(connection);
   pause_ = watch_->clear() ? kPauseAfterWrite : std::clamp(pause_ * 2, kPauseAfterWrite, kLongestPause);
-  return server_.ask_flushed();
+  const Lsn end = server_.ask_flushed();
+  if (server_.role().is_standby) follow_standby(end);
+  return end;
+}
+
+// A standby changes timelines with no restart. It has a timeline's history file before it replays any of it, and its
+// segments only if it follows it.
+void ServerFilesSource::follow_standby(Lsn replayed) {
+  list_history_files();
+  const Lsn last{replayed.value - 1};
+  for (auto newer = histories_.rbegin(); newer != histories_.rend() && *newer > history_.current(); ++newer) {
+    const TimelineHistory history = folders_->read_history(*newer);
+    const std::uint32_t timeline = history.timeline_at(last);
+    if (timeline > history_.current() && history.end_of(history_.current()) &&
+        files_.exists(located_ / identity_.segment_name(timeline, last)))
+      history_ = folders_->read_history(timeline);
+  }
+}
+
+void ServerFilesSource::list_history_files() {
+  std::error_code unknown;
+  if (const auto changed = std::filesystem::last_write_time(located_, unknown); unknown || changed != folder_changed_) {
+    folder_changed_ = changed;
+    listing_until_ = steady_clock() + kFolderTimeGrain;
+  }
+  if (!listing_until_) return;
+  if (steady_clock() > *listing_until_) listing_until_.reset();
+  histories_.clear();
+  for (const std::string& name : files_.list(located_)) {
+    const auto timeline = static_cast<std::uint32_t>(std::strtoul(name.c_str(), nullptr, 16));
+    if (name == TimelineHistory::file_name(timeline)) histories_.insert(timeline);
+  }
 }
 
 // A primary's timeline changes only with a restart, which ends the connection.
 void ServerFilesSource::locate_log(postgres::Connection& connection) {
   const Path online = online_.empty() ? ask_wal_folder(connection) : online_;
-  const std::uint32_t timeline = ask_timeline(connection);
+  const std::uint32_t timeline = server_.role().timeline;
   folders_.emplace(files_, identity_, online, archives_);
   history_ = timeline <= first_timeline_ ? TimelineHistory{timeline} : folders_->read_history(timeline);
   watch_.emplace(online);
+  located_ = online;
+  folder_changed_ = {};
   located_on_connection_ = server_.connections_made();
 }
 

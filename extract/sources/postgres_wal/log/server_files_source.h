@@ -2,6 +2,8 @@
 // lost to a power cut, and the source would then lack a transaction that the target has.
 #pragma once
 
+#include <set>
+
 #include "common/base/waiting.h"
 #include "extract/sources/postgres_wal/log/log_folders.h"
 #include "extract/sources/postgres_wal/log/log_source.h"
@@ -25,6 +27,8 @@ class ServerFilesSource final : public LogSource {
 
  private:
   void locate_log(postgres::Connection& connection);
+  void follow_standby(Lsn replayed);
+  void list_history_files();
 
   FileSystem& files_;
   SourceServer& server_;
@@ -38,6 +42,11 @@ class ServerFilesSource final : public LogSource {
   std::optional<DirectoryWatch> watch_;
   TimelineHistory history_;
   Duration pause_{};
+
+  Path located_;
+  std::set<std::uint32_t> histories_;  // The timelines whose files a standby has.
+  std::filesystem::file_time_type folder_changed_{};
+  std::optional<Instant> listing_until_;
 };
 
 }  // namespace redogate::extract

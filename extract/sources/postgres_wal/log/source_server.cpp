@@ -9,10 +9,19 @@
 
 namespace redogate::extract {
 
-postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop) {
-  postgres::Connection connection{login, application, stop};
+postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop,
+                                       std::uint32_t known_timeline) {
+  postgres::Connection connection = postgres::connect_to_primary(login, application, stop, known_timeline);
   connection.execute("SET search_path = pg_catalog; SET synchronous_commit = local");
   return connection;
+}
+
+bool is_standby(postgres::Connection& connection) {
+  return connection.query("SELECT pg_is_in_recovery()").boolean(0, 0);
+}
+
+Timestamp start_of_writer(postgres::Connection& connection) {
+  return is_standby(connection) ? Timestamp{} : postgres::server_start(connection);
 }
 
 std::uint64_t ask_system_id(postgres::Connection& connection) {
@@ -67,7 +76,7 @@ SourceServer::SourceServer(postgres::Login login, std::string application, const
 
 postgres::Connection& SourceServer::connection() {
   if (is_connected()) return *connection_;
-  postgres::Connection fresh = connect_to_source(login_, application_, &stop_);
+  postgres::Connection fresh = connect_to_source(login_, application_, &stop_, known_timeline_);
   if (checks_cluster_) check_same_cluster(ask_system_id(fresh), identity_, fresh.description());
   const std::int64_t database =
       fresh.query("SELECT oid FROM pg_database WHERE datname = current_database()").integer(0, 0);
@@ -78,24 +87,28 @@ postgres::Connection& SourceServer::connection() {
                     fresh.description(), database, identity_.database_name, identity_.database.oid),
         "Put the right database in SOURCEDB. If the database was created anew, add the extract again."};
   }
-  if (fresh.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {
-    throw Error{Code::kConnectionLost, fmt::format("{} is on a standby", fresh.description()),
-                "Promote it, or point SOURCEDB at the primary."};
-  }
+  role_ = postgres::ask_role(fresh);
+  received_.reset();
   lowered_setting_ = fresh
                          .query(
                              "SELECT CASE WHEN current_setting('wal_level') <> 'logical' THEN 'wal_level = logical' "
                              "WHEN current_setting('full_page_writes') <> 'on' THEN 'full_page_writes = on' END")
                          .text(0, 0);
-  log_info(Code::kConnected, fmt::format("connected to the source, {}", fresh.description()));
-  started_ = postgres::server_start(fresh);
+  if (role_.is_standby) lowered_setting_.clear();  // Those of its primary count, and the log shows them.
+  log_info(Code::kConnected,
+           fmt::format("connected to the source, {}{}", fresh.description(), role_.is_standby ? ", a standby" : ""));
+  started_ = start_of_writer(fresh);
+  login_of_connection_ = postgres::login_for_same_server(login_, fresh);
+  watch_.emplace(login_, application_, fresh);
   ++connections_made_;
   return connection_.emplace(std::move(fresh));
 }
 
 postgres::Result SourceServer::ask(const std::string& statement, const std::vector<std::string>& parameters) {
   try {
-    return postgres::query_in_time(connection(), stop_, statement, parameters);
+    postgres::Connection& connected = connection();
+    watch_.value().check();
+    return postgres::query_in_time(connected, stop_, statement, parameters);
   } catch (const StopRequested&) {
     connection_.reset();  // Its answer is still to come.
     throw;
@@ -105,17 +118,37 @@ postgres::Result SourceServer::ask(const std::string& statement, const std::vect
   }
 }
 
+Lsn SourceServer::ask_replayed() {
+  const postgres::Result found =
+      ask("SELECT pg_last_wal_replay_lsn(), (SELECT pg_last_wal_receive_lsn() FROM pg_stat_wal_receiver), "
+          "pg_is_in_recovery()");
+  if (!found.boolean(0, 2)) {
+    connection_.reset();
+    throw Error{Code::kConnectionLost, "the standby has been promoted", ""};
+  }
+  standby_names_.clear();
+  replayed_ = lsn_in(found, 0, 0);
+  received_ = found.is_null(0, 1) ? std::nullopt : std::optional{std::max(lsn_in(found, 0, 1), replayed_)};
+  return replayed_;
+}
+
 Lsn SourceServer::ask_flushed() {
+  connection();
+  if (role_.is_standby) return ask_replayed();
   const postgres::Result found = ask("SELECT pg_current_wal_flush_lsn(), current_setting('synchronous_standby_names')");
   standby_names_ = found.value(0, 1);
   return lsn_in(found, 0, 0);
 }
 
-std::uint32_t SourceServer::ask_timeline_once() const {
+SourceServer::Whereabouts SourceServer::ask_timeline_once() const {
   if (login_.database.empty()) throw Error{Code::kParameter, "the parameters have no SOURCEDB", ""};
   postgres::Connection source = connect_to_source(login_, application_, &stop_);
   check_same_cluster(ask_system_id(source), identity_, source.description());
-  return ask_timeline(source);
+  if (!is_standby(source)) return {ask_timeline(source), std::nullopt};
+  const Lsn replayed = lsn_in(source.query("SELECT pg_last_wal_replay_lsn()"), 0, 0);
+  postgres::Login login = postgres::login_for_same_server(login_, source);
+  login.replication = true;  // No function in SQL tells which timeline a standby replays.
+  return {postgres::ReplicationStream{{login, application_, &stop_}, stop_}.identify().timeline, replayed};
 }
 
 void SourceServer::check_settings() const {
@@ -126,7 +159,7 @@ void SourceServer::check_settings() const {
 }
 
 postgres::ReplicationStream SourceServer::connect_for_replication() const {
-  postgres::Login login = login_;
+  postgres::Login login = connections_made_ > 0 ? login_of_connection_ : login_;
   login.replication = true;
   return {postgres::Connection{login, application_, &stop_}, stop_};
 }

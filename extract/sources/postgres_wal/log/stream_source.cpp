@@ -27,7 +27,9 @@ void StreamSource::connect() {
   streamed_timeline_ = 0;
   unread_ = {};
   stream_.reset();
-  // The SQL connection checks the database and that the server is no standby; a stream cannot.
+  for_questions_.reset();
+  timeline_checked_to_ = {};
+  // The SQL connection finds the server and checks the database; a stream cannot.
   if (server_.ask("SHOW max_wal_senders").text(0, 0) == "0") {
     server_.check_settings();
     throw Error{Code::kSourceUnfit, "the source's max_wal_senders is 0, so it cannot stream",
@@ -58,11 +60,22 @@ Lsn StreamSource::poll(Lsn position) {
         if (!receive(false)) break;
       }
     }
-    return server_.ask_flushed();
+    const Lsn end = server_.ask_flushed();
+    if (server_.role().is_standby) check_timeline_of_standby(end);
+    return end;
   } catch (const Error&) {
     stream_.reset();  // A server that shuts down would wait for it.
     throw;
   }
+}
+
+// A standby changes timelines with no restart, and may have sent log of the old one from beyond the fork.
+void StreamSource::check_timeline_of_standby(Lsn replayed) {
+  if (replayed == timeline_checked_to_) return;
+  if (!for_questions_) for_questions_ = server_.connect_for_replication();
+  if (for_questions_->identify().timeline != history_.current())
+    throw Error{Code::kConnectionLost, "the server has a new timeline", ""};
+  timeline_checked_to_ = replayed;
 }
 
 std::size_t StreamSource::read(Lsn from, std::span<char> into) {

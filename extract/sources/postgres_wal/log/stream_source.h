@@ -26,6 +26,7 @@ class StreamSource final : public LogSource {
 
  private:
   void connect();
+  void check_timeline_of_standby(Lsn replayed);
   std::size_t read_from_stream(Lsn from, std::span<char> into);
   bool receive(bool wait);  // False if nothing has come.
   bool is_archived(Lsn at) const;
@@ -38,6 +39,8 @@ class StreamSource final : public LogSource {
   std::uint64_t begun_on_connection_ = 0;  // The SQL connection, which must be to the same server.
 
   std::optional<postgres::ReplicationStream> stream_;
+  std::optional<postgres::ReplicationStream> for_questions_;  // To a standby. One that streams takes none.
+  Lsn timeline_checked_to_;
   std::uint32_t streamed_timeline_ = 0;  // 0 until the stream is started.
   Lsn unread_start_;
   Bytes unread_;  // The rest of the stream's latest message.

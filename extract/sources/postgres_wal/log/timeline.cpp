@@ -3,14 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
 #include <sstream>
 
 #include "common/base/error.h"
-#include "common/base/text.h"
 
 namespace redogate::extract {
 
-// As readTimeLineHistory() reads it: a line has a timeline, the LSN at which the next one left it, and a reason.
+// As readTimeLineHistory() reads it: a line has a timeline, the LSN at which the next one left it, and a reason. Those
+// LSNs need not rise. A restore may stop before its timeline began, and the newest that claims a place then has it.
 TimelineHistory TimelineHistory::parse(std::uint32_t current, std::string_view content, std::string_view source) {
   const auto damage = [&](std::string_view cause) {
     return Error{Code::kWalDamaged, fmt::format("timeline history {} is damaged: {}", source, cause),
@@ -19,17 +21,22 @@ TimelineHistory TimelineHistory::parse(std::uint32_t current, std::string_view c
   TimelineHistory history{current};
   std::istringstream lines{std::string{content}};
   for (std::string line; std::getline(lines, line);) {
-    if (trim(line).empty() || trim(line).starts_with('#')) continue;
+    const char* const text = line.c_str() + std::min(line.find_first_not_of(" \t\r\v\f"), line.size());
+    if (*text == '\0' || *text == '#') continue;
     std::uint32_t id = 0;
-    std::string lsn;
-    std::istringstream{line} >> id >> lsn;
-    const auto end = parse_lsn(lsn);
-    Timeline& last = history.timelines_.back();
-    if (!end || id == 0 || id >= current || *end < last.begin) throw damage(fmt::format("it has the line {}", line));
-    last.id = id;
-    history.timelines_.push_back({current, *end});
+    std::uint32_t high = 0;
+    std::uint32_t low = 0;
+    std::vector<Timeline>& all = history.timelines_;
+    if (std::sscanf(text, "%" SCNu32 " %" SCNx32 "/%" SCNx32, &id, &high, &low) != 3 || id >= current ||
+        (all.size() > 1 && id <= all[all.size() - 2].id))
+      throw damage(fmt::format("it has the line {}", line));
+    all.back().id = id;
+    all.push_back({current, Lsn{std::uint64_t{high} << 32 | low}});
   }
-  if (history.timelines_.size() == 1) throw damage("it names no earlier timeline");
+  for (std::size_t later = history.timelines_.size() - 1; later > 0; --later) {
+    Lsn& begin = history.timelines_[later - 1].begin;
+    begin = std::min(begin, history.timelines_[later].begin);
+  }
   return history;
 }
 

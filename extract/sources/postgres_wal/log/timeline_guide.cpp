@@ -28,11 +28,21 @@ std::uint32_t TimelineGuide::timeline_to_read(const LogFolders& archives, const 
 
   std::uint32_t of_source = 0;
   std::string why_unknown;
+  std::optional<Lsn> replayed;
   try {
-    of_source = server_.ask_timeline_once();
+    const SourceServer::Whereabouts source = server_.ask_timeline_once();
+    of_source = source.timeline;
+    replayed = source.replayed;
     why_unknown = fmt::format("SOURCEDB is still on timeline {}", of_source);
   } catch (const Error& error) {
     why_unknown = error.cause();
+  }
+  for (const std::uint32_t timeline : newer) {  // A standby has a say only once it has passed the fork.
+    if (!replayed || timeline <= of_source || archives.read_history(timeline).end_of(of_source) < replayed) continue;
+    throw Error{
+        Code::kWalIncomplete,
+        fmt::format("the archive has timeline {}, and the standby in SOURCEDB has not come to its fork", timeline),
+        "Let the standby catch up, or point SOURCEDB at the primary."};
   }
   if (of_source >= current()) {
     take_word_of_source(archives, present, of_source);

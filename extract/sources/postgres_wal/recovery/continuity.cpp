@@ -66,6 +66,15 @@ void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, c
               "new trail, and load the target afresh."};
 }
 
+void check_start_is_part_of(const TimelineHistory& history, LogPoint start) {
+  const auto end = history.end_of(start.timeline);
+  if (!end || *end >= start.lsn) return;
+  throw Error{Code::kTimeline,
+              fmt::format("the new primary left timeline {} at LSN {}, before the extract was added at LSN {}",
+                          start.timeline, to_string(*end), to_string(start.lsn)),
+              "Run ALTER EXTRACT with BEGIN NOW, and load the target afresh."};
+}
+
 std::optional<LogPoint> find_fork(const TimelineHistory& history, const ReadPosition& read) {
   const auto end = history.end_of(read.timeline);
   if (!end) {

@@ -30,6 +30,9 @@ void check_not_shorter(Lsn flushed, Lsn last_record);
 // Throws, and lists them, if the trail has transactions that `history` leaves out.
 void check_trail_is_part_of(const TimelineHistory& history, FileSystem& files, const Path& trail, Csn last_in_trail);
 
+// Throws if `history` leaves out some of what ADD EXTRACT saw, up to `start`. Its xids may then be used again.
+void check_start_is_part_of(const TimelineHistory& history, LogPoint start);
+
 // Where `history` parts from what was read, if it does so before `read`.
 std::optional<LogPoint> find_fork(const TimelineHistory& history, const ReadPosition& read);
 

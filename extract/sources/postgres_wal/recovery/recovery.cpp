@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "extract/sources/postgres_wal/recovery/page_file.h"
 
 namespace redogate::extract {
 namespace {
@@ -78,6 +79,7 @@ Recovery recover(const WalState& state, const SourceContext& context) {
                     state.place_of(read_position_of(*br).point()).text, br->transactions, reached.end - br->position));
   } else {
     recovery.capture = normal_start(state);
+    recovery.capture->pages = read_page_file(context.files, page_file_of(context.daemon.home(), settings.group), state);
     recovery.chosen.reads_from = state.restart;
     log_info(Code::kRecovery,
              fmt::format("normal recovery: rereading from {}, the redo point before the oldest open transaction; {} "

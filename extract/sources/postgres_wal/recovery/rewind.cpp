@@ -27,7 +27,7 @@ std::optional<BrSnapshot> rewound(CaptureStart start, LogPoint fork) {
   if (needed < fork.lsn) return std::nullopt;
   const bool is_undone = start.dictionary.undo_since(fork.lsn);
   if (!is_undone) return std::nullopt;
-  start.pages.forget_changed_since(fork.lsn);
+  start.pages.go_back_to(fork.lsn);
   BrSnapshot snapshot{{to_blob(start.progress), to_blob(start.dictionary), start.pages.save()}};
   for (RestoredTransaction& open : start.transactions) {  // A promotion ends all the others.
     if (open.facts.is_prepared() && open.facts.prepared_at < fork.lsn)

@@ -10,7 +10,7 @@ struct WalState {
   // SourceState::fixed
   SourceIdentity source;
   std::uint64_t instance = 0;
-  std::uint32_t first_timeline = 0;
+  std::uint32_t first_timeline = 0;  // That of the snapshot. The first redo point may be on an earlier one.
   StartSnapshot snapshot;
 
   // SourceState::changing

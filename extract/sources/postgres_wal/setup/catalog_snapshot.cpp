@@ -9,6 +9,7 @@
 #include "common/change/row_image.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
+#include "extract/sources/postgres_wal/setup/standby_snapshot.h"
 
 namespace redogate::extract {
 namespace {
@@ -88,6 +89,7 @@ void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary&
 // A transaction counts unless it is positively seen to be in another database.
 void wait_for_older_transactions(postgres::Connection& connection,
                                  const std::function<void(const std::string&)>& tell) {
+  if (is_standby(connection)) return wait_for_older_transactions_at_standby(connection, tell);
   const std::string newest = connection.query("SELECT pg_current_xact_id()").text(0, 0);
   for (Instant next_word = steady_clock() + 1s;; std::this_thread::sleep_for(20ms)) {
     const postgres::Result older = connection.query(
@@ -109,6 +111,7 @@ void wait_for_older_transactions(postgres::Connection& connection,
 }
 
 Snapshot begin_snapshot(postgres::Connection& connection) {
+  if (is_standby(connection)) return begin_snapshot_at_standby(connection);
   connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, public");
   Snapshot snapshot{
       static_cast<std::uint64_t>(connection.query("SELECT pg_snapshot_xmax(pg_current_snapshot())").integer(0, 0))};
@@ -127,6 +130,9 @@ Dictionary read_dictionary(postgres::Connection& connection, const SourceIdentit
 }
 
 Lsn make_commits_durable(postgres::Connection& connection) {
+  if (is_standby(connection)) {
+    if (const std::optional<Lsn> replayed = position_after_replayed_commits(connection)) return *replayed;
+  }
   return lsn_in(connection.query("SELECT pg_logical_emit_message(true, 'redogate', '')"), 0, 0);
 }
 

@@ -4,7 +4,9 @@
 
 #include "common/base/random_id.h"
 #include "common/base/sealed.h"
+#include "common/base/text.h"
 #include "common/daemon/log.h"
+#include "extract/sources/postgres_wal/setup/standby_slots.h"
 
 namespace redogate::extract {
 namespace {
@@ -77,6 +79,11 @@ void warn_if_short(const SourceIdentity& source, Lsn holds_from, Lsn needed, con
       to_string(holds_from), to_string(needed)));
 }
 
+std::string unheld_warning(const std::string& slot, const std::string& failure) {
+  return fmt::format("slot {} cannot be kept on {}. Next step: mend that, or a failover there may lose log.", slot,
+                     failure);
+}
+
 postgres::Connection connect_to_own_source(const Settings& settings, const WalState* added) {
   postgres::Connection connection = connect_to_source(settings.database.login, "rgsci", nullptr);
   if (added != nullptr) check_same_cluster(ask_system_id(connection), added->source, connection.description());
@@ -93,14 +100,24 @@ std::optional<std::string> physical_slot_of(const Home& home, const std::string&
   return name;
 }
 
+void hold_log_on_standbys(const Home& home, const Settings& settings, postgres::Connection& connection,
+                          const Notify& warn) {
+  const SlotOnOtherHosts slot{settings.database.login, physical_slot_of(home, settings.group).value(),
+                              ask_system_id(connection), connection.description()};
+  for (const std::string& failure : slot.keep({}, 0, false)) warn(unheld_warning(slot.name, failure));
+}
+
 std::string register_slot(const Home& home, const Settings& settings, const WalState* added,
                           const std::optional<BrSummary>& br, const Notify& warn) {
   postgres::Connection connection = connect_to_own_source(settings, added);
   if (const auto name = physical_slot_of(home, settings.group)) {
-    if (const auto held = look_up(connection, *name).holds_from)
+    if (const auto held = look_up(connection, *name).holds_from) {
+      hold_log_on_standbys(home, settings, connection, warn);
       return fmt::format("Slot {} already holds the log from LSN {}.", *name, to_string(*held));
+    }
   }
   const Lsn held = make_slot(home, settings.group, connection);
+  hold_log_on_standbys(home, settings, connection, warn);
   if (added != nullptr) warn_if_short(added->source, held, added->oldest_log_needed(br).lsn, warn);
   return fmt::format("Physical slot {} now holds the log from LSN {}.", physical_slot_of(home, settings.group).value(),
                      to_string(held));
@@ -123,14 +140,25 @@ std::string unregister_slot(const Home& home, const Settings& settings, const Wa
   postgres::Connection connection = connect_to_own_source(settings, added);
   const bool exists = look_up(connection, *name).exists;
   if (exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", *name);
+  const std::vector<std::string> failures =
+      SlotOnOtherHosts{settings.database.login, *name, ask_system_id(connection), connection.description()}.drop();
   home.files().remove(slot_file(home, settings.group));
+  if (!failures.empty()) {
+    return fmt::format(
+        "Slot {0} is gone from {1}, but may be left on {2}. Run SELECT pg_drop_replication_slot('{0}') "
+        "there.",
+        *name, connection.description(), join(failures, "; and on "));
+  }
   return exists ? fmt::format("Slot {} dropped.", *name)
                 : fmt::format("There is no slot {} on {}. If an earlier primary has it, drop it there.", *name,
                               connection.description());
 }
 
 Retention::Retention(const Home& home, const Settings& settings, SourceHost& host)
-    : group_{settings.group}, slot_{physical_slot_of(home, group_)} {
+    : login_{settings.database.login},
+      has_other_hosts_{settings.extract.log.retention && !postgres::each_host_of(login_).empty()},
+      group_{settings.group},
+      slot_{physical_slot_of(home, group_)} {
   if (settings.extract.log.retention && !slot_) {
     throw Error{Code::kLogRetention, "LOGRETENTION is ENABLED, but the extract has no slot on the source",
                 fmt::format("Run REGISTER EXTRACT {} LOGRETENTION in rgsci.", group_)};
@@ -145,13 +173,17 @@ Retention::Retention(const Home& home, const Settings& settings, SourceHost& hos
   if (slot_) host.sync_earlier_checkpoints();
 }
 
-void Retention::tend(SourceServer& server, Lsn oldest_needed) {
+void Retention::tend(SourceServer& server, Lsn oldest_needed, std::uint32_t timeline) {
   if (!slot_) return;
   if (oldest_needed == released_ && checked_on_connection_ == server.connections_made() &&
       steady_clock() < next_check_) {
     return;
   }
-  const Slot slot = slot_in(server.ask(kSlotQuery, {*slot_}));
+  Slot slot = slot_in(server.ask(kSlotQuery, {*slot_}));
+  const bool is_first_look = checked_on_connection_ != server.connections_made();
+  const bool follows = !slot.holds_from && is_first_look &&
+                       (server.role().timeline != timeline || server.role().is_standby || has_other_hosts_);
+  if (follows) slot = {true, follow_to(server, *slot_)};
   if (!slot.holds_from) {
     throw Error{Code::kLogRetention,
                 fmt::format("retention slot {} {}", *slot_,
@@ -161,7 +193,8 @@ void Retention::tend(SourceServer& server, Lsn oldest_needed) {
                             "LSN {} is still in pg_wal or an archive.",
                             group_, to_string(oldest_needed))};
   }
-  if (checked_on_connection_ == 0)
+  if (oldest_needed >= *slot.holds_from) has_followed_ = false;
+  if (checked_on_connection_ == 0 || follows)
     warn_if_short(server.identity(), *slot.holds_from, oldest_needed,
                   [](const std::string& text) { log_warning(Code::kLogRetention, text); });
   try {
@@ -173,6 +206,64 @@ void Retention::tend(SourceServer& server, Lsn oldest_needed) {
   released_ = oldest_needed;
   checked_on_connection_ = server.connections_made();
   next_check_ = steady_clock() + kCheckInterval;
+  if (is_first_look) next_visit_ = {};
+  tend_other_hosts(server, *slot_);
+}
+
+Lsn Retention::follow_to(SourceServer& server, const std::string& slot) {
+  postgres::Connection& connection = server.connection();
+  if (look_up(connection, slot).exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", slot);
+  const Lsn held =
+      lsn_in(change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", slot), 0, 0);
+  has_followed_ = true;
+  const std::string made = fmt::format("slot {} has followed the extract to {}", slot, connection.description());
+  if (has_other_hosts_) {
+    log_info(Code::kLogRetention, made);
+  } else {
+    log_warning(Code::kLogRetention,
+                fmt::format("{}. Next step: if the server before comes back, run SELECT pg_drop_replication_slot('{}') "
+                            "there, or list both hosts in SOURCEDB.",
+                            made, slot));
+  }
+  return held;
+}
+
+void Retention::give_up_new_slot(SourceServer& server) {
+  if (!slot_ || !std::exchange(has_followed_, false)) return;
+  try {
+    server.ask("SELECT pg_drop_replication_slot($1)", {*slot_});
+  } catch (const Error& error) {
+    log_warning(Code::kLogRetention, fmt::format("slot {} stays on the source: {}", *slot_, error.cause()));
+  }
+}
+
+// In the background, since a dead host takes seconds to give up on.
+void Retention::tend_other_hosts(SourceServer& server, const std::string& slot) {
+  if (!has_other_hosts_ || steady_clock() < next_visit_) return;
+  if (other_hosts_.valid() && other_hosts_.wait_for(0s) != std::future_status::ready) return;
+  hear_from_other_hosts();
+  next_visit_ = steady_clock() + kCheckInterval;
+  other_hosts_ =
+      std::async(std::launch::async, &SlotOnOtherHosts::keep,
+                 SlotOnOtherHosts{login_, slot, server.identity().system_id, server.connection().description()},
+                 released_, server.role().timeline, server.role().is_standby);
+}
+
+void Retention::hear_from_other_hosts() {
+  if (!other_hosts_.valid()) return;
+  std::vector<std::string> failures = other_hosts_.get();
+  if (failures == failures_) return;
+  for (const std::string& failure : failures)
+    log_warning(Code::kLogRetention, unheld_warning(slot_.value_or(""), failure));
+  failures_ = std::move(failures);
+}
+
+void Retention::finish(SourceServer& server) {
+  if (!slot_) return;
+  hear_from_other_hosts();
+  next_visit_ = {};
+  tend_other_hosts(server, *slot_);
+  hear_from_other_hosts();
 }
 
 }  // namespace redogate::extract

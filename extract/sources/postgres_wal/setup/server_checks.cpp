@@ -6,10 +6,12 @@
 
 #include "extract/sources/postgres_wal/datum/transcoder.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
-#include "extract/sources/postgres_wal/log/synchronous_standbys.h"
+#include "extract/sources/postgres_wal/log/standby_limit.h"
 
 namespace redogate::extract {
 namespace {
+
+constexpr std::size_t kTimelineDigits = 8;
 
 std::string setting(postgres::Connection& connection, const std::string& name) {
   return connection.query("SELECT current_setting($1)", {name}).text(0, 0);
@@ -39,12 +41,27 @@ void check_settings(postgres::Connection& connection, Findings& findings) {
   }
 }
 
+// The end of its name, without the timeline, which a standby cannot tell. It is the segment of the last byte: the next
+// may not exist yet.
+std::string newest_segment(postgres::Connection& connection) {
+  const postgres::Result end = connection.query(
+      "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END - 1");
+  return identify_source(connection).segment_name(0, lsn_in(end, 0, 0)).substr(kTimelineDigits);
+}
+
+std::optional<std::string> find_segment(const Home& home, const Path& folder, const std::string& segment) {
+  for (std::string& name : home.files().list(folder)) {
+    if (name.find(segment, kTimelineDigits) == kTimelineDigits) return std::move(name);
+  }
+  return std::nullopt;
+}
+
 void check_wal_access(postgres::Connection& connection, const Home& home, const LogSettings& log, Findings& findings) {
   try {
     const Path folder = log.online_folder.empty() ? ask_wal_folder(connection) : home.resolve(log.online_folder);
-    // Of the last byte. From version 17 on, the end of a segment is named as the next, which may not exist yet.
-    const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn() - 1)").text(0, 0);
-    if (!home.files().exists(folder / newest)) throw_system_error(ENOENT, "open", (folder / newest).string());
+    const std::string segment = newest_segment(connection);
+    const Path newest = folder / find_segment(home, folder, segment).value_or('*' + segment);
+    if (!home.files().exists(newest)) throw_system_error(ENOENT, "open", newest.string());
   } catch (const Error& error) {
     if (error.code() == Code::kSourceUnfit) return findings.errors.push_back(error.what());
     if (error.code() != Code::kFileAccess) throw;
@@ -71,8 +88,8 @@ void check_log(postgres::Connection& connection, const Home& home, const LogSett
   }
 }
 
-void check_standbys(postgres::Connection& connection, Findings& findings) {
-  if (setting(connection, "synchronous_standby_names").empty()) return;
+void check_standbys(postgres::Connection& connection, const LogSettings& log, Findings& findings) {
+  if (setting(connection, "synchronous_standby_names").empty() && log.failover_standbys.empty()) return;
   const auto role = connection.query("SELECT quote_ident(current_user), pg_has_role('pg_read_all_stats', 'USAGE')");
   if (!role.boolean(0, 1)) findings.errors.emplace_back(standbys_hidden_from(role.text(0, 0)).what());
 }
@@ -89,10 +106,9 @@ bool server_archives(postgres::Connection& connection) {
 
 // pg_receivewal has the segment that the server is writing, under a longer name.
 bool archive_is_streamed_to(postgres::Connection& connection, const Home& home, const LogSettings& log) {
-  const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn() - 1)").text(0, 0);
+  const std::string newest = newest_segment(connection);
   return std::ranges::any_of(log.archives, [&](const std::string& archive) {
-    return std::ranges::any_of(home.files().list(home.resolve(archive)),
-                               [&](const std::string& name) { return name.starts_with(newest); });
+    return find_segment(home, home.resolve(archive), newest).has_value();
   });
 }
 
@@ -132,13 +148,11 @@ Findings check_server(postgres::Connection& connection, const Home& home, const 
   if (const int major = connection.server_version() / 10000; find_wal_version(major) == nullptr) {
     findings.errors.push_back(fmt::format(
         "the server's version is PostgreSQL {}, and this Redogate reads the WAL of {}.", major, supported_versions()));
-  } else if (connection.query("SELECT pg_is_in_recovery()").boolean(0, 0)) {
-    findings.errors.emplace_back("the server is a standby. Point SOURCEDB at the primary.");
   } else {
     check_settings(connection, findings);
     check_log(connection, home, log, findings);
     check_log_is_kept(connection, home, log, is_new_group, findings);
-    if (!log.archives_only) check_standbys(connection, findings);
+    if (!log.archives_only) check_standbys(connection, log, findings);
   }
   return findings;
 }

@@ -1,6 +1,11 @@
 #include "extract/sources/postgres_wal/setup/start_point.h"
 
+#include <fmt/core.h>
+
+#include <thread>
+
 #include "common/base/random_id.h"
+#include "common/postgres/rights.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
 #include "extract/sources/postgres_wal/setup/catalog_snapshot.h"
 
@@ -39,6 +44,45 @@ void ask_sequences(postgres::Connection& connection, SequenceLog& log) {
 
 }  // namespace
 
+void set_timelines(WalState& state, const TimelineHistory& history) {
+  state.first_timeline = history.timeline_at({state.snapshot.durable_at.value - 1});
+  state.restart.timeline = state.progress.read.timeline = history.timeline_at(state.restart.lsn);
+  state.progress.redo_points = {state.restart};
+}
+
+void wait_for_archived_redo_point(postgres::Connection& connection,
+                                  const std::function<bool(const std::string&)>& is_archived,
+                                  const std::function<void(const std::string&)>& tell) {
+  using namespace std::chrono_literals;
+  const SourceIdentity source = identify_source(connection);
+  const std::uint32_t timeline = postgres::ask_role(connection).timeline;
+  const Lsn open_segment = source.segment_start(lsn_in(
+      connection.query(
+          "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END"),
+      0, 0));
+  for (int round = 0;; ++round) {
+    const auto control = connection.query("SELECT timeline_id, redo_lsn FROM pg_control_checkpoint()");
+    Lsn at = source.segment_start(lsn_in(control, 0, 1));
+    while (at < open_segment && is_archived(source.segment_name(timeline, at))) at = at + source.segment_bytes;
+    if (at >= open_segment && control.integer(0, 0) >= timeline) return;
+    if (round == 0) {
+      try {
+        connection.execute("CHECKPOINT");
+        continue;
+      } catch (const postgres::SqlError& error) {
+        if (error.sqlstate() != postgres::kNotPermitted) throw;
+      }
+    }
+    if (round % 60 == 1) {
+      tell(
+          fmt::format("waiting until the archive has segment {}, or the source has made its next checkpoint. Next "
+                      "step: to be quick, run CHECKPOINT on the primary, and then on the standby if SOURCEDB is one.",
+                      source.segment_name(timeline, at)));
+    }
+    std::this_thread::sleep_for(500ms);
+  }
+}
+
 WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
                           const std::function<void(const std::string&)>& tell) {
   WalState state;
@@ -48,7 +92,7 @@ WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> n
     progress.catalog_files = ask_catalog_files(connection);
     const auto control = connection.query("SELECT timeline_id, redo_lsn FROM pg_control_checkpoint()");
     state.restart = {static_cast<std::uint32_t>(control.integer(0, 0)), lsn_in(control, 0, 1)};
-    if (newer_redo > state.restart.lsn) state.restart = {ask_timeline(connection), *newer_redo};
+    if (newer_redo > state.restart.lsn) state.restart = {postgres::ask_role(connection).timeline, *newer_redo};
     wait_for_older_transactions(connection, tell);
     state.snapshot = begin_snapshot(connection);
     state.dictionary = to_blob(read_dictionary(connection, state.source));
@@ -59,7 +103,7 @@ WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> n
   progress.follows_large_objects = true;
   state.snapshot.durable_at = make_commits_durable(connection);
   state.instance = random_id();
-  state.first_timeline = state.restart.timeline;
+  state.first_timeline = postgres::ask_role(connection).timeline;
   state.oldest_open = state.restart.lsn;
   state.oldest_began = progress.source_time = wall_clock();
   progress.read = {.timeline = state.restart.timeline, .end = state.restart.lsn};

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "common/postgres/connection.h"
+#include "extract/sources/postgres_wal/log/timeline.h"
 #include "extract/sources/postgres_wal/recovery/wal_state.h"
 
 namespace redogate::extract {
@@ -15,5 +16,14 @@ namespace redogate::extract {
 // checkpoint that the server has begun, for a caller that cannot count on any log before it.
 WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
                           const std::function<void(const std::string&)>& tell);
+
+// For a state that was taken at a standby, whose SQL tells only an earlier timeline.
+void set_timelines(WalState& state, const TimelineHistory& history);
+
+// An archive that began a moment ago may never get the segments since the server's last redo point. This returns once
+// it has all of them that are finished, and asks for a checkpoint if that helps and the role may.
+void wait_for_archived_redo_point(postgres::Connection& connection,
+                                  const std::function<bool(const std::string&)>& is_archived,
+                                  const std::function<void(const std::string&)>& tell);
 
 }  // namespace redogate::extract

@@ -59,8 +59,8 @@ TransactionEnd parse_end(const Record& record, const WalVersion& version, bool c
     return (parts & part) != 0 ? data.take(data.read<std::uint32_t>(field) * item_bytes, field) : Bytes{};
   };
   // The parts are in this order, which is not that of their bits.
-  if ((parts & kDatabasePart) != 0)
-    end.database = load<Oid>(data.take(kDatabasePartBytes, "a transaction's database").data());
+  end.names_database = (parts & kDatabasePart) != 0;
+  if (end.names_database) end.database = load<Oid>(data.take(kDatabasePartBytes, "a transaction's database").data());
   end.subtransactions = list(kSubtransactionsPart, sizeof(Xid), "the subtransactions");     // xl_xact_subxacts
   end.dropped_files = list(kDroppedFilesPart, FileLocator::kBytes, "the dropped files");    // xl_xact_relfilelocators
   list(kDroppedStatisticsPart, version.dropped_statistic_bytes, "the dropped statistics");  // xl_xact_stats_items

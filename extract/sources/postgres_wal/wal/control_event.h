@@ -17,6 +17,7 @@ struct TransactionEnd {
   Bytes subtransactions{};
   Bytes dropped_files{};
   std::optional<Lsn> origin_position{};
+  bool names_database = false;  // Every commit does, under wal_level = logical.
 
   std::size_t subtransaction_count() const { return subtransactions.size() / sizeof(Xid); }
   Xid subtransaction(std::size_t index) const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/base/activity.h"
 #include "common/base/byte_reader.h"
@@ -30,6 +31,19 @@ constexpr std::size_t kSystemId = 24;        // XLogLongPageHeaderData.xlp_sysid
 std::size_t left_in_page(Lsn at) { return kPageBytes - at.value % kPageBytes; }
 
 }  // namespace
+
+Lsn find_first_record(WalBytes& source, const SourceIdentity& identity, Lsn segment) {
+  Lsn page = segment;
+  for (; page - segment < identity.segment_bytes; page = page + kPageBytes) {
+    std::array<char, kShortHeaderBytes> header{};
+    for (std::size_t size = 0; size < header.size();) size += source.read(page + size, std::span{header}.subspan(size));
+    if ((load<std::uint16_t>(header.data() + page_header::kFlags) & kPageContinuesRecord) == 0) return page;
+    const std::size_t taken = (page == segment ? kLongHeaderBytes : kShortHeaderBytes) +
+                              load<std::uint32_t>(header.data() + page_header::kContinuedBytes);
+    if (taken <= kPageBytes) return page + align_up(taken, kRecordAlignment);
+  }
+  return page;
+}
 
 RecordReader::RecordReader(WalBytes& source, const SourceIdentity& identity)
     : source_{source}, identity_{identity}, version_{identity.wal_version()} {}

@@ -73,4 +73,7 @@ class RecordReader {
   Record record_;
 };
 
+// Where a reader can begin in a segment. The segment's end if one record fills it.
+Lsn find_first_record(WalBytes& source, const SourceIdentity& identity, Lsn segment);
+
 }  // namespace redogate::extract

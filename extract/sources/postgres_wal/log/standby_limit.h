@@ -1,4 +1,4 @@
-// Holds capture behind what the source's synchronous standbys have flushed.
+// Holds capture behind what the source's standbys have flushed: the synchronous ones, and each FAILOVERSTANDBY.
 //
 // A commit is in the primary's log before they have it, and a failover then undoes it without breaking any promise to
 // the client. So the limit is the one at which the server itself lets commits return: with n standbys asked for, the
@@ -9,9 +9,9 @@
 
 namespace redogate::extract {
 
-class SynchronousStandbys {
+class StandbyLimit {
  public:
-  explicit SynchronousStandbys(SourceServer& server) : server_{server} {}
+  StandbyLimit(SourceServer& server, std::vector<std::string> named) : server_{server}, named_{std::move(named)} {}
 
   // How much of the log up to `flushed`, which the server has just reported, may be captured.
   Lsn confirmed_part(Lsn flushed);
@@ -22,12 +22,19 @@ class SynchronousStandbys {
   Error problem() const;
 
  private:
+  Lsn flushed_by_synchronous(Lsn flushed);
+
   SourceServer& server_;
+  std::vector<std::string> named_;
+  std::string laggard_;  // The one of those that is furthest behind, if it sets the limit.
   Lsn confirmed_;
   std::uint64_t confirmed_on_connection_ = 0;
   std::optional<Instant> stuck_since_;
 };
 
 Error standbys_hidden_from(std::string_view role);
+
+// For a snapshot, which a failover must not undo either. Throws if they do not get there in half a minute.
+void wait_for_failover_standbys(postgres::Connection& connection, const std::vector<std::string>& named, Lsn position);
 
 }  // namespace redogate::extract
