@@ -152,7 +152,9 @@ std::span<const Parameter> extract_parameters() {
       {kExtract, {"EXTRACT <group>", kBuilt, "Names the group. It comes first."}},
       {kExtract,
        {"SOURCEDB [<database>]", kBuilt,
-        "A libpq connection string or URI in quotes; or a libpq service; or a database's name.", set_database},
+        "A libpq connection string or URI in quotes; or a libpq service; or a database's name. Of several hosts, the "
+        "primary is taken.",
+        set_database},
        database_options()},
       {kExtract,
        {"EXTTRAIL <trail>", kBuilt,
