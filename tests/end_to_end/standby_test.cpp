@@ -163,6 +163,26 @@ TEST(StandbyCopies, ACopyThatReplayBreaksOffGoesOnUnderANewSnapshot) {
   rig.wait_until_equal();
 }
 
+TEST(StandbyCopies, TheExtractOutlivesAQueryThatReplayCancels) {
+  StandbySource rig{{{"max_standby_streaming_delay", "0"}}};
+  rig.write(ledger_rows(1, 9));
+  rig.target.sql(kLedger + ledger_rows(1, 9));
+  // The extract's question now takes long enough for a vacuum to cross it.
+  rig.write(
+      "SET allow_system_table_mods = on; ALTER VIEW pg_catalog.pg_stat_wal_receiver RENAME TO real_receiver;"
+      "CREATE VIEW pg_catalog.pg_stat_wal_receiver AS SELECT r.* FROM pg_catalog.real_receiver r, pg_sleep(0.5)");
+  rig.add_groups();
+  const Process extract{rig.home.daemon("ext")};
+  const Process replicat{rig.home.daemon("rep")};
+  wait_for("a conflict", [&] {
+    rig.writable.sql("UPDATE ledger SET note = random()");
+    rig.writable.sql("VACUUM ledger");
+    return has(extract.errors_so_far(), "conflict with recovery");
+  });
+  rig.write(ledger_rows(10, 19));
+  rig.wait_until_equal();
+}
+
 TEST(StandbyCopies, OneThatIsBehindTheExtractsStartIsRefused) {
   StandbySource rig;
   rig.source.sql("SELECT pg_wal_replay_pause()");

@@ -55,8 +55,8 @@ void log_info(Code code, std::string_view /*text*/) { world().note(fmt::format("
 void log_warning(Code code, std::string_view text) {
   log_info(code, text);
   const bool is_injected = text.find(std::strerror(EIO)) != std::string_view::npos;
-  if (!is_injected &&
-      (code == Code::kBoundedRecoveryUnusable || code == Code::kTargetCheckpoint || code == Code::kPump))
+  if (!is_injected && (code == Code::kBoundedRecoveryUnusable || code == Code::kTargetCheckpoint ||
+                       code == Code::kPump || code == Code::kCatalogPages))
     world().fail(std::string{text});
 }
 

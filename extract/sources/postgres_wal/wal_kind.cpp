@@ -54,11 +54,16 @@ void choose_timeline(const Home& home, const Settings& settings, const WalState&
   write_timeline_choice(home, settings.group, choice);
 }
 
-void wait_for_archive(const Home& home, const LogSettings& log, postgres::Connection& connection, const Notify& warn) {
+void wait_for_archive(const Home& home, const Settings& settings, postgres::Connection& connection,
+                      const Notify& warn) {
   const SourceIdentity source = identify_source(connection);
-  const LogFolders archives{home.files(), source, {}, archives_of(home, log)};
+  const Signal no_stop;
+  const SourceServer server{postgres::login_for_same_server(settings.database.login, connection), "rgsci", source,
+                            no_stop};
+  const LogFolders archives{home.files(), source, {}, archives_of(home, settings.extract.log)};
   wait_for_archived_redo_point(
-      connection, [&](const std::string& segment) { return archives.open_segment(segment).has_value(); }, warn);
+      connection, server.ask_timeline_once().timeline,
+      [&](const std::string& segment) { return archives.open_segment(segment).has_value(); }, warn);
 }
 
 // The extract's own way to the log knows what a standby's SQL cannot tell.
@@ -167,7 +172,7 @@ AddedSource WalKind::add(const Home& home, const Settings& settings, const Sourc
     check_same_cluster(ask_system_id(connection), decode_wal_state(*earlier).source, "the source");
   const auto newer_redo = log.retention ? hold_log_from_now(home, settings.group, connection) : std::nullopt;
   if (log.retention) hold_log_on_standbys(home, settings, connection, warn);
-  if (log.archives_only) wait_for_archive(home, log, connection, warn);
+  if (log.archives_only) wait_for_archive(home, settings, connection, warn);
   const bool is_at_standby = is_standby(connection);
   WalState state = take_start_point(connection, newer_redo, warn);
   if (is_at_standby && !log.archives_only) ask_standby_for_timelines(home, settings, connection, state);

@@ -81,6 +81,7 @@ Source::Look WalSource::look() {
   try {
     return find_limit();
   } catch (const Error& error) {
+    throw_if_cancelled_by_replay(error);
     explain_if_br_failed(error);
     throw;
   }
@@ -227,12 +228,12 @@ void WalSource::explain_if_br_failed(const Error& error) const {
 
 void WalSource::check_tables_once() {
   if (tables_checked_) return;
-  tables_checked_ = true;
   const auto is_known = [&](const TableName& name) {
     return context_.daemon.reporter().statistics().during(Period::kTotal).contains({name, name}) || !log_->is_live() ||
            postgres::has_table(server_.connection(), name);
   };
   const Findings findings = check_tables_at_start(capture_.dictionary(), settings_.extract.tables, is_known);
+  tables_checked_ = true;
   for (const std::string& warning : findings.warnings) log_warning(Code::kSourceWarning, warning);
   if (!findings.errors.empty()) throw Error{Code::kParameter, findings.errors.front(), ""};
 }
@@ -293,7 +294,7 @@ void WalSource::tend() {
 void WalSource::close() {
   try {
     tend_retention();
-    if (server_.is_connected() && looked_on_connection_ == server_.connections_made()) retention_.finish(server_);
+    if (context_.daemon.once() && server_.is_connected()) retention_.finish(server_);
   } catch (const Error& error) {
     if (error.code() != Code::kConnectionLost) throw;  // The next run moves the slot.
   }

@@ -16,6 +16,12 @@ postgres::Connection connect_to_source(const postgres::Login& login, std::string
   return connection;
 }
 
+void throw_if_cancelled_by_replay(const Error& error) {
+  const auto* refused = dynamic_cast<const postgres::SqlError*>(&error);
+  if (refused != nullptr && (refused->sqlstate() == "40001" || refused->sqlstate() == "40P01"))
+    throw Error{Code::kConnectionLost, fmt::format("the standby has cancelled a query: {}", error.cause()), ""};
+}
+
 bool is_standby(postgres::Connection& connection) {
   return connection.query("SELECT pg_is_in_recovery()").boolean(0, 0);
 }
@@ -114,6 +120,7 @@ postgres::Result SourceServer::ask(const std::string& statement, const std::vect
     throw;
   } catch (const Error& error) {
     if (error.code() == Code::kConnectionLost) connection_.reset();
+    throw_if_cancelled_by_replay(error);
     throw;
   }
 }

@@ -15,6 +15,9 @@ namespace redogate::extract {
 postgres::Connection connect_to_source(const postgres::Login& login, std::string_view application, const Signal* stop,
                                        std::uint32_t known_timeline = 0);
 
+// A standby cancels even the shortest query if its replay is late. That counts as a lost connection, and so is retried.
+void throw_if_cancelled_by_replay(const Error& error);
+
 bool is_standby(postgres::Connection& connection);
 std::uint64_t ask_system_id(postgres::Connection& connection);
 SourceIdentity identify_source(postgres::Connection& connection);

@@ -65,6 +65,7 @@ Lsn StreamSource::poll(Lsn position) {
     return end;
   } catch (const Error&) {
     stream_.reset();  // A server that shuts down would wait for it.
+    for_questions_.reset();
     throw;
   }
 }

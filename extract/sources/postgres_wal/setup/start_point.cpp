@@ -50,12 +50,11 @@ void set_timelines(WalState& state, const TimelineHistory& history) {
   state.progress.redo_points = {state.restart};
 }
 
-void wait_for_archived_redo_point(postgres::Connection& connection,
+void wait_for_archived_redo_point(postgres::Connection& connection, std::uint32_t timeline,
                                   const std::function<bool(const std::string&)>& is_archived,
                                   const std::function<void(const std::string&)>& tell) {
   using namespace std::chrono_literals;
   const SourceIdentity source = identify_source(connection);
-  const std::uint32_t timeline = postgres::ask_role(connection).timeline;
   const Lsn open_segment = source.segment_start(lsn_in(
       connection.query(
           "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END"),

@@ -22,7 +22,7 @@ void set_timelines(WalState& state, const TimelineHistory& history);
 
 // An archive that began a moment ago may never get the segments since the server's last redo point. This returns once
 // it has all of them that are finished, and asks for a checkpoint if that helps and the role may.
-void wait_for_archived_redo_point(postgres::Connection& connection,
+void wait_for_archived_redo_point(postgres::Connection& connection, std::uint32_t timeline,
                                   const std::function<bool(const std::string&)>& is_archived,
                                   const std::function<void(const std::string&)>& tell);
 
