@@ -71,6 +71,7 @@ TEST_P(OldRestartpoints, PagesOutliveManyCheckpointsAndRestartsWithNoBrFiles) {
 
 TEST_P(OldRestartpoints, APageFromBeforeAddExtractIsFoundInTheLogOrItsLossIsNamed) {
   for (const Database& side : {source, target}) side.sql("ALTER TABLE ledger ADD extra int");
+  source.sql("VACUUM FREEZE pg_attribute");  // Or a later reader would set hint bits, which logs an image.
   const std::string early = primary.current_segment();
   pass_checkpoints();
   add_groups();
