@@ -44,6 +44,7 @@ set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migratio
   ServerSettings ServerHabits Privileges OddText Limits Compatibility SharedTables Loops MissingOldValues CaptureScope AlteredValues
   SourceUpgrades BackupTools PartialSegments ArchiveFolders RestoreCommands LogTrials
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions Cutover OtherHome
+  OldRestartpoints Switchovers BeforeAddExtract AtStandby StandbyCopies
   SchemaStreams OwnersRights)
 set(named "")
 foreach(suite IN LISTS suites)

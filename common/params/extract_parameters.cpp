@@ -18,6 +18,8 @@ void set_log(Draft& draft, Given given) {
   if (int{log.archives_only} + int{log.stream} + int{!log.online_folder.empty()} > 1) {
     throw draft.error("ALTLOGDEST, ARCHIVEDLOGONLY and STREAM each say where the newest log is: keep one");
   }
+  if (log.archives_only && !log.failover_standbys.empty())
+    throw draft.error("FAILOVERSTANDBY needs a connection to the source, and ARCHIVEDLOGONLY keeps none");
   if (log.archives_only && log.retention) {
     draft.settings.obstacles.push_back(
         draft.place + ": LOGRETENTION needs a connection to the source, and ARCHIVEDLOGONLY makes none");
@@ -28,6 +30,7 @@ void add_archive(LogSettings& log, Given given) { log.archives.push_back(given.t
 void set_online_folder(LogSettings& log, Given given) { log.online_folder = given.texts[0]; }
 void set_archives_only(LogSettings& log, Given /*given*/) { log.archives_only = true; }
 void set_stream(LogSettings& log, Given /*given*/) { log.stream = true; }
+void add_failover_standby(LogSettings& log, Given given) { log.failover_standbys.push_back(given.texts[0]); }
 void set_retention(LogSettings& log, Given given) {
   log.retention = given.has("ENABLED");
   log.retention_is_chosen = true;
@@ -66,6 +69,10 @@ constexpr auto kLogOptions = std::to_array<Form>({
      "Holds the oldest log needed with a slot, which ADD EXTRACT or REGISTER EXTRACT makes. Where the server keeps no "
      "WAL, ADD EXTRACT needs one of the two; elsewhere DISABLED is the default.",
      set_log<set_retention>},
+    {"FAILOVERSTANDBY <name>", kBuilt,
+     "Captures only the log that this standby has flushed, so that a failover to it undoes nothing in the trail. The "
+     "name is its application_name. It may be repeated.",
+     set_log<add_failover_standby>},
     {"EXCLUDETAG <tag>", kBuilt, "Leaves out the transactions with this tag; + is any. It may be repeated.",
      [](Draft& draft, Given given) {
        draft.settings.extract.excluded_tags.push_back(given.texts[0] == kAnyTag ? given.texts[0] : draft.tag_in(given));
@@ -163,7 +170,9 @@ std::span<const Parameter> extract_parameters() {
       {kExtract, {"EXTRACT <group>", kBuilt, "Names the group. It comes first."}},
       {kExtract,
        {"SOURCEDB [<database>]", kBuilt,
-        "A libpq connection string or URI in quotes; or a libpq service; or a database's name.", set_database},
+        "A libpq connection string or URI in quotes; or a libpq service; or a database's name. Of several hosts, the "
+        "primary is taken.",
+        set_database},
        database_options()},
       {kExtract,
        {"EXTTRAIL <trail>", kBuilt,

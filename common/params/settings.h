@@ -54,6 +54,7 @@ struct LogSettings {
   bool stream = false;
   bool retention = false;
   bool retention_is_chosen = false;  // The file says ENABLED or DISABLED.
+  std::vector<std::string> failover_standbys{};
 
   bool has_archive() const { return !archives.empty() || !restore_command.empty(); }
 };

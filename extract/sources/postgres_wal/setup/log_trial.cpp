@@ -90,13 +90,20 @@ Findings try_archives(postgres::Connection& connection, const Home& home, const 
   return findings;
 }
 
+std::string newest_segment(postgres::Connection& connection) {
+  const postgres::Result end = connection.query(
+      "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END - 1");
+  return identify_source(connection).segment_name(0, lsn_in(end, 0, 0)).substr(kTimelineDigits);
+}
+
 bool archive_is_streamed_to(postgres::Connection& connection, const Home& home, const LogSettings& log) {
-  const std::string newest = connection.query("SELECT pg_walfile_name(pg_current_wal_flush_lsn() - 1)").text(0, 0);
+  const std::string newest = newest_segment(connection);
+  const auto is_newest = [&](const std::string& name) { return name.ends_with(newest); };
   const std::uint64_t system_id = ask_system_id(connection);
   return std::ranges::any_of(log.archives, [&](const std::string& archive) {
     ArchiveFolder folder{home.files(), home.resolve(archive), system_id};
     const ArchiveSurvey& survey = folder.survey();
-    return survey.partials.contains(newest) || survey.segments.contains(newest);
+    return std::ranges::any_of(survey.partials, is_newest) || std::ranges::any_of(survey.segments, is_newest);
   });
 }
 

@@ -14,4 +14,9 @@ Findings try_archives(postgres::Connection& connection, const Home& home, const 
 // Whether pg_receivewal or the like has the segment that the server is writing in one of the folders.
 bool archive_is_streamed_to(postgres::Connection& connection, const Home& home, const LogSettings& log);
 
+// The end of its name, without the timeline, which a standby cannot tell. It is the segment of the last byte: the next
+// may not exist yet.
+inline constexpr std::size_t kTimelineDigits = 8;
+std::string newest_segment(postgres::Connection& connection);
+
 }  // namespace redogate::extract
