@@ -87,7 +87,7 @@ void CommandHost::spawn(std::uint32_t channel, std::function<void(Channel&)> wor
 
 void CommandHost::open_source(std::uint32_t channel) {
   const auto source = std::make_shared<PumpedSource>(
-      route_, of_extract_, [this](std::uint32_t number, auto work) { spawn(number, std::move(work)); },
+      home_, route_, of_extract_, [this](std::uint32_t number, auto work) { spawn(number, std::move(work)); },
       [this](const std::string& text) { warn(text); });
   spawn(channel, [source](Channel& opened) { PumpedSource::serve(source, opened); });
 }

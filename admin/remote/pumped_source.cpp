@@ -4,6 +4,7 @@
 
 #include "admin/remote/row_stream.h"
 #include "extract/pump/forwarder.h"
+#include "extract/run/extract_group.h"
 #include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::admin {
@@ -64,9 +65,10 @@ class PumpedSource::Rules final : private ChangeSink {
   TrailRouter of_extract_;
 };
 
-PumpedSource::PumpedSource(const PumpRoute& route, const Settings& of_extract, Spawn spawn,
+PumpedSource::PumpedSource(const Home& home, const PumpRoute& route, const Settings& of_extract, Spawn spawn,
                            extract::SourceSnapshot::Tell warn)
-    : route_{route},
+    : home_{home},
+      route_{route},
       of_extract_{of_extract},
       spawn_{std::move(spawn)},
       warn_{std::move(warn)},
@@ -90,6 +92,14 @@ std::pair<Snapshot, std::vector<SourceTable>> PumpedSource::take() {
   large_objects_ = extract::pump_maps(route_.of_pump, route_.remote_number, sample) ? source_->large_objects()
                                                                                     : LargeObjectShare::kNone;
   return {source_->snapshot(), sent_.emplace(route_, of_extract_, *source_).tables()};
+}
+
+void PumpedSource::note_copy() {
+  if (source_->snapshot().durable_at < extract::inspect_extract(home_, of_extract_.group).captures_from) {
+    throw Error{Code::kLoad, "the source has not reached the place where the extract was added",
+                "If SOURCEDB is a standby, let it catch up, and run this again."};
+  }
+  source_->note_copy(home_);
 }
 
 postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) {

@@ -19,7 +19,8 @@ class PumpedSource {
   using Spawn = std::function<void(std::uint32_t channel, std::function<void(Channel&)> work)>;
 
   // `spawn` runs `work` on a thread, which may outlive this object's channel; `warn` is called on any.
-  PumpedSource(const PumpRoute& route, const Settings& of_extract, Spawn spawn, extract::SourceSnapshot::Tell warn);
+  PumpedSource(const Home& home, const PumpRoute& route, const Settings& of_extract, Spawn spawn,
+               extract::SourceSnapshot::Tell warn);
 
   static void serve(const std::shared_ptr<PumpedSource>& source, Channel& channel);  // Until it is closed.
 
@@ -29,6 +30,7 @@ class PumpedSource {
   std::vector<std::string> open_writers() { return source_->open_writers(); }
 
   std::pair<Snapshot, std::vector<extract::SourceTable>> take();
+  void note_copy();
   Snapshot take_again();
 
   std::vector<Ddl> schema();
@@ -51,6 +53,7 @@ class PumpedSource {
   std::vector<Kind> through_rules(const std::vector<Kind>& changes);
   void serve_reader(Channel& channel);
 
+  const Home& home_;
   const PumpRoute& route_;
   const Settings& of_extract_;
   Spawn spawn_;
@@ -70,6 +73,7 @@ using SourceCalls =
                 &PumpedSource::open_writers, &PumpedSource::take, &PumpedSource::take_again, &PumpedSource::schema,
                 &PumpedSource::sequences, &PumpedSource::exact_sequences, &PumpedSource::view_refreshes,
                 &PumpedSource::change_mark, &PumpedSource::pieces_of, &PumpedSource::open_reader,
-                &PumpedSource::definitions, &PumpedSource::survey, &PumpedSource::large_objects>;
+                &PumpedSource::definitions, &PumpedSource::survey, &PumpedSource::large_objects,
+                &PumpedSource::note_copy>;
 
 }  // namespace redogate::admin

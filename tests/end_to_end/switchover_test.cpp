@@ -326,5 +326,31 @@ TEST(BeforeAddExtract, AFailoverToBeforeItIsAnAbend) {
   EXPECT_THAT(home.abend_of("ext"), has_message(Code::kTimeline, "before the extract was added"));
 }
 
+TEST(Switchovers, AFailoverToBeforeTheFirstCopyIsAnAbendUntilThatIsRepeated) {
+  Cluster primary;
+  const Database source = primary.create(kLedger);
+  const Database target = Cluster::shared_target().create(kLedger);
+  const TestHome home;
+  home.add_extract(source);
+  home.add_replicat(target.conninfo());
+  home.once("ext");
+  Cluster standby{{}, &primary};
+  standby.stop(SIGINT);
+  source.sql(ledger_rows(1, 9));
+  home.rgsci("INSTANTIATE " + kPair);
+  primary.stop();
+  standby.start();
+  promote(standby);
+  const Database promoted{&standby, source.name};
+  promoted.sql(ledger_rows(20, 22));
+  home.extract_parameters(promoted);
+  EXPECT_THAT(home.abend_of("ext"), has_message(Code::kTimeline, "INSTANTIATE copied the tables"));
+  home.rgsci("INSTANTIATE " + kPair + ", REPLACE");
+  promoted.sql(ledger_rows(30, 32));
+  home.once("ext");
+  home.once("rep");
+  EXPECT_EQ(target.contents(), promoted.contents());
+}
+
 }  // namespace
 }  // namespace redogate::test

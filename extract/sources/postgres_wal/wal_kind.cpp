@@ -7,6 +7,7 @@
 #include "extract/sources/postgres_wal/log/archive_source.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
 #include "extract/sources/postgres_wal/log/standby_limit.h"
+#include "extract/sources/postgres_wal/recovery/copy_mark.h"
 #include "extract/sources/postgres_wal/recovery/page_file.h"
 #include "extract/sources/postgres_wal/setup/log_trial.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
@@ -142,6 +143,7 @@ class WalKind final : public SourceKind {
     remove_timeline_choice(home, group);
     home.files().remove(page_file_of(home, group));
     EndedXids::remove_file(home, group);
+    remove_copy_mark(home, group);
   }
   const SlotKeeper* slots() const override { return &slots_; }
 

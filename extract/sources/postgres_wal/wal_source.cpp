@@ -9,6 +9,7 @@
 #include "common/daemon/log.h"
 #include "common/postgres/tables.h"
 #include "extract/sources/postgres_wal/catalog_asker.h"
+#include "extract/sources/postgres_wal/recovery/copy_mark.h"
 #include "extract/sources/postgres_wal/recovery/page_file.h"
 #include "extract/sources/postgres_wal/recovery/rewind.h"
 #include "extract/sources/postgres_wal/setup/table_checks.h"
@@ -139,6 +140,7 @@ Source::Look WalSource::follow_timeline() {
   context_.host.finish_checkpoint();
   if (durable_->progress.read.end < durable_->snapshot.durable_at)
     check_start_is_part_of(history, {durable_->first_timeline, durable_->snapshot.durable_at});
+  check_copy_is_part_of(history, context_.daemon.home(), settings_.group);
   for (const SourceHost::TrailEnd& end : context_.host.trail_ends())
     check_trail_is_part_of(history, context_.files, end.trail, end.last_commit, end.earlier_timelines);
   if (const auto fork = find_fork(history, durable_->progress.read)) {

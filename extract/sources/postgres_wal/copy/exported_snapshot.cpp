@@ -13,6 +13,7 @@
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
 #include "extract/sources/postgres_wal/log/standby_limit.h"
+#include "extract/sources/postgres_wal/recovery/copy_mark.h"
 #include "extract/sources/postgres_wal/setup/catalog_snapshot.h"
 
 namespace redogate::extract {
@@ -71,6 +72,17 @@ void ExportedSnapshot::take_again() {
   snapshot_ = begin_snapshot(holder_);
   exported_name_ = holder_.query("SELECT pg_export_snapshot()").text(0, 0);
   snapshot_.durable_at = make_commits_durable(other_);
+}
+
+// A standby tells its timeline only to a role that may replicate.
+void ExportedSnapshot::note_copy(const Home& home) {
+  if (is_at_standby_ &&
+      !other_.query("SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = session_user").boolean(0, 0))
+    return;
+  const Signal never;
+  const SourceIdentity source = identify_source(other_);
+  const SourceServer server{login_, "redogate-copy " + settings_.group, source, never};
+  write_copy_mark(home, settings_.group, {server.ask_timeline_once().timeline, snapshot_.durable_at});
 }
 
 void ExportedSnapshot::read_tables() {
