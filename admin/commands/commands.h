@@ -33,6 +33,16 @@ void status_of_groups(Call& call);
 void lag_of_groups(Call& call);
 void describe_lag(const Home& home, const Group& group, Answer& answer);
 
+// heartbeat_commands.cpp
+struct GroupView;
+void describe_heartbeat(const GroupView& view, Answer& answer);
+void add_heartbeat_table(Call& call);
+void alter_heartbeat_table(Call& call);
+void delete_heartbeat_table(Call& call);
+void delete_heartbeat_entry(Call& call);
+void info_heartbeat_table(Call& call);
+void info_heartbeat(Call& call);
+
 // reader_commands.cpp
 void describe_readers(const Home& home, const std::string& trail, Answer& answer);
 void unregister_reader(Call& call);
@@ -47,7 +57,7 @@ void advise(Call& call);
 
 // dump_command.cpp
 void dump_trail(Call& call);
-void print_trail(Call& call, const Path& name, bool json);
+void print_trail(Call& call, const Path& name, bool json, bool with_heartbeats = false);
 
 // pair_commands.cpp
 void instantiate(Call& call);

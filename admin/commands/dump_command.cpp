@@ -143,20 +143,51 @@ std::string as_text(const trail::Reader& reader, Event event, const Path& trail)
   return printable(line);
 }
 
+std::string heartbeat_json(const trail::Reader& reader, const Heartbeat& heartbeat) {
+  std::string text;
+  JsonWriter json{text};
+  json.begin_object();
+  json.key("op").string("HEARTBEAT");
+  json.key("database").string(reader.identity().database);
+  json.key("complete_until").string(utc_text(heartbeat.complete_until));
+  json.key("source_clock_ahead_microseconds").number(heartbeat.source_ahead.count());
+  json.key("seqno").number(reader.heartbeat_position().sequence);
+  json.key("rba").number(reader.heartbeat_position().offset);
+  json.key("hops").begin_array();
+  for (const Heartbeat::Hop& hop : heartbeat.hops)
+    json.begin_object().key("group").string(hop.group).key("time").string(utc_text(hop.time)).end_object();
+  json.end_array().end_object();
+  return safe_json(text);
+}
+
+std::string heartbeat_text(const trail::Reader& reader, const Heartbeat& heartbeat, const Path& trail) {
+  return fmt::format("Heartbeat of {}, written {}, complete until {}, at {}", heartbeat.path(),
+                     utc_text(heartbeat.hops.front().time), utc_text(heartbeat.complete_until),
+                     trail::describe(trail, reader.heartbeat_position()));
+}
+
+void print_dumped_line(std::string line) {
+  line += '\n';
+  if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size())
+    throw_system_error(errno, "write to", "standard output");
+}
+
 }  // namespace
 
 void dump_trail(Call& call) {
   const std::string name = call.in.trail_name();
   bool json = call.session.json;
+  bool with_heartbeats = call.in.accept("HEARTBEATS");
   if (call.in.accept("FORMAT")) {
     json = call.in.accept("JSON");
     if (!json && !call.in.accept("TEXT")) throw call.in.unexpected("JSON or TEXT");
   }
+  with_heartbeats |= call.in.accept("HEARTBEATS");
   call.in.expect_end();
-  print_trail(call, name, json);
+  print_trail(call, name, json, with_heartbeats);
 }
 
-void print_trail(Call& call, const Path& name, bool json) {
+void print_trail(Call& call, const Path& name, bool json, bool with_heartbeats) {
   FileSystem& files = call.home().files();
   const Path trail = call.home().resolve(name);
   if (trail::list_files(files, trail).empty()) {
@@ -167,14 +198,17 @@ void print_trail(Call& call, const Path& name, bool json) {
   // Only up to the last whole transaction as it is now, so that it ends however fast the trail grows.
   const Csn last = trail::find_last_commit(files, trail);
   trail::Reader reader{files, trail, std::nullopt};
+  if (with_heartbeats) {
+    reader.on_heartbeat([&](const Heartbeat& heartbeat) {
+      print_dumped_line(json ? heartbeat_json(reader, heartbeat) : heartbeat_text(reader, heartbeat, name));
+    });
+  }
   for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
     if (event != Event::kChange && event != Event::kObjectChange && (json || event != Event::kBegin)) continue;
     const Ddl* ddl = event == Event::kObjectChange ? std::get_if<Ddl>(&reader.object_change()) : nullptr;
     if (json && ddl != nullptr && ddl->effect == DdlEffect::kWrittenByReplicat) continue;
     try {
-      const std::string line = (json ? safe_json(as_json(reader, event)) : as_text(reader, event, name)) + '\n';
-      if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size())
-        throw_system_error(errno, "write to", "standard output");
+      print_dumped_line(json ? safe_json(as_json(reader, event)) : as_text(reader, event, name));
     } catch (const Malformed& malformed) {
       throw trail::damage(trail, reader.position(), malformed.what());
     }

@@ -5,6 +5,7 @@
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
+#include "admin/groups/log_check.h"
 #include "admin/groups/readers.h"
 #include "common/base/text.h"
 #include "common/trail/format.h"
@@ -50,14 +51,28 @@ void describe_filter(const StartFilter& filter, Answer& answer) {
   }
 }
 
-// A replicat at the end of its trail is still behind the source if the extract is.
+// It names the cause, if that is in this home. For a trail with no heartbeats it is also all that tells.
 void describe_end_to_end_lag(const Home& home, const GroupView& view, Answer& answer) {
-  const auto writer = view.group.kind == GroupKind::kReplicat ? view_of_writer(home, view.group) : std::nullopt;
+  if (view.group.kind != GroupKind::kReplicat) return;
+  if (view.heartbeat) answer.set("end_to_end_lag_seconds", view.lag);
+  const auto writer = view_of_writer(home, view.group);
   if (!writer) return;
-  answer.set("end_to_end_lag_seconds", std::max(view.lag, writer->lag));
-  if (writer->lag <= view.lag) return;
-  answer.show("End-to-end Lag", fmt::format("{}, because of {}, which is {}", format_lag(writer->lag),
-                                            to_string(writer->group), to_string(writer->status.state)));
+  const Duration lag = view.heartbeat ? view.lag : std::max(view.lag, writer->lag);
+  answer.set("end_to_end_lag_seconds", lag);
+  if (view.heartbeat ? std::min(view.lag, writer->lag) <= kLongestHeartbeatGap : writer->lag <= view.lag) return;
+  answer.show("End-to-end Lag", fmt::format("{}, because of {}, which is {}", format_lag(lag), to_string(writer->group),
+                                            to_string(writer->status.state)));
+}
+
+// The sizes only while they are fresh: the manager may have stopped long ago.
+void describe_log_check(const Home& home, const GroupView& view, Answer& answer) {
+  const std::optional<LogCheck> check = read_log_check(home, view.group.name);
+  if (!check) return;
+  if (!check->failure.empty()) answer.field("WAL Check Failed", "log_check_failure", check->failure);
+  if (!check->hold || wall_clock() - check->time > std::chrono::minutes{1}) return;
+  const bool is_risky = is_at_risk(*check->hold, view);
+  answer.show("WAL on the Source", describe_hold(*check->hold) + (is_risky ? ". AT RISK" : ""));
+  answer.set("log_needed_bytes", check->hold->needed_bytes).set("log_at_risk", is_risky);
 }
 
 Answer checkpoint_block(std::string_view title, const std::string& position, Timestamp time) {
@@ -96,6 +111,7 @@ void describe_extract(const Home& home, const GroupView& view, InfoOptions optio
   } else {
     answer.set("retention_slot", nullptr);
   }
+  describe_log_check(home, view, answer);
   if (options.detail) {
     answer.say("").say("  Target Extract Trails:").say("").begin_list("trails");
     for (const extract::TrailFacts& trail : facts.trails) answer.add("trails", trail_block(trail));
@@ -202,6 +218,7 @@ void describe_group(const Home& home, const Group& group, InfoOptions options, A
                                  to_string(status.state)));
   answer.show("Checkpoint Lag",
               fmt::format("{} (updated {} ago)", format_lag(view.lag), format_duration(view.since_checkpoint)));
+  describe_heartbeat(view, answer);
   if (status.is_alive())
     answer.show("Process ID", fmt::format("{}{}", status.process, status.under_systemd ? " (under systemd)" : ""));
   if (!status.problem.empty()) answer.show(status.is_alive() ? "Waiting" : "Cause", status.problem);
@@ -316,6 +333,7 @@ void describe_lag(const Home& home, const Group& group, Answer& answer) {
   answer.set("at_end", at_end);
   if (at_end) answer.say("At EOF, no more records to process.");
   if (view.parked > 0) answer.say(replicat::describe_error_queue(group.name, view.parked));
+  if (!is_capture(home, group)) describe_heartbeat(view, answer);
   describe_end_to_end_lag(home, view, answer);
   if (!view.status.is_alive())
     throw mistake(fmt::format("{} is not running: it is {}", to_string(group), to_string(view.status.state)));

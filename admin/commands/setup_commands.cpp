@@ -2,6 +2,7 @@
 
 #include "admin/commands/commands.h"
 #include "admin/commands/selection.h"
+#include "admin/groups/log_check.h"
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
@@ -37,6 +38,7 @@ std::optional<Timestamp> take_begin(params::Scanner& in) {
 void remove_display_files(const Home& home, const std::string& group) {
   home.files().remove(home.status_file(group));
   home.files().remove(home.statistics_file(group));
+  home.files().remove(log_check_file(home, group));
 }
 
 std::string alter_extract(Call& call, const Group& group, params::Scanner in) {

@@ -8,9 +8,15 @@ namespace redogate::admin {
 struct GroupView {
   Group group;
   Status status;
-  Duration lag;  // True lag: it grows while a group that has work is stuck or down, and not while one is idle.
+  // It grows while a group that has work is stuck or down, and while the source is not heard of; not while that is
+  // idle.
+  Duration lag;
   Duration since_checkpoint;
   std::uint64_t parked = 0;  // The transactions in a replicat's error queue.
+  std::optional<Heartbeat> heartbeat{};
+  Duration deferred{};  // The part of the lag that DEFERAPPLYINTERVAL asks for.
+
+  Duration unwanted_lag() const { return lag - deferred; }
 };
 
 bool is_capture(const Home& home, const Group& group);  // An extract that is no pump.

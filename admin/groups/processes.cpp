@@ -100,6 +100,10 @@ pid_t launch_for_peer(const Home& home, const Group& replicat, int socket) {
   return spawn(home, "rgsci", {"--home", home.root(), "--for-peer", replicat.name}, socket);
 }
 
+pid_t launch_log_check(const Home& home, const Group& extract) {
+  return spawn(home, "rgsci", {"--home", home.root(), "--check-log", extract.name}, std::nullopt);
+}
+
 Status wait_for_start(const Home& home, const Group& group, pid_t process) {
   for (const Instant deadline = steady_clock() + kLongestStart;; std::this_thread::sleep_for(kLookInterval)) {
     int outcome = 0;

@@ -10,10 +10,11 @@ namespace redogate::admin {
 void report_lag(const Home& home, const ManagerSettings& settings) {
   for (const Group& group : home.groups()) {
     const GroupView view = view_of(home, group);
-    if (view.status.state == RunState::kStopped) continue;
+    const bool is_critical = settings.lag_critical && view.unwanted_lag() > *settings.lag_critical;
+    if (view.status.state == RunState::kStopped && !is_critical) continue;
     const std::string text = fmt::format("Lag for {} is {} (checkpoint updated {} ago)", to_string(group),
                                          format_duration(view.lag), format_duration(view.since_checkpoint));
-    if (settings.lag_critical && view.lag > *settings.lag_critical) {
+    if (is_critical) {
       log_warning(Code::kLag, text);
     } else if (settings.lag_info ? view.lag >= *settings.lag_info : !settings.lag_critical) {
       log_info(Code::kLag, text);

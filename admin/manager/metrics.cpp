@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "admin/groups/group_view.h"
+#include "admin/groups/log_check.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/daemon/answer.h"
@@ -13,6 +15,9 @@
 
 namespace redogate::admin {
 namespace {
+
+constexpr Duration kUsualCriticalLag = std::chrono::minutes{10};
+constexpr Duration kLongestRound = std::chrono::minutes{5};
 
 // Prometheus wants all samples of a metric together.
 class Exposition {
@@ -70,6 +75,28 @@ void add_counters(const Counts& counts, const Group& group, const std::string& l
   }
 }
 
+void add_log_of_source(const Home& home, const GroupView& view, const std::string& labels, Exposition& metrics) {
+  const std::optional<LogCheck> check = read_log_check(home, view.group.name);
+  const std::optional<extract::LogHold> hold = check ? check->hold : std::nullopt;
+  std::uint64_t held = view.status.is_alive() || !hold ? view.status.progress.log_held_bytes : 0;
+  if (hold) held = std::max({held, hold->needed_bytes, hold->slot_bytes.value_or(0)});
+  metrics.add("log_held_bytes", "Bytes of WAL from the oldest that is held or needed to the source's end.", labels,
+              held);
+  if (check) {
+    metrics.add("log_check_age_seconds", "Time since the source last told the manager of its WAL.", labels,
+                seconds(wall_clock() - check->time));
+  }
+  if (!hold) return;
+  metrics.add("log_at_risk", "1 if the source may soon remove WAL that a restart needs, or has.", labels,
+              is_at_risk(*hold, view) ? 1.0 : 0.0);
+  if (hold->slot_bytes)
+    metrics.add("slot_bytes", "Bytes of WAL that the retention slot holds.", labels, *hold->slot_bytes);
+  if (hold->margin_bytes) {
+    metrics.add("log_margin_bytes", "Bytes of WAL that may be written before some that is needed can be removed.",
+                labels, *hold->margin_bytes);
+  }
+}
+
 void add_group(const Home& home, const Group& group, Exposition& metrics) {
   const GroupView view = view_of(home, group);
   const Status& status = view.status;
@@ -80,7 +107,16 @@ void add_group(const Home& home, const Group& group, Exposition& metrics) {
   }
   metrics.add("group_waiting", "1 while the group waits for a database, a file or disk space.", labels,
               status.is_alive() && !status.problem.empty() ? 1.0 : 0.0);
-  metrics.add("lag_seconds", "Age of the oldest change that the group has not dealt with.", labels, seconds(view.lag));
+  metrics.add("lag_seconds", "How far the group is behind the source's commits. Silence upstream counts.", labels,
+              seconds(view.lag));
+  if (status.progress.deferral > Duration{})
+    metrics.add("deferred_seconds", "The part of the lag that DEFERAPPLYINTERVAL asks for.", labels,
+                seconds(view.deferred));
+  if (view.heartbeat) {
+    metrics.add("heartbeat_age_seconds",
+                "Time since the extract wrote the latest heartbeat that has reached the group.", labels,
+                seconds(std::max(wall_clock() - view.heartbeat->hops.front().time, Duration{})));
+  }
   metrics.add("checkpoint_age_seconds", "Time since the group last reported its position.", labels,
               seconds(view.since_checkpoint));
   add_counters(Statistics::load(home, group.name).sum(), group, labels, metrics);
@@ -94,30 +130,37 @@ void add_group(const Home& home, const Group& group, Exposition& metrics) {
   metrics.add("open_transactions", "Source transactions that are open.", labels, status.progress.open_transactions);
   metrics.add("spill_bytes", "Bytes of open transactions that are spilled to disk.", labels,
               status.progress.spill_bytes);
-  metrics.add("log_held_bytes", "Bytes of WAL from the oldest that a restart needs to the last that was read.", labels,
-              status.progress.log_held_bytes);
+  add_log_of_source(home, view, labels, metrics);
 }
 
-Page metrics_page(const Home& home) {
+Page metrics_page(const Home& home, const Jobs& jobs) {
   Exposition metrics;
   metrics.add("build_info", "Always 1.", fmt::format(R"(version="{}")", product_version()), 1.0);
+  const bool is_stuck = jobs.since_last_round() > kLongestRound;
+  for (const Jobs::Outcome& outcome : jobs.outcomes()) {
+    metrics.add("manager_failing", "1 while the manager cannot do that duty.",
+                fmt::format(R"(duty="{}")", outcome.duty.name), is_stuck || !outcome.failure.empty() ? 1.0 : 0.0);
+  }
   for (const Group& group : home.groups()) add_group(home, group, metrics);
   return {200, metrics.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 // It gives no cause, since a cause may show a row's key.
-Page health_page(const Home& home, const ManagerSettings& settings) {
+Page health_page(const Home& home, const ManagerSettings& settings, const Jobs& jobs) {
   std::string problems;
-  // That is the only problem that a manager reports of itself.
-  if (!read_status(home, std::string{kManagerName}).problem.empty()) problems += "MANAGER cannot receive trails\n";
+  if (jobs.since_last_round() > kLongestRound) problems += "MANAGER is stuck\n";
+  for (const Jobs::Outcome& outcome : jobs.outcomes()) {
+    if (!outcome.failure.empty()) problems += fmt::format("MANAGER cannot {}\n", outcome.duty.words);
+  }
   for (const Group& group : home.groups()) {
     const GroupView view = view_of(home, group);
     if (view.status.state == RunState::kAbended) {
       problems += fmt::format("{} is ABENDED\n", to_string(group));
     } else if (view.status.is_alive() && view.status.progress.leaves_tables_out) {
       problems += fmt::format("{} leaves out the tables of an unfinished INSTANTIATE\n", to_string(group));
-    } else if (view.status.is_alive() && settings.lag_critical && view.lag > *settings.lag_critical) {
-      problems += fmt::format("{} lags by {}\n", to_string(group), format_duration(view.lag));
+    } else if (view.unwanted_lag() > settings.lag_critical.value_or(kUsualCriticalLag)) {
+      problems += fmt::format("{} {}lags by {}\n", to_string(group), view.status.is_alive() ? "" : "is STOPPED, and ",
+                              format_duration(view.lag));
     }
     if (view.parked > 0) problems += fmt::format("{} has {} parked transaction(s)\n", to_string(group), view.parked);
   }
@@ -126,10 +169,10 @@ Page health_page(const Home& home, const ManagerSettings& settings) {
 
 }  // namespace
 
-Page serve_page(const Home& home, const ManagerSettings& settings, std::string_view path) {
+Page serve_page(const Home& home, const ManagerSettings& settings, const Jobs& jobs, std::string_view path) {
   try {
-    if (path == "/metrics") return metrics_page(home);
-    if (path == "/healthz") return health_page(home, settings);
+    if (path == "/metrics") return metrics_page(home, jobs);
+    if (path == "/healthz") return health_page(home, settings, jobs);
     return {404, "There are /metrics and /healthz.\n"};
   } catch (const std::exception& failure) {
     return {500, printable(failure.what()) + '\n'};

@@ -12,6 +12,7 @@ using trail::BlockHeader;
 using trail::BlockKind;
 
 constexpr std::uint64_t kLargestPayload = trail::kLargestRowBytes + 64 * kMiB;
+constexpr std::uint64_t kLargestHeartbeat = 4 * kKiB;
 
 trail::Mark mark_in_own_trail(FileSystem& files, const Path& path, const trail::Identity& identity) {
   IncomingTrail::check_is_own(files, path, identity);
@@ -61,6 +62,8 @@ void IncomingTrail::begin_block() {
   if (header_.kind == BlockKind::kCommitted ? header_.last_commit <= end_.last_commit
                                             : header_.last_commit != end_.last_commit)
     throw Malformed{"a block is out of commit order"};
+  if (header_.kind == BlockKind::kHeartbeat && (in_transaction_ || header_.payload_bytes > kLargestHeartbeat))
+    throw Malformed{"a heartbeat is inside a transaction, or is too large"};
   payload_bytes_ = crc_ = 0;
 }
 

@@ -73,4 +73,12 @@ Receiver::Receiver(const Home& home, const ManagerSettings& settings)
 
 Receiver::~Receiver() { state_->desk.stop.raise(); }
 
+void Receiver::check() const {
+  const std::lock_guard lock{state_->desk.mutex};
+  if (state_->desk.failures.empty()) return;
+  const auto& [trail, failure] = *state_->desk.failures.begin();
+  throw Error{Code::kReceiver, fmt::format("trail {} cannot be written: {}", trail.string(), failure),
+              "This ends when its pump has sent again, or with a restart of the manager."};
+}
+
 }  // namespace redogate::admin

@@ -12,6 +12,8 @@ class Receiver {
   Receiver(const Home& home, const ManagerSettings& settings);  // Throws if it cannot listen.
   ~Receiver();
 
+  void check() const;  // Throws while a trail that a pump sends cannot be written.
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -18,6 +18,12 @@ constexpr Duration kLongestIntroduction = 10s;
 constexpr Duration kLongestSilence = 60s;
 constexpr Duration kTimeBetweenSyncs = 50ms;
 
+bool is_of_own_files(const Error& error) {
+  const Code code = error.code();
+  return code == Code::kDiskFull || code == Code::kFileAccess || code == Code::kTrailDamaged ||
+         code == Code::kTrailMissing;
+}
+
 class Reception {
  public:
   Reception(const std::string& address, ReceptionDesk& desk)
@@ -33,6 +39,7 @@ class Reception {
       const Path trail = allowed_trail(desk_.home, desk_.settings, sender_, request.trail);
       if (request.earlier_loads == net::EarlierLoads::kReplaced)
         trail::remove_earlier_loads(desk_.home.files(), trail, request.identity);
+      trail_ = trail;
       const bool appends = request.earlier_loads == net::EarlierLoads::kAppendedTo;
       if (appends) request.identity.trail_id = trail::id_to_append_with(desk_.home.files(), trail, request.identity);
       IncomingTrail::check_is_own(desk_.home.files(), trail, request.identity);
@@ -42,6 +49,7 @@ class Reception {
     } catch (const Malformed& malformed) {
       drop({Code::kPeerMalformed, malformed.what(), ""});
     } catch (const Error& error) {
+      if (!trail_.empty() && is_of_own_files(error)) desk_.note_failure(trail_, error.what());
       drop(error);
     }
   }
@@ -78,6 +86,10 @@ class Reception {
     net::DataCodec codec;
     while (!desk_.stop.raised() && seat.latest == ticket) {
       while (const auto frame = link_->receive(kLongestSilence)) {
+        if (net::Say{frame->kind} == net::Say::kAskClock) {
+          if (link_->unsent_bytes() < kMiB) net::send_clock(*link_, wall_clock());
+          continue;
+        }
         const Bytes bytes = codec.read(*frame);
         trail.append(bytes);
         received_ += bytes.size();
@@ -91,6 +103,7 @@ class Reception {
     if (synced_.raised()) {
       synced_.lower();
       sync.get();
+      desk_.note_failure(trail_, "");
       if (link_->unsent_bytes() < kMiB) net::send_acknowledgement(*link_, syncing_);
     }
     if (sync.valid() || syncing_ == received_) return 250ms;
@@ -127,6 +140,7 @@ class Reception {
 
   ReceptionDesk& desk_;
   Sender sender_;
+  Path trail_;  // Once the sender is allowed it.
   Signal synced_;
   net::Network network_;
   std::unique_ptr<net::Link> link_;

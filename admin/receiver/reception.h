@@ -23,12 +23,23 @@ struct ReceptionDesk {
     return seats[trail];
   }
 
+  // A failure on this side, such as a full disk. It stands until that trail takes data again: then `text` is empty.
+  void note_failure(const Path& trail, const std::string& text) {
+    const std::lock_guard lock{mutex};
+    if (text.empty()) {
+      failures.erase(trail);
+    } else {
+      failures[trail] = text;
+    }
+  }
+
   const Home& home;
   const ManagerSettings& settings;
   std::optional<net::TlsFiles> tls;
   Signal stop{};
   std::mutex mutex{};
   std::map<Path, Seat> seats{};
+  std::map<Path, std::string> failures{};
 };
 
 // `is_admitted` is set once it has been allowed its trail. Whatever goes wrong is logged.

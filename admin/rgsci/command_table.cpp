@@ -143,7 +143,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"VIEW TRACE", "{group|FILE path}", "Shows a replicat's trace, also one that is encrypted.", "VIEW TRACE rep",
      view_trace},
     {"VIEW GGSEVT", "", "Shows the event log, ggserr.log.", "VIEW GGSEVT", view_events},
-    {"DUMP TRAIL", "trail [, FORMAT {JSON|TEXT}]", "Prints a trail's whole transactions, one change a line.",
+    {"DUMP TRAIL", "trail [, FORMAT {JSON|TEXT}] [, HEARTBEATS]",
+     "Prints a trail's whole transactions, one change a line. With HEARTBEATS it prints those too.",
      "DUMP TRAIL ./dirdat/aa, FORMAT JSON", dump_trail},
 
     {"INSTANTIATE", "REPLICAT group, FROM EXTRACT group [, TABLE schema.table]... [, REPLACE] [, PARALLEL n]",
@@ -229,6 +230,25 @@ constexpr auto kCommands = std::to_array<Command>({
     {"ADD CHECKPOINTTABLE", "[schema.table]",
      "Creates a checkpoint table ahead of time, for a replicat whose role may not.",
      "ADD CHECKPOINTTABLE ops.checkpoint", add_checkpoint_table},
+    {"ADD HEARTBEATTABLE",
+     "[, REPLICAT group] [, FREQUENCY seconds] [, RETENTION_TIME days] [, PURGE_FREQUENCY days] [, TARGETONLY]",
+     "Creates the tables in which replicats record their lag: by default every 60 seconds, for 30 days. They go into "
+     "that "
+     "replicat's target, else into the database of DBLOGIN, else into the targets of all replicats. A source needs "
+     "none.",
+     "ADD HEARTBEATTABLE, FREQUENCY 10", add_heartbeat_table},
+    {"ALTER HEARTBEATTABLE",
+     "[, REPLICAT group] [, FREQUENCY seconds] [, RETENTION_TIME days] [, PURGE_FREQUENCY days]",
+     "Changes those options. FREQUENCY 0 pauses the history.", "ALTER HEARTBEATTABLE, RETENTION_TIME 7",
+     alter_heartbeat_table},
+    {"INFO HEARTBEATTABLE", "[, REPLICAT group]", "Shows the tables, their options and each replicat's latest entry.",
+     "INFO HEARTBEATTABLE", info_heartbeat_table},
+    {"INFO HEARTBEAT", "[, REPLICAT group]", "Shows each group's lag and latest heartbeat, and then the tables.",
+     "INFO HEARTBEAT", info_heartbeat},
+    {"DELETE HEARTBEATTABLE", "[, REPLICAT group]", "Drops the tables, with their history. Heartbeats go on.",
+     "DELETE HEARTBEATTABLE", delete_heartbeat_table},
+    {"DELETE HEARTBEATENTRY", "group [, REPLICAT group]", "Deletes one replicat's rows from them.",
+     "DELETE HEARTBEATENTRY oldrep", delete_heartbeat_entry},
 
     {"ADD CREDENTIALSTORE", "", "Creates the encrypted store behind USERIDALIAS.", "ADD CREDENTIALSTORE",
      add_credential_store},

@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "admin/commands/commands.h"
+#include "admin/groups/log_check.h"
 #include "admin/groups/processes.h"
 #include "admin/rgsci/command_table.h"
 #include "admin/rgsci/terminal.h"
@@ -279,6 +280,10 @@ int run_shell(std::span<char*> arguments) {
     Shell shell{home, options->json};
     become_owner_if_root(home);
     if (!options->peers_replicat.empty()) return shell.serve_peer(options->peers_replicat) ? 0 : kExitFailure;
+    if (!options->extract_to_check.empty()) {
+      check_log_of(home, options->extract_to_check);
+      return 0;
+    }
     const bool good = !options->commands.empty() ? shell.run_all(options->commands)
                       : Terminal::is_present()   ? shell.converse()
                                                  : shell.run_input();

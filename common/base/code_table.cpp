@@ -162,6 +162,10 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
     {Code::kTrailReader, "A group that reads a trail cannot record itself beside it, or is out of reach.",
      "Let the reader write in the trail's folder, and the manager read the reader's dirchk. If the reader is gone for "
      "good, run UNREGISTER READER."},
+    {Code::kHeartbeat, "The extract cannot tell how far its standby is behind, so an idle source counts as lag.",
+     "Run the GRANT in the message."},
+    {Code::kLagHistory, "The heartbeat tables cannot be made, read or written. Replication goes on.",
+     "Grant the replicat's role SELECT, INSERT and DELETE on them, or run DELETE HEARTBEATTABLE and add them again."},
     {Code::kTableMapped, "A table is mapped, with its key or its Kafka topic.", "Nothing."},
     {Code::kTableSkipped, "A table has no MAP, so its changes are skipped.",
      "If the target needs it, add a MAP, restart the replicat, and copy the rows with INSTANTIATE ..., TABLE "
@@ -250,6 +254,10 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
     {Code::kReceiver, "The manager receives a trail, or cannot.",
      "If it cannot listen, set another PORT in mgr.prm and restart it. If it dropped a connection, read the pump's "
      "report."},
+    {Code::kGroupNotStarted, "AUTOSTART has launched a group, and it ended before it could write a report.",
+     "Run the group's program by hand to see why."},
+    {Code::kLogAtRisk, "The source may soon remove WAL that an extract needs, or has removed it.",
+     "Start the extract, or end its oldest transaction. To gain time, raise max_slot_wal_keep_size or wal_keep_size."},
 });
 
 constexpr auto kCodeAreas = std::to_array<std::string_view>(

@@ -77,6 +77,8 @@ enum class Code {
   kPeerRefused = 1208,
   kPeerMalformed = 1209,
   kTrailReader = 1210,
+  kHeartbeat = 1211,
+  kLagHistory = 1212,
 
   // The target
   kTableMapped = 1301,
@@ -119,6 +121,8 @@ enum class Code {
   kGroupState = 1405,
   kMetrics = 1406,
   kReceiver = 1407,
+  kGroupNotStarted = 1408,
+  kLogAtRisk = 1409,
 };
 
 }  // namespace redogate

@@ -88,6 +88,8 @@ std::optional<ShellOptions> parse_shell_options(std::span<const char* const> arg
   shown.add_options()("json", options::bool_switch(&parsed.json), "answer each command with one line of JSON");
   shown.add_options()("for-peer", options::value(&parsed.peers_replicat)->value_name("GROUP"),
                       "for the manager's use: run another home's command on this replicat");
+  shown.add_options()("check-log", options::value(&parsed.extract_to_check)->value_name("GROUP"),
+                      "for the manager's use: ask the source how much log it holds for this extract");
   constexpr std::string_view kSummary = " [OPTION]...\nRedogate's admin shell. Its command HELP lists the others.";
   if (!parse(arguments, "rgsci", kSummary, shown, parsed.home, nullptr)) return std::nullopt;
   return parsed;

@@ -25,6 +25,7 @@ struct ShellOptions {
   std::vector<std::string> commands;
   bool json = false;
   std::string peers_replicat;
+  std::string extract_to_check;
 };
 
 std::string program_name(GroupKind kind);  // redogate-extract

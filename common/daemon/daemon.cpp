@@ -46,6 +46,11 @@ void Daemon::report_progress(GroupProgress progress) {
   publish();
 }
 
+std::optional<Heartbeat> Daemon::last_heartbeat() {
+  const std::lock_guard lock{mutex_};
+  return status_.progress.heartbeat;
+}
+
 void Daemon::publish() {
   for_display([&] { write_status(home_, settings_.group, status_); });
 }

@@ -29,6 +29,7 @@ class Daemon {
   Reporter& reporter() { return reporter_; }
   bool progress_is_due() const { return steady_clock() >= next_progress_; }
   void report_progress(GroupProgress progress);
+  std::optional<Heartbeat> last_heartbeat();  // As reported, also by an earlier run.
   // Serves the requests that all daemons take, and hands each other to `serve`, which throws if it is unknown.
   using Server = std::function<void(params::Scanner&, const Request&)>;
   void serve_requests(const Server& serve);

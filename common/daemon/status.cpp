@@ -54,6 +54,9 @@ void write_status(const Home& home, const std::string& group, const Status& stat
     body.put_string(run.position);
   }
   body.put(status.progress.leaves_tables_out);
+  body.put(status.progress.deferral.count());
+  body.put(status.progress.heartbeat.has_value());
+  if (status.progress.heartbeat) put(body, *status.progress.heartbeat);
   home.files().replace(home.status_file(group), seal(kStatusFormat, body.view()));
 }
 
@@ -76,6 +79,9 @@ Status read_status(const Home& home, const std::string& group) {
       for (Run& run : status.earlier_runs)
         run = {read_time(body, "a time"), read_time(body, "a time"), std::string{body.read_string("a position")}};
       status.progress.leaves_tables_out = !body.done() && body.read<std::uint8_t>("a flag") != 0;  // From version 2.
+      if (body.done()) return;
+      status.progress.deferral = read_duration(body, "the deferral");
+      if (body.read<std::uint8_t>("a flag") != 0) read_heartbeat(body, status.progress.heartbeat.emplace());
     });
   } catch (const Error& error) {
     if (error.code() != Code::kCheckpointDamaged) throw;

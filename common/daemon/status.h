@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/base/clock.h"
+#include "common/change/heartbeat.h"
 #include "common/daemon/home.h"
 
 namespace redogate {
@@ -20,12 +21,14 @@ struct HeldBack {
 
 struct GroupProgress {
   std::string position{};  // Where the group reads.
-  Duration lag{};          // How long ago the oldest change that it has not dealt with was committed; 0 for none.
+  Duration lag{};          // Of an extract: since when it may lack a commit. Of a reader: see lag_of_reader().
   std::uint64_t open_transactions = 0;
   std::uint64_t spill_bytes = 0;
   std::uint64_t log_held_bytes = 0;
   HeldBack held_back{};
-  bool leaves_tables_out = false;  // Since a first copy of them has failed.
+  bool leaves_tables_out = false;        // Since a first copy of them has failed.
+  std::optional<Heartbeat> heartbeat{};  // The latest that it has written or read.
+  Duration deferral{};                   // DEFERAPPLYINTERVAL
 };
 
 struct Run {

@@ -61,6 +61,8 @@ bool never_quotes_rows(Code code) {
     case kPeerRefused:
     case kPeerMalformed:
     case kTrailReader:
+    case kHeartbeat:
+    case kLagHistory:
     case kTableMapped:
     case kTableSkipped:
     case kTableCreated:
@@ -77,6 +79,8 @@ bool never_quotes_rows(Code code) {
     case kLag:
     case kGroupState:
     case kMetrics:
+    case kGroupNotStarted:
+    case kLogAtRisk:
     case kReceiver: return true;
     default: return false;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <zstd.h>
 
+#include "common/base/stored_time.h"
 #include "common/base/text.h"
 
 namespace redogate::net {
@@ -135,6 +136,21 @@ std::uint64_t read_acknowledgement(Bytes payload) {
   const auto bytes = reader.read<std::uint64_t>("a count of bytes");
   reader.expect_end("the acknowledgement");
   return bytes;
+}
+
+void ask_clock(Link& link) { say(link, Say::kAskClock, ""); }
+
+void send_clock(Link& link, Timestamp now) {
+  ByteBuffer out;
+  put_time(out, now);
+  say(link, Say::kClock, out.view());
+}
+
+Timestamp read_clock(Bytes payload) {
+  ByteReader reader{payload};
+  const Timestamp now = read_time(reader, "the manager's clock");
+  reader.expect_end("the manager's clock");
+  return now;
 }
 
 void send_refusal(Link& link, const Error& error) {

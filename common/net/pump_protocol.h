@@ -20,7 +20,9 @@ enum class Say : std::uint8_t {
   kRefusal,
   kTrailId,
   kCommand,
-  kAdmitted
+  kAdmitted,
+  kAskClock,
+  kClock
 };
 
 enum class EarlierLoads : std::uint8_t { kInTheWay, kReplaced, kAppendedTo };
@@ -52,6 +54,9 @@ void send_ready(Link& link, const trail::Mark& end);
 trail::Mark read_ready(Bytes payload);
 void send_acknowledgement(Link& link, std::uint64_t bytes);
 std::uint64_t read_acknowledgement(Bytes payload);
+void ask_clock(Link& link);
+void send_clock(Link& link, Timestamp now);
+Timestamp read_clock(Bytes payload);
 void send_refusal(Link& link, const Error& error);
 Error read_refusal(Bytes payload);  // kConnectionLost if it may pass, and else kPeerRefused.
 

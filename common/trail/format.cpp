@@ -166,7 +166,7 @@ BlockHeader decode_block_header(Bytes bytes) {
   const char* from = bytes.data();
   const auto kind = load<std::uint32_t>(from) & ~(kEncrypted | kRevised);
   if (kind < static_cast<std::uint32_t>(BlockKind::kDefinitions) ||
-      kind > static_cast<std::uint32_t>(BlockKind::kEndOfFile)) {
+      kind > static_cast<std::uint32_t>(BlockKind::kHeartbeat)) {
     throw Malformed{fmt::format("a block has the unknown kind {:#x}", kind)};
   }
   return {.kind = static_cast<BlockKind>(kind),

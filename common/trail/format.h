@@ -46,6 +46,7 @@ enum class BlockKind : std::uint8_t {
   kCommitted = 2,  // Records that end with a commit.
   kOpen = 3,       // Records of one transaction, without its commit.
   kEndOfFile = 4,
+  kHeartbeat = 5,  // Only between transactions. It is never encrypted, as it has only times and groups' names.
 };
 
 struct BlockHeader {

@@ -25,7 +25,7 @@ Mark end_of_whole_transactions(FileSystem& files, const Path& trail, BlockReader
   try {
     while (const auto header = blocks.peek()) {
       blocks.take(*header);
-      if (header->kind == BlockKind::kCommitted) last_commit = blocks.mark();
+      if (header->kind == BlockKind::kCommitted || header->kind == BlockKind::kHeartbeat) last_commit = blocks.mark();
       if (header->kind != BlockKind::kEndOfFile) continue;
       auto next = BlockReader::open(files, trail, blocks.mark().end.sequence + 1);
       if (!next || next->file_header().link != blocks.mark().checksum) break;

@@ -3,8 +3,8 @@
 //
 // The trail is its own commit point: a transaction is captured once the block with its commit is whole in a file. The
 // checkpoint only names a Mark that was synced. On opening, LocalOutput verifies the blocks from that mark on, across
-// files, and cuts off all that follows the last commit. The extract then reads its log again and leaves out the
-// transactions up to that commit, so none is lost and none is written twice.
+// files, and cuts off all that follows the last commit or heartbeat. The extract then reads its log again and leaves
+// out the transactions up to that commit, so none is lost and none is written twice.
 //
 // Three rules make this right.
 //  - A block that holds a commit also ends with one (see Writer), so the cut is always between two blocks.

@@ -13,6 +13,36 @@ namespace {
 // A read that races with the writer cutting the tail can mix old and new bytes. Damage is the same every time.
 constexpr int kReadsBeforeDamage = 3;
 
+void decode_heartbeat(Bytes payload, Heartbeat& heartbeat) {
+  ByteReader reader{payload};
+  read_heartbeat(reader, heartbeat);
+  reader.expect_end("a heartbeat");
+}
+
+// Over a shared file system the writer has another clock. One that is ahead must not hide the silence that follows.
+void bring_back_from_future(Heartbeat& heartbeat) {
+  const Duration ahead = std::max(heartbeat.hops.back().time, heartbeat.complete_until) - wall_clock();
+  if (ahead > Duration{}) heartbeat.convert_to_clock(-ahead);
+}
+
+// Up to any damage, which is for a Reader to report.
+std::optional<Heartbeat> last_heartbeat_in(BlockReader& blocks) {
+  std::optional<Heartbeat> last;
+  try {
+    for (Heartbeat next; const auto header = blocks.peek();) {
+      if (header->kind != BlockKind::kHeartbeat) {
+        blocks.skip();
+        continue;
+      }
+      decode_heartbeat(blocks.take(*header), next);
+      last = next;
+    }
+  } catch (const Malformed&) {
+    return last;
+  }
+  return last;
+}
+
 }  // namespace
 
 std::optional<Identity> read_identity(FileSystem& files, const Path& trail) {
@@ -35,6 +65,18 @@ Csn find_last_commit(FileSystem& files, const Path& trail) {
     return blocks->mark().last_commit;
   }
   return {};
+}
+
+std::optional<Heartbeat> find_last_heartbeat(FileSystem& files, const Path& trail) {
+  std::vector<std::uint32_t> sequences = list_files(files, trail);
+  for (int left = 2; left > 0 && !sequences.empty(); --left, sequences.pop_back()) {
+    auto blocks = BlockReader::open(files, trail, sequences.back());
+    if (auto last = blocks ? last_heartbeat_in(*blocks) : std::nullopt) {
+      bring_back_from_future(*last);
+      return last;
+    }
+  }
+  return std::nullopt;
 }
 
 Reader::Reader(FileSystem& files, Path trail, std::optional<Csn> after)
@@ -157,6 +199,8 @@ Reader::Progress Reader::load_block() {
   } else if (header->kind == BlockKind::kEndOfFile) {
     blocks_->skip();
     file_ended_ = true;
+  } else if (header->kind == BlockKind::kHeartbeat) {
+    take_heartbeat(*header);
   } else if (skipping_ && header->last_commit < delivered_) {
     blocks_->skip();
     trail_in_transaction_ = header->kind == BlockKind::kOpen;
@@ -164,6 +208,40 @@ Reader::Progress Reader::load_block() {
     records_ = ByteReader{take_payload(*header)};
   }
   return Progress::kBlock;
+}
+
+void Reader::take_heartbeat(const BlockHeader& header) {
+  if (trail_in_transaction_) throw Malformed{"a heartbeat is inside a transaction"};
+  const TrailPosition at = blocks_->mark().end;
+  Bytes payload;
+  try {
+    payload = blocks_->take(header);
+  } catch (const Malformed&) {
+    if (!skipping_) throw;
+    return blocks_->skip();  // As with transactions, damage before the start is no obstacle.
+  }
+  Heartbeat& heartbeat = heartbeat_ ? *heartbeat_ : heartbeat_.emplace();
+  try {
+    decode_heartbeat(payload, heartbeat);
+  } catch (const Malformed& malformed) {
+    heartbeat_.reset();
+    throw damage(trail_, at, malformed.what());
+  }
+  heartbeat_position_ = at;
+  ++heartbeats_passed_;
+  if (visit_heartbeat_) visit_heartbeat_(heartbeat);
+  bring_back_from_future(heartbeat);
+}
+
+bool Reader::tail_unfinished() {
+  if (in_transaction_) return true;
+  if (!blocks_ || !blocks_->has_bytes_past_mark()) return false;
+  try {
+    const auto next = blocks_->peek();
+    return !next || next->kind != BlockKind::kHeartbeat;
+  } catch (const Malformed&) {
+    return true;
+  }
 }
 
 // The checksum is of the encrypted bytes, so damage is told from a wrong key, and cutting back needs no key.

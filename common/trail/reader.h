@@ -6,10 +6,12 @@
 // block is yet to come, and a bad one is damage once it has been bad in three reads.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 
 #include "common/base/cipher.h"
+#include "common/change/heartbeat.h"
 #include "common/trail/block_reader.h"
 
 namespace redogate::trail {
@@ -19,6 +21,9 @@ std::optional<Identity> read_identity(FileSystem& files, const Path& trail);
 
 // The last whole transaction in the trail as it is now, judged by block headers alone.
 Csn find_last_commit(FileSystem& files, const Path& trail);
+
+// The latest in the last two files.
+std::optional<Heartbeat> find_last_heartbeat(FileSystem& files, const Path& trail);
 
 class Reader {
  public:
@@ -48,9 +53,16 @@ class Reader {
   const std::string& master_key() const { return decryptor_.master_key(); }  // Empty until a block was encrypted.
   const Identity& identity() const { return blocks_->file_header().identity; }
 
+  // Heartbeats are no events. This is the latest that next() has passed, also on its way to the start.
+  const std::optional<Heartbeat>& heartbeat() const { return heartbeat_; }
+  TrailPosition heartbeat_position() const { return heartbeat_position_; }  // Of its block.
+  std::uint64_t heartbeats_passed() const { return heartbeats_passed_; }
+  // For a caller that wants each, just as it is in the file.
+  void on_heartbeat(std::function<void(const Heartbeat&)> visit) { visit_heartbeat_ = std::move(visit); }
+
   // At kDry: whether the trail has shown the transaction to start after, and whether it ends in an unfinished one.
   bool reached_start() const { return !skipping_; }
-  bool tail_unfinished() { return in_transaction_ || (blocks_ && blocks_->has_bytes_past_mark()); }
+  bool tail_unfinished();
 
  private:
   enum class Progress { kBlock, kDry, kCutBack };
@@ -60,6 +72,7 @@ class Reader {
   Progress load_records();
   Progress load_block();
   Bytes take_payload(const BlockHeader& header);
+  void take_heartbeat(const BlockHeader& header);
   bool open_first_file();
   bool open_next_file();
   void read_definitions(Bytes payload);
@@ -73,6 +86,11 @@ class Reader {
   bool file_ended_ = false;
   bool trail_in_transaction_ = false;  // The records so far, skipped or not, leave one open.
   bool in_transaction_ = false;        // The caller has had its kBegin.
+
+  std::optional<Heartbeat> heartbeat_;
+  TrailPosition heartbeat_position_;
+  std::uint64_t heartbeats_passed_ = 0;
+  std::function<void(const Heartbeat&)> visit_heartbeat_;
 
   Decryptor decryptor_;
   ByteReader records_;

@@ -68,6 +68,17 @@ const Mark& Writer::flush() {
   return committed_;
 }
 
+void Writer::write_heartbeat(const Heartbeat& heartbeat) {
+  flush();
+  if (pending_.size() > BlockHeader::kBytes) return;
+  if (written_.end.offset >= sizes_.file_bytes) roll_over();
+  ByteBuffer block;
+  block.extend(BlockHeader::kBytes);
+  put(block, heartbeat);
+  write_block(BlockKind::kHeartbeat, block.data(), block.size());
+  committed_ = written_;
+}
+
 const Mark& Writer::begin_next_file() {
   flush();
   roll_over();
@@ -125,7 +136,7 @@ void Writer::write_block(BlockKind kind, char* block, std::size_t size) {
                      .last_commit = kind == BlockKind::kCommitted ? pending_commit_ : written_.last_commit,
                      .run = run_,
                      .link = written_.checksum,
-                     .is_encrypted = encryptor_ && kind != BlockKind::kEndOfFile};
+                     .is_encrypted = encryptor_ && kind != BlockKind::kEndOfFile && kind != BlockKind::kHeartbeat};
   if (encryptor_ && header.is_encrypted) {
     encrypted_.reset(8 * sizes_.block_bytes);
     encrypted_.extend(BlockHeader::kBytes);

@@ -10,6 +10,7 @@
 
 #include "common/base/cipher.h"
 #include "common/base/random_id.h"
+#include "common/change/heartbeat.h"
 #include "common/trail/output.h"
 
 namespace redogate::trail {
@@ -31,10 +32,12 @@ class Writer final : public ChangeSink {
   void append(const ObjectChange& change) override;
   void commit() override;
 
-  // Shows all committed transactions to readers, without syncing them. Returns the end of the last.
+  // Shows all committed transactions to readers, without syncing them. Returns the end of the last, or of the
+  // heartbeat after it.
   const Mark& flush();
-  const Mark& begin_next_file();         // Between two transactions.
-  void sync() const { local_->sync(); }  // What has been flushed, of a local trail. Any thread may call it.
+  void write_heartbeat(const Heartbeat& heartbeat);  // After all that is committed. Inside a transaction, nothing.
+  const Mark& begin_next_file();                     // Between two transactions.
+  void sync() const { local_->sync(); }              // What has been flushed, of a local trail. Any thread may call it.
   const Identity& identity() const { return identity_; }
   std::uint64_t bytes_cut_back() const { return local_ ? local_->bytes_cut_back() : 0; }
 
@@ -60,7 +63,7 @@ class Writer final : public ChangeSink {
   std::uint32_t run_ = static_cast<std::uint32_t>(random_id());
   Identity identity_;
   Mark written_;               // The last block in the file.
-  Mark committed_ = written_;  // The last block that ends with a commit.
+  Mark committed_ = written_;  // The last block that ends with a commit, or is a heartbeat.
   std::string master_key_;
   std::optional<Encryptor> encryptor_;
   ByteBuffer encrypted_;

@@ -40,6 +40,17 @@ void TrailSet::note_ends(std::vector<TrailBinding>& bindings) {
   for (std::size_t index = 0; index < size(); ++index) bindings[index].durable = writers_[index].flush();
 }
 
+bool TrailSet::has_newer_file_than(const std::vector<TrailBinding>& bindings) {
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (writers_[index].flush().end.sequence > bindings[index].durable.end.sequence) return true;
+  }
+  return false;
+}
+
+void TrailSet::write_heartbeat(const Heartbeat& heartbeat) {
+  for (trail::Writer& writer : writers_) writer.write_heartbeat(heartbeat);
+}
+
 void TrailSet::sync() const {
   for (const trail::Writer& writer : writers_) writer.sync();
 }

@@ -30,6 +30,8 @@ class TrailSet {
   Csn last_in_all();
   std::uint64_t sum_of_offsets();
   void note_ends(std::vector<TrailBinding>& bindings);
+  bool has_newer_file_than(const std::vector<TrailBinding>& bindings);
+  void write_heartbeat(const Heartbeat& heartbeat);
 
   void sync() const;  // What readers have been shown. Any thread may call it.
 

@@ -47,9 +47,14 @@ Forwarder::Forwarder(const Context& context, std::size_t number, const PumpPoint
 Forwarder::Progress Forwarder::forward_some() {
   using Event = trail::Reader::Event;
   for (std::size_t bytes = 0; bytes < kBytesAtOnce; bytes += kBytesOfEvent) {
-    if (context_.goal && passed_.csn >= *context_.goal) return Progress::kDry;
-    switch (reader_.next()) {
-      case Event::kBegin: begin(); break;
+    if (is_beyond_goal_) return Progress::kDry;
+    const Event event = reader_.next();
+    if (reader_.heartbeats_passed() != heartbeats_passed_) pass_heartbeat_on();
+    switch (event) {
+      case Event::kBegin:
+        is_beyond_goal_ = context_.goal && reader_.transaction().csn > *context_.goal;
+        if (!is_beyond_goal_) begin();
+        break;
       case Event::kChange:
         bytes += reader_.change().old_image.size() + reader_.change().new_image.size();
         if (!is_excluded_) add_change();
@@ -68,6 +73,18 @@ Forwarder::Progress Forwarder::forward_some() {
     }
   }
   return Progress::kBusy;
+}
+
+// Of a run of them only the last, which says all that the others do.
+void Forwarder::pass_heartbeat_on() {
+  heartbeats_passed_ = reader_.heartbeats_passed();
+  Heartbeat heartbeat = reader_.heartbeat().value();
+  heartbeat.add_hop(settings_.group, wall_clock());
+  heartbeat.convert_to_clock(far_clock_ahead_);
+  writer_.write_heartbeat(heartbeat);
+  // So that files with nothing but heartbeats can be purged.
+  if (reader_.reached_start() && reader_.heartbeat_position().sequence > passed_.position.sequence)
+    passed_.position = reader_.heartbeat_position();
 }
 
 void Forwarder::begin() {

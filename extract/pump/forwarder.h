@@ -30,6 +30,8 @@ class Forwarder {
 
   Progress forward_some();
   const PumpPoint& passed() const { return passed_; }
+  const std::optional<Heartbeat>& heartbeat() const { return reader_.heartbeat(); }
+  void set_far_clock(Duration ahead) { far_clock_ahead_ = ahead; }  // Of the machine that gets the trail.
 
  private:
   struct Table {
@@ -37,6 +39,7 @@ class Forwarder {
     bool is_taken;            // By this trail.
   };
 
+  void pass_heartbeat_on();
   void begin();
   void add_change();
   void add_object_change();
@@ -50,6 +53,9 @@ class Forwarder {
   TrailRouter router_;
   RuleGuard guard_;
   PumpPoint passed_;
+  Duration far_clock_ahead_{};
+  std::uint64_t heartbeats_passed_ = 0;
+  bool is_beyond_goal_ = false;
   KnownOrigins known_origins_;
   bool is_excluded_ = false;  // The transaction in hand, by its tag.
   std::unordered_map<const TableDefinition*, Table> tables_;

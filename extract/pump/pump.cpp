@@ -120,7 +120,7 @@ class Pump {
     if (problem != problem_) daemon_.report_problem(problem_ = problem);
     if (std::ranges::all_of(trails_, &RemoteTrail::has_tried)) daemon_.report_running();
     if (!daemon_.progress_is_due()) return;
-    if (checkpoint_.slowest().csn != saved_ &&
+    if (checkpoint_.slowest().order() != saved_.order() &&
         (is_at_end() || steady_clock() - saved_at_ >= daemon_.settings().checkpoint_interval))
       save();
     report_progress();
@@ -138,7 +138,7 @@ class Pump {
 
   void save() {
     write_pump_checkpoint(home_, daemon_.group().name, checkpoint_);
-    saved_ = checkpoint_.slowest().csn;
+    saved_ = checkpoint_.slowest();
     saved_at_ = steady_clock();
   }
 
@@ -148,8 +148,15 @@ class Pump {
     if (is_at_end() || slowest.csn != waiting_after_) waiting_since_.reset();
     if (!is_at_end() && !waiting_since_) waiting_since_ = next_commit_time(slowest);
     waiting_after_ = slowest.csn;
-    daemon_.report_progress({trail::describe(context_.trail, slowest.position),
-                             waiting_since_ ? wall_clock() - *waiting_since_ : Duration{}});
+    // A host that is out of reach gets no heartbeats, so the lag grows even if there is nothing else to send.
+    std::optional<Heartbeat> oldest;
+    for (const RemoteTrail& trail : trails_) {
+      const std::optional<Heartbeat>& sent = trail.heartbeat();
+      if (sent && (!oldest || sent->complete_until < oldest->complete_until)) oldest = sent;
+    }
+    daemon_.report_progress({.position = trail::describe(context_.trail, slowest.position),
+                             .lag = lag_of_reader(oldest, waiting_since_, wall_clock()),
+                             .heartbeat = oldest});
   }
 
   std::optional<Timestamp> next_commit_time(const PumpPoint& after) const {
@@ -169,7 +176,7 @@ class Pump {
   std::list<RemoteTrail> trails_;
   std::vector<Request> asking_for_log_end_;
   std::string problem_;
-  Csn saved_;
+  PumpPoint saved_;
   Instant saved_at_{};
   Csn waiting_after_;
   std::optional<Timestamp> waiting_since_;

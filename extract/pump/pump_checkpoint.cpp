@@ -29,7 +29,8 @@ PumpPoint read_point(ByteReader& reader) {
 }  // namespace
 
 PumpPoint PumpCheckpoint::slowest() const {
-  const auto found = std::ranges::min_element(delivered, {}, [](const auto& entry) { return entry.second.passed.csn; });
+  const auto found =
+      std::ranges::min_element(delivered, {}, [](const auto& entry) { return entry.second.passed.order(); });
   return found == delivered.end() ? start : found->second.passed;
 }
 

@@ -14,6 +14,8 @@ struct PumpPoint {
   Csn csn{};
   TrailPosition position{};
   Timestamp commit_time{};
+
+  std::pair<Csn, std::uint32_t> order() const { return {csn, position.sequence}; }  // Heartbeats change the file alone.
 };
 
 struct Delivered {

@@ -15,6 +15,7 @@ using net::Say;
 constexpr std::size_t kMostBytesQueued = 2 * kMiB;
 constexpr std::uint64_t kWindowBytes = 128 * kMiB;
 constexpr std::size_t kMostMilestones = 10'000;
+constexpr Duration kTimeBetweenFarClockReadings = 1s;
 
 net::OpenRequest request_for(const Forwarder::Context& context, const std::string& trail) {
   return {trail, remote_identity(context.source, context.daemon.group().name, trail)};
@@ -91,12 +92,23 @@ bool RemoteTrail::exchange() {
     log_info(Code::kOutageOver, fmt::format("sending to {} again", name_));
     problem_.reset();
   }
-  return forwarder_ && link_->unsent_bytes() < kMostBytesQueued && sent_ - acknowledged_ < kWindowBytes;
+  if (forwarder_ && steady_clock() >= next_clock_reading_) {
+    next_clock_reading_ = Instant::max();  // Until it has answered.
+    net::ask_clock(*link_);
+  }
+  return forwarder_ && far_clock_ahead_ && link_->unsent_bytes() < kMostBytesQueued &&
+         sent_ - acknowledged_ < kWindowBytes;
 }
 
 void RemoteTrail::take(const net::Link::Frame& frame) {
   const Say expected = !is_greeted_ ? Say::kGreeting : !writer_ ? Say::kReady : Say::kAcknowledged;
   if (Say{frame.kind} == Say::kRefusal) throw net::read_refusal(frame.payload);
+  if (Say{frame.kind} == Say::kClock && forwarder_) {
+    // The answer's time on its way makes that clock seem behind, and so can only add to the lag that is shown there.
+    far_clock_ahead_ = net::read_clock(frame.payload) - wall_clock();
+    next_clock_reading_ = steady_clock() + kTimeBetweenFarClockReadings;
+    return forwarder_->set_far_clock(*far_clock_ahead_);
+  }
   if (Say{frame.kind} != expected) throw Malformed{fmt::format("a frame of kind {} is out of place", frame.kind)};
   if (expected == Say::kReady) return begin_sending(net::read_ready(frame.payload));
   if (expected == Say::kGreeting) {
@@ -154,8 +166,9 @@ bool RemoteTrail::send_some() {
     return true;
   }
   is_dry_ = progress == Forwarder::Progress::kDry;
+  if (const auto& sent = forwarder_.value().heartbeat()) heartbeat_ = sent;
   const Delivered reached{forwarder_.value().passed(), writer_.value().flush().last_commit};
-  if (reached.passed.csn == (marks_.empty() ? delivered_ : marks_.back().delivered).passed.csn) return !is_dry_;
+  if (reached.passed.order() == (marks_.empty() ? delivered_ : marks_.back().delivered).passed.order()) return !is_dry_;
   if (marks_.size() == kMostMilestones) marks_.pop_back();
   marks_.push_back({sent_, reached});
   return true;
@@ -173,6 +186,8 @@ void RemoteTrail::disconnect() {
   marks_.clear();
   sent_ = acknowledged_ = 0;
   is_greeted_ = is_dry_ = false;
+  far_clock_ahead_.reset();
+  next_clock_reading_ = {};
 }
 
 void RemoteTrail::note_problem(const Error& error) {

@@ -18,7 +18,11 @@ class RemoteTrail final : private trail::Output {
 
   bool step();  // True if it could go on at once. Throws what another connection would not mend.
 
-  bool is_at_end() const { return forwarder_ && is_dry_ && marks_.empty(); }
+  // Only a run that is about to end has to wait for a heartbeat's acknowledgement.
+  bool is_at_end() const {
+    return forwarder_ && is_dry_ && marks_.empty() && (!context_.goal || acknowledged_ == sent_);
+  }
+  const std::optional<Heartbeat>& heartbeat() const { return heartbeat_; }  // The latest sent, as it was read.
   bool has_tried() const { return forwarder_ || problem_; }
   const std::optional<Error>& problem() const { return problem_; }
   Instant problem_since() const { return problem_since_; }
@@ -50,6 +54,7 @@ class RemoteTrail final : private trail::Output {
   Delivered& delivered_;
   std::optional<net::TlsFiles> tls_;
   net::DataCodec codec_;
+  std::optional<Heartbeat> heartbeat_ = context_.daemon.last_heartbeat();
 
   std::unique_ptr<net::Link> link_;
   bool is_greeted_ = false;
@@ -59,6 +64,8 @@ class RemoteTrail final : private trail::Output {
   std::uint64_t acknowledged_ = 0;
   std::deque<Milestone> marks_;  // That wait for their acknowledgement.
   bool is_dry_ = false;
+  std::optional<Duration> far_clock_ahead_;
+  Instant next_clock_reading_{};
 
   std::optional<Error> problem_;
   Instant problem_since_{};

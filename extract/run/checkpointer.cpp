@@ -46,7 +46,9 @@ void Checkpointer::tend() {
   if (br_due || !waiting_for_start_.empty()) return start(Kind::kWithBr);
   if (!normal_due) return sync_ahead();
   next_normal_ = steady_clock() + context_.interval;
-  if (status.position != status.durable_position) start(Kind::kNormal);
+  // Heartbeats fill files too, and the purge goes by the checkpoint.
+  if (status.position != status.durable_position || context_.trails.has_newer_file_than(durable_.trails))
+    start(Kind::kNormal);
 }
 
 // In a backlog the disk works all along, so that little is left for a checkpoint or a new trail file to wait for.

@@ -250,6 +250,12 @@ void delete_extract(const Home& home, const std::string& group, const Notify& wa
     kind->remove_files(home, group);  // The checkpoint may have been damaged.
 }
 
+std::optional<LogHold> ask_log_hold(const Home& home, const Settings& settings) {
+  const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
+  return checkpoint.kind->ask_log_hold(home, settings, checkpoint.source,
+                                       usable_br_summary(home, settings.group, checkpoint));
+}
+
 ExtractFacts inspect_extract(const Home& home, const std::string& group) {
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
   const auto br = usable_br_summary(home, group, checkpoint);

@@ -45,5 +45,6 @@ struct ExtractFacts : SourceFacts {
 };
 
 ExtractFacts inspect_extract(const Home& home, const std::string& group);
+std::optional<LogHold> ask_log_hold(const Home& home, const Settings& settings);  // See SourceKind.
 
 }  // namespace redogate::extract

@@ -69,6 +69,7 @@ class Extractor final : private SourceHost {
   Step step();
   Step read_and_tend();
   void do_chores();
+  void write_heartbeat();
   void report_progress();
   void publish_tables_if_changed();
   void wait_for_source();
@@ -89,6 +90,7 @@ class Extractor final : private SourceHost {
 
   bool must_look_ = true;
   bool caught_up_ = false;
+  std::optional<Heartbeat> heartbeat_;
   std::optional<std::uint64_t> published_version_;
   Instant next_publication_{};
   Instant next_age_check_;
@@ -156,6 +158,7 @@ Extractor::End Extractor::run() {
       trails_.flush();  // What committed before the trouble is good.
     throw;
   }
+  write_heartbeat();  // Before the checkpoint, which syncs it.
   checkpointer_.take_now(Checkpointer::Kind::kWithBr);
   publish_tables_if_changed();
   report_progress();
@@ -206,11 +209,24 @@ Extractor::Step Extractor::read_and_tend() {
   return Step::kGoOn;
 }
 
+void Extractor::write_heartbeat() {
+  heartbeat_.reset();
+  const auto known = source_->completeness();
+  if (!known) return;
+  heartbeat_ = Heartbeat{known->until, known->source_ahead, {{daemon_.group().name, wall_clock()}}};
+  trails_.write_heartbeat(*heartbeat_);
+}
+
 void Extractor::report_progress() {
+  const Duration behind = wall_clock() - (heartbeat_ ? heartbeat_->complete_until : source_->status().time);
   const CacheStatistics cache = source_->open_transactions().statistics();
-  const Duration lag = caught_up_ ? Duration{} : std::max(wall_clock() - source_->status().time, Duration{1});
-  daemon_.report_progress({source_->place().text, lag, cache.transactions, cache.spill_bytes,
-                           source_->log_bytes_since(source_->oldest_log_needed().lsn)});
+  daemon_.report_progress(
+      {.position = source_->place().text,
+       .lag = caught_up_ && behind <= kLongestHeartbeatGap ? Duration{} : std::max(behind, Duration{1}),
+       .open_transactions = cache.transactions,
+       .spill_bytes = cache.spill_bytes,
+       .log_held_bytes = source_->log_bytes_since(source_->oldest_log_needed().lsn),
+       .heartbeat = heartbeat_});
 }
 
 void Extractor::publish_tables_if_changed() {
@@ -230,6 +246,7 @@ void Extractor::do_chores() {
   daemon_.serve_requests([&](params::Scanner& in, const Request& request) { commands_.serve(in, request); });
   checkpointer_.tend();
   if (daemon_.progress_is_due()) {
+    write_heartbeat();
     report_progress();
   }
   const Instant now = steady_clock();

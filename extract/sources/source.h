@@ -96,6 +96,11 @@ class Source {
     bool wants_checkpoint = false;     // Now, and not only at CHECKPOINTSECS.
     std::uint64_t tables_version = 0;  // Changes when captured_tables() may have.
   };
+  // What a heartbeat may say: see common/change/heartbeat.h.
+  struct Completeness {
+    Timestamp until{};  // All that the source committed before it has been given to the sink. By this machine's clock.
+    Duration source_ahead{};
+  };
   // Both parts are immutable: another thread uses them while capture goes on.
   struct Frozen {
     std::function<SourceState()> encode;
@@ -126,6 +131,7 @@ class Source {
   virtual void close() = 0;  // After the last checkpoint of a clean stop.
 
   virtual Status status() const = 0;
+  virtual std::optional<Completeness> completeness() = 0;  // Only what is known; nothing if nothing is.
   virtual LogPlace place() const = 0;
   virtual const LogPlace& oldest_log_needed() const = 0;  // By a restart from the durable checkpoints.
   virtual std::uint64_t log_bytes_since(Lsn from) const = 0;
@@ -151,6 +157,15 @@ struct SourceFacts {
   LogPlace startup, recovery, current, oldest_needed;
   std::optional<LogPlace> bounded_recovery;
   Timestamp recovery_time, current_time;
+};
+
+// How safe the log is that a restart needs, as the source itself tells.
+struct LogHold {
+  std::uint64_t needed_bytes = 0;               // From the oldest that is needed to the source's end.
+  std::optional<std::uint64_t> slot_bytes{};    // What the group's slot keeps on the source's disk.
+  std::optional<std::uint64_t> margin_bytes{};  // How much more may be logged before some can go; nothing for no limit.
+  bool is_overdue = false;                      // Only that margin keeps it: the source has no use for it itself.
+  bool is_lost = false;
 };
 
 struct AddedSource {
@@ -202,6 +217,12 @@ class SourceKind {
   // Whatever the kind keeps beside the checkpoint, when a group is deleted or begins afresh.
   virtual void remove_files(const Home& home, const std::string& group) const = 0;
   virtual const SlotKeeper* slots() const { return nullptr; }
+  // Connects to the source. Nothing if the group does not depend on what that keeps.
+  virtual std::optional<LogHold> ask_log_hold(const Home& /*home*/, const Settings& /*settings*/,
+                                              const SourceState& /*state*/,
+                                              const std::optional<BrSummary>& /*br*/) const {
+    return std::nullopt;
+  }
 
   // Recovers, and makes no connection before the first look().
   virtual std::unique_ptr<Source> open(const SourceContext& context, const SourceState& state) const = 0;

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 
 #include "replicat/feeds/view_storage.h"
+#include "replicat/heartbeat/lag_history.h"
 
 namespace redogate::replicat {
 namespace {
@@ -59,6 +60,8 @@ class Inventory {
     return all;
   }
 
+  std::vector<OwnObject> heartbeat_tables() const { return LagHistory{catalog_.target()}.objects(); }
+
   std::vector<OwnObject> outer_objects() const {
     std::vector<OwnObject> all;
     catalog_.with_session([&](SqlSession& sql) { all = sql.outer_objects(); });
@@ -78,6 +81,9 @@ class Inventory {
       }
       if (!forget_feeds()) std::ranges::for_each(feed_catalog(), drop);
       others = forget_checkpoints(gone);
+      if (const LagHistory history{catalog_.target()}; history.exists())
+        catalog_.run(history.removal_of_entries(key_.group));
+      if (others.empty()) std::ranges::for_each(heartbeat_tables(), drop);
       if (others.empty()) std::ranges::for_each(checkpoint_tables(), drop);
     });
     if (!others.empty()) warn("the objects that replicats share stay, for " + join(others, ", "));
@@ -147,8 +153,8 @@ class Inventory {
 std::vector<OwnObject> list_own_objects(Target& target) {
   const Inventory inventory{target};
   std::vector<OwnObject> all;
-  for (const auto& some :
-       {inventory.feeds(), inventory.feed_catalog(), inventory.checkpoint_tables(), inventory.outer_objects()})
+  for (const auto& some : {inventory.feeds(), inventory.feed_catalog(), inventory.checkpoint_tables(),
+                           inventory.heartbeat_tables(), inventory.outer_objects()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }

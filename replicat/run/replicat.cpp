@@ -8,8 +8,10 @@
 #include "common/daemon/trail_readers.h"
 #include "common/trail/no_files_error.h"
 #include "replicat/feeds/housekeeper.h"
+#include "replicat/heartbeat/lag_recorder.h"
 #include "replicat/loads/special_run.h"
 #include "replicat/run/collision_requests.h"
+#include "replicat/run/log_end.h"
 #include "replicat/run/session.h"
 #include "replicat/run/trace_requests.h"
 
@@ -75,7 +77,9 @@ class Replicat {
   bool notes_are_stale_ = false;
   std::optional<Timestamp> tables_left_out_since_;
   std::pair<Csn, std::uint64_t> retried_;  // By TRANSABORT: which transaction, and how often.
-  std::vector<Request> asking_for_log_end_;
+  std::optional<Heartbeat> heartbeat_ = daemon_.last_heartbeat();
+  LagRecorder recorder_;
+  LogEndQuestions log_end_{daemon_};
   std::vector<Request> asking_for_pause_;
 };
 
@@ -130,7 +134,7 @@ void Replicat::note_position_of_abend() {
 
 void Replicat::wait_out(const Error& problem) {
   serve_requests();
-  answer_log_end(false);
+  log_end_.answer_all_with_no();
   answer_those_asking_for_pause();
   outage_.wait(problem, daemon_.requests_fd());
 }
@@ -153,7 +157,7 @@ void Replicat::act_on_transaction(const ChangeFailure& failure) {
   if (retried_.second > rule.retries) throw Error{failure};
   log_warning(Code::kErrorHandled, fmt::format("{}. Trying the transaction again, {} of {} times", failure.cause(),
                                                retried_.second, rule.retries));
-  for (const Instant due = steady_clock() + rule.delay; steady_clock() < due; answer_log_end(false)) {
+  for (const Instant due = steady_clock() + rule.delay; steady_clock() < due; log_end_.answer_all_with_no()) {
     if (daemon_.stop().wait_for(100ms)) throw StopRequested{};
     serve_requests();
   }
@@ -167,11 +171,12 @@ bool Replicat::apply_until_done() {
   };
   while (!daemon_.stop().raised() && !begins_afresh()) {
     progress_ = session_->take_events();
+    if (const auto& read = session_->reader().heartbeat()) heartbeat_ = read;
     if (progress_ == Progress::kAtGoal) break;
-    if (progress_ != Progress::kBusy && asking_for_log_end_.empty()) applier.send_off();
-    if (progress_ != Progress::kBusy && !asking_for_log_end_.empty()) applier.flush();
+    if (progress_ != Progress::kBusy && !log_end_.are_due()) applier.send_off();
+    if (progress_ != Progress::kBusy && log_end_.are_due()) applier.flush();
     do_chores();
-    if (progress_ != Progress::kBusy && asking_for_log_end_.empty() && asking_for_pause_.empty()) wait_for_news();
+    if (progress_ != Progress::kBusy && !log_end_.are_due() && asking_for_pause_.empty()) wait_for_news();
   }
   applier.abandon();
   applier.flush();
@@ -181,9 +186,12 @@ bool Replicat::apply_until_done() {
     progress_ = Progress::kDry;
     note_unfinished_trail();
     session_->create_missing_feeds();
+    session_->release_files_of_heartbeats();
     if (housekeeper_) housekeeper_->finish_with_a_round();
   }
   report_progress();
+  if (shared_.goal && !daemon_.stop().raised())
+    recorder_.tend(session_->target(), session_->source().database, heartbeat_);
   return true;
 }
 
@@ -205,13 +213,14 @@ void Replicat::do_chores() {
   const bool at_end = progress_ == Progress::kDry && applier.is_idle();
   if (applier.applied().csn != checkpoint_.durable.csn && !not_durable_since_) not_durable_since_ = now;
   Duration delay = waits ? kSyncDelayWhenDry : daemon_.settings().checkpoint_interval;
-  if (is_sync_wanted_ || (at_end && !asking_for_log_end_.empty())) delay = {};
+  if (is_sync_wanted_ || (at_end && log_end_.are_due())) delay = {};
   if (not_durable_since_ && !applier.is_streaming() && now - *not_durable_since_ >= delay) {
     not_durable_since_.reset();
     is_sync_wanted_ = false;
     session_->make_durable();
   }
   if (at_end) session_->create_missing_feeds();
+  if (at_end) session_->release_files_of_heartbeats();
   answer_log_end(at_end && !session_->leaves_tables_out());
   if (outage_.in_progress() && (waits || applier.applied().position != TrailPosition{})) {
     outage_.end();
@@ -225,6 +234,7 @@ void Replicat::do_chores() {
   if (waits) session_->target().check_connection();
   if (discard_alarm_.rings(wall_clock())) shared_.discards.roll_over();
   report_progress();
+  if (!applier.is_streaming()) recorder_.tend(session_->target(), session_->source().database, heartbeat_);
 }
 
 void Replicat::report_tables_left_out() {
@@ -244,12 +254,16 @@ void Replicat::report_progress() {
   const Applier& applier = session_->applier();
   const Timestamp reached = std::max(session_->reading_at(), applier.applied().commit_time);
   const bool level = (progress_ == Progress::kDry && applier.is_idle()) || reached == Timestamp{};
-  const Duration lag = level ? Duration{} : std::max(wall_clock() - reached, Duration{1});
+  Duration lag = lag_of_reader(heartbeat_, level ? std::nullopt : std::optional{reached}, wall_clock());
+  if (tables_left_out_since_) lag = std::max(lag, wall_clock() - *tables_left_out_since_);
+  recorder_.note(lag);
   daemon_.report_progress(
       {.position = trail::describe(trail_, std::max(applier.applied().position, checkpoint_.durable.position)),
-       .lag = tables_left_out_since_ ? std::max(lag, wall_clock() - *tables_left_out_since_) : lag,
+       .lag = lag,
        .held_back = housekeeper_ ? housekeeper_->held_back() : HeldBack{},
-       .leaves_tables_out = tables_left_out_since_.has_value()});
+       .leaves_tables_out = tables_left_out_since_.has_value(),
+       .heartbeat = heartbeat_,
+       .deferral = daemon_.settings().replicat.deferral});
 }
 
 void Replicat::note_unfinished_trail() {
@@ -274,7 +288,7 @@ void Replicat::serve_requests() {
 void Replicat::serve(params::Scanner& in, const Request& request) {
   if (in.accept("LOGEND")) {  // Answered after the next look at the trail.
     in.expect_end();
-    return asking_for_log_end_.push_back(request);
+    return log_end_.add(request);
   }
   if (in.accept("REREADLOADS")) return asking_for_pause_.push_back(request);
   if (in.accept("TRACE")) return request.answer(serve_trace_request(in, daemon_));
@@ -289,13 +303,13 @@ void Replicat::serve(params::Scanner& in, const Request& request) {
 }
 
 void Replicat::answer_log_end(bool at_end) {
-  for (const Request& request : std::exchange(asking_for_log_end_, {})) {
-    const std::uint64_t parked = ErrorQueue{daemon_.home(), daemon_.group().name}.size();
-    Answer answer;
-    answer.say(at_end ? "YES." : "NO.").set("at_end", at_end).set("parked_transactions", parked);
-    if (parked > 0) answer.say(describe_error_queue(daemon_.group().name, parked));
-    request.answer(answer);
+  LogEndQuestions::State state{at_end};
+  if (heartbeat_) {
+    state.complete_until = heartbeat_->complete_until;
+  } else if (session_->applier().applied().csn == Csn{}) {
+    state.complete_until = Timestamp{};  // Its writer has not said anything yet.
   }
+  log_end_.answer(state);
 }
 
 // Between two sessions.

@@ -51,10 +51,4 @@ ReplicatFacts inspect_replicat(const Home& home, const std::string& group) {
           checkpoint.filter, checkpoint.first_file_held.value_or(durable.position.sequence)};
 }
 
-std::optional<Timestamp> oldest_waiting_commit(const Home& home, const ReplicatFacts& replicat) {
-  trail::Reader reader{home.files(), home.resolve(replicat.trail), replicat.csn};
-  if (reader.next() != trail::Reader::Event::kBegin) return std::nullopt;
-  return reader.transaction().commit_time;
-}
-
 }  // namespace redogate::replicat

@@ -27,7 +27,4 @@ struct ReplicatFacts {
 
 ReplicatFacts inspect_replicat(const Home& home, const std::string& group);
 
-// When the first transaction that the replicat has not made durable was committed; nothing if the trail has none.
-std::optional<Timestamp> oldest_waiting_commit(const Home& home, const ReplicatFacts& replicat);
-
 }  // namespace redogate::replicat

@@ -270,6 +270,18 @@ void Session::commit() {
   make_durable();
 }
 
+// Else an idle trail could never be purged.
+void Session::release_files_of_heartbeats() {
+  const Applied& durable = shared_.checkpoint.durable;
+  if (!reader_->reached_start() || applier_->applied().csn != durable.csn ||
+      reader_->heartbeat_position().sequence <= durable.position.sequence)
+    return;
+  Checkpoint next = shared_.checkpoint;
+  next.durable.position = reader_->heartbeat_position();
+  write_checkpoint(home_, settings_.group, next);
+  shared_.checkpoint = std::move(next);
+}
+
 void Session::make_durable() {
   Checkpoint& checkpoint = shared_.checkpoint;
   Applied applied = applier_->applied();

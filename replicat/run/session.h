@@ -32,11 +32,13 @@ class Session {
 
   Progress take_events();
   void make_durable();
-  void create_missing_feeds();  // When all of the trail is applied.
+  void release_files_of_heartbeats();  // When all of the trail is applied.
+  void create_missing_feeds();         // When all of the trail is applied.
 
   Target& target() { return *target_; }
   Applier& applier() { return *applier_; }
   trail::Reader& reader() { return *reader_; }
+  const trail::Identity& source() const { return source_; }
   Timestamp reading_at() const {
     return reading_at_;
   }  // The commit time of the oldest transaction read and not applied.

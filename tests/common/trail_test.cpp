@@ -136,5 +136,48 @@ TEST_F(Trail, AFileBegunOnRequestOutlastsARestart) {
   EXPECT_EQ(read_after(1), Numbers{2});
 }
 
+TEST_F(Trail, HeartbeatsStandBetweenTransactionsAndOutlastACut) {
+  const auto beat = [](int second) {
+    const Timestamp time = kPostgresEpoch + std::chrono::seconds{second};
+    return Heartbeat{time, {}, {{"ext", time}}};
+  };
+  write_up_to(2);
+  {
+    trail::Writer killed = writer();
+    for (int second = 1; second <= 30; ++second) killed.write_heartbeat(beat(second));
+    write_rows(killed, 50);
+    killed.write_heartbeat(beat(99));
+  }
+  EXPECT_GT(writer().bytes_cut_back(), 0);
+  EXPECT_EQ(trail::find_last_heartbeat(files, path).value().complete_until, beat(30).complete_until);
+  trail::Reader reader{files, path, Csn{}};
+  EXPECT_EQ(read(reader), (Numbers{1, 2}));
+  EXPECT_EQ(reader.heartbeats_passed(), 30);
+  EXPECT_GT(reader.heartbeat_position().sequence, 1);
+
+  writer().write_heartbeat(beat(31));
+  EXPECT_FALSE(reader.tail_unfinished());
+  write_up_to(3);
+  EXPECT_EQ(read(reader), Numbers{3});
+  EXPECT_EQ(reader.heartbeat().value().complete_until, beat(31).complete_until);
+}
+
+TEST_F(Trail, AWritersClockThatIsAheadHidesNeitherSilenceNorABacklog) {
+  const Timestamp ahead = wall_clock() + 1h;
+  writer().write_heartbeat({ahead, {}, {{"ext", ahead}}});
+  trail::Reader reader{files, path, Csn{}};
+  read(reader);
+  const Timestamp later = wall_clock() + 10s;
+  EXPECT_GE(lag_of_reader(reader.heartbeat(), std::nullopt, later), 10s);
+  EXPECT_GE(lag_of_reader(reader.heartbeat(), ahead, later), 10s);
+  EXPECT_LT(lag_of_reader(reader.heartbeat(), ahead, later), 10min);
+}
+
+TEST_F(Trail, WithNoHeartbeatsOnlyWhatWaitsIsLag) {
+  const Timestamp now = wall_clock();
+  EXPECT_EQ(lag_of_reader(std::nullopt, std::nullopt, now), 0s);
+  EXPECT_EQ(lag_of_reader(std::nullopt, now - 5s, now), 5s);
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -107,9 +107,9 @@ TEST(Shell, LagGrowsWhileStuckAndNotWhileIdle) {
   wait_for("lag", [&] { return lag() > 2; });
   blocker.execute("COMMIT");
   wait_for("no lag", [&] { return lag() == 0; });
-  EXPECT_THAT(pair.home.rgsci("SEND rep, GETLAG"), HasSubstr("At EOF"));
+  wait_for("the end", [&] { return has(pair.home.rgsci("SEND rep, GETLAG"), "At EOF"); });
   pair.home.rgsci("STOP rep");
-  EXPECT_EQ(lag(), 0);
+  wait_for("no lag of a stopped group with no work", [&] { return lag() == 0; });
   pair.source.sql(ledger_rows(2, 2));
   wait_for("lag of a stopped group", [&] { return lag() > 0; });
 }
@@ -122,6 +122,7 @@ TEST(Shell, RepositionsAReplicat) {
     after.push_back(pair.source.sql("SELECT pg_current_wal_lsn() - 1"));
   }
   pair.home.once("ext");
+  pair.home.rgsci("START ext");  // LOGEND needs its heartbeats.
   const auto start = [&](const std::string& how) {
     std::string said = pair.home.rgsci(how);
     wait_for("the end of the trail", [&] { return has(pair.home.rgsci("SEND rep, LOGEND"), "YES"); });

@@ -3,6 +3,7 @@
 // An input has a file's magic and then its body, which is sealed here. A BR manifest has the files that it names in
 // between. After "BRCHUNKS" come a page and a transaction's entries, which are saved as a BR checkpoint here.
 #include "admin/commands/commands.h"
+#include "admin/groups/log_check.h"
 #include "admin/rgsci/command_table.h"
 #include "common/base/sealed.h"
 #include "common/daemon/published_tables.h"
@@ -103,6 +104,11 @@ void read_state_file(Bytes input) {
   if (format.magic == "RGREPCHK" || format.magic == "RGSTATUS") {
     put(format.magic == "RGSTATUS" ? home.status_file("rep") : home.checkpoint_file({GroupKind::kReplicat, "rep"}));
     return show(shell, "INFO rep, DETAIL, SHOWCH");
+  }
+  if (format.magic == "RGLOGHLD") {
+    put(admin::log_check_file(home, "ext"));
+    if (!admin::read_log_check(home, "ext")) refuse("it is no check of a log");
+    return;
   }
   if (format.magic == "RGTIMELN") {
     put(home.root() / "dirchk/ext.timeline");

@@ -106,6 +106,7 @@ void act_as_pump(const Frames& frames) {
       case net::Say::kTrailId: net::read_trail_id(payload); break;
       case net::Say::kReady: net::read_ready(payload); break;
       case net::Say::kAcknowledged: net::read_acknowledgement(payload); break;
+      case net::Say::kClock: net::read_clock(payload); break;
       case net::Say::kAdmitted: break;
       case net::Say::kRefusal: net::read_refusal(payload); break;
       default: refuse("a manager does not say this");

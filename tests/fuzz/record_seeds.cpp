@@ -40,11 +40,29 @@ std::string joined(const std::vector<std::string>& parts) {
   return all;
 }
 
+// Between transactions, and over a file's end.
+std::string trail_with_heartbeats() {
+  MemoryFiles files;
+  const Path path = CaptureBench::kTrail;
+  trail::Writer writer{files, path, trail::create(files, path, {1, 1, "fuzz", 15}), {.file_bytes = 256}};
+  for (std::uint64_t number = 1; number <= 3; ++number) {
+    const Timestamp time = kPostgresEpoch + std::chrono::seconds(number);
+    writer.begin({{1, {number}}, number, time});
+    writer.commit();
+    writer.write_heartbeat({time, Duration{5}, {{"ext", time}, {"pump", time}}});
+  }
+  std::string all;
+  for (const std::uint32_t sequence : trail::list_files(files, path))
+    all += files.content(trail::file_path(path, sequence));
+  return all;
+}
+
 void write_scenes(const Recording& recording) {
   const std::string start{static_cast<char>(recording.source.identity.major_version), 0, 0};
   for (const auto& [name, records] : recording.scenes) write_seed("wal", name, start + joined(records));
   for (const char* name : {"rows", "savepoints", "sequence", "large-objects", "truncate", "add-column", "partition"})
     write_seed("trails", name, joined(trail_of(recording.source, recording.scenes.at(name))));
+  write_seed("trails", "heartbeats", trail_with_heartbeats());
 }
 
 void write_samples(const Recording& recording) {

@@ -28,7 +28,7 @@ void dump(ShellBench& shell, const Path& trail, bool as_json) {
   const params::Statement statement{""};
   params::Scanner in{statement};
   admin::Call call{shell.session(), in, false};
-  admin::print_trail(call, trail, as_json);
+  admin::print_trail(call, trail, as_json, true);
   for (Bytes lines = shell.printed(); as_json && !lines.empty(); lines.remove_prefix(lines.find('\n') + 1))
     expect_json(lines.substr(0, lines.find('\n')));
 }
@@ -57,6 +57,8 @@ Csn read_after(FileSystem& files, const Path& trail, Csn after) {
       throw trail::damage(trail, reader.position(), malformed.what());
     }
   }
+  lag_of_reader(reader.heartbeat(), std::nullopt, wall_clock());
+  reader.tail_unfinished();
   return first;
 }
 
@@ -70,6 +72,7 @@ void read_trail(Bytes input) {
   dump(shell, trail, true);
   dump(shell, trail, false);
   read_after(files, trail, read_after(files, trail, {}));
+  trail::find_last_heartbeat(files, trail);
   const trail::LocalOutput restarted{files, trail, trail::BlockReader::open(files, trail, 0).value().mark()};
 }
 

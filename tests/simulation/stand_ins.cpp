@@ -12,7 +12,9 @@ using redogate::simulation::world;
 extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
   if (!redogate::simulation::has_world()) return static_cast<int>(::syscall(SYS_clock_gettime, clock, time));
   static const time_t start = ::time(nullptr) + 60;  // After all that the recording has.
-  const auto microseconds = world().now().count();
+  const redogate::simulation::Process* process = world().current();
+  const bool is_far = clock == CLOCK_REALTIME && process != nullptr && process->disk == world().far_disk;
+  const auto microseconds = (world().now() + (is_far ? world().far_clock_ahead : redogate::Duration{})).count();
   *time = {start + microseconds / 1'000'000, microseconds % 1'000'000 * 1000};
   return 0;
 }

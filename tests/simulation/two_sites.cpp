@@ -50,6 +50,8 @@ class TwoSites {
                                                                     : near_.disk;
     });
     forget_connections();
+    world().far_disk = &far_.disk;
+    world().far_clock_ahead = std::chrono::hours(world().below(3));
     near_.disk.create_directories(archive_);
     // Sizes and intervals are far below what the parameters take, so that a short run has many of everything.
     extract::alter_trail(near_.home, "ext", "./dirdat/aa", 1000 + world().below(30'000));
@@ -67,9 +69,10 @@ class TwoSites {
         world().unobserved([&] { check_prefix(*site); });
         replicat::run_replicat(daemon);
       });
-      world().add_process(site == &near_ ? "purger" : "far purger", site->disk, [site] {
+      world().add_process(site == &near_ ? "purger" : "far purger", site->disk, [this, site] {
         world().spend(Duration{world().below(300'000)});
         world().unobserved([&] { check_oldest_file(*site); });
+        if (world().one_in(3)) world().unobserved([&] { check_heartbeats(*site); });
         const PurgeRule rule{"./dirdat/*"};
         admin::purge_trails(site->home, rule, {rule});
       });
@@ -84,6 +87,8 @@ class TwoSites {
     for (int round = 0; round < 2 && all.failure().empty(); ++round) {  // What has arrived must also last.
       all.run_until([] { return false; }, round * 500ms);
       if (!all.run_until([&] { return has_all(near_) && has_all(far_); }, 20s)) all.fail("the targets never got all");
+      if (round == 1 && !all.run_until([&] { return knows_of_all(near_) && knows_of_all(far_); }, 20s))
+        all.fail("a replicat never got a heartbeat that covers the last commit");
       all.run_until([] { return false; }, Duration{all.below(1'000'000)});
       for (Site* site : {&near_, &far_}) all.cut_power(site->disk);
     }
@@ -162,6 +167,38 @@ class TwoSites {
     }
   }
 
+  // No transaction follows a heartbeat that claims it, and no clock makes a heartbeat seem younger than it is.
+  void check_heartbeats(Site& site) {
+    const Duration clock_ahead = &site == &far_ ? world().far_clock_ahead : Duration{};
+    Timestamp claimed{};  // By the source's clock, which is the near one.
+    trail::Reader reader{site.disk, site.home.resolve("dirdat/aa"), std::nullopt};
+    reader.on_heartbeat([&](const Heartbeat& heartbeat) {
+      claimed = std::max(claimed, heartbeat.complete_until + heartbeat.source_ahead);
+      if (-heartbeat.source_ahead > clock_ahead || -heartbeat.source_ahead < clock_ahead - 1min)
+        world().fail("a heartbeat is not by the clock of its site");
+    });
+    try {
+      for (auto event = reader.next(); event != trail::Reader::Event::kDry; event = reader.next()) {
+        if (event != trail::Reader::Event::kCommit) continue;
+        last_commit_time_ = std::max(last_commit_time_, reader.transaction().commit_time);
+        if (reader.transaction().commit_time < claimed) world().fail("a heartbeat claims a commit that follows it");
+      }
+    } catch (const Error& error) {
+      if (error.code() != Code::kTrailDamaged) throw;  // A torn tail.
+    }
+  }
+
+  bool knows_of_all(Site& site) {
+    bool knows = false;
+    world().unobserved([&] {
+      const Timestamp last =
+          std::max(last_commit_time_, replicat::read_checkpoint(site.home, "rep").durable.commit_time);
+      const std::optional<Heartbeat> heartbeat = read_status(site.home, "rep").progress.heartbeat;
+      knows = heartbeat && heartbeat->complete_until + heartbeat->source_ahead >= last;
+    });
+    return knows;
+  }
+
   // On a copy, since opening a database may sync it.
   std::size_t check_prefix(Site& site) {
     const auto sequences = trail::list_files(site.disk, site.home.resolve("dirdat/aa"));
@@ -209,6 +246,7 @@ class TwoSites {
   Site far_;
   std::unique_ptr<Disk> outside_ = std::make_unique<Disk>();
   std::unique_ptr<Disk> copy_;
+  Timestamp last_commit_time_{};
   const Path archive_ = near_.home.resolve("archive");
   decltype(Recording::segments)::const_iterator next_segment_ = recording_.segments.begin();
 };

@@ -62,6 +62,8 @@ class World {
   const std::string& failure() const { return failure_; }
   std::uint32_t fingerprint() const { return fingerprint_; }
 
+  const Disk* far_disk = nullptr;  // Its machine has a wall clock of its own.
+  Duration far_clock_ahead{};
   bool has_faults = true;
   std::uint64_t restless_steps = 0;  // After a fault, further ones are likelier.
   std::map<std::string, std::uint64_t> faults;

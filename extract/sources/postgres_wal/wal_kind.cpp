@@ -7,6 +7,7 @@
 #include "extract/sources/postgres_wal/copy/exported_snapshot.h"
 #include "extract/sources/postgres_wal/log/archive_source.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
+#include "extract/sources/postgres_wal/setup/log_hold.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
 #include "extract/sources/postgres_wal/setup/server_checks.h"
 #include "extract/sources/postgres_wal/setup/start_point.h"
@@ -102,6 +103,10 @@ class WalKind final : public SourceKind {
                                    params::Scanner& in) const override;
   void remove_files(const Home& home, const std::string& group) const override { remove_timeline_choice(home, group); }
   const SlotKeeper* slots() const override { return &slots_; }
+  std::optional<LogHold> ask_log_hold(const Home& home, const Settings& settings, const SourceState& stored,
+                                      const std::optional<BrSummary>& br) const override {
+    return ask_wal_hold(home, settings, decode_wal_state(stored), br);
+  }
 
   std::unique_ptr<Source> open(const SourceContext& context, const SourceState& stored) const override {
     return std::make_unique<WalSource>(context, decode_wal_state(stored));

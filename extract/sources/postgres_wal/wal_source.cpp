@@ -91,6 +91,7 @@ Source::Look WalSource::find_limit() {
   }
   retention_.tend(server_, oldest_needed_.lsn);
   check_tables_once();
+  if (log_->is_live()) clock_.note_end(end, asked_at_);
   if (context_.daemon.once()) goal_ = std::min(goal_.value_or(end), end);
   is_held_back_ = confirmed < goal_.value_or(end);
   limit_ = std::min(confirmed, goal_.value_or(end));
@@ -133,7 +134,8 @@ Source::Reading WalSource::read_some() {
     throw;
   }
   const bool is_at_end = !has_more_ && limit_is_end_of_log_;
-  if (is_at_end && log_->is_live()) capture_.note_idle(asked_at_);
+  clock_.note_read(has_more_ ? reader_.position() : limit_);
+  capture_.note_idle(clock_.proven());
   return {.has_more = has_more_,
           .has_advanced = reader_.position() != before,
           .is_at_end = is_at_end,
@@ -240,6 +242,11 @@ Source::Status WalSource::status() const {
           // The server removes old segments at its checkpoint, so ours follows at once.
           .wants_checkpoint = capture_.latest_redo_point() > frozen_->progress.redo_points.back().lsn,
           .tables_version = capture_.dictionary().version()};
+}
+
+// While the log is read again after a restart, the trail has all that the checkpoint had.
+std::optional<Source::Completeness> WalSource::completeness() {
+  return clock_.completeness(std::max(capture_.source_time(), durable_->progress.source_time), log_->is_live());
 }
 
 std::uint64_t WalSource::log_bytes_since(Lsn from) const {

@@ -1,6 +1,7 @@
 // One run of capture from physical WAL: it joins the log's bytes, the record reader and Capture, and follows timelines.
 #pragma once
 
+#include "extract/sources/postgres_wal/log/log_clock.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
 #include "extract/sources/postgres_wal/log/synchronous_standbys.h"
 #include "extract/sources/postgres_wal/recovery/continuity.h"
@@ -28,6 +29,7 @@ class WalSource final : public Source {
   void close() override;
 
   Status status() const override;
+  std::optional<Completeness> completeness() override;
   LogPlace place() const override { return durable_->place_of(capture_.position().point()); }
   const LogPlace& oldest_log_needed() const override { return oldest_needed_; }
   std::uint64_t log_bytes_since(Lsn from) const override;
@@ -56,6 +58,7 @@ class WalSource final : public Source {
   std::unique_ptr<LogSource> log_;
   SynchronousStandbys standbys_{server_};
   RecordReader reader_;
+  LogClock clock_{server_};
   Recovery recovery_;
   Capture capture_;
   Milestones milestones_;

@@ -44,6 +44,12 @@ class SqlDialect {
   virtual std::string bulk_settings() const = 0;
   virtual std::string analysis_of(const std::string& table) const = 0;
 
+  // Begins a transaction that must not hold up apply, and so soon gives up on a lock.
+  virtual std::string begin_briefly() const = 0;
+  // Expressions, by the target's clock: the time that long ago, and the seconds since a time.
+  virtual std::string time_ago(double seconds) const = 0;
+  virtual std::string seconds_since(const std::string& time) const = 0;
+
   // An expression that gives these columns as one text, equal only for equal rows; and the way back, for a message.
   virtual std::string row_text(const std::vector<std::string>& columns) const = 0;
   virtual std::vector<std::string> values_in_row_text(std::string_view text) const = 0;

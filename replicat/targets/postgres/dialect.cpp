@@ -31,6 +31,16 @@ class PostgresDialect final : public SqlDialect {
   }
   std::string analysis_of(const std::string& table) const override { return "ANALYZE " + table; }
 
+  std::string begin_briefly() const override {
+    return "BEGIN; SET LOCAL lock_timeout = '200ms'; SET LOCAL enable_seqscan = on";
+  }
+  std::string time_ago(double seconds) const override {
+    return fmt::format("pg_catalog.now() - pg_catalog.make_interval(secs => {:.6f})", seconds);
+  }
+  std::string seconds_since(const std::string& time) const override {
+    return fmt::format("pg_catalog.date_part('epoch', pg_catalog.clock_timestamp() - {})", time);
+  }
+
   std::string row_text(const std::vector<std::string>& columns) const override {
     return fmt::format(R"((ROW({})::text COLLATE "C"))", join(columns, ", "));
   }

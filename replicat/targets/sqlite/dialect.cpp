@@ -29,6 +29,14 @@ class SqliteDialect final : public SqlDialect {
   std::string bulk_settings() const override { return ""; }
   std::string analysis_of(const std::string& /*table*/) const override { return ""; }
 
+  std::string begin_briefly() const override { return "BEGIN"; }  // Apply would wait for the same lock.
+  std::string time_ago(double seconds) const override {
+    return fmt::format("strftime('%Y-%m-%d %H:%M:%f', 'now', '{:+.3f} seconds')", -seconds);
+  }
+  std::string seconds_since(const std::string& time) const override {
+    return fmt::format("round((julianday('now') - julianday({})) * 86400, 3)", time);
+  }
+
   std::string row_text(const std::vector<std::string>& columns) const override { return concatenation(columns); }
   std::vector<std::string> values_in_row_text(std::string_view text) const override {
     return split_row_text(text, '\'');

@@ -1,0 +1,80 @@
+#include "extract/sources/postgres_wal/log/log_clock.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/daemon/log.h"
+
+namespace redogate::extract {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kTimeBetweenClockReadings = 10s;
+constexpr Duration kTimeBetweenStandbyReadings = 400ms;
+constexpr std::size_t kMostProofsAwaited = 4096;
+
+// A receiver that has had no message yet has its own start for both times.
+constexpr const char* kClockQuery = R"(
+  SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::int8, pg_is_in_recovery(), latest_end_lsn,
+         (extract(epoch FROM clock_timestamp() - last_msg_receipt_time) * 1000000)::int8,
+         (extract(epoch FROM last_msg_send_time - last_msg_receipt_time) * 1000000)::int8,
+         pg_has_role('pg_read_all_stats', 'USAGE'), quote_ident(current_user)
+  FROM (SELECT) one LEFT JOIN pg_stat_wal_receiver ON last_msg_send_time <> last_msg_receipt_time)";
+
+}  // namespace
+
+void LogClock::note_end(Lsn end, Timestamp asked_at) {
+  const bool is_new_connection = asked_on_connection_ != server_.connections_made();
+  if (is_new_connection) awaited_.clear();  // Another server may have other records at those LSNs.
+  const bool was_standby = is_standby_ && !is_new_connection;
+  if (is_new_connection || steady_clock() >= next_question_) ask_server();
+  if (!is_standby_ && !was_standby) expect({end, asked_at});
+}
+
+// Each time that the answer takes counts as lag, never against it.
+void LogClock::ask_server() {
+  const Timestamp before = wall_clock();
+  const postgres::Result found = server_.ask(kClockQuery);
+  asked_on_connection_ = server_.connections_made();
+  is_standby_ = found.boolean(0, 1);
+  next_question_ = steady_clock() + (is_standby_ ? kTimeBetweenStandbyReadings : kTimeBetweenClockReadings);
+  Duration ahead = Timestamp{Duration{found.integer(0, 0)}} - before;
+  if (is_standby_ && !found.is_null(0, 2)) {
+    ahead += Duration{found.integer(0, 4)};  // Commit times are by the primary's clock.
+    expect({lsn_in(found, 0, 2), before - std::max(Duration{found.integer(0, 3)}, Duration{})});
+  }
+  source_ahead_ = ahead;
+  if (!is_standby_ || found.boolean(0, 5) || std::exchange(has_warned_, true)) return;
+  log_warning(Code::kHeartbeat,
+              fmt::format("role {0} may not see how far the standby is behind its primary, so the lag grows while "
+                          "nothing commits. Next step: on the primary, run GRANT pg_read_all_stats TO {0};",
+                          found.text(0, 6)));
+}
+
+void LogClock::expect(Proof proof) {
+  while (!awaited_.empty() && (awaited_.back().end >= proof.end || awaited_.size() >= kMostProofsAwaited))
+    awaited_.pop_back();
+  awaited_.push_back(proof);
+}
+
+void LogClock::note_read(Lsn through) {
+  for (; !awaited_.empty() && awaited_.front().end <= through; awaited_.pop_front()) proven_ = awaited_.front().time;
+}
+
+std::optional<Source::Completeness> LogClock::completeness(Timestamp log_time, bool is_live) {
+  const Timestamp now = wall_clock();
+  // An archive tells of the source's clock only by a commit that seems yet to come.
+  if (!is_live) source_ahead_ = std::max(source_ahead_.value_or(Duration{}), log_time - now);
+  if (!source_ahead_) return std::nullopt;
+  Timestamp until{};
+  // A time to come is from before a clock was set back, and proves nothing.
+  for (const Timestamp time : {proven_, log_time - std::max(*source_ahead_, Duration{})}) {
+    if (time <= now) until = std::max(until, time);
+  }
+  if (until == Timestamp{}) return std::nullopt;
+  return Source::Completeness{until, *source_ahead_};
+}
+
+}  // namespace redogate::extract
