@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "tests/support/health_pages.h"
@@ -109,6 +110,38 @@ TEST(Health, TheAlertRulesFireWhenTheyShouldAndEachHasItsRunbook) {
     EXPECT_THAT(runbook, HasSubstr("## " + name + '\n'));
     EXPECT_THAT(cases, HasSubstr(name));
   }
+}
+
+TEST(Health, TheRunbooksCommandsWorkWordForWord) {
+  Cluster cluster;
+  const Pair pair{"TRANLOGOPTIONS LOGRETENTION ENABLED", cluster};
+  pair.home.replicat_parameters(pair.target.conninfo(), "REPERROR (DEFAULT, TRANSDISCARD)");
+  pair.target.sql("ALTER TABLE ledger ADD CONSTRAINT picky CHECK (id > 1)");
+  pair.source.sql(ledger_rows(1, 2));
+  pair.catch_up();
+  write_file(pair.home / "dirprm/mgr.prm", "CHECKSECONDS 1");
+  pair.home.rgsci("START MGR\nSTOP MGR\nSTART ER *\nVIEW DISCARDS rep\nINFO EXTTRAIL *");
+  pair.target.sql("ALTER TABLE ledger DROP CONSTRAINT picky");
+
+  std::vector<std::pair<std::string, std::string>> blocks;
+  std::istringstream page{read_file(SOURCE_DIR "/docs/runbook/alerts.md")};
+  for (std::string fence; std::getline(page, fence);) {
+    if (!fence.starts_with("```")) continue;
+    std::string& text = blocks.emplace_back(fence, "").second;
+    for (std::string line; std::getline(page, line) && line != "```";) text += line + '\n';
+  }
+  ASSERT_GT(blocks.size(), 5);
+  std::ranges::stable_partition(blocks,
+                                [](const auto& block) { return has(block.second, "RETRY ERROR"); });  // For VERIFY.
+  for (const auto& [fence, text] : blocks) {
+    std::istringstream lines{text};
+    for (std::string line; std::getline(lines, line);)
+      fence == "```sql" ? pair.source.sql(line) : pair.home.rgsci(line);
+  }
+  EXPECT_TRUE(pair.is_equal());
+  EXPECT_EQ(pair.source.sql("SHOW max_slot_wal_keep_size"), "64GB");
+  pair.home.rgsci("STOP ext\nUNREGISTER EXTRACT ext LOGRETENTION");
+  EXPECT_EQ(pair.source.sql("SELECT count(*) FROM pg_replication_slots"), "0");
 }
 
 }  // namespace

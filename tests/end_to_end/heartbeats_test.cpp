@@ -145,6 +145,32 @@ TEST(Heartbeats, ClaimNothingThatWaitsForAStandby) {
   wait_for_silence(pair.home);
 }
 
+TEST(Heartbeats, AtAStandbyClaimOnlyWhatItHasHeardOfAndReplayed) {
+  Cluster primary;
+  Cluster standby{{{"wal_receiver_timeout", "2s"}}, &primary};
+  const Pair pair{"TRANLOGOPTIONS STREAM", primary};
+  const Database at_standby{&standby, pair.source.name};
+  wait_for("the database", [&] {
+    return standby.admin().sql("SELECT count(*) FROM pg_database WHERE datname = '" + at_standby.name + "'") == "1";
+  });
+  pair.home.extract_parameters(at_standby, "TRANLOGOPTIONS STREAM");
+  pair.home.rgsci("START ER *");
+  const auto wait_for_claim = [&](Timestamp time) {
+    wait_for("a claim", [&] { return comes_to_claim(pair.home, time); });
+  };
+  wait_for_claim(wall_clock());
+
+  at_standby.sql("SELECT pg_wal_replay_pause()");
+  wait_for("the pause", [&] { return at_standby.sql("SELECT pg_get_wal_replay_pause_state()") == "paused"; });
+  pair.source.sql(ledger_rows(1, 1));
+  EXPECT_FALSE(comes_to_claim(pair.home, wall_clock() + 500ms));
+  at_standby.sql("SELECT pg_wal_replay_resume()");
+  wait_for_claim(wall_clock());
+
+  primary.stop();
+  EXPECT_FALSE(comes_to_claim(pair.home, wall_clock()));
+}
+
 TEST(Heartbeats, OfAnArchiveClaimOnlyItsLastCommit) {
   Cluster cluster{{{"archive_mode", "on"}}};
   const Pair pair{"TRANLOGOPTIONS ARCHIVEDLOGONLY, ALTARCHIVELOGDEST " + cluster.archive().string(), cluster};

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common/base/unique_fd.h"
+#include "common/trail/reader.h"
 #include "tests/support/messages.h"
 #include "tests/support/test_home.h"
 #include "tests/support/trail_files.h"
@@ -301,7 +302,10 @@ TEST(Pump, APurgeKeepsATransactionWhoseCommitWasAppliedAndThenLostWithThePower) 
   const Path last = sites.far.home / "dirdat" / written.back();
   ASSERT_GT(of_the_first, 1U);
   ASSERT_GT(written.size(), of_the_first);
-  std::filesystem::resize_file(last, std::filesystem::file_size(last) - 1);
+  trail::Reader reader{local_file_system(), sites.far.home / "dirdat/ra", Csn{}};
+  while (reader.next() != trail::Reader::Event::kDry) continue;
+  ASSERT_EQ(trail::file_path(sites.far.home / "dirdat/ra", reader.position().sequence), last);
+  std::filesystem::resize_file(last, reader.position().offset);  // Without the commit, and the heartbeat after it.
   sites.far.start_manager(purge);
   sites.far.start_manager();
   EXPECT_THAT(trail_files_of(sites.far.home), testing::ElementsAreArray(std::span{written}.subspan(of_the_first - 1)));

@@ -142,6 +142,7 @@ TEST(Shell, RepositionsAReplicat) {
   EXPECT_THAT(start("START rep SKIPTRANSACTION"), HasSubstr("2 change(s) to public.ledger"));
   EXPECT_EQ(ids(pair), "10 11 20 21 30 31 40 50 51");
 
+  pair.home.rgsci("STOP ext");
   pair.source.sql(ledger_rows(60, 60));
   pair.home.rgsci("ALTER rep, BEGIN NOW");
   EXPECT_THAT(pair.home.rgsci("INFO rep"), ContainsRegex("Skipping +.*before"));
