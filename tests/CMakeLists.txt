@@ -45,7 +45,7 @@ set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migratio
   SourceUpgrades BackupTools PartialSegments ArchiveFolders RestoreCommands LogTrials
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions Cutover OtherHome
   OldRestartpoints Switchovers BeforeAddExtract AtStandby StandbyCopies
-  SchemaStreams OwnersRights)
+  SchemaStreams OwnersRights Heartbeats Health)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

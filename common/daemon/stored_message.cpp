@@ -64,6 +64,8 @@ bool never_quotes_rows(Code code) {
     case kPeerRefused:
     case kPeerMalformed:
     case kTrailReader:
+    case kHeartbeat:
+    case kLagHistory:
     case kTableMapped:
     case kTableSkipped:
     case kTableCreated:
@@ -80,6 +82,8 @@ bool never_quotes_rows(Code code) {
     case kLag:
     case kGroupState:
     case kMetrics:
+    case kGroupNotStarted:
+    case kLogAtRisk:
     case kReceiver: return true;
     default: return false;
   }

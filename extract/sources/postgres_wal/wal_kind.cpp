@@ -9,6 +9,7 @@
 #include "extract/sources/postgres_wal/log/standby_limit.h"
 #include "extract/sources/postgres_wal/recovery/copy_mark.h"
 #include "extract/sources/postgres_wal/recovery/page_file.h"
+#include "extract/sources/postgres_wal/setup/log_hold.h"
 #include "extract/sources/postgres_wal/setup/log_trial.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
 #include "extract/sources/postgres_wal/setup/server_checks.h"
@@ -146,6 +147,10 @@ class WalKind final : public SourceKind {
     remove_copy_mark(home, group);
   }
   const SlotKeeper* slots() const override { return &slots_; }
+  std::optional<LogHold> ask_log_hold(const Home& home, const Settings& settings, const SourceState& stored,
+                                      const std::optional<BrSummary>& br) const override {
+    return ask_wal_hold(home, settings, decode_wal_state(stored), br);
+  }
 
   std::unique_ptr<Source> open(const SourceContext& context, const SourceState& stored) const override {
     WalState state = decode_wal_state(stored);

@@ -1,6 +1,7 @@
 // One run of capture from physical WAL: it joins the log's bytes, the record reader and Capture, and follows timelines.
 #pragma once
 
+#include "extract/sources/postgres_wal/log/log_clock.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
 #include "extract/sources/postgres_wal/log/standby_limit.h"
 #include "extract/sources/postgres_wal/recovery/continuity.h"
@@ -30,6 +31,7 @@ class WalSource : public Source {
   void close() override;
 
   Status status() const override;
+  std::optional<Completeness> completeness() override;
   LogPlace place() const override { return durable_->place_of(capture_.position().point()); }
   const LogPlace& oldest_log_needed() const override { return oldest_needed_; }
   std::uint64_t log_bytes_since(Lsn from) const override;
@@ -62,6 +64,7 @@ class WalSource : public Source {
   std::unique_ptr<LogSource> log_;
   StandbyLimit standbys_{server_, settings_.extract.log.failover_standbys};
   RecordReader reader_;
+  LogClock clock_{server_};
   Recovery recovery_;
   Capture capture_;
   Milestones milestones_;
