@@ -14,7 +14,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostBytesInRelay = 4 * kMiB;
-constexpr Duration kLongestSilenceInRelay = 60s;
+constexpr Duration kLongestSilenceInRelay = 30s;  // Both ends have a thread that speaks every second.
+constexpr Duration kLongestJamInRelay = 60s;
 
 void pass_frames(net::Link& from, net::Link& to) {
   while (to.unsent_bytes() < kMostBytesInRelay) {
@@ -40,7 +41,7 @@ void relay_command(const Home& home, const Group& replicat, net::Network& networ
       pass_frames(*worker, peer);
       // A link that is not read from cannot report its end.
       if (std::max(peer.unsent_bytes(), worker->unsent_bytes()) < kMostBytesInRelay) moved = steady_clock();
-      if (steady_clock() - moved > kLongestSilenceInRelay) throw Error{Code::kConnectionLost, "it takes no more", ""};
+      if (steady_clock() - moved > kLongestJamInRelay) throw Error{Code::kConnectionLost, "it takes no more", ""};
     }
   } catch (const Error&) {
     if (worker->was_closed_by_peer())

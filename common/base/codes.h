@@ -110,6 +110,8 @@ enum class Code {
   kSharedTable = 1330,
   kDdlUndecided = 1331,
   kTargetReplaced = 1332,
+  kHeldUp = 1333,
+  kTargetExhausted = 1334,
 
   // The manager
   kGroupStarted = 1401,

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "common/base/byte_reader.h"
+#include "common/daemon/status.h"
 
 namespace redogate {
 namespace {
@@ -96,8 +97,9 @@ Reply send_request(const Home& home, const Group& group, std::string_view reques
   std::string encoded;
   for (std::array<char, 16 * kKiB> piece;;) {
     if (!wait_until_readable({socket.get()}, patience)) {
-      throw failure(
-          fmt::format("has not answered in {}; it may still carry the request out", format_duration(patience)));
+      const std::string problem = read_status(home, group.name).problem;
+      throw failure(fmt::format("has not answered in {}; it may still carry the request out{}",
+                                format_duration(patience), problem.empty() ? "" : ". It is waiting: " + problem));
     }
     const ssize_t size = ::read(socket.get(), piece.data(), piece.size());
     if (size <= 0) break;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/hold_up.h"
 #include "common/daemon/log.h"
 #include "common/daemon/stored_message.h"
 #include "common/daemon/supervisor.h"
@@ -47,10 +48,49 @@ void Daemon::report_progress(GroupProgress progress) {
 }
 
 void Daemon::publish() {
-  for_display([&] { write_status(home_, settings_.group, status_); });
+  Status shown = status_;
+  if (!hold_up_.empty()) shown.problem = hold_up_ + (shown.problem.empty() ? "" : "; also " + shown.problem);
+  for_display([&] { write_status(home_, settings_.group, shown); });
+}
+
+void Daemon::report_hold_up(const std::string& hold_up) {
+  const std::lock_guard lock{mutex_};
+  if (hold_up == hold_up_) return;
+  hold_up_ = hold_up;
+  publish();
+  const std::string& obstacle = hold_up_.empty() ? status_.problem : hold_up_;
+  supervisor::say_ready();
+  supervisor::say_status(obstacle.empty() ? "running" : "waiting: " + obstacle);
+}
+
+bool Daemon::has_problem() {
+  const std::lock_guard lock{mutex_};
+  return !status_.problem.empty();
+}
+
+std::string Daemon::status_text() {
+  const std::optional<HoldUp::Report> hold_up = HoldUp::worst();
+  const std::lock_guard lock{mutex_};
+  if (!status_.problem.empty() && (!hold_up || hold_up->kind != HoldUp::Kind::kBlocked))
+    return "Waiting: " + status_.problem;
+  if (hold_up) return (hold_up->kind == HoldUp::Kind::kAtWork ? "Processing data: " : "Waiting: ") + hold_up->text;
+  if (time_in_step() >= 1s)
+    return "In one step for " + format_duration(std::chrono::duration_cast<Duration>(time_in_step()));
+  return status_.progress.lag == Duration{} ? "At EOF" : "Processing data";
+}
+
+Answer Daemon::describe_status() {
+  const std::string text = status_text();
+  const std::lock_guard lock{mutex_};
+  Answer answer;
+  answer.say(fmt::format("{} (PID {})", to_string(group()), status_.process)).set("process", status_.process);
+  answer.field("Current status:", "status", text);
+  if (settings_.kind != GroupKind::kManager) answer.field("Current position:", "position", status_.progress.position);
+  return answer;
 }
 
 void Daemon::serve_requests(const Server& serve) {
+  last_served_.store(steady_clock(), std::memory_order_relaxed);
   supervisor::feed_watchdog();
   if (!requests_.pending()) return;
   requests_.serve([&](const Request& request) {
@@ -64,7 +104,8 @@ void Daemon::serve_requests(const Server& serve) {
 
 void Daemon::refuse_requests(const Error& reason) {
   if (std::this_thread::get_id() != work_thread_) return;
-  serve_requests([&](params::Scanner&, const Request& request) {
+  serve_requests([&](params::Scanner& in, const Request& request) {
+    if (in.accept("LOGEND")) return request.answer(not_at_log_end());
     request.refuse(
         {reason.code(), fmt::format("{} cannot answer while it waits: {}", to_string(group()), reason.what()), ""});
   });
@@ -74,14 +115,7 @@ std::optional<Answer> Daemon::answer_common(params::Scanner& in) {
   Answer answer;
   if (in.accept("STATUS")) {
     in.expect_end();
-    const std::lock_guard lock{mutex_};
-    answer.say(fmt::format("{} (PID {})", to_string(group()), status_.process)).set("process", status_.process);
-    const bool at_end = status_.progress.lag == Duration{};
-    answer.field("Current status:", "status",
-                 !status_.problem.empty() ? "Waiting: " + status_.problem
-                 : at_end                 ? "At EOF"
-                                          : "Processing data");
-    if (settings_.kind != GroupKind::kManager) answer.field("Current position:", "position", status_.progress.position);
+    answer = describe_status();
   } else if (in.accept("REPORT")) {
     if (!in.at_end()) return std::nullopt;
     reporter_.report_statistics();

@@ -6,6 +6,7 @@
 #include <span>
 #include <thread>
 
+#include <atomic>
 #include "common/daemon/reporter.h"
 #include "common/daemon/requests.h"
 #include "common/daemon/status.h"
@@ -39,6 +40,14 @@ class Daemon {
   void report_running();
   void report_problem(std::string problem);  // What the group is waiting for; empty once that is over.
 
+  // For the StandIn.
+  void report_hold_up(const std::string& hold_up);  // It is shown beside the problem.
+  bool has_problem();
+  Instant::duration time_in_step() const { return steady_clock() - last_served_.load(); }
+  std::string status_text();
+  Answer describe_status();
+  static Answer not_at_log_end() { return Answer{}.say("NO.").set("at_end", false); }
+
  private:
   std::optional<Answer> answer_common(params::Scanner& in);
   void publish();
@@ -53,6 +62,8 @@ class Daemon {
   std::thread::id work_thread_ = std::this_thread::get_id();
   std::mutex mutex_;
   Status status_;
+  std::string hold_up_;
+  std::atomic<Instant> last_served_ = steady_clock();
 };
 
 // The whole of a daemon's main(): options, lock, report, signals, `work`, and the exit status.

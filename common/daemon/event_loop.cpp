@@ -1,5 +1,7 @@
 #include "common/daemon/event_loop.h"
 
+#include <poll.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
@@ -36,13 +38,19 @@ void send_reply(const std::shared_ptr<Exchange>& exchange, const Reply& reply) {
   });
 }
 
+bool has_hung_up(int socket) {
+  pollfd polled{.fd = socket, .events = 0, .revents = 0};
+  return ::poll(&polled, 1, 0) > 0;
+}
+
 void receive_request(const std::shared_ptr<Exchange>& exchange, RequestQueue& requests) {
   asio::async_read(exchange->socket, asio::dynamic_buffer(exchange->buffer, kLargestRequestBytes + 1),
                    [exchange, &requests](Failure failure, std::size_t) {
                      if (failure != asio::error::eof) return;
                      if (exchange->buffer == kSampleRequest)
                        return send_reply(exchange, {.text = encode(sample_activities())});
-                     requests.post({exchange->buffer, [exchange](const Reply& reply) { send_reply(exchange, reply); }});
+                     requests.post({exchange->buffer, [exchange](const Reply& reply) { send_reply(exchange, reply); },
+                                    [socket = exchange->socket.native_handle()] { return has_hung_up(socket); }});
                    });
 }
 

@@ -1,5 +1,5 @@
 // Keeps systemd's watchdog fed during one statement that may rightly take hours, such as CREATE INDEX. A restart would
-// only begin it again.
+// only begin it again. A wait for a lock is no such work.
 #pragma once
 
 #include <condition_variable>
@@ -20,7 +20,7 @@ class LongStatement {
     std::unique_lock lock{mutex};
     std::condition_variable_any sleeper;
     while (!sleeper.wait_for(lock, done, std::chrono::milliseconds{100}, [&] { return done.stop_requested(); }))
-      feed_watchdog();
+      feed_watchdog_unless_blocked();
   }
 
   std::jthread feeder_;

@@ -25,11 +25,12 @@ void Outage::wait(const Error& problem, int wake_fd) {
     pause_ = kFirstPause;
   }
   if (daemon_.once() && now - *began_ > kLongestOutageOfOneRun) throw Error{problem};
-  if (now >= next_warning_) {
+  const bool is_due = now >= next_warning_;
+  if (is_due) {
     next_warning_ = now + kWarningInterval;
     log_warning(problem.code(), fmt::format("retrying with back-off: {}", problem.what()));
-    daemon_.report_problem(problem.what());
   }
+  if (is_due || reported_ != problem.what()) daemon_.report_problem(reported_ = problem.what());
   wait_until_readable({daemon_.stop().fd(), wake_fd}, std::exchange(pause_, std::min(pause_ * 3 / 2, kLongestPause)));
   if (daemon_.stop().raised()) throw StopRequested{};
 }

@@ -20,6 +20,7 @@ class Outage {
   std::optional<Instant> began_;
   Instant next_warning_;
   Duration pause_{};
+  std::string reported_;
 };
 
 }  // namespace redogate

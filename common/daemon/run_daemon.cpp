@@ -14,6 +14,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
+#include "common/daemon/stand_in.h"
 #include "common/daemon/stored_message.h"
 #include "common/daemon/supervisor.h"
 #include "common/params/secrets.h"
@@ -126,6 +127,7 @@ void start_and_work(const Home& home, const Group& group, bool once, const Signa
     daemon.reporter().report_statistics();
   };
   try {
+    const StandIn stand_in{daemon, events.requests()};
     work(daemon);
   } catch (const StopRequested&) {
     log_info(Code::kStopped, "stopping without waiting any longer; the next start goes on from the checkpoint");

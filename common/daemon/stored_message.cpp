@@ -70,6 +70,7 @@ bool never_quotes_rows(Code code) {
     case kApplyPosition:
     case kTrace:
     case kTargetReplaced:
+    case kHeldUp:
     // The manager knows a group's problem only as that has stored it.
     case kGroupStarted:
     case kGroupGivenUp:

@@ -9,6 +9,9 @@ bool is_present();
 void say_ready();
 void say_status(std::string_view status);
 void say_stopping();
-void feed_watchdog();  // From the work loop only, as often as it likes.
+// On progress, however often. It does nothing while a thread is blocked or has no answer from a server, since the
+// others may then be going round with nothing to do.
+void feed_watchdog();
+void feed_watchdog_unless_blocked();
 
 }  // namespace redogate::supervisor

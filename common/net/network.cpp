@@ -13,6 +13,7 @@
 #include <random>
 
 #include "common/base/random_id.h"
+#include "common/base/tcp_watch.h"
 #include "common/base/text.h"
 #include "common/daemon/site_settings.h"
 
@@ -88,6 +89,8 @@ struct Connection : std::enable_shared_from_this<Connection> {
   void shake_hands(ssl::stream_base::handshake_type side) {
     Failure ignored;
     stream.next_layer().set_option(Tcp::no_delay{true}, ignored);  // NOLINT(bugprone-unused-return-value)
+    probe_often(stream.next_layer().native_handle());
+    if (side == ssl::stream_base::server) watch.emplace();
     const auto begin = [](Connection& self) {
       self.is_ready = true;
       self.read();
@@ -142,7 +145,16 @@ struct Connection : std::enable_shared_from_this<Connection> {
       records_under_key = 0;
   }
 
+  // The end that connects has its own limit of silence. The other must have patience with a peer that is only busy.
+  bool is_dead() {
+    if (!watch || steady_clock() < next_look) return false;
+    next_look = steady_clock() + 1s;
+    return watch->is_dead(stream.next_layer().native_handle());
+  }
+
   bool has_tls;
+  std::optional<TcpWatch> watch;
+  Instant next_look{};
   std::size_t records_under_key = 0;
   ssl::context context;
   ssl::stream<Tcp::socket> stream;
@@ -200,7 +212,10 @@ class FrameLink final : public Link {
     if (to_->failure) throw Error{*to_->failure};
     if (to_->is_ready && !to_->is_reading) to_->last_heard = steady_clock();  // It was not listened to.
     to_->read();
+    if (to_->is_dead())
+      throw Error{Code::kConnectionLost, "the link has been dead for " + format_duration(kLongestDeadLink), ""};
     if (steady_clock() - to_->last_heard <= longest_silence) return std::nullopt;
+    if (Failure ignored; to_->stream.next_layer().available(ignored) > 0) return std::nullopt;  // We were busy.
     throw Error{Code::kConnectionLost, "it has been silent for " + format_duration(longest_silence), ""};
   }
 

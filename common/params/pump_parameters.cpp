@@ -49,7 +49,7 @@ constexpr auto kHostOptions = std::to_array<Form>({
      [](Draft& draft, Given given) { draft.host.value().port = static_cast<std::uint16_t>(given.numbers[0]); }},
     {"COMPRESS", kBuilt, "Compresses with zstd. Encrypted blocks do not shrink.",
      [](Draft& draft, Given) { draft.host.value().compress = true; }},
-    {"TIMEOUT <n 3..86400>", kBuilt, "The seconds of silence after which it connects again; 60 by default.",
+    {"TIMEOUT <n 3..86400>", kBuilt, "The seconds of silence after which it connects again; 30 by default.",
      [](Draft& draft, Given given) { draft.host.value().timeout = std::chrono::seconds{given.numbers[0]}; }},
     {"CLEARTEXT", kBuilt, "Sends without TLS, to a manager that has the same option.",
      [](Draft& draft, Given) { draft.host.value().in_clear_text = true; }},

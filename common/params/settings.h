@@ -83,7 +83,7 @@ struct RemoteHost {
   std::uint16_t port = 7809;
   bool compress = false;
   bool in_clear_text = false;
-  Duration timeout = std::chrono::seconds{60};
+  Duration timeout = std::chrono::seconds{30};
 };
 
 struct ExtractSettings {

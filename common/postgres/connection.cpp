@@ -10,14 +10,19 @@
 #include <charconv>
 
 #include "common/base/sql_trace.h"
+#include "common/base/tcp_watch.h"
 #include "common/base/text.h"
+#include "common/postgres/abandoned_sessions.h"
 #include "common/postgres/rights.h"
 #include "common/postgres/session_setup.h"
+#include "common/postgres/wait_watch.h"
 
 namespace redogate::postgres {
 namespace {
 
 constexpr int kGraceAfterStopMs = 3000;
+constexpr int kBetweenLooksMs = 1000;
+constexpr int kFirstCloseLookMs = 80;
 
 // libpq's messages run over several indented lines.
 std::string one_line(std::string_view message) {
@@ -35,6 +40,18 @@ std::string one_line(std::string_view message) {
 std::string_view error_field(const Result& result, int field) {
   const char* text = PQresultErrorField(result.native(), field);
   return text == nullptr ? "" : text;
+}
+
+void keep_last_words(void* kept, const PGresult* notice) {
+  const char* severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+  if (severity != nullptr && std::string_view{severity} == "FATAL")
+    *static_cast<std::string*>(kept) = PQresultErrorMessage(notice);
+}
+
+// Callers go on with a full stop of their own.
+std::string hint_clause(std::string_view hint) {
+  if (hint.ends_with('.')) hint.remove_suffix(1);
+  return hint.empty() ? "" : fmt::format(". The server's hint: {}", hint);
 }
 
 bool is_service_name(const std::string& name) {
@@ -76,6 +93,7 @@ class ConnectOptions {
     add("keepalives_idle", "10");
     add("keepalives_interval", "5");
     add("keepalives_count", "4");
+    if (login.replication) add("tcp_user_timeout", "30000");  // We send too little to fill a busy server's window.
     add(is_service_name(login.database) ? "service" : "dbname", login.database.c_str());
     add("user", login.user.c_str());
     add("password", login.password.c_str());
@@ -116,7 +134,7 @@ void retry_or_explain(PGconn* connection, const ConnectOptions& options) {
   if (PQstatus(connection) == CONNECTION_OK) return;
   const std::string_view verbose = PQerrorMessage(connection);
   const auto has = [&](std::string_view sqlstate) { return verbose.find(sqlstate) != std::string_view::npos; };
-  const bool crowded_or_restarting = has(" 53300: ") || has(" 57P0") || has(" 55000: ");
+  const bool crowded_or_restarting = has(" 53300: ") || has(" 53200: ") || has(" 57P0") || has(" 55000: ");
   const bool not_promoted_yet = has("hot standby mode") || has("session is read-only");  // target_session_attrs
   if (crowded_or_restarting || not_promoted_yet || options.server_is_away()) throw for_now();
   const std::string grant = grant_for_login(connection, cause);
@@ -135,10 +153,11 @@ Result finish_or_explain(Connection& connection, std::string_view statement) {
 
 }  // namespace
 
-SqlError::SqlError(std::string sqlstate, std::string_view message)
-    : Error{Code::kSqlFailed, fmt::format("{} (SQLSTATE {})", message, sqlstate),
+SqlError::SqlError(std::string sqlstate, std::string_view message, std::string hint)
+    : Error{Code::kSqlFailed, fmt::format("{} (SQLSTATE {}){}", message, sqlstate, hint_clause(hint)),
             sqlstate == kNotPermitted ? "Give the role that right, and try again." : "See the server's log."},
       sqlstate_{std::move(sqlstate)},
+      hint_{std::move(hint)},
       message_size_{message.size()} {}
 
 void Result::Clear::operator()(pg_result* result) const { PQclear(result); }
@@ -165,17 +184,28 @@ std::uint64_t Result::rows_affected() const {
   return count;
 }
 
-void Connection::Finish::operator()(pg_conn* connection) const { PQfinish(connection); }
+void Connection::Finish::operator()(pg_conn* connection) const {
+  const PGTransactionStatusType status = PQtransactionStatus(connection);
+  if (session.process != 0 && status != PQTRANS_IDLE) note_abandoned(session);
+  if (session.process != 0 && status == PQTRANS_ACTIVE) reset_on_close(PQsocket(connection));
+  PQfinish(connection);
+}
 
 Connection::Connection(const Login& login, std::string_view application_name, const Signal* stop) : stop_{stop} {
   check_syntax(login.database);
   const ConnectOptions options{login, application_name};
   connection_.reset(options.connect());
   if (PQstatus(native()) != CONNECTION_OK) retry_or_explain(native(), options);
-  PQsetNoticeProcessor(native(), [](void*, const char*) {}, nullptr);
-  if (login.replication) return;  // It takes no SQL, and no settings of a role or database.
+  Finish& finish = connection_.get_deleter();
+  finish.last_words = std::make_unique<std::string>();
+  PQsetNoticeReceiver(native(), keep_last_words, finish.last_words.get());
+  probe_often(PQsocket(native()));
+  check_sent(PQsetnonblocking(native(), 1) == 0 ? 1 : 0);  // So that every wait is in wait_for_socket().
+  if (login.replication) return;                           // It takes no SQL, and no settings of a role or database.
   refuse_pooler(*this);
   use_own_settings(*this);
+  finish.session = have_server_watch_link(*this);
+  end_abandoned_sessions(*this);
 }
 
 Result Connection::execute(const std::string& statements) {
@@ -258,7 +288,21 @@ void Connection::wait_for_socket(bool or_writable) {
   const bool stopping = stop_ != nullptr && stop_->raised();
   std::array<pollfd, 2> polled{{{PQsocket(native()), static_cast<short>(POLLIN | (or_writable ? POLLOUT : 0)), 0},
                                 {stop_ == nullptr || stopping ? -1 : stop_->fd(), POLLIN, 0}}};
-  if (::poll(polled.data(), polled.size(), stopping ? kGraceAfterStopMs : -1) == 0) throw StopRequested{};
+  const auto has_news = [&](int patience_ms) { return ::poll(polled.data(), polled.size(), patience_ms) != 0; };
+  if (has_news(stopping ? kGraceAfterStopMs : close_watch_ != nullptr ? kFirstCloseLookMs : kBetweenLooksMs)) return;
+  if (stopping) {
+    cancel_statement(native());
+    throw StopRequested{};
+  }
+  std::optional<WaitWatch> own_watch;
+  WaitWatch* watch = close_watch_;
+  if (watch == nullptr && stop_ != nullptr && session().process != 0) watch = &own_watch.emplace(*this);
+  TcpWatch link;
+  do {
+    if (link.is_dead(PQsocket(native())))
+      throw_lost(fmt::format("the link has been dead for {} seconds", kLongestDeadLink.count()));
+    if (const auto reason = watch != nullptr ? watch->look() : std::nullopt) throw_lost(*reason);
+  } while (!has_news(kBetweenLooksMs));
 }
 
 Result Connection::next_result() {
@@ -286,7 +330,7 @@ void Connection::check(const Result& result) const {
   if (const std::string_view detail = error_field(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty()) {
     message.append(": ").append(detail);
   }
-  throw SqlError{std::string{sqlstate}, message};
+  throw SqlError{std::string{sqlstate}, message, one_line(error_field(result, PG_DIAG_MESSAGE_HINT))};
 }
 
 Result Connection::finish_statement() {
@@ -302,7 +346,11 @@ Result Connection::finish_statement() {
 
 void Connection::throw_lost(std::string_view reason) const {
   lost_ = true;
-  throw Error{Code::kConnectionLost, fmt::format("lost the connection to {}: {}", description(), one_line(reason)),
+  std::string why = one_line(reason);
+  PQisBusy(native());  // It parses what has come.
+  if (const std::string& last_words = *connection_.get_deleter().last_words; !last_words.empty())
+    why = one_line(last_words);
+  throw Error{Code::kConnectionLost, fmt::format("lost the connection to {}: {}", description(), why),
               "Check that the server is up and in reach."};
 }
 

@@ -22,12 +22,14 @@ namespace redogate::postgres {
 // made for now, is a plain Error with Code::kConnectionLost.
 class SqlError : public Error {
  public:
-  SqlError(std::string sqlstate, std::string_view message);
+  SqlError(std::string sqlstate, std::string_view message, std::string hint = "");
   const std::string& sqlstate() const { return sqlstate_; }
-  std::string_view message() const { return cause().substr(0, message_size_); }  // Without the SQLSTATE.
+  std::string_view message() const { return cause().substr(0, message_size_); }  // With the server's detail.
+  const std::string& hint() const { return hint_; }
 
  private:
   std::string sqlstate_;
+  std::string hint_;
   std::size_t message_size_;
 };
 
@@ -58,10 +60,21 @@ enum class ResultFormat { kText = 0, kBinary = 1 };
 
 std::vector<const char*> as_c_strings(const std::vector<std::string>& texts);
 
+// Tells a session from all others, on any server. The times are in seconds since 1970.
+struct SessionId {
+  int process = 0;
+  std::string server_started{};
+  std::string seen_at{};
+};
+
+class WaitWatch;
+
+// A wait for the server may take any time, but a dead link is given up after about 30 seconds.
 class Connection {
  public:
   // `stop`, if given, must outlive the connection. Once it is raised, a wait for the server that lasts more than a
-  // few seconds throws StopRequested: long enough for a last commit, too short for a lock to hold up a stop.
+  // few seconds cancels the statement and throws StopRequested: long enough for a last commit, too short for a lock to
+  // hold up a stop. Such a connection is a daemon's, and makes known why it waits.
   Connection(const Login& login, std::string_view application_name, const Signal* stop = nullptr);
 
   // Runs one or more statements and returns the result of the last.
@@ -78,6 +91,9 @@ class Connection {
   std::string description() const;  // "database app at db1:5432", without credentials.
   int server_version() const;       // 150018 for 15.18.
 
+  const SessionId& session() const { return connection_.get_deleter().session; }
+  void watch_closely(WaitWatch* watch) { close_watch_ = watch; }  // Also in short waits. Null ends that.
+
   // For pipelines and COPY, which drive libpq themselves.
   pg_conn* native() const { return connection_.get(); }
   void note_sent(const std::string& prepared, const std::vector<std::string>& parameters = {});
@@ -92,12 +108,16 @@ class Connection {
  private:
   struct Finish {
     void operator()(pg_conn* connection) const;
+
+    SessionId session;
+    std::unique_ptr<std::string> last_words;  // Of a server that ended the session between two statements.
   };
   void wait_for_socket(bool or_writable);
   [[noreturn]] void throw_lost(std::string_view reason) const;
 
   std::unique_ptr<pg_conn, Finish> connection_;
   const Signal* stop_;
+  WaitWatch* close_watch_ = nullptr;
   std::vector<const char*> kept_;
   std::map<std::string, std::string> prepared_;  // Their texts, for the trace.
   Tracer tracer_;

@@ -88,7 +88,7 @@ void ReplicationStream::report_position() {
   status.put_big_endian((wall_clock() - kPostgresEpoch).count());
   status.push_back(0);
   connection_.check_sent(PQputCopyData(connection_.native(), status.data(), static_cast<int>(status.size())));
-  connection_.check_sent(PQflush(connection_.native()) == 0 ? 1 : 0);
+  connection_.check_sent(PQflush(connection_.native()) >= 0 ? 1 : 0);  // What is left goes with the next.
   reported_ = steady_clock();
 }
 

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/change/table_definition.h"
 #include "common/postgres/server_routines.h"
+#include "common/postgres/side_connection.h"
 
 namespace redogate::postgres {
 namespace {
@@ -121,21 +122,7 @@ std::string uses_of(std::string_view statement) {
 
 // On a second connection, since the first may be in a transaction that has failed. Empty if that cannot be had.
 std::string ask_beside(pg_conn* first, const std::string& question, const std::vector<std::string>& parameters) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{PQconninfo(first), &PQconninfoFree};
-  if (!options) return "";
-  std::vector<const char*> keys;
-  std::vector<const char*> values;
-  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
-    keys.push_back(option->keyword);
-    values.push_back(option->val);
-  }
-  keys.push_back(nullptr);
-  values.push_back(nullptr);
-  const std::unique_ptr<PGconn, decltype(&PQfinish)> second{PQconnectdbParams(keys.data(), values.data(), 0),
-                                                            &PQfinish};
-  const Result set{PQexec(second.get(), "SET search_path = pg_catalog; SET statement_timeout = '2s'; SET jit = off")};
-  const Result found{PQexecParams(second.get(), question.c_str(), static_cast<int>(parameters.size()), nullptr,
-                                  as_c_strings(parameters).data(), nullptr, nullptr, 0)};
+  const Result found = SideConnection{first}.ask(question, parameters);
   return found.rows() == 1 ? found.text(0, 0) : "";
 }
 
@@ -164,7 +151,7 @@ SqlError with_grants(const SqlError& error, const Connection& connection, std::s
                    {std::string{message.substr(refusal.opening.size())}, uses_of(statement), std::string{statement}});
     if (grants.empty()) break;
     return {error.sqlstate(),
-            fmt::format("{}{} This allows it: {}", message, message.ends_with('.') ? "" : ".", grants)};
+            fmt::format("{}{} This allows it: {}", message, message.ends_with('.') ? "" : ".", grants), error.hint()};
   }
   return error;
 }

@@ -8,6 +8,7 @@
 #include "common/daemon/supervisor.h"
 #include "common/trail/format.h"
 #include "replicat/apply/ddl_judge.h"
+#include "replicat/apply/outdated_routes.h"
 #include "replicat/apply/table_creation.h"
 #include "replicat/feeds/feed_tables.h"
 #include "replicat/targets/interface/binding.h"
@@ -354,10 +355,11 @@ void Applier::add_ddl(const Ddl& ddl, const std::string& place) {
   if (!ddl_.is_told(ddl) && !may_change_rows(ddl)) return ddl_.leave_out(ddl);
   catch_up_with_open_transaction();
   serial_.set_counts_aside();
-  router_.forget_all();
+  forget_outdated_routes(router_, target_, ddl);
   supervisor::feed_watchdog();
   const ActivityScope scope{Activity::kApplySets};
   ddl_.apply(ddl, in_hand().xid, place, rewrites_.expects(ddl.table.source_id));
+  forget_outdated_routes(router_, target_, ddl);
   origins_.add(in_hand(), {ddl.is_of_table() ? ddl.table.name : ddl.object, ddl.table.source_id});
   if (ddl.effect == DdlEffect::kMove) origins_.add(in_hand(), {ddl.to.current(ddl.to.name)});
   if (!ddl.is_of_table() || !settings_.has_feeds()) return;
@@ -436,7 +438,8 @@ void Applier::close_group(Where where) {
   count_work(Activity::kPrepare, batch_.items_in_first(transactions));
   const bool may_sweep =
       router_.has_many_unswept() && held_truncates_.empty() && batch_.items_in_first(transactions) == batch_.size();
-  if (dispatcher_ && where == Where::kAnywhere && !may_sweep && barrier_ < batch_.source(0).transaction.csn) {
+  if (dispatcher_ && where == Where::kAnywhere && !may_sweep && !serial_.spares_target() &&
+      barrier_ < batch_.source(0).transaction.csn) {
     // A sequence only goes forward here, so it may be ahead of its rows.
     objects_.set_sequences_through(batch_.source(transactions - 1).transaction.csn);
     return dispatcher_->take(batch_);

@@ -72,6 +72,7 @@ class Applier {
   bool is_waiting_for_others() const;
   bool has_passed_earlier_runs() const { return ahead_.empty(); }  // All that they applied out of order.
   bool is_streaming() const { return serial_.is_streaming(); }
+  void spare_target() { serial_.spare_target(); }
   std::uint64_t fallbacks() const { return serial_.fallbacks(); }
 
  private:

@@ -4,8 +4,8 @@
 
 #include <thread>
 
+#include "common/base/hold_up.h"
 #include "common/daemon/log.h"
-#include "common/daemon/supervisor.h"
 
 namespace redogate::replicat {
 namespace {
@@ -72,7 +72,9 @@ void ErrorPolicy::apply(const Batch& batch, std::size_t item, std::size_t end) {
       if (!retries) return set_aside(batch, item, *rule, failure);
       log_warning(Code::kErrorHandled,
                   fmt::format("{}. Trying again, {} of {} times", failure.cause(), failures, rule->retries));
-      for (const Instant due = steady_clock() + rule->delay; steady_clock() < due; supervisor::feed_watchdog()) {
+      HoldUp pause;
+      for (const Instant due = steady_clock() + rule->delay; steady_clock() < due;) {
+        pause.say(HoldUp::Kind::kAtWork, "pausing before it tries a change again, as REPERROR says");
         if (stop_ != nullptr && stop_->raised()) throw StopRequested{};
         std::this_thread::sleep_for(std::chrono::milliseconds{50});
       }

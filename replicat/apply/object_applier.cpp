@@ -12,13 +12,13 @@ void ObjectApplier::forget_after(Csn last) {
 
 void ObjectApplier::set_sequences_through(Csn last) {
   std::map<TableName, SequenceValue> latest;
-  for (auto& [transaction, sequence] : held_) {
+  for (const auto& [transaction, sequence] : held_) {
     if (transaction > last) break;
     SequenceValue& folded = latest[sequence.name];
-    sequence.restarts |= folded.restarts;
-    folded = std::move(sequence);
+    const bool restarts = folded.restarts || sequence.restarts;
+    folded = sequence;
+    folded.restarts = restarts;
   }
-  std::erase_if(held_, [&](const auto& entry) { return entry.first <= last; });
   for (const auto& [name, sequence] : latest) {
     const std::vector<Destination> found = destinations(sequence);
     for (const Destination& destination : found) {
@@ -31,6 +31,8 @@ void ObjectApplier::set_sequences_through(Csn last) {
                   fmt::format("sequence {} has no MAP, and no mapped table uses it, so its values are skipped",
                               to_string(name)));
   }
+  // Only now, since a group that fails here is applied again in parts.
+  std::erase_if(held_, [&](const auto& entry) { return entry.first <= last; });
 }
 
 // One that has an owner goes with that table, unless a MAP names it outright.

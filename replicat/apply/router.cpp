@@ -319,6 +319,12 @@ void Router::forget_all() {
   latest_source_ = nullptr;
 }
 
+void Router::forget_if(const std::function<bool(const TableDefinition&, const std::vector<Route>&)>& is_outdated) {
+  for (auto* entries : {&entries_, &change_table_entries_})
+    std::erase_if(*entries, [&](const auto& entry) { return is_outdated(*entry.second.source, entry.second.routes); });
+  latest_source_ = nullptr;
+}
+
 void Router::forget_unused() {
   std::erase_if(entries_, [](const auto& entry) { return entry.second.source.use_count() == 1; });
   change_table_entries_.clear();

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include <functional>
 #include "common/change/snapshot.h"
 #include "common/daemon/statistics.h"
 #include "common/mapping/row_mapper.h"
@@ -113,6 +114,8 @@ class Router {
   bool has_many_unswept() const { return entries_.size() > 2 * size_after_sweep_ + 64; }
   void forget_unused();
   void forget_all();
+  void forget_if(const std::function<bool(const TableDefinition&, const std::vector<Route>&)>& is_outdated);
+  bool has_any_routes() const { return !entries_.empty() || !change_table_entries_.empty(); }
   void detect_conflicts() { detects_conflicts_ = true; }  // In the routes to come, wherever the log has old rows.
   void refresh_toggles();                                 // After the switches have changed.
 

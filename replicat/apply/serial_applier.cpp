@@ -7,6 +7,7 @@
 #include "common/base/activity.h"
 #include "common/change/change_text.h"
 #include "common/change/datetime_text.h"
+#include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"
 
 namespace redogate::replicat {
@@ -36,7 +37,28 @@ SerialApplier::SerialApplier(const Router& router, Target& target, ObjectApplier
   discards_.forget_pending();
 }
 
-void SerialApplier::apply(const Batch& batch) { apply(batch, 0, batch.whole_transactions()); }
+void SerialApplier::apply(const Batch& batch) {
+  constexpr std::uint64_t kGroupsBeforeLargerOnes = 16;
+  for (std::size_t first = 0; first < batch.whole_transactions();) {
+    const std::size_t end = std::min(batch.whole_transactions(), first + most_at_once_);
+    const Csn before = applied_.csn;
+    try {
+      apply(batch, first, end);
+      first = end;
+      if (spares_target() && ++groups_that_fit_ % kGroupsBeforeLargerOnes == 0)
+        most_at_once_ = std::min(2 * most_at_once_, kNoLimit);
+    } catch (const Error& error) {
+      if (error.code() != Code::kTargetExhausted || end - first == 1) throw;
+      roll_back();
+      most_at_once_ = (end - first) / 2;
+      groups_that_fit_ = 0;
+      // The search for a change that failed commits those before it.
+      while (applied_.csn != before && batch.source(first).transaction.csn <= applied_.csn) ++first;
+      if (!std::exchange(has_told_of_split_, true))
+        log_warning(error.code(), fmt::format("{}. Going on with fewer transactions at a time", error.cause()));
+    }
+  }
+}
 
 void SerialApplier::apply(const Batch& batch, std::size_t first, std::size_t end) {
   try {
@@ -95,7 +117,7 @@ void SerialApplier::apply_items(const Batch& batch, std::size_t first, std::size
                                 const std::function<void()>& undo) {
   if (!batches_) {
     apply_row_by_row(batch, first, end);
-  } else if (!try_fast_path(batch, first, end)) {
+  } else if (!fits_fast_path(batch, first, end)) {
     ++fallbacks_;
     undo();
     apply_row_by_row(batch, first, end);
@@ -105,6 +127,16 @@ void SerialApplier::apply_items(const Batch& batch, std::size_t first, std::size
   origins_.add(batch, first, end);
   count_work(Activity::kApplySets, end - first);
   discards_.write_pending();
+}
+
+// One transaction cannot be split, but it may take less memory row by row.
+bool SerialApplier::fits_fast_path(const Batch& batch, std::size_t first, std::size_t end) {
+  try {
+    return try_fast_path(batch, first, end);
+  } catch (const Error& error) {
+    if (error.code() != Code::kTargetExhausted || batch.source_of(first) != batch.source_of(end - 1)) throw;
+    return false;
+  }
 }
 
 bool SerialApplier::try_fast_path(const Batch& batch, std::size_t first, std::size_t end) {

@@ -17,7 +17,10 @@ class SerialApplier {
   SerialApplier(const Router& router, Target& target, ObjectApplier& objects, Feeders& feeders, OriginGuard& origins,
                 DiscardFile& discards, const Path& trail, Csn checkpoint, const Signal* stop);
 
-  void apply(const Batch& batch);  // Its whole transactions, as one.
+  void apply(const Batch& batch);  // Its whole transactions: as one, unless that exhausts the target.
+  // Once the target has been exhausted, groups are small for a while, and nothing should run beside them.
+  bool spares_target() const { return most_at_once_ < kNoLimit; }
+  void spare_target() { most_at_once_ = kNoLimit / 2; }
 
   // For a transaction that comes a batch at a time.
   void stream(const Batch& batch);
@@ -35,6 +38,9 @@ class SerialApplier {
   std::uint64_t fallbacks() const { return fallbacks_; }  // Batches that the fast path gave up on.
 
  private:
+  static constexpr std::size_t kNoLimit = 1 << 20;  // Of transactions in a group.
+
+  bool fits_fast_path(const Batch& batch, std::size_t first, std::size_t end);
   void apply(const Batch& batch, std::size_t first, std::size_t end);
   void apply_group(const Batch& batch, std::size_t first, std::size_t end);  // Of transactions.
   void apply_items(const Batch& batch, std::size_t first, std::size_t end, const std::function<void()>& undo);
@@ -57,6 +63,9 @@ class SerialApplier {
   Applied applied_;
   bool streaming_ = false;  // The target has a transaction open, with the earlier batches of the one in hand.
   std::uint64_t fallbacks_ = 0;
+  std::size_t most_at_once_ = kNoLimit;
+  std::uint64_t groups_that_fit_ = 0;  // Since the last that did not.
+  bool has_told_of_split_ = false;
 };
 
 void count_as_committed(const Batch& batch);

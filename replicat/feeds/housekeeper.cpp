@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/hold_up.h"
 #include "common/daemon/log.h"
 #include "replicat/feeds/materialized_views.h"
 #include "replicat/feeds/subscriptions.h"
@@ -22,7 +23,10 @@ void Housekeeper::tend(Target& main_target, bool is_in_transaction) {
   if (round_.valid() && round_.wait_for(0s) == std::future_status::ready) collect();
   const bool runs_beside = main_target.parallel_writers() != nullptr;
   if (round_.valid() || steady_clock() < next_ || (is_in_transaction && !runs_beside)) return;
-  round_ = std::async(runs_beside ? std::launch::async : std::launch::deferred, &Housekeeper::do_round, this);
+  round_ = std::async(runs_beside ? std::launch::async : std::launch::deferred, [this, runs_beside] {
+    if (runs_beside) HoldUp::ignore_this_thread();
+    return do_round();
+  });
   if (!runs_beside) collect();
 }
 

@@ -60,6 +60,7 @@ void JobDispatcher::collect() {
   for (const auto& [number, outcome] : pool_.take_outcomes()) {
     Entry& entry = entries_.at(number);
     entry.outcome = outcome;
+    supervisor::feed_watchdog();
     if (outcome == Outcome::kHandedBack) continue;
     count_as_committed(entry.job->batch);
     recycle(entry);
@@ -92,7 +93,6 @@ void JobDispatcher::drain() {
 
 void JobDispatcher::wait_for_appliers() {
   const ActivityScope scope{Activity::kWaitForAppliers};
-  supervisor::feed_watchdog();
   const bool stopping = stop_ != nullptr && stop_->raised();
   const int stop_fd = stop_ == nullptr || stopping ? -1 : stop_->fd();
   if (!wait_until_readable({pool_.fd(), stop_fd}, kGraceAfterStop) && stopping) throw StopRequested{};

@@ -22,7 +22,8 @@ using Progress = Session::Progress;
 constexpr Duration kSyncDelayWhenDry = 400ms;
 
 bool is_passing(const Error& error) {
-  return error.code() == Code::kConnectionLost || error.code() == Code::kTargetBusy || error.code() == Code::kDiskFull;
+  return error.code() == Code::kConnectionLost || error.code() == Code::kTargetBusy ||
+         error.code() == Code::kDiskFull || error.code() == Code::kTargetExhausted;
 }
 
 Session::SharedState shared_state_of(Daemon& daemon) {
@@ -47,6 +48,7 @@ class Replicat {
  private:
   void note_position_of_abend();
   void wait_out(const Error& problem);
+  void stop_if_it_cannot_fit(const Error& exhaustion);
   void act_on_transaction(const ChangeFailure& failure);
   bool apply_until_done();
   void wait_for_news();
@@ -75,6 +77,7 @@ class Replicat {
   bool notes_are_stale_ = false;
   std::optional<Timestamp> tables_left_out_since_;
   std::pair<Csn, std::uint64_t> retried_;  // By TRANSABORT: which transaction, and how often.
+  std::pair<Csn, int> exhausted_;          // After which transaction the target was, and how often.
   std::vector<Request> asking_for_log_end_;
   std::vector<Request> asking_for_pause_;
 };
@@ -92,6 +95,7 @@ void Replicat::run() {
   for (;;) {
     try {
       session_.emplace(shared_);
+      if (exhausted_.second > 0) session_->applier().spare_target();
       if (!housekeeper_ && daemon_.settings().replicat.has_feeds())
         housekeeper_.emplace(daemon_, checkpoint_.key(daemon_.group().name));
       not_durable_since_.reset();
@@ -111,6 +115,7 @@ void Replicat::run() {
         if (error.code() != Code::kTargetCheckpoint) note_position_of_abend();
         throw;
       }
+      if (error.code() == Code::kTargetExhausted && session_) stop_if_it_cannot_fit(error);
       session_.reset();
       wait_out(error);
     }
@@ -126,6 +131,32 @@ void Replicat::note_position_of_abend() {
   } catch (const Error& error) {
     log_warning(error.code(), fmt::format("INFO may show an earlier position than the target's: {}", error.cause()));
   }
+}
+
+// Groups are split by the applier, so this is about one transaction. Its later tries have no other applier beside them.
+void Replicat::stop_if_it_cannot_fit(const Error& exhaustion) {
+  constexpr int kMostTries = 3;
+  const Csn applied = session_->applier().applied().csn;
+  exhausted_ = {applied, exhausted_.first == applied ? exhausted_.second + 1 : 1};
+  try {
+    session_->target().roll_back();
+    if (session_->target().is_exhausted_by_others()) exhausted_.second = 1;
+  } catch (const Error& error) {
+    if (!is_passing(error)) throw;
+    exhausted_.second = 1;
+  }
+  if (exhausted_.second < kMostTries) {
+    daemon_.stop().wait_for(1s);
+    return;
+  }
+  note_position_of_abend();
+  trail::Reader next{daemon_.home().files(), trail_, applied};
+  if (next.next() != trail::Reader::Event::kBegin) return;
+  throw Error{Code::kTargetExhausted,
+              fmt::format("transaction {} with CSN {} does not fit, even by itself: {}", next.transaction().xid,
+                          to_string(next.transaction().csn), exhaustion.cause()),
+              "Raise that limit on the target, and start the replicat again. For \"out of shared memory\" it is "
+              "max_locks_per_transaction."};
 }
 
 void Replicat::wait_out(const Error& problem) {

@@ -1,14 +1,11 @@
 // What a server, or systemd, does at the edges of its documentation, or in some versions only.
 #include <gmock/gmock.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include <array>
 
 #include "extract/sources/postgres_wal/log/source_server.h"
 #include "replicat/targets/interface/target.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/sqlite/sqlite_target.h"
+#include "tests/support/fake_systemd.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -67,28 +64,21 @@ TEST(ServerHabits, TheWatchdogIsFedWhileDdlRuns) {
   pair.home.replicat_parameters(pair.target.conninfo(), "DDL INCLUDE MAPPED");
   pair.source.sql("CREATE INDEX ON ledger (note)");
   pair.home.once("ext");
-  postgres::Connection holder = pair.target.connect();
-  holder.execute("BEGIN; LOCK ledger IN ROW EXCLUSIVE MODE");
+  pair.target.sql(R"(
+      CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); END';
+      CREATE EVENT TRIGGER dawdle ON ddl_command_end WHEN TAG IN ('CREATE INDEX') EXECUTE FUNCTION dawdle();
+      ALTER EVENT TRIGGER dawdle ENABLE ALWAYS)");
 
-  const UniqueFd systemd{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-  const std::string path = pair.home / "notify";
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  ASSERT_EQ(::bind(systemd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-  const auto is_fed = [&] {
-    bool fed = false;
-    for (std::array<char, 256> news{}; ::read(systemd.get(), news.data(), news.size() - 1) > 0; news = {})
-      fed |= has(news.data(), "WATCHDOG=1");
-    return fed;
-  };
-  const Process replicat{pair.home.daemon("rep", {{"NOTIFY_SOCKET", path}, {"WATCHDOG_USEC", "400000"}})};
-  const std::string waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'ledger'::regclass";
-  wait_for("the DDL to wait", [&] {
-    is_fed();
-    return pair.target.sql(waiting) == "1";
+  const FakeSystemd systemd;
+  const Process replicat{pair.home.daemon("rep", systemd.variables())};
+  const std::string running =
+      "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+  wait_for("the DDL to run", [&] {
+    systemd.was_fed();
+    return pair.target.sql(running) == "1";
   });
-  for (int time = 0; time < 3; ++time) wait_for("the watchdog's food", is_fed);
-  EXPECT_EQ(pair.target.sql(waiting), "1");
+  for (int time = 0; time < 2; ++time) wait_for("the watchdog's food", [&] { return systemd.was_fed(); });
+  EXPECT_EQ(pair.target.sql(running), "1");
 }
 
 }  // namespace

@@ -140,7 +140,8 @@ CatalogQuery defaults() {
           .relation = "o.adrelid",
           .create =
               "format('ALTER TABLE ONLY %s ALTER %I SET DEFAULT ', t.oid::regclass, c.attname) || "
-              "pg_get_expr(o.adbin, o.adrelid)",
+              // Given a table, it takes time by the square of the columns.
+              "pg_get_expr(o.adbin, CASE WHEN c.attgenerated <> '' THEN o.adrelid ELSE 0 END)",
           .can_run_code = "true"};
 }
 

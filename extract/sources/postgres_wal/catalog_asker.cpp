@@ -4,6 +4,7 @@
 
 #include "common/daemon/outage.h"
 #include "common/daemon/patient_file_system.h"
+#include "common/postgres/wait_watch.h"
 
 namespace redogate::extract {
 namespace {
@@ -11,7 +12,14 @@ namespace {
 using Reply = std::invoke_result_t<AskCatalogs, std::span<const ObjectKey>, std::uint64_t>;
 
 constexpr int kQuickTries = 5;  // A commit is in the log a moment before it is visible, and DDL may cross the question.
-constexpr std::string_view kLockNotAvailable = "55P03";
+
+NoAnswer locked_out(SourceServer& server, std::span<const ObjectKey> keys) {
+  std::vector<std::uint32_t> ids;
+  ids.reserve(keys.size());
+  for (const ObjectKey& key : keys) ids.push_back(key.second);
+  const std::string locks = postgres::describe_exclusive_locks(server.connection(), ids);
+  return {"another session has locked a table that it is about" + (locks.empty() ? "" : ": " + locks)};
+}
 
 Reply ask_briefly(const Signal& stop, SourceServer& server, std::span<const ObjectKey> keys, std::uint64_t xid) {
   NoAnswer last;
@@ -21,7 +29,7 @@ Reply ask_briefly(const Signal& stop, SourceServer& server, std::span<const Obje
       if (auto answer = ask_catalogs(server.connection(), keys, xid)) return answer;
       last = {fmt::format("transaction {} is not visible there yet", xid)};
     } catch (const postgres::SqlError& error) {
-      if (error.sqlstate() == kLockNotAvailable) return NoAnswer{"another session has locked a table that it is about"};
+      if (error.sqlstate() == postgres::kLockNotAvailable) return locked_out(server, keys);
       const bool may_pass = error.sqlstate().starts_with("40") || error.sqlstate().starts_with("5");
       last = {std::string{error.cause()}, !may_pass};
     } catch (const Error& error) {
@@ -32,6 +40,7 @@ Reply ask_briefly(const Signal& stop, SourceServer& server, std::span<const Obje
 }
 
 Reply ask_until_answered(Daemon& daemon, SourceServer& server, std::span<const ObjectKey> keys, std::uint64_t xid) {
+  HoldUp hold_up;
   for (Outage outage{daemon};;) {
     Reply reply = ask_briefly(daemon.stop(), server, keys, xid);
     const NoAnswer* none = std::get_if<NoAnswer>(&reply);
@@ -39,6 +48,7 @@ Reply ask_until_answered(Daemon& daemon, SourceServer& server, std::span<const O
       outage.end();
       return reply;
     }
+    hold_up.say(HoldUp::Kind::kUnanswered, "the source has not said what some DDL defines");
     outage.wait(
         Error{Code::kSourceUnfit,
               fmt::format("cannot read from the source what the DDL of transaction {} defines: {}", xid, none->reason),

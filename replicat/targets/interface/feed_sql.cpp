@@ -7,6 +7,7 @@ namespace {
 
 Error as_feed_error(const Refusal& refusal) {
   const auto has_class = [&](std::string_view prefix) { return refusal.sqlstate().starts_with(prefix); };
+  if (is_exhaustion(refusal.sqlstate())) return {Code::kTargetExhausted, refusal.what(), ""};
   // A rollback by the server, a lack of resources, a lock timeout, a cancel, a server that is read-only for now.
   if (has_class("40") || has_class("53") || has_class("55P03") || has_class("57") || has_class("25006"))
     return {Code::kTargetBusy, refusal.what(), ""};

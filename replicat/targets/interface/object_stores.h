@@ -31,7 +31,7 @@ class DdlRunner {
  public:
   virtual ~DdlRunner() = default;
 
-  // No table may be bound meanwhile. A Refusal leaves the transaction as it was.
+  // No table that it reaches may be bound meanwhile. A Refusal leaves the transaction as it was.
   virtual DdlOutcome apply_ddl(const MappedDdl& ddl) = 0;
   virtual bool has_inheritance() const = 0;  // A child table can be created under its parent.
 

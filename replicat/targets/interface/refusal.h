@@ -26,4 +26,9 @@ struct Refusal : std::runtime_error {
   std::array<char, 5> state_{};
 };
 
+// The server is out of locks or memory, or at a configured limit. A smaller transaction may fit.
+inline bool is_exhaustion(std::string_view sqlstate) {
+  return sqlstate == "53000" || sqlstate == "53200" || sqlstate == "53400";
+}
+
 }  // namespace redogate::replicat

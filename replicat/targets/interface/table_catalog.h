@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include <optional>
+#include <set>
 #include "common/mapping/column_layout.h"
 
 namespace redogate::replicat {
@@ -69,6 +71,9 @@ class TableCatalog {
 
   // It creates no table: it throws if that is missing or unfit. The source's definition must outlive the result.
   virtual std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) = 0;
+  // The tables whose bindings DDL on this object can put out of date; nothing if it may be any. A name with no schema
+  // is in lower case, and stands for that name in every schema and case.
+  virtual std::optional<std::set<TableName>> tables_reached_by(std::string_view object_type, const TableName& name) = 0;
 };
 
 // The capability of a target that creates each table when its first row comes, with no DDL from the source.

@@ -2,6 +2,7 @@
 // those, never for its kind. A target turns changes into statements or messages; what they mean is decided above it.
 //
 // An Error with Code::kConnectionLost, kTargetBusy or kDiskFull says to wait, and then open the target again.
+// One with kTargetExhausted says to roll back, and try a smaller transaction.
 #pragma once
 
 #include "common/base/error.h"
@@ -40,6 +41,7 @@ class Target {
   virtual void commit() = 0;
   virtual void make_durable() = 0;
   virtual void roll_back() = 0;
+  virtual bool is_exhausted_by_others() { return false; }  // With no transaction open.
 
   virtual TableCatalog& tables() = 0;
   virtual NoteStore& notes() = 0;

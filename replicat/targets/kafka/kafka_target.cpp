@@ -57,6 +57,10 @@ class KafkaTarget final : public Target, private TableCatalog, private EventSink
   Presence look_for(const TableName& /*name*/) override { return Presence::kFit; }
   bool has_table(const TableName& /*name*/) override { return true; }
   TargetShape shape_of(const TableName& /*name*/) override { return {}; }
+  std::optional<std::set<TableName>> tables_reached_by(std::string_view /*object_type*/,
+                                                       const TableName& /*name*/) override {
+    return std::set<TableName>{};
+  }
 
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
     Topic table;

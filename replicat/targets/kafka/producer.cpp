@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "common/base/activity.h"
+#include "common/base/hold_up.h"
 #include "common/base/text.h"
 #include "common/daemon/supervisor.h"
 
@@ -139,13 +140,22 @@ struct Producer::State {
 
   // `is_done` does the waiting, for a moment at most.
   void wait_until(Duration longest_silence, const std::function<bool()>& is_done) {
+    HoldUp hold_up;
     for (Instant heard = steady_clock();;) {
       const bool done = is_done();
       throw_if_failed();
       if (done) return;
-      supervisor::feed_watchdog();
-      if (has_heard) heard = steady_clock();
-      has_heard = false;
+      if (std::exchange(has_heard, false)) {
+        heard = steady_clock();
+        hold_up.end();
+        supervisor::feed_watchdog();
+      }
+      if (steady_clock() - heard > 1s) {
+        hold_up.say(HoldUp::Kind::kUnanswered,
+                    fmt::format("Kafka has not {}{}",
+                                unanswered == 0 ? "answered" : fmt::format("acknowledged {} message(s)", unanswered),
+                                last_problem.empty() ? "" : ": " + last_problem));
+      }
       if (stop != nullptr && stop->raised() && steady_clock() - heard > 1s) throw StopRequested{};
       if (steady_clock() - heard > longest_silence)
         throw Error{Code::kConnectionLost, "Kafka does not answer" + (last_problem.empty() ? "" : ": " + last_problem),

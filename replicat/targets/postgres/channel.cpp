@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "common/change/value_text.h"
+#include "replicat/targets/interface/refusal.h"
 #include "replicat/targets/postgres/inspector.h"
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
@@ -79,7 +80,7 @@ class PostgresChannel final : public Channel {
     try {
       return work();
     } catch (const postgres::SqlError& error) {
-      throw_if_passing(error, options_);
+      if (!is_exhaustion(error.sqlstate())) throw_if_passing(error, options_);
       return false;
     }
   }

@@ -9,8 +9,10 @@
 #include "common/change/value_text.h"
 #include "common/daemon/long_statement.h"
 #include "common/postgres/rights.h"
+#include "common/postgres/wait_watch.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/postgres/channel.h"
+#include "replicat/targets/postgres/ddl_reach.h"
 #include "replicat/targets/postgres/emptying.h"
 #include "replicat/targets/postgres/feed_dialects.h"
 #include "replicat/targets/postgres/inspector.h"
@@ -22,6 +24,7 @@
 #include "replicat/targets/postgres/schema_inspector.h"
 #include "replicat/targets/postgres/search_path.h"
 #include "replicat/targets/postgres/session.h"
+#include "replicat/targets/postgres/short_tries.h"
 #include "replicat/targets/postgres/sql_session.h"
 
 namespace redogate::replicat {
@@ -30,6 +33,11 @@ namespace {
 using postgres::SqlError;
 
 const std::vector<StepRunner::Control> kNothing;  // But for what opens the transaction.
+
+constexpr const char* kLockTableIsCrowded = R"(
+  SELECT 2 * pg_catalog.count(*) > pg_catalog.current_setting('max_locks_per_transaction')::bigint *
+                                   pg_catalog.current_setting('max_connections')::bigint
+  FROM pg_catalog.pg_locks WHERE NOT fastpath AND mode <> 'SIReadLock')";
 
 class PostgresTarget final : public Target,
                              private TableCatalog,
@@ -43,6 +51,7 @@ class PostgresTarget final : public Target,
   PostgresTarget(const postgres::Login& login, const TargetOptions& options, const CheckpointKey& key,
                  const Signal* stop)
       : login_{login},
+        stop_{stop},
         connection_{open_session(login, options, key.group, stop)},
         options_{options},
         checkpoint_{connection_, key} {}
@@ -94,11 +103,14 @@ class PostgresTarget final : public Target,
   bool has_table(const TableName& name) override { return kind_of_relation(connection_, name) != 0; }
   bool is_partitioned(const TableName& name) override { return kind_of_relation(connection_, name) == 'p'; }
   std::vector<std::uint32_t> partition_bounds(const TableName& name) override {
-    return ask_partition_bounds(connection_, name);
+    return on_catalog([&] { return ask_partition_bounds(connection_, name); });
   }
   TargetShape shape_of(const TableName& name) override { return ask_shape(connection_, name); }
   std::unique_ptr<TargetTable> bind(const TableDefinition& source, const TableName& name) override {
-    return describe_table(connection_, source, name, options_, notes_table(key().table));
+    return on_catalog([&] { return describe_table(connection_, source, name, options_, notes_table(key().table)); });
+  }
+  std::optional<std::set<TableName>> tables_reached_by(std::string_view object_type, const TableName& name) override {
+    return on_catalog([&] { return find_tables_reached_by(connection_, object_type, name); });
   }
 
   // The checkpoint moves first, so that a second writer is stopped before it touches a row.
@@ -137,6 +149,9 @@ class PostgresTarget final : public Target,
   void roll_back() override {
     if (!runner_.withdraw_opening()) connection_.execute("ROLLBACK");
   }
+  bool is_exhausted_by_others() override {
+    return on_catalog([&] { return connection_.query(kLockTableIsCrowded).boolean(0, 0); });
+  }
 
   bool stores_source_text() const override { return false; }
   bool apply_steps(std::span<const Step> steps) override {
@@ -173,7 +188,7 @@ class PostgresTarget final : public Target,
   }
 
   void truncate(std::span<TargetTable* const> tables) override {
-    in_transaction([&] { remove_all_rows(connection_, tables, options_.suppress_triggers); });
+    in_transaction([&] { in_short_tries([&] { remove_all_rows(connection_, tables, options_.suppress_triggers); }); });
   }
 
   DdlOutcome apply_ddl(const MappedDdl& ddl) override {
@@ -182,7 +197,15 @@ class PostgresTarget final : public Target,
     has_savepoint_ = false;
     runner_.written().forget_places();
     const supervisor::LongStatement patience;
-    return in_transaction([&] { return run_ddl_safely(ddl); });
+    return in_transaction([&] {
+      // An enum's new label can be used in its own transaction only if no savepoint is around it. It locks no table.
+      if (ddl.source.object_type == "TYPE" && !ddl.source.is_of_table() &&
+          kind_of_relation(connection_, ddl.object) != 'c')
+        return run_ddl_safely(ddl);
+      DdlOutcome outcome = DdlOutcome::not_needed();
+      in_short_tries([&] { outcome = run_ddl_safely(ddl); });
+      return outcome;
+    });
   }
   bool has_inheritance() const override { return true; }
   bool takes_definitions() const override { return true; }
@@ -231,6 +254,24 @@ class PostgresTarget final : public Target,
   }
 
  private:
+  // The role's own lock_timeout is in force if a REPERROR is there to act on it.
+  void in_short_tries(const std::function<void()>& work) {
+    if (std::ranges::count(options_.named_errors, postgres::kLockNotAvailable) != 0 &&
+        connection_.execute("SHOW lock_timeout").value(0, 0) != "0")
+      return work();
+    run_in_short_tries(connection_, stop_, work);
+  }
+
+  template <typename Work>
+  std::invoke_result_t<Work> on_catalog(Work work) {
+    try {
+      return work();
+    } catch (const SqlError& error) {
+      throw_if_passing(error);
+      throw;
+    }
+  }
+
   DdlOutcome run_ddl_safely(const MappedDdl& ddl) {
     const std::string& type = ddl.source.object_type;
     if (type == "FUNCTION" || type == "PROCEDURE" || type == "AGGREGATE" || type == "OPERATOR")
@@ -311,6 +352,7 @@ class PostgresTarget final : public Target,
   }
 
   postgres::Login login_;
+  const Signal* stop_;
   postgres::Connection connection_;
   TargetOptions options_;
   CheckpointRow checkpoint_;

@@ -1,10 +1,10 @@
 #include "replicat/targets/postgres/session.h"
 
 #include <fmt/core.h>
-#include <libpq-fe.h>
 
 #include "common/change/tag.h"
 #include "common/postgres/rights.h"
+#include "replicat/targets/interface/refusal.h"
 #include "replicat/targets/postgres/search_path.h"
 
 namespace redogate::replicat {
@@ -12,11 +12,12 @@ namespace {
 
 using postgres::SqlError;
 
-// A row is found through its index however small its table once was.
+// A row is found through its index however small its table once was. We read each answer at once, so one that the
+// server cannot deliver means a dead link.
 constexpr const char* kSessionSettings =
     "SET enable_seqscan = off; SET enable_indexscan = on; SET enable_nestloop = on; SET enable_hashjoin = off; "
     "SET enable_mergejoin = off; SET enable_memoize = off; SET jit = off; SET plan_cache_mode = force_generic_plan; "
-    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4";
+    "SET tcp_user_timeout = '30s'";
 
 // An origin serves one connection at a time, so each takes the first that is free.
 void take_origin(postgres::Connection& connection, const TargetOptions& options) {
@@ -76,6 +77,9 @@ std::string tagging_statement(const TargetOptions& options) {
 
 void throw_if_passing(const SqlError& error, const TargetOptions& options) {
   if (std::ranges::count(options.named_errors, error.sqlstate()) != 0) return;
+  if (is_exhaustion(error.sqlstate())) {
+    throw Error{Code::kTargetExhausted, fmt::format("the target has run out of a resource: {}", error.cause()), ""};
+  }
   for (const std::string_view prefix : {"40", "53", "55P03", "57", "25006"}) {
     if (error.sqlstate().starts_with(prefix)) {
       throw Error{Code::kTargetBusy, fmt::format("the target cannot take changes for now: {}", error.cause()), ""};
@@ -92,7 +96,6 @@ postgres::Connection open_session(const postgres::Login& login, const TargetOpti
   if (std::ranges::count(options.named_errors, "55P03") != 0) connection.execute("RESET lock_timeout");
   set_replication_role(connection, options.suppress_triggers);
   if (!options.tag.empty()) take_origin(connection, options);
-  connection.check_sent(PQsetnonblocking(connection.native(), 1) == 0 ? 1 : 0);  // So that a lock cannot block a stop.
   return connection;
 }
 

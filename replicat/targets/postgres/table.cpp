@@ -30,6 +30,7 @@ constexpr const char* kTableQuery = R"(
        LATERAL (SELECT c.oid || ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree(c.oid)) tree OFFSET 0) below
   WHERE n.nspname = $1 AND c.relname = $2)";
 
+// Function 1574 is nextval(). Printing each default to look for it would take time by the cube of the columns.
 const char* column_query() {
   static const std::string query =
       fmt::format(R"(
@@ -40,7 +41,7 @@ const char* column_query() {
          (SELECT coalesce(e.typname || '[]', t.typname) FROM pg_catalog.pg_type t
           LEFT JOIN pg_catalog.pg_type e ON e.typarray = t.oid AND e.oid = t.typelem WHERE t.oid = base.oid),
          attidentity <> '' OR EXISTS (SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = attrelid AND adnum = attnum AND
-                                      pg_catalog.pg_get_expr(adbin, adrelid) LIKE '%nextval(%'),
+                                      adbin::pg_catalog.text LIKE '%:funcid 1574 %'),
          base.modifier, {}, {}
   FROM pg_catalog.pg_attribute, LATERAL {} base
   WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",

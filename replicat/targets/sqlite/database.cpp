@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/change/value_text.h"
 #include "replicat/targets/interface/target.h"
+#include "replicat/targets/sqlite/lock_holder.h"
 
 namespace redogate::replicat::sqlite {
 namespace {
@@ -35,7 +36,12 @@ std::string_view sqlstate_of(int status) {
   switch (reason == ENOSPC || reason == EDQUOT ? SQLITE_FULL : status & 0xFF) {
     case SQLITE_BUSY:
     case SQLITE_PROTOCOL:
-    case SQLITE_LOCKED: throw Error{Code::kTargetBusy, cause, "End the other writer's transaction."};
+    case SQLITE_LOCKED: {
+      const std::string writer = describe_writer_of(sqlite3_db_filename(database, "main"));
+      throw Error{Code::kTargetBusy, cause + (writer.empty() ? "" : ", by " + writer),
+                  "End the other writer's transaction."};
+    }
+    case SQLITE_INTERRUPT: throw StopRequested{};
     case SQLITE_FULL: throw Error{Code::kDiskFull, cause, "Make room on that file system."};
     case SQLITE_READONLY:
     case SQLITE_CANTOPEN: throw Error{Code::kFileAccess, cause, "Let this user write to that file and to its folder."};
@@ -179,6 +185,18 @@ void Database::execute(const std::string& statements) const {
 void Database::wait_for_writers_however_long() {
   busy_timeout_ms_ = INT32_MAX;
   sqlite3_busy_timeout(database_.get(), busy_timeout_ms_);
+}
+
+void Database::stop_on(const Signal& stop) {
+  constexpr int kStepsBetweenLooks = 100'000;
+  stopping_ = std::make_unique<Stopping>(Stopping{&stop});
+  const auto is_overdue = [](void* own) {
+    Stopping& stopping = *static_cast<Stopping*>(own);
+    if (!stopping.stop->raised()) return 0;
+    if (!stopping.deadline) stopping.deadline = steady_clock() + std::chrono::seconds{3};
+    return steady_clock() > *stopping.deadline ? 1 : 0;
+  };
+  sqlite3_progress_handler(database_.get(), kStepsBetweenLooks, is_overdue, stopping_.get());
 }
 
 void Database::check_file() const {

@@ -7,6 +7,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/file_system.h"
+#include "common/base/waiting.h"
 #include "replicat/targets/sqlite/file_watch.h"
 
 struct sqlite3;
@@ -58,6 +59,7 @@ class Database {
   Statement prepare(const std::string& sql) const { return {database_.get(), sql}; }
   void execute(const std::string& statements) const;
   void wait_for_writers_however_long();
+  void stop_on(const Signal& stop);  // A statement then throws StopRequested, a few seconds after it is raised.
   bool in_transaction() const;
 
   // See FileWatch. The others do nothing until the first has been called, in WAL mode.
@@ -69,6 +71,11 @@ class Database {
   struct Close {
     void operator()(sqlite3* database) const;
   };
+  struct Stopping {
+    const Signal* stop;
+    std::optional<Instant> deadline{};
+  };
+  std::unique_ptr<Stopping> stopping_;
   std::unique_ptr<sqlite3, Close> database_;
   std::unique_ptr<FileWatch> watch_;
   int busy_timeout_ms_;

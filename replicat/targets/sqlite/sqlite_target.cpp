@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/daemon/log.h"
 #include "common/daemon/long_statement.h"
@@ -34,9 +35,10 @@ class SqliteTarget final : public Target,
                            private RowStore,
                            private DdlRunner {
  public:
-  SqliteTarget(const Path& file, const TargetOptions& options, CheckpointKey key)
+  SqliteTarget(const Path& file, const TargetOptions& options, CheckpointKey key, const Signal* stop)
       : file_{file}, options_{options}, key_{std::move(key)}, database_{file, !options.suppress_triggers} {
     if (options.is_patient) database_.wait_for_writers_however_long();
+    if (stop != nullptr) database_.stop_on(*stop);
     if (options.only_looks) return;
     database_.execute(kSetUp);
     database_.watch_file(file);
@@ -97,6 +99,10 @@ class SqliteTarget final : public Target,
     auto table = std::make_unique<sqlite::Table>(database_, source, name, sqlite::Table::Mode::kExisting);
     if (!options_.suppress_triggers) table->reorder_policy = ReorderPolicy::kKeepAllOrder;
     return table;
+  }
+  std::optional<std::set<TableName>> tables_reached_by(std::string_view /*object_type*/,
+                                                       const TableName& name) override {
+    return std::set{TableName{"", to_lower(name.table)}};
   }
   TargetShape shape_of(const TableName& name) override {
     TargetShape shape;
@@ -239,16 +245,16 @@ void fit_parameters_to_sqlite(params::Draft& draft) {
 }
 
 std::unique_ptr<Target> open_sqlite_target(const Home& home, const Settings& settings, const CheckpointKey& key,
-                                           const Signal* /*stop*/) {
+                                           const Signal* stop) {
   const std::string& database = settings.database.login.database;
   const Path file = home.resolve(database.substr(kSqlitePrefix.size()));
   if (settings.replicat.target.only_looks && !home.files().exists(file))
     throw Error{Code::kCommand, "there is no database " + database + " yet", "The replicat creates it when it starts."};
-  return open_sqlite_file(file, settings.replicat.target, key);
+  return std::make_unique<SqliteTarget>(file, settings.replicat.target, key, stop);
 }
 
 std::unique_ptr<Target> open_sqlite_file(const Path& file, const TargetOptions& options, const CheckpointKey& key) {
-  return std::make_unique<SqliteTarget>(file, options, key);
+  return std::make_unique<SqliteTarget>(file, options, key, nullptr);
 }
 
 }  // namespace redogate::replicat

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/byte_reader.h"
-#include "common/daemon/supervisor.h"
+#include "common/base/hold_up.h"
 #include "extract/sources/postgres_wal/wal/ids.h"
 #include "extract/transactions/change_queue.h"
 
@@ -57,8 +57,12 @@ inline Entry read_entry(ByteReader& reader) {
 template <typename Take>
 void for_each_entry(FileSystem& files, const ChangeQueue& queue, Take take) {
   std::uint64_t offset = 0;
+  HoldUp hold_up;
   queue.read(files, [&](Bytes entries) {
-    if (offset > 0) supervisor::feed_watchdog();
+    if (offset > 0) {
+      hold_up.say(HoldUp::Kind::kAtWork, "going through one large transaction, at " + std::to_string(offset / kMiB) +
+                                             " of " + std::to_string(queue.size() / kMiB) + " MB");
+    }
     const std::uint64_t end = offset + entries.size();
     for (ByteReader reader{entries}; !reader.done(); offset = end - reader.rest().size())
       take(read_entry(reader), offset);

@@ -20,6 +20,16 @@ struct Key {
   OldRow old_row = OldRow::kNotLogged;
 };
 
+// From version 18 on, a NOT NULL may be NOT VALID, and older rows may then have NULLs.
+std::vector<AttributeRow> columns_with_proven_not_null(const Dictionary& dictionary, Oid table) {
+  std::vector<AttributeRow> columns = dictionary.columns_of(table);
+  for (const ConstraintRow& constraint : dictionary.rows_of<ConstraintRow>(table)) {
+    if (constraint.kind != contype::kNotNull || constraint.validated) continue;
+    for (AttributeRow& column : columns) column.not_null &= std::ranges::count(constraint.columns, column.number) == 0;
+  }
+  return columns;
+}
+
 // The replica identity index, since that is what the log holds; else the primary key; else the first unique index,
 // by name, whose columns cannot be NULL.
 Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::vector<AttributeRow>& columns,
@@ -282,7 +292,7 @@ Relation Relations::describe(const ClassRow& table) const {
   const ColumnChoice choice = rule != nullptr ? rule->columns : ColumnChoice{};
   Relation relation{
       .table = table.oid, .name = dictionary_.name_of(table), .toggles = rule != nullptr ? &rule->toggles : nullptr};
-  const std::vector<AttributeRow> columns = dictionary_.columns_of(table.oid);
+  const std::vector<AttributeRow> columns = columns_with_proven_not_null(dictionary_, table.oid);
   const Key key = choose_key(dictionary_, table, columns, choice);
   TableDefinition definition{.name = relation.name, .columns = {}, .old_row = key.old_row, .source_id = table.oid};
   TypeResolver types{dictionary_};
