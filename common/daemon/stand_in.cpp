@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "common/daemon/supervisor.h"

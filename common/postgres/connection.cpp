@@ -298,7 +298,11 @@ void Connection::wait_for_socket(bool or_writable) {
   WaitWatch* watch = close_watch_;
   if (watch == nullptr && stop_ != nullptr && session().process != 0) watch = &own_watch.emplace(*this);
   TcpWatch link;
+  // A session that is not set up yet cannot be asked after, and has nothing long to do.
+  const Instant deadline = session().process == 0 ? steady_clock() + kLongestDeadLink : Instant::max();
   do {
+    if (steady_clock() > deadline)
+      throw_lost(fmt::format("it has been silent for {} seconds", kLongestDeadLink.count()));
     if (link.is_dead(PQsocket(native())))
       throw_lost(fmt::format("the link has been dead for {} seconds", kLongestDeadLink.count()));
     if (const auto reason = watch != nullptr ? watch->look() : std::nullopt) throw_lost(*reason);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "common/base/tcp_watch.h"
 #include "common/base/text.h"
 
