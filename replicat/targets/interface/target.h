@@ -2,6 +2,7 @@
 // those, never for its kind. A target turns changes into statements or messages; what they mean is decided above it.
 //
 // An Error with Code::kConnectionLost, kTargetBusy or kDiskFull says to wait, and then open the target again.
+// One with kTargetExhausted says to roll back, and try a smaller transaction.
 #pragma once
 
 #include "common/base/error.h"
@@ -44,6 +45,7 @@ class Target {
   // transactions.
   virtual void mark_log() {}
   virtual bool standbys_have_mark() { return true; }
+  virtual bool is_exhausted_by_others() { return false; }  // With no transaction open.
 
   virtual TableCatalog& tables() = 0;
   virtual NoteStore& notes() = 0;
