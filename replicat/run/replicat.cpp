@@ -60,6 +60,7 @@ class Replicat {
   void note_unfinished_trail();
   void serve_requests();
   void serve(params::Scanner& in, const Request& request);
+  void answer_log_end(bool at_end);
   void answer_those_asking_for_pause();
 
   Daemon& daemon_;
