@@ -289,14 +289,11 @@ void Session::release_files_of_heartbeats() {
   if (!reader_->reached_start() || applier_->applied().csn != durable.csn ||
       reader_->heartbeat_position().sequence <= durable.position.sequence)
     return;
-  Checkpoint next = shared_.checkpoint;
-  next.durable.position = reader_->heartbeat_position();
-  write_checkpoint(home_, settings_.group, next);
-  shared_.checkpoint = std::move(next);
+  move_checkpoint_file({durable.csn, durable.commit_time, reader_->heartbeat_position()});
 }
 
 void Session::make_durable() {
-  Checkpoint& checkpoint = shared_.checkpoint;
+  const Checkpoint& checkpoint = shared_.checkpoint;
   Applied applied = applier_->applied();
   if (applied.csn == checkpoint.durable.csn) return;
   const ActivityScope scope{Activity::kSyncTarget};
@@ -304,6 +301,11 @@ void Session::make_durable() {
   if (applied.position == TrailPosition{}) {  // An earlier run applied it.
     applied = {applied.csn, checkpoint.durable.commit_time, checkpoint.durable.position};
   }
+  move_checkpoint_file(applied);
+}
+
+void Session::move_checkpoint_file(const Applied& applied) {
+  Checkpoint& checkpoint = shared_.checkpoint;
   Checkpoint next = checkpoint;
   next.durable = applied;
   if (const std::uint32_t left = checkpoint.durable.position.sequence; applied.position.sequence > left)

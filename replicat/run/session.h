@@ -57,6 +57,7 @@ class Session {
   void introduce_itself(Csn start);
   void catch_loads_up(Csn start);
   void hold_trail_for_loads();
+  void move_checkpoint_file(const Applied& applied);
   void follow_standbys(Checkpoint& checkpoint);
   trail::Reader::Event next_event();
   void begin(const Transaction& transaction);

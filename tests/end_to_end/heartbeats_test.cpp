@@ -295,8 +295,8 @@ TEST(Heartbeats, SqliteHasTheHistoryToo) {
   const FarReplica far{pair.home};
   far.home.rgsci("START MGR\nSTART rep");
   pair.home.rgsci("START ext\nSTART pump");
-  wait_for_no_lag(far.home);
-  far.home.rgsci("ADD HEARTBEATTABLE, REPLICAT rep, FREQUENCY 1");
+  wait_for("the database",
+           [&] { return far.home.try_rgsci("ADD HEARTBEATTABLE, REPLICAT rep, FREQUENCY 1").status == 0; });
   wait_for("an entry", [&] {
     return far.sql("SELECT incoming_path FROM redogate_gg_lag WHERE incoming_heartbeat_age BETWEEN 0 AND 3") ==
            "EXT ==> PUMP ==> REP\n";

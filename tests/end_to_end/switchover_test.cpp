@@ -327,14 +327,14 @@ TEST(BeforeAddExtract, AFailoverToBeforeItIsAnAbend) {
 }
 
 TEST(Switchovers, AFailoverToBeforeTheFirstCopyIsAnAbendUntilThatIsRepeated) {
-  Cluster primary;
+  Cluster primary{{{"wal_keep_size", "1GB"}}};
   const Database source = primary.create(kLedger);
   const Database target = Cluster::shared_target().create(kLedger);
   const TestHome home;
   home.add_extract(source);
   home.add_replicat(target.conninfo());
   home.once("ext");
-  Cluster standby{{}, &primary};
+  Cluster standby{{{"wal_keep_size", "1GB"}}, &primary};
   standby.stop(SIGINT);
   source.sql(ledger_rows(1, 9));
   home.rgsci("INSTANTIATE " + kPair);
