@@ -43,7 +43,8 @@ add_dependencies(redogate_tests rgsci redogate-extract redogate-replicat redogat
 set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migrations SchemaCopies Verify VerifySchema TwoWay Conflicts Advisor Parallel Ddl Objects NamesAndEncodings TableShapes Generated Collisions FastPath Targets Decoding MainJob Recovery LogSources Shell Manager LeafTypes NestedTypes
   ServerSettings ServerHabits Privileges OddText Limits Compatibility SharedTables Loops MissingOldValues CaptureScope AlteredValues
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions Cutover OtherHome
-  SchemaStreams OwnersRights)
+  SchemaStreams OwnersRights
+  Spares)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

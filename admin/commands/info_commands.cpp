@@ -6,6 +6,7 @@
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
 #include "admin/groups/readers.h"
+#include "admin/groups/spares.h"
 #include "common/base/text.h"
 #include "common/trail/format.h"
 #include "extract/pump/pump_checkpoint.h"
@@ -193,7 +194,10 @@ void describe_manager(const GroupView& view, Answer& answer) {
 
 void describe_group(const Home& home, const Group& group, InfoOptions options, Answer& answer) {
   const GroupView view = view_of(home, group);
-  if (group.kind == GroupKind::kManager) return describe_manager(view, answer);
+  if (group.kind == GroupKind::kManager) {
+    describe_manager(view, answer);
+    return describe_machines(home, group, answer);
+  }
   const Status& status = view.status;
   set_state(view, answer);
   const std::string started =
@@ -204,6 +208,7 @@ void describe_group(const Home& home, const Group& group, InfoOptions options, A
               fmt::format("{} (updated {} ago)", format_lag(view.lag), format_duration(view.since_checkpoint)));
   if (status.is_alive())
     answer.show("Process ID", fmt::format("{}{}", status.process, status.under_systemd ? " (under systemd)" : ""));
+  describe_machines(home, group, answer);
   if (!status.problem.empty()) answer.show(status.is_alive() ? "Waiting" : "Cause", status.problem);
   if (group.kind == GroupKind::kExtract) {
     describe_extract(home, view, options, answer);
@@ -242,9 +247,11 @@ void info_all(Call& call) {
     const GroupView view = view_of(call.home(), group);
     set_state(view, answer);
     answer.say(group.kind == GroupKind::kManager
-                   ? row("MANAGER", to_string(view.status.state), "", "", "")
+                   ? row("MANAGER", to_string(view.status.state), "", "", mention_of_spares(call.home(), group))
                    : row(to_string(group.kind), to_string(view.status.state), to_upper(group.name),
-                         format_lag(view.lag), format_duration(view.since_checkpoint) + mention_of_queue(view)));
+                         format_lag(view.lag),
+                         format_duration(view.since_checkpoint) + mention_of_queue(view) +
+                             mention_of_spares(call.home(), group)));
   });
 }
 

@@ -4,12 +4,14 @@
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
 #include "admin/groups/processes.h"
+#include "admin/groups/spares.h"
 #include "common/base/text.h"
 #include "common/daemon/command_line.h"
 #include "common/daemon/control_socket.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
+#include "common/daemon/spare.h"
 #include "extract/run/extract_group.h"
 #include "replicat/run/replicat_group.h"
 #include "replicat/run/reposition.h"
@@ -25,6 +27,7 @@ constexpr Duration kPatienceWithCheckpoints = 30min;
 struct StartOptions {
   std::optional<Lsn> first_lsn;
   bool skip_transaction = false;
+  bool spare = false;
 };
 
 Lsn take_lsn(params::Scanner& in) {
@@ -39,10 +42,12 @@ StartOptions take_start_options(Call& call) {
     options.first_lsn = take_lsn(call.in);
   } else if (call.in.accept("AFTERCSN")) {
     options.first_lsn = successor(take_lsn(call.in));
+  } else if (call.in.accept("SPARE")) {
+    options.spare = true;
   } else {
     options.skip_transaction = call.in.accept("SKIPTRANSACTION");
   }
-  if (!call.in.at_end()) throw unknown_option(call, {"ATCSN", "AFTERCSN", "SKIPTRANSACTION"});
+  if (!call.in.at_end()) throw unknown_option(call, {"ATCSN", "AFTERCSN", "SKIPTRANSACTION", "SPARE"});
   return options;
 }
 
@@ -62,37 +67,74 @@ void reposition(Call& call, const Group& group, const Settings& settings, const 
                           to_string(StartFilter{*options.first_lsn})));
 }
 
+void tell_of_start(Call& call, const Group& group, const Status& status, Answer& answer) {
+  answer.set("status", to_string(status.state)).set("process", status.process);
+  if (status.state == RunState::kAbended)
+    throw mistake(fmt::format("{} abended: {}", to_string(group), status.problem));
+  const auto holder = GroupLock::find_holder(call.home(), group.name);
+  const std::string who = holder ? to_string(*holder) : fmt::format("process {}", status.process);
+  answer.say(status.state == RunState::kStopped
+                 ? fmt::format("{} has run and stopped; see VIEW REPORT {}.", to_string(group), group.name)
+             : status.state == RunState::kRunning ? fmt::format("{} started, as {}.", to_string(group), who)
+                                                  : fmt::format("{} is starting, as {}.", to_string(group), who));
+  if (!status.problem.empty())
+    call.session.user.warn(fmt::format("{} is waiting: {}", to_string(group), status.problem));
+}
+
+void add_spare(Call& call, const Group& group, Answer& answer) {
+  const Home& home = call.home();
+  read_site_settings(home);
+  const pid_t process = start_spare(home, ReadySettings{home, group});
+  const bool waits = GroupLock::holder(home, group.name) != process;
+  answer.set("spare", waits);
+  if (!waits) return tell_of_start(call, group, wait_for_start(home, group, process), answer);
+  answer.say(fmt::format("{} has a spare, process {}.", to_string(group), process)).set("process", process);
+  if (is_kept_down(home, group))
+    call.session.user.warn(fmt::format("{} stays stopped until START {}", to_string(group), group.name));
+}
+
 void start(Call& call, const Group& group, const StartOptions& options, Answer& answer) {
+  if (options.spare) return add_spare(call, group, answer);
   const Home& home = call.home();
   const Status before = observe_status(home, group.name);
   if (before.is_alive() && !options.first_lsn && !options.skip_transaction) {
-    answer.say(fmt::format("{} is already running.", to_string(group)))
+    const auto holder = GroupLock::find_holder(home, group.name);
+    answer
+        .say(fmt::format("{} is already running{}.", to_string(group),
+                         holder && !holder->is_here ? ", as " + to_string(*holder) : ""))
         .set("status", to_string(before.state))
         .set("process", before.process);
     return;
   }
   read_site_settings(home);
   reposition(call, group, ReadySettings{home, group}, options);
+  if (start_by_spare(home, group)) {
+    tell_of_start(call, group, wait_for_start(home, group, read_status(home, group.name).process), answer);
+    if (list_spares(home, group).empty())
+      call.session.user.warn(fmt::format("the spare of {} now runs it, and no other waits", to_string(group)));
+    return;
+  }
   if (belongs_to_systemd(home, group, before)) {
     call.session.user.warn(fmt::format(
         "{} was run by systemd, which will not watch over this process; systemctl start {}{} would", to_string(group),
         program_name(group.kind), group.kind == GroupKind::kManager ? "" : "@" + group.name));
   }
-  const Status status = wait_for_start(home, group, launch(home, group));
-  answer.set("status", to_string(status.state)).set("process", status.process);
-  if (status.state == RunState::kAbended)
-    throw mistake(fmt::format("{} abended: {}", to_string(group), status.problem));
-  answer.say(status.state == RunState::kStopped
-                 ? fmt::format("{} has run and stopped; see VIEW REPORT {}.", to_string(group), group.name)
-             : status.state == RunState::kRunning
-                 ? fmt::format("{} started, as process {}.", to_string(group), status.process)
-                 : fmt::format("{} is starting, as process {}.", to_string(group), status.process));
-  if (!status.problem.empty())
-    call.session.user.warn(fmt::format("{} is waiting: {}", to_string(group), status.problem));
+  tell_of_start(call, group, wait_for_start(home, group, launch(home, group)), answer);
+}
+
+void end_spares_of(Call& call, const Selection& selection, Force force) {
+  call.in.expect_end();
+  for_each_group(call, selection, [&](const Group& group, Answer& answer) {
+    const std::size_t count = end_spares(call.home(), group, force);
+    answer.set("spares_ended", count)
+        .say(count == 0 ? fmt::format("{} has no spare.", to_string(group))
+                        : fmt::format("{} spare(s) of {} stopped.", count, to_string(group)));
+  });
 }
 
 void end_groups(Call& call, const Selection& selection, Force force) {
-  if (!call.in.at_end()) throw unknown_option(call, {});
+  if (call.in.accept("SPARE")) return end_spares_of(call, selection, force);
+  if (!call.in.at_end()) throw unknown_option(call, {"SPARE"});
   for_each_group(call, selection, [&](const Group& group, Answer& answer) {
     const bool was_running = end_process(call.home(), group, force);
     const Status status = observe_status(call.home(), group.name);
@@ -106,8 +148,9 @@ void end_groups(Call& call, const Selection& selection, Force force) {
                            : !was_running            ? "is already stopped"
                            : force == Force::kAtOnce ? "killed"
                                                      : "stopped"));
-    if (was_running && force != Force::kNone && status.under_systemd && status.needs_operator)
-      call.session.user.warn("systemd will restart it; use systemctl stop to keep it down");
+    const bool has_failed = status.state == RunState::kAbended || (was_running && status.needs_operator);
+    if (has_failed && status.under_systemd)
+      call.session.user.warn("systemd may restart it; use systemctl stop to keep it down");
   });
 }
 

@@ -12,6 +12,8 @@
 #include "common/base/error.h"
 #include "common/daemon/command_line.h"
 #include "common/daemon/group_lock.h"
+#include "common/daemon/mailbox.h"
+#include "common/daemon/spare.h"
 
 namespace redogate::admin {
 namespace {
@@ -22,6 +24,7 @@ constexpr Duration kLookInterval = 5ms;
 constexpr Duration kLongestStart = 10s;
 constexpr Duration kLongestStop = 2min;
 constexpr Duration kLongestForcedStop = 1s;
+constexpr Duration kLongestKillElsewhere = 10s;
 
 std::vector<char*> environment_without_supervisor() {
   std::vector<char*> kept;
@@ -34,14 +37,39 @@ std::vector<char*> environment_without_supervisor() {
   return kept;
 }
 
-bool signal_and_wait(const Home& home, const Group& group, pid_t process, int signal, Duration patience) {
-  if (::kill(process, signal) != 0 && errno != ESRCH)
-    throw_system_error(errno, "signal", fmt::format("process {}", process));
-  for (const Instant deadline = steady_clock() + patience; GroupLock::holder(home, group.name) == process;) {
-    if (steady_clock() > deadline) return false;
-    std::this_thread::sleep_for(kLookInterval);
-  }
+bool send_signal(const Home& home, const Group& group, const LockHolder& holder, int signal) {
+  if (!holder.is_here) return send_signal_by_mail(home, group.name, holder, signal);
+  if (::kill(holder.process, signal) != 0 && errno != ESRCH) throw_system_error(errno, "signal", to_string(holder));
   return true;
+}
+
+bool signal_and_wait(const Home& home, const Group& group, const LockHolder& holder, int signal, Duration patience) {
+  bool is_sent = false;
+  for (const Instant deadline = steady_clock() + patience;; std::this_thread::sleep_for(kLookInterval)) {
+    const auto now = GroupLock::find_holder(home, group.name);
+    // One that has only just taken the lock may have written its record since.
+    if (!now || (*now != holder && (is_sent || !now->is_here || now->process != holder.process))) return true;
+    if (steady_clock() > deadline) return false;
+    if (!is_sent) is_sent = send_signal(home, group, holder, signal);
+  }
+}
+
+// True if it had to be killed.
+bool end_holder(const Home& home, const Group& group, const LockHolder& holder, Force force) {
+  if (!holder.is_here && holder.run == 0) {
+    throw Error{Code::kCommand, fmt::format("{} runs in another container or on another machine", to_string(group)),
+                "Stop it there."};
+  }
+  const Duration patience = force == Force::kNone ? kLongestStop : kLongestForcedStop;
+  if (force != Force::kAtOnce && signal_and_wait(home, group, holder, SIGTERM, patience)) return false;
+  const Duration longest = force == Force::kNone || holder.is_here ? kLongestStop : kLongestKillElsewhere;
+  if (force != Force::kNone && signal_and_wait(home, group, holder, SIGKILL, longest)) return true;
+  throw Error{Code::kCommand,
+              fmt::format("{}, {}, has not stopped yet, after {}", to_string(group), to_string(holder),
+                          format_duration(longest)),
+              holder.is_here || force == Force::kNone
+                  ? fmt::format("Wait, or use STOP {} ! to roll its work in hand back.", group.name)
+                  : "It ends as soon as it wakes up. Or kill it on that machine."};
 }
 
 // A process that was killed has had no say in how it ended.
@@ -87,14 +115,17 @@ pid_t spawn(const Home& home, const std::string& name, std::vector<std::string> 
   return process;
 }
 
-}  // namespace
-
-pid_t launch(const Home& home, const Group& group, bool once) {
+pid_t launch_with(const Home& home, const Group& group, std::string_view option) {
   std::vector<std::string> words{"--home", home.root()};
   if (group.kind != GroupKind::kManager) words.insert(words.begin(), group.name);
-  if (once) words.emplace_back("--once");
+  if (!option.empty()) words.emplace_back(option);
   return spawn(home, program_name(group.kind), std::move(words), std::nullopt);
 }
+
+}  // namespace
+
+pid_t launch(const Home& home, const Group& group, bool once) { return launch_with(home, group, once ? "--once" : ""); }
+pid_t launch_spare(const Home& home, const Group& group) { return launch_with(home, group, "--spare"); }
 
 pid_t launch_for_peer(const Home& home, const Group& replicat, int socket) {
   return spawn(home, "rgsci", {"--home", home.root(), "--for-peer", replicat.name}, socket);
@@ -121,24 +152,20 @@ void reap_ended_processes() {
 }
 
 bool end_process(const Home& home, const Group& group, Force force) {
-  const auto process = GroupLock::holder(home, group.name);
-  if (!process) {
-    record_end(home, group, force, false);
-    return false;
+  try {
+    keep_down(home, group);
+  } catch (const Error&) {
+    if (!list_spares(home, group).empty()) throw;  // Else a full disk need not keep it from stopping.
   }
-  if (*process == 0) {
-    throw Error{Code::kCommand, fmt::format("{} runs in another container or on another machine", to_string(group)),
-                "Stop it there."};
-  }
-  const Duration patience = force == Force::kNone ? kLongestStop : kLongestForcedStop;
-  if (force != Force::kAtOnce && signal_and_wait(home, group, *process, SIGTERM, patience)) return true;
-  if (force == Force::kNone || !signal_and_wait(home, group, *process, SIGKILL, kLongestStop)) {
-    throw Error{Code::kCommand,
-                fmt::format("{} has not stopped yet, after {}", to_string(group), format_duration(kLongestStop)),
-                fmt::format("Wait, or use STOP {} ! to roll its work in hand back.", group.name)};
-  }
-  record_end(home, group, force, true);
-  return true;
+  const auto holder = GroupLock::find_holder(home, group.name);
+  if (!holder || end_holder(home, group, *holder, force)) record_end(home, group, force, holder.has_value());
+  return holder.has_value();
+}
+
+std::size_t end_spares(const Home& home, const Group& group, Force force) {
+  const std::vector<Spare> spares = list_spares(home, group);
+  for (const Spare& spare : spares) end_holder(home, spare.seat, spare.holder, force);
+  return spares.size();
 }
 
 }  // namespace redogate::admin

@@ -7,6 +7,7 @@ namespace redogate::admin {
 
 // Starts the group's program, from beside this one, apart from our terminal, pipes and supervisor.
 pid_t launch(const Home& home, const Group& group, bool once = false);
+pid_t launch_spare(const Home& home, const Group& group);
 // Likewise an rgsci that runs one command on the replicat for another home, whose link is `socket`.
 pid_t launch_for_peer(const Home& home, const Group& replicat, int socket);
 // Its status once it runs, has ended, or waits for something; after a few seconds, whatever that is.
@@ -19,7 +20,8 @@ enum class Force {
   kAtOnce,
 };
 
-// False if it was not running. Either way the manager will not restart it.
+// On any machine. False if it was not running. Either way the manager will not restart it, nor a spare take over.
 bool end_process(const Home& home, const Group& group, Force force);
+std::size_t end_spares(const Home& home, const Group& group, Force force);  // Returns how many there were.
 
 }  // namespace redogate::admin

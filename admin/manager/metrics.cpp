@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/daemon/answer.h"
 #include "common/daemon/command_line.h"
+#include "common/daemon/spare.h"
 #include "common/daemon/statistics.h"
 
 namespace redogate::admin {
@@ -83,6 +84,7 @@ void add_group(const Home& home, const Group& group, Exposition& metrics) {
   metrics.add("lag_seconds", "Age of the oldest change that the group has not dealt with.", labels, seconds(view.lag));
   metrics.add("checkpoint_age_seconds", "Time since the group last reported its position.", labels,
               seconds(view.since_checkpoint));
+  metrics.add("spares", "Processes that wait to take the group over.", labels, list_spares(home, group).size());
   add_counters(Statistics::load(home, group.name).sum(), group, labels, metrics);
   if (const HeldBack& held = status.progress.held_back; !held.by.empty()) {
     metrics.add("held_back_seconds", "Age of the oldest rows that are kept for a subscriber or a view.",

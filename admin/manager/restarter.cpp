@@ -4,18 +4,38 @@
 
 #include <algorithm>
 #include <ranges>
+#include <sstream>
 
 #include "admin/groups/group_view.h"
 #include "admin/groups/processes.h"
 #include "common/daemon/log.h"
+#include "common/daemon/spare.h"
+#include "common/daemon/tenure.h"
 
 namespace redogate::admin {
 
+// The package's script lists the groups that it has stopped for an upgrade. AUTOSTART would also start those that an
+// operator has stopped.
+bool Restarter::resume_groups() {
+  const Path list = home_.lock_file(std::string{kManagerName}).replace_extension(".resume");
+  const auto names = home_.files().read_whole(list, kMiB);
+  if (!names) return false;
+  std::istringstream words{*names};
+  for (std::string name; words >> name;) {
+    if (const auto group = home_.find_group(name)) start(*group, "it ran before the upgrade");
+  }
+  home_.files().remove(list);
+  return true;
+}
+
 void Restarter::start_groups() {
+  if (resume_groups()) return;
+  const bool takes_over = Tenure::current() != nullptr && Tenure::current()->began_as_spare();
   for (const Group& group : home_.groups()) {
     const auto matches = [&](const GroupPattern& pattern) { return pattern.matches(group.kind, group.name); };
     const Status status = observe_status(home_, group.name);
     if (std::ranges::none_of(settings_.auto_start, matches) || status.is_alive()) continue;
+    if (is_kept_down(home_, group) ? takes_over : !list_spares(home_, group).empty()) continue;
     if (belongs_to_systemd(home_, group, status)) {
       log_info(
           Code::kGroupState,

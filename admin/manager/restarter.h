@@ -1,4 +1,5 @@
-// AUTOSTART and AUTORESTART. A group that systemd runs is left to it.
+// AUTOSTART and AUTORESTART. A group that systemd runs is left to it, and a manager that takes over starts none
+// that an operator has stopped.
 #pragma once
 
 #include <deque>
@@ -22,6 +23,7 @@ class Restarter {
     bool given_up = false;
   };
 
+  bool resume_groups();
   void tend(const Group& group, const RestartRule& rule, Watched& watched);
   void start(const Group& group, std::string_view why);
 

@@ -101,15 +101,18 @@ constexpr auto kCommands = std::to_array<Command>({
      "Deletes stopped groups with their checkpoints, also in the target. Trails and parameters stay.", "DELETE rep",
      delete_groups},
 
-    {"START", "{groups|MGR} [ATCSN csn|AFTERCSN csn|SKIPTRANSACTION]",
+    {"START", "{groups|MGR} [ATCSN csn|AFTERCSN csn|SKIPTRANSACTION|SPARE]",
      "Starts groups, with no need of a manager. ATCSN and AFTERCSN skip ahead, never back, to an LSN or number; "
      "SKIPTRANSACTION "
-     "leaves out a replicat's next transaction.",
+     "leaves out a replicat's next transaction. SPARE starts a process that waits to take over.",
      "START ER *", start_groups},
-    {"STOP", "{groups|MGR} [!]", "Stops groups cleanly, and waits for them. With ! their work in hand is rolled back.",
+    {"STOP", "{groups|MGR} [, SPARE] [!]",
+     "Stops groups cleanly, on any machine, and waits for them. No spare takes over. With ! their work in hand is "
+     "rolled back. SPARE stops only their spares.",
      "STOP EXTRACT ext", stop_groups},
-    {"KILL", "{groups|MGR}", "Kills groups. Nothing is lost, and the manager does not restart them.", "KILL rep",
-     kill_groups},
+    {"KILL", "{groups|MGR} [, SPARE]",
+     "Kills groups, or only their spares. Nothing is lost, and neither the manager nor a spare restarts them.",
+     "KILL rep", kill_groups},
     {"INFO ALL", "", "Lists the manager and all groups, with their status and lag.", "INFO ALL", info_all},
     {"INFO", "{groups|MGR} [, DETAIL] [, SHOWCH] [, OLDESTLOG]",
      "Shows a group's status, lag and position. DETAIL adds trails, runs and files; SHOWCH the checkpoints. OLDESTLOG "

@@ -39,6 +39,10 @@ enum class Code {
   kTls = 1033,
   kPooler = 1034,
   kCutover = 1040,
+  kSpare = 1041,
+  kLockLost = 1042,
+  kSpareUnfit = 1043,
+  kEarlierSessions = 1044,
 
   // The source and its log
   kSourceUnfit = 1101,

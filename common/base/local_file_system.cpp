@@ -7,6 +7,7 @@
 
 #include "common/base/error.h"
 #include "common/base/file_system.h"
+#include "common/base/local_file.h"
 #include "common/base/unique_fd.h"
 
 namespace redogate {
@@ -143,6 +144,10 @@ class LocalFileSystem final : public FileSystem {
 };
 
 }  // namespace
+
+std::unique_ptr<File> adopt_local_file(UniqueFd fd, const Path& path) {
+  return std::make_unique<LocalFile>(std::move(fd), path);
+}
 
 FileSystem& local_file_system() {
   static LocalFileSystem instance;

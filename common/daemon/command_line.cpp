@@ -58,11 +58,13 @@ std::string_view product_version() { return REDOGATE_VERSION; }
 std::optional<DaemonOptions> parse_daemon_options(GroupKind kind, std::span<const char* const> arguments) {
   DaemonOptions parsed;
   const std::string program = program_name(kind);
+  options::options_description shown{"Options", 100};
+  shown.add_options()("spare", options::bool_switch(&parsed.spare),
+                      "if it runs already, here or elsewhere, wait and take over when it ends");
   if (kind == GroupKind::kManager) {
     constexpr std::string_view kSummary =
         " [OPTION]...\nStarts and restarts groups, purges trails and serves metrics, as dirprm/mgr.prm says.\nIt stays "
         "in the foreground; SIGTERM stops it, and leaves the groups running.";
-    options::options_description shown{"Options", 100};
     parsed.group = kManagerName;
     return parse(arguments, program, kSummary, shown, parsed.home, nullptr) ? std::optional{parsed} : std::nullopt;
   }
@@ -70,10 +72,10 @@ std::optional<DaemonOptions> parse_daemon_options(GroupKind kind, std::span<cons
       " GROUP [OPTION]...\n{}, as dirprm/GROUP.prm says.\nIt stays in the foreground; SIGTERM stops it cleanly.",
       kind == GroupKind::kExtract ? "Captures committed transactions from PostgreSQL's WAL into a trail"
                                   : "Applies a trail to PostgreSQL or SQLite, exactly once");
-  options::options_description shown{"Options", 100};
   shown.add_options()("once", options::bool_switch(&parsed.once), "do the work that exists now, checkpoint and exit");
   if (!parse(arguments, program, summary, shown, parsed.home, &parsed.group)) return std::nullopt;
   if (parsed.group.empty()) throw usage_error(program, "no group is named");
+  if (parsed.once && parsed.spare) throw usage_error(program, "--once and --spare do not go together");
   const auto group = params::normal_group_name(parsed.group);
   if (!group) throw usage_error(program, fmt::format("{} is not allowed: {}", parsed.group, params::kGroupNameRule));
   parsed.group = *group;

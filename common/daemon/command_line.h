@@ -18,6 +18,7 @@ struct DaemonOptions {
   std::string home;
   std::string group;
   bool once = false;
+  bool spare = false;
 };
 
 struct ShellOptions {

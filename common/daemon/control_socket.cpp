@@ -9,6 +9,7 @@
 #include <array>
 
 #include "common/base/byte_reader.h"
+#include "common/daemon/mailbox.h"
 
 namespace redogate {
 namespace {
@@ -84,6 +85,7 @@ Reply send_request(const Home& home, const Group& group, std::string_view reques
   };
   if (request.size() > kLargestRequestBytes)
     throw failure(fmt::format("takes no request longer than the limit of {} bytes", kLargestRequestBytes));
+  if (const auto reply = send_request_by_mail(home, group, request, patience)) return *reply;
   const Path path = home.socket_file(group.name);
   const UniqueFd socket = new_socket();
   if (::connect(socket.get(), Address{path}.get(), Address::kSize) != 0) {

@@ -55,8 +55,10 @@ class Daemon {
   Status status_;
 };
 
+using SpareCheck = void (*)(const Home&, const Settings&);  // Throws if the group can have no spare.
+
 // The whole of a daemon's main(): options, lock, report, signals, `work`, and the exit status.
 int run_daemon(GroupKind kind, std::span<const char* const> arguments, const std::function<void(Daemon&)>& work,
-               params::DatabaseCheck check_database = nullptr);
+               params::DatabaseCheck check_database = nullptr, SpareCheck check_spare = nullptr);
 
 }  // namespace redogate

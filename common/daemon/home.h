@@ -25,6 +25,7 @@ class Home {
   static Home locate(const std::string& option, params::DatabaseCheck check_database);
 
   FileSystem& files() const { return *files_; }
+  Home through(FileSystem& files) const { return {files, root_, check_database_}; }
   const Path& root() const { return root_; }
   Path resolve(const Path& path) const;  // Relative paths start at the home.
 

@@ -45,6 +45,7 @@ class LogFile {
       inode_ = inode();
     }
     logger_->info("{}", line);
+    inode();  // It makes NFS send the line now, before another machine appends one at the same place.
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <vector>
 
 #include "common/base/text.h"
 #include "common/daemon/command_line.h"
@@ -14,8 +15,10 @@
 #include "common/daemon/log.h"
 #include "common/daemon/ready_settings.h"
 #include "common/daemon/site_settings.h"
+#include "common/daemon/spare.h"
 #include "common/daemon/stored_message.h"
 #include "common/daemon/supervisor.h"
+#include "common/daemon/tenure.h"
 #include "common/params/secrets.h"
 
 namespace redogate {
@@ -51,6 +54,7 @@ int exit_status(const Error& error) {
     case Code::kSiteSettings:
     case Code::kCredentials:
     case Code::kMasterKey:
+    case Code::kSpareUnfit:
     case Code::kUnknownGroup: return kExitUsage;
     case Code::kGroupRunning: return kExitAlreadyRunning;
     default: return kExitFailure;
@@ -109,9 +113,6 @@ void report_settings(const Settings& settings) {
 
 void start_and_work(const Home& home, const Group& group, bool once, const Signal& stop, EventLoop& events,
                     const Work& work) {
-  open_report(home, group);
-  log_info(Code::kStarted, fmt::format("{} is starting: Redogate {}, process {}, home {}", to_string(group),
-                                       product_version(), ::getpid(), home.root().string()));
   read_site_settings(home);  // Its mistake, if it has one, belongs in the report.
   const ReadySettings settings{home, group};
   report_settings(settings);
@@ -136,9 +137,38 @@ void start_and_work(const Home& home, const Group& group, bool once, const Signa
   close_statistics();
 }
 
-int run_group(const Home& home, const Group& group, bool once, const Work& work) {
+void begin_report(const Home& home, const Group& group, const std::optional<LockHolder>& taken_from) {
+  open_report(home, group);
+  log_info(Code::kStarted, fmt::format("{} is starting: Redogate {}, process {}, home {}", to_string(group),
+                                       product_version(), ::getpid(), home.root().string()));
+  if (taken_from) log_warning(Code::kSpare, "this spare takes over from " + to_string(*taken_from));
+}
+
+// A spare that has lost a lock begins again as a spare, with nothing of its past in memory or open.
+std::function<void()> way_to_start_over(std::span<const char* const> arguments, const Signal& stop) {
+  return [arguments, &stop, program = std::filesystem::read_symlink("/proc/self/exe")] {
+    if (stop.raised()) return;
+    std::vector<const char*> words{arguments.begin(), arguments.end()};
+    words.push_back(nullptr);
+    ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+    ::execv(program.c_str(), const_cast<char* const*>(words.data()));
+  };
+}
+
+// What would fail the takeover is to show now.
+void prepare_spare(const Home& home, const Group& group, SpareCheck check_spare) {
+  open_event_log(home, to_string(group));
+  read_site_settings(home);
+  const ReadySettings settings{home, group};
+  check_home_for_spare(home, settings);
+  if (check_spare != nullptr) check_spare(home, settings);
+}
+
+int run_group(const Home& home, const Group& group, const DaemonOptions& options,
+              std::span<const char* const> arguments, const Work& work, SpareCheck check_spare) {
   become_owner_if_root(home);
   Signal stop;
+  std::optional<Tenure> tenure;  // Its mail may wait for the control socket, so that has to close first.
   EventLoop events{stop};
   configure_log(home);
   if (group.kind != GroupKind::kManager && !home.files().exists(home.checkpoint_file(group)) &&
@@ -153,32 +183,49 @@ int run_group(const Home& home, const Group& group, bool once, const Work& work)
         fmt::format("{} does not exist: there is no {}", to_string(group), home.checkpoint_file(group).string()),
         fmt::format("Run ADD {} in rgsci, or name the right home with --home.", to_string(group))};
   }
-  const GroupLock lock{home, group};
+  std::optional<LockHolder> taken_from;
+  if (options.spare) {
+    prepare_spare(home, group, check_spare);
+    const auto start_over = way_to_start_over(arguments, stop);
+    auto takeover = wait_as_spare(home, group, stop, start_over);
+    if (!takeover) return 0;
+    taken_from = takeover->from;
+    tenure.emplace(home, group, std::move(takeover->lock), start_over);
+  } else {
+    tenure.emplace(home, group, GroupLock{home, group}, nullptr);
+    if (!options.once) let_run(home, group);
+  }
+  const Home& fenced = tenure->home();
   const bool restarted_after_abend = read_status(home, group.name).state == RunState::kAbended;
-  publish_start(home, group);
+  publish_start(fenced, group);
   std::optional<Error> failure;
   try {
-    start_and_work(home, group, once, stop, events, work);
+    begin_report(home, group, taken_from);  // Not fenced, since the loss of the lock is to be logged.
+    start_and_work(fenced, group, options.once, stop, events, work);
+    // It has ended as its parameters say, so a spare would only do the same.
+    if (!options.once && !stop.raised() && !list_spares(home, group).empty()) keep_down(fenced, group);
     log_info(Code::kStopped, fmt::format("{} stopped normally", to_string(group)));
   } catch (const std::exception&) {
+    tenure->confirm();
     failure = log_failure();
   }
-  home.files().remove(home.socket_file(group.name));
-  publish_end(home, group, failure, restarted_after_abend);
+  fenced.files().remove(home.socket_file(group.name));
+  publish_end(fenced, group, failure, restarted_after_abend);
   return failure ? exit_status(*failure) : 0;
 }
 
 }  // namespace
 
 int run_daemon(GroupKind kind, std::span<const char* const> arguments, const Work& work,
-               params::DatabaseCheck check_database) {
+               params::DatabaseCheck check_database, SpareCheck check_spare) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads standard error may go away.
   std::signal(SIGXFSZ, SIG_IGN);  // A failed write is reported with its file.
   ::umask(::umask(0) | S_IRWXO);  // Also for the files that libraries create.
   try {
     const auto options = parse_daemon_options(kind, arguments);
-    return options ? run_group(Home::locate(options->home, check_database), {kind, options->group}, options->once, work)
-                   : 0;
+    if (!options) return 0;
+    return run_group(Home::locate(options->home, check_database), {kind, options->group}, *options, arguments, work,
+                     check_spare);
   } catch (const std::exception&) {
     return exit_status(log_failure());
   }

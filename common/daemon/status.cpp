@@ -86,11 +86,11 @@ Status read_status(const Home& home, const std::string& group) {
 }
 
 Status observe_status(const Home& home, const std::string& group) {
-  const auto holder = GroupLock::holder(home, group);
+  const auto holder = GroupLock::find_holder(home, group);
   Status status = read_status(home, group);
-  if (holder && *holder != 0 && *holder != status.process) {
+  if (holder && holder->process != 0 && holder->process != status.process) {
     status.state = RunState::kStarting;
-    status.process = *holder;
+    status.process = holder->process;
     status.problem.clear();
   } else if (!holder && status.is_alive() && !GroupLock::holder(home, group)) {
     status.state = RunState::kAbended;

@@ -55,7 +55,7 @@ void write_status(const Home& home, const std::string& group, const Status& stat
 // As last written, by whichever process.
 Status read_status(const Home& home, const std::string& group);
 
-// As it is now: a group that died without a word has abended. Not for the daemon itself; see GroupLock::holder.
+// As it is now: a group that died without a word has abended. Not for the daemon itself.
 Status observe_status(const Home& home, const std::string& group);
 
 }  // namespace redogate

@@ -19,6 +19,10 @@ bool never_quotes_rows(Code code) {
     case kSiteSettings:
     case kUnknownGroup:
     case kGroupRunning:
+    case kSpare:
+    case kLockLost:
+    case kSpareUnfit:
+    case kEarlierSessions:
     case kFileAccess:
     case kDiskFull:
     case kCheckpointDamaged:

@@ -1,8 +1,11 @@
 #include "replicat/targets/kinds.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
+#include "common/daemon/spare.h"
 #include "common/params/parameters.h"
 #include "replicat/targets/kafka/kafka_target.h"
 #include "replicat/targets/kafka/options.h"
@@ -29,7 +32,8 @@ constexpr auto kTargetKinds = std::to_array<TargetKind>({
      .prefix = "",
      .open = open_postgres_target,
      .watch_locks = watch_postgres_locks,
-     .add_checkpoint_table = add_postgres_checkpoint_table},
+     .add_checkpoint_table = add_postgres_checkpoint_table,
+     .shuts_out_earlier_writers = true},
 });
 static_assert(kTargetKinds.back().prefix.empty());
 
@@ -57,6 +61,16 @@ void check_database(params::Draft& draft) {
         "a Kafka target is \"kafka:host:port\" or LIBFILE, and only it takes SET property=file, which LIBFILE needs");
   }
   if (kind.fit_parameters != nullptr) kind.fit_parameters(draft);
+}
+
+void check_target_for_spare(const Home& home, const Settings& settings) {
+  const TargetKind& kind = target_kind(settings.database);
+  if (settings.kind != GroupKind::kReplicat || kind.shuts_out_earlier_writers || !may_be_shared(home)) return;
+  throw Error{Code::kSpareUnfit,
+              fmt::format("a replicat for {} has no spare in a shared home: nothing would keep a machine that wakes "
+                          "up from writing to the target",
+                          kind.name),
+              "Run it on one machine, without a spare."};
 }
 
 void remove_local_files(const Home& home, const std::string& group) {

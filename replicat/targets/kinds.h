@@ -24,6 +24,7 @@ struct TargetKind {
   std::unique_ptr<LockWatch> (*watch_locks)(const Settings&) = nullptr;
   // ADD CHECKPOINTTABLE; false if it was there. DBLOGIN refuses a kind without this, as one that needs no preparation.
   bool (*add_checkpoint_table)(const postgres::Login&, const TableName&) = nullptr;
+  bool shuts_out_earlier_writers = false;  // Even one on another machine, which believes that it is still the only one.
 };
 
 const TargetKind& target_kind(const DatabaseSettings& database);
@@ -34,6 +35,9 @@ std::unique_ptr<Target> open_target(const Home& home, const Settings& settings, 
 
 // The params::DatabaseCheck for a replicat's parameters. It passes those of other groups.
 void check_database(params::Draft& draft);
+
+// The SpareCheck for a replicat. It passes other groups.
+void check_target_for_spare(const Home& home, const Settings& settings);
 
 // Of all kinds, since the parameters of a group that is being deleted may be gone.
 void remove_local_files(const Home& home, const std::string& group);

@@ -5,6 +5,7 @@
 #include "admin/commands/commands.h"
 #include "admin/rgsci/command_table.h"
 #include "common/base/sealed.h"
+#include "common/daemon/mailbox.h"
 #include "common/daemon/published_tables.h"
 #include "common/daemon/trail_readers.h"
 #include "extract/run/checkpoint.h"
@@ -111,6 +112,14 @@ void read_state_file(Bytes input) {
   }
   if (format.magic == "RGREADER") {
     follow_reader_record(shell.files(), put(home.root() / "dirdat/aa.reader.rep.1"));
+    return;
+  }
+  if (format.magic == "RGHOLDER") {
+    if (!LockRecord::decode(seal(format, body))) refuse("it is no record of a holder");
+    return;
+  }
+  if (format.magic == "RGREPLY ") {
+    read_mailed_reply(shell.files(), put(home.root() / "dirpcs/1.reply"));
     return;
   }
   if (format.magic == "RGCOUNTS") {

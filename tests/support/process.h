@@ -51,6 +51,7 @@ class Process {
   bool is_running();
   Outcome wait();
   Outcome end(int signal);
+  pid_t id() const { return id_; }
   std::string errors_so_far() const;
 
  private:

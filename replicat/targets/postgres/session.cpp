@@ -5,6 +5,7 @@
 
 #include "common/change/tag.h"
 #include "common/postgres/rights.h"
+#include "replicat/targets/postgres/earlier_sessions.h"
 #include "replicat/targets/postgres/search_path.h"
 
 namespace redogate::replicat {
@@ -86,6 +87,7 @@ void throw_if_passing(const SqlError& error, const TargetOptions& options) {
 postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
                                   const Signal* stop) {
   postgres::Connection connection{login, application_name_of(group), stop};
+  succeed_earlier_sessions(connection);
   keep_users_path(connection);
   connection.execute(kSessionSettings);
   // A REPERROR for a lock's timeout asks for the role's own.
