@@ -4,9 +4,10 @@ install(FILES systemd/redogate.sysusers.conf DESTINATION lib/sysusers.d RENAME r
 install(FILES man/rgsci.1 DESTINATION share/man/man1)
 install(DIRECTORY man/ DESTINATION share/man/man8 FILES_MATCHING PATTERN "*.8")
 install(DIRECTORY dirprm prometheus DESTINATION share/redogate/samples)
-install(FILES GLOBALS redogate.yaml DESTINATION share/redogate/samples)
+install(FILES GLOBALS redogate.yaml systemd/spare.conf DESTINATION share/redogate/samples)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/redogate)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/redogate RENAME copyright)
+install(PROGRAMS debian/daemons DESTINATION lib/redogate)
 
 # The prefix is known only at installation, and the units must name the programs where they then are.
 install(CODE "set(units \"${CMAKE_CURRENT_SOURCE_DIR}/systemd\")" CODE [[
@@ -34,5 +35,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS adduser)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm
+  ${CMAKE_CURRENT_SOURCE_DIR}/debian/postrm)
 include(CPack)

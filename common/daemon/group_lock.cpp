@@ -84,9 +84,8 @@ std::optional<LockRecord> LockRecord::decode(Bytes content) {
   try {
     ByteReader envelope{content};
     ByteReader body{unseal(kLockFormat, envelope, "a lock file")};
-    return LockRecord{body.read<std::uint64_t>("the lineage"), body.read<std::uint64_t>("the run"),
-                      body.read<std::int32_t>("the process"), std::string{body.read_string("the machine")},
-                      printable(body.read_string("the host"))};
+    return LockRecord{body.read<std::uint64_t>("the run"), body.read<std::int32_t>("the process"),
+                      std::string{body.read_string("the machine")}, printable(body.read_string("the host"))};
   } catch (const Malformed&) {
     return std::nullopt;
   }
@@ -127,10 +126,8 @@ GroupLock::~GroupLock() {
 
 // A full disk must not keep a group from starting, or from being deleted. Then there is no record.
 void GroupLock::write_record() {
-  const auto earlier = LockRecord::decode(read_lock_file(file_.get()).value_or(""));
-  record_ = {earlier ? earlier->lineage : random_id(), random_id(), ::getpid(), this_machine(), this_host()};
+  record_ = {random_id(), ::getpid(), this_machine(), this_host()};
   ByteBuffer body;
-  body.put(record_.lineage);
   body.put(record_.run);
   body.put(record_.process);
   body.put_string(record_.machine);

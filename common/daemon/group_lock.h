@@ -15,8 +15,7 @@ namespace redogate {
 
 // What the last process to take a lock has written into its file.
 struct LockRecord {
-  std::uint64_t lineage = 0;  // Handed on from each holder to the next.
-  std::uint64_t run = 0;      // This holder's alone.
+  std::uint64_t run = 0;  // This holder's alone.
   pid_t process = 0;
   std::string machine{};  // Equal for two processes only if an id means the same process to both.
   std::string host{};
@@ -51,8 +50,6 @@ class GroupLock {
   // Asks the file system. Once lost, a lock never comes back.
   bool is_held() const;
   std::uint64_t run() const { return record_.run; }
-  // The same for all holders of this lock, on any machine, and another in a copy of the home.
-  std::uint64_t lineage() const { return record_.lineage ^ inode_; }
 
  private:
   void write_record();

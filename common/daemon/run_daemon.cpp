@@ -190,6 +190,7 @@ int run_group(const Home& home, const Group& group, const DaemonOptions& options
     auto takeover = wait_as_spare(home, group, stop, start_over);
     if (!takeover) return 0;
     taken_from = takeover->from;
+    supervisor::say_status("running");
     tenure.emplace(home, group, std::move(takeover->lock), start_over);
   } else {
     tenure.emplace(home, group, GroupLock{home, group}, nullptr);

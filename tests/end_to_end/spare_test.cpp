@@ -23,6 +23,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
+const std::string kFromAnyMachine = "TRANLOGOPTIONS STREAM";
+
 Home real_home(const TestHome& home) { return {local_file_system(), home.path()}; }
 
 Launch as_spare(const TestHome& home, const std::string& group) {
@@ -98,7 +100,7 @@ void expect_an_equal_target(const Pair& pair) {
 }
 
 TEST(Spares, TakeOverFromOneKilledMachineAfterAnother) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   SteadyLoad load{pair.source};
   std::map<std::string, std::unique_ptr<OtherMachine>> running;
   for (int round = 0; round < 4; ++round) {
@@ -119,7 +121,7 @@ TEST(Spares, TakeOverFromOneKilledMachineAfterAnother) {
 }
 
 TEST(Spares, ASecondProcessThatIsNoSpareStillRefuses) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   const OtherMachine first{"oslo", pair.home.daemon("ext")};
   wait_until_it_runs_on(pair.home, "ext", "oslo");
   const Outcome second = run(pair.home.daemon("ext"));
@@ -134,7 +136,7 @@ TEST(Spares, ASecondProcessThatIsNoSpareStillRefuses) {
 }
 
 TEST(Spares, WaitBehindAPausedProcessThatKeepsItsLock) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   const OtherMachine first{"oslo", pair.home.daemon("ext")};
   wait_until_it_runs_on(pair.home, "ext", "oslo");
   first.signal_daemon(SIGSTOP);
@@ -152,7 +154,7 @@ TEST(Spares, WaitBehindAPausedProcessThatKeepsItsLock) {
 }
 
 TEST(Spares, AProcessThatWakesUpWithoutItsLockWritesNothingAndBecomesTheSpare) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   SteadyLoad load{pair.source};
   std::vector<std::unique_ptr<OtherMachine>> machines;
   for (const std::string group : {"ext", "rep"}) {
@@ -175,7 +177,7 @@ TEST(Spares, AProcessThatWakesUpWithoutItsLockWritesNothingAndBecomesTheSpare) {
 }
 
 TEST(Spares, AReplicatEndsTheSessionsThatAHungOneHasLeftOpen) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   postgres::Connection user = pair.target.connect();
   pair.home.rgsci("START ext");
   Process first{pair.home.daemon("rep")};
@@ -201,7 +203,7 @@ TEST(Spares, AReplicatEndsTheSessionsThatAHungOneHasLeftOpen) {
 }
 
 TEST(Spares, TakeOverAfterSigtermOrAnAbendButNotAfterStopOrKill) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   pair.home.rgsci("START ext");
   const auto process = [&] { return GroupLock::holder(real_home(pair.home), "rep"); };
   Process first{pair.home.daemon("rep")};
@@ -231,7 +233,7 @@ TEST(Spares, TakeOverAfterSigtermOrAnAbendButNotAfterStopOrKill) {
 }
 
 TEST(Spares, RgsciReachesAGroupOnAnotherMachineWithoutSignalsOrSockets) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   {
     OtherMachine far{"oslo", pair.home.daemon("ext")};
     wait_until_it_runs_on(pair.home, "ext", "oslo");
@@ -260,7 +262,7 @@ TEST(Spares, RgsciReachesAGroupOnAnotherMachineWithoutSignalsOrSockets) {
 }
 
 TEST(Spares, EndWithTheirGroupAndShowAMistakeAtOnce) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   pair.home.rgsci("STOP rep");
   Process spare{as_spare(pair.home, "rep")};
   wait_for_spares(pair.home, "rep");
@@ -273,7 +275,7 @@ TEST(Spares, EndWithTheirGroupAndShowAMistakeAtOnce) {
 }
 
 TEST(Spares, AManagerThatTakesOverStartsWhatHasDiedAndNotWhatWasStopped) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   write_file(pair.home / "dirprm/mgr.prm", "AUTOSTART ER *");
   const OtherMachine first{"oslo", pair.home.daemon("mgr")};
   wait_until_it_runs_on(pair.home, "ext", "oslo");
@@ -288,7 +290,7 @@ TEST(Spares, AManagerThatTakesOverStartsWhatHasDiedAndNotWhatWasStopped) {
 }
 
 TEST(Spares, AfterAnUpgradeTheManagerStartsOnlyWhatRanBefore) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   write_file(pair.home / "dirprm/mgr.prm", "AUTOSTART REPLICAT *");
   write_file(pair.home / "dirpcs/mgr.resume", "ext\n");
   EXPECT_THAT(pair.home.rgsci("START MGR\nVIEW REPORT mgr"),
@@ -298,7 +300,7 @@ TEST(Spares, AfterAnUpgradeTheManagerStartsOnlyWhatRanBefore) {
 }
 
 TEST(Spares, APumpsSpareGoesOnWhereTheRemoteTrailEnds) {
-  const Pair pair;
+  const Pair pair{kFromAnyMachine};
   const TestHome far;
   const std::uint16_t port = free_port();
   pair.home.rgsci("ADD CERTIFICATES near.example, 127.0.0.1");

@@ -1,9 +1,11 @@
 #include "replicat/targets/postgres/earlier_sessions.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <atomic>
 
+#include "common/base/crc32c.h"
 #include "common/daemon/log.h"
 #include "common/daemon/tenure.h"
 
@@ -16,12 +18,20 @@ constexpr const char* kSessionsOfLineage = R"(
 
 std::string as_advisory_key(std::uint64_t id) { return std::to_string(id & INT32_MAX); }
 
+// The same for all runs of a group, on any machine. A copy of the home has another, since our lock says nothing of it.
+std::string lineage_of(const Home& home, const CheckpointKey& key) {
+  const Path folder = home.checkpoint_file({GroupKind::kReplicat, key.group}).parent_path();
+  struct stat status{};
+  if (::stat(folder.c_str(), &status) != 0) throw_system_error(errno, "examine", folder.string());
+  return as_advisory_key(crc32c(fmt::format("{} {} {}", key.group, key.trail_id, status.st_ino)));
+}
+
 }  // namespace
 
-void succeed_earlier_sessions(postgres::Connection& connection) {
+void succeed_earlier_sessions(postgres::Connection& connection, const CheckpointKey& key) {
   const Tenure* tenure = Tenure::current();
   if (tenure == nullptr) return;
-  const std::string lineage = as_advisory_key(tenure->lock().lineage());
+  const std::string lineage = lineage_of(tenure->home(), key);
   const std::string run = as_advisory_key(tenure->lock().run());
   connection.query("SELECT pg_catalog.pg_advisory_lock_shared($1, $2)", {lineage, run});
 

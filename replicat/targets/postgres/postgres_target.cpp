@@ -43,7 +43,7 @@ class PostgresTarget final : public Target,
   PostgresTarget(const postgres::Login& login, const TargetOptions& options, const CheckpointKey& key,
                  const Signal* stop)
       : login_{login},
-        connection_{open_session(login, options, key.group, stop)},
+        connection_{open_session(login, options, key, stop)},
         options_{options},
         checkpoint_{connection_, key} {}
 
@@ -88,7 +88,7 @@ class PostgresTarget final : public Target,
   }
 
   std::unique_ptr<Channel> open_channel(const Signal& stop) override {
-    return make_channel(open_session(login_, options_, checkpoint_.key().group, &stop), checkpoint_, options_);
+    return make_channel(open_session(login_, options_, checkpoint_.key(), &stop), checkpoint_, options_);
   }
   Presence look_for(const TableName& name) override { return look_for_table(connection_, name); }
   bool has_table(const TableName& name) override { return kind_of_relation(connection_, name) != 0; }

@@ -84,10 +84,10 @@ void throw_if_passing(const SqlError& error, const TargetOptions& options) {
   }
 }
 
-postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
+postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const CheckpointKey& key,
                                   const Signal* stop) {
-  postgres::Connection connection{login, application_name_of(group), stop};
-  succeed_earlier_sessions(connection);
+  postgres::Connection connection{login, application_name_of(key.group), stop};
+  succeed_earlier_sessions(connection, key);
   keep_users_path(connection);
   connection.execute(kSessionSettings);
   // A REPERROR for a lock's timeout asks for the role's own.

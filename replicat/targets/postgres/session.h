@@ -3,12 +3,13 @@
 
 #include "common/params/settings.h"
 #include "common/postgres/connection.h"
+#include "replicat/checkpoint/checkpoint_key.h"
 
 namespace redogate::replicat {
 
 std::string application_name_of(const std::string& group);
 
-postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
+postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const CheckpointKey& key,
                                   const Signal* stop);
 
 // A deadlock, a lock timeout, a cancel, a lack of resources, a server that is read-only for now.
