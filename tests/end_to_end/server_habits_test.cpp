@@ -35,7 +35,8 @@ TEST(ServerHabits, ADatabasesTimeoutsDoNotHoldForCopyOrApply) {
   const std::string longest = "SELECT max(setting)" + timeouts;
   EXPECT_EQ(database.sql("SELECT max(reset_val)" + timeouts), "60000");
   EXPECT_EQ(extract::connect_to_source({database.conninfo()}, "test", nullptr).query(longest).text(0, 0), "0");
-  EXPECT_EQ(replicat::open_session({database.conninfo()}, {}, "rep", nullptr).query(longest).text(0, 0), "0");
+  EXPECT_EQ(replicat::open_session({database.conninfo()}, {}, {"rep", "1", {}}, nullptr).query(longest).text(0, 0),
+            "0");
 }
 
 TEST(ServerHabits, ATaggingReplicatWaitsForAStandbyToBePromoted) {
@@ -43,7 +44,7 @@ TEST(ServerHabits, ATaggingReplicatWaitsForAStandbyToBePromoted) {
   TargetOptions options;
   options.tag = "07";
   try {
-    replicat::open_session({standby.admin().conninfo()}, options, "rep", nullptr);
+    replicat::open_session({standby.admin().conninfo()}, options, {"rep", "1", {}}, nullptr);
     ADD_FAILURE() << "a standby has given out an origin";
   } catch (const Error& error) {
     EXPECT_EQ(error.code(), Code::kTargetBusy) << error.what();
