@@ -21,12 +21,27 @@ constexpr Duration kLookForSpareInterval = 20ms;
 constexpr Duration kLongestStartOfSpare = 30s;
 constexpr Duration kLongestTakeover = 10s;
 
+void check_for_spare(const Home& home, const Settings& settings) {
+  check_home_for_spare(home, settings);
+  replicat::check_target_for_spare(home, settings);
+}
+
 }  // namespace
+
+std::optional<Error> obstacle_to_takeover(const Home& home, const Group& group) {
+  if (!read_status(home, group.name).is_alive() || !GroupLock::was_last_taken_on_another_host(home, group.name))
+    return std::nullopt;
+  try {
+    check_for_spare(home, home.read_settings(group.name, group.kind));
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  }
+}
 
 pid_t start_spare(const Home& home, const Settings& settings) {
   const Group group{settings.kind, settings.group};
-  check_home_for_spare(home, settings);
-  replicat::check_target_for_spare(home, settings);
+  check_for_spare(home, settings);
   const pid_t process = launch_spare(home, group);
   const auto is_it = [&](const Spare& spare) { return spare.holder.is_here && spare.holder.process == process; };
   for (const Instant deadline = steady_clock() + kLongestStartOfSpare;

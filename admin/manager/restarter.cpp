@@ -8,11 +8,17 @@
 
 #include "admin/groups/group_view.h"
 #include "admin/groups/processes.h"
+#include "admin/groups/spares.h"
 #include "common/daemon/log.h"
 #include "common/daemon/spare.h"
 #include "common/daemon/tenure.h"
 
 namespace redogate::admin {
+namespace {
+
+bool manager_began_as_spare() { return Tenure::current() != nullptr && Tenure::current()->began_as_spare(); }
+
+}  // namespace
 
 // The package's script lists the groups that it has stopped for an upgrade. AUTOSTART would also start those that an
 // operator has stopped.
@@ -30,12 +36,11 @@ bool Restarter::resume_groups() {
 
 void Restarter::start_groups() {
   if (resume_groups()) return;
-  const bool takes_over = Tenure::current() != nullptr && Tenure::current()->began_as_spare();
   for (const Group& group : home_.groups()) {
     const auto matches = [&](const GroupPattern& pattern) { return pattern.matches(group.kind, group.name); };
     const Status status = observe_status(home_, group.name);
     if (std::ranges::none_of(settings_.auto_start, matches) || status.is_alive()) continue;
-    if (is_kept_down(home_, group) ? takes_over : !list_spares(home_, group).empty()) continue;
+    if (is_kept_down(home_, group) ? manager_began_as_spare() : !list_spares(home_, group).empty()) continue;
     if (belongs_to_systemd(home_, group, status)) {
       log_info(
           Code::kGroupState,
@@ -86,6 +91,11 @@ void Restarter::tend(const Group& group, const RestartRule& rule, Watched& watch
 }
 
 void Restarter::start(const Group& group, std::string_view why) {
+  if (const auto obstacle = manager_began_as_spare() ? obstacle_to_takeover(home_, group) : std::nullopt) {
+    return log_warning(obstacle->code(),
+                       fmt::format("{} is not taken over: {}. Run START {} once its machine is surely down",
+                                   to_string(group), obstacle->cause(), group.name));
+  }
   log_info(Code::kGroupStarted,
            fmt::format("started {} as process {}: {}", to_string(group), launch(home_, group), why));
 }

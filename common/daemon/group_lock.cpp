@@ -177,6 +177,13 @@ std::optional<pid_t> GroupLock::holder(const Home& home, const std::string& grou
   return found->is_here ? found->process : 0;
 }
 
+bool GroupLock::was_last_taken_on_another_host(const Home& home, const std::string& group) {
+  const Path path = home.lock_file(group);
+  if (is_own_lock(path)) return false;
+  const auto record = LockRecord::decode(home.files().read_whole(path, kMiB).value_or(""));
+  return record && record->host != printable(this_host());
+}
+
 Path run_folder(const Home& home, const std::string& group, std::uint64_t run) {
   return home.lock_file(group).parent_path() / fmt::format("{}{}{:016x}", group, kRunInfix, run);
 }

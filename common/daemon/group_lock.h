@@ -46,6 +46,7 @@ class GroupLock {
   static std::optional<LockHolder> find_holder(const Home& home, const std::string& group);
   // Its id; 0 if it is not here.
   static std::optional<pid_t> holder(const Home& home, const std::string& group);
+  static bool was_last_taken_on_another_host(const Home& home, const std::string& group);
 
   // Asks the file system. Once lost, a lock never comes back.
   bool is_held() const;

@@ -5,14 +5,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 #include "common/base/error.h"
 
 namespace redogate {
 
 void become_owner_if_root(const Home& home) {
   struct stat checkpoints{};
-  if (::geteuid() != 0 || ::stat((home.root() / "dirchk").c_str(), &checkpoints) != 0 || checkpoints.st_uid == 0)
-    return;
+  if (::geteuid() != 0) return;
+  // NFS usually lets root see no further than the home itself.
+  const bool found = ::stat((home.root() / "dirchk").c_str(), &checkpoints) == 0 ||
+                     (errno == EACCES && ::stat(home.root().c_str(), &checkpoints) == 0);
+  if (!found || checkpoints.st_uid == 0) return;
   const passwd* owner = ::getpwuid(checkpoints.st_uid);
   const gid_t group = owner != nullptr ? owner->pw_gid : checkpoints.st_gid;
   if (owner != nullptr) ::setenv("HOME", owner->pw_dir, 1);  // For libpq's .pgpass.

@@ -2,7 +2,7 @@
 # For the checks that run inside a test's own Debian: a source and a target in its PostgreSQL, and a pair between them.
 set -Eeuo pipefail
 export REDOGATE_HOME=/var/lib/redogate PATH=/usr/sbin:/usr/bin:/sbin:/bin
-trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; tail -n 30 "$REDOGATE_HOME/ggserr.log"' ERR
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; runuser -u redogate -- grep -v RG-1022 "$REDOGATE_HOME/ggserr.log" | tail -n 30; journalctl -n 8 -o cat' ERR
 cd /
 
 step() {

@@ -17,10 +17,10 @@ take_package() {
   fi
 }
 
-# With what the package depends on, and the packages that are named.
+# With what the package depends on, and any further packages in a list with commas.
 prepare_root() {
   local needs
-  needs="$(dpkg-deb --field "$package" Depends), postgresql-15, procps$(printf ', %s' "$@")"
+  needs="$(dpkg-deb --field "$package" Depends), systemd, dbus, postgresql-15, procps${1:+, $1}"
   if [[ ! -e $debian_root/etc/debian_version || -e $debian_root/debootstrap ]]; then
     install_packages debootstrap
     rm -rf "$debian_root"
@@ -32,7 +32,8 @@ prepare_root() {
     chmod +x "$debian_root/usr/sbin/policy-rc.d"
     # shellcheck disable=SC2016
     DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8 unshare --mount-proc="$debian_root/proc" --pid --fork chroot "$debian_root" \
-      sh -c 'apt-get update -qq && apt-get satisfy -y -qq --no-install-recommends "$0" && apt-get clean' "$needs" >/dev/null
+      sh -c 'apt-get update -qq && apt-get satisfy -y -qq --no-install-recommends "$0" && apt-get clean' "$needs" \
+      >"$debian_root/apt.log" 2>&1 || { cat "$debian_root/apt.log" >&2 && exit 1; }
     rm "$debian_root/usr/sbin/policy-rc.d"
     echo "$needs" >>"$debian_root/satisfied"
   fi
@@ -44,6 +45,24 @@ prepare_root() {
   mkdir "$work/root/test"
   cp "$package" "$work/root/test/new.deb"
   cp scripts/lib/checks.sh "$work/root/test"
+}
+
+# A script of scripts/lib. Booted with systemd.unit=checks.service, Debian runs it and ends.
+add_checks_unit() {
+  cp "scripts/lib/$1" "$work/root/test"
+  cat >"$work/root/etc/systemd/system/checks.service" <<UNIT
+[Unit]
+Wants=dbus.service
+After=dbus.service
+SuccessAction=poweroff-force
+FailureAction=poweroff-force
+
+[Service]
+ExecStart=/bin/bash /test/$1
+StandardOutput=tty
+TTYPath=/dev/console
+RuntimeMaxSec=40min
+UNIT
 }
 
 remove_work() {

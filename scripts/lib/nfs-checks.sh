@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/test-nfs runs as its virtual machine's first process. Here the home is a local folder, and exported.
+# What scripts/test-nfs runs in its virtual machine. Up to the last step the home is a local folder here, and exported.
 # shellcheck source=scripts/lib/checks.sh
 source /test/checks.sh
 
@@ -7,22 +7,17 @@ server=10.0.0.1
 declare -A anchor address=([oslo]=10.0.0.2 [bergen]=10.0.0.3)
 
 start_server() {
-  mount -t proc proc /proc
-  mount -t sysfs sysfs /sys
-  mountpoint -q /dev || mount -t devtmpfs devtmpfs /dev
-  ln -sf /proc/self/fd /dev/fd
-  mkdir -p /dev/shm
-  mount -t tmpfs -o mode=1777 tmpfs /dev/shm
   modprobe -a nfsd nfsv4 veth
-  ip link set lo up
   ip address add $server/32 dev lo
-  mount -t nfsd nfsd /proc/fs/nfsd
-  exportfs -o rw,fsid=0,no_subtree_check "10.0.0.0/24:$REDOGATE_HOME"
+  echo "$server files" >>/etc/hosts
+  mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
+  mount --mkdir --bind --make-private "$REDOGATE_HOME" /srv/redogate
+  exportfs -o rw,fsid=0,no_subtree_check 10.0.0.0/24:/srv
+  exportfs -o rw,fsid=1,no_subtree_check 10.0.0.0/24:/srv/redogate
   rpc.mountd --no-nfs-version 3 2>/dev/null
   rpc.nfsd --no-nfs-version 3 --lease-time 10 --grace-time 10 4
   configure_server
-  install -d -o postgres /var/run/postgresql
-  pg_ctlcluster 15 main start
+  systemctl start postgresql@15-main
 }
 
 on() {
@@ -37,7 +32,7 @@ add_machine() {
   ip link add "$1" type veth peer name eth0 netns "${anchor[$1]}"
   on "$1" sh -c "hostname $1 && ip address add ${address[$1]}/24 dev eth0 && ip link set eth0 up"
   connect "$1"
-  on "$1" mount -t nfs4 -o "hard,timeo=20$2" $server:/ "$REDOGATE_HOME"
+  on "$1" mount -t nfs4 -o "hard,timeo=20$2" files:/redogate "$REDOGATE_HOME"
 }
 
 connect() {
@@ -55,6 +50,11 @@ process_on() {
   pgrep --ns "${anchor[$1]}" --nslist pid "^$2"
 }
 
+# The bytes that a thread has written, and its calls to write.
+writes_of() {
+  awk '/^wchar/ { bytes = $2 } /^syscw/ { print bytes, $2 }' "/proc/$1/task/$1/io"
+}
+
 has_taken_over() {
   prints "$2: this spare takes over from process [0-9]+ on $1" cat "$REDOGATE_HOME/ggserr.log"
 }
@@ -68,7 +68,7 @@ add_pair $server on bergen rgsci
 step "A mount that hides new files is refused, and so is SQLite"
 prints 'lookupcache=positive' on oslo rgsci -c "START ext, SPARE"
 on oslo umount "$REDOGATE_HOME"
-on oslo mount -t nfs4 -o hard,timeo=20,lookupcache=positive $server:/ "$REDOGATE_HOME"
+on oslo mount -t nfs4 -o hard,timeo=20,lookupcache=positive files:/redogate "$REDOGATE_HOME"
 printf '%s\n' "REPLICAT lite" 'TARGETDB "sqlite:lite.db"' "MAP public.*, TARGET *;" >"$REDOGATE_HOME/dirprm/lite.prm"
 prints 'SQLite has no spare' on oslo rgsci -c "ADD REPLICAT lite, EXTTRAIL ./dirdat/aa" -c "START lite, SPARE"
 on oslo rgsci -c "DELETE lite" >/dev/null 2>&1
@@ -77,7 +77,8 @@ step "An extract on one machine and a replicat on the other, each with a spare"
 on oslo rgsci -c "START ext, SPARE"
 on bergen rgsci -c "START rep, SPARE" -c "START ext, SPARE"
 on oslo rgsci -c "START rep, SPARE"
-while :; do change_source && sleep 0.5; done &
+/usr/lib/postgresql/15/bin/psql -Xq -U postgres -d source \
+  <<<"INSERT INTO ledger (note) SELECT repeat(md5(random()::text), 30) FROM generate_series(1, 10) \\watch 1" &
 load=$!
 eventually runs_on bergen ext oslo
 eventually runs_on oslo rep bergen
@@ -90,15 +91,19 @@ eventually prints /dirdat/aa ls -l "/proc/$extract/fd"
 mapfile -t trail_files < <(printf -- "-P\n$REDOGATE_HOME/dirdat/aa%09d\n" {0..99})
 strace -o /test/trace -y -p "$extract" -e trace=pwrite64 -e inject=pwrite64:delay_enter=3600s "${trail_files[@]}" 2>/dev/null &
 holder=$!
+disown
 eventually prints 'pwrite64.*/dirdat/aa' cat /test/trace
 kill -STOP "$extract"
-kill -KILL $holder
 ip link set oslo down
 eventually has_taken_over oslo "EXTRACT EXT"
 on bergen rgsci -c "WAIT REPLICAT rep, FROM EXTRACT ext, TIMEOUT 200 SECONDS"
 
 step "It wakes up, cannot write, and becomes the spare"
 connect oslo
+read -r bytes calls < <(writes_of "$extract")
+kill -KILL $holder # The write goes ahead, while the thread that watches the lock is still stopped.
+eventually grep -q '^State:.T' "/proc/$extract/task/$extract/status"
+prints "^$bytes $((calls + 1))\$" writes_of "$extract"
 kill -CONT "$extract"
 eventually prints 'Spare +process [0-9]+ on oslo' on bergen rgsci -c "INFO ext"
 eventually prints 'RG-1042 +EXTRACT EXT' cat "$REDOGATE_HOME/ggserr.log"
@@ -118,6 +123,18 @@ connect bergen
 eventually on bergen rgsci -c "SEND ext, STATUS"
 on bergen rgsci -c "STOP ER *"
 [[ $(on oslo rgsci -c "DUMP TRAIL ./dirdat/aa, FORMAT JSON" | grep -c '"op":"INSERT"') == "$(sql source "SELECT count(*) FROM ledger")" ]]
-grep -E 'WARNING|ERROR' "$REDOGATE_HOME/ggserr.log"
+
+step "The units, set up as the runbook says"
+mount -t nfs4 -o hard,lookupcache=positive files:/redogate /var/lib/redogate
+install -D -m 644 /usr/share/redogate/samples/spare.conf /etc/systemd/system/redogate-.service.d/10-spare.conf
+systemctl daemon-reload
+systemctl enable --now redogate-extract@ext redogate-replicat@rep redogate-manager
+rgsci -c "START ER *" -c "START MGR"
+on bergen rgsci -c "START ER *, SPARE" -c "START MGR, SPARE" -c "INFO ALL"
+systemctl restart redogate-extract@ext
+eventually runs_on oslo ext bergen
+prints "Spare +process [0-9]+ on $HOSTNAME" rgsci -c "INFO ext"
+changes_arrive
+
+grep -E 'WARNING|ERROR' /srv/redogate/ggserr.log
 echo "All checks have passed."
-sleep 1

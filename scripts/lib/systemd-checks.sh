@@ -38,6 +38,10 @@ upgrade() {
   changes_arrive
 }
 
+no_daemon_runs() {
+  ! ps --no-headers -o state,pid,user,args --user redogate | grep -v '^Z'
+}
+
 restarts_of() {
   (($(systemctl show --value -p NRestarts "$1") >= $2))
 }
@@ -93,7 +97,7 @@ sed -i /NONSENSE/d "$REDOGATE_HOME/dirprm/rep.prm"
 
 step "A unit as a spare"
 rgsci -c "START rep" >/dev/null 2>&1
-install -D -m 644 -t /etc/systemd/system/redogate-.service.d /usr/share/redogate/samples/spare.conf
+install -D -m 644 /usr/share/redogate/samples/spare.conf /etc/systemd/system/redogate-.service.d/10-spare.conf
 systemctl daemon-reload
 systemctl start redogate-replicat@rep
 eventually prints 'Status: "spare: waits behind' systemctl status redogate-replicat@rep
@@ -111,7 +115,7 @@ step "Removal leaves no process and no unit, and keeps the home"
 prints failed systemctl start redogate-extract@missing
 rgsci -c "START byhand, SPARE" >/dev/null
 dpkg --remove redogate >/dev/null
-[[ ! $(pgrep -u redogate) ]]
+no_daemon_runs
 [[ ! $(find /etc/systemd/system -type l -name 'redogate*') ]]
 [[ ! $(systemctl list-units --all --plain --no-legend 'redogate*') ]]
 dpkg --purge redogate >/dev/null
@@ -119,7 +123,7 @@ dpkg --purge redogate >/dev/null
 
 step "A new installation starts nothing, and goes on where the old one stopped"
 dpkg --install /test/new.deb >/dev/null
-[[ ! $(pgrep -u redogate) ]]
+no_daemon_runs
 prints 'STOPPED +BYHAND' rgsci -c "INFO ALL"
 systemctl start redogate-extract@ext redogate-replicat@rep
 changes_arrive
