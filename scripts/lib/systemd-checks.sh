@@ -39,7 +39,7 @@ upgrade() {
 }
 
 no_daemon_runs() {
-  ! ps --no-headers -o state,pid,user,args --user redogate | grep -v '^Z'
+  ! pgrep --list-full --uid redogate --runstates D,R,S,T
 }
 
 restarts_of() {
