@@ -11,6 +11,7 @@
 #include "common/base/secrecy.h"
 #include "common/base/text.h"
 #include "common/daemon/answer.h"
+#include "common/daemon/mounts.h"
 #include "common/daemon/site_settings.h"
 #include "common/daemon/stored_message.h"
 
@@ -32,6 +33,7 @@ class LogFile {
   void open(FileSystem& files, Path path) {
     files_ = &files;
     path_ = std::move(path);
+    may_be_on_nfs_ = true;
     if (!files.open(path_, OpenMode::kUpdate)) files.open(path_, OpenMode::kReplace);  // For its mode.
     logger_ = logger_for(std::make_shared<spdlog::sinks::basic_file_sink_st>(path_.string()));
     inode_ = inode();
@@ -41,11 +43,12 @@ class LogFile {
     if (!logger_) return;
     try {
       if (inode() != inode_) open(*files_, path_);  // logrotate has moved it.
+      may_be_on_nfs_ = may_be_on_nfs_ && append_if_on_nfs(path_, line + '\n');
+      if (may_be_on_nfs_) return;
     } catch (const std::exception&) {
       inode_ = inode();
     }
     logger_->info("{}", line);
-    inode();  // It makes NFS send the line now, before another machine appends one at the same place.
   }
 
  private:
@@ -57,6 +60,7 @@ class LogFile {
   FileSystem* files_ = nullptr;
   Path path_;
   ino_t inode_ = 0;
+  bool may_be_on_nfs_ = true;
   std::unique_ptr<spdlog::logger> logger_;
 };
 

@@ -4,11 +4,15 @@
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <mntent.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <thread>
+
+#include "common/base/unique_fd.h"
 
 namespace redogate {
 namespace {
@@ -84,6 +88,22 @@ std::optional<std::size_t> bypass_nfs_cache(int fd) {
   if (::fstatfs(fd, &facts) != 0 || facts.f_type != NFS_SUPER_MAGIC) return std::nullopt;
   if (::fcntl(fd, F_SETFL, O_DIRECT) != 0) throw_system_error(errno, "turn off the cache of", "a file on NFS");
   return static_cast<std::size_t>(facts.f_bsize) / 2;  // The mount's wsize, less room for a buffer that is not aligned.
+}
+
+bool append_if_on_nfs(const Path& file, Bytes bytes) {
+  constexpr int kMostAttempts = 50;  // The lock may be a dead machine's.
+  const UniqueFd fd{::open(file.c_str(), O_WRONLY | O_CLOEXEC)};
+  if (!fd.valid() || !bypass_nfs_cache(fd.get())) return false;
+  flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0};
+  for (int attempt = 1; ::fcntl(fd.get(), F_OFD_SETLK, &lock) != 0 && errno == EAGAIN && attempt < kMostAttempts;
+       ++attempt)
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  struct statx facts{};
+  if (::statx(fd.get(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &facts) != 0 ||
+      ::pwrite(fd.get(), bytes.data(), bytes.size(), static_cast<off_t>(facts.stx_size)) < 0) {
+    throw_system_error(errno, "append to", file.string());
+  }
+  return true;
 }
 
 }  // namespace redogate

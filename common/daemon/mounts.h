@@ -25,4 +25,8 @@ std::optional<Error> obstacle_to_spares(const Mount& mount);
 // On NFS, makes each read and write go to the server, and returns the most bytes that surely go in one piece.
 std::optional<std::size_t> bypass_nfs_cache(int fd);
 
+// NFS cannot append: two machines would write at the same place, or over each other's lines from their caches. This
+// does it under a lock. False if the file is not on NFS.
+bool append_if_on_nfs(const Path& file, Bytes bytes);
+
 }  // namespace redogate

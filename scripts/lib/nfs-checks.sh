@@ -65,6 +65,12 @@ add_machine oslo ""
 add_machine bergen ,lookupcache=positive
 add_pair $server on bergen rgsci
 
+step "Two machines write to the event log at once, and lose no line"
+on oslo rgsci < <(printf 'VERSION\n%.0s' {1..100}) >/dev/null &
+on bergen rgsci < <(printf 'VERSION\n%.0s' {1..100}) >/dev/null
+wait $!
+prints '^200$' grep -c 'command: VERSION$' "$REDOGATE_HOME/ggserr.log"
+
 step "A mount that hides new files is refused, and so is SQLite"
 prints 'lookupcache=positive' on oslo rgsci -c "START ext, SPARE"
 on oslo umount "$REDOGATE_HOME"
@@ -136,5 +142,5 @@ eventually runs_on oslo ext bergen
 prints "Spare +process [0-9]+ on $HOSTNAME" rgsci -c "INFO ext"
 changes_arrive
 
-grep -E 'WARNING|ERROR' /srv/redogate/ggserr.log
+prints '^0$' grep -caP '\x00' /srv/redogate/ggserr.log
 echo "All checks have passed."
