@@ -54,7 +54,7 @@ class PostgresTarget final : public Target,
                  const Signal* stop)
       : login_{login},
         stop_{stop},
-        connection_{open_session(login, options, key.group, stop)},
+        connection_{open_session(login, options, key, stop)},
         options_{options},
         checkpoint_{connection_, key} {}
 
@@ -110,7 +110,7 @@ class PostgresTarget final : public Target,
 
   std::unique_ptr<Channel> open_channel(const Signal& stop) override {
     const postgres::Login same_server = postgres::login_for_same_server(login_, connection_);
-    return make_channel(open_session(same_server, options_, checkpoint_.key().group, &stop), checkpoint_, options_);
+    return make_channel(open_session(same_server, options_, checkpoint_.key(), &stop), checkpoint_, options_);
   }
   Presence look_for(const TableName& name) override { return look_for_table(connection_, name); }
   bool has_table(const TableName& name) override { return kind_of_relation(connection_, name) != 0; }

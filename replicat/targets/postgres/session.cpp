@@ -6,6 +6,7 @@
 #include "common/postgres/primary.h"
 #include "common/postgres/rights.h"
 #include "replicat/targets/interface/refusal.h"
+#include "replicat/targets/postgres/earlier_sessions.h"
 #include "replicat/targets/postgres/search_path.h"
 
 namespace redogate::replicat {
@@ -88,9 +89,10 @@ void throw_if_passing(const SqlError& error, const TargetOptions& options) {
   }
 }
 
-postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const std::string& group,
+postgres::Connection open_session(const postgres::Login& login, const TargetOptions& options, const CheckpointKey& key,
                                   const Signal* stop) {
-  postgres::Connection connection = postgres::connect_to_primary(login, application_name_of(group), stop);
+  postgres::Connection connection = postgres::connect_to_primary(login, application_name_of(key.group), stop);
+  succeed_earlier_sessions(connection, key);
   keep_users_path(connection);
   connection.execute(kSessionSettings);
   // A REPERROR for a lock's timeout asks for the role's own.
