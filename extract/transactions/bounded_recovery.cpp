@@ -160,6 +160,12 @@ bool BoundedRecovery::load(const std::function<void(const BrSourceState&, std::v
         loaded.chunks[open.queue.adopt(place, used).id] = place;
       }
     }
+    ChangeQueue spilled;
+    for (std::size_t left = body.done() ? 0 : body.read_count("the spilled pages"); left > 0; --left) {
+      const ChunkPlace place = places.read(body);
+      const auto size = static_cast<std::uint32_t>(chunks.read(place).size());
+      loaded.chunks[source.spilled_pages.emplace_back(spilled.adopt(place, size)).id] = place;
+    }
     check_distinct(transactions);
     restore(source, std::move(transactions));
   });
@@ -221,6 +227,8 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
       summary.bytes += used;
     }
   }
+  if (!source.spilled_pages.empty()) contents.put_varint(source.spilled_pages.size());
+  for (const Chunk& chunk : source.spilled_pages) places.put(contents, save_chunk(chunk, nullptr, spill));
   sync_new_places();
 
   ByteBuffer body;

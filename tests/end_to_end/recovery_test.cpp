@@ -27,6 +27,25 @@ TEST(Recovery, ATransactionFarLargerThanTheCacheTakesLittleMemory) {
   EXPECT_THAT(pair.home.files_in("dirtmp"), IsEmpty());
 }
 
+// Each later write borrows from a tuple that has been spilled, and saved in a BR checkpoint.
+TEST(Recovery, ALargeObjectFarLargerThanTheCacheTakesLittleMemory) {
+  Cluster server{{{"max_wal_size", "1GB"}}};
+  const Pair pair{kSmallCache, server};
+  pair.source.sql(R"(SELECT lo_create(70000);
+      SELECT count(lo_put(70000, at, data || data || data || data))
+      FROM generate_series(0, 149 * 1048576, 1048576) at,
+           (SELECT string_agg(repeat(md5(n::text), 2), '')::bytea data FROM generate_series(1, 4096) n) piece)");
+  const std::uint64_t of_sanitizer = std::getenv("SANITIZED") != nullptr ? kGiB : 0;
+  EXPECT_LT(pair.home.try_once("ext").peak_bytes, 50 * kMiB + of_sanitizer);
+  pair.source.sql("SELECT count(lo_put(70000, at, 'x')) FROM generate_series(5, 100000000, 999983) at");
+  pair.source.sql("SELECT lo_truncate(lo_open(70000, 131072), 60000000)");
+  EXPECT_THAT(pair.home.once("ext"), HasSubstr("bounded recovery: resuming"));
+  pair.home.once("rep");
+  const std::string digest = "SELECT md5(lo_get(70000))";
+  EXPECT_EQ(pair.target.sql(digest), pair.source.sql(digest));
+  EXPECT_THAT(pair.home.files_in("dirtmp"), IsEmpty());
+}
+
 TEST(Recovery, ManySubtransactionsOpenTransactionsAndTables) {
   Cluster sources{{{"max_prepared_transactions", "2000"}}};
   const Pair pair{kSmallCache, sources};

@@ -289,7 +289,8 @@ Source::Frozen WalSource::freeze(WithBr with_br) {
                 },
                 capture_.filter()};
   if (with_br == WithBr::kYes)
-    frozen.br = BrSourceState{to_blob(frozen_->progress), frozen_->dictionary, capture_.pages().save()};
+    frozen.br = BrSourceState{to_blob(frozen_->progress), frozen_->dictionary, capture_.pages().save(),
+                              capture_.spilled_pages()};
   return frozen;
 }
 

@@ -11,7 +11,8 @@ namespace {
 
 // A promotion may take the log back to before the restart point.
 constexpr std::ptrdiff_t kSpareRedoPoints = 4;
-constexpr std::uint64_t kShareOfSparePages = 4;  // A quarter of CACHESIZE.
+constexpr std::uint64_t kFewestBytesOfPagesToSpill = 2 * kMiB;  // Well above the chunks that one record brings back.
+constexpr std::uint64_t kShareOfSparePages = 4;                 // A quarter of CACHESIZE.
 
 Error level_too_low(Lsn at) {
   return {
@@ -75,7 +76,8 @@ Capture::Capture(const Context& context, CaptureStart start)
                 context.sink,  context.statistics, context.ask_catalogs},
       tags_{context.settings.extract, dictionary_},
       warns_of_large_objects_{!context.settings.large_objects},
-      spare_page_bytes_{context.limits.memory_bytes / kShareOfSparePages} {
+      spare_page_bytes_{context.limits.memory_bytes / kShareOfSparePages},
+      spilled_pages_{context.files, context.spill, start.spilled_pages} {
   progress_.follows_large_objects = context.settings.large_objects.value_or(progress_.follows_large_objects);
   if (!context.settings.large_objects) replayer_.choose_large_objects_by_tables();
   check_redo_points(progress_, start.transactions);
@@ -89,6 +91,9 @@ Capture::Capture(const Context& context, CaptureStart start)
 }
 
 void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
+  if (tracker_.large_object_pages() * kPageBytes > std::max(spare_page_bytes_, kFewestBytesOfPagesToSpill))
+    spilled_pages_.add(tracker_.take_out_large_objects());
+  if (!spilled_pages_.empty()) bring_back_pages(record);
   // Field by field, since copying a temporary just after its stores stalls the processor.
   ReadPosition& read = progress_.read;
   std::tie(read.timeline, read.end, read.last_record, read.last_crc) = std::tie(timeline, end, record.lsn, record.crc);
@@ -102,6 +107,14 @@ void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
     std::visit([&](const auto& event) { act(event, record); }, parse_control_event(record, version_));
   }
   if (!overrides_.empty()) carry_out_overrides();
+}
+
+void Capture::bring_back_pages(const Record& record) {
+  for (const BlockReference& block : record.blocks()) {
+    if (!block.main_fork || !source_.database.holds(block.file)) continue;
+    tracker_.large_object_pages() +=
+        spilled_pages_.bring_back({source_.database.id_of(block.file), block.number}, tracker_.pages());
+  }
 }
 
 void Capture::take_heap_record(const Record& record) {
@@ -163,6 +176,7 @@ std::optional<TupleId> Capture::missing_tuple(const Record& record, std::uint32_
   if (!catalog || !source_.database.sees(file) || !may_lack_images({timeline, record.lsn}) ||
       (holds_large_objects(*catalog) && !progress_.follows_large_objects) || is_before_start(record))
     return std::nullopt;
+  bring_back_pages(record);
   const auto event = parse_heap_event(record);
   return event ? tracker_.missing_tuple(*event) : std::nullopt;
 }
@@ -341,6 +355,7 @@ void Capture::act(const ServerCheckpoint& checkpoint, const Record& record) {
   if (checkpoint.redo > latest_redo_point())
     progress_.redo_points.push_back({progress_.read.timeline, checkpoint.redo});
   tracker_.trim_pages({checkpoint.redo, progress_.redo_points.front().lsn, spare_page_bytes_});
+  spilled_pages_.forget_changed_before(checkpoint.redo);
   if (checkpoint.after_restart) act(ServerPromoted{}, record);
 }
 

@@ -26,6 +26,7 @@
 #include "common/change/start_filter.h"
 #include "extract/sources/postgres_wal/capture/progress.h"
 #include "extract/sources/postgres_wal/capture/replayer.h"
+#include "extract/sources/postgres_wal/capture/spilled_pages.h"
 #include "extract/sources/postgres_wal/capture/tag_filter.h"
 #include "extract/sources/postgres_wal/wal/source_identity.h"
 #include "extract/transactions/open_transactions.h"
@@ -43,6 +44,7 @@ struct CaptureStart {
   std::vector<Override> overrides{};
   StartFilter filter{};
   Csn last_in_trail{};  // Commits up to this one only update the dictionary.
+  std::vector<Chunk> spilled_pages{};
 };
 
 // Throws unless the log can be read again from before the oldest of the transactions.
@@ -84,6 +86,7 @@ class Capture {
   const Dictionary& dictionary() const { return dictionary_; }
   std::vector<TablePointer> captured_tables() { return relations_.captured_tables(); }
   const PageCache& pages() { return tracker_.pages(); }
+  std::vector<Chunk> spilled_pages() const { return spilled_pages_.chunks(); }
   OpenTransactions& open_transactions() { return open_; }
 
   struct RestartPoint {
@@ -98,6 +101,7 @@ class Capture {
   void note_server_start(Timestamp started) { server_started_ = started; }  // Of the server that is being read.
 
  private:
+  void bring_back_pages(const Record& record);
   void take_heap_record(const Record& record);
   void follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record);
   bool may_lack_images(LogPoint at) const;
@@ -145,6 +149,7 @@ class Capture {
   Timestamp server_started_{};
   bool warns_of_large_objects_;
   std::uint64_t spare_page_bytes_;
+  SpilledPages spilled_pages_;
 };
 
 }  // namespace redogate::extract

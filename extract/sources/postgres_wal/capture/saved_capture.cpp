@@ -46,6 +46,7 @@ std::optional<CaptureStart> load_capture(BoundedRecovery& saved) {
     const Lsn position = progress.read.end;
     start = {std::move(progress), Dictionary::load(dictionary), position};
     for (const Blob& page : source.pages) start->pages.restore(page);
+    start->spilled_pages = source.spilled_pages;
     start->transactions = std::move(transactions);
   });
   return start;

@@ -70,6 +70,7 @@ void CatalogTracker::take_image(const BlockReference& block, const Record& recor
       block.main_fork && database_.sees(block.file) ? catalog_in(database_.id_of(block.file), at) : std::nullopt;
   if (!catalog && record.manager == ResourceManager::kXlog) take_tentative_image(block, record);
   if (!catalog || (holds_large_objects(*catalog) && !with_large_objects_)) return;
+  if (holds_large_objects(*catalog)) ++large_object_pages_;
   if (block.image.empty()) return pages_.start_empty(page_of(block), at);
   std::array<char, kPageBytes> image;
   restore_image(block, version_, image);
@@ -186,6 +187,15 @@ void CatalogTracker::expect_change(const HeapEvent& event, Lsn redo, Lsn at) {
 void CatalogTracker::apply_to_page(Catalog catalog, const HeapEvent& event, Lsn at) {
   store_tuples(event, at);
   if (catalog == Catalog::kRole) pages_.blank_values_beyond(page_of(*event.block), kBytesOfRoleName);
+}
+
+std::vector<Blob> CatalogTracker::take_out_large_objects() {
+  std::vector<Blob> saved;
+  for (const CatalogFile& known : files_) {
+    if (holds_large_objects(known.catalog)) pages_.take_out(known.file, saved);
+  }
+  large_object_pages_ = 0;
+  return saved;
 }
 
 // Large objects come last, or one of them would push all else out.

@@ -74,6 +74,9 @@ class CatalogTracker {
   void apply_to_page(Catalog catalog, const HeapEvent& event, Lsn at);  // As far as it can, and reports nothing.
 
   void trim_pages(const PageCache::Limits& limits);
+  // So many have come into the cache since they were last taken out.
+  std::uint64_t& large_object_pages() { return large_object_pages_; }
+  std::vector<Blob> take_out_large_objects();
 
   // True if the table is a catalog, which the transaction may now move.
   bool table_locked(Xid by, Oid table);
@@ -104,6 +107,7 @@ class CatalogTracker {
   std::vector<CatalogLayout> layouts_;
   PageCache pages_;
   bool with_large_objects_;
+  std::uint64_t large_object_pages_ = 0;
   std::vector<Xid> may_move_catalogs_;  // The open transactions that have locked a catalog exclusively.
   std::bitset<4096> may_be_known_;      // A filter by filenode, which spares most records the search of `files_`.
 };

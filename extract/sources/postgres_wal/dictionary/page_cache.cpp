@@ -165,6 +165,20 @@ void PageCache::restore(const Blob& saved) {
   pages_.insert_or_assign({id, reader.done() ? kStillHolds : read_lsn(reader)}, std::move(page));
 }
 
+std::pair<PageId, Lsn> PageCache::head_of(Bytes saved) {
+  ByteReader reader{saved};
+  const PageId id{FileId{reader.read<std::uint64_t>("a page's file")}, reader.read<std::uint32_t>("a page's number")};
+  read_lsn(reader);
+  return {id, read_lsn(reader)};
+}
+
+void PageCache::take_out(FileId file, std::vector<Blob>& saved) {
+  for (auto page = pages_.lower_bound({{file, 0}, Lsn{}}); page != pages_.end() && page->first.page.file == file;
+       page = pages_.erase(page)) {
+    if (page->first.until == kStillHolds) saved.push_back(page->second.encoded);
+  }
+}
+
 std::vector<Blob> PageCache::save(Lsn before) const {
   std::vector<Blob> saved;
   saved.reserve(pages_.size());

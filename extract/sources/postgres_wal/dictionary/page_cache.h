@@ -66,6 +66,8 @@ class PageCache {
   // One for each version of a page that was written before that place.
   std::vector<Blob> save(Lsn before = kStillHolds) const;
   void restore(const Blob& saved);
+  static std::pair<PageId, Lsn> head_of(Bytes saved);    // Which page it is, and when it was last changed.
+  void take_out(FileId file, std::vector<Blob>& saved);  // Its present pages. Their earlier versions are dropped.
 
  private:
   // It is kept in the form that is saved, so that a checkpoint copies nothing.
