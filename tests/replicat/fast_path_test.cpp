@@ -250,6 +250,39 @@ TEST(FoldingFastPath, WritesAHotRowOnceUnderACheckAndElseEndsItsGroupEarly) {
   EXPECT_GE(commits_for("ordered"), 4);
 }
 
+TEST(FoldingFastPath, CommitsOutOfOrderDoNotTakeAValueThatAnEarlierTransactionNeeds) {
+  const TablePointer slow = make_table("slow", "I", {"a"});
+  for (const std::string index : {"(big) WHERE b IS NULL", "(lower(big)) WHERE b IS NULL"}) {
+    TargetBench bench{TargetKind::kPostgres};
+    bench.sql(
+        "CREATE TABLE slow (a int PRIMARY KEY CHECK (pg_sleep(0.3)::text = ''));"
+        "CREATE TABLE named (a int PRIMARY KEY, b int, big text); CREATE UNIQUE INDEX one ON named " +
+        index);
+    const TablePointer named = with_unique(make_table("named", "Iit", {"a", "b", "big"}), {{"b", "big"}, false, "one"});
+    bench.settings().replicat.group_operations = 1;
+    bench.settings().replicat.appliers = 4;
+    bench.settings().replicat.target.commits_in_source_order = false;
+    const TargetBench::Result result =
+        bench.apply({{{kInsert, slow, {}, {"1"}}, {kInsert, named, {}, {"1", "NULL", "anna"}}},
+                     {{kDelete, named, {"1", "ABSENT", "ABSENT"}, {}}},
+                     {{kInsert, named, {}, {"2", "NULL", has(index, "lower") ? "Anna" : "anna"}}}});
+    EXPECT_EQ(result.transactions, 3) << index;
+    EXPECT_EQ(bench.sql("SELECT a FROM named"), "2");
+  }
+}
+
+TEST(FoldingFastPath, NumbersTheRowsOfAllPartitionsInTheSourcesOrder) {
+  TargetBench bench{TargetKind::kPostgres};
+  bench.sql(
+      "CREATE TABLE parted (a int PRIMARY KEY, arrival serial) PARTITION BY RANGE (a);"
+      "CREATE TABLE low PARTITION OF parted DEFAULT; CREATE TABLE high PARTITION OF parted FOR VALUES FROM (9) TO "
+      "(99)");
+  const TablePointer low = make_table("low", "I", {"a"});
+  const TablePointer high = make_table("high", "I", {"a"});
+  bench.apply({{{kInsert, low, {}, {"1"}}, {kInsert, high, {}, {"10"}}, {kInsert, low, {}, {"2"}}}});
+  EXPECT_EQ(bench.sql("SELECT a FROM parted ORDER BY arrival"), "1 10 2");
+}
+
 TEST_P(FastPath, LeavesALargeValueAloneThatDidNotChange) {
   const TablePointer table = make_table("checked", "Iiit", {"a", "b", "u", "big"});
   const std::string large(3000, 'x');

@@ -93,7 +93,8 @@ bool read_places(const std::string& numbers, const PlacesByNumber& places, Colum
   return true;
 }
 
-ReorderPolicy examine_indexes(postgres::Connection& connection, const PlacesByNumber& places, PostgresTable& table) {
+ReorderPolicy examine_indexes(postgres::Connection& connection, const PlacesByNumber& places,
+                              bool commits_in_source_order, PostgresTable& table) {
   bool must_keep_order = false;
   std::set<std::uint16_t> indexed;
   std::set<std::uint16_t> in_other_unique;
@@ -111,11 +112,15 @@ ReorderPolicy examine_indexes(postgres::Connection& connection, const PlacesByNu
       table.key_is_unique = true;
     } else if (is_on_source_too(table, index)) {
       in_other_unique.insert(index.inputs.begin(), index.inputs.end());
-      // Rows with the same inputs are those that are likely to compete. Any others are found out by the target.
-      table.unique.push_back(unique_columns(table, index.inputs));
-      continue;
+      // Rows with the same inputs are those that are likely to compete. Any others are found out by the target, which
+      // helps only if the later one cannot have committed by then.
+      if (commits_in_source_order) {
+        table.unique.push_back(unique_columns(table, index.inputs));
+        continue;
+      }
+    } else {
+      must_keep_order = true;
     }
-    must_keep_order |= !on_key;
     const auto is_told_apart = [&](std::size_t column) { return table.columns[column].tells_values_apart; };
     if (index.is_plain() && !index.nulls_not_distinct && std::ranges::all_of(index.columns, is_told_apart)) {
       table.unique.insert(on_key ? table.unique.begin() : table.unique.end(), unique_columns(table, index.columns));

@@ -13,6 +13,7 @@ using PlacesByNumber = std::map<std::int64_t, std::uint16_t>;  // From attnum to
 bool read_places(const std::string& numbers, const PlacesByNumber& places, Columns& columns);
 
 // For a table whose columns are bound. Returns the most that the indexes allow.
-ReorderPolicy examine_indexes(postgres::Connection& connection, const PlacesByNumber& places, PostgresTable& table);
+ReorderPolicy examine_indexes(postgres::Connection& connection, const PlacesByNumber& places,
+                              bool commits_in_source_order, PostgresTable& table);
 
 }  // namespace redogate::replicat

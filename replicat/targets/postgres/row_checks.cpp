@@ -26,7 +26,8 @@ constexpr const char* kRowChecksQuery = R"(
 bool read_row_checks(postgres::Connection& connection, const PlacesByNumber& places, PostgresTable& table) {
   const postgres::Result found = connection.query_often(kRowChecksQuery, {std::to_string(table.oid)});
   for (int row = 0; row < found.rows(); ++row) {
-    if (found.is_null(row, 0) || found.is_null(row, 1) || !read_places(found.text(row, 1), places, table.tested)) return false;
+    if (found.is_null(row, 0) || found.is_null(row, 1) || !read_places(found.text(row, 1), places, table.tested))
+      return false;
     table.checks.push_back(found.text(row, 0));
   }
   return true;

@@ -218,7 +218,8 @@ void defer_keys(postgres::Connection& connection, bool triggers_fire, PostgresTa
 }
 
 // Returns the most that the columns, indexes and checks allow.
-ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, bool has_checks, PostgresTable& table) {
+ReorderPolicy bind_columns(postgres::Connection& connection, const TargetOptions& options, bool has_triggers,
+                           bool has_checks, PostgresTable& table) {
   const postgres::Result found = connection.query_often(column_query(), {std::to_string(table.oid)});
   std::vector<CatalogColumn> columns;
   std::vector<std::string> names;
@@ -266,10 +267,11 @@ ReorderPolicy bind_columns(postgres::Connection& connection, bool has_triggers, 
     table.may_refuse_inserts |= column.not_null && !column.has_default;
     limit_if(column.takes_numbers, ReorderPolicy::kKeepOrder);  // They are to be in the source's order.
     table.has_opaque_uniqueness |= column.takes_numbers;
+    if (column.takes_numbers) table.partition = 0;  // The partitions share the sequence.
   }
   table.prints_as_source &= !names_objects;  // Their text depends on the search path.
   if (names_objects) look_names_up_as_source(connection, has_triggers, table);
-  limit_if(true, examine_indexes(connection, by_number, table));
+  limit_if(true, examine_indexes(connection, by_number, options.commits_in_source_order, table));
   if (has_checks && reorder_policy == ReorderPolicy::kFold)
     limit_if(!read_row_checks(connection, by_number, table), ReorderPolicy::kReorder);
   std::ranges::sort(table.tested);
@@ -311,8 +313,8 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   Silence silence = found.boolean(0, 3) ? silence_of_table(connection, table->oid, notes) : Silence{};
   const bool has_triggers = silence.others_fire;
   table->access = access_to(connection, table->quoted_name, std::move(silence));
-  table->reorder_policy = bind_columns(connection, has_triggers, found.boolean(0, 4), *table);
   if (!table->partitioned && table->storage != table->oid) table->partition = table->oid;
+  table->reorder_policy = bind_columns(connection, options, has_triggers, found.boolean(0, 4), *table);
   table->may_refuse_inserts |= table->partitioned;  // It may have no partition for the row.
   // Such statements lock the table.
   table->has_opaque_uniqueness |= !table->access.bracket(TableAccess::Use::kWrite).empty();
