@@ -57,8 +57,8 @@ void run_manager(Daemon& daemon) {
   const ManagerSettings& settings = daemon.settings().manager;
   const SiteSettings site = read_site_settings(home);
   Restarter restarter{home, settings};
-  StartCheck starts{home, settings};
-  restarter.start_groups();
+  StartCheck starts{home};
+  restarter.start_groups(starts);
 
   Jobs jobs;  // The server's thread reads it.
   std::unique_ptr<MetricsServer> server;

@@ -22,20 +22,23 @@ bool manager_began_as_spare() { return Tenure::current() != nullptr && Tenure::c
 
 // The package's script lists the groups that it has stopped for an upgrade. AUTOSTART would also start those that an
 // operator has stopped.
-bool Restarter::resume_groups() {
+bool Restarter::resume_groups(StartCheck& starts) {
   const Path list = home_.lock_file(std::string{kManagerName}).replace_extension(".resume");
   const auto names = home_.files().read_whole(list, kMiB);
   if (!names) return false;
   std::istringstream words{*names};
   for (std::string name; words >> name;) {
-    if (const auto group = home_.find_group(name)) start(*group, "it ran before the upgrade");
+    const auto group = home_.find_group(name);
+    if (!group) continue;
+    starts.expect(*group);
+    start(*group, "it ran before the upgrade");
   }
   home_.files().remove(list);
   return true;
 }
 
-void Restarter::start_groups() {
-  if (resume_groups()) return;
+void Restarter::start_groups(StartCheck& starts) {
+  if (resume_groups(starts)) return;
   for (const Group& group : home_.groups()) {
     const auto matches = [&](const GroupPattern& pattern) { return pattern.matches(group.kind, group.name); };
     const Status status = observe_status(home_, group.name);
@@ -48,6 +51,7 @@ void Restarter::start_groups() {
               "{} is left to systemd, which started it last or has a unit for it. One START in rgsci takes it over",
               to_string(group)));
     } else {
+      starts.expect(group);
       start(group, "AUTOSTART");
     }
   }

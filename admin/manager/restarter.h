@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 
+#include "admin/manager/start_check.h"
 #include "common/daemon/status.h"
 
 namespace redogate::admin {
@@ -13,7 +14,7 @@ class Restarter {
  public:
   Restarter(const Home& home, const ManagerSettings& settings) : home_{home}, settings_{settings} {}
 
-  void start_groups();
+  void start_groups(StartCheck& starts);
   void restart_groups();  // Those whose wait after an abend is over.
 
  private:
@@ -23,7 +24,7 @@ class Restarter {
     bool given_up = false;
   };
 
-  bool resume_groups();
+  bool resume_groups(StartCheck& starts);
   void tend(const Group& group, const RestartRule& rule, Watched& watched);
   void start(const Group& group, std::string_view why);
 

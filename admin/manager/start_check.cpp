@@ -4,22 +4,15 @@
 
 #include <algorithm>
 
-#include "admin/groups/group_view.h"
 #include "common/base/error.h"
 #include "common/daemon/command_line.h"
+#include "common/daemon/status.h"
 
 namespace redogate::admin {
 
-StartCheck::StartCheck(const Home& home, const ManagerSettings& settings)
-    : home_{home}, deadline_{steady_clock() + std::chrono::seconds{5}} {
-  for (const Group& group : home.groups()) {
-    const auto matches = [&](const GroupPattern& pattern) { return pattern.matches(group.kind, group.name); };
-    const Status status = observe_status(home, group.name);
-    if (std::ranges::any_of(settings.auto_start, matches) && !status.is_alive() &&
-        !belongs_to_systemd(home, group, status))
-      awaited_.push_back({group, status.started});
-  }
-}
+StartCheck::StartCheck(const Home& home) : home_{home}, deadline_{steady_clock() + std::chrono::seconds{5}} {}
+
+void StartCheck::expect(const Group& group) { awaited_.push_back({group, read_status(home_, group.name).started}); }
 
 void StartCheck::check() {
   std::erase_if(awaited_, [&](const Awaited& one) {

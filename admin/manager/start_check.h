@@ -1,5 +1,5 @@
 // A group that ends before it can write its status looks as if it had been stopped on purpose. This tells the two apart
-// for those of AUTOSTART.
+// for those that the manager launches when it starts.
 #pragma once
 
 #include "common/daemon/home.h"
@@ -8,9 +8,10 @@ namespace redogate::admin {
 
 class StartCheck {
  public:
-  StartCheck(const Home& home, const ManagerSettings& settings);  // Before the groups are started.
+  explicit StartCheck(const Home& home);
 
-  void check();  // Throws for one that should have started by now, until it has, by anyone's hand.
+  void expect(const Group& group);  // Before it is launched.
+  void check();                     // Throws for one that should have started by now, until it has, by anyone's hand.
 
  private:
   struct Awaited {

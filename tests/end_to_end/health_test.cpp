@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <thread>
 
 #include "tests/support/health_pages.h"
 
@@ -97,6 +98,17 @@ TEST(Health, AManagerWhoseGroupNeverStartsSaysSo) {
   Process manager{{{programs / "redogate-manager", "--home", pair.home.path()}}};
   pages.wait_for_health("MANAGER cannot start groups");
   pair.home.rgsci("START ext");
+  pages.wait_for_health("# 200");
+}
+
+TEST(Health, AManagerDoesNotMissAGroupThatItLeavesStoppedOnPurpose) {
+  const Pair pair;
+  pair.catch_up();
+  const HealthPages pages{pair.home, "AUTOSTART ER *"};
+  pair.home.rgsci("STOP rep\nSTART MGR, SPARE");
+  pages.wait_for_health("# 200");
+  std::this_thread::sleep_for(std::chrono::seconds{6});  // More than a start may take.
+  EXPECT_TRUE(pair.home.shows("rep", "STOPPED"));
   pages.wait_for_health("# 200");
 }
 
