@@ -9,7 +9,7 @@
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
 #include "common/base/text.h"
-#include "common/postgres/connection.h"
+#include "common/postgres/primary.h"
 #include "replicat/heartbeat/lag_history.h"
 #include "replicat/targets/kinds.h"
 
@@ -100,7 +100,8 @@ class HeartbeatDatabases {
       try {
         open_replicat(group);
         if (!is_source && is_capture(home_, group))
-          is_source = postgres::Connection{ReadySettings{home_, group}.database.login, "rgsci"}.description() == wanted;
+          is_source =
+              postgres::connect_to_primary(ReadySettings{home_, group}.database.login, "rgsci").description() == wanted;
       } catch (const Error&) {
         continue;  // What is out of reach is not the database that has just answered.
       }

@@ -31,6 +31,8 @@ Checkpoint read_checkpoint(const Home& home, const std::string& group) {
       const std::uint32_t sequence = body.done() ? kNoFile : body.read<std::uint32_t>("a sequence number");
       if (sequence != kNoFile) *file_held = sequence;
     }
+    if (!body.done())
+      checkpoint.standby_wait = {body.read<std::uint32_t>("a sequence number"), read_time(body, "a time")};
   });
   if (!found) throw_system_error(ENOENT, "open", file.string());
   return checkpoint;
@@ -50,6 +52,10 @@ void write_checkpoint(const Home& home, const std::string& group, const Checkpoi
   put_time(body, wall_clock());
   body.put(checkpoint.first_file_held.value_or(kNoFile));
   body.put(checkpoint.first_file_for_failover.value_or(kNoFile));
+  if (checkpoint.standby_wait) {
+    body.put(checkpoint.standby_wait->file);
+    put_time(body, checkpoint.standby_wait->since);
+  }
   home.files().replace_durably(home.checkpoint_file({GroupKind::kReplicat, group}),
                                seal(kCheckpointFormat, body.view()));
 }

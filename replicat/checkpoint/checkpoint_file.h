@@ -15,6 +15,14 @@ struct Applied {
   TrailPosition position{};
 };
 
+// Where the checkpoint was when the replicat began to wait for the target's standbys.
+struct StandbyWait {
+  std::uint32_t file = 0;
+  Timestamp since{};
+
+  friend bool operator==(const StandbyWait&, const StandbyWait&) = default;
+};
+
 struct Checkpoint {
   std::string trail;           // As the operator wrote it.
   TableName table;             // The checkpoint table.
@@ -24,6 +32,7 @@ struct Checkpoint {
   Timestamp written{};
   std::optional<std::uint32_t> first_file_held{};          // For the catching up of a load.
   std::optional<std::uint32_t> first_file_for_failover{};  // A standby of the target may lack what follows.
+  std::optional<StandbyWait> standby_wait{};
 
   CheckpointKey key(const std::string& group) const;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "common/base/hold_up.h"
 #include "common/daemon/log.h"
 #include "replicat/feeds/materialized_views.h"
@@ -23,6 +25,7 @@ void Housekeeper::tend(Target& main_target, bool is_in_transaction) {
   if (round_.valid() && round_.wait_for(0s) == std::future_status::ready) collect();
   const bool runs_beside = main_target.parallel_writers() != nullptr;
   if (round_.valid() || steady_clock() < next_ || (is_in_transaction && !runs_beside)) return;
+  if (std::exchange(must_reconnect_, false)) target_.reset();
   round_ = std::async(runs_beside ? std::launch::async : std::launch::deferred, [this, runs_beside] {
     if (runs_beside) HoldUp::ignore_this_thread();
     return do_round();
@@ -32,6 +35,7 @@ void Housekeeper::tend(Target& main_target, bool is_in_transaction) {
 
 void Housekeeper::finish_with_a_round() {
   if (round_.valid()) collect();
+  if (std::exchange(must_reconnect_, false)) target_.reset();
   held_back_ = do_round().held_back.value_or(held_back_);
 }
 

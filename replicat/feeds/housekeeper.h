@@ -16,6 +16,7 @@ class Housekeeper {
   // If a round is due, does it: on another thread if the target takes several writers.
   void tend(Target& main_target, bool is_in_transaction);
   void finish_with_a_round();
+  void reconnect() { must_reconnect_ = true; }  // Before the next round. An old primary may stay up.
   const HeldBack& held_back() const { return held_back_; }
 
  private:
@@ -33,6 +34,7 @@ class Housekeeper {
   CheckpointKey key_;
   HeldBack held_back_;
   Instant next_{};
+  bool must_reconnect_ = false;
   // These three belong to the round that is running.
   std::unique_ptr<Target> target_;
   std::map<std::string, std::string> failures_;

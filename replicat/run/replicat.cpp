@@ -100,6 +100,7 @@ void Replicat::run() {
     try {
       session_.emplace(shared_);
       if (exhausted_.second > 0) session_->applier().spare_target();
+      if (housekeeper_) housekeeper_->reconnect();
       if (!housekeeper_ && daemon_.settings().replicat.has_feeds())
         housekeeper_.emplace(daemon_, checkpoint_.key(daemon_.group().name));
       not_durable_since_.reset();

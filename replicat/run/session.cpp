@@ -17,6 +17,7 @@ namespace {
 using Event = trail::Reader::Event;
 
 constexpr int kEventsBetweenChores = 1024;
+constexpr Duration kLongestWaitOverSessions = std::chrono::days{1};
 
 }  // namespace
 
@@ -318,22 +319,36 @@ void Session::move_checkpoint_file(const Applied& applied) {
 // After a failover the target's row may be further back than it was, and the trail has to be there to apply again.
 void Session::follow_standbys(Checkpoint& checkpoint) {
   const std::uint32_t reached = checkpoint.durable.position.sequence;
+  std::optional<StandbyWait>& wait = checkpoint.standby_wait;
+  if (wait && wait->file > reached) wait.reset();  // The target has gone back, or the replicat was moved.
   while (checkpoint.first_file_for_failover) {
-    if (!marked_file_) {
-      target_->mark_log();
-      marked_file_ = reached;
-    }
-    if (!target_->standbys_have_mark()) return;
-    checkpoint.first_file_for_failover = marked_file_ < reached ? marked_file_ : std::nullopt;
-    marked_file_.reset();
+    if (!wait || !has_marked_log_) target_->mark_log();  // A later mark stands for an earlier session's too.
+    has_marked_log_ = true;
+    is_own_standby_wait_ |= !wait;
+    const StandbyWait current = wait.value_or(StandbyWait{reached, wall_clock()});
+    wait = current;
+    if (!target_->standbys_have_mark() && !gives_up(current)) return;
+    checkpoint.first_file_for_failover = current.file < reached ? std::optional{current.file} : std::nullopt;
+    wait.reset();
   }
+}
+
+// The target has its own patience, but that begins anew with each session, and so with each run with --once.
+bool Session::gives_up(const StandbyWait& wait) const {
+  if (is_own_standby_wait_ || wall_clock() - wait.since < kLongestWaitOverSessions) return false;
+  log_warning(Code::kStandbyBehind,
+              "a standby of the target has not been seen to keep up for a day, so trail files that a failover to it "
+              "would need may be purged. Next step: bring it back, and grant the replicat's role pg_read_all_stats.");
+  return true;
 }
 
 void Session::release_trail() {
   if (!shared_.checkpoint.first_file_for_failover) return;
   Checkpoint next = shared_.checkpoint;
   follow_standbys(next);
-  if (next.first_file_for_failover == shared_.checkpoint.first_file_for_failover) return;
+  if (next.first_file_for_failover == shared_.checkpoint.first_file_for_failover &&
+      next.standby_wait == shared_.checkpoint.standby_wait)
+    return;
   write_checkpoint(home_, settings_.group, next);
   shared_.checkpoint = std::move(next);
 }

@@ -59,6 +59,7 @@ class Session {
   void hold_trail_for_loads();
   void move_checkpoint_file(const Applied& applied);
   void follow_standbys(Checkpoint& checkpoint);
+  bool gives_up(const StandbyWait& wait) const;
   trail::Reader::Event next_event();
   void begin(const Transaction& transaction);
   void note_upgrade_of_source(std::uint64_t system_id);
@@ -85,7 +86,8 @@ class Session {
   std::unique_ptr<trail::Writer> parking_;
   std::uint64_t parked_changes_ = 0;
   Timestamp reading_at_{};
-  std::optional<std::uint32_t> marked_file_;  // Where the checkpoint was when the target's log was marked.
+  bool is_own_standby_wait_ = false;  // It did not begin in an earlier session.
+  bool has_marked_log_ = false;
 };
 
 }  // namespace redogate::replicat

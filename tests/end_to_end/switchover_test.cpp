@@ -4,6 +4,7 @@
 #include <array>
 #include <thread>
 
+#include "replicat/checkpoint/checkpoint_file.h"
 #include "replicat/run/replicat_group.h"
 #include "tests/support/messages.h"
 #include "tests/support/standbys.h"
@@ -214,6 +215,27 @@ TEST(Switchovers, BothGroupsLeaveAnOldPrimaryThatStaysUp) {
   EXPECT_THAT(home.try_rgsci(kWait).err, HasSubstr("is a read-only server"));
 }
 
+TEST(Switchovers, ViewsAreRefreshedOnTheNewPrimaryWhileTheOldOneStaysUp) {
+  const Database source = Cluster::shared_source().create(kLedger);
+  Cluster old_primary;
+  const Database target = old_primary.create(kLedger);
+  Cluster standby{{}, &old_primary};
+  const TestHome home;
+  home.add_extract(source);
+  home.add_replicat(both_hosts(old_primary, standby, target.name), "",
+                    "MAP public.ledger, TARGET public.ledger, MVLOG;");
+  source.sql(ledger_rows(1, 1));
+  home.once("ext");
+  home.once("rep");
+  home.rgsci("ADD MVIEW rep, public.ids, EVERY 1 SECOND, AS SELECT id FROM public.ledger\nSTART *");
+  source.sql(ledger_rows(2, 2));
+  wait_for("a refresh", [&] { return target.sql("SELECT count(*) FROM ids") == "2"; });
+  wait_for_replay(old_primary, standby);
+  promote(standby);
+  source.sql(ledger_rows(3, 3));
+  wait_for("a refresh there", [&] { return Database{&standby, target.name}.sql("SELECT count(*) FROM ids") == "3"; });
+}
+
 TEST(Switchovers, TheSlotFollowsUnlessLogIsMissing) {
   const std::string options = "TRANLOGOPTIONS LOGRETENTION ENABLED";
   Cluster primary;
@@ -252,7 +274,7 @@ TEST(Switchovers, TheTrailIsHeldForAStandbyOfTheTargetAndAppliedAgainThere) {
     home.rgsci("ALTER EXTRACT ext, ETROLLOVER");
     source.sql(ledger_rows(id, id));
     home.once("ext");
-    home.once("rep");
+    EXPECT_THAT(home.once("rep"), Not(HasSubstr("RG-1127")));
   };
   apply_in_next_file(1);
   wait_for("the release", [&] {
@@ -269,6 +291,30 @@ TEST(Switchovers, TheTrailIsHeldForAStandbyOfTheTargetAndAppliedAgainThere) {
   promote(standby);
   EXPECT_THAT(home.once("rep"), has_message(Code::kTargetCheckpoint, "again"));
   EXPECT_EQ((Database{&standby, target.name}.contents()), source.contents());
+}
+
+TEST(Switchovers, ShortRunsDoNotHoldTheTrailForEverForAStandbyThatIsGone) {
+  const Database source = Cluster::shared_source().create(kLedger);
+  Cluster primary;
+  const Database target = primary.create(kLedger);
+  target.sql("SELECT pg_create_physical_replication_slot('gone', true)");
+  const TestHome home;
+  const Home files{local_file_system(), home.path()};
+  home.add_extract(source);
+  home.add_replicat(target.conninfo());
+  for (int id = 1; id <= 2; ++id) {
+    home.rgsci("ALTER EXTRACT ext, ETROLLOVER");
+    source.sql(ledger_rows(id, id));
+    home.once("ext");
+    home.once("rep");
+  }
+  EXPECT_EQ(replicat::inspect_replicat(files, "rep").first_file_needed, 0U);
+
+  replicat::Checkpoint checkpoint = replicat::read_checkpoint(files, "rep");
+  checkpoint.standby_wait.value().since -= std::chrono::hours{25};
+  replicat::write_checkpoint(files, "rep", checkpoint);
+  EXPECT_THAT(home.once("rep"), has_message(Code::kStandbyBehind, "for a day"));
+  EXPECT_EQ(replicat::inspect_replicat(files, "rep").first_file_needed, 1U);  // The next file has its own day.
 }
 
 TEST(BeforeAddExtract, AMovedDatabaseAndLoweredSettingsDoNoHarm) {

@@ -124,7 +124,9 @@ void write_small_files(const Source& source, const test::TestHome& real) {
                               .table = {"redogate", "checkpoint"},
                               .filter = {.first_time = kPostgresEpoch},
                               .written = kPostgresEpoch,
-                              .first_file_held = 1});
+                              .first_file_held = 1,
+                              .first_file_for_failover = 1,
+                              .standby_wait = replicat::StandbyWait{2, kPostgresEpoch}});
   write_unsealed("replicat", files.content("/home/dirchk/rep.cpr"));
   const replicat::ErrorQueue queue{home, "rep"};
   queue.finish(*queue.begin(transaction, {}), {transaction, 1, "23505", "a duplicate key"});

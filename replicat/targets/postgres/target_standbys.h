@@ -23,7 +23,7 @@ class TargetStandbys {
   postgres::Connection& connection_;
   std::int64_t expected_;
   std::string mark_ = "0/0";
-  Instant marked_{};
+  Instant marked_ = steady_clock();
 };
 
 }  // namespace redogate::replicat
