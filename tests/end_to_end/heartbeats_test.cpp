@@ -290,6 +290,24 @@ TEST(Heartbeats, TheHistoryIsKeptOnTheTargetWithinItsBounds) {
   EXPECT_EQ(pair.target.sql("SELECT to_regnamespace('redogate') IS NULL"), "t");
 }
 
+TEST(Heartbeats, ACommitThatIsNotFlushedYetIsNotClaimed) {
+  Cluster server;
+  const Pair pair{"", server};
+  pair.home.rgsci("START ext");
+  const pid_t writer = std::stoi(pair.source.sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"));
+  ::kill(writer, SIGSTOP);
+  pair.source.sql("SET synchronous_commit = off;" + ledger_rows(1, 1));
+  const Timestamp committed = wall_clock();
+  std::optional<Heartbeat> last;
+  wait_for("a later heartbeat", [&] {
+    last = trail::find_last_heartbeat(local_file_system(), pair.home / "dirdat/aa");
+    return last && last->hops.front().time > committed + 1500ms;
+  });
+  const bool is_in_trail = trail::find_last_commit(local_file_system(), pair.home / "dirdat/aa") != Csn{};
+  ::kill(writer, SIGCONT);
+  EXPECT_TRUE(is_in_trail || last.value().complete_until <= last.value().hops.front().time - 600ms);
+}
+
 TEST(Heartbeats, SqliteHasTheHistoryToo) {
   const Pair pair;
   const FarReplica far{pair.home};

@@ -376,11 +376,12 @@ TEST(Switchovers, AFailoverToBeforeTheFirstCopyIsAnAbendUntilThatIsRepeated) {
   Cluster primary{{{"wal_keep_size", "1GB"}}};
   const Database source = primary.create(kLedger);
   const Database target = Cluster::shared_target().create(kLedger);
+  Cluster standby{{{"wal_keep_size", "1GB"}}, &primary};
   const TestHome home;
   home.add_extract(source);
   home.add_replicat(target.conninfo());
   home.once("ext");
-  Cluster standby{{{"wal_keep_size", "1GB"}}, &primary};
+  wait_for_replay(primary, standby);
   standby.stop(SIGINT);
   source.sql(ledger_rows(1, 9));
   home.rgsci("INSTANTIATE " + kPair);

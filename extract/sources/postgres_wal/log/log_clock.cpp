@@ -30,8 +30,14 @@ void LogClock::note_end(Lsn end, Timestamp asked_at) {
   const bool is_new_connection = asked_on_connection_ != server_.connections_made();
   if (is_new_connection) awaited_.clear();  // Another server may have other records at those LSNs.
   const bool was_standby = is_standby_ && !is_new_connection;
+  if (is_new_connection) {
+    // A commit with synchronous_commit = off is flushed within three rounds of the WAL writer.
+    flush_delay_ =
+        3 * std::chrono::milliseconds{
+                server_.ask("SELECT setting FROM pg_settings WHERE name = 'wal_writer_delay'").integer(0, 0)};
+  }
   if (is_new_connection || steady_clock() >= next_question_) ask_server();
-  if (!is_standby_ && !was_standby) expect({end, asked_at});
+  if (!is_standby_ && !was_standby) expect({end, server_.has_unflushed_log() ? asked_at - flush_delay_ : asked_at});
 }
 
 // Each time that the answer takes counts as lag, never against it.

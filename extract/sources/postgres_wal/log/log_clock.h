@@ -41,6 +41,7 @@ class LogClock {
   bool is_standby_ = false;
   bool has_warned_ = false;
   std::optional<Duration> source_ahead_;
+  Duration flush_delay_{};
   std::deque<Proof> awaited_;  // Ascending.
   Timestamp proven_{};
 };

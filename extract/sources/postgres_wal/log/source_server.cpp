@@ -143,7 +143,9 @@ Lsn SourceServer::ask_replayed() {
 Lsn SourceServer::ask_flushed() {
   connection();
   if (role_.is_standby) return ask_replayed();
-  const postgres::Result found = ask("SELECT pg_current_wal_flush_lsn(), current_setting('synchronous_standby_names')");
+  const postgres::Result found = ask(
+      "SELECT pg_current_wal_flush_lsn(), current_setting('synchronous_standby_names'), pg_current_wal_insert_lsn()");
+  has_unflushed_log_ = lsn_in(found, 0, 2) > lsn_in(found, 0, 0);
   standby_names_ = found.value(0, 1);
   return lsn_in(found, 0, 0);
 }

@@ -41,6 +41,7 @@ class SourceServer {
   Lsn ask_flushed();  // Of a standby, how far it has replayed: it may yet leave the timeline of what it has beyond.
   const std::string& standby_names() const { return standby_names_; }  // The synchronous ones, as of ask_flushed().
   // Whether the primary may have more than ask_flushed() gave, and whether the standby has some of that already.
+  bool has_unflushed_log() const { return has_unflushed_log_; }  // Of a primary, as of ask_flushed().
   bool may_be_behind() const { return role_.is_standby && received_ != replayed_; }
   bool is_replaying() const { return received_ > replayed_; }
 
@@ -81,6 +82,7 @@ class SourceServer {
   std::uint64_t connections_made_ = 0;
   bool checks_cluster_ = true;
   std::string standby_names_;
+  bool has_unflushed_log_ = false;
   std::string lowered_setting_;  // As "name = needed value".
 };
 
