@@ -187,7 +187,7 @@ class FirstCopy {
       source_->wait_for_open_transactions(listener_.on_warning);
       make_plan();
     }
-    source_->note_copy(pair_.home);
+    source_->note_copy(pair_.home, pair_.extract_group.name);
     run_.snapshot = source_->snapshot();
     run_.owes_ddl = !pending_->is_empty();
     write_plan();

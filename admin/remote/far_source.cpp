@@ -43,7 +43,7 @@ class FarSource final : public extract::SourceSnapshot {
   Lsn flush_log() override { return call<&PumpedSource::flush_log>(); }
   std::vector<std::string> open_writers() override { return call<&PumpedSource::open_writers>(); }
 
-  void note_copy(const Home& /*home*/) override { call<&PumpedSource::note_copy>(); }
+  void note_copy(const Home& /*home*/, const std::string& /*extract*/) override { call<&PumpedSource::note_copy>(); }
   void take() override { std::tie(snapshot_, tables_) = call<&PumpedSource::take>(); }
   void take_again() override { snapshot_ = call<&PumpedSource::take_again>(); }
 

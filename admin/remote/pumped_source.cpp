@@ -99,7 +99,7 @@ void PumpedSource::note_copy() {
     throw Error{Code::kLoad, "the source has not reached the place where the extract was added",
                 "If SOURCEDB is a standby, let it catch up, and run this again."};
   }
-  source_->note_copy(home_);
+  source_->note_copy(home_, of_extract_.group);
 }
 
 postgres::TextRows PumpedSource::survey(postgres::Survey what, const std::vector<std::int64_t>& numbers) {

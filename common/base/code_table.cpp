@@ -193,7 +193,7 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "Let the reader write in the trail's folder, and the manager read the reader's dirchk. If the reader is gone for "
      "good, run UNREGISTER READER."},
     {Code::kHeartbeat, "The extract cannot tell how far its standby is behind, so an idle source counts as lag.",
-     "Run the GRANT in the message."},
+     "Run the GRANT in the message, or add target_session_attrs=primary to the standby's primary_conninfo."},
     {Code::kLagHistory, "The heartbeat tables cannot be made, read or written. Replication goes on.",
      "Grant the replicat's role SELECT, INSERT and DELETE on them, or run DELETE HEARTBEATTABLE and add them again."},
     {Code::kTableMapped, "A table is mapped, with its key or its Kafka topic.", "Nothing."},

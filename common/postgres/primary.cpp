@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "common/base/text.h"
+#include "common/postgres/timely.h"
 
 namespace redogate::postgres {
 namespace {
@@ -132,10 +133,21 @@ struct AskedHost {
   }
 };
 
+// A host whose disk hangs may take connections still, and must not keep us from the others.
+ServerRole ask_role_in_time(Connection& connection, const Signal* stop) {
+  const Signal never;
+  const auto ask = [&](const char* query) { return query_in_time(connection, stop != nullptr ? *stop : never, query); };
+  const Result found = ask(kRoleQuery);
+  const std::int64_t timeline = found.is_null(0, 2)
+                                    ? ask("SELECT timeline_id FROM pg_catalog.pg_control_checkpoint()").integer(0, 0)
+                                    : found.integer(0, 2);
+  return {found.boolean(0, 0), found.boolean(0, 1), static_cast<std::uint32_t>(timeline), found.text(0, 3)};
+}
+
 AskedHost ask_host(const Login& login, std::string_view application, const Signal* stop) {
   AskedHost host{login};
   try {
-    host.role = ask_role(host.connection.emplace(login, application, stop));
+    host.role = ask_role_in_time(host.connection.emplace(login, application, stop), stop);
   } catch (const Error& error) {
     host.connection.reset();
     host.failure = error.cause();
@@ -208,13 +220,7 @@ Login login_for_same_server(const Login& login, const Connection& connection) {
   return hosts.each().empty() ? login : hosts.at(PQhost(native), PQhostaddr(native), PQport(native));
 }
 
-ServerRole ask_role(Connection& connection) {
-  const Result found = connection.query(kRoleQuery);
-  const std::int64_t timeline =
-      found.is_null(0, 2) ? connection.query("SELECT timeline_id FROM pg_catalog.pg_control_checkpoint()").integer(0, 0)
-                          : found.integer(0, 2);
-  return {found.boolean(0, 0), found.boolean(0, 1), static_cast<std::uint32_t>(timeline), found.text(0, 3)};
-}
+ServerRole ask_role(Connection& connection) { return ask_role_in_time(connection, nullptr); }
 
 Connection connect_to_primary(const Login& login, std::string_view application, const Signal* stop,
                               std::uint32_t known_timeline) {

@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "common/daemon/log.h"
 #include "common/trail/load_files.h"
 #include "common/trail/reader.h"
 #include "common/trail/writer.h"
 #include "extract/output/trail_router.h"
+#include "extract/pump/pump_checkpoint.h"
 #include "extract/pump/remote_file.h"
+#include "extract/run/checkpoint.h"
 #include "extract/sources/kinds/source_kinds.h"
 
 namespace redogate::extract {
@@ -25,6 +29,17 @@ trail::Mark make_room(FileSystem& files, const Path& path, trail::Identity ident
   throw Error{Code::kParameter, first + " exists already", "Add PURGE or APPEND to EXTFILE, or choose another name."};
 }
 
+// Those of the home that capture this database, by name. Their replicats are to leave out what the load holds.
+std::map<std::string, SourceLabel> extracts_of(const Environment& source, const Home& home) {
+  std::map<std::string, SourceLabel> found;
+  for (const Group& group : home.groups()) {
+    if (group.kind != GroupKind::kExtract || is_pump(home, group.name)) continue;
+    const SourceLabel label = read_checkpoint(home.files(), home.checkpoint_file(group)).label();
+    if (label.present_system_id == source.system_id && label.database == source.database) found[group.name] = label;
+  }
+  return found;
+}
+
 }  // namespace
 
 void write_load_file(Daemon& daemon) {
@@ -34,8 +49,14 @@ void write_load_file(Daemon& daemon) {
   const std::unique_ptr<SourceSnapshot> opened = open_snapshot(settings);
   SourceSnapshot& source = *opened;
   source.take();
-  const trail::Identity identity{trail::new_load_id(settings.group), source.environment().system_id,
-                                 source.environment().database,
+  // After an upgrade, replicats go on knowing the source by the id in their trails, also for its older transactions.
+  const std::uint64_t present_id = source.environment().system_id;
+  std::uint64_t trails_id = present_id;
+  for (const auto& [name, label] : extracts_of(source.environment(), home)) {
+    source.note_copy(home, name);
+    if (label.system_id != present_id) trails_id = label.system_id;
+  }
+  const trail::Identity identity{trail::new_load_id(settings.group), trails_id, source.environment().database,
                                  static_cast<std::uint16_t>(source.environment().version)};
   std::optional<RemoteFile> remote;
   if (!settings.extract.hosts.empty()) remote.emplace(daemon, identity);
@@ -54,8 +75,8 @@ void write_load_file(Daemon& daemon) {
 
   // It must follow an earlier load even if the source has been idle since.
   const Csn csn = csn_of_copy(source.snapshot().durable_at, writer.flush().last_commit);
-  const Transaction transaction{csn, 0, wall_clock(), to_string(source.snapshot()),
-                                source.environment().server_started};
+  Transaction transaction{csn, 0, wall_clock(), to_string(source.snapshot()), source.environment().server_started};
+  if (trails_id != present_id) transaction.upgraded_system_id = present_id;
   const std::unique_ptr<TableReader> reader = source.open_reader();
   router.begin(transaction);
   for (const SourceTable& table : source.tables()) {

@@ -150,7 +150,8 @@ struct SourceLabel {
   std::uint64_t system_id = 0;
   std::string database;
   int version = 0;
-  std::uint64_t instance = 0;  // Random: ties spill and BR files to this group.
+  std::uint64_t instance = 0;           // Random: ties spill and BR files to this group.
+  std::uint64_t present_system_id = 0;  // After an upgrade of the source it is not the trails'.
 };
 
 // What INFO shows of a state.

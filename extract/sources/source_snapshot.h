@@ -73,8 +73,8 @@ class SourceSnapshot {
   // Each takes a snapshot in place of the one before. The second leaves tables() as they are.
   virtual void take() = 0;
   virtual void take_again() = 0;
-  // Before its rows go to a target. The extract of that home then stops if a failover loses part of the snapshot.
-  virtual void note_copy(const Home& home) = 0;
+  // Before its rows go to a target. That extract then stops if a failover loses part of the snapshot.
+  virtual void note_copy(const Home& home, const std::string& extract) = 0;
 
   virtual const Snapshot& snapshot() const = 0;
   virtual const std::vector<SourceTable>& tables() const = 0;

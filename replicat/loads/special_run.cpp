@@ -77,6 +77,8 @@ void apply_load_file(Daemon& daemon) {
   });
   session.applier().unlogged_writes().end();
   write_special_loads(session.target(), *identity, loads);
+  if (const std::uint64_t present_id = first.transaction().upgraded_system_id; present_id != 0)  // For newer trails.
+    write_special_loads(session.target(), {0, present_id, identity->database}, loads);
   log_info(Code::kLoad, fmt::format("{} {}; replicats of this source now leave out the changes that its snapshot holds",
                                     was_applied ? "the target already has" : "applied", path.string()));
 }

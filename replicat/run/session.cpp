@@ -198,7 +198,7 @@ Event Session::next_event() {
   }
 }
 
-// An initial load bears the id of the cluster that it was taken from, and the trail that of its first.
+// An initial load from another home bears only the id of the cluster that it was taken from.
 void Session::note_upgrade_of_source(std::uint64_t system_id) {
   applier_->flush();
   const SpecialLoads special = read_special_loads(*target_, {0, system_id, source_.database});

@@ -316,7 +316,10 @@ TEST(RestoreCommands, OneThatFailsIsNeverTakenForTheEndOfTheLog) {
   pair.home.extract_parameters(pair.source, only_by("touch began; sleep 600; : %f %p"));
   Process stuck{pair.home.daemon("ext")};
   wait_for("the command", [&] { return std::filesystem::exists(pair.home / "began"); });
+  wait_for("the status", [&] { return has(pair.home.rgsci("SEND ext, STATUS"), "RESTORECOMMAND gets no further"); });
   EXPECT_EQ(stuck.end(SIGTERM).status, 0);
+  pair.home.rgsci("DELETE ext");
+  EXPECT_THAT(pair.home.files_in("dirtmp"), testing::IsEmpty());
 }
 
 TEST(RestoreCommands, AreHiddenHoweverTheyAreWritten) {

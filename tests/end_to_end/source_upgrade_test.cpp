@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/kafka_rig.h"
 #include "tests/support/messages.h"
+#include "tests/support/standbys.h"
 #include "tests/support/test_home.h"
 
 namespace redogate::test {
@@ -32,6 +34,17 @@ std::unique_ptr<Cluster> run_pg_upgrade(Cluster& old, const Variables& settings 
 void point_at(Pair& pair, Cluster& cluster, const std::string& options = "") {
   pair.source.cluster = &cluster;
   pair.home.extract_parameters(pair.source, options);
+}
+
+void load_through_files(const Pair& pair, const std::string& table) {
+  write_file(pair.home / "dirprm/eload.prm",
+             fmt::format("SOURCEISTABLE\nSOURCEDB \"{}\"\nEXTFILE ./dirdat/first\nTABLE public.{};",
+                         pair.source.conninfo(), table));
+  write_file(pair.home / "dirprm/repload.prm",
+             fmt::format("SPECIALRUN\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP public.*, TARGET public.*;",
+                         pair.target.conninfo()));
+  run_well({{PROGRAM_DIR "/redogate-extract", "eload", "--home", pair.home.path()}});
+  pair.home.once("repload");
 }
 
 const Variables kNoAutovacuum{{"autovacuum", "off"}};
@@ -127,18 +140,70 @@ TEST(SourceUpgrades, WhatTheExtractHasNotSeenIsTakenFromTheOldClustersOwnLog) {
   pair.home.once("rep");
   pair.source.sql("CREATE TABLE loaded (n int); INSERT INTO loaded VALUES (1)");
   pair.target.sql("CREATE TABLE loaded (n int)");
-  write_file(pair.home / "dirprm/eload.prm",
-             fmt::format("SOURCEISTABLE\nSOURCEDB \"{}\"\nEXTFILE ./dirdat/first\nTABLE public.loaded;",
-                         pair.source.conninfo()));
-  write_file(pair.home / "dirprm/repload.prm",
-             fmt::format("SPECIALRUN\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP public.*, TARGET public.*;",
-                         pair.target.conninfo()));
-  run_well({{PROGRAM_DIR "/redogate-extract", "eload", "--home", pair.home.path()}});
-  pair.home.once("repload");
+  load_through_files(pair, "loaded");
   pair.source.sql("DELETE FROM ledger WHERE id % 7 = 0; INSERT INTO loaded VALUES (2)");
   EXPECT_THAT(pair.home.once("ext"), Not(HasSubstr("WARNING")));
   pair.home.once("rep");
   EXPECT_TRUE(pair.is_equal());
+}
+
+TEST(SourceUpgrades, AnInitialLoadAfterwardsAlsoCoversTheOldClustersTransactions) {
+  Cluster old{kNoAutovacuum};
+  Pair pair{"", old, "CREATE TABLE keyless (n int)"};
+  pair.source.sql("INSERT INTO keyless VALUES (1)");
+  old.flush();
+  pair.home.once("ext");
+  const auto fresh = run_pg_upgrade(old, kNoAutovacuum);
+  point_at(pair, *fresh);
+  pair.home.rgsci(kMoveExtract);
+  pair.source.sql("INSERT INTO keyless VALUES (2)");
+  load_through_files(pair, "keyless");
+  pair.home.once("rep");
+  pair.source.sql("INSERT INTO keyless VALUES (3)");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("SELECT n FROM keyless ORDER BY n"), "1 2 3");
+}
+
+TEST(SourceUpgrades, APumpAndKafkaGoOnWithEachChangeOnce) {
+  Cluster first{kNoAutovacuum};
+  Cluster promoted{kNoAutovacuum, &first};  // So that the upgrade goes back to a lower timeline.
+  KafkaRig rig{kLedger,
+               "gg.handlerlist=k\ngg.handler.k.type=kafka\ngg.handler.k.topicMappingTemplate=PREFIX.${tableName}",
+               "TABLE public.*;", first};
+  const TestHome far;
+  const Database target = Cluster::shared_target().create(kLedger);
+  far.replicat_parameters(target.conninfo());
+  const std::uint16_t port = free_port();
+  write_file(far / "dirprm/mgr.prm",
+             fmt::format("PORT {} CLEARTEXT\nACCESSRULE, PROG *, IPADDR 127.0.0.1, ALLOW", port));
+  far.rgsci("ADD REPLICAT rep, EXTTRAIL ./dirdat/aa\nSTART MGR\nSTART rep");
+  write_file(
+      rig.home / "dirprm/pump.prm",
+      fmt::format("EXTRACT pump\nRMTHOST 127.0.0.1, MGRPORT {}, CLEARTEXT\nRMTTRAIL ./dirdat/aa\nTABLE public.*;",
+                  port));
+  rig.home.rgsci("ADD EXTRACT pump, EXTTRAILSOURCE ./dirdat/aa\nADD RMTTRAIL ./dirdat/aa, EXTRACT pump\nSTART pump");
+  const auto write_at = [&](Cluster& cluster, int id, const std::string& commands) {
+    rig.source.cluster = &cluster;
+    rig.home.extract_parameters(rig.source, "DDL");
+    rig.source.sql(ledger_rows(id, id));
+    rig.home.rgsci(commands);
+    rig.catch_up();
+    wait_for("the far target", [&] { return target.contents() == rig.source.contents(); });
+  };
+  write_at(first, 1, "");
+  wait_for_replay(first, promoted);
+  first.stop(SIGINT);
+  promoted.admin().sql("SELECT pg_promote()");
+  write_at(promoted, 2, "");
+  const auto fresh = run_pg_upgrade(promoted, kNoAutovacuum);
+  write_at(*fresh, 3, kMoveExtract);
+  write_at(*fresh, 4, "KILL pump\nSTART pump");
+  rig.consume("ledger");
+  EXPECT_EQ(rig.reader.sql("SELECT count(*), count(DISTINCT key) FROM message"), "4|4");
+  wait_for("the far replicat's heartbeat", [&] {
+    rig.home.once("ext");
+    return has(far.rgsci("INFO HEARTBEAT, REPLICAT rep"), "EXT ==> PUMP");
+  });
 }
 
 TEST(SourceUpgrades, WritesThatCannotBeDecodedAreRefusedWithAWayOn) {

@@ -1,9 +1,11 @@
 // SOURCEDB is a standby.
 #include <gmock/gmock.h>
 
+#include <fstream>
 #include <future>
 #include <thread>
 
+#include "common/trail/reader.h"
 #include "extract/sources/postgres_wal/setup/catalog_snapshot.h"
 #include "tests/support/messages.h"
 #include "tests/support/standbys.h"
@@ -194,6 +196,16 @@ TEST(StandbyCopies, OneThatIsBehindTheExtractsStartIsRefused) {
   EXPECT_THAT(rig.home.try_rgsci("INSTANTIATE " + kPair).err, has_message(Code::kLoad, "catch up"));
 }
 
+TEST(StandbyCopies, NeedNoReplicationConnection) {
+  StandbySource rig;
+  rig.write(ledger_rows(1, 9));
+  std::ofstream{rig.standby.data_folder() / "pg_hba.conf"} << "host all all 127.0.0.1/32 trust\n";
+  rig.standby.restart(SIGINT);
+  rig.add_groups();
+  rig.home.rgsci("INSTANTIATE " + kPair);
+  EXPECT_EQ(rig.target.contents(), rig.source.contents());
+}
+
 TEST(StandbyCopies, ItsOwnPrimaryIsNoTarget) {
   StandbySource rig;
   rig.write(ledger_rows(1, 9));
@@ -203,11 +215,67 @@ TEST(StandbyCopies, ItsOwnPrimaryIsNoTarget) {
   EXPECT_EQ(rig.writable.sql("SELECT count(*) FROM ledger"), "9");
 }
 
-TEST(StandbyCopies, APrimaryWithALowerWalLevelIsAnAbend) {
-  StandbySource rig{{{"wal_level", "logical"}}, {{"wal_level", "replica"}}};
-  rig.add_groups();
+TEST(StandbyCopies, APrimaryWithALowerWalLevelIsRefusedOrElseAnAbend) {
+  StandbySource rig{{{"wal_level", "logical"}}, {{"wal_level", "replica"}, {"autovacuum", "off"}}};
+  const auto restart_primary = [&](const std::string& level) {
+    rig.primary.configure({{"wal_level", level}});
+    rig.primary.stop(SIGINT);
+    rig.primary.start();
+    wait_for("the standby", [&] {
+      return rig.source.sql("SELECT pg_last_wal_replay_lsn()") == rig.writable.sql("SELECT pg_current_wal_lsn()");
+    });
+  };
   rig.write(ledger_rows(1, 9));
+  for (const char* options : {"", "TRANLOGOPTIONS STREAM"}) {
+    rig.home.extract_parameters(rig.source, options);
+    EXPECT_THAT(rig.home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW").err,
+                has_message(Code::kSourceUnfit, "wal_level"));
+  }
+  restart_primary("replica");  // Nothing in the log shows the level now.
+  rig.add_groups();
+  rig.write(ledger_rows(10, 19));
   EXPECT_THAT(rig.home.abend_of("ext"), has_message(Code::kWalSettingLowered, "wal_level"));
+  restart_primary("logical");
+  rig.home.rgsci("ALTER ext, BEGIN NOW");
+  rig.home.once("ext");
+}
+
+Timestamp last_claim(const TestHome& home) {
+  return trail::find_last_heartbeat(local_file_system(), home / "dirdat/aa").value_or(Heartbeat{}).complete_until;
+}
+
+TEST(StandbyCopies, AnExtractThatIsAddedAtOneWhichIsBehindClaimsNoMoreThanItHas) {
+  StandbySource rig;
+  rig.write(ledger_rows(1, 9));
+  rig.source.sql("SELECT pg_wal_replay_pause()");
+  wait_for("the pause", [&] { return rig.source.sql("SELECT pg_get_wal_replay_pause_state()") == "paused"; });
+  rig.writable.sql(ledger_rows(10, 19));
+  const Timestamp missed = wall_clock();
+  rig.add_groups();
+  rig.home.once("ext");
+  EXPECT_LT(last_claim(rig.home), missed);
+  EXPECT_GT(last_claim(rig.home), missed - 10min);
+}
+
+TEST(StandbyCopies, LongSilenceIsBelievedOnlyOfASenderThatIsKnownAsThePrimary) {
+  StandbySource rig{{{"wal_receiver_timeout", "4s"}}};
+  rig.write(
+      "SET allow_system_table_mods = on; ALTER FUNCTION pg_last_xact_replay_timestamp RENAME TO real_timestamp;"
+      "CREATE FUNCTION pg_catalog.pg_last_xact_replay_timestamp() RETURNS timestamptz RETURN now() - interval '1 "
+      "hour'");
+  rig.add_groups();
+  const Timestamp added = wall_clock();
+  const Process extract{rig.home.daemon("ext")};
+  wait_for("the warning", [&] { return has(extract.errors_so_far(), "target_session_attrs=primary"); });
+  wait_for("a heartbeat", [&] { return last_claim(rig.home) != Timestamp{}; });
+  EXPECT_FALSE(rig.is_at_log_end());
+  EXPECT_LT(last_claim(rig.home), added);
+
+  rig.source.sql("ALTER SYSTEM SET primary_conninfo = '" + rig.primary.admin().conninfo() +
+                 " target_session_attrs=primary'");
+  rig.source.sql("SELECT pg_reload_conf()");
+  const Timestamp changed = wall_clock();
+  wait_for("a claim", [&] { return last_claim(rig.home) > changed && rig.is_at_log_end(); });
 }
 
 }  // namespace

@@ -188,6 +188,43 @@ TEST(Switchovers, CaptureWaitsForANamedStandby) {
   wait_for("the rows", [&] { return pair.target.contents() == promoted.contents(); });
 }
 
+TEST(Switchovers, TheNewPrimaryIsKnownByItsHostsNameAndNotWaitedFor) {
+  Cluster east;
+  Cluster west{{}, &east};
+  const Pair pair{"", east};
+  wait_for_replay(east, west);
+  east.stop(SIGINT);
+  promote(west);
+  const Database promoted{&west, pair.source.name};
+  promoted.sql(ledger_rows(1, 9));
+  west.flush();
+  point_extract_at(
+      pair.home,
+      fmt::format("host=east.example,west.example hostaddr=127.0.0.1,127.0.0.1 port={},{} user=postgres dbname={}",
+                  east.port(), west.port(), promoted.name),
+      "TRANLOGOPTIONS FAILOVERSTANDBY west");
+  pair.home.once("ext");
+  pair.home.once("rep");
+  EXPECT_EQ(pair.target.contents(), promoted.contents());
+}
+
+TEST(Switchovers, AnOldPrimaryThatTakesConnectionsAndThenHangsIsPassedBy) {
+  Cluster old_primary;
+  Cluster standby{{}, &old_primary};
+  const Pair pair{"", old_primary};
+  wait_for_replay(old_primary, standby);
+  promote(standby);
+  pair.source.sql(
+      "SET allow_system_table_mods = on; ALTER FUNCTION pg_walfile_name RENAME TO real_name;"
+      "CREATE FUNCTION pg_catalog.pg_walfile_name(pg_lsn) RETURNS text RETURN pg_sleep(600)::text");
+  const Database promoted{&standby, pair.source.name};
+  promoted.sql(ledger_rows(1, 9));
+  point_extract_at(pair.home, both_hosts(old_primary, standby, promoted.name), "");
+  const Process extract{pair.home.daemon("ext")};
+  const Process replicat{pair.home.daemon("rep")};
+  wait_for("the rows", [&] { return pair.target.contents() == promoted.contents(); });
+}
+
 TEST(Switchovers, BothGroupsLeaveAnOldPrimaryThatStaysUp) {
   Cluster old_primary;
   const Database source = old_primary.create(kLedger);
@@ -311,6 +348,23 @@ TEST(BeforeAddExtract, AnArchiveThatHasJustBegunIsEnough) {
   EXPECT_EQ(target.contents(), source.contents());
 }
 
+TEST(BeforeAddExtract, SoIsOneBesideTheServersOwnLog) {
+  Cluster sources{{{"archive_mode", "on"}, {"wal_keep_size", "0"}}};
+  const Database source = sources.create(kLedger);
+  const Database target = Cluster::shared_target().create(kLedger);
+  sources.archive_current_segment();
+  for (const auto& file : std::filesystem::directory_iterator{sources.archive()}) std::filesystem::remove(file);
+  const TestHome home;
+  home.add_extract(source, "TRANLOGOPTIONS ALTARCHIVELOGDEST " + sources.archive().string());
+  home.add_replicat(target.conninfo());
+  source.sql(ledger_rows(1, 9));
+  sources.archive_current_segment();
+  ASSERT_TRUE(sources.recycle_wal());
+  home.once("ext");
+  home.once("rep");
+  EXPECT_EQ(target.contents(), source.contents());
+}
+
 TEST(BeforeAddExtract, AFailoverToBeforeItIsAnAbend) {
   Cluster primary;
   const Database source = primary.create(kLedger);
@@ -328,23 +382,31 @@ TEST(BeforeAddExtract, AFailoverToBeforeItIsAnAbend) {
 
 TEST(Switchovers, AFailoverToBeforeTheFirstCopyIsAnAbendUntilThatIsRepeated) {
   Cluster primary{{{"wal_keep_size", "1GB"}}};
+  Cluster standby{{{"wal_keep_size", "1GB"}}, &primary};
   const Database source = primary.create(kLedger);
   const Database target = Cluster::shared_target().create(kLedger);
   const TestHome home;
   home.add_extract(source);
   home.add_replicat(target.conninfo());
   home.once("ext");
-  Cluster standby{{{"wal_keep_size", "1GB"}}, &primary};
+  const TestHome of_load;
+  of_load.add_extract(source);
+  wait_for_replay(primary, standby);
   standby.stop(SIGINT);
   source.sql(ledger_rows(1, 9));
   home.rgsci("INSTANTIATE " + kPair);
+  write_file(of_load / "dirprm/load.prm",
+             fmt::format("SOURCEISTABLE\nSOURCEDB \"{}\"\nEXTFILE ./dirdat/first\nTABLE public.*;", source.conninfo()));
+  run_well({{PROGRAM_DIR "/redogate-extract", "load", "--home", of_load.path()}});
   primary.stop();
   standby.start();
   promote(standby);
   const Database promoted{&standby, source.name};
   promoted.sql(ledger_rows(20, 22));
-  home.extract_parameters(promoted);
-  EXPECT_THAT(home.abend_of("ext"), has_message(Code::kTimeline, "INSTANTIATE copied the tables"));
+  for (const TestHome* each : {&home, &of_load}) {
+    each->extract_parameters(promoted);
+    EXPECT_THAT(each->abend_of("ext"), has_message(Code::kTimeline, "INSTANTIATE copied the tables"));
+  }
   home.rgsci("INSTANTIATE " + kPair + ", REPLACE");
   promoted.sql(ledger_rows(30, 32));
   home.once("ext");

@@ -21,10 +21,15 @@ std::string tables(const std::string& check) {
 }
 
 // Small transactions, and across the segments' ends two that are long and large, one of them partly rolled back.
-std::string write_workload(const Database& source) {
+void write_workload(const Database& source, const Path& folder) {
+  std::string commits;
   std::string states = source.sql(kStateQuery) + '\n';
   const auto commit = [&](postgres::Connection& connection, const std::string& statements) {
-    connection.execute(statements + "; INSERT INTO event VALUES (1); COMMIT");
+    const postgres::Result open = connection.execute(
+        statements +
+        "; INSERT INTO event VALUES (1); SELECT pg_current_xact_id(), pg_current_wal_insert_lsn() - '0/0'");
+    commits += fmt::format("{} {}\n", open.text(0, 0), open.text(0, 1));
+    connection.execute("COMMIT");
     states += source.sql(kStateQuery) + '\n';
   };
   const auto rows = [](int first, int count, int width) {
@@ -48,11 +53,17 @@ std::string write_workload(const Database& source) {
       source.sql(fmt::format("INSERT INTO picky VALUES ({})", kParked.at(static_cast<std::size_t>(segment / 5))));
     if (segment % 5 == 3)
       source.sql(fmt::format("INSERT INTO fussy VALUES ({})", kDiscarded.at(static_cast<std::size_t>(segment / 5))));
-    if (segment == 5) commit(brief, "BEGIN; ALTER TABLE event ADD more integer");
+    if (segment == 5) {
+      write_file(folder / "ddl", source.sql("SELECT pg_current_wal_insert_lsn() - '0/0'"));
+      commit(brief, fmt::format("BEGIN; ALTER TABLE event ADD {} integer", kAddedColumn));
+    }
     if (segment % 3 == 1) source.sql("CHECKPOINT");
     source.cluster->archive_current_segment();
   }
-  return states;
+  source.sql("CHECKPOINT");  // So that the extract's restart point passes the DDL.
+  source.cluster->archive_current_segment();
+  write_file(folder / "states", states);
+  write_file(folder / "commits", commits);
 }
 
 // It stays, so that a seed can be replayed.
@@ -80,7 +91,7 @@ const Path& recording() {
       run_well({{"sqlite3", *home / "replica.db", "PRAGMA journal_mode = WAL;" + tables("CHECK (n > 0)")}});
       std::filesystem::copy(home->path(), kept / name, std::filesystem::copy_options::recursive);
     }
-    write_file(kept / "states", write_workload(source));
+    write_workload(source, kept);
     for (const std::string& name : local_file_system().list(cluster.archive())) {
       if (name >= first_segment) std::filesystem::copy(cluster.archive() / name, kept / "wal");
     }

@@ -9,8 +9,11 @@
 #include "admin/receiver/reception.h"
 #include "common/trail/reader.h"
 #include "extract/pump/pump_checkpoint.h"
+#include "extract/run/checkpoint.h"
 #include "extract/run/extract_group.h"
 #include "extract/run/run_extract.h"
+#include "extract/sources/postgres_wal/recovery/page_file.h"
+#include "extract/sources/postgres_wal/upgrade/ended_xids.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
 #include "replicat/run/replicat.h"
@@ -58,7 +61,11 @@ class TwoSites {
     extract::PumpCheckpoint pump = extract::read_pump_checkpoint(near_.home, "pump");
     pump.file_bytes.begin()->second = 1000 + world().below(30'000);
     extract::write_pump_checkpoint(near_.home, "pump", pump);
-    add_daemon(near_, {GroupKind::kExtract, "ext"}, extract::run_extract);
+    add_daemon(near_, {GroupKind::kExtract, "ext"}, [this](Daemon& daemon) {
+      has_room_for_pages_ = daemon.settings().extract.cache.memory_bytes > 128 * kKiB;
+      world().unobserved([&] { check_side_files(); });
+      extract::run_extract(daemon);
+    });
     add_daemon(near_, {GroupKind::kExtract, "pump"}, extract::run_extract);
     world().add_process("receiver", far_.disk, [this] { receive(); });
     world().add_process("archiver", *outside_, [this] { archive_next_segment(); });
@@ -94,6 +101,7 @@ class TwoSites {
     }
     all.end_processes();
     all.unobserved([&] {
+      check_side_files();
       check_records(near_);
       check_records(far_);
     });
@@ -188,6 +196,27 @@ class TwoSites {
     }
   }
 
+  // Those beside the extract's checkpoint, which only an upgrade or a promotion would put to the test.
+  void check_side_files() {
+    const extract::WalState state = extract::decode_wal_state(
+        extract::read_checkpoint(near_.disk, near_.home.checkpoint_file({GroupKind::kExtract, "ext"})).source);
+    const std::vector<std::uint64_t> unseen = extract::EndedXids{near_.home, "ext", state}
+                                                  .unseen_below(recording_.commits.rbegin()->first + 1, SIZE_MAX)
+                                                  .value();
+    for (const auto& [xid, before_commit] : recording_.commits) {
+      if (before_commit >= state.progress.read.end && std::ranges::count(unseen, xid) == 0)
+        world().fail("a transaction counts as ended that the checkpoint has not reached");
+    }
+
+    const extract::PageCache pages =
+        extract::read_page_file(near_.disk, extract::page_file_of(near_.home, "ext"), state);
+    const bool has_column = std::ranges::any_of(
+        pages.save(), [](const Blob& page) { return page->find(kAddedColumn) != std::string::npos; });
+    const bool is_after_ddl = state.restart.lsn > recording_.before_ddl;
+    if (has_column && !is_after_ddl) world().fail("a saved catalog page is from after the restart point");
+    if (!has_column && is_after_ddl && has_room_for_pages_) world().fail("a catalog page has been lost");
+  }
+
   bool knows_of_all(Site& site) {
     bool knows = false;
     world().unobserved([&] {
@@ -247,6 +276,7 @@ class TwoSites {
   std::unique_ptr<Disk> outside_ = std::make_unique<Disk>();
   std::unique_ptr<Disk> copy_;
   Timestamp last_commit_time_{};
+  bool has_room_for_pages_ = false;
   const Path archive_ = near_.home.resolve("archive");
   decltype(Recording::segments)::const_iterator next_segment_ = recording_.segments.begin();
 };
@@ -265,6 +295,9 @@ Recording::Recording(const Path& folder) : root{std::filesystem::canonical(folde
   }
   std::istringstream lines{read(root / "states")};
   for (std::string line; std::getline(lines, line);) states.push_back(line);
+  std::istringstream numbers{read(root / "commits")};
+  for (std::uint64_t xid = 0, lsn = 0; numbers >> xid >> lsn;) commits[xid] = Lsn{lsn};
+  before_ddl = Lsn{std::stoull(read(root / "ddl"))};
 }
 
 void run_two_sites(const Recording& recording) {

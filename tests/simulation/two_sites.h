@@ -2,6 +2,7 @@
 // both.
 #pragma once
 
+#include "common/change/position.h"
 #include "tests/simulation/disk.h"
 
 namespace redogate::simulation {
@@ -12,6 +13,8 @@ struct Recording {
   Path root;
   std::map<Path, std::string> files;  // Of the homes.
   std::map<std::string, std::shared_ptr<Inode>> segments;
+  std::map<std::uint64_t, Lsn> commits;
+  Lsn before_ddl;
   std::vector<std::string> states;
 };
 

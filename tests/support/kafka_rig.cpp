@@ -16,8 +16,8 @@ constexpr std::int16_t kProduceRequest = 0;
 
 }  // namespace
 
-KafkaRig::KafkaRig(const std::string& setup, const std::string& properties, const std::string& tables)
-    : source{Cluster::shared_source().create(setup)},
+KafkaRig::KafkaRig(const std::string& setup, const std::string& properties, const std::string& tables, Cluster& sources)
+    : source{sources.create(setup)},
       reader{Cluster::shared_target().create(
           "CREATE TABLE message (part int, place int, headers text, key text, value text)")},
       prefix{fmt::format("t{:x}", random_id())} {

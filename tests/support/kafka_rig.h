@@ -11,7 +11,8 @@ namespace redogate::test {
 class KafkaRig {
  public:
   // In the properties, PREFIX stands for a name that no other test has.
-  KafkaRig(const std::string& setup, const std::string& properties, const std::string& tables = "TABLE public.*;");
+  KafkaRig(const std::string& setup, const std::string& properties, const std::string& tables = "TABLE public.*;",
+           Cluster& sources = Cluster::shared_source());
   ~KafkaRig();
 
   void set_properties(std::string properties) const;

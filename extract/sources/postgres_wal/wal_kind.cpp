@@ -52,6 +52,11 @@ void choose_timeline(const Home& home, const Settings& settings, const WalState&
   write_timeline_choice(home, settings.group, choice);
 }
 
+// Whether nothing else keeps the log once the server has made its next checkpoint.
+bool depends_on_archive(const LogSettings& log, postgres::Connection& connection) {
+  return log.has_archive() && !log.retention && connection.query("SHOW wal_keep_size").text(0, 0) == "0";
+}
+
 void wait_for_archive(const Home& home, const Settings& settings, postgres::Connection& connection,
                       const Notify& warn) {
   const SourceIdentity source = identify_source(connection);
@@ -59,20 +64,24 @@ void wait_for_archive(const Home& home, const Settings& settings, postgres::Conn
   const SourceServer server{postgres::login_for_same_server(settings.database.login, connection), "rgsci", source,
                             no_stop};
   const LogFolders archives{home.files(), source, {}, std::make_shared<Archives>(home, settings, source, no_stop)};
+  // A role that only reads a standby's files need not have the right to ask it for its timeline.
+  const std::uint32_t timeline = settings.extract.log.archives_only ? server.ask_timeline_once().timeline
+                                                                    : postgres::ask_role(connection).timeline;
   wait_for_archived_redo_point(
-      connection, server.ask_timeline_once().timeline,
-      [&](const std::string& segment) { return archives.open_segment(segment).has_value(); }, warn);
+      connection, timeline, [&](const std::string& segment) { return archives.open_segment(segment).has_value(); },
+      warn);
 }
 
 // The extract's own way to the log knows what a standby's SQL cannot tell.
-void ask_standby_for_timelines(const Home& home, const Settings& settings, const postgres::Connection& standby,
-                               WalState& state) {
+void consult_standbys_log(const Home& home, const Settings& settings, const postgres::Connection& standby,
+                          WalState& state) {
   const Signal no_stop;
   SourceServer server{postgres::login_for_same_server(settings.database.login, standby), "rgsci", state.source,
                       no_stop};
   const auto log = open_source(home, settings, server, state.restart.timeline, state.restart);
-  log->poll(state.restart.lsn);
+  const Lsn end = log->poll(state.restart.lsn);
   set_timelines(state, log->history());
+  check_primarys_wal_level(state, *log, end);
 }
 
 class PhysicalSlots final : public SlotKeeper {
@@ -145,6 +154,7 @@ class WalKind final : public SourceKind {
     home.files().remove(page_file_of(home, group));
     EndedXids::remove_file(home, group);
     remove_copy_mark(home, group);
+    RestoreCommand::remove_files(home, group);
   }
   const SlotKeeper* slots() const override { return &slots_; }
   std::optional<LogHold> ask_log_hold(const Home& home, const Settings& settings, const SourceState& stored,
@@ -169,7 +179,8 @@ SourceLabel WalKind::label(const SourceState& stored) const {
   WalState state;
   ByteReader fixed{*stored.fixed};
   read_fixed_state(fixed, state);
-  return {state.trails_system_id(), state.source.database_name, state.source.major_version, state.instance};
+  return {state.trails_system_id(), state.source.database_name, state.source.major_version, state.instance,
+          state.source.system_id};
 }
 
 SourceFacts WalKind::describe(const SourceState& stored, Csn startup, const std::optional<BrSummary>& br) const {
@@ -194,13 +205,15 @@ AddedSource WalKind::add(const Home& home, const Settings& settings, const Sourc
   if (earlier != nullptr)
     check_same_cluster(ask_system_id(connection), decode_wal_state(*earlier).source, "the source");
   act_on(try_live_log(connection, home, settings), connection.description(), warn);
-  act_on(try_archives(connection, home, settings), connection.description(), warn);
+  const Findings of_archives = try_archives(connection, home, settings);
+  act_on(of_archives, connection.description(), warn);
   const auto newer_redo = log.retention ? hold_log_from_now(home, settings.group, connection) : std::nullopt;
   if (log.retention) hold_log_on_standbys(home, settings, connection, warn);
-  if (log.archives_only) wait_for_archive(home, settings, connection, warn);
+  if (log.archives_only || (of_archives.warnings.empty() && depends_on_archive(log, connection)))
+    wait_for_archive(home, settings, connection, warn);
   const bool is_at_standby = is_standby(connection);
   WalState state = take_start_point(connection, newer_redo, warn);
-  if (is_at_standby && !log.archives_only) ask_standby_for_timelines(home, settings, connection, state);
+  if (is_at_standby && !log.archives_only) consult_standbys_log(home, settings, connection, state);
   wait_for_failover_standbys(connection, log.failover_standbys, state.snapshot.durable_at);
   act_on(check_tables(dictionary_of(state), settings.extract.tables), connection.description(), warn);
   if (earlier != nullptr) {

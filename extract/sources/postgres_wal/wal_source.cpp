@@ -114,7 +114,7 @@ Source::Look WalSource::find_limit() {
   is_held_back_ = confirmed < goal_.value_or(end);
   const Lsn limit_before = std::exchange(limit_, std::min(confirmed, goal_.value_or(end)));
   if (limit_ != limit_before) limit_moved_ = steady_clock();
-  limit_is_end_of_log_ = limit_ == end && !(is_at_standby && server_.may_be_behind());
+  limit_is_end_of_log_ = limit_ == end && !(is_at_standby && (server_.may_be_behind() || clock_.doubts_sender()));
   return Look::kReady;
 }
 

@@ -74,15 +74,16 @@ void ExportedSnapshot::take_again() {
   snapshot_.durable_at = make_commits_durable(other_);
 }
 
-// A standby tells its timeline only to a role that may replicate.
-void ExportedSnapshot::note_copy(const Home& home) {
-  if (is_at_standby_ &&
-      !other_.query("SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = session_user").boolean(0, 0))
-    return;
+void ExportedSnapshot::note_copy(const Home& home, const std::string& extract) {
   const Signal never;
   const SourceIdentity source = identify_source(other_);
   const SourceServer server{login_, "redogate-copy " + settings_.group, source, never};
-  write_copy_mark(home, settings_.group, {server.ask_timeline_once().timeline, snapshot_.durable_at});
+  try {
+    write_copy_mark(home, extract, {server.ask_timeline_once().timeline, snapshot_.durable_at});
+  } catch (const Error& error) {
+    // A standby tells its timeline only over a replication connection, which a copy does not otherwise need.
+    if (!is_at_standby_ || error.code() != Code::kConnectionRefused) throw;
+  }
 }
 
 void ExportedSnapshot::read_tables() {

@@ -21,7 +21,7 @@ class ExportedSnapshot final : public SourceSnapshot {
 
   void take() override;
   void take_again() override;
-  void note_copy(const Home& home) override;
+  void note_copy(const Home& home, const std::string& extract) override;
 
   const Snapshot& snapshot() const override { return snapshot_; }
   const std::vector<SourceTable>& tables() const override { return tables_; }

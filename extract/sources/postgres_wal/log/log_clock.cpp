@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kTimeBetweenClockReadings = 10s;
 constexpr Duration kTimeBetweenStandbyReadings = 400ms;
+constexpr Duration kTrustInUnknownSender = 2min;  // After the last commit.
 constexpr std::size_t kMostProofsAwaited = 4096;
 
 // A receiver that has had no message yet has its own start for both times.
@@ -21,7 +22,11 @@ constexpr const char* kClockQuery = R"(
   SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::int8, pg_is_in_recovery(), latest_end_lsn,
          (extract(epoch FROM clock_timestamp() - last_msg_receipt_time) * 1000000)::int8,
          (extract(epoch FROM last_msg_send_time - last_msg_receipt_time) * 1000000)::int8,
-         pg_has_role('pg_read_all_stats', 'USAGE'), quote_ident(current_user)
+         pg_has_role('pg_read_all_stats', 'USAGE'), quote_ident(current_user),
+         CASE WHEN conninfo !~ 'target_session_attrs=(primary|read-write)' THEN (extract(epoch FROM
+           last_msg_send_time - coalesce(pg_last_xact_replay_timestamp(), pg_postmaster_start_time())) * 1000000)::int8
+         ELSE 0 END,
+         latest_end_lsn <= pg_last_wal_replay_lsn()
   FROM (SELECT) one LEFT JOIN pg_stat_wal_receiver ON last_msg_send_time <> last_msg_receipt_time)";
 
 }  // namespace
@@ -42,16 +47,26 @@ void LogClock::ask_server() {
   is_standby_ = found.boolean(0, 1);
   next_question_ = steady_clock() + (is_standby_ ? kTimeBetweenStandbyReadings : kTimeBetweenClockReadings);
   Duration ahead = Timestamp{Duration{found.integer(0, 0)}} - before;
+  doubts_sender_ = false;
   if (is_standby_ && !found.is_null(0, 2)) {
     ahead += Duration{found.integer(0, 4)};  // Commit times are by the primary's clock.
-    expect({lsn_in(found, 0, 2), before - std::max(Duration{found.integer(0, 3)}, Duration{})});
+    const Duration doubted = std::max(Duration{found.integer(0, 7)} - kTrustInUnknownSender, Duration{});
+    doubts_sender_ = doubted > Duration{} && found.boolean(0, 8);
+    expect({lsn_in(found, 0, 2), before - std::max(Duration{found.integer(0, 3)}, Duration{}) - doubted});
   }
   source_ahead_ = ahead;
-  if (!is_standby_ || found.boolean(0, 5) || std::exchange(has_warned_, true)) return;
-  log_warning(Code::kHeartbeat,
-              fmt::format("role {0} may not see how far the standby is behind its primary, so the lag grows while "
-                          "nothing commits. Next step: on the primary, run GRANT pg_read_all_stats TO {0};",
-                          found.text(0, 6)));
+  const bool is_hidden = is_standby_ && !found.boolean(0, 5);
+  if ((!is_hidden && !doubts_sender_) || std::exchange(has_warned_, true)) return;
+  log_warning(
+      Code::kHeartbeat,
+      is_hidden
+          ? fmt::format("role {0} may not see how far the standby is behind its primary, so the lag grows while "
+                        "nothing commits. Next step: on the primary, run GRANT pg_read_all_stats TO {0};",
+                        found.text(0, 6))
+          : fmt::format("the standby has had no commit for {}, and may stream from another standby that is cut off, so "
+                        "the lag grows. Next step: if it streams from the primary, add target_session_attrs=primary to "
+                        "its primary_conninfo; otherwise look at the links above it.",
+                        format_duration(kTrustInUnknownSender)));
 }
 
 void LogClock::expect(Proof proof) {

@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/base/hold_up.h"
 #include "common/base/text.h"
-#include "common/daemon/supervisor.h"
 #include "extract/sources/postgres_wal/log/archived_name.h"
 
 namespace redogate::extract {
@@ -28,6 +28,8 @@ constexpr const char* kOutputName = "output";
 Path restore_folder_of(const Home& home, const std::string& group) {
   return std::filesystem::absolute(home.resolve("dirtmp") / (group + ".restore"));
 }
+
+Path output_beside(Path folder) { return folder += ".out"; }
 
 void remove_tree(const Path& path) {
   std::error_code ignored;
@@ -68,11 +70,17 @@ RestoreCommand::RestoreCommand(const Home& home, const std::string& group, std::
       largest_file_{2 * segment_bytes},
       stop_{stop},
       folder_{restore_folder_of(home, group)},
-      output_{Path{folder_} += ".out"} {
+      output_{output_beside(folder_)} {
   remove_tree(folder_);
 }
 
 RestoreCommand::~RestoreCommand() { remove_tree(folder_); }
+
+void RestoreCommand::remove_files(const Home& home, const std::string& group) {
+  const Path folder = restore_folder_of(home, group);
+  remove_tree(folder);
+  remove_tree(output_beside(folder));
+}
 
 std::string RestoreCommand::description() const {
   return fmt::format("RESTORECOMMAND (its output is in {})", output_.string());
@@ -171,6 +179,7 @@ int RestoreCommand::await(pid_t process, const std::string& name, const Path& fi
   };
   std::uint64_t written = 0;
   Instant last_growth = steady_clock();
+  HoldUp hold_up;
   for (Duration pause = 1ms;; pause = std::min<Duration>(pause * 3 / 2, 50ms)) {
     const pid_t ended = ::waitpid(process, &outcome, WNOHANG);
     if (ended < 0) throw_system_error(errno, "wait for", "RESTORECOMMAND");
@@ -181,7 +190,12 @@ int RestoreCommand::await(pid_t process, const std::string& name, const Path& fi
                   "Have it copy just the file %f to %p."};
     }
     if (ended == process) return outcome;
-    if (std::exchange(written, size) != size) last_growth = steady_clock();
+    if (std::exchange(written, size) != size) {
+      last_growth = steady_clock();
+      hold_up.say(HoldUp::Kind::kAtWork, "RESTORECOMMAND is fetching " + name);
+    } else if (steady_clock() - last_growth > 1s) {
+      hold_up.say(HoldUp::Kind::kUnanswered, "RESTORECOMMAND gets no further with " + name);
+    }
     if (steady_clock() - last_growth > kLongestSilence) {
       end_it();
       throw Error{Code::kWalIncomplete,
@@ -189,7 +203,6 @@ int RestoreCommand::await(pid_t process, const std::string& name, const Path& fi
                               format_duration(kLongestSilence)),
                   "Check that the archive can be reached."};
     }
-    supervisor::feed_watchdog();
     if (stop_.wait_for(pause)) {
       end_it();
       throw StopRequested{};

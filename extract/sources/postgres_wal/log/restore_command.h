@@ -24,6 +24,8 @@ class RestoreCommand {
   RestoreCommand(const RestoreCommand&) = delete;
   ~RestoreCommand();
 
+  static void remove_files(const Home& home, const std::string& group);  // The output, and what a kill has left.
+
   // Nothing if the command fails in the ordinary way, which need not mean that the archive lacks the file.
   std::optional<LogFile> fetch(const std::string& name);
   void forget_fetched() { fetched_.clear(); }

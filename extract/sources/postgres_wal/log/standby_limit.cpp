@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_wal/log/standby_limit.h"
 
 #include <fmt/core.h>
+#include <libpq-fe.h>
 
 #include <algorithm>
 #include <thread>
@@ -23,10 +24,12 @@ constexpr const char* kConfirmedQuery = R"(
          bool_or(state IS NULL), quote_ident(current_user)
   FROM pg_stat_get_wal_senders())";
 
-// A standby that has been promoted keeps the name that it streamed under.
+// The source goes by its cluster_name, by its host's name $2, and by the name that it streamed under before a
+// promotion. That last one only some roles may see, and some cluster managers remove it.
 constexpr const char* kNamedQuery = R"(
   SELECT flushed,
-         CASE WHEN lower($1) = lower(current_setting('cluster_name')) THEN true WHEN flushed IS NULL THEN EXISTS (
+         CASE WHEN lower($1) IN (lower(current_setting('cluster_name')), lower($2), lower(split_part($2, '.', 1)))
+         THEN true WHEN flushed IS NULL THEN EXISTS (
            SELECT FROM pg_settings WHERE name = 'primary_conninfo' AND
              lower($1) = lower(substring(setting, 'application_name *= *''?([^'' ]+)'))) END,
          EXISTS (SELECT FROM pg_stat_get_wal_senders() WHERE state IS NULL), quote_ident(current_user)
@@ -44,7 +47,8 @@ Lsn flushed_by_named(const postgres::Result& found, const std::string& name) {
 Error named_standby_lags(const std::string& name) {
   return {Code::kFailoverStandby,
           fmt::format("standby {} has not confirmed the source's latest log, which a failover to it would undo", name),
-          "See pg_stat_replication on the source. Bring it back, or take its FAILOVERSTANDBY out of the parameters."};
+          "See pg_stat_replication on the source. Bring it back, or take its FAILOVERSTANDBY out of the parameters. If "
+          "it is the source itself, make that name its cluster_name, or its host's name in SOURCEDB."};
 }
 
 }  // namespace
@@ -52,7 +56,7 @@ Error named_standby_lags(const std::string& name) {
 void wait_for_failover_standbys(postgres::Connection& connection, const std::vector<std::string>& named, Lsn position) {
   const Instant deadline = steady_clock() + 30s;
   for (const std::string& name : named) {
-    for (; flushed_by_named(connection.query(kNamedQuery, {name}), name) < position;
+    for (; flushed_by_named(connection.query(kNamedQuery, {name, PQhost(connection.native())}), name) < position;
          std::this_thread::sleep_for(10ms)) {
       if (steady_clock() > deadline) throw named_standby_lags(name);
     }
@@ -74,7 +78,7 @@ Lsn StandbyLimit::confirmed_part(Lsn flushed) {
   Lsn by_all = flushed_by_synchronous(flushed);
   laggard_.clear();
   for (const std::string& name : named_) {
-    const Lsn own = flushed_by_named(server_.ask(kNamedQuery, {name}), name);
+    const Lsn own = flushed_by_named(server_.ask(kNamedQuery, {name, PQhost(server_.connection().native())}), name);
     if (own < by_all) laggard_ = name;
     by_all = std::min(by_all, own);
   }

@@ -29,11 +29,11 @@ void check_copy_is_part_of(const TimelineHistory& history, const Home& home, con
     return;
   const auto end = history.end_of(copied.timeline);
   if (end ? *end >= copied.lsn : copied.timeline > history.current()) return;
-  throw Error{
-      Code::kTimeline,
-      fmt::format("INSTANTIATE copied the tables as of LSN {} on timeline {}, which the new primary never reached",
-                  to_string(copied.lsn), copied.timeline),
-      "Run that INSTANTIATE again, with REPLACE, and start the extract."};
+  throw Error{Code::kTimeline,
+              fmt::format("an initial load or INSTANTIATE copied the tables as of LSN {} on timeline {}, which the new "
+                          "primary never reached",
+                          to_string(copied.lsn), copied.timeline),
+              "Copy them again, as INSTANTIATE does with REPLACE, and start the extract."};
 }
 
 void remove_copy_mark(const Home& home, const std::string& group) { home.files().remove(copy_mark_of(home, group)); }

@@ -1,4 +1,4 @@
-// dirchk/GROUP.copied: where the log stood when INSTANTIATE last took its snapshot. After a failover to before that,
+// dirchk/GROUP.copied: where the log stood when the last first copy took its snapshot. After a failover to before that,
 // the target may have rows that the new primary never had, and would take new transactions for ones that the copy
 // holds.
 #pragma once

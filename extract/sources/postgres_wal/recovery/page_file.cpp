@@ -57,7 +57,8 @@ PageCache read_page_file(FileSystem& files, const Path& file, const WalState& st
         pages.restore(to_blob(reader.read_string("a page")));
     });
   } catch (const Error& error) {
-    if (error.code() == Code::kNewerFormat) throw;
+    // A file that cannot be read just now may be whole, and the next checkpoint would replace it.
+    if (error.code() == Code::kNewerFormat || error.code() == Code::kFileAccess) throw;
     log_warning(Code::kCatalogPages, fmt::format("going on without the saved catalog pages: {}", error.cause()));
     return {};
   }

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "common/base/hold_up.h"
 #include "common/daemon/log.h"
-#include "common/daemon/supervisor.h"
 #include "extract/sources/postgres_wal/wal/record_reader.h"
 
 namespace redogate::extract {
@@ -54,11 +54,12 @@ PageCache PageSearch::read_pages(Capture& capture, PageId wanted, Lsn from, Lsn 
                          progress.follows_large_objects};
   RecordReader reader{log_, identity_};
   reader.seek(from, {});
+  HoldUp hold_up;
   for (Lsn segment; const Record* record = reader.next(to);) {
     if (segment != identity_.segment_start(record->lsn)) {
       segment = identity_.segment_start(record->lsn);
       if (stop_.raised()) throw StopRequested{};
-      supervisor::feed_watchdog();
+      hold_up.say(HoldUp::Kind::kAtWork, "searching for a catalog page, at LSN " + to_string(segment));
       tracker.trim_pages({to, progress.redo_points.front().lsn, kBytesOfOtherPages, wanted});
     }
     try {

@@ -7,6 +7,7 @@
 
 #include "common/base/text.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
+#include "extract/sources/postgres_wal/wal/page_header.h"
 
 namespace redogate::extract {
 namespace {
@@ -36,8 +37,6 @@ constexpr const char* kReplayRestsQuery = R"(
     (SELECT pg_last_wal_receive_lsn() FROM pg_stat_wal_receiver) = $1::pg_lsn OR pg_get_wal_replay_pause_state() = 'paused' OR
     EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'startup' AND
               (wait_event LIKE 'Recovery%' OR wait_event = 'RestoreCommand' OR wait_event_type IN ('Lock', 'BufferPin'))) END)";
-
-constexpr std::uint64_t kLongestPageHeader = 40;  // SizeOfXLogLongPHD
 
 Lsn ask_replay_position(postgres::Connection& connection) {
   return lsn_in(connection.query("SELECT pg_last_wal_replay_lsn()"), 0, 0);
@@ -96,7 +95,7 @@ std::optional<Lsn> position_after_replayed_commits(postgres::Connection& connect
     if (!rests.boolean(0, 0)) return std::nullopt;
     if (const Lsn now = ask_replay_position(connection); now > first || rests.boolean(0, 1)) return now;
   }
-  return successor(first + kLongestPageHeader);  // Past the start of the next record, whenever that comes.
+  return successor(first + page_header::kLongBytes);  // Past the start of the next record, whenever that comes.
 }
 
 }  // namespace redogate::extract

@@ -8,6 +8,8 @@
 #include "common/postgres/rights.h"
 #include "extract/sources/postgres_wal/log/source_server.h"
 #include "extract/sources/postgres_wal/setup/catalog_snapshot.h"
+#include "extract/sources/postgres_wal/wal/control_event.h"
+#include "extract/sources/postgres_wal/wal/record_reader.h"
 
 namespace redogate::extract {
 namespace {
@@ -42,7 +44,48 @@ void ask_sequences(postgres::Connection& connection, SequenceLog& log) {
   }
 }
 
+// All that committed before it is in a snapshot that is taken next. Heartbeats claim that much from the start.
+Timestamp time_of_completeness(postgres::Connection& connection) {
+  const Timestamp now = wall_clock();
+  const postgres::Result replayed = connection.query(
+      "SELECT (extract(epoch FROM coalesce(pg_last_xact_replay_timestamp(), checkpoint_time)) * 1000000)::int8 "
+      "FROM pg_control_checkpoint() WHERE pg_is_in_recovery()");
+  return replayed.rows() == 0 ? now : std::min(now, Timestamp{Duration{replayed.integer(0, 0)}});
+}
+
 }  // namespace
+
+bool try_checkpoint(postgres::Connection& connection) {
+  try {
+    connection.execute("CHECKPOINT");
+    return true;
+  } catch (const postgres::SqlError& error) {
+    if (error.sqlstate() != postgres::kNotPermitted) throw;
+    return false;
+  }
+}
+
+// The level changes only with a restart or a promotion. Some commits name their database at any level.
+void check_primarys_wal_level(const WalState& state, WalBytes& log, Lsn end) {
+  const SourceIdentity& source = state.source;
+  const Lsn segment_before{source.segment_start(end).value - source.segment_bytes};
+  RecordReader reader{log, source};
+  reader.seek(segment_before > state.restart.lsn ? find_first_record(log, source, segment_before) : state.restart.lsn,
+              {});
+  bool is_too_low = false;
+  while (const Record* record = reader.next(end)) {
+    if (record->manager != ResourceManager::kXlog && record->manager != ResourceManager::kTransaction) continue;
+    const ControlEvent event = parse_control_event(*record, source.wal_version());
+    if (const auto* ended = std::get_if<TransactionEnd>(&event))
+      is_too_low |= ended->committed && !ended->names_database;
+    if (const auto* lowered = std::get_if<SettingLowered>(&event)) is_too_low |= lowered->name == "wal_level";
+    if (const auto* checkpoint = std::get_if<ServerCheckpoint>(&event)) is_too_low &= !checkpoint->after_restart;
+    if (std::holds_alternative<ServerPromoted>(event)) is_too_low = false;
+  }
+  if (!is_too_low) return;
+  throw Error{Code::kSourceUnfit, "the standby's primary does not have wal_level = logical, so the WAL lacks the rows",
+              "On the primary, run ALTER SYSTEM SET wal_level = logical; and restart it."};
+}
 
 void set_timelines(WalState& state, const TimelineHistory& history) {
   state.first_timeline = history.timeline_at({state.snapshot.durable_at.value - 1});
@@ -64,14 +107,7 @@ void wait_for_archived_redo_point(postgres::Connection& connection, std::uint32_
     Lsn at = source.segment_start(lsn_in(control, 0, 1));
     while (at < open_segment && is_archived(source.segment_name(timeline, at))) at = at + source.segment_bytes;
     if (at >= open_segment && control.integer(0, 0) >= timeline) return;
-    if (round == 0) {
-      try {
-        connection.execute("CHECKPOINT");
-        continue;
-      } catch (const postgres::SqlError& error) {
-        if (error.sqlstate() != postgres::kNotPermitted) throw;
-      }
-    }
+    if (round == 0 && try_checkpoint(connection)) continue;
     if (round % 60 == 1) {
       tell(
           fmt::format("waiting until the archive has segment {}, or the source has made its next checkpoint. Next "
@@ -93,6 +129,7 @@ WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> n
     state.restart = {static_cast<std::uint32_t>(control.integer(0, 0)), lsn_in(control, 0, 1)};
     if (newer_redo > state.restart.lsn) state.restart = {postgres::ask_role(connection).timeline, *newer_redo};
     wait_for_older_transactions(connection, tell);
+    state.oldest_began = progress.source_time = time_of_completeness(connection);
     state.snapshot = begin_snapshot(connection);
     state.dictionary = to_blob(read_dictionary(connection, state.source));
     connection.execute("COMMIT");
@@ -104,7 +141,6 @@ WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> n
   state.instance = random_id();
   state.first_timeline = postgres::ask_role(connection).timeline;
   state.oldest_open = state.restart.lsn;
-  state.oldest_began = progress.source_time = wall_clock();
   progress.read = {.timeline = state.restart.timeline, .end = state.restart.lsn};
   progress.redo_points = {state.restart};
   progress.recent_xid = state.snapshot.next_xid;

@@ -9,6 +9,7 @@
 #include "common/postgres/connection.h"
 #include "extract/sources/postgres_wal/log/timeline.h"
 #include "extract/sources/postgres_wal/recovery/wal_state.h"
+#include "extract/sources/postgres_wal/wal/wal_bytes.h"
 
 namespace redogate::extract {
 
@@ -16,6 +17,11 @@ namespace redogate::extract {
 // checkpoint that the server has begun, for a caller that cannot count on any log before it.
 WalState take_start_point(postgres::Connection& connection, std::optional<Lsn> newer_redo,
                           const std::function<void(const std::string&)>& tell);
+
+bool try_checkpoint(postgres::Connection& connection);  // False if the role may not.
+
+// A standby cannot be asked for it. This throws if the last of its log, which ends at `end`, shows that it is too low.
+void check_primarys_wal_level(const WalState& state, WalBytes& log, Lsn end);
 
 // For a state that was taken at a standby, whose SQL tells only an earlier timeline.
 void set_timelines(WalState& state, const TimelineHistory& history);

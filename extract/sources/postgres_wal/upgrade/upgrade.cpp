@@ -4,7 +4,6 @@
 
 #include <thread>
 
-#include "common/postgres/rights.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
 #include "extract/sources/postgres_wal/log/timeline_choice.h"
@@ -34,7 +33,7 @@ void check_may_be_upgrade(postgres::Connection& connection, const WalState& stat
     throw Error{Code::kUpgrade, fmt::format("the extract is at the cluster of {} already", connection.description()),
                 "Start it; or point SOURCEDB at the cluster that pg_upgrade has made, and run this again."};
   }
-  if (connection.query("SELECT pg_is_in_recovery()").boolean(0, 0))
+  if (is_standby(connection))
     throw Error{Code::kUpgrade, "the server is a standby", "Point SOURCEDB at the new primary for this command."};
   const SourceIdentity found = identify_source(connection);
   if (found.major_version < old.major_version || found.segment_bytes != old.segment_bytes)
@@ -44,15 +43,6 @@ void check_may_be_upgrade(postgres::Connection& connection, const WalState& stat
     throw other_database(fmt::format("the extract's is {}, with OID {}", old.database_name, old.database.oid));
   if (ask_next_xid_of_old_cluster(connection, state.progress.recent_xid) < state.snapshot.next_xid)
     throw other_database("it has not taken over the old cluster's transaction ids");
-}
-
-// pg_upgrade's last checkpoint has no page images. A role that may not take another is told by check_server().
-void try_checkpoint(postgres::Connection& connection) {
-  try {
-    connection.execute("CHECKPOINT");
-  } catch (const postgres::SqlError& error) {
-    if (error.sqlstate() != postgres::kNotPermitted) throw;
-  }
 }
 
 std::vector<std::pair<std::int16_t, std::string>> live_columns(const Dictionary& dictionary, Oid table) {
@@ -133,6 +123,7 @@ WalState upgraded_state(const Home& home, const Settings& settings, const Upgrad
   const std::string server = connection.description();
   const LogSettings& log = settings.extract.log;
   check_may_be_upgrade(connection, decode_wal_state(host.state()));
+  // pg_upgrade's last checkpoint has no page images. A role that may not take another is told by check_server().
   if (request.begins_now) try_checkpoint(connection);
   act_on(check_server(connection, home, log, false, request.begins_now), server, warn);
   act_on(try_live_log(connection, home, settings), server, warn);

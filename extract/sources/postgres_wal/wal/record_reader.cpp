@@ -24,9 +24,9 @@ Lsn find_first_record(WalBytes& source, const SourceIdentity& identity, Lsn segm
   for (; page - segment < identity.segment_bytes; page = page + kPageBytes) {
     std::array<char, page_header::kShortBytes> header{};
     for (std::size_t size = 0; size < header.size();) size += source.read(page + size, std::span{header}.subspan(size));
-    if ((load<std::uint16_t>(header.data() + page_header::kFlags) & page_header::kContinuesRecord) == 0) return page;
-    const std::size_t taken = (page == segment ? page_header::kLongBytes : page_header::kShortBytes) +
-                              load<std::uint32_t>(header.data() + page_header::kContinuedBytes);
+    const std::size_t continued = page_header::continued_bytes(header.data());
+    if (continued == 0) return page;
+    const std::size_t taken = (page == segment ? page_header::kLongBytes : page_header::kShortBytes) + continued;
     if (taken <= kPageBytes) return page + align_up(taken, kRecordAlignment);
   }
   return page;
