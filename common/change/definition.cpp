@@ -110,6 +110,8 @@ Definition stand_in_of(const Definition& definition) {
   return stand_in;
 }
 
-std::string digest_of_body(std::string_view body) { return std::to_string(body.size()) + ' ' + std::to_string(crc32c(body)); }
+std::string digest_of_body(std::string_view body) {
+  return std::to_string(body.size()) + ' ' + std::to_string(crc32c(body));
+}
 
 }  // namespace redogate

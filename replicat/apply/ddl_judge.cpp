@@ -62,7 +62,8 @@ bool has_same_fields(const Ddl& respelling, const TargetShape& target) {
 bool may_change_rows(const Ddl& ddl) {
   if (ddl.was_unlogged) return false;
   if (ddl.effect == kMove) return ddl.object_type == "TABLE" || ddl.object_type == "SCHEMA";
-  return ddl.effect != kNone && ddl.effect != kCreateIndex && ddl.effect != kDropIndex && ddl.effect != kAllowNull && ddl.effect != kDefine;
+  return ddl.effect != kNone && ddl.effect != kCreateIndex && ddl.effect != kDropIndex && ddl.effect != kAllowNull &&
+         ddl.effect != kDefine;
 }
 
 std::string DdlJudge::harm_of_leaving_out(const MappedDdl& mapped, const Destination* destination,

@@ -46,8 +46,8 @@ struct StoredType {
   std::vector<StoredColumn> fields{};
   std::map<Oid, std::string> labels{};
   std::map<float, Oid> labels_in_order{};  // By enumsortorder.
-  TableName name{};                    // With no schema if it is built in.
-  std::int32_t element_modifier = -1;  // That of the element's domain.
+  TableName name{};                        // With no schema if it is built in.
+  std::int32_t element_modifier = -1;      // That of the element's domain.
 };
 
 }  // namespace redogate::extract

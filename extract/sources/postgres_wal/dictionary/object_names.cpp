@@ -125,7 +125,8 @@ class Names {
   std::string name_of(const ReferenceType& type, Bytes row) const {
     const NamedRow object{row};
     std::string bare = type.catalog == Catalog::kOperator ? std::string{object.name} : quoted(object.name);
-    if (type.catalog == Catalog::kNamespace || type.catalog == Catalog::kRole || is_found_by_name(type, row)) return bare;
+    if (type.catalog == Catalog::kNamespace || type.catalog == Catalog::kRole || is_found_by_name(type, row))
+      return bare;
     return quoted(dictionary_.schema_name(object.schema)) + '.' + bare;
   }
 

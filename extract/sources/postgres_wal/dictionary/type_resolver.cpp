@@ -83,9 +83,9 @@ bool TypeResolver::describe_parts(const TypeRow& row, int level, StoredType& typ
     case typtype::kEnum:
       type.kind = kEnum;
       for (const EnumRow& value : dictionary_.rows_of<EnumRow>(row.oid)) {
- type.labels.emplace(value.oid, value.label);
- type.labels_in_order.emplace(value.order, value.oid);
- }
+        type.labels.emplace(value.oid, value.label);
+        type.labels_in_order.emplace(value.order, value.oid);
+      }
       return true;
     default: return row.is_array && made_of(kArray, row.element);
   }
