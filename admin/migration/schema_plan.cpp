@@ -3,11 +3,21 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include "admin/migration/load_session.h"
 #include "common/postgres/schema/definition_choice.h"
 #include "common/postgres/schema/definition_order.h"
 
 namespace redogate::admin {
 namespace {
+
+std::vector<Ddl> definitions_of(extract::SourceSnapshot& source) {
+  try {
+    return source.definitions();
+  } catch (const Error& error) {
+    if (error.code() == Code::kLoad) throw SourceAltered{error};
+    throw;
+  }
+}
 
 using postgres::Standing;
 using replicat::Destination;
@@ -41,7 +51,7 @@ class SchemaPlanner {
     loads_.for_each_load([&](const TableLoad& load) { note_load(load); });
     if (created_.empty() && !(loads_.is_whole && takes_definitions_)) return;
     for (const extract::SourceTable& table : source.tables()) with_rows_.insert(table.definition->source_id);
-    std::vector<Ddl> records = source.definitions();
+    std::vector<Ddl> records = definitions_of(source);
     for (const Ddl& ddl : records) note_object(ddl);
     for (const Ddl& ddl : records) guard_existing_tables_of_other_shape(ddl);
     postgres::choose_definitions(records, [&](const Ddl& ddl) { return standing_of(ddl); });

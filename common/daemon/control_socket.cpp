@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/base/byte_reader.h"
@@ -89,7 +91,12 @@ Reply send_request(const Home& home, const Group& group, std::string_view reques
   if (const auto reply = send_request_by_mail(home, group, request, patience)) return *reply;
   const Path path = home.socket_file(group.name);
   const UniqueFd socket = new_socket();
+  // Once the queue of a paused daemon is full, connecting waits.
+  const timeval limit{.tv_sec = patience / std::chrono::seconds{1},
+                      .tv_usec = std::max<long>((patience % std::chrono::seconds{1}).count(), 1)};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
   if (::connect(socket.get(), Address{path}.get(), Address::kSize) != 0) {
+    if (errno == EAGAIN) throw failure(fmt::format("has not answered in {}", format_duration(patience)));
     if (errno == ENOENT || errno == ECONNREFUSED) throw failure("is not running");
     throw_system_error(errno, "connect to", path.string());
   }

@@ -115,6 +115,8 @@ class HostList {
   Keywords resolved_;
 };
 
+Generation generation_of(const ServerRole& role) { return {role.major_version, role.timeline}; }
+
 struct AskedHost {
   Login login;
   std::optional<Connection> connection{};
@@ -125,11 +127,11 @@ struct AskedHost {
   bool is_primary() const { return connection && !role.is_standby; }
   std::string in_words() const {
     if (!connection) return failure;
-    return fmt::format("{} is a {} on timeline {}", connection->description(),
+    return fmt::format("{} is a {} of version {} on timeline {}", connection->description(),
                        role.is_standby     ? "standby"
                        : role.is_read_only ? "read-only server"
                                            : "primary",
-                       role.timeline);
+                       role.major_version, role.timeline);
   }
 };
 
@@ -141,7 +143,8 @@ ServerRole ask_role_in_time(Connection& connection, const Signal* stop) {
   const std::int64_t timeline = found.is_null(0, 2)
                                     ? ask("SELECT timeline_id FROM pg_catalog.pg_control_checkpoint()").integer(0, 0)
                                     : found.integer(0, 2);
-  return {found.boolean(0, 0), found.boolean(0, 1), static_cast<std::uint32_t>(timeline), found.text(0, 3)};
+  return {found.boolean(0, 0), found.boolean(0, 1), static_cast<std::uint32_t>(timeline), found.text(0, 3),
+          connection.server_version() / 10000};
 }
 
 AskedHost ask_host(const Login& login, std::string_view application, const Signal* stop) {
@@ -166,7 +169,7 @@ std::vector<AskedHost> ask_all_hosts(const std::vector<Login>& logins, std::stri
   hosts.reserve(asked.size());
   for (std::future<AskedHost>& answer : asked) hosts.push_back(answer.get());
   std::ranges::stable_sort(hosts, std::greater{}, [](const AskedHost& host) {
-    return std::tuple{host.role.timeline, host.is_primary(), !host.role.is_read_only};
+    return std::tuple{generation_of(host.role), host.is_primary(), !host.role.is_read_only};
   });
   return hosts;
 }
@@ -204,8 +207,8 @@ std::optional<std::string> find_successor(const Login& login, const std::string&
   const std::vector<AskedHost> hosts = ask_all_hosts(each_host_of(login), application, nullptr);
   const auto own = std::ranges::find_if(
       hosts, [&](const AskedHost& host) { return host.connection && host.connection->description() == watched; });
-  const std::uint32_t timeline = own != hosts.end() ? own->role.timeline : Choices::of(login).role.timeline;
-  if (hosts.empty() || hosts.front().role.timeline <= timeline) return std::nullopt;
+  const Generation current = generation_of(own != hosts.end() ? own->role : Choices::of(login).role);
+  if (hosts.empty() || generation_of(hosts.front().role) <= current) return std::nullopt;
   Choices::note(login, hosts.front(), {});
   return hosts.front().in_words();
 }
@@ -218,6 +221,13 @@ Login login_for_same_server(const Login& login, const Connection& connection) {
   HostList hosts{login};
   const PGconn* const native = connection.native();
   return hosts.each().empty() ? login : hosts.at(PQhost(native), PQhostaddr(native), PQport(native));
+}
+
+Generation generation_seen(const Login& login, Generation otherwise) {
+  if (const ServerRole seen = Choices::of(login).role; seen.timeline != 0) return generation_of(seen);
+  Choices::note(
+      login, {.login = login, .role = {.timeline = otherwise.timeline, .major_version = otherwise.major_version}}, {});
+  return otherwise;
 }
 
 ServerRole ask_role(Connection& connection) { return ask_role_in_time(connection, nullptr); }
@@ -238,11 +248,16 @@ Connection connect_to_primary(const Login& login, std::string_view application, 
   }
   std::vector<AskedHost> hosts = ask_all_hosts(logins, application, stop);
   AskedHost& best = hosts.front();
-  const std::uint32_t known = std::max(known_timeline, last.role.timeline);
+  const bool is_upgraded = last.role.major_version != 0 && best.role.major_version > last.role.major_version;
+  const std::uint32_t known = is_upgraded ? 0 : std::max(known_timeline, last.role.timeline);
+  const bool are_two_clusters = std::ranges::any_of(hosts, [&](const AskedHost& host) {
+    return host.is_primary() && host.role.major_version != best.role.major_version;
+  });
   const bool is_newly_promoted = known != 0 && best.role.timeline > known;
-  const bool may_be_replaced = best.role.timeline < known || (best.role.is_read_only && !is_newly_promoted);
+  const bool may_be_replaced = best.role.timeline < known || best.role.major_version < last.role.major_version ||
+                               (best.role.is_read_only && !is_newly_promoted);
   const bool all_answered = std::ranges::all_of(hosts, [](const AskedHost& host) { return host.failure.empty(); });
-  if (best.is_primary() && (all_answered || !may_be_replaced)) {
+  if (best.is_primary() && !are_two_clusters && (all_answered || !may_be_replaced)) {
     Choices::note(login, best, kTrustInChoice);
     return std::move(best.connection).value();
   }
@@ -252,8 +267,11 @@ Connection connect_to_primary(const Login& login, std::string_view application, 
   std::vector<std::string> words;
   words.reserve(hosts.size());
   for (const AskedHost& host : hosts) words.push_back(host.in_words());
-  throw Error{Code::kConnectionLost, "no host is known to be the current primary: " + join(words, "; "),
-              "Promote a standby, or bring the primary back. Take a host that is gone for good out of the list."};
+  throw Error{
+      Code::kConnectionLost, "no host is known to be the current primary: " + join(words, "; "),
+      are_two_clusters
+          ? "Different versions are different clusters. Stop the one that is retired, or take it out of the list."
+          : "Promote a standby, or bring the primary back. Take a host that is gone for good out of the list."};
 }
 
 PrimaryWatch::PrimaryWatch(Login login, std::string_view application, const Connection& watched)

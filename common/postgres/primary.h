@@ -3,7 +3,8 @@
 // libpq takes the first host that claims to be one, and so does an old primary that has come back. But each promotion
 // begins a higher timeline. So all hosts are asked, and the primary with the highest is taken, unless a standby is on
 // a higher one still. A primary that is set to read-only, or is on a lower timeline than was seen before, may have been
-// replaced: it is taken only if every host answers.
+// replaced: it is taken only if every host answers. Timelines begin anew with pg_upgrade, so a later version comes
+// first.
 #pragma once
 
 #include <future>
@@ -24,11 +25,21 @@ Login login_for_same_server(const Login& login, const Connection& connection);
 Connection connect_to_primary(const Login& login, std::string_view application, const Signal* stop = nullptr,
                               std::uint32_t known_timeline = 0);
 
+struct Generation {
+  int major_version = 0;
+  std::uint32_t timeline = 0;
+
+  friend auto operator<=>(const Generation&, const Generation&) = default;
+};
+// Of the host that this process has last chosen for `login`. Before the first choice, `otherwise` counts as that.
+Generation generation_seen(const Login& login, Generation otherwise);
+
 struct ServerRole {
   bool is_standby = false;
   bool is_read_only = false;   // By the server's own configuration.
   std::uint32_t timeline = 0;  // A standby may be further.
   std::string started{};
+  int major_version = 0;
 };
 ServerRole ask_role(Connection& connection);
 

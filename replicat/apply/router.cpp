@@ -318,7 +318,8 @@ void Router::report(const Route& route) {
   }
   if (!said_.insert(text).second) return;
   log_info(Code::kTableMapped, text);
-  if (table.key.empty() || table.key_is_unique || route.toggles.converts()) return;
+  const bool is_for_copy = environment_.present_system_id != 0;  // That makes the keys after the rows.
+  if (table.key.empty() || table.key_is_unique || route.toggles.converts() || is_for_copy) return;
   log_warning(
       Code::kMapWarning,
       fmt::format("target table {} has no unique index on ({}), so duplicate rows go unnoticed, and updates and "

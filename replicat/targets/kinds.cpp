@@ -9,6 +9,7 @@
 #include "common/params/parameters.h"
 #include "replicat/targets/kafka/kafka_target.h"
 #include "replicat/targets/kafka/options.h"
+#include "replicat/targets/postgres/known_primary.h"
 #include "replicat/targets/postgres/lock_watch.h"
 #include "replicat/targets/postgres/own_tables.h"
 #include "replicat/targets/postgres/postgres_target.h"
@@ -30,6 +31,7 @@ constexpr auto kTargetKinds = std::to_array<TargetKind>({
      .check_files = check_kafka_properties},
     {.name = "PostgreSQL",
      .prefix = "",
+     .local_file = kKnownPrimaryExtension,
      .open = open_postgres_target,
      .watch_locks = watch_postgres_locks,
      .add_checkpoint_table = add_postgres_checkpoint_table,

@@ -460,5 +460,41 @@ TEST(Switchovers, AFailoverToBeforeTheFirstCopyIsAnAbendUntilThatIsRepeated) {
   EXPECT_EQ(target.contents(), promoted.contents());
 }
 
+TEST(Switchovers, ARestartedReplicatDoesNotGoBackToAReplacedPrimary) {
+  const Database source = Cluster::shared_source().create(kLedger);
+  Cluster primary;
+  const Database target = primary.create(kLedger);
+  Cluster standby{{}, &primary};
+  const TestHome home;
+  home.add_extract(source);
+  home.add_replicat(both_hosts(primary, standby, target.name));
+  home.once("ext");
+  home.once("rep");
+  wait_for_replay(primary, standby);
+  promote(standby);
+  home.once("rep");
+  standby.stop(SIGINT);
+  source.sql(ledger_rows(1, 9));
+  home.once("ext");
+  home.rgsci("START rep");
+  wait_for("the refusal", [&] { return has(home.rgsci("VIEW REPORT rep"), "known to be the current primary"); });
+  home.rgsci("STOP rep");
+  EXPECT_EQ(target.sql("SELECT count(*) FROM ledger"), "0");
+}
+
+TEST(Switchovers, AnIdleSourceWhoseNamedStandbyIsAwayIsNotCaughtUpWith) {
+  Cluster primary;
+  const Database source = primary.create(kLedger);
+  Cluster standby{{{"cluster_name", "west"}}, &primary};
+  const TestHome home;
+  home.add_extract(source, "TRANLOGOPTIONS FAILOVERSTANDBY west");
+  home.rgsci("START ext");
+  wait_for("the end of the log", [&] { return has(home.rgsci("SEND ext, LOGEND"), "YES"); });
+  standby.stop(SIGINT);
+  wait_for("the standby to go", [&] { return source.sql("SELECT count(*) FROM pg_stat_replication") == "0"; });
+  EXPECT_THAT(home.rgsci("SEND ext, LOGEND"), testing::HasSubstr("NO"));
+  home.rgsci("STOP ext");
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -109,12 +109,14 @@ Source::Look WalSource::find_limit() {
   looked_on_connection_ = server_.connections_made();
   tend_retention();
   check_tables_once();
-  if (log_->is_live()) clock_.note_end(end, asked_at_);
+  const bool may_be_replaced = log_->is_live() && standbys_.misses_standby();
+  if (log_->is_live() && !may_be_replaced) clock_.note_end(end, asked_at_);
   if (context_.daemon.once()) goal_ = std::min(goal_.value_or(end), end);
-  is_held_back_ = confirmed < goal_.value_or(end);
+  is_held_back_ = confirmed < goal_.value_or(end) || may_be_replaced;
   const Lsn limit_before = std::exchange(limit_, std::min(confirmed, goal_.value_or(end)));
   if (limit_ != limit_before) limit_moved_ = steady_clock();
-  limit_is_end_of_log_ = limit_ == end && !(is_at_standby && (server_.may_be_behind() || clock_.doubts_sender()));
+  limit_is_end_of_log_ =
+      limit_ == end && !may_be_replaced && !(is_at_standby && (server_.may_be_behind() || clock_.doubts_sender()));
   return Look::kReady;
 }
 
@@ -188,6 +190,11 @@ void WalSource::handle_missing_log(const Error& error) {
   if (server_.role().is_standby && steady_clock() - *missing_since_ < kPatienceWithStandby)
     throw Error{Code::kWalIncomplete, error.cause(), ""};
   retention_.give_up_new_slot(server_);
+  if (!server_.role().is_standby || postgres::each_host_of(settings_.database.login).empty()) return;
+  throw Error{error.code(), error.cause(),
+              fmt::format("Another host of SOURCEDB may have it, as after a switchover: take target_session_attrs out "
+                          "until the extract has caught up. Failing that: {}",
+                          error.next_step())};
 }
 
 // False once there is no more below the limit.

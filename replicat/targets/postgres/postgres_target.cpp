@@ -17,6 +17,7 @@
 #include "replicat/targets/postgres/emptying.h"
 #include "replicat/targets/postgres/feed_dialects.h"
 #include "replicat/targets/postgres/inspector.h"
+#include "replicat/targets/postgres/known_primary.h"
 #include "replicat/targets/postgres/large_objects.h"
 #include "replicat/targets/postgres/note_store.h"
 #include "replicat/targets/postgres/objects.h"
@@ -385,9 +386,13 @@ class PostgresTarget final : public Target,
 
 }  // namespace
 
-std::unique_ptr<Target> open_postgres_target(const Home& /*home*/, const Settings& settings, const CheckpointKey& key,
+std::unique_ptr<Target> open_postgres_target(const Home& home, const Settings& settings, const CheckpointKey& key,
                                              const Signal* stop) {
-  return std::make_unique<PostgresTarget>(settings.database.login, settings.replicat.target, key, stop);
+  const bool is_daemon = stop != nullptr;
+  share_known_primary(home, settings.group, settings.database.login, is_daemon);
+  auto target = std::make_unique<PostgresTarget>(settings.database.login, settings.replicat.target, key, stop);
+  share_known_primary(home, settings.group, settings.database.login, is_daemon);
+  return target;
 }
 
 }  // namespace redogate::replicat

@@ -130,7 +130,15 @@ std::uint64_t ExportedSnapshot::pages_of(Oid table) {
 }
 
 std::vector<Ddl> ExportedSnapshot::definitions() {
-  return captured_definitions(postgres::read_definitions(holder_), *dictionary_, settings_.extract.tables);
+  try {
+    return captured_definitions(postgres::read_definitions(holder_), *dictionary_, settings_.extract.tables);
+  } catch (const postgres::SqlError& error) {
+    // The server prints an object as it is now, and fails in these ways if a part of it has gone since the snapshot.
+    const std::string& state = error.sqlstate();
+    if (state != "XX000" && state != "42P01" && state != "42704" && state != "42883") throw;
+    throw Error{Code::kLoad, fmt::format("the source's schema has changed while it was read: {}", error.cause()),
+                "Run the command again."};
+  }
 }
 
 std::vector<Ddl> ExportedSnapshot::schema() const {

@@ -83,7 +83,8 @@ Lsn StandbyLimit::confirmed_part(Lsn flushed) {
     by_all = std::min(by_all, own);
   }
   confirmed_ = std::max(confirmed_, by_all);
-  if (confirmed_ >= flushed) {
+  misses_standby_ = by_all == Lsn{};
+  if (confirmed_ >= flushed && !misses_standby_) {
     stuck_since_.reset();
   } else if (confirmed_ != before || !stuck_since_) {
     stuck_since_ = steady_clock();

@@ -16,6 +16,9 @@ class StandbyLimit {
   // How much of the log up to `flushed`, which the server has just reported, may be captured.
   Lsn confirmed_part(Lsn flushed);
 
+  // As of that call. The standby may have been promoted, so a log that stands still proves nothing.
+  bool misses_standby() const { return misses_standby_; }
+
   // These are for a caller that was given less than it wants.
   Duration pause() const;  // Before asking again.
   bool are_overdue() const;
@@ -28,6 +31,7 @@ class StandbyLimit {
   std::vector<std::string> named_;
   std::string laggard_;  // The one of those that is furthest behind, if it sets the limit.
   Lsn confirmed_;
+  bool misses_standby_ = false;
   std::uint64_t confirmed_on_connection_ = 0;
   std::optional<Instant> stuck_since_;
 };

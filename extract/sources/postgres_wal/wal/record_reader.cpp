@@ -96,7 +96,9 @@ const Record* RecordReader::finish_record(Bytes bytes, Lsn end) {
   parse_record(bytes, version_, record_);
   if (previous_ != Lsn{} && record_.previous != previous_) {
     throw Malformed{
-        fmt::format("a record follows {} instead of {}", to_string(record_.previous), to_string(previous_))};
+        fmt::format("a record follows {} instead of {}, as it also does if two servers were promoted to one timeline, "
+                    "in which case the target has to be loaded afresh",
+                    to_string(record_.previous), to_string(previous_))};
   }
   const bool ends_segment = record_.manager == ResourceManager::kXlog && record_.operation() == kSwitchSegment;
   position_ = cursor_ = Lsn{align_up(end.value, ends_segment ? identity_.segment_bytes : kRecordAlignment)};
