@@ -143,9 +143,9 @@ bool is_wider_type(std::string_view source, std::string_view target) {
     return is_wider_type(source.substr(0, source.size() - 2), target.substr(0, target.size() - 2));
   const PrintedType from{source};
   const PrintedType to{target};
-  static const std::map<std::string, int> kDigitsOfInteger{{"smallint", 5}, {"integer", 10}, {"bigint", 19}};
-  if (const auto digits = kDigitsOfInteger.find(from.name); digits != kDigitsOfInteger.end()) {
-    if (kDigitsOfInteger.contains(to.name)) return kDigitsOfInteger.at(to.name) >= digits->second;
+  static const std::map<std::string, int> digits_of_integer{{"smallint", 5}, {"integer", 10}, {"bigint", 19}};
+  if (const auto digits = digits_of_integer.find(from.name); digits != digits_of_integer.end()) {
+    if (digits_of_integer.contains(to.name)) return digits_of_integer.at(to.name) >= digits->second;
     return to.name == "numeric" && (!to.size || (to.scale >= 0 && *to.size - to.scale >= digits->second));
   }
   if (from.name == "real") return to.name == "double precision";

@@ -259,7 +259,10 @@ class SchemaPlanner {
       by_address.emplace(definitions.back().address, std::move(ddl));
     }
     postgres::sort_by_needs(definitions);
-    for (Definition& definition : definitions) add(by_address.at(definition.address), std::move(definition));
+    for (Definition& definition : definitions) {
+      Ddl& ddl = by_address.at(definition.address);
+      add(std::move(ddl), std::move(definition));
+    }
   }
 
   void add(Ddl ddl, Definition definition) {

@@ -16,7 +16,7 @@ class ViewContents {
   ViewContents(replicat::ViewRefresher& views, LoadSession& session) : views_{views}, session_{session} {}
 
   // False if the target has no such view.
-  bool empty(const TableName& name) {
+  bool clear(const TableName& name) {
     bool is_there = false;
     if (const auto refusal = attempt([&] { is_there = views_.refresh_view(name, false); }))
       throw failure(name, *refusal);
@@ -76,14 +76,14 @@ std::size_t refresh_materialized_views(const Pairing& pair, const std::vector<ex
         is_left_out(excluded, view, destinations))
       continue;
     for (const replicat::Destination& destination : destinations) {
-      if (!contents.empty(destination.name)) continue;
+      if (!contents.clear(destination.name)) continue;
       const bool was_filled = !found.insert(destination.name).second;
       if (refresh.with_data) filled.push_back(destination.name);
       if (!refresh.with_data && was_filled) emptied.push_back(destination.name);
     }
   }
   contents.fill(std::move(filled));
-  for (const TableName& name : emptied) contents.empty(name);
+  for (const TableName& name : emptied) contents.clear(name);
   return found.size();
 }
 

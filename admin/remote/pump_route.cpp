@@ -68,7 +68,8 @@ std::unique_ptr<net::Link> PumpRoute::connect(const Home& home, const std::strin
                              host().port, to_string(pump), why),
                  next_step};
   };
-  const std::string_view kCheckManager = "See that the manager there runs, and is of the same release as this home.";
+  constexpr std::string_view kCheckManager =
+      "See that the manager there runs, and is of the same release as this home.";
   if (host().in_clear_text)
     throw failure(Code::kTls, "a command goes only over TLS",
                   "Run ADD CERTIFICATES, and take CLEARTEXT off both ends.");

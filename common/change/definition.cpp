@@ -12,10 +12,10 @@ namespace {
 
 SqlText object_in_grant(const Definition& object) {
   if (object.kind == "DEFAULT PRIVILEGES") {
-    static const std::map<std::string, const char*> kWords{{"r", "TABLES"}, {"S", "SEQUENCES"}, {"f", "FUNCTIONS"},
-                                                           {"T", "TYPES"},  {"n", "SCHEMAS"},   {"L", "LARGE OBJECTS"}};
-    const auto found = kWords.find(join_sql(object.arguments).render());
-    return found == kWords.end() ? "" : found->second;
+    static const std::map<std::string, const char*> words{{"r", "TABLES"}, {"S", "SEQUENCES"}, {"f", "FUNCTIONS"},
+                                                          {"T", "TYPES"},  {"n", "SCHEMAS"},   {"L", "LARGE OBJECTS"}};
+    const auto found = words.find(join_sql(object.arguments).render());
+    return found == words.end() ? "" : found->second;
   }
   if (object.name.kind == ObjectName::Kind::kTable) return "TABLE " + SqlText{object.name};
   return (object.kind == "SERVER" ? "FOREIGN " : "") + designation_of(object);

@@ -178,8 +178,10 @@ std::string unregister_retention(const Home& home, const Settings& settings) {
     if (error.code() != Code::kOtherCluster && error.code() != Code::kConnectionLost &&
         error.code() != Code::kConnectionRefused)
       throw;
-    throw Error{error.code(), error.cause(),
-                "Point SOURCEDB at the cluster that has the slot. If that is gone, end the command with !"};
+    const std::string_view remedy = error.code() == Code::kOtherCluster || error.next_step().empty()
+                                        ? "Point SOURCEDB at the cluster that has the slot."
+                                        : error.next_step();
+    throw Error{error.code(), error.cause(), fmt::format("{} If that cluster is gone, end the command with !", remedy)};
   }
 }
 
