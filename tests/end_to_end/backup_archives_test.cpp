@@ -283,7 +283,7 @@ TEST(RestoreCommands, FetchWhatIsNeededLeaveNothingBehindAndKeepTheirSecrets) {
   }
   pair.source.sql(ledger_rows(-40, -30));
   standby.archive_current_segment();
-  run_well({{PROGRAM_DIR "/redogate-extract", "ext", "--once", "--home", odd}});
+  run_well({{Path{PROGRAM_DIR} / "redogate-extract", "ext", "--once", "--home", odd}});
   pair.home.once("rep");
   EXPECT_TRUE(pair.is_equal());
   EXPECT_FALSE(std::filesystem::exists(odd / "c"));

@@ -141,8 +141,9 @@ TEST(CopyUnderDdl, ACopyGoesOnByItselfAfterDdl) {
 }
 
 TEST(CopyUnderDdl, AResumeBringsWhatItCreatedUpToDateWithOrWithoutDdl) {
+  const std::string on_source = kVisitTables + kVisitRows + kGateOfSource;
   for (const Link::Parameters& parameters : {kBothWithDdl, Link::Parameters{}}) {
-    const Link link{kVisitTables + kVisitRows + kGateOfSource, kGateOfTarget, parameters};
+    const Link link{on_source, kGateOfTarget, parameters};
     HeldCopy{link}.kill();
     change_everything(link.source);
     HeldCopy{link}.kill();

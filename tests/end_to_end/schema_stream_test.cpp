@@ -63,8 +63,8 @@ const std::vector<std::string> kMigrations{
        CREATE TABLE app.t (id serial PRIMARY KEY, n int DEFAULT app.twice(2) CHECK (app.twice(n) < 99), who extra.citext,
                            g int GENERATED ALWAYS AS (app.twice(n)) STORED, s app.state, c text COLLATE app.bytes)
        WITH (fillfactor = 70); INSERT INTO app.t (n) VALUES (1))",
-    "CREATE UNIQUE INDEX doubled ON app.t (app.twice(n)) WHERE s IN ('new'); ALTER TABLE app.t ALTER c SET STORAGE "
-    "MAIN",
+    R"(CREATE UNIQUE INDEX doubled ON app.t (app.twice(n)) WHERE s IN ('new');
+       ALTER TABLE app.t ALTER c SET STORAGE MAIN)",
     "CREATE STATISTICS app.both ON n, s FROM app.t; COMMENT ON COLUMN app.t.n IS 'count'",
     "CREATE VIEW app.v WITH (security_barrier) AS SELECT id, n FROM app.t WHERE s = 'new'",
     "CREATE VIEW app.above AS TABLE app.v; GRANT SELECT (id) ON app.above TO stream_reader",

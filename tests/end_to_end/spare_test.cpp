@@ -239,7 +239,8 @@ TEST(Spares, RgsciReachesAGroupOnAnotherMachineWithoutSignalsOrSockets) {
     wait_until_it_runs_on(pair.home, "ext", "oslo");
     // From a machine where process 1 is rgsci itself.
     const auto from_bergen = [&](const std::string& command) {
-      return OtherMachine{"bergen", {{PROGRAM_DIR "/rgsci", "--home", pair.home.path(), "--json", "-c", command}}}
+      return OtherMachine{"bergen",
+                          {{Path{PROGRAM_DIR} / "rgsci", "--home", pair.home.path(), "--json", "-c", command}}}
           .wait();
     };
     EXPECT_THAT(from_bergen("INFO ext").out, AllOf(HasSubstr("RUNNING"), HasSubstr(R"("host":"oslo")")));

@@ -1,4 +1,5 @@
 // The fast path ends in the same state as row-by-row apply, or fails at the same change.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -156,10 +157,9 @@ class FastPath : public testing::TestWithParam<TargetKind> {
     bench.open()->remove_checkpoint();  // Both begin at the same CSN, which their messages name.
     const TargetBench::Result result = bench.apply(workload);
     std::string rows = "SELECT 'folded', * FROM folded";
-    for (const std::string table : {"checked", "ordered", "keyless"})
-      rows += " UNION ALL SELECT '" + table + "', * FROM " + table;
-    for (const std::string table : {"handed", "partial", "numbered", "parted", "typed"})
-      rows += is_postgres ? " UNION ALL SELECT '" + table + "', * FROM " + table : "";
+    std::vector<std::string> tables{"checked", "ordered", "keyless"};
+    if (is_postgres) tables.insert(tables.end(), {"handed", "partial", "numbered", "parted", "typed"});
+    for (const std::string& table : tables) rows += fmt::format(" UNION ALL SELECT '{0}', * FROM {0}", table);
     return {result, bench.sql(rows + " ORDER BY 1, 2, 3, 4, 5")};
   }
 
