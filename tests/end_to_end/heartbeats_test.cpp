@@ -137,9 +137,11 @@ TEST(Heartbeats, ClaimNothingThatWaitsForAStandby) {
   const Pair pair{"", cluster};
   pair.home.rgsci("START ER *");
   wait_for_no_lag(pair.home);
+  EXPECT_TRUE(comes_to_claim(pair.home, wall_clock()));
   pair.source.sql("ALTER SYSTEM SET synchronous_standby_names = 'away'");
   pair.source.sql("SELECT pg_reload_conf()");
-  EXPECT_TRUE(comes_to_claim(pair.home, wall_clock()));
+  wait_for("the setting", [&] { return pair.source.sql("SHOW synchronous_standby_names") == "away"; });
+  EXPECT_FALSE(comes_to_claim(pair.home, wall_clock()));  // The standby may have been promoted.
   pair.source.sql("SET synchronous_commit = local;" + ledger_rows(1, 1));
   EXPECT_FALSE(comes_to_claim(pair.home, wall_clock()));
   wait_for_silence(pair.home);
