@@ -72,15 +72,15 @@ const std::vector<std::string> kMigrations{
     "CREATE FUNCTION app.stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.c := NEW.c || 1; RETURN NEW; END'",
     "CREATE TRIGGER stamp BEFORE UPDATE OF n ON app.t FOR EACH ROW EXECUTE FUNCTION app.stamp()",
     "CREATE RULE quiet AS ON DELETE TO app.v DO INSTEAD NOTHING",
-    "CREATE OPERATOR app.## (function = app.twice, rightarg = int); CREATE AGGREGATE app.most(int) (sfunc = "
-    "int4larger, stype = int)",
+    R"(CREATE OPERATOR app.## (function = app.twice, rightarg = int);
+       CREATE AGGREGATE app.most(int) (sfunc = int4larger, stype = int))",
     "ALTER TABLE app.t ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON app.t TO stream_reader USING (n < 5)",
     "INSERT INTO app.t (n, s, c) VALUES (2, 'new', 'x'); UPDATE app.t SET n = n + 1",
     "ALTER TABLE app.t RENAME n TO amount",
     "ALTER TYPE app.state RENAME VALUE 'new' TO 'fresh'",
     "ALTER FUNCTION app.twice RENAME TO double; ALTER COLLATION app.bytes SET SCHEMA extra",
-    "ALTER VIEW app.v RENAME n TO amount; ALTER POLICY small ON app.t RENAME TO tiny; ALTER TABLE app.t DISABLE "
-    "TRIGGER stamp",
+    R"(ALTER VIEW app.v RENAME n TO amount; ALTER POLICY small ON app.t RENAME TO tiny;
+       ALTER TABLE app.t DISABLE TRIGGER stamp)",
     "CREATE OR REPLACE VIEW app.v AS SELECT id, 0 AS amount, who FROM app.t",
     "DROP STATISTICS app.both; DROP OPERATOR app.## (NONE, int); ALTER TABLE app.t RESET (fillfactor)",
     "CREATE PROCEDURE app.passing() LANGUAGE sql BEGIN ATOMIC DELETE FROM app.t; END",
