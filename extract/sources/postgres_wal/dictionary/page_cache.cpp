@@ -29,6 +29,10 @@ struct ItemIdData {
       slot, page.number, filenode_of(page.file))};
 }
 
+PageId read_page_id(ByteReader& reader) {
+  return {FileId{reader.read<std::uint64_t>("a page's file")}, reader.read<std::uint32_t>("a page's number")};
+}
+
 }  // namespace
 
 void PageCache::load_image(PageId page, std::span<const char, kPageBytes> image, Lsn at) {
@@ -158,7 +162,7 @@ void PageCache::put(Version version, const Page& page) {
 
 void PageCache::restore(const Blob& saved) {
   ByteReader reader{*saved};
-  const PageId id{FileId{reader.read<std::uint64_t>("a page's file")}, reader.read<std::uint32_t>("a page's number")};
+  const PageId id = read_page_id(reader);
   Page page{read_lsn(reader), read_lsn(reader), {}, saved};
   page.tuples.resize(reader.read_count("a page's tuples"));
   for (Bytes& tuple : page.tuples) tuple = reader.read_string("a tuple");
@@ -167,7 +171,7 @@ void PageCache::restore(const Blob& saved) {
 
 std::pair<PageId, Lsn> PageCache::head_of(Bytes saved) {
   ByteReader reader{saved};
-  const PageId id{FileId{reader.read<std::uint64_t>("a page's file")}, reader.read<std::uint32_t>("a page's number")};
+  const PageId id = read_page_id(reader);
   read_lsn(reader);
   return {id, read_lsn(reader)};
 }

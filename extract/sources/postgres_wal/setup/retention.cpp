@@ -52,6 +52,11 @@ postgres::Result change_slot(postgres::Connection& connection, const std::string
   }
 }
 
+Lsn create_slot_anew(postgres::Connection& connection, const std::string& name) {
+  if (look_up(connection, name).exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", name);
+  return lsn_in(change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", name), 0, 0);
+}
+
 // Makes the group's slot, in place of any that it has. Returns the server's newest redo point, from which it holds.
 Lsn make_slot(const Home& home, const std::string& group, postgres::Connection& connection) {
   const auto before = physical_slot_of(home, group);
@@ -62,8 +67,7 @@ Lsn make_slot(const Home& home, const std::string& group, postgres::Connection& 
   home.files().replace_durably(file,
                                seal(kRetentionFormat, body.view()));  // First, so that no slot is ever left unnamed.
   try {
-    if (look_up(connection, name).exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", name);
-    return lsn_in(change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", name), 0, 0);
+    return create_slot_anew(connection, name);
   } catch (const Error& error) {
     if (!before && error.code() == Code::kLogRetention) home.files().remove(file);
     throw;
@@ -215,9 +219,7 @@ void Retention::tend(SourceServer& server, Lsn oldest_needed, std::uint32_t time
 
 Lsn Retention::follow_to(SourceServer& server, const std::string& slot) {
   postgres::Connection& connection = server.connection();
-  if (look_up(connection, slot).exists) change_slot(connection, "SELECT pg_drop_replication_slot($1)", slot);
-  const Lsn held =
-      lsn_in(change_slot(connection, "SELECT lsn FROM pg_create_physical_replication_slot($1, true)", slot), 0, 0);
+  const Lsn held = create_slot_anew(connection, slot);
   has_followed_ = true;
   const std::string made = fmt::format("slot {} has followed the extract to {}", slot, connection.description());
   if (has_other_hosts_) {
