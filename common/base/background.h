@@ -1,11 +1,12 @@
-// Disk work that goes on beside a loop.
+// Work that goes on beside a loop.
 #pragma once
 
 #include <future>
 
 namespace redogate {
 
-bool has_threads();  // Only the simulation has none, so that a seed fixes the order of events.
+bool has_threads();          // Only the simulation has none, so that a seed fixes the order of events.
+std::size_t usable_cores();  // For this process. It is 1 without threads.
 
 template <typename Work>
 auto run_in_background(Work work) {

@@ -21,8 +21,8 @@ class ByteReader {
   Bytes rest() const { return rest_; }
   bool done() const { return rest_.empty(); }
 
-  Bytes take(std::size_t size, const char* field) {
-    if (size > rest_.size()) throw_short(size, field);
+  [[gnu::always_inline]] Bytes take(std::size_t size, const char* field) {
+    if (size > rest_.size()) throw_short(size, rest_.size(), field);
     const Bytes taken{rest_.data(), size};
     rest_.remove_prefix(size);
     return taken;
@@ -38,17 +38,23 @@ class ByteReader {
     return swap_bytes(read<T>(field));
   }
   std::uint64_t read_varint(const char* field) {
-    const auto first = read<std::uint8_t>(field);
-    return first < 0x80 ? first : finish_varint(first, field);
+    if (!rest_.empty() && (rest_.front() & 0x80) == 0) return read<std::uint8_t>(field);
+    const auto [value, size] = long_varint(rest_, field);
+    rest_.remove_prefix(size);
+    return value;
   }
   Bytes read_string(const char* field) { return take(read_varint(field), field); }
   // The number of items that follow, each of a byte or more: safe to allocate for.
   std::size_t read_count(const char* field);
-  void expect_end(const char* what) const;
+  void expect_end(const char* what) const {
+    if (!done()) throw_left_over(rest_.size(), what);
+  }
 
  private:
-  [[noreturn]] void throw_short(std::size_t size, const char* field) const;
-  std::uint64_t finish_varint(std::uint8_t first, const char* field);
+  // Static, so that a reader never has its address taken, and can stay in registers.
+  [[noreturn]] static void throw_short(std::size_t size, std::size_t left, const char* field);
+  static std::pair<std::uint64_t, std::size_t> long_varint(Bytes bytes, const char* field);  // Also its size.
+  [[noreturn]] static void throw_left_over(std::size_t left, const char* what);
 
   Bytes rest_;
 };

@@ -9,13 +9,23 @@ void ByteBuffer::erase_front(std::size_t count) {
   if (size_ > 0) std::memmove(data_.get(), data_.get() + count, size_);
 }
 
+void ByteBuffer::absorb(ByteBuffer& other) {
+  if (const std::size_t moved = other.size_; size_ > 0) {
+    other.extend(size_);
+    std::memmove(other.data() + size_, other.data(), moved);
+    std::memcpy(other.data(), data(), size_);
+  }
+  *this = std::move(other);
+}
+
 void ByteBuffer::grow(std::size_t more) { reserve(std::max({size_ + more, capacity_ * 2, std::size_t{128}})); }
 
 void ByteBuffer::reserve(std::size_t capacity) {
   if (capacity <= capacity_) return;
-  auto larger = std::make_unique_for_overwrite<char[]>(capacity);
-  if (size_ > 0) std::memcpy(larger.get(), data_.get(), size_);
-  data_ = std::move(larger);
+  char* const smaller = data_.release();
+  auto* const larger = static_cast<char*>(std::realloc(smaller, capacity));
+  data_.reset(larger != nullptr ? larger : smaller);
+  if (larger == nullptr) throw std::bad_alloc{};
   capacity_ = capacity;
 }
 

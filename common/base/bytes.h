@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <string>
@@ -24,6 +25,7 @@ inline Blob to_blob(Bytes bytes) { return std::make_shared<const std::string>(by
 inline constexpr std::size_t kKiB = 1024;
 inline constexpr std::size_t kMiB = 1024 * kKiB;
 inline constexpr std::size_t kGiB = 1024 * kMiB;
+inline constexpr std::size_t kHugeValueBytes = 8 * kMiB;  // From here on it is worth some trouble not to copy a value.
 
 // Unaligned and unchecked: for offsets that are already known to be in range. Otherwise use ByteReader.
 template <std::integral T>
@@ -56,6 +58,21 @@ constexpr std::size_t varint_size(std::uint64_t value) {
   return size;
 }
 
+constexpr std::size_t string_size(Bytes bytes) { return varint_size(bytes.size()) + bytes.size(); }
+
+// These two return the end of what they wrote.
+inline char* store_varint(char* to, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
+  *to = static_cast<char>(value);
+  return to + 1;
+}
+
+inline char* store_string(char* to, Bytes bytes) {
+  to = store_varint(to, bytes.size());
+  if (!bytes.empty()) std::memcpy(to, bytes.data(), bytes.size());
+  return to + bytes.size();
+}
+
 // A growable buffer. Unlike std::string it appends inline and does not zero what it is about to be given.
 class ByteBuffer {
  public:
@@ -83,13 +100,16 @@ class ByteBuffer {
   void reserve(std::size_t capacity);
 
   // Adds `count` bytes for the caller to fill.
-  char* extend(std::size_t count) {
-    if (count > capacity_ - size_) grow(count);
+  [[gnu::always_inline]] char* extend(std::size_t count) {
+    if (count > capacity_ - size_) [[unlikely]]
+      grow(count);
     return data_.get() + std::exchange(size_, size_ + count);
   }
-  void append(Bytes bytes) {
+  [[gnu::always_inline]] void append(Bytes bytes) {
     if (!bytes.empty()) std::memcpy(extend(bytes.size()), bytes.data(), bytes.size());
   }
+  void absorb(
+      ByteBuffer& other);  // Appends it and empties it. It takes over its memory, so a large one is not held twice.
   void push_back(char byte) { *extend(1) = byte; }
   template <std::integral T>
   void put(T value) {
@@ -99,14 +119,8 @@ class ByteBuffer {
   void put_big_endian(T value) {
     put(swap_bytes(value));
   }
-  void put_varint(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7) push_back(static_cast<char>(value | 0x80));
-    push_back(static_cast<char>(value));
-  }
-  void put_string(Bytes bytes) {
-    put_varint(bytes.size());
-    append(bytes);
-  }
+  void put_varint(std::uint64_t value) { store_varint(extend(varint_size(value)), value); }
+  void put_string(Bytes bytes) { store_string(extend(string_size(bytes)), bytes); }
 
  private:
   void grow(std::size_t more);
@@ -116,7 +130,11 @@ class ByteBuffer {
     std::swap(capacity_, other.capacity_);
   }
 
-  std::unique_ptr<char[]> data_;
+  struct Free {
+    void operator()(char* data) const { std::free(data); }
+  };
+
+  std::unique_ptr<char, Free> data_;  // From realloc, which moves a large buffer without copying it.
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };

@@ -51,7 +51,8 @@ struct Change {
   // The log does not tell whether the row was in the subset of a WHERE or FILTER, so the target may lack it. Such a
   // delete then does nothing, and such an update inserts the row.
   bool may_be_absent = false;
-  bool spares_children = false;  // Of a truncate: tables that inherit from this one keep their rows.
+  bool spares_children = false;          // Of a truncate: tables that inherit from this one keep their rows.
+  ByteBuffer* huge_new_image = nullptr;  // If set, it holds new_image and nothing else, and the sink may take it away.
   static constexpr std::uint8_t kMostAncestors = 15;
 };
 

@@ -42,7 +42,7 @@ class ImageReader {
  public:
   explicit ImageReader(Bytes image) : reader_{image} {}
 
-  Value next() {
+  [[gnu::always_inline]] Value next() {
     if (reader_.done()) return {};
     constexpr auto kFirstLength = static_cast<std::uint64_t>(ValueState::kPresent);
     const std::uint64_t tag = reader_.read_varint("a value's tag");
@@ -55,10 +55,18 @@ class ImageReader {
 };
 
 // Fills `values`, which the caller reuses from row to row, with one value for each of `columns`.
-inline void split_image(Bytes image, std::size_t columns, std::vector<Value>& values) {
+// False if any of them is not known.
+inline bool split_image(Bytes image, std::size_t columns, std::vector<Value>& values) {
   values.resize(columns);
   ImageReader reader{image};
-  for (Value& value : values) value = reader.next();
+  bool are_known = true;
+  for (Value& value : values) {
+    const Value next = reader.next();
+    are_known &= next.known();
+    value.state = next.state;  // By parts: copying the whole just after its stores stalls the processor.
+    value.bytes = {next.bytes.data(), next.bytes.size()};
+  }
+  return are_known;
 }
 
 }  // namespace redogate

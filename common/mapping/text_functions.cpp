@@ -56,15 +56,24 @@ Operand find_part(Texts values) {
 }
 
 // In one pass, so that no replacement is replaced again.
-Operand substitute(Texts values) {
-  std::string result;
+template <typename Take>
+void for_each_substituted_piece(Texts values, Take take) {
   for (std::string_view rest = values[0]; !rest.empty();) {
     std::size_t pair = 1;
     while (pair < values.size() && (values[pair].empty() || !rest.starts_with(values[pair]))) pair += 2;
-    result += pair < values.size() ? std::string_view{values[pair + 1]} : rest.substr(0, 1);
+    take(pair < values.size() ? std::string_view{values[pair + 1]} : rest.substr(0, 1));
     rest.remove_prefix(pair < values.size() ? values[pair].size() : 1);
-    if (result.size() > kLongestResult) return Operand::invalid("the result of @STRSUB is longer than 1 GB");
   }
+}
+
+// It measures first, so that a refusal takes no memory.
+Operand substitute(Texts values) {
+  std::size_t size = 0;
+  for_each_substituted_piece(values, [&](std::string_view piece) { size += piece.size(); });
+  if (size > kLongestResult) return Operand::invalid("the result of @STRSUB is longer than the limit of 1 GB");
+  std::string result;
+  result.reserve(size);
+  for_each_substituted_piece(values, [&](std::string_view piece) { result += piece; });
   return Operand::of(std::move(result));
 }
 

@@ -234,14 +234,17 @@ void read_transaction(ByteReader& reader, Transaction& transaction) {
 }
 
 void put_change(ByteBuffer& out, std::uint32_t table_number, const Change& change) {
-  out.put(static_cast<std::uint8_t>(change.operation));
-  out.put_varint(table_number);
-  out.put(static_cast<std::uint8_t>(change.ancestors_truncated << 4 |
-                                    (change.statement_continues ? kStatementContinues : 0) |
-                                    (change.reloads ? kReloads : 0) | (change.tokens.empty() ? 0 : kHasTokens) |
-                                    (change.may_be_absent || change.spares_children ? kMayBeAbsent : 0)));
-  out.put_string(change.old_image);
-  out.put_string(change.new_image);
+  const Bytes copied = change.huge_new_image == nullptr ? change.new_image : Bytes{};
+  char* to = out.extend(2 + varint_size(table_number) + string_size(change.old_image) +
+                        varint_size(change.new_image.size()) + copied.size());
+  *to = static_cast<char>(change.operation);
+  to = store_varint(to + 1, table_number);
+  *to = static_cast<char>(change.ancestors_truncated << 4 | (change.statement_continues ? kStatementContinues : 0) |
+                          (change.reloads ? kReloads : 0) | (change.tokens.empty() ? 0 : kHasTokens) |
+                          (change.may_be_absent || change.spares_children ? kMayBeAbsent : 0));
+  to = store_varint(store_string(to + 1, change.old_image), change.new_image.size());
+  copied.copy(to, copied.size());
+  if (change.huge_new_image != nullptr) out.absorb(*change.huge_new_image);
   if (!change.tokens.empty()) out.put_string(change.tokens);
 }
 

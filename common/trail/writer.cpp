@@ -87,11 +87,7 @@ const Mark& Writer::begin_next_file() {
 }
 
 Writer::Table& Writer::table_of(const TablePointer& definition) {
-  constexpr std::size_t kMostToLookThrough = 8;
-  for (Table* pending : std::span{pending_tables_}.last(std::min(pending_tables_.size(), kMostToLookThrough))) {
-    if (pending->definition == definition) return *pending;
-  }
-  Table& table = tables_[definition.get()];
+  Table& table = recent_tables_.find(definition.get(), [&] { return &tables_[definition.get()]; });
   if (!table.definition) table = {.definition = definition, .number = tables_numbered_++};
   if (!table.in_pending_block) pending_tables_.push_back(&table);
   table.in_pending_block = true;
@@ -164,6 +160,7 @@ void Writer::roll_over() {
 // A definition that only this writer still holds was outdated by DDL, and will not come again.
 void Writer::forget_unused_tables() {
   std::erase_if(tables_, [](const auto& entry) { return entry.second.definition.use_count() == 1; });
+  recent_tables_.clear();
   tables_after_sweep_ = tables_.size();
 }
 

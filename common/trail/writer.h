@@ -11,6 +11,7 @@
 #include "common/base/cipher.h"
 #include "common/base/random_id.h"
 #include "common/change/heartbeat.h"
+#include "common/change/table_cache.h"
 #include "common/trail/output.h"
 
 namespace redogate::trail {
@@ -74,6 +75,7 @@ class Writer final : public ChangeSink {
   Csn pending_commit_ = written_.last_commit;
   Transaction transaction_;
   std::unordered_map<const TableDefinition*, Table> tables_;
+  TableCache<Table> recent_tables_;
   std::vector<Table*> pending_tables_;
   std::uint32_t tables_numbered_ = 0;
   std::size_t tables_after_sweep_ = 0;

@@ -126,18 +126,14 @@ void TrailRouter::commit() {
 }
 
 TrailRouter::Table& TrailRouter::table_of(const TablePointer& source) {
-  if (source.get() != last_source_) {
-    last_source_ = nullptr;  // The search may move or remove entries, and then throw.
-    last_table_ = &find_or_add_table(source);
-    last_source_ = source.get();
-  }
-  return *last_table_;
+  return recent_tables_.find(source.get(), [&] { return &find_or_add_table(source); });
 }
 
 TrailRouter::Table& TrailRouter::find_or_add_table(const TablePointer& source) {
   if (const auto found = tables_.find(source.get()); found != tables_.end()) return found->second;
   if (tables_.size() > 2 * tables_after_sweep_ + 64) {
-    boost::unordered::erase_if(tables_, [](const auto& entry) { return entry.second.source.expired(); });
+    recent_tables_.clear();
+    std::erase_if(tables_, [](const auto& entry) { return entry.second.source.expired(); });
     tables_after_sweep_ = tables_.size();
   }
   Table table{source, {}, &statistics_.counts_of({source->name, source->name})};
@@ -195,6 +191,7 @@ bool TrailRouter::pass(const Change& change, const TablePointer& owner, TrailTab
   const auto write = [&](Change mapped) {
     const TablePointer& table = trail_table.changed ? trail_table.changed : owner;
     mapped.table = table.get();
+    mapped.huge_new_image = nullptr;  // Another trail may need it.
     trimmer_.trim(mapped, trail_table.rule->toggles);
     begun(trail_table.rule->trail).append(mapped, table);
   };

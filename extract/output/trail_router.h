@@ -2,8 +2,9 @@
 // once: under its operation if a trail takes it, and otherwise as ignored.
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <unordered_map>
 
+#include "common/change/table_cache.h"
 #include "common/daemon/statistics.h"
 #include "common/mapping/image_trimmer.h"
 #include "common/mapping/row_mapper.h"
@@ -67,10 +68,9 @@ class TrailRouter final : public ChangeSink {
   Statistics& statistics_;
   Input input_;
   bool is_plain_;  // One trail takes all that is captured, as it is.
-  boost::unordered_flat_map<const TableDefinition*, Table> tables_;
+  std::unordered_map<const TableDefinition*, Table> tables_;
   std::size_t tables_after_sweep_ = 0;
-  const TableDefinition* last_source_ = nullptr;  // Rows of one table often come in a run.
-  Table* last_table_ = nullptr;
+  TableCache<Table> recent_tables_;
   ImageTrimmer trimmer_;
   const Transaction* transaction_ = nullptr;
   std::vector<bool> begun_;

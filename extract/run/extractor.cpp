@@ -200,10 +200,11 @@ Extractor::Step Extractor::read_and_tend() {
     obstacle_outage_.reset();
   }
   daemon_.report_running();
-  do_chores();
+  const bool is_finished = daemon_.once() && !reading.has_more && !reading.is_held_back;
+  if (!is_finished) do_chores();
   source_->tend();
+  if (is_finished) return Step::kFinished;
   if (reading.has_more) return Step::kGoOn;
-  if (daemon_.once() && !reading.is_held_back) return Step::kFinished;
   must_look_ = true;
   if (!reading.has_advanced && !commands_.wants_fresh_look()) wait_for_source();
   return Step::kGoOn;

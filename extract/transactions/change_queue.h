@@ -22,11 +22,12 @@ class ChangeQueue {
  public:
   static constexpr std::size_t kChunkBytes = 256 * kKiB;  // Only a single entry makes one larger.
 
-  // An entry's form is its source's own: it has encoded_size(), and put_entry() writes that many bytes.
+  // An entry's form is its source's own: it has encoded_size(), and store_entry() writes that many bytes.
   template <typename SourceEntry>
   void append(const SourceEntry& entry) {
-    if (const std::size_t size = entry.encoded_size(); size > tail_.capacity() - tail_.size()) make_room(size);
-    put_entry(tail_, entry);
+    const std::size_t size = entry.encoded_size();
+    if (size > tail_.capacity() - tail_.size()) make_room(size);
+    store_entry(tail_.extend(size), entry);
   }
   void truncate(std::uint64_t size);  // To an earlier size().
   void clear();                       // Keeps a small buffer for the next transaction.

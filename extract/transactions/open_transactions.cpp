@@ -13,12 +13,23 @@ constexpr std::size_t kMostUnused = 64;
 
 }  // namespace
 
+OpenTransaction* OpenTransactions::search(Xid xid) {
+  const auto found = members_.find(xid);
+  if (found == members_.end()) return nullptr;
+  if (found->second.subtransaction == kTopLevel)
+    std::tie(latest_xid_, latest_) = std::tie(xid, found->second.transaction);
+  return found->second.transaction;
+}
+
 OpenTransaction& OpenTransactions::begin(Xid xid, Lsn at, Timestamp time) {
   if (unused_.empty()) unused_.push_back(std::make_unique<OpenTransaction>());
   OpenTransaction& transaction = *(transactions_[xid] = std::move(unused_.back()));
   unused_.pop_back();
   static_cast<TransactionFacts&>(transaction) = {.xid = xid, .first_lsn = at, .began = time};
+  transaction.only_rows_as_of.reset();
   members_[xid] = {&transaction, kTopLevel};
+  latest_xid_ = xid;
+  latest_ = &transaction;
   memory_bytes_ += transaction.queue.memory_bytes();
   return transaction;
 }
@@ -74,11 +85,29 @@ void OpenTransactions::roll_back(OpenTransaction& transaction, std::size_t subtr
 void OpenTransactions::remove(OpenTransaction& transaction) {
   for (const Subtransaction& subtransaction : transaction.subtransactions) members_.erase(subtransaction.xid);
   members_.erase(transaction.xid);
+  latest_xid_ = Xid::kNone;
+  latest_ = nullptr;
   memory_bytes_ -= transaction.queue.memory_bytes();
   transaction.queue.clear();
   const auto found = transactions_.find(transaction.xid);
   if (unused_.size() < kMostUnused) unused_.push_back(std::move(found->second));
   transactions_.erase(found);
+}
+
+bool OpenTransactions::has_room_on_disk(const OpenTransaction& transaction) const {
+  return spill_.bytes_referenced() + transaction.queue.memory_bytes() <= limits_.disk_bytes.value_or(UINT64_MAX);
+}
+
+void OpenTransactions::spill(OpenTransaction& transaction) {
+  memory_bytes_ -= transaction.queue.memory_bytes();
+  transaction.queue.spill(spill_);
+  ++spills_;
+}
+
+void OpenTransactions::spill_if_allowed(OpenTransaction& transaction) {
+  if (!has_room_on_disk(transaction)) return;
+  spill(transaction);
+  spill_.close();
 }
 
 // Frees a quarter of the budget at a time, so that the sort is rare however many transactions are open.
@@ -87,7 +116,7 @@ void OpenTransactions::spill_largest() {
   std::ranges::stable_sort(all, std::greater{}, [](const OpenTransaction* open) { return open->queue.memory_bytes(); });
   for (OpenTransaction* transaction : all) {
     if (memory_bytes_ <= limits_.memory_bytes / 4 * 3) break;
-    if (limits_.disk_bytes && spill_.bytes_referenced() + transaction->queue.memory_bytes() > *limits_.disk_bytes) {
+    if (limits_.disk_bytes && !has_room_on_disk(*transaction)) {
       throw Error{
           Code::kCacheFull,
           fmt::format("open transactions need more than the {} bytes that CACHEDIRECTORY {} is limited to; the "
@@ -95,9 +124,7 @@ void OpenTransactions::spill_largest() {
                       *limits_.disk_bytes, spill_.folder().string(), static_cast<std::uint32_t>(transaction->xid)),
           "Raise or remove that limit and start the extract again."};
     }
-    memory_bytes_ -= transaction->queue.memory_bytes();
-    transaction->queue.spill(spill_);
-    ++spills_;
+    spill(*transaction);
   }
   spill_.close();
 }

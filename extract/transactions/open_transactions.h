@@ -38,6 +38,8 @@ struct TransactionFacts {
 
 struct OpenTransaction : TransactionFacts {
   ChangeQueue queue;
+  // Set if it has nothing but rows that any thread can decode, as long as the source's dictionary has this version.
+  std::optional<std::uint64_t> only_rows_as_of{};
 
   // False after SKIPTRANS or FORCETRANS, until the transaction queues something more.
   bool is_pending() const { return (!skipped && forced_bytes == 0) || queue.size() > forced_bytes; }
@@ -68,22 +70,20 @@ class OpenTransactions {
   OpenTransactions(ChunkStore& spill, CacheLimits limits) : spill_{spill}, limits_{limits} {}
 
   // The top-level transaction that `xid` is, or is part of.
-  OpenTransaction* find(Xid xid) {
-    const auto found = members_.find(xid);
-    return found == members_.end() ? nullptr : found->second.transaction;
-  }
+  OpenTransaction* find(Xid xid) { return xid == latest_xid_ ? latest_ : search(xid); }
   OpenTransaction& begin(Xid xid, Lsn at, Timestamp time);
   OpenTransaction& restore(TransactionFacts facts, ChangeQueue queue);
   void link(OpenTransaction& top, Xid subtransaction);
 
   template <typename SourceEntry>
-  void append(OpenTransaction& transaction, const SourceEntry& entry) {
+  [[gnu::always_inline]] void append(OpenTransaction& transaction, const SourceEntry& entry) {
     memory_bytes_ -= transaction.queue.memory_bytes();
     transaction.queue.append(entry);
     memory_bytes_ += transaction.queue.memory_bytes();
     if (memory_bytes_ > peak_memory_bytes_) peak_memory_bytes_ = memory_bytes_;
     if (memory_bytes_ > limits_.memory_bytes) spill_largest();
   }
+  void spill_if_allowed(OpenTransaction& transaction);  // By the limit on the disk.
   void drop_entries(OpenTransaction& transaction);
   void abort(Xid xid);  // A transaction or a subtransaction. One that is not open is ignored.
   void remove(OpenTransaction& transaction);
@@ -98,14 +98,19 @@ class OpenTransactions {
     std::size_t subtransaction;  // Its index, or kTopLevel.
   };
 
+  OpenTransaction* search(Xid xid);
   void cut_queue(OpenTransaction& transaction, std::uint64_t size);
   void roll_back(OpenTransaction& transaction, std::size_t subtransaction);
+  bool has_room_on_disk(const OpenTransaction& transaction) const;
+  void spill(OpenTransaction& transaction);
   void spill_largest();
 
   ChunkStore& spill_;
   CacheLimits limits_;
   boost::unordered_flat_map<Xid, std::unique_ptr<OpenTransaction>> transactions_;
   boost::unordered_flat_map<Xid, Member> members_;
+  Xid latest_xid_ = Xid::kNone;  // A top-level one. Most records are of the same transaction as the one before.
+  OpenTransaction* latest_ = nullptr;
   std::vector<std::unique_ptr<OpenTransaction>> unused_;  // So that a small transaction allocates nothing.
   std::uint64_t memory_bytes_ = 0;
   std::uint64_t peak_memory_bytes_ = 0;

@@ -93,6 +93,8 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
   if (change.operation != Operation::kTruncate && !held_truncates_.empty()) record_held_truncates();
   const bool is_only_compared = change.reloads && rewrites_.expects(table->source_id);
   if (rewrites_.is_open() && !change.reloads) rewrites_.finish();
+  const bool is_huge = change.new_image.size() >= kHugeValueBytes && !is_only_compared;
+  if (is_huge) batch_.lend(change.new_image);
   try {
     if (is_only_compared) return rewrites_.add(change, table, in_hand());
     if (is_loaded) {
@@ -119,6 +121,10 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
   } catch (const Error& unfit) {
     if (is_unfit_table(unfit)) flush();
     throw;
+  }
+  if (is_huge) {
+    if (batch_.size() > batch_.items_in_first(batch_.whole_transactions())) catch_up_with_open_transaction();
+    return batch_.lend({});
   }
   if (batch_.memory_bytes() < settings_.batch_bytes || change.statement_continues) return;
   if (batch_.whole_transactions() > 0) {

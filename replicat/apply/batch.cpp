@@ -44,6 +44,7 @@ std::optional<Batch::Origin> Batch::origin(std::size_t index) const {
 
 void Batch::move_whole_transactions_to(Batch& other) {
   std::swap(*this, other);
+  lent_ = std::exchange(other.lent_, {});
   images_.reset(kKeptImageBytes);
   items_.clear();
   sources_.clear();

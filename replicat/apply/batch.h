@@ -19,6 +19,7 @@ class Batch {
     bool may_be_absent;
     bool spares_children;
     bool needs_care;  // Only row-by-row apply can deal with it.
+    bool is_lent;     // Its new image.
     TrailPosition position;
     std::uint64_t number;  // Among its transaction's changes in the trail, from 1.
 
@@ -43,17 +44,22 @@ class Batch {
   };
 
   void begin(const Transaction& transaction) { sources_.push_back({transaction, items_.size()}); }
+  // Items with this new image do not copy it. They have to be dropped before it goes, or another is lent.
+  void lend(Bytes new_image) { lent_ = new_image; }
   void number_next(std::uint64_t number) { number_ = number; }
   void add(Route& route, const Change& change, TrailPosition position, const Origin* origin = nullptr) {
     const bool needs_care =
         (route.conflicts && change.operation != Operation::kInsert) || (origin != nullptr && origin->failure) ||
         (change.may_be_absent && change.operation == Operation::kUpdate && !route.other_share.empty());
+    const bool is_lent =
+        !lent_.empty() && change.new_image.data() == lent_.data() && change.new_image.size() == lent_.size();
+    const Bytes new_image = is_lent ? Bytes{} : change.new_image;
     items_.push_back({&route, images_.size(), static_cast<std::uint32_t>(change.old_image.size()),
-                      static_cast<std::uint32_t>(change.new_image.size()), 0, change.operation,
-                      change.ancestors_truncated, change.reloads, change.may_be_absent, change.spares_children,
-                      needs_care, position, number_});
+                      static_cast<std::uint32_t>(new_image.size()), 0, change.operation, change.ancestors_truncated,
+                      change.reloads, change.may_be_absent, change.spares_children, needs_care, is_lent, position,
+                      number_});
     images_.append(change.old_image);
-    images_.append(change.new_image);
+    images_.append(new_image);
     if (origin != nullptr || (!change.tokens.empty() && route.table->takes_tokens))
       keep(origin != nullptr ? *origin : Origin{change});
   }
@@ -70,8 +76,10 @@ class Batch {
   Change change(std::size_t index) const {  // Its images live until the batch changes.
     const Item& item = items_[index];
     const char* images = images_.view().data() + item.offset;
-    return {
-        item.operation, item.route->table->source, {images, item.old_bytes}, {images + item.old_bytes, item.new_bytes}};
+    return {item.operation,
+            item.route->table->source,
+            {images, item.old_bytes},
+            item.is_lent ? lent_ : Bytes{images + item.old_bytes, item.new_bytes}};
   }
   std::optional<Origin> origin(std::size_t index) const;
   const Source& source(std::size_t index) const { return sources_[index]; }
@@ -89,6 +97,7 @@ class Batch {
   void keep(const Origin& origin);
 
   ByteBuffer images_;
+  Bytes lent_;
   std::vector<Item> items_;
   std::vector<Source> sources_;
   std::size_t whole_ = 0;

@@ -4,14 +4,13 @@
 
 namespace redogate::replicat {
 
-void ChangeView::split(const TargetTable& table, const Change& change) {
+[[gnu::flatten]] void ChangeView::split(const TargetTable& table, const Change& change) {
   const std::size_t columns = table.source->columns.size();
   const bool is_delete = change.operation == Operation::kDelete;
   has_old_ = is_delete || !change.old_image.empty();
   row_ = {has_old_ ? change.old_image : change.new_image, change.new_image};
   if (has_old_) split_image(change.old_image, columns, old_);
-  split_image(change.new_image, is_delete ? 0 : columns, new_);
-  lacks_values_ = !std::ranges::all_of(new_, &Value::known);
+  lacks_values_ = !split_image(change.new_image, is_delete ? 0 : columns, new_);
 
   const std::vector<Value>& locating = locating_values();
   const bool is_logged = table.source->old_row != OldRow::kNotLogged;

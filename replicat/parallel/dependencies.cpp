@@ -3,22 +3,21 @@
 #include <algorithm>
 
 namespace redogate::replicat {
-namespace {
-
-constexpr std::size_t kFewestValuesToSweep = 50'000;
-
-}  // namespace
 
 void Dependencies::add(Job& job, const std::set<JobNumber>& pending, Items& early, Items& late) {
-  pending_ = &pending;
-  forget_committed();
+  forget_committed(pending);
+  if (spare_claims_.empty()) spare_claims_.emplace_back();
+  claims_.push_back(std::move(spare_claims_.back()));
+  spare_claims_.pop_back();
+  claims_.back().job = job.number;
   early.clear();
   late.clear();
   for (std::uint32_t index = 0; index < job.batch.size(); ++index) {
     const TargetTable& table = *job.batch.item(index).route->table;
     const bool exclusive = !collect_values(table, job.batch.change(index));
-    const bool is_late = claim_values(claim_table(table, exclusive, job), job);
-    by_storage_[table.storage].back().late |= is_late;
+    std::vector<TableUse>& uses = by_storage_[table.storage];
+    const bool is_late = claim_values(claim_table(table, uses, exclusive, job), job);
+    uses.back().late |= is_late;
     if (is_late) {
       late.push_back(index);
     } else {
@@ -28,13 +27,17 @@ void Dependencies::add(Job& job, const std::set<JobNumber>& pending, Items& earl
   if (cautious_jobs_ > 0) --cautious_jobs_;
 }
 
-void Dependencies::forget_committed() {
-  const auto is_committed = [&](const Use& use) { return !pending_->contains(use.job); };
+void Dependencies::forget_committed(const std::set<JobNumber>& pending) {
+  const auto is_committed = [&](const auto& use) { return !pending.contains(use.job); };
   for (auto& [storage, uses] : by_storage_) std::erase_if(uses, is_committed);
   boost::unordered::erase_if(by_storage_, [](const auto& entry) { return entry.second.empty(); });
-  if (by_value_.size() < std::max(2 * values_after_sweep_, kFewestValuesToSweep)) return;
-  boost::unordered::erase_if(by_value_, [&](const auto& entry) { return is_committed(entry.second); });
-  values_after_sweep_ = by_value_.size();
+  for (Claims& claims : claims_) {
+    // Clearing a map takes as long as it was ever large.
+    if (!is_committed(claims) || claims.is_late.size() < claims.is_late.bucket_count() / 16) continue;
+    claims.is_late.clear();
+    spare_claims_.push_back(std::move(claims));
+  }
+  std::erase_if(claims_, is_committed);
 }
 
 // Hashes the unique values that the change touches. False if they do not tell all that the change competes for. The old
@@ -61,12 +64,11 @@ bool Dependencies::collect_values(const TargetTable& table, const Change& change
 }
 
 // True if the change has to wait for the table's sake.
-bool Dependencies::claim_table(const TargetTable& table, bool exclusive, Job& job) {
-  std::vector<TableUse>& uses = by_storage_[table.storage];
+bool Dependencies::claim_table(const TargetTable& table, std::vector<TableUse>& uses, bool exclusive, Job& job) {
   const std::uint64_t key = table.key_is_unique && !table.unique.empty() ? table.unique.front().id : 0;
   if (uses.empty() || uses.back().job != job.number) {
     follow_related(table, job);
-    uses.push_back({{job.number}, key});
+    uses.push_back({job.number, key});
   }
   TableUse& own = uses.back();
   own.exclusive |= exclusive || own.key != key;
@@ -81,18 +83,20 @@ bool Dependencies::claim_table(const TargetTable& table, bool exclusive, Job& jo
 
 // True if the change has to wait. Then so do the job's later changes with one of its values.
 bool Dependencies::claim_values(bool late, Job& job) {
+  auto& own = claims_.back().is_late;
   for (const std::uint64_t value : values_) {
-    Use& use = by_value_[value];
-    if (use.job == job.number) {
-      late |= use.late;
-    } else if (use.job != 0 && pending_->contains(use.job)) {
-      job.needs.insert(use.job);
-      late = true;
-    }
-    use = {job.number, late};
+    const auto [claim, is_new] = own.try_emplace(value, false);
+    late |= claim->second;
+    if (!is_new) continue;
+    // The latest will do, since that one waits for any before it.
+    const auto earlier = std::find_if(claims_.rbegin() + 1, claims_.rend(),
+                                      [&](const Claims& other) { return other.is_late.contains(value); });
+    if (earlier == claims_.rend()) continue;
+    job.needs.insert(earlier->job);
+    late = true;
   }
-  if (late && values_.size() > 1) {
-    for (const std::uint64_t value : values_) by_value_[value].late = true;
+  if (late) {
+    for (const std::uint64_t value : values_) own[value] = true;
   }
   return late;
 }

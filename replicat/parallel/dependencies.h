@@ -24,24 +24,25 @@ class Dependencies {
  private:
   static constexpr int kJobsAfterRefusal = 16;
 
-  struct Use {
+  struct Claims {
     JobNumber job = 0;
-    bool late = false;
+    boost::unordered_flat_map<std::uint64_t, bool> is_late;  // By hash.
   };
-  struct TableUse : Use {
+  struct TableUse {
+    JobNumber job = 0;
     std::uint64_t key = 0;  // Two definitions of a table may find its rows by different keys.
     bool exclusive = false;
+    bool late = false;
   };
 
-  void forget_committed();
+  void forget_committed(const std::set<JobNumber>& pending);
   bool collect_values(const TargetTable& table, const Change& change);
-  bool claim_table(const TargetTable& table, bool exclusive, Job& job);
+  bool claim_table(const TargetTable& table, std::vector<TableUse>& uses, bool exclusive, Job& job);
   bool claim_values(bool late, Job& job);
   void follow_related(const TargetTable& table, Job& job);
 
-  const std::set<JobNumber>* pending_ = nullptr;
-  boost::unordered_flat_map<std::uint64_t, Use> by_value_;  // The latest use of each hash.
-  std::size_t values_after_sweep_ = 0;
+  std::vector<Claims> claims_;  // In the order of the jobs. A map for each is small enough for the processor's cache.
+  std::vector<Claims> spare_claims_;
   boost::unordered_flat_map<std::uint64_t, std::vector<TableUse>> by_storage_;  // In the order of the jobs.
   int cautious_jobs_ = 0;  // In so many more, a table with other unique indexes is claimed as a whole.
   ChangeView view_;

@@ -136,6 +136,7 @@ void capture_records(const Records& records, Capture& capture) {
     record.lsn = capture.position().end;
     capture.take(record, 1, record.lsn + bytes.size());
   }
+  capture.write_all();
 }
 
 Recording record(const test::TestHome& home) {

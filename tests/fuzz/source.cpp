@@ -67,6 +67,7 @@ CaptureBench::CaptureBench(MemoryFiles& files, SourceIdentity identity, CaptureS
                std::move(start)} {}
 
 void CaptureBench::finish() {
+  capture_.write_all();
   capture_.advance_restart_point();
   if (writer_.flush().last_commit == Csn{}) return;
   trail::Reader reader{files_, kTrail, Csn{}};

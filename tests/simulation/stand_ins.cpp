@@ -22,6 +22,7 @@ extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
 namespace redogate {
 
 bool has_threads() { return false; }
+std::size_t usable_cores() { return 1; }
 std::uint64_t random_id() { return 1 + world().below(UINT64_MAX); }
 
 bool wait_until_readable(std::initializer_list<int> /*fds*/, Duration timeout) {

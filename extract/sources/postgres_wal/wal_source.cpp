@@ -19,7 +19,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint64_t kRecordsAtOnce = 8192;
+constexpr Duration kLongestReading = 25ms;  // The decoding threads run dry at the end of each.
+constexpr std::uint64_t kRecordsBetweenLooksAtClock = 512;
 constexpr Duration kPatienceWithStandby = 5s;
 
 void ask_owners(SourceServer& server, std::vector<TransactionReport>& reports) {
@@ -59,15 +60,18 @@ WalSource::WalSource(const SourceContext& context, WalState state)
                        durable_->progress.read.point())},
       reader_{*log_, identity_},
       recovery_{recover(*durable_, context)},
-      capture_{{context.files,
-                identity_,
-                settings_,
-                context.spill,
-                {settings_.extract.cache.memory_bytes, settings_.extract.cache.disk_bytes},
-                context.sink,
-                context.daemon.reporter().statistics(),
-                catalog_asker(context.daemon, server_, log_->is_live())},
-               std::move(recovery_.capture).value()},
+      capture_{
+          {context.files,
+           identity_,
+           settings_,
+           context.spill,
+           {settings_.extract.cache.memory_bytes, settings_.extract.cache.disk_bytes},
+           context.sink,
+           context.daemon.reporter().statistics(),
+           catalog_asker(context.daemon, server_, log_->is_live()),
+           {.workers = decode_workers_for_this_machine(),
+            .waiting_bytes = std::min(DecodePool::Limits{}.waiting_bytes, settings_.extract.cache.memory_bytes / 4)}},
+          std::move(recovery_.capture).value()},
       oldest_needed_{durable_->place_of(durable_->oldest_log_needed(recovery_.chosen.br))} {
   server_.note_timeline(durable_->progress.read.timeline);
   const Lsn from = recovery_.chosen.reads_from.lsn;
@@ -167,7 +171,7 @@ Source::Look WalSource::follow_timeline() {
 Source::Reading WalSource::read_some() {
   const Lsn before = reader_.position();
   try {
-    has_more_ = read_records();
+    has_more_ = read_and_write();
     missing_since_.reset();
   } catch (const Error& error) {
     if (error.code() == Code::kWalMissing) handle_missing_log(error);
@@ -197,14 +201,30 @@ void WalSource::handle_missing_log(const Error& error) {
                           error.next_step())};
 }
 
+// If reading fails, what committed before is still written.
+bool WalSource::read_and_write() {
+  bool has_more = false;
+  try {
+    has_more = read_records();
+  } catch (...) {
+    capture_.write_all();
+    throw;
+  }
+  capture_.write_all();
+  return has_more;
+}
+
 // False once there is no more below the limit.
 bool WalSource::read_records() {
   const TimelineHistory& history = log_->history();
   const bool on_last_timeline = history.timeline_at(reader_.position()) == history.current();
   std::uint64_t count = 0;
-  for (; count < kRecordsAtOnce; ++count) {
+  bool has_more = true;
+  for (const Instant end = steady_clock() + kLongestReading;
+       ++count % kRecordsBetweenLooksAtClock != 0 || steady_clock() < end;) {
     const Record* record = reader_.next(limit_);
-    if (record == nullptr) break;
+    has_more = record != nullptr;
+    if (!has_more) break;
     milestones_.check(*record);
     if (record->lsn < capture_.position().end) continue;
     const Lsn at = record->lsn;
@@ -224,8 +244,8 @@ bool WalSource::read_records() {
       throw missing ? page_search_.failure(at) : reader_.damage(at, malformed.what());
     }
   }
-  count_work(Activity::kDecode, count);
-  return count == kRecordsAtOnce;
+  count_work(Activity::kDecode, count - 1);
+  return has_more;
 }
 
 // Missing WAL may be needed only because the BR checkpoint could not be used. The message then names both.

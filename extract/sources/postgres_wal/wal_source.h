@@ -46,6 +46,7 @@ class WalSource : public Source {
   Look find_limit();
   Look follow_timeline();
   void wait_for_standby_to_catch_up(bool is_behind, Lsn replayed) const;
+  bool read_and_write();
   bool read_records();
   void tend_retention();
   void handle_missing_log(const Error& error);

@@ -6,11 +6,14 @@ namespace redogate::replicat {
 namespace {
 
 constexpr int kBinaryFormat = 1;
-constexpr std::size_t kKeptBufferBytes = 64 * kKiB;
+constexpr std::size_t kKeptBufferBytes = 256 * kKiB;
+constexpr std::ptrdiff_t kRowsFetchedAhead = 8;
 
-void put_field(ByteBuffer& out, Value value) {
-  out.put_big_endian(value.present() ? static_cast<std::int32_t>(value.bytes.size()) : -1);
-  out.append(value.bytes);
+// Rows come in the order of their keys, and so from all over their batch.
+void fetch_into_cache(const Row& row) {
+  __builtin_prefetch(row.locator.data());
+  __builtin_prefetch(row.values.data());
+  __builtin_prefetch(row.values.data() + row.values.size());
 }
 
 }  // namespace
@@ -101,6 +104,7 @@ void Parameters::fill_with_arrays(const PostgresTable& table, const PostgresStat
     }
   }
   for (const Row& row : rows) {
+    if (&rows.back() - &row >= kRowsFetchedAhead) fetch_into_cache((&row)[kRowsFetchedAhead]);
     for_each_value(table, statement, row,
                    [&](std::size_t parameter, Value value, bool) { put_field(buffers_[parameter], value); });
   }
@@ -109,24 +113,5 @@ void Parameters::fill_with_arrays(const PostgresTable& table, const PostgresStat
     lengths_[parameter] = static_cast<int>(buffers_[parameter].size());
   }
 }
-
-void put_copy_header(ByteBuffer& out) {
-  using namespace std::string_view_literals;
-  out.append("PGCOPY\n\377\r\n\0"sv);
-  out.put(std::uint64_t{0});  // No flags, and no extension.
-}
-
-void put_copy_row(ByteBuffer& out, const Columns& columns, Bytes image) {
-  out.put_big_endian(static_cast<std::int16_t>(columns.size()));
-  ImageReader reader{image};
-  std::size_t passed = 0;
-  for (const std::size_t column : columns) {
-    for (; passed < column; ++passed) reader.next();
-    put_field(out, reader.next());
-    ++passed;
-  }
-}
-
-void put_copy_trailer(ByteBuffer& out) { out.put_big_endian(std::int16_t{-1}); }
 
 }  // namespace redogate::replicat

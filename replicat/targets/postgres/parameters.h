@@ -1,4 +1,4 @@
-// Row images as libpq's binary parameters, and as the rows of a binary COPY.
+// Row images as libpq's binary parameters.
 #pragma once
 
 #include "common/change/row_image.h"
@@ -9,6 +9,13 @@ namespace redogate::replicat {
 // Both throw Refusal for a value that the target would alter; the first only for some.
 void make_sent_text(const PostgresTable& table, std::size_t column, Bytes value, std::string& text);
 void test_value(const PostgresTable& table, std::size_t column, Value value, std::string& scratch);
+
+// As an array or a row of COPY has it.
+[[gnu::always_inline]] inline void put_field(ByteBuffer& out, Value value) {
+  char* to = out.extend(sizeof(std::int32_t) + value.bytes.size());
+  store(to, swap_bytes(value.present() ? static_cast<std::int32_t>(value.bytes.size()) : -1));
+  value.bytes.copy(to + sizeof(std::int32_t), value.bytes.size());
+}
 
 // Reused from statement to statement. What it was filled with must outlive the sending.
 class Parameters {
@@ -35,9 +42,5 @@ class Parameters {
   std::vector<Value> split_;
   std::string text_;
 };
-
-void put_copy_header(ByteBuffer& out);
-void put_copy_row(ByteBuffer& out, const Columns& columns, Bytes image);
-void put_copy_trailer(ByteBuffer& out);
 
 }  // namespace redogate::replicat

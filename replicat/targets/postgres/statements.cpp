@@ -19,15 +19,29 @@ std::string failure_if(std::string_view condition, std::size_t column) {
   return fmt::format("(CASE WHEN {} THEN '{}' END)::int4", condition, alteration_mark(column));
 }
 
+std::string choosing_joins(std::string_view merges, std::string_view loops) {
+  return fmt::format(
+      "SELECT pg_catalog.set_config('enable_mergejoin', '{}', true), pg_catalog.set_config('enable_nestloop', '{}', "
+      "true)",
+      merges, loops);
+}
+
 // The values may have generated columns among them. Those are not written, but compared with what the server computes.
 class Builder {
  public:
-  Builder(const PostgresTable& table, TableAccess::Use use, bool set, Columns from_locator, Columns from_values)
-      : table_{table}, use_{use}, set_{set}, locator_{std::move(from_locator)}, values_{std::move(from_values)} {}
+  Builder(const PostgresTable& table, TableAccess::Use use, StatementKind kind, Columns from_locator,
+          Columns from_values)
+      : table_{table},
+        use_{use},
+        set_{is_for_set(kind)},
+        range_{kind == StatementKind::kUpdateRange || kind == StatementKind::kDeleteRange},
+        locator_{std::move(from_locator)},
+        values_{std::move(from_values)} {}
 
   PostgresStatement finish(std::string sql, bool writes_rows = false) const {
     Bracket around = table_.access.bracket(use_);
     around.enclose_in(table_.around_rows);
+    if (range_) around.add(choosing_joins("on", "off"), choosing_joins("off", "on"));
     if (table_.access.is_gated(use_)) sql = through_gate(table_, sql, arguments(), writes_rows);
     return {std::move(sql), locator_, values_, use_, std::move(around)};
   }
@@ -232,6 +246,12 @@ class Builder {
       } else if (table_.key.empty()) {
         terms.push_back(
             fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, kEquals, value));
+      } else if (range_) {
+        const std::string keys = "(" + sent_value(first_parameter) + ")";
+        terms.push_back(
+            fmt::format("t.{0} {1} {2} AND t.{0} OPERATOR(pg_catalog.>=) {3}[1] AND "
+                        "t.{0} OPERATOR(pg_catalog.<=) {3}[pg_catalog.cardinality({3})]",
+                        column.quoted_name, kEquals, value, keys));
       } else if (set_ && locator_[index] == table_.leading_key_column && !column.is_array()) {
         // This form can only be an index lookup for each row. With a plain equality, a table that was small when it
         // was last analyzed would be scanned against the whole set.
@@ -317,6 +337,7 @@ class Builder {
   const PostgresTable& table_;
   TableAccess::Use use_;
   bool set_;
+  bool range_;
   Columns locator_;
   Columns values_;
 };
@@ -341,13 +362,14 @@ TableAccess::Use use_of(const PostgresTable& table, StatementKind kind, const Co
 
 bool is_for_set(StatementKind kind) {
   using enum StatementKind;
-  return kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet || kind == kTestSet;
+  return kind == kInsertSet || kind == kUpdateSet || kind == kDeleteSet || kind == kUpdateRange ||
+         kind == kDeleteRange || kind == kTestSet;
 }
 
 PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns) {
   using enum StatementKind;
   const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
-  const Builder builder{table, use_of(table, kind, columns), is_for_set(kind),
+  const Builder builder{table, use_of(table, kind, columns), kind,
                         inserts || kind == kTestSet ? Columns{} : locating_columns(table),
                         kind == kIsTaken ? table.key : columns};
   switch (kind) {
@@ -355,9 +377,11 @@ PostgresStatement build_statement(const PostgresTable& table, StatementKind kind
     case kInsertSet: return builder.finish(builder.insert(), true);
     case kCopy: return builder.finish(builder.copy());
     case kUpdate:
+    case kUpdateRange:
     case kUpdateSet: return builder.finish(builder.update(), builder.assigns());
     case kMove: return builder.finish(builder.move(), true);
     case kDelete:
+    case kDeleteRange:
     case kDeleteSet: return builder.finish(builder.remove());
     case kTestSet: return builder.finish(builder.test());
     case kIsTaken: break;

@@ -1,7 +1,6 @@
 #include "replicat/targets/postgres/step_runner.h"
 
 #include <fmt/core.h>
-#include <libpq-fe.h>
 
 #include <algorithm>
 #include <set>
@@ -12,53 +11,20 @@
 #include "common/change/value_text.h"
 #include "common/postgres/rights.h"
 #include "replicat/targets/interface/binding.h"
+#include "replicat/targets/postgres/copy_in.h"
+#include "replicat/targets/postgres/statement_choice.h"
 
 namespace redogate::replicat {
 namespace {
 
 using enum StatementKind;
 
-constexpr std::size_t kFewestRowsInSet = 3;
-constexpr std::size_t kFewestRowsInScan = 32;  // Matching a set costs about as much as that many scans for one row.
-constexpr std::size_t kFewestRowsInCopy = 200;
-constexpr std::size_t kMostRowsInSet = 8192;     // The server can begin while the rest is being packed.
-constexpr std::size_t kMostColumnsInSet = 1600;  // A select list has room for few more.
-constexpr std::size_t kCopyPieceBytes = 64 * kKiB;
-constexpr std::size_t kMostPrepared = 4000;  // Each takes some 25 kB of the server's memory.
+constexpr std::size_t kMostRowsInSet = 8192;  // The server can begin while the rest is being packed.
+constexpr std::size_t kMostPrepared = 4000;   // Each takes some 25 kB of the server's memory.
 constexpr std::size_t kMostStepsAtOnce = 500;
 constexpr std::chrono::seconds kBetweenLooks{1};
 
 const PostgresTable& table_of(const Step& step) { return static_cast<const PostgresTable&>(*step.table); }
-
-bool can_be_set(const Step& step) {
-  const PostgresTable& table = table_of(step);
-  const bool inserts = step.action == Action::kInsert;
-  const std::size_t locating = inserts ? 0 : table.key.empty() ? table.columns.size() : table.key.size();
-  if (step.one_by_one || step.columns.size() + locating > kMostColumnsInSet) return false;
-  if (!inserts && !table.key_is_unique)
-    return table.key.empty() && (table.is_searched_by_scan || !table.indexed.empty()) && locating > 0 &&
-           step.rows.size() >= kFewestRowsInScan;
-  return step.rows.size() >= kFewestRowsInSet &&
-         (step.action != Action::kUpdate || !table.columns[table.leading_key_column].is_array());
-}
-
-StatementKind kind_of(const Step& step) {
-  if (step.action == Action::kExpectValid) return kTestSet;
-  const bool as_set = can_be_set(step);
-  if (step.action == Action::kUpdate) return as_set ? kUpdateSet : kUpdate;
-  if (step.action != Action::kInsert) return as_set ? kDeleteSet : kDelete;
-  const PostgresTable& table = table_of(step);
-  const auto is_generated = [&](std::size_t column) { return table.columns[column].generated; };
-  if (!as_set || std::ranges::all_of(step.columns, is_generated)) return kInsert;
-  const auto suits_copy = [&](std::size_t column) {
-    const PostgresColumn& own = table.columns[column];
-    return own.takes_wire_form && !own.generated && !own.fit.must_print_back();
-  };
-  if (table.access.is_gated(use_of(table, kInsert, step.columns))) return kInsertSet;
-  return step.rows.size() >= kFewestRowsInCopy && !table.defers_keys && std::ranges::all_of(step.columns, suits_copy)
-             ? kCopy
-             : kInsertSet;
-}
 
 Columns merged(const Columns& first, const Columns& second) {
   Columns both;
@@ -140,11 +106,12 @@ bool StepRunner::run(std::span<const Step> steps) {
 
 bool StepRunner::run_some(std::span<const Step> steps) {
   forget_if_many();
+  std::vector<StatementKind> kinds;
   try {
     std::set<std::string_view> gates;
     for (const Step& step : steps) {
       const PostgresTable& table = table_of(step);
-      const StatementKind kind = kind_of(step);
+      const StatementKind kind = kinds.emplace_back(choose_statement(step));
       if (const auto use = use_of(table, kind, step.columns);
           table.access.is_gated(use) && gates.insert(table.access.owner).second)
         table.access.prepare(connection_, use);
@@ -161,7 +128,7 @@ bool StepRunner::run_some(std::span<const Step> steps) {
   const std::string& look = prepared(unaltered_query());
   send_opening();
   for (const Step& step : steps) {
-    const StatementKind kind = kind_of(step);
+    const StatementKind kind = kinds[static_cast<std::size_t>(&step - steps.data())];
     const Bracket& around = prepared(table_of(step), kind, step.columns).around;
     send(around.before);
     if (kind != kCopy) {
@@ -294,26 +261,8 @@ void StepRunner::send(const Step& step, StatementKind kind) {
 bool StepRunner::copy(const Step& step) {
   const PostgresTable& table = table_of(step);
   describe_for_trace(connection_, table, {}, step.columns, step.rows);
-  connection_.execute(prepared(table, kCopy, step.columns).sql);
-  ByteBuffer piece;
-  const auto send_piece = [&] {
-    // One row may be more than the server takes in a message.
-    for (std::size_t sent = 0; sent < piece.size(); sent += kMiB) {
-      const Bytes part = piece.view().substr(sent, kMiB);
-      connection_.check_sent(PQputCopyData(connection_.native(), part.data(), static_cast<int>(part.size())));
-      connection_.flush();
-    }
-    piece.clear();
-  };
-  put_copy_header(piece);
-  for (const Row& row : step.rows) {
-    put_copy_row(piece, step.columns, row.values);
-    if (piece.size() >= kCopyPieceBytes) send_piece();
-  }
-  put_copy_trailer(piece);
-  send_piece();
-  connection_.check_sent(PQputCopyEnd(connection_.native(), nullptr));
-  const bool all_taken = connection_.finish_statement().rows_affected() == step.rows.size();
+  const bool all_taken =
+      copy_in(connection_, table, prepared(table, kCopy, step.columns), step.rows) == step.rows.size();
   // A binary COPY names no types, so after ALTER TABLE the server could take an integer's bytes for a float's.
   check_is_unaltered(connection_, table);
   return all_taken;

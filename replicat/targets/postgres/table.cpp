@@ -42,7 +42,8 @@ const char* column_query() {
          attidentity <> '' OR EXISTS (SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = attrelid AND adnum = attnum AND
                                       adbin::pg_catalog.text LIKE '%:funcid 1574 %'),
          base.modifier, {}, {},
-         (SELECT ' COLLATE ' || attcollation::regcollation::text FROM pg_catalog.pg_type WHERE oid = atttypid AND typcollation <> attcollation)
+         (SELECT ' COLLATE ' || attcollation::regcollation::text FROM pg_catalog.pg_type WHERE oid = atttypid AND typcollation <> attcollation),
+         (SELECT typtype = 'e' FROM pg_catalog.pg_type WHERE oid = base.oid)
   FROM pg_catalog.pg_attribute, LATERAL {} base
   WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",
                   type_name_query("base.oid", "-1"), type_name_query("atttypid", "atttypmod"),
@@ -111,7 +112,8 @@ struct CatalogColumn {
         base_modifier{static_cast<std::int32_t>(found.integer(row, 14))},
         equals{found.text(row, 15)},
         greater{found.text(row, 16)},
-        collation{found.text(row, 17)} {}
+        collation{found.text(row, 17)},
+        is_enum{found.boolean(row, 18)} {}
 
   bool has_type_of(const ColumnDefinition& source) const {
     return base_type == static_cast<std::uint32_t>(source.type);
@@ -128,6 +130,11 @@ struct CatalogColumn {
     return (has_type_of(source) || (source.type == ValueType::kOutputText && catalog_type_name == source.type_name)) &&
            deterministic && !may_be_cut(source) && !source.converted;
   }
+  // Another type may have the same name. An array of a domain has the name of that domain.
+  bool is_as_named(const ColumnDefinition& source) const {
+    const bool is_enum_on_source = !source.shape.empty() && source.shape.back().kind == TypeKind::kEnum;
+    return is_enum_on_source ? is_enum : base_type < kFirstUserOid;
+  }
   bool tells_apart(const ColumnDefinition& source) const {
     using enum ValueType;
     const auto are_both = [&](std::initializer_list<ValueType> types) {
@@ -136,8 +143,8 @@ struct CatalogColumn {
     if (!deterministic) return false;
     if (are_both({kInt2, kInt4, kInt8}) || (are_both({kText, kVarchar}) && !may_be_cut(source))) return true;
     if (stores_unaltered(source) && is_equal_only_as_bytes(source)) return true;
-    const bool is_enum = source.shape.size() == 1 && source.shape.front().kind == TypeKind::kEnum;
-    return has_values_of(source) && (is_equal_only_as_bytes(source) || source.type == kNumeric || is_enum ||
+    const bool is_enum_on_source = source.shape.size() == 1 && source.shape.front().kind == TypeKind::kEnum;
+    return has_values_of(source) && (is_equal_only_as_bytes(source) || source.type == kNumeric || is_enum_on_source ||
                                      source.type_name == "inet" || source.type_name == "macaddr");
   }
 
@@ -153,6 +160,7 @@ struct CatalogColumn {
   bool takes_numbers;             // From a sequence.
   std::int32_t base_modifier;     // Its own, or else its domain's.
   std::string equals, greater, collation;
+  bool is_enum;
 };
 
 std::string with_modifier(const std::string& type, std::int32_t modifier) {
@@ -246,6 +254,8 @@ ReorderPolicy bind_columns(postgres::Connection& connection, const TargetOptions
     bound.has_sources_type = column.has_values_of(source);
     bound.tells_values_apart = column.tells_apart(source);
     bound.collation = column.collation;
+    if (bound.has_sources_type && !bound.fit.tests() && !bound.fit.must_print_back() && column.is_as_named(source))
+      bound.binary_form = BinaryForm{source};
     table.column_names.push_back(table.columns.back().quoted_name);
     table.prints_as_source &= (source.type == ValueType::kOutputText ? column.catalog_type_name == source.type_name
                                                                      : column.has_type_of(source)) &&

@@ -4,6 +4,7 @@
 #include "common/params/settings.h"
 #include "common/postgres/connection.h"
 #include "replicat/targets/interface/target.h"
+#include "replicat/targets/postgres/binary_form.h"
 #include "replicat/targets/postgres/table_access.h"
 #include "replicat/targets/postgres/value_fit.h"
 
@@ -24,6 +25,7 @@ struct PostgresColumn {
   bool has_sources_type = false;    // And its values, with no collation that takes different ones for equal.
   bool tells_values_apart = false;  // Exactly where the source's bytes differ, a number's scale aside.
   std::string collation{};          // As a clause, if it is not its type's.
+  BinaryForm binary_form{};         // For COPY, if it does not take the wire form.
 
   bool is_array() const { return type.ends_with("[]"); }
 };
@@ -46,6 +48,8 @@ enum class StatementKind : std::uint8_t {
   kMove,  // An update by delete and insert, for a new value of an identity column.
   kDelete,
   kDeleteSet,
+  kUpdateRange,  // These two are for a set whose keys are ascending integers that lie close together.
+  kDeleteRange,
   kIsTaken,
   kTestSet,  // Gives those of some rows that would break a check.
 };

@@ -72,8 +72,8 @@ Capture::Capture(const Context& context, CaptureStart start)
                std::move(start.pages),
                context.settings.large_objects.value_or(progress_.follows_large_objects)},
       open_{context.spill, context.limits},
-      replayer_{context.files, dictionary_,        relations_,          context.settings.ddl,
-                context.sink,  context.statistics, context.ask_catalogs},
+      replayer_{context.files, dictionary_,        relations_,           context.settings.ddl,
+                context.sink,  context.statistics, context.ask_catalogs, context.pool},
       tags_{context.settings.extract, dictionary_},
       warns_of_large_objects_{!context.settings.large_objects},
       spare_page_bytes_{context.limits.memory_bytes / kShareOfSparePages},
@@ -103,7 +103,7 @@ void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
   }
   if (record.manager == ResourceManager::kHeap || record.manager == ResourceManager::kHeap2) {
     take_heap_record(record);
-  } else {
+  } else if (record.manager != ResourceManager::kBtree) {  // The most frequent of those that mean nothing here.
     std::visit([&](const auto& event) { act(event, record); }, parse_control_event(record, version_));
   }
   if (!overrides_.empty()) carry_out_overrides();
@@ -122,21 +122,22 @@ void Capture::take_heap_record(const Record& record) {
     const auto truncate = parse_truncate_event(record);
     if (!truncate || truncate->database != source_.database.oid) return;
     OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
-    open_.append(transaction, Entry{.kind = EntryKind::kTruncate, .data = truncate->tables});
+    queue_other(transaction, {.kind = EntryKind::kTruncate, .data = truncate->tables});
     ++transaction.items;
     return;
   }
   if (!source_.database.sees(record.blocks().front().file)) return;
-  const auto event = parse_heap_event(record);
-  if (!event) return;
-  const FileId file = source_.database.id_of(event->block->file);
+  const auto operation = heap_operation(record);
+  if (!operation) return;
+  const HeapEvent event = parse_heap_event(record, *operation);
+  const FileId file = source_.database.id_of(event.block->file);
   const auto catalog = tracker_.catalog_in(file, record.lsn);
   if (!catalog) {
-    if (!source_.database.holds(event->block->file)) return;
-    if (!event->logical) return check_is_logged_for_capture(file, *event, record.lsn);
-    queue_row(transaction_of(record.xid, record.lsn), file, *event);
+    if (!source_.database.holds(event.block->file)) return;
+    if (!event.logical) return check_is_logged_for_capture(file, event, record.lsn);
+    queue_row(transaction_of(record.xid, record.lsn), file, event);
   } else if (!holds_large_objects(*catalog) || progress_.follows_large_objects) {
-    follow_catalog(*catalog, *event, record);
+    follow_catalog(*catalog, event, record);
   } else if (record.lsn >= snapshot_.durable_at && warns_of_large_objects_) {
     warns_of_large_objects_ = false;
     log_warning(
@@ -169,8 +170,8 @@ bool Capture::is_before_start(const Record& record) {
   return snapshot_.shows(full_xid(open != nullptr ? open->xid : writer), record.lsn);
 }
 
-std::optional<TupleId> Capture::missing_tuple(const Record& record, std::uint32_t timeline) {
-  if (record.manager != ResourceManager::kHeap || record.blocks().empty()) return std::nullopt;
+std::optional<TupleId> Capture::look_for_missing_tuple(const Record& record, std::uint32_t timeline) {
+  if (record.manager != ResourceManager::kHeap) return std::nullopt;
   const FileLocator& file = record.blocks().front().file;
   const auto catalog = tracker_.catalog_in(source_.database.id_of(file), record.lsn);
   if (!catalog || !source_.database.sees(file) || !may_lack_images({timeline, record.lsn}) ||
@@ -195,29 +196,38 @@ void Capture::queue_catalog_change(const CatalogChange& change, const Record& re
   OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
   if (!is_of_large_object(change)) {
     transaction.changes_catalogs = true;
-    open_.append(transaction, Entry{change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
-                                    static_cast<FileId>(change.catalog), change.row, change.replaced});
+    queue_other(transaction, {change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
+                              static_cast<FileId>(change.catalog), change.row, change.replaced});
   } else if (progress_.follows_large_objects && !transaction.skipped) {
-    open_.append(transaction,
-                 Entry{EntryKind::kLargeObject, static_cast<FileId>(large_object_event(change)), change.row});
+    queue_other(transaction, {EntryKind::kLargeObject, static_cast<FileId>(large_object_event(change)), change.row});
     ++transaction.items;
   }
 }
 
-void Capture::queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event) {
+void Capture::queue_other(OpenTransaction& transaction, const Entry& entry) {
+  transaction.only_rows_as_of.reset();
+  open_.append(transaction, entry);
+}
+
+[[gnu::always_inline]] inline void Capture::queue_row(OpenTransaction& transaction, FileId file,
+                                                      const HeapEvent& event) {
   if (transaction.skipped) return;
   const Relation* relation = relations_.in_file(file);
   const bool toast = relation != nullptr && relation->role == Relation::Role::kToast;
   if (toast && event.operation == HeapOperation::kDelete) return;
   // After DDL of its own, only the replay can tell what a transaction's rows belong to.
   if (relation != nullptr && !transaction.changes_catalogs && passes_over(transaction, *relation)) return;
+  if (relation == nullptr || !relation->needs_no_dictionary) transaction.only_rows_as_of.reset();
   open_.append(transaction, row_entry(file, event));
+  // Decoding a huge value takes that much memory again.
+  if (toast && event.operation == HeapOperation::kInsert && is_far_into_value(event.block->data))
+    open_.spill_if_allowed(transaction);
   if (!toast && !event.speculative) transaction.items += std::max<std::uint16_t>(event.row_count, 1);
 }
 
 // A table that a transaction has passed over stays so. Renaming a schema does not wait for writers, and could otherwise
 // bring a row into capture after its TOAST chunks were left out.
-bool Capture::passes_over(OpenTransaction& transaction, const Relation& relation) {
+inline bool Capture::passes_over(OpenTransaction& transaction, const Relation& relation) {
   const auto place = std::ranges::lower_bound(transaction.passed_over, relation.table);
   if (place != transaction.passed_over.end() && *place == relation.table) return true;
   if (relation.role != Relation::Role::kUnwanted) return false;
@@ -232,6 +242,7 @@ OpenTransaction& Capture::transaction_of(Xid xid, Lsn at) {
   }
   OpenTransaction& begun = open_.begin(xid, at, progress_.source_time);
   begun.skipped = is_skipped(xid);
+  begun.only_rows_as_of = dictionary_.version();
   return begun;
 }
 
@@ -277,10 +288,18 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
   committed.server_started = server_started_;
   const bool is_due =
       catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
-  const bool rows_matter = is_due && tags_.admits(committed, end, open_.find(end.xid));
+  OpenTransaction* const open = open_.find(end.xid);
+  const bool rows_matter = is_due && tags_.admits(committed, end, open);
   if (rows_matter) filter_ = {};
   drop_stray_subtransactions(end, committed, rows_matter, catalogs_matter);
-  if (OpenTransaction* open = open_.find(end.xid)) {
+  if (rows_matter && open != nullptr && committed.tag.empty()) {
+    const bool with_sequences = progress_.sequences.has_ready() && tags_.lets_sequences_pass();
+    if (replayer_.replay_later(committed, *open, with_sequences ? &progress_.sequences : nullptr)) {
+      if (progress_.sequences.has_ready()) progress_.sequences.take_ready();
+      return open_.remove(*open);
+    }
+  }
+  if (open != nullptr) {
     if (is_due && !committed.tag.empty()) replayer_.take_origins(committed, *open);
     if (rows_matter) {
       replayer_.replay(committed, *open, open->forced_bytes);
@@ -312,7 +331,7 @@ void Capture::act(const SequenceLogged& logged, const Record& record) {
 void Capture::act(const OriginsNoted& noted, const Record& record) {
   if (noted.database != source_.database.oid) return;
   OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
-  if (!transaction.skipped) open_.append(transaction, Entry{.kind = EntryKind::kOrigins, .data = noted.origins});
+  if (!transaction.skipped) queue_other(transaction, {.kind = EntryKind::kOrigins, .data = noted.origins});
 }
 
 void Capture::act(const TablesLocked& locked, const Record& record) {

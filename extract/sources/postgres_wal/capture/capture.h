@@ -61,14 +61,22 @@ class Capture {
     ChangeSink& sink;
     Statistics& statistics;
     AskCatalogs ask_catalogs{};
+    DecodePool::Limits pool{};
   };
 
   Capture(const Context& context, CaptureStart start);
 
   // Throws Malformed for a record that makes no sense. After any exception this object is of no further use.
   void take(const Record& record, std::uint32_t timeline, Lsn end);
+  // take() may leave commits on their way to the sink. This waits for them, and must come before any use of the sink
+  // or of this object's state, even if take() has thrown.
+  void write_all() { replayer_.write_all(); }
   // The catalog tuple that take() would need for this record, if it is one that only earlier log has shown.
-  std::optional<TupleId> missing_tuple(const Record& record, std::uint32_t timeline);
+  std::optional<TupleId> missing_tuple(const Record& record, std::uint32_t timeline) {
+    const bool may_be_of_catalog =
+        !record.blocks().empty() && tracker_.may_be_known(source_.database.id_of(record.blocks().front().file));
+    return may_be_of_catalog ? look_for_missing_tuple(record, timeline) : std::nullopt;
+  }
   void add_pages(const PageCache& found) { tracker_.pages().fill_from(found); }
   // The log had no more at this time, so a transaction that shows up later began after it.
   void note_idle(Timestamp time) { progress_.source_time = std::max(progress_.source_time, time); }
@@ -101,6 +109,7 @@ class Capture {
   void note_server_start(Timestamp started) { server_started_ = started; }  // Of the server that is being read.
 
  private:
+  std::optional<TupleId> look_for_missing_tuple(const Record& record, std::uint32_t timeline);
   void bring_back_pages(const Record& record);
   void take_heap_record(const Record& record);
   void follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record);
@@ -108,6 +117,7 @@ class Capture {
   bool is_before_start(const Record& record);
   void check_is_logged_for_capture(FileId file, const HeapEvent& event, Lsn at);
   void queue_catalog_change(const CatalogChange& change, const Record& record);
+  void queue_other(OpenTransaction& transaction, const Entry& entry);
   void queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event);
   bool passes_over(OpenTransaction& transaction, const Relation& relation);
   OpenTransaction& transaction_of(Xid xid, Lsn at);

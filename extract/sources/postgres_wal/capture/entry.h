@@ -33,19 +33,16 @@ struct Entry {
   Bytes data{};
   Bytes old_tuple{};
 
-  std::size_t encoded_size() const {
-    return 1 + sizeof file + varint_size(data.size()) + data.size() + varint_size(old_tuple.size()) + old_tuple.size();
-  }
+  std::size_t encoded_size() const { return 1 + sizeof file + string_size(data) + string_size(old_tuple); }
 };
 
-inline void put_entry(ByteBuffer& out, const Entry& entry) {
-  out.put(static_cast<std::uint8_t>(entry.kind));
-  out.put(static_cast<std::uint64_t>(entry.file));
-  out.put_string(entry.data);
-  out.put_string(entry.old_tuple);
+inline void store_entry(char* to, const Entry& entry) {
+  store(to, static_cast<std::uint8_t>(entry.kind));
+  store(to + 1, static_cast<std::uint64_t>(entry.file));
+  store_string(store_string(to + 1 + sizeof entry.file, entry.data), entry.old_tuple);
 }
 
-inline Entry read_entry(ByteReader& reader) {
+[[gnu::always_inline]] inline Entry read_entry(ByteReader& reader) {
   Entry entry{.kind = EntryKind{reader.read<std::uint8_t>("an entry's kind")}};
   entry.file = FileId{reader.read<std::uint64_t>("an entry's file")};
   entry.data = reader.read_string("an entry's data");

@@ -6,24 +6,15 @@
 
 #include "common/change/origin.h"
 #include "common/daemon/log.h"
-#include "extract/sources/postgres_wal/datum/transcoder.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
-#include "extract/sources/postgres_wal/wal/heap_event.h"
 
 namespace redogate::extract {
 namespace {
 
 constexpr std::string_view kUnknownObject = "it refers to something that the dictionary does not have";
-
-Error undecodable(const Transaction& transaction, std::string_view what, std::string_view cause) {
-  return {Code::kWalDamaged,
-          fmt::format("cannot decode {} in transaction {}, which committed at {}: {}", what, transaction.xid,
-                      to_string(transaction.csn), cause),
-          "Keep the WAL and report this. To go on without one table, leave it out with TABLEEXCLUDE."};
-}
 
 std::vector<Rewrite> find_rewrites(FileSystem& files, const ChangeQueue& queue, const Dictionary& dictionary) {
   RewriteFinder finder{dictionary};
@@ -48,19 +39,19 @@ std::vector<Rewrite> find_rewrites(FileSystem& files, const ChangeQueue& queue, 
 }  // namespace
 
 Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl,
-                   ChangeSink& sink, Statistics& statistics, AskCatalogs ask)
+                   ChangeSink& sink, Statistics& statistics, AskCatalogs ask, DecodePool::Limits pool)
     : files_{files},
       dictionary_{dictionary},
       relations_{relations},
       ddl_settings_{ddl},
-      sink_{sink},
-      statistics_{statistics},
+      output_{sink, statistics},
       ddl_{std::make_unique<DdlCapture>(dictionary, relations, ddl.filter,
                                         DdlCapture::Output{[this](const Ddl& made) { write_ddl(made); },
                                                            [this](const auto& tables) { write_emptying(tables); }},
                                         std::move(ask))},
       large_objects_{dictionary, [this](LargeObjectChange change) { write_large_object(std::move(change)); }},
-      scope_{dictionary, relations} {}
+      scope_{dictionary, relations},
+      pool_{files, relations, output_, pool} {}
 
 Replayer::~Replayer() = default;
 
@@ -78,8 +69,22 @@ void Replayer::explaining_failures(Work work) {
   }
 }
 
-void Replayer::replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from) {
+bool Replayer::replay_later(const Transaction& transaction, const OpenTransaction& open, SequenceLog* sequences) {
+  if (transaction_ != nullptr || open.only_rows_as_of != dictionary_.version() || open.forced_bytes > 0 ||
+      !pool_.has_room_for(open.queue) || scope_.has_unknown_names() || ddl_->is_due())
+    return false;
+  pool_.add(transaction, open.queue,
+            sequences != nullptr ? captured_among(sequences->take_ready()) : std::vector<SequenceValue>{});
+  return true;
+}
+
+void Replayer::turn_to(const Transaction& transaction) {
+  pool_.drain();
   transaction_ = &transaction;
+}
+
+void Replayer::replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from) {
+  turn_to(transaction);
   rows_from_ = rows_from;
   with_ddl_ = open.changes_catalogs && rows_from != kNoRows;
   scripts_.begin_transaction();
@@ -94,12 +99,11 @@ void Replayer::replay(const Transaction& transaction, const OpenTransaction& ope
     large_objects_.finish();
     if (with_ddl_) finish_catalog_changes(open.queue.size());
   });
-  decoder_.toast().forget_chunks();
-  unconfirmed_table_.reset();
+  rows_.end_transaction();
 }
 
 void Replayer::replay_known(const Transaction& transaction, const OpenTransaction& open) {
-  transaction_ = &transaction;
+  turn_to(transaction);
   rows_from_ = kNoRows;
   with_ddl_ = true;
   explaining_failures([&] {
@@ -111,7 +115,7 @@ void Replayer::replay_known(const Transaction& transaction, const OpenTransactio
 
 void Replayer::add_owed_definitions(const Transaction& transaction) {
   if (!ddl_->is_due()) return;
-  transaction_ = &transaction;
+  turn_to(transaction);
   explaining_failures([&] {
     ddl_->begin(transaction.xid, false, {});
     ddl_->flush(0);
@@ -135,18 +139,24 @@ void Replayer::take_origins(Transaction& transaction, const OpenTransaction& ope
   } catch (const Malformed&) {
     transaction.origins.clear();  // Any user can write such a message.
   }
-  transaction_ = &transaction;
+  turn_to(transaction);
   if (known_origins_.learn(origins)) write(mark_of_replicat());
 }
 
 void Replayer::add_sequences(const Transaction& transaction, const SequenceLog::Values& values) {
-  transaction_ = &transaction;
+  turn_to(transaction);
+  for (const SequenceValue& sequence : captured_among(values)) write(sequence);
+}
+
+std::vector<SequenceValue> Replayer::captured_among(const SequenceLog::Values& values) const {
+  std::vector<SequenceValue> captured;
   for (const auto& [file, logged] : values) {
     const auto row = dictionary_.find_class(dictionary_.class_in_file(file).value_or(0));
     if (!row || !relations_.captures_sequence(*row)) continue;
-    write(SequenceValue{dictionary_.name_of(*row), relations_.owner_of_sequence(row->oid), logged.value,
+    captured.push_back({dictionary_.name_of(*row), relations_.owner_of_sequence(row->oid), logged.value,
                         logged.is_called, logged.restarts});
   }
+  return captured;
 }
 
 void Replayer::write_large_object(LargeObjectChange change) {
@@ -161,9 +171,7 @@ void Replayer::write_large_object(LargeObjectChange change) {
 }
 
 void Replayer::finish() {
-  if (!begun_) return;
-  begun_ = false;
-  sink_.commit();
+  if (std::exchange(transaction_, nullptr) != nullptr) output_.commit();
 }
 
 void Replayer::play(const Entry& entry) {
@@ -188,25 +196,8 @@ void Replayer::play(const Entry& entry) {
     if (entry.data.empty() && entry.old_tuple.empty()) return;
     throw Malformed{fmt::format("the dictionary has no table in file {}", filenode_of(entry.file))};
   }
-  try {
-    switch (relation->role) {
-      case Relation::Role::kUnwanted: return;
-      case Relation::Role::kRewrite: return play_rewritten_row(entry, *relation);
-      case Relation::Role::kCaptured: return play_row(entry, *relation);
-      case Relation::Role::kToast:
-        if (entry.kind == EntryKind::kInsert) decoder_.toast().add_chunk(entry.data);
-        return;
-    }
-  } catch (const Unconvertible& character) {
-    throw Error{
-        Code::kTypeUnsupported,
-        fmt::format("cannot capture column {} of {} in transaction {}: {}",
-                    display_name(relation->definition->columns.at(character.column).name), to_string(relation->name),
-                    transaction_->xid, character.what()),
-        "Leave the column out with COLSEXCEPT until the extract has passed this point, and then copy its values."};
-  } catch (const Malformed& malformed) {
-    throw undecodable(*transaction_, "a row of " + to_string(relation->name), malformed.what());
-  }
+  if (relation->role == Relation::Role::kRewrite) return play_rewritten_row(entry, *relation);
+  play_row(entry, *relation);
 }
 
 void Replayer::play_catalog_change(const Entry& entry) {
@@ -241,25 +232,8 @@ void Replayer::finish_catalog_changes(std::uint64_t offset) {
 // A row that ALTER TABLE computed anew. It is sent only if the parameters have the table reloaded.
 void Replayer::play_rewritten_row(const Entry& entry, const Relation& relation) {
   if (with_ddl_ && ddl_->is_reloading(relation.table, offset_)) return play_row(entry, relation);
-  decoder_.toast().forget_chunks();
-  if (offset_ < rows_from_) return;
-  count_as_ignored(relation);
-}
-
-void Replayer::count_as_ignored(const Relation& relation) {
-  if (relation.counts == nullptr) relation.counts = &statistics_.counts_of({relation.name, relation.name});
-  ++(*relation.counts)[Counter::kIgnored];
-}
-
-void Replayer::begin_once() {
-  if (begun_) return;
-  begun_ = true;
-  sink_.begin(*transaction_);
-}
-
-void Replayer::write(const ObjectChange& change) {
-  begin_once();
-  sink_.append(change);
+  rows_.pass_over_row();
+  if (offset_ >= rows_from_) output_.count_as_ignored(relation);
 }
 
 void Replayer::write_ddl(Ddl ddl) {
@@ -279,53 +253,15 @@ void Replayer::write_emptying(const std::vector<std::pair<Relation, std::uint8_t
     const auto& [table, ancestors] = entry;
     if (!table.toggles->passes_tag(transaction_->tag)) continue;
     admit(Operation::kTruncate, table, true);
-    sink_.append({Operation::kTruncate, table.definition.get(), {}, {}, &entry != &tables.back(), ancestors, true},
-                 table.definition);
+    output_.write_admitted(
+        {Operation::kTruncate, table.definition.get(), {}, {}, &entry != &tables.back(), ancestors, true}, table);
   }
 }
 
 void Replayer::play_row(const Entry& entry, const Relation& relation) {
-  if (!relation.is_decodable()) throw undecodable_table_error(relation);
-  if (scope_.has_unknown_names()) scope_.check_names_for(relation.table);
-  const TablePointer& table = relation.definition;
-  const auto insert = [&](Bytes tuple) {
-    emit(Operation::kInsert, relation, {}, decoder_.inserted_image(relation.columns, tuple));
-  };
-  switch (entry.kind) {
-    using enum EntryKind;
-    case kInsert: insert(entry.data); break;
-    case kBatch:
-    case kLastBatch:
-      for (ByteReader tuples{entry.data}; !tuples.done();) insert(take_batch_tuple(tuples));
-      if (entry.kind == kBatch) return;
-      break;
-    case kSpeculativeInsert:
-      unconfirmed_table_ = table;
-      unconfirmed_row_.reset(kMiB);
-      unconfirmed_row_.append(decoder_.inserted_image(relation.columns, entry.data));
-      break;
-    case kConfirm:
-      if (unconfirmed_table_ != table) throw Malformed{"an upsert confirms no insert"};
-      unconfirmed_table_.reset();
-      emit(Operation::kInsert, relation, {}, unconfirmed_row_.view());
-      break;
-    case kUpdate:
-    case kUpdateOfWholeRow: {
-      if (table->old_row == OldRow::kNotLogged && relation.toggles->updates) warn_of_no_old_row(relation);
-      const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kUpdateOfWholeRow);
-      emit(Operation::kUpdate, relation, old, decoder_.updated_image(relation.columns, entry.data, old));
-      break;
-    }
-    case kDelete:
-    case kDeleteOfWholeRow: {
-      if (entry.old_tuple.empty() && relation.toggles->deletes) warn_of_no_old_row(relation);
-      const Bytes old = decoder_.old_image(relation.columns, entry.old_tuple, entry.kind == kDeleteOfWholeRow);
-      emit(Operation::kDelete, relation, old, {});
-      break;
-    }
-    default: throw Malformed{"a queued entry has an unknown kind"};
-  }
-  decoder_.toast().forget_chunks();
+  if (relation.definition && !relation.is_decodable()) throw undecodable_table_error(relation);
+  if (relation.definition && scope_.has_unknown_names()) scope_.check_names_for(relation.table);
+  rows_.play(*transaction_, entry, relation, [this](const DecodedRow& row) { emit(row); });
 }
 
 void Replayer::play_truncate(Bytes oids) {
@@ -357,47 +293,38 @@ void Replayer::play_truncate(Bytes oids) {
     });
     const auto with_it = static_cast<std::uint8_t>(
         std::min<std::ptrdiff_t>(first_spared - relation->ancestors.begin(), Change::kMostAncestors));
-    sink_.append({.operation = Operation::kTruncate,
-                  .table = relation->definition.get(),
-                  .statement_continues = &relation != &passed.back(),
-                  .ancestors_truncated = with_it,
-                  .spares_children = !is_wholly_named(relation->table)},
-                 relation->definition);
+    output_.write_admitted({.operation = Operation::kTruncate,
+                            .table = relation->definition.get(),
+                            .statement_continues = &relation != &passed.back(),
+                            .ancestors_truncated = with_it,
+                            .spares_children = !is_wholly_named(relation->table)},
+                           *relation);
   }
 }
 
-// Whether a change goes to the sink, which then counts it. The first that does begins the transaction there.
 bool Replayer::admit(Operation operation, const Relation& relation, bool reloads) {
-  if (offset_ < rows_from_) return false;
-  if ((!reloads && !relation.toggles->passes(operation)) || !relation.toggles->passes_tag(transaction_->tag)) {
-    count_as_ignored(relation);
-    return false;
-  }
-  begin_once();
-  return true;
+  return offset_ >= rows_from_ && output_.admit(*transaction_, operation, relation, reloads);
 }
 
-void Replayer::emit(Operation operation, const Relation& relation, Bytes old_image, Bytes new_image) {
+void Replayer::emit(const DecodedRow& row) {
   using enum ExtensionScripts::Author;
-  const bool reloads = relation.role == Relation::Role::kRewrite;
-  const auto author =
-      operation == Operation::kInsert && !reloads ? scripts_.author_of_insert(relation, new_image) : kUser;
-  if (author == kScript) return count_as_ignored(relation);
+  const Relation& relation = *row.relation;
+  const TableDefinition& table = *relation.definition;
+  const auto author = row.operation == Operation::kInsert && relation.role != Relation::Role::kRewrite
+                          ? scripts_.author_of_insert(relation, row.new_image)
+                          : kUser;
+  if (author == kScript) return output_.count_as_ignored(relation);
+  if (offset_ < rows_from_) return;
   // Without a key, the target cannot tell whether its own extension has made the row.
-  const bool may_be_there =
-      author == kEither && relation.definition->has_key() && relation.definition->old_row != OldRow::kNotLogged;
-  if (!admit(operation, relation, reloads)) return;
-  sink_.append({.operation = may_be_there ? Operation::kUpdate : operation,
-                .table = relation.definition.get(),
-                .old_image = may_be_there && relation.definition->old_row == OldRow::kWhole ? new_image : old_image,
-                .new_image = new_image,
-                .reloads = reloads,
-                .may_be_absent = may_be_there},
-               relation.definition);
-}
-
-void Replayer::warn_of_no_old_row(const Relation& relation) {
-  if (warned_.insert(relation.table).second) log_warning(Code::kNoRowIdentity, no_old_row_warning(relation.name));
+  if (author == kUser || !table.has_key() || table.old_row == OldRow::kNotLogged)
+    return output_.write(*transaction_, row);
+  if (!admit(row.operation, relation)) return;
+  output_.write_admitted({.operation = Operation::kUpdate,
+                          .table = &table,
+                          .old_image = table.old_row == OldRow::kWhole ? row.new_image : Bytes{},
+                          .new_image = row.new_image,
+                          .may_be_absent = true},
+                         relation);
 }
 
 }  // namespace redogate::extract

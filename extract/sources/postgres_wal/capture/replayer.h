@@ -1,12 +1,10 @@
 // Plays a committed transaction's queue: catalog entries edit the dictionary, and each row is decoded with the
-// dictionary as it stands at that entry.
+// dictionary as it stands at that entry. A transaction that needs none of that is left to the DecodePool.
 #pragma once
-
-#include <set>
 
 #include "common/change/change.h"
 #include "common/change/origin.h"
-#include "extract/sources/postgres_wal/capture/entry.h"
+#include "extract/sources/postgres_wal/capture/decode_pool.h"
 #include "extract/sources/postgres_wal/capture/extension_scripts.h"
 #include "extract/sources/postgres_wal/capture/large_objects.h"
 #include "extract/sources/postgres_wal/capture/sequence_log.h"
@@ -24,8 +22,12 @@ class Replayer {
   static constexpr std::uint64_t kNoRows = UINT64_MAX;
 
   Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl, ChangeSink& sink,
-           Statistics& statistics, AskCatalogs ask);
+           Statistics& statistics, AskCatalogs ask, DecodePool::Limits pool);
   ~Replayer();
+
+  // In place of all the calls below, for an untagged transaction. False if it needs those.
+  bool replay_later(const Transaction& transaction, const OpenTransaction& open, SequenceLog* sequences);
+  void write_all() { pool_.drain(); }  // That was left for later.
 
   // The sink gets the changes of the entries from byte `rows_from` of the queue on, and hears nothing if there are
   // none. After an Error the dictionary is of no further use.
@@ -41,6 +43,8 @@ class Replayer {
   void finish();  // Commits what the calls above have written, if anything.
 
  private:
+  void turn_to(const Transaction& transaction);
+  std::vector<SequenceValue> captured_among(const SequenceLog::Values& values) const;
   void play(const Entry& entry);
   void play_all(const OpenTransaction& open);
   template <typename Work>
@@ -50,40 +54,33 @@ class Replayer {
   void finish_catalog_changes(std::uint64_t offset);
   void write_ddl(Ddl ddl);
   void write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables);
-  void count_as_ignored(const Relation& relation);
-  void begin_once();
-  void write(const ObjectChange& change);
+  void write(const ObjectChange& change) { output_.write(*transaction_, change); }
   void write_large_object(LargeObjectChange change);
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
   bool admit(Operation operation, const Relation& relation, bool reloads = false);
-  void emit(Operation operation, const Relation& relation, Bytes old_image, Bytes new_image);
-  void warn_of_no_old_row(const Relation& relation);
+  void emit(const DecodedRow& row);
 
   FileSystem& files_;
   Dictionary& dictionary_;
   Relations& relations_;
   const DdlSettings& ddl_settings_;
-  ChangeSink& sink_;
-  Statistics& statistics_;
-  RowDecoder decoder_;
+  TransactionOutput output_;
+  RowPlayer rows_;
   std::unique_ptr<DdlCapture> ddl_;
   LargeObjectAssembler large_objects_;
   ScopeWatch scope_;
   ExtensionScripts scripts_{dictionary_};
-  std::set<Oid> warned_;
   KnownOrigins known_origins_;
 
-  const Transaction* transaction_ = nullptr;
-  std::uint64_t offset_ = 0;  // Of the entry in hand.
+  const Transaction* transaction_ = nullptr;  // Until finish().
+  std::uint64_t offset_ = 0;                  // Of the entry in hand.
   std::uint64_t rows_from_ = 0;
-  bool begun_ = false;
   bool with_ddl_ = false;
   bool large_objects_are_unasked_ = false;
   bool has_left_out_large_object_ = false;
   std::vector<FileId> newly_owned_;
-  TablePointer unconfirmed_table_;  // Of an upsert's insert.
-  ByteBuffer unconfirmed_row_;
+  DecodePool pool_;  // Last, so that its threads end first.
 };
 
 }  // namespace redogate::extract

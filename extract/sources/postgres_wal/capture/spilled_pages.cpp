@@ -15,7 +15,7 @@ struct PageEntry {
   std::size_t encoded_size() const { return varint_size(page.size()) + page.size(); }
 };
 
-void put_entry(ByteBuffer& out, const PageEntry& entry) { out.put_string(entry.page); }
+void store_entry(char* to, const PageEntry& entry) { store_string(to, entry.page); }
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 #include "extract/sources/postgres_wal/datum/jsonb.h"
 
-#include <vector>
+#include <boost/container/small_vector.hpp>
 
 #include "common/base/json.h"
 #include "extract/sources/postgres_wal/datum/stored_numeric.h"
@@ -86,7 +86,8 @@ void append_scalar(const Child& child, std::string& out) {
 }  // namespace
 
 void append_jsonb_text(Bytes content, std::string& out) {
-  std::vector<Container> open{open_container(content, out)};  // Not the call stack, which the data could overflow.
+  // Not the call stack, which the data could overflow.
+  boost::container::small_vector<Container, 8> open{open_container(content, out)};
   while (!open.empty()) {
     Container& container = open.back();
     if (container.printed == container.count()) {

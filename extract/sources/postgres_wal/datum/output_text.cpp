@@ -58,8 +58,10 @@ class Parts {
 };
 
 bool needs_quotes(std::string_view text, std::string_view punctuation) {
-  return text.empty() || text.find_first_of("\"\\ \t\n\r\v\f") != std::string_view::npos ||
-         text.find_first_of(punctuation) != std::string_view::npos;
+  const auto is_special = [&](char c) {
+    return c == '"' || c == '\\' || c == ' ' || (c >= '\t' && c <= '\r') || std::ranges::count(punctuation, c) != 0;
+  };
+  return text.empty() || std::ranges::any_of(text, is_special);
 }
 
 enum class Escape : std::uint8_t { kWithBackslash, kByDoubling };
@@ -112,14 +114,14 @@ class StoredArray {
       out += "{}";
       return;
     }
-    std::string bounds;
-    bool all_from_one = true;
-    for (std::size_t index = 0; index < dimensions_; ++index) {
-      const std::int64_t lower = lower_bounds_[index];
-      bounds += fmt::format("[{}:{}]", lower, lower + sizes_[index] - 1);
-      all_from_one &= lower == 1;
+    if (std::ranges::any_of(std::span{lower_bounds_}.first(dimensions_),
+                            [](std::int32_t lower) { return lower != 1; })) {
+      for (std::size_t index = 0; index < dimensions_; ++index) {
+        const std::int64_t lower = lower_bounds_[index];
+        out += fmt::format("[{}:{}]", lower, lower + sizes_[index] - 1);
+      }
+      out += '=';
     }
-    if (!all_from_one) out.append(bounds) += '=';
     append_dimension(0, out);
   }
 
@@ -140,14 +142,21 @@ class StoredArray {
   void append_element(std::string& out) {
     const Bytes stored = next_element();
     if (stored.empty()) return append_part("NULL", false, Escape::kWithBackslash, out);
-    const std::string text = text_of_part(element_, stored);
-    const std::string punctuation{'{', '}', element_.delimiter};
+    const std::size_t start = out.size();
+    append_output_text(element_, content_of_part(element_, stored, toast_), out);
+    check_text_length(out.size());
+    const std::string_view text = std::string_view{out}.substr(start);
+    const std::array punctuation{'{', '}', element_.delimiter};
     const bool reads_as_null = text.size() == 4 && to_lower(text) == "null";
-    append_part(text, reads_as_null || needs_quotes(text, punctuation), Escape::kWithBackslash, out);
+    if (!reads_as_null && !needs_quotes(text, {punctuation.data(), punctuation.size()})) return;
+    const std::string unquoted{text};
+    out.resize(start);
+    append_part(unquoted, true, Escape::kWithBackslash, out);
   }
 
   const StoredType& element_;
   Parts parts_;
+  Detoaster toast_;
   std::size_t dimensions_ = 0;
   std::array<std::int32_t, kMostDimensions> sizes_{};
   std::array<std::int32_t, kMostDimensions> lower_bounds_{};
@@ -228,7 +237,12 @@ const std::string& label_of(const StoredType& type, Bytes content) {
 void append_output_text(const StoredType& type, Bytes content, std::string& out) {
   switch (type.kind) {
     using enum StoredType::Kind;
-    case kWireScalar: return append_value_text(type.carried_as, carried_value(type, content), out);
+    case kWireScalar:
+      if (type.carried_as == ValueType::kText && !type.transcoder) {
+        out += content;
+        return;
+      }
+      return append_value_text(type.carried_as, carried_value(type, content), out);
     case kTextScalar: {
       ByteReader stored{content};
       const std::size_t start = out.size();

@@ -1,5 +1,7 @@
 #include "extract/sources/postgres_wal/datum/row_decoder.h"
 
+#include <algorithm>
+#include <array>
 #include "extract/sources/postgres_wal/datum/output_text.h"
 #include "extract/sources/postgres_wal/datum/transcoder.h"
 #include "extract/sources/postgres_wal/datum/wire_form.h"
@@ -9,16 +11,29 @@ namespace {
 
 [[gnu::noinline]] void put_as_text(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
   try {
-    put_value(image, Value::of(carried_value(type, content)));
-  } catch (Unconvertible& character) {
-    character.column = position;
+    if (type.carried_as == ValueType::kOutputText) {
+      put_text_value(image, [&](std::string& text) { append_output_text(type, content, text); });
+    } else if (type.transcoder) {
+      put_value(image, Value::of(carried_value(type, content)));
+    } else {
+      put_wire_value(type.carried_as, content, image);
+    }
+  } catch (UnfitValue& value) {
+    value.column = position;
     throw;
   }
 }
 
 inline void put_carried(const StoredType& type, Bytes content, std::size_t position, ByteBuffer& image) {
-  if (type.carried_as == ValueType::kOutputText || type.transcoder) return put_as_text(type, content, position, image);
+  if (type.carried_as == ValueType::kOutputText || type.carried_as == ValueType::kJsonb || type.transcoder)
+    return put_as_text(type, content, position, image);
   put_wire_value(type.carried_as, content, image);
+}
+
+bool is_carried_as_stored(const StoredType& type) {
+  using enum ValueType;
+  return !type.transcoder &&
+         std::ranges::count(std::array{kBytea, kText, kVarchar, kBpchar, kJson}, type.carried_as) != 0;
 }
 
 Value refuse_unchanged(std::size_t /*position*/) {
@@ -43,6 +58,9 @@ template <typename Unchanged>
       put_state(image, null);
     } else if (column.storage.length != kVariableLength) {
       put_carried(*column.type, stored, position, image);
+    } else if (stored.size() == varlena_header::kToastPointerBytes && is_carried_as_stored(*column.type) &&
+               toast_.move_huge_value(stored, image)) {
+      // It is in the image.
     } else if (const auto content = toast_.content(stored)) {
       put_carried(*column.type, *content, position, image);
     } else {

@@ -19,6 +19,8 @@ class RowDecoder {
   Bytes inserted_image(std::span<const StoredColumn> columns, Bytes tuple);
   // An unchanged value is taken from `old_image` if that has it.
   Bytes updated_image(std::span<const StoredColumn> columns, Bytes tuple, Bytes old_image);
+  // What holds the latest inserted or updated image, if that is huge.
+  ByteBuffer* huge_image() { return new_.size() >= kHugeValueBytes ? &new_ : nullptr; }
 
  private:
   // `unchanged` gives the value to put for a column, by its place in the image, that the log does not have.

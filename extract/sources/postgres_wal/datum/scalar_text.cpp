@@ -57,8 +57,13 @@ void append_address(bool always_with_prefix, ByteReader& stored, std::string& ou
   const bool ipv4 = stored.read<std::uint8_t>("an address's family") == kIpv4Family;
   const std::size_t prefix = stored.read<std::uint8_t>("an address's prefix");
   const Bytes address = stored.take(ipv4 ? 4 : 16, "an address");
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  out += ::inet_ntop(ipv4 ? AF_INET : AF_INET6, address.data(), text.data(), text.size());
+  if (ipv4) {  // inet_ntop goes through sprintf, which costs as much as the rest of a row.
+    for (const char byte : address) out.append(std::to_string(static_cast<std::uint8_t>(byte))) += '.';
+    out.pop_back();
+  } else {
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    out += ::inet_ntop(AF_INET6, address.data(), text.data(), text.size());
+  }
   if (always_with_prefix || prefix != address.size() * 8) out += fmt::format("/{}", prefix);
 }
 

@@ -4,9 +4,15 @@
 
 namespace redogate::extract {
 
+// A value that is stored rightly, but that the trail cannot carry.
+struct UnfitValue : Malformed {
+  using Malformed::Malformed;
+  std::size_t column = 0;  // Its place in the row image.
+};
+
 // For values whose text can be many times their stored size. The server prints nothing longer either.
 inline void check_text_length(std::size_t bytes) {
-  if (bytes > kGiB) throw Malformed{"a value's text is longer than the limit of 1 GiB"};
+  if (bytes > kGiB) throw UnfitValue{"the text of a value is longer than the limit of 1 GB"};
 }
 
 }  // namespace redogate::extract

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/change/row_image.h"
 #include "common/postgres/server_routines.h"
 #include "extract/sources/postgres_wal/datum/tuple.h"
 #include "extract/sources/postgres_wal/wal/lz4_block.h"
@@ -23,7 +24,22 @@ constexpr std::size_t kStoredSize = 6;  // va_extinfo
 constexpr std::size_t kValueId = 10;    // va_valueid
 }  // namespace toast_pointer
 
+std::size_t size_with_header(Bytes pointer) { return load<std::uint32_t>(pointer.data() + toast_pointer::kRawSize); }
+std::size_t stored_size(Bytes pointer) {
+  return load<std::uint32_t>(pointer.data() + toast_pointer::kStoredSize) & kSizeMask;
+}
+// VARATT_EXTERNAL_IS_COMPRESSED
+bool is_compressed(Bytes pointer) {
+  return stored_size(pointer) + varlena_header::kLongBytes < size_with_header(pointer);
+}
+
 }  // namespace
+
+bool is_far_into_value(Bytes tuple) {
+  constexpr std::size_t kChunks = kHugeValueBytes / (2 * kKiB);  // TOAST_MAX_CHUNK_SIZE is a little less.
+  return (read_at<std::uint32_t>(tuple, tuple_header_bytes(tuple) + sizeof(Oid), "a chunk's number") + 1) % kChunks ==
+         0;
+}
 
 void Detoaster::add_chunk(Bytes tuple) {
   TupleReader reader{tuple};
@@ -42,21 +58,35 @@ void Detoaster::add_chunk(Bytes tuple) {
   chunks.bytes.append(*bytes);
 }
 
-std::optional<Bytes> Detoaster::fetch(Bytes pointer) {
+Detoaster::Chunks* Detoaster::chunks_of(Bytes pointer) {
   if (load<std::uint8_t>(pointer.data() + toast_pointer::kTag) != kOnDiskTag)
     throw Malformed{"a TOAST pointer has an unknown tag"};
-  const std::size_t size_with_header = load<std::uint32_t>(pointer.data() + toast_pointer::kRawSize);
-  const std::size_t stored_size = load<std::uint32_t>(pointer.data() + toast_pointer::kStoredSize) & kSizeMask;
   const auto id = load<Oid>(pointer.data() + toast_pointer::kValueId);
   const auto found = values_.find(id);
-  if (found == values_.end()) return std::nullopt;
-  const Bytes stored = found->second.bytes.view();
-  if (stored.size() != stored_size) {
-    throw Malformed{fmt::format("TOAST value {} has {} bytes instead of {}", id, stored.size(), stored_size)};
-  }
-  const bool is_compressed =
-      stored_size + varlena_header::kLongBytes < size_with_header;  // VARATT_EXTERNAL_IS_COMPRESSED
-  return is_compressed ? expand(stored) : stored;
+  if (found == values_.end()) return nullptr;
+  if (const std::size_t size = found->second.bytes.size(); size != stored_size(pointer))
+    throw Malformed{fmt::format("TOAST value {} has {} bytes instead of {}", id, size, stored_size(pointer))};
+  return &found->second;
+}
+
+std::optional<Bytes> Detoaster::fetch(Bytes pointer) {
+  const Chunks* chunks = chunks_of(pointer);
+  if (chunks == nullptr) return std::nullopt;
+  return is_compressed(pointer) ? expand(chunks->bytes.view()) : chunks->bytes.view();
+}
+
+bool Detoaster::move_huge_value(Bytes varlena, ByteBuffer& image) {
+  if (!varlena_header::is_toast_pointer(static_cast<std::uint8_t>(varlena.front())) ||
+      size_with_header(varlena) < kHugeValueBytes)
+    return false;
+  Chunks* chunks = chunks_of(varlena);
+  if (chunks == nullptr) return false;
+  if (is_compressed(varlena)) expand(chunks->bytes.view());
+  ByteBuffer& content = is_compressed(varlena) ? expanded_ : chunks->bytes;
+  put_value_size(image, content.size());
+  image.absorb(content);
+  chunks->bytes.reset(0);
+  return true;
 }
 
 Bytes Detoaster::expand(Bytes compressed) {

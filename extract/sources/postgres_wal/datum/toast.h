@@ -10,12 +10,16 @@
 
 namespace redogate::extract {
 
+// Whether a row of a TOAST table completes another kHugeValueBytes of its value, or about that.
+bool is_far_into_value(Bytes tuple);
+
 class Detoaster {
  public:
   // A row of a TOAST table. The server writes these just before the row that points to them.
   void add_chunk(Bytes tuple);
   void forget_chunks() {
     if (!values_.empty()) values_.clear();
+    expanded_.reset(kHugeValueBytes);
   }
 
   // Nothing for a value out of line whose chunks are not here, because an update left it unchanged.
@@ -29,6 +33,9 @@ class Detoaster {
     return expand(varlena.substr(varlena_header::kLongBytes));
   }
 
+  // Puts a huge value that is out of line into a row image as it is, and forgets it. False if it is no such value.
+  bool move_huge_value(Bytes varlena, ByteBuffer& image);
+
  private:
   struct Chunks {
     ByteBuffer bytes;
@@ -36,6 +43,7 @@ class Detoaster {
   };
 
   std::optional<Bytes> fetch(Bytes pointer);
+  Chunks* chunks_of(Bytes pointer);
   Bytes expand(Bytes compressed);
 
   std::map<Oid, Chunks> values_;

@@ -98,6 +98,8 @@ Transcoder::~Transcoder() { ::iconv_close(converter_); }
 void Transcoder::convert(std::string& text, std::size_t start) const {
   const auto is_ascii = [](char c) { return (c & 0x80) == 0; };
   const auto first = std::find_if_not(text.begin() + static_cast<std::ptrdiff_t>(start), text.end(), is_ascii);
+  if (first == text.end()) return;
+  const std::lock_guard lock{converter_mutex_};
   std::string rest{first, text.end()};
   text.erase(first, text.end());
   for (char* in = rest.data(), *end = in + rest.size(); in < end;) {
@@ -119,7 +121,7 @@ void Transcoder::convert(std::string& text, std::size_t start) const {
     char* out = converted.data();
     std::size_t room = converted.size();
     if (::iconv(converter_, &in, &left, &out, &room) != 0 || ::iconv(converter_, nullptr, nullptr, &out, &room) != 0) {
-      throw Unconvertible{
+      throw UnfitValue{
           fmt::format("the {} character that begins with byte {:#x} has no equivalent in UTF-8", encoding_, lead)};
     }
     text.append(converted.data(), out);

@@ -2,16 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 
-#include "common/base/byte_reader.h"
+#include "extract/sources/postgres_wal/datum/text_limit.h"
 
 namespace redogate::extract {
-
-struct Unconvertible : Malformed {
-  using Malformed::Malformed;
-  std::size_t column = 0;  // Its place in the row image.
-};
 
 bool is_supported_encoding(std::string_view encoding);  // By PostgreSQL's name for it.
 
@@ -24,12 +20,13 @@ class Transcoder {
   Transcoder(const Transcoder&) = delete;
   ~Transcoder();
 
-  // Converts what follows the first `start` bytes. Throws Malformed for a character that Unicode lacks.
+  // Converts what follows the first `start` bytes. Throws UnfitValue for a character that Unicode lacks.
   void convert(std::string& text, std::size_t start = 0) const;
 
  private:
   std::string encoding_;
   void* converter_;
+  mutable std::mutex converter_mutex_;
 };
 
 }  // namespace redogate::extract

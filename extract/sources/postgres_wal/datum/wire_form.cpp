@@ -38,10 +38,10 @@ void put_numeric(Bytes content, ByteBuffer& image) {
 }
 
 [[gnu::noinline]] void put_jsonb(Bytes content, ByteBuffer& image) {
-  std::string wire(1, kJsonbVersion);
-  wire.reserve(content.size());
-  append_jsonb_text(content, wire);
-  put_value(image, Value::of(wire));
+  put_text_value(image, [&](std::string& wire) {
+    wire += kJsonbVersion;
+    append_jsonb_text(content, wire);
+  });
 }
 
 }  // namespace

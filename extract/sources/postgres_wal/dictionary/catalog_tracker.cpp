@@ -45,7 +45,7 @@ void CatalogTracker::take_tentative_image(const BlockReference& block, const Rec
   if (!block.main_fork || block.image.empty() || !database_.holds(block.file)) return;
   const FileId file = database_.id_of(block.file);
   const auto is_it = [&](const CatalogFile& known) { return known.is_tentative && known.file == file; };
-  if (!may_be_known_[filenode_of(file) % may_be_known_.size()] || std::ranges::none_of(files_, is_it)) {
+  if (!may_be_known(file) || std::ranges::none_of(files_, is_it)) {
     if (block.number != 0 || std::ranges::count(may_move_catalogs_, record.xid) == 0) return;
     files_.push_back({.file = file, .catalog = Catalog::kClass, .added = record.lsn, .is_tentative = true});
     may_be_known_.set(filenode_of(file) % may_be_known_.size());

@@ -51,8 +51,9 @@ class CatalogTracker {
   CatalogTracker(const Dictionary& dictionary, const WalVersion& version, DatabaseId database,
                  std::vector<CatalogFile> files, PageCache pages, bool with_large_objects);
 
+  bool may_be_known(FileId file) const { return may_be_known_[filenode_of(file) % may_be_known_.size()]; }
   std::optional<Catalog> catalog_in(FileId file, Lsn at) const {
-    if (!may_be_known_[filenode_of(file) % may_be_known_.size()]) return std::nullopt;
+    if (!may_be_known(file)) return std::nullopt;
     for (const CatalogFile& known : files_) {
       if (known.file == file && at <= known.dropped && !known.is_tentative) return known.catalog;
     }

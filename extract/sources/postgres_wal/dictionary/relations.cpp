@@ -128,6 +128,13 @@ void describe_values(const StoredType& type, const Dictionary& dictionary, Colum
     column.type_modifier = ColumnDefinition::kOtherCurrency;
 }
 
+bool names_objects(const StoredColumn& column) {
+  const StoredType* type = column.type.get();
+  while (type != nullptr && type->element) type = type->element.get();
+  return type != nullptr &&
+         (type->kind == StoredType::Kind::kNames || std::ranges::any_of(type->fields, names_objects));
+}
+
 // Widens `all`, so that it also takes every operation and column that `more` takes.
 void unite(TableRule& all, const TableRule& more) {
   Toggles& toggles = all.toggles;
@@ -288,11 +295,12 @@ std::vector<ClassRow> Relations::ancestors_of(const ClassRow& table) const {
 const Relation* Relations::refresh(FileId file) {
   const auto oid = dictionary_.class_in_file(file);
   if (!oid) return nullptr;
+  auto fresh = std::make_unique<Relation>(build(*dictionary_.find_class(*oid)));
+  const std::lock_guard lock{by_file_mutex_};
   if (by_file_.size() > 2 * size_after_sweep_ + 64) {
     boost::unordered::erase_if(by_file_, [&](const auto& entry) { return !dictionary_.class_in_file(entry.first); });
     size_after_sweep_ = by_file_.size();
   }
-  auto fresh = std::make_unique<Relation>(build(*dictionary_.find_class(*oid)));
   Cached& cached = by_file_[file];
   // DDL on other tables must not make the trail define this one again.
   if (const TablePointer before = cached.relation ? cached.relation->definition : nullptr;
@@ -303,14 +311,23 @@ const Relation* Relations::refresh(FileId file) {
   return cached.relation.get();
 }
 
+const Relation* Relations::known_in_file(FileId file) const {
+  const std::lock_guard lock{by_file_mutex_};
+  const auto found = by_file_.find(file);
+  invariant(found != by_file_.end() && found->second.version == version(), "a queued row's table is known");
+  return found->second.relation.get();
+}
+
 Relation Relations::build(const ClassRow& table) const {
   const bool is_toast = table.kind == relkind::kToast;
   auto owner = is_toast ? dictionary_.find_class(dictionary_.owner_of_toast_table(table.oid).value_or(0)) : table;
   if (owner && owner->rewrite_of != 0) owner = dictionary_.find_class(owner->rewrite_of);
   if (!owner || owner->kind != relkind::kTable || rule_for(*owner) == nullptr) return {.table = owner ? owner->oid : 0};
-  if (is_toast) return {Relation::Role::kToast, owner->oid, dictionary_.name_of(*owner)};
+  if (is_toast) return {Relation::Role::kToast, owner->oid, dictionary_.name_of(*owner), true};
   Relation relation = describe(*owner);
   relation.role = owner->oid == table.oid ? Relation::Role::kCaptured : Relation::Role::kRewrite;
+  relation.needs_no_dictionary = relation.role == Relation::Role::kCaptured && relation.is_decodable() &&
+                                 std::ranges::none_of(relation.columns, names_objects);
   return relation;
 }
 
@@ -341,7 +358,7 @@ Relation Relations::describe(const ClassRow& table) const {
     if (!carried) continue;
     if (!stored) {
       relation.unsupported_columns.push_back(
-          fmt::format("{} ({})", display_name(column.name), types.name_of(column.type)));
+          fmt::format("{} ({})", display_name(column.name), types.describe_refusal(column.type)));
       continue;
     }
     definition.columns.push_back({.name = std::string{column.name},

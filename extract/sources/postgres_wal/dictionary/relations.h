@@ -4,6 +4,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "common/base/error.h"
 #include "common/daemon/statistics.h"
@@ -25,6 +26,7 @@ struct Relation {
   Role role = Role::kUnwanted;
   Oid table = 0;  // The one whose rows or values it holds.
   TableName name{};
+  bool needs_no_dictionary = false;  // This is all that it takes to play its entries.
 
   // Of a captured table, or of its rewrite.
   const Toggles* toggles = nullptr;
@@ -54,6 +56,9 @@ class Relations {
     if (found != by_file_.end() && found->second.version == dictionary_.version()) return found->second.relation.get();
     return refresh(file);
   }
+  // The only call for other threads: what in_file() has given since the dictionary last changed.
+  const Relation* known_in_file(FileId file) const;
+  std::uint64_t version() const { return dictionary_.version(); }
   const Relation* with_oid(Oid oid);
 
   std::vector<TablePointer> captured_tables();
@@ -84,6 +89,7 @@ class Relations {
   const Dictionary& dictionary_;
   const TableSelection& selection_;
   boost::unordered_flat_map<FileId, Cached> by_file_;
+  mutable std::mutex by_file_mutex_;  // Held to change it, and by other threads to read it.
   std::size_t size_after_sweep_ = 0;
   mutable TableUses uses_{dictionary_, *this};
   mutable std::map<std::vector<const TableRule*>, TableRule> united_;

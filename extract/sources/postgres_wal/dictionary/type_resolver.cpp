@@ -42,8 +42,14 @@ std::optional<StoredColumn> TypeResolver::column_at(const AttributeRow& column, 
   return stored;
 }
 
+std::string TypeResolver::describe_refusal(Oid type) const {
+  if (!was_too_deep_) return name_of(type);
+  return name_of(type) + ", whose types lie within each other deeper than the limit of " + std::to_string(kDeepestType);
+}
+
 StoredTypePointer TypeResolver::resolve(Oid type, int level) {
-  if (level > kDeepestType) return nullptr;
+  was_too_deep_ = level > kDeepestType;
+  if (was_too_deep_) return nullptr;
   if (const auto known = resolved_.find(type); known != resolved_.end()) return known->second;
   const TypeRow row = dictionary_.type(type);
   if (row.base != 0) return resolve(row.base, level + 1);
@@ -62,6 +68,7 @@ StoredTypePointer TypeResolver::resolve(Oid type, int level) {
   } else if (described.name_printer) {
     described.kind = StoredType::Kind::kNames;
   } else if (!describe_parts(row, level + 1, described) || described.depth > kDeepestType) {
+    was_too_deep_ |= described.depth > kDeepestType;
     return nullptr;
   }
   return resolved_[type] = std::make_shared<const StoredType>(std::move(described));

@@ -16,7 +16,8 @@ class TypeResolver {
 
   StoredTypePointer stored_type(Oid type) { return resolve(type, 1); }  // Null for the same reason.
 
-  std::string name_of(Oid type) const;  // As in SQL: int4[].
+  std::string describe_refusal(Oid type) const;  // Its name, and the limit if that is why the latest call gave nothing.
+  std::string name_of(Oid type) const;           // As in SQL: int4[].
   // Its own, or else its domain's.
   std::int32_t modifier_of(const AttributeRow& column) const { return modifier_of(column.type, column.type_modifier); }
 
@@ -29,6 +30,7 @@ class TypeResolver {
 
   const Dictionary& dictionary_;
   std::map<Oid, StoredTypePointer> resolved_;
+  bool was_too_deep_ = false;
 };
 
 }  // namespace redogate::extract

@@ -25,6 +25,7 @@ void write_page_file(FileSystem& files, const Path& file, const WalState& durabl
   served.insert(durable.progress.redo_points.begin(), durable.progress.redo_points.end());
   served.erase(served.upper_bound(next.restart), served.end());
   ByteBuffer all;
+  all.reserve(pages.size() * kPageBytes);
   all.put_varint(pages.size());
   for (const Blob& page : pages) all.put_string(*page);
 
@@ -33,9 +34,8 @@ void write_page_file(FileSystem& files, const Path& file, const WalState& durabl
   body.put(next.source.system_id);
   body.put_varint(served.size());
   for (const LogPoint point : served) put_csn(body, point);
-  const std::string stored = secrecy::conceal(all.view());
-  body.put(stored != all.view());
-  body.put_string(stored);
+  body.put(secrecy::is_on());
+  body.put_string(secrecy::is_on() ? Bytes{secrecy::conceal(all.view())} : all.view());
   files.replace_durably(file, seal(kPageFileFormat, body.view()));
 }
 

@@ -92,6 +92,8 @@ void parse_update(ByteReader data, const Record& record, HeapEvent& event) {
   if ((flags & (kUpdateHasOldRow | kUpdateHasOldKey)) != 0) event.old_tuple = data.rest();
 }
 
+}  // namespace
+
 std::optional<HeapOperation> heap_operation(const Record& record) {
   const int code = record.info & kOperationMask;
   if (record.manager == ResourceManager::kHeap2) {
@@ -108,17 +110,12 @@ std::optional<HeapOperation> heap_operation(const Record& record) {
   }
 }
 
-}  // namespace
-
-std::optional<HeapEvent> parse_heap_event(const Record& record) {
-  std::optional<HeapEvent> found;  // Built in place: copying it just after its small stores stalls the processor.
-  const auto operation = heap_operation(record);
-  if (!operation) return found;
-  HeapEvent& event = found.emplace();
-  event.operation = *operation;
+[[gnu::flatten]] HeapEvent parse_heap_event(const Record& record, HeapOperation operation) {
+  HeapEvent event;
+  event.operation = operation;
   event.block = &record.heap_block();
   ByteReader data{record.main_data};
-  switch (*operation) {
+  switch (operation) {
     case HeapOperation::kInsert: parse_insert(data, event); break;
     case HeapOperation::kMultiInsert: parse_multi_insert(data, (record.info & kPageStartsEmpty) != 0, event); break;
     case HeapOperation::kDelete: parse_delete(data, event); break;
@@ -129,7 +126,12 @@ std::optional<HeapEvent> parse_heap_event(const Record& record) {
       event.logical = operation == HeapOperation::kConfirm;
       break;
   }
-  return found;
+  return event;
+}
+
+std::optional<HeapEvent> parse_heap_event(const Record& record) {
+  const auto operation = heap_operation(record);
+  return operation ? std::optional{parse_heap_event(record, *operation)} : std::nullopt;
 }
 
 // xl_multi_insert_tuple: datalen, and then a tuple in the logged form. Each begins at an even offset.

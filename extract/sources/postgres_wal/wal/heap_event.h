@@ -39,6 +39,9 @@ struct HeapEvent {
 
 // Nothing for the records of RM_HEAP_ID and RM_HEAP2_ID that change no row. All here throw Malformed.
 std::optional<HeapEvent> parse_heap_event(const Record& record);
+// The same in two steps, for the hot path: clearing an empty optional of that size takes as long as the parsing.
+std::optional<HeapOperation> heap_operation(const Record& record);
+HeapEvent parse_heap_event(const Record& record, HeapOperation operation);
 
 // Takes the next tuple from the block data of a multi-insert.
 Bytes take_batch_tuple(ByteReader& data);

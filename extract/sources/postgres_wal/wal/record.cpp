@@ -126,11 +126,11 @@ const BlockReference& Record::heap_block() const {
   return block_storage[0];
 }
 
-void parse_record(Bytes bytes, const WalVersion& version, Record& record) {
+[[gnu::flatten]] void parse_record(Bytes bytes, const WalVersion& version, Record& record) {
   const Bytes body = bytes_from(bytes, kRecordHeaderBytes, "the record header");
   const char* header = bytes.data();
   record.crc = load<std::uint32_t>(header + record_header::kCrc);
-  if (crc32c({header, record_header::kCrc}, crc32c(body)) != record.crc)
+  if (crc32c_of_both(body, {header, record_header::kCrc}) != record.crc)
     throw Malformed{"a record's checksum (CRC) is wrong"};
   record.xid = Xid{load<std::uint32_t>(header + record_header::kXid)};
   record.previous = Lsn{load<std::uint64_t>(header + record_header::kPrevious)};

@@ -25,6 +25,7 @@ enum class ResourceManager : std::uint8_t {
   kStandby = 8,          // RM_STANDBY_ID
   kHeap2 = 9,            // RM_HEAP2_ID
   kHeap = 10,            // RM_HEAP_ID
+  kBtree = 11,           // RM_BTREE_ID
   kSequence = 15,        // RM_SEQ_ID
   kLogicalMessage = 21,  // RM_LOGICALMSG_ID
 };

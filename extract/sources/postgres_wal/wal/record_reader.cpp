@@ -15,6 +15,13 @@ namespace {
 constexpr std::size_t kReadAheadBytes = 256 * kKiB;
 constexpr std::uint8_t kSwitchSegment = 0x40;  // XLOG_SWITCH: the rest of the segment is unused.
 
+[[gnu::cold]] Malformed out_of_sequence(Lsn named, Lsn previous) {
+  return Malformed{
+      fmt::format("a record follows {} instead of {}, as it also does if two servers were promoted to one timeline, "
+                  "in which case the target has to be loaded afresh",
+                  to_string(named), to_string(previous))};
+}
+
 std::size_t left_in_page(Lsn at) { return kPageBytes - at.value % kPageBytes; }
 
 }  // namespace
@@ -65,7 +72,7 @@ Error RecordReader::damage(Lsn at, std::string_view cause) const {
           "Replace the segment with a good copy, from the archive or a standby, and start the extract again."};
 }
 
-const Record* RecordReader::read_record() {
+[[gnu::always_inline]] inline const Record* RecordReader::read_record() {
   if (!start_checked_ && !check_start()) return nullptr;
   for (;;) {
     if (cursor_.value % kPageBytes == 0 && !pass_page_header()) return nullptr;
@@ -92,13 +99,10 @@ const Record* RecordReader::read_record() {
   }
 }
 
-const Record* RecordReader::finish_record(Bytes bytes, Lsn end) {
+inline const Record* RecordReader::finish_record(Bytes bytes, Lsn end) {
   parse_record(bytes, version_, record_);
   if (previous_ != Lsn{} && record_.previous != previous_) {
-    throw Malformed{
-        fmt::format("a record follows {} instead of {}, as it also does if two servers were promoted to one timeline, "
-                    "in which case the target has to be loaded afresh",
-                    to_string(record_.previous), to_string(previous_))};
+    throw out_of_sequence(record_.previous, previous_);
   }
   const bool ends_segment = record_.manager == ResourceManager::kXlog && record_.operation() == kSwitchSegment;
   position_ = cursor_ = Lsn{align_up(end.value, ends_segment ? identity_.segment_bytes : kRecordAlignment)};
