@@ -45,7 +45,7 @@ set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migratio
   SourceUpgrades BackupTools PartialSegments ArchiveFolders RestoreCommands LogTrials
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions Cutover OtherHome
   OldRestartpoints Switchovers BeforeAddExtract AtStandby StandbyCopies
-  HeldUp DeadLinks ManyTables UncheckedNotNull
+  LargeInputs HeldUp DeadLinks ManyTables UncheckedNotNull
   SchemaStreams OwnersRights Heartbeats Health Spares)
 set(named "")
 foreach(suite IN LISTS suites)

@@ -23,7 +23,8 @@ class File {
   virtual void write(std::uint64_t offset, Bytes bytes) = 0;
   virtual std::uint64_t size() = 0;
   virtual void truncate(std::uint64_t size) = 0;
-  virtual void sync() = 0;  // Never retry a failure: the dirty pages may be gone.
+  virtual void sync() = 0;                                  // Never retry a failure: the dirty pages may be gone.
+  virtual void uncache_before(std::uint64_t /*offset*/) {}  // A hint: the system may use that memory for other files.
 };
 
 enum class OpenMode {

@@ -76,6 +76,11 @@ class LocalFile final : public File {
     }
   }
 
+  void uncache_before(std::uint64_t offset) override {
+    if (offset > 0)
+      ::posix_fadvise(fd_.get(), 0, static_cast<off_t>(offset), POSIX_FADV_DONTNEED);  // 0 would mean all.
+  }
+
  private:
   UniqueFd fd_;
   Path path_;

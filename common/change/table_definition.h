@@ -88,6 +88,7 @@ struct TableDefinition {
   std::vector<TableName> ancestors{};   // The tables that it is part of or inherits from, nearest first.
   std::vector<std::uint32_t> bounds{};  // For each, the digest of the bound that leads there: see partition_bound.h.
   std::vector<std::uint32_t> other_unique{};  // The digests of its unique indexes but the key's: see unique_index.h.
+  std::vector<std::string> always_firing{};   // The names of its triggers and rules that are enabled ALWAYS.
 
   static constexpr std::uint32_t kInherits = UINT32_MAX;  // In place of a bound.
 

@@ -23,6 +23,7 @@ class FencedFile final : public File {
 
   std::size_t read(std::uint64_t offset, std::span<char> into) override { return file_->read(offset, into); }
   std::uint64_t size() override { return file_->size(); }
+  void uncache_before(std::uint64_t offset) override { file_->uncache_before(offset); }
   // Piece by piece, so that a reader on another machine sees the bytes at once, and never a hole before them.
   void write(std::uint64_t offset, Bytes bytes) override {
     fenced([&] {

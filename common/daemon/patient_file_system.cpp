@@ -32,6 +32,7 @@ class PatientFile final : public File {
   }
   std::size_t read(std::uint64_t offset, std::span<char> into) override { return file_->read(offset, into); }
   std::uint64_t size() override { return file_->size(); }
+  void uncache_before(std::uint64_t offset) override { file_->uncache_before(offset); }
   void truncate(std::uint64_t size) override { file_->truncate(size); }
   void sync() override { file_->sync(); }
 

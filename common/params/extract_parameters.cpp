@@ -102,7 +102,8 @@ constexpr auto kRecoveryOptions = std::to_array<Form>({
 
 constexpr auto kCacheOptions = std::to_array<Form>({
     {"CACHESIZE <size 64KB..1024GB>", kBuilt,
-     "Memory for all open transactions together; 256 MB by default. The largest spill to disk.",
+     "Memory for open transactions, the dictionary and catalog pages; 256 MB by default. The largest transactions "
+     "spill to disk.",
      [](Draft& draft, Given given) { draft.settings.extract.cache.memory_bytes = given.numbers[0]; }},
     {"CACHEDIRECTORY <folder> [<size 1MB..1048576GB>]", kBuilt,
      "Where they spill; dirtmp by default. Needing more than the size is an abend.",

@@ -50,6 +50,7 @@ void finish_replicat(Draft& draft) {
   if (!settings.batch_sql) settings.appliers = 1;
   settings.appliers = draft.appliers.value_or(
       draft.most_appliers.value_or(std::max(settings.appliers, draft.fewest_appliers.value_or(1))));
+  settings.may_add_appliers = settings.batch_sql && draft.appliers_place.empty() && !draft.cache_bytes;
   finish_error_rules(draft);
   finish_feeds(draft);
   const std::uint64_t batches =
@@ -85,7 +86,8 @@ std::span<const Parameter> replicat_parameters() {
 
       {kReplicat,
        {"APPLY_PARALLELISM <n 1..256>", kBuilt,
-        "The connections that apply a backlog to PostgreSQL side by side: 2 by default, 1 under NOBATCHSQL. The "
+        "The connections that apply a backlog to PostgreSQL side by side: by default 2 to 8, as the target and this "
+        "machine allow; 1 under NOBATCHSQL. The "
         "replicat has one more of its own.",
         set_appliers}},
       {kReplicat,

@@ -157,7 +157,8 @@ struct ReplicatSettings {
   std::uint64_t batch_bytes = 12 * kMiB;
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
   Duration deferral{};
-  std::size_t appliers = 2;  // If the target takes several writers. With none it applies by itself.
+  std::size_t appliers = 2;       // If the target takes several writers. With none it applies by itself.
+  bool may_add_appliers = false;  // No parameter says how many, so the machine and the target decide.
   TraceSettings trace;
 
   bool has_feeds() const {

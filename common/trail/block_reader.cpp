@@ -104,6 +104,8 @@ Bytes BlockReader::bytes_at(std::uint64_t offset, std::size_t size) {
   if (offset < buffer_offset_ || offset + size > buffer_offset_ + buffer_.size()) {
     const std::size_t wanted = std::max(size, kReadBytes);
     buffer_.reset(4 * wanted);
+    if (offset / kCachedTrailBytes != buffer_offset_ / kCachedTrailBytes)
+      file_->uncache_before(end_of_uncached(offset));
     buffer_offset_ = offset;
     buffer_.truncate(file_->read(offset, {buffer_.extend(wanted), wanted}));
   }

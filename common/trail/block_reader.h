@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include <algorithm>
 #include "common/base/error.h"
 #include "common/trail/format.h"
 
@@ -23,6 +24,13 @@ Mark mark_after(const FileHeader& header, Bytes encoded);
 Mark mark_after(const Mark& previous, const BlockHeader& header, Bytes encoded);
 
 Error damage(const Path& trail, TrailPosition at, std::string_view cause);
+
+// A trail is written once and read once, so a backlog must not push a database's pages out of memory. Writers and
+// readers leave only this much behind them cached, which is enough for a reader that keeps up.
+inline constexpr std::uint64_t kCachedTrailBytes = 4 * kMiB;
+inline std::uint64_t end_of_uncached(std::uint64_t offset) {
+  return std::max(offset, kCachedTrailBytes) - kCachedTrailBytes;
+}
 
 class BlockReader {
  public:

@@ -20,7 +20,8 @@ constexpr std::size_t kSequenceDigits = 9;
 constexpr std::uint32_t kEncrypted = 0x100;  // Beside a block's kind.
 constexpr std::uint32_t kRevised = kEncrypted << 1;
 
-constexpr std::uint8_t kHasOtherUnique = 128;  // Beside a table's kind of old row.
+constexpr std::uint8_t kHasAlwaysFiring = 64;
+constexpr std::uint8_t kHasOtherUnique = 128;  // These two are beside a table's kind of old row.
 constexpr std::uint8_t kKeyColumn = 1;
 constexpr std::uint8_t kNotNullColumn = 2;
 constexpr std::uint8_t kGeneratedColumn = 4;
@@ -280,9 +281,12 @@ void put_definition(ByteBuffer& out, const TableDefinition& table) {
   put_name(out, table.name);
   out.put(table.source_id);
   out.put(static_cast<std::uint8_t>(static_cast<std::uint8_t>(table.old_row) |
-                                    (table.other_unique.empty() ? 0 : kHasOtherUnique)));
+                                    (table.other_unique.empty() ? 0 : kHasOtherUnique) |
+                                    (table.always_firing.empty() ? 0 : kHasAlwaysFiring)));
   if (!table.other_unique.empty()) out.put_varint(table.other_unique.size());
   for (const std::uint32_t digest : table.other_unique) out.put(digest);
+  if (!table.always_firing.empty()) out.put_varint(table.always_firing.size());
+  for (const std::string& name : table.always_firing) out.put_string(name);
   out.put_varint(table.ancestors.size());
   for (std::size_t level = 0; level < table.ancestors.size(); ++level) {
     put_name(out, table.ancestors[level]);
@@ -314,6 +318,11 @@ TableDefinition read_definition(ByteReader& reader) {
     old_row ^= kHasOtherUnique;
     table.other_unique.resize(reader.read_count("a table's unique indexes"));
     for (std::uint32_t& digest : table.other_unique) digest = reader.read<std::uint32_t>("a unique index");
+  }
+  if ((old_row & kHasAlwaysFiring) != 0) {
+    old_row ^= kHasAlwaysFiring;
+    table.always_firing.resize(reader.read_count("a table's triggers"));
+    for (std::string& name : table.always_firing) name = reader.read_string("a trigger's name");
   }
   if (old_row > static_cast<std::uint8_t>(OldRow::kWhole)) throw Malformed{"a table has an unknown kind of old row"};
   table.old_row = static_cast<OldRow>(old_row);

@@ -111,7 +111,9 @@ void LocalOutput::sync() {
   const std::lock_guard lock{sync_mutex_};
   if (sync_failure_) throw Error{*sync_failure_};
   try {
+    const std::uint64_t size = file_->size();
     file_->sync();
+    file_->uncache_before(end_of_uncached(size));
   } catch (const Error& failure) {
     sync_failure_ = failure;
     throw;

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kRetryAfterFullDisk = 2s;
-constexpr std::uint64_t kBytesBetweenSyncs = 8 * kMiB;
+constexpr std::uint64_t kBytesBetweenSyncs = 4 * kMiB;
 
 }  // namespace
 

@@ -115,7 +115,7 @@ void OpenTransactions::spill_largest() {
   std::vector<OpenTransaction*> all = oldest_first();
   std::ranges::stable_sort(all, std::greater{}, [](const OpenTransaction* open) { return open->queue.memory_bytes(); });
   for (OpenTransaction* transaction : all) {
-    if (memory_bytes_ <= limits_.memory_bytes / 4 * 3) break;
+    if (memory_bytes_ <= own_limit_ / 4 * 3) break;
     if (limits_.disk_bytes && !has_room_on_disk(*transaction)) {
       throw Error{
           Code::kCacheFull,

@@ -7,6 +7,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
 
+#include <algorithm>
 #include "common/base/clock.h"
 #include "common/change/position.h"
 #include "common/change/xid.h"
@@ -69,6 +70,11 @@ class OpenTransactions {
  public:
   OpenTransactions(ChunkStore& spill, CacheLimits limits) : spill_{spill}, limits_{limits} {}
 
+  // What else the source holds counts toward the limit too. Transactions keep a quarter of it in any case.
+  void share_memory_with(std::uint64_t other_bytes) {
+    own_limit_ = limits_.memory_bytes - std::min(other_bytes, limits_.memory_bytes / 4 * 3);
+  }
+
   // The top-level transaction that `xid` is, or is part of.
   OpenTransaction* find(Xid xid) { return xid == latest_xid_ ? latest_ : search(xid); }
   OpenTransaction& begin(Xid xid, Lsn at, Timestamp time);
@@ -81,7 +87,7 @@ class OpenTransactions {
     transaction.queue.append(entry);
     memory_bytes_ += transaction.queue.memory_bytes();
     if (memory_bytes_ > peak_memory_bytes_) peak_memory_bytes_ = memory_bytes_;
-    if (memory_bytes_ > limits_.memory_bytes) spill_largest();
+    if (memory_bytes_ > own_limit_) spill_largest();
   }
   void spill_if_allowed(OpenTransaction& transaction);  // By the limit on the disk.
   void drop_entries(OpenTransaction& transaction);
@@ -107,6 +113,7 @@ class OpenTransactions {
 
   ChunkStore& spill_;
   CacheLimits limits_;
+  std::uint64_t own_limit_ = limits_.memory_bytes;
   boost::unordered_flat_map<Xid, std::unique_ptr<OpenTransaction>> transactions_;
   boost::unordered_flat_map<Xid, Member> members_;
   Xid latest_xid_ = Xid::kNone;  // A top-level one. Most records are of the same transaction as the one before.

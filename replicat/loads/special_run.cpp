@@ -4,6 +4,7 @@
 
 #include "common/daemon/log.h"
 #include "replicat/apply/table_creation.h"
+#include "replicat/loads/later_loads.h"
 #include "replicat/loads/lifted_checks.h"
 #include "replicat/loads/loads.h"
 #include "replicat/loads/side_session.h"
@@ -77,6 +78,7 @@ void apply_load_file(Daemon& daemon) {
   });
   session.applier().unlogged_writes().end();
   write_special_loads(session.target(), *identity, loads);
+  LaterLoads::note(session.target(), *identity, first.transaction().server_started);
   if (const std::uint64_t present_id = first.transaction().upgraded_system_id; present_id != 0)  // For newer trails.
     write_special_loads(session.target(), {0, present_id, identity->database}, loads);
   log_info(Code::kLoad, fmt::format("{} {}; replicats of this source now leave out the changes that its snapshot holds",

@@ -10,6 +10,7 @@ void Dependencies::add(Job& job, const std::set<JobNumber>& pending, Items& earl
   claims_.push_back(std::move(spare_claims_.back()));
   spare_claims_.pop_back();
   claims_.back().job = job.number;
+  late_values_ = decltype(late_values_){};
   early.clear();
   late.clear();
   for (std::uint32_t index = 0; index < job.batch.size(); ++index) {
@@ -32,9 +33,9 @@ void Dependencies::forget_committed(const std::set<JobNumber>& pending) {
   for (auto& [storage, uses] : by_storage_) std::erase_if(uses, is_committed);
   boost::unordered::erase_if(by_storage_, [](const auto& entry) { return entry.second.empty(); });
   for (Claims& claims : claims_) {
-    // Clearing a map takes as long as it was ever large.
-    if (!is_committed(claims) || claims.is_late.size() < claims.is_late.bucket_count() / 16) continue;
-    claims.is_late.clear();
+    // Clearing a set takes as long as it was ever large.
+    if (!is_committed(claims) || claims.values.size() < claims.values.bucket_count() / 16) continue;
+    claims.values.clear();
     spare_claims_.push_back(std::move(claims));
   }
   std::erase_if(claims_, is_committed);
@@ -83,21 +84,19 @@ bool Dependencies::claim_table(const TargetTable& table, std::vector<TableUse>& 
 
 // True if the change has to wait. Then so do the job's later changes with one of its values.
 bool Dependencies::claim_values(bool late, Job& job) {
-  auto& own = claims_.back().is_late;
   for (const std::uint64_t value : values_) {
-    const auto [claim, is_new] = own.try_emplace(value, false);
-    late |= claim->second;
-    if (!is_new) continue;
+    if (!claims_.back().values.insert(value).second) {
+      late |= late_values_.contains(value);
+      continue;
+    }
     // The latest will do, since that one waits for any before it.
     const auto earlier = std::find_if(claims_.rbegin() + 1, claims_.rend(),
-                                      [&](const Claims& other) { return other.is_late.contains(value); });
+                                      [&](const Claims& other) { return other.values.contains(value); });
     if (earlier == claims_.rend()) continue;
     job.needs.insert(earlier->job);
     late = true;
   }
-  if (late) {
-    for (const std::uint64_t value : values_) own[value] = true;
-  }
+  if (late) late_values_.insert(values_.begin(), values_.end());
   return late;
 }
 

@@ -26,7 +26,7 @@ class Dependencies {
 
   struct Claims {
     JobNumber job = 0;
-    boost::unordered_flat_map<std::uint64_t, bool> is_late;  // By hash.
+    boost::unordered_flat_set<std::uint64_t> values;
   };
   struct TableUse {
     JobNumber job = 0;
@@ -41,8 +41,9 @@ class Dependencies {
   bool claim_values(bool late, Job& job);
   void follow_related(const TargetTable& table, Job& job);
 
-  std::vector<Claims> claims_;  // In the order of the jobs. A map for each is small enough for the processor's cache.
+  std::vector<Claims> claims_;  // In the order of the jobs. A set for each is small enough for the processor's cache.
   std::vector<Claims> spare_claims_;
+  boost::unordered_flat_set<std::uint64_t> late_values_;                        // Of the job in hand.
   boost::unordered_flat_map<std::uint64_t, std::vector<TableUse>> by_storage_;  // In the order of the jobs.
   int cautious_jobs_ = 0;  // In so many more, a table with other unique indexes is claimed as a whole.
   ChangeView view_;

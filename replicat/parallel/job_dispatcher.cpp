@@ -1,6 +1,7 @@
 #include "replicat/parallel/job_dispatcher.h"
 
 #include "common/daemon/supervisor.h"
+#include "replicat/parallel/pool_size.h"
 
 namespace redogate::replicat {
 namespace {
@@ -10,6 +11,11 @@ using Outcome = ApplierPool::Outcome;
 
 constexpr std::size_t kMostJobsAhead = 1000;
 constexpr Duration kGraceAfterStop = 3s;
+
+std::size_t pool_size(const ReplicatSettings& settings, ParallelWriters& writers) {
+  if (!settings.may_add_appliers) return settings.appliers;
+  return choose_pool_size(Machine::this_one(), writers.capacity(), settings.batch_bytes);
+}
 
 }  // namespace
 
@@ -29,7 +35,7 @@ JobDispatcher::JobDispatcher(const ReplicatSettings& settings, Target& target, P
     : serial_{serial},
       stop_{stop},
       planner_{settings.batch_sql},
-      pool_{target, writers, settings.appliers, settings.target.commits_in_source_order} {}
+      pool_{target, writers, pool_size(settings, writers), settings.target.commits_in_source_order} {}
 
 void JobDispatcher::take(Batch& batch) {
   // One more than can run, so that an applier finds its next job ready.

@@ -40,6 +40,7 @@ Session::Session(SharedState& shared)
   log_info(Code::kApplyPosition,
            fmt::format("connected to the target, {}; applying {} from {}", target_->description(),
                        shared.trail.string(), start == Csn{} ? "its beginning" : "after CSN " + to_string(start)));
+  later_loads_ = {*target_, source_};
   SpecialLoads special = read_special_loads(*target_, source_);
   if (const auto found = special.find({kLargeObjectsId, ""}); found != special.end())
     large_objects_loaded_with_ = found->second;
@@ -200,17 +201,25 @@ Event Session::next_event() {
 }
 
 // An initial load from another home bears only the id of the cluster that it was taken from.
-void Session::note_upgrade_of_source(std::uint64_t system_id) {
+void Session::adopt_loads_of(std::uint64_t system_id) {
   applier_->flush();
   const SpecialLoads special = read_special_loads(*target_, {0, system_id, source_.database});
   if (const auto found = special.find({kLargeObjectsId, ""}); found != special.end())
     large_objects_loaded_with_ = found->second;
   applier_->router().add_special_loads(special);
-  upgraded_system_id_ = system_id;
+}
+
+void Session::look_for_later_loads(std::uint32_t table) {
+  for (const std::uint64_t system_id : later_loads_.take_doubts(table, reader_->transaction())) {
+    applier_->flush();
+    if (later_loads_.is_upgrade(system_id, home_.files(), shared_.trail, applier_->applied().csn, *target_))
+      adopt_loads_of(system_id);
+  }
 }
 
 void Session::begin(const Transaction& transaction) {
-  if (transaction.upgraded_system_id != upgraded_system_id_) note_upgrade_of_source(transaction.upgraded_system_id);
+  if (std::exchange(upgraded_system_id_, transaction.upgraded_system_id) != transaction.upgraded_system_id)
+    adopt_loads_of(upgraded_system_id_);
   const StartFilter& filter = shared_.checkpoint.filter;
   skipping_ = filter.is_set() && !filter.admits(transaction);
   if (skipping_) {
@@ -239,6 +248,7 @@ void Session::begin(const Transaction& transaction) {
 void Session::add_change() {
   const trail::Reader& reader = *reader_;
   if (skipping_) return;
+  if (!later_loads_.empty()) look_for_later_loads(reader.table()->source_id);
   const bool is_loaded = !loads_.wants(reader.table()->source_id, reader.transaction());
   if (parking_ && !is_loaded) {
     parking_->append(reader.change(), reader.table());
@@ -259,6 +269,7 @@ void Session::add_object_change() {
     return applier_->abandon();
   }
   if (!loads_.wants(change, reader.transaction())) return;
+  if (!later_loads_.empty()) look_for_later_loads(table_of(change));
   if (table_of(change) == kLargeObjectsId && large_objects_loaded_with_ &&
       large_objects_loaded_with_->shows(reader.transaction()))
     return;

@@ -5,6 +5,7 @@
 #include "common/daemon/daemon.h"
 #include "common/trail/reader.h"
 #include "replicat/apply/applier.h"
+#include "replicat/loads/later_loads.h"
 #include "replicat/loads/loads.h"
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
@@ -62,7 +63,8 @@ class Session {
   bool gives_up(const StandbyWait& wait) const;
   trail::Reader::Event next_event();
   void begin(const Transaction& transaction);
-  void note_upgrade_of_source(std::uint64_t system_id);
+  void adopt_loads_of(std::uint64_t system_id);
+  void look_for_later_loads(std::uint32_t table);
   void add_change();
   void add_object_change();
   void commit();
@@ -76,6 +78,7 @@ class Session {
   std::uint64_t upgraded_system_id_ = 0;
   bool copy_was_running_ = false;  // When the notes were read.
   Loads loads_;
+  LaterLoads later_loads_;
   std::optional<Snapshot> large_objects_loaded_with_;
   std::optional<trail::Reader> reader_;
   std::optional<Applier> applier_;

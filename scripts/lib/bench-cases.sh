@@ -20,7 +20,7 @@ compare_with_built_in() {
   show_rate "pgoutput in the server, output thrown away"
   measure redogate-extract ext --once --home "$scratch/alone$cases"
   show_rate "redogate-extract" "$theirs"
-  printf '%s\t%s\t%s\t%s\n' "Capture, $1" "pgoutput in the server" "$theirs" "$rate" >>"$scratch/chart"
+  printf '%s %s %s ' "$1" "$theirs" "$rate" >>"$scratch/chart"
 
   measure run_built_in
   theirs=$rate
@@ -30,7 +30,7 @@ compare_with_built_in() {
   rgsci -c "STOP ER *" >/dev/null
   check_equal ours
   show_rate "Redogate, end to end" "$theirs"
-  printf '%s\t%s\t%s\t%s\n' "End to end, $1" "built-in replication" "$theirs" "$rate" >>"$scratch/chart"
+  echo "$theirs $rate" >>"$scratch/chart"
 }
 bench_oltp() { compare_with_built_in oltp; }
 bench_bulk() { compare_with_built_in bulk; }

@@ -119,18 +119,27 @@ ratio() { awk "BEGIN { printf \"%.1fx\", $1 / $2 }"; }
 # A label, and the rate to compare with.
 show_rate() { printf '  %-52s %9d changes/s %7s\n' "$1" "$rate" "$(ratio "$rate" "${2:-$rate}")"; }
 
-# From lines of: title, their name, their rate, our rate.
+# From lines of: workload, their and our rate of capture, their and our rate end to end. The line marks their rate.
 draw_chart() {
-  awk -F '\t' '
-    function bar(y, name, rate, most, colour) {
-      printf "<text x=\"210\" y=\"%d\" text-anchor=\"end\">%s</text>\n", y + 13, name
-      printf "<rect x=\"218\" y=\"%d\" width=\"%d\" height=\"17\" fill=\"%s\"/>\n", y, 380 * rate / most, colour
-      printf "<text x=\"%d\" y=\"%d\">%d k</text>\n", 224 + 380 * rate / most, y + 13, rate / 1000
+  awk '
+    function bar(x, y, ratio) {
+      printf "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"18\" fill=\"#1f6fb2\"/>\n", x, y, 26 * ratio
+      printf "<text x=\"%d\" y=\"%d\">%.1fx</text>\n", x + 26 * ratio + 6, y + 14, ratio
     }
-    BEGIN { print "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"680\" height=\"320\" font-family=\"sans-serif\" font-size=\"13\">"
-            print "<rect width=\"680\" height=\"320\" fill=\"white\"/>" }
-    { y = NR * 76 - 52; most = $3 > $4 ? $3 : $4
-      printf "<text x=\"10\" y=\"%d\" font-weight=\"bold\">%s, in changes a second: %.1fx</text>\n", y, $1, $4 / $3
-      bar(y + 8, $2, $3, most, "#999"); bar(y + 28, "Redogate", $4, most, "#1f6fb2") }
-    END { print "</svg>" }' "$scratch/chart"
+    function column(x, title) {
+      printf "<text x=\"%d\" y=\"22\" font-weight=\"bold\">%s</text>\n", x, title
+      printf "<path d=\"M%d 32V%d\" stroke=\"#e08a00\" stroke-width=\"2\"/>\n", x + 26, 38 + 28 * NR
+      printf "<text x=\"%d\" y=\"%d\">1x: PostgreSQL</text>\n", x + 18, 54 + 28 * NR
+    }
+    { name[NR] = $1; capture[NR] = $3 / $2; whole[NR] = $5 / $4 }
+    END {
+      printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"680\" height=\"%d\" font-family=\"sans-serif\" font-size=\"13\">\n", 66 + 28 * NR
+      print "<rect width=\"100%\" height=\"100%\" fill=\"white\"/>"
+      for (row = 1; row <= NR; row++) {
+        printf "<text x=\"10\" y=\"%d\">%s</text>\n", 26 + 28 * row, name[row]
+        bar(90, 12 + 28 * row, capture[row]); bar(400, 12 + 28 * row, whole[row])
+      }
+      column(90, "Capture, against pgoutput"); column(400, "End to end, against a subscription")
+      print "</svg>"
+    }' "$scratch/chart"
 }

@@ -180,6 +180,8 @@ TEST(Objects, LargeObjectsKeepTheirOwnersGrantsAndComments) {
   make(70003);
   pair.source.sql("REVOKE SELECT ON LARGE OBJECT 70001 FROM PUBLIC; COMMENT ON LARGE OBJECT 70001 IS NULL");
   pair.source.sql("SELECT lo_unlink(70002)");
+  const std::string out_of_line = pair.source.sql("SELECT string_agg(md5(n::text), '') FROM generate_series(1, 999) n");
+  pair.source.sql("COMMENT ON LARGE OBJECT 70003 IS '" + out_of_line + "'");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql(all), pair.source.sql(all));
   pair.source.sql("SELECT lo_unlink(70003)");

@@ -163,5 +163,22 @@ TEST(OwnersRights, OnlyTheTargetsOwnTriggersFire) {
   EXPECT_EQ(pair.target.sql("SELECT tgenabled FROM pg_trigger WHERE tgname = 'note'"), "A");
 }
 
+TEST(OwnersRights, TriggersThatADumpHasBroughtDoNotFireAgain) {
+  const Pair pair{"", Cluster::shared_source(), R"(
+      CREATE TABLE t (id int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF t DEFAULT;
+      CREATE TABLE plain (id int); CREATE TABLE audit (what text); CREATE SCHEMA own; CREATE TABLE own.seen (what text);
+      CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
+        $$BEGIN EXECUTE format('INSERT INTO %s VALUES (%L)', TG_ARGV[0], TG_NAME); RETURN NULL; END$$;
+      CREATE TRIGGER note AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note('public.audit');
+      CREATE TRIGGER see AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note('own.seen');
+      CREATE RULE echo AS ON INSERT TO plain DO ALSO INSERT INTO audit VALUES ('rule');
+      ALTER TABLE t ENABLE ALWAYS TRIGGER note; ALTER TABLE plain ENABLE ALWAYS RULE echo)"};
+  pair.target.sql("ALTER TABLE t ENABLE ALWAYS TRIGGER see");
+  pair.source.sql("INSERT INTO t VALUES (1); INSERT INTO plain VALUES (1)");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("TABLE audit ORDER BY 1"), "note rule");
+  EXPECT_EQ(pair.target.sql("TABLE own.seen"), "see");
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -36,15 +36,15 @@ void point_at(Pair& pair, Cluster& cluster, const std::string& options = "") {
   pair.home.extract_parameters(pair.source, options);
 }
 
-void load_through_files(const Pair& pair, const std::string& table) {
-  write_file(pair.home / "dirprm/eload.prm",
+void load_through_files(const Pair& pair, const std::string& table, const TestHome& home) {
+  write_file(home / "dirprm/eload.prm",
              fmt::format("SOURCEISTABLE\nSOURCEDB \"{}\"\nEXTFILE ./dirdat/first\nTABLE public.{};",
                          pair.source.conninfo(), table));
-  write_file(pair.home / "dirprm/repload.prm",
+  write_file(home / "dirprm/repload.prm",
              fmt::format("SPECIALRUN\nTARGETDB \"{}\"\nEXTFILE ./dirdat/first\nMAP public.*, TARGET public.*;",
                          pair.target.conninfo()));
-  run_well({{PROGRAM_DIR "/redogate-extract", "eload", "--home", pair.home.path()}});
-  pair.home.once("repload");
+  run_well({{PROGRAM_DIR "/redogate-extract", "eload", "--home", home.path()}});
+  home.once("repload");
 }
 
 const Variables kNoAutovacuum{{"autovacuum", "off"}};
@@ -140,7 +140,7 @@ TEST(SourceUpgrades, WhatTheExtractHasNotSeenIsTakenFromTheOldClustersOwnLog) {
   pair.home.once("rep");
   pair.source.sql("CREATE TABLE loaded (n int); INSERT INTO loaded VALUES (1)");
   pair.target.sql("CREATE TABLE loaded (n int)");
-  load_through_files(pair, "loaded");
+  load_through_files(pair, "loaded", pair.home);
   pair.source.sql("DELETE FROM ledger WHERE id % 7 = 0; INSERT INTO loaded VALUES (2)");
   EXPECT_THAT(pair.home.once("ext"), Not(HasSubstr("WARNING")));
   pair.home.once("rep");
@@ -157,8 +157,25 @@ TEST(SourceUpgrades, AnInitialLoadAfterwardsAlsoCoversTheOldClustersTransactions
   point_at(pair, *fresh);
   pair.home.rgsci(kMoveExtract);
   pair.source.sql("INSERT INTO keyless VALUES (2)");
-  load_through_files(pair, "keyless");
+  load_through_files(pair, "keyless", pair.home);
   pair.home.once("rep");
+  pair.source.sql("INSERT INTO keyless VALUES (3)");
+  pair.catch_up();
+  EXPECT_EQ(pair.target.sql("SELECT n FROM keyless ORDER BY n"), "1 2 3");
+}
+
+TEST(SourceUpgrades, AnInitialLoadFromAnotherHomeCoversThemOnceTheTrailShowsTheUpgrade) {
+  Cluster old{kNoAutovacuum};
+  Pair pair{"", old, "CREATE TABLE keyless (n int)"};
+  pair.source.sql("INSERT INTO keyless VALUES (1)");
+  old.flush();
+  pair.home.once("ext");
+  const auto fresh = run_pg_upgrade(old, kNoAutovacuum);
+  point_at(pair, *fresh);
+  pair.source.sql("INSERT INTO keyless VALUES (2)");
+  load_through_files(pair, "keyless", TestHome{});
+  EXPECT_THAT(pair.home.abend_of("rep"), has_message(Code::kLoad, "UPGRADE"));
+  pair.home.rgsci(kMoveExtract);
   pair.source.sql("INSERT INTO keyless VALUES (3)");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("SELECT n FROM keyless ORDER BY n"), "1 2 3");

@@ -177,5 +177,23 @@ TEST_F(OpenTransactionsTest, DamageToASpillFileIsNamed) {
   }
 }
 
+TEST_F(OpenTransactionsTest, GetWhatTheSourceLeavesOfTheBudgetAndAQuarterInAnyCase) {
+  OpenTransaction& transaction = open->begin(Xid{100}, {1}, {});
+  const auto most_held = [&](std::uint64_t other_bytes) {
+    open->share_memory_with(other_bytes);
+    std::uint64_t most = 0;
+    for (int count = 0; count < 2000; ++count) {
+      open->append(transaction, Entry{.data = std::string(1000, 'x')});
+      most = std::max(most, open->statistics().memory_bytes);
+    }
+    return most;
+  };
+  EXPECT_GT(most_held(0), kBudget / 2);
+  EXPECT_LE(most_held(kBudget / 2), kBudget / 2);
+  const std::uint64_t least = most_held(kGiB);
+  EXPECT_LE(least, kBudget / 4);
+  EXPECT_GT(least, kBudget / 8);
+}
+
 }  // namespace
 }  // namespace redogate::test

@@ -18,6 +18,13 @@ class Channel : public StepTaker {
   virtual void close() = 0;            // Frees its locks at once.
 };
 
+// What a target says of itself.
+struct Capacity {
+  bool is_on_this_machine = false;
+  std::size_t workers = 0;            // That it is set up to keep busy, which usually follows its cores.
+  std::size_t spare_connections = 0;  // That writers could still get.
+};
+
 class ParallelWriters {
  public:
   virtual ~ParallelWriters() = default;
@@ -26,6 +33,7 @@ class ParallelWriters {
   // earlier runs have committed ahead of the checkpoint.
   virtual std::vector<AppliedAhead> take_over(Csn checkpoint) = 0;
   virtual void forget_applied_ahead() = 0;  // In a transaction.
+  virtual Capacity capacity() = 0;
   virtual std::unique_ptr<Channel> open_channel(const Signal& stop) = 0;
 };
 

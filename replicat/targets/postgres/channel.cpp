@@ -16,6 +16,13 @@ constexpr const char* kBlockingQuery =
     "SELECT FROM pg_catalog.pg_locks WHERE NOT granted AND "
     "pg_catalog.pg_backend_pid() = ANY (pg_catalog.pg_blocking_pids(pid)) LIMIT 1";
 
+constexpr const char* kCapacityQuery = R"(
+  SELECT pg_catalog.inet_server_addr() IS NOT DISTINCT FROM pg_catalog.inet_client_addr(),
+         pg_catalog.current_setting('max_parallel_workers'),
+         greatest(0, least(pg_catalog.current_setting('max_connections')::int4 - (SELECT pg_catalog.count(*) FROM pg_catalog.pg_stat_activity),
+                           (SELECT nullif(rolconnlimit, -1) FROM pg_catalog.pg_roles WHERE rolname = session_user),
+                           (SELECT nullif(datconnlimit, -1) FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))))";
+
 class PostgresChannel final : public Channel {
  public:
   PostgresChannel(postgres::Connection connection, const CheckpointRow& checkpoint, const TargetOptions& options)
@@ -97,6 +104,14 @@ class PostgresChannel final : public Channel {
 std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint,
                                       const TargetOptions& options) {
   return std::make_unique<PostgresChannel>(std::move(connection), checkpoint, options);
+}
+
+// Under SETTAG each connection also takes one of a few replication origins.
+Capacity ask_capacity(postgres::Connection& connection, const TargetOptions& options) {
+  const postgres::Result found = connection.query(kCapacityQuery);
+  return {.is_on_this_machine = found.boolean(0, 0),
+          .workers = static_cast<std::size_t>(found.integer(0, 1)),
+          .spare_connections = options.tag.empty() ? static_cast<std::size_t>(found.integer(0, 2)) : 0};
 }
 
 }  // namespace redogate::replicat

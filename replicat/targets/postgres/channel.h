@@ -8,5 +8,6 @@ namespace redogate::replicat {
 // The checkpoint and the options must outlive it.
 std::unique_ptr<Channel> make_channel(postgres::Connection connection, const CheckpointRow& checkpoint,
                                       const TargetOptions& options);
+Capacity ask_capacity(postgres::Connection& connection, const TargetOptions& options);
 
 }  // namespace redogate::replicat

@@ -109,6 +109,9 @@ class PostgresTarget final : public Target,
     });
   }
 
+  Capacity capacity() override {
+    return on_catalog([&] { return ask_capacity(connection_, options_); });
+  }
   std::unique_ptr<Channel> open_channel(const Signal& stop) override {
     const postgres::Login same_server = postgres::login_for_same_server(login_, connection_);
     return make_channel(open_session(same_server, options_, checkpoint_.key(), &stop), checkpoint_, options_);

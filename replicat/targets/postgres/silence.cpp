@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include <algorithm>
 #include "common/base/text.h"
 #include "common/postgres/tables.h"
 #include "replicat/targets/interface/object_notes.h"
@@ -118,7 +119,8 @@ void Bracket::close(postgres::Connection& connection) const {
   if (!after.empty()) connection.execute(join(after, "; "));
 }
 
-Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, const TableName& notes) {
+Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, const TableDefinition& source,
+                         const TableName& notes) {
   const postgres::Result found = connection.query_often(kFiringQuery, {std::to_string(table)});
   SourceObjects of_source{connection, notes};
   std::set<std::string> all;
@@ -131,7 +133,9 @@ Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, 
     const std::string kind = found.text(row, 1);
     const std::string name = found.text(row, 2);
     if (found.boolean(row, 8) || silenced.contains(id)) continue;
-    if (!of_source.has(object_note(kind, {maker.schema, name}, maker)) && !of_source.has_under_other_table(kind, name))
+    const bool is_twin = found.value(row, 3) == "A" && std::ranges::count(source.always_firing, name) != 0;
+    if (!is_twin && !of_source.has(object_note(kind, {maker.schema, name}, maker)) &&
+        !of_source.has_under_other_table(kind, name))
       continue;
     silenced.insert(id);
     const std::string altering =

@@ -27,7 +27,9 @@ struct Silence {
 };
 
 // For the table and its partitions. `notes` is the table that tells what is the source's.
-Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, const TableName& notes);
+// So is one that is enabled ALWAYS under the same name in `source`, as after a dump was restored.
+Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, const TableDefinition& source,
+                         const TableName& notes);
 Bracket silence_of_source_event_triggers(postgres::Connection& connection, const TableName& notes);
 
 // Redogate's own passing DDL is none of any event trigger's business.

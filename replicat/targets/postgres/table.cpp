@@ -320,7 +320,7 @@ std::unique_ptr<PostgresTable> describe_table(postgres::Connection& connection, 
   table->sql_name = (table->partitioned ? "" : "ONLY ") + table->quoted_name;
   table->storage = static_cast<std::uint64_t>(found.integer(0, 2));
   table->type_signature = connection.query_often(kSignatureQuery, {std::to_string(table->oid)}).text(0, 0);
-  Silence silence = found.boolean(0, 3) ? silence_of_table(connection, table->oid, notes) : Silence{};
+  Silence silence = found.boolean(0, 3) ? silence_of_table(connection, table->oid, source, notes) : Silence{};
   const bool has_triggers = silence.others_fire;
   table->access = access_to(connection, table->quoted_name, std::move(silence));
   if (!table->partitioned && table->storage != table->oid) table->partition = table->oid;

@@ -109,6 +109,11 @@ void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
   if (!overrides_.empty()) carry_out_overrides();
 }
 
+void Capture::write_all() {
+  replayer_.write_all();
+  open_.share_memory_with(dictionary_.memory_bytes() + tracker_.pages().memory_bytes());
+}
+
 void Capture::bring_back_pages(const Record& record) {
   for (const BlockReference& block : record.blocks()) {
     if (!block.main_fork || !source_.database.holds(block.file)) continue;

@@ -70,7 +70,7 @@ class Capture {
   void take(const Record& record, std::uint32_t timeline, Lsn end);
   // take() may leave commits on their way to the sink. This waits for them, and must come before any use of the sink
   // or of this object's state, even if take() has thrown.
-  void write_all() { replayer_.write_all(); }
+  void write_all();
   // The catalog tuple that take() would need for this record, if it is one that only earlier log has shown.
   std::optional<TupleId> missing_tuple(const Record& record, std::uint32_t timeline) {
     const bool may_be_of_catalog =

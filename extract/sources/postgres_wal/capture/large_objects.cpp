@@ -42,7 +42,10 @@ void LargeObjectAssembler::take(LargeObjectEvent event, Bytes row) {
   switch (event) {
     case LargeObjectEvent::kCreated: emit_({Action::kCreate, id}); return write_access(second, data);
     case LargeObjectEvent::kAccessChanged: return write_access(second, data);
-    case LargeObjectEvent::kCommented: return write_comment(data);
+    case LargeObjectEvent::kCommented:
+      // No comment is empty, so this one is out of line. If it has changed again by now, the log brings that too.
+      return data.empty() ? emit_({.action = Action::kComment, .id = id, .data = ask_comment_(id)})
+                          : write_comment(data);
     case LargeObjectEvent::kCommentRemoved: return write_comment("");
     case LargeObjectEvent::kErased: erased_ = true; return emit_({Action::kErase, id});
     case LargeObjectEvent::kPageWritten: return write_page(offset, data);

@@ -27,7 +27,10 @@ class LargeObjectAssembler {
  public:
   using Emit = std::function<void(LargeObjectChange)>;
 
-  LargeObjectAssembler(const Dictionary& dictionary, Emit emit) : dictionary_{dictionary}, emit_{std::move(emit)} {}
+  using AskComment = std::function<std::string(Oid id)>;  // In UTF-8.
+
+  LargeObjectAssembler(const Dictionary& dictionary, Emit emit, AskComment ask_comment)
+      : dictionary_{dictionary}, emit_{std::move(emit)}, ask_comment_{std::move(ask_comment)} {}
 
   void take(LargeObjectEvent event, Bytes row);  // Throws Malformed.
   void finish();
@@ -41,6 +44,7 @@ class LargeObjectAssembler {
 
   const Dictionary& dictionary_;
   Emit emit_;
+  AskComment ask_comment_;
   std::uint32_t id_ = 0;
   bool erased_ = false;
   LargeObjectChange write_;      // Adjoining pages, not yet emitted.

@@ -45,11 +45,13 @@ Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relatio
       relations_{relations},
       ddl_settings_{ddl},
       output_{sink, statistics},
+      ask_{ask},
       ddl_{std::make_unique<DdlCapture>(dictionary, relations, ddl.filter,
                                         DdlCapture::Output{[this](const Ddl& made) { write_ddl(made); },
                                                            [this](const auto& tables) { write_emptying(tables); }},
                                         std::move(ask))},
-      large_objects_{dictionary, [this](LargeObjectChange change) { write_large_object(std::move(change)); }},
+      large_objects_{dictionary, [this](LargeObjectChange change) { write_large_object(std::move(change)); },
+                     [this](Oid id) { return ask_comment_of_large_object(id); }},
       scope_{dictionary, relations},
       pool_{files, relations, output_, pool} {}
 
@@ -168,6 +170,21 @@ void Replayer::write_large_object(LargeObjectChange change) {
                           "that are not. Next step: add GETLARGEOBJECTS to the extract's parameters to take all of "
                           "them, or IGNORELARGEOBJECTS to be rid of this warning.",
                           transaction_->xid));
+}
+
+std::string Replayer::ask_comment_of_large_object(Oid id) const {
+  if (large_objects_are_unasked_ && relations_.large_objects() != LargeObjectShare::kAll) return "";
+  const ObjectKey key{Catalog::kLargeObject, id};
+  const auto reply = ask_ ? ask_({&key, 1}, transaction_->xid) : NoAnswer{"it reads only archives"};
+  if (const auto* none = std::get_if<NoAnswer>(&reply)) {
+    throw Error{Code::kSourceUnfit,
+                fmt::format("transaction {} gives large object {} a comment that is too long to be in the log, and the "
+                            "extract cannot ask the source for it: {}",
+                            transaction_->xid, id, none->reason),
+                "Start the extract again once SOURCEDB answers. Under ARCHIVEDLOGONLY it asks only if it has a DDL "
+                "parameter."};
+  }
+  return std::get<0>(reply)->large_object_comment;
 }
 
 void Replayer::finish() {

@@ -56,6 +56,7 @@ class Replayer {
   void write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables);
   void write(const ObjectChange& change) { output_.write(*transaction_, change); }
   void write_large_object(LargeObjectChange change);
+  std::string ask_comment_of_large_object(Oid id) const;
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
   bool admit(Operation operation, const Relation& relation, bool reloads = false);
@@ -67,6 +68,7 @@ class Replayer {
   const DdlSettings& ddl_settings_;
   TransactionOutput output_;
   RowPlayer rows_;
+  AskCatalogs ask_;
   std::unique_ptr<DdlCapture> ddl_;
   LargeObjectAssembler large_objects_;
   ScopeWatch scope_;

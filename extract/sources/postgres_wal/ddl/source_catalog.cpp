@@ -141,6 +141,13 @@ std::shared_ptr<const CatalogAnswer> read_answer(postgres::Connection& connectio
     return nullptr;
   }
 
+  if (keys.size() == 1 && keys.front().first == Catalog::kLargeObject) {
+    const Oid id = keys.front().second;
+    answer->large_object_comment =
+        connection.query("SELECT obj_description($1, 'pg_largeobject')", {std::to_string(id)}).text(0, 0);
+    return answer;
+  }
+
   std::vector<ObjectAddress> addresses;
   addresses.reserve(keys.size());
   for (const auto& [catalog, id] : keys) addresses.push_back({describe(catalog).oid, id});

@@ -38,6 +38,7 @@ struct CatalogAnswer {
   Snapshot snapshot;
   std::map<ObjectKey, Definition> definitions{};
   std::map<ObjectKey, ServerObject> objects{};  // Those asked for and those that they need, if they are there.
+  std::string large_object_comment{};           // All that a question about one large object gives.
 
   bool shows(std::uint64_t xid) const;
   bool spells_alike(const Dictionary& dictionary, ObjectKey key) const;

@@ -32,6 +32,11 @@ bool is_looked_up_in_reverse(Catalog catalog) {
          catalog == kTrigger || catalog == kPolicy || catalog == kRule;
 }
 
+std::uint64_t memory_for_row(Bytes row) {
+  constexpr std::size_t kNodeBytes = 112;
+  return kNodeBytes + 2 * row.size();
+}
+
 }  // namespace
 
 Dictionary::Dictionary(const WalVersion& server, std::string encoding)
@@ -109,6 +114,7 @@ void Dictionary::insert(Catalog catalog, Bytes row) {
   const std::uint64_t key = row_key(catalog, row);
   erase(catalog, key);
   rows_[static_cast<std::size_t>(catalog)].emplace(key, row);
+  memory_bytes_ += memory_for_row(row);
   if (is_looked_up_in_reverse(catalog)) reversed_keys_.emplace(catalog, std::rotl(key, 32));
   if (catalog != Catalog::kClass) return;
   const ClassRow table{row};
@@ -122,6 +128,7 @@ void Dictionary::erase(Catalog catalog, std::uint64_t key) {
   ++version_;
   const auto erased = rows_[static_cast<std::size_t>(catalog)].extract(key);
   if (erased.empty()) return;
+  memory_bytes_ -= memory_for_row(erased.mapped());
   reversed_keys_.erase({catalog, std::rotl(key, 32)});
   if (catalog != Catalog::kClass) return;
   const ClassRow table{erased.mapped()};

@@ -57,7 +57,8 @@ class Dictionary {
   std::vector<Bytes> recent_rows(Catalog catalog) const;  // The rows kept for undo_since(), since replaced or not.
 
   const std::string& encoding() const { return encoding_; }
-  std::uint64_t version() const { return version_; }  // Grows with each change.
+  std::uint64_t memory_bytes() const { return memory_bytes_; }  // About, with its copy in the checkpoint.
+  std::uint64_t version() const { return version_; }            // Grows with each change.
 
   // The rows' views live until the next change.
   const Rows& rows(Catalog catalog) const { return rows_[static_cast<std::size_t>(catalog)]; }
@@ -117,6 +118,7 @@ class Dictionary {
   std::unordered_map<FileId, Oid> classes_by_file_;
   std::unordered_map<Oid, Oid> toast_owners_;
   std::uint64_t version_ = 0;
+  std::uint64_t memory_bytes_ = 0;
   Lsn commit_;  // Of the transaction being replayed.
   std::deque<Undo> undo_;
   Lsn forgotten_through_;  // The latest commit that can no longer be undone.

@@ -59,6 +59,7 @@ class PageCache {
     std::optional<PageId> wanted{};  // It is kept in any case too.
   };
   void trim(const Limits& limits, const std::function<Worth(FileId)>& worth_of);
+  std::uint64_t memory_bytes() const { return pages_.size() * kPageBytes; }  // About.
   void forget_file(FileId file);
   void go_back_to(Lsn at);                 // To just before the record there.
   void fill_from(const PageCache& other);  // Which has been brought to the same place in the log.
