@@ -154,12 +154,11 @@ class PostgresTarget final : public Target,
   void undo_change() override { run_control("ROLLBACK TO change"); }
   void commit() override {
     in_transaction([&] { runner_.written().check(connection_); });
-    std::string statements = "COMMIT";
-    if (!origins_.empty())
-      statements.insert(0, origins_statement(enclose(value_text(ValueType::kBytea, origins_), '\'')) + "; ");
-    origins_.clear();
-    if (std::string_view{PQcmdStatus(in_transaction([&] { return connection_.execute(statements); }).native())} !=
-        "COMMIT") {
+    if (!origins_.empty()) {  // Its statement fails in a transaction that has failed.
+      const std::string origins = value_text(ValueType::kBytea, std::exchange(origins_, {}));
+      in_transaction([&] { return runner_.run({{origins_statement("$1"), {origins}}, {"COMMIT"}}); });
+    } else if (std::string_view{PQcmdStatus(in_transaction([&] { return connection_.execute("COMMIT"); }).native())} !=
+               "COMMIT") {
       abort_on_broken_invariant("a target transaction that has failed is not committed");
     }
   }

@@ -9,8 +9,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // inotify tells of the server's write, but not of the flush that follows it. So after a write the server is asked
-// again soon, and then ever more rarely.
-constexpr Duration kPauseAfterWrite = 250us;
+// again soon, and then ever more rarely. The pauses grow slowly for about as long as a flush takes.
+constexpr Duration kPauseAfterWrite = 80us;
+constexpr Duration kLongestPauseForFlush = 400us;
 constexpr Duration kLongestPause = 500ms;
 constexpr Duration kFolderTimeGrain = 50ms;  // Two changes within this may leave a folder with one time.
 
@@ -29,8 +30,11 @@ ServerFilesSource::ServerFilesSource(FileSystem& files, SourceServer& server, co
 Lsn ServerFilesSource::poll(Lsn /*position*/) {
   postgres::Connection& connection = server_.connection();
   if (located_on_connection_ != server_.connections_made()) locate_log(connection);
-  pause_ = watch_->clear() ? kPauseAfterWrite : std::clamp(pause_ * 2, kPauseAfterWrite, kLongestPause);
+  const bool was_written = watch_->clear();
   const Lsn end = server_.ask_flushed();
+  const bool awaits_flush = server_.has_unflushed_log() && pause_ < kLongestPauseForFlush;
+  const Duration longer = awaits_flush ? pause_ * 5 / 4 : std::max(pause_ * 2, kLongestPauseForFlush);
+  pause_ = was_written ? kPauseAfterWrite : std::clamp(longer, kPauseAfterWrite, kLongestPause);
   if (server_.role().is_standby) follow_standby(end);
   return end;
 }

@@ -105,6 +105,10 @@ postgres::Connection& SourceServer::connection() {
   log_info(Code::kConnected,
            fmt::format("connected to the source, {}{}", fresh.description(), role_.is_standby ? ", a standby" : ""));
   started_ = start_of_writer(fresh);
+  // It is asked several times for each commit.
+  fresh.execute(
+      "PREPARE current_wal_flush_lsn AS "
+      "SELECT pg_current_wal_flush_lsn(), current_setting('synchronous_standby_names'), pg_current_wal_insert_lsn()");
   login_of_connection_ = postgres::login_for_same_server(login_, fresh);
   watch_.emplace(login_, application_, fresh);
   ++connections_made_;
@@ -143,8 +147,7 @@ Lsn SourceServer::ask_replayed() {
 Lsn SourceServer::ask_flushed() {
   connection();
   if (role_.is_standby) return ask_replayed();
-  const postgres::Result found = ask(
-      "SELECT pg_current_wal_flush_lsn(), current_setting('synchronous_standby_names'), pg_current_wal_insert_lsn()");
+  const postgres::Result found = ask("EXECUTE current_wal_flush_lsn");
   has_unflushed_log_ = lsn_in(found, 0, 2) > lsn_in(found, 0, 0);
   standby_names_ = found.value(0, 1);
   return lsn_in(found, 0, 0);
