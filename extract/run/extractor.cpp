@@ -206,7 +206,9 @@ Extractor::Step Extractor::read_and_tend() {
   if (is_finished) return Step::kFinished;
   if (reading.has_more) return Step::kGoOn;
   must_look_ = true;
-  if (!reading.has_advanced && !commands_.wants_fresh_look()) wait_for_source();
+  // Looking again at once would take a core just when the replicat wakes up. If it is soon anyway, it can wait.
+  const bool can_wait = !reading.has_advanced || source_->wakeup().timeout < 5ms;
+  if (can_wait && !commands_.wants_fresh_look()) wait_for_source();
   return Step::kGoOn;
 }
 

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 namespace redogate::extract {
 namespace {
 
 using namespace std::chrono_literals;
 
-// inotify tells of the server's write, but not of the flush that follows it. So after a write the server is asked
-// again soon, and then ever more rarely. The pauses grow slowly for about as long as a flush takes.
-constexpr Duration kPauseAfterWrite = 80us;
-constexpr Duration kLongestPauseForFlush = 400us;
+// inotify tells of the server's write, but not of the flush that follows it. Each question costs the source, so the
+// first comes after about as long as flushes have taken, and further ones ever more rarely.
+constexpr Duration kShortestWaitForFlush = 20us;
+constexpr Duration kLongestWaitForFlush = 1ms;
+constexpr Duration kPauseWhileFlushing = 100us;
+constexpr Duration kPauseAfterFlush = 4ms;
 constexpr Duration kLongestPause = 500ms;
 constexpr Duration kFolderTimeGrain = 50ms;  // Two changes within this may leave a folder with one time.
 
@@ -31,10 +34,15 @@ Lsn ServerFilesSource::poll(Lsn /*position*/) {
   postgres::Connection& connection = server_.connection();
   if (located_on_connection_ != server_.connections_made()) locate_log(connection);
   const bool was_written = watch_->clear();
+  if (was_written) std::this_thread::sleep_for(flush_time_);
   const Lsn end = server_.ask_flushed();
-  const bool awaits_flush = server_.has_unflushed_log() && pause_ < kLongestPauseForFlush;
-  const Duration longer = awaits_flush ? pause_ * 5 / 4 : std::max(pause_ * 2, kLongestPauseForFlush);
-  pause_ = was_written ? kPauseAfterWrite : std::clamp(longer, kPauseAfterWrite, kLongestPause);
+  const bool has_moved = std::exchange(flushed_, end) != end;
+  if (was_written) {
+    flush_time_ = std::clamp(has_moved ? flush_time_ * 15 / 16 : flush_time_ * 5 / 4, kShortestWaitForFlush,
+                             kLongestWaitForFlush);
+  }
+  pause_ = was_written ? kPauseWhileFlushing : std::clamp(pause_ * 2, kPauseWhileFlushing, kLongestPause);
+  if (!server_.role().is_standby && !server_.has_unflushed_log()) pause_ = std::max(pause_, kPauseAfterFlush);
   if (server_.role().is_standby) follow_standby(end);
   return end;
 }

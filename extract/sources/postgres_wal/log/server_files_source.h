@@ -42,6 +42,8 @@ class ServerFilesSource final : public LogSource {
   std::optional<DirectoryWatch> watch_;
   TimelineHistory history_;
   Duration pause_{};
+  Lsn flushed_;
+  Duration flush_time_{};  // From the news of a write on. Most flushes are over by then.
 
   Path located_;
   std::set<std::uint32_t> histories_;  // The timelines whose files a standby has.
