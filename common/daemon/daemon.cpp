@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/background.h"
 #include "common/base/hold_up.h"
 #include "common/daemon/log.h"
 #include "common/daemon/stored_message.h"
@@ -108,7 +109,7 @@ void Daemon::serve_requests(const Server& serve) {
 }
 
 void Daemon::refuse_requests(const Error& reason) {
-  if (std::this_thread::get_id() != work_thread_) return;
+  if (std::this_thread::get_id() != work_thread_ && !acts_for_work_loop) return;
   serve_requests([&](params::Scanner& in, const Request& request) {
     if (in.accept("LOGEND")) return request.answer(not_at_log_end());
     request.refuse(

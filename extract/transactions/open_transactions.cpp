@@ -99,6 +99,7 @@ bool OpenTransactions::has_room_on_disk(const OpenTransaction& transaction) cons
 }
 
 void OpenTransactions::spill(OpenTransaction& transaction) {
+  before_spill_();
   memory_bytes_ -= transaction.queue.memory_bytes();
   transaction.queue.spill(spill_);
   ++spills_;

@@ -68,7 +68,9 @@ struct CacheStatistics {
 
 class OpenTransactions {
  public:
-  OpenTransactions(ChunkStore& spill, CacheLimits limits) : spill_{spill}, limits_{limits} {}
+  OpenTransactions(
+      ChunkStore& spill, CacheLimits limits, std::function<void()> before_spill = [] {})
+      : spill_{spill}, limits_{limits}, before_spill_{std::move(before_spill)} {}
 
   // What else the source holds counts toward the limit too. Transactions keep a quarter of it in any case.
   void share_memory_with(std::uint64_t other_bytes) {
@@ -113,6 +115,7 @@ class OpenTransactions {
 
   ChunkStore& spill_;
   CacheLimits limits_;
+  std::function<void()> before_spill_;
   std::uint64_t own_limit_ = limits_.memory_bytes;
   boost::unordered_flat_map<Xid, std::unique_ptr<OpenTransaction>> transactions_;
   boost::unordered_flat_map<Xid, Member> members_;

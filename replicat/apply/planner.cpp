@@ -37,10 +37,14 @@ bool has_all(const Columns& columns, const std::vector<Value>& values) {
 }  // namespace
 
 bool send_steps(StepTaker& target, std::span<const Step> steps) {
-  const auto activity_of = [](const Step& step) {
-    return scans(step) && !step.one_by_one ? Activity::kApplyByScan
-           : step.one_by_one               ? Activity::kApplyRows
-                                           : Activity::kApplySets;
+  std::set<const TargetTable*> scanned;
+  for (const Step& step : steps) {
+    if (scans(step)) scanned.insert(step.table);
+  }
+  // Each run costs a round trip, so a table's inserts stay with its scans.
+  const auto activity_of = [&](const Step& step) {
+    if (step.one_by_one) return Activity::kApplyRows;
+    return scanned.contains(step.table) ? Activity::kApplyByScan : Activity::kApplySets;
   };
   while (!steps.empty()) {
     const Step& first = steps.front();
@@ -49,7 +53,7 @@ bool send_steps(StepTaker& target, std::span<const Step> steps) {
              (activity_of(step) != Activity::kApplyByScan || step.table == first.table);
     };
     const std::span alike{steps.begin(), std::ranges::find_if_not(steps, is_alike)};
-    const ActivityScope scope{activity_of(first), scans(first) ? to_string(first.table->name) : ""};
+    const ActivityScope scope{activity_of(first), scanned.contains(first.table) ? to_string(first.table->name) : ""};
     if (!target.apply_steps(alike)) return false;
     steps = steps.subspan(alike.size());
   }

@@ -323,7 +323,8 @@ void Router::report(const Route& route) {
   log_warning(
       Code::kMapWarning,
       fmt::format("target table {} has no unique index on ({}), so duplicate rows go unnoticed, and updates and "
-                  "deletes may be slow. Next step: add a primary key on those columns that is not deferrable.",
+                  "deletes may be slow. Next step: add a primary key on those columns that is not deferrable, and has "
+                  "no nondeterministic collation.",
                   to_string(table.name), key));
 }
 

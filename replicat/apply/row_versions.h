@@ -11,7 +11,9 @@ namespace redogate::replicat {
 class RowVersions {
  public:
   void note_update(const TargetTable& table, const Change& update) {
-    if (table.reorder_policy != ReorderPolicy::kFold || !table.in_other_unique.empty()) count(table, update);
+    const bool always_folds = table.reorder_policy == ReorderPolicy::kFold && table.in_other_unique.empty() &&
+                              table.tested.empty() && update.old_image.empty();
+    if (!always_folds) count(table, update);
   }
   bool are_many() const { return are_many_; }
   void begin_group() {

@@ -172,12 +172,41 @@ TEST(OwnersRights, TriggersThatADumpHasBroughtDoNotFireAgain) {
       CREATE TRIGGER note AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note('public.audit');
       CREATE TRIGGER see AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION note('own.seen');
       CREATE RULE echo AS ON INSERT TO plain DO ALSO INSERT INTO audit VALUES ('rule');
-      ALTER TABLE t ENABLE ALWAYS TRIGGER note; ALTER TABLE plain ENABLE ALWAYS RULE echo)"};
+      ALTER TABLE part ENABLE ALWAYS TRIGGER note; ALTER TABLE plain ENABLE ALWAYS RULE echo)"};
   pair.target.sql("ALTER TABLE t ENABLE ALWAYS TRIGGER see");
+  pair.target.sql(R"(
+      CREATE FUNCTION ddl() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO public.audit VALUES (TG_TAG); END';
+      CREATE EVENT TRIGGER ddl ON ddl_command_end WHEN TAG IN ('CREATE SCHEMA', 'CREATE TABLE') EXECUTE FUNCTION ddl();
+      ALTER EVENT TRIGGER ddl ENABLE ALWAYS)");
   pair.source.sql("INSERT INTO t VALUES (1); INSERT INTO plain VALUES (1)");
   pair.catch_up();
   EXPECT_EQ(pair.target.sql("TABLE audit ORDER BY 1"), "note rule");
   EXPECT_EQ(pair.target.sql("TABLE own.seen"), "see");
+
+  // The target keeps its copies as they were.
+  for (const char* change :
+       {"ALTER TABLE part DISABLE TRIGGER note; INSERT INTO t VALUES (2); ALTER TABLE part ENABLE ALWAYS TRIGGER note",
+        "ALTER TABLE t ENABLE TRIGGER note; ALTER RULE echo ON plain RENAME TO other",
+        "DROP TRIGGER note ON t; DROP RULE other ON plain"}) {
+    pair.source.sql(change);
+    pair.source.sql("INSERT INTO t VALUES (3); INSERT INTO plain VALUES (3)");
+    pair.catch_up();
+    EXPECT_EQ(pair.target.sql("TABLE audit ORDER BY 1"), pair.source.sql("TABLE audit ORDER BY 1")) << change;
+  }
+}
+
+TEST(OwnersRights, ATriggerIsNotDisabledAnewForEachRow) {
+  const Pair pair{"", Cluster::shared_source(), R"(
+      CREATE TABLE t (n int); ALTER TABLE t REPLICA IDENTITY FULL;
+      CREATE TRIGGER idle BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+      ALTER TABLE t ENABLE ALWAYS TRIGGER idle)"};
+  pair.source.sql(
+      "DO 'BEGIN FOR i IN 1..500 LOOP INSERT INTO t VALUES (i); UPDATE t SET n = -n WHERE n = i; END LOOP; END'");
+  const std::string size = "SELECT pg_relation_size('pg_trigger')";
+  const std::string before = pair.target.sql(size);
+  pair.catch_up();
+  EXPECT_TRUE(pair.is_equal());
+  EXPECT_EQ(pair.target.sql(size), before);
 }
 
 }  // namespace

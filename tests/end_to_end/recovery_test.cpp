@@ -314,6 +314,20 @@ TEST(Recovery, TheControlSocketIsPrivateAndTellsOfCacheAndBr) {
   EXPECT_THAT(pair.home.files_in("dirtmp"), IsEmpty());
 }
 
+TEST(Recovery, RequestsAreAnsweredWhileADecodingThreadWaitsForRoom) {
+  const Pair pair;
+  pair.source.sql(
+      "DO 'BEGIN FOR n IN 0..299 LOOP INSERT INTO ledger SELECT n * 200 + i, md5(i::text) FROM "
+      "generate_series(1, 200) i; COMMIT; END LOOP; END'");
+  write_file(pair.home / "full", "");
+  Process extract{pair.home.daemon("ext", {{"FAULT_PATH", "dirdat"}, {"FAULT_FULL_WHILE", pair.home / "full"}})};
+  wait_for("the warning", [&] { return has(extract.errors_so_far(), "No space left"); });
+  EXPECT_THAT(pair.home.rgsci("SEND ext, REPORT"), HasSubstr("Statistics written"));
+  std::filesystem::remove(pair.home / "full");
+  const Process replicat{pair.home.daemon("rep")};
+  pair.wait_until_equal();
+}
+
 TEST(Recovery, AFullDiskIsWaitedOut) {
   for (const std::string folder : {"dirdat", "dirtmp", "/BR/", "dirchk"}) {
     SCOPED_TRACE(folder);

@@ -236,11 +236,14 @@ TEST_P(FastPath, PairsASetWithTheRowsOfAKeylessTable) {
 TEST(FoldingFastPath, WritesAHotRowOnceUnderACheckAndElseEndsItsGroupEarly) {
   TargetBench bench{TargetKind::kPostgres};
   bench.sql(std::string{kTables} + "; INSERT INTO checked VALUES (1, 0, 0, ''); INSERT INTO ordered TABLE checked");
-  const auto commits_for = [&](const std::string& name) {
+  const auto commits_for = [&](const std::string& name, bool moves = false, const std::string& big = "") {
     const TablePointer table = make_table(name, "Iiit", {"a", "b", "u", "big"});
     Workload workload;
-    for (int count = 100; count < 1100; ++count)
-      workload.push_back({{kUpdate, table, {}, {"1", "0", std::to_string(count), ""}}});
+    for (int count = 100; count < 1100; ++count) {
+      const Values old_key = moves ? Values{std::to_string(1 + count % 2), "ABSENT", "ABSENT", "ABSENT"} : Values{};
+      const std::string key = moves ? std::to_string(2 - count % 2) : "1";
+      workload.push_back({{kUpdate, table, old_key, {key, "0", std::to_string(count), big}}});
+    }
     const int before = std::stoi(bench.sql("SELECT pg_current_xact_id()"));
     EXPECT_EQ(bench.apply(workload).fallbacks, 0);
     return std::stoi(bench.sql("SELECT xmin FROM " + name)) - before;
@@ -248,6 +251,9 @@ TEST(FoldingFastPath, WritesAHotRowOnceUnderACheckAndElseEndsItsGroupEarly) {
   commits_for("checked");
   EXPECT_EQ(bench.sql("SELECT ctid, u FROM checked"), "(0,2)|1099");
   EXPECT_GE(commits_for("ordered"), 4);
+  EXPECT_GE(commits_for("checked", true), 4);
+  bench.sql("ALTER TABLE checked ADD CHECK (big <> 'never')");
+  EXPECT_GE(commits_for("checked", false, "UNCHANGED"), 4);
 }
 
 TEST(FoldingFastPath, CommitsOutOfOrderDoNotTakeAValueThatAnEarlierTransactionNeeds) {

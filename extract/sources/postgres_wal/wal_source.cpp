@@ -60,18 +60,16 @@ WalSource::WalSource(const SourceContext& context, WalState state)
                        durable_->progress.read.point())},
       reader_{*log_, identity_},
       recovery_{recover(*durable_, context)},
-      capture_{
-          {context.files,
-           identity_,
-           settings_,
-           context.spill,
-           {settings_.extract.cache.memory_bytes, settings_.extract.cache.disk_bytes},
-           context.sink,
-           context.daemon.reporter().statistics(),
-           catalog_asker(context.daemon, server_, log_->is_live()),
-           {.workers = decode_workers_for_this_machine(),
-            .waiting_bytes = std::min(DecodePool::Limits{}.waiting_bytes, settings_.extract.cache.memory_bytes / 4)}},
-          std::move(recovery_.capture).value()},
+      capture_{{context.files,
+                identity_,
+                settings_,
+                context.spill,
+                {settings_.extract.cache.memory_bytes, settings_.extract.cache.disk_bytes},
+                context.sink,
+                context.daemon.reporter().statistics(),
+                catalog_asker(context.daemon, server_, log_->is_live()),
+                decode_limits_for(settings_.extract.cache.memory_bytes)},
+               std::move(recovery_.capture).value()},
       oldest_needed_{durable_->place_of(durable_->oldest_log_needed(recovery_.chosen.br))} {
   server_.note_timeline(durable_->progress.read.timeline);
   const Lsn from = recovery_.chosen.reads_from.lsn;

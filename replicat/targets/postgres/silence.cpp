@@ -133,7 +133,7 @@ Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, 
     const std::string kind = found.text(row, 1);
     const std::string name = found.text(row, 2);
     if (found.boolean(row, 8) || silenced.contains(id)) continue;
-    const bool is_twin = found.value(row, 3) == "A" && std::ranges::count(source.always_firing, name) != 0;
+    const bool is_twin = found.value(row, 3) != "O" && std::ranges::count(source.always_firing, name) != 0;
     if (!is_twin && !of_source.has(object_note(kind, {maker.schema, name}, maker)) &&
         !of_source.has_under_other_table(kind, name))
       continue;

@@ -13,6 +13,7 @@ struct Bracket {
   std::vector<std::string> before{};
   std::vector<std::string> after{};
 
+  friend bool operator==(const Bracket&, const Bracket&) = default;
   bool empty() const { return before.empty(); }
   void add(std::string opening, std::string closing);
   void enclose_in(const Bracket& outer);
@@ -27,7 +28,7 @@ struct Silence {
 };
 
 // For the table and its partitions. `notes` is the table that tells what is the source's.
-// So is one that is enabled ALWAYS under the same name in `source`, as after a dump was restored.
+// So is one whose name `source` has had enabled ALWAYS, as after a dump was restored.
 Silence silence_of_table(postgres::Connection& connection, std::uint32_t table, const TableDefinition& source,
                          const TableName& notes);
 Bracket silence_of_source_event_triggers(postgres::Connection& connection, const TableName& notes);

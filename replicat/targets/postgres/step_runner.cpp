@@ -127,17 +127,23 @@ bool StepRunner::run_some(std::span<const Step> steps) {
   }
   const std::string& look = prepared(unaltered_query());
   send_opening();
+  // Steps share a bracket where they can: each ALTER TABLE leaves a dead row, which the next has to pass.
+  const Bracket none;
+  const Bracket* open = &none;
   for (const Step& step : steps) {
     const StatementKind kind = kinds[static_cast<std::size_t>(&step - steps.data())];
     const Bracket& around = prepared(table_of(step), kind, step.columns).around;
-    send(around.before);
+    if (around != *open) {
+      send(std::exchange(open, &around)->after);
+      send(around.before);
+    }
     if (kind != kCopy) {
       send(step, kind);
     } else if (!finish() || !copy(step)) {
       return false;
     }
-    send(around.after);
   }
+  send(open->after);
   for (const PostgresTable* table : due)
     pipeline_.send_text(look, {std::to_string(table->oid), table->type_signature}, 1);
   if (!finish()) return false;

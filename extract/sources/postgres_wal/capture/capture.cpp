@@ -71,7 +71,7 @@ Capture::Capture(const Context& context, CaptureStart start)
                std::move(progress_.catalog_files),
                std::move(start.pages),
                context.settings.large_objects.value_or(progress_.follows_large_objects)},
-      open_{context.spill, context.limits},
+      open_{context.spill, context.limits, [this] { replayer_.write_all(); }},
       replayer_{context.files, dictionary_,        relations_,           context.settings.ddl,
                 context.sink,  context.statistics, context.ask_catalogs, context.pool},
       tags_{context.settings.extract, dictionary_},
@@ -91,8 +91,10 @@ Capture::Capture(const Context& context, CaptureStart start)
 }
 
 void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
-  if (tracker_.large_object_pages() * kPageBytes > std::max(spare_page_bytes_, kFewestBytesOfPagesToSpill))
+  if (tracker_.large_object_pages() * kPageBytes > std::max(spare_page_bytes_, kFewestBytesOfPagesToSpill)) {
+    replayer_.write_all();
     spilled_pages_.add(tracker_.take_out_large_objects());
+  }
   if (!spilled_pages_.empty()) bring_back_pages(record);
   // Field by field, since copying a temporary just after its stores stalls the processor.
   ReadPosition& read = progress_.read;

@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::size_t kMostWorkers = 4;  // One thread reads the log, and cannot keep more of them busy.
 constexpr std::size_t kJobsWaitingForWorker = 2;
-constexpr std::size_t kMostOpenJobs = 16;
+constexpr std::size_t kMostOpenJobs = 8;
+constexpr std::size_t kMostSpareJobs = 4;
 constexpr std::size_t kFilesRemembered = 2039;  // A prime, since tables take their numbers in regular strides.
 constexpr std::size_t kReusedJobBytes = 2 * kMiB;
 
@@ -80,7 +81,12 @@ struct DecodePool::Decoder {
   std::uint64_t version = 0;  // Of the dictionary, for those.
 };
 
-std::size_t decode_workers_for_this_machine() { return std::min(usable_cores() - 1, kMostWorkers); }
+DecodePool::Limits decode_limits_for(std::uint64_t cache_bytes) {
+  DecodePool::Limits limits{.workers = std::min(usable_cores() - 1, kMostWorkers)};
+  limits.waiting_bytes = std::min(limits.waiting_bytes, cache_bytes / 4);
+  limits.kept_bytes = limits.waiting_bytes / kMostOpenJobs;
+  return limits;
+}
 
 DecodePool::DecodePool(FileSystem& files, const Relations& relations, TransactionOutput& output, Limits limits)
     : files_{files},
@@ -146,6 +152,7 @@ void DecodePool::help(Lock& lock) {
 }
 
 void DecodePool::work() {
+  acts_for_work_loop = true;  // It touches files only while it has the turn.
   Decoder decoder;
   for (Lock lock{mutex_};;) {
     job_waits_.wait(lock, [&] { return is_ending_ || !waiting_.empty(); });
@@ -180,6 +187,7 @@ void DecodePool::decode(Job& job, Decoder& decoder) {
     const Bytes entries = job.entries.view().substr(start, commit.entries_end - start);
     for (ByteReader reader{entries}; !reader.done();) {
       const Entry entry = read_entry(reader);
+      if (decoder.player.may_have_huge_row()) await_turn(job);  // So that one thread at most holds such a row.
       decoder.player.play(transaction, entry, decoder.relation_in(entry.file, relations_),
                           [&](const DecodedRow& row) { take(job, row); });
     }
@@ -250,7 +258,7 @@ void DecodePool::finish_oldest(Lock& lock) {
   if (!failure_) {
     open_bytes_ -= job.bytes();
     job.clear();
-    spare_.push_back(std::move(open_.front()));
+    if (spare_.size() < kMostSpareJobs) spare_.push_back(std::move(open_.front()));
     open_.pop_front();
     if (!open_.empty()) open_.front()->has_turn = true;
   }

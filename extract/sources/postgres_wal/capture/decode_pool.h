@@ -7,7 +7,8 @@
 // Why the result is that of one thread. A job gets the turn only when all before it are written, and an error counts
 // only at its turn, after the transactions before it. Decoding needs nothing but the Relations, which stand still
 // unless the dictionary changes, and whoever changes that, or writes to the output, calls drain() first. So does the
-// source before it returns to the extract's loop: no checkpoint, flush or request ever meets a job.
+// source before it returns to the extract's loop, or spills: no checkpoint or flush ever meets a job, and only the
+// thread that has the turn can answer a request meanwhile.
 #pragma once
 
 #include <atomic>
@@ -19,8 +20,6 @@
 #include "extract/sources/postgres_wal/capture/transaction_output.h"
 
 namespace redogate::extract {
-
-std::size_t decode_workers_for_this_machine();
 
 class DecodePool {
  public:
@@ -75,5 +74,7 @@ class DecodePool {
   bool is_ending_ = false;
   std::vector<std::thread> workers_;
 };
+
+DecodePool::Limits decode_limits_for(std::uint64_t cache_bytes);  // On this machine.
 
 }  // namespace redogate::extract

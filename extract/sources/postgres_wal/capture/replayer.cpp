@@ -7,6 +7,7 @@
 #include "common/change/origin.h"
 #include "common/daemon/log.h"
 #include "extract/sources/postgres_wal/ddl/ddl_capture.h"
+#include "extract/sources/postgres_wal/dictionary/always_firing.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/scope_changes.h"
@@ -228,6 +229,7 @@ void Replayer::play_catalog_change(const Entry& entry) {
   if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
   if (!is_kept) return;
   if (with_ddl_ && rows_from_ != kNoRows) scope_.note(catalog, row, removed);
+  remember_always_firing(dictionary_, catalog, row, removed);
   if (removed) return dictionary_.remove(catalog, row);
   if (catalog == Catalog::kExtension) scripts_.note_extension(row);
   std::vector<Oid> named;

@@ -33,6 +33,7 @@ class RowPlayer {
       explain_failure(transaction, relation);
     }
   }
+  bool may_have_huge_row() { return decoder_.toast().most_content_bytes() >= kHugeValueBytes; }  // Next.
   void pass_over_row() { decoder_.toast().forget_chunks(); }
   void end_transaction() {
     decoder_.toast().forget_chunks();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "common/change/row_image.h"
 #include "common/postgres/server_routines.h"
 #include "extract/sources/postgres_wal/datum/tuple.h"
@@ -56,6 +57,11 @@ void Detoaster::add_chunk(Bytes tuple) {
   if (!bytes || sequence != chunks.count) throw Malformed{fmt::format("TOAST value {} lacks a chunk", id)};
   ++chunks.count;
   chunks.bytes.append(*bytes);
+  // Only the row says whether the value is compressed. If it is, it begins with its size.
+  const std::size_t size = chunks.bytes.size();
+  const std::size_t claimed = size < 4 ? 0 : load<std::uint32_t>(chunks.bytes.data()) & kSizeMask;
+  const std::size_t most = std::max(size, std::min(claimed, size * kBestCompression));
+  most_content_bytes_ += most - std::min(most, std::exchange(chunks.most_content_bytes, most));
 }
 
 Detoaster::Chunks* Detoaster::chunks_of(Bytes pointer) {

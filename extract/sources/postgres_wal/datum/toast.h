@@ -19,8 +19,10 @@ class Detoaster {
   void add_chunk(Bytes tuple);
   void forget_chunks() {
     if (!values_.empty()) values_.clear();
+    most_content_bytes_ = 0;
     expanded_.reset(kHugeValueBytes);
   }
+  std::size_t most_content_bytes() const { return most_content_bytes_; }  // That the chunks could expand to.
 
   // Nothing for a value out of line whose chunks are not here, because an update left it unchanged.
   // The result lives until the next call. Throws Malformed.
@@ -40,6 +42,7 @@ class Detoaster {
   struct Chunks {
     ByteBuffer bytes;
     std::int32_t count = 0;
+    std::size_t most_content_bytes = 0;
   };
 
   std::optional<Bytes> fetch(Bytes pointer);
@@ -47,6 +50,7 @@ class Detoaster {
   Bytes expand(Bytes compressed);
 
   std::map<Oid, Chunks> values_;
+  std::size_t most_content_bytes_ = 0;
   ByteBuffer expanded_;
 };
 

@@ -11,6 +11,7 @@ void DdlCapture::begin(std::uint64_t xid, bool is_in_trail, std::vector<Rewrite>
 }
 
 void DdlCapture::note(Catalog catalog, Bytes row, bool removed, std::uint64_t offset) {
+  if (catalog == Catalog::kTrigger && AttachmentRow{row}.derived) return;
   if (catalog == Catalog::kClass && !removed) {
     const ClassRow table{row};
     // A rewrite begins with its transient table. The DDL so far has to come before the rewritten rows.

@@ -226,7 +226,7 @@ class TableParts {
   void add_attachments(Catalog catalog, Part::Kind kind) {
     for (const AttachmentRow& row : dictionary_.rows_of<AttachmentRow>(oid_, catalog)) {
       const Bytes whole = dictionary_.find_row(catalog, row_key(oid_, row.oid)).value();
-      if ((kind == Part::Kind::kRule && row.name == "_RETURN") ||
+      if ((kind == Part::Kind::kRule && row.name == "_RETURN") || (kind == Part::Kind::kTrigger && row.derived) ||
           is_in_work_schema(number_in_field(catalog, whole, "tgfoid")))
         continue;
       parts_.push_back(

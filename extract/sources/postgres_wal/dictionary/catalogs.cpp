@@ -146,7 +146,9 @@ std::uint64_t row_key(Catalog catalog, Bytes row) {
 bool is_worth_keeping(Catalog catalog, Bytes row) {
   switch (catalog) {
     case Catalog::kAttribute: return AttributeRow{row}.number > 0;
-    case Catalog::kTrigger: return !AttachmentRow{row}.derived;
+    case Catalog::kTrigger:  // A partition's copy of one can be enabled by itself.
+      return !AttachmentRow{row}.derived || (number_in_field(catalog, row, "tgparentid") != 0 &&
+                                             !AttachmentRow{row}.name.starts_with("RI_ConstraintTrigger_"));
     case Catalog::kDependency: {
       const DependencyRow dependency{row};
       return dependency.is_on_column() || dependency.is_part_of_another();

@@ -8,6 +8,7 @@
 #include "common/change/partition_bound.h"
 #include "common/change/unique_index.h"
 #include "extract/sources/postgres_wal/datum/shape.h"
+#include "extract/sources/postgres_wal/dictionary/always_firing.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/extensions.h"
 #include "extract/sources/postgres_wal/dictionary/node_tree.h"
@@ -126,14 +127,6 @@ void describe_values(const StoredType& type, const Dictionary& dictionary, Colum
   if ((column.type_name == "money" || std::ranges::any_of(column.shape, is_money)) &&
       dictionary.find_row(Catalog::kCollation, row_key(kOtherCurrency)))
     column.type_modifier = ColumnDefinition::kOtherCurrency;
-}
-
-void add_always_firing(const Dictionary& dictionary, Oid table, std::vector<std::string>& names) {
-  for (const auto& [catalog, mode] : {std::pair{Catalog::kTrigger, "tgenabled"}, {Catalog::kRule, "ev_enabled"}}) {
-    for (const Bytes row : dictionary.rows_of<Bytes>(table, catalog)) {
-      if (field_of(catalog, row, mode).bytes == "A") names.emplace_back(AttachmentRow{row}.name);
-    }
-  }
 }
 
 bool names_objects(const StoredColumn& column) {
@@ -382,12 +375,9 @@ Relation Relations::describe(const ClassRow& table) const {
       definition.columns.back().key_rank =
           static_cast<std::uint8_t>(std::ranges::find(key.columns, column.number) - key.columns.begin() + 1);
   }
-  add_always_firing(dictionary_, table.oid, definition.always_firing);
+  definition.always_firing = always_firing_on(dictionary_, table.oid);
   ClassRow below = table;
   for (const ClassRow& ancestor : ancestors_of(table)) {
-    // A partition's copy of a trigger is not in the dictionary.
-    if (ancestor.kind == relkind::kPartitionedTable)
-      add_always_firing(dictionary_, ancestor.oid, definition.always_firing);
     if (ancestor.kind != relkind::kPartitionedTable && rule_for(ancestor) == nullptr) continue;
     definition.bounds.push_back(ancestor.kind == relkind::kPartitionedTable
                                     ? digest_of_partition(dictionary_, below, ancestor.oid)

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "extract/sources/postgres_wal/dictionary/always_firing.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/log/open_source.h"
 #include "extract/sources/postgres_wal/log/timeline_choice.h"
@@ -147,6 +148,7 @@ WalState upgraded_state(const Home& home, const Settings& settings, const Upgrad
   act_on(check_tables_at_start(dictionary, settings.extract.tables, [](const TableName&) { return true; }), server,
          warn);
   hand_on_owed_definitions(old_dictionary, dictionary);
+  hand_on_always_firing(old_dictionary, dictionary);
   state.dictionary = to_blob(dictionary);
   state.progress.follows_large_objects = old.progress.follows_large_objects;
   const std::uint32_t last_timeline =
