@@ -59,6 +59,9 @@ void advise(Call& call);
 void dump_trail(Call& call);
 void print_trail(Call& call, const Path& name, bool json, bool with_heartbeats = false);
 
+// undo_command.cpp
+void undo_changes(Call& call);
+
 // pair_commands.cpp
 void instantiate(Call& call);
 void wait_for_target(Call& call);

@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "admin/commands/change_choice.h"
+#include "admin/commands/change_counts.h"
 #include "admin/commands/commands.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
@@ -172,47 +174,138 @@ void print_dumped_line(std::string line) {
     throw_system_error(errno, "write to", "standard output");
 }
 
+struct DumpOptions {
+  bool json = false;
+  bool with_heartbeats = false;
+  ChangeChoice choice{};
+  std::optional<ChangeCounts::By> count{};
+  std::uint64_t limit = UINT64_MAX;  // Of changes.
+};
+
+class Dump {
+ public:
+  Dump(Call& call, const Path& name, DumpOptions options)
+      : call_{call}, name_{name}, trail_{call.home().resolve(name)}, options_{std::move(options)} {}
+
+  void run() {
+    FileSystem& files = call_.home().files();
+    check_first_file(trail::list_files(files, trail_));
+    call_.printed_itself = true;
+    // Only up to the last whole transaction as it is now, so that it ends however fast the trail grows.
+    const Csn last = trail::find_last_commit(files, trail_);
+    reader_.pass_files_before(std::max(choice_.start.sequence, trail::find_first_file(files, trail_, choice_.range)));
+    if (options_.count) counts_.emplace(*options_.count, options_.json, print_dumped_line);
+    if (options_.with_heartbeats) reader_.on_heartbeat([this](const Heartbeat& heartbeat) { take(heartbeat); });
+    for (Event event = reader_.next(); event != Event::kDry && reader_.transaction().csn <= last;
+         event = reader_.next()) {
+      if (choice_.range.ends_before(reader_.transaction())) break;
+      try {
+        if (choice_.range.has(reader_.transaction())) take(event);
+      } catch (const Malformed& malformed) {
+        throw trail::damage(trail_, reader_.position(), malformed.what());
+      }
+      if (taken_ == options_.limit) break;
+    }
+    if (counts_) counts_->finish();
+    if (has_seen_table_ && !could_ask_)
+      call_.session.user.warn("no table in that part of the trail has such a key, or those columns");
+  }
+
+ private:
+  void check_first_file(const std::vector<std::uint32_t>& sequences) const {
+    if (sequences.empty()) {
+      throw Error{Code::kTrailMissing, fmt::format("trail {} has no files", trail_.string()),
+                  "INFO EXTTRAIL * lists the trails."};
+    }
+    if (choice_.start == TrailPosition{} || std::ranges::binary_search(sequences, choice_.start.sequence)) return;
+    throw Error{Code::kTrailMissing,
+                fmt::format("there is no file {}", trail::file_path(trail_, choice_.start.sequence).string()),
+                fmt::format("The trail has the files from {} to {}.", sequences.front(), sequences.back())};
+  }
+
+  void take(const Heartbeat& heartbeat) const {
+    const CommitRange& range = choice_.range;
+    const Timestamp time = heartbeat.complete_until;
+    if (reader_.heartbeat_position() < choice_.start || time < range.from.time ||
+        (range.to.time && time >= range.to.time))
+      return;
+    print_dumped_line(options_.json ? heartbeat_json(reader_, heartbeat) : heartbeat_text(reader_, heartbeat, name_));
+  }
+
+  void take(Event event) {
+    if (event == Event::kBegin && !options_.json && !counts_) heading_ = as_text(reader_, event, name_);
+    if ((event != Event::kChange && event != Event::kObjectChange) || !is_wanted(event)) return;
+    ++taken_;
+    if (counts_) return counts_->add(reader_, event);
+    if (!heading_.empty()) print_dumped_line(std::exchange(heading_, ""));
+    print_dumped_line(options_.json ? safe_json(as_json(reader_, event)) : as_text(reader_, event, name_));
+  }
+
+  bool is_wanted(Event event) {
+    if (reader_.position() < choice_.start) return false;
+    if (event == Event::kObjectChange) {
+      const Ddl* ddl = std::get_if<Ddl>(&reader_.object_change());
+      if (ddl != nullptr && ddl->effect == DdlEffect::kWrittenByReplicat)
+        return !options_.json && !counts_ && !choice_.picks_within_transactions();
+      return choice_.has(reader_.object_change());
+    }
+    if (!could_ask_ && choice_.has_table(*reader_.table())) {
+      has_seen_table_ = true;
+      could_ask_ = choice_.can_ask(*reader_.table());
+    }
+    return choice_.has(reader_.change());
+  }
+
+  Call& call_;
+  Path name_;
+  Path trail_;
+  DumpOptions options_;
+  const ChangeChoice& choice_ = options_.choice;
+  trail::Reader reader_{call_.home().files(), trail_, std::nullopt};
+  std::optional<ChangeCounts> counts_;
+  std::string heading_;  // Of the transaction in hand, until one of its changes is printed.
+  std::uint64_t taken_ = 0;
+  bool has_seen_table_ = false;
+  bool could_ask_ = false;
+};
+
+ChangeCounts::By take_grouping(params::Scanner& in) {
+  if (!in.accept("BY")) return ChangeCounts::By::kNothing;
+  if (in.accept("TABLE")) return ChangeCounts::By::kTable;
+  if (in.accept("TRANSACTION")) return ChangeCounts::By::kTransaction;
+  throw in.unexpected("TABLE or TRANSACTION");
+}
+
 }  // namespace
 
 void dump_trail(Call& call) {
-  const std::string name = call.in.trail_name();
-  bool json = call.session.json;
-  bool with_heartbeats = call.in.accept("HEARTBEATS");
-  if (call.in.accept("FORMAT")) {
-    json = call.in.accept("JSON");
-    if (!json && !call.in.accept("TEXT")) throw call.in.unexpected("JSON or TEXT");
+  static constexpr auto kOptions =
+      std::to_array<std::string_view>({"FORMAT", "HEARTBEATS", "TABLE", "OPERATION", "KEY", "COLUMN", "VALUE", "XID",
+                                       "CSN", "FROM", "TO", "EXTSEQNO", "COUNT", "LIMIT"});
+  params::Scanner& in = call.in;
+  const std::string name = in.trail_name();
+  DumpOptions options{call.session.json};
+  while (!in.at_end()) {
+    if (in.accept("HEARTBEATS")) {
+      options.with_heartbeats = true;
+    } else if (in.accept("FORMAT")) {
+      options.json = in.accept("JSON");
+      if (!options.json && !in.accept("TEXT")) throw in.unexpected("JSON or TEXT");
+    } else if (in.accept("COUNT")) {
+      options.count = take_grouping(in);
+    } else if (in.accept("LIMIT")) {
+      options.limit = in.number("LIMIT", 1, INT64_MAX);
+    } else if (!options.choice.take_option(in)) {
+      throw in.unknown("option", kOptions);
+    }
   }
-  with_heartbeats |= call.in.accept("HEARTBEATS");
-  call.in.expect_end();
-  print_trail(call, name, json, with_heartbeats);
+  if (options.count && options.with_heartbeats)
+    throw mistake("COUNT counts changes, so it does not go with HEARTBEATS");
+  Dump{call, name, std::move(options)}.run();
 }
 
 void print_trail(Call& call, const Path& name, bool json, bool with_heartbeats) {
-  FileSystem& files = call.home().files();
-  const Path trail = call.home().resolve(name);
-  if (trail::list_files(files, trail).empty()) {
-    throw Error{Code::kTrailMissing, fmt::format("trail {} has no files", trail.string()),
-                "INFO EXTTRAIL * lists the trails."};
-  }
-  call.printed_itself = true;
-  // Only up to the last whole transaction as it is now, so that it ends however fast the trail grows.
-  const Csn last = trail::find_last_commit(files, trail);
-  trail::Reader reader{files, trail, std::nullopt};
-  if (with_heartbeats) {
-    reader.on_heartbeat([&](const Heartbeat& heartbeat) {
-      print_dumped_line(json ? heartbeat_json(reader, heartbeat) : heartbeat_text(reader, heartbeat, name));
-    });
-  }
-  for (Event event = reader.next(); event != Event::kDry && reader.transaction().csn <= last; event = reader.next()) {
-    if (event != Event::kChange && event != Event::kObjectChange && (json || event != Event::kBegin)) continue;
-    const Ddl* ddl = event == Event::kObjectChange ? std::get_if<Ddl>(&reader.object_change()) : nullptr;
-    if (json && ddl != nullptr && ddl->effect == DdlEffect::kWrittenByReplicat) continue;
-    try {
-      print_dumped_line(json ? safe_json(as_json(reader, event)) : as_text(reader, event, name));
-    } catch (const Malformed& malformed) {
-      throw trail::damage(trail, reader.position(), malformed.what());
-    }
-  }
+  Dump{call, name, {json, with_heartbeats}}.run();
 }
 
 }  // namespace redogate::admin

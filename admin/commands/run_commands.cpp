@@ -30,18 +30,12 @@ struct StartOptions {
   bool spare = false;
 };
 
-Lsn take_lsn(params::Scanner& in) {
-  const std::string text = in.word("a CSN");
-  if (const auto lsn = parse_lsn_or_number(text)) return *lsn;
-  throw mistake(fmt::format("{} is no CSN: give an LSN such as 0/1A01060, or a number", text));
-}
-
 StartOptions take_start_options(Call& call) {
   StartOptions options;
   if (call.in.accept("ATCSN")) {
-    options.first_lsn = take_lsn(call.in);
+    options.first_lsn = call.in.csn();
   } else if (call.in.accept("AFTERCSN")) {
-    options.first_lsn = successor(take_lsn(call.in));
+    options.first_lsn = successor(call.in.csn());
   } else if (call.in.accept("SPARE")) {
     options.spare = true;
   } else {

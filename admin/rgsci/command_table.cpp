@@ -151,9 +151,18 @@ constexpr auto kCommands = std::to_array<Command>({
     {"VIEW TRACE", "{group|FILE path}", "Shows a replicat's trace, also one that is encrypted.", "VIEW TRACE rep",
      view_trace},
     {"VIEW GGSEVT", "", "Shows the event log, ggserr.log.", "VIEW GGSEVT", view_events},
-    {"DUMP TRAIL", "trail [, FORMAT {JSON|TEXT}] [, HEARTBEATS]",
-     "Prints a trail's whole transactions, one change a line. With HEARTBEATS it prints those too.",
-     "DUMP TRAIL ./dirdat/aa, FORMAT JSON", dump_trail},
+    {"DUMP TRAIL",
+     "trail [, TABLE schema.table]... [, OPERATION name]... [, KEY (value, ...)] [, COLUMN name = value]... "
+     "[, VALUE value]... [, XID n] [, CSN csn] [, FROM {time|CSN csn}] [, TO {time|CSN csn}] "
+     "[, EXTSEQNO n [, EXTRBA n]] [, LIMIT n] [, COUNT [BY {TABLE|TRANSACTION}]] [, FORMAT {JSON|TEXT}] [, HEARTBEATS]",
+     "Prints or counts the changes in a trail that meet all the options, one a line. TO is the first that is left out. "
+     "With HEARTBEATS it prints those too.",
+     "DUMP TRAIL ./dirdat/aa, TABLE public.orders, KEY 17", dump_trail},
+    {"UNDO EXTRACT",
+     "group, {XID n|CSN csn|FROM {time|CSN csn} [, TO {time|CSN csn}]} [, TABLE schema.table]... [, PARTIAL]",
+     "Prints the SQL that takes transactions back on the source, and changes nothing itself. It fails if some of their "
+     "changes cannot be taken back, unless PARTIAL is given.",
+     "UNDO EXTRACT ext, XID 7411", undo_changes},
 
     {"INSTANTIATE", "REPLICAT group, FROM EXTRACT group [, TABLE schema.table]... [, REPLACE] [, PARALLEL n]",
      "Creates the missing tables and copies the rows, exact to a snapshot, over 4 connections by default. After a "

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include "common/base/text.h"
 
 namespace redogate {
 
@@ -20,11 +21,21 @@ std::optional<Timestamp> parse_local_time(const std::string& text) {
   for (const char* format : {"%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d"}) {
     std::tm parts{};
     const char* end = strptime(text.c_str(), format, &parts);
+    if (end == nullptr) continue;
+    Duration fraction{};
+    if (*end == '.' && std::string_view{format}.ends_with("%S")) {
+      for (Duration place = std::chrono::milliseconds{100}; is_digit(*++end); place /= 10)
+        fraction += place * (*end - '0');
+    }
+    const bool has_zone = *end != '\0' && std::string_view{format}.find("%H") != std::string_view::npos;
+    if (has_zone) end = strptime(end, "%z", &parts);
     if (end == nullptr || *end != '\0') continue;
     const int day = parts.tm_mday;
+    const long east = parts.tm_gmtoff;
     parts.tm_isdst = -1;
-    const std::time_t seconds = std::mktime(&parts);
-    if (parts.tm_mday == day) return Timestamp{std::chrono::seconds{seconds}};  // Or it was the 30th of February.
+    const std::time_t seconds = has_zone ? ::timegm(&parts) - east : std::mktime(&parts);
+    if (parts.tm_mday == day)
+      return Timestamp{std::chrono::seconds{seconds}} + fraction;  // Or it was the 30th of February.
   }
   return std::nullopt;
 }

@@ -107,9 +107,8 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "again."},
     {Code::kTypeUnsupported, "A column's type or value cannot be decoded.",
      "Leave the column out with COLSEXCEPT, or the table with TABLEEXCLUDE."},
-    {Code::kNoRowIdentity, "The log does not say which row an update or delete changed.",
-     "Give the source table a primary key, or run ADD TRANDATA for it. The replicat will stop at this change with "
-     "RG-1310."},
+    {Code::kNoRowIdentity, "An update or delete was read before its table needed old rows, and has none.",
+     "The replicat will stop at this change with RG-1310. Copy the table afresh."},
     {Code::kTableRewritten, "ALTER TABLE computed a table's rows anew, and the parameters leave those values out.",
      "If the target needs them, copy the table with INSTANTIATE ..., TABLE schema.table, REPLACE."},
     {Code::kRecovery, "Where a starting extract reads from, and how much log it reads again.",
@@ -161,6 +160,13 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "is gone out of TARGETDB, and drop its slot."},
     {Code::kUnreadableAtStandby, "SOURCEDB is a standby, and only the primary knows what the command needs.",
      "Leave unlogged tables out with TABLEEXCLUDE, or point SOURCEDB at the primary."},
+    {Code::kTablePages,
+     "The log is read again for the pages that a table's old rows come from; as an error, a page is not there.",
+     "After an error, name an archive that has the earlier log with TRANLOGOPTIONS ALTARCHIVELOGDEST. If there is "
+     "none, "
+     "pass that point with TABLEEXCLUDE, and copy the table afresh."},
+    {Code::kUndo, "UNDO found nothing to take back, or something that it cannot take back.",
+     "Choose less with TABLE, or add PARTIAL to get a script for the rest."},
     {Code::kArchiveUnusable, "An archive has files that the extract cannot use, or cannot tell apart.",
      "Name this cluster's own folder in ALTARCHIVELOGDEST. For an archive that is encrypted or in another format, name "
      "its tool's command in TRANLOGOPTIONS RESTORECOMMAND instead."},
@@ -218,9 +224,8 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "The target refused a change for another reason, such as a constraint or a value that does not fit.",
      "See the change with VIEW DISCARDS GROUP. Alter the constraint or column that the message names, or add a "
      "REPERROR for its SQLSTATE. Then start the replicat."},
-    {Code::kOldRowNotLogged, "The source did not log which row a change is for.",
-     "Give the source table a primary key or REPLICA IDENTITY FULL. Have the replicat pass this point with MAPEXCLUDE, "
-     "and copy the table afresh."},
+    {Code::kOldRowNotLogged, "The trail does not say which row a change is for.",
+     "Copy the table afresh with INSTANTIATE ..., TABLE schema.table, REPLACE."},
     {Code::kCollision,
      "HANDLECOLLISIONS resolved the first collision of its kind in a table, or was switched on or off.",
      "STATS GROUP counts the others. When you expect no more, run SEND GROUP, NOHANDLECOLLISIONS and take the "
@@ -277,6 +282,8 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
     {Code::kTargetExhausted,
      "The target ran out of locks or memory. A batch is then split; a single transaction stops the replicat.",
      "Raise the limit that the server names, such as max_locks_per_transaction, to that of the source or more."},
+    {Code::kEnd, "The replicat has come to its END; as an error, it had already gone past it.",
+     "To go on, remove END from its parameters or move it, and start the replicat."},
     {Code::kGroupStarted, "The manager started a group.",
      "If it was a restart, read why the group had abended in dirrpt/GROUP.abend."},
     {Code::kGroupGivenUp, "The manager does not restart a group.",

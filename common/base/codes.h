@@ -73,6 +73,8 @@ enum class Code {
   kCatalogPages = 1126,
   kStandbyBehind = 1127,
   kUnreadableAtStandby = 1128,
+  kTablePages = 1129,
+  kUndo = 1130,
   kArchiveUnusable = 1135,
   kRestoreCommand = 1136,
   kUpgrade = 1137,
@@ -125,6 +127,7 @@ enum class Code {
   kTargetReplaced = 1332,
   kHeldUp = 1333,
   kTargetExhausted = 1334,
+  kEnd = 1335,
 
   // The manager
   kGroupStarted = 1401,

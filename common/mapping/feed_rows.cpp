@@ -126,8 +126,15 @@ std::optional<std::span<const Bytes>> FeedRows::rows_for(Operation operation, co
 }
 
 std::optional<std::string> FeedRows::lacking_column(Bytes new_image) {
-  if (kind_ != FeedRule::Kind::kNew && kind_ != FeedRule::Kind::kBoth) return std::nullopt;
-  split_image(new_image, mapped_.columns.size(), new_);
+  return kind_ == FeedRule::Kind::kNew || kind_ == FeedRule::Kind::kBoth ? unchanged_column(new_image) : std::nullopt;
+}
+
+std::optional<std::string> FeedRows::lacking_old_column(Bytes old_image) {
+  return needs_old_values_ ? unchanged_column(old_image) : std::nullopt;
+}
+
+std::optional<std::string> FeedRows::unchanged_column(Bytes image) {
+  split_image(image, mapped_.columns.size(), new_);
   for (const std::size_t place : chosen_) {
     if (new_[place].state == ValueState::kUnchanged) return mapped_.columns[place].name;
   }

@@ -22,8 +22,10 @@ class FeedRows {
 
   // A column of a change table that an update left unchanged, and that the log lacks. NULL would be untrue there.
   std::optional<std::string> lacking_column(Bytes new_image);
+  std::optional<std::string> lacking_old_column(Bytes old_image);
 
  private:
+  std::optional<std::string> unchanged_column(Bytes image);
   void choose_columns(const MappingRule& rule);
   bool changes_key(const Subject& subject) const;
   void set_mask(Operation operation, const Subject& subject);

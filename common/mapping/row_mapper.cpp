@@ -249,6 +249,8 @@ void RowMapper::record(Operation operation, Subject subject) {
   const Bytes new_image = has_new ? image_of(subject, false, true) : Bytes{};
   if (const auto column = has_new ? feed_.value().lacking_column(new_image) : std::nullopt)
     return lack("CHANGETABLE", *column);
+  if (const auto column = has_old ? feed_.value().lacking_old_column(old_image) : std::nullopt)
+    return lack("the old row", *column);
   const auto rows = feed_.value().rows_for(operation, subject, old_image, new_image);
   if (!rows) return fail("the trail lacks its old values: the source logs none, or the extract trims them", "22004");
   for (const Bytes row : *rows) outcome_.changes.push_back({kInsert, table_.get(), {}, row});

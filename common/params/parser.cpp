@@ -213,6 +213,8 @@ class Parser {
               "TRANLOGOPTIONS ALTARCHIVELOGDEST or RESTORECOMMAND for ARCHIVEDLOGONLY");
     } else {
       require(has_database, "a TARGETDB parameter");
+      require(!settings.replicat.end.is_set() || settings.load_file.path.empty(),
+              "END RUNTIME, or no END, with EXTFILE");
       require(!settings.replicat.maps.empty() || settings.replicat.has_feeds(), "a MAP statement");
     }
   }

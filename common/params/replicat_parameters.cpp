@@ -117,8 +117,19 @@ std::span<const Parameter> replicat_parameters() {
        {},
        kPrelude},
       {kReplicat,
-       {"END RUNTIME", kBuilt, "The same: such a run always ends with its file. For any other, use --once.",
-        [](Draft& draft, Given) { draft.load_place = draft.place; }}},
+       {"END {RUNTIME|CSN <csn>|<date>}", kBuilt,
+        "Stops before the first transaction that commits at or after this CSN, or date and time. RUNTIME is the same "
+        "as "
+        "SPECIALRUN.",
+        [](Draft& draft, Given given) {
+          if (given.has("RUNTIME")) {
+            draft.load_place = draft.place;
+          } else if (given.has("CSN")) {
+            draft.settings.replicat.end = {.csn = lsn_of_number(given.numbers[0])};
+          } else {
+            draft.settings.replicat.end = {.time = given.dates[0]};
+          }
+        }}},
 
       {kReplicat,
        {"{MAXTRANSOPS|SPLIT_TRANS_RECS} <n 1..1000000000>", kIgnored, "transactions are always kept whole."}},

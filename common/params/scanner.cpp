@@ -265,6 +265,13 @@ Timestamp Scanner::date_and_time(std::string_view what) {
   throw error(start, fmt::format("{} needs a date and time such as 2025-03-01 08:00, not {}", what, text));
 }
 
+Lsn Scanner::csn() {
+  const Place start = place();
+  const std::string text = word("a CSN");
+  if (const auto lsn = parse_lsn_or_number(text)) return *lsn;
+  throw error(start, fmt::format("{} is no CSN: give an LSN such as 0/1A01060, or a number", text));
+}
+
 NamePattern Scanner::name_part() {
   if (at_ == 0 || statement_.text[at_ - 1] != '.') skip_separators();
   const Place start = statement_.places[at_];

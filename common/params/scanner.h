@@ -6,6 +6,7 @@
 #include <span>
 
 #include "common/base/clock.h"
+#include "common/change/position.h"
 #include "common/mapping/name_pattern.h"
 #include "common/params/statement.h"
 
@@ -47,7 +48,8 @@ class Scanner {
   Duration duration(std::string_view what, std::string_view least, std::string_view most);
   std::uint64_t size(std::string_view what, std::string_view least, std::string_view most);
 
-  Timestamp date_and_time(std::string_view what);  // yyyy-mm-dd [hh:mm[:ss]], in local time.
+  Timestamp date_and_time(std::string_view what);  // yyyy-mm-dd [hh:mm[:ss[.f]][+zone]], by default in local time.
+  Lsn csn();
 
   NamePattern name_part();
   // A three-part name is taken only if there is somewhere to put its `catalog`.

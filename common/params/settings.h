@@ -9,6 +9,7 @@
 #include "common/base/bytes.h"
 #include "common/base/schedule.h"
 #include "common/change/change.h"
+#include "common/change/commit_range.h"
 #include "common/change/position.h"
 #include "common/mapping/ddl_filter.h"
 #include "common/mapping/rules.h"
@@ -157,6 +158,7 @@ struct ReplicatSettings {
   std::uint64_t batch_bytes = 12 * kMiB;
   std::optional<std::uint64_t> group_operations;  // If not set, groups grow with the backlog.
   Duration deferral{};
+  CommitPoint end;
   std::size_t appliers = 2;       // If the target takes several writers. With none it applies by itself.
   bool may_add_appliers = false;  // No parameter says how many, so the machine and the target decide.
   TraceSettings trace;

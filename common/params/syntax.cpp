@@ -109,6 +109,8 @@ class Reader {
           in_.number(owner, std::stoull(std::string{least}), std::stoull(std::string{most})));
     if (kind == "size") return arguments_.numbers.push_back(in_.size(owner, least, most));
     if (kind == "time") return arguments_.times.push_back(in_.duration(owner, least, most));
+    if (kind == "date") return arguments_.dates.push_back(in_.date_and_time(owner));
+    if (kind == "csn") return arguments_.numbers.push_back(to_number(in_.csn()));
     if (kind == "source") return take_source_table();
     if (kind == "object") return arguments_.tables.push_back(in_.object_pattern());
     if (kind == "target") return arguments_.tables.push_back(in_.target_table());

@@ -20,6 +20,7 @@ struct Arguments {
   std::vector<std::string> texts;
   std::vector<std::uint64_t> numbers;  // Also sizes, in bytes.
   std::vector<Duration> times;
+  std::vector<Timestamp> dates;
   std::vector<TablePattern> tables;
   Schedule schedule;
   std::vector<std::string> catalogs;  // The first parts of three-part source names.

@@ -79,6 +79,16 @@ std::optional<Heartbeat> find_last_heartbeat(FileSystem& files, const Path& trai
   return std::nullopt;
 }
 
+std::uint32_t find_first_file(FileSystem& files, const Path& trail, const CommitRange& range) {
+  if (!range.from.is_set()) return 0;
+  for (auto sequences = list_files(files, trail); !sequences.empty(); sequences.pop_back()) {
+    Reader reader{files, trail, std::nullopt};
+    reader.pass_files_before(sequences.back());
+    if (reader.next() == Reader::Event::kBegin && range.begins_after(reader.transaction())) return sequences.back();
+  }
+  return 0;
+}
+
 Reader::Reader(FileSystem& files, Path trail, std::optional<Csn> after)
     : files_{files}, trail_{std::move(trail)}, delivered_{after}, skipping_{after > Csn{}} {}
 
@@ -260,6 +270,7 @@ Bytes Reader::take_payload(const BlockHeader& header) {
 // Picks the newest file that begins early enough. Offsets are never stored, so a rewritten tail does no harm.
 bool Reader::open_first_file() {
   auto sequences = list_files(files_, trail_);
+  std::erase_if(sequences, [&](std::uint32_t sequence) { return sequence < first_sequence_; });
   if (sequences.empty()) return false;
   const std::uint32_t oldest = sequences.front();
   for (sequences.resize(delivered_ ? sequences.size() : 1); !sequences.empty(); sequences.pop_back()) {

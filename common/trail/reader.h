@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "common/base/cipher.h"
+#include "common/change/commit_range.h"
 #include "common/change/heartbeat.h"
 #include "common/trail/block_reader.h"
 
@@ -24,6 +25,10 @@ Csn find_last_commit(FileSystem& files, const Path& trail);
 
 // The latest in the last two files.
 std::optional<Heartbeat> find_last_heartbeat(FileSystem& files, const Path& trail);
+
+// Where to begin reading for the range. Of the files from there on it reads the first transaction, and nothing of
+// those before.
+std::uint32_t find_first_file(FileSystem& files, const Path& trail, const CommitRange& range);
 
 class Reader {
  public:
@@ -39,6 +44,9 @@ class Reader {
   // Reads what follows the transaction `after`, which must be in the trail or still to come; the default Csn
   // reads from the trail's very first. With no Csn it reads whatever files are left, even from inside a transaction.
   Reader(FileSystem& files, Path trail, std::optional<Csn> after);
+
+  // For a reader with no Csn, before the first next(): it begins with this file, or the next that is left.
+  void pass_files_before(std::uint32_t sequence) { first_sequence_ = sequence; }
 
   // Damage and gaps throw an Error that names the file.
   Event next();
@@ -82,6 +90,7 @@ class Reader {
   Path trail_;
   std::optional<Csn> delivered_;  // The last commit that the caller has had.
   bool skipping_ = false;         // The trail has not come to that commit yet.
+  std::uint32_t first_sequence_ = 0;
   std::optional<BlockReader> blocks_;
   bool file_ended_ = false;
   bool trail_in_transaction_ = false;  // The records so far, skipped or not, leave one open.

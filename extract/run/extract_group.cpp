@@ -289,6 +289,15 @@ std::optional<LogHold> ask_log_hold(const Home& home, const Settings& settings) 
                                        usable_br_summary(home, settings.group, checkpoint));
 }
 
+void write_undo_script(const Home& home, const Settings& settings, const UndoRequest& request,
+                       const std::function<void(std::string_view)>& print, const Notify& warn) {
+  const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
+  const auto spill = spill_store_of(home.files(), home, settings, checkpoint);
+  UndoContext context{home, settings, {}, *spill, print, warn};
+  for (const TrailBinding& trail : checkpoint.trails) context.trails.push_back(home.resolve(trail.name));
+  checkpoint.kind->write_undo_script(context, checkpoint.source, request);
+}
+
 ExtractFacts inspect_extract(const Home& home, const std::string& group) {
   Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));
   const auto br = usable_br_summary(home, group, checkpoint);

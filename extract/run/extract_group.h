@@ -33,6 +33,10 @@ void add_trail(const Home& home, const Settings& settings, const std::string& tr
 // All but its trail and its parameters. It works on a damaged group too.
 void delete_extract(const Home& home, const std::string& group, const Notify& warn);
 
+// The extract may be running.
+void write_undo_script(const Home& home, const Settings& settings, const UndoRequest& request,
+                       const std::function<void(std::string_view)>& print, const Notify& warn);
+
 struct TrailFacts {
   std::string name;
   TrailPosition end;

@@ -4,6 +4,7 @@
 // Source or a snapshot. A Source is one run of capture. kinds/source_kinds.cpp lists the kinds.
 #pragma once
 
+#include "common/change/commit_range.h"
 #include "common/change/start_filter.h"
 #include "common/daemon/daemon.h"
 #include "common/params/scanner.h"
@@ -193,6 +194,21 @@ class UpgradeHost {
   virtual void capture_once(const Settings& settings) = 0;  // As a run with --once does.
 };
 
+struct UndoRequest {
+  CommitRange range;
+  std::vector<TablePattern> tables;  // None for all.
+  bool may_be_partial = false;
+};
+
+struct UndoContext {
+  const Home& home;
+  const Settings& settings;
+  std::vector<Path> trails;
+  ChunkStore& spill;
+  std::function<void(std::string_view)> print;
+  Notify warn;
+};
+
 inline constexpr std::string_view kHoldsNoLog = "The extract holds no log.";
 
 // A slot is an object on the source that holds log for one group. `state` is null if the group has not been added.
@@ -247,6 +263,10 @@ class SourceKind {
                                               const std::optional<BrSummary>& /*br*/) const {
     return std::nullopt;
   }
+
+  // Prints the SQL that takes changes back on the source. It prints nothing if it throws, unless a file fails it.
+  virtual void write_undo_script(const UndoContext& context, const SourceState& state,
+                                 const UndoRequest& request) const = 0;
 
   // Recovers, and makes no connection before the first look().
   virtual std::unique_ptr<Source> open(const SourceContext& context, const SourceState& state) const = 0;

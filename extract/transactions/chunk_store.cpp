@@ -23,22 +23,34 @@ ChunkStore::ChunkStore(FileSystem& files, Path folder, std::string prefix, std::
       lifetime_{lifetime},
       master_key_{std::move(master_key)} {}
 
+Bytes ChunkStore::stored_form(Bytes chunk) {
+  if (master_key_.empty()) return chunk;
+  if (!encryptor_) encryptor_.emplace(master_key_);
+  encrypted_.reset(4 * kMiB);
+  encryptor_->append(encrypted_, "", chunk);
+  return encrypted_.view();
+}
+
+void ChunkStore::turn_to(const std::shared_ptr<ChunkFile>& file) {
+  if (open_file_ && opened_.lock() == file) return;
+  open_file_ = files_.open(file->path, OpenMode::kUpdate);
+  if (!open_file_) throw_system_error(ENOENT, "open", file->path.string());
+  opened_ = file;
+}
+
+std::uint32_t ChunkStore::overwrite(const std::shared_ptr<ChunkFile>& file, std::uint64_t offset, Bytes chunk) {
+  chunk = stored_form(chunk);
+  turn_to(file);
+  open_file_->write(offset, chunk);
+  return crc32c(chunk);
+}
+
 ChunkPlace ChunkStore::append(OwnFile* own, Bytes chunk) {
-  if (!master_key_.empty()) {
-    if (!encryptor_) encryptor_.emplace(master_key_);
-    encrypted_.reset(4 * kMiB);
-    encryptor_->append(encrypted_, "", chunk);
-    chunk = encrypted_.view();
-  }
+  chunk = stored_form(chunk);
   OwnFile& wanted = own != nullptr ? *own : shared_;
   std::shared_ptr<ChunkFile> file = wanted.lock();
-  if (!file || (own == nullptr && file->size >= kSharedFileBytes)) {
-    wanted = file = create_file();
-  } else if (!open_file_ || opened_.lock() != file) {
-    open_file_ = files_.open(file->path, OpenMode::kUpdate);
-    if (!open_file_) throw_system_error(ENOENT, "open", file->path.string());
-  }
-  opened_ = file;
+  if (!file || (own == nullptr && file->size >= kSharedFileBytes)) opened_ = wanted = file = create_file();
+  turn_to(file);
   open_file_->write(file->size, chunk);
   bytes_referenced_ += chunk.size();
   const std::uint64_t offset = std::exchange(file->size, file->size + chunk.size());

@@ -1,5 +1,5 @@
-// Append-only files of chunks, which are runs of whole entries. Spill and bounded recovery each have a store.
-// Bytes that were written never change, so a BR checkpoint can share a spill file that is still growing.
+// Files of chunks, which are runs of whole entries. Spill and bounded recovery each have a store.
+// A transaction's bytes never change, so a BR checkpoint can share a spill file that is still growing.
 #pragma once
 
 #include <atomic>
@@ -37,6 +37,8 @@ class ChunkStore {
 
   // Into the shared file if `own` is null. Nothing is synced.
   ChunkPlace append(OwnFile* own, Bytes chunk);
+  // In place of a chunk of the same size, in a file that no BR checkpoint shares. Returns its checksum.
+  std::uint32_t overwrite(const std::shared_ptr<ChunkFile>& file, std::uint64_t offset, Bytes chunk);
   void shrink(ChunkFile& own, std::uint64_t size);  // As far as it is not shared.
   void close() { open_file_.reset(); }              // Ends a run of appends.
 
@@ -46,6 +48,8 @@ class ChunkStore {
   std::uint64_t bytes_referenced() const { return bytes_referenced_; }
 
  private:
+  Bytes stored_form(Bytes chunk);
+  void turn_to(const std::shared_ptr<ChunkFile>& file);
   std::shared_ptr<ChunkFile> create_file();
 
   FileSystem& files_;

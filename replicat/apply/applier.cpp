@@ -111,8 +111,7 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
         UnchangedValues::are_needed(change, routes,
                                     {&in_hand(), position, number_ == 1, &is_last_change_, nullptr, number_})) {
       catch_up_with_open_transaction();
-      Change whole = change;
-      if (!is_loaded) whole.new_image = unchanged_.fill_in(change, router_.routes(table));
+      const Change whole = is_loaded ? change : unchanged_.fill_in(change, router_.routes(table));
       for (Route& route : is_loaded ? router_.change_table_routes(table) : router_.routes(table))
         route_change(route, whole, position);
     } else {
@@ -215,7 +214,7 @@ void Applier::check_update(Route& route, const Change& change, bool returns) {
   if (route.has_early_update || route.is_feed() || route.toggles.converts() || route.toggles.handle_collisions ||
       !route.toggles.updates || table.key.empty())
     return;
-  const bool is_judged = route.conflicts && route.conflicts->judges_updates();
+  const bool is_judged = route.conflicts && route.conflicts->judges_updates() && !lacks_old_large_values(change);
   if (!origins_.is_two_way()) {
     if (is_judged || returns) return;
     origins_.note_early_update(table.name);

@@ -14,17 +14,20 @@ namespace redogate::replicat {
 
   const std::vector<Value>& locating = locating_values();
   const bool is_logged = table.source->old_row != OldRow::kNotLogged;
-  const auto is_enough = [](const Value& value, const ColumnDefinition& column) {
-    return value.known() || column.transient;
-  };
-  can_locate_ =
-      change.operation == Operation::kInsert ||
-      (table.key.empty()
-           ? is_logged && (has_old_ || columns == 0) && std::ranges::equal(locating, table.source->columns, is_enough)
-           : is_logged &&
-                 std::ranges::all_of(table.key, [&](std::size_t column) { return locating[column].present(); }));
+  can_locate_ = change.operation == Operation::kInsert ||
+                (table.key.empty() ? is_logged && (has_old_ || columns == 0) &&
+                                         std::ranges::equal(locating, table.source->columns, is_enough_to_find_row)
+                                   : is_logged && std::ranges::all_of(table.key, [&](std::size_t column) {
+                                       return locating[column].present();
+                                     }));
   changes_key_ = has_old_ && !is_delete &&
                  std::ranges::any_of(table.key, [&](std::size_t column) { return old_[column] != new_[column]; });
+}
+
+bool lacks_old_large_values(const Change& update) {
+  ImageReader values{update.old_image};
+  return std::ranges::any_of(update.table->columns,
+                             [&](const ColumnDefinition&) { return values.next().state == ValueState::kUnchanged; });
 }
 
 Columns columns_to_write(const TargetTable& table, const std::vector<Value>& values, bool with_key) {

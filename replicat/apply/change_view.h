@@ -33,6 +33,12 @@ class ChangeView {
   bool lacks_values_ = false;
 };
 
+// Of an old value, where there is no key.
+inline bool is_enough_to_find_row(const Value& value, const ColumnDefinition& column) {
+  return value.state != ValueState::kNotCaptured || column.transient;
+}
+bool lacks_old_large_values(const Change& update);
+
 // The written columns whose values are known. An update that keeps its key leaves that out.
 Columns columns_to_write(const TargetTable& table, const std::vector<Value>& values, bool with_key);
 

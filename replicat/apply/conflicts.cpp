@@ -131,6 +131,7 @@ std::optional<std::vector<int>> ConflictResolver::examine(RowStore& target, Conf
     probes.push_back({column, incoming(column), group.deciding.has_value()});
   }
   for (const std::uint16_t column : comparison.columns) {
+    if (before[column].state == ValueState::kUnchanged) continue;  // The update does not write it.
     if (!before[column].known())
       throw Refusal{"the trail lacks the old values to compare; add GETBEFORECOLS", false, "22004"};
     if (!comparison.only_modified || conflict == kDeleteRowExists || incoming(column) != before[column])
@@ -150,6 +151,8 @@ ConflictResolver::Outcome ConflictResolver::apply(RowStore& target, Notebook& no
   if (operation == Operation::kInsert) return insert(target, notes, view);
   const bool updates = operation == Operation::kUpdate;
   const auto write = [&](Action action) {
+    if (action == Action::kInsert && view.lacks_large_values())
+      throw Refusal{"the row has to be inserted, and the log lacks one of its large values", false, "22004"};
     const bool with_key = action == Action::kInsert || view.changes_key();
     target.apply_row(action, table_, updates ? columns_to_write(table_, view.new_values(), with_key) : Columns{},
                      view.row());

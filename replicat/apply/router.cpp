@@ -277,7 +277,7 @@ std::vector<Route> Router::resolve(const TableDefinition& source, std::vector<De
     report(routes.emplace_back(route_to(source, {rule, name, ancestor})));
     if (!rule->logs.empty()) routes.push_back(route_to_log(routes.back(), {rule, name, ancestor}));
   }
-  const bool needs_values = source.old_row == OldRow::kKey &&
+  const bool needs_values = source.old_row != OldRow::kNotLogged &&
                             std::ranges::any_of(routes, [](const Route& some) { return some.mapper != nullptr; });
   for (Route& route : routes)
     route.lends_values = needs_values && !route.is_feed() && route.table->key_is_unique && target_.events() == nullptr;

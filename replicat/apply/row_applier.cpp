@@ -47,11 +47,10 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
          unmapped_->failure->sqlstate);
   }
   if (!view_.can_locate()) {
-    fail(Code::kOldRowNotLogged, "the source did not log which row it changed",
-         fmt::format(
-             "On the source, add a primary key or run ALTER TABLE {0} REPLICA IDENTITY FULL; Then copy the table "
-             "afresh, and have the replicat pass this point with MAPEXCLUDE {0}.",
-             to_string(table_->source->name)));
+    fail(Code::kOldRowNotLogged, "the trail does not say which row it changed",
+         fmt::format("Copy the table afresh with INSTANTIATE ..., TABLE {0}, REPLACE, and start the replicat again. If "
+                     "this recurs, run ALTER TABLE {0} REPLICA IDENTITY FULL; on the source first.",
+                     to_string(table_->source->name)));
   }
   try {
     if (target_.events() != nullptr) return publish();
@@ -63,6 +62,16 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
     if (view_.changes_key() && route_->toggles.handle_collisions) return update_key();
     update();
   } catch (const Refusal& refusal) {
+    if (refusal.sqlstate() == Refusal::kSeveralRows && !unknown_in_locator(*table_, view_.row().locator).empty()) {
+      fail(
+          Code::kValuesLacking,
+          "several rows match, which differ only in large values that the update has left unchanged and out of the log",
+          fmt::format(
+              "Give {0} a primary key or REPLICA IDENTITY FULL on the source, so that this does not recur. Then "
+              "copy it afresh with INSTANTIATE ..., TABLE {0}, REPLACE, and start the replicat again.",
+              to_string(table_->source->name)),
+          Refusal::kSeveralRows);
+    }
     if (table_->key_may_repeat && refusal.sqlstate() == Refusal::kSeveralRows) {
       const bool is_partition = route_->ancestor > 0 && route_->rule->rows.key_columns.empty();
       fail(Code::kChangeRefused,
@@ -132,12 +141,9 @@ void RowApplier::publish() {
 bool RowApplier::change_row(Action action, const Columns& columns, Row row) {
   RowStore& store = target_.expect_rows();
   const TableDefinition& source = *table_->source;
-  const auto is_enough = [](const Value& value, const ColumnDefinition& column) {
-    return value.known() || column.transient;
-  };
   if (!table_->key_may_repeat || action == Action::kInsert || source.old_row != OldRow::kWhole ||
       change_.old_image.empty() || row.locator.data() != change_.old_image.data() ||
-      !std::ranges::equal(view_.locating_values(), source.columns, is_enough))
+      !std::ranges::equal(view_.locating_values(), source.columns, is_enough_to_find_row))
     return store.apply_row(action, *table_, columns, row);
   store.guard_change();
   try {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include "replicat/apply/change_view.h"
 
 namespace redogate::replicat {
 namespace {
@@ -37,7 +38,7 @@ bool UnchangedValues::is_in_step(const Route& route) const {
   return !route.mapper || !route.mapper->may_skip_updates() || !notebook_.find(kScope, to_string(route.table->name));
 }
 
-Bytes UnchangedValues::fill_in(const Change& update, std::vector<Route>& routes) {
+Change UnchangedValues::fill_in(const Change& update, std::vector<Route>& routes) {
   std::vector<Value> values;
   split_image(update.new_image, update.table->columns.size(), values);
   std::deque<std::string> rows;
@@ -68,7 +69,17 @@ Bytes UnchangedValues::fill_in(const Change& update, std::vector<Route>& routes)
   }
   image_.reset(kMiB);
   for (const Value& value : values) put_value(image_, value);
-  return image_.view();
+  Change whole = update;
+  whole.new_image = image_.view();
+  if (!lacks_old_large_values(update)) return whole;
+  old_image_.reset(kMiB);
+  ImageReader old_values{update.old_image};
+  for (const Value& value : values) {
+    const Value old = old_values.next();
+    put_value(old_image_, old.state == ValueState::kUnchanged && value.known() ? value : old);
+  }
+  whole.old_image = old_image_.view();
+  return whole;
 }
 
 }  // namespace redogate::replicat

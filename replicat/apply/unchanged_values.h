@@ -13,8 +13,8 @@ class UnchangedValues {
   UnchangedValues(Target& target, Notebook& notebook) : target_{target}, notebook_{notebook}, outdated_{target} {}
 
   static bool are_needed(const Change& update, std::vector<Route>& routes, const Circumstances& circumstances);
-  // The target must have all earlier changes. The image lives until the next call.
-  Bytes fill_in(const Change& update, std::vector<Route>& routes);
+  // The target must have all earlier changes. The images live until the next call.
+  Change fill_in(const Change& update, std::vector<Route>& routes);
   bool found_no_row(const Route& route) const { return std::ranges::count(without_row_, &route) != 0; }
   void forget() { without_row_.clear(); }
 
@@ -29,6 +29,7 @@ class UnchangedValues {
   OutdatedValues outdated_;
   std::vector<const Route*> without_row_;
   ByteBuffer image_;
+  ByteBuffer old_image_;
 };
 
 }  // namespace redogate::replicat

@@ -204,7 +204,7 @@ bool Replicat::apply_until_done() {
   while (!daemon_.stop().raised() && !begins_afresh()) {
     progress_ = session_->take_events();
     if (const auto& read = session_->reader().heartbeat()) heartbeat_ = read;
-    if (progress_ == Progress::kAtGoal) break;
+    if (progress_ == Progress::kAtGoal || progress_ == Progress::kAtEnd) break;
     if (progress_ != Progress::kBusy && !log_end_.are_due()) applier.send_off();
     if (progress_ != Progress::kBusy && log_end_.are_due()) applier.flush();
     do_chores();
@@ -214,7 +214,10 @@ bool Replicat::apply_until_done() {
   applier.flush();
   session_->make_durable();
   if (!daemon_.stop().raised() && begins_afresh()) return false;
-  if (shared_.goal && !daemon_.stop().raised()) {
+  if (progress_ == Progress::kAtEnd) {
+    log_info(Code::kEnd, fmt::format("stopping at END {}: the target has all that committed before",
+                                     to_string(daemon_.settings().replicat.end)));
+  } else if (shared_.goal && !daemon_.stop().raised()) {
     progress_ = Progress::kDry;
     note_unfinished_trail();
     session_->create_missing_feeds();

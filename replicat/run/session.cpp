@@ -30,6 +30,7 @@ Session::Session(SharedState& shared)
       source_{trail::read_identity(home_.files(), shared.trail).value_or(trail::Identity{})} {
   Daemon& daemon = shared.daemon;
   const Csn start = find_position(home_, settings_.group, shared.checkpoint, *target_);
+  check_is_before_end(start);
   target_->standbys_have_mark();  // So that it knows of one that goes away.
   release_trail();
   copy_was_running_ = copy_is_running();
@@ -56,6 +57,31 @@ Session::Session(SharedState& shared)
   if (has_load_to_catch_up()) catch_loads_up(start);
   hold_trail_for_loads();
   reader_.emplace(home_.files(), shared.trail, start);
+}
+
+// The checkpoint file has the time of what is durable, and the trail that of what the target has beyond.
+void Session::check_is_before_end(Csn start) const {
+  const CommitPoint& end = settings_.replicat.end;
+  if (!end.is_set() || start == Csn{}) return;
+  const Applied& durable = shared_.checkpoint.durable;
+  Timestamp latest = durable.csn <= start ? durable.commit_time : Timestamp{};
+  if (end.time && durable.csn < start) {
+    trail::Reader since{home_.files(), shared_.trail, durable.csn};
+    while (since.next() != Event::kDry && since.transaction().csn <= start)
+      latest = std::max(latest, since.transaction().commit_time);
+  }
+  if (!end.is_reached_by(start.lsn, latest)) return;
+  throw Error{Code::kEnd,
+              fmt::format("the target is already past END {}: it has all up to CSN {}, committed {}", to_string(end),
+                          to_string(start), format_local_time(latest)),
+              "Remove END, or move it later. To take changes back on the source, see UNDO."};
+}
+
+// With a dry trail.
+bool Session::is_complete_until_end() const {
+  const std::optional<Timestamp>& end = settings_.replicat.end.time;
+  const std::optional<Heartbeat>& heartbeat = reader_->heartbeat();
+  return end && heartbeat && heartbeat->complete_until + heartbeat->source_ahead >= *end + CommitRange::kMostDisorder;
 }
 
 void Session::check_tables(Csn start) {
@@ -172,6 +198,8 @@ Session::Progress Session::take_events() {
     deferring_ = false;
     switch (event) {
       case Event::kBegin:
+        if (settings_.replicat.end.is_reached_by(reader_->transaction().csn.lsn, reader_->transaction().commit_time))
+          return Progress::kAtEnd;
         if (shared_.goal && reader_->transaction().csn > *shared_.goal) return Progress::kAtGoal;
         if (applier_->is_idle()) reading_at_ = reader_->transaction().commit_time;
         deferring_ = settings_.replicat.deferral > Duration{} && time_until_due() > Duration{};
@@ -185,7 +213,9 @@ Session::Progress Session::take_events() {
         parking_.reset();
         applier_->abandon();
         break;
-      case Event::kDry: return shared_.goal ? Progress::kAtGoal : Progress::kDry;
+      case Event::kDry:
+        if (is_complete_until_end()) return Progress::kAtEnd;
+        return shared_.goal ? Progress::kAtGoal : Progress::kDry;
     }
   }
   return Progress::kBusy;

@@ -27,7 +27,7 @@ class Session {
     bool tables_checked = false;
     bool feeds_are_missing = false;
   };
-  enum class Progress : std::uint8_t { kBusy, kDry, kDeferring, kAtGoal };
+  enum class Progress : std::uint8_t { kBusy, kDry, kDeferring, kAtGoal, kAtEnd };
 
   explicit Session(SharedState& shared);
 
@@ -55,6 +55,8 @@ class Session {
  private:
   bool copy_is_running() const;
   void check_tables(Csn start);
+  void check_is_before_end(Csn start) const;
+  bool is_complete_until_end() const;
   void introduce_itself(Csn start);
   void catch_loads_up(Csn start);
   void hold_trail_for_loads();

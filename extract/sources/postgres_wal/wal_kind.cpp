@@ -15,6 +15,7 @@
 #include "extract/sources/postgres_wal/setup/server_checks.h"
 #include "extract/sources/postgres_wal/setup/start_point.h"
 #include "extract/sources/postgres_wal/setup/table_checks.h"
+#include "extract/sources/postgres_wal/undo/undo.h"
 #include "extract/sources/postgres_wal/upgrade/renumbering.h"
 #include "extract/sources/postgres_wal/upgrade/upgrade.h"
 #include "extract/sources/postgres_wal/wal_source.h"
@@ -160,6 +161,11 @@ class WalKind final : public SourceKind {
   std::optional<LogHold> ask_log_hold(const Home& home, const Settings& settings, const SourceState& stored,
                                       const std::optional<BrSummary>& br) const override {
     return ask_wal_hold(home, settings, decode_wal_state(stored), br);
+  }
+
+  void write_undo_script(const UndoContext& context, const SourceState& stored,
+                         const UndoRequest& request) const override {
+    undo(context, decode_wal_state(stored), request);
   }
 
   std::unique_ptr<Source> open(const SourceContext& context, const SourceState& stored) const override {

@@ -68,7 +68,8 @@ WalSource::WalSource(const SourceContext& context, WalState state)
                 context.sink,
                 context.daemon.reporter().statistics(),
                 catalog_asker(context.daemon, server_, log_->is_live()),
-                decode_limits_for(settings_.extract.cache.memory_bytes)},
+                decode_limits_for(settings_.extract.cache.memory_bytes),
+                true},
                std::move(recovery_.capture).value()},
       oldest_needed_{durable_->place_of(durable_->oldest_log_needed(recovery_.chosen.br))} {
   server_.note_timeline(durable_->progress.read.timeline);
@@ -236,8 +237,12 @@ bool WalSource::read_records() {
         page_search_.run(capture_, *missing, {timeline, at});
         continue;
       }
-      capture_.take(*record, timeline, reader_.position());
-      ended_xids_.take(*record);
+      if (capture_.take(*record, timeline, reader_.position())) {
+        ended_xids_.take(*record);
+        continue;
+      }
+      reader_.seek(at, record->previous);
+      capture_.search_pages(*log_, context_.daemon.stop());
     } catch (const Malformed& malformed) {
       throw missing ? page_search_.failure(at) : reader_.damage(at, malformed.what());
     }

@@ -54,6 +54,22 @@ Columns locating_columns(const TargetTable& table) {
   return all;
 }
 
+Columns unknown_in_locator(const TargetTable& table, Bytes locator) {
+  Columns unknown;
+  ImageReader values{locator};
+  for (std::size_t place = 0; table.key.empty() && place < table.source->columns.size(); ++place) {
+    if (values.next().state == ValueState::kUnchanged && !table.source->columns[place].transient)
+      unknown.push_back(static_cast<std::uint16_t>(place));
+  }
+  return unknown;
+}
+
+Columns locating_columns(const TargetTable& table, const Columns& unknown) {
+  Columns known;
+  std::ranges::set_difference(locating_columns(table), unknown, std::back_inserter(known));
+  return known;
+}
+
 bool is_equal_only_as_bytes(const ColumnDefinition& column) {
   switch (column.type) {
     using enum ValueType;

@@ -14,6 +14,10 @@ std::vector<std::size_t> pair_columns(const TableDefinition& source, const Table
 
 Columns key_columns(const TableDefinition& source);
 Columns locating_columns(const TargetTable& table);
+// With no key, a row is found without the large values that its update has left unchanged, and so out of the log. All
+// rows that match must then be equal in those too.
+Columns unknown_in_locator(const TargetTable& table, Bytes locator);
+Columns locating_columns(const TargetTable& table, const Columns& unknown);
 
 // Whether two values of this column are equal only if their bytes are.
 bool is_equal_only_as_bytes(const ColumnDefinition& column);

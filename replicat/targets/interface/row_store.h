@@ -27,7 +27,8 @@ struct Step {
   TargetTable* table;
   Columns columns;  // To write.
   std::vector<Row> rows;
-  bool one_by_one;  // Else no row is changed twice, and they may be one statement that takes them in order.
+  bool one_by_one;    // Else no row is changed twice, and they may be one statement that takes them in order.
+  Columns unknown{};  // What the rows' locators lack. A target fills this in for itself.
 };
 
 // A value to compare with that of a column.

@@ -18,7 +18,9 @@ constexpr std::size_t kMostColumnsInSet = 1600;   // A select list has room for 
 
 bool can_be_set(const PostgresTable& table, const Step& step) {
   const bool inserts = step.action == Action::kInsert;
-  const std::size_t locating = inserts ? 0 : table.key.empty() ? table.columns.size() : table.key.size();
+  const std::size_t locating = inserts             ? 0
+                               : table.key.empty() ? table.columns.size() - step.unknown.size()
+                                                   : table.key.size();
   if (step.one_by_one || step.columns.size() + locating > kMostColumnsInSet) return false;
   if (!inserts && !table.key_is_unique)
     return table.key.empty() && (table.is_searched_by_scan || !table.indexed.empty()) && locating > 0 &&

@@ -30,13 +30,14 @@ std::string choosing_joins(std::string_view merges, std::string_view loops) {
 class Builder {
  public:
   Builder(const PostgresTable& table, TableAccess::Use use, StatementKind kind, Columns from_locator,
-          Columns from_values)
+          Columns from_values, Columns unknown)
       : table_{table},
         use_{use},
         set_{is_for_set(kind)},
         range_{kind == StatementKind::kUpdateRange || kind == StatementKind::kDeleteRange},
         locator_{std::move(from_locator)},
-        values_{std::move(from_values)} {}
+        values_{std::move(from_values)},
+        unknown_{std::move(unknown)} {}
 
   PostgresStatement finish(std::string sql, bool writes_rows = false) const {
     Bracket around = table_.access.bracket(use_);
@@ -272,10 +273,25 @@ class Builder {
   std::string joined(std::string_view keyword) const {
     if (set_) return fmt::format("{} {}", keyword, table_.key_is_unique ? arrays() : paired_with_rows());
     if (table_.key_is_unique) return "";
-    const std::string matches = fmt::format("FROM {} t WHERE {}", table_.sql_name, match(0));
+    const std::string matches = fmt::format("FROM {} t WHERE {}{}", table_.sql_name, match(0), has_unknown_values());
     // The server refuses a limit that is several rows.
-    return fmt::format("{} (SELECT tableoid row_table, ctid row_place {} LIMIT {}) found", keyword, matches,
-                       table_.key_may_repeat ? "(SELECT 1 " + matches + ")" : "1");
+    std::string limit = table_.key_may_repeat ? "(SELECT 1 " + matches + ")" : "1";
+    if (!unknown_.empty()) limit = fmt::format("(SELECT 1 {} GROUP BY {})", matches, digest_of_unknown());
+    return fmt::format("{} (SELECT tableoid row_table, ctid row_place {} LIMIT {}) found", keyword, matches, limit);
+  }
+  // NULL is never out of line.
+  std::string has_unknown_values() const {
+    std::string terms;
+    for (const std::size_t column : unknown_)
+      terms += fmt::format(" AND pg_catalog.num_nulls(t.{}) = 0", table_.columns[column].quoted_name);
+    return terms;
+  }
+  std::string digest_of_unknown() const {
+    std::vector<std::string> values;
+    values.reserve(unknown_.size());
+    for (const std::size_t column : unknown_) values.push_back("t." + table_.columns[column].quoted_name);
+    return fmt::format(R"(pg_catalog.sha256(pg_catalog.textsend(ROW({})::text))::text COLLATE "C")",
+                       join(values, ", "));
   }
   std::string row_condition() const {
     if (table_.key_is_unique) return match(0);
@@ -302,16 +318,27 @@ class Builder {
     };
     // The outline is cheap, and spares most rows the reading of their long values.
     const std::string stored = fmt::format(
-        "SELECT t.tableoid row_table, t.ctid row_place, {} image FROM {} t WHERE ({} IN (SELECT outline FROM wanted)) "
-        "IS TRUE",
-        row_of(true, false), table_.sql_name, row_of(true, true));
+        "SELECT t.tableoid row_table, t.ctid row_place, {} image{} FROM {} t WHERE ({} IN (SELECT outline FROM "
+        "wanted)) "
+        "IS TRUE{}",
+        row_of(true, false), unknown_.empty() ? "" : ", " + digest_of_unknown() + " rest", table_.sql_name,
+        row_of(true, true), has_unknown_values());
+    // Rows that only their unknown values tell apart get no number, which shows as a miscount.
+    const std::string_view number = unknown_.empty()
+                                        ? "pg_catalog.row_number() OVER alike"
+                                        : "CASE WHEN pg_catalog.min(rest) OVER alike = pg_catalog.max(rest) "
+                                          "OVER alike THEN pg_catalog.row_number() OVER alike END";
     return fmt::format(
         R"((WITH wanted AS (SELECT *, {} image, {} outline FROM {}),
                  stored AS ({} OFFSET 0)
             SELECT * FROM (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth, true is_wanted FROM wanted) w
-            FULL JOIN (SELECT *, pg_catalog.row_number() OVER (PARTITION BY image) nth FROM stored
-                       WHERE (image IN (SELECT image FROM wanted)) IS TRUE) s USING (image, nth) OFFSET 0) v)",
-        row_of(false, false), row_of(false, true), arrays(), table_.indexed.empty() ? stored : through_indexes(stored));
+            FULL JOIN (SELECT *, {} nth FROM stored WHERE (image IN (SELECT image FROM wanted)) IS TRUE
+                       WINDOW alike AS (PARTITION BY image)) s USING (image, nth) OFFSET 0) v)",
+        row_of(false, false), row_of(false, true), arrays(), stored_rows(stored), number);
+  }
+  std::string stored_rows(const std::string& search) const {
+    const auto is_indexed = [&](std::uint16_t column) { return std::ranges::binary_search(table_.indexed, column); };
+    return std::ranges::any_of(locator_, is_indexed) ? through_indexes(search) : search;
   }
 
   // A lookup that allows for NULL reads all rows that have one, so it is kept for the values that need it.
@@ -340,6 +367,7 @@ class Builder {
   bool range_;
   Columns locator_;
   Columns values_;
+  Columns unknown_;  // They would locate a row too, but the locator lacks them.
 };
 
 }  // namespace
@@ -366,12 +394,16 @@ bool is_for_set(StatementKind kind) {
          kind == kDeleteRange || kind == kTestSet;
 }
 
-PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns) {
+PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns,
+                                  const Columns& unknown) {
   using enum StatementKind;
   const bool inserts = kind == kInsert || kind == kInsertSet || kind == kCopy;
-  const Builder builder{table, use_of(table, kind, columns), kind,
-                        inserts || kind == kTestSet ? Columns{} : locating_columns(table),
-                        kind == kIsTaken ? table.key : columns};
+  const Builder builder{table,
+                        use_of(table, kind, columns),
+                        kind,
+                        inserts || kind == kTestSet ? Columns{} : locating_columns(table, unknown),
+                        kind == kIsTaken ? table.key : columns,
+                        unknown};
   switch (kind) {
     case kInsert:
     case kInsertSet: return builder.finish(builder.insert(), true);

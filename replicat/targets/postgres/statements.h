@@ -5,7 +5,8 @@
 
 namespace redogate::replicat {
 
-PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns);
+PostgresStatement build_statement(const PostgresTable& table, StatementKind kind, const Columns& columns,
+                                  const Columns& unknown = {});
 bool is_for_set(StatementKind kind);  // Its parameters are arrays.
 TableAccess::Use use_of(const PostgresTable& table, StatementKind kind, const Columns& columns);
 

@@ -56,6 +56,26 @@ std::vector<Step> with_computed_columns(std::span<const Step> steps) {
   return all;
 }
 
+bool may_lack_old_values(const Step& step) { return step.action == Action::kUpdate && step.table->key.empty(); }
+
+// A step is cut where its rows differ in what their locators lack.
+std::vector<Step> with_unknown_columns(std::span<const Step> steps) {
+  std::vector<Step> all;
+  for (const Step& step : steps) {
+    if (!may_lack_old_values(step)) {
+      all.push_back(step);
+      continue;
+    }
+    for (const Row& row : step.rows) {
+      Columns unknown = unknown_in_locator(*step.table, row.locator);
+      if (&row == step.rows.data() || unknown != all.back().unknown)
+        all.push_back({step.action, step.table, step.columns, {}, step.one_by_one, std::move(unknown)});
+      all.back().rows.push_back(row);
+    }
+  }
+  return all;
+}
+
 void refuse_if_altered(const postgres::SqlError& error, const PostgresTable& table, const PostgresStatement& statement,
                        Row row) {
   if (error.sqlstate() != kAlterationState) return;
@@ -98,6 +118,10 @@ bool StepRunner::run(std::span<const Step> steps) {
     compared = with_computed_columns(steps);
     steps = compared;
   }
+  if (std::ranges::any_of(steps, may_lack_old_values)) {
+    compared = with_unknown_columns(steps);
+    steps = compared;
+  }
   for (; steps.size() > kMostStepsAtOnce; steps = steps.subspan(kMostStepsAtOnce)) {
     if (!run_some(steps.first(kMostStepsAtOnce))) return false;
   }
@@ -115,7 +139,7 @@ bool StepRunner::run_some(std::span<const Step> steps) {
       if (const auto use = use_of(table, kind, step.columns);
           table.access.is_gated(use) && gates.insert(table.access.owner).second)
         table.access.prepare(connection_, use);
-      parameters_.test(table, prepared(table, kind, step.columns), step.rows);
+      parameters_.test(table, prepared(step, kind), step.rows);
     }
   } catch (const Refusal&) {
     return false;
@@ -132,7 +156,7 @@ bool StepRunner::run_some(std::span<const Step> steps) {
   const Bracket* open = &none;
   for (const Step& step : steps) {
     const StatementKind kind = kinds[static_cast<std::size_t>(&step - steps.data())];
-    const Bracket& around = prepared(table_of(step), kind, step.columns).around;
+    const Bracket& around = prepared(step, kind).around;
     if (around != *open) {
       send(std::exchange(open, &around)->after);
       send(around.before);
@@ -172,8 +196,8 @@ bool StepRunner::run(const PostgresTable& table, StatementKind kind, const Colum
     choose_computed(table, columns, values, computed);
   }
   table.access.prepare(connection_, use_of(table, kind, columns));
-  const Prepared& statement =
-      computed.empty() ? prepared(table, kind, columns) : prepared(table, kind, merged(columns, computed));
+  const Prepared& statement = prepared(table, kind, merged(columns, computed),
+                                       kind == kInsert ? Columns{} : unknown_in_locator(table, row.locator));
   parameters_.test(table, statement, {&row, 1});
   parameters_.fill_with_row(table, statement, row);
   send_opening();
@@ -209,15 +233,19 @@ void StepRunner::forget_if_many() {
   looked_at_.clear();
 }
 
-const StepRunner::Prepared& StepRunner::prepared(const PostgresTable& table, StatementKind kind,
-                                                 const Columns& columns) {
-  std::tuple key{table.id, kind, columns};
+const StepRunner::Prepared& StepRunner::prepared(const PostgresTable& table, StatementKind kind, const Columns& columns,
+                                                 const Columns& unknown) {
+  std::tuple key{table.id, kind, columns, unknown};
   if (const auto found = of_tables_.find(key); found != of_tables_.end()) return found->second;
-  Prepared statement{build_statement(table, kind, columns), fmt::format("s{}", of_tables_.size())};
+  Prepared statement{build_statement(table, kind, columns, unknown), fmt::format("s{}", of_tables_.size())};
   for (const std::string& sql : statement.around.before) prepared(sql);
   for (const std::string& sql : statement.around.after) prepared(sql);
   if (kind != kCopy) connection_.prepare(statement.name, statement.sql);
   return of_tables_.emplace(std::move(key), std::move(statement)).first->second;
+}
+
+const StepRunner::Prepared& StepRunner::prepared(const Step& step, StatementKind kind) {
+  return prepared(table_of(step), kind, step.columns, step.unknown);
 }
 
 const std::string& StepRunner::prepared(const std::string& sql) {
@@ -248,7 +276,7 @@ bool StepRunner::finish() {
 
 void StepRunner::send(const Step& step, StatementKind kind) {
   const PostgresTable& table = table_of(step);
-  const Prepared& statement = prepared(table, kind, step.columns);
+  const Prepared& statement = prepared(step, kind);
   const bool as_set = is_for_set(kind);
   const std::size_t most = !as_set ? 1 : table.key_is_unique || kind == kInsertSet ? kMostRowsInSet : SIZE_MAX;
   for (std::span left{step.rows}; !left.empty();) {
@@ -267,8 +295,7 @@ void StepRunner::send(const Step& step, StatementKind kind) {
 bool StepRunner::copy(const Step& step) {
   const PostgresTable& table = table_of(step);
   describe_for_trace(connection_, table, {}, step.columns, step.rows);
-  const bool all_taken =
-      copy_in(connection_, table, prepared(table, kCopy, step.columns), step.rows) == step.rows.size();
+  const bool all_taken = copy_in(connection_, table, prepared(step, kCopy), step.rows) == step.rows.size();
   // A binary COPY names no types, so after ALTER TABLE the server could take an integer's bytes for a float's.
   check_is_unaltered(connection_, table);
   return all_taken;

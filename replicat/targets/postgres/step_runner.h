@@ -45,7 +45,9 @@ class StepRunner {
   bool is_due_for_a_look(const PostgresTable& table, Instant now) const;
   void send(const std::vector<std::string>& statements);
   void forget_if_many();
-  const Prepared& prepared(const PostgresTable& table, StatementKind kind, const Columns& columns);
+  const Prepared& prepared(const PostgresTable& table, StatementKind kind, const Columns& columns,
+                           const Columns& unknown);
+  const Prepared& prepared(const Step& step, StatementKind kind);
   const std::string& prepared(const std::string& sql);
   void send_opening();
   void send(const Step& step, StatementKind kind);
@@ -57,7 +59,7 @@ class StepRunner {
   WrittenRows written_;
   Pipeline pipeline_{connection_, written_};
   Parameters parameters_;
-  std::map<std::tuple<std::uint64_t, StatementKind, Columns>, Prepared> of_tables_;
+  std::map<std::tuple<std::uint64_t, StatementKind, Columns, Columns>, Prepared> of_tables_;
   std::map<std::string, std::string> controls_;  // Their names.
   std::map<std::uint64_t, Instant> looked_at_;   // When each binding was last found to be true.
   std::vector<Control> opening_;

@@ -217,15 +217,17 @@ std::string Table::match(const Columns& columns) const {
   return fmt::format("({}) IS ({})", join(names, ", "), join(std::vector<std::string>(names.size(), "?"), ", "));
 }
 
-std::string Table::sql_for(Action action, const Columns& columns, std::size_t rows) const {
+std::string Table::sql_for(Action action, const Columns& columns, std::size_t rows,
+                           const std::string& row_by_id) const {
   std::vector<std::string> names;
   names.reserve(columns.size());
   for (const std::size_t column : columns) names.push_back(columns_[column].quoted_name);
   const std::string list = join(names, ", ");
   const std::string marks = join(std::vector<std::string>(names.size(), "?"), ", ");
   const std::string one_row =
-      key_is_unique ? match()
-                    : fmt::format("{0} = (SELECT {0} FROM {1} WHERE {2} LIMIT 1)", row_id_, quoted_name_, match());
+      !row_by_id.empty() ? row_by_id
+      : key_is_unique    ? match()
+                         : fmt::format("{0} = (SELECT {0} FROM {1} WHERE {2} LIMIT 1)", row_id_, quoted_name_, match());
   // OR ABORT overrules a table's own ON CONFLICT clause, which could drop rows without a word.
   if (action == Action::kInsert)
     return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", quoted_name_, list,
@@ -256,6 +258,9 @@ Statement& Table::statement_for(Action action, const Columns& columns, std::size
 }
 
 std::int64_t Table::run(Statement& statement, Action action, const Columns& columns, std::span<const Row> rows) {
+  if (const Columns unknown = action != Action::kInsert ? unknown_in_locator(*this, rows.front().locator) : Columns{};
+      !unknown.empty())
+    return apply_without(unknown, action, columns, rows.front());
   if (key_may_repeat && action != Action::kInsert) refuse_several_matches(rows.front().locator);
   statement.reset();
   for (const Row& row : rows) bind(statement, columns, row.values);
@@ -263,6 +268,27 @@ std::int64_t Table::run(Statement& statement, Action action, const Columns& colu
   const std::int64_t touched = statement.run();
   if (computed.empty() || action == Action::kDelete || touched == 0) return touched;
   for (const Row& row : rows) compare_computed(columns, row.values);
+  return touched;
+}
+
+std::int64_t Table::apply_without(const Columns& unknown, Action action, const Columns& columns, Row row) {
+  const Columns known = locating_columns(*this, unknown);
+  std::string condition = known.empty() ? "1" : match(known);
+  std::vector<std::string> groups;
+  for (const std::size_t column : unknown) {
+    condition += fmt::format(" AND {} IS NOT NULL", columns_[column].quoted_name);
+    groups.push_back(columns_[column].quoted_name + " COLLATE BINARY");
+  }
+  Statement find = database_.prepare(fmt::format("SELECT min({}) FROM {} WHERE {} GROUP BY {} LIMIT 2", row_id_,
+                                                 quoted_name_, condition, join(groups, ", ")));
+  bind(find, known, row.locator);
+  if (!find.next_row()) return 0;
+  const std::string found = fmt::format("{} = {}", row_id_, find.integer(0));
+  if (find.next_row()) throw Refusal{"several rows match", false, Refusal::kSeveralRows};
+  Statement write = database_.prepare(sql_for(action, columns, 1, found));
+  bind(write, columns, row.values);
+  const std::int64_t touched = write.run();
+  if (!computed.empty() && action != Action::kDelete) compare_computed(columns, row.values);
   return touched;
 }
 

@@ -55,11 +55,12 @@ class Table final : public TargetTable {
   void describe_columns();
   bool has_unique_key() const;
   void refuse_several_matches(Bytes locator);
+  std::int64_t apply_without(const Columns& unknown, Action action, const Columns& columns, Row row);
   void compare_computed(const Columns& columns, Bytes image);
   Statement& search_by(const Columns& columns);
   std::string match(const Columns& columns) const;
   std::string match() const { return match(locating_); }
-  std::string sql_for(Action action, const Columns& columns, std::size_t rows) const;
+  std::string sql_for(Action action, const Columns& columns, std::size_t rows, const std::string& row_by_id = "") const;
   Statement& statement_for(Action action, const Columns& columns, std::size_t rows);
   std::int64_t run(Statement& statement, Action action, const Columns& columns, std::span<const Row> rows);
   void bind(Statement& statement, const Columns& columns, Bytes image);

@@ -13,6 +13,7 @@ namespace {
 constexpr std::ptrdiff_t kSpareRedoPoints = 4;
 constexpr std::uint64_t kFewestBytesOfPagesToSpill = 2 * kMiB;  // Well above the chunks that one record brings back.
 constexpr std::uint64_t kShareOfSparePages = 4;                 // A quarter of CACHESIZE.
+constexpr std::uint64_t kShareOfTablePages = 2;
 
 Error level_too_low(Lsn at) {
   return {
@@ -26,18 +27,6 @@ bool is_of_other_database(const Record& record, DatabaseId database) {
   return std::ranges::any_of(record.blocks(), [&](const BlockReference& block) {
     return block.file.database != 0 && !database.holds(block.file);
   });
-}
-
-Entry row_entry(FileId file, const HeapEvent& event) {
-  const Bytes data = event.block->data;
-  switch (event.operation) {
-    using enum EntryKind;
-    case HeapOperation::kInsert: return {event.speculative ? kSpeculativeInsert : kInsert, file, data};
-    case HeapOperation::kMultiInsert: return {event.ends_batch ? kLastBatch : kBatch, file, data};
-    case HeapOperation::kUpdate: return {event.old_is_whole ? kUpdateOfWholeRow : kUpdate, file, data, event.old_tuple};
-    case HeapOperation::kDelete: return {event.old_is_whole ? kDeleteOfWholeRow : kDelete, file, {}, event.old_tuple};
-    default: return {kConfirm, file};
-  }
 }
 
 }  // namespace
@@ -72,6 +61,14 @@ Capture::Capture(const Context& context, CaptureStart start)
                std::move(start.pages),
                context.settings.large_objects.value_or(progress_.follows_large_objects)},
       open_{context.spill, context.limits, [this] { replayer_.write_all(); }},
+      old_rows_{source_,
+                dictionary_,
+                relations_,
+                {context.files,
+                 context.spill,
+                 {context.limits.memory_bytes / kShareOfTablePages, context.limits.disk_bytes},
+                 [this] { replayer_.write_all(); }},
+                context.can_search_pages},
       replayer_{context.files, dictionary_,        relations_,           context.settings.ddl,
                 context.sink,  context.statistics, context.ask_catalogs, context.pool},
       tags_{context.settings.extract, dictionary_},
@@ -81,7 +78,8 @@ Capture::Capture(const Context& context, CaptureStart start)
   progress_.follows_large_objects = context.settings.large_objects.value_or(progress_.follows_large_objects);
   if (!context.settings.large_objects) replayer_.choose_large_objects_by_tables();
   check_redo_points(progress_, start.transactions);
-  for (RestoredTransaction& saved : start.transactions) open_.restore(std::move(saved.facts), std::move(saved.queue));
+  for (RestoredTransaction& saved : start.transactions)
+    old_rows_.restore(context.files, open_.restore(std::move(saved.facts), std::move(saved.queue)));
   for (const Override& override : overrides_) {
     if (override.subtransactions.empty() || open_.find(override.xid) != nullptr) continue;
     OpenTransaction& skipped = transaction_of(override.xid, progress_.read.end);
@@ -90,30 +88,39 @@ Capture::Capture(const Context& context, CaptureStart start)
   carry_out_overrides();
 }
 
-void Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
+bool Capture::take(const Record& record, std::uint32_t timeline, Lsn end) {
   if (tracker_.large_object_pages() * kPageBytes > std::max(spare_page_bytes_, kFewestBytesOfPagesToSpill)) {
     replayer_.write_all();
     spilled_pages_.add(tracker_.take_out_large_objects());
   }
   if (!spilled_pages_.empty()) bring_back_pages(record);
-  // Field by field, since copying a temporary just after its stores stalls the processor.
-  ReadPosition& read = progress_.read;
-  std::tie(read.timeline, read.end, read.last_record, read.last_crc) = std::tie(timeline, end, record.lsn, record.crc);
   tracker_.take_images(record);
+  old_rows_.follow(record);
   if (record.top_xid != Xid::kNone && !is_of_other_database(record, source_.database)) {
     open_.link(transaction_of(record.top_xid, record.lsn), record.xid);
   }
-  if (record.manager == ResourceManager::kHeap || record.manager == ResourceManager::kHeap2) {
-    take_heap_record(record);
-  } else if (record.manager != ResourceManager::kBtree) {  // The most frequent of those that mean nothing here.
+  // All up to here can be done twice.
+  const bool is_of_heap = record.manager == ResourceManager::kHeap || record.manager == ResourceManager::kHeap2;
+  if (is_of_heap && !take_heap_record(record, timeline)) return false;
+  // Field by field, since copying a temporary just after its stores stalls the processor.
+  ReadPosition& read = progress_.read;
+  std::tie(read.timeline, read.end, read.last_record, read.last_crc) = std::tie(timeline, end, record.lsn, record.crc);
+  if (!is_of_heap && record.manager != ResourceManager::kBtree) {  // The most frequent of those that mean nothing here.
     std::visit([&](const auto& event) { act(event, record); }, parse_control_event(record, version_));
+    old_rows_.demand().forget_ended(open_);
   }
   if (!overrides_.empty()) carry_out_overrides();
+  return true;
+}
+
+void Capture::search_pages(WalBytes& log, const Signal& stop) {
+  replayer_.write_all();
+  old_rows_.search(log, progress_.redo_point_at_or_before(progress_.read.end).lsn, stop);
 }
 
 void Capture::write_all() {
   replayer_.write_all();
-  open_.share_memory_with(dictionary_.memory_bytes() + tracker_.pages().memory_bytes());
+  open_.share_memory_with(dictionary_.memory_bytes() + tracker_.pages().memory_bytes() + old_rows_.memory_bytes());
 }
 
 void Capture::bring_back_pages(const Record& record) {
@@ -124,27 +131,27 @@ void Capture::bring_back_pages(const Record& record) {
   }
 }
 
-void Capture::take_heap_record(const Record& record) {
+bool Capture::take_heap_record(const Record& record, std::uint32_t timeline) {
   if (record.blocks().empty()) {
     const auto truncate = parse_truncate_event(record);
-    if (!truncate || truncate->database != source_.database.oid) return;
+    if (!truncate || truncate->database != source_.database.oid) return true;
     OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
     queue_other(transaction, {.kind = EntryKind::kTruncate, .data = truncate->tables});
     ++transaction.items;
-    return;
+    return true;
   }
-  if (!source_.database.sees(record.blocks().front().file)) return;
+  if (!source_.database.sees(record.blocks().front().file)) return true;
   const auto operation = heap_operation(record);
-  if (!operation) return;
+  if (!operation) return true;
   const HeapEvent event = parse_heap_event(record, *operation);
   const FileId file = source_.database.id_of(event.block->file);
   const auto catalog = tracker_.catalog_in(file, record.lsn);
   if (!catalog) {
-    if (!source_.database.holds(event.block->file)) return;
-    if (!event.logical) return check_is_logged_for_capture(file, event, record.lsn);
-    queue_row(transaction_of(record.xid, record.lsn), file, event);
+    if (!source_.database.holds(event.block->file)) return true;
+    if (event.logical) return queue_row(transaction_of(record.xid, record.lsn), file, event, record);
+    check_is_logged_for_capture(file, event, record.lsn);
   } else if (!holds_large_objects(*catalog) || progress_.follows_large_objects) {
-    follow_catalog(*catalog, event, record);
+    follow_catalog(*catalog, event, record, timeline);
   } else if (record.lsn >= snapshot_.durable_at && warns_of_large_objects_) {
     warns_of_large_objects_ = false;
     log_warning(
@@ -153,6 +160,7 @@ void Capture::take_heap_record(const Record& record) {
                     "GETLARGEOBJECTS to the extract's parameters, or IGNORELARGEOBJECTS to be rid of this warning.",
                     full_xid(record.xid)));
   }
+  return true;
 }
 
 // A standby cannot be asked for its primary's wal_level, so the log itself has to show it.
@@ -189,8 +197,8 @@ std::optional<TupleId> Capture::look_for_missing_tuple(const Record& record, std
   return event ? tracker_.missing_tuple(*event) : std::nullopt;
 }
 
-void Capture::follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record) {
-  if (may_lack_images({progress_.read.timeline, record.lsn})) {
+void Capture::follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record, std::uint32_t timeline) {
+  if (may_lack_images({timeline, record.lsn})) {
     tracker_.expect_change(event, progress_.redo_point_at_or_before(record.lsn).lsn, record.lsn);
     if (event.operation == HeapOperation::kInPlace || (tracker_.missing_tuple(event) && is_before_start(record)))
       return tracker_.apply_to_page(catalog, event, record.lsn);
@@ -203,6 +211,7 @@ void Capture::queue_catalog_change(const CatalogChange& change, const Record& re
   OpenTransaction& transaction = transaction_of(record.xid, record.lsn);
   if (!is_of_large_object(change)) {
     transaction.changes_catalogs = true;
+    old_rows_.demand().note(transaction.xid, transaction.queue.size(), change);
     queue_other(transaction, {change.removed ? EntryKind::kCatalogRemove : EntryKind::kCatalogPut,
                               static_cast<FileId>(change.catalog), change.row, change.replaced});
   } else if (progress_.follows_large_objects && !transaction.skipped) {
@@ -216,20 +225,29 @@ void Capture::queue_other(OpenTransaction& transaction, const Entry& entry) {
   open_.append(transaction, entry);
 }
 
-[[gnu::always_inline]] inline void Capture::queue_row(OpenTransaction& transaction, FileId file,
-                                                      const HeapEvent& event) {
-  if (transaction.skipped) return;
+[[gnu::always_inline]] inline bool Capture::queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event,
+                                                      const Record& record) {
+  if (transaction.skipped) return true;
   const Relation* relation = relations_.in_file(file);
   const bool toast = relation != nullptr && relation->role == Relation::Role::kToast;
-  if (toast && event.operation == HeapOperation::kDelete) return;
+  const bool needs_page = old_rows_.is_needed(file, relation, event);
+  if (toast && event.operation == HeapOperation::kDelete && !needs_page) return true;
   // After DDL of its own, only the replay can tell what a transaction's rows belong to.
-  if (relation != nullptr && !transaction.changes_catalogs && passes_over(transaction, *relation)) return;
+  if (relation != nullptr && !transaction.changes_catalogs && passes_over(transaction, *relation)) return true;
   if (relation == nullptr || !relation->needs_no_dictionary) transaction.only_rows_as_of.reset();
-  open_.append(transaction, row_entry(file, event));
+  Bytes tuple = event.block->data;
+  if (needs_page) {
+    const auto entry = old_rows_.entry_for(file, event, record.lsn, !is_before_start(record));
+    if (!entry) return false;
+    open_.append(transaction, *entry);
+    tuple = split_old_tuples(entry->old_tuple).from_page;
+  } else {
+    open_.append(transaction, row_entry(file, event));
+  }
   // Decoding a huge value takes that much memory again.
-  if (toast && event.operation == HeapOperation::kInsert && is_far_into_value(event.block->data))
-    open_.spill_if_allowed(transaction);
+  if (toast && !tuple.empty() && is_far_into_value(tuple)) open_.spill_if_allowed(transaction);
   if (!toast && !event.speculative) transaction.items += std::max<std::uint16_t>(event.row_count, 1);
+  return true;
 }
 
 // A table that a transaction has passed over stays so. Renaming a schema does not wait for writers, and could otherwise
@@ -382,6 +400,7 @@ void Capture::act(const ServerCheckpoint& checkpoint, const Record& record) {
     progress_.redo_points.push_back({progress_.read.timeline, checkpoint.redo});
   tracker_.trim_pages({checkpoint.redo, progress_.redo_points.front().lsn, spare_page_bytes_});
   spilled_pages_.forget_changed_before(checkpoint.redo);
+  old_rows_.note_checkpoint(checkpoint.redo);
   if (checkpoint.after_restart) act(ServerPromoted{}, record);
 }
 

@@ -24,6 +24,7 @@
 #pragma once
 
 #include "common/change/start_filter.h"
+#include "extract/sources/postgres_wal/capture/old_rows.h"
 #include "extract/sources/postgres_wal/capture/progress.h"
 #include "extract/sources/postgres_wal/capture/replayer.h"
 #include "extract/sources/postgres_wal/capture/spilled_pages.h"
@@ -62,12 +63,15 @@ class Capture {
     Statistics& statistics;
     AskCatalogs ask_catalogs{};
     DecodePool::Limits pool{};
+    bool can_search_pages = false;
   };
 
   Capture(const Context& context, CaptureStart start);
 
   // Throws Malformed for a record that makes no sense. After any exception this object is of no further use.
-  void take(const Record& record, std::uint32_t timeline, Lsn end);
+  // False, if it can search pages, for a record that has to be given again after search_pages().
+  bool take(const Record& record, std::uint32_t timeline, Lsn end);
+  void search_pages(WalBytes& log, const Signal& stop);  // This alone may be run again after an exception.
   // take() may leave commits on their way to the sink. This waits for them, and must come before any use of the sink
   // or of this object's state, even if take() has thrown.
   void write_all();
@@ -111,14 +115,14 @@ class Capture {
  private:
   std::optional<TupleId> look_for_missing_tuple(const Record& record, std::uint32_t timeline);
   void bring_back_pages(const Record& record);
-  void take_heap_record(const Record& record);
-  void follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record);
+  bool take_heap_record(const Record& record, std::uint32_t timeline);
+  void follow_catalog(Catalog catalog, const HeapEvent& event, const Record& record, std::uint32_t timeline);
   bool may_lack_images(LogPoint at) const;
   bool is_before_start(const Record& record);
   void check_is_logged_for_capture(FileId file, const HeapEvent& event, Lsn at);
   void queue_catalog_change(const CatalogChange& change, const Record& record);
   void queue_other(OpenTransaction& transaction, const Entry& entry);
-  void queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event);
+  bool queue_row(OpenTransaction& transaction, FileId file, const HeapEvent& event, const Record& record);
   bool passes_over(OpenTransaction& transaction, const Relation& relation);
   OpenTransaction& transaction_of(Xid xid, Lsn at);
   bool is_skipped(Xid xid) const;
@@ -154,6 +158,7 @@ class Capture {
   Relations relations_;
   CatalogTracker tracker_;
   OpenTransactions open_;
+  OldRows old_rows_;
   Replayer replayer_;
   TagFilter tags_;
   Timestamp server_started_{};

@@ -185,12 +185,14 @@ void DecodePool::decode(Job& job, Decoder& decoder) {
   for (const Job::Commit& commit : job.commits) {
     commit.describe(transaction);
     const Bytes entries = job.entries.view().substr(start, commit.entries_end - start);
+    const auto take_row = [&](const DecodedRow& row) { take(job, row); };
     for (ByteReader reader{entries}; !reader.done();) {
       const Entry entry = read_entry(reader);
       if (decoder.player.may_have_huge_row()) await_turn(job);  // So that one thread at most holds such a row.
-      decoder.player.play(transaction, entry, decoder.relation_in(entry.file, relations_),
-                          [&](const DecodedRow& row) { take(job, row); });
+      decoder.player.play(transaction, entry, decoder.relation_in(entry.file, relations_), take_row);
     }
+    if (decoder.player.may_have_huge_row()) await_turn(job);
+    decoder.player.finish_delete(transaction, take_row);
     decoder.player.end_transaction();
     start = commit.entries_end;
     job.rows_ends.push_back(job.rows.size());

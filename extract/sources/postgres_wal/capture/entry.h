@@ -4,7 +4,7 @@
 
 #include "common/base/byte_reader.h"
 #include "common/base/hold_up.h"
-#include "extract/sources/postgres_wal/wal/ids.h"
+#include "extract/sources/postgres_wal/wal/heap_event.h"
 #include "extract/transactions/change_queue.h"
 
 namespace redogate::extract {
@@ -25,6 +25,9 @@ enum class EntryKind : std::uint8_t {
   kCatalogRemove = 12,
   kLargeObject = 13,  // `file` is a LargeObjectEvent, and `data` the row of its catalog.
   kOrigins = 14,      // `data` is what a replicat has noted: see origin.h.
+  // For these two `old_tuple` is what join_old_tuples() made.
+  kUpdateWithPage = 15,
+  kDeleteWithPage = 16,
 };
 
 struct Entry {
@@ -35,6 +38,42 @@ struct Entry {
 
   std::size_t encoded_size() const { return 1 + sizeof file + string_size(data) + string_size(old_tuple); }
 };
+
+struct OldTuples {
+  Bytes logged_key;  // Empty if the record has none.
+  Bytes from_page;   // Empty if the page could not be had.
+};
+
+inline Bytes join_old_tuples(OldTuples tuples, ByteBuffer& buffer) {
+  buffer.clear();
+  buffer.put_string(tuples.logged_key);
+  buffer.append(tuples.from_page);
+  return buffer.view();
+}
+
+inline OldTuples split_old_tuples(Bytes joined) {
+  ByteReader reader{joined};
+  return {reader.read_string("an old key"), reader.rest()};
+}
+
+inline Entry row_entry(FileId file, const HeapEvent& event) {
+  const Bytes data = event.block->data;
+  switch (event.operation) {
+    using enum EntryKind;
+    case HeapOperation::kInsert: return {event.speculative ? kSpeculativeInsert : kInsert, file, data};
+    case HeapOperation::kMultiInsert: return {event.ends_batch ? kLastBatch : kBatch, file, data};
+    case HeapOperation::kUpdate: return {event.old_is_whole ? kUpdateOfWholeRow : kUpdate, file, data, event.old_tuple};
+    case HeapOperation::kDelete: return {event.old_is_whole ? kDeleteOfWholeRow : kDelete, file, {}, event.old_tuple};
+    default: return {kConfirm, file};
+  }
+}
+
+// For an update or delete. Any file may turn out to be a TOAST table's, so the player tells a chunk from a row.
+inline Entry row_entry_with_page(FileId file, const HeapEvent& event, Bytes from_page, ByteBuffer& buffer) {
+  const bool updates = event.operation == HeapOperation::kUpdate;
+  return {updates ? EntryKind::kUpdateWithPage : EntryKind::kDeleteWithPage, file,
+          updates ? event.block->data : Bytes{}, join_old_tuples({event.old_tuple, from_page}, buffer)};
+}
 
 inline void store_entry(char* to, const Entry& entry) {
   store(to, static_cast<std::uint8_t>(entry.kind));

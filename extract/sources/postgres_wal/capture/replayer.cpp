@@ -126,10 +126,18 @@ void Replayer::add_owed_definitions(const Transaction& transaction) {
 }
 
 void Replayer::play_all(const OpenTransaction& open) {
-  for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t offset) {
-    offset_ = offset;
+  const auto finish_delete = [this] {
+    rows_.finish_delete(*transaction_, [this](const DecodedRow& row) { emit(row); });
+  };
+  for_each_entry(files_, open.queue, [&](const Entry& entry, std::uint64_t offset) {
+    const Relation* relation = entry.kind == EntryKind::kDeleteWithPage ? relations_.in_file(entry.file) : nullptr;
+    if (relation == nullptr || !RowPlayer::continues_delete(entry, *relation)) {
+      finish_delete();
+      offset_ = offset;
+    }
     play(entry);
   });
+  finish_delete();
 }
 
 void Replayer::take_origins(Transaction& transaction, const OpenTransaction& open) {

@@ -1,5 +1,7 @@
 #include "extract/sources/postgres_wal/capture/transaction_output.h"
 
+#include <fmt/core.h>
+
 #include "common/daemon/log.h"
 
 namespace redogate::extract {
@@ -15,7 +17,13 @@ void TransactionOutput::count_as_ignored(const Relation& relation) {
 }
 
 void TransactionOutput::warn_of_no_old_row(const Relation& relation) {
-  if (warned_.insert(relation.table).second) log_warning(Code::kNoRowIdentity, no_old_row_warning(relation.name));
+  if (!warned_.insert(relation.table).second) return;
+  log_warning(
+      Code::kNoRowIdentity,
+      fmt::format("a change of {0} was read before the table needed its old rows, so the trail does not say which "
+                  "row it is for, and a replicat stops at it. Next step: copy the table afresh with INSTANTIATE "
+                  "..., TABLE {0}, REPLACE.",
+                  to_string(relation.name)));
 }
 
 }  // namespace redogate::extract

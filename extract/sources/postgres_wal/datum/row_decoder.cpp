@@ -36,7 +36,7 @@ bool is_carried_as_stored(const StoredType& type) {
          std::ranges::count(std::array{kBytea, kText, kVarchar, kBpchar, kJson}, type.carried_as) != 0;
 }
 
-Value refuse_unchanged(std::size_t /*position*/) {
+Value refuse_unchanged(std::size_t /*position*/, Bytes /*pointer*/) {
   throw Malformed{"a row points to a TOAST value that is not in the log"};
 }
 
@@ -64,7 +64,7 @@ template <typename Unchanged>
     } else if (const auto content = toast_.content(stored)) {
       put_carried(*column.type, *content, position, image);
     } else {
-      put_value(image, unchanged(position));
+      put_value(image, unchanged(position, stored));
     }
     ++position;
   }
@@ -77,6 +77,28 @@ Bytes RowDecoder::old_image(std::span<const StoredColumn> columns, Bytes tuple, 
   return decode(columns, tuple, whole ? ValueState::kNull : ValueState::kNotCaptured, refuse_unchanged, old_);
 }
 
+Bytes RowDecoder::old_image_from_page(std::span<const StoredColumn> columns, Bytes tuple, Bytes logged_key,
+                                      Bytes new_tuple) {
+  const Bytes key =
+      logged_key.empty() ? Bytes{} : decode(columns, logged_key, ValueState::kNotCaptured, refuse_unchanged, key_);
+  ImageReader key_values{key};
+  std::size_t passed = 0;
+  const auto lacking = [&](std::size_t position, Bytes pointer) {
+    Value of_key;
+    for (; passed <= position; ++passed) of_key = key_values.next();
+    if (of_key.present()) return of_key;
+    return Value{new_tuple.find(pointer) != Bytes::npos ? ValueState::kUnchanged : ValueState::kNotCaptured};
+  };
+  const Bytes image = decode(columns, tuple, ValueState::kNull, lacking, old_);
+  ImageReader found{image};
+  ImageReader logged{key};
+  for (std::size_t left = key.empty() ? 0 : columns.size(); left > 0; --left) {
+    const Value of_key = logged.next();
+    if (found.next() != of_key && of_key.present()) throw Malformed{"the row in its page has another key"};
+  }
+  return image;
+}
+
 Bytes RowDecoder::inserted_image(std::span<const StoredColumn> columns, Bytes tuple) {
   return decode(columns, tuple, ValueState::kNull, refuse_unchanged, new_);
 }
@@ -84,7 +106,7 @@ Bytes RowDecoder::inserted_image(std::span<const StoredColumn> columns, Bytes tu
 Bytes RowDecoder::updated_image(std::span<const StoredColumn> columns, Bytes tuple, Bytes old_image) {
   ImageReader old_values{old_image};
   std::size_t passed = 0;
-  const auto from_old_row = [&](std::size_t position) {
+  const auto from_old_row = [&](std::size_t position, Bytes /*pointer*/) {
     Value old;
     for (; passed <= position; ++passed) old = old_values.next();
     return old.present() ? old : Value{ValueState::kUnchanged};

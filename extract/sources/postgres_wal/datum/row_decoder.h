@@ -16,6 +16,9 @@ class RowDecoder {
 
   // With `whole` false the tuple has only the key, and NULL stands for a value that is not captured.
   Bytes old_image(std::span<const StoredColumn> columns, Bytes tuple, bool whole);
+  // A value that is out of line and not here is unchanged if `new_tuple` points to it too, and else not captured.
+  // `logged_key` is what the record has of the old row, if anything, and must agree.
+  Bytes old_image_from_page(std::span<const StoredColumn> columns, Bytes tuple, Bytes logged_key, Bytes new_tuple);
   Bytes inserted_image(std::span<const StoredColumn> columns, Bytes tuple);
   // An unchanged value is taken from `old_image` if that has it.
   Bytes updated_image(std::span<const StoredColumn> columns, Bytes tuple, Bytes old_image);
@@ -23,12 +26,13 @@ class RowDecoder {
   ByteBuffer* huge_image() { return new_.size() >= kHugeValueBytes ? &new_ : nullptr; }
 
  private:
-  // `unchanged` gives the value to put for a column, by its place in the image, that the log does not have.
+  // `unchanged` gives the value to put for a column that the log does not have, by its place and its pointer.
   template <typename Unchanged>
   Bytes decode(std::span<const StoredColumn> columns, Bytes tuple, ValueState null, Unchanged unchanged,
                ByteBuffer& image);
 
   Detoaster toast_;
+  ByteBuffer key_;
   ByteBuffer old_;
   ByteBuffer new_;
 };

@@ -17,6 +17,7 @@ inline constexpr std::size_t kValuesOffset = 4;      // t_hoff, which counts fro
 inline constexpr std::size_t kBytes = 5;             // SizeOfHeapHeader
 inline constexpr unsigned kColumnCountMask = 0x7FF;  // HEAP_NATTS_MASK, in t_infomask2.
 inline constexpr unsigned kHasNull = 0x1;            // HEAP_HASNULL, in t_infomask.
+inline constexpr unsigned kHasExternal = 0x4;        // HEAP_HASEXTERNAL, likewise.
 }  // namespace xl_heap_header
 
 // The first byte of a varlena, which is a value of variable length, says which header it has.
@@ -41,6 +42,11 @@ inline std::size_t tuple_header_bytes(Bytes tuple) {
     throw Malformed{"a tuple's header has an impossible size"};
   }
   return stored - kUnloggedTupleBytes;
+}
+
+inline bool has_values_out_of_line(Bytes tuple) {
+  return (read_at<std::uint16_t>(tuple, xl_heap_header::kInfomask, "a tuple's header") &
+          xl_heap_header::kHasExternal) != 0;
 }
 
 // The size, with its header, of the variable-length value at the start of `bytes`.

@@ -173,10 +173,9 @@ void CatalogTracker::store_tuples(const HeapEvent& event, Lsn at) {
 }
 
 std::optional<TupleId> CatalogTracker::missing_tuple(const HeapEvent& event) const {
-  const bool is_update = event.operation == HeapOperation::kUpdate;
-  if (!is_update && event.operation != HeapOperation::kDelete) return std::nullopt;
-  const BlockReference& block = is_update ? *event.old_block : *event.block;
-  const TupleId needed{page_of(block), is_update ? event.old_slot : event.slot};
+  if (!event.has_old_tuple()) return std::nullopt;
+  const BlockReference& block = event.block_of_old_tuple();
+  const TupleId needed{page_of(block), event.slot_of_old_tuple()};
   return block.image.empty() && !pages_.has(needed) ? std::optional{needed} : std::nullopt;
 }
 

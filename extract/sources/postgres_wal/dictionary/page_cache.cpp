@@ -7,20 +7,10 @@
 #include <utility>
 
 #include "extract/sources/postgres_wal/datum/tuple.h"
+#include "extract/sources/postgres_wal/wal/heap_page.h"
 
 namespace redogate::extract {
 namespace {
-
-constexpr std::size_t kEndOfSlotsOffset = 12;  // PageHeaderData.pd_lower
-constexpr std::size_t kFirstSlotOffset = 24;   // PageHeaderData.pd_linp
-
-struct ItemIdData {
-  std::uint32_t bits;
-
-  std::size_t offset() const { return bits & 0x7FFF; }      // lp_off
-  bool has_tuple() const { return (bits >> 15 & 3) == 1; }  // lp_flags is LP_NORMAL.
-  std::size_t length() const { return bits >> 17; }         // lp_len
-};
 
 [[noreturn]] void throw_absent(PageId page, std::uint16_t slot) {
   throw Malformed{fmt::format(
@@ -38,8 +28,8 @@ PageId read_page_id(ByteReader& reader) {
 void PageCache::load_image(PageId page, std::span<const char, kPageBytes> image, Lsn at) {
   const Bytes bytes{image.data(), image.size()};
   std::vector<Bytes> tuples;
-  const std::size_t end_of_slots = read_at<std::uint16_t>(bytes, kEndOfSlotsOffset, "a page header");
-  for (std::size_t offset = kFirstSlotOffset; offset < end_of_slots; offset += sizeof(ItemIdData)) {
+  const std::size_t end_of_slots = read_at<std::uint16_t>(bytes, heap_page::kEndOfSlots, "a page header");
+  for (std::size_t offset = heap_page::kFirstSlot; offset < end_of_slots; offset += sizeof(ItemIdData)) {
     const ItemIdData slot{read_at<std::uint32_t>(bytes, offset, "a page's slot")};
     Bytes& tuple = tuples.emplace_back();
     if (!slot.has_tuple()) continue;

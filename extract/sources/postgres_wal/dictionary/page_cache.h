@@ -24,13 +24,6 @@
 
 namespace redogate::extract {
 
-struct PageId {
-  FileId file;
-  std::uint32_t number;
-
-  friend auto operator<=>(const PageId&, const PageId&) = default;
-};
-
 struct TupleId {
   PageId page;
   std::uint16_t slot;

@@ -44,10 +44,7 @@ Key choose_key(const Dictionary& dictionary, const ClassRow& table, const std::v
   const auto is_kept = [&](std::int16_t number) {
     return choice.keeps(columns[static_cast<std::size_t>(number) - 1].name);
   };
-  const auto is_logged = [&](const IndexRow& index) {
-    return (table.replica_identity == relreplident::kIndex && index.replica_identity) ||
-           (table.replica_identity == relreplident::kDefault && index.primary);
-  };
+  const auto is_logged = [&](const IndexRow& index) { return is_replica_identity(index, table); };
   const auto rank = [&](const IndexRow& index) {
     const auto index_class = dictionary.find_class(index.index);
     return std::tuple{!is_logged(index), !index.primary, index_class ? index_class->name : Bytes{}};
@@ -136,6 +133,18 @@ bool names_objects(const StoredColumn& column) {
          (type->kind == StoredType::Kind::kNames || std::ranges::any_of(type->fields, names_objects));
 }
 
+Relation with_old_rows_from_pages(const ClassRow& table, Relation relation) {
+  if (relation.toggles == nullptr ||
+      !takes_old_rows_from_pages(table, relation.definition->old_row == OldRow::kKey, *relation.toggles))
+    return relation;
+  relation.as_logged = std::make_shared<const Relation>(relation);
+  TableDefinition whole = *relation.definition;
+  whole.old_row = OldRow::kWhole;
+  relation.definition = std::make_shared<const TableDefinition>(std::move(whole));
+  relation.needs_pages = true;
+  return relation;
+}
+
 // Widens `all`, so that it also takes every operation and column that `more` takes.
 void unite(TableRule& all, const TableRule& more) {
   Toggles& toggles = all.toggles;
@@ -189,12 +198,14 @@ bool is_checkpoint_table(const Dictionary& dictionary, const ClassRow& table) {
          (names == "scope name value " && table.name.ends_with("_loads"));
 }
 
-std::string no_old_row_warning(const TableName& table) {
-  return fmt::format(
-      "table {0} has no usable key: its inserts are captured, but the log does not say which row an update or delete "
-      "changed, so a replicat stops at one. Next step: add a primary key that is not deferrable, or run "
-      "ALTER TABLE {0} REPLICA IDENTITY FULL;",
-      to_string(table));
+bool is_replica_identity(const IndexRow& index, const ClassRow& table) {
+  return (table.replica_identity == relreplident::kIndex && index.replica_identity) ||
+         (table.replica_identity == relreplident::kDefault && index.primary);
+}
+
+bool takes_old_rows_from_pages(const ClassRow& table, bool logs_key, const Toggles& toggles) {
+  return table.replica_identity != relreplident::kFull && (toggles.updates || toggles.deletes) &&
+         (!logs_key || toggles.whole_rows_asked_for);
 }
 
 Relations::Relations(const Dictionary& dictionary, const TableSelection& selection)
@@ -324,15 +335,23 @@ Relation Relations::build(const ClassRow& table) const {
   auto owner = is_toast ? dictionary_.find_class(dictionary_.owner_of_toast_table(table.oid).value_or(0)) : table;
   if (owner && owner->rewrite_of != 0) owner = dictionary_.find_class(owner->rewrite_of);
   if (!owner || owner->kind != relkind::kTable || rule_for(*owner) == nullptr) return {.table = owner ? owner->oid : 0};
-  if (is_toast) return {Relation::Role::kToast, owner->oid, dictionary_.name_of(*owner), true};
-  Relation relation = describe(*owner);
+  if (is_toast) {
+    const Key key = choose_key(dictionary_, *owner, dictionary_.columns_of(owner->oid), {});
+    return {Relation::Role::kToast, owner->oid, dictionary_.name_of(*owner), true,
+            takes_old_rows_from_pages(*owner, key.old_row == OldRow::kKey, rule_for(*owner)->toggles)};
+  }
+  Relation relation = describe_as_logged(*owner);
   relation.role = owner->oid == table.oid ? Relation::Role::kCaptured : Relation::Role::kRewrite;
   relation.needs_no_dictionary = relation.role == Relation::Role::kCaptured && relation.is_decodable() &&
                                  std::ranges::none_of(relation.columns, names_objects);
-  return relation;
+  return with_old_rows_from_pages(*owner, std::move(relation));
 }
 
 Relation Relations::describe(const ClassRow& table) const {
+  return with_old_rows_from_pages(table, describe_as_logged(table));
+}
+
+Relation Relations::describe_as_logged(const ClassRow& table) const {
   const TableRule* rule = rule_for(table);
   const ColumnChoice choice = rule != nullptr ? rule->columns : ColumnChoice{};
   Relation relation{

@@ -27,6 +27,7 @@ struct Relation {
   Oid table = 0;  // The one whose rows or values it holds.
   TableName name{};
   bool needs_no_dictionary = false;  // This is all that it takes to play its entries.
+  bool needs_pages = false;          // Its table's old rows are taken from them: see old_rows/table_pages.h.
 
   // Of a captured table, or of its rewrite.
   const Toggles* toggles = nullptr;
@@ -36,6 +37,7 @@ struct Relation {
   std::vector<StoredColumn> columns{};
   std::vector<std::string> unsupported_columns{};  // Each as "name (type)". If there are any, no row can be decoded.
   std::string excluded_key_column{};               // A key column that is left out. No row can be decoded then either.
+  std::shared_ptr<const Relation> as_logged{};  // If it needs pages: for a change that was queued without its old row.
 
   bool is_decodable() const { return unsupported_columns.empty() && excluded_key_column.empty(); }
 };
@@ -44,7 +46,8 @@ Error undecodable_table_error(const Relation& relation);
 // Only heap's rows are in the log in a form that is known.
 std::optional<Error> foreign_access_method_error(const Dictionary& dictionary, const ClassRow& table);
 bool is_checkpoint_table(const Dictionary& dictionary, const ClassRow& table);  // Or another of a replicat's own.
-std::string no_old_row_warning(const TableName& table);
+bool is_replica_identity(const IndexRow& index, const ClassRow& table);
+bool takes_old_rows_from_pages(const ClassRow& table, bool logs_key, const Toggles& toggles);
 
 class Relations {
  public:
@@ -85,6 +88,7 @@ class Relations {
 
   const Relation* refresh(FileId file);
   Relation build(const ClassRow& table) const;
+  Relation describe_as_logged(const ClassRow& table) const;
 
   const Dictionary& dictionary_;
   const TableSelection& selection_;

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include <charconv>
 #include "common/base/hold_up.h"
 #include "common/base/text.h"
 #include "extract/sources/postgres_wal/log/archived_name.h"
@@ -23,7 +24,7 @@ constexpr Duration kPauseAfterMiss = 2s;
 constexpr Duration kLongestSilence = 2min;
 constexpr int kLastOrdinaryStatus =
     125;  // The shell has the higher ones for a program that it cannot run, or a signal.
-constexpr const char* kOutputName = "output";
+constexpr std::string_view kFetchedPrefix = "fetched.";  // And the number of the process.
 
 Path restore_folder_of(const Home& home, const std::string& group) {
   return std::filesystem::absolute(home.resolve("dirtmp") / (group + ".restore"));
@@ -34,6 +35,20 @@ Path output_beside(Path folder) { return folder += ".out"; }
 void remove_tree(const Path& path) {
   std::error_code ignored;
   std::filesystem::remove_all(path, ignored);
+}
+
+Path own_output_in(const Path& folder) { return folder / fmt::format("{}{}.output", kFetchedPrefix, ::getpid()); }
+
+// UNDO fetches into the same folder while the extract runs.
+void remove_what_others_left(const Path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator{folder, ignored}) {
+    const std::string name = entry.path().filename();
+    pid_t fetcher = 0;
+    if (name.starts_with(kFetchedPrefix))
+      std::from_chars(name.data() + kFetchedPrefix.size(), name.data() + name.size(), fetcher);
+    if (fetcher <= 0 || fetcher == ::getpid() || ::kill(fetcher, 0) != 0) remove_tree(entry.path());
+  }
 }
 
 std::uint64_t size_so_far(const Path& file) {
@@ -71,10 +86,14 @@ RestoreCommand::RestoreCommand(const Home& home, const std::string& group, std::
       stop_{stop},
       folder_{restore_folder_of(home, group)},
       output_{output_beside(folder_)} {
-  remove_tree(folder_);
+  remove_what_others_left(folder_);
 }
 
-RestoreCommand::~RestoreCommand() { remove_tree(folder_); }
+RestoreCommand::~RestoreCommand() {
+  remove_what_others_left(folder_);
+  std::error_code in_use;
+  std::filesystem::remove(folder_, in_use);
+}
 
 void RestoreCommand::remove_files(const Home& home, const std::string& group) {
   const Path folder = restore_folder_of(home, group);
@@ -96,7 +115,7 @@ std::optional<LogFile> RestoreCommand::fetch(const std::string& name) {
   if (missed_.contains(name)) return std::nullopt;
 
   // The command of an extract that was killed may still be writing, under that one's number.
-  const Path path = folder_ / fmt::format("fetched.{}", ::getpid());
+  const Path path = folder_ / fmt::format("{}{}", kFetchedPrefix, ::getpid());
   home_.files().remove(path);
   const std::shared_ptr<File> file = run(name, path) ? home_.files().open(path, OpenMode::kRead) : nullptr;
   home_.files().remove(path);
@@ -121,7 +140,7 @@ bool RestoreCommand::run(const std::string& name, const Path& file) {
   if (outcome == 0) return true;
 
   const bool is_ordinary = WIFEXITED(outcome) && WEXITSTATUS(outcome) <= kLastOrdinaryStatus;
-  if (!is_ordinary || name.size() == kSegmentNameLength) home_.files().rename(folder_ / kOutputName, output_);
+  if (!is_ordinary || name.size() == kSegmentNameLength) home_.files().rename(own_output_in(folder_), output_);
   if (is_ordinary) return false;
   if (stop_.wait_for(500ms)) throw StopRequested{};  // systemd signals all of a unit's processes.
   throw Error{Code::kRestoreCommand,
@@ -143,7 +162,7 @@ pid_t RestoreCommand::start(std::string command) const {
     if (!std::string_view{*variable}.starts_with("NOTIFY_SOCKET=")) variables.push_back(*variable);
   }
   variables.push_back(nullptr);
-  const Path output = folder_ / kOutputName;
+  const Path output = own_output_in(folder_);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -175,7 +194,7 @@ int RestoreCommand::await(pid_t process, const std::string& name, const Path& fi
     ::kill(-process, SIGKILL);
     while (::waitpid(process, &outcome, 0) < 0 && errno == EINTR) continue;
     home_.files().remove(file);
-    home_.files().rename(folder_ / kOutputName, output_);
+    home_.files().rename(own_output_in(folder_), output_);
   };
   std::uint64_t written = 0;
   Instant last_growth = steady_clock();
@@ -184,7 +203,7 @@ int RestoreCommand::await(pid_t process, const std::string& name, const Path& fi
     const pid_t ended = ::waitpid(process, &outcome, WNOHANG);
     if (ended < 0) throw_system_error(errno, "wait for", "RESTORECOMMAND");
     const std::uint64_t size = size_so_far(file);
-    if (std::max(size, size_so_far(folder_ / kOutputName)) > largest_file_) {
+    if (std::max(size, size_so_far(own_output_in(folder_))) > largest_file_) {
       end_it();
       throw Error{Code::kRestoreCommand, fmt::format("{} wrote far more than a segment for {}", description(), name),
                   "Have it copy just the file %f to %p."};

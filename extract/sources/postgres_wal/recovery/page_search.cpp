@@ -19,32 +19,15 @@ void PageSearch::run(Capture& capture, TupleId wanted, LogPoint at) {
   log_info(Code::kCatalogPages,
            fmt::format("searching the log before LSN {} for a catalog page that was changed with no image",
                        to_string(record)));
-  Lsn segment = identity_.segment_start(record) + identity_.segment_bytes;
-  bool is_oldest = false;
-  for (std::uint64_t step = 1; !is_oldest && !capture.pages().has(wanted); step *= 2) {
-    std::optional<Lsn> from;
-    for (std::uint64_t left = step; left > 0 && !is_oldest; --left) {
-      segment.value -= identity_.segment_bytes;
-      const std::optional<Lsn> first = segment == Lsn{} ? std::nullopt : first_record_in(segment);
-      is_oldest = !first;
-      if (first) from = first;
-    }
+  BackwardSteps back{log_, identity_, record};
+  for (std::uint64_t steps = 1; !back.is_at_oldest() && !capture.pages().has(wanted); steps *= 2) {
+    const std::optional<Lsn> from = back.take(steps);
     if (from && *from < record) {
       capture.add_pages(read_pages(capture, wanted.page, *from, record));
       searched_from_ = *from;
     }
   }
   if (!capture.pages().has(wanted)) failed_on_timeline_ = at.timeline;
-}
-
-// Nothing if the segment cannot be had.
-std::optional<Lsn> PageSearch::first_record_in(Lsn segment) {
-  try {
-    return find_first_record(log_, identity_, segment);
-  } catch (const Error& error) {
-    if (error.code() == Code::kConnectionLost) throw;
-    return std::nullopt;
-  }
 }
 
 PageCache PageSearch::read_pages(Capture& capture, PageId wanted, Lsn from, Lsn to) {

@@ -23,7 +23,6 @@ class PageSearch {
   Error failure(Lsn record) const;
 
  private:
-  std::optional<Lsn> first_record_in(Lsn segment);
   PageCache read_pages(Capture& capture, PageId wanted, Lsn from, Lsn to);
 
   WalBytes& log_;

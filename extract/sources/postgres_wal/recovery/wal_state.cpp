@@ -35,8 +35,12 @@ LogPoint WalState::resume_point(const ReadPosition& br) const {
 
 LogPoint WalState::oldest_log_needed(const std::optional<BrSummary>& br) const {
   if (!br) return restart;
-  const ReadPosition saved = read_position_of(*br);
-  return can_resume_at(saved) ? resume_point(saved) : restart;
+  ByteReader stored{*br->progress};
+  const Progress saved = read_progress(stored);
+  if (!can_resume_at(saved.read)) return restart;
+  // Tables' pages are not saved, but read from the log again if they are needed.
+  return std::clamp(saved.redo_point_at_or_before(saved.read.end), restart,
+                    std::max(restart, resume_point(saved.read)));
 }
 
 LogPlace WalState::place_of(LogPoint point) const {

@@ -18,13 +18,6 @@ constexpr std::size_t kMostWarningsAtStart = 50;
 void check_table(const Relation& relation, bool must_be_fit, Findings& findings) {
   if (!relation.is_decodable()) {
     (must_be_fit ? findings.errors : findings.warnings).emplace_back(undecodable_table_error(relation).what());
-  } else if (relation.definition->old_row == OldRow::kNotLogged) {
-    findings.warnings.push_back(no_old_row_warning(relation.name));
-  } else if (relation.toggles->whole_rows_asked_for && relation.definition->old_row != OldRow::kWhole) {
-    findings.warnings.push_back(fmt::format(
-        "whole old rows are asked for, but the log has only the key of {0}. Next step: run ALTER TABLE {0} REPLICA "
-        "IDENTITY FULL;",
-        to_string(relation.name)));
   }
 }
 

@@ -40,6 +40,8 @@ constexpr std::size_t kInvalidationBytes = 16;  // SharedInvalidationMessage
 constexpr std::size_t kPreparedXidOffset = 8;      // xl_xact_prepare.xid
 constexpr std::size_t kRedoOffset = 0;             // CheckPoint.redo
 constexpr std::size_t kFullPageWritesOffset = 16;  // CheckPoint.fullPageWrites
+constexpr std::size_t kNextXidOffset = 24;         // CheckPoint.nextXid, whose low half comes first.
+constexpr std::size_t kNextRunningOffset = 12;     // xl_running_xacts.nextXid
 constexpr std::size_t kWalLevelOffset = 20;        // xl_parameter_change.wal_level
 constexpr std::size_t kOldestRunningOffset = 16;   // xl_running_xacts.oldestRunningXid
 constexpr std::size_t kDroppedDatabaseOffset = 0;  // xl_dbase_drop_rec.db_id
@@ -91,7 +93,8 @@ ControlEvent parse_server_event(int operation, Bytes data) {
       if (read_at<std::uint8_t>(data, kFullPageWritesOffset, "full_page_writes") == 0)
         return SettingLowered{"full_page_writes", "on"};
       return ServerCheckpoint{Lsn{read_at<std::uint64_t>(data, kRedoOffset, "the redo point")},
-                              operation == kShutdownCheckpoint};
+                              operation == kShutdownCheckpoint,
+                              Xid{read_at<std::uint32_t>(data, kNextXidOffset, "the next xid")}};
     case kParameterChange:
       if (read_at<std::int32_t>(data, kWalLevelOffset, "wal_level") < kLogicalWalLevel)
         return SettingLowered{"wal_level", "logical"};
@@ -155,7 +158,8 @@ ControlEvent parse_control_event(const Record& record, const WalVersion& version
       if (operation == kExclusiveLocks) return parse_locks(ByteReader{record.main_data});
       if (operation != kRunningTransactions) return {};
       return OldestRunning{
-          Xid{read_at<std::uint32_t>(record.main_data, kOldestRunningOffset, "the oldest running xid")}};
+          Xid{read_at<std::uint32_t>(record.main_data, kOldestRunningOffset, "the oldest running xid")},
+          Xid{read_at<std::uint32_t>(record.main_data, kNextRunningOffset, "the next xid")}};
     case ResourceManager::kDatabase:
       if (operation != version.drop_database_operation) return {};
       return DatabaseRemoved{read_at<Oid>(record.main_data, kDroppedDatabaseOffset, "the dropped database")};

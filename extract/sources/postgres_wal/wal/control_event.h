@@ -37,6 +37,7 @@ struct TransactionPrepared {
 struct ServerCheckpoint {
   Lsn redo;
   bool after_restart;  // Written at a shutdown or after recovery: only prepared transactions are open.
+  Xid next_xid;        // It and all later ones began after `redo`.
 };
 
 struct ServerPromoted {};
@@ -44,6 +45,7 @@ struct ServerPromoted {};
 // Every transaction before `xid` has ended, even if a crash left it without an abort record.
 struct OldestRunning {
   Xid xid;
+  Xid next_xid;  // It and all later ones begin after this record.
 };
 
 // From here on the WAL lacks what capture needs.

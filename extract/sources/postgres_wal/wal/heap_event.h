@@ -32,6 +32,9 @@ struct HeapEvent {
   std::uint16_t row_count = 0;  // These two are of a multi-insert.
   Bytes slots{};                // Empty if they count from 1.
 
+  bool has_old_tuple() const { return operation == HeapOperation::kUpdate || operation == HeapOperation::kDelete; }
+  const BlockReference& block_of_old_tuple() const { return operation == HeapOperation::kUpdate ? *old_block : *block; }
+  std::uint16_t slot_of_old_tuple() const { return operation == HeapOperation::kUpdate ? old_slot : slot; }
   std::uint16_t slot_of_row(std::size_t row) const {
     return slots.empty() ? static_cast<std::uint16_t>(row + 1) : load<std::uint16_t>(slots.data() + row * 2);
   }
@@ -42,6 +45,11 @@ std::optional<HeapEvent> parse_heap_event(const Record& record);
 // The same in two steps, for the hot path: clearing an empty optional of that size takes as long as the parsing.
 std::optional<HeapOperation> heap_operation(const Record& record);
 HeapEvent parse_heap_event(const Record& record, HeapOperation operation);
+
+// Of an update or delete: what it leaves in the old tuple's t_xmax.
+inline std::uint32_t new_xmax_of_old_tuple(const Record& record) {
+  return read_at<std::uint32_t>(record.main_data, 0, "a row's xmax");
+}
 
 // Takes the next tuple from the block data of a multi-insert.
 Bytes take_batch_tuple(ByteReader& data);

@@ -44,6 +44,13 @@ enum class FileId : std::uint64_t {};
 constexpr FileId file_id(Oid tablespace, Oid filenode) { return FileId{std::uint64_t{tablespace} << 32 | filenode}; }
 constexpr Oid filenode_of(FileId file) { return static_cast<Oid>(file); }
 
+struct PageId {
+  FileId file;
+  std::uint32_t number;
+
+  friend auto operator<=>(const PageId&, const PageId&) = default;
+};
+
 struct DatabaseId {
   Oid oid = 0;
   Oid default_tablespace = 0;

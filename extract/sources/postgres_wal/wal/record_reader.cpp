@@ -39,6 +39,21 @@ Lsn find_first_record(WalBytes& source, const SourceIdentity& identity, Lsn segm
   return page;
 }
 
+std::optional<Lsn> BackwardSteps::take(std::uint64_t steps) {
+  std::optional<Lsn> first;
+  for (; steps > 0 && !is_at_oldest_; --steps) {
+    segment_.value -= identity_.segment_bytes;
+    try {
+      is_at_oldest_ = segment_ == Lsn{};
+      if (!is_at_oldest_) first = find_first_record(source_, identity_, segment_);
+    } catch (const Error& error) {
+      if (error.code() == Code::kConnectionLost) throw;
+      is_at_oldest_ = true;
+    }
+  }
+  return first;
+}
+
 RecordReader::RecordReader(WalBytes& source, const SourceIdentity& identity)
     : source_{source}, identity_{identity}, version_{identity.wal_version()} {}
 

@@ -19,6 +19,7 @@
 // The reader stores nothing. After a crash of the extract, the caller seeks to the position in its checkpoint.
 #pragma once
 
+#include <optional>
 #include "common/base/error.h"
 #include "extract/sources/postgres_wal/wal/record.h"
 #include "extract/sources/postgres_wal/wal/source_identity.h"
@@ -80,5 +81,23 @@ class RecordReader {
 
 // Where a reader can begin in a segment. The segment's end if one record fills it.
 Lsn find_first_record(WalBytes& source, const SourceIdentity& identity, Lsn segment);
+
+// Goes back through the log segment by segment, as far as it can be had.
+class BackwardSteps {
+ public:
+  BackwardSteps(WalBytes& source, const SourceIdentity& identity, Lsn from)
+      : source_{source}, identity_{identity}, segment_{identity.segment_start(from) + identity.segment_bytes} {}
+
+  // The first record of the oldest segment that these steps reach, where the first step is to the segment of `from`.
+  // Nothing if they reach none.
+  std::optional<Lsn> take(std::uint64_t steps);
+  bool is_at_oldest() const { return is_at_oldest_; }
+
+ private:
+  WalBytes& source_;
+  const SourceIdentity& identity_;
+  Lsn segment_;
+  bool is_at_oldest_ = false;
+};
 
 }  // namespace redogate::extract

@@ -15,6 +15,7 @@ constexpr WalVersion kVersion14{.major = 14,
                                 .image_zstd = 0,
                                 .dropped_statistic_bytes = 0,
                                 .drop_database_operation = 0x10,
+                                .prunes_with_flags = false,
                                 .jsonpath_has_bare_numbers = true};
 
 // Each version is the one before it, but for what changed.
@@ -32,6 +33,7 @@ constexpr WalVersion next(WalVersion version, std::uint16_t page_magic) {
       break;
     case 16: version.added_keywords = " json_array json_arrayagg json_object json_objectagg system_user "; break;
     case 17:
+      version.prunes_with_flags = true;
       version.added_keywords =
           " json json_array json_arrayagg json_exists json_object json_objectagg json_query json_scalar "
           "json_serialize json_table json_value merge_action system_user ";

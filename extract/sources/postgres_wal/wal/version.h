@@ -14,6 +14,7 @@ struct WalVersion {
   std::uint8_t image_zstd;               // BKPIMAGE_COMPRESS_ZSTD
   std::uint8_t dropped_statistic_bytes;  // The size of xl_xact_stats_item.
   std::uint8_t drop_database_operation;  // XLOG_DBASE_DROP
+  bool prunes_with_flags;                // xl_heap_prune has flags, and stands for vacuuming and freezing too.
   bool jsonpath_has_bare_numbers;        // It prints 1.abs() and not (1).abs().
   std::string_view added_keywords{};     // Words that the server quotes and version 15 does not, between blanks.
 };
