@@ -46,7 +46,7 @@ set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migratio
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions Cutover OtherHome
   OldRestartpoints Switchovers BeforeAddExtract AtStandby StandbyCopies
   LargeInputs HeldUp DeadLinks ManyTables UncheckedNotNull
-  SchemaStreams OwnersRights Heartbeats Health Spares)
+  SchemaStreams OwnersRights Heartbeats Health Spares OldRows TrailSearch Undo ReplicatEnd)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

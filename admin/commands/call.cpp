@@ -34,4 +34,9 @@ void Call::record(const std::string& what_was_done) {
   log_info(Code::kRepositioned, what_was_done);
 }
 
+void Call::warn_beside_output(const std::string& text) {
+  std::fflush(stdout);
+  fmt::print(stderr, "WARNING  {}\n", printable(text));
+}
+
 }  // namespace redogate::admin

@@ -41,6 +41,7 @@ struct Call {
   std::function<void(const std::string&)> warner() const {
     return [this](const std::string& text) { session.user.warn(text); };
   }
+  static void warn_beside_output(const std::string& text);  // For a command whose output a program reads.
   void confirm(const std::string& question,
                std::string_view how_else = "End the command with !") const;  // Throws unless yes.
   void attempt(const std::function<void()>& work);                           // What that throws joins the failures.

@@ -208,7 +208,7 @@ class Dump {
     }
     if (counts_) counts_->finish();
     if (has_seen_table_ && !could_ask_)
-      call_.session.user.warn("no table in that part of the trail has such a key, or those columns");
+      Call::warn_beside_output("no table in that part of the trail has such a key, or those columns");
   }
 
  private:

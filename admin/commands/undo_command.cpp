@@ -29,7 +29,7 @@ void undo_changes(Call& call) {
     if (std::fwrite(sql.data(), 1, sql.size(), stdout) != sql.size())
       throw_system_error(errno, "write to", "standard output");
   };
-  extract::write_undo_script(call.home(), settings, request, print, call.warner());
+  extract::write_undo_script(call.home(), settings, request, print, Call::warn_beside_output);
 }
 
 }  // namespace redogate::admin

@@ -104,8 +104,10 @@ class Layouter {
         throw mistake(
             fmt::format("KEYCOLS names {}, which gets no value from {}", display_name(name), to_string(source_.name)));
       if (finds_rows() && !is_logged(*place)) {
-        throw mistake(fmt::format("the log does not have the old values of KEYCOLS column {}", display_name(name)),
-                      fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source.", to_string(source_.name)));
+        throw mistake(
+            fmt::format("the log does not have the old values of KEYCOLS column {}", display_name(name)),
+            fmt::format("Add LOGALLSUPCOLS to the extract, or run ALTER TABLE {} REPLICA IDENTITY FULL; on the source.",
+                        to_string(source_.name)));
       }
       key.push_back(*place);
     }

@@ -42,13 +42,13 @@ FeedRows::FeedRows(const MappingRule& rule, const TableDefinition& source, const
       mapped_{mapped},
       table_{mapped} {
   if (needs_old_values_ && source.old_row != OldRow::kWhole) {
-    throw Error{
-        Code::kParameter,
-        fmt::format("{}: {} needs the old values of {}, and the source does not log them", rule.place,
-                    kind_ == FeedRule::Kind::kViewLog ? "MVLOG" : "CHANGETABLE", to_string(source.name)),
-        fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source. For changes from before that, use {}.",
-                    to_string(source.name),
-                    kind_ == FeedRule::Kind::kViewLog ? "MVLOG with no columns" : "CHANGETABLE (NEW)")};
+    throw Error{Code::kParameter,
+                fmt::format("{}: {} needs the old values of {}, and the source does not log them", rule.place,
+                            kind_ == FeedRule::Kind::kViewLog ? "MVLOG" : "CHANGETABLE", to_string(source.name)),
+                fmt::format("Add LOGALLSUPCOLS to the extract, or run ALTER TABLE {} REPLICA IDENTITY FULL; on the "
+                            "source. For changes from before that, use {}.",
+                            to_string(source.name),
+                            kind_ == FeedRule::Kind::kViewLog ? "MVLOG with no columns" : "CHANGETABLE (NEW)")};
   }
   table_.columns = control_columns_of(kind_);
   control_columns_ = table_.columns.size();

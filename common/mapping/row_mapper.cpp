@@ -166,8 +166,9 @@ std::optional<bool> RowMapper::judge(const Formula& condition, const Subject& su
     return true;
   } else if (subject.change.operation == kUpdate &&
              std::ranges::all_of(condition.columns, [&](std::size_t read) { return after_[read].known(); })) {
-    fail(fmt::format("{} needs the old value of column {}, which the log has only under REPLICA IDENTITY FULL", clause,
-                     display_name(answer.text)),
+    fail(fmt::format("{} needs the old value of column {}, which the trail has only under LOGALLSUPCOLS or REPLICA "
+                     "IDENTITY FULL",
+                     clause, display_name(answer.text)),
          "22004");
   } else {
     lack(clause, answer.text);
@@ -233,7 +234,8 @@ void RowMapper::pass_through_subset(Subject subject) {
     convert(kUpdate, subject);
   } else if (toggles_.deletes && (toggles_.insert_all || toggles_.insert_deletes)) {
     fail(
-        "WHERE needs the old row to tell whether this leaves the subset, and the log has that only under REPLICA "
+        "WHERE needs the old row to tell whether this leaves the subset, and the trail has that only under "
+        "LOGALLSUPCOLS or REPLICA "
         "IDENTITY FULL. FILTER would judge the new row alone",
         "22004");
   } else if (toggles_.deletes) {
@@ -265,7 +267,8 @@ void RowMapper::convert(Operation operation, Subject subject) {
     const bool inserts = toggles_.insert_all || toggles_.insert_deletes;
     if (may_be_absent_ && !inserts && toggles_.update_deletes)
       return fail(
-          "UPDATEDELETES under a condition needs old values, which the log has only under REPLICA IDENTITY FULL",
+          "UPDATEDELETES under a condition needs old values, which the trail has only under LOGALLSUPCOLS or REPLICA "
+          "IDENTITY FULL",
           "22004");
     return emit(inserts ? kInsert : toggles_.update_deletes ? kUpdate : kDelete, at_image(subject, true), !inserts);
   }

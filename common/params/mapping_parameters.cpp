@@ -112,7 +112,7 @@ constexpr auto kTableClauses = std::to_array<Form>({
     {"TOKENS ( <token> = <expression> [<token> = <expression>]... )", kBuilt,
      "Stores more values with each change, for @TOKEN.", add_tokens},
     {"GETBEFORECOLS ( [ON {UPDATE|DELETE} {ALL|KEYANDMOD|KEY|{KEYINCLUDING|ALLEXCLUDING} ( [<column>]... )}]... )",
-     kBuilt, "Keeps the old row for conflict detection, and warns if the log lacks it. The trail has all of it.",
+     kBuilt, "Puts the whole old row into the trail, whatever the list says, taking it from the pages in the log.",
      ask_for_whole_rows},
     kRefusedClause,
 });
@@ -226,8 +226,8 @@ constexpr auto kMappingParameters = std::to_array<Parameter>({
      kToggle},
     {kGroups,
      {"{GETUPDATEBEFORES|IGNOREUPDATEBEFORES}", kBuilt,
-      "An extract keeps an update's old row even under COMPRESSUPDATES, and warns of tables without REPLICA IDENTITY "
-      "FULL. Under INSERTALLRECORDS a replicat inserts it too.",
+      "An extract puts whole old rows into the trail, from the pages in the log if need be, and even under "
+      "COMPRESSUPDATES. Under INSERTALLRECORDS a replicat inserts an update's old row too.",
       set_update_befores},
      {},
      kToggle},

@@ -87,7 +87,8 @@ ConflictResolver::ConflictResolver(const MapRule& rule, TargetTable& table, bool
   if (source.old_row != OldRow::kWhole && (!on_update_.columns.empty() || !on_delete_.columns.empty())) {
     throw mistake(
         fmt::format("old values of {} are to be compared, and the log does not have them", to_string(source.name)),
-        fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source.", to_string(source.name)));
+        fmt::format("Add LOGALLSUPCOLS to the extract, or run ALTER TABLE {} REPLICA IDENTITY FULL; on the source.",
+                    to_string(source.name)));
   }
 }
 

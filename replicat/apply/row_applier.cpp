@@ -301,7 +301,8 @@ void RowApplier::remove_if_in_subset() {
     if (!other.empty()) {
       fail(Code::kSharedTable,
            "the log does not say whether the row was in the subset, and the target's may have come from " + other,
-           fmt::format("Run ALTER TABLE {} REPLICA IDENTITY FULL; on the source. For the changes from before that, add "
+           fmt::format("Add LOGALLSUPCOLS to the extract, or run ALTER TABLE {} REPLICA IDENTITY FULL; on the source. "
+                       "For the changes from before that, add "
                        "REPERROR (22004, DISCARD): it lists such rows in the discard file and keeps them, so delete "
                        "those yourself that the source no longer has in the subset.",
                        to_string(table_->source->name)),

@@ -242,11 +242,12 @@ TEST_F(RecordReading, ACommitPreparedIsReadWithAllItsPartsInEachVersionsLayout) 
 }
 
 TEST_F(RecordReading, ACheckpointGivesItsRedoPointUnlessFullPageWritesAreOff) {
-  const auto checkpoint = [&](char full_page_writes) {
+  const auto checkpoint = [&](std::uint64_t full_page_writes) {
     return control_event(
-        {ResourceManager::kXlog, 0x10, 0, {}, packed(std::uint64_t{0x5000}, 1U, 1U, full_page_writes)});
+        {ResourceManager::kXlog, 0x10, 0, {}, packed(std::uint64_t{0x5000}, 1U, 1U, full_page_writes, 731U)});
   };
   EXPECT_EQ(std::get<ServerCheckpoint>(checkpoint(1)).redo, Lsn{0x5000});
+  EXPECT_EQ(std::get<ServerCheckpoint>(checkpoint(1)).next_xid, Xid{731});
   EXPECT_EQ(std::get<SettingLowered>(checkpoint(0)).name, "full_page_writes");
 }
 

@@ -12,6 +12,7 @@
 namespace redogate::fuzz {
 
 void read_wal(Bytes input);
+void read_table_pages(Bytes input);
 void read_archived_file(Bytes input);
 void read_value(Bytes input);
 void read_sql(Bytes input);
@@ -28,6 +29,7 @@ struct Target {
 
 inline constexpr auto kTargets = std::to_array<Target>({
     {"wal", read_wal},
+    {"pages", read_table_pages},
     {"archives", read_archived_file},
     {"values", read_value},
     {"sql", read_sql},

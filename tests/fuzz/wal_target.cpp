@@ -1,7 +1,8 @@
-// WAL records, from their pages through capture to a trail.
+// WAL records, from their pages through capture to a trail; or onto the pages of tables, whichever files they name.
 //
 // An input has the server's version, a place in a page header and the bits to turn there, and then whole records.
 #include "common/base/crc32c.h"
+#include "extract/sources/postgres_wal/old_rows/table_pages.h"
 #include "extract/sources/postgres_wal/wal/record_reader.h"
 #include "tests/fuzz/source.h"
 #include "tests/fuzz/targets.h"
@@ -67,12 +68,14 @@ class PagedLog final : public WalBytes {
   Lsn previous_;
 };
 
-}  // namespace
-
-void read_wal(Bytes input) {
+SourceIdentity identity_in(Bytes input) {
   if (input.size() < 3) refuse("it has no records");
   SourceIdentity identity = Source::recorded().identity;
   identity.major_version = static_cast<unsigned char>(input[0]);
+  return identity;
+}
+
+PagedLog log_in(Bytes input, const SourceIdentity& identity) {
   PagedLog log{identity};
   for (Bytes left = input.substr(3); left.size() >= 4;) {
     const Bytes record = left.substr(0, std::max(load<std::uint32_t>(left.data()), 4U));
@@ -80,6 +83,36 @@ void read_wal(Bytes input) {
     left.remove_prefix(record.size());
   }
   log.damage_header(static_cast<std::uint8_t>(input[1]), input[2]);
+  return log;
+}
+
+}  // namespace
+
+void read_table_pages(Bytes input) {
+  SourceIdentity identity = identity_in(input);
+  PagedLog log = log_in(input, identity);
+  MemoryFiles files;
+  ChunkStore spill{files, "dirtmp", "pages.", ".spill", ChunkStore::Lifetime::kWhileReferenced};
+  TablePages pages{identity, {files, spill, {}, [] {}}, [](FileId /*file*/) { return true; }};
+  RecordReader reader{log, identity};
+  reader.seek(kFirstRecord, {});
+  while (const Record* record = reader.next(log.end())) {
+    if (record->blocks().empty()) continue;
+    identity.database.oid = record->blocks().front().file.database;
+    try {
+      pages.follow(*record);
+      const auto event = record->manager == ResourceManager::kHeap ? parse_heap_event(*record) : std::nullopt;
+      if (event && event->has_old_tuple())
+        expect(pages.old_tuple(*event).size() < kPageBytes, "a tuple is within its page");
+    } catch (const Malformed& malformed) {
+      throw reader.damage(record->lsn, malformed.what());
+    }
+  }
+}
+
+void read_wal(Bytes input) {
+  const SourceIdentity identity = identity_in(input);
+  PagedLog log = log_in(input, identity);
 
   // Setting capture up takes longer than all else, so it is spared for records that cannot even be split.
   RecordReader reader{log, identity};
