@@ -37,6 +37,9 @@ bool is_equal(const ColumnDefinition& column, Value value, const std::optional<s
     case kFloat8: return compare_numbers(text, *wanted) == 0;
     case kBool:
       return equal_ignoring_case(*wanted, text) || equal_ignoring_case(*wanted, text == "t" ? "true" : "false");
+    case kTimestamp:
+    case kTimestampTz:
+      return text == *wanted || (parse_local_time(*wanted) && parse_local_time(text) == parse_local_time(*wanted));
     case kUuid: return equal_ignoring_case(text, *wanted);
     case kBpchar: return trim(text) == trim(*wanted);
     default: return text == *wanted;

@@ -207,8 +207,8 @@ class Dump {
       if (taken_ == options_.limit) break;
     }
     if (counts_) counts_->finish();
-    if (has_seen_table_ && !could_ask_)
-      Call::warn_beside_output("no table in that part of the trail has such a key, or those columns");
+    if (has_seen_row_ && !could_ask_ && taken_ == 0)
+      Call::warn_beside_output("no table in that part of the trail has such a name, key and columns");
   }
 
  private:
@@ -249,10 +249,8 @@ class Dump {
         return !options_.json && !counts_ && !choice_.picks_within_transactions();
       return choice_.has(reader_.object_change());
     }
-    if (!could_ask_ && choice_.has_table(*reader_.table())) {
-      has_seen_table_ = true;
-      could_ask_ = choice_.can_ask(*reader_.table());
-    }
+    has_seen_row_ = true;
+    could_ask_ = could_ask_ || (choice_.has_table(*reader_.table()) && choice_.can_ask(*reader_.table()));
     return choice_.has(reader_.change());
   }
 
@@ -265,7 +263,7 @@ class Dump {
   std::optional<ChangeCounts> counts_;
   std::string heading_;  // Of the transaction in hand, until one of its changes is printed.
   std::uint64_t taken_ = 0;
-  bool has_seen_table_ = false;
+  bool has_seen_row_ = false;
   bool could_ask_ = false;
 };
 
@@ -301,7 +299,12 @@ void dump_trail(Call& call) {
   }
   if (options.count && options.with_heartbeats)
     throw mistake("COUNT counts changes, so it does not go with HEARTBEATS");
-  Dump{call, name, std::move(options)}.run();
+  try {
+    Dump{call, name, std::move(options)}.run();
+  } catch (const Error& error) {
+    if (error.code() != Code::kTrailMissing || !call.printed_itself) throw;
+    throw Error{error.code(), error.cause(), "Put the file back, or begin after it with EXTSEQNO."};
+  }
 }
 
 void print_trail(Call& call, const Path& name, bool json, bool with_heartbeats) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/change/change.h"
+#include "common/change/datetime_text.h"
 
 namespace redogate {
 
@@ -17,7 +18,7 @@ struct CommitPoint {
 };
 
 inline std::string to_string(const CommitPoint& point) {
-  return point.csn ? "CSN " + to_string(*point.csn) : format_local_time(point.time.value());
+  return point.csn ? "CSN " + to_string(*point.csn) : utc_text(point.time.value());
 }
 
 // A server reads its clock before it logs a commit, so commit times are only about in order.

@@ -122,6 +122,7 @@ std::span<const Parameter> replicat_parameters() {
         "as "
         "SPECIALRUN.",
         [](Draft& draft, Given given) {
+          if (draft.settings.replicat.end.is_set()) throw draft.error("this is a second END; keep one");
           if (given.has("RUNTIME")) {
             draft.load_place = draft.place;
           } else if (given.has("CSN")) {

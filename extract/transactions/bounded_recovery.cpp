@@ -160,11 +160,13 @@ bool BoundedRecovery::load(const std::function<void(const BrSourceState&, std::v
         loaded.chunks[open.queue.adopt(place, used).id] = place;
       }
     }
-    ChangeQueue spilled;
-    for (std::size_t left = body.done() ? 0 : body.read_count("the spilled pages"); left > 0; --left) {
-      const ChunkPlace place = places.read(body);
-      const auto size = static_cast<std::uint32_t>(chunks.read(place).size());
-      loaded.chunks[source.spilled_pages.emplace_back(spilled.adopt(place, size)).id] = place;
+    for (std::vector<Chunk>* list : {&source.spilled_pages, &source.table_pages}) {
+      ChangeQueue pages;
+      for (std::size_t left = body.done() ? 0 : body.read_count("the chunks of pages"); left > 0; --left) {
+        const ChunkPlace place = places.read(body);
+        const auto size = static_cast<std::uint32_t>(chunks.read(place).size());
+        loaded.chunks[list->emplace_back(pages.adopt(place, size)).id] = place;
+      }
     }
     check_distinct(transactions);
     restore(source, std::move(transactions));
@@ -227,8 +229,10 @@ BrSummary BoundedRecovery::write(BrSnapshot snapshot) {
       summary.bytes += used;
     }
   }
-  if (!source.spilled_pages.empty()) contents.put_varint(source.spilled_pages.size());
-  for (const Chunk& chunk : source.spilled_pages) places.put(contents, save_chunk(chunk, nullptr, spill));
+  for (std::vector<Chunk>* list : {&snapshot.source.spilled_pages, &snapshot.source.table_pages}) {
+    contents.put_varint(list->size());
+    for (Chunk& chunk : *list) places.put(contents, save_chunk(std::move(chunk), nullptr, spill));
+  }
   sync_new_places();
 
   ByteBuffer body;

@@ -34,6 +34,7 @@ struct BrSourceState {
   Blob dictionary;          // Large, and written again only when its bytes differ.
   std::vector<Blob> pages;  // Each is written once, and known again by its address.
   std::vector<Chunk> spilled_pages{};
+  std::vector<Chunk> table_pages{};
 };
 
 // Immutable, so that another thread can write it while capture goes on.

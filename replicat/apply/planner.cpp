@@ -83,7 +83,9 @@ bool Planner::plan(const Batch& batch, const Items& items, Plan& plan) {
       continue;
     }
     const bool hands_on = !table.in_other_unique.empty();
-    if (table.reorder_policy == ReorderPolicy::kKeepOrder || (hands_on && effect.changes_key)) {
+    if (table.is_plain_heap && action != Action::kExpectAbsent) {
+      add_by_kind(lane_of(table, Order::kOfKinds), effect);
+    } else if (table.reorder_policy == ReorderPolicy::kKeepOrder || (hands_on && effect.changes_key)) {
       add_in_order(lane_of(table, Order::kOfChanges), effect);
     } else if (hands_on) {
       add_in_turn(lane_of(table, Order::kOfUpdates), effect);
@@ -109,7 +111,10 @@ Planner::Lane& Planner::lane_of(TargetTable& table, Order order) {
   }
   Lane& lane = lanes_[entry->second];
   // It may be another definition, or another source, of the same rows.
-  if (lane.table != &table || lane.order != order) close(lane);
+  if (lane.table != &table || lane.order != order) {
+    close(lane);
+    lane.lacked.clear();
+  }
   lane.table = &table;
   lane.order = order;
   return lane;
@@ -164,6 +169,33 @@ void Planner::add_in_order(Lane& lane, Effect effect) {
     if (earlier != lane.latest.end() && lane.effects[earlier->second].round == lane.round) ++lane.round;
     lane.latest[keyless ? effect.row.values : key_of(table, view_.new_values())] = lane.effects.size();
   }
+  effect.round = lane.round;
+  lane.effects.push_back(effect);
+}
+
+// With no key, equal rows stand for each other, so a change depends only on one that has made the row it looks for.
+// Rows count as equal here if they are so in the columns that every change has.
+void Planner::add_by_kind(Lane& lane, Effect effect) {
+  const std::size_t lacked_before = lane.lacked.size();
+  for (const std::vector<Value>* row : {&view_.locating_values(), &view_.new_values()}) {
+    for (std::size_t column = 0; column < row->size(); ++column) {
+      if (!(*row)[column].known()) lane.lacked.insert(column);
+    }
+  }
+  if (lane.lacked.size() != lacked_before) close(lane);
+  const auto outline_of = [&](Bytes image, const std::vector<Value>& row) {
+    if (lane.lacked.empty()) return image;
+    scratch_.reset(kMiB);
+    for (std::size_t column = 0; column < row.size(); ++column)
+      put_value(scratch_, lane.lacked.contains(column) ? Value{} : row[column]);
+    return keep(scratch_.view());
+  };
+  if (effect.action != Action::kInsert) {
+    const auto maker = lane.latest.find(outline_of(effect.row.locator, view_.locating_values()));
+    if (maker != lane.latest.end() && lane.effects[maker->second].round == lane.round) ++lane.round;
+  }
+  if (effect.action != Action::kDelete)
+    lane.latest[outline_of(effect.row.values, view_.new_values())] = lane.effects.size();
   effect.round = lane.round;
   lane.effects.push_back(effect);
 }

@@ -71,12 +71,13 @@ class Planner {
     Bytes values;
     std::uint32_t before;
   };
-  enum class Order : std::uint8_t { kNone, kOfUpdates, kOfChanges };  // That is kept among different rows.
+  enum class Order : std::uint8_t { kNone, kOfUpdates, kOfKinds, kOfChanges };  // That is kept among different rows.
   // The effects on one table that have not become steps yet.
   struct Lane {
     TargetTable* table = nullptr;
     Order order = Order::kNone;
-    std::uint32_t round = 0;  // The present one, where some order is kept.
+    std::uint32_t round = 0;       // The present one, where some order is kept.
+    std::set<std::size_t> lacked;  // The columns that some change of a table with no key has had no value for.
     std::vector<Effect> effects;
     std::vector<SkippedState> skipped;
     std::vector<Row> to_be_tested;
@@ -95,6 +96,7 @@ class Planner {
   Lane& lane_of(TargetTable& table, Order order);
   void add_by_key(Lane& lane, Effect effect);
   void add_in_turn(Lane& lane, Effect effect);
+  void add_by_kind(Lane& lane, Effect effect);
   void add_in_order(Lane& lane, Effect effect);
   bool fold(Lane& lane, Effect& earlier, const Effect& later);
   bool skip_state(Lane& lane, Effect& earlier, const Effect& later);

@@ -66,10 +66,10 @@ void RowApplier::apply(const Batch& batch, std::size_t item) {
       fail(
           Code::kValuesLacking,
           "several rows match, which differ only in large values that the update has left unchanged and out of the log",
-          fmt::format(
-              "Give {0} a primary key or REPLICA IDENTITY FULL on the source, so that this does not recur. Then "
-              "copy it afresh with INSTANTIATE ..., TABLE {0}, REPLACE, and start the replicat again.",
-              to_string(table_->source->name)),
+          fmt::format("Give {0} REPLICA IDENTITY FULL or a key that is not deferrable on the source, so that this does "
+                      "not recur. Then "
+                      "copy it afresh with INSTANTIATE ..., TABLE {0}, REPLACE, and start the replicat again.",
+                      to_string(table_->source->name)),
           Refusal::kSeveralRows);
     }
     if (table_->key_may_repeat && refusal.sqlstate() == Refusal::kSeveralRows) {

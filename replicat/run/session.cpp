@@ -73,7 +73,7 @@ void Session::check_is_before_end(Csn start) const {
   if (!end.is_reached_by(start.lsn, latest)) return;
   throw Error{Code::kEnd,
               fmt::format("the target is already past END {}: it has all up to CSN {}, committed {}", to_string(end),
-                          to_string(start), format_local_time(latest)),
+                          to_string(start), utc_text(latest)),
               "Remove END, or move it later. To take changes back on the source, see UNDO."};
 }
 

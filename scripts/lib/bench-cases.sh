@@ -124,6 +124,33 @@ bench_backlog() {
   done
 }
 
+prepare_scattered() {
+  sql -c "CREATE TABLE reading (id int PRIMARY KEY, n int, note text)" \
+    -c "INSERT INTO reading SELECT i, 0, repeat(md5(i::text), 2) FROM generate_series(1, $((100000 * scale))) i" -c CHECKPOINT
+}
+
+# Several extracts read the same updates, which are spread evenly over all pages of one table.
+bench_pages() {
+  local size key_only
+  begin_case scattered
+  for size in 1GB 32MB; do
+    add_extract_in "$scratch/pages$size"
+    sed -i "s/^TABLE/CACHEMGR CACHESIZE $size\nLOGALLSUPCOLS\n&/" "$scratch/pages$size/dirprm/ext.prm"
+  done
+  changes=$((100000 * scale))
+  PGOPTIONS="-c synchronous_commit=off" pgbench -n -M prepared -t $((changes / 100)) -f - >/dev/null \
+    <<<"UPDATE reading SET n = n + 1 WHERE id = ANY (ARRAY(SELECT (txid_current() * 100 + i) * 7919 % $changes + 1
+                                                           FROM generate_series(1, 100) i))"
+  echo "pages: $changes updates all over a table of $(sql -c "SELECT pg_size_pretty(pg_relation_size('reading'))")"
+  measure redogate-extract ext --once
+  key_only=$rate
+  show_rate "with the old key alone"
+  for size in 1GB 32MB; do
+    measure env time -o "$scratch/peak" -f %M redogate-extract ext --once --home "$scratch/pages$size"
+    show_rate "with old rows from pages, CACHESIZE $size, in $(($(<"$scratch/peak") / 1024)) MiB" "$key_only"
+  done
+}
+
 bench_idle() {
   begin_case events
   fresh_replicat "$(near)"

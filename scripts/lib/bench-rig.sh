@@ -114,7 +114,7 @@ measure() {
   rate=$((changes * 1000000 / (${EPOCHREALTIME/[.,]/} - began)))
 }
 
-ratio() { awk "BEGIN { printf \"%.1fx\", $1 / $2 }"; }
+ratio() { awk "BEGIN { printf ($1 < $2 ? \"%.2fx\" : \"%.1fx\"), $1 / $2 }"; }
 
 # A label, and the rate to compare with.
 show_rate() { printf '  %-52s %9d changes/s %7s\n' "$1" "$rate" "$(ratio "$rate" "${2:-$rate}")"; }

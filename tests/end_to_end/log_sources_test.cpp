@@ -77,6 +77,7 @@ TEST(LogSources, TheStreamRidesOutARestartAndTheSlotHoldsJustWhatIsNeeded) {
   pair.wait_until_captured();
   sources.restart(SIGINT);
   const std::string position = sources.admin().sql("CREATE TABLE elsewhere AS SELECT 1; SELECT pg_current_wal_lsn()");
+  pair.source.sql("CHECKPOINT");
   pair.wait_until_captured();
   pair.home.rgsci("SEND ext, BR BRCHECKPOINT IMMEDIATE");
   wait_for("the slot to move", [&] {

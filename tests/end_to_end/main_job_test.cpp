@@ -114,8 +114,7 @@ TEST(MainJob, AddExtractSaysHowToMendTheServer) {
   source.sql("GRANT pg_read_all_settings TO plain; CHECKPOINT");
   const Outcome added = try_to_add(home, source.conninfo("plain"));
   EXPECT_EQ(added.status, 0) << added.err;
-  EXPECT_THAT(added.out,
-              AllOf(HasSubstr("ALTER TABLE public.heap REPLICA IDENTITY FULL"), HasSubstr("SET wal_keep_size")));
+  EXPECT_THAT(added.out, AllOf(testing::Not(HasSubstr("public.heap")), HasSubstr("SET wal_keep_size")));
 }
 
 TEST(MainJob, DamagedWalIsAnAbendUntilItIsMended) {
@@ -195,15 +194,6 @@ TEST(MainJob, ATargetThatLostItsCheckpointIsNotAppliedToAgain) {
   pair.catch_up();
   pair.target.sql("DELETE FROM redogate.checkpoint");
   EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("no checkpoint row"));
-}
-
-TEST(MainJob, AChangeWhoseRowIsNotLoggedStopsTheReplicatWithTheFix) {
-  const Pair pair{"", Cluster::shared_source(), "CREATE TABLE heap (id int)"};
-  pair.source.sql("INSERT INTO heap VALUES (1)");
-  pair.source.sql("DELETE FROM heap");
-  pair.home.once("ext");
-  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("REPLICA IDENTITY FULL"));
-  EXPECT_EQ(pair.target.sql("SELECT * FROM heap"), "1");
 }
 
 TEST(MainJob, TablesThatReferToEachOtherAreTruncatedTogether) {

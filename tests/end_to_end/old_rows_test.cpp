@@ -135,6 +135,15 @@ TEST(OldRows, ComeForEachKindOfTableWithNoLoggedKey) {
   EXPECT_TRUE(pair.is_equal());
 }
 
+TEST(OldRows, MayBreakACheckThatTheirDomainHasGotSince) {
+  const Pair pair{"", Cluster::shared_source(), R"(
+      CREATE DOMAIN small AS numeric(5, 1); CREATE TABLE t (n small); INSERT INTO t SELECT generate_series(50, 150);
+      ALTER DOMAIN small ADD CHECK (VALUE < 11) NOT VALID)"};
+  pair.source.sql("DELETE FROM t WHERE n = 50; UPDATE t SET n = 10");
+  pair.catch_up();
+  EXPECT_TRUE(pair.is_equal());
+}
+
 TEST(OldRows, FollowATransactionThatCreatesATableOrDropsItsKey) {
   const Pair pair{"DDL INCLUDE MAPPED", Cluster::shared_source(), kLargeText + kLedger + ledger_rows(1, 2000)};
   pair.home.replicat_parameters(pair.target.conninfo(), "DDL INCLUDE MAPPED");
@@ -146,7 +155,6 @@ TEST(OldRows, FollowATransactionThatCreatesATableOrDropsItsKey) {
   pair.source.cluster->flush();
   EXPECT_THAT(pair.home.once("ext"), Not(has_message(Code::kTablePages, "")));
 
-  pair.source.sql("BEGIN; ALTER TABLE ledger DROP CONSTRAINT ledger_pkey; UPDATE ledger SET id = id / 2; COMMIT");
   postgres::Connection open = pair.source.connect();
   open.execute("BEGIN; CREATE TABLE slow AS SELECT generate_series(1, 500) n");
   {
@@ -154,10 +162,35 @@ TEST(OldRows, FollowATransactionThatCreatesATableOrDropsItsKey) {
     pair.wait_until_captured();
     pair.home.rgsci("SEND ext, BR BRCHECKPOINT IMMEDIATE");
   }
-  open.execute("DELETE FROM slow WHERE n % 2 = 0; DELETE FROM ledger WHERE id % 2 = 0; COMMIT");
+  open.execute(
+      "DELETE FROM slow WHERE n % 2 = 0; ALTER TABLE ledger DROP CONSTRAINT ledger_pkey; UPDATE ledger SET id = id / "
+      "2; DELETE FROM ledger WHERE id % 2 = 0; COMMIT");
   pair.source.cluster->flush();
-  EXPECT_THAT(pair.home.once("ext"), testing::AllOf(HasSubstr("bounded recovery"), has_message(Code::kTablePages, "")));
+  EXPECT_THAT(pair.home.once("ext"),
+              testing::AllOf(HasSubstr("bounded recovery"), has_message(Code::kTablePages, "public.ledger")));
   pair.home.once("rep");
+  EXPECT_TRUE(pair.is_equal());
+}
+
+TEST(OldRows, ComeFromABrCheckpointWhenTheLogBeforeItIsGone) {
+  Cluster cluster;
+  const Pair pair{"CACHEMGR CACHESIZE 1MB", cluster, kVisits};
+  for (int round = 0; round < 3; ++round) {
+    pair.source.sql(
+        "INSERT INTO visit SELECT i, repeat('x', 900) FROM generate_series(1, 900) i; UPDATE visit SET n = n + 1");
+    const std::string before = cluster.current_segment();
+    pair.source.sql("SELECT pg_switch_wal()");
+    Process extract{pair.home.daemon("ext")};
+    pair.wait_until_captured();
+    pair.home.rgsci("SEND ext, BR BRCHECKPOINT IMMEDIATE");
+    pair.source.sql("DELETE FROM visit WHERE n % 5 = 0");
+    pair.wait_until_captured();
+    extract.end(SIGKILL);
+    for (const std::string& name : local_file_system().list(cluster.wal_folder())) {
+      if (name <= before) std::filesystem::remove(cluster.wal_folder() / name);
+    }
+  }
+  pair.catch_up();
   EXPECT_TRUE(pair.is_equal());
 }
 
@@ -236,6 +269,20 @@ TEST(OldRows, AnUnchangedLargeValueStopsTheReplicatOnlyWhereItWouldTellRowsApart
   }
 }
 
+TEST(OldRows, MixedChangesOfATableWithNoIndexTakeFewScans) {
+  const Pair pair{
+      "", Cluster::shared_source(),
+      kLargeText +
+          "CREATE TABLE t AS SELECT i n, CASE WHEN i % 4 = 0 THEN large(i) END big FROM generate_series(1, 900) i"};
+  pair.source.sql(R"(DO 'BEGIN FOR i IN 1..300 LOOP
+      DELETE FROM t WHERE n = i; INSERT INTO t VALUES (-i); UPDATE t SET n = n + 1000 WHERE n IN (300 + i, 600 + i); END LOOP; END')");
+  pair.catch_up();
+  const std::string scans = "SELECT seq_scan FROM pg_stat_user_tables WHERE relname = 't' AND n_tup_del = 300";
+  wait_for("the statistics", [&] { return !pair.target.sql(scans).empty(); });
+  EXPECT_LT(std::stoi(pair.target.sql(scans)), 20);
+  EXPECT_TRUE(pair.is_equal());
+}
+
 TEST(OldRows, AreAskedForOnATableWithAKey) {
   const std::string setup =
       kLargeText + "CREATE TABLE t (id int PRIMARY KEY, n int, big text); INSERT INTO t VALUES (1, 1, large(1))";
@@ -261,6 +308,8 @@ TEST(OldRows, PagesKeepToCachesizeAndToTheLimitOnTheDisk) {
       "CREATE TABLE wide (n int, pad char(1000)) WITH (fillfactor = 10); INSERT INTO wide SELECT generate_series(1, "
       "12000), ''";
   const Pair pair{"CACHEMGR CACHESIZE 4MB, CACHEDIRECTORY dirtmp 8MB", Cluster::shared_source(), setup};
+  for (int round = 0; round < 12; ++round) pair.source.sql("INSERT INTO wide SELECT generate_series(-200, -1), ''");
+  pair.catch_up();
   pair.source.sql("UPDATE wide SET n = -n");
   pair.source.sql("DELETE FROM wide WHERE n % 3 = 0");
   pair.source.cluster->flush();

@@ -143,6 +143,7 @@ TEST(Recovery, AnOpenTransactionWithDdlOutlivesItsLog) {
   const std::string first = sources.current_segment();
   pair.source.sql("SELECT pg_switch_wal()");
   pair.wait_until_captured();
+  pair.source.sql("CHECKPOINT");
   wait_for("a BR checkpoint", [&] { return pair.home.rgsci("INFO ext, OLDESTLOG") > first + '\n'; });
   wait_for("the warning", [&] { return has(extract.errors_so_far(), "transaction " + xid + " has been open"); });
   EXPECT_THAT(extract.end(SIGKILL).err, HasSubstr("user postgres, process"));

@@ -82,12 +82,17 @@ TEST(Undo, TakesBackATransactionWithItsCascadesAndTriggersWhileTheExtractRuns) {
 
 TEST(Undo, TheScriptFailsRatherThanOverwriteARowOrBreakAConstraint) {
   const Pair pair{"", Cluster::shared_source(),
-                  kShop + "CREATE TABLE seat (n int UNIQUE DEFERRABLE); INSERT INTO seat VALUES (1)"};
+                  kShop +
+                      "CREATE TABLE seat (n int UNIQUE DEFERRABLE); INSERT INTO seat VALUES (1);"
+                      "CREATE TABLE lax (id int PRIMARY KEY, up int); INSERT INTO lax VALUES (1, 99); ALTER TABLE lax "
+                      "ADD FOREIGN KEY (up) REFERENCES lax NOT VALID"};
   for (const auto& [accident, later, cause] : std::vector<std::array<std::string, 3>>{
            {"UPDATE client SET \"found\" = 1.0", "UPDATE client SET \"found\" = 1.00 WHERE id = 7",
             "(id = 7) of public.client has changed"},
            {"DELETE FROM sale WHERE client < 3", "DELETE FROM client WHERE id = 2", "sale_client_fkey"},
            {"INSERT INTO client (name) VALUES ('new')", "INSERT INTO sale VALUES (301)", "sale_client_fkey"},
+           {"UPDATE client SET ratio = 0 WHERE id = 9", "UPDATE client SET big = big || 'x' WHERE id = 9", "(id = 9)"},
+           {"INSERT INTO lax VALUES (2)", "INSERT INTO lax VALUES (3, 2)", "lax_up_fkey"},
            {"DELETE FROM seat", "INSERT INTO seat VALUES (1)", "seat_n_key"}}) {
     const std::string xid = commit(pair.source, accident);
     commit(pair.source, later);
@@ -95,6 +100,21 @@ TEST(Undo, TheScriptFailsRatherThanOverwriteARowOrBreakAConstraint) {
     EXPECT_THAT(run_script(pair.source, pair.home.rgsci("UNDO EXTRACT ext, XID " + xid)).err, HasSubstr(cause));
     EXPECT_EQ(pair.source.contents(), before);
   }
+}
+
+TEST(Undo, FindsRowsWithNoKeyOrAnOddOne) {
+  const Pair pair{"", Cluster::shared_source(), kShop + R"(
+      CREATE TABLE page AS SELECT id % 100 n, id, duo, mood, big FROM client; INSERT INTO page (n) SELECT 1 FROM client;
+      CREATE TABLE odd (k duo PRIMARY KEY, n int); INSERT INTO odd VALUES ('(1,a)', 1))"};
+  const std::string before = pair.source.contents();
+  const std::string xid = commit(pair.source, R"(
+      UPDATE page SET n = n + 1; UPDATE page SET n = n; UPDATE page SET mood = 'glad' WHERE id < 50;
+      DELETE FROM page WHERE id % 2 = 0; UPDATE odd SET n = 2; DELETE FROM sale; UPDATE client SET id = DEFAULT WHERE id = 5)");
+  pair.source.sql("VACUUM FULL page");
+  undo(pair, "XID " + xid);
+  EXPECT_EQ(pair.source.contents(), before);
+  EXPECT_EQ(pair.source.sql("SELECT attidentity FROM pg_attribute WHERE attrelid = 'client'::regclass AND attnum = 1"),
+            "a");
 }
 
 TEST(Undo, SelectsByTimeAndTableAndSeesTablesThatAreNotCaptured) {
@@ -121,6 +141,7 @@ TEST(Undo, NamesWhatItCannotTakeBackAndPrintsNothingUnlessAsked) {
                   kLedger + ledger_rows(1, 5) + "CREATE TABLE other (n int); CREATE TABLE retyped (n int)"};
   for (const auto& [more, cause] : {std::pair{"TRUNCATE other", "truncates public.other"},
                                     {"CREATE INDEX ON other (n)", "CREATE INDEX"},
+                                    {"ALTER ROLE postgres CONNECTION LIMIT -1", "pg_authid"},
                                     {"SELECT lo_from_bytea(0, 'a')", "large object"}}) {
     const std::string xid = commit(pair.source, std::string{"DELETE FROM ledger; "} + more);
     EXPECT_THAT(refusal_of(pair, "XID " + xid), has_message(Code::kUndo, xid));
@@ -129,8 +150,13 @@ TEST(Undo, NamesWhatItCannotTakeBackAndPrintsNothingUnlessAsked) {
     undo(pair, "PARTIAL, XID " + xid);
     EXPECT_EQ(pair.source.sql("SELECT count(*) FROM ledger"), "5");
   }
-  const std::string xid = commit(pair.source, "INSERT INTO retyped VALUES (1)");
-  pair.source.sql("ALTER TABLE retyped ALTER n TYPE float4");
+  std::string xid = commit(pair.source, "DELETE FROM ledger WHERE id = 1; ALTER TABLE ledger DROP note");
+  EXPECT_THAT(refusal_of(pair, "TABLE public.ledger, XID " + xid), has_message(Code::kUndo, "DDL on public.ledger"));
+  xid = commit(pair.source, "DELETE FROM ledger WHERE id = 2; DROP TABLE other");
+  EXPECT_THAT(refusal_of(pair, "TABLE public.*, XID " + xid), has_message(Code::kUndo, "DDL on other"));
+  undo(pair, "TABLE public.ledger, XID " + xid);
+  xid = commit(pair.source, "INSERT INTO retyped VALUES (1)");
+  pair.source.sql("ALTER TABLE retyped ALTER n TYPE int USING n * 100");
   EXPECT_THAT(refusal_of(pair, "XID " + xid), has_message(Code::kUndo, "public.retyped"));
   EXPECT_THAT(refusal_of(pair, "XID " + std::to_string(std::stoi(xid) + 1000)),
               has_message(Code::kUndo, "no committed"));
@@ -152,6 +178,36 @@ TEST(Undo, TakesFromTheTrailWhatTheLogNoLongerHas) {
 
   pair.home.extract_parameters(pair.source, "TABLEEXCLUDE public.ledger");
   EXPECT_THAT(refusal_of(pair, "XID " + of_bare), has_message(Code::kUndo, "public.ledger"));
+}
+
+TEST(Undo, DoesNotTrustATrailThatMayLackSomethingOrBeOutOfDate) {
+  Cluster cluster{{{"wal_keep_size", "0"}}};
+  const Database source =
+      cluster.create("CREATE TYPE level AS ENUM ('low'); CREATE TABLE a (n int); CREATE TABLE b (l level)");
+  const std::string early = now_on(source);
+  commit(source, "INSERT INTO a VALUES (0)");
+  const TestHome home;
+  const std::string hold = "TRANLOGOPTIONS LOGRETENTION ENABLED";
+  home.add_extract(source, hold, "TABLE public.a;");
+  const auto after_capture = [&](const std::string& what) {
+    for (int round = 0; round < 2; ++round) {
+      source.sql("SELECT pg_switch_wal()");
+      source.sql("CHECKPOINT");
+      home.once("ext");
+    }
+    source.sql("CHECKPOINT");
+    const Outcome outcome = home.try_rgsci("UNDO EXTRACT ext, " + what);
+    return outcome.out + outcome.err;
+  };
+  const std::string both = commit(source, "INSERT INTO a VALUES (1); INSERT INTO b VALUES ('low')");
+  EXPECT_THAT(after_capture("TABLE public.a, XID " + both), HasSubstr("as the trail has them"));
+  EXPECT_THAT(after_capture(fmt::format("TABLE public.a, FROM {}, TO {}", early, now_on(source))),
+              has_message(Code::kUndo, "parameters"));
+  home.extract_parameters(source, hold);
+  EXPECT_THAT(after_capture("XID " + both), has_message(Code::kUndo, "parameters"));
+  const std::string later = commit(source, "INSERT INTO b VALUES ('low')");
+  commit(source, "ALTER TYPE level RENAME VALUE 'low' TO 'least'");
+  EXPECT_THAT(after_capture("XID " + later), has_message(Code::kUndo, "values are from before"));
 }
 
 TEST(TrailSearch, SelectsAndCounts) {
@@ -226,6 +282,8 @@ TEST(ReplicatEnd, StopsJustBeforeATimeOrACsnAndNeverClaimsToIfItIsPast) {
   EXPECT_EQ(run_until(time), "0 1");
   EXPECT_EQ(run_until("CSN " + csn), "0 2");
   EXPECT_EQ(run_until(time), "1 2");
+  pair.home.replicat_parameters(pair.target.conninfo(), "END CSN " + csn + "\nEND " + time);
+  EXPECT_THAT(pair.home.try_once("rep").err, HasSubstr("second END"));
   EXPECT_EQ(run_until(now_on(pair.source)), "0 0");
 }
 

@@ -37,9 +37,7 @@ class MadeUpPages : public testing::Test {
     TablePage page;
     page.start_empty();
     page.add(1, tuple_of(values));
-    std::string image{page.bytes()};
-    store(image.data() + heap_page::kEndOfTuples, static_cast<std::uint16_t>(kPageBytes));
-    return image;
+    return std::string{page.bytes()};
   }
 
  private:

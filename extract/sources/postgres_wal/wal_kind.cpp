@@ -9,6 +9,7 @@
 #include "extract/sources/postgres_wal/log/standby_limit.h"
 #include "extract/sources/postgres_wal/recovery/copy_mark.h"
 #include "extract/sources/postgres_wal/recovery/page_file.h"
+#include "extract/sources/postgres_wal/recovery/scope_mark.h"
 #include "extract/sources/postgres_wal/setup/log_hold.h"
 #include "extract/sources/postgres_wal/setup/log_trial.h"
 #include "extract/sources/postgres_wal/setup/retention.h"
@@ -155,6 +156,7 @@ class WalKind final : public SourceKind {
     home.files().remove(page_file_of(home, group));
     EndedXids::remove_file(home, group);
     remove_copy_mark(home, group);
+    remove_scope_mark(home, group);
     RestoreCommand::remove_files(home, group);
   }
   const SlotKeeper* slots() const override { return &slots_; }

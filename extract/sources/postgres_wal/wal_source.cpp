@@ -12,6 +12,7 @@
 #include "extract/sources/postgres_wal/recovery/copy_mark.h"
 #include "extract/sources/postgres_wal/recovery/page_file.h"
 #include "extract/sources/postgres_wal/recovery/rewind.h"
+#include "extract/sources/postgres_wal/recovery/scope_mark.h"
 #include "extract/sources/postgres_wal/setup/table_checks.h"
 
 namespace redogate::extract {
@@ -80,6 +81,23 @@ WalSource::WalSource(const SourceContext& context, WalState state)
   }
   const Lsn last_commit = context.host.last_commit().lsn;
   if (last_commit >= durable_->progress.read.end) milestones_.expect(last_commit, {});
+  mark_scope(context.filter.is_set());
+}
+
+// Before its first run, the extract has captured nothing under other parameters.
+void WalSource::mark_scope(bool skips) {
+  const Lsn start = durable_->snapshot.durable_at;
+  const Lsn reached =
+      std::max({durable_->progress.read.end, capture_.position().end, successor(context_.host.last_commit().lsn)});
+  const Timestamp time = reached <= start ? durable_->progress.source_time : wall_clock();
+  const StartFilter& filter = context_.filter;
+  keep_scope_mark(context_.files, context_.daemon.home(), settings_,
+                  {std::max({start, reached, filter.first_lsn}), std::max(time, filter.first_time)}, skips);
+}
+
+void WalSource::add_override(OverrideAction action, Xid xid) {
+  capture_.add_override(action, xid);
+  mark_scope(true);
 }
 
 Source::Look WalSource::look() {
@@ -320,7 +338,7 @@ Source::Frozen WalSource::freeze(WithBr with_br) {
                 capture_.filter()};
   if (with_br == WithBr::kYes)
     frozen.br = BrSourceState{to_blob(frozen_->progress), frozen_->dictionary, capture_.pages().save(),
-                              capture_.spilled_pages()};
+                              capture_.spilled_pages(), capture_.save_table_pages()};
   return frozen;
 }
 

@@ -39,7 +39,7 @@ class WalSource : public Source {
 
   OpenTransactions& open_transactions() override { return capture_.open_transactions(); }
   std::vector<TransactionReport> report_transactions(AskOwners ask) override;
-  void add_override(OverrideAction action, Xid xid) override { capture_.add_override(action, xid); }
+  void add_override(OverrideAction action, Xid xid) override;
   void carry_out_overrides() override { capture_.carry_out_overrides(); }
 
  private:
@@ -51,6 +51,7 @@ class WalSource : public Source {
   void tend_retention();
   void handle_missing_log(const Error& error);
   void check_tables_once();
+  void mark_scope(bool skips);
   void explain_if_br_failed(const Error& error) const;
 
   const SourceContext context_;

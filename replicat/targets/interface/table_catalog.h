@@ -45,6 +45,7 @@ struct TargetTable {
   bool key_is_unique = false;
   bool key_may_repeat = false;       // Several matches are then a Refusal.
   bool is_searched_by_scan = false;  // No index helps to find a row.
+  bool is_plain_heap = false;        // It has no key, and its rows compete for no unique value.
   ReorderPolicy reorder_policy = ReorderPolicy::kKeepOrder;
   Columns tested;  // Where the target may refuse a value. Action::kExpectValid has it test a state that is skipped.
   Columns in_other_unique;             // What the unique indexes read that the source has too, besides the key's.

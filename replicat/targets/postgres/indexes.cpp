@@ -128,6 +128,7 @@ ReorderPolicy examine_indexes(postgres::Connection& connection, const PlacesByNu
       table.has_opaque_uniqueness = true;
     }
   }
+  table.is_plain_heap = table.key.empty() && table.unique.empty() && !table.has_opaque_uniqueness;
   table.indexed.assign(indexed.begin(), indexed.end());
   table.in_other_unique.assign(in_other_unique.begin(), in_other_unique.end());
   return must_keep_order || !table.key_is_unique ? ReorderPolicy::kKeepOrder : ReorderPolicy::kFold;

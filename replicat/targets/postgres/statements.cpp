@@ -243,7 +243,7 @@ class Builder {
       if (table_.key.empty() && !column.equal_only_if_identical) {
         // Of rows that are equal but look different, the right one must change. And json has no equality at all.
         terms.push_back(fmt::format("pg_catalog.format('%L', t.{}) = pg_catalog.format('%L', {}::{}) COLLATE \"C\"",
-                                    column.quoted_name, value, column.stored_type));
+                                    column.quoted_name, value, column.unchecked_type));
       } else if (table_.key.empty()) {
         terms.push_back(
             fmt::format("(t.{0} {1} {2} OR t.{0} IS NULL AND {2} IS NULL)", column.quoted_name, kEquals, value));
@@ -307,7 +307,8 @@ class Builder {
       std::vector<std::string> values;
       for (std::size_t index = 0; index < locator_.size(); ++index) {
         const PostgresColumn& column = column_of(index);
-        const std::string value = of_table ? "t." + column.quoted_name : parameter(index) + "::" + column.stored_type;
+        const std::string value =
+            of_table ? "t." + column.quoted_name : parameter(index) + "::" + column.unchecked_type;
         const ValueType type = table_.source->columns[locator_[index]].type;
         const bool may_be_long = type == ValueType::kText || type == ValueType::kVarchar || type == ValueType::kBytea ||
                                  type == ValueType::kBpchar;

@@ -43,12 +43,12 @@ const char* column_query() {
                                       adbin::pg_catalog.text LIKE '%:funcid 1574 %'),
          base.modifier, {}, {},
          (SELECT ' COLLATE ' || attcollation::regcollation::text FROM pg_catalog.pg_type WHERE oid = atttypid AND typcollation <> attcollation),
-         (SELECT typtype = 'e' FROM pg_catalog.pg_type WHERE oid = base.oid)
+         (SELECT typtype = 'e' FROM pg_catalog.pg_type WHERE oid = base.oid), {}
   FROM pg_catalog.pg_attribute, LATERAL {} base
   WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",
                   type_name_query("base.oid", "-1"), type_name_query("atttypid", "atttypmod"),
                   operator_query("base.oid", Comparison::kEqual), operator_query("base.oid", Comparison::kGreater),
-                  base_type_query("atttypid", "atttypmod"));
+                  type_name_query("base.oid", "base.modifier"), base_type_query("atttypid", "atttypmod"));
   return query.c_str();
 }
 
@@ -113,7 +113,8 @@ struct CatalogColumn {
         equals{found.text(row, 15)},
         greater{found.text(row, 16)},
         collation{found.text(row, 17)},
-        is_enum{found.boolean(row, 18)} {}
+        is_enum{found.boolean(row, 18)},
+        unchecked_type{found.text(row, 19)} {}
 
   bool has_type_of(const ColumnDefinition& source) const {
     return base_type == static_cast<std::uint32_t>(source.type);
@@ -161,6 +162,7 @@ struct CatalogColumn {
   std::int32_t base_modifier;     // Its own, or else its domain's.
   std::string equals, greater, collation;
   bool is_enum;
+  std::string unchecked_type;
 };
 
 std::string with_modifier(const std::string& type, std::int32_t modifier) {
@@ -254,6 +256,7 @@ ReorderPolicy bind_columns(postgres::Connection& connection, const TargetOptions
     bound.has_sources_type = column.has_values_of(source);
     bound.tells_values_apart = column.tells_apart(source);
     bound.collation = column.collation;
+    bound.unchecked_type = column.unchecked_type;
     if (bound.has_sources_type && !bound.fit.tests() && !bound.fit.must_print_back() && column.is_as_named(source))
       bound.binary_form = BinaryForm{source};
     table.column_names.push_back(table.columns.back().quoted_name);

@@ -25,6 +25,7 @@ struct PostgresColumn {
   bool has_sources_type = false;    // And its values, with no collation that takes different ones for equal.
   bool tells_values_apart = false;  // Exactly where the source's bytes differ, a number's scale aside.
   std::string collation{};          // As a clause, if it is not its type's.
+  std::string unchecked_type{};     // As declared, but under any domains, whose checks an old value may break.
   BinaryForm binary_form{};         // For COPY, if it does not take the wire form.
 
   bool is_array() const { return type.ends_with("[]"); }

@@ -78,6 +78,7 @@ Capture::Capture(const Context& context, CaptureStart start)
   progress_.follows_large_objects = context.settings.large_objects.value_or(progress_.follows_large_objects);
   if (!context.settings.large_objects) replayer_.choose_large_objects_by_tables();
   check_redo_points(progress_, start.transactions);
+  old_rows_.pages().restore(start.table_pages);
   for (RestoredTransaction& saved : start.transactions)
     old_rows_.restore(context.files, open_.restore(std::move(saved.facts), std::move(saved.queue)));
   for (const Override& override : overrides_) {

@@ -46,6 +46,7 @@ struct CaptureStart {
   StartFilter filter{};
   Csn last_in_trail{};  // Commits up to this one only update the dictionary.
   std::vector<Chunk> spilled_pages{};
+  std::vector<Chunk> table_pages{};
 };
 
 // Throws unless the log can be read again from before the oldest of the transactions.
@@ -99,6 +100,7 @@ class Capture {
   std::vector<TablePointer> captured_tables() { return relations_.captured_tables(); }
   const PageCache& pages() { return tracker_.pages(); }
   std::vector<Chunk> spilled_pages() const { return spilled_pages_.chunks(); }
+  std::vector<Chunk> save_table_pages() { return old_rows_.pages().save(latest_redo_point()); }
   OpenTransactions& open_transactions() { return open_; }
 
   struct RestartPoint {

@@ -21,9 +21,10 @@ class OldRows {
   void search(WalBytes& log, Lsn redo, const Signal& stop);
 
   void restore(FileSystem& files, const OpenTransaction& transaction);
+  TablePages& pages() { return pages_; }
   PageDemand& demand() { return demand_; }
   void note_checkpoint(Lsn redo);
-  std::uint64_t memory_bytes() const { return pages_.memory_bytes(); }
+  std::uint64_t memory_bytes() const { return pages_.memory_bytes() + demand_.memory_bytes(); }
 
  private:
   bool is_wanted(FileId file);

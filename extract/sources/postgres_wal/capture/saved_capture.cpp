@@ -47,6 +47,7 @@ std::optional<CaptureStart> load_capture(BoundedRecovery& saved) {
     start = {std::move(progress), Dictionary::load(dictionary), position};
     for (const Blob& page : source.pages) start->pages.restore(page);
     start->spilled_pages = source.spilled_pages;
+    start->table_pages = source.table_pages;
     start->transactions = std::move(transactions);
   });
   return start;

@@ -19,6 +19,7 @@ void PageDemand::note(Xid transaction, std::uint64_t offset, const CatalogChange
   }
   if (table < kFirstUserOid) return;
   by_table_[table].push_back({transaction, offset, change.catalog, change.removed, std::string{change.row}});
+  memory_bytes_ += sizeof(Note) + change.row.size();
   by_transaction_[transaction].emplace_back(offset, table);
   if (!decided_.empty()) decided_ = decltype(decided_){};
 }
@@ -31,10 +32,11 @@ void PageDemand::drop_notes(OpenTransactions& open) {
       const auto table = by_table_.find(notes.back().second);
       std::vector<Note>& of_table = table->second;
       const auto last = std::ranges::find(of_table | std::views::reverse, xid, &Note::transaction);
-      if (last->catalog == Catalog::kClass && std::ranges::count(of_table, Catalog::kClass, &Note::catalog) == 1) {
+      if (last->catalog == Catalog::kClass && of_table.size() == 1) {
         class_in_file_.erase(ClassRow{last->row}.file());
         owner_of_toast_table_.erase(table->first);
       }
+      memory_bytes_ -= sizeof(Note) + last->row.size();
       of_table.erase(std::prev(last.base()));
       if (of_table.empty()) by_table_.erase(table);
       if (!decided_.empty()) decided_ = decltype(decided_){};

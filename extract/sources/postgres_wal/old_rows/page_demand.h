@@ -30,6 +30,7 @@ class PageDemand {
   void forget_ended(OpenTransactions& open) {
     if (!by_transaction_.empty()) drop_notes(open);
   }
+  std::uint64_t memory_bytes() const { return memory_bytes_; }
 
  private:
   struct Note {
@@ -53,6 +54,7 @@ class PageDemand {
   std::map<FileId, Oid> class_in_file_;  // These two may have what was rolled back, for files that nobody writes.
   std::map<Oid, Oid> owner_of_toast_table_;
   boost::unordered_flat_map<FileId, bool> decided_;
+  std::uint64_t memory_bytes_ = 0;
   std::uint64_t decided_as_of_ = 0;  // The dictionary's version.
 };
 

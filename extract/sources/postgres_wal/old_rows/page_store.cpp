@@ -13,6 +13,22 @@ constexpr std::size_t kFewestInMemory = 16;
 constexpr std::size_t kShareOfOldPages = 4;
 constexpr std::size_t kShareSpilledAtOnce = 8;  // So that the sort is rare.
 
+struct SavedPage {
+  static constexpr std::size_t kBytes = sizeof(FileId) + sizeof(PageId::number) + sizeof(Lsn) + kPageBytes;
+
+  PageId id;
+  const PageStore::Held& held;
+
+  static std::size_t encoded_size() { return kBytes; }
+};
+
+void store_entry(char* to, const SavedPage& saved) {
+  store(to, static_cast<std::uint64_t>(saved.id.file));
+  store(to + sizeof(FileId), saved.id.number);
+  store(to + sizeof(FileId) + sizeof(PageId::number), saved.held.changed.value);
+  saved.held.page.bytes().copy(to + SavedPage::kBytes - kPageBytes, kPageBytes);
+}
+
 }  // namespace
 
 std::uint64_t PageStore::memory_bytes() const {
@@ -36,14 +52,32 @@ PageStore::Held* PageStore::find(PageId id) {
   if (Held* held = find_in_memory(id)) return held;
   const auto found = spilled_.find(id);
   if (found == spilled_.end()) return nullptr;
-  const Spilled spilled = found->second;
   if (!reader_) reader_.emplace(files_);
-  const Bytes saved = reader_->read(
-      {slot_.file, std::uint64_t{spilled.slot} * slot_.size, slot_.size, spilled.crc, slot_.is_encrypted});
+  ByteReader saved{reader_->read(place_of(found->second))};
+  return find_in_memory(restore_page(saved));
+}
+
+ChunkPlace PageStore::place_of(const Spilled& spilled) const {
+  const ChunkPlace& any = spill_files_.at(spilled.file).slot;
+  return {any.file, std::uint64_t{spilled.slot} * any.size, any.size, spilled.crc, any.is_encrypted};
+}
+
+PageId PageStore::restore_page(ByteReader& saved) {
+  const PageId id{FileId{saved.read<std::uint64_t>("a page's file")}, saved.read<std::uint32_t>("a page's number")};
+  const Lsn changed = read_lsn(saved);
+  const Bytes bytes = saved.take(kPageBytes, "a page");
   Held& held = make(id);
-  held.changed = spilled.changed;
-  held.page.restore(saved);
-  return &held;
+  held.changed = changed;
+  held.page.restore(bytes);
+  return id;
+}
+
+void PageStore::release(const Spilled& spilled) {
+  const auto file = spill_files_.find(spilled.file);
+  if (spilled.file == own_file_) free_slots_.push_back(spilled.slot);
+  if (--file->second.pages > 0) return;
+  if (spilled.file == own_file_) free_slots_ = {};
+  spill_files_.erase(file);  // This removes the file.
 }
 
 PageStore::Held& PageStore::make(PageId id) {
@@ -59,7 +93,7 @@ void PageStore::forget(PageId id) {
   latest_ = nullptr;
   in_memory_.erase(id);
   if (const auto found = spilled_.find(id); found != spilled_.end()) {
-    free_slots_.push_back(found->second.slot);
+    release(found->second);
     spilled_.erase(found);
   }
 }
@@ -77,17 +111,21 @@ void PageStore::make_room() {
   latest_ = nullptr;
   const auto pages = oldest_first();
   for (const auto& [changed, id] : std::span{pages}.first(pages.size() / kShareSpilledAtOnce)) {
-    write_out(id, *in_memory_.at(id));
+    if (!limits_.disk_bytes || used_.contains(id.file)) write_out(id, *in_memory_.at(id));
     in_memory_.erase(id);
   }
   spill_.close();
 }
 
 void PageStore::write_out(PageId id, const Held& held) {
+  written_.clear();
+  store_entry(written_.extend(SavedPage::kBytes), {id, held});
+  SpillFile& file = spill_files_[own_file_];
+  ++file.pages;
   if (!free_slots_.empty()) {
     const std::uint32_t slot = free_slots_.back();
-    spilled_[id] = {held.changed, slot,
-                    spill_.overwrite(slot_.file, std::uint64_t{slot} * slot_.size, held.page.bytes())};
+    spilled_[id] = {held.changed, own_file_, slot,
+                    spill_.overwrite(file.slot.file, std::uint64_t{slot} * file.slot.size, written_.view())};
     return free_slots_.pop_back();
   }
   if (limits_.disk_bytes && spill_.bytes_referenced() + kPageBytes > *limits_.disk_bytes) {
@@ -97,26 +135,49 @@ void PageStore::write_out(PageId id, const Held& held) {
                             *limits_.disk_bytes, spill_.folder().string()),
                 "Raise or remove that limit and start the extract again."};
   }
-  OwnFile file = slot_.file;
-  slot_ = spill_.append(&file, held.page.bytes());
-  spilled_[id] = {held.changed, static_cast<std::uint32_t>(slot_.offset / slot_.size), slot_.crc};
+  OwnFile own = file.slot.file;
+  file.slot = spill_.append(&own, written_.view());
+  spilled_[id] = {held.changed, own_file_, static_cast<std::uint32_t>(file.slot.offset / file.slot.size),
+                  file.slot.crc};
 }
 
 void PageStore::forget_spilled(const std::function<bool(PageId, Lsn)>& is_gone) {
   boost::unordered::erase_if(spilled_, [&](const auto& entry) {
     const bool goes = is_gone(entry.first, entry.second.changed);
-    if (goes) free_slots_.push_back(entry.second.slot);
+    if (goes) release(entry.second);
     return goes;
   });
-  if (!spilled_.empty()) return;
-  spilled_ = decltype(spilled_){};
-  free_slots_ = {};
   reader_.reset();
-  slot_ = {};  // This removes the file.
+  if (spilled_.empty()) spilled_ = decltype(spilled_){};
+}
+
+std::vector<Chunk> PageStore::save(Lsn changed_since) {
+  ChangeQueue all;
+  for (const auto& [id, spilled] : spilled_) {
+    if (spilled.changed >= changed_since) all.adopt(place_of(spilled), SavedPage::kBytes);
+  }
+  for (const auto& [id, held] : in_memory_) {
+    if (held->changed >= changed_since) all.append(SavedPage{id, *held});
+  }
+  ++own_file_;
+  free_slots_ = {};
+  return all.seal();
+}
+
+std::set<FileId> PageStore::restore(const std::vector<Chunk>& saved) {
+  std::set<FileId> files;
+  ChunkReader disk{files_};
+  for (const Chunk& chunk : saved) {
+    for (ByteReader pages{disk.read(chunk.place)}; !pages.done();)
+      note_use(*files.insert(restore_page(pages).file).first);
+  }
+  used_.clear();
+  return files;
 }
 
 void PageStore::forget_files(const std::function<bool(FileId)>& is_gone) {
   latest_ = nullptr;
+  std::erase_if(used_, is_gone);
   boost::unordered::erase_if(in_memory_, [&](const auto& entry) { return is_gone(entry.first.file); });
   forget_spilled([&](PageId id, Lsn /*changed*/) { return is_gone(id.file); });
 }

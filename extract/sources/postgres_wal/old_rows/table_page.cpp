@@ -21,13 +21,23 @@ std::size_t offset_of_slot(std::size_t slot) { return kFirstSlot + (slot - 1) * 
 void TablePage::start_empty() {
   set_field(kEndOfSlots, kFirstSlot);
   set_field(kStartOfTuples, kPageBytes);
+  set_field(kEndOfTuples, kPageBytes);
 }
 
 void TablePage::load_image(const BlockReference& block, const WalVersion& version) {
   restore_image(block, version, bytes_);
+  if (field(kStartOfTuples) == 0) return start_empty();  // PageIsNew
+  check();
+}
+
+void TablePage::restore(Bytes saved) {
+  saved.copy(bytes_.data(), bytes_.size());
+  check();
+}
+
+void TablePage::check() const {
   const std::size_t lower = field(kEndOfSlots);
   const std::size_t upper = field(kStartOfTuples);
-  if (upper == 0) return start_empty();  // PageIsNew
   if (lower < kFirstSlot || lower > upper || upper > kPageBytes || field(kEndOfTuples) != kPageBytes ||
       slot_count() > kMostSlots)
     throw Malformed{"a table's page has an impossible header"};

@@ -11,7 +11,7 @@ class TablePage {
  public:
   void start_empty();
   void load_image(const BlockReference& block, const WalVersion& version);
-  void restore(Bytes saved) { saved.copy(bytes_.data(), bytes_.size()); }
+  void restore(Bytes saved);
   Bytes bytes() const { return {bytes_.data(), bytes_.size()}; }
 
   Bytes tuple(std::size_t slot) const;            // Empty if there is none.
@@ -28,6 +28,7 @@ class TablePage {
   ItemIdData item(std::size_t slot) const;
   void set_item(std::size_t slot, ItemIdData item);
   bool has_room(std::size_t slot, std::size_t bytes) const;
+  void check() const;
   void close_gaps();
 
   std::array<char, kPageBytes> bytes_{};

@@ -27,13 +27,27 @@ void remove_pruned(const PruneEvent& pruned, TablePage& page) {
 
 }  // namespace
 
+void TablePages::begin_to_follow(FileId file) {
+  followed_.insert(file);
+  may_be_followed_.set(filenode_of(file) % may_be_followed_.size());
+}
+
+void TablePages::restore(const std::vector<Chunk>& saved) {
+  try {
+    for (const FileId file : store_.restore(saved)) begin_to_follow(file);
+  } catch (const Malformed& malformed) {
+    throw Error{Code::kCheckpointDamaged,
+                fmt::format("a table's page in the BR files is damaged: {}", malformed.what()),
+                "Remove the group's BR files. The extract then starts from its normal checkpoint."};
+  }
+}
+
 bool TablePages::follows(const BlockReference& block) {
   if (!block.main_fork || !source_.database.holds(block.file)) return false;
   const FileId file = page_of(block).file;
   if (followed_.contains(file)) return true;
   if ((block.image.empty() && !block.starts_empty) || !is_wanted_(file)) return false;
-  followed_.insert(file);
-  may_be_followed_.set(filenode_of(file) % may_be_followed_.size());
+  begin_to_follow(file);
   return true;
 }
 
@@ -92,6 +106,7 @@ void TablePages::take_image(const Record& record, const BlockReference& block, c
 
 Bytes TablePages::old_tuple(const HeapEvent& event) {
   const PageId id = page_of_old_tuple(event);
+  store_.note_use(id.file);
   const PageStore::Held* held = store_.find(id);
   if (held == nullptr) return {};
   const Bytes tuple = held->page.tuple(event.slot_of_old_tuple());
@@ -109,14 +124,13 @@ void TablePages::note_checkpoint(Lsn redo) {
   if (std::erase_if(followed_, [&](FileId file) { return !is_wanted_(file); }) > 0) {
     store_.forget_files([&](FileId file) { return !followed_.contains(file); });
     may_be_followed_.reset();
-    for (const FileId file : followed_) may_be_followed_.set(filenode_of(file) % may_be_followed_.size());
+    for (const FileId file : std::exchange(followed_, {})) begin_to_follow(file);
   }
   store_.thin_out_before(std::exchange(redo_, redo));
 }
 
 bool TablePages::search(WalBytes& log, PageId wanted, Lsn redo, Lsn to, const Signal& stop) {
-  followed_.insert(wanted.file);
-  may_be_followed_.set(filenode_of(wanted.file) % may_be_followed_.size());
+  begin_to_follow(wanted.file);
   const Lsn first = searched_from_ == Lsn{} ? redo : std::min(redo, searched_from_);
   BackwardSteps back{log, source_, to};
   for (std::uint64_t steps = (source_.segment_start(to) - source_.segment_start(first)) / source_.segment_bytes + 1;

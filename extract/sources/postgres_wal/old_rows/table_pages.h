@@ -10,9 +10,9 @@
 // page: a new tuple needs a free slot and room, an old one must be there, and an image must show the same old tuple,
 // marked with the record's own xmax.
 //
-// Crashes. The pages are only a cache of the log since the last redo point, which a restart therefore needs, also from
-// a BR checkpoint. A page can be absent after that, after a table has lost its key, and after a promotion (see
-// dictionary/page_cache.h). search() then reads the log again.
+// Crashes. A normal restart reads from a redo point, and a BR checkpoint saves the pages. A page can still be absent
+// after its table has lost its key, and after a promotion (see dictionary/page_cache.h). The pages are only a cache of
+// the log, so search() then reads that again.
 #pragma once
 
 #include <bitset>
@@ -53,10 +53,13 @@ class TablePages {
   bool search(WalBytes& log, PageId wanted, Lsn redo, Lsn to, const Signal& stop);
 
   void note_checkpoint(Lsn redo);
+  std::vector<Chunk> save(Lsn redo) { return store_.save(redo); }
+  void restore(const std::vector<Chunk>& saved);
   std::uint64_t memory_bytes() const { return store_.memory_bytes(); }
 
  private:
   PageId page_of(const BlockReference& block) const { return {source_.database.id_of(block.file), block.number}; }
+  void begin_to_follow(FileId file);
   bool follows(const BlockReference& block);
   void play(const Record& record);
   void play_block(const Record& record, const BlockReference& block, const std::optional<HeapEvent>& event);

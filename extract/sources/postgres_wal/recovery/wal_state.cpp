@@ -38,7 +38,7 @@ LogPoint WalState::oldest_log_needed(const std::optional<BrSummary>& br) const {
   ByteReader stored{*br->progress};
   const Progress saved = read_progress(stored);
   if (!can_resume_at(saved.read)) return restart;
-  // Tables' pages are not saved, but read from the log again if they are needed.
+  // A table that loses its key needs its pages from that log.
   return std::clamp(saved.redo_point_at_or_before(saved.read.end), restart,
                     std::max(restart, resume_point(saved.read)));
 }

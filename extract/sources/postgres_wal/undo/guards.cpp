@@ -30,6 +30,16 @@ void silence_triggers(const Dictionary& dictionary, Oid table, Guards& guards) {
   }
 }
 
+void unlock_identities(const Dictionary& dictionary, Oid table, const TableUse& use, Guards& guards) {
+  for (const AttributeRow& column : dictionary.columns_of(table)) {
+    if (column.identity != 'a' || !use.assigned.contains(static_cast<std::uint16_t>(column.number))) continue;
+    const std::string alter = fmt::format("ALTER TABLE {} ALTER {} SET GENERATED", rows_of_table(dictionary, table),
+                                          enclose(column.name, '"'));
+    guards.before += alter + " BY DEFAULT;\n";
+    guards.after += alter + " ALWAYS;\n";
+  }
+}
+
 // Only building such an index anew checks it for all its kinds.
 void check_deferrable_indexes(const Dictionary& dictionary, Oid table, Guards& guards) {
   for (const IndexRow& index : dictionary.rows_of<IndexRow>(table)) {
@@ -40,7 +50,8 @@ void check_deferrable_indexes(const Dictionary& dictionary, Oid table, Guards& g
 }
 
 // The lock keeps others from breaking the key before the commit, as they cannot see the script's rows yet.
-std::string check_of_foreign_key(const Dictionary& dictionary, const ConstraintRow& key) {
+// A key that is NOT VALID may have orphans already, and must only get no more.
+void check_foreign_key(const Dictionary& dictionary, const ConstraintRow& key, Guards& guards) {
   const auto column = [&](Oid table, std::int16_t number) {
     return enclose(dictionary.columns_of(table).at(static_cast<std::size_t>(number) - 1).name, '"');
   };
@@ -58,10 +69,18 @@ std::string check_of_foreign_key(const Dictionary& dictionary, const ConstraintR
   const std::string message =
       fmt::format("taking these changes back would break foreign key {} of {}", display_name(key.name),
                   to_string(dictionary.name_of(dictionary.find_class(key.table).value())));
-  return fmt::format(
-      "LOCK {0}, {1} IN SHARE MODE;\nIF EXISTS (SELECT FROM {0} c WHERE {2}NOT EXISTS (SELECT FROM {1} p WHERE {3}))\n"
-      "  THEN RAISE USING MESSAGE = {4}; END IF;\n",
-      children, parents, are_present, join(are_equal, " AND "), enclose(message, '\''));
+  const std::string orphans =
+      fmt::format("(SELECT pg_catalog.count(*) FROM {} c WHERE {}NOT EXISTS (SELECT FROM {} p WHERE {}))", children,
+                  are_present, parents, join(are_equal, " AND "));
+  std::string allowed = "0";
+  if (!key.validated) {
+    guards.before += as_do_block(
+        fmt::format("PERFORM pg_catalog.set_config('undo.orphans_{}', {}::text, true);\n", key.oid, orphans));
+    allowed = fmt::format("pg_catalog.current_setting('undo.orphans_{}')::int8", key.oid);
+  }
+  guards.after +=
+      as_do_block(fmt::format("LOCK {}, {} IN SHARE MODE;\nIF {} > {}\n  THEN RAISE USING MESSAGE = {}; END IF;\n",
+                              children, parents, orphans, allowed, enclose(message, '\'')));
 }
 
 }  // namespace
@@ -71,6 +90,7 @@ Guards guards_for(const Dictionary& dictionary, const Relations& relations, cons
   std::map<Oid, TableUse> with_parents = tables;
   for (const auto& [table, use] : tables) {
     silence_triggers(dictionary, table, guards);
+    unlock_identities(dictionary, table, use, guards);
     if (use.gains_values) check_deferrable_indexes(dictionary, table, guards);
     for (const ClassRow& parent : relations.ancestors_of(dictionary.find_class(table).value())) {
       if (parent.kind != relkind::kPartitionedTable) continue;
@@ -78,14 +98,12 @@ Guards guards_for(const Dictionary& dictionary, const Relations& relations, cons
       with_parents[parent.oid].loses_values |= use.loses_values;
     }
   }
-  std::string checks;
   for (const auto& [id, row] : dictionary.rows(Catalog::kConstraint)) {
     const ConstraintRow key{row};
-    if (key.kind == contype::kForeignKey && key.parent == 0 && key.validated &&
+    if (key.kind == contype::kForeignKey && key.parent == 0 && key.enforced &&
         (with_parents[key.table].gains_values || with_parents[key.referenced_table].loses_values))
-      checks += check_of_foreign_key(dictionary, key);
+      check_foreign_key(dictionary, key, guards);
   }
-  if (!checks.empty()) guards.after += as_do_block(checks);
   return guards;
 }
 

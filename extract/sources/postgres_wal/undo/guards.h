@@ -9,8 +9,9 @@
 namespace redogate::extract {
 
 struct TableUse {
-  bool gains_values = false;  // The script inserts or updates,
-  bool loses_values = false;  // and it updates or deletes.
+  bool gains_values = false;           // The script inserts or updates,
+  bool loses_values = false;           // and it updates or deletes.
+  std::set<std::uint16_t> assigned{};  // The numbers of the columns that its updates set.
 };
 
 struct Guards {

@@ -58,6 +58,7 @@ class StretchFinder {
     has_commits_ |= range_.begins_after(transaction);
     has_earlier_commit_ |= transaction.commit_time < range_.from.time;
     if (commit.database != log_.identity.database.oid || commit.xid == Xid::kNone || !range_.has(transaction)) return;
+    stretch_.first_commit = std::min(stretch_.first_commit, at);
     stretch_.last_commit = std::max(stretch_.last_commit, at);
     if (stretch_.oldest == Xid::kNone || precedes(commit.xid, stretch_.oldest)) stretch_.oldest = commit.xid;
   }

@@ -27,6 +27,7 @@ struct ReadableLog {
 
 struct LogStretch {
   Lsn from;
+  Lsn first_commit{UINT64_MAX};
   Lsn last_commit;  // 0 if the log has none of the range.
   Xid oldest = Xid::kNone;
   bool is_whole = false;  // No transaction of the range, or part of one, is in log that is gone.

@@ -2,23 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <list>
 #include "extract/sources/postgres_wal/capture/row_player.h"
 #include "extract/sources/postgres_wal/old_rows/table_pages.h"
+#include "extract/sources/postgres_wal/undo/ddl_watch.h"
 
 namespace redogate::extract {
 namespace {
 
-// With where its new rows went: each a page's number and a slot.
-struct PlacedEntry {
+struct WrittenEntry {
   Entry entry;
-  Bytes places;
+  Xid writer = Xid::kNone;  // The transaction, or its subtransaction.
 
-  std::size_t encoded_size() const { return entry.encoded_size() + string_size(places); }
+  std::size_t encoded_size() const { return entry.encoded_size() + sizeof writer; }
 };
 
-void store_entry(char* to, const PlacedEntry& placed) {
-  store_entry(to, placed.entry);
-  store_string(to + placed.entry.encoded_size(), placed.places);
+void store_entry(char* to, const WrittenEntry& written) {
+  store_entry(to, written.entry);
+  store(to + written.entry.encoded_size(), static_cast<std::uint32_t>(written.writer));
 }
 
 bool stores_alike(const TableDefinition& then, const TableDefinition& now) {
@@ -42,23 +43,47 @@ class LogReading {
                }} {}
 
   bool run() {
-    std::set<Xid> inner;
-    read([&](const Record& record) {
-      if (record.top_xid != Xid::kNone && request_.range.xid && may_be_meant(record.top_xid)) inner.insert(record.xid);
-      const auto event = may_be_meant(record.xid) || inner.contains(record.xid) ? row_event(record) : std::nullopt;
-      if (event && event->has_old_tuple() && !event->old_is_whole && is_chosen(relation_in(file_of(*event))))
-        wanted_.insert(file_of(*event));
+    survey();
+    request_.log.read(request_.stretch.from, [this](const Record& record) {
+      take(record);
+      return record.lsn < request_.stretch.last_commit;
     });
-    read([this](const Record& record) { take(record); });
     return has_all_pages_;
   }
 
  private:
-  void read(const std::function<void(const Record&)>& take) const {
+  // Finds the files whose pages are needed. If a table has been rewritten since, it reads on to the log's end, since
+  // ALTER TABLE may have computed the values anew where VACUUM FULL has only moved them.
+  void survey() {
+    CatalogWatch catalogs{request_.present, request_.state};
+    std::set<Xid> inner;
+    bool needs_later_log = false;
+    std::map<Oid, Lsn> columns_changed;
     request_.log.read(request_.stretch.from, [&](const Record& record) {
-      take(record);
-      return record.lsn < request_.stretch.last_commit;
+      const auto event = row_event(record);
+      const bool is_of_catalog = catalogs.take(record, event, [&](const CatalogChange& change) {
+        if (change.catalog == Catalog::kAttribute) columns_changed[AttributeRow{change.row}.table] = record.lsn;
+        const Oid rewritten =
+            change.catalog == Catalog::kClass && !change.removed ? ClassRow{change.row}.rewrite_of : 0;
+        if (columns_changed.contains(rewritten) && columns_changed[rewritten] > request_.stretch.first_commit)
+          recomputed_.insert(rewritten);
+      });
+      if (record.top_xid != Xid::kNone && request_.range.xid && may_be_meant(record.top_xid)) inner.insert(record.xid);
+      if (event && !is_of_catalog && record.lsn < request_.stretch.last_commit &&
+          (may_be_meant(record.xid) || inner.contains(record.xid)) && is_chosen(relation_in(file_of(*event)))) {
+        if (event->has_old_tuple() && !event->old_is_whole) wanted_.insert(file_of(*event));
+        needs_later_log |= request_.chosen.in_file(file_of(*event)) == nullptr;
+      }
+      if (const auto redo = redo_point_in(record)) catalogs.note_checkpoint(*redo);
+      return needs_later_log || record.lsn < request_.stretch.last_commit;
     });
+  }
+
+  std::optional<Lsn> redo_point_in(const Record& record) const {
+    if (record.manager != ResourceManager::kXlog) return std::nullopt;
+    const ControlEvent control = parse_control_event(record, source_.wal_version());
+    const auto* checkpoint = std::get_if<ServerCheckpoint>(&control);
+    return checkpoint != nullptr ? std::optional{checkpoint->redo} : std::nullopt;
   }
 
   bool may_be_meant(Xid xid) const {
@@ -80,12 +105,14 @@ class LogReading {
   // A table that has been rewritten since was in another file, of which the extract's dictionary may still know.
   const Relation* relation_in(FileId file) {
     if (const Relation* present = request_.chosen.in_file(file)) return present;
-    if (!earlier_) {
-      earlier_dictionary_ = dictionary_of(request_.state);
-      earlier_dictionary_->undo_since(request_.stretch.from);
-      earlier_.emplace(*earlier_dictionary_, request_.chosen.selection());
+    if (earlier_.empty()) {
+      for (const Lsn commit : {request_.stretch.first_commit, request_.stretch.last_commit}) {
+        earlier_dictionaries_.emplace_back(dictionary_of(request_.state)).undo_since(successor(commit));
+        earlier_.emplace_back(earlier_dictionaries_.back(), request_.chosen.selection());
+      }
     }
-    return earlier_->in_file(file);
+    const Relation* first = earlier_.front().in_file(file);
+    return first != nullptr ? first : earlier_.back().in_file(file);
   }
 
   OpenTransaction* transaction_of(Xid xid, Lsn at) {
@@ -97,37 +124,42 @@ class LogReading {
     pages_.follow(record);
     if (OpenTransaction* top = record.top_xid != Xid::kNone ? transaction_of(record.top_xid, record.lsn) : nullptr)
       open_.link(*top, record.xid);
-    if (const auto event = row_event(record)) {
-      if (OpenTransaction* open = transaction_of(record.xid, record.lsn)) queue(*open, *event);
-    } else if (const auto truncate = parse_truncate_event(record)) {
-      if (OpenTransaction* open = transaction_of(record.xid, record.lsn))
-        open_.append(*open, PlacedEntry{{.kind = EntryKind::kTruncate, .data = truncate->tables}, {}});
-    } else {
+    const auto event = row_event(record);
+    const auto truncate = parse_truncate_event(record);
+    OpenTransaction* open = event || truncate ? transaction_of(record.xid, record.lsn) : nullptr;
+    const bool is_of_catalog = catalogs_.take(record, event, [&](const CatalogChange& change) {
+      if (open != nullptr) queue_catalog_row(*open, change.catalog, change.row);
+    });
+    if (open != nullptr && event && !is_of_catalog) queue(*open, *event, record.xid);
+    if (open != nullptr && truncate)
+      open_.append(*open, WrittenEntry{{.kind = EntryKind::kTruncate, .data = truncate->tables}});
+    if (record.manager == ResourceManager::kTransaction) {
       const ControlEvent control = parse_control_event(record, source_.wal_version());
       if (const auto* end = std::get_if<TransactionEnd>(&control)) take(*end, record.lsn);
-      if (const auto* checkpoint = std::get_if<ServerCheckpoint>(&control)) pages_.note_checkpoint(checkpoint->redo);
+    } else if (const auto redo = redo_point_in(record)) {
+      pages_.note_checkpoint(*redo);
+      catalogs_.note_checkpoint(*redo);
     }
   }
 
-  void queue(OpenTransaction& open, const HeapEvent& event) {
+  void queue_catalog_row(OpenTransaction& open, Catalog catalog, Bytes row) {
+    open_.append(open, WrittenEntry{{EntryKind::kCatalogPut, static_cast<FileId>(catalog), row}});
+  }
+
+  void queue(OpenTransaction& open, const HeapEvent& event, Xid writer) {
+    if (!source_.database.holds(event.block->file) || event.operation == HeapOperation::kInPlace) return;
     const FileId file = file_of(event);
-    if (std::ranges::count(request_.state.progress.catalog_files, file, &CatalogFile::file) != 0) {
-      if (event.operation != HeapOperation::kInPlace) open_.append(open, PlacedEntry{{EntryKind::kCatalogPut}, {}});
-      return;
-    }
     const Relation* relation = relation_in(file);
-    if (!event.logical || !source_.database.holds(event.block->file) || (relation != nullptr && !is_chosen(relation)))
-      return;
-    places_.clear();
-    const bool places_one = event.operation != HeapOperation::kDelete && !event.speculative && event.row_count == 0;
-    for (std::size_t row = 0; row < (places_one ? 1U : event.row_count); ++row) {
-      places_.put(event.block->number);
-      places_.put(places_one ? event.slot : event.slot_of_row(row));
-    }
+    // The extract knows a catalog's file only from about its checkpoint.
+    if (relation != nullptr ? catalog_with_oid(relation->table).has_value() &&
+                                  request_.present.find_class(relation->table)->file() == file
+                            : !event.logical && event.operation != HeapOperation::kDelete)
+      return queue_catalog_row(open, Catalog::kOwed, {});
+    if (!event.logical || (relation != nullptr && !is_chosen(relation))) return;
     const bool needs_page = relation != nullptr && event.has_old_tuple() && !event.old_is_whole;
-    open_.append(open, PlacedEntry{needs_page ? row_entry_with_page(file, event, pages_.old_tuple(event), joined_)
-                                              : row_entry(file, event),
-                                   places_.view()});
+    open_.append(open, WrittenEntry{needs_page ? row_entry_with_page(file, event, pages_.old_tuple(event), joined_)
+                                               : row_entry(file, event),
+                                    writer});
   }
 
   void take(const TransactionEnd& end, Lsn at) {
@@ -147,22 +179,21 @@ class LogReading {
     open.queue.read(files_, [&](Bytes entries) {
       for (ByteReader reader{entries}; !reader.done();) {
         const Entry entry = read_entry(reader);
-        play(transaction, entry, ByteReader{reader.read_string("an entry's places")});
+        play(transaction, entry, Xid{reader.read<std::uint32_t>("an entry's writer")});
       }
     });
-    player_.finish_delete(transaction, [&](const DecodedRow& row) { add(transaction, row, ""); });
+    player_.finish_delete(transaction, [&](const DecodedRow& row) { add(transaction, row, Xid::kNone); });
     player_.end_transaction();
+    for (const std::string& finding : ddl_.finish()) note(transaction, finding);
   }
 
-  void play(const Transaction& transaction, const Entry& entry, ByteReader places) {
+  void play(const Transaction& transaction, const Entry& entry, Xid writer) {
     if (entry.kind == EntryKind::kTruncate) return note_truncate(transaction, entry.data);
-    if (entry.kind == EntryKind::kCatalogPut) {
-      if (request_.is_for_all_tables && !request_.trail_tells_of_ddl(transaction.csn.lsn))
-        note(transaction, "changes the catalogs, as DDL and temporary tables do");
-      return;
-    }
+    if (entry.kind == EntryKind::kCatalogPut) return ddl_.take(static_cast<Catalog>(entry.file), entry.data);
     const Relation* relation = relation_in(entry.file);
-    if (relation == nullptr) return note(transaction, "changes a table that has been dropped or rewritten since");
+    if (relation == nullptr)
+      return note(transaction,
+                  "changes a table that has since been dropped, or rewritten without the extract having seen its file");
     if (relation->definition && !relation->is_decodable())
       return note(transaction,
                   fmt::format("changes {}, which has a type that cannot be decoded", to_string(relation->name)));
@@ -172,11 +203,7 @@ class LogReading {
       return note(transaction,
                   fmt::format("changes a row of {} whose page is in log that is gone", to_string(relation->name)));
     }
-    player_.play(transaction, entry, *relation, [&](const DecodedRow& row) {
-      if (row.operation == Operation::kDelete) return add(transaction, row, "");
-      const auto page = places.read<std::uint32_t>("a row's page");
-      add(transaction, row, fmt::format("({},{})", page, places.read<std::uint16_t>("a row's slot")));
-    });
+    player_.play(transaction, entry, *relation, [&](const DecodedRow& row) { add(transaction, row, writer); });
   }
 
   void note_truncate(const Transaction& transaction, Bytes oids) {
@@ -186,13 +213,14 @@ class LogReading {
     }
   }
 
-  void add(const Transaction& transaction, const DecodedRow& row, const std::string& place) {
-    const Relation* present = request_.chosen.with_oid(row.relation->table);
-    if (!is_chosen(present) ||
-        (present != row.relation && !stores_alike(*row.relation->definition, *present->definition)))
+  void add(const Transaction& transaction, const DecodedRow& row, Xid writer) {
+    const Relation& then = *row.relation;
+    const Relation* now = request_.chosen.with_oid(then.table);
+    if (!is_chosen(now) ||
+        (now != &then && (recomputed_.contains(then.table) || !stores_alike(*then.definition, *now->definition))))
       return note(transaction,
-                  fmt::format("changes {}, which has been dropped or altered since", to_string(row.relation->name)));
-    script_.add(transaction, {row.operation, present->definition.get(), row.old_image, row.new_image}, place);
+                  fmt::format("changes {}, which has been dropped or altered since", to_string(then.name)));
+    script_.add(transaction, {row.operation, now->definition.get(), row.old_image, row.new_image}, writer);
   }
 
   const LoggedChangesRequest& request_;
@@ -200,14 +228,16 @@ class LogReading {
   UndoScript& script_;
   FileSystem& files_;
   CacheLimits limits_;
-  std::optional<Dictionary> earlier_dictionary_;
-  std::optional<Relations> earlier_;
+  std::list<Dictionary> earlier_dictionaries_;  // As of the first commit and the last.
+  std::list<Relations> earlier_;
+  std::set<Oid> recomputed_;
+  CatalogWatch catalogs_{request_.present, request_.state};
+  DdlJudge ddl_{request_.present, request_.chosen, request_.is_for_all_tables};
   std::set<FileId> wanted_;  // Those whose old rows the transactions need.
   OpenTransactions open_;
   TablePages pages_;
   RowPlayer player_;
   ByteBuffer joined_;
-  ByteBuffer places_;
   bool has_all_pages_ = true;
 };
 

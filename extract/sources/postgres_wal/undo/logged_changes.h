@@ -13,9 +13,9 @@ struct LoggedChangesRequest {
   const ReadableLog& log;
   const LogStretch& stretch;
   const CommitRange& range;
-  Relations& chosen;  // As the tables are now.
+  const Dictionary& present;
+  Relations& chosen;  // In that dictionary.
   bool is_for_all_tables;
-  std::function<bool(Lsn)> trail_tells_of_ddl;  // In the transaction that commits there.
 };
 
 // False if the log lacks a page.

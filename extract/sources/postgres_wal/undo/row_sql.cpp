@@ -25,7 +25,7 @@ std::string literal(const ColumnDefinition& column, Value value) {
 // Values that are equal but look different, as 1.0 and 1.00 do, count as different. Some types have no equality at all.
 std::string comparison(const ColumnDefinition& column, Value value) {
   const std::string stored = "t." + enclose(column.name, '"');
-  if (!value.present()) return fmt::format("pg_catalog.num_nulls({}) = {}", stored, value.known() ? 1 : 0);
+  if (!value.present()) return fmt::format("pg_catalog.num_nulls({}) = 1", stored);
   const std::string text = literal(column, value);
   switch (column.type) {
     using enum ValueType;
@@ -41,32 +41,61 @@ std::string comparison(const ColumnDefinition& column, Value value) {
     case kUuid: return fmt::format("{} = {}", stored, text);
     default: break;
   }
-  const std::string by_index = column.key ? fmt::format("{} = {} AND ", stored, text) : "";
+  // The CASE gives the literal the column's type, which a composite's = would not.
+  const std::string typed =
+      column.type == ValueType::kOutputText ? fmt::format("CASE WHEN false THEN {} ELSE {} END", stored, text) : text;
+  const std::string by_index = column.key ? fmt::format("{} = {} AND ", stored, typed) : "";
   return fmt::format(R"({}pg_catalog.concat({}) = {} COLLATE "C"{})", by_index, stored, text,
                      text == "''" ? fmt::format(" AND {} IS NOT NULL", stored) : "");
 }
 
-// Of equal rows any one will do. Rows that differ in a value which the log lacks make the subquery fail.
-std::string row_condition(const TableDefinition& table, const std::vector<Value>& row, std::string_view place) {
+std::string name_of_finder(const TableDefinition& table) { return fmt::format("pg_temp.undo_{}", table.source_id); }
+
+// Of the table's own row if `row` is null.
+std::string digest_of_row(const TableDefinition& table, const RowFinder& finder, const std::vector<Value>* row) {
+  std::string text = "pg_catalog.hashtextextended(pg_catalog.array_to_string(ARRAY[''";
+  for (std::size_t index = 0; index < table.columns.size(); ++index) {
+    if (finder.unknown.contains(index)) continue;
+    const ColumnDefinition& column = table.columns[index];
+    text += row != nullptr ? ", " + ((*row)[index].present() ? literal(column, (*row)[index]) : "''")
+                           : fmt::format(", pg_catalog.concat(t.{}) COLLATE \"C\"", enclose(column.name, '"'));
+  }
+  return text + "], '|') COLLATE \"C\", 0)";
+}
+
+// A value that the log lacks cannot be compared. The row must then be the very version that the change or this script
+// has written. Of equal rows any one will do, and rows that differ in such a value make the subquery fail.
+std::string row_condition(const TableDefinition& table, const std::vector<Value>& row, Xid writer,
+                          const RowFinder* finder) {
   std::vector<std::string> terms;
   std::vector<std::string> unknown;
+  if (finder != nullptr) {
+    terms.push_back(fmt::format("t.ctid = ANY (ARRAY(SELECT f.place FROM {} f WHERE f.digest = {}))",
+                                name_of_finder(table), digest_of_row(table, *finder, &row)));
+  }
   for (std::size_t index = 0; index < row.size(); ++index) {
-    terms.push_back(comparison(table.columns[index], row[index]));
-    if (!row[index].known())
+    if (row[index].known()) {
+      terms.push_back(comparison(table.columns[index], row[index]));
+    } else {
       unknown.push_back(fmt::format(R"(pg_catalog.concat(t.{}) COLLATE "C")", enclose(table.columns[index].name, '"')));
+    }
+  }
+  if (!unknown.empty()) {
+    terms.push_back(fmt::format("(t.xmin = '{}' OR t.xmin = pg_catalog.pg_current_xact_id()::pg_catalog.xid)",
+                                static_cast<std::uint32_t>(writer)));
   }
   std::string match = terms.empty() ? "true" : join(terms, " AND ");
   if (table.has_key()) return match;
-  const std::string rows = "ONLY " + postgres::quoted_name(table.name);
-  if (!unknown.empty()) {
-    return fmt::format("t.ctid = (SELECT pg_catalog.min(t.ctid) FROM {} t WHERE {} GROUP BY {})", rows, match,
-                       join(unknown, ", "));
-  }
-  const std::string searched =
-      place.empty()
-          ? rows
-          : fmt::format("(SELECT ctid, * FROM {0} WHERE ctid = '{1}' UNION ALL SELECT ctid, * FROM {0})", rows, place);
-  return fmt::format("t.ctid = (SELECT t.ctid FROM {} t WHERE {} LIMIT 1)", searched, match);
+  const std::string rows = fmt::format("FROM ONLY {} t WHERE {}", postgres::quoted_name(table.name), match);
+  if (unknown.empty()) return fmt::format("t.ctid = (SELECT t.ctid {} LIMIT 1)", rows);
+  return fmt::format("t.ctid = (SELECT pg_catalog.min(t.ctid) {} GROUP BY {})", rows, join(unknown, ", "));
+}
+
+// Of a statement that writes a row, which a later one may have to find.
+std::string ended(const std::string& statement, const TableDefinition& table, const RowFinder* finder) {
+  if (finder == nullptr) return statement + ";\n";
+  return fmt::format("WITH written AS ({} RETURNING t.ctid, {}) INSERT INTO {} TABLE written;\n", statement,
+                     digest_of_row(table, *finder, nullptr), name_of_finder(table));
 }
 
 std::string failure_unless_found(const TableDefinition& table, const std::vector<Value>& row, std::uint64_t xid) {
@@ -89,8 +118,8 @@ std::string insert_statement(const TableDefinition& table, const std::vector<Val
     values.push_back(literal(table.columns[index], row[index]));
   }
   const std::string name = postgres::quoted_name(table.name);
-  if (names.empty()) return fmt::format("INSERT INTO {} DEFAULT VALUES;\n", name);
-  return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE VALUES ({});\n", name, join(names, ", "),
+  if (names.empty()) return fmt::format("INSERT INTO {} AS t DEFAULT VALUES", name);
+  return fmt::format("INSERT INTO {} AS t ({}) OVERRIDING SYSTEM VALUE VALUES ({})", name, join(names, ", "),
                      join(values, ", "));
 }
 
@@ -109,25 +138,39 @@ std::optional<std::string> column_lacking_for_undo(const Change& change) {
   return std::nullopt;
 }
 
-std::string undoing_statement(const Change& change, std::uint64_t xid, std::string_view place) {
+std::string RowFinder::creation(const TableDefinition& table) const {
+  return fmt::format(
+      "CREATE TEMPORARY TABLE {0} (place, digest) ON COMMIT DROP AS SELECT t.ctid, {1} FROM ONLY {2} t;\n"
+      "CREATE INDEX ON {0} (digest);\n",
+      name_of_finder(table), digest_of_row(table, *this, nullptr), postgres::quoted_name(table.name));
+}
+
+std::string undoing_statement(const Change& change, std::uint64_t xid, Xid writer, const RowFinder* finder) {
   const TableDefinition& table = *change.table;
   const std::vector<Value> before = values_in(table, change.old_image);
-  if (change.operation == Operation::kDelete) return insert_statement(table, before);
+  if (change.operation == Operation::kDelete) return ended(insert_statement(table, before), table, finder);
   const std::vector<Value> after = values_in(table, change.new_image);
   const std::string name = postgres::quoted_name(table.name);
-  std::string head = "DELETE FROM ONLY " + name + " t";
-  if (change.operation == Operation::kUpdate) {
-    std::vector<std::string> assignments;
-    for (std::size_t index = 0; index < after.size(); ++index) {
-      const ColumnDefinition& column = table.columns[index];
-      if (after[index].known() && after[index] != before[index] && !column.generated)
-        assignments.push_back(fmt::format("{} = {}", enclose(column.name, '"'), literal(column, before[index])));
-    }
-    if (assignments.empty()) return "";
-    head = fmt::format("UPDATE ONLY {} t SET {}", name, join(assignments, ", "));
+  const std::string condition = row_condition(table, after, writer, finder);
+  const std::string check = failure_unless_found(table, after, xid);
+  if (change.operation == Operation::kInsert)
+    return fmt::format("DELETE FROM ONLY {} t WHERE {};\n{}", name, condition, check);
+
+  std::vector<std::string> assignments;
+  std::string idle;
+  for (std::size_t index = 0; index < after.size(); ++index) {
+    const ColumnDefinition& column = table.columns[index];
+    if (column.generated) continue;
+    if (!after[index].known()) idle = fmt::format("{0} = t.{0}", enclose(column.name, '"'));
+    if (after[index].known() && after[index] != before[index])
+      assignments.push_back(fmt::format("{} = {}", enclose(column.name, '"'), literal(column, before[index])));
   }
-  return fmt::format("{} WHERE {};\n{}", head, row_condition(table, after, place),
-                     failure_unless_found(table, after, xid));
+  // An update that changed nothing has still made a new version of the row, which an earlier change would not know.
+  if (assignments.empty() && !idle.empty()) assignments.push_back(idle);
+  if (assignments.empty()) return "";
+  return ended(fmt::format("UPDATE ONLY {} t SET {} WHERE {}", name, join(assignments, ", "), condition), table,
+               finder) +
+         check;
 }
 
 }  // namespace redogate::extract

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/trail/reader.h"
+#include "extract/sources/postgres_wal/recovery/scope_mark.h"
 
 namespace redogate::extract {
 namespace {
@@ -74,64 +75,93 @@ void note_obstacle(const trail::Reader& reader, Event event, const UndoRequest& 
     note("changes a large object");
 }
 
-bool passes_all_as_it_is(const TableRule& rule) {
-  const Toggles& toggles = rule.toggles;
-  return rule.rows.empty() && rule.columns.names.empty() && toggles.inserts && toggles.updates && toggles.deletes &&
-         toggles.truncates && toggles.replicates && toggles.untagged;
-}
-
 bool has_same_columns(const TableDefinition& then, const TableDefinition& now) {
   return std::ranges::equal(then.columns, now.columns, [](const ColumnDefinition& one, const ColumnDefinition& other) {
     return one.number == other.number && one.type == other.type && one.type_name == other.type_name;
   });
 }
 
+// The first of the chosen tables that the trail may not have as it is.
+std::optional<TableName> table_not_wholly_captured(const Settings& settings, const Dictionary& present,
+                                                   const Dictionary& of_extract, Relations& chosen) {
+  const ExtractSettings& extract = settings.extract;
+  const Relations captured{present, extract.tables};
+  const bool is_plain = extract.tables.trails == 1 && extract.excluded_tags.empty() && extract.filter_tables.empty();
+  for (const TablePointer& table : chosen.captured_tables()) {
+    const ClassRow row = present.find_class(table->source_id).value();
+    const TableRule* rule = captured.rule_for(row);
+    const auto known = of_extract.find_class(row.oid);
+    if (!is_plain || rule == nullptr || !passes_all_as_it_is(*rule) || (known && known->file() != row.file()))
+      return table->name;
+  }
+  return std::nullopt;
+}
+
+// The trail has values as text, which a renamed label or a computed rewrite puts out of date.
+std::string later_ddl(const UndoContext& context, CommitRange since, Relations& chosen) {
+  since.xid.reset();
+  since.to = {};
+  std::string found;
+  for_each_event(context.home.files(), context.trails.front(), since, [&](const trail::Reader& reader, Event event) {
+    const Ddl* ddl = event == Event::kObjectChange ? std::get_if<Ddl>(&reader.object_change()) : nullptr;
+    if (ddl == nullptr || (ddl->effect != DdlEffect::kRewrite && ddl->effect != DdlEffect::kRespell &&
+                           ddl->effect != DdlEffect::kRetypeColumn && !ddl->brings_uncaptured_rows))
+      return;
+    const Relation* table = chosen.with_oid(ddl->table.source_id);
+    if (table == nullptr || table->role == Relation::Role::kCaptured) found = describe(*ddl);
+  });
+  return found;
+}
+
 }  // namespace
 
-TrailSurvey survey_trails(const UndoContext& context, const WalState& state, const UndoRequest& request,
-                          Relations& chosen) {
+TrailSurvey survey_trails(const UndoContext& context, const UndoRequest& request, Relations& chosen) {
   FileSystem& files = context.home.files();
-  TrailSurvey survey{request.range, {}, state.snapshot.durable_at, state.progress.read.end, false, {}};
+  TrailSurvey survey{request.range, request.range.to.csn, {}};
   CommitRange& range = survey.range;
-  for (const Path& trail : context.trails) {
-    if (const auto found = range.xid && !survey.stop ? find_xid(files, trail, range) : std::nullopt) {
-      range.from = {.csn = found};
-      range.to = {.csn = successor(*found)};
-      survey.stop = found;
+  try {
+    for (const Path& trail : context.trails) {
+      if (const auto found = range.xid ? find_xid(files, trail, range) : std::nullopt) {
+        range.from = {.csn = found};
+        range.to = {.csn = successor(*found)};
+        survey.stop = found;
+        break;
+      }
     }
-  }
-  bool begins_in_time = true;
-  for (const Path& trail : context.trails) {
-    if (const auto first = first_after_purge(files, trail)) {
-      survey.covers_from = std::max(survey.covers_from, first->csn.lsn);
-      begins_in_time &= range.from.csn || (first->csn != kAfterEveryCsn && range.begins_after(*first));
+    for (const Path& trail : range.from.is_set() ? context.trails : std::vector<Path>{}) {
+      const auto past = for_each_event(files, trail, range, [&](const trail::Reader& reader, Event event) {
+        note_obstacle(reader, event, request, chosen, survey.obstacles);
+      });
+      if (!survey.stop) survey.stop = past;
     }
-    if (context.trails.size() == 1)
-      survey.covers_to = std::max(survey.covers_to, trail::find_last_commit(files, trail).lsn + 1);
-    if (!range.from.is_set()) continue;  // No trail has the xid.
-    const auto past = for_each_event(files, trail, range, [&](const trail::Reader& reader, Event event) {
-      note_obstacle(reader, event, request, chosen, survey.obstacles);
-    });
-    if (!survey.stop) survey.stop = past;
+  } catch (const Error& error) {
+    // The log does without it. If the trail is needed after all, reading it again tells of this.
+    if (error.code() != Code::kTrailMissing && error.code() != Code::kTrailDamaged) throw;
   }
-  if (range.to.csn) survey.stop = std::min(survey.stop.value_or(*range.to.csn), *range.to.csn);
-  const bool ends_in_time =
-      survey.stop ? *survey.stop <= survey.covers_to : range.to.time && *range.to.time <= state.progress.source_time;
-  survey.covers_range = range.from.is_set() && begins_in_time && ends_in_time &&
-                        range.from.csn.value_or(survey.covers_from) >= survey.covers_from;
   return survey;
 }
 
-std::optional<TableName> table_not_wholly_captured(const Settings& settings, const Dictionary& dictionary,
-                                                   Relations& chosen) {
-  const ExtractSettings& extract = settings.extract;
-  const Relations captured{dictionary, extract.tables};
-  const bool is_plain = extract.tables.trails == 1 && extract.excluded_tags.empty() && extract.filter_tables.empty();
-  for (const TablePointer& table : chosen.captured_tables()) {
-    const TableRule* rule = captured.rule_for(dictionary.find_class(table->source_id).value());
-    if (!is_plain || rule == nullptr || !passes_all_as_it_is(*rule)) return table->name;
-  }
-  return std::nullopt;
+std::string doubt_about_trail(const UndoContext& context, const WalState& state, const TrailSurvey& survey,
+                              const Dictionary& present, Relations& chosen) {
+  const CommitRange& range = survey.range;
+  if (context.trails.empty() || !range.from.is_set()) return "the trail does not have that transaction";
+  if (const auto table = table_not_wholly_captured(context.settings, present, dictionary_of(state), chosen))
+    return fmt::format("the trail may not have all of {}", to_string(*table));
+  const auto mark = read_scope_mark(context.home, context.settings);
+  if (!mark || (range.from.csn ? *range.from.csn < mark->since : *range.from.time < mark->since_time))
+    return "the extract did not capture with its present parameters then";
+
+  FileSystem& files = context.home.files();
+  const auto first = first_after_purge(files, context.trails.front());
+  if (first &&
+      (range.from.csn ? *range.from.csn < first->csn.lsn : first->csn == kAfterEveryCsn || !range.begins_after(*first)))
+    return "that part of the trail has been purged";
+  const Lsn reached =
+      std::max(state.progress.read.end, successor(trail::find_last_commit(files, context.trails.front()).lsn));
+  if (survey.stop ? *survey.stop > reached : !range.to.time || *range.to.time > state.progress.source_time)
+    return "the trail does not reach to the end of that time; give an earlier TO";
+  const std::string ddl = later_ddl(context, range, chosen);
+  return ddl.empty() ? "" : "the trail's values are from before " + ddl;
 }
 
 void read_changes_from_trail(const UndoContext& context, const CommitRange& range, Relations& chosen,
@@ -146,7 +176,7 @@ void read_changes_from_trail(const UndoContext& context, const CommitRange& rang
     }
     Change change = reader.change();
     change.table = present->definition.get();
-    script.add(reader.transaction(), change);
+    script.add(reader.transaction(), change, Xid{static_cast<std::uint32_t>(reader.transaction().xid)});
   });
 }
 

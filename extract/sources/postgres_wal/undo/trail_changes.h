@@ -9,19 +9,15 @@ namespace redogate::extract {
 struct TrailSurvey {
   CommitRange range;        // The request's. With an xid that the trails have, it is narrowed to that one's CSN.
   std::optional<Lsn> stop;  // No transaction of the range commits after this.
-  Lsn covers_from;          // The trails tell of all that committed from here,
-  Lsn covers_to;            // to just before here.
-  bool covers_range = false;
-  Obstacles obstacles;  // DDL, truncates and large objects.
+  Obstacles obstacles;      // DDL, truncates and large objects.
 };
 
 // `chosen` has the tables that the request is for.
-TrailSurvey survey_trails(const UndoContext& context, const WalState& state, const UndoRequest& request,
-                          Relations& chosen);
+TrailSurvey survey_trails(const UndoContext& context, const UndoRequest& request, Relations& chosen);
 
-// The first of the chosen tables of which the parameters keep something out of the trail, or change it.
-std::optional<TableName> table_not_wholly_captured(const Settings& settings, const Dictionary& dictionary,
-                                                   Relations& chosen);
+// Why the trail cannot be trusted to have all of the range's changes to the chosen tables; empty if it can.
+std::string doubt_about_trail(const UndoContext& context, const WalState& state, const TrailSurvey& survey,
+                              const Dictionary& present, Relations& chosen);
 
 void read_changes_from_trail(const UndoContext& context, const CommitRange& range, Relations& chosen,
                              UndoScript& script);

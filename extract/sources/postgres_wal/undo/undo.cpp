@@ -35,21 +35,21 @@ class Undoing {
 
   void run() {
     check_tables_exist();
-    std::optional<UndoScript> script{context_};
-    const bool log_is_whole = read_log(*script);
-    if (!log_is_whole && survey_.covers_range && !not_in_trail_) {
+    UndoScript from_log{context_};
+    const bool log_is_whole = read_log(from_log);
+    if (!log_is_whole) {
+      const std::string doubt = doubt_about_trail(context_, state_, survey_, dictionary_, chosen_);
+      if (!doubt.empty()) from_log.obstacles().add(doubt);
       UndoScript from_trail{context_};
-      read_changes_from_trail(context_, survey_.range, chosen_, from_trail);
-      if (from_trail.obstacles().empty() || from_trail.changes() > script->changes()) {
-        if (!from_trail.obstacles().empty()) from_trail.obstacles().add(script->obstacles());
-        script.emplace(std::move(from_trail));
+      if (doubt.empty()) read_changes_from_trail(context_, survey_.range, chosen_, from_trail);
+      if (doubt.empty() && (from_trail.obstacles().empty() || from_trail.changes() > from_log.changes())) {
+        if (!from_trail.obstacles().empty()) from_trail.obstacles().add(from_log.obstacles());
+        from_trail.obstacles().add(survey_.obstacles);
+        return finish(from_trail, "the trail", false);
       }
-    } else if (!log_is_whole && survey_.covers_range) {
-      script->obstacles().add(fmt::format("the trail does not have all of {}", to_string(*not_in_trail_)));
     }
-    script->obstacles().add(survey_.obstacles);
-    judge(*script, log_is_whole);
-    script->print(dictionary_, chosen_, state_.source.database_name);
+    if (!from_log.obstacles().empty()) from_log.obstacles().add(survey_.obstacles);  // The trail names DDL better.
+    finish(from_log, "the log", log_is_whole);
   }
 
  private:
@@ -78,14 +78,11 @@ class Undoing {
           fmt::format("the log is gone before LSN {}, and more of it is needed", to_string(stretch.from)));
       return false;
     }
-    const auto trail_tells_of_ddl = [&](Lsn commit) {
-      return !not_in_trail_ && commit >= survey_.covers_from && commit < survey_.covers_to;
-    };
     return read_changes_from_log(
-        {context_, state_, log, stretch, survey_.range, chosen_, request_.tables.empty(), trail_tells_of_ddl}, script);
+        {context_, state_, log, stretch, survey_.range, dictionary_, chosen_, request_.tables.empty()}, script);
   }
 
-  void judge(UndoScript& script, bool log_is_whole) const {
+  void finish(UndoScript& script, std::string_view origin, bool log_is_whole) const {
     const std::vector<std::string> obstacles = script.obstacles().texts();
     if (script.changes() == 0 && obstacles.empty()) {
       throw Error{Code::kUndo, "no committed transaction that was asked for has changed a row of those tables",
@@ -103,6 +100,7 @@ class Undoing {
                                                 script.changes()))};
     }
     for (const std::string& obstacle : obstacles) context_.warn("not taken back: " + obstacle);
+    script.print(dictionary_, chosen_, state_.source.database_name, origin);
   }
 
   const UndoContext& context_;
@@ -111,8 +109,7 @@ class Undoing {
   Dictionary dictionary_ = present_dictionary(context_.settings, state_);
   TableSelection selection_ = selection_of(request_);
   Relations chosen_{dictionary_, selection_};
-  std::optional<TableName> not_in_trail_ = table_not_wholly_captured(context_.settings, dictionary_, chosen_);
-  TrailSurvey survey_ = survey_trails(context_, state_, request_, chosen_);
+  TrailSurvey survey_ = survey_trails(context_, request_, chosen_);
 };
 
 }  // namespace

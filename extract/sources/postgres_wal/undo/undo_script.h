@@ -4,6 +4,7 @@
 #include <set>
 
 #include "extract/sources/postgres_wal/undo/guards.h"
+#include "extract/sources/postgres_wal/undo/row_sql.h"
 #include "extract/sources/source.h"
 
 namespace redogate::extract {
@@ -25,23 +26,33 @@ class UndoScript {
  public:
   explicit UndoScript(const UndoContext& context) : context_{context} {}
 
-  // The change's table is the present one. `place` is as in row_sql.h.
-  void add(const Transaction& transaction, const Change& change, std::string_view place = "");
+  // The change's table is the present one, and outlives this. `writer` is the transaction or its subtransaction.
+  void add(const Transaction& transaction, const Change& change, Xid writer);
   Obstacles& obstacles() { return obstacles_; }
   std::uint64_t changes() const { return changes_; }
 
-  void print(const Dictionary& dictionary, const Relations& relations, const std::string& database);
+  void print(const Dictionary& dictionary, const Relations& relations, const std::string& database,
+             std::string_view origin);
 
  private:
+  struct Table {
+    const TableDefinition* definition = nullptr;
+    std::uint64_t searches = 0;
+    RowFinder finder{};
+
+    const RowFinder* useful_finder() const;
+  };
+
   void end_block();
+  std::string undoing_block(Bytes changes) const;
 
   const UndoContext& context_;
   Obstacles obstacles_;
-  std::vector<std::string> statements_;  // Of the block in hand.
-  std::size_t statement_bytes_ = 0;
+  ByteBuffer block_;  // The latest changes.
   std::vector<ChunkPlace> blocks_;
   OwnFile file_;
-  std::map<Oid, TableUse> tables_;
+  std::map<Oid, Table> tables_;
+  std::map<Oid, TableUse> uses_;
   std::uint64_t changes_ = 0;
   std::uint64_t transactions_ = 0;
   Transaction first_;
