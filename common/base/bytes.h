@@ -25,6 +25,7 @@ inline Blob to_blob(Bytes bytes) { return std::make_shared<const std::string>(by
 inline constexpr std::size_t kKiB = 1024;
 inline constexpr std::size_t kMiB = 1024 * kKiB;
 inline constexpr std::size_t kGiB = 1024 * kMiB;
+inline constexpr std::size_t kCacheLineBytes = 64;
 inline constexpr std::size_t kHugeValueBytes = 8 * kMiB;  // From here on it is worth some trouble not to copy a value.
 
 // Unaligned and unchecked: for offsets that are already known to be in range. Otherwise use ByteReader.
@@ -108,8 +109,8 @@ class ByteBuffer {
   [[gnu::always_inline]] void append(Bytes bytes) {
     if (!bytes.empty()) std::memcpy(extend(bytes.size()), bytes.data(), bytes.size());
   }
-  void absorb(
-      ByteBuffer& other);  // Appends it and empties it. It takes over its memory, so a large one is not held twice.
+  // Appends it and empties it. It takes over its memory, so a large one is not held twice.
+  void absorb(ByteBuffer& other);
   void push_back(char byte) { *extend(1) = byte; }
   template <std::integral T>
   void put(T value) {

@@ -8,7 +8,7 @@
 namespace redogate::extract {
 
 // One thread at a time may use it. A transaction has to stay where it is until commit().
-class TransactionOutput {
+class alignas(kCacheLineBytes) TransactionOutput {
  public:
   TransactionOutput(ChangeSink& sink, Statistics& statistics) : sink_{sink}, statistics_{statistics} {}
 

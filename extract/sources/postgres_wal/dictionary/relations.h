@@ -15,7 +15,8 @@
 
 namespace redogate::extract {
 
-struct Relation {
+// All threads read it for each row, so it shares no cache line with what one of them writes.
+struct alignas(kCacheLineBytes) Relation {
   enum class Role : std::uint8_t {
     kUnwanted,
     kCaptured,

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kFewestInMemory = 16;
 constexpr std::size_t kShareOfOldPages = 4;
+constexpr std::size_t kMostSavedUnused = 256;   // So a table that only gets inserts does not slow a BR checkpoint.
 constexpr std::size_t kShareSpilledAtOnce = 8;  // So that the sort is rare.
 
 struct SavedPage {
@@ -36,6 +37,7 @@ std::uint64_t PageStore::memory_bytes() const {
 }
 
 std::optional<Lsn> PageStore::changed_at(PageId id) const {
+  if (latest_ != nullptr && latest_id_ == id) return latest_->changed;
   if (const auto held = in_memory_.find(id); held != in_memory_.end()) return held->second->changed;
   const auto spilled = spilled_.find(id);
   return spilled == spilled_.end() ? std::nullopt : std::optional{spilled->second.changed};
@@ -154,10 +156,12 @@ void PageStore::forget_spilled(const std::function<bool(PageId, Lsn)>& is_gone) 
 std::vector<Chunk> PageStore::save(Lsn changed_since) {
   ChangeQueue all;
   for (const auto& [id, spilled] : spilled_) {
-    if (spilled.changed >= changed_since) all.adopt(place_of(spilled), SavedPage::kBytes);
+    if (spilled.changed >= changed_since && used_.contains(id.file)) all.adopt(place_of(spilled), SavedPage::kBytes);
   }
-  for (const auto& [id, held] : in_memory_) {
-    if (held->changed >= changed_since) all.append(SavedPage{id, *held});
+  std::size_t unused = 0;
+  for (auto pages = oldest_first(); !pages.empty() && pages.back().first >= changed_since; pages.pop_back()) {
+    const PageId id = pages.back().second;
+    if (used_.contains(id.file) || ++unused <= kMostSavedUnused) all.append(SavedPage{id, *in_memory_.at(id)});
   }
   ++own_file_;
   free_slots_ = {};

@@ -6,9 +6,9 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
-
 #include <map>
 #include <set>
+
 #include "extract/sources/postgres_wal/old_rows/table_page.h"
 #include "extract/transactions/open_transactions.h"
 
@@ -30,10 +30,8 @@ class PageStore {
   Held* find(PageId id);
   Held& make(PageId id);  // In place of any that is here. The caller fills it.
 
-  // Under a limit on the disk, only the pages of such files spill. The others are forgotten.
-  void note_use(FileId file) {
-    if (limits_.disk_bytes) used_.insert(file);
-  }
+  // Only the pages of such files spill under a limit on the disk, and are all saved. The log has the others.
+  void note_use(FileId file) { used_.insert(file); }
   void forget(PageId id);
   void forget_files(const std::function<bool(FileId)>& is_gone);
   // Of the pages that were last changed before `lsn`, only the latest stay, in a share of the memory.

@@ -11,8 +11,8 @@
 // marked with the record's own xmax.
 //
 // Crashes. A normal restart reads from a redo point, and a BR checkpoint saves the pages. A page can still be absent
-// after its table has lost its key, and after a promotion (see dictionary/page_cache.h). The pages are only a cache of
-// the log, so search() then reads that again.
+// if its table only got inserts until then or has lost its key, and after a promotion (see dictionary/page_cache.h).
+// The pages are only a cache of the log, so search() then reads that again.
 #pragma once
 
 #include <bitset>
