@@ -95,6 +95,7 @@ void delete_mview(Call& call);
 // object_commands.cpp
 void list_objects(Call& call);
 void delete_objects(Call& call);
+void change_ddl_trigger(Call& call, bool is_wanted);
 
 // file_commands.cpp
 void edit_params(Call& call);

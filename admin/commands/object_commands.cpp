@@ -3,6 +3,7 @@
 
 #include "admin/commands/commands.h"
 #include "admin/commands/replicat_target.h"
+#include "admin/commands/selection.h"
 #include "common/base/text.h"
 #include "common/daemon/group_lock.h"
 #include "common/daemon/statistics.h"
@@ -33,9 +34,10 @@ void show(const std::vector<OwnObject>& objects, std::string_view prefix, Answer
 }
 
 std::vector<OwnObject> objects_on_source(const Home& home, const Group& group) {
-  const auto slot = extract::registered_slot(home, group.name);
-  if (!slot) return {};
-  return {{"replication slot", *slot, "holds the WAL that a restart needs", group.name}};
+  std::vector<OwnObject> objects;
+  for (const extract::SourceObject& object : extract::objects_on_source(home, group.name))
+    objects.push_back({object.kind, object.name, object.purpose, group.name});
+  return objects;
 }
 
 }  // namespace
@@ -65,8 +67,9 @@ void delete_objects(Call& call) {
   const GroupLock stopped{call.home(), group};
   if (group.kind == GroupKind::kExtract) {
     const auto objects = objects_on_source(call.home(), group);
-    if (!objects.empty()) call.confirm("Drop the slot, so that the source may remove WAL that the extract needs?");
-    if (!objects.empty()) extract::unregister_retention(call.home(), ReadySettings{call.home(), group});
+    if (!objects.empty()) call.confirm("Drop them, so that the source may remove WAL that the extract needs?");
+    if (extract::registered_slot(call.home(), group.name))
+      extract::unregister_retention(call.home(), ReadySettings{call.home(), group});
     return show(objects, "Removed ", call.answer);
   }
   const ReplicatTarget target{call.home(), group.name};
@@ -75,6 +78,15 @@ void delete_objects(Call& call) {
       to_string(group)));
   show(replicat::remove_own_objects(*target, call.warner()), "Removed ", call.answer);
   call.record(fmt::format("The target has nothing of {} left but its replicas.", to_string(group)));
+}
+
+void change_ddl_trigger(Call& call, bool is_wanted) {
+  const Group group = take_group(call, GroupKind::kExtract);
+  call.in.expect_end();
+  const ReadySettings ready{call.home(), group};
+  const Settings& settings = ready;
+  call.record(
+      extract::set_ddl_trigger(call.home(), settings, call.session.login.value_or(settings.database.login), is_wanted));
 }
 
 }  // namespace redogate::admin

@@ -43,7 +43,8 @@ Pairing::Pairing(const Home& in_home, Group reader, FarExtract& writer)
 }
 
 std::unique_ptr<extract::SourceSnapshot> Pairing::open_source() const {
-  return far_extract != nullptr ? far_extract->open_source() : extract::open_snapshot(of_extract);
+  if (far_extract != nullptr) return far_extract->open_source();
+  return extract::open_snapshot(of_extract, [this](Lsn position) { capture_through(position); });
 }
 
 std::unique_ptr<replicat::Target> Pairing::open_target() const {

@@ -148,26 +148,28 @@ Settings ReversePair::parsed(const Group& group, const std::string& text) const 
   return settings;
 }
 
-// The target's log is read as the source's is, if that works, and else in the other way. Trying makes no slot.
+// The target's log is read as the source's is, if that works, and else in another way. Trying makes no slot.
 std::string ReversePair::choose_way_to_log(const std::string& head, const std::string& rest) const {
   const LogSettings& log = forward_.of_extract.extract.log;
-  const auto tried = [&](bool streams) {
-    const std::string way = streams ? "TRANLOGOPTIONS STREAM\n" : "";
-    const std::string unheld = "TRANLOGOPTIONS LOGRETENTION DISABLED\n";
-    const Settings settings =
-        parsed(extract_, head + way + (log.retention || log.retention_is_chosen ? unheld : "") + rest);
-    extract::source_kind_for(settings).add(home_, settings, nullptr, [](const std::string& /*warning*/) {});
-    return way + (log.retention ? "TRANLOGOPTIONS LOGRETENTION ENABLED\n" : log.retention_is_chosen ? unheld : "");
-  };
-  try {
-    return tried(log.stream);
-  } catch (const Error& first) {
+  const std::string unheld = "TRANLOGOPTIONS LOGRETENTION DISABLED\n";
+  const std::string held = "TRANLOGOPTIONS LOGRETENTION ENABLED\n";
+  const std::string logical = "TRANLOGOPTIONS LOGICAL\n";
+  const bool is_held = log.retention || log.logical;
+  std::vector<std::string> ways{"", "TRANLOGOPTIONS STREAM\n"};
+  if (log.stream) std::ranges::reverse(ways);
+  ways.push_back(logical);
+  std::optional<Error> first;
+  for (const std::string& way : ways) {
+    const bool chooses = way != logical && (is_held || log.retention_is_chosen);
     try {
-      return tried(!log.stream);
-    } catch (const Error&) {
-      throw first;
+      const Settings settings = parsed(extract_, head + way + (chooses ? unheld : "") + rest);
+      extract::source_kind_for(settings).try_out(home_, settings);
+      return way + (chooses ? is_held ? held : unheld : "");
+    } catch (const Error& error) {
+      if (!first || (way == logical && log.logical)) first = error;
     }
   }
+  throw Error{first.value()};
 }
 
 void ReversePair::set_up(Instant deadline, const Warn& warn) const {

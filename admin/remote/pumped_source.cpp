@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "admin/migration/capture_wait.h"
 #include "admin/remote/row_stream.h"
 #include "extract/pump/forwarder.h"
 #include "extract/run/extract_group.h"
@@ -72,7 +73,9 @@ PumpedSource::PumpedSource(const Home& home, const PumpRoute& route, const Setti
       of_extract_{of_extract},
       spawn_{std::move(spawn)},
       warn_{std::move(warn)},
-      source_{extract::open_snapshot(of_extract_)} {}
+      source_{extract::open_snapshot(of_extract_, [this](Lsn position) {
+        capture_through(home_, {GroupKind::kExtract, of_extract_.group}, position);
+      })} {}
 
 void PumpedSource::serve(const std::shared_ptr<PumpedSource>& source, Channel& channel) {
   source->self_ = source;

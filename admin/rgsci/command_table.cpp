@@ -244,6 +244,12 @@ constexpr auto kCommands = std::to_array<Command>({
      logging<kInfo, true>},
     {"DELETE SCHEMATRANDATA", "schema", "DELETE TRANDATA for a schema.", "DELETE SCHEMATRANDATA public",
      logging<kDelete, true>},
+    {"ADD DDLTRIGGER", "extract",
+     "For an extract with TRANLOGOPTIONS LOGICAL: installs the event trigger that brings DDL in its place among the "
+     "rows. It logs in as DBLOGIN says, or else as the extract.",
+     "ADD DDLTRIGGER ext", [](Call& call) { change_ddl_trigger(call, true); }},
+    {"DELETE DDLTRIGGER", "extract", "Removes it.", "DELETE DDLTRIGGER ext",
+     [](Call& call) { change_ddl_trigger(call, false); }},
     {"ADD CHECKPOINTTABLE", "[schema.table]",
      "Creates a checkpoint table ahead of time, for a replicat whose role may not.",
      "ADD CHECKPOINTTABLE ops.checkpoint", add_checkpoint_table},

@@ -167,6 +167,13 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
      "pass that point with TABLEEXCLUDE, and copy the table afresh."},
     {Code::kUndo, "UNDO found nothing to take back, or something that it cannot take back.",
      "Choose less with TABLE, or add PARTIAL to get a script for the rest."},
+    {Code::kLogicalSlot, "The logical slot, a publication or the DDL trigger is missing, lost or not as it was.",
+     "If changes may have been missed, run ALTER EXTRACT GROUP, BEGIN NOW, and copy the tables afresh."},
+    {Code::kTableCopied, "A logical slot cannot bring all changes of a table, so the extract copies it into the trail.",
+     "If that happens often, follow the advice in the message."},
+    {Code::kCatalogsUnread,
+     "The extract cannot read the source's catalogs, or lock a table for a moment. It tries again.",
+     "If it lasts, look in pg_stat_activity for a transaction that stays open."},
     {Code::kArchiveUnusable, "An archive has files that the extract cannot use, or cannot tell apart.",
      "Name this cluster's own folder in ALTARCHIVELOGDEST. For an archive that is encrypted or in another format, name "
      "its tool's command in TRANLOGOPTIONS RESTORECOMMAND instead."},

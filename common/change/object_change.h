@@ -78,7 +78,8 @@ struct Ddl {
   std::optional<std::string> value{};  // As a row image has it.
   bool unasked = false;       // The extract has no DDL parameter, so it takes the replicat's to have this applied.
   bool was_unlogged = false;  // The table, before the statement.
-  bool brings_uncaptured_rows = false;  // A rename or an attachment takes a table into capture.
+  // A rename or an attachment takes a table into capture. Or the rows of a rewrite stand in for missing changes.
+  bool brings_uncaptured_rows = false;
 
   DdlPhase phase = DdlPhase::kBeforeRows;  // The trail does not store it, as its statements run in their own order.
 

@@ -11,10 +11,19 @@ namespace {
 using enum Support;
 using enum Role;
 
+void check_fits_logical(const Draft& draft) {
+  const LogSettings& log = draft.settings.extract.log;
+  if (!log.logical) return;
+  if (log.archives_only || log.stream || !log.online_folder.empty() || log.has_archive() ||
+      !log.failover_standbys.empty() || (log.retention_is_chosen && !log.retention))
+    throw draft.error("with LOGICAL the slot holds the log and the server reads it, so no other option may say how");
+}
+
 template <auto Change>
 void set_log(Draft& draft, Given given) {
   LogSettings& log = draft.settings.extract.log;
   Change(log, given);
+  check_fits_logical(draft);
   if (int{log.archives_only} + int{log.stream} + int{!log.online_folder.empty()} > 1) {
     throw draft.error("ALTLOGDEST, ARCHIVEDLOGONLY and STREAM each say where the newest log is: keep one");
   }
@@ -48,6 +57,19 @@ void set_restore_command(Draft& draft, Given given) {
   std::string& kept = draft.settings.extract.log.restore_command;
   if (!kept.empty()) throw draft.error("there is a RESTORECOMMAND already: join the two with ||");
   kept = command;
+  check_fits_logical(draft);
+}
+
+void set_logical(Draft& draft, Given /*given*/) {
+  draft.settings.extract.log.logical = true;
+  draft.settings.extract.bounded_recovery.enabled = false;  // The server keeps the open transactions.
+  check_fits_logical(draft);
+}
+
+template <auto Name>
+void set_name_for_logical(Draft& draft, Given given) {
+  if (!draft.settings.extract.log.logical) throw draft.error("this option needs LOGICAL before it");
+  draft.settings.extract.log.*Name = given.texts[0];
 }
 
 constexpr auto kLogOptions = std::to_array<Form>({
@@ -65,6 +87,13 @@ constexpr auto kLogOptions = std::to_array<Form>({
      set_log<set_archives_only>},
     {"STREAM", kBuilt, "Receives the WAL over the physical replication protocol, with no access to the server's files.",
      set_log<set_stream>},
+    {"LOGICAL", kBuilt,
+     "Captures through a logical slot, for a hosted server that offers neither its WAL files nor physical replication.",
+     set_logical},
+    {"SLOT <name>", kBuilt, "After LOGICAL: a slot that an administrator has made. By default ADD EXTRACT makes one.",
+     set_name_for_logical<&LogSettings::slot>},
+    {"PUBLICATION <name>", kBuilt, "The same for the publication. The extract then leaves it as it is.",
+     set_name_for_logical<&LogSettings::publication>},
     {"LOGRETENTION {ENABLED|DISABLED}", kBuilt,
      "Holds the oldest log needed with a slot, which ADD EXTRACT or REGISTER EXTRACT makes. Where the server keeps no "
      "WAL, ADD EXTRACT needs one of the two; elsewhere DISABLED is the default.",

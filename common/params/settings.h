@@ -56,6 +56,9 @@ struct LogSettings {
   bool retention = false;
   bool retention_is_chosen = false;  // The file says ENABLED or DISABLED.
   std::vector<std::string> failover_standbys{};
+  bool logical = false;
+  std::string slot{};  // These two are an administrator's. Empty to have ADD EXTRACT make one.
+  std::string publication{};
 
   bool has_archive() const { return !archives.empty() || !restore_command.empty(); }
 };

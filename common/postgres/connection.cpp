@@ -98,7 +98,7 @@ class ConnectOptions {
     add("user", login.user.c_str());
     add("password", login.password.c_str());
     add("client_encoding", "UTF8");
-    if (login.replication) add("replication", "true");
+    if (login.replication) add("replication", login.logical ? "database" : "true");
     add(nullptr, nullptr);
   }
 
@@ -201,9 +201,10 @@ Connection::Connection(const Login& login, std::string_view application_name, co
   PQsetNoticeReceiver(native(), keep_last_words, finish.last_words.get());
   probe_often(PQsocket(native()));
   check_sent(PQsetnonblocking(native(), 1) == 0 ? 1 : 0);  // So that every wait is in wait_for_socket().
-  if (login.replication) return;                           // It takes no SQL, and no settings of a role or database.
+  if (login.replication && !login.logical) return;         // It takes no SQL, and no settings of a role or database.
   refuse_pooler(*this);
   use_own_settings(*this);
+  if (login.replication) return;
   finish.session = have_server_watch_link(*this);
   end_abandoned_sessions(*this);
 }

@@ -9,7 +9,8 @@ struct Login {
   std::string database{};
   std::string user{};  // These two, where given, override it.
   std::string password{};
-  bool replication = false;  // For the physical replication protocol instead of SQL.
+  bool replication = false;  // For the replication protocol instead of SQL.
+  bool logical = false;      // With that: within the database, for a logical slot.
 };
 
 }  // namespace redogate::postgres

@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 
 #include "common/base/byte_reader.h"
+#include "common/base/text.h"
 #include "common/postgres/lsn_arithmetic.h"
 #include "common/postgres/timely.h"
 
@@ -39,8 +40,17 @@ void ReplicationStream::start(std::uint32_t timeline, Lsn from) {
   received_ = from;
 }
 
-ReplicationStream::Piece ReplicationStream::receive(bool wait) {
-  for (bool looked = false;;) {
+// The server waits for as long as we take, and notices a dead link by itself.
+void ReplicationStream::start_logical(const std::string& slot, Lsn from, const std::string& options) {
+  query_in_time(connection_, *stop_,
+                "SET wal_sender_timeout = 0; SET tcp_keepalives_idle = 30; SET search_path = pg_catalog, public");
+  query_in_time(connection_, *stop_,
+                fmt::format("START_REPLICATION SLOT {} LOGICAL {} ({})", enclose(slot, '"'), to_string(from), options));
+}
+
+// Empty if nothing has come.
+Bytes ReplicationStream::next_message(bool wait) {
+  for (bool looked = false;; looked = true) {
     keep_alive();
     char* message = nullptr;
     const int size = PQgetCopyData(connection_.native(), &message, 1);
@@ -50,17 +60,38 @@ ReplicationStream::Piece ReplicationStream::receive(bool wait) {
       connection_.check(connection_.next_result());
       throw Error{Code::kConnectionLost, "the server has ended the WAL stream", "Check that the server is up."};
     }
-    if (size == 0) {
-      if (!wait && looked) return {received_, {}};
-      looked = true;
-      if (wait) {
-        take_input_in_time(connection_, *stop_);
-      } else {
-        connection_.take_input(false);
-      }
-      continue;
+    if (size > 0 || (!wait && looked)) return {message, static_cast<std::size_t>(size)};
+    if (wait) {
+      take_input_in_time(connection_, *stop_);
+    } else {
+      connection_.take_input(false);
     }
-    ByteReader reader{{message, static_cast<std::size_t>(size)}};
+  }
+}
+
+std::optional<ReplicationStream::Piece> ReplicationStream::receive_logical() {
+  ByteReader reader{next_message(false)};
+  if (reader.done()) return std::nullopt;
+  const auto kind = reader.read<char>("a message's kind");
+  const Lsn start{reader.read_big_endian<std::uint64_t>("a message's start")};
+  reader.skip(kind == kWalMessage ? 16 : 8, "the server's time");
+  if (kind == kWalMessage && !reader.done()) return Piece{start, reader.rest()};
+  if (kind != kKeepaliveMessage) throw Malformed{"a message is empty, or of an unknown kind"};
+  received_ = std::max(received_, start);
+  if (reader.read<std::uint8_t>("a keepalive's request") != 0) report_position();
+  return Piece{start, {}};
+}
+
+// The second status takes the first back as far as a shutdown is concerned, which would else wait for our next one.
+void ReplicationStream::confirm(Lsn durable) {
+  report_position(durable);
+  report_position();
+}
+
+ReplicationStream::Piece ReplicationStream::receive(bool wait) {
+  for (;;) {
+    ByteReader reader{next_message(wait)};
+    if (reader.done()) return {received_, {}};
     const auto kind = reader.read<char>("a message's kind");
     const Lsn start{kind == kWalMessage ? reader.read_big_endian<std::uint64_t>("a message's start") : received_.value};
     reader.skip(16, "the server's end and time");
@@ -81,10 +112,10 @@ void ReplicationStream::keep_alive() {
 
 // Written up to here, which a server that shuts down waits to hear; nothing flushed, nothing applied. The server
 // counts no such client as a synchronous standby, whatever its name.
-void ReplicationStream::report_position() {
+void ReplicationStream::report_position(Lsn flushed) {
   ByteBuffer status;
   status.push_back(kStatusMessage);
-  for (const std::uint64_t lsn : {received_.value, std::uint64_t{0}, std::uint64_t{0}}) status.put_big_endian(lsn);
+  for (const std::uint64_t lsn : {received_.value, flushed.value, std::uint64_t{0}}) status.put_big_endian(lsn);
   status.put_big_endian((wall_clock() - kPostgresEpoch).count());
   status.push_back(0);
   connection_.check_sent(PQputCopyData(connection_.native(), status.data(), static_cast<int>(status.size())));

@@ -1,4 +1,4 @@
-// The client's side of PostgreSQL's physical replication protocol.
+// The client's side of PostgreSQL's replication protocol, physical and logical.
 #pragma once
 
 #include "common/change/position.h"
@@ -27,6 +27,12 @@ class ReplicationStream {
   Piece receive(bool wait);
   void keep_alive();  // For a caller that takes nothing for a while.
 
+  // `options` are for the slot's output plugin. The slot stays where it is until confirm().
+  void start_logical(const std::string& slot, Lsn from, const std::string& options);
+  // One message of the plugin. With no bytes it says that all commits before its `start` have been sent.
+  std::optional<Piece> receive_logical();
+  void confirm(Lsn durable);
+
   bool is_open() const { return !ended_ && connection_.is_open(); }
   int fd() const;
 
@@ -34,7 +40,8 @@ class ReplicationStream {
   struct Free {
     void operator()(char* message) const;
   };
-  void report_position();
+  Bytes next_message(bool wait);
+  void report_position(Lsn flushed = {});
 
   Connection connection_;
   const Signal* stop_;

@@ -47,7 +47,8 @@ void Checkpointer::tend() {
   if (!normal_due) return sync_ahead();
   next_normal_ = steady_clock() + context_.interval;
   // Heartbeats fill files too, and the purge goes by the checkpoint.
-  if (status.position != status.durable_position || context_.trails.has_newer_file_than(durable_.trails))
+  if (status.position != status.durable_position || status.wants_checkpoint ||
+      context_.trails.has_newer_file_than(durable_.trails))
     start(Kind::kNormal);
 }
 

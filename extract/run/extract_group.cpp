@@ -160,6 +160,16 @@ std::optional<std::string> registered_slot(const Home& home, const std::string& 
   return keeper != nullptr ? keeper->slot_of(home, group) : std::nullopt;
 }
 
+std::vector<SourceObject> objects_on_source(const Home& home, const std::string& group) {
+  const SlotKeeper* keeper = keeper_of_slot(home, group);
+  return keeper != nullptr ? keeper->objects_of(home, group) : std::vector<SourceObject>{};
+}
+
+std::string set_ddl_trigger(const Home& home, const Settings& settings, const postgres::Login& login, bool is_wanted) {
+  const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, settings.group));
+  return checkpoint.kind->set_ddl_trigger(home, settings, checkpoint.source, login, is_wanted);
+}
+
 std::string register_retention(const Home& home, const Settings& settings, const Notify& warn) {
   const std::optional<Checkpoint> added = checkpoint_for_slot(home, settings.group);
   const SlotKeeper* keeper = (added ? *added->kind : source_kind_for(settings)).slots();

@@ -24,6 +24,9 @@ std::string unregister_retention(const Home& home, const Settings& settings);
 // The same where the slot's cluster may be gone or replaced. A slot that cannot be dropped is named, and forgotten.
 std::string give_up_retention(const Home& home, const std::string& group, const Notify& warn);
 
+std::vector<SourceObject> objects_on_source(const Home& home, const std::string& group);
+std::string set_ddl_trigger(const Home& home, const Settings& settings, const postgres::Login& login, bool is_wanted);
+
 std::uint32_t roll_trail_over(const Home& home, const std::string& group);  // Returns the new file's number.
 // With no size the extract gives the trail up. False if it has no such trail.
 bool alter_trail(const Home& home, const std::string& group, const std::string& trail,

@@ -62,6 +62,7 @@ class Extractor final : private SourceHost {
   Csn last_commit() override { return trails_.flush(); }
   std::vector<TrailEnd> trail_ends() override;
   void sync_earlier_checkpoints() override;
+  bool is_asked_for_log_end() const override { return commands_.is_in_look(); }
   void finish_checkpoint() override { checkpointer_.wait(); }
   void replace_state(SourceState state) override { checkpointer_.replace_state(std::move(state)); }
 

@@ -63,7 +63,7 @@ void SendCommands::serve(params::Scanner& in, const Request& request) {
     request.answer(Answer{}.say(fmt::format("The trail goes on in file {}.", sequence)).set("sequence", sequence));
   } else if (in.accept("POSITION")) {  // For rgsci's WAIT and VERIFY. All before it is in the trails.
     in.expect_end();
-    request.answer(Answer{}.say(to_string(context_.source.status().position)));
+    request.answer(Answer{}.say(to_string(context_.source.status().complete)));
   } else if (in.accept("LOGEND")) {
     in.expect_end();
     waiting_for_look_.push_back(request);
@@ -170,7 +170,10 @@ void SendCommands::bounded_recovery(params::Scanner& in, const Request& request)
     return request.answer(bounded_recovery_status());
   }
   if (!checkpointer.br_settings().enabled) {
-    throw Error{Code::kCommand, "bounded recovery is off", "Remove BROFF from the parameters and restart the extract."};
+    throw Error{Code::kCommand, "bounded recovery is off",
+                context_.daemon.settings().extract.log.logical
+                    ? "With TRANLOGOPTIONS LOGICAL the server keeps the open transactions."
+                    : "Remove BROFF from the parameters and restart the extract."};
   }
   if (in.accept("BRINTERVAL")) {
     const Duration interval = in.duration("BRINTERVAL", params::kShortestBrInterval, params::kLongestBrInterval);

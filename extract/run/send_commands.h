@@ -22,6 +22,7 @@ class SendCommands {
 
   // LOGEND is answered from a look at the log that began after it was asked.
   bool wants_fresh_look() const { return !waiting_for_look_.empty(); }
+  bool is_in_look() const { return !in_look_.empty(); }
   void begin_look();
   void end_look(bool at_end);
 

@@ -54,6 +54,7 @@ class SourceHost {
   virtual std::vector<TrailEnd> trail_ends() = 0;
   // An earlier run may have been killed between a checkpoint's rename and its sync. Call this before releasing log.
   virtual void sync_earlier_checkpoints() = 0;
+  virtual bool is_asked_for_log_end() const = 0;  // An operator waits to hear if the look in hand finds more log.
 
   // These two are for look() alone.
   virtual void finish_checkpoint() = 0;               // Waits for the one being written.
@@ -97,6 +98,7 @@ class Source {
     Timestamp time{};                  // The latest that the log is known to have reached.
     bool wants_checkpoint = false;     // Now, and not only at CHECKPOINTSECS.
     std::uint64_t tables_version = 0;  // Changes when captured_tables() may have.
+    Lsn complete = position;           // Below the position while DDL or rows that the log lacks are still to come.
   };
   // What a heartbeat may say: see common/change/heartbeat.h.
   struct Completeness {
@@ -209,6 +211,14 @@ struct UndoContext {
   Notify warn;
 };
 
+// What Redogate has made on the source.
+struct SourceObject {
+  std::string kind, name, purpose;
+};
+
+// Returns once the extract has captured all before that position.
+using CatchUp = std::function<void(Lsn)>;
+
 inline constexpr std::string_view kHoldsNoLog = "The extract holds no log.";
 
 // A slot is an object on the source that holds log for one group. `state` is null if the group has not been added.
@@ -217,6 +227,7 @@ class SlotKeeper {
   virtual ~SlotKeeper() = default;
 
   virtual std::optional<std::string> slot_of(const Home& home, const std::string& group) const = 0;
+  virtual std::vector<SourceObject> objects_of(const Home& home, const std::string& group) const = 0;  // With the slot.
   // Both return what they did, for the operator.
   virtual std::string create_slot(const Home& home, const Settings& settings, const SourceState* state,
                                   const std::optional<BrSummary>& br, const Notify& warn) const = 0;
@@ -247,6 +258,10 @@ class SourceKind {
   // server, and the label stays.
   virtual AddedSource add(const Home& home, const Settings& settings, const SourceState* earlier,
                           const Notify& warn) const = 0;
+  // The checks of add(), with nothing made on the source.
+  virtual void try_out(const Home& home, const Settings& settings) const {
+    add(home, settings, nullptr, [](const std::string& /*warning*/) {});
+  }
   // A state that goes on at the server which a major upgrade has made of the extract's. Throws unless no change is
   // missed between the two. It has a new label, so nothing is left of the old state's BR checkpoint.
   virtual AddedSource upgrade(const Home& home, const Settings& settings, const UpgradeRequest& request,
@@ -257,6 +272,11 @@ class SourceKind {
   // Whatever the kind keeps beside the checkpoint, when a group is deleted or begins afresh.
   virtual void remove_files(const Home& home, const std::string& group) const = 0;
   virtual const SlotKeeper* slots() const { return nullptr; }
+  // Installs or removes, as `login`, what tells the extract of DDL. Returns what it did, for the operator.
+  virtual std::string set_ddl_trigger(const Home& /*home*/, const Settings& /*settings*/, const SourceState& /*state*/,
+                                      const postgres::Login& /*login*/, bool /*is_wanted*/) const {
+    return "This extract finds DDL in the log, and needs no trigger.";
+  }
   // Connects to the source. Nothing if the group does not depend on what that keeps.
   virtual std::optional<LogHold> ask_log_hold(const Home& /*home*/, const Settings& /*settings*/,
                                               const SourceState& /*state*/,
@@ -270,7 +290,7 @@ class SourceKind {
 
   // Recovers, and makes no connection before the first look().
   virtual std::unique_ptr<Source> open(const SourceContext& context, const SourceState& state) const = 0;
-  virtual std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings) const = 0;
+  virtual std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings, CatchUp catch_up) const = 0;
 };
 
 }  // namespace redogate::extract

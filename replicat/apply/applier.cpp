@@ -353,6 +353,7 @@ void Applier::add(const ObjectChange& change, TrailPosition position) {
 
 void Applier::add_ddl(const Ddl& ddl, const std::string& place) {
   if (ddl.effect == DdlEffect::kWrittenByReplicat) return;
+  if (ddl.effect == DdlEffect::kRewrite && ddl.brings_uncaptured_rows) return ddl_.check_takes_copy(ddl, place);
   const bool is_admitted = ddl_.admits(ddl);
   if (ddl.effect == DdlEffect::kRewrite && ddl.omitted.empty()) {
     if (is_admitted && (ddl_.is_told(ddl) || ddl_.returns(ddl))) return;

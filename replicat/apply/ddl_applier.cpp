@@ -159,6 +159,17 @@ bool DdlApplier::returns(const Ddl& ddl) const {
                              [&](const Destination& some) { return came_from_here(map(ddl, &some)); });
 }
 
+void DdlApplier::check_takes_copy(const Ddl& ddl, const std::string& place) const {
+  for (const Destination& destination : destinations(ddl)) {
+    if (destination.rule->toggles.reloads != false) continue;
+    throw Error{Code::kDdlUndecided,
+                fmt::format("a copy of {0}, {1}, stands in for changes that the trail lacks, and the MAP at {2} has "
+                            "IGNORERELOADS",
+                            to_string(ddl.table.name), place, destination.rule->place),
+                "Give it GETRELOADS until the replicat has passed this point, or leave the table out with MAPEXCLUDE."};
+  }
+}
+
 void DdlApplier::leave_out(const Ddl& ddl) {
   if (ddl.verb == DdlVerb::kCreate && target_.ddl() != nullptr) keep_records(map(ddl, nullptr), false);
 }

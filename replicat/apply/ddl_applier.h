@@ -30,6 +30,8 @@ class DdlApplier {
   // In an open transaction of the target. `place` says where the record is. Throws an Error if it is to abend.
   void apply(const Ddl& ddl, std::uint64_t xid, const std::string& place, bool is_rewritten);
   void leave_out(const Ddl& ddl);
+  // For a reload that stands in for changes which the trail lacks. Throws if a MAP would leave it out.
+  void check_takes_copy(const Ddl& ddl, const std::string& place) const;
   bool returns(const Ddl& ddl) const;  // To where it came from, by every MAP.
   bool is_told(const Ddl& ddl) const { return settings_.filter.asks_for_ddl() || !ddl.unasked; }
   bool admits(const Ddl& ddl) const;

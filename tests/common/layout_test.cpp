@@ -103,9 +103,10 @@ std::string kind_folder_of(const std::string& file) {
 }
 
 TEST(FolderLayout, OnlyItsTableOfKindsReachesIntoAKind) {
-  // Kafka keeps its checkpoint and its notes in a SQLite file.
+  // Kafka keeps its checkpoint and its notes in a SQLite file. A logical slot needs the dictionary and the first copy.
   const std::set<std::pair<std::string, std::string>> borrowings{
-      {"replicat/targets/kafka/", "replicat/targets/sqlite/"}};
+      {"replicat/targets/kafka/", "replicat/targets/sqlite/"},
+      {"extract/sources/postgres_logical/", "extract/sources/postgres_wal/"}};
   std::set<std::string> listed;
   for (const auto& [file, header] : includes_of_product()) {
     const std::string kind = kind_folder_of(header);

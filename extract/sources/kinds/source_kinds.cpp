@@ -3,13 +3,14 @@
 #include <array>
 
 #include "common/params/parameters.h"
+#include "extract/sources/postgres_logical/logical_kind.h"
 #include "extract/sources/postgres_wal/wal_kind.h"
 
 namespace redogate::extract {
 
 // The first that serves a group's parameters is its kind. Physical WAL is the default, so it comes last.
 std::span<const SourceKind* const> source_kinds() {
-  static const std::array kinds{&postgres_wal_kind()};
+  static const std::array kinds{&postgres_logical_kind(), &postgres_wal_kind()};
   return kinds;
 }
 
@@ -26,8 +27,8 @@ void check_database(params::Draft& draft) {
   source_kind_for(draft.settings).check_parameters(draft);
 }
 
-std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings) {
-  return source_kind_for(settings).open_snapshot(settings);
+std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings, CatchUp catch_up) {
+  return source_kind_for(settings).open_snapshot(settings, std::move(catch_up));
 }
 
 }  // namespace redogate::extract

@@ -13,7 +13,8 @@ const SourceKind& source_kind_for(const Settings& settings);
 // The params::DatabaseCheck for an extract's parameters. It passes those of other groups.
 void check_database(params::Draft& draft);
 
-// Connects to the source that the parameters name. `settings` must outlive the result.
-std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings);
+// Connects to the source that the parameters name. `settings` must outlive the result. A snapshot that a trail is to
+// follow needs `catch_up`.
+std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings, CatchUp catch_up = nullptr);
 
 }  // namespace redogate::extract

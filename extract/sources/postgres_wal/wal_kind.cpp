@@ -24,14 +24,6 @@
 namespace redogate::extract {
 namespace {
 
-// libpq would take "sqlite:x" or "mysql://x" for the name of a database.
-bool names_other_kind(std::string_view database) {
-  const std::size_t colon = database.find(':');
-  if (colon == std::string_view::npos) return false;
-  const std::string_view prefix = database.substr(0, colon);
-  return prefix.find('=') == std::string_view::npos && prefix != "postgres" && prefix != "postgresql";
-}
-
 void choose_timeline(const Home& home, const Settings& settings, const WalState& state, std::uint32_t timeline) {
   if (!settings.extract.log.archives_only) {
     throw Error{Code::kCommand, "TIMELINE is for an extract with ARCHIVEDLOGONLY; this one follows its server",
@@ -91,6 +83,11 @@ class PhysicalSlots final : public SlotKeeper {
   std::optional<std::string> slot_of(const Home& home, const std::string& group) const override {
     return physical_slot_of(home, group);
   }
+  std::vector<SourceObject> objects_of(const Home& home, const std::string& group) const override {
+    const auto slot = slot_of(home, group);
+    if (!slot) return {};
+    return {{"replication slot", *slot, "holds the WAL that a restart needs"}};
+  }
   std::string create_slot(const Home& home, const Settings& settings, const SourceState* state,
                           const std::optional<BrSummary>& br, const Notify& warn) const override {
     if (state == nullptr) return register_slot(home, settings, nullptr, br, warn);
@@ -120,10 +117,7 @@ AddedSource as_added(const WalState& state) {
 class WalKind final : public SourceKind {
  public:
   bool serves(const Settings& /*settings*/) const override { return true; }
-  void check_parameters(params::Draft& draft) const override {
-    if (names_other_kind(draft.settings.database.login.database))
-      throw draft.error("the source must be PostgreSQL; for a database with a colon in its name, write \"dbname=...\"");
-  }
+  void check_parameters(params::Draft& draft) const override { check_names_postgres(draft); }
 
   std::string_view checkpoint_magic() const override { return "RGEXTCHK"; }
   void skip_fixed_state(ByteReader& reader) const override {
@@ -175,7 +169,7 @@ class WalKind final : public SourceKind {
     if (state.was_upgraded()) return std::make_unique<UpgradedSource>(context, state);
     return std::make_unique<WalSource>(context, std::move(state));
   }
-  std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings) const override {
+  std::unique_ptr<SourceSnapshot> open_snapshot(const Settings& settings, CatchUp /*catch_up*/) const override {
     return std::make_unique<ExportedSnapshot>(settings);
   }
 

@@ -286,10 +286,8 @@ void WalSource::check_tables_once() {
     return context_.daemon.reporter().statistics().during(Period::kTotal).contains({name, name}) || !log_->is_live() ||
            postgres::has_table(server_.connection(), name);
   };
-  const Findings findings = check_tables_at_start(capture_.dictionary(), settings_.extract.tables, is_known);
+  check_tables_of_run(capture_.dictionary(), settings_.extract.tables, is_known);
   tables_checked_ = true;
-  for (const std::string& warning : findings.warnings) log_warning(Code::kSourceWarning, warning);
-  if (!findings.errors.empty()) throw Error{Code::kParameter, findings.errors.front(), ""};
 }
 
 Source::Wakeup WalSource::wakeup() {

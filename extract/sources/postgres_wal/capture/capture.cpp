@@ -315,7 +315,7 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
   const bool is_due =
       catalogs_matter && committed.csn > last_in_trail_ && !is_skipped(end.xid) && filter_.admits(committed);
   OpenTransaction* const open = open_.find(end.xid);
-  const bool rows_matter = is_due && tags_.admits(committed, end, open);
+  const bool rows_matter = is_due && tags_.admits(committed, end.origin_position, open);
   if (rows_matter) filter_ = {};
   drop_stray_subtransactions(end, committed, rows_matter, catalogs_matter);
   if (rows_matter && open != nullptr && committed.tag.empty()) {
@@ -330,7 +330,7 @@ void Capture::commit(const TransactionEnd& end, Lsn at) {
     if (rows_matter) {
       replayer_.replay(committed, *open, open->forced_bytes);
     } else if (catalogs_matter && open->changes_catalogs) {
-      if (committed.csn <= last_in_trail_ && tags_.admits(committed, end, open)) {
+      if (committed.csn <= last_in_trail_ && tags_.admits(committed, end.origin_position, open)) {
         replayer_.replay_known(committed, *open);
       } else {
         replayer_.replay(committed, *open, Replayer::kNoRows);

@@ -29,6 +29,7 @@
 #include "extract/sources/postgres_wal/capture/replayer.h"
 #include "extract/sources/postgres_wal/capture/spilled_pages.h"
 #include "extract/sources/postgres_wal/capture/tag_filter.h"
+#include "extract/sources/postgres_wal/wal/control_event.h"
 #include "extract/sources/postgres_wal/wal/source_identity.h"
 #include "extract/transactions/open_transactions.h"
 

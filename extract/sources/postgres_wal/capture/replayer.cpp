@@ -4,18 +4,12 @@
 
 #include <algorithm>
 
-#include "common/change/origin.h"
 #include "common/daemon/log.h"
-#include "extract/sources/postgres_wal/ddl/ddl_capture.h"
-#include "extract/sources/postgres_wal/dictionary/always_firing.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/node_tree.h"
-#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 
 namespace redogate::extract {
 namespace {
-
-constexpr std::string_view kUnknownObject = "it refers to something that the dictionary does not have";
 
 std::vector<Rewrite> find_rewrites(FileSystem& files, const ChangeQueue& queue, const Dictionary& dictionary) {
   RewriteFinder finder{dictionary};
@@ -44,37 +38,16 @@ Replayer::Replayer(FileSystem& files, Dictionary& dictionary, Relations& relatio
     : files_{files},
       dictionary_{dictionary},
       relations_{relations},
-      ddl_settings_{ddl},
       output_{sink, statistics},
       ask_{ask},
-      ddl_{std::make_unique<DdlCapture>(dictionary, relations, ddl.filter,
-                                        DdlCapture::Output{[this](const Ddl& made) { write_ddl(made); },
-                                                           [this](const auto& tables) { write_emptying(tables); }},
-                                        std::move(ask))},
+      ddl_{dictionary, relations, ddl, output_, std::move(ask)},
       large_objects_{dictionary, [this](LargeObjectChange change) { write_large_object(std::move(change)); },
                      [this](Oid id) { return ask_comment_of_large_object(id); }},
-      scope_{dictionary, relations},
       pool_{files, relations, output_, pool} {}
-
-Replayer::~Replayer() = default;
-
-template <typename Work>
-void Replayer::explaining_failures(Work work) {
-  dictionary_.begin_commit(transaction_->csn.lsn);
-  try {
-    work();
-  } catch (const Malformed& malformed) {
-    throw undecodable(*transaction_, "a change", malformed.what());
-  } catch (const std::bad_optional_access&) {
-    throw undecodable(*transaction_, "a change", kUnknownObject);
-  } catch (const std::out_of_range&) {
-    throw undecodable(*transaction_, "a change", kUnknownObject);
-  }
-}
 
 bool Replayer::replay_later(const Transaction& transaction, const OpenTransaction& open, SequenceLog* sequences) {
   if (transaction_ != nullptr || open.only_rows_as_of != dictionary_.version() || open.forced_bytes > 0 ||
-      !pool_.has_room_for(open.queue) || scope_.has_unknown_names() || ddl_->is_due())
+      !pool_.has_room_for(open.queue) || ddl_.scope().has_unknown_names() || ddl_.is_due())
     return false;
   pool_.add(transaction, open.queue,
             sequences != nullptr ? captured_among(sequences->take_ready()) : std::vector<SequenceValue>{});
@@ -89,18 +62,19 @@ void Replayer::turn_to(const Transaction& transaction) {
 void Replayer::replay(const Transaction& transaction, const OpenTransaction& open, std::uint64_t rows_from) {
   turn_to(transaction);
   rows_from_ = rows_from;
-  with_ddl_ = open.changes_catalogs && rows_from != kNoRows;
+  const bool with_ddl = open.changes_catalogs && rows_from != kNoRows;
   scripts_.begin_transaction();
-  explaining_failures([&] {
-    if (with_ddl_) ddl_->begin(transaction.xid, false, find_rewrites(files_, open.queue, dictionary_));
-    if (with_ddl_ && scope_.has_unknown_names()) {
+  explaining_failures(transaction, [&] {
+    ddl_.begin(transaction, with_ddl ? Writing::kNow : Writing::kNone,
+               with_ddl ? find_rewrites(files_, open.queue, dictionary_) : std::vector<Rewrite>{});
+    if (with_ddl && ddl_.scope().has_unknown_names()) {
       for_each_entry(files_, open.queue, [this](const Entry& entry, std::uint64_t /*offset*/) {
-        if (entry.kind == EntryKind::kCatalogPut) scope_.foresee(static_cast<Catalog>(entry.file), entry.data);
+        if (entry.kind == EntryKind::kCatalogPut) ddl_.scope().foresee(static_cast<Catalog>(entry.file), entry.data);
       });
     }
     play_all(open);
     large_objects_.finish();
-    if (with_ddl_) finish_catalog_changes(open.queue.size());
+    ddl_.flush(open.queue.size());
   });
   rows_.end_transaction();
 }
@@ -108,20 +82,19 @@ void Replayer::replay(const Transaction& transaction, const OpenTransaction& ope
 void Replayer::replay_known(const Transaction& transaction, const OpenTransaction& open) {
   turn_to(transaction);
   rows_from_ = kNoRows;
-  with_ddl_ = true;
-  explaining_failures([&] {
-    ddl_->begin(transaction.xid, true, {});
+  explaining_failures(transaction, [&] {
+    ddl_.begin(transaction, Writing::kEarlier);
     play_all(open);
-    ddl_->flush(open.queue.size());
+    ddl_.flush(open.queue.size());
   });
 }
 
 void Replayer::add_owed_definitions(const Transaction& transaction) {
-  if (!ddl_->is_due()) return;
+  if (!ddl_.is_due()) return;
   turn_to(transaction);
-  explaining_failures([&] {
-    ddl_->begin(transaction.xid, false, {});
-    ddl_->flush(0);
+  explaining_failures(transaction, [&] {
+    ddl_.begin(transaction, Writing::kNow);
+    ddl_.flush(0);
   });
 }
 
@@ -144,14 +117,8 @@ void Replayer::take_origins(Transaction& transaction, const OpenTransaction& ope
   for_each_entry(files_, open.queue, [&](const Entry& entry, std::uint64_t /*offset*/) {
     if (entry.kind == EntryKind::kOrigins) transaction.origins = entry.data;
   });
-  Origins origins;
-  try {
-    origins = decode_origins(transaction.origins);
-  } catch (const Malformed&) {
-    transaction.origins.clear();  // Any user can write such a message.
-  }
   turn_to(transaction);
-  if (known_origins_.learn(origins)) write(mark_of_replicat());
+  output_.tell_origins(transaction);
 }
 
 void Replayer::add_sequences(const Transaction& transaction, const SequenceLog::Values& values) {
@@ -209,10 +176,10 @@ void Replayer::play(const Entry& entry) {
     return;
   }
   // A change to a user's table shows that the DDL statement before it is complete. A row of a system table does not.
-  if (with_ddl_ && ddl_->has_changes()) {
+  if (ddl_.has_edits()) {
     const Relation* relation = entry.kind == EntryKind::kTruncate ? nullptr : relations_.in_file(entry.file);
     if (entry.kind == EntryKind::kTruncate || (relation != nullptr && relation->table >= kFirstUserOid))
-      finish_catalog_changes(offset_);
+      ddl_.flush(offset_);
   }
   if (entry.kind == EntryKind::kTruncate) return play_truncate(entry.data);
 
@@ -234,12 +201,9 @@ void Replayer::play_catalog_change(const Entry& entry) {
   if (is_kept && (removed ? is_only_for_ddl(catalog) || catalog == Catalog::kFunction : !entry.old_tuple.empty()))
     dictionary_.complete(catalog, removed ? row : entry.old_tuple);
 
-  if (with_ddl_) ddl_->note(catalog, row, removed, offset_);
-  if (!is_kept) return;
-  if (with_ddl_ && rows_from_ != kNoRows) scope_.note(catalog, row, removed);
-  remember_always_firing(dictionary_, catalog, row, removed);
-  if (removed) return dictionary_.remove(catalog, row);
-  if (catalog == Catalog::kExtension) scripts_.note_extension(row);
+  if (catalog == Catalog::kExtension && !removed) scripts_.note_extension(row);
+  ddl_.edit(catalog, row, removed, offset_);
+  if (!is_kept || removed) return;
   std::vector<Oid> named;
   if (catalog == Catalog::kDependency) named = {DependencyRow{row}.object};
   if (catalog == Catalog::kDefault) named = classes_in_tree(DefaultRow{row}.expression);
@@ -247,90 +211,25 @@ void Replayer::play_catalog_change(const Entry& entry) {
     const auto sequence = dictionary_.find_class(oid);
     if (sequence && sequence->kind == 'S') newly_owned_.push_back(sequence->file());
   }
-  dictionary_.put(catalog, row);
-}
-
-void Replayer::finish_catalog_changes(std::uint64_t offset) {
-  for (const std::string& warning : scope_.check())
-    log_warning(Code::kScopeChanged, fmt::format("in transaction {}, {}", transaction_->xid, warning));
-  ddl_->flush(offset);
 }
 
 // A row that ALTER TABLE computed anew. It is sent only if the parameters have the table reloaded.
 void Replayer::play_rewritten_row(const Entry& entry, const Relation& relation) {
-  if (with_ddl_ && ddl_->is_reloading(relation.table, offset_)) return play_row(entry, relation);
+  if (ddl_.is_reloading(relation.table, offset_)) return play_row(entry, relation);
   rows_.pass_over_row();
   if (offset_ >= rows_from_) output_.count_as_ignored(relation);
 }
 
-void Replayer::write_ddl(Ddl ddl) {
-  ddl.unasked = !ddl_settings_.filter.given;
-  if (!ddl.omitted.empty() && !ddl.unasked) log_warning(Code::kDdlOmitted, omission_warning(ddl, transaction_->xid));
-  if (ddl_settings_.report && !ddl.statement.empty())
-    log_info(Code::kDdl, fmt::format("DDL in transaction {}: {}", transaction_->xid, ddl.statement.render()));
-  write(ddl);
-}
-
-void Replayer::write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables) {
-  for (const auto& [table, ancestors] : tables) {
-    if (!ddl_settings_.filter.given && table.toggles->passes_tag(transaction_->tag))
-      write_ddl(rewrite_of(*table.definition));
-  }
-  for (const auto& entry : tables) {
-    const auto& [table, ancestors] = entry;
-    if (!table.toggles->passes_tag(transaction_->tag)) continue;
-    admit(Operation::kTruncate, table, true);
-    output_.write_admitted(
-        {Operation::kTruncate, table.definition.get(), {}, {}, &entry != &tables.back(), ancestors, true}, table);
-  }
-}
-
 void Replayer::play_row(const Entry& entry, const Relation& relation) {
   if (relation.definition && !relation.is_decodable()) throw undecodable_table_error(relation);
-  if (relation.definition && scope_.has_unknown_names()) scope_.check_names_for(relation.table);
+  if (relation.definition && ddl_.scope().has_unknown_names()) ddl_.scope().check_names_for(relation.table);
   rows_.play(*transaction_, entry, relation, [this](const DecodedRow& row) { emit(row); });
 }
 
 void Replayer::play_truncate(Bytes oids) {
-  std::vector<const Relation*> passed;
-  std::set<Oid> named;
-  for (ByteReader reader{oids}; !reader.done();) {
-    const Relation* relation = relations_.with_oid(*named.insert(reader.read<Oid>("a truncated table")).first);
-    if (relation == nullptr || relation->role != Relation::Role::kCaptured) continue;
-    if (admit(Operation::kTruncate, *relation)) {
-      passed.push_back(relation);
-    } else if (offset_ >= rows_from_) {
-      log_warning(Code::kTruncateIgnored,
-                  fmt::format("the TRUNCATE of {} in transaction {} is left out, as the parameters say",
-                              to_string(relation->name), transaction_->xid));
-    }
-  }
-  // TRUNCATE ONLY names a parent without its children.
-  std::map<Oid, bool> wholly_named;
-  const auto is_wholly_named = [&](Oid parent) {
-    const auto [entry, is_new] = wholly_named.try_emplace(parent);
-    if (is_new)
-      entry->second =
-          std::ranges::all_of(dictionary_.tree_of(parent), [&](Oid child) { return named.contains(child); });
-    return entry->second;
-  };
-  for (const Relation* const& relation : passed) {
-    const auto first_spared = std::ranges::find_if(relation->ancestors, [&](Oid ancestor) {
-      return !named.contains(ancestor) || (relation->definition->inherits() && !is_wholly_named(ancestor));
-    });
-    const auto with_it = static_cast<std::uint8_t>(
-        std::min<std::ptrdiff_t>(first_spared - relation->ancestors.begin(), Change::kMostAncestors));
-    output_.write_admitted({.operation = Operation::kTruncate,
-                            .table = relation->definition.get(),
-                            .statement_continues = &relation != &passed.back(),
-                            .ancestors_truncated = with_it,
-                            .spares_children = !is_wholly_named(relation->table)},
-                           *relation);
-  }
-}
-
-bool Replayer::admit(Operation operation, const Relation& relation, bool reloads) {
-  return offset_ >= rows_from_ && output_.admit(*transaction_, operation, relation, reloads);
+  std::vector<Oid> tables;
+  for (ByteReader reader{oids}; !reader.done();) tables.push_back(reader.read<Oid>("a truncated table"));
+  if (offset_ >= rows_from_) output_.write_truncate(*transaction_, tables, dictionary_, relations_);
 }
 
 void Replayer::emit(const DecodedRow& row) {
@@ -345,7 +244,7 @@ void Replayer::emit(const DecodedRow& row) {
   // Without a key, the target cannot tell whether its own extension has made the row.
   if (author == kUser || !table.has_key() || table.old_row == OldRow::kNotLogged)
     return output_.write(*transaction_, row);
-  if (!admit(row.operation, relation)) return;
+  if (!output_.admit(*transaction_, row.operation, relation)) return;
   output_.write_admitted({.operation = Operation::kUpdate,
                           .table = &table,
                           .old_image = table.old_row == OldRow::kWhole ? row.new_image : Bytes{},

@@ -3,19 +3,15 @@
 #pragma once
 
 #include "common/change/change.h"
-#include "common/change/origin.h"
+#include "extract/sources/postgres_wal/capture/ddl_player.h"
 #include "extract/sources/postgres_wal/capture/decode_pool.h"
 #include "extract/sources/postgres_wal/capture/extension_scripts.h"
 #include "extract/sources/postgres_wal/capture/large_objects.h"
 #include "extract/sources/postgres_wal/capture/sequence_log.h"
-#include "extract/sources/postgres_wal/ddl/source_catalog.h"
 #include "extract/sources/postgres_wal/dictionary/relations.h"
-#include "extract/sources/postgres_wal/dictionary/scope_changes.h"
 #include "extract/transactions/open_transactions.h"
 
 namespace redogate::extract {
-
-class DdlCapture;
 
 class Replayer {
  public:
@@ -23,7 +19,6 @@ class Replayer {
 
   Replayer(FileSystem& files, Dictionary& dictionary, Relations& relations, const DdlSettings& ddl, ChangeSink& sink,
            Statistics& statistics, AskCatalogs ask, DecodePool::Limits pool);
-  ~Replayer();
 
   // In place of all the calls below, for an untagged transaction. False if it needs those.
   bool replay_later(const Transaction& transaction, const OpenTransaction& open, SequenceLog* sequences);
@@ -47,38 +42,28 @@ class Replayer {
   std::vector<SequenceValue> captured_among(const SequenceLog::Values& values) const;
   void play(const Entry& entry);
   void play_all(const OpenTransaction& open);
-  template <typename Work>
-  void explaining_failures(Work work);
   void play_catalog_change(const Entry& entry);
   void play_rewritten_row(const Entry& entry, const Relation& relation);
-  void finish_catalog_changes(std::uint64_t offset);
-  void write_ddl(Ddl ddl);
-  void write_emptying(const std::vector<std::pair<Relation, std::uint8_t>>& tables);
   void write(const ObjectChange& change) { output_.write(*transaction_, change); }
   void write_large_object(LargeObjectChange change);
   std::string ask_comment_of_large_object(Oid id) const;
   void play_row(const Entry& entry, const Relation& relation);
   void play_truncate(Bytes oids);
-  bool admit(Operation operation, const Relation& relation, bool reloads = false);
   void emit(const DecodedRow& row);
 
   FileSystem& files_;
   Dictionary& dictionary_;
   Relations& relations_;
-  const DdlSettings& ddl_settings_;
   TransactionOutput output_;
   RowPlayer rows_;
   AskCatalogs ask_;
-  std::unique_ptr<DdlCapture> ddl_;
+  DdlPlayer ddl_;
   LargeObjectAssembler large_objects_;
-  ScopeWatch scope_;
   ExtensionScripts scripts_{dictionary_};
-  KnownOrigins known_origins_;
 
   const Transaction* transaction_ = nullptr;  // Until finish().
   std::uint64_t offset_ = 0;                  // Of the entry in hand.
   std::uint64_t rows_from_ = 0;
-  bool with_ddl_ = false;
   bool large_objects_are_unasked_ = false;
   bool has_left_out_large_object_ = false;
   std::vector<FileId> newly_owned_;

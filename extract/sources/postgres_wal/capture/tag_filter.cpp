@@ -21,13 +21,12 @@ TagFilter::TagFilter(const ExtractSettings& settings, const Dictionary& dictiona
       lets_sequences_pass_{settings.excluded_tags.empty() && settings.filter_tables.empty() &&
                            !any_table(settings, &Toggles::replicates, false)} {}
 
-bool TagFilter::admits(Transaction& transaction, const TransactionEnd& end, const OpenTransaction* open) {
+bool TagFilter::admits(Transaction& transaction, std::optional<Lsn> origin_position, const OpenTransaction* open) {
   Mark mark = Mark::kNone;
   if (open != nullptr) {
     for (const Oid table : open->passed_over) mark = std::max(mark, mark_of(table));
   }
-  if (end.origin_position || mark != Mark::kNone)
-    transaction.tag = end.origin_position ? tag_at(*end.origin_position) : kUsualTag;
+  if (origin_position || mark != Mark::kNone) transaction.tag = origin_position ? tag_at(*origin_position) : kUsualTag;
   return mark != Mark::kFilter && admits(transaction.tag);
 }
 

@@ -5,7 +5,6 @@
 
 #include "common/params/settings.h"
 #include "extract/sources/postgres_wal/dictionary/dictionary.h"
-#include "extract/sources/postgres_wal/wal/control_event.h"
 #include "extract/transactions/open_transactions.h"
 
 namespace redogate::extract {
@@ -15,7 +14,8 @@ class TagFilter {
   TagFilter(const ExtractSettings& settings, const Dictionary& dictionary);
 
   // Sets the transaction's tag. A replicat with no origin is known by its write to a checkpoint table.
-  bool admits(Transaction& transaction, const TransactionEnd& end, const OpenTransaction* open);
+  bool admits(Transaction& transaction, std::optional<Lsn> origin_position, const OpenTransaction* open);
+  bool is_telling(Oid table) { return mark_of(table) != Mark::kNone; }  // A write to it says who the writer is.
   // A sequence's record does not say who moved it, so its values would go back and forth.
   bool lets_sequences_pass() const { return lets_sequences_pass_; }
 

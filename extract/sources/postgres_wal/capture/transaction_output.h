@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "common/change/origin.h"
 #include "extract/sources/postgres_wal/capture/row_player.h"
 
 namespace redogate::extract {
@@ -38,6 +39,10 @@ class alignas(kCacheLineBytes) TransactionOutput {
                    relation);
   }
   void write(const Transaction& transaction, const ObjectChange& change);
+  // `tables` are all that the statement empties, with those that are partitioned.
+  void write_truncate(const Transaction& transaction, const std::vector<Oid>& tables, const Dictionary& dictionary,
+                      Relations& relations);
+  void tell_origins(Transaction& transaction);  // Of a replicat's, even if its changes are left out.
   void count_as_ignored(const Relation& relation);
   void commit() {
     if (std::exchange(begun_, false)) sink_.commit();
@@ -53,6 +58,7 @@ class alignas(kCacheLineBytes) TransactionOutput {
   Statistics& statistics_;
   bool begun_ = false;
   std::set<Oid> warned_;
+  KnownOrigins known_origins_;
 };
 
 }  // namespace redogate::extract

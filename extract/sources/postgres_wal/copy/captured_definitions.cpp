@@ -6,6 +6,7 @@
 #include "common/postgres/schema/catalog_ids.h"
 #include "common/postgres/schema/definition_choice.h"
 #include "extract/sources/postgres_wal/dictionary/catalog_codes.h"
+#include "extract/sources/postgres_wal/dictionary/extensions.h"
 
 namespace redogate::extract {
 namespace {
@@ -89,6 +90,11 @@ std::vector<Ddl> captured_definitions(std::vector<Definition> all, const Diction
   CaptureScope scope{dictionary, selection};
   std::vector<Ddl> records;
   records.reserve(all.size());
+  std::erase_if(all, [](const Definition& definition) {
+    const TableName& name = definition.name.name;
+    return name.schema.starts_with(kDdlTriggerPrefix) ||
+           (definition.kind == "EVENT TRIGGER" && name.table.starts_with(kDdlTriggerPrefix));
+  });
   for (Definition& definition : all) records.push_back(scope.record_of(std::move(definition)));
   postgres::choose_definitions(records, [&](const Ddl& ddl) { return scope.standing_of(ddl); });
   return records;

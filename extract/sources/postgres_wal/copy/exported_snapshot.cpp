@@ -86,8 +86,9 @@ void ExportedSnapshot::note_copy(const Home& home, const std::string& extract) {
   }
 }
 
-void ExportedSnapshot::read_tables() {
+void ExportedSnapshot::read_tables(const std::set<std::uint32_t>* only) {
   dictionary_ = std::make_unique<Dictionary>(read_dictionary(holder_, identify_source(other_)));
+  if (settings_.extract.log.logical) dictionary_->serve_slot();
   Relations relations{*dictionary_, settings_.extract.tables};
   for (const TableRule& rule : settings_.extract.tables.included) {
     // The old name of a renamed column is in the extract's dictionary alone.
@@ -103,6 +104,7 @@ void ExportedSnapshot::read_tables() {
     users_rows[static_cast<Oid>(configured.integer(row, 0))] = configured.text(row, 1);
   for (const ClassRow& row : dictionary_->classes()) {
     if (row.kind != relkind::kTable || row.rewrite_of != 0 || relations.rule_for(row) == nullptr) continue;
+    if (only != nullptr && !only->contains(row.oid)) continue;
     const Relation relation = relations.describe(row);
     if (!relation.is_decodable()) throw undecodable_table_error(relation);
     if (const auto error = foreign_access_method_error(*dictionary_, row)) throw Error{*error};

@@ -9,7 +9,7 @@ class Dictionary;
 
 inline constexpr std::string_view kLockNotAvailable = "55P03";
 
-class ExportedSnapshot final : public SourceSnapshot {
+class ExportedSnapshot : public SourceSnapshot {
  public:
   explicit ExportedSnapshot(const Settings& settings);
   ~ExportedSnapshot() override;
@@ -40,6 +40,7 @@ class ExportedSnapshot final : public SourceSnapshot {
   std::vector<std::string> pieces_of(const SourceTable& table, std::uint64_t pages) const override;
   std::unique_ptr<TableReader> open_reader() const override;
 
+  void read_tables(const std::set<std::uint32_t>* only = nullptr);  // As the latest snapshot has them.
   const Settings& settings() const { return settings_; }
   const postgres::Login& login() const { return login_; }  // For the server that holds the snapshot.
   bool is_at_standby() const { return is_at_standby_; }
@@ -47,7 +48,6 @@ class ExportedSnapshot final : public SourceSnapshot {
   const std::string& exported_name() const { return exported_name_; }
 
  private:
-  void read_tables();
   std::uint64_t pages_of(std::uint32_t table);
 
   const Settings& settings_;

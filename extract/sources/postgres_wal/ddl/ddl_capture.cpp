@@ -130,13 +130,13 @@ std::set<Oid> DdlCapture::choose_tables_to_empty(std::uint64_t offset, Oid about
                           rewrite.unchanged_from <= offset &&
                           dictionary_.find_class(rewrite.table).value().persistence == relpersistence::kUnlogged;
     if (rewrite.emptied || (!rewrite.awaits_rows_at(offset) && !is_stale)) continue;
-    const bool is_due = root_of(rewrite.table) == root_of(about_to_be_rewritten) ||
+    const bool is_due = rewrite.is_copy || root_of(rewrite.table) == root_of(about_to_be_rewritten) ||
                         changes_.touches(Catalog::kAttribute, rewrite.table);
     const auto row = is_due ? dictionary_.find_class(rewrite.table) : std::nullopt;
     const TableRule* rule = row && row->kind == relkind::kTable ? relations_.rule_for(*row) : nullptr;
     if (rule == nullptr || rule->toggles.reloads == false) continue;
     const TableName name = dictionary_.name_of(*row);
-    rewrite.emptied = filter_.admits({DdlVerb::kAlter, "TABLE", name, {name, {}}}, true);
+    rewrite.emptied = rewrite.is_copy || filter_.admits({DdlVerb::kAlter, "TABLE", name, {name, {}}}, true);
     if (rewrite.emptied) chosen.insert(rewrite.table);
   }
   return chosen;

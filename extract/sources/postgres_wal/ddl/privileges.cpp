@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_wal/ddl/privileges.h"
 
 #include <array>
+#include <sstream>
 
 #include "common/base/text.h"
 #include "extract/sources/postgres_wal/ddl/owed.h"
@@ -57,9 +58,19 @@ void add_usual_grants(const Dictionary& dictionary, char sort, Access& access) {
   }
 }
 
-// `list` is an ArrayType of AclItem, without its length.
+// `list` is from a query, or else an ArrayType of AclItem without its length.
 void add_listed_grants(const Dictionary& dictionary, Bytes list, const std::string& column, Access& access) {
   if (list == kTreeOutOfLine) throw UnknownAccess{};
+  if (list.starts_with(kListedPrivileges)) {
+    std::istringstream listed{std::string{list.substr(1)}};
+    Oid grantee = 0;
+    Oid grantor = 0;
+    for (std::string privilege, may_grant; listed >> grantee >> grantor >> privilege >> may_grant;) {
+      access.grants.push_back(
+          {name_of_role(dictionary, grantee), name_of_role(dictionary, grantor), privilege, column, may_grant == "t"});
+    }
+    return;
+  }
   ByteReader reader{list};
   if (reader.read<std::uint32_t>("an array's dimensions") == 0) return;
   reader.skip(16, "an array's header");

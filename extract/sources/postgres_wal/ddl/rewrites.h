@@ -17,6 +17,7 @@ struct Rewrite {
   std::uint64_t unchanged_from;             // From here to the rewrite, the table has no row change.
   std::optional<std::uint64_t> last_row{};  // None if the rewrite logged no rows.
   bool emptied = false;                     // The target has been told to empty the table.
+  bool is_copy = false;                     // Its rows stand in for changes that the trail lacks.
 
   // Whether the table's next row changes, seen from `offset`, are those of this rewrite.
   bool awaits_rows_at(std::uint64_t offset) const { return unchanged_from <= offset && offset <= last_row; }

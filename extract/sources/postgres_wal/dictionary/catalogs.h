@@ -100,6 +100,9 @@ enum class FieldForm : std::uint8_t {
 
 inline constexpr std::string_view kTreeOutOfLine = "?";  // Also for a field that is only from the log.
 
+// Begins a list of privileges that a query has given: grantee, grantor, privilege and t or f, with blanks between.
+inline constexpr char kListedPrivileges = '=';
+
 // Two fields are not as their catalog has them. "xmin" is the transaction that wrote the row, or 0 if that is not
 // known. Of a function's body only digest_of_body() is kept.
 

@@ -56,6 +56,10 @@ class Dictionary {
 
   std::vector<Bytes> recent_rows(Catalog catalog) const;  // The rows kept for undo_since(), since replaced or not.
 
+  // The server decodes the rows, so any type will do, and no pages are kept. This is not stored.
+  void serve_slot() { serves_slot_ = true; }
+  bool serves_slot() const { return serves_slot_; }
+
   const std::string& encoding() const { return encoding_; }
   std::uint64_t memory_bytes() const { return memory_bytes_; }  // About, with its copy in the checkpoint.
   std::uint64_t version() const { return version_; }            // Grows with each change.
@@ -117,6 +121,7 @@ class Dictionary {
   std::set<std::pair<Catalog, std::uint64_t>> reversed_keys_;  // With their two fields swapped, for referring_to().
   std::unordered_map<FileId, Oid> classes_by_file_;
   std::unordered_map<Oid, Oid> toast_owners_;
+  bool serves_slot_ = false;
   std::uint64_t version_ = 0;
   std::uint64_t memory_bytes_ = 0;
   Lsn commit_;  // Of the transaction being replayed.

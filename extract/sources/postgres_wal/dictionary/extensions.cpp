@@ -37,6 +37,7 @@ bool is_private_to_extension(const Dictionary& dictionary, Oid table) {
 }
 
 bool is_work_schema(const Dictionary& dictionary, std::string_view schema) {
+  if (schema.starts_with(kDdlTriggerPrefix)) return true;
   const auto known = std::ranges::find(kWorkSchemas, schema, &WorkSchema::schema);
   return known != kWorkSchemas.end() && std::ranges::any_of(dictionary.rows(Catalog::kExtension), [&](const auto& row) {
            return NamedRow{row.second}.name == known->extension;

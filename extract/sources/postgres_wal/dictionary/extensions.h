@@ -5,6 +5,9 @@
 
 namespace redogate::extract {
 
+// Of the schema and the event triggers that ADD DDLTRIGGER makes. They are never captured.
+inline constexpr std::string_view kDdlTriggerPrefix = "redogate_ddl_";
+
 std::optional<Oid> extension_of_table(const Dictionary& dictionary, Oid table);
 
 // A member of an extension that is no configuration table, and so has no rows of users.

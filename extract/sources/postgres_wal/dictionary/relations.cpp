@@ -133,8 +133,8 @@ bool names_objects(const StoredColumn& column) {
          (type->kind == StoredType::Kind::kNames || std::ranges::any_of(type->fields, names_objects));
 }
 
-Relation with_old_rows_from_pages(const ClassRow& table, Relation relation) {
-  if (relation.toggles == nullptr ||
+Relation with_old_rows_from_pages(const Dictionary& dictionary, const ClassRow& table, Relation relation) {
+  if (relation.toggles == nullptr || dictionary.serves_slot() ||
       !takes_old_rows_from_pages(table, relation.definition->old_row == OldRow::kKey, *relation.toggles))
     return relation;
   relation.as_logged = std::make_shared<const Relation>(relation);
@@ -344,11 +344,11 @@ Relation Relations::build(const ClassRow& table) const {
   relation.role = owner->oid == table.oid ? Relation::Role::kCaptured : Relation::Role::kRewrite;
   relation.needs_no_dictionary = relation.role == Relation::Role::kCaptured && relation.is_decodable() &&
                                  std::ranges::none_of(relation.columns, names_objects);
-  return with_old_rows_from_pages(*owner, std::move(relation));
+  return with_old_rows_from_pages(dictionary_, *owner, std::move(relation));
 }
 
 Relation Relations::describe(const ClassRow& table) const {
-  return with_old_rows_from_pages(table, describe_as_logged(table));
+  return with_old_rows_from_pages(dictionary_, table, describe_as_logged(table));
 }
 
 Relation Relations::describe_as_logged(const ClassRow& table) const {

@@ -62,7 +62,8 @@ StoredTypePointer TypeResolver::resolve(Oid type, int level) {
   if (is_value_type(type)) {
     described.carried_as = static_cast<ValueType>(type);
     if (holds_text(described.carried_as)) described.transcoder = dictionary_.transcoder();
-  } else if (described.printer != nullptr) {
+  } else if (described.printer != nullptr ||
+             (dictionary_.serves_slot() && row.kind == typtype::kBase && !row.is_array)) {
     described.kind = StoredType::Kind::kTextScalar;
     described.transcoder = dictionary_.transcoder();
   } else if (described.name_printer) {

@@ -10,24 +10,26 @@ namespace {
 
 constexpr int kHasLineage = 1 << 16;  // Above the major version.
 
-void put(ByteBuffer& out, const SourceIdentity& source, bool has_lineage) {
+}  // namespace
+
+void put_identity(ByteBuffer& out, const SourceIdentity& source) {
   out.put(source.system_id);
-  out.put(source.major_version | (has_lineage ? kHasLineage : 0));
+  out.put(source.major_version);
   out.put(source.segment_bytes);
   out.put(source.database.oid);
   out.put(source.database.default_tablespace);
   out.put_string(source.database_name);
 }
 
-SourceIdentity read_source(ByteReader& reader) {
-  return {.system_id = reader.read<std::uint64_t>("the source's id"),
-          .major_version = reader.read<int>("the source's version"),
-          .segment_bytes = reader.read<std::uint64_t>("the segment size"),
-          .database = {reader.read<Oid>("the database"), reader.read<Oid>("the database's tablespace")},
-          .database_name = std::string{reader.read_string("the database's name")}};
+SourceIdentity read_identity(ByteReader& reader) {
+  SourceIdentity source{.system_id = reader.read<std::uint64_t>("the source's id"),
+                        .major_version = reader.read<int>("the source's version"),
+                        .segment_bytes = reader.read<std::uint64_t>("the segment size"),
+                        .database = {reader.read<Oid>("the database"), reader.read<Oid>("the database's tablespace")},
+                        .database_name = std::string{reader.read_string("the database's name")}};
+  if (!std::has_single_bit(source.segment_bytes)) throw Malformed{"the segment size is impossible"};
+  return source;
 }
-
-}  // namespace
 
 LogPoint WalState::resume_point(const ReadPosition& br) const {
   return {br.timeline, source.segment_start(br.last_record) == source.segment_start(br.end) ? br.last_record : br.end};
@@ -62,7 +64,9 @@ std::string stored_dictionary(Bytes dictionary) {
 
 SourceState encode_wal_state(const WalState& state) {
   ByteBuffer fixed;
-  put(fixed, state.source, state.was_upgraded());
+  SourceIdentity source = state.source;
+  if (state.was_upgraded()) source.major_version |= kHasLineage;
+  put_identity(fixed, source);
   fixed.put(state.instance);
   fixed.put(state.first_timeline);
   put(fixed, state.snapshot);
@@ -83,8 +87,7 @@ SourceState encode_wal_state(const WalState& state) {
 }
 
 void read_fixed_state(ByteReader& reader, WalState& state) {
-  state.source = read_source(reader);
-  if (!std::has_single_bit(state.source.segment_bytes)) throw Malformed{"the segment size is impossible"};
+  state.source = read_identity(reader);
   state.instance = reader.read<std::uint64_t>("the extract's id");
   state.first_timeline = reader.read<std::uint32_t>("the first timeline");
   state.snapshot = read_start_snapshot(reader);
@@ -120,10 +123,14 @@ Dictionary dictionary_of(const WalState& state) {
     ByteReader reader{bytes};
     return Dictionary::load(reader);
   } catch (const Malformed& malformed) {
-    throw Error{Code::kCheckpointDamaged,
-                fmt::format("the dictionary in the checkpoint file is damaged: {}", malformed.what()),
-                kAfterCheckpointDamage};
+    throw damaged_dictionary_error(malformed);
   }
+}
+
+Error damaged_dictionary_error(const Malformed& malformed) {
+  return {Code::kCheckpointDamaged,
+          fmt::format("the dictionary in the checkpoint file is damaged: {}", malformed.what()),
+          kAfterCheckpointDamage};
 }
 
 }  // namespace redogate::extract

@@ -50,4 +50,8 @@ SourceState encode_wal_state(const WalState& state);
 WalState decode_wal_state(const SourceState& stored);
 Dictionary dictionary_of(const WalState& state);
 
+Error damaged_dictionary_error(const Malformed& malformed);
+void put_identity(ByteBuffer& out, const SourceIdentity& source);
+SourceIdentity read_identity(ByteReader& reader);  // Throws Malformed.
+
 }  // namespace redogate::extract

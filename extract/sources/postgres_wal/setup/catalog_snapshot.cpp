@@ -35,6 +35,8 @@ std::string missing_value_expression() {
                      static_cast<char>(MissingValueForm::kEnumOid));
 }
 
+}  // namespace
+
 // The server's pg_attribute says which of the fields it has, and of which types.
 std::vector<std::string> select_expressions(postgres::Connection& connection, const CatalogDescription& catalog) {
   std::map<std::string, Oid, std::less<>> types;
@@ -83,8 +85,6 @@ void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary&
     if (is_worth_keeping(catalog, image.view())) dictionary.put(catalog, image.view());
   }
 }
-
-}  // namespace
 
 // A transaction counts unless it is positively seen to be in another database.
 void wait_for_older_transactions(postgres::Connection& connection,

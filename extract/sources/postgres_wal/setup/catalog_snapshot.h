@@ -16,6 +16,9 @@ void wait_for_older_transactions(postgres::Connection& connection, const std::fu
 // Begins a transaction, and returns its snapshot without `durable_at`.
 Snapshot begin_snapshot(postgres::Connection& connection);
 Dictionary read_dictionary(postgres::Connection& connection, const SourceIdentity& source);
+void copy_catalog(postgres::Connection& connection, Catalog catalog, Dictionary& dictionary);
+// One for each field that is not only from the log.
+std::vector<std::string> select_expressions(postgres::Connection& connection, const CatalogDescription& catalog);
 
 // Makes all commits so far durable, and returns a position after them. A crash could otherwise lose some that a
 // snapshot shows, and use their xids again.

@@ -34,8 +34,8 @@ void try_stream(postgres::Connection& connection, const Settings& settings, Find
                                           found.text(0, 2).find(':') == std::string::npos ? 32 : 128);
     findings.errors.push_back(fmt::format(
         "STREAM needs a replication connection, and that fails: {}. It needs a line of its own in pg_hba.conf, such as "
-        "\"{}\", a free WAL sender (max_wal_senders is {}), and no pooler on the way.",
-        error.cause(), line, found.text(0, 0)));
+        "\"{}\", a free WAL sender (max_wal_senders is {}), and no pooler on the way.{}",
+        error.cause(), line, found.text(0, 0), kIfHosted));
   }
 }
 

@@ -32,12 +32,7 @@ void check_settings(postgres::Connection& connection, bool begins_now, Findings&
   if (setting(connection, "block_size") != "8192" || setting(connection, "wal_block_size") != "8192") {
     findings.errors.emplace_back("the server was built with pages of another size than 8 kB. Use a standard build.");
   }
-  if (const std::string encoding = setting(connection, "server_encoding"); encoding == "SQL_ASCII") {
-    findings.warnings.emplace_back("the database's encoding is SQL_ASCII: its text is taken to be UTF-8 as it stands.");
-  } else if (!is_supported_encoding(encoding)) {
-    findings.errors.push_back(
-        fmt::format("the database's encoding is {}, which has no conversion to UTF-8.", encoding));
-  }
+  check_encoding(connection, findings);
 }
 
 std::optional<std::string> find_segment(const Home& home, const Path& folder, const std::string& segment) {
@@ -126,6 +121,24 @@ void check_log_is_kept(postgres::Connection& connection, const Home& home, const
 
 }  // namespace
 
+// libpq would take "sqlite:x" or "mysql://x" for the name of a database.
+void check_names_postgres(const params::Draft& draft) {
+  const std::string_view database = draft.settings.database.login.database;
+  const std::string_view prefix = database.substr(0, database.find(':'));
+  if (prefix != database && prefix.find('=') == std::string_view::npos && prefix != "postgres" &&
+      prefix != "postgresql")
+    throw draft.error("the source must be PostgreSQL; for a database with a colon in its name, write \"dbname=...\"");
+}
+
+void check_encoding(postgres::Connection& connection, Findings& findings) {
+  if (const std::string encoding = setting(connection, "server_encoding"); encoding == "SQL_ASCII") {
+    findings.warnings.emplace_back("the database's encoding is SQL_ASCII: its text is taken to be UTF-8 as it stands.");
+  } else if (!is_supported_encoding(encoding)) {
+    findings.errors.push_back(
+        fmt::format("the database's encoding is {}, which has no conversion to UTF-8.", encoding));
+  }
+}
+
 Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group,
                       bool begins_now) {
   Findings findings;
@@ -134,7 +147,9 @@ Findings check_server(postgres::Connection& connection, const Home& home, const 
         "the server's version is PostgreSQL {}, and this Redogate reads the WAL of {}.", major, supported_versions()));
   } else {
     check_settings(connection, begins_now, findings);
+    const std::size_t earlier = findings.errors.size();
     check_log(connection, home, log, findings);
+    if (findings.errors.size() > earlier) findings.errors.back() += kIfHosted;
     check_log_is_kept(connection, home, log, is_new_group, findings);
     if (!log.archives_only) check_standbys(connection, log, findings);
   }

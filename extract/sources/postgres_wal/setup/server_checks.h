@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/daemon/home.h"
+#include "common/params/parameters.h"
 #include "common/postgres/connection.h"
 #include "extract/sources/postgres_wal/setup/findings.h"
 
@@ -11,5 +12,8 @@ namespace redogate::extract {
 // the server's last checkpoint.
 Findings check_server(postgres::Connection& connection, const Home& home, const LogSettings& log, bool is_new_group,
                       bool begins_now = true);
+
+void check_encoding(postgres::Connection& connection, Findings& findings);
+void check_names_postgres(const params::Draft& draft);  // In SOURCEDB.
 
 }  // namespace redogate::extract

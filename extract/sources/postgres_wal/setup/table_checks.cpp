@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/daemon/log.h"
 #include "common/params/table_rules.h"
 #include "extract/output/trail_router.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
@@ -136,6 +137,13 @@ Findings check_tables_at_start(const Dictionary& dictionary, const TableSelectio
         fmt::format("{} more warnings about tables are left out.", count - kMostWarningsAtStart));
   }
   return findings;
+}
+
+void check_tables_of_run(const Dictionary& dictionary, const TableSelection& selection,
+                         const std::function<bool(const TableName&)>& is_known) {
+  const Findings findings = check_tables_at_start(dictionary, selection, is_known);
+  for (const std::string& warning : findings.warnings) log_warning(Code::kSourceWarning, warning);
+  if (!findings.errors.empty()) throw Error{Code::kParameter, findings.errors.front(), ""};
 }
 
 }  // namespace redogate::extract

@@ -15,5 +15,8 @@ Findings check_tables(const Dictionary& dictionary, const TableSelection& select
 // must not fail over a table that only a wildcard takes in, which may never be written to.
 Findings check_tables_at_start(const Dictionary& dictionary, const TableSelection& selection,
                                const std::function<bool(const TableName&)>& is_known);
+// The same, but it logs the warnings and throws the first error.
+void check_tables_of_run(const Dictionary& dictionary, const TableSelection& selection,
+                         const std::function<bool(const TableName&)>& is_known);
 
 }  // namespace redogate::extract

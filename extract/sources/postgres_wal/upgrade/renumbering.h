@@ -48,6 +48,7 @@ class Renumbering : private ChangeSink, private SourceHost {
     return ends;
   }
   void sync_earlier_checkpoints() override { of_trails_.host.sync_earlier_checkpoints(); }
+  bool is_asked_for_log_end() const override { return of_trails_.host.is_asked_for_log_end(); }
   void finish_checkpoint() override { of_trails_.host.finish_checkpoint(); }
   void replace_state(SourceState state) override { of_trails_.host.replace_state(std::move(state)); }
 
