@@ -46,7 +46,8 @@ set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migratio
   CompositeFields ArchivedTimelines KeptLog LiveLog TrailReaders KafkaTopics ReplacedFile Sessions Cutover OtherHome
   OldRestartpoints Switchovers BeforeAddExtract AtStandby StandbyCopies
   LargeInputs HeldUp DeadLinks ManyTables UncheckedNotNull
-  SchemaStreams OwnersRights Heartbeats Health Spares OldRows TrailSearch Undo ReplicatEnd)
+  SchemaStreams OwnersRights Heartbeats Health Spares OldRows TrailSearch Undo ReplicatEnd
+  Hosted HostedSchemas BothKinds GeneratedAtSlot)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "common/base/text.h"
+#include "tests/support/hosted.h"
 #include "tests/support/schema_text.h"
-#include "tests/support/test_home.h"
 
 namespace redogate::test {
 namespace {
@@ -156,8 +156,10 @@ constexpr const char* kGiveIdentities = R"(
 
 class DdlWorkload {
  public:
-  DdlWorkload(const Database& source, unsigned seed, bool for_sqlite = false)
-      : connection_{source.connect()}, random_{seed}, for_sqlite_{for_sqlite} {
+  enum class Purpose { kPlain, kSqlite, kSlot };
+
+  DdlWorkload(const Database& source, unsigned seed, Purpose purpose = Purpose::kPlain)
+      : connection_{source.connect()}, random_{seed}, purpose_{purpose} {
     connection_.execute("SET client_min_messages = error");
   }
 
@@ -170,14 +172,17 @@ class DdlWorkload {
       for (int tries = 0; tries < 30; ++tries) {
         const std::string statement = expand(is_ddl ? "<ddl>" : "<dml>");
         // SQLite has no schemas, and cannot follow a change to a type inside another.
-        if (for_sqlite_ && (has(statement, "ide") || has(statement, "ATTRIBUTE") || has(statement, "[]"))) continue;
+        if (purpose_ == Purpose::kSqlite &&
+            (has(statement, "ide") || has(statement, "ATTRIBUTE") || has(statement, "[]")))
+          continue;
         if (!succeeds(statement.starts_with("INSERT") || is_ddl ? statement : kGiveIdentities + statement)) continue;
         done += "  " + statement + ";\n";
         ++statements_;
         break;
       }
     }
-    const bool commits = random_() % 10 != 0 && succeeds("SET CONSTRAINTS ALL IMMEDIATE");
+    const bool commits = random_() % 10 != 0 && succeeds("SET CONSTRAINTS ALL IMMEDIATE") &&
+                         (purpose_ != Purpose::kSlot || succeeds(kGiveIdentities));
     const std::string xid = connection_.execute("SELECT pg_current_xact_id()").text(0, 0);
     connection_.execute(commits ? "COMMIT" : "ROLLBACK");
     return commits ? fmt::format("BEGIN; -- {}\n{}COMMIT;\n", xid, done) : "";
@@ -209,7 +214,7 @@ class DdlWorkload {
 
   postgres::Connection connection_;
   std::mt19937 random_;
-  bool for_sqlite_;
+  Purpose purpose_;
   int statements_ = 0;
 };
 
@@ -237,31 +242,45 @@ std::pair<unsigned, unsigned> seeds(unsigned last) {
   return {std::stoul(range), std::stoul(range.substr(range.find('-') + 1))};
 }
 
-TEST(Generated, TheTargetHasTheSourcesSchemaAndRows) {
-  for (auto [seed, last] = seeds(6); seed <= last; ++seed) {
-    const Database source = Cluster::shared_source().create();
-    const Database target = Cluster::shared_target().create();
-    const TestHome home;
-    source.sql("CHECKPOINT");
-    home.add_extract(source, "DDL INCLUDE MAPPED", "TABLE *.*;");
-    home.add_replicat(target.conninfo(), "DDLOPTIONS REPORT", "MAP *.*, TARGET *.*;");
-    DdlWorkload workload{source, seed};
-    for (int round = 0; round < 8; ++round) {
-      std::string script;
-      for (int count = 0; count < 10; ++count) script += workload.run_transaction();
-      source.cluster->flush();
-      const Outcome captured = home.try_once("ext");
-      const Outcome applied = home.try_once("rep");
-      const std::string wanted = schema_and_rows(source);
-      if (captured.status == 0 && applied.status == 0 && schema_and_rows(target) == wanted) continue;
-      if (applied.status == 0) {
-        EXPECT_EQ(schema_and_rows(target), wanted);
-      }
-      ADD_FAILURE() << "seed " << seed << " after\n" << script << captured.err << applied.err;
-      break;
+void expect_target_to_follow(unsigned seed, Cluster& sources, const std::string& way,
+                             const std::string& commands = "") {
+  const Database source = sources.create(way.empty() ? "" : kLedger);
+  const Database target = Cluster::shared_target().create(way.empty() ? "" : kLedger);
+  const TestHome home;
+  source.sql("CHECKPOINT");
+  home.add_extract(source, way + "DDL INCLUDE MAPPED", "TABLE *.*;");
+  home.add_replicat(target.conninfo(), "DDLOPTIONS REPORT", "MAP *.*, TARGET *.*;");
+  home.rgsci(commands);
+  DdlWorkload workload{source, seed, way.empty() ? DdlWorkload::Purpose::kPlain : DdlWorkload::Purpose::kSlot};
+  for (int round = 0; round < 8; ++round) {
+    std::string script;
+    for (int count = 0; count < 10; ++count) script += workload.run_transaction();
+    source.cluster->flush();
+    const Outcome captured = home.try_once("ext");
+    const Outcome applied = home.try_once("rep");
+    const std::string wanted = schema_and_rows(source);
+    if (captured.status == 0 && applied.status == 0 && schema_and_rows(target) == wanted) continue;
+    if (captured.status == 0 && applied.status == 0) {
+      EXPECT_EQ(schema_and_rows(target), wanted);
     }
-    EXPECT_TRUE(HasFailure() || workload.statements() > 150) << "seed " << seed;
+    ADD_FAILURE() << "seed " << seed << " after\n" << script << captured.err << applied.err;
+    break;
   }
+  home.rgsci("DELETE OBJECTS ext !");
+  EXPECT_TRUE(testing::Test::HasFailure() || workload.statements() > 150) << "seed " << seed;
+}
+
+TEST(Generated, TheTargetHasTheSourcesSchemaAndRows) {
+  for (auto [seed, last] = seeds(6); seed <= last; ++seed) expect_target_to_follow(seed, Cluster::shared_source(), "");
+}
+
+TEST(GeneratedAtSlot, TheTargetFollowsFromTheCatalogs) {
+  for (auto [seed, last] = seeds(4); seed <= last; ++seed) expect_target_to_follow(seed, hosted_cluster(), kLogical);
+}
+
+TEST(GeneratedAtSlot, TheTargetFollowsFromTheTrigger) {
+  for (auto [seed, last] = seeds(4); seed <= last; ++seed)
+    expect_target_to_follow(seed, hosted_cluster(), kLogical, "ADD DDLTRIGGER ext");
 }
 
 TEST(Generated, SqliteHasTheSourcesTablesAndColumns) {
@@ -271,7 +290,7 @@ TEST(Generated, SqliteHasTheSourcesTablesAndColumns) {
     source.sql("CHECKPOINT");
     home.add_extract(source, "DDL", "TABLE *.*;");
     home.add_replicat("sqlite:copy.db", "DDLOPTIONS REPORT", "MAP *.*, TARGET *;");
-    DdlWorkload workload{source, seed, true};
+    DdlWorkload workload{source, seed, DdlWorkload::Purpose::kSqlite};
     for (int round = 0; round < 8; ++round) {
       std::string script;
       for (int count = 0; count < 10; ++count) script += workload.run_transaction();

@@ -7,6 +7,7 @@ add_library(fuzz_targets STATIC
   frames_target.cpp
   memory_files.cpp
   parameters_target.cpp
+  pgoutput_target.cpp
   shell_bench.cpp
   source.cpp
   sql_target.cpp

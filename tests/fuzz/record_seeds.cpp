@@ -10,6 +10,7 @@
 #include "replicat/run/checkpoint.h"
 #include "replicat/run/error_queue.h"
 #include "tests/fuzz/recording.h"
+#include "tests/support/hosted.h"
 
 namespace redogate::fuzz {
 namespace {
@@ -210,11 +211,42 @@ void write_frames(const Recording& recording) {
   write_seed("frames", "command", command.bytes.view());
 }
 
+// Of the large transaction, only so many rows as show each of its messages.
+void write_pgoutput() {
+  const test::HostedPair pair{R"(CREATE TABLE t (id int PRIMARY KEY, b bool, y bytea, c "char", f float8, n numeric,
+      d date, z timetz, m timestamptz, i interval, u uuid, j jsonb))"};
+  pair.add();
+  pair.add_trigger();
+  const auto write = [&](std::string_view name, const std::string& statements) {
+    pair.write(statements);
+    const postgres::Result sent = pair.source.connect().query(
+        "SELECT data FROM pg_logical_slot_get_binary_changes($1::text::name, NULL, NULL, 'proto_version', '2', "
+        "'streaming', 'on', "
+        "'messages', 'on', 'publication_names', $1 || ',' || $1 || '_inserts')",
+        {pair.slot()}, postgres::ResultFormat::kBinary);
+    ByteBuffer seed;
+    for (int row = 0; row < sent.rows(); ++row) {
+      if (name != "pieces" || row % 400 == 0 || !sent.value(row, 0).starts_with('I'))
+        seed.put_string(sent.value(row, 0));
+    }
+    write_seed("pgoutput", name, seed.view());
+  };
+  write("rows",
+        R"(INSERT INTO t VALUES (1, true, 'a', 'a', 1.5, -12.3400, '0044-03-15 BC', '1:2:3+05:30', '2030-01-02 3:4:5.6',
+      '-1 year 2 days 3 s', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '[1]');
+      UPDATE t SET id = 2; DELETE FROM t; TRUNCATE t; SELECT pg_logical_emit_message(true, 'redogate', ''))");
+  write("pieces",
+        "BEGIN; INSERT INTO t SELECT generate_series(1, 900); SAVEPOINT s; "
+        "INSERT INTO t SELECT generate_series(901, 1800); ROLLBACK TO s; COMMIT");
+  write("trigger", "CREATE TABLE u (id int PRIMARY KEY); DROP TABLE u");
+}
+
 }  // namespace
 }  // namespace redogate::fuzz
 
 int main() try {
   using namespace redogate;
+  fuzz::write_pgoutput();
   const test::TestHome home;
   const fuzz::Recording recording = fuzz::record(home);
   test::write_file(fuzz::Source::file(), recording.source.encode());

@@ -8,7 +8,7 @@ namespace {
 // Whether an inherited check counts as validated depends on the order of two statements, which the log does not keep.
 constexpr const char* kQuery = R"(
   SET search_path = ''; SET timezone = 'UTC';
-  WITH n AS (SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema|redogate$)'),
+  WITH n AS (SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema|redogate$|redogate_ddl_)'),
        t AS (SELECT *, oid::regclass AS name FROM pg_class WHERE relnamespace IN (SELECT oid FROM n))
   SELECT string_agg(line || E'\n', '' ORDER BY line) FROM (
     SELECT 'schema ' || nspname FROM n

@@ -241,15 +241,18 @@ bool LogicalSource::may_play(const Commit& commit) {
 void LogicalSource::play(const Commit& commit) {
   state_.recent_xid = widen(commit.open->xid, state_.recent_xid);
   const Mark* mark = watch_.mark_for(state_.recent_xid);
+  // For a transaction with an origin, the server sends the time that the writer gave.
+  const Timestamp time =
+      commit.origin_position ? std::clamp(commit.time, state_.time, std::max(state_.time, wall_clock())) : commit.time;
   player_.play({.csn = {history_.timeline_at(commit.lsn), commit.lsn},
                 .xid = state_.recent_xid,
-                .commit_time = commit.time,
+                .commit_time = time,
                 .server_started = server_.started()},
                commit, mark);
   open_.remove(*commit.open);
   if (mark != nullptr) watch_.pass_mark();
   if (commit.asks_for_position && commit.end > watch_.all_proven()) watch_.poll_soon();
-  state_.time = std::max(state_.time, commit.time);
+  state_.time = std::max(state_.time, time);
   advance(commit.end);
 }
 

@@ -182,15 +182,10 @@ class WindowPlanner {
     }
   }
 
+  // A renamed label comes early too. The tables that use it are in doubt, and take no rows meanwhile.
   void add_labels_and_roles() {
-    std::set<Oid> renamed;
-    for (const auto& [key, row] : before_.rows(Catalog::kEnum)) {
-      const auto later = after_.find_row(Catalog::kEnum, key);
-      if (later && EnumRow{*later}.label != EnumRow{row}.label) renamed.insert(first_of_key(key));
-    }
     for (const auto& [key, row] : after_.rows(Catalog::kEnum)) {
-      if (before_.find<TypeRow>(first_of_key(key)) && !renamed.contains(first_of_key(key)) &&
-          before_.find_row(Catalog::kEnum, key) != row)
+      if (before_.find<TypeRow>(first_of_key(key)) && before_.find_row(Catalog::kEnum, key) != row)
         window_.early.push_back({Catalog::kEnum, row});
     }
     for (const auto& [key, row] : after_.rows(Catalog::kRole)) {

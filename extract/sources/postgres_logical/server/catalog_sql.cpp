@@ -16,7 +16,12 @@ std::string later_field_sql(std::string_view name, std::string_view type) {
   if (type.empty()) return "NULL";
   if (name == "prosrc" || name == "prosqlbody")
     return fmt::format("CASE WHEN oid >= {} THEN convert_to({}::text, getdatabaseencoding()) END", kFirstUserOid, name);
-  if (type == "text[]") return fmt::format("int8send(hashtextextended({}::text, 0))", name);
+  if (type == "text[]") {  // Some servers keep a position of their own among a column's.
+    return fmt::format(
+        "CASE WHEN {0} IS NOT NULL THEN (SELECT int8send(hashtextextended(string_agg(option, ','), 0)) "
+        "FROM unnest({0}) option WHERE option NOT LIKE 'pg_attver=%') END",
+        name);
+  }
   if (type != "aclitem[]") return std::string{name};
   return fmt::format(R"(
     CASE WHEN cardinality({0}) = 0 THEN '{1}' WHEN {0} IS NOT NULL THEN

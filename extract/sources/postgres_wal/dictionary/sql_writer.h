@@ -21,7 +21,7 @@ class SqlWriter {
  public:
   // Expressions are over the columns of `table`, as far as `choice` keeps them.
   SqlWriter(const Dictionary& dictionary, Oid table, ColumnChoice choice)
-      : dictionary_{dictionary}, types_{dictionary}, table_{table}, choice_{std::move(choice)} {}
+      : dictionary_{dictionary}, types_{dictionary, true}, table_{table}, choice_{std::move(choice)} {}
 
   ObjectName name_of(const ClassRow& table) const;
   ObjectName name_of(const TypeRow& type) const;

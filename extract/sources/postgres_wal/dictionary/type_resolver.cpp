@@ -62,12 +62,13 @@ StoredTypePointer TypeResolver::resolve(Oid type, int level) {
   if (is_value_type(type)) {
     described.carried_as = static_cast<ValueType>(type);
     if (holds_text(described.carried_as)) described.transcoder = dictionary_.transcoder();
-  } else if (described.printer != nullptr ||
-             (dictionary_.serves_slot() && row.kind == typtype::kBase && !row.is_array)) {
+  } else if (described.printer != nullptr) {
     described.kind = StoredType::Kind::kTextScalar;
     described.transcoder = dictionary_.transcoder();
   } else if (described.name_printer) {
     described.kind = StoredType::Kind::kNames;
+  } else if (takes_any_type_ && row.kind == typtype::kBase && !row.is_array) {
+    described.kind = StoredType::Kind::kTextScalar;
   } else if (!describe_parts(row, level + 1, described) || described.depth > kDeepestType) {
     was_too_deep_ |= described.depth > kDeepestType;
     return nullptr;

@@ -9,7 +9,9 @@ namespace redogate::extract {
 // It is right until the dictionary changes. All throw Malformed.
 class TypeResolver {
  public:
-  explicit TypeResolver(const Dictionary& dictionary) : dictionary_{dictionary} {}
+  // For a slot's dictionary it also describes the types that it has no decoder for, unless values are to be printed.
+  explicit TypeResolver(const Dictionary& dictionary, bool is_for_printing = false)
+      : dictionary_{dictionary}, takes_any_type_{dictionary.serves_slot() && !is_for_printing} {}
 
   // Nothing if the column's type, or one inside it, has no decoder.
   std::optional<StoredColumn> stored_column(const AttributeRow& column) { return column_at(column, 1); }
@@ -29,6 +31,7 @@ class TypeResolver {
   bool describe_fields(Oid table, int level, StoredType& type);
 
   const Dictionary& dictionary_;
+  bool takes_any_type_;
   std::map<Oid, StoredTypePointer> resolved_;
   bool was_too_deep_ = false;
 };
