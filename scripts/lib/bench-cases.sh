@@ -32,6 +32,42 @@ compare_with_built_in() {
   show_rate "Redogate, end to end" "$theirs"
   echo "$theirs $rate" >>"$scratch/chart"
 }
+
+# An extract with TRANLOGOPTIONS LOGICAL, against pg_recvlogical and against a subscription.
+compare_logical() {
+  echo "logical: $1"
+  begin_case "$1"
+  [[ $1 != oltp ]] || sql -c "ALTER TABLE pgbench_history REPLICA IDENTITY FULL"
+  local home theirs end
+  for home in "$scratch/alone$cases" "$REDOGATE_HOME"; do
+    rm -rf "$home"
+    add_extract_in "$home" "TRANLOGOPTIONS LOGICAL"
+  done
+  subscribe
+  sql -c "SELECT FROM pg_create_logical_replication_slot('tap', 'pgoutput')" >/dev/null
+  fresh_replicat "$(near)"
+  make_backlog "$1" "$scale"
+  end=$(sql -c "SELECT pg_current_wal_flush_lsn()")
+
+  measure pg_recvlogical -d "$PGDATABASE" -S tap --start -E "$end" -f "$scratch/tap" \
+    -o proto_version=1 -o binary=true -o publication_names=everything
+  theirs=$rate
+  show_rate "pg_recvlogical"
+  measure redogate-extract ext --once --home "$scratch/alone$cases"
+  show_rate "redogate-extract" "$theirs"
+  measure run_built_in
+  theirs=$rate
+  show_rate "built-in replication, end to end"
+  unsubscribe
+  measure run_pair
+  rgsci -c "STOP ER *" >/dev/null
+  check_equal ours
+  show_rate "Redogate, end to end" "$theirs"
+  sql -c "SELECT FROM pg_replication_slots, pg_drop_replication_slot(slot_name) WHERE slot_type = 'logical'" >/dev/null
+  rm "$scratch/tap"
+}
+bench_logical() { for name in oltp parcels; do compare_logical "$name"; done; }
+
 bench_oltp() { compare_with_built_in oltp; }
 bench_bulk() { compare_with_built_in bulk; }
 

@@ -63,7 +63,7 @@ begin_case() {
 
 add_extract_in() {
   mkdir "$1"
-  REDOGATE_HOME=$1 add_scratch_extract >/dev/null 2>&1
+  REDOGATE_HOME=$1 add_scratch_extract "${@:2}" >/dev/null 2>&1
   redogate-extract ext --once --home "$1" 2>/dev/null
 }
 

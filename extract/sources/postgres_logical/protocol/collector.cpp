@@ -35,7 +35,10 @@ std::optional<Commit> Collector::take(Bytes message) {
   ByteReader reader{message};
   const MessageKind kind{reader.read<char>("a message's kind")};
   const bool stands_alone = kind == kBegin || kind == kStreamStart || kind == kStreamCommit || kind == kStreamAbort;
-  if (kind == kNote && current_ == nullptr) return std::nullopt;
+  if (current_ == nullptr && (kind == kNote || kind == kStreamStop)) return std::nullopt;
+  // The server may send an empty piece, and later an abort, for changes of its own that belong to no transaction.
+  if ((kind == kStreamStart || kind == kStreamAbort) && read_at<std::uint32_t>(message, 1, "an xid") == 0)
+    return std::nullopt;
   if (stands_alone != (current_ == nullptr) || kind == (is_in_piece_ ? kCommit : kStreamStop))
     throw Malformed{"a message is out of its place"};
   switch (kind) {

@@ -143,7 +143,7 @@ class WindowPlanner {
                                   (table.kind != relkind::kTable || now_.describe(table).definition->has_key());
       return can_do_without ? Doubt{} : kUnclearColumns;
     }
-    if (earlier.generated != later.generated) return kUnclearColumns;
+    if (earlier.generated != later.generated || (earlier.identity != 0 && !later.not_null)) return kUnclearColumns;
     if (earlier.type >= kFirstUserOid && earlier.type == later.type &&
         !spells_alike(types_before_.stored_type(earlier.type).get(), types_after_.stored_type(later.type).get()))
       return "a type of its columns prints its values differently now";
@@ -153,7 +153,7 @@ class WindowPlanner {
     std::string row{earlier_row};
     for (const std::string_view field : {"atttypid", "atttypmod", "attcollation", "attstorage"})
       row = with_field(Catalog::kAttribute, row, field, field_of(Catalog::kAttribute, later_row, field));
-    if (!later.not_null) row = with_field(Catalog::kAttribute, row, "attnotnull", off());
+    if (may_allow_null(earlier, later)) row = with_field(Catalog::kAttribute, row, "attnotnull", off());
     edits.push_back({Catalog::kAttribute, std::move(row)});
     has_retyped_ = true;
     return {};
@@ -225,10 +225,11 @@ class WindowPlanner {
     }
   }
 
-  bool is_in_key(const AttributeRow& column) const {
-    return std::ranges::any_of(before_.rows_of<IndexRow>(column.table), [&](const IndexRow& index) {
-      return is_identity_index(index) && std::ranges::count(index.key_columns, column.number) != 0;
-    });
+  bool may_allow_null(const AttributeRow& column, const AttributeRow& later) const {
+    return column.not_null && !later.not_null && column.identity == 0 &&
+           std::ranges::none_of(before_.rows_of<IndexRow>(column.table), [&](const IndexRow& index) {
+             return is_identity_index(index) && std::ranges::count(index.key_columns, column.number) != 0;
+           });
   }
 
   void allow_nulls() {
@@ -239,8 +240,7 @@ class WindowPlanner {
     for (const auto& [key, row] : before_.rows(Catalog::kAttribute)) {
       const auto later = after_.find_row(Catalog::kAttribute, key);
       if (!later || *later == row || edited.contains(key)) continue;
-      const AttributeRow column{row};
-      if (column.not_null && !AttributeRow{*later}.not_null && column.identity == 0 && !is_in_key(column))
+      if (may_allow_null(AttributeRow{row}, AttributeRow{*later}))
         window_.early.push_back({Catalog::kAttribute, with_field(Catalog::kAttribute, row, "attnotnull", off())});
     }
     for (const auto& [key, row] : before_.rows(Catalog::kType)) {
