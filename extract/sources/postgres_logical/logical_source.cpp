@@ -25,9 +25,12 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLongestTurn = 25ms;
 constexpr std::uint64_t kMessagesBetweenLooksAtClock = 256;
-// The sender makes a system call for each message, which costs it much more if that has to wake us.
-constexpr std::uint64_t kMessagesOfBacklog = 32;
-constexpr Duration kPauseInBacklog = 1ms;
+// The sender makes a system call for each message. That costs it more if it has to wake us, and least if our socket is
+// full, since its kernel then gathers the messages. So a busy stream is read in bursts, and a backlog in large ones.
+constexpr std::uint64_t kMessagesOfBurst = 32;
+constexpr Duration kPauseAfterBurst = 1ms;
+constexpr Duration kPauseInBacklog = 20ms;
+constexpr Duration kAgeOfBacklog = 500ms;
 constexpr Duration kLongestWaitForServer = 1s;
 constexpr Duration kPatienceWithCatalogs = 10s;
 
@@ -183,8 +186,9 @@ bool LogicalSource::work() {
   try {
     for (const Instant end = steady_clock() + kLongestTurn; has_more && stream_;) {
       const auto piece = stream_->receive_logical();
-      const bool pauses = !piece && count - std::exchange(at_last_pause, count) >= kMessagesOfBacklog;
-      if (pauses) std::this_thread::sleep_for(kPauseInBacklog);
+      const bool pauses = !piece && count - std::exchange(at_last_pause, count) >= kMessagesOfBurst;
+      if (pauses)
+        std::this_thread::sleep_for(wall_clock() - state_.time > kAgeOfBacklog ? kPauseInBacklog : kPauseAfterBurst);
       has_more = piece ? take(*piece) : pauses;
       if ((!piece || ++count % kMessagesBetweenLooksAtClock == 0) && steady_clock() >= end) break;
     }
