@@ -199,7 +199,7 @@ TEST(BothKinds, GiveTheSameTrailThroughKillsAndDdl) {
   of_slot->end(SIGKILL);
   both.of_wal.rgsci("STOP ext");
   both.expect_same_trails(10'000);
-  both.home.rgsci("VERIFY " + kPair);
+  both.home.rgsci("VERIFY " + kPair + ", NOPRIVILEGES");
 }
 
 // The server does not tell the tag of a transaction that it sends in pieces.

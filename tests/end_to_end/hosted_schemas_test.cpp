@@ -66,6 +66,65 @@ TEST(HostedSchemas, WhatTheCatalogsDoNotProveHasTheTableCopiedAfresh) {
     EXPECT_THAT(follow_backlog(statements), has_message(Code::kTableCopied, "public.stock")) << statements.front();
 }
 
+TEST(HostedSchemas, ADetachLetsMoreRowsIntoThePartitionAndTheDefaultOne) {
+  const HostedPair pair{R"(
+      CREATE TABLE sale (id int PRIMARY KEY) PARTITION BY RANGE (id);
+      CREATE TABLE sale_1 PARTITION OF sale FOR VALUES FROM (0) TO (10);
+      CREATE TABLE sale_2 PARTITION OF sale FOR VALUES FROM (10) TO (20);
+      CREATE TABLE sale_3 PARTITION OF sale FOR VALUES FROM (20) TO (30);
+      CREATE TABLE sale_rest PARTITION OF sale DEFAULT;)"};
+  pair.add("DDL INCLUDE MAPPED");
+  pair.write("INSERT INTO sale VALUES (1), (11); ALTER TABLE sale DETACH PARTITION sale_1");
+  pair.write("ALTER TABLE sale DETACH PARTITION sale_3; INSERT INTO sale_1 VALUES (99); INSERT INTO sale VALUES (2)");
+  const std::string messages = pair.catch_up();
+  EXPECT_EQ(schema_and_rows(pair.target), schema_and_rows(pair.source));
+  EXPECT_THAT(messages, Not(testing::ContainsRegex("sale_[23] will be copied")));
+}
+
+TEST(HostedSchemas, ChangesAfterATableHasLeftCaptureStayOut) {
+  const HostedPair pair{kLedger + "CREATE SCHEMA archive;"};
+  pair.add();
+  pair.write(ledger_rows(1, 2));
+  pair.write("ALTER TABLE ledger SET SCHEMA archive");
+  pair.write("DELETE FROM archive.ledger WHERE id = 1");
+  pair.write("TRUNCATE archive.ledger");
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), has_message(Code::kDdlUndecided, "ledger"));
+  EXPECT_EQ(pair.target.sql("SELECT count(*) FROM ledger"), "2");
+}
+
+TEST(HostedSchemas, AGeneratedColumnKeepsItsValueWhenFunctionsChange) {
+  const auto times = [](int factor) {
+    return fmt::format("CREATE OR REPLACE FUNCTION f(int) RETURNS int IMMUTABLE RETURN $1 * {};", factor);
+  };
+  for (const bool has_trigger : {false, true}) {
+    const HostedPair pair{""};
+    pair.write(times(2) + "CREATE TABLE t (id int PRIMARY KEY, g int GENERATED ALWAYS AS (f(id)) STORED)");
+    pair.target.sql("CREATE TABLE t (id int PRIMARY KEY, g int)");
+    pair.add();
+    if (has_trigger) pair.add_trigger();
+    pair.home.rgsci("START ext\nSTART rep");
+    pair.write("INSERT INTO t VALUES (1);" + times(3));
+    pair.home.rgsci(kWait);
+    pair.write("ALTER FUNCTION f RENAME TO older;" + times(4));
+    pair.home.rgsci(kWait);
+    pair.write("INSERT INTO t VALUES (10)");
+    pair.home.rgsci(kWait);
+    EXPECT_EQ(pair.target.sql("SELECT g FROM t ORDER BY id"), "2 30") << has_trigger;
+  }
+}
+
+TEST(HostedSchemas, TheTriggerPublishesOnlyWhatIsCaptured) {
+  const HostedPair pair;
+  pair.add("DDL INCLUDE MAPPED", "TABLE public.ledger;\nTABLE public.a_*;\nTABLEEXCLUDE public.a_?x");
+  pair.add_trigger();
+  for (const std::string name : {"a_1", "ab", "a_1x", "other"})
+    pair.write("CREATE TABLE " + name + " (id int PRIMARY KEY)");
+  pair.source.sql("CREATE TABLE a_of_another (id int PRIMARY KEY)");
+  EXPECT_EQ(pair.source.sql("SELECT tablename FROM pg_publication_tables WHERE schemaname = 'public' ORDER BY 1"),
+            "a_1 ledger");
+}
+
 TEST(HostedSchemas, AReplicatThatAppliesNoDdlOrNoReloadStops) {
   const HostedPair pair{kStock};
   pair.add();
@@ -121,6 +180,10 @@ TEST(HostedSchemas, AnOpenWriterDelaysANewTableAndNothingIsCalledComplete) {
   wait_for("the other table", [&] { return pair.target.sql("SELECT count(*) FROM ledger") == "3"; });
   EXPECT_NE(pair.home.try_rgsci("WAIT " + kPair + ", TIMEOUT 1 SECOND").status, 0);
   EXPECT_THAT(pair.home.rgsci("SEND ext, LOGEND"), HasSubstr("NO"));
+  pair.write(R"(SET lock_timeout = '1ms'; DO $$ BEGIN FOR i IN 3..1500 LOOP
+                  BEGIN INSERT INTO late VALUES (i); RAISE no_data_found; EXCEPTION WHEN no_data_found THEN END;
+                  PERFORM pg_sleep(0.001);
+                END LOOP; END $$; RESET lock_timeout)");
   writer.execute("COMMIT");
   pair.home.rgsci(kWait);
   EXPECT_TRUE(pair.is_equal());
@@ -137,7 +200,9 @@ TEST(HostedSchemas, TheTriggerNeedsRightsCannotBeForgedAndIsNotCopied) {
   pair.add_trigger();
   const std::string schema = pair.source.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'redogate%'");
   EXPECT_THAT(pair.home.rgsci("LIST OBJECTS ext"), HasSubstr(schema));
-  EXPECT_THROW(pair.write("INSERT INTO " + schema + ".log VALUES ('')"), postgres::SqlError);
+  for (const std::string role : {"tenant", "pg_write_all_data"})
+    EXPECT_THROW(pair.source.sql(fmt::format("SET ROLE {}; INSERT INTO {}.log VALUES ('')", role, schema)),
+                 postgres::SqlError);
 
   pair.home.rgsci("INSTANTIATE " + kPair);
   pair.write("SET " + schema + ".command = 'no number'; ALTER TABLE ledger ADD more int DEFAULT 4;" +

@@ -228,6 +228,40 @@ TEST(Hosted, GeneratedColumnsReachATargetThatDoesNotComputeThem) {
   }
 }
 
+TEST(Hosted, RunsNoCodeOfAnotherRoleForAGeneratedColumn) {
+  const HostedPair pair{""};
+  if (pair.source.connect().server_version() >= 180000) GTEST_SKIP() << "the server sends them";
+  const std::string owner = "owner_in_" + pair.source.name;
+  pair.source.sql(fmt::format(R"(
+      CREATE ROLE {0} ROLE tenant; CREATE TYPE shade AS ENUM ('pale');
+      CREATE TABLE t (id int PRIMARY KEY, s shade, plain numeric(9, 2) GENERATED ALWAYS AS (id::numeric(9, 3) * 2) STORED,
+                      risky bool GENERATED ALWAYS AS (s IS NULL) STORED);
+      ALTER TABLE t OWNER TO {0})",
+                              owner));
+  pair.target.sql("CREATE TABLE t (id int PRIMARY KEY, s text, plain numeric)");
+  EXPECT_THAT(pair.try_to_add().err, HasSubstr("generated column risky of public.t"));
+  pair.add("", "TABLE public.t, COLSEXCEPT (risky);");
+  pair.write("INSERT INTO t VALUES (4)");
+  EXPECT_THAT(pair.catch_up(), testing::Not(HasSubstr("afresh")));
+  EXPECT_EQ(pair.target.sql("SELECT plain FROM t"), "8.00");
+}
+
+TEST(Hosted, NothingIsCompleteWithoutASequence) {
+  const HostedPair pair{"CREATE TABLE t (id serial PRIMARY KEY)"};
+  pair.add();
+  pair.write("SELECT nextval('t_id_seq')");
+  postgres::Connection locker = pair.source.connect();
+  locker.execute("BEGIN; TRUNCATE t RESTART IDENTITY");
+  pair.home.rgsci("START ext\nSTART rep");
+  EXPECT_NE(pair.home.try_rgsci("WAIT " + kPair + ", TIMEOUT 2 SECONDS").status, 0);
+  locker.execute("ROLLBACK");
+  for (int round = 0; round < 3; ++round) {
+    const std::string value = pair.write("SELECT nextval('t_id_seq')");
+    wait_for("the log's end", [&] { return pair.home.rgsci("SEND ext, LOGEND").find("YES") != std::string::npos; });
+    wait_for("the value", [&] { return pair.target.sql("SELECT last_value FROM t_id_seq") == value; });
+  }
+}
+
 TEST(Hosted, ASequenceFollowsWithNoRowAndGoesBack) {
   const HostedPair pair{"CREATE SEQUENCE counter"};
   pair.add("", "TABLE public.*;\nSEQUENCE public.counter;");

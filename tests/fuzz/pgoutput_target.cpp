@@ -44,7 +44,7 @@ class SlotReader {
       ImageReader reader{image.view()};
       const Value value = reader.next();
       expect(value.present() && !reader.next().known(), "a text gives one whole value");
-      if (table.schema.starts_with("redogate_ddl_") && firing_.take(value.bytes))
+      if (table.name.schema.starts_with("redogate_ddl_") && firing_.take(value.bytes))
         std::exchange(firing_, {}).edits_to(dictionary_);
     }
   }

@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "extract/sources/postgres_logical/server/publications.h"
-#include "extract/sources/postgres_wal/copy/exported_snapshot.h"
+#include "extract/sources/postgres_wal/copy/copy_reader.h"
 
 namespace redogate::extract::logical {
 namespace {
@@ -189,10 +189,10 @@ void CatalogWatch::copy_tables(std::set<Oid> tables) {
   OpenTransaction& queue = context_.open.begin(Xid{static_cast<std::uint32_t>(mark)}, {}, wall_clock());
   try {
     CopiedRows rows{context_.open, queue, context_.daemon.stop()};
-    const std::unique_ptr<TableReader> reader = snapshot.open_reader();
+    CopyReader reader{snapshot, CopyReader::IfLocked::kGiveUp};
     for (SourceTable table : snapshot.tables()) {
       table.pages = 0;  // For one piece.
-      reader->read(table, snapshot.pieces_of(table, 1).front(), rows);
+      reader.read(table, snapshot.pieces_of(table, 1).front(), rows);
       reading.copied.insert(table.definition->source_id);
     }
   } catch (...) {
@@ -220,14 +220,24 @@ void CatalogWatch::poll(Lsn end) {
                             tables.empty() ? look_at_catalogs(true, true) : copy_tables(std::move(tables));
                           });
   next_poll_ = std::max(steady_clock() + kPollInterval, next_catch_up_);
+  if (is_idle) look_at_sequences();
   if (is_idle || !is_current) return;
   if (schema.is_whole()) catalogs_proven_ = end;
   if (mark_ ? mark_->xid != earlier_mark : schema.is_whole()) prove(end);
 }
 
+void CatalogWatch::look_at_sequences() {
+  if (has_read() && !mark_ && context_.schema.is_whole()) prove(all_proven_);
+}
+
 // There is no mark yet, or one from after `end`.
 void CatalogWatch::prove(Lsn end) {
-  SequenceStates moved = read_sequences(context_.server.connection(), sequences_);
+  auto [moved, missed] = read_sequences(context_.server.connection(), sequences_);
+  if (missed) {
+    end = all_proven_;
+    trouble_.emplace(Code::kCatalogsUnread, fmt::format("cannot read sequence {} yet", to_string(*missed)),
+                     "If this lasts, end the transaction that keeps it locked; pg_stat_activity has it.");
+  }
   std::erase_if(moved, [&](const auto& entry) {
     const auto known = context_.sequences.find(entry.first);
     return known != context_.sequences.end() && known->second == entry.second;

@@ -38,6 +38,7 @@ class CatalogWatch {
   // Once a second. `end` is where the source's log ended just before.
   void poll(Lsn end);
   Instant next_poll() const { return next_poll_; }
+  void look_at_sequences();  // Most calls of nextval() write nothing to the log.
   void poll_soon() { next_poll_ = std::min(next_poll_, next_catch_up_); }
 
   const Mark* mark_for(std::uint64_t xid) const { return mark_ && mark_->xid == xid ? &*mark_ : nullptr; }

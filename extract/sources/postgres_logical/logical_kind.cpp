@@ -249,7 +249,7 @@ class LogicalKind final : public SourceKind {
     const bool had_trigger = objects.has_trigger;
     note(true);
     try {
-      install_ddl_trigger(connection, objects);
+      install_ddl_trigger(connection, objects, settings.extract.tables);
     } catch (const postgres::SqlError& error) {
       note(had_trigger);
       throw Error{Code::kLogicalSlot, fmt::format("cannot install the DDL trigger: {}", error.cause()),

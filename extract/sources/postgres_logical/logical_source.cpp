@@ -69,6 +69,7 @@ Source::Look LogicalSource::look() {
   if (context_.daemon.once() && !goal_) goal_ = server_.ask_flushed();
   asked_end_.reset();
   if (context_.host.is_asked_for_log_end()) {
+    watch_.look_at_sequences();
     asked_end_ = server_.ask_flushed();
     watch_.poll_soon();
   }
@@ -127,7 +128,7 @@ void LogicalSource::note_table(const SentTable& table) {
     return comes_in_binary(schema_.dictionary(), column.type) ||
            comes_in_binary(schema_.latest().dictionary, column.type);
   };
-  if (table.schema.starts_with(kDdlTriggerPrefix) || std::ranges::any_of(table.columns, is_users))
+  if (table.name.schema.starts_with(kDdlTriggerPrefix) || std::ranges::any_of(table.columns, is_users))
     watched_tables_.insert(table.oid);
   needs_text_ |= !std::ranges::all_of(table.columns, is_binary);
 }

@@ -1,6 +1,7 @@
 #include "extract/sources/postgres_logical/capture/player.h"
 
 #include "extract/sources/postgres_logical/protocol/text_values.h"
+#include "extract/sources/postgres_logical/schema/window.h"
 
 namespace redogate::extract::logical {
 
@@ -137,6 +138,12 @@ void Player::play_line_of_trigger(Bytes body) {
   schema_.follow(std::exchange(firing_, {}));
 }
 
+bool Player::is_outside(const Relation& relation) const {
+  const auto table = tables_.find(relation.table);
+  return schema_.is_in_window() && table != tables_.end() &&
+         has_left_capture(schema_.state(), schema_.latest_relations(), relation, table->second->sent.name);
+}
+
 // Null if the table takes no changes.
 const TableLayout* Player::layout_of(Table& table) {
   if (table.paired_at == schema_.version()) return table.layout ? &*table.layout : nullptr;
@@ -146,11 +153,14 @@ const TableLayout* Player::layout_of(Table& table) {
   const Oid oid = table.sent.oid;
   while (!table.layout && schema_.is_flowing(oid)) {
     const Relation* relation = schema_.relations().with_oid(oid);
-    if (relation == nullptr || relation->role != Relation::Role::kCaptured) break;
+    if (relation == nullptr || relation->role != Relation::Role::kCaptured || is_outside(*relation)) break;
     if (!relation->is_decodable()) throw undecodable_table_error(*relation);
     if (schema_.scope().has_unknown_names()) schema_.scope().check_names_for(oid);
-    table.layout =
-        TableLayout::pair(table.sent, *relation, schema_.state(), schema_.state().ahead && !schema_.heeds_trigger());
+    if (schema_.is_in_window() && may_get_rows_out_of_bounds(schema_.state(), schema_.latest_relations(), *relation)) {
+      schema_.give_up(oid, "a partition was detached, and its rows may be out of the bounds that it had");
+      break;
+    }
+    table.layout = TableLayout::pair(table.sent, *relation, schema_.state(), schema_.is_in_window());
     if (table.layout) break;
     if (schema_.heeds_trigger()) {
       schema_.give_up_trigger();
@@ -179,6 +189,10 @@ void Player::play_truncate(Bytes body) {
   schema_.flush();
   const Dictionary& dictionary = schema_.dictionary();
   std::vector<Oid> tables = read_truncate(body);
+  std::erase_if(tables, [&](Oid table) {
+    const Relation* relation = schema_.relations().with_oid(table);
+    return relation != nullptr && is_outside(*relation);
+  });
   const std::set<Oid> named{tables.begin(), tables.end()};
   const auto is_emptied = [&](Oid table) {
     return named.contains(table) || dictionary.find_class(table).value().kind == relkind::kPartitionedTable;

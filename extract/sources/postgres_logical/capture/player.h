@@ -52,6 +52,7 @@ class Player {
   void play_row(MessageKind kind, Bytes body);
   void play_line_of_trigger(Bytes body);
   void play_truncate(Bytes body);
+  bool is_outside(const Relation& relation) const;
   const TableLayout* layout_of(Table& table);
   void write_row(const TableLayout& layout, const SentRow& row, std::span<const Value> of_old_row,
                  std::span<const Value> of_new_row);

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "common/daemon/log.h"
+#include "extract/sources/postgres_logical/schema/formulas.h"
 #include "extract/sources/postgres_logical/schema/window.h"
-#include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 
 namespace redogate::extract::logical {
 namespace {
@@ -153,7 +153,8 @@ void SchemaTracker::follow(const Firing& firing) {
     return edit.catalog == Catalog::kConstraint && !edit.removed &&
            lacking_.contains(ConstraintRow{edit.row}.referenced_table);
   };
-  if (!firing.tells_all() || has_stale_table() || std::ranges::any_of(edits, refers_to_lacking))
+  if (!firing.tells_all() || has_stale_table() || std::ranges::any_of(edits, refers_to_lacking) ||
+      !tables_whose_formulas_may_change(state_.current, edits).empty())
     return give_up_trigger();
   for (const Edit& edit : edits) {
     const Oid oid = first_of_key(row_key(edit.catalog, edit.row));

@@ -30,12 +30,13 @@ class SchemaTracker {
   bool is_flowing(Oid table) const { return !lacking_.contains(table); }
   std::set<Oid> tables_to_copy() const;
   bool heeds_trigger() const;
+  bool is_in_window() const { return state_.ahead && !heeds_trigger(); }
 
   // The rest are for the transaction in hand, which has to stay where it is until flush().
   void turn_to(const Transaction& transaction, Writing writing);
   void flush();
   void write_owed();
-  bool window_is_due() const { return state_.ahead && !is_window_open_ && !heeds_trigger(); }
+  bool window_is_due() const { return is_in_window() && !is_window_open_; }
   void open_window(bool is_at_mark);
   void follow(const Firing& firing);
   void give_up_trigger();

@@ -38,8 +38,8 @@ SentTable read_table(Bytes body) {
   ByteReader reader{body};
   SentTable table;
   table.oid = reader.read_big_endian<Oid>("a table");
-  table.schema = take_name(reader, "a schema's name");
-  take_name(reader, "a table's name");
+  table.name.schema = take_name(reader, "a schema's name");
+  table.name.table = take_name(reader, "a table's name");
   table.identity = reader.read<char>("a replica identity");
   table.columns.resize(take_column_count(reader));
   for (SentColumn& column : table.columns) {

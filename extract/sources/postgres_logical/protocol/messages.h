@@ -37,7 +37,7 @@ struct SentColumn {
 // The table as it was when the rows that follow were written. It comes before its first row, and again after DDL.
 struct SentTable {
   Oid oid = 0;
-  std::string schema;
+  TableName name;
   char identity = 0;  // relreplident
   std::vector<SentColumn> columns;
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
+#include "extract/sources/postgres_logical/schema/formulas.h"
+#include "extract/sources/postgres_wal/dictionary/node_tree.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 
 namespace redogate::extract::logical {
@@ -73,6 +74,7 @@ class WindowPlanner {
 
   Doubt doubt_of_table(const ClassRow& table, const ClassRow& later) const {
     if (!is_logged_table(table)) return "it was unlogged";
+    if (with_other_formulas_.contains(table.oid)) return "a function that its generated columns may use has changed";
     const std::vector<IndexRow> indexes = after_.rows_of<IndexRow>(table.oid);
     for (const IndexRow& key : before_.rows_of<IndexRow>(table.oid)) {
       const auto is_alike = [&](const IndexRow& index) {
@@ -259,6 +261,7 @@ class WindowPlanner {
   bool is_at_mark_;
   TypeResolver types_before_{before_};
   TypeResolver types_after_{after_};
+  std::set<Oid> with_other_formulas_ = tables_whose_formulas_may_change(state_.current, edits_between(before_, after_));
   bool has_retyped_ = false;
   Window window_;
 };
@@ -267,6 +270,35 @@ class WindowPlanner {
 
 Window plan_window(const SchemaState& state, const Relations& now, const Relations& later, bool is_at_mark) {
   return WindowPlanner{state, now, later, is_at_mark}.plan();
+}
+
+bool has_left_capture(const SchemaState& state, const Relations& later, const Relation& table, const TableName& name) {
+  if (name == table.name) return false;
+  const auto row = state.ahead.value().dictionary.find_class(table.table);
+  const auto takes_it = [&](const TableRule& rule) { return rule.pattern.matches(name); };
+  return (row ? later.rule_for(*row) == nullptr : table.ancestors.empty()) &&
+         (any_matches(later.selection().excluded, name) || std::ranges::none_of(later.selection().included, takes_it));
+}
+
+// DETACH comes late, and yet lets more rows in: into that partition, and into the default one.
+bool may_get_rows_out_of_bounds(const SchemaState& state, const Relations& later, const Relation& table) {
+  const Dictionary& before = state.current.dictionary;
+  const Dictionary& after = state.ahead.value().dictionary;
+  const auto has_moved = [&](Oid partition) {
+    const auto row = after.find_class(partition);
+    return !row || row->partition_bound != before.find_class(partition).value().partition_bound ||
+           after.parents_of(partition).at(0).parent != before.parents_of(partition).at(0).parent;
+  };
+  const auto has_wider_bounds = [&](Oid level) {
+    const ClassRow row = before.find_class(level).value();
+    if (!row.is_partition) return false;
+    if (!parse_node_tree(row.partition_bound).flag("is_default")) return has_moved(level);
+    return std::ranges::any_of(before.referring_to(Catalog::kInherits, before.parents_of(level).at(0).parent),
+                               has_moved);
+  };
+  const auto row = after.find_class(table.table);
+  return row && later.rule_for(*row) != nullptr &&
+         (has_wider_bounds(table.table) || std::ranges::any_of(table.ancestors, has_wider_bounds));
 }
 
 }  // namespace redogate::extract::logical

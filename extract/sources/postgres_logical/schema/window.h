@@ -23,4 +23,8 @@ struct Window {
 // Each of the Relations is of its reading's dictionary. `is_at_mark` says that all truncates have been seen.
 Window plan_window(const SchemaState& state, const Relations& now, const Relations& later, bool is_at_mark);
 
+// These two only matter if a change of the table comes in the window, with the name that it had then.
+bool has_left_capture(const SchemaState& state, const Relations& later, const Relation& table, const TableName& name);
+bool may_get_rows_out_of_bounds(const SchemaState& state, const Relations& later, const Relation& table);
+
 }  // namespace redogate::extract::logical

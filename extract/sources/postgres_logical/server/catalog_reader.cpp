@@ -7,6 +7,7 @@
 
 #include "common/base/text.h"
 #include "extract/sources/postgres_logical/schema/edits.h"
+#include "extract/sources/postgres_logical/schema/formulas.h"
 #include "extract/sources/postgres_logical/server/catalog_sql.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/extensions.h"
@@ -16,7 +17,7 @@
 namespace redogate::extract::logical {
 namespace {
 
-// The expression runs with our role's rights. So it must be our own, or call only what a superuser has made.
+// The expression runs with our role's rights. So its table must be our own, or all of it built in ($3).
 constexpr const char* kFormulaQuery = R"(
   SELECT pg_get_expr(adbin, adrelid), format_type(own.atttypid, own.atttypmod),
          (SELECT string_agg(format(', v%s::%s%s AS %I', place, format_type(atttypid, atttypmod),
@@ -24,12 +25,7 @@ constexpr const char* kFormulaQuery = R"(
           FROM unnest($2::int2[]) WITH ORDINALITY AS input (number, place)
           JOIN pg_attribute ON attrelid = adrelid AND attnum = number)
   FROM pg_attrdef d JOIN pg_attribute own ON attrelid = adrelid AND attnum = adnum JOIN pg_class c ON c.oid = adrelid
-  WHERE d.oid = $1 AND (pg_get_userbyid(relowner) = current_user OR adbin::text !~ 'COERCETODOMAIN' AND NOT EXISTS (
-    SELECT FROM regexp_matches(adbin::text, 'funcid ([0-9]+)', 'g') found JOIN pg_proc p ON p.oid = found[1]::oid
-    JOIN pg_roles r ON r.oid = proowner WHERE NOT rolsuper
-    UNION ALL SELECT FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-    WHERE attrelid = adrelid AND attnum = ANY ($2::int2[] || adnum) AND t.oid >= 16384 AND typtype <> 'e'
-      AND (typtype <> 'b' OR typelem <> 0))))";
+  WHERE d.oid = $1 AND (pg_get_userbyid(relowner) = current_user OR $3))";
 
 constexpr const char* kTriggerQuery = R"(
   SELECT c.oid, string_agg(e.xmin::text, ' ' ORDER BY e.oid)
@@ -74,7 +70,8 @@ void leave_out_passing_objects(Dictionary& dictionary) {
 }
 
 std::optional<std::string> read_formula(postgres::Connection& connection, const Dictionary& dictionary,
-                                        const AttributeRow& column, const DefaultRow& expression) {
+                                        const GeneratedColumn& generated) {
+  const auto& [column, expression] = generated;
   const std::vector<std::int16_t> named = columns_in_tree(expression.expression);
   std::vector<std::string> numbers;
   std::string arrays = "$1::text[]";
@@ -85,8 +82,9 @@ std::optional<std::string> read_formula(postgres::Connection& connection, const 
     arrays += fmt::format(", ${}::text[]", numbers.size() + 1);
     names += fmt::format(", v{}", numbers.size());
   }
-  const postgres::Result found =
-      connection.query(kFormulaQuery, {std::to_string(expression.oid), '{' + join(numbers, ",") + '}'});
+  const postgres::Result found = connection.query(
+      kFormulaQuery,
+      {std::to_string(expression.oid), '{' + join(numbers, ",") + '}', generated.is_built_in() ? "t" : "f"});
   if (found.rows() == 0 || found.is_null(0, 0)) return std::nullopt;
   return fmt::format(
       "SELECT {} FROM (SELECT ({})::{} AS value FROM (SELECT {}::oid AS tableoid {} FROM unnest({}) AS texts ({})) AS "
@@ -96,17 +94,15 @@ std::optional<std::string> read_formula(postgres::Connection& connection, const 
       found.value(0, 0), found.value(0, 1), column.table, found.value(0, 2), arrays, names);
 }
 
+// Only what is built in keeps its name for sure.
 void read_formulas(postgres::Connection& connection, const std::map<Oid, std::string>& known, Reading& reading) {
-  for (const auto& [key, row] : reading.dictionary.rows(Catalog::kDefault)) {
-    const auto attribute = reading.dictionary.find_row(Catalog::kAttribute, key);
-    if (!attribute || AttributeRow{*attribute}.generated != attgenerated::kStored ||
-        reading.publishing_of(first_of_key(key)).version.empty())
-      continue;
-    const DefaultRow expression{row};
-    const auto formula = known.contains(expression.oid)
-                             ? known.at(expression.oid)
-                             : read_formula(connection, reading.dictionary, AttributeRow{*attribute}, expression);
-    if (formula) reading.formulas[expression.oid] = *formula;
+  for (const GeneratedColumn& generated : generated_columns(reading.dictionary)) {
+    if (reading.publishing_of(generated.column.table).version.empty()) continue;
+    const Oid oid = generated.formula.oid;
+    const auto formula = known.contains(oid) && generated.is_built_in()
+                             ? known.at(oid)
+                             : read_formula(connection, reading.dictionary, generated);
+    if (formula) reading.formulas[oid] = *formula;
   }
 }
 

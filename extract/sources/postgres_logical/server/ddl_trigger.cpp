@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/base/text.h"
@@ -17,6 +18,7 @@ constexpr std::array kEvents{"ddl_command_end", "sql_drop", "table_rewrite"};
 constexpr const char* kHelpers = R"(
   CREATE SCHEMA {schema};
   CREATE TABLE {schema}.log (line bytea);
+  ALTER TABLE {schema}.log ENABLE ROW LEVEL SECURITY;  -- Against pg_write_all_data.
   CREATE FUNCTION {schema}.is_own(writer xid, top int8, newest int8) RETURNS bool LANGUAGE sql AS $$
     SELECT CASE WHEN (writer::text::int8 - top) & 4294967295 > newest THEN false
            ELSE pg_xact_status((top + ((writer::text::int8 - top) & 4294967295))::text::xid8) = 'in progress' END $$;
@@ -106,7 +108,7 @@ BEGIN
       WHERE oid = ANY (ids) AND (TG_TAG = 'ALTER TABLE' OR TG_EVENT = 'sql_drop' AND TG_TAG <> 'DROP INDEX'));
     {dumps}
 
-    FOR one IN SELECT c.oid, p.*, {has_identity} AS has_identity, relnamespace
+    FOR one IN SELECT c.oid, p.*, {has_identity} AS has_identity, relnamespace, relowner
                FROM pg_class c LEFT JOIN LATERAL ({publishing}) p ON true
                WHERE c.oid = ANY (ids) AND relkind = 'r' AND relpersistence = 'p' LOOP
       IF {may_publish} AND one.has_updates AND NOT one.has_identity THEN
@@ -115,7 +117,11 @@ BEGIN
       ELSIF one.has_identity AND TG_TAG IN ('CREATE TABLE', 'ALTER TABLE') AND pg_relation_size(one.oid) = 0 THEN
         IF {may_publish} AND one.version IS NULL AND EXISTS (
           SELECT FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid JOIN pg_class c ON c.oid = prrelid
-          WHERE pubname = {publication} AND relnamespace = one.relnamespace)
+          WHERE pubname = {publication} AND relnamespace = one.relnamespace
+            AND pg_has_role(pubowner, one.relowner, 'USAGE')) AND (
+          SELECT bool_or({is_included}) AND NOT bool_or({is_excluded})
+          FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+          WHERE c.oid = ANY (one.oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(one.oid))))
         THEN
           EXECUTE format('LOCK ONLY %s IN SHARE MODE NOWAIT', one.oid::regclass);
           EXECUTE format('ALTER PUBLICATION %I ADD TABLE ONLY %s', {publication}, one.oid::regclass);
@@ -140,6 +146,7 @@ constexpr const char* kFunction = R"(
   SET search_path = pg_catalog, pg_temp SET client_encoding = 'UTF8' SET jit = off SET enable_seqscan = off
   SET timezone = 'UTC' SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 1
   SET bytea_output = 'hex' SET lc_monetary = 'C' SET quote_all_identifiers = off
+  SET standard_conforming_strings = on
   AS {body};)";
 
 std::string dump_of(postgres::Connection& connection, Catalog catalog, const std::string& schema) {
@@ -159,7 +166,27 @@ std::string dump_of(postgres::Connection& connection, Catalog catalog, const std
       is_own, describe(catalog).oid, sql.fields, sql.rows, chosen, sql.condition, sql.grouping);
 }
 
-std::string function_body(postgres::Connection& connection, const OwnObjects& objects) {
+std::string like_sql(std::string_view column, const NamePattern& name) {
+  std::string like;
+  bool is_plain = false;
+  for (const char c : name.pattern()) {
+    if (!is_plain && (c == '%' || c == '_')) like += '\\';
+    like += is_plain ? c : c == '*' ? '%' : c == '?' ? '_' : c;
+    is_plain = !is_plain && c == '\\';
+  }
+  return fmt::format("{} LIKE {}", column, enclose(like, '\''));
+}
+
+std::string matches_sql(const std::vector<TablePattern>& patterns) {
+  std::string sql = "false";
+  for (const TablePattern& pattern : patterns)
+    sql += fmt::format(" OR {} AND {}", like_sql("nspname", pattern.schema), like_sql("relname", pattern.table));
+  return sql;
+}
+
+std::string function_body(postgres::Connection& connection, const OwnObjects& objects, const TableSelection& tables) {
+  std::vector<TablePattern> included(tables.included.size());
+  std::ranges::transform(tables.included, included.begin(), &TableRule::pattern);
   const std::string schema = objects.trigger_schema();
   std::string dumps;
   for (const Catalog catalog : kCatalogs) {
@@ -170,6 +197,7 @@ std::string function_body(postgres::Connection& connection, const OwnObjects& ob
       fmt::runtime(kBody), fmt::arg("schema", schema), fmt::arg("prefix", kDdlTriggerPrefix), fmt::arg("dumps", dumps),
       fmt::arg("is_fresh", fmt::format("(cmin::text::int8 >= since AND {}.is_own(xmin, top, newest))", schema)),
       fmt::arg("has_identity", has_identity_sql()), fmt::arg("publishing", publishing_sql(connection, objects)),
+      fmt::arg("is_included", matches_sql(included)), fmt::arg("is_excluded", matches_sql(tables.excluded)),
       fmt::arg("may_publish", objects.owns_publications()),
       fmt::arg("publication", enclose(objects.publication(), '\'')));
 }
@@ -195,14 +223,14 @@ void drop_trigger_objects(postgres::Connection& connection, const std::string& s
 
 }  // namespace
 
-void install_ddl_trigger(postgres::Connection& connection, const OwnObjects& objects) {
+void install_ddl_trigger(postgres::Connection& connection, const OwnObjects& objects, const TableSelection& tables) {
   const std::string schema = objects.trigger_schema();
   connection.execute("BEGIN");
   drop_trigger_objects(connection, schema);
   connection.execute(fmt::format(fmt::runtime(kHelpers), fmt::arg("schema", schema)));
   close_schema(connection, schema);
   connection.execute(fmt::format(fmt::runtime(kFunction), fmt::arg("schema", schema),
-                                 fmt::arg("body", enclose(function_body(connection, objects), '\''))));
+                                 fmt::arg("body", enclose(function_body(connection, objects, tables), '\''))));
   // Another publication may take in all tables, with their deletes.
   connection.execute(fmt::format("ALTER TABLE {}.log REPLICA IDENTITY FULL", schema));
   if (!connection.query("SELECT puballtables FROM pg_publication WHERE pubname = $1", {objects.inserts_publication()})

@@ -11,7 +11,8 @@
 
 namespace redogate::extract::logical {
 
-void install_ddl_trigger(postgres::Connection& connection, const OwnObjects& objects);  // In place of any earlier one.
+// In place of any earlier one.
+void install_ddl_trigger(postgres::Connection& connection, const OwnObjects& objects, const TableSelection& tables);
 void remove_ddl_trigger(postgres::Connection& connection, const OwnObjects& objects);
 
 }  // namespace redogate::extract::logical

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "common/base/text.h"
+#include "extract/sources/postgres_logical/schema/formulas.h"
 #include "extract/sources/postgres_wal/capture/tag_filter.h"
 #include "extract/sources/postgres_wal/dictionary/ddl_rows.h"
 #include "extract/sources/postgres_wal/dictionary/node_tree.h"
@@ -14,17 +16,38 @@ namespace {
 
 constexpr std::size_t kMostTablesAtOnce = 200;
 constexpr std::size_t kMostTablesNamed = 20;
+constexpr Duration kLongestWriter = std::chrono::milliseconds{200};
 constexpr int kFirstWithGeneratedColumns = 180000;
 
-// As they are named now. Empty if all are gone.
-std::string names_of(postgres::Connection& connection, const std::set<Oid>& tables) {
+std::string array_of(const std::set<Oid>& tables) {
   std::vector<std::string> oids;
   oids.reserve(tables.size());
   for (const Oid table : tables) oids.push_back(std::to_string(table));
+  return '{' + join(oids, ",") + '}';
+}
+
+// As they are named now. Empty if all are gone.
+std::string names_of(postgres::Connection& connection, const std::set<Oid>& tables) {
   return connection
       .query("SELECT string_agg('ONLY ' || oid::regclass, ', ' ORDER BY oid) FROM pg_class WHERE oid = ANY ($1::oid[])",
-             {'{' + join(oids, ",") + '}'})
+             {array_of(tables)})
       .text(0, 0);
+}
+
+// To queue for a lock behind a long writer would hold the others up for nothing.
+void outwait_present_writers(postgres::Connection& connection, const std::set<Oid>& tables) {
+  constexpr const char* kWriters = R"(
+    SELECT array_agg(virtualtransaction), min(relation::regclass::text) FROM pg_locks
+    WHERE relation = ANY ($1::oid[]) AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      AND mode = 'RowExclusiveLock' AND ($2::text[] = '{}' OR virtualtransaction = ANY ($2)))";
+  const Instant deadline = steady_clock() + kLongestWriter;
+  for (std::string writers = "{}";; std::this_thread::sleep_for(kLongestWriter / 10)) {
+    const postgres::Result found = connection.query(kWriters, {array_of(tables), writers});
+    if (found.is_null(0, 0)) return;
+    writers = found.text(0, 0);
+    if (steady_clock() > deadline)
+      throw postgres::SqlError{"55P03", fmt::format("a transaction that writes to {} is still open", found.text(0, 1))};
+  }
 }
 
 // This lock keeps no writer waiting, so it may take until autovacuum has yielded.
@@ -43,8 +66,10 @@ void alter_publication(postgres::Connection& connection, const std::string& publ
     while (!tables.empty() && some.size() < kMostTablesAtOnce) some.insert(tables.extract(tables.begin()));
     if (without_writers) {
       begin_without_writers(connection, some);
-    } else {
+    } else if (verb == "ADD") {
       begin_with_tables(connection, some);
+    } else {  // This needs no right on the table, and does no harm if it hits another.
+      connection.execute("BEGIN; SET LOCAL lock_timeout = '2s'");
     }
     const postgres::Result listed = connection.query(
         "SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1",
@@ -64,8 +89,13 @@ class AlignmentPlanner {
                    const Settings& settings)
       : reading_{reading}, objects_{objects}, settings_{settings} {
     const postgres::Result found = connection.query(
-        "SELECT oid FROM pg_class WHERE oid >= 16384 AND relkind = 'r' AND NOT pg_has_role(relowner, 'USAGE')");
-    for (int row = 0; row < found.rows(); ++row) of_others_.insert(static_cast<Oid>(found.integer(row, 0)));
+        "SELECT oid, pg_get_userbyid(relowner), pg_has_role(relowner, 'USAGE') FROM pg_class "
+        "WHERE oid >= 16384 AND relkind = 'r' AND pg_get_userbyid(relowner) <> current_user");
+    for (int row = 0; row < found.rows(); ++row) {
+      const auto table = static_cast<Oid>(found.integer(row, 0));
+      other_owners_[table] = found.text(row, 1);
+      if (!found.boolean(row, 2)) of_others_.insert(table);
+    }
   }
 
   Alignment plan(bool has_large_objects) {
@@ -76,6 +106,9 @@ class AlignmentPlanner {
       } else {
         plan_other(table);
       }
+    }
+    if (!reading_.sends_generated) {
+      for (const GeneratedColumn& generated : generated_columns(dictionary_)) check_formula(generated);
     }
     if (has_large_objects && !settings_.large_objects && relations_.large_objects() == LargeObjectShare::kAll) {
       errors_.emplace_back(
@@ -121,15 +154,28 @@ class AlignmentPlanner {
   std::string identity_advice(const ClassRow& table) const {
     if (table.replica_identity == relreplident::kFull) {
       return fmt::format(
-          "table {} has REPLICA IDENTITY FULL and a virtual column, so the server cannot publish its updates. Give it "
-          "a "
-          "key as its identity.",
+          "table {} has REPLICA IDENTITY FULL and a virtual column, so the server cannot publish its updates. "
+          "Give it a key as its identity.",
           name_of(table));
     }
     return fmt::format(
         "table {0} has no replica identity, so the server cannot publish its updates and deletes. Run ADD TRANDATA {0} "
         "after DBLOGIN. If only its inserts are wanted, put IGNOREUPDATES and IGNOREDELETES before its TABLE.",
         name_of(table));
+  }
+
+  void check_formula(const GeneratedColumn& generated) {
+    const auto owner = other_owners_.find(generated.column.table);
+    if (owner == other_owners_.end() || generated.is_built_in()) return;
+    const ClassRow table = dictionary_.find_class(owner->first).value();
+    const auto is_it = [&](const ColumnDefinition& column) { return column.name == generated.column.name; };
+    if (!is_logged_table(table) || relations_.rule_for(table) == nullptr ||
+        std::ranges::none_of(relations_.describe(table).definition->columns, is_it))
+      return;
+    errors_.push_back(fmt::format(
+        "the server does not send the generated column {0} of {1}, and to compute it would run code of role {2} with "
+        "the extract's rights. Let the extract log in as {2}, or leave the column out with COLSEXCEPT.",
+        display_name(generated.column.name), name_of(table), display_name(owner->second)));
   }
 
   void check_generated_columns(const ClassRow& table, bool needs_updates) {
@@ -161,7 +207,7 @@ class AlignmentPlanner {
   }
 
   void withdraw(const ClassRow& table) {
-    if (objects_.owns_publications() && !of_others_.contains(table.oid)) plan_.to_withdraw.insert(table.oid);
+    if (objects_.owns_publications()) plan_.to_withdraw.insert(table.oid);
   }
 
   void publish(const ClassRow& table, bool with_updates) {
@@ -186,7 +232,8 @@ class AlignmentPlanner {
   const Dictionary& dictionary_ = reading_.dictionary;
   const Relations relations_{dictionary_, settings_.extract.tables};
   TagFilter tags_{settings_.extract, dictionary_};
-  std::set<Oid> of_others_;
+  std::map<Oid, std::string> other_owners_;
+  std::set<Oid> of_others_;  // Whose rights our role lacks.
   Alignment plan_;
   std::vector<std::string>& errors_ = plan_.findings.errors;
 };
@@ -235,11 +282,13 @@ void align(postgres::Connection& connection, const Alignment& alignment, const O
   alter_publication(connection, objects.inserts_publication(), "ADD", alignment.to_publish_inserts, is_decoding);
 }
 
-// Writers queue behind this lock. So it lets go soon, and well before the server would look for a deadlock.
+// Writers queue behind this lock. So it lets go soon, and well before the server would look for a deadlock. If we
+// freeze while we hold it, the server ends the session.
 void begin_without_writers(postgres::Connection& connection, const std::set<Oid>& tables) {
   const std::string names = begin_with_tables(connection, tables);
   if (names.empty()) return;
-  connection.execute("SET LOCAL statement_timeout = '250ms'");
+  outwait_present_writers(connection, tables);
+  connection.execute("SET LOCAL statement_timeout = '250ms'; SET LOCAL idle_in_transaction_session_timeout = '2s'");
   connection.execute("LOCK " + names + " IN SHARE MODE");
   connection.execute("SET LOCAL statement_timeout = 0");
 }

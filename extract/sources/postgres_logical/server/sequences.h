@@ -9,7 +9,11 @@ namespace redogate::extract::logical {
 using NamedSequences = std::vector<std::pair<Oid, TableName>>;
 
 NamedSequences captured_sequences(const Dictionary& dictionary, const Relations& relations);
-// It leaves out one that DDL has locked, renamed or dropped. The next reading has that.
-SequenceStates read_sequences(postgres::Connection& connection, const NamedSequences& sequences);
+
+struct SequenceReading {
+  SequenceStates states;
+  std::optional<TableName> missed;  // One that DDL has locked, renamed or dropped.
+};
+SequenceReading read_sequences(postgres::Connection& connection, const NamedSequences& sequences);
 
 }  // namespace redogate::extract::logical

@@ -114,6 +114,7 @@ postgres::Result CopyReader::begin_and_lock(const std::string& query) {
       return result;
     } catch (const postgres::SqlError& error) {
       if (error.sqlstate() != kLockNotAvailable && error.sqlstate() != "40P01") throw;
+      if (if_locked_ == IfLocked::kGiveUp) throw Error{Code::kLoad, "a table that is to be copied is locked", ""};
     }
   }
 }

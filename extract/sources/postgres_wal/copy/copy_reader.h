@@ -7,8 +7,12 @@ namespace redogate::extract {
 
 class CopyReader final : public TableReader, private PostgresQueries {
  public:
-  explicit CopyReader(const ExportedSnapshot& source)
-      : source_{source}, connection_{connect_for_copy(source.login(), source.settings().group)} {}
+  enum class IfLocked : std::uint8_t { kWait, kGiveUp };
+
+  explicit CopyReader(const ExportedSnapshot& source, IfLocked if_locked = IfLocked::kWait)
+      : source_{source},
+        connection_{connect_for_copy(source.login(), source.settings().group)},
+        if_locked_{if_locked} {}
 
   void read(const SourceTable& table, const std::string& condition, ChangeSink& sink) override;
   void read_large_objects(ChangeSink& sink) override;
@@ -27,6 +31,7 @@ class CopyReader final : public TableReader, private PostgresQueries {
 
   const ExportedSnapshot& source_;
   postgres::Connection connection_;
+  IfLocked if_locked_;
   bool in_transaction_ = false;
 };
 
