@@ -204,6 +204,7 @@ std::string give_up_retention(const Home& home, const std::string& group, const 
     // No other group's slot has that name, so it may be dropped in whichever cluster is there now.
     return keeper->drop_slot(home, ReadySettings{home, {GroupKind::kExtract, group}}, nullptr);
   } catch (const Error& error) {
+    if (error.code() == Code::kLogicalSlot) throw;  // Its cluster is there, and would keep what else it has.
     warn(
         fmt::format("{} could not be dropped: {}. Next step: if its cluster still exists, drop it there with "
                     "pg_drop_replication_slot, or it fills the disk.",
@@ -275,9 +276,10 @@ void delete_extract(const Home& home, const std::string& group, const Notify& wa
     return release_reader(home, group, warn);
   }
   if (const auto slot = registered_slot(home, group)) {
-    throw Error{
-        Code::kCommand, fmt::format("slot {} would go on holding the source's log for ever", *slot),
-        fmt::format("Run UNREGISTER EXTRACT {0} LOGRETENTION first. If its cluster is gone, run DELETE {0} !", group)};
+    throw Error{Code::kCommand, fmt::format("slot {} would go on holding the source's log for ever", *slot),
+                fmt::format("Run DELETE OBJECTS {0} or UNREGISTER EXTRACT {0} LOGRETENTION first. If its cluster is "
+                            "gone, run DELETE {0} !",
+                            group)};
   }
   try {
     const Checkpoint checkpoint = read_checkpoint(home.files(), checkpoint_path(home, group));

@@ -56,6 +56,7 @@ TEST(HostedSchemas, WhatTheCatalogsDoNotProveHasTheTableCopiedAfresh) {
       {"ALTER TABLE stock RENAME b TO x; ALTER TABLE stock RENAME c TO b; ALTER TABLE stock DROP x",
        "UPDATE stock SET b = 8"},
       {"ALTER TABLE stock ADD e int", "UPDATE stock SET e = 1", "ALTER TABLE stock DROP e"},
+      {"CREATE EXTENSION citext", "ALTER TABLE stock ADD e citext DEFAULT 'Aa'", "CLUSTER stock USING stock_pkey"},
       {"ALTER TYPE shade RENAME VALUE 'pale' TO 'wan'", "ALTER TYPE shade ADD VALUE 'pale'",
        "UPDATE stock SET d = 'pale' WHERE id = 2"},
       {"ALTER TABLE stock DROP CONSTRAINT stock_pkey, ADD PRIMARY KEY (a)", "UPDATE stock SET id = 1"},
@@ -112,6 +113,33 @@ TEST(HostedSchemas, AGeneratedColumnKeepsItsValueWhenFunctionsChange) {
     pair.home.rgsci(kWait);
     EXPECT_EQ(pair.target.sql("SELECT g FROM t ORDER BY id"), "2 30") << has_trigger;
   }
+}
+
+TEST(HostedSchemas, ASequenceOutlivesTheTableThatOwnedIt) {
+  const HostedPair pair;
+  pair.add("DDL INCLUDE MAPPED");
+  pair.add_trigger();
+  for (const char* statement :
+       {"CREATE TABLE a (id serial PRIMARY KEY); CREATE TABLE b (id serial PRIMARY KEY, n serial)",
+        "INSERT INTO a DEFAULT VALUES", "CREATE TABLE next (LIKE a INCLUDING ALL); INSERT INTO next TABLE a",
+        "ALTER TABLE a RENAME TO former; ALTER TABLE next RENAME TO a; ALTER SEQUENCE a_id_seq OWNED BY a.id",
+        "INSERT INTO a DEFAULT VALUES", "DROP TABLE former", "ALTER SEQUENCE b_n_seq OWNED BY NONE",
+        "ALTER TABLE b DROP n", "ALTER SEQUENCE b_id_seq OWNED BY NONE", "DROP TABLE b"})
+    pair.write(statement);
+  pair.catch_up();
+  EXPECT_EQ(schema_and_rows(pair.target), schema_and_rows(pair.source));
+}
+
+TEST(HostedSchemas, TheTriggerWaitsForNoOtherTransaction) {
+  const HostedPair pair;
+  pair.add("DDL INCLUDE MAPPED");
+  pair.add_trigger();
+  postgres::Connection first = pair.source.connect();
+  first.execute("BEGIN; SET ROLE tenant; CREATE TABLE one (id int PRIMARY KEY); INSERT INTO one VALUES (1)");
+  pair.write("SET LOCAL statement_timeout = '20s'; CREATE TABLE two (id int PRIMARY KEY); INSERT INTO two VALUES (2)");
+  first.execute("COMMIT");
+  pair.catch_up();
+  EXPECT_EQ(schema_and_rows(pair.target), schema_and_rows(pair.source));
 }
 
 TEST(HostedSchemas, TheTriggerPublishesOnlyWhatIsCaptured) {
@@ -212,7 +240,8 @@ TEST(HostedSchemas, TheTriggerNeedsRightsCannotBeForgedAndIsNotCopied) {
   EXPECT_EQ(pair.source.sql("SELECT count(*) FROM " + schema + ".log"), "0");
   EXPECT_EQ(pair.target.sql("SELECT count(*) FROM pg_event_trigger"), "0");
 
-  EXPECT_THAT(pair.home.try_rgsci("DELETE OBJECTS ext !").err, HasSubstr("DELETE DDLTRIGGER ext"));
+  for (const char* command : {"DELETE ext !", "DELETE OBJECTS ext !"})
+    EXPECT_THAT(pair.home.try_rgsci(command).err, HasSubstr("DELETE DDLTRIGGER ext"));
   pair.home.rgsci(
       fmt::format("DBLOGIN SOURCEDB \"{}\"\nDELETE DDLTRIGGER ext\nDELETE OBJECTS ext !", pair.source.conninfo()));
   EXPECT_EQ(pair.source.sql("SELECT count(*) FROM pg_event_trigger"), "0");

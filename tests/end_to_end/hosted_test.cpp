@@ -228,19 +228,21 @@ TEST(Hosted, GeneratedColumnsReachATargetThatDoesNotComputeThem) {
   }
 }
 
-TEST(Hosted, RunsNoCodeOfAnotherRoleForAGeneratedColumn) {
+TEST(Hosted, RefusesAGeneratedColumnThatItCannotComputeSafely) {
   const HostedPair pair{""};
   if (pair.source.connect().server_version() >= 180000) GTEST_SKIP() << "the server sends them";
   const std::string owner = "owner_in_" + pair.source.name;
   pair.source.sql(fmt::format(R"(
       CREATE ROLE {0} ROLE tenant; CREATE TYPE shade AS ENUM ('pale');
       CREATE TABLE t (id int PRIMARY KEY, s shade, plain numeric(9, 2) GENERATED ALWAYS AS (id::numeric(9, 3) * 2) STORED,
-                      risky bool GENERATED ALWAYS AS (s IS NULL) STORED);
+                      risky bool GENERATED ALWAYS AS (s IS NULL) STORED,
+                      vague text GENERATED ALWAYS AS (sqrt(id)::text) STORED, sure text GENERATED ALWAYS AS (id::text) STORED);
       ALTER TABLE t OWNER TO {0})",
                               owner));
-  pair.target.sql("CREATE TABLE t (id int PRIMARY KEY, s text, plain numeric)");
-  EXPECT_THAT(pair.try_to_add().err, HasSubstr("generated column risky of public.t"));
-  pair.add("", "TABLE public.t, COLSEXCEPT (risky);");
+  pair.target.sql("CREATE TABLE t (id int PRIMARY KEY, s text, plain numeric, sure text)");
+  EXPECT_THAT(pair.try_to_add().err,
+              testing::AllOf(HasSubstr("column risky of public.t"), HasSubstr("column vague of public.t")));
+  pair.add("", "TABLE public.t, COLSEXCEPT (risky, vague);");
   pair.write("INSERT INTO t VALUES (4)");
   EXPECT_THAT(pair.catch_up(), testing::Not(HasSubstr("afresh")));
   EXPECT_EQ(pair.target.sql("SELECT plain FROM t"), "8.00");

@@ -86,6 +86,8 @@ const std::vector<std::string> kMigrations{
     "CREATE PROCEDURE app.passing() LANGUAGE sql BEGIN ATOMIC DELETE FROM app.t; END",
     "DROP PROCEDURE app.passing; REVOKE SELECT ON app.t FROM stream_reader; REFRESH MATERIALIZED VIEW app.m",
     "ALTER DEFAULT PRIVILEGES FOR ROLE stream_owner IN SCHEMA app REVOKE SELECT ON TABLES FROM stream_reader",
+    "CREATE EXTENSION hstore SCHEMA extra; ALTER TABLE app.t ADD tags extra.hstore",
+    "CLUSTER app.t USING t_pkey",
     "ALTER TABLE app.t OWNER TO postgres"};
 
 void expect_same_database(const SchemaStream& pair) {

@@ -18,7 +18,7 @@ std::vector<Value> fields_of_record(Bytes record) {
 void remove_dropped(const Dictionary& dictionary, Oid object, Edits& edits) {
   using enum Catalog;
   remove_rows_of(dictionary, object, edits);
-  for (const Catalog catalog : {kIndex, kConstraint, kTrigger, kPolicy, kRule}) {
+  for (const Catalog catalog : {kIndex, kConstraint, kTrigger, kPolicy, kRule, kDependency, kInherits}) {
     for (const Oid owner : dictionary.referring_to(catalog, object))
       edits.push_back({catalog, std::string{dictionary.find_row(catalog, row_key(owner, object)).value()}, true});
   }

@@ -17,6 +17,16 @@ bool names_users_object(const Node& node) {
   return std::ranges::any_of(node.items, names_one);
 }
 
+// bytea, the floats, and the geometric types, which are made of floats.
+bool prints_by_setting(const Node& node) {
+  constexpr std::array kTypes{"17", "700", "701", "600", "601", "602", "603", "604", "628", "718"};
+  const auto is_such_type = [&](const Node& field) {
+    return field.label.ends_with("type") && std::ranges::count(kTypes, field.word) != 0;
+  };
+  return (node.word == "COERCEVIAIO" && std::ranges::any_of(node["arg"].items, is_such_type)) ||
+         std::ranges::any_of(node.items, prints_by_setting);
+}
+
 // One immutable function may call any other, and no catalog says which.
 bool changes_meaning(const Dictionary& dictionary, const Edit& edit) {
   if (edit.catalog != Catalog::kFunction && edit.catalog != Catalog::kNamespace && edit.catalog != Catalog::kOperator)
@@ -39,6 +49,8 @@ bool GeneratedColumn::is_built_in() const {
   return column.type < kFirstUserOid && column.collation < kFirstUserOid &&
          !names_users_object(parse_node_tree(formula.expression));
 }
+
+bool GeneratedColumn::depends_on_session() const { return prints_by_setting(parse_node_tree(formula.expression)); }
 
 std::vector<GeneratedColumn> generated_columns(const Dictionary& dictionary) {
   std::vector<GeneratedColumn> columns;

@@ -12,7 +12,8 @@ struct GeneratedColumn {
   AttributeRow column;
   DefaultRow formula;
 
-  bool is_built_in() const;  // With all its functions, operators, types and collations.
+  bool is_built_in() const;         // With all its functions, operators, types and collations.
+  bool depends_on_session() const;  // The server takes a cast to text for immutable, also where a setting has a say.
 };
 
 std::vector<GeneratedColumn> generated_columns(const Dictionary& dictionary);  // The stored ones.

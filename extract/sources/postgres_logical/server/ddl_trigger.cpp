@@ -105,7 +105,8 @@ BEGIN
 
     lines := ARRAY(SELECT {schema}.line('D', id) FROM unnest(dropped) id) || ARRAY(
       SELECT {schema}.line('W', oid) FROM pg_class
-      WHERE oid = ANY (ids) AND (TG_TAG = 'ALTER TABLE' OR TG_EVENT = 'sql_drop' AND TG_TAG <> 'DROP INDEX'));
+      WHERE oid = ANY (ids) AND
+        (TG_TAG ~ '^ALTER .*(TABLE|SEQUENCE|VIEW)$' OR TG_EVENT = 'sql_drop' AND TG_TAG <> 'DROP INDEX'));
     {dumps}
 
     FOR one IN SELECT c.oid, p.*, {has_identity} AS has_identity, relnamespace, relowner
@@ -123,8 +124,13 @@ BEGIN
           FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
           WHERE c.oid = ANY (one.oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(one.oid))))
         THEN
-          EXECUTE format('LOCK ONLY %s IN SHARE MODE NOWAIT', one.oid::regclass);
-          EXECUTE format('ALTER PUBLICATION %I ADD TABLE ONLY %s', {publication}, one.oid::regclass);
+          -- Another open transaction may have added a table. To wait for it could end in a deadlock.
+          BEGIN
+            SET LOCAL lock_timeout = '1ms';
+            EXECUTE format('LOCK ONLY %s IN SHARE MODE NOWAIT', one.oid::regclass);
+            EXECUTE format('ALTER PUBLICATION %I ADD TABLE ONLY %s', {publication}, one.oid::regclass);
+          EXCEPTION WHEN lock_not_available THEN
+          END;
         END IF;
         lines := lines || ARRAY(
           SELECT record_send(ROW('P'::"char", c.oid, version, is_listed)) FROM pg_class c, LATERAL ({publishing}) p
@@ -146,7 +152,7 @@ constexpr const char* kFunction = R"(
   SET search_path = pg_catalog, pg_temp SET client_encoding = 'UTF8' SET jit = off SET enable_seqscan = off
   SET timezone = 'UTC' SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 1
   SET bytea_output = 'hex' SET lc_monetary = 'C' SET quote_all_identifiers = off
-  SET standard_conforming_strings = on
+  SET standard_conforming_strings = on SET lock_timeout = '100ms'
   AS {body};)";
 
 std::string dump_of(postgres::Connection& connection, Catalog catalog, const std::string& schema) {

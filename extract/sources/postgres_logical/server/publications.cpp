@@ -166,16 +166,23 @@ class AlignmentPlanner {
 
   void check_formula(const GeneratedColumn& generated) {
     const auto owner = other_owners_.find(generated.column.table);
-    if (owner == other_owners_.end() || generated.is_built_in()) return;
-    const ClassRow table = dictionary_.find_class(owner->first).value();
+    const bool is_foreign_code = owner != other_owners_.end() && !generated.is_built_in();
+    if (!is_foreign_code && !generated.depends_on_session()) return;
+    const ClassRow table = dictionary_.find_class(generated.column.table).value();
     const auto is_it = [&](const ColumnDefinition& column) { return column.name == generated.column.name; };
     if (!is_logged_table(table) || relations_.rule_for(table) == nullptr ||
         std::ranges::none_of(relations_.describe(table).definition->columns, is_it))
       return;
-    errors_.push_back(fmt::format(
-        "the server does not send the generated column {0} of {1}, and to compute it would run code of role {2} with "
-        "the extract's rights. Let the extract log in as {2}, or leave the column out with COLSEXCEPT.",
-        display_name(generated.column.name), name_of(table), display_name(owner->second)));
+    const std::string reason =
+        is_foreign_code
+            ? fmt::format(
+                  "to compute it would run code of role {0} with the extract's rights. Let the extract log in "
+                  "as {0}, or leave",
+                  display_name(owner->second))
+            : "its value goes by the writer's extra_float_digits or bytea_output. Leave";
+    errors_.push_back(
+        fmt::format("the server does not send the generated column {} of {}, and {} the column out with COLSEXCEPT.",
+                    display_name(generated.column.name), name_of(table), reason));
   }
 
   void check_generated_columns(const ClassRow& table, bool needs_updates) {
@@ -290,7 +297,7 @@ void begin_without_writers(postgres::Connection& connection, const std::set<Oid>
   outwait_present_writers(connection, tables);
   connection.execute("SET LOCAL statement_timeout = '250ms'; SET LOCAL idle_in_transaction_session_timeout = '2s'");
   connection.execute("LOCK " + names + " IN SHARE MODE");
-  connection.execute("SET LOCAL statement_timeout = 0");
+  connection.execute("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '1ms'");
 }
 
 }  // namespace redogate::extract::logical

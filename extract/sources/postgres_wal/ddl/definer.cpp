@@ -139,7 +139,7 @@ bool Definer::provide(ObjectKey key) {
   const auto owed = owed_.find(key);
   if (owed_.is_in_trail() || (!(owed && (owed->lacks & OwedRow::kObject) != 0) && require_(key))) return true;
   const auto subject = subject_of(key);
-  if (!subject) return true;
+  if (!subject) return script_.reader.extension_of(key) == 0 || require_(key);
   const bool is_needed = !subject->object.mapped;
   if (owed && (owed->lacks & kLacksCode) != 0) {
     if (begun_.contains(key)) write_stand_in(*subject, is_needed);  // The two need each other.

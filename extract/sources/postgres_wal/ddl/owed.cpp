@@ -105,7 +105,8 @@ void OwedDefinitions::note(Catalog catalog, Bytes row, bool removed) {
 }
 
 void OwedDefinitions::note_relation(Catalog catalog, Bytes row, std::optional<Bytes> before) {
-  const ObjectKey key{Catalog::kClass, first_of_key(row_key(catalog, row))};
+  const ObjectKey key{Catalog::kClass,
+                      catalog == Catalog::kIndex ? IndexRow{row}.index : first_of_key(row_key(catalog, row))};
   const auto relation = catalog == Catalog::kClass ? ClassRow{row} : dictionary_.find_class(key.second);
   if (!relation || relation->persistence == relpersistence::kTemporary || relation->rewrite_of != 0) return;
   const bool is_index = relation->kind == relkind::kIndex || relation->kind == relkind::kPartitionedIndex;
