@@ -162,7 +162,7 @@ std::string ReversePair::choose_way_to_log(const std::string& head, const std::s
   for (const std::string& way : ways) {
     const bool chooses = way != logical && (is_held || log.retention_is_chosen);
     try {
-      const Settings settings = parsed(extract_, head + way + (chooses ? unheld : "") + rest);
+      const Settings settings = parsed(extract_, fmt::format("{}{}{}{}", head, way, chooses ? unheld : "", rest));
       extract::source_kind_for(settings).try_out(home_, settings);
       return way + (chooses ? is_held ? held : unheld : "");
     } catch (const Error& error) {

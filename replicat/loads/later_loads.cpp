@@ -22,7 +22,7 @@ LaterLoads::LaterLoads(Target& target, const trail::Identity& source) : database
   for (const auto& [name, value] : target.notes().read(scope_of_clusters(database_))) {
     std::uint64_t system_id = 0;
     Duration::rep started = 0;
-    if (std::istringstream in{name + ' ' + value}; in >> system_id >> started && system_id != source.system_id)
+    if (std::istringstream{name} >> system_id && std::istringstream{value} >> started && system_id != source.system_id)
       clusters_[system_id] = {Timestamp{Duration{started}}, read_special_loads(target, {0, system_id, database_})};
   }
 }
