@@ -10,7 +10,7 @@ add_library(redogate_common STATIC ${sources})
 target_include_directories(redogate_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(redogate_common
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::isal PkgConfig::systemd OpenSSL::SSL PkgConfig::zstd
+  PRIVATE Boost::program_options spdlog::spdlog yaml-cpp PkgConfig::libpq PkgConfig::mariadb PkgConfig::isal PkgConfig::systemd OpenSSL::SSL PkgConfig::zstd
           ${PGCOMMON_LIBRARY} ${PGPORT_LIBRARY})
 set_source_files_properties(change/float_text.cpp postgres/server_routines.cpp
   PROPERTIES COMPILE_OPTIONS "-isystem;${PGCOMMON_INCLUDE_DIR}")

@@ -12,7 +12,7 @@ add_executable(delay_proxy support/delay_proxy.cpp)
 set_target_properties(delay_proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # Servers, homes and processes of a test's own.
-add_library(test_support STATIC support/cluster.cpp support/process.cpp support/test_home.cpp)
+add_library(test_support STATIC support/cluster.cpp support/mysql_server.cpp support/process.cpp support/test_home.cpp)
 compile_by_folder(test_support)
 target_link_libraries(test_support PUBLIC redogate_admin redogate_extract redogate_replicat)
 target_compile_definitions(test_support PUBLIC
@@ -47,7 +47,7 @@ set(suites Kafka Pump Encryption ChangeTables MaterializedViews Mapping Migratio
   OldRestartpoints Switchovers BeforeAddExtract AtStandby StandbyCopies
   LargeInputs HeldUp DeadLinks ManyTables UncheckedNotNull
   SchemaStreams OwnersRights Heartbeats Health Spares OldRows TrailSearch Undo ReplicatEnd
-  Hosted HostedSchemas BothKinds GeneratedAtSlot)
+  Hosted HostedSchemas BothKinds GeneratedAtSlot MysqlSource MysqlLogs MysqlTarget MysqlStreams MysqlPairs)
 set(named "")
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND redogate_tests --gtest_filter=*${suite}.*)

@@ -22,6 +22,7 @@ CutoverOptions take_cutover_options(params::Scanner& in, ComparisonOptions& comp
   options.excluded = comparison.excluded;
   options.brings_sequences = comparison.compares_sequences;
   comparison.timeout = options.timeout;
+  comparison.is_for_cutover = true;
   return options;
 }
 

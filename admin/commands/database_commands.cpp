@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "admin/commands/commands.h"
+#include "admin/commands/logins.h"
 #include "admin/commands/selection.h"
 #include "common/base/text.h"
 #include "common/daemon/credential_store.h"
@@ -53,6 +54,8 @@ const replicat::TargetKind& kind_to_prepare(const postgres::Login& login) {
 }
 
 postgres::Connection connect(const Call& call) {
+  if (is_of_mysql(login_of(call)))
+    throw mistake("MySQL needs no TRANDATA: with binlog_row_image = FULL it logs all old rows");
   postgres::Connection connection = postgres::connect_to_primary(login_of(call), "rgsci");
   // An ALTER TABLE that waits for its lock holds up everyone behind it.
   connection.execute("SET search_path = pg_catalog; SET jit = off; SET lock_timeout = '5s'");
@@ -112,7 +115,7 @@ void db_login(Call& call) {
   } while (!in.at_end());
   kind_to_prepare(database.login);
   const postgres::Login login = resolve_login(call.home(), database);
-  const std::string description = postgres::connect_to_primary(login, "rgsci").description();
+  const std::string description = describe_database(login);
   call.session.login = login;
   call.answer.say(fmt::format("Successfully logged into {}.", description)).set("database", description);
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "admin/commands/commands.h"
+#include "admin/commands/logins.h"
 #include "admin/commands/replicat_target.h"
 #include "admin/commands/selection.h"
 #include "admin/groups/group_view.h"
@@ -100,8 +101,7 @@ class HeartbeatDatabases {
       try {
         open_replicat(group);
         if (!is_source && is_capture(home_, group))
-          is_source =
-              postgres::connect_to_primary(ReadySettings{home_, group}.database.login, "rgsci").description() == wanted;
+          is_source = describe_database(ReadySettings{home_, group}.database.login) == wanted;
       } catch (const Error&) {
         continue;  // What is out of reach is not the database that has just answered.
       }

@@ -177,10 +177,13 @@ bool verify_and_report(Call& call, const Pairing& pair, const ComparisonOptions&
   report_findings(
       call, "large_objects", "large objects", result.large_objects,
       fmt::format("{}, or leave them out with NOLARGEOBJECTS, or their owners and grants with NOPRIVILEGES.", mend));
-  report_findings(
-      call, "schema", "schema", result.schema,
-      "Make the target agree, or leave an object out with EXCLUDE schema.name. For a target that is meant to differ, "
-      "NOPRIVILEGES leaves out owners and grants, and NOSCHEMA all of the schema.");
+  report_findings(call, "schema", "schema", result.schema,
+                  result.is_translated
+                      ? "Write on the target those that the application needs, after the last change has arrived. Then "
+                        "accept the list with NOSCHEMA, or each object with EXCLUDE schema.name."
+                      : "Make the target agree, or leave an object out with EXCLUDE schema.name. For a target that is "
+                        "meant to differ, "
+                        "NOPRIVILEGES leaves out owners and grants, and NOSCHEMA all of the schema.");
   const bool is_equal = call.failures.size() == failures_before;
   call.answer.set("equal", is_equal);
   return is_equal;

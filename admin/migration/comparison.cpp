@@ -8,6 +8,7 @@
 #include "admin/migration/schema_comparison.h"
 #include "admin/migration/sequence_comparison.h"
 #include "admin/migration/stray_tables.h"
+#include "admin/migration/untranslated.h"
 #include "common/daemon/log.h"
 
 namespace redogate::admin {
@@ -97,6 +98,9 @@ Findings with_repairs_logged(Findings findings) {
 
 void compare_other_objects(Sides& sides, Rendezvous& rendezvous, Comparison& result) {
   const ComparisonOptions& options = sides.options;
+  result.is_translated = is_translated(sides);
+  if (options.compares_schema && result.is_translated) result.schema = list_untranslated(sides);
+  if (!sides.source.environment().is_postgres()) return;
   if (sides.target->schema() != nullptr) {
     std::set<std::string> compared;
     for (const auto& [name, table] : result.tables) compared.insert(name);

@@ -18,6 +18,7 @@ struct Comparison {
   Findings stray_tables;
   std::optional<Findings> sequences;
   std::optional<Findings> large_objects;
+  bool is_translated = false;  // Then `schema` only lists what has no translation.
   std::optional<Findings> schema;
   std::optional<Error> delay;  // Why what is in flight has not arrived.
 };

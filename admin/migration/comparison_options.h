@@ -15,6 +15,7 @@ struct ComparisonOptions {
   bool compares_privileges = true;
   bool compares_sequences = true;
   bool compares_large_objects = true;
+  bool is_for_cutover = false;
   Duration timeout = std::chrono::minutes{10};  // Of each wait for a group.
 };
 

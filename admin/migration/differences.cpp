@@ -21,7 +21,6 @@ std::string shortened(const std::string& value) {
 }
 
 std::vector<std::string> qualified(std::vector<std::string> columns, std::string_view table) {
-  if (table.empty()) return columns;
   for (std::string& name : columns) name.insert(0, std::string{table} + '.');
   return columns;
 }
@@ -42,17 +41,21 @@ Differences::Differences(replicat::SqlSession& target, const TablePair& pair, co
       condition_{std::move(condition)},
       dialect_{target.dialect()},
       shapes_{expected.shapes()},
-      name_{target.create_scratch("redogate_differences", *pair.target, {}, "k")} {
+      name_{"redogate_differences"} {
   take_unmapped_values_from_target();
-  const std::string key = dialect_.row_text(pair.key);
   if (!pair.constant_key.empty())
     condition_ += fmt::format(" AND ({0}) IN (SELECT {0} FROM {1})", join(pair.constant_key, ", "), expected_);
-  target_.alter_scratch(fmt::format("ALTER TABLE {0} ADD v text; ALTER TABLE {0} ADD n bigint", name_));
-  read(
-      fmt::format("INSERT INTO {5} SELECT k, v, sum(n) FROM (SELECT {0} k, {1} v, 1 n FROM {2} UNION ALL "
-                  "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0",
-                  key, dialect_.row_text(pair.columns), expected_, pair.target->sql_name, condition_, name_));
-  target_.execute(dialect_.analysis_of(name_));
+  name_ =
+      target_.create_tally(name_, *pair.target,
+                           fmt::format("SELECT k, v, sum(n) FROM (SELECT {0} k, {1} v, 1 n FROM {2} UNION ALL "
+                                       "SELECT {0}, {1}, -1 FROM {3} WHERE {4}) sides GROUP BY k, v HAVING sum(n) <> 0",
+                                       key_text(""), dialect_.row_text(exact(pair.columns, "")), expected_,
+                                       pair.target->sql_name, condition_));
+}
+
+std::vector<std::string> Differences::exact(std::vector<std::string> columns, const std::string& alias) const {
+  for (std::string& name : columns) name = pair_.target->exact_text(alias.empty() ? "" : alias + '.', name);
+  return columns;
 }
 
 // Where the rules give a row no value for a column, any will do.
@@ -71,11 +74,8 @@ void Differences::take_unmapped_values_from_target() {
 
 void Differences::take_from_target(const std::vector<std::string>& columns, const std::string& condition) {
   if (columns.empty()) return;
-  std::vector<std::string> assignments;
-  assignments.reserve(columns.size());
-  for (const std::string& name : columns) assignments.push_back(fmt::format("{0} = t.{0}", name));
-  read(fmt::format("UPDATE {} AS e SET {} FROM {} AS t WHERE {} AND {}", expected_, join(assignments, ", "),
-                   pair_.target->sql_name, same_key(), condition));
+  read(fmt::format("{} WHERE {} AND {}", dialect_.update_from({expected_, "e"}, columns, {pair_.target->sql_name, "t"}),
+                   same_key(), condition));
 }
 
 std::string Differences::same_key() const {
@@ -84,13 +84,12 @@ std::string Differences::same_key() const {
 
 std::uint64_t Differences::count() const {
   return std::stoull(
-      target_.query(fmt::format("SELECT count(*) FROM (SELECT DISTINCT k FROM {}) keys", name_)).front().front());
+      target_.query(fmt::format("SELECT count(*) FROM (SELECT DISTINCT k FROM {}) each_key", name_)).front().front());
 }
 
 std::uint64_t Differences::excuse(const ScratchTable& keys) {
   const std::uint64_t before = count();
-  target_.execute(
-      fmt::format("DELETE FROM {} WHERE k IN (SELECT {} FROM {})", name_, dialect_.row_text(pair_.key), keys.name()));
+  target_.execute(fmt::format("DELETE FROM {} WHERE k IN (SELECT {} FROM {})", name_, key_text(""), keys.name()));
   return before - count();
 }
 
@@ -127,9 +126,8 @@ std::vector<Difference> Differences::first() const {
   return all;
 }
 
-std::string Differences::is_among(std::string_view table, std::string_view having) const {
-  return fmt::format("{} IN (SELECT k FROM {} GROUP BY k HAVING {})", dialect_.row_text(qualified(pair_.key, table)),
-                     name_, having);
+std::string Differences::is_among(const std::string& table, std::string_view having) const {
+  return fmt::format("{} IN (SELECT k FROM {} GROUP BY k HAVING {})", key_text(table), name_, having);
 }
 
 void Differences::repair() {
@@ -147,36 +145,32 @@ void Differences::repair() {
 
 // False if rows are left that no UPDATE can mend: by an identity column, or unique values that have changed places.
 bool Differences::update_in_place() {
-  std::vector<std::string> assignments;
+  std::vector<std::string> assigned;
   std::vector<std::string> fixed;
   for (const std::string& name : pair_.written) {
     if (std::ranges::count(pair_.key, name) != 0 || std::ranges::count(pair_.columns, name) == 0) continue;
-    if (std::ranges::count(pair_.fixed, name) != 0) {
-      fixed.push_back(name);
-    } else {
-      assignments.push_back(fmt::format("{0} = e.{0}", name));
-    }
+    (std::ranges::count(pair_.fixed, name) != 0 ? fixed : assigned).push_back(name);
   }
   const std::string& table = pair_.target->sql_name;
-  const std::string fits = fmt::format("{} AND {} = {}", same_key(), dialect_.row_text(qualified(fixed, "t")),
-                                       dialect_.row_text(qualified(fixed, "e")));
-  if (!assignments.empty()) {
+  const std::string fits = fmt::format("{} AND {} = {}", same_key(), dialect_.row_text(exact(fixed, "t")),
+                                       dialect_.row_text(exact(fixed, "e")));
+  if (!assigned.empty()) {
     target_.execute("SAVEPOINT in_place");
     try {
-      write(fmt::format("UPDATE {} AS t SET {} FROM {} AS e WHERE {} AND {}", table, join(assignments, ", "), expected_,
-                        fits, is_among("e", kOnBothSides)));
-      target_.execute("RELEASE in_place");
+      write(fmt::format("{} WHERE {} AND {}", dialect_.update_from({table, "t"}, assigned, {expected_, "e"}), fits,
+                        is_among("e", kOnBothSides)));
+      target_.execute("RELEASE SAVEPOINT in_place");
     } catch (const replicat::Refusal& refusal) {
       const bool collides = refusal.sqlstate() == "23505" || refusal.sqlstate() == "23P01";
       // A delete would set off the triggers that fire, and cascades.
       if (!collides || pair_.target->reorder_policy == replicat::ReorderPolicy::kKeepAllOrder) throw;
-      target_.execute("ROLLBACK TO in_place; RELEASE in_place");
+      target_.execute("ROLLBACK TO in_place; RELEASE SAVEPOINT in_place");
       return false;
     }
   }
   if (fixed.empty()) return true;
-  read(fmt::format("DELETE FROM {0} WHERE k IN (SELECT {1} FROM {2} AS t, {3} AS e WHERE {4})", name_,
-                   dialect_.row_text(qualified(pair_.key, "e")), table, expected_, fits));
+  read(fmt::format("DELETE FROM {0} WHERE k IN (SELECT {1} FROM {2} AS t, {3} AS e WHERE {4})", name_, key_text("e"),
+                   table, expected_, fits));
   return false;
 }
 

@@ -33,8 +33,10 @@ class Differences {
   bool update_in_place();
   void replace_rows();
   void insert_rows(const std::vector<std::string>& columns, const std::string& condition);
+  std::vector<std::string> exact(std::vector<std::string> columns, const std::string& alias) const;
+  std::string key_text(const std::string& alias) const { return dialect_.key_text(exact(pair_.key, alias)); }
   std::string same_key() const;
-  std::string is_among(std::string_view table, std::string_view having) const;
+  std::string is_among(const std::string& table, std::string_view having) const;
   std::string describe(const std::vector<std::string>& names, const std::string& text) const;
 
   replicat::SqlSession& target_;

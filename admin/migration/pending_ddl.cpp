@@ -119,7 +119,9 @@ void PendingDdl::for_each(const Visitor& visit) const {
   for (Event event = reader.next(); event != Event::kDry; event = reader.next()) {
     if (event == Event::kBegin && reader.transaction().csn.lsn >= snapshot.durable_at) return;
     const Ddl* const ddl = event == Event::kObjectChange ? std::get_if<Ddl>(&reader.object_change()) : nullptr;
-    if (ddl == nullptr || ddl->effect == DdlEffect::kWrittenByReplicat || ddl->effect == DdlEffect::kRewrite) continue;
+    if (ddl == nullptr || ddl->effect == DdlEffect::kWrittenByReplicat || ddl->effect == DdlEffect::kRewrite ||
+        ddl->effect == DdlEffect::kCascade)
+      continue;
     const std::uint32_t table = ddl->table.source_id;
     if (!snapshot.shows(reader.transaction()) || target_has_had(table, reader.transaction())) continue;
     // What an interrupted run has created follows the source, also where the parameters ask for no DDL.

@@ -48,6 +48,10 @@ bool takes_definitions(LoadSession& session) {
   return runner != nullptr && runner->takes_definitions();
 }
 
+bool translates(LoadSession& session) {
+  return session.target().ddl() != nullptr && session.target().ddl()->translates();
+}
+
 replicat::MappedDdl mapped_step(const SchemaStep& step, LoadSession& session) {
   replicat::MappedDdl mapped = map_ddl(session.router(), step.ddl, step.destination ? &*step.destination : nullptr);
   mapped.may_fail = true;
@@ -293,7 +297,7 @@ void SchemaBuilder::fill_materialized_views(LoadSession& session) {
 
 // While other tables flow, each foreign key is a transaction of its own, so that none waits with locks on them.
 void SchemaBuilder::finish(LoadSession& session) {
-  if (!takes_definitions(session)) return;
+  if (!takes_definitions(session) && !translates(session)) return;
   replicat::SqlSession& sql = session.target().expect_sql();
   sql.execute(sql.dialect().bulk_settings());
   const std::size_t at_once = loads_.is_whole ? kLastStepsInTransaction : 1;

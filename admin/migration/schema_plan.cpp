@@ -50,6 +50,7 @@ class SchemaPlanner {
   void run(extract::SourceSnapshot& source) {
     loads_.for_each_load([&](const TableLoad& load) { note_load(load); });
     if (created_.empty() && !(loads_.is_whole && takes_definitions_)) return;
+    if (!source.environment().is_postgres()) return plan_translation(source.schema());
     for (const extract::SourceTable& table : source.tables()) with_rows_.insert(table.definition->source_id);
     std::vector<Ddl> records = definitions_of(source);
     for (const Ddl& ddl : records) note_object(ddl);
@@ -57,12 +58,34 @@ class SchemaPlanner {
     postgres::choose_definitions(records, [&](const Ddl& ddl) { return standing_of(ddl); });
     if (!by_statements_.empty()) gather_statements(source.schema());
     add_in_order(std::move(records));
+    add_statements();
+  }
+
+ private:
+  // Another kind of server has no definitions to give, only statements for its tables.
+  void plan_translation(const std::vector<Ddl>& records) {
+    for (const auto& [id, table] : tables_) {
+      for (const Destination& destination : table.faithful) {
+        if (created_.contains(destination.name)) by_statements_.insert(destination.name);
+      }
+    }
+    gather_statements(records);
+    add_statements();
+    for (Ddl ddl : records) {
+      if (ddl.omitted.empty() || (ddl.is_of_table() ? !tables_.contains(ddl.table.source_id) : !loads_.is_whole))
+        continue;
+      ddl.definition =
+          std::make_shared<const Definition>(Definition{.kind = ddl.object_type, .name = {.name = ddl.object}});
+      plan_.left_out.push_back(std::move(ddl));
+    }
+  }
+
+  void add_statements() {
     for (auto& [name, creation] : creations_) plan_.steps.push_back(std::move(creation));
     loads_.for_each_load([&](const TableLoad& load) { add_plain_table(load); });
     std::ranges::move(other_statements_, std::back_inserter(plan_.steps));
   }
 
- private:
   // A table of the source.
   struct Table {
     const TableLoad* load = nullptr;

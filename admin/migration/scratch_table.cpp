@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "common/base/random_id.h"
 #include "common/base/text.h"
 
 namespace redogate::admin {
@@ -23,10 +22,8 @@ ScratchTable::ScratchTable(replicat::Target& target, std::string name, const rep
       columns_{std::move(columns)} {}
 
 void ScratchTable::index(const std::vector<std::string>& key) {
-  replicat::SqlSession& sql = target_.expect_sql();
   flush();
-  sql.alter_scratch(fmt::format("CREATE INDEX {}_{} ON {} ({}); {}", name_, random_id(), sql_name_, join(key, ", "),
-                                sql.dialect().analysis_of(sql_name_)));
+  target_.expect_sql().index_scratch(sql_name_, key);
 }
 
 ScratchTable::Feed& ScratchTable::feed_of(const replicat::Route& route, const std::vector<bool>& is_known) {
@@ -103,7 +100,7 @@ void ScratchTable::insert(const replicat::Step& step) {
                             to_string(stands_for_), reason),
                 ""};
   }
-  sql.execute("RELEASE scratch");
+  sql.execute("RELEASE SAVEPOINT scratch");
 }
 
 void ScratchTable::flush() {

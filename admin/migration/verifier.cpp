@@ -208,7 +208,7 @@ void Verifier::guard(Verdict& verdict, const std::function<void()>& work) {
     sides_.sql().execute("ROLLBACK TO examination");
     sides_.reader = sides_.source.open_reader();  // It may be in the middle of a COPY.
   }
-  sides_.sql().execute("RELEASE examination");
+  sides_.sql().execute("RELEASE SAVEPOINT examination");
 }
 
 void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Examined>& tables) {
@@ -342,7 +342,7 @@ void Verifier::examine(Examined& table, bool repairs) {
       replicat::ask_for_complete_refresh(target, member.route->table->name);
   }
   for (const std::string& name : {differences.name(), expected.name(), filtered.name(), in_flight.name()})
-    sql.alter_scratch("DROP TABLE " + name);
+    sql.drop_scratch(name);
 }
 
 }  // namespace redogate::admin

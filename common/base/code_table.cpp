@@ -182,6 +182,12 @@ constexpr auto kCodeTable = std::to_array<CodeEntry>({
     {Code::kUpgrade, "ALTER EXTRACT with UPGRADE cannot show that nothing would be missed.",
      "Supply the log that the message asks for, and run it again. If that log is gone, add BEGIN NOW to the command, "
      "and then run VERIFY with REPAIR."},
+    {Code::kBinlog, "A binlog has an event that the extract does not know, or a change that is logged as a statement.",
+     "Remove the cause that the message names. Then pass that transaction with ALTER EXTRACT and AFTERCSN, and copy "
+     "its "
+     "tables afresh."},
+    {Code::kChangesUntold, "A binlog does not tell all that has happened to a table. A replicat stops at that place.",
+     "Copy the table afresh with INSTANTIATE ..., TABLE name, REPLACE."},
     {Code::kTrailDamaged, "A trail file is damaged.",
      "Restore that file from a good copy, and start the group. After a power loss, start the extract first: it writes "
      "the trail's end again."},

@@ -81,6 +81,8 @@ enum class Code {
   kArchiveUnusable = 1135,
   kRestoreCommand = 1136,
   kUpgrade = 1137,
+  kBinlog = 1140,
+  kChangesUntold = 1141,
 
   // Trails
   kTrailDamaged = 1201,

@@ -31,6 +31,7 @@ class TcpWatch {
   bool peer_probes_often_ = false;
 };
 
+bool is_tcp(int socket);
 // Keeps the kernel from backing off to two minutes between tries. It has no effect before Linux 6.15.
 void probe_often(int socket);
 // Closing it then resets the link, which a peer notices even if it has not read what came before.

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <iterator>
 #include <limits>
+#include "common/change/zero_dates.h"
 
 namespace redogate {
 namespace {
@@ -35,9 +36,11 @@ bool append_if_infinite(T value, std::string& out) {
 
 // Returns the era that ends the value's text.
 std::string_view append_calendar_day(std::int64_t days, std::string& out) {
-  const auto [year, month, day] = calendar_day(days);
-  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", year > 0 ? year : 1 - year, month, day);
-  return year > 0 ? "" : " BC";
+  const std::optional<CalendarDay> zero = zero_date_of(days);
+  const auto [year, month, day] = zero ? *zero : calendar_day(days);
+  const bool is_bc = year <= 0 && !zero;
+  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", is_bc ? 1 - year : year, month, day);
+  return is_bc ? " BC" : "";
 }
 
 void append_clock(std::uint64_t microseconds, std::string& out) {

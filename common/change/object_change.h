@@ -46,6 +46,7 @@ enum class DdlEffect : std::uint8_t {
   kSetUnlogged = 16,        // No more of its changes come.
   kWrittenByReplicat = 17,  // No DDL. It brings the origins of a transaction that has nothing else for the trail.
   kDefine = 18,             // The object becomes as `definition` says.
+  kCascade = 19,            // No DDL. The statement does what a foreign key has done, where the log lacks those rows.
 };
 
 enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };

@@ -66,6 +66,8 @@ struct ColumnDefinition {
   bool finite = false;        // An interval of a server that has no infinite ones.
   TypeShape shape{};          // Of a type that is carried as text. Release 0.1.0 wrote none.
 
+  std::string mysql_type{};  // As MySQL declares it, if it comes from there: "int unsigned".
+
   // In place of a modifier: its text shows the smallest unit as a hundredth, and the source's currency has another.
   static constexpr std::int32_t kOtherCurrency = -2;
 

@@ -20,6 +20,8 @@ struct Environment {
   std::uint64_t system_id = 0;
   Timestamp server_started{};           // These two if there is a connection to the source.
   std::uint64_t present_system_id = 0;  // After an upgrade of the source it is not the trail's.
+
+  bool is_postgres() const { return version < 100; }  // MySQL 8.4 is 804, and MariaDB 10.11 is 1011.
 };
 
 struct LastError {

@@ -133,7 +133,10 @@ constexpr auto kCacheOptions = std::to_array<Form>({
     {"CACHESIZE <size 64KB..1024GB>", kBuilt,
      "Memory for open transactions, the dictionary and catalog pages; 256 MB by default. The largest transactions "
      "spill to disk.",
-     [](Draft& draft, Given given) { draft.settings.extract.cache.memory_bytes = given.numbers[0]; }},
+     [](Draft& draft, Given given) {
+       draft.settings.extract.cache.memory_bytes = given.numbers[0];
+       draft.settings.extract.cache.size_is_chosen = true;
+     }},
     {"CACHEDIRECTORY <folder> [<size 1MB..1048576GB>]", kBuilt,
      "Where they spill; dirtmp by default. Needing more than the size is an abend.",
      [](Draft& draft, Given given) {
@@ -217,6 +220,18 @@ std::span<const Parameter> extract_parameters() {
        {"WARNLONGTRANS <time 1S..365D> [CHECKINTERVAL <time 1S..365D>]", kBuilt,
         "Warns of transactions that are open this long; 1 hour by default, checked every 5 minutes.",
         set_long_transactions}},
+      {kExtract,
+       {"ZERODATES {NULL|<date>}", kBuilt,
+        "What a MySQL date becomes that no calendar has, such as 0000-00-00. By default it stays as it is.",
+        [](Draft& draft, Given given) {
+          draft.settings.extract.odd_values.zero_date = given.has("NULL") ? "" : given.texts[0];
+        }}},
+      {kExtract,
+       {"NULCHARACTERS {SKIP|SPACE}", kBuilt,
+        "Leaves out a NUL in MySQL's text, or puts a blank there. By default it stays, and PostgreSQL refuses it.",
+        [](Draft& draft, Given given) {
+          draft.settings.extract.odd_values.nul_character = given.has("SKIP") ? "" : " ";
+        }}},
 
       {kExtract,
        {"SOURCEISTABLE", kBuilt, "An initial load: it copies the tables to EXTFILE, and ends.", ask_for_load},

@@ -67,6 +67,7 @@ struct CacheSettings {
   std::uint64_t memory_bytes = 256 * kMiB;
   std::string folder = "dirtmp";
   std::optional<std::uint64_t> disk_bytes;
+  bool size_is_chosen = false;
 };
 
 struct BoundedRecoverySettings {
@@ -96,6 +97,12 @@ struct RemoteHost {
   Duration timeout = std::chrono::seconds{30};
 };
 
+// What becomes of the values that only MySQL has. Where nothing is said, they stay as they are.
+struct OddValueSettings {
+  std::optional<std::string> zero_date;  // Empty for NULL.
+  std::optional<std::string> nul_character;
+};
+
 struct ExtractSettings {
   std::vector<std::string> trails;
   std::vector<RemoteHost> hosts;  // Of a pump: one for each trail.
@@ -105,6 +112,7 @@ struct ExtractSettings {
   std::vector<TablePattern> filter_tables;
   TableSelection tables;
   LogSettings log;
+  OddValueSettings odd_values;
   CacheSettings cache;
   BoundedRecoverySettings bounded_recovery;
   LongTransactionSettings long_transactions;

@@ -89,7 +89,9 @@ ColumnDefinition read_column(ByteReader& reader) {
   const auto type = reader.read<std::uint32_t>("a column's type");
   if (!is_value_type(type)) throw Malformed{fmt::format("column {} has the unknown type {}", column.name, type)};
   column.type = static_cast<ValueType>(type);
-  column.type_name = reader.read_string("a column's type name");
+  const Bytes names = reader.read_string("a column's type name");
+  column.type_name = names.substr(0, names.find('\0'));
+  column.mysql_type = names.substr(std::min(column.type_name.size() + 1, names.size()));
   column.type_modifier = reader.read<std::int32_t>("a column's type modifier");
   column.number = reader.read<std::uint16_t>("a column's number");
   const auto flags = reader.read<std::uint8_t>("a column's flags");
@@ -296,7 +298,7 @@ void put_definition(ByteBuffer& out, const TableDefinition& table) {
   for (const ColumnDefinition& column : table.columns) {
     out.put_string(column.name);
     out.put(static_cast<std::uint32_t>(column.type));
-    out.put_string(column.type_name);
+    out.put_string(column.mysql_type.empty() ? column.type_name : column.type_name + '\0' + column.mysql_type);
     out.put(column.type_modifier);
     out.put(column.number);
     out.put(static_cast<std::uint8_t>(

@@ -24,7 +24,7 @@ struct Identity {
   std::uint64_t trail_id = 0;  // Random, so that a trail made anew under an old name is told apart.
   std::uint64_t system_id = 0;
   std::string database;
-  std::uint16_t source_version = 0;  // The major one.
+  std::uint16_t source_version = 0;  // The major one, as in Environment.
 
   friend bool operator==(const Identity&, const Identity&) = default;
 };

@@ -105,7 +105,10 @@ Reader::Event Reader::next() {
       }
     }
     try {
-      if (const auto event = read_record()) return *event;
+      const auto event = read_record();
+      if (!event) continue;
+      record_number_ = event == Event::kBegin ? 0 : record_number_ + 1;
+      return *event;
     } catch (const Malformed& malformed) {
       throw damage(trail_, position_, malformed.what());
     }

@@ -57,6 +57,7 @@ class Reader {
   const ObjectChange& object_change() const { return object_change_; }
   const TablePointer& table() const { return *table_; }
   TrailPosition position() const { return position_; }
+  std::uint64_t record_number() const { return record_number_; }             // In its transaction, from 1.
   bool is_last_change() const;                                               // Of the rows of its transaction.
   const std::string& master_key() const { return decryptor_.master_key(); }  // Empty until a block was encrypted.
   const Identity& identity() const { return blocks_->file_header().identity; }
@@ -94,7 +95,8 @@ class Reader {
   std::optional<BlockReader> blocks_;
   bool file_ended_ = false;
   bool trail_in_transaction_ = false;  // The records so far, skipped or not, leave one open.
-  bool in_transaction_ = false;        // The caller has had its kBegin.
+  std::uint64_t record_number_ = 0;
+  bool in_transaction_ = false;  // The caller has had its kBegin.
 
   std::optional<Heartbeat> heartbeat_;
   TrailPosition heartbeat_position_;

@@ -38,6 +38,7 @@ Applier::Applier(const Context& context, Csn checkpoint)
       target_{context.target},
       discards_{context.discards},
       is_last_change_{context.is_last_change},
+      record_number_{context.record_number},
       router_{settings_,          context.switches,    context.target,
               context.statistics, context.environment, context.special_loads},
       trail_{context.trail},
@@ -84,12 +85,13 @@ void Applier::begin(const Transaction& transaction, const Diversion* diversion) 
   number_ = 0;
   while (!ahead_.empty() && ahead_.back().last < transaction.csn) ahead_.pop_back();
   is_applied_ = !ahead_.empty() && ahead_.back().after < transaction.csn;
+  first_record_ = target_.ddl() != nullptr && record_number_ ? target_.ddl()->record_reached_in(transaction.csn) : 0;
   batch_.begin(transaction);
 }
 
 void Applier::add(const Change& change, const TablePointer& table, TrailPosition position, bool is_loaded) {
   ++number_;
-  if (is_applied_ || (is_loaded && change_tables_of(settings_, *table).empty())) return;
+  if (is_applied() || (is_loaded && change_tables_of(settings_, *table).empty())) return;
   if (change.operation != Operation::kTruncate && !held_truncates_.empty()) record_held_truncates();
   const bool is_only_compared = change.reloads && rewrites_.expects(table->source_id);
   if (rewrites_.is_open() && !change.reloads) rewrites_.finish();
@@ -331,7 +333,8 @@ void Applier::discard(Route& route, const Change& change, TrailPosition position
 }
 
 void Applier::add(const ObjectChange& change, TrailPosition position) {
-  if (is_applied_ || (diversion_ != nullptr && diversion_->is_parked && !std::holds_alternative<SequenceValue>(change)))
+  if (is_applied() ||
+      (diversion_ != nullptr && diversion_->is_parked && !std::holds_alternative<SequenceValue>(change)))
     return;
   record_held_truncates();
   const Transaction transaction = in_hand();
@@ -373,9 +376,17 @@ void Applier::add_ddl(const Ddl& ddl, const std::string& place) {
   forget_outdated_routes(router_, target_, ddl);
   supervisor::feed_watchdog();
   const ActivityScope scope{Activity::kApplySets};
+  const Origin::Object object{ddl.is_of_table() ? ddl.table.name : ddl.object, ddl.table.source_id};
+  if (DdlRunner* const runner = target_.ddl();
+      runner != nullptr && runner->translates() && ddl.effect != DdlEffect::kCascade) {
+    origins_.add(in_hand(), object);
+    if (ddl.effect == DdlEffect::kMove) origins_.add(in_hand(), {ddl.from.current(ddl.from.name)});
+    target_.note_origins(origins_.origins_so_far(in_hand()));
+    if (record_number_ && record_number_() > 0) runner->reach_record(in_hand().csn, record_number_());
+  }
   ddl_.apply(ddl, in_hand().xid, place, rewrites_.expects(ddl.table.source_id));
   forget_outdated_routes(router_, target_, ddl);
-  origins_.add(in_hand(), {ddl.is_of_table() ? ddl.table.name : ddl.object, ddl.table.source_id});
+  origins_.add(in_hand(), object);
   if (ddl.effect == DdlEffect::kMove) origins_.add(in_hand(), {ddl.to.current(ddl.to.name)});
   if (!ddl.is_of_table() || !settings_.has_feeds()) return;
   for (std::size_t ancestor = 0; ancestor <= ddl.table.ancestors.size(); ++ancestor) {

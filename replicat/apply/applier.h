@@ -30,7 +30,8 @@ class Applier {
     const Signal* stop = nullptr;
     Environment environment{};
     SpecialLoads special_loads{};
-    std::function<bool()> is_last_change{};  // Of its transaction: the one being added.
+    std::function<bool()> is_last_change{};          // Of its transaction: the one being added.
+    std::function<std::uint64_t()> record_number{};  // Likewise, among all its records in the trail.
     MakeDispatcher make_dispatcher = nullptr;
   };
   // What REPERROR has said of a whole transaction that failed.
@@ -100,6 +101,7 @@ class Applier {
   void check_update(Route& route, const Change& change, bool returns);
   void check_did_not_cross(Route& route, const Change& change);
   void check_update_can_be_judged(Route& route, const Change& change, bool returns);
+  bool is_applied() const { return is_applied_ || (first_record_ > 0 && record_number_() < first_record_); }
   void add_ddl(const Ddl& ddl, const std::string& place);
   bool only_returns(const TablePointer& table, bool is_loaded);
   void separate_by_origins();
@@ -112,6 +114,7 @@ class Applier {
   Target& target_;
   DiscardFile& discards_;
   std::function<bool()> is_last_change_;
+  std::function<std::uint64_t()> record_number_;
   Router router_;
   Path trail_;
   Notebook notebook_;
@@ -132,6 +135,7 @@ class Applier {
   Csn barrier_;                               // The latest transaction that nothing may run beside.
   std::vector<AppliedAhead> ahead_;           // By an earlier run; the next one last.
   bool is_applied_ = false;                   // The transaction in hand is among those.
+  std::uint64_t first_record_ = 0;            // Of that transaction. An earlier run has committed those before it.
   std::uint64_t sites_of_group_ = 0;          // As OriginGuard::sites().
   std::uint64_t number_ = 0;                  // Of the change in hand, in its transaction.
   std::vector<HeldTruncate> held_truncates_;  // For feeds, so that nothing comes between the tables of one statement.

@@ -85,7 +85,7 @@ bool DdlApplier::admits(const Ddl& ddl) const {
   const bool mapped = ddl.is_of_table() ? !destinations(ddl).empty()
                                         : ddl.needed || router_.rule_for_schema(ddl.object.schema) != nullptr ||
                                               router_.rule_for_schema(ddl.to.name.schema) != nullptr;
-  return settings_.filter.admits(ddl, mapped);
+  return ddl.effect == DdlEffect::kCascade ? mapped : settings_.filter.admits(ddl, mapped);
 }
 
 MappedDdl DdlApplier::map(const Ddl& ddl, const Destination* destination) const {
@@ -135,6 +135,10 @@ void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& pla
     const Destination* destination = found.empty() ? nullptr : &found[index];
     const MappedDdl mapped = map(ddl, destination);
     if (came_from_here(mapped)) continue;
+    if (ddl.effect == DdlEffect::kCascade) {
+      apply_cascade(mapped, destination, place);
+      continue;
+    }
     if (can_apply(ddl, destination)) {
       check_drop_was_chosen(mapped, place);
       apply_with_rules(mapped, destination, place);
@@ -152,6 +156,35 @@ void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& pla
     keep_records(mapped, false);
     report_omission(left_out, xid, place);
   }
+}
+
+// The statement finds its rows on the target, so each table in it must have just the rows of the source's.
+void DdlApplier::apply_cascade(const MappedDdl& mapped, const Destination* destination, const std::string& place) {
+  const Ddl& ddl = mapped.source;
+  const auto is_mirror = [&](const SqlText::Piece& piece) {
+    if (piece.form == SqlText::Form::kText) return true;
+    const std::vector<Destination> found =
+        destinations_of(router_.settings(), {.name = piece.object.name, .columns = {}});
+    if (found.size() != 1) return false;
+    const MapRule& rule = *found.front().rule;
+    return rule.rows.empty() && rule.toggles.inserts && rule.toggles.updates && rule.toggles.deletes &&
+           !rule.toggles.converts() && !router_.may_share_target(rule, piece.object.name);
+  };
+  const bool takes_it = target_.ddl() != nullptr && target_.ddl()->takes_cascades();
+  if (takes_it && !ddl.statement.empty() && destination != nullptr && !destination->rule->rows.feed.is_set() &&
+      std::ranges::all_of(ddl.statement.pieces(), is_mirror))
+    return apply_with_rules(mapped, destination, place);
+  const std::string cause = fmt::format(
+      "a foreign key has changed rows of {}, {}, and the source's log lacks them. {}", to_string(ddl.table.name), place,
+      takes_it ? "The target cannot find them itself, as a table on the way is filtered, reshaped or not mapped"
+               : "This kind of target cannot find them itself");
+  if (rule_for(Refusal{cause, false, Refusal::kNotSupported}).action != DdlErrorRule::Action::kAbend)
+    return log_warning(Code::kDdlFailed, cause + ". They stay as they are, as DDLERROR says");
+  throw Error{
+      Code::kDdlUndecided, cause,
+      fmt::format(
+          "Copy the table afresh with INSTANTIATE ..., TABLE {}, REPLACE. MySQL logs such rows from version 9.6 on.",
+          to_string(ddl.table.name))};
 }
 
 bool DdlApplier::returns(const Ddl& ddl) const {
@@ -198,7 +231,10 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
       ddl.object_type == "TABLE" && destinations_of(router_.settings(), as_named_before(ddl)).empty())
     harm = "brings a table under a MAP that none named so far";
   if (harm.empty()) return;
-  const std::string what = fmt::format("{}, {},", describe(ddl), place);
+  const bool is_untold = ddl.effect == DdlEffect::kRewrite && !router_.environment().is_postgres();
+  if (is_untold) harm = "is a change of which the trail lacks " + ddl.omitted;
+  const std::string what = is_untold ? fmt::format("what happens to {}, {},", to_string(ddl.table.name), place)
+                                     : fmt::format("{}, {},", describe(ddl), place);
   const DdlErrorRule rule = rule_for(Refusal{harm, false, Refusal::kNotSupported});
   if (rule.action != DdlErrorRule::Action::kAbend) {
     if (rule.action == DdlErrorRule::Action::kDiscard) discard(mapped, place, "it " + harm, mapped.statement);
@@ -211,6 +247,12 @@ void DdlApplier::judge(const MappedDdl& mapped, const Destination* destination, 
     feeders_.note({*reached->rule, ddl.table, 0, mapped.table});
   }
   const TableName object = ddl.is_of_table() ? ddl.table.name : ddl.object;
+  if (is_untold) {
+    throw Error{
+        Code::kChangesUntold, fmt::format("{} {}", what, harm),
+        fmt::format("Copy the table afresh with INSTANTIATE ..., TABLE {}, REPLACE, and start the replicat again.",
+                    to_string(object))};
+  }
   if (reached && reached->rule->rows.loses_column_by(ddl)) {
     throw Error{
         Code::kDdlUndecided, fmt::format("{} {}. The statement is: {}", what, harm, shortened(mapped.statement)),
@@ -277,7 +319,8 @@ void DdlApplier::keep_records(const MappedDdl& mapped, bool was_applied) {
   judge_.note_agreement(mapped.source, mapped.table);
   replicas_.note_applied(mapped);
   if (ddl.effect == DdlEffect::kDropTable || creates_table(ddl)) feeders_.note_dropped(mapped.table);
-  if (ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE") feeders_.note_moved(mapped.from, mapped.to);
+  if (ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE")
+    feeders_.note_moved(mapped.from, mapped.to, ddl.from, ddl.to);
 }
 
 void DdlApplier::discard(const MappedDdl& mapped, const std::string& place, std::string_view why,

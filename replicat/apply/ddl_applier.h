@@ -38,6 +38,7 @@ class DdlApplier {
 
  private:
   std::vector<Destination> destinations(const Ddl& ddl) const;
+  void apply_cascade(const MappedDdl& mapped, const Destination* destination, const std::string& place);
   MappedDdl map(const Ddl& ddl, const Destination* destination) const;
   void report_omission(const Ddl& ddl, std::uint64_t xid, const std::string& place);
   bool can_apply(const Ddl& ddl, const Destination* destination) const;

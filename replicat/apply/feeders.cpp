@@ -226,11 +226,24 @@ void Feeders::note_dropped(const TableName& table) {
   for (const auto& [name, note] : notebook_.read(scope_of(table))) notebook_.erase(scope_of(table), name);
 }
 
-void Feeders::note_moved(const TableName& from, const TableName& to) {
+// A table of MySQL gets another id with its name.
+void Feeders::note_moved(const TableName& from, const TableName& to, const ObjectName& source,
+                         const ObjectName& renamed) {
   const Notes notes = notebook_.read(scope_of(from));
   note_dropped(from);
   note_dropped(to);
-  for (const auto& [name, note] : notes) notebook_.write(scope_of(to), name, note);
+  for (const auto& [name, note] : notes) {
+    std::vector<std::string> words = words_of_note(note);
+    const bool follows = source.id != renamed.id && words.size() >= kWords && words[kDatabase] == database() &&
+                         words[kId] == std::to_string(source.id);
+    if (!follows) {
+      notebook_.write(scope_of(to), name, note);
+      continue;
+    }
+    words[kSource] = words[kTop] = to_string(renamed.name);
+    words[kId] = std::to_string(renamed.id);
+    notebook_.write(scope_of(to), words[kOwner] + ' ' + words[kSource], as_note(words));
+  }
 }
 
 std::string how_to_forget(const Feeders::Other& other) {

@@ -58,7 +58,7 @@ class Feeders {
 
   void note_emptied(const TableName& table);
   void note_dropped(const TableName& table);
-  void note_moved(const TableName& from, const TableName& to);
+  void note_moved(const TableName& from, const TableName& to, const ObjectName& source, const ObjectName& renamed);
 
  private:
   struct Book;

@@ -78,7 +78,7 @@ Origin OriginGuard::source_of(const Transaction& transaction) const {
 
 std::optional<bool> OriginGuard::is_known_as_target(std::uint64_t system_id, const std::string& database,
                                                     Timestamp started) const {
-  if (!server_ || (!system_ids_.contains(system_id) && server_->system_id != 0) || database != server_->database)
+  if (!server_ || (!system_ids_.contains(system_id) && server_->system_id != 0) || !server_->has(database))
     return false;
   const auto known = starts_.find(started);
   return known == starts_.end() ? std::nullopt : std::optional{known->second};
@@ -103,7 +103,7 @@ bool OriginGuard::is_target(const Origin& origin) {
 }
 
 void OriginGuard::begin(const Transaction& transaction) {
-  if (const Environment& source = router_.environment(); server_ && source.database == server_->database) {
+  if (const Environment& source = router_.environment(); server_ && server_->has(source.database)) {
     const auto known =
         is_known_as_target(system_id_of_source(transaction), source.database, start_of_source(transaction));
     source_is_target_ = known.has_value() ? *known : is_target(source_of(transaction));
@@ -241,11 +241,19 @@ void OriginGuard::add(const Transaction& transaction, const Origin::Object& obje
   objects_.insert(object);
 }
 
-std::string OriginGuard::take_origins(const Transaction& last) {
-  Origins origins = std::exchange(earlier_sites_, {});
+std::string OriginGuard::origins_so_far(const Transaction& last) const {
+  if (!can_be_captured()) return "";
+  Origins origins = earlier_sites_;
   origins.push_back(source_of(last));
-  origins.back().objects = std::exchange(objects_, {});
-  return can_be_captured() ? encode_origins(origins) : "";
+  origins.back().objects = objects_;
+  return encode_origins(origins);
+}
+
+std::string OriginGuard::take_origins(const Transaction& last) {
+  std::string origins = origins_so_far(last);
+  earlier_sites_.clear();
+  objects_.clear();
+  return origins;
 }
 
 }  // namespace redogate::replicat

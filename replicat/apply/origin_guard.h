@@ -50,6 +50,7 @@ class OriginGuard {
   // What the target's next commit is to name as its origins.
   void add(const Batch& batch, std::size_t first_item, std::size_t end_item);
   void add(const Transaction& transaction, const Origin::Object& object);
+  std::string origins_so_far(const Transaction& last) const;
   std::string take_origins(const Transaction& last);  // Empty if no extract can read the target.
 
  private:

@@ -103,8 +103,8 @@ std::vector<Destination> Router::reachable_destinations(const TableDefinition& s
   const auto is_made_above = [&](const Destination& destination) {
     const MapRule& rule = *destination.rule;
     return !rule.source.matches(mapped_name(source, destination.ancestor)) &&
-           (target_.table_maker() != nullptr || rule.rows.column_map || !rule.rows.key_columns.empty() ||
-            rule.toggles.converts());
+           ((target_.ddl() != nullptr && !target_.ddl()->has_inheritance()) || rule.rows.column_map ||
+            !rule.rows.key_columns.empty() || rule.toggles.converts());
   };
   std::vector<Destination> to_be_made = nearest;
   for (auto found = nearest; !found.empty(); found = destinations_of(settings_, source, found.front().ancestor + 1)) {
@@ -210,7 +210,7 @@ Route Router::route_to(const TableDefinition& source, const Destination& destina
   const TableName bound = feed.is_log() ? log_name_of(name) : name;
   const TableName& mapped = mapped_name(source, ancestor);
 
-  if (EventSink* events = target_.events()) events->name_source(environment_.database);
+  if (EventSink* events = target_.events()) events->name_source(environment_.database, !environment_.is_postgres());
   auto table = target_.tables().bind(mapper ? *mapper->table() : source, bound);
   check_money(*table);
   table->key_may_repeat = !table->key.empty() && !table->key_is_unique;

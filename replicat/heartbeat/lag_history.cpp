@@ -25,8 +25,8 @@ constexpr auto kHistoryObjects = std::to_array<HistoryObject>({
 });
 
 constexpr const char* kEntryColumns =
-    "incoming_replicat text NOT NULL, remote_database text, incoming_path text, incoming_heartbeat_ts timestamptz, "
-    "incoming_extract_ts timestamptz, incoming_routing_ts timestamptz, heartbeat_received_ts timestamptz NOT NULL, "
+    "incoming_replicat varchar(64) NOT NULL, remote_database text, incoming_path text, incoming_heartbeat_ts {0}, "
+    "incoming_extract_ts {0}, incoming_routing_ts {0}, heartbeat_received_ts {0} NOT NULL, "
     "incoming_lag double precision NOT NULL, highest_lag double precision NOT NULL";
 
 constexpr double kSecondsOfDay = 86'400;
@@ -100,8 +100,9 @@ void LagHistory::create(const Options& options) const {
       "incoming_lag, {6} AS incoming_heartbeat_age FROM {1};"
       "CREATE VIEW {5} AS SELECT incoming_replicat, remote_database, incoming_path, heartbeat_received_ts, "
       "incoming_lag, highest_lag FROM {2};",
-      own(kOptionsTable), own("gg_heartbeat"), own("gg_heartbeat_history"), kEntryColumns, own("gg_lag"),
-      own("gg_lag_history"), dialect.seconds_since("incoming_heartbeat_ts"));
+      own(kOptionsTable), own("gg_heartbeat"), own("gg_heartbeat_history"),
+      fmt::format(fmt::runtime(kEntryColumns), dialect.time_type()), own("gg_lag"), own("gg_lag_history"),
+      dialect.seconds_since("incoming_heartbeat_ts"));
   change(statements + options_statements(options));
 }
 

@@ -35,7 +35,8 @@ SideSession::SideSession(const Context& context) : context_{context}, settings_{
                                     context_.stop,
                                     context_.environment,
                                     {},
-                                    [this] { return reader_ && reader_->is_last_change(); }},
+                                    [this] { return reader_ && reader_->is_last_change(); },
+                                    [this] { return reader_ ? reader_->record_number() : 0; }},
                    position.value_or(Csn{}));
 }
 
@@ -43,6 +44,7 @@ void SideSession::transact(const std::function<void()>& work) {
   target_->begin(position(), {position()});
   try {
     if (RowStore* rows = target_->rows()) rows->guard_change();  // Which also sends the beginning.
+    if (sources_) applier().origins().note_origins(sources_());  // DDL may commit.
     work();
     if (sources_) applier().origins().note_origins(sources_());
     target_->commit();

@@ -49,7 +49,8 @@ Session::Session(SharedState& shared)
       Applier::Context{settings_.replicat, shared.switches, *target_, shared.discards, daemon.reporter().statistics(),
                        shared.trail, settings_.ddl, settings_.large_objects != false, &daemon.stop(),
                        environment_of(settings_, source_), std::move(special),
-                       [this] { return reader_->is_last_change(); }, make_job_dispatcher},
+                       [this] { return reader_->is_last_change(); }, [this] { return reader_->record_number(); },
+                       make_job_dispatcher},
       start);
   introduce_itself(start);
   queue_.remove_after(start);

@@ -6,9 +6,11 @@
 #include <array>
 
 #include "common/daemon/spare.h"
+#include "common/mysql/connection.h"
 #include "common/params/parameters.h"
 #include "replicat/targets/kafka/kafka_target.h"
 #include "replicat/targets/kafka/options.h"
+#include "replicat/targets/mysql/mysql_target.h"
 #include "replicat/targets/postgres/known_primary.h"
 #include "replicat/targets/postgres/lock_watch.h"
 #include "replicat/targets/postgres/own_tables.h"
@@ -29,6 +31,12 @@ constexpr auto kTargetKinds = std::to_array<TargetKind>({
      .open = open_kafka_target,
      .fit_parameters = fit_parameters_to_kafka,
      .check_files = check_kafka_properties},
+    {.name = "MySQL",
+     .prefix = redogate::mysql::kPrefix,
+     .open = open_mysql_target,
+     .fit_parameters = fit_parameters_to_mysql,
+     .add_checkpoint_table = add_mysql_checkpoint_table,
+     .shuts_out_earlier_writers = true},
     {.name = "PostgreSQL",
      .prefix = "",
      .local_file = kKnownPrimaryExtension,

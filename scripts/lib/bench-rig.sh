@@ -11,8 +11,8 @@ start_both_servers() {
   # The delay is half each way.
   mkdir "$scratch/far"
   build/tests/delay_proxy "$scratch/far/.s.PGSQL.5432" "$scratch/target/.s.PGSQL.5432" 2500 &
-  proxy=$!
-  trap 'kill "$proxy"; remove_scratch' EXIT
+  helpers=($!)
+  trap 'disown "${helpers[@]}"; kill -KILL "${helpers[@]}"; remove_scratch' EXIT
 }
 
 target_sql() { sql -h "$scratch/target" "$@"; }

@@ -1,5 +1,6 @@
 add_library(fuzz_targets STATIC
   archives_target.cpp
+  binlog_target.cpp
   checkpoints_target.cpp
   checksums.cpp
   commands_target.cpp

@@ -4,6 +4,7 @@
 #include "common/net/pump_protocol.h"
 #include "extract/pump/pump_checkpoint.h"
 #include "extract/run/checkpoint.h"
+#include "extract/sources/mysql/events/events.h"
 #include "extract/sources/postgres_wal/datum/row_decoder.h"
 #include "extract/sources/postgres_wal/dictionary/type_resolver.h"
 #include "extract/sources/postgres_wal/recovery/wal_state.h"
@@ -11,6 +12,7 @@
 #include "replicat/run/error_queue.h"
 #include "tests/fuzz/recording.h"
 #include "tests/support/hosted.h"
+#include "tests/support/mysql_server.h"
 
 namespace redogate::fuzz {
 namespace {
@@ -211,6 +213,43 @@ void write_frames(const Recording& recording) {
   write_seed("frames", "command", command.bytes.view());
 }
 
+// Of MariaDB, or with MYSQL_BIN of MySQL.
+void write_binlog() {
+  namespace binlog = extract::binlog;
+  constexpr std::size_t kBytesOfMagic = 4;
+  test::MysqlServer server;
+  const test::MysqlDatabase source = server.create();
+  const auto write = [&](std::string_view name, const std::string& statements) {
+    source.sql("FLUSH BINARY LOGS; " + statements);
+    const std::string log = test::read_file(server.logs().back());
+    ByteBuffer seed;
+    for (Bytes rest = Bytes{log}.substr(kBytesOfMagic); !rest.empty(); rest.remove_prefix(binlog::size_of_event(rest)))
+      seed.put_string(rest.substr(0, binlog::size_of_event(rest) - (seed.empty() ? 0 : sizeof(std::uint32_t))));
+    write_seed("binlog", fmt::format("{}-{}", test::is_mariadb() ? "mariadb" : "mysql", name), seed.view());
+  };
+  write(
+      "values",
+      R"(CREATE TABLE v (id bigint unsigned AUTO_INCREMENT PRIMARY KEY, d decimal(14,4), f float, b bit(9), y year, a date, t time(2),
+      m datetime(3), s timestamp(6) NULL, c char(9) CHARACTER SET utf16, l text CHARACTER SET latin1, e enum('a'), z set('a', 'b'), n binary(3), g point, j json);
+      INSERT INTO v VALUES (1, -1.5, 2, 3, 2000, '2000-01-02', '-1:2:3.4', '2000-01-02 3:4:5.6', '2000-01-02', 'a', 'é', 1, 3, 'a', point(1, 2),
+                            json_object('a', json_array(1, 2.5, 3e0, null, 'x', date '2000-01-01')));
+      UPDATE v SET id = 2; DELETE FROM v; TRUNCATE v)");
+  write(
+      "schemas",
+      R"(CREATE TABLE p (id int PRIMARY KEY, n varchar(9) NOT NULL DEFAULT 'a' UNIQUE); CREATE TABLE q (p int, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE ON UPDATE SET NULL);
+      INSERT INTO p (id) VALUES (1); UPDATE p SET id = 2; DELETE FROM p; ALTER TABLE p ADD m decimal(3,1) DEFAULT -1 FIRST, CHANGE n o varchar(99), ADD INDEX (m);
+      CREATE TABLE _p_gho LIKE p; RENAME TABLE p TO _p_del, _p_gho TO p; DROP TABLE q, _p_del)");
+  write("prepared",
+        "CREATE TABLE x (n int); XA START 'x'; INSERT INTO x VALUES (1); SAVEPOINT s; INSERT INTO x VALUES (2); XA END "
+        "'x'; XA PREPARE 'x'; XA COMMIT 'x'");
+  write("compressed",
+        std::string{test::is_mariadb() ? "SET GLOBAL log_bin_compress = ON, GLOBAL log_bin_compress_min_len = 10;"
+                                       : "SET binlog_row_value_options = PARTIAL_JSON;"} +
+            "CREATE TABLE k (j json); INSERT INTO k VALUES (json_object('a', 1, 'b', repeat('x', 99))); UPDATE k SET j "
+            "= json_set(j, '$.a', 2);" +
+            (test::is_mariadb() ? "" : "SET binlog_transaction_compression = ON;") + "DELETE FROM k");
+}
+
 // Of the large transaction, only so many rows as show each of its messages.
 void write_pgoutput() {
   const test::HostedPair pair{R"(CREATE TABLE t (id int PRIMARY KEY, b bool, y bytea, c "char", f float8, n numeric,
@@ -244,8 +283,11 @@ void write_pgoutput() {
 }  // namespace
 }  // namespace redogate::fuzz
 
-int main() try {
+// With an argument, only the seeds of binlogs.
+int main(int count, char** /*arguments*/) try {
   using namespace redogate;
+  fuzz::write_binlog();
+  if (count > 1) return 0;
   fuzz::write_pgoutput();
   const test::TestHome home;
   const fuzz::Recording recording = fuzz::record(home);

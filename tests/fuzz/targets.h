@@ -14,6 +14,7 @@ namespace redogate::fuzz {
 void read_wal(Bytes input);
 void read_table_pages(Bytes input);
 void read_pgoutput(Bytes input);
+void read_binlog(Bytes input);
 void read_archived_file(Bytes input);
 void read_value(Bytes input);
 void read_sql(Bytes input);
@@ -32,6 +33,7 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {"wal", read_wal},
     {"pages", read_table_pages},
     {"pgoutput", read_pgoutput},
+    {"binlog", read_binlog},
     {"archives", read_archived_file},
     {"values", read_value},
     {"sql", read_sql},

@@ -65,7 +65,7 @@ class Collisions : public testing::TestWithParam<TargetKind> {
  protected:
   void fill(const std::string& values, bool with_key = true) {
     bench.sql(std::string{"DROP TABLE IF EXISTS t; CREATE TABLE t "} +
-              (with_key ? "(id int PRIMARY KEY, v text, u text UNIQUE)" : "(id int, v text, u text)") +
+              (with_key ? "(id int PRIMARY KEY, v text, u varchar(9) UNIQUE)" : "(id int, v text, u text)") +
               "; INSERT INTO t VALUES " + values);
     bench.take_discards();
   }
@@ -142,7 +142,8 @@ TEST_P(Collisions, TheTransactionsBeforeAnAbendAreCommitted) {
   EXPECT_EQ(rows(), "1|a|a 9|z|z");
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Collisions, testing::Values(TargetKind::kPostgres, TargetKind::kSqlite));
+INSTANTIATE_TEST_SUITE_P(Each, Collisions,
+                         testing::Values(TargetKind::kPostgres, TargetKind::kSqlite, TargetKind::kMysql));
 
 }  // namespace
 }  // namespace redogate::test

@@ -38,7 +38,7 @@ class Conflicts : public testing::TestWithParam<TargetKind> {
 
 TEST_P(Conflicts, EachMethodDecidesForARowThatIsThere) {
   // Only PostgreSQL can be one of a pair. There the other values break a tie, and 20 is above 10.
-  const bool breaks_ties = GetParam() == TargetKind::kPostgres;
+  const bool breaks_ties = GetParam() != TargetKind::kSqlite;
   for (const auto& [method, taken] : {std::pair{"OVERWRITE", "456"},
                                       {"IGNORE", ""},
                                       {"DISCARD", ""},
@@ -88,7 +88,8 @@ TEST_P(Conflicts, ComparecolsChoosesWhatCounts) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Conflicts, testing::Values(TargetKind::kPostgres, TargetKind::kSqlite));
+INSTANTIATE_TEST_SUITE_P(Each, Conflicts,
+                         testing::Values(TargetKind::kPostgres, TargetKind::kSqlite, TargetKind::kMysql));
 
 }  // namespace
 }  // namespace redogate::test

@@ -49,7 +49,7 @@ class Source {
     const auto add = [&](const char* name, const char* columns) -> TablePointer& {
       return tables_.emplace_back(Table{make_table(name, columns, {"a", "b", "u", "big"}), {}}).definition;
     };
-    if (kind == TargetKind::kSqlite || seed % 4 == 0) {
+    if (kind != TargetKind::kPostgres || seed % 4 == 0) {
       for (const auto& [name, columns] :
            {std::pair{"folded", "IIit"}, {"checked", "Iiit"}, {"ordered", "Iiit"}, {"keyless", "iiit"}})
         add(name, columns);
@@ -156,10 +156,10 @@ class FastPath : public testing::TestWithParam<TargetKind> {
     bench.sql(std::string{kTables} + (is_postgres ? kTablesOfPostgres : ""));
     bench.open()->remove_checkpoint();  // Both begin at the same CSN, which their messages name.
     const TargetBench::Result result = bench.apply(workload);
-    std::string rows = "SELECT 'folded', * FROM folded";
+    std::string rows = "SELECT 'folded', folded.* FROM folded";
     std::vector<std::string> tables{"checked", "ordered", "keyless"};
     if (is_postgres) tables.insert(tables.end(), {"handed", "partial", "numbered", "parted", "typed"});
-    for (const std::string& table : tables) rows += fmt::format(" UNION ALL SELECT '{0}', * FROM {0}", table);
+    for (const std::string& table : tables) rows += fmt::format(" UNION ALL SELECT '{0}', {0}.* FROM {0}", table);
     return {result, bench.sql(rows + " ORDER BY 1, 2, 3, 4, 5")};
   }
 
@@ -298,7 +298,8 @@ TEST_P(FastPath, LeavesALargeValueAloneThatDidNotChange) {
   EXPECT_EQ(bench.sql("SELECT * FROM checked"), "1|2|1|as it was");
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, FastPath, testing::Values(TargetKind::kPostgres, TargetKind::kSqlite));
+INSTANTIATE_TEST_SUITE_P(Each, FastPath,
+                         testing::Values(TargetKind::kPostgres, TargetKind::kSqlite, TargetKind::kMysql));
 
 }  // namespace
 }  // namespace redogate::test

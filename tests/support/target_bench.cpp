@@ -57,12 +57,15 @@ TargetBench::TargetBench(TargetKind kind) {
   silence_standard_error();
   if (kind == TargetKind::kPostgres) database_ = Cluster::shared_target().create();
   settings_.database.login.database = database_ ? database_->conninfo() : "sqlite:target.db";
+  if (kind == TargetKind::kMysql)
+    settings_.database.login = {.database = mysql_.emplace().create("", "public").address(), .user = "root"};
   settings_.replicat.maps.push_back(
       {{NamePattern{"public"}, NamePattern{"*"}}, {NamePattern{"public"}, NamePattern{"*"}}});
 }
 
 std::string TargetBench::sql(const std::string& statements) {
   if (database_) return database_->sql(statements);
+  if (mysql_) return MysqlDatabase{&*mysql_, "public"}.sql(statements);
   return std::string{trim(run_well(
       {{"sqlite3", "-bail", "-nullvalue", "NULL", "-newline", " ", folder_ / "target.db"}, {}, statements + ";"}))};
 }

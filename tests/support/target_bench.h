@@ -1,12 +1,13 @@
-// An Applier on a real target of either kind, fed with changes that a test makes up.
+// An Applier on a real target of any kind, fed with changes that a test makes up.
 #pragma once
 
 #include "replicat/apply/applier.h"
 #include "tests/support/cluster.h"
+#include "tests/support/mysql_server.h"
 
 namespace redogate::test {
 
-enum class TargetKind { kPostgres, kSqlite };
+enum class TargetKind { kPostgres, kSqlite, kMysql };
 
 // A table in schema public with a column for each letter: I is an integer in the key, i any other, t is text.
 // N is a numeric in the key, with values such as 7 and 7.0.
@@ -41,6 +42,7 @@ class TargetBench {
  private:
   ScratchFolder folder_;
   std::optional<Database> database_;
+  std::optional<MysqlServer> mysql_;
   Settings settings_;
 };
 

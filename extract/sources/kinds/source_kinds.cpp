@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/params/parameters.h"
+#include "extract/sources/mysql/mysql_kind.h"
 #include "extract/sources/postgres_logical/logical_kind.h"
 #include "extract/sources/postgres_wal/wal_kind.h"
 
@@ -10,7 +11,7 @@ namespace redogate::extract {
 
 // The first that serves a group's parameters is its kind. Physical WAL is the default, so it comes last.
 std::span<const SourceKind* const> source_kinds() {
-  static const std::array kinds{&postgres_logical_kind(), &postgres_wal_kind()};
+  static const std::array kinds{&mysql_kind(), &postgres_logical_kind(), &postgres_wal_kind()};
   return kinds;
 }
 

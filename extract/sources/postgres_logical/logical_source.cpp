@@ -6,6 +6,7 @@
 
 #include "common/base/activity.h"
 #include "common/base/secrecy.h"
+#include "common/base/tcp_watch.h"
 #include "common/base/text.h"
 #include "common/daemon/log.h"
 #include "common/daemon/outage.h"
@@ -30,6 +31,7 @@ constexpr std::uint64_t kMessagesBetweenLooksAtClock = 256;
 constexpr std::uint64_t kMessagesOfBurst = 32;
 constexpr Duration kPauseAfterBurst = 1ms;
 constexpr Duration kPauseInBacklog = 20ms;
+constexpr Duration kPauseOnUnixSocket = 400us;  // It gathers nothing, and is full after a few hundred messages.
 constexpr Duration kAgeOfBacklog = 500ms;
 constexpr Duration kLongestWaitForServer = 1s;
 constexpr Duration kPatienceWithCatalogs = 10s;
@@ -188,8 +190,12 @@ bool LogicalSource::work() {
     for (const Instant end = steady_clock() + kLongestTurn; has_more && stream_;) {
       const auto piece = stream_->receive_logical();
       const bool pauses = !piece && count - std::exchange(at_last_pause, count) >= kMessagesOfBurst;
-      if (pauses)
-        std::this_thread::sleep_for(wall_clock() - state_.time > kAgeOfBacklog ? kPauseInBacklog : kPauseAfterBurst);
+      if (pauses) {
+        const bool is_behind = wall_clock() - state_.time > kAgeOfBacklog;
+        std::this_thread::sleep_for(!is_tcp(stream_->fd()) ? kPauseOnUnixSocket
+                                    : is_behind            ? kPauseInBacklog
+                                                           : kPauseAfterBurst);
+      }
       has_more = piece ? take(*piece) : pauses;
       if ((!piece || ++count % kMessagesBetweenLooksAtClock == 0) && steady_clock() >= end) break;
     }

@@ -11,7 +11,7 @@ class EventSink {
  public:
   virtual ~EventSink() = default;
 
-  virtual void name_source(const std::string& database) = 0;  // Before a table is bound.
+  virtual void name_source(const std::string& database, bool is_mysql) = 0;  // Before a table is bound.
   // A change's events are sent all or none: after a Refusal the transaction can go on. A first copy has the xid 0.
   // `number` counts the changes of the transaction in the trail, from 1.
   virtual void publish(TargetTable& table, const Change& change, const Transaction& transaction, TrailPosition position,

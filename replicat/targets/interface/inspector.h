@@ -20,9 +20,11 @@ class Inspector {
   };
   struct Server {
     std::uint64_t system_id = 0;  // 0 if the role may not know.
-    std::string database;
+    std::string database;         // Empty if all of them are one site.
     Timestamp started{};
     bool can_be_captured = false;
+
+    bool has(const std::string& other) const { return database.empty() || database == other; }
   };
   struct Relation {
     bool is_unlogged = false;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "common/change/object_change.h"
+#include "common/change/position.h"
 #include "replicat/targets/interface/ddl_outcome.h"
 
 namespace redogate::replicat {
@@ -34,6 +35,14 @@ class DdlRunner {
   // No table that it reaches may be bound meanwhile. A Refusal leaves the transaction as it was.
   virtual DdlOutcome apply_ddl(const MappedDdl& ddl) = 0;
   virtual bool has_inheritance() const = 0;  // A child table can be created under its parent.
+
+  virtual bool takes_cascades() const { return false; }  // It runs the statement of DdlEffect::kCascade.
+
+  // It makes tables of another kind of server, commits what came before each statement, and notes how far that was. The
+  // records of a transaction before the one that it has reached are not to be applied again.
+  virtual bool translates() const { return false; }
+  virtual void reach_record(Csn /*transaction*/, std::uint64_t /*number*/) {}
+  virtual std::uint64_t record_reached_in(Csn /*transaction*/) const { return 0; }
 
   // It follows DdlEffect::kDefine. Then it can also tell beforehand what would keep it from applying such records.
   virtual bool takes_definitions() const { return false; }

@@ -47,16 +47,26 @@ class SqlDialect {
   // Begins a transaction that must not hold up apply, and so soon gives up on a lock.
   virtual std::string begin_briefly() const = 0;
   // Expressions, by the target's clock: the time that long ago, and the seconds since a time.
+  virtual std::string time_type() const { return "timestamptz"; }
   virtual std::string time_ago(double seconds) const = 0;
   virtual std::string seconds_since(const std::string& time) const = 0;
 
   // An expression that gives these columns as one text, equal only for equal rows; and the way back, for a message.
   virtual std::string row_text(const std::vector<std::string>& columns) const = 0;
+  virtual std::string key_text(const std::vector<std::string>& columns) const { return row_text(columns); }
   virtual std::vector<std::string> values_in_row_text(std::string_view text) const = 0;
   // A condition that two keys are equal, whatever their types.
   virtual std::string same_key(const std::vector<std::string>& one, const std::vector<std::string>& other) const = 0;
   // INSERT INTO, up to its SELECT, such that it also writes identity columns. `table` is a TargetTable's sql_name.
   virtual std::string insert_into(const std::string& table, const std::vector<std::string>& columns) const = 0;
+
+  struct Aliased {
+    std::string name;
+    std::string alias;
+  };
+  // UPDATE, up to its WHERE, that gives these columns the values of the other table.
+  virtual std::string update_from(const Aliased& table, const std::vector<std::string>& columns,
+                                  const Aliased& other) const;
 };
 
 // For a dialect's row text: splits at the commas that are not within `quote`. What is empty becomes NULL.

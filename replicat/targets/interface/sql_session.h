@@ -56,6 +56,10 @@ class SqlSession {
   virtual std::string create_scratch(const std::string& name, const TargetTable& like,
                                      const std::vector<std::string>& columns, const std::string& last) = 0;
   virtual void alter_scratch(const std::string& ddl) { execute(ddl); }  // No event trigger hears of it.
+  virtual void index_scratch(const std::string& name, const std::vector<std::string>& key);
+  virtual void drop_scratch(const std::string& name) { alter_scratch("DROP TABLE " + name); }
+  // A scratch table with what a query of `table` gives: the texts k and v, and the number n.
+  virtual std::string create_tally(const std::string& name, const TargetTable& table, const std::string& query);
   virtual std::unique_ptr<TargetTable> bind_scratch(const TableDefinition& source, const std::string& name) = 0;
   // Where a user's type of that name is: in its own schema, or else in `second_choice`, or else anywhere.
   virtual std::optional<TableName> find_type(const TableName& /*type*/, const std::string& /*second_choice*/) {

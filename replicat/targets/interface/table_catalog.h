@@ -56,6 +56,10 @@ struct TargetTable {
   std::vector<std::string> warnings;   // About how it differs from the source's table.
 
   virtual bool can_update(std::size_t /*column*/) const { return true; }  // Else it takes a delete and an insert.
+  // For a SqlDialect's row text: an expression that tells all values of the column apart. `alias` is empty, or "t.".
+  virtual std::string exact_text(const std::string& alias, const std::string& quoted_column) const {
+    return alias + quoted_column;
+  }
   virtual bool has_money_in(std::size_t /*column*/) const { return false; }
   virtual bool keeps_value_of(std::size_t /*column*/) const { return true; }  // So that it reads back as the source's.
 };

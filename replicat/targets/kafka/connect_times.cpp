@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/change/datetime_text.h"
 #include "common/change/typed_value.h"
+#include "common/change/zero_dates.h"
 #include "replicat/targets/kafka/connect_types.h"
 
 namespace redogate::replicat::kafka {
@@ -88,6 +89,7 @@ Moment date_of_text(std::string_view& text) {
 Moment date_of_binary(Bytes wire) {
   const std::int32_t days = date_value(wire);
   if (days == INT32_MIN || days == INT32_MAX) return {.infinity = days < 0 ? -1 : 1};
+  if (zero_date_of(days)) throw Malformed{"it is no date"};
   return {.days = days + kDaysFrom1970To2000};
 }
 
@@ -100,6 +102,7 @@ Moment timestamp_of_text(std::string_view text) {
 Moment timestamp_of_binary(Bytes wire) {
   const std::int64_t microseconds = microseconds_value(wire);
   if (microseconds == INT64_MIN || microseconds == INT64_MAX) return {.infinity = microseconds < 0 ? -1 : 1};
+  if (zero_date_of(microseconds / kDay)) throw Malformed{"it is no date"};
   const std::int64_t borrowed = microseconds % kDay < 0 ? 1 : 0;
   return {.days = microseconds / kDay - borrowed + kDaysFrom1970To2000, .time = microseconds % kDay + borrowed * kDay};
 }

@@ -357,6 +357,7 @@ ConnectType column_type(const ColumnDefinition& column, const DebeziumOptions& o
 }  // namespace
 
 ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOptions& options) {
+  if (auto own = mysql_connect_type(column)) return *own;
   ConnectType type = column_type(column, options);
   if (type.encode_binary && type.binary_type == column.type) {
     type.encode = type.encode_binary;

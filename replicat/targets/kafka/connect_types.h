@@ -31,6 +31,7 @@ struct ConnectType {
 ConnectType connect_type_of(const ColumnDefinition& column, const DebeziumOptions& options);
 
 // Nothing for a type of another family.
+std::optional<ConnectType> mysql_connect_type(const ColumnDefinition& column);  // It encodes the trail's bytes.
 std::optional<ConnectType> temporal_type(std::string_view name, std::int32_t precision, const DebeziumOptions& options);
 std::optional<ConnectType> spatial_type(std::string_view name, const DebeziumOptions& options);
 

@@ -29,16 +29,25 @@ std::string field_list(std::string_view type, bool optional, std::initializer_li
   return join(fields, ",");
 }
 
-Schema source_schema() {
-  return struct_schema(
-      "io.debezium.connector.postgresql.Source",
-      {field_list("string", false, {"version", "connector", "name"}), field_list("int64", false, {"ts_ms"}),
-       field_schema(named_schema("string", "io.debezium.data.Enum",
-                                 json_members({{"allowed", json_string("true,last,false,incremental")}})),
-                    true, "snapshot"),
-       field_list("string", false, {"db"}), field_list("string", true, {"sequence"}),
-       field_list("int64", true, {"ts_us", "ts_ns"}), field_list("string", false, {"schema", "table"}),
-       field_list("int64", true, {"txId", "lsn", "xmin"})});
+Schema source_schema(bool is_of_mysql) {
+  const auto allowed = json_members({{"allowed", json_string("true,last,false,incremental")}});
+  std::vector<std::string> fields{
+      field_list("string", false, {"version", "connector", "name"}),
+      field_list("int64", false, {"ts_ms"}),
+      field_schema(named_schema("string", "io.debezium.data.Enum", allowed), true, "snapshot"),
+      field_list("string", false, {"db"}),
+      field_list("string", true, {"sequence"}),
+      field_list("int64", true, {"ts_us", "ts_ns"})};
+  if (!is_of_mysql) {
+    fields.insert(fields.end(), {field_list("string", false, {"schema", "table"}),
+                                 field_list("int64", true, {"txId", "lsn", "xmin"})});
+    return struct_schema("io.debezium.connector.postgresql.Source", fields);
+  }
+  fields.insert(fields.end(), {field_list("string", true, {"table"}), field_list("int64", false, {"server_id"}),
+                               field_list("string", true, {"gtid"}), field_list("string", false, {"file"}),
+                               field_list("int64", false, {"pos"}), field_list("int32", false, {"row"}),
+                               field_list("int64", true, {"thread"}), field_list("string", true, {"query"})});
+  return struct_schema("io.debezium.connector.mysql.Source", fields);
 }
 
 Schema block_schema() {
@@ -94,14 +103,18 @@ class DebeziumFormat final : public Format {
     const Schema row = struct_schema(name + ".Value", values);
     table->key_schema = struct_schema(name + ".Key", keys);
     table->envelope_schema = struct_schema(
-        name + ".Envelope",
-        {field_schema(row, true, "before"), field_schema(row, true, "after"),
-         field_schema(source_schema(), false, "source"), field_schema(block_schema(), true, "transaction"),
-         field_list("string", false, {"op"}), field_list("int64", true, {"ts_ms", "ts_us", "ts_ns"})});
+        name + ".Envelope", {field_schema(row, true, "before"), field_schema(row, true, "after"),
+                             field_schema(source_schema(table->is_of_mysql), false, "source"),
+                             field_schema(block_schema(), true, "transaction"), field_list("string", false, {"op"}),
+                             field_list("int64", true, {"ts_ms", "ts_us", "ts_ns"})});
     JsonWriter source{table->source_start};
-    source.key("version").string("redogate-" REDOGATE_VERSION).key("connector").string("postgresql");
-    source.key("name").string(table->prefix).key("db").string(table->database);
-    source.key("schema").string(table->name.schema).key("table").string(table->name.table);
+    source.key("version")
+        .string("redogate-" REDOGATE_VERSION)
+        .key("connector")
+        .string(table->is_of_mysql ? "mysql" : "postgresql");
+    source.key("name").string(table->prefix);
+    if (!table->is_of_mysql) source.key("db").string(table->database);
+    source.key(table->is_of_mysql ? "db" : "schema").string(table->name.schema).key("table").string(table->name.table);
     return table;
   }
 
@@ -231,7 +244,22 @@ class DebeziumFormat final : public Format {
     JsonWriter{sequence}.begin_array().null().string(position).end_array();
     json.begin_object().raw(table.source_start);
     write_times(transaction.commit_time, json);
-    json.key("snapshot").string(event.is_snapshot() ? "true" : "false").key("sequence").string(sequence);
+    json.key("snapshot").string(event.is_snapshot() ? "true" : "false");
+    // A file and an offset would mean nothing after a failover. These two still sort as the changes do.
+    if (table.is_of_mysql) {
+      json.key("sequence").null().key("server_id").number(0).key("gtid").null().key("file").string("redogate.000001");
+      json.key("pos")
+          .raw(position)
+          .key("row")
+          .number(event.number - 1)
+          .key("thread")
+          .null()
+          .key("query")
+          .null()
+          .end_object();
+      return;
+    }
+    json.key("sequence").string(sequence);
     json.key("txId").raw(event.is_snapshot() ? "null" : std::to_string(transaction.xid));
     json.key("lsn").raw(position).key("xmin").null().end_object();
   }

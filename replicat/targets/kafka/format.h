@@ -13,6 +13,7 @@ namespace redogate::replicat::kafka {
 struct Topic : TargetTable {
   Columns key_in_order;  // As the index has it.
   std::string database;
+  bool is_of_mysql = false;
   std::string prefix;
   std::string topic;
   std::string boundary_topic;  // For BEGIN and END, if transactions are told.
@@ -30,6 +31,7 @@ struct Event {
   const std::vector<Value>& after;   // What the old image knows of unchanged values is filled in.
   bool changes_key;
   Bytes tokens;
+  std::uint64_t number = 1;  // Among the changes of its transaction.
 
   bool is_snapshot() const { return transaction.xid == 0; }
 };

@@ -74,6 +74,7 @@ class KafkaTarget final : public Target, private TableCatalog, private EventSink
           "{} has no key, so all its messages go to one partition. KEYCOLS gives it one", to_string(source.name)));
     table.key_is_unique = true;
     table.database = database_;
+    table.is_of_mysql = is_of_mysql_;
     table.prefix = options_.prefix.empty() ? database_ : options_.prefix;
     choose_topics(table);
     return format_->prepare(std::move(table));
@@ -128,7 +129,10 @@ class KafkaTarget final : public Target, private TableCatalog, private EventSink
     table.shares_topic = !table.key.empty() && !owners_.claim_keys(table.topic, table.name);
   }
 
-  void name_source(const std::string& database) override { database_ = database; }
+  void name_source(const std::string& database, bool is_mysql) override {
+    database_ = database;
+    is_of_mysql_ = is_mysql;
+  }
 
   void publish(TargetTable& table, const Change& change, const Transaction& transaction, TrailPosition position,
                std::uint64_t number) override {
@@ -148,7 +152,7 @@ class KafkaTarget final : public Target, private TableCatalog, private EventSink
     }
     Outbox out{producer_.largest_message_bytes()};
     format_->encode({static_cast<const Topic&>(table), change.operation, transaction, position, before_, after_,
-                     changes_key, change.tokens},
+                     changes_key, change.tokens, number},
                     out);
     if (latest_change_ != std::pair{number, &table}) parts_of_change_ = 0;
     latest_change_ = {number, &table};
@@ -185,6 +189,7 @@ class KafkaTarget final : public Target, private TableCatalog, private EventSink
   std::unique_ptr<Target> ledger_;
   std::unique_ptr<Format> format_ = make_format();
   std::string database_;
+  bool is_of_mysql_ = false;
   Csn from_;
   Transaction last_;
   std::optional<Transaction> in_hand_;

@@ -118,7 +118,7 @@ void run_statement(postgres::Connection& connection, const MappedDdl& ddl, const
                    bool ignores_owners) {
   const Ddl& source = ddl.source;
   if (ignores_owners && may_run_code(source)) refuse_users_functions(connection, ddl);
-  if (source.effect == DdlEffect::kRespell) {
+  if (source.effect == DdlEffect::kRespell || source.effect == DdlEffect::kCascade) {
     access_to(connection, postgres::quoted_name(ddl.table)).execute(connection, TableAccess::Use::kWrite, statement);
   } else if (ignores_owners || source.owner.empty() || !may_run_code(source) ||
              (source.object_type == "TYPE" && !source.is_of_table() &&

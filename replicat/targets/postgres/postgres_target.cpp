@@ -224,6 +224,7 @@ class PostgresTarget final : public Target,
     });
   }
   bool has_inheritance() const override { return true; }
+  bool takes_cascades() const override { return true; }
   bool takes_definitions() const override { return true; }
   Obstacles obstacles_to(std::span<const MappedDdl> records) override {
     return in_transaction([&] { return find_obstacles(connection_, records, options_.ignores_owners); });

@@ -4,22 +4,9 @@
 #include "extract/sources/postgres_wal/dictionary/relations.h"
 
 namespace redogate::extract {
-namespace {
-
-bool any_table(const ExtractSettings& settings, bool Toggles::* toggle, bool value) {
-  return std::ranges::any_of(settings.tables.included,
-                             [&](const TableRule& rule) { return rule.toggles.*toggle == value; });
-}
-
-}  // namespace
 
 TagFilter::TagFilter(const ExtractSettings& settings, const Dictionary& dictionary)
-    : settings_{settings},
-      dictionary_{dictionary},
-      takes_untagged_{any_table(settings, &Toggles::untagged, true)},
-      takes_tagged_{any_table(settings, &Toggles::replicates, true)},
-      lets_sequences_pass_{settings.excluded_tags.empty() && settings.filter_tables.empty() &&
-                           !any_table(settings, &Toggles::replicates, false)} {}
+    : settings_{settings}, dictionary_{dictionary}, rules_{settings} {}
 
 bool TagFilter::admits(Transaction& transaction, std::optional<Lsn> origin_position, const OpenTransaction* open) {
   Mark mark = Mark::kNone;
@@ -27,13 +14,7 @@ bool TagFilter::admits(Transaction& transaction, std::optional<Lsn> origin_posit
     for (const Oid table : open->passed_over) mark = std::max(mark, mark_of(table));
   }
   if (origin_position || mark != Mark::kNone) transaction.tag = origin_position ? tag_at(*origin_position) : kUsualTag;
-  return mark != Mark::kFilter && admits(transaction.tag);
-}
-
-bool TagFilter::admits(const std::string& tag) const {
-  if (tag.empty()) return takes_untagged_;
-  const auto is_it = [&](const std::string& excluded) { return excluded == tag || excluded == kAnyTag; };
-  return takes_tagged_ && std::ranges::none_of(settings_.excluded_tags, is_it);
+  return mark != Mark::kFilter && rules_.admit(transaction.tag);
 }
 
 TagFilter::Mark TagFilter::mark_of(Oid table) {

@@ -5,6 +5,7 @@
 
 #include "common/params/settings.h"
 #include "extract/sources/postgres_wal/dictionary/dictionary.h"
+#include "extract/sources/tag_rules.h"
 #include "extract/transactions/open_transactions.h"
 
 namespace redogate::extract {
@@ -16,20 +17,16 @@ class TagFilter {
   // Sets the transaction's tag. A replicat with no origin is known by its write to a checkpoint table.
   bool admits(Transaction& transaction, std::optional<Lsn> origin_position, const OpenTransaction* open);
   bool is_telling(Oid table) { return mark_of(table) != Mark::kNone; }  // A write to it says who the writer is.
-  // A sequence's record does not say who moved it, so its values would go back and forth.
-  bool lets_sequences_pass() const { return lets_sequences_pass_; }
+  bool lets_sequences_pass() const { return rules_.let_sequences_pass(); }
 
  private:
   enum class Mark : std::uint8_t { kNone, kOwn, kFilter };
 
   Mark mark_of(Oid table);
-  bool admits(const std::string& tag) const;
 
   const ExtractSettings& settings_;
   const Dictionary& dictionary_;
-  bool takes_untagged_;
-  bool takes_tagged_;
-  bool lets_sequences_pass_;
+  TagRules rules_;
   boost::unordered_flat_map<Oid, Mark> marks_;
   std::uint64_t version_ = 0;
 };

@@ -127,7 +127,11 @@ void check_names_postgres(const params::Draft& draft) {
   const std::string_view prefix = database.substr(0, database.find(':'));
   if (prefix != database && prefix.find('=') == std::string_view::npos && prefix != "postgres" &&
       prefix != "postgresql")
-    throw draft.error("the source must be PostgreSQL; for a database with a colon in its name, write \"dbname=...\"");
+    throw draft.error(
+        "the source must be PostgreSQL, or begin with mysql://; for a database with a colon in its name, write "
+        "\"dbname=...\"");
+  if (const OddValueSettings& odd = draft.settings.extract.odd_values; odd.zero_date || odd.nul_character)
+    throw draft.error("ZERODATES and NULCHARACTERS are for a MySQL source: take them out");
 }
 
 void check_encoding(postgres::Connection& connection, Findings& findings) {

@@ -1,0 +1,270 @@
+#include "extract/sources/mysql/schema/statement.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "common/base/text.h"
+#include "common/mysql/writer_mark.h"
+
+namespace redogate::extract::binlog {
+namespace {
+
+using What = TableEvent::What;
+
+constexpr std::size_t kTokensOfHead = 8;
+
+class Statement {
+ public:
+  Statement(Words words, const Session& session, Catalog& catalog)
+      : words_{words}, session_{session}, catalog_{catalog} {}
+
+  Effects run() {
+    if (words_.accept("SET STATEMENT")) {
+      while (!words_.accept("FOR")) words_.skip();
+    }
+    if (words_.accept("CREATE")) {
+      create();
+    } else if (words_.accept("ALTER")) {
+      alter();
+    } else if (words_.accept("DROP")) {
+      drop();
+    } else if (words_.accept("RENAME TABLE|RENAME TABLES")) {
+      rename_all();
+    } else if (words_.accept("TRUNCATE TABLE|TRUNCATE")) {
+      const TableName name = session_.table_name(words_);
+      if (const Table* table = catalog_.find(name)) effects_.events.push_back({What::kTruncate, *table, *table});
+    } else {
+      effects_.changes_rows = !is_harmless();
+    }
+    return std::move(effects_);
+  }
+
+ private:
+  // Providers write to tables in `mysql` by statement.
+  bool is_harmless() {
+    if (words_.done() || words_.sees("GRANT|REVOKE|FLUSH|ANALYZE|OPTIMIZE|REPAIR|SET|RENAME USER|INSTALL|UNINSTALL"))
+      return true;
+    return words_.accept("INSERT INTO|REPLACE INTO|DELETE FROM") &&
+           is_system_database(session_.table_name(words_).schema);
+  }
+
+  void create() {
+    const bool replaces = words_.accept("OR REPLACE");
+    if (words_.accept("TABLE")) return create_table(replaces);
+    if (words_.accept("SEQUENCE")) {
+      words_.accept("IF NOT EXISTS");
+      const TableName name = session_.table_name(words_);
+      catalog_.tables.try_emplace(name, Table{.name = name, .is_sequence = true});
+      return;
+    }
+    if (replaces && words_.accept("DATABASE|SCHEMA")) return drop_database();
+    words_.accept("ONLINE|OFFLINE");
+    Index index{
+        .name = "", .is_unique = words_.accept("UNIQUE"), .is_special = words_.accept("FULLTEXT|SPATIAL|VECTOR")};
+    if (!words_.accept("INDEX IF NOT EXISTS|INDEX")) return;
+    index.name = words_.name();
+    while (!words_.accept("ON")) words_.take();
+    edit(session_.table_name(words_), [&](TableEditor& editor) {
+      if (replaces) editor.drop_index(index.name);
+      editor.create_index(words_, index);
+      editor.alter(Words{{}});
+    });
+  }
+
+  void create_table(bool replaces) {
+    const bool may_exist = words_.accept("IF NOT EXISTS");
+    TableEvent event{.what = What::kCreate, .after = {session_.table_name(words_)}};
+    Table& table = event.after;
+    if (is_system_database(table.name.schema) || (may_exist && catalog_.find(table.name) != nullptr)) return;
+    if (replaces) drop_table(table.name);
+    effects_.changes_rows = words_.has("SELECT|( SELECT");
+    try {
+      words_.accept("LIKE|( LIKE") ? copy_design(table) : TableEditor{table, session_}.create(words_);
+    } catch (const Malformed& malformed) {
+      event.harm = std::string{"its statement cannot be read: "} + malformed.what();
+    }
+    for (Column& column : table.columns) column.first_name = column.name;
+    catalog_.tables[table.name] = table;
+    effects_.events.push_back(std::move(event));
+  }
+
+  void copy_design(Table& table) {
+    const Table* const model = catalog_.find(session_.table_name(words_));
+    if (model == nullptr) throw Malformed{"it names an unknown table"};
+    table.name = std::exchange(table, *model).name;
+    table.foreign_keys.clear();
+  }
+
+  void alter() {
+    words_.accept("ONLINE");
+    const bool ignores = words_.accept("IGNORE");
+    if (!words_.accept("TABLE IF EXISTS|TABLE")) return;
+    const TableName name = session_.table_name(words_);
+    std::optional<TableName> new_name;
+    edit(name, [&](TableEditor& editor) {
+      editor.alter(words_);
+      new_name = editor.new_name();
+      if (ignores) throw Malformed{"IGNORE may have removed rows"};
+    });
+    note_other_table();
+    if (new_name && new_name != name) rename(name, *new_name);
+  }
+
+  // The one with which a partition has traded its rows.
+  void note_other_table() {
+    if (!words_.sees("EXCHANGE|CONVERT PARTITION|CONVERT TABLE")) return;
+    while (!words_.accept("TABLE")) words_.take();
+    const TableName name = session_.table_name(words_);
+    const Table& table = catalog_.tables.try_emplace(name, Table{name}).first->second;
+    effects_.events.push_back({What::kAlter, table, table, "it has traded its rows with a partition"});
+  }
+
+  void edit(const TableName& name, const std::function<void(TableEditor&)>& change) {
+    const Table* const table = catalog_.find(name);
+    if (table == nullptr) return;
+    TableEvent event{What::kAlter, *table, *table, "", session_.dialect.has(Dialect::kStrict)};
+    for (Column& column : event.after.columns) column.origin = column.name;
+    try {
+      TableEditor editor{event.after, session_};
+      change(editor);
+      event.harm = editor.harm();
+    } catch (const Malformed& malformed) {
+      event.harm = std::string{"its statement cannot be followed: "} + malformed.what();
+    }
+    for (const Column& column : event.after.columns) {
+      const Column* const earlier = event.before.column(column.origin);
+      if (earlier != nullptr && column.counts && !earlier->counts && !session_.dialect.has(Dialect::kZeroIsNumber))
+        event.harm = "AUTO_INCREMENT has given new numbers to any rows with 0 or NULL";
+    }
+    catalog_.tables[name] = event.after;
+    for_each_key_to(name, [&](ForeignKey& key) {
+      for (std::string& column : key.parent_columns) {
+        const auto is_it = [&](const Column& some) { return equal_ignoring_case(some.origin, column); };
+        if (const auto now = std::ranges::find_if(event.after.columns, is_it); now != event.after.columns.end())
+          column = now->name;
+      }
+    });
+    effects_.events.push_back(std::move(event));
+  }
+
+  void for_each_key_to(const TableName& parent, const std::function<void(ForeignKey&)>& act) {
+    for (auto& [name, table] : catalog_.tables) {
+      for (ForeignKey& key : table.foreign_keys) {
+        if (key.parent == parent) act(key);
+      }
+    }
+  }
+
+  void drop() {
+    if (words_.accept("DATABASE|SCHEMA")) return drop_database();
+    if (words_.accept("INDEX IF EXISTS|INDEX")) {
+      const std::string index = words_.name();
+      words_.expect("ON");
+      return edit(session_.table_name(words_), [&](TableEditor& editor) { editor.drop_index(index); });
+    }
+    if (!words_.accept("TABLE|TABLES|SEQUENCE")) return;
+    words_.accept("IF EXISTS");
+    for (Words item : words_.list()) drop_table(session_.table_name(item));
+  }
+
+  void drop_database() {
+    words_.accept("IF EXISTS");
+    const std::string database = session_.table_name(words_).table;
+    for (auto next = catalog_.tables.lower_bound({database, ""});
+         next != catalog_.tables.end() && next->first.schema == database;)
+      drop_table(TableName{(next++)->first});
+  }
+
+  void drop_table(const TableName& name) {
+    auto dropped = catalog_.tables.extract(name);
+    if (!dropped) return;
+    TableEvent& event = effects_.events.emplace_back(TableEvent{What::kDrop, std::move(dropped.mapped())});
+    for (const auto& [its_name, table] : catalog_.tables) {
+      if (std::ranges::count(table.foreign_keys, name, &ForeignKey::parent) != 0) event.children.push_back(table);
+    }
+  }
+
+  void rename_all() {
+    words_.accept("IF EXISTS");
+    for (Words item : words_.list()) {
+      const TableName from = session_.table_name(item);
+      while (!item.accept("TO")) item.take();
+      rename(from, session_.table_name(item));
+    }
+  }
+
+  // The keys that the server has named go with the table's name, and others' keys follow it.
+  void rename(const TableName& from, const TableName& to) {
+    if (to.table.starts_with(mysql::kDroppedPrefix)) return drop_table(from);
+    auto moved = catalog_.tables.extract(from);
+    if (!moved) return;
+    Table table = moved.mapped();
+    table.name = to;
+    for (ForeignKey& key : table.foreign_keys) {
+      if (key.name.starts_with(from.table + "_ibfk_")) key.name.replace(0, from.table.size(), to.table);
+    }
+    catalog_.tables[to] = std::move(table);
+    for_each_key_to(from, [&](ForeignKey& key) { key.parent = to; });
+    effects_.events.push_back({What::kRename, std::move(moved.mapped()), catalog_.tables[to]});
+    if (effects_.events.size() > 1) notice_swap();
+  }
+
+  // The table has gone aside, and an altered copy has taken its name. The tools copy with INSERT IGNORE.
+  void notice_swap() {
+    const TableEvent second = effects_.events.back();
+    TableEvent& first = effects_.events[effects_.events.size() - 2];
+    const TableName name = second.after.name;
+    if (first.what != What::kRename || first.before.name != name || original_of(first.after.name.table) != name.table ||
+        original_of(second.before.name.table) != name.table)
+      return;
+    first = {What::kAlter, std::move(first.before), second.after};
+    const auto is_claimed = [&](const std::string& origin) {
+      return std::ranges::count(first.after.columns, origin, &Column::first_name) != 0;
+    };
+    for (Column& column : first.after.columns) {
+      const bool goes_by_name = column.first_name.empty() && !is_claimed(column.name);
+      const Column* const earlier = first.before.column(goes_by_name ? column.name : column.first_name);
+      column.origin = earlier != nullptr ? earlier->name : "";
+    }
+    const auto added = std::ranges::count(first.after.columns, "", &Column::origin);
+    const bool has_dropped = std::ssize(first.after.columns) - added < std::ssize(first.before.columns);
+    if (added > 0 && has_dropped &&
+        std::ranges::count(first.after.columns, "", &Column::first_name) == std::ssize(first.after.columns))
+      first.harm = "its copy was made before capture began, and may have renamed a column";
+    effects_.events.pop_back();
+  }
+
+  Words words_;
+  const Session& session_;
+  Catalog& catalog_;
+  Effects effects_;
+};
+
+}  // namespace
+
+// The body of a routine is of no interest, and may have anything in it.
+Effects apply_statement(std::string_view text, const Session& session, Catalog& catalog) {
+  std::vector<Token> tokens = tokens_of(text, session.dialect, kTokensOfHead);
+  if (Words{tokens}.sees("CREATE DEFINER|CREATE OR REPLACE DEFINER|CREATE ALGORITHM|CREATE OR REPLACE ALGORITHM"))
+    return {};
+  if (Words{tokens}.sees("CREATE|ALTER|DROP|RENAME|SET STATEMENT")) tokens = tokens_of(text, session.dialect);
+  return Statement{Words{tokens}, session, catalog}.run();
+}
+
+// _t_gho, _t_20250301080000_del, __t_new
+std::string original_of(const std::string& table) {
+  constexpr std::array kEndings{"_gho", "_ghc", "_del", "_new", "_old"};
+  constexpr std::size_t kSizeOfEnding = 4;
+  constexpr std::size_t kDigitsOfTime = 14;
+  const std::size_t start = table.find_first_not_of('_');
+  if (start == 0 || start == std::string::npos || table.size() <= start + kSizeOfEnding ||
+      std::ranges::none_of(kEndings, [&](const char* ending) { return table.ends_with(ending); }))
+    return "";
+  const std::string stem = table.substr(start, table.size() - start - kSizeOfEnding);
+  const std::size_t end = stem.find_last_not_of("0123456789");
+  return end != std::string::npos && stem[end] == '_' && stem.size() - end == kDigitsOfTime + 1 ? stem.substr(0, end)
+                                                                                                : stem;
+}
+
+}  // namespace redogate::extract::binlog

@@ -1,0 +1,14 @@
+// What keeps a server or its tables from being captured, each with the way to mend it.
+#pragma once
+
+#include "common/mysql/connection.h"
+#include "extract/sources/mysql/schema/scope.h"
+#include "extract/sources/postgres_wal/setup/findings.h"
+
+namespace redogate::extract::binlog {
+
+Findings check_server(mysql::Connection& connection, const Scope& scope);
+Findings check_tables(const Scope& scope, const TableSelection& selection);
+Findings check_cascades(mysql::Connection& connection, const Scope& scope);
+
+}  // namespace redogate::extract::binlog

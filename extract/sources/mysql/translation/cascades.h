@@ -1,0 +1,47 @@
+// Before MySQL 9.6, and in MariaDB, the rows that a foreign key deletes or updates are not in the log. The parent's row
+// is, so the target can find them itself: these records have the statements for that.
+//
+// Why they hit the same rows. The target has the rows that the source had, and they follow the parent's change at once.
+// A child's rows are found by the parent's values, and a grandchild's through the child's, so the deepest come first.
+// Text is the exception, since its collation may take other values for equal. There the record stops the replicat.
+#pragma once
+
+#include <set>
+#include "extract/sources/mysql/schema/scope.h"
+
+namespace redogate::extract::binlog {
+
+struct Reference {
+  const Table* child;
+  const ForeignKey* key;
+};
+
+// Of a catalog that does not change meanwhile.
+class Cascades {
+ public:
+  using Constants = std::map<std::string, std::string>;  // By the column's name in lower case; in SQL.
+
+  explicit Cascades(const Scope& scope);
+
+  bool reach_captured_table(const TableName& parent) const { return reaching_.contains(parent); }
+  std::vector<TableName> captured_with(const TableName& parent) const;  // It, and what its keys' actions reach.
+  Names referred_columns(const TableName& parent) const;                // In lower case.
+
+  std::vector<Ddl> of_deletes(const TableName& parent, const std::vector<Constants>& rows) const;
+  std::vector<Ddl> of_update(const TableName& parent, const Constants& row, const Constants& changed) const;
+
+ private:
+  struct Walk;
+  using Choice = std::function<SqlText(const ForeignKey&)>;  // Gives the parent's values, for after IN.
+
+  void follow(const TableName& parent, const Choice& choice, const Constants* changed, Walk& walk) const;
+  void act_on_child(const Reference& reference, const SqlText& values, const Constants* changed, Walk& walk) const;
+
+  const Scope& scope_;
+  std::map<TableName, std::vector<Reference>> references_;  // Those with an action, by their parents.
+  std::set<TableName> reaching_;
+};
+
+std::string obstacle_to_cascade(const Reference& reference, const Scope& scope);  // Empty if there is none.
+
+}  // namespace redogate::extract::binlog
