@@ -84,7 +84,7 @@ std::string alter_extract(Call& call, const Group& group, params::Scanner in) {
   const Lsn start = extract::begin_afresh(call.home(), ReadySettings{call.home(), group}, call.warner());
   return fmt::format(
       "capture begins again at LSN {}; whatever was committed since LSN {} is skipped, and the target will lack it",
-      to_string(start), to_string(reached));
+      to_string(start), to_string(std::min(start, reached)));
 }
 
 std::string alter_replicat(Call& call, const Group& group, params::Scanner in) {

@@ -71,11 +71,13 @@ Answer describe_comparison(const std::string& name, const TableComparison& resul
 }
 
 // It says nothing where there is nothing of the kind.
-Answer describe_findings(std::string_view subject, const Findings& findings) {
+Answer describe_findings(std::string_view subject, const Findings& findings, bool is_list) {
   using enum Finding::Weight;
   Answer answer;
   if (findings.failed > 0) {
     answer.say(fmt::format("{}: {} difference(s)", subject, findings.failed));
+  } else if (is_list && findings.passed > 0) {
+    answer.say(fmt::format("{}: {} thing(s) that CUTOVER will ask you to accept", subject, findings.passed));
   } else if (findings.compared + findings.passed > 0) {
     answer.say(fmt::format("{}: {} compared, no difference", subject, findings.compared));
   }
@@ -88,22 +90,23 @@ Answer describe_findings(std::string_view subject, const Findings& findings) {
                           .set("object", finding.object)
                           .set("details", finding.text));
     }
-    if (count > Findings::kMostKept) answer.say(fmt::format("  and {} more{}", count - Findings::kMostKept, ending));
+    if (count > Findings::kMostKept && !is_list)
+      answer.say(fmt::format("  and {} more{}", count - Findings::kMostKept, ending));
   };
   list("differences", kFails, findings.failed, "");
   list("repairs", kRepaired, findings.repaired, " (repaired)");
-  list("notes", kPasses, findings.passed, " (passes)");
+  list("notes", kPasses, findings.passed, is_list ? "" : " (passes)");
   answer.set("compared", findings.compared).set("differing", findings.failed).set("repaired", findings.repaired);
   return answer;
 }
 
 void report_findings(Call& call, std::string_view key, std::string_view subject,
-                     const std::optional<Findings>& findings, std::string_view next_step) {
+                     const std::optional<Findings>& findings, std::string_view next_step, bool is_list = false) {
   if (!findings) {
     call.answer.set(key, nullptr);
     return;
   }
-  call.answer.nest(key, describe_findings(subject, *findings));
+  call.answer.nest(key, describe_findings(subject, *findings, is_list));
   if (findings->failed > 0)
     call.failures.emplace_back(Code::kVerify, fmt::format("{} difference(s) in the {}", findings->failed, subject),
                                next_step);
@@ -183,7 +186,8 @@ bool verify_and_report(Call& call, const Pairing& pair, const ComparisonOptions&
                         "accept the list with NOSCHEMA, or each object with EXCLUDE schema.name."
                       : "Make the target agree, or leave an object out with EXCLUDE schema.name. For a target that is "
                         "meant to differ, "
-                        "NOPRIVILEGES leaves out owners and grants, and NOSCHEMA all of the schema.");
+                        "NOPRIVILEGES leaves out owners and grants, and NOSCHEMA all of the schema.",
+                  result.is_translated);
   const bool is_equal = call.failures.size() == failures_before;
   call.answer.set("equal", is_equal);
   return is_equal;

@@ -81,6 +81,11 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
     : resumes{earlier.has_run(Loads::State::kCopying)}, is_whole{!resumes && patterns.empty()} {
   for (const auto& [number, run] : earlier.runs) is_whole |= run.is_whole && run.state == Loads::State::kCopying;
   check_each_names_a_table(patterns, source);
+  std::set<std::uint32_t> named;
+  for (const extract::SourceTable& table : source.tables()) {
+    if (is_named(patterns, *table.definition)) named.insert(table.definition->source_id);
+  }
+  const auto is_named_id = [&](std::uint32_t id) { return named.contains(id); };
   std::vector<TableLoad> single;
   std::vector<bool> is_chosen;
   Ties ties;
@@ -96,8 +101,9 @@ LoadPlan::LoadPlan(const Pairing& pair, const extract::SourceSnapshot& source, c
         tables_to_create(load, router, target, load.is_resumed && is_altered && !noted->second.created.empty());
     if (load.is_resumed)
       load.created.insert(load.created.end(), noted->second.created.begin(), noted->second.created.end());
-    const bool is_asked_for =
-        patterns.empty() ? !resumes || (is_whole && !is_noted) : is_named(patterns, *table.definition);
+    const bool is_asked_for = patterns.empty() ? !resumes || (is_whole && !is_noted)
+                                               : is_named_id(table.definition->source_id) ||
+                                                     std::ranges::any_of(table.found_through, is_named_id);
     is_chosen.push_back(load.is_resumed ? !noted->second.is_copied || is_altered : is_asked_for);
     load.is_resumed |= altered.successors.contains(table.definition->source_id);
 

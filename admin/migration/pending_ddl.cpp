@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include <ranges>
 #include "common/daemon/log.h"
 #include "common/trail/reader.h"
 
@@ -23,6 +24,11 @@ constexpr auto kPassedOverErrors = std::to_array<std::string_view>(
 bool is_of_columns(const Ddl& ddl) {
   return ddl.effect == DdlEffect::kAddColumn || ddl.effect == DdlEffect::kDropColumn ||
          ddl.effect == DdlEffect::kRenameColumn;
+}
+
+bool changes_id(const Ddl& ddl) {
+  return ddl.effect == DdlEffect::kMove && ddl.from.kind == ObjectName::Kind::kTable && ddl.from.id != 0 &&
+         ddl.from.id != ddl.to.id;
 }
 
 bool brings_new_table(const Ddl& ddl) {
@@ -83,10 +89,21 @@ PendingDdl::PendingDdl(const Pairing& pair, const extract::SourceSnapshot& sourc
 }
 
 // A table that was dropped to make way for one that is copied is that table on the target.
+// So is one of MySQL under an earlier name, though it had another id then.
 void PendingDdl::take_in_predecessors() {
+  std::vector<std::pair<ObjectName, ObjectName>> renames;
   for_each([&](const Transaction& /*transaction*/, const Ddl& ddl, TrailPosition /*position*/) {
     if (ddl.effect == DdlEffect::kDropTable && names_.contains(ddl.table.name)) planned_.insert(ddl.table.source_id);
+    if (changes_id(ddl)) renames.emplace_back(ddl.from, ddl.to);
   });
+  for (const auto& [from, to] : renames | std::views::reverse) {
+    if (!planned_.contains(to.id) || !planned_.insert(from.id).second) continue;
+    if (std::ranges::count(source_.tables(), from.id, [](const auto& table) { return table.definition->source_id; }) !=
+        0)
+      throw mistake(fmt::format("{} was called {} until lately, and another table has that name now",
+                                to_string(to.name), to_string(from.name)),
+                    "Name both with TABLE.");
+  }
 }
 
 void PendingDdl::survey() {
@@ -104,6 +121,7 @@ void PendingDdl::survey() {
     altered_.all |= bears_on_any_rows(ddl);
     if (table != 0) {
       altered_.ids.insert(table);
+      if (changes_id(ddl)) altered_.ids.insert(ddl.from.id);
       if (ddl.effect == DdlEffect::kDropTable) vacated_.try_emplace(ddl.table.name, table);
       if (ddl.effect == DdlEffect::kMove && ddl.object_type == "TABLE") vacated_.try_emplace(ddl.from.name, table);
       if (ddl.effect == DdlEffect::kRenameColumn) last_renames_[table] = transaction.csn;
@@ -120,7 +138,7 @@ void PendingDdl::for_each(const Visitor& visit) const {
     if (event == Event::kBegin && reader.transaction().csn.lsn >= snapshot.durable_at) return;
     const Ddl* const ddl = event == Event::kObjectChange ? std::get_if<Ddl>(&reader.object_change()) : nullptr;
     if (ddl == nullptr || ddl->effect == DdlEffect::kWrittenByReplicat || ddl->effect == DdlEffect::kRewrite ||
-        ddl->effect == DdlEffect::kCascade)
+        ddl->is_cascade())
       continue;
     const std::uint32_t table = ddl->table.source_id;
     if (!snapshot.shows(reader.transaction()) || target_has_had(table, reader.transaction())) continue;

@@ -43,10 +43,10 @@ inline auto fields(Environment& all) {
   return std::tie(group, database, version, reads_trail, system_id, server_started);
 }
 inline auto fields(extract::SourceTable& all) {
-  auto& [definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped, obstacle] =
-      all;
+  auto& [definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped, obstacle,
+         found_through] = all;
   return std::tie(definition, storage_id, pages, ancestors, is_unlogged, is_of_extension, users_rows, is_reshaped,
-                  obstacle);
+                  obstacle, found_through);
 }
 inline auto fields(extract::ViewRefresh& all) {
   auto& [name, with_data] = all;

@@ -228,7 +228,7 @@ constexpr auto kCommands = std::to_array<Command>({
      "DELETE OBJECTS rep !", delete_objects},
 
     {"DBLOGIN", "[SOURCEDB database] [USERID user [, PASSWORD [password]]|USERIDALIAS alias [DOMAIN domain]]",
-     "Names the PostgreSQL database, source or target, for the commands below.",
+     "Names the PostgreSQL or MySQL database, source or target, for the commands below.",
      "DBLOGIN SOURCEDB \"host=db1 dbname=app\" USERIDALIAS src", db_login},
     {"ADD TRANDATA", "schema.table [ALLCOLS]",
      "Has the source log old rows: REPLICA IDENTITY DEFAULT for a table with a key, else FULL. ALLCOLS asks for FULL. "

@@ -47,6 +47,7 @@ enum class DdlEffect : std::uint8_t {
   kWrittenByReplicat = 17,  // No DDL. It brings the origins of a transaction that has nothing else for the trail.
   kDefine = 18,             // The object becomes as `definition` says.
   kCascade = 19,            // No DDL. The statement does what a foreign key has done, where the log lacks those rows.
+  kCascadeCheck = 20,       // A query that finds a row if that has missed one.
 };
 
 enum class DdlCondition : std::uint8_t { kAlways = 0, kIfPresent = 1, kIfMissing = 2 };
@@ -88,6 +89,7 @@ struct Ddl {
   std::string owner{};  // The role that owns the object, or its table. The statement runs with that role's rights.
   bool is_essential = false;  // What is `omitted` is part of the schema, so a replicat that applies DDL stops.
 
+  bool is_cascade() const { return effect == DdlEffect::kCascade || effect == DdlEffect::kCascadeCheck; }
   bool is_of_table() const { return !table.name.table.empty(); }
 };
 

@@ -155,7 +155,8 @@ void Connection::open(const postgres::Login& login, const Address& address, cons
     const bool may_pass = std::ranges::count(kPassingErrors, mysql_errno(native)) != 0;
     throw Error{may_pass ? Code::kConnectionLost : Code::kConnectionRefused,
                 fmt::format("cannot connect to {}: {}", description_, mysql_error(native)),
-                "Check the address, the user and the password."};
+                mysql_errno(native) == kTlsError ? "Check ssl-ca, and that the certificate has the host's name."
+                                                 : "Check the address, the user and the password."};
   }
   if (address.tls >= Address::Tls::kRequired && address.socket.empty() && mysql_get_ssl_cipher(native) == nullptr)
     throw Error{Code::kConnectionRefused, description_ + " offers no TLS", "Give the server a certificate."};

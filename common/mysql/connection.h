@@ -13,7 +13,7 @@
 #include "common/change/table_definition.h"
 #include "common/postgres/login.h"
 
-struct st_mysql;
+struct st_mysql;  // NOLINT(readability-identifier-naming)
 
 namespace redogate::mysql {
 

@@ -215,7 +215,7 @@ Ddl read_ddl(ByteReader& reader) {
   ddl.unasked = (flags & kUnasked) != 0;
   ddl.was_unlogged = (flags & kWasUnlogged) != 0;
   ddl.brings_uncaptured_rows = (flags & kBringsUncapturedRows) != 0;
-  ddl.effect = read_code(reader, DdlEffect::kNone, DdlEffect::kCascade, "a DDL's effect");
+  ddl.effect = read_code(reader, DdlEffect::kNone, DdlEffect::kCascadeCheck, "a DDL's effect");
   ddl.from = read_object(reader);
   ddl.to = read_object(reader);
   ddl.old_name = read_text(reader);

@@ -27,6 +27,9 @@ struct SourceTable {
   // These two tell what TABLE statements in another home have done to it.
   bool is_reshaped = false;
   std::string obstacle{};  // Why its rows cannot be compared.
+  // The cascades that reach it go through these tables. It is copied with them, since those in the trail need their old
+  // rows.
+  std::vector<std::uint32_t> found_through{};
 };
 
 // One step in giving materialized views their contents.

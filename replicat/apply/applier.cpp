@@ -120,6 +120,11 @@ void Applier::add(const Change& change, const TablePointer& table, TrailPosition
       for (Route& route : routes) route_change(route, change, position);
     }
   } catch (const Error& unfit) {
+    // The table has changed here since this change set out from it.
+    const auto is_origin = [&](const Destination& some) { return origins_.came_from(*table, some.name, 0); };
+    if (is_unfit_table(unfit) && origins_.has_been_here() &&
+        std::ranges::all_of(destinations_of(settings_, *table), is_origin))
+      return batch_.lend({});
     if (is_unfit_table(unfit)) flush();
     throw;
   }
@@ -377,8 +382,7 @@ void Applier::add_ddl(const Ddl& ddl, const std::string& place) {
   supervisor::feed_watchdog();
   const ActivityScope scope{Activity::kApplySets};
   const Origin::Object object{ddl.is_of_table() ? ddl.table.name : ddl.object, ddl.table.source_id};
-  if (DdlRunner* const runner = target_.ddl();
-      runner != nullptr && runner->translates() && ddl.effect != DdlEffect::kCascade) {
+  if (DdlRunner* const runner = target_.ddl(); runner != nullptr && runner->translates() && !ddl.is_cascade()) {
     origins_.add(in_hand(), object);
     if (ddl.effect == DdlEffect::kMove) origins_.add(in_hand(), {ddl.from.current(ddl.from.name)});
     target_.note_origins(origins_.origins_so_far(in_hand()));

@@ -85,7 +85,7 @@ bool DdlApplier::admits(const Ddl& ddl) const {
   const bool mapped = ddl.is_of_table() ? !destinations(ddl).empty()
                                         : ddl.needed || router_.rule_for_schema(ddl.object.schema) != nullptr ||
                                               router_.rule_for_schema(ddl.to.name.schema) != nullptr;
-  return ddl.effect == DdlEffect::kCascade ? mapped : settings_.filter.admits(ddl, mapped);
+  return ddl.is_cascade() ? mapped : settings_.filter.admits(ddl, mapped);
 }
 
 MappedDdl DdlApplier::map(const Ddl& ddl, const Destination* destination) const {
@@ -135,7 +135,7 @@ void DdlApplier::apply(const Ddl& ddl, std::uint64_t xid, const std::string& pla
     const Destination* destination = found.empty() ? nullptr : &found[index];
     const MappedDdl mapped = map(ddl, destination);
     if (came_from_here(mapped)) continue;
-    if (ddl.effect == DdlEffect::kCascade) {
+    if (ddl.is_cascade()) {
       apply_cascade(mapped, destination, place);
       continue;
     }
@@ -171,13 +171,21 @@ void DdlApplier::apply_cascade(const MappedDdl& mapped, const Destination* desti
            !rule.toggles.converts() && !router_.may_share_target(rule, piece.object.name);
   };
   const bool takes_it = target_.ddl() != nullptr && target_.ddl()->takes_cascades();
-  if (takes_it && !ddl.statement.empty() && destination != nullptr && !destination->rule->rows.feed.is_set() &&
-      std::ranges::all_of(ddl.statement.pieces(), is_mirror))
-    return apply_with_rules(mapped, destination, place);
-  const std::string cause = fmt::format(
-      "a foreign key has changed rows of {}, {}, and the source's log lacks them. {}", to_string(ddl.table.name), place,
-      takes_it ? "The target cannot find them itself, as a table on the way is filtered, reshaped or not mapped"
-               : "This kind of target cannot find them itself");
+  const bool can_find = takes_it && !ddl.statement.empty() && destination != nullptr &&
+                        !destination->rule->rows.feed.is_set() &&
+                        std::ranges::all_of(ddl.statement.pieces(), is_mirror);
+  if (can_find && ddl.effect == DdlEffect::kCascade) return apply_with_rules(mapped, destination, place);
+  std::string why =
+      can_find   ? "Some refer to their parent with a text that only the source's collation takes for equal"
+      : takes_it ? "The target cannot find them itself, as a table on the way is filtered, reshaped or not mapped"
+                 : "This kind of target cannot find them itself";
+  try {
+    if (can_find && target_.inspector().ask(mapped.statement).values.empty()) return;
+  } catch (const Refusal& refusal) {
+    why = refusal.what();
+  }
+  const std::string cause = fmt::format("a foreign key has changed rows of {}, {}, and the source's log lacks them. {}",
+                                        to_string(ddl.table.name), place, why);
   if (rule_for(Refusal{cause, false, Refusal::kNotSupported}).action != DdlErrorRule::Action::kAbend)
     return log_warning(Code::kDdlFailed, cause + ". They stay as they are, as DDLERROR says");
   throw Error{

@@ -42,7 +42,7 @@ bool leads_to(const Route& route, const std::set<TableName>& tables) {
 }  // namespace
 
 void forget_outdated_routes(Router& router, Target& target, const Ddl& ddl) {
-  if (ddl.effect == DdlEffect::kCascade) return;
+  if (ddl.is_cascade()) return;
   if (!router.has_any_routes()) return;
   if (ddl.object_type == "SCHEMA") return router.forget_all();
   std::set<TableName> reached;

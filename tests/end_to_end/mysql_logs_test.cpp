@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include <thread>
 #include "tests/support/mysql_server.h"
 
 namespace redogate::test {
@@ -136,6 +137,31 @@ TEST(MysqlLogs, CaptureGoesOnAtAPromotedReplicaButNotAtOneThatIsBehind) {
   pair.catch_up();
   EXPECT_EQ(pair.target.sql(kAll), "1|old 2|old 3|new");
   pair.home.rgsci("VERIFY " + kPair);
+}
+
+TEST(MysqlLogs, ALogThatWasResetIsAnAbend) {
+  MysqlServer server;
+  const MysqlToPostgres pair{kLedger, "", server};
+  pair.source.sql("INSERT INTO ledger VALUES (0, 'a')");
+  pair.catch_up();
+  std::this_thread::sleep_for(1100ms);  // A file has the second in which it was made.
+  pair.source.sql(is_mariadb() || pair.source.connect().version() < 80200 ? "RESET MASTER"
+                                                                          : "RESET BINARY LOGS AND GTIDS");
+  for (int id = 1; id < 20; ++id) pair.source.sql(fmt::format("INSERT INTO ledger VALUES ({}, 'b')", id));
+  for (int run = 0; run < 2; ++run) EXPECT_THAT(pair.home.abend_of("ext"), HasSubstr("was reset"));
+}
+
+TEST(MysqlLogs, ASnapshotUnderXaLoadHasEachRowOnce) {
+  const MysqlToPostgres pair{"CREATE TABLE log (n int)"};
+  {
+    const std::jthread writer{[&](const std::stop_token& done) {
+      for (mysql::Connection connection = pair.source.connect(); !done.stop_requested();)
+        connection.execute("XA START 'l'; INSERT INTO log VALUES (1); XA END 'l'; XA PREPARE 'l'; XA COMMIT 'l'");
+    }};
+    pair.home.rgsci("INSTANTIATE " + kPair + ", REPLACE");
+  }
+  pair.catch_up();
+  EXPECT_NE(pair.both("SELECT count(*) FROM log"), "0");
 }
 
 TEST(MysqlLogs, ARunningExtractOutlastsACrashOfItsServer) {

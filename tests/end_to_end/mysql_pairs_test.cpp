@@ -56,7 +56,8 @@ TEST(MysqlPairs, NothingComesBackBetweenTwoServers) {
                                           from.name, to.name, kAdding));
   }
   left.sql(
-      "INSERT INTO counts VALUES (1, 0); INSERT INTO log VALUES (1); CREATE TABLE late (n int); DROP TABLE late; "
+      "INSERT INTO counts VALUES (1, 0); INSERT INTO log VALUES (1); CREATE TABLE late (n int); INSERT INTO late "
+      "VALUES (1); DROP TABLE late; "
       "CREATE TABLE late (id int PRIMARY KEY); INSERT INTO late VALUES (1)");
   settle(there, back);
   left.sql("UPDATE counts SET n = n + 1");
@@ -89,7 +90,7 @@ TEST(MysqlPairs, NothingComesBackBetweenItAndPostgres) {
 }
 
 TEST(MysqlPairs, KafkaGetsDebeziumsEnvelopeForMysql) {
-  const KafkaRig rig{"", ""};
+  const KafkaRig rig{"", "schemas.enable=true"};
   const MysqlDatabase source = MysqlServer::shared_source().create(
       "CREATE TABLE t (id int PRIMARY KEY, y year, t time, e enum('a', 'b'), g point)");
   rig.home.rgsci("DELETE * !");

@@ -38,6 +38,7 @@ TEST(MysqlSource, AChangeThatIsLoggedAsTextIsAnAbendThatLosesNothing) {
 TEST(MysqlSource, WhatTheLogDoesNotTellStopsTheReplicatUntilTheTableIsCopied) {
   const MysqlToPostgres pair{kLedger + "INSERT INTO ledger VALUES (1, ' a '), (2, 'b')"};
   for (const char* change : {"SET binlog_row_image = MINIMAL; UPDATE ledger SET note = ' c '",
+                             "SET sql_mode = ''; ALTER TABLE ledger MODIFY note text CHARACTER SET ascii",
                              "ALTER TABLE ledger MODIFY note char(9)", "ALTER TABLE ledger ADD twice int AS (id * 2)",
                              "ALTER TABLE ledger ADD at datetime DEFAULT CURRENT_TIMESTAMP"}) {
     SCOPED_TRACE(change);
@@ -112,18 +113,103 @@ TEST(MysqlSource, CascadesReachEachTargetThatTakesSql) {
   EXPECT_EQ(copy.sql(rows), pair.source.sql(rows));
 }
 
-TEST(MysqlSource, ACascadeThatComparesTextNeverLeavesTheTargetWrongAndRunning) {
+TEST(MysqlSource, ACascadeByTextFollowsUnlessOnlyTheCollationMatches) {
   const MysqlToPostgres pair{R"(
       CREATE TABLE land (code varchar(2) PRIMARY KEY);
       CREATE TABLE town (id int PRIMARY KEY, code varchar(2), FOREIGN KEY (code) REFERENCES land (code) ON DELETE CASCADE))"};
-  pair.source.sql("INSERT INTO land VALUES ('de'); INSERT INTO town VALUES (1, 'DE'); DELETE FROM land");
+  pair.source.sql(
+      "INSERT INTO land VALUES ('de'), ('fr'); INSERT INTO town VALUES (1, 'DE'), (2, 'fr'); DELETE FROM land WHERE "
+      "code = 'fr'");
+  pair.catch_up();
+  EXPECT_EQ(pair.both("SELECT id FROM town"), "1");
+  EXPECT_THAT(pair.home.try_rgsci("START *\nCUTOVER " + kPair + " !\nSTOP *").out, HasSubstr("break its foreign key"));
+  pair.home.try_rgsci("STOP *");
+  pair.source.sql("DELETE FROM land");
   pair.home.once("ext");
-  const Outcome applied = pair.home.try_once("rep");
-  if (applied.status != 0) {
+  if (const Outcome applied = pair.home.try_once("rep"); applied.status != 0) {
     EXPECT_THAT(applied.err, HasSubstr("collation"));
-  } else {
-    EXPECT_EQ(pair.both("SELECT count(*) FROM town"), "0");
+    pair.home.rgsci(fmt::format("INSTANTIATE {}, TABLE {}.town, REPLACE", kPair, pair.source.name));
+    pair.home.once("rep");
   }
+  EXPECT_EQ(pair.both("SELECT count(*) FROM town"), "0");
+}
+
+const std::string kFamily = R"(
+    CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE);
+    CREATE TABLE g (c int, FOREIGN KEY (c) REFERENCES c (id) ON DELETE CASCADE);
+    INSERT INTO p VALUES (1), (2), (3); INSERT INTO c VALUES (1, 1), (2, 2), (3, 3); INSERT INTO g VALUES (1), (2), (3);)";
+
+TEST(MysqlSource, CascadesStayRightBesideCopiesAndChangesOfTheKeys) {
+  const MysqlToPostgres pair{kFamily};
+  pair.source.sql("DELETE FROM p WHERE id = 1");
+  pair.home.rgsci(fmt::format("INSTANTIATE {}, TABLE {}.c, REPLACE", kPair, pair.source.name));
+  pair.source.sql(
+      "DELETE p, c FROM p JOIN c ON c.p = p.id WHERE p.id = 2;"
+      "ALTER TABLE c DROP FOREIGN KEY c_ibfk_1, ADD FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE;"
+      "ALTER TABLE c DROP CONSTRAINT c_ibfk_2; DELETE FROM p");
+  pair.catch_up();
+  EXPECT_EQ(pair.both("SELECT id FROM c UNION ALL SELECT c FROM g"), "3 3");
+}
+
+TEST(MysqlSource, ARestoredDumpKeepsItsForeignKeysAndACutoverNamesWhatIsMissing) {
+  const MysqlToPostgres pair{kFamily};
+  pair.source.sql(
+      "SET foreign_key_checks = 0; DROP TABLE p; CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1), (2), "
+      "(3)");
+  pair.home.rgsci("START *\nCUTOVER " + kPair + " !");
+  EXPECT_THROW(pair.target.sql("INSERT INTO c VALUES (9, 9)"), Error);
+  pair.target.sql("ALTER TABLE g DROP CONSTRAINT ibfk_1; ALTER TABLE p ADD CONSTRAINT small CHECK (id < 9)");
+  EXPECT_THAT(pair.home.try_rgsci("CUTOVER " + kPair + " !").out,
+              AllOf(HasSubstr("NO GO"), HasSubstr("lacks a foreign key on (c)"), HasSubstr("small")));
+}
+
+TEST(MysqlSource, ATableCanBeCopiedAfreshAfterARename) {
+  const MysqlToPostgres pair{kLedger};
+  pair.source.sql(
+      "INSERT INTO ledger VALUES (1, 'a'); ALTER TABLE ledger ADD u int DEFAULT (id + 1); RENAME TABLE ledger TO book");
+  pair.home.rgsci(fmt::format("INSTANTIATE {}, TABLE {}.book, REPLACE", kPair, pair.source.name));
+  const MysqlDatabase other =
+      pair.source.server->create("CREATE TABLE stage (id int PRIMARY KEY); INSERT INTO stage VALUES (7)");
+  pair.catch_up();
+  EXPECT_EQ(pair.both("SELECT * FROM book"), "1|a|2");
+
+  pair.source.sql(fmt::format("RENAME TABLE book TO {0}.old, {0}.stage TO book", other.name));
+  pair.home.once("ext");
+  EXPECT_THAT(pair.home.abend_of("rep"), HasSubstr("INSTANTIATE"));
+  pair.home.rgsci(fmt::format("INSTANTIATE {}, TABLE {}.book, REPLACE", kPair, pair.source.name));
+  pair.catch_up();
+  EXPECT_EQ(pair.both("SELECT * FROM book"), "7");
+}
+
+TEST(MysqlSource, AUserWhoCannotSeeAllTablesIsRefused) {
+  const MysqlDatabase source = MysqlServer::shared_source().create(kFamily);
+  source.sql(
+      fmt::format("CREATE USER blind; GRANT REPLICATION SLAVE, REPLICATION CLIENT, {} ON *.* TO blind; GRANT SELECT ON "
+                  "{}.p TO blind",
+                  is_mariadb() ? "SLAVE MONITOR" : "XA_RECOVER_ADMIN", source.name));
+  const TestHome home;
+  write_file(home / "dirprm/ext.prm",
+             fmt::format("EXTRACT ext\nSOURCEDB \"{}\" USERID blind\nEXTTRAIL ./dirdat/aa\nTABLE {}.*;",
+                         source.address(), source.name));
+  EXPECT_THAT(home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW").err, HasSubstr("GRANT SELECT"));
+  source.sql(fmt::format("GRANT SELECT ON {}.* TO blind", source.name));
+  home.rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW");
+}
+
+TEST(MysqlSource, ASwapWithAnyOtherTableBringsThatOnesRows) {
+  const MysqlToPostgres pair{kLedger + "INSERT INTO ledger VALUES (1, 'a')"};
+  const std::string copy = "CREATE TABLE _ledger_new LIKE ledger;";
+  const std::string swap = "RENAME TABLE ledger TO _ledger_old, _ledger_new TO ledger; DROP TABLE _ledger_old";
+  pair.source.sql(copy + "INSERT INTO _ledger_new SELECT id + 1, note FROM ledger;" + swap);
+  pair.source.sql(fmt::format(
+      "{0} ALTER TABLE _ledger_new ADD n int DEFAULT 5; CREATE TRIGGER pt_osc_ins AFTER INSERT ON ledger FOR EACH ROW "
+      "REPLACE INTO `{1}`.`_ledger_new` (id, note) VALUES (NEW.id, NEW.note); INSERT INTO ledger VALUES (3, 'b');"
+      "INSERT IGNORE INTO _ledger_new (id, note) SELECT * FROM ledger; {2}",
+      copy, pair.source.name, swap));
+  pair.source.sql("INSERT INTO ledger VALUES (4, 'c', 6)");
+  pair.catch_up();
+  EXPECT_EQ(pair.both("SELECT * FROM ledger ORDER BY id"), "2|a|5 3|b|5 4|c|6");
+  EXPECT_EQ(pair.target.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"), "ledger");
 }
 
 TEST(MysqlSource, TheSwapOfAnOnlineSchemaChangeAltersTheTable) {

@@ -159,6 +159,16 @@ TEST(MysqlTarget, AMigrationBringsKeysIndexesDefaultsAndCounters) {
   EXPECT_EQ(pair.target.sql("DELETE FROM land; SELECT count(*) FROM town"), "0");
 }
 
+TEST(MysqlTarget, ACutoverNamesTheRulesThatItLacks) {
+  const PostgresToMysql pair{kLedger +
+                                 "CREATE UNIQUE INDEX one ON ledger (lower(note)); ALTER TABLE ledger ADD CONSTRAINT "
+                                 "positive CHECK (id > 0); CREATE SEQUENCE free",
+                             ""};
+  pair.home.rgsci("INSTANTIATE " + kPair + "\nSTART *");
+  EXPECT_THAT(pair.home.try_rgsci("CUTOVER " + kPair + " !").out,
+              AllOf(HasSubstr("NO GO"), HasSubstr("index one"), HasSubstr("positive"), HasSubstr("public.free")));
+}
+
 TEST(MysqlTarget, VerifyFindsSmallDifferencesAndRepairsThemUnderLoad) {
   const PostgresToMysql pair{
       R"(CREATE TABLE t (k text PRIMARY KEY, f float4, long_one text, n int); CREATE TABLE bag (v text);

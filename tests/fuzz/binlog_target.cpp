@@ -59,7 +59,7 @@ void read_binlog(Bytes input) {
   binlog::Writers writers{settings.extract, sets, is_mariadb};
   binlog::Collector collector{{files, open, player, sets, writers, {}, {}}, {binlog::GtidSet{is_mariadb}, {}}};
   try {
-    collector.begin_log(false);
+    collector.begin_log(false, std::nullopt);
     for (ByteReader events{input}; !events.done();) collector.take(mended_event(events.read_string("an event")));
   } catch (const Malformed& malformed) {
     refuse(malformed.what());

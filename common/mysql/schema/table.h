@@ -77,7 +77,9 @@ struct Table {
   bool is_versioned = false;
   bool is_sequence = false;
   bool has_checks = false;
-  std::uint64_t next_number = 1;  // Of AUTO_INCREMENT, when it was read. Not stored.
+  bool has_doubtful_keys = false;  // DDL could not be followed, so its foreign keys may be others.
+  bool is_tools_copy = false;      // pt-online-schema-change fills it, or has left it behind.
+  std::uint64_t next_number = 1;   // Of AUTO_INCREMENT, when it was read. Not stored.
 
   // The names of columns, indexes and keys are compared without their case. Null if there is none.
   const Column* column(std::string_view wanted) const;

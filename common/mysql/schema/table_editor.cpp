@@ -43,15 +43,19 @@ bool read_characters(Words& words, std::string& characters) {
   return name == "binary";
 }
 
-// As the server numbers the keys that have no name.
-std::string name_for_foreign_key(const Table& table) {
+bool names_list_partition(Words words) {
+  while (!words.done() && !words.sees("VALUES IN")) words.take();
+  return !words.done();
+}
+
+std::uint64_t highest_key_number(const Table& table) {
   const std::string stem = table.name.table + "_ibfk_";
   std::uint64_t highest = 0;
   for (const ForeignKey& key : table.foreign_keys) {
     if (key.name.starts_with(stem))
       highest = std::max<std::uint64_t>(highest, std::strtoull(&key.name[stem.size()], nullptr, 10));
   }
-  return stem + std::to_string(highest + 1);
+  return highest;
 }
 
 }  // namespace
@@ -72,6 +76,9 @@ void TableEditor::create(Words words) {
 }
 
 void TableEditor::alter(Words words) {
+  key_number_ = highest_key_number(table_);
+  if (words.sees("REORGANIZE") && names_list_partition(words))
+    harm_ = "it has removed any rows that no new partition takes";
   if (words.accept("WAIT")) words.number();
   words.accept("NOWAIT");
   if (words.sees(
@@ -153,6 +160,8 @@ void TableEditor::drop(Words words) {
   } else if (is_key) {
     if (!may_lack && table_.engine == "INNODB") throw Malformed{"it names an unknown foreign key"};
   } else if (is_index || is_any) {
+    if (is_any && !may_lack && !table_.has_checks && find_named(table_.indexes, name) == table_.indexes.end())
+      throw Malformed{"it names an unknown constraint"};
     drop_index(name);
   } else if (!may_lack || table_.column(name) != nullptr) {
     table_.columns.erase(table_.columns.begin() + static_cast<std::ptrdiff_t>(place_of(name)));
@@ -376,7 +385,7 @@ void TableEditor::finish() {
       return !index.has_prefix && std::ranges::mismatch(*columns, index.columns).in1 == columns->end();
     };
     if (std::ranges::none_of(table_.indexes, serves)) add_index({index_name, key.columns});
-    if (key.name.empty()) key.name = name_for_foreign_key(table_);
+    if (key.name.empty()) key.name = fmt::format("{}_ibfk_{}", table_.name.table, ++key_number_);
     if (table_.engine == "INNODB") table_.foreign_keys.push_back(std::move(key));
   }
   if (const auto primary = std::ranges::find(table_.indexes, kPrimary, &Index::name); primary != table_.indexes.end()) {

@@ -51,6 +51,7 @@ class TableEditor {
   std::vector<std::pair<ForeignKey, std::string>> added_keys_;
   std::optional<TableName> new_name_;
   std::string harm_;
+  std::uint64_t key_number_ = 0;  // The server numbers keys with no name on from those before the statement.
 };
 
 Table parse_table(const TableName& name, std::string_view create_table, const Session& session);

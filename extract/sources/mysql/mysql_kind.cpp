@@ -119,8 +119,9 @@ class MysqlKind final : public SourceKind {
         connection, [](const TableName& /*name*/) { return true; },
         [&] { start = place_without_prepared(connection); });
     const Scope scope{catalog, settings.extract};
-    for (const Findings& findings : {check_server(connection, scope), check_tables(scope, settings.extract.tables),
-                                     check_cascades(connection, scope)})
+    for (const Findings& findings :
+         {check_server(connection, scope), check_tables(scope, settings.extract.tables),
+          check_rights(connection, settings.extract.tables), check_cascades(connection, scope)})
       act_on(findings, connection.description(), warn);
     const std::uint64_t system_id = ask_system_id(connection);
     const Bookmark mark{start, to_blob(encode_catalog(catalog))};
@@ -133,7 +134,8 @@ class MysqlKind final : public SourceKind {
         .restart = mark,
         .position = mark.position(),
         .time = wall_clock(),
-        .server = ask_server_id(connection)};
+        .server = ask_server_id(connection),
+        .newest_file_made = Timestamp{std::chrono::seconds{std::stoll(connection.value("SELECT unix_timestamp()"))}}};
     if (earlier != nullptr && decode_state(*earlier).position > state.position) {
       throw Error{Code::kOtherCluster,
                   connection.description() + " has logged fewer transactions than the extract has read",

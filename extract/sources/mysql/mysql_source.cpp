@@ -208,7 +208,7 @@ class MysqlSource final : public Source {
     for (const std::string& archive : log.archives) folders.push_back(context_.daemon.home().resolve(archive));
     expect_end_of_trail();
     log_ = open_log_files(context_.files, std::move(folders), collector_.read());
-    collector_.begin_log(is_in_files_ = true);
+    collector_.begin_log(is_in_files_ = true, state_.newest_file_made);
   }
 
   void open_stream() {
@@ -230,7 +230,8 @@ class MysqlSource final : public Source {
     sets_.learn(state_.collations = read_collations(connection));
     is_replica_ = may_be_replica(connection);
     log_ = open_log_stream(std::move(stream), collector_.read(), reader_id(state_.label.instance));
-    collector_.begin_log(is_in_files_ = false);
+    collector_.begin_log(is_in_files_ = false,
+                         id == state_.server ? std::optional{state_.newest_file_made} : std::nullopt);
     server_id_ = id;
   }
 
@@ -289,6 +290,8 @@ class MysqlSource final : public Source {
     }
     if (!log_->file().empty()) state_.file = log_->file();
     if (!is_in_files_ && position() > context_.host.last_commit().lsn) state_.server = server_id_;
+    if (collector_.has_checked_file())
+      state_.newest_file_made = std::max(state_.newest_file_made, collector_.file_made());
     count_work(Activity::kDecode, count);
     return !event.empty();
   }

@@ -42,6 +42,7 @@ SourceState encode_state(const MysqlState& state) {
   put_lsn(changing, state.position);
   put_time(changing, state.time);
   changing.put_string(state.server);
+  put_time(changing, state.newest_file_made);
   changing.put_string(state.file);
   return {to_blob(fixed.view()), to_blob(changing.view())};
 }
@@ -64,6 +65,7 @@ void read_changing_part(ByteReader& reader, MysqlState& state) {
   state.position = read_lsn(reader);
   state.time = read_time(reader, "the log's time");
   state.server = reader.read_string("the server's id");
+  state.newest_file_made = read_time(reader, "a file's time");
   state.file = reader.read_string("a file's name");
 }
 

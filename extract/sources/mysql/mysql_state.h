@@ -14,7 +14,8 @@ struct MysqlState {
   Bookmark restart{};
   Lsn position{};
   Timestamp time{};
-  std::string server{};  // The one that it was last read from.
+  std::string server{};          // The one that it was last read from.
+  Timestamp newest_file_made{};  // By that server's clock. No file that was read is younger.
   std::string file{};
 
   LogPlace place_of(Lsn lsn) const;

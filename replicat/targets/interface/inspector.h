@@ -52,11 +52,24 @@ class Inspector {
   virtual bool has_object(std::string_view type, const TableName& name, const TableName& table) = 0;
 };
 
+// A rule or an index of a table, as far as all kinds of server agree on it.
+struct TablePart {
+  enum class Kind : std::uint8_t { kUnique, kIndex, kForeignKey, kNotNull, kDefault, kCheckOrTrigger };
+
+  Kind kind;
+  std::vector<std::string> columns;
+  std::string name{};
+  std::string query_for_orphan{};  // Of a foreign key.
+};
+
 // What they ask about the rows of a target that keeps them.
 class RowInspector : public Inspector {
  public:
   // Whether the table is partitioned, and has neither a partition nor a row within this bound.
   virtual bool has_gap_for(const TableName& table, const std::string& bound) = 0;
+  virtual std::vector<TablePart> parts_of(const TableName& /*table*/) {
+    return {};
+  }  // Of a target of translated schemas.
   virtual bool is_empty(const TableName& table) = 0;
   // `value` is as a row image has it; nothing stands for NULL.
   virtual bool all_rows_have(const TableName& table, const ColumnDefinition& column,

@@ -7,7 +7,7 @@
 #include "common/base/crc32c.h"
 #include "common/base/text.h"
 #include "common/change/unique_index.h"
-#include "common/mysql/schema/tokens.h"
+#include "common/mysql/rights.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/interface/sql_dialect.h"
 #include "replicat/targets/mysql/literals.h"
@@ -52,22 +52,6 @@ bool note_unique_indexes(BoundTable& table) {
   return are_checked && !table.has_opaque_uniqueness;
 }
 
-// The server shows a table's triggers only to those who may change them.
-bool can_see_triggers(Client& client, const TableName& name) {
-  return std::ranges::any_of(client.query("SHOW GRANTS"), [&](const std::vector<std::string>& row) {
-    const std::vector<Token> tokens = tokens_of(row.front(), {.sql_mode = Dialect::kAnsiQuotes});
-    Words words{tokens};
-    if (!words.sees("GRANT") || !words.has("ALL PRIVILEGES|TRIGGER") || !words.has("ON")) return false;
-    while (!words.accept("ON")) words.skip();
-    if (words.sees("* . *")) return true;
-    const std::string database = words.name();
-    if (!words.accept(". *")) return words.accept(".") && TableName{database, words.name()} == name;
-    return client.query(fmt::format("SELECT {} LIKE {} ESCAPE '\\'", literal(name.schema), literal(database)))
-               .at(0)
-               .at(0) == "1";
-  });
-}
-
 void check_has_no_triggers(Client& client, const TableName& name) {
   const TextRows triggers = client.query(fmt::format(
       "SELECT trigger_name FROM information_schema.triggers WHERE event_object_schema = {} AND event_object_table = {}",
@@ -78,7 +62,7 @@ void check_has_no_triggers(Client& client, const TableName& name) {
                             to_string(name), display_name(triggers[0][0])),
                 "Drop it until the cutover. If it is meant to fire, add DBOPTIONS NOSUPPRESSTRIGGERS."};
   }
-  if (can_see_triggers(client, name)) return;
+  if (Rights{client.connection()}.has("TRIGGER", name)) return;
   throw Error{Code::kTargetUnfit, fmt::format("the user cannot see whether {} has triggers", to_string(name)),
               fmt::format("Run GRANT TRIGGER ON {}.* TO the user.", backquoted(name.schema))};
 }
@@ -130,7 +114,7 @@ std::string BoundTable::exact_text(const std::string& alias, const std::string& 
   const Column& stored =
       *std::ranges::find(design.columns, quoted_column, [](const Column& some) { return mysql::sql_name(some.name); });
   const Kind kind = stored.type.kind;
-  const std::string value = alias + selection_of(stored);
+  std::string value = alias + selection_of(stored);
   if (kind == Kind::kBit) return value + " + 0";
   if (kind < Kind::kChar) return value;
   const bool are_bytes = kind >= Kind::kBinary && kind <= Kind::kGeometry;

@@ -15,14 +15,20 @@ namespace {
 constexpr unsigned kCounterNeedsIndex = 1075;
 constexpr unsigned kForeignKeyNeedsIndex = 1553;
 
-// Only its bytes are written in another way.
-std::string cascade_statement(const std::string& statement) {
+// Its bytes are written in another way. And a cascade leaves a column with ON UPDATE alone.
+std::string cascade_statement(const std::string& statement, const Table& table) {
   std::string own;
   const char* end = statement.data();
+  std::string_view earlier;
   for (const Token& token : tokens_of(statement, {.sql_mode = Dialect::kAnsiQuotes | Dialect::kNoBackslashes})) {
     own.append(end, token.as_written.data());
-    const bool are_bytes = token.form == Token::Form::kText && token.text.starts_with("\\x");
-    own += are_bytes ? 'x' + literal(token.text.substr(2)) : std::string{token.as_written};
+    const bool are_bytes = token.form == Token::Form::kText && earlier == "bytea";
+    if (token.as_written != "bytea")
+      own += are_bytes ? 'x' + literal(token.text.substr(2)) : std::string{token.as_written};
+    for (const Column& column : table.columns) {
+      if (column.is_stamped && token.as_written == "SET") own += fmt::format(" {0} = {0},", sql_name(column.name));
+    }
+    earlier = token.as_written;
     end = token.as_written.end();
   }
   return own;
@@ -107,7 +113,8 @@ DdlOutcome DdlWriter::alter_table(const MappedDdl& ddl, const Table& table) {
     run(table.name, attempt);
     return DdlOutcome::applied();
   } catch (const Refusal& refusal) {
-    if (!translation.is_optional || refusal.sqlstate() == "42501") throw;
+    // If the rows break a rule that the source's keep, they are not the source's.
+    if (!translation.is_optional || refusal.sqlstate() == "42501" || refusal.sqlstate().starts_with("23")) throw;
     if (refusal.sqlstate() == "42P07") return DdlOutcome::not_needed();
     log_warning(Code::kDdlOmitted,
                 fmt::format("the target goes without {}: {}", translation.statement, refusal.what()));
@@ -118,9 +125,11 @@ DdlOutcome DdlWriter::alter_table(const MappedDdl& ddl, const Table& table) {
 DdlOutcome DdlWriter::apply(const MappedDdl& ddl) {
   const Ddl& source = ddl.source;
   if (source.effect == DdlEffect::kCascade) {
-    client_.execute(cascade_statement(ddl.statement), "The cascade to " + sql_name(ddl.table));
+    client_.execute(cascade_statement(ddl.statement, client_.describe(ddl.table).value_or(Table{})),
+                    "The cascade to " + sql_name(ddl.table));
     return DdlOutcome::applied();
   }
+  if (source.object_type == "SEQUENCE" && source.is_of_table()) return DdlOutcome::not_needed();  // Its column counts.
   if (!source.is_of_table() || source.effect == DdlEffect::kCreateParent || source.effect == DdlEffect::kDefine)
     return kNoTranslation.outcome;
   if (progress_.has_run_on(ddl.table)) {

@@ -60,6 +60,19 @@ class MysqlInspector final : public RowInspector {
   bool has_gap_for(const TableName& /*table*/, const std::string& /*bound*/) override { return false; }
   bool is_empty(const TableName& table) override { return !has_row(table, "true"); }
 
+  std::vector<TablePart> parts_of(const TableName& name) override {
+    using enum TablePart::Kind;
+    const Table table = client_.describe(name).value_or(Table{});
+    std::vector<TablePart> parts;
+    for (const Index& index : table.indexes) parts.push_back({index.is_unique ? kUnique : kIndex, index.columns});
+    for (const ForeignKey& key : table.foreign_keys) parts.push_back({kForeignKey, key.columns});
+    for (const Column& column : table.columns) {
+      if (column.not_null) parts.push_back({kNotNull, {column.name}});
+      if (column.counts || column.preset.form != Default::Form::kNone) parts.push_back({kDefault, {column.name}});
+    }
+    return parts;
+  }
+
   bool all_rows_have(const TableName& table, const ColumnDefinition& column,
                      const std::optional<std::string>& value) override {
     const Table design = client_.describe(table).value();

@@ -266,10 +266,12 @@ std::optional<std::vector<int>> RowWriter::compare(const BoundTable& table, Byte
     const ColumnDefinition& source = table.source->columns[probe.column];
     query += "CASE WHEN ";
     append_match(source, table.column(probe.column), probe.value, query);
-    query += " THEN 0 WHEN ";
-    probe.asks_order ? append_literal(source, table.column(probe.column), probe.value, query)
-                     : static_cast<void>(query += "NULL");
-    query += fmt::format(" > {0} OR {0} IS NULL THEN 1 ELSE -1 END, ", table.column_names[probe.column]);
+    query += " THEN 0";
+    if (probe.asks_order) {
+      append_literal(source, table.column(probe.column), probe.value, query += " WHEN ");
+      query += fmt::format(" > {0} OR {0} IS NULL THEN 1", table.column_names[probe.column]);
+    }
+    query += probe.asks_order ? " ELSE -1 END, " : " ELSE 1 END, ";
   }
   const TextRows found = client_.query(
       fmt::format("{}0 FROM {} WHERE {} LIMIT 1 FOR UPDATE", query, table.sql_name, condition_for(table, locator)),

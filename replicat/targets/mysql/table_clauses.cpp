@@ -27,6 +27,7 @@ Names take_names(Words& words) {
 // Nothing unless it is one constant, with any casts and parentheses.
 std::optional<std::string> constant_in(Words words) {
   std::optional<std::string> text;
+  words.accept("bytea");
   if (words.sees("(")) {
     text = constant_in(words.parenthesized());
   } else if (words.sees("TRUE|FALSE") || words.next_is(Token::Form::kText)) {
@@ -71,6 +72,12 @@ class ClauseReader {
     const Column before = column;
     if (words_.sees("SET NOT NULL|DROP NOT NULL")) {
       column.not_null = words_.sees("SET");
+      // The server would give a TIMESTAMP the present time.
+      if (column.not_null && !before.not_null &&
+          client_.execute(fmt::format("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", sql_name(table_.name),
+                                      sql_name(column.name))) > 0)
+        throw Refusal{fmt::format("column {} has NULL on the target; copy the table afresh", display_name(column.name)),
+                      false, "23502"};
     } else if (words_.sees("ADD GENERATED|SET DEFAULT nextval|SET DEFAULT pg_catalog . nextval")) {
       column.counts = true;
     } else if (words_.sees("DROP IDENTITY") || (column.counts && words_.sees("DROP DEFAULT"))) {

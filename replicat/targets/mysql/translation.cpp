@@ -81,7 +81,7 @@ class Translator {
 
   // An extract of MySQL puts the table's name before an index's.
   std::string own_name(const std::string& index) const {
-    const std::string start = ddl_.table.name.table + '_';
+    const std::string start = ddl_.table.name.table + "__";
     const bool is_of_mysql = !ddl_.table.columns.empty() && !column().mysql_type.empty();
     return index.substr(is_of_mysql && index.starts_with(start) ? start.size() : 0);
   }

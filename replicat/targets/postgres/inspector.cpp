@@ -16,6 +16,7 @@
 #include "replicat/targets/postgres/row_probes.h"
 #include "replicat/targets/postgres/session.h"
 #include "replicat/targets/postgres/table.h"
+#include "replicat/targets/postgres/table_parts.h"
 
 namespace redogate::replicat {
 namespace {
@@ -198,6 +199,7 @@ class PostgresInspector final : public RowInspector {
     return has_gap;
   }
 
+  std::vector<TablePart> parts_of(const TableName& table) override { return read_table_parts(*this, table); }
   bool is_empty(const TableName& table) override { return !has_row(table, "true", {}); }
 
   bool all_rows_have(const TableName& table, const ColumnDefinition& column,

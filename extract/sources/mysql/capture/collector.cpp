@@ -65,7 +65,8 @@ Xid Collector::next_xid() {
   return Xid{last_xid_};
 }
 
-void Collector::begin_log(bool is_from_files) {
+void Collector::begin_log(bool is_from_files, std::optional<Timestamp> newest_file_made) {
+  newest_file_made_ = newest_file_made;
   drop_group();
   seen_ = mark_.read;
   is_from_files_ = is_from_files;
@@ -96,6 +97,7 @@ void Collector::take_format(Bytes whole_event) {
   constexpr std::size_t kBytesOfVersion = 50;
   drop_group();
   has_checksums_ = format_has_checksums(whole_event);
+  file_made_ = read_event(whole_event, false).time;
   std::istringstream version{
       std::string{bytes_from(whole_event, kEventHeaderBytes + 2, "a version").substr(0, kBytesOfVersion)}};
   dialect_.version = 0;
@@ -121,8 +123,8 @@ void Collector::take(const Event& event) {
         if (inner.type == kPayload) throw Malformed{"a compressed transaction has another in it"};
         take(inner);
       });
-    case kEarlierGtids: return is_from_files_ ? check_earlier(GtidSet::of_mysql_event(event.body)) : void();
-    case kGtidList: return is_from_files_ ? check_earlier(GtidSet::of_mariadb_event(event.body)) : void();
+    case kEarlierGtids: return check_earlier(GtidSet::of_mysql_event(event.body));
+    case kGtidList: return check_earlier(GtidSet::of_mariadb_event(event.body));
     case kAnonymousGtid: throw Malformed{"a transaction has no GTID, since gtid_mode was not ON"};
     case kIncident: throw Malformed{"the server says that it has failed to log some changes"};
     case kEncryption:
@@ -146,6 +148,14 @@ void Collector::take(const Event& event) {
 }
 
 void Collector::check_earlier(const GtidSet& earlier) {
+  if (const auto known = std::exchange(newest_file_made_, std::nullopt);
+      known && file_made_ > *known && !earlier.contains(mark_.read)) {
+    throw Error{
+        Code::kLogDiverged,
+        "the server's log was reset or restored, and has other transactions under the GTIDs that the extract has read",
+        "Run ALTER EXTRACT with BEGIN NOW, and copy the tables afresh."};
+  }
+  if (!is_from_files_) return;
   seen_ = earlier;
   if (mark_.read.contains(earlier)) return;
   throw missing_log_error(

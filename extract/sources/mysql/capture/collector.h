@@ -48,7 +48,10 @@ class Collector {
   void restore(const std::string& name, RestoredTransaction transaction, const Bookmark& before);
   // The transaction at that place must have this number. Else the server has another order than the trail.
   void expect(Lsn lsn, std::uint64_t number) { expected_ = {lsn, number}; }
-  void begin_log(bool is_from_files);
+  // A file that is younger than `newest_file_made` must begin where reading has ended, or else the log was made anew.
+  void begin_log(bool is_from_files, std::optional<Timestamp> newest_file_made);
+  bool has_checked_file() const { return !newest_file_made_; }
+  Timestamp file_made() const { return file_made_; }
   void take(Bytes whole_event);              // Throws Malformed.
   std::string describe_transaction() const;  // The one in hand.
 
@@ -90,6 +93,8 @@ class Collector {
   std::pair<Lsn, std::uint64_t> expected_{};
   GtidSet seen_;  // In the log that is being read. It is kept only for MariaDB, whose numbers may go back.
   Dialect dialect_;
+  Timestamp file_made_{};
+  std::optional<Timestamp> newest_file_made_;  // Until the first file has been checked.
   bool has_checksums_ = false;
   bool is_from_files_ = false;
   std::uint32_t last_xid_ = 0;

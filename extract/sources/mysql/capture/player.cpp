@@ -53,7 +53,7 @@ ChangeSink& Player::begun_sink() {
 
 // What stands for rows is no DDL to the parameters.
 void Player::write(Ddl ddl) {
-  const bool is_of_rows = ddl.effect == DdlEffect::kRewrite || ddl.effect == DdlEffect::kCascade;
+  const bool is_of_rows = ddl.effect == DdlEffect::kRewrite || ddl.is_cascade();
   if (!is_written_ || (!is_of_rows && !context_.settings.ddl.filter.admits(ddl, true))) return;
   if (ddl.effect == DdlEffect::kRewrite) {
     if (!lost_.insert(ddl.table.name).second) return;
@@ -63,12 +63,16 @@ void Player::write(Ddl ddl) {
             "the trail lacks a change of {0}, at CSN {1}: {2}. Next step: run INSTANTIATE ..., TABLE {0}, REPLACE.",
             to_string(ddl.table.name), to_string(transaction_->csn), ddl.omitted));
   }
-  ddl.unasked = !context_.settings.ddl.filter.given && ddl.effect != DdlEffect::kCascade;
+  ddl.unasked = !context_.settings.ddl.filter.given && !ddl.is_cascade();
   begun_sink().append(ddl);
 }
 
 void Player::play_statement(const std::string& text, const Session& session) {
   const Effects effects = apply_statement(text, session, catalog_);
+  for (const Table& copy : effects.tools_copies) {
+    for (Ddl& ddl : records_of({TableEvent::What::kDrop, copy}, scope_)) write(std::move(ddl));
+    catalog_.tables[copy.name].is_tools_copy = true;
+  }
   note_catalog_change();
   if (!is_written_) return;
   if (effects.changes_rows) throw Malformed{"a change is logged as a statement, since binlog_format was not ROW"};
@@ -97,6 +101,7 @@ void Player::play_event(EventType type, Bytes body) {
     if (is_written_ && known->second != nullptr) play_rows(*known->second, read_rows_event(type, body));
     return;
   }
+  emptied_by_cascade_.clear();  // A statement begins.
   Layout* const layout = layout_of(body);
   (known == mapped_.end() ? mapped_.emplace_back(number, nullptr) : *known).second = layout;
   if (layout != nullptr && layout->corrected)
@@ -126,7 +131,10 @@ void Player::play_rows(Layout& layout, RowsEvent event) {
     }
     deleted.push_back(layout.referred_values(rows_.old_image()));
     if (!rows.done() && deleted.size() < kMostRowsOfCascade) continue;
-    for (Ddl& ddl : cascades_.value().of_deletes(layout.map.name, std::exchange(deleted, {}))) write(std::move(ddl));
+    for (Ddl& ddl : cascades_.value().of_deletes(layout.map.name, std::exchange(deleted, {}))) {
+      if (ddl.verb == DdlVerb::kDrop) emptied_by_cascade_.insert(ddl.table.name);
+      write(std::move(ddl));
+    }
   }
 }
 
@@ -145,6 +153,8 @@ void Player::write_row(Layout& layout, Operation operation) {
     return;
   }
   Change change{operation, layout.definition.get(), rows_.old_image(), rows_.new_image().view()};
+  // A DELETE of several tables may log a row that its cascade would have found.
+  change.may_be_absent = operation == Operation::kDelete && emptied_by_cascade_.contains(layout.map.name);
   if (layout.counter && operation != Operation::kDelete)
     layout.highest_number = std::max(layout.highest_number, layout.number_in(change.new_image));
   if (!layout.kept.empty()) {

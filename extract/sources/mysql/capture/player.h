@@ -64,6 +64,7 @@ class Player {
   bool has_begun_ = false;
   std::vector<std::pair<std::uint64_t, Layout*>> mapped_;  // By the numbers that rows name them with.
   std::set<TableName> lost_;
+  std::set<TableName> emptied_by_cascade_;  // In part, by the statement in hand.
 };
 
 }  // namespace redogate::extract::binlog

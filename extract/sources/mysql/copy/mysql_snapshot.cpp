@@ -5,9 +5,11 @@
 #include <thread>
 
 #include "common/base/text.h"
+#include "common/mysql/rights.h"
 #include "extract/sources/mysql/copy/table_reader.h"
 #include "extract/sources/mysql/server/checks.h"
 #include "extract/sources/mysql/server/server_facts.h"
+#include "extract/sources/mysql/translation/cascades.h"
 #include "extract/sources/mysql/translation/statements.h"
 
 namespace redogate::extract::binlog {
@@ -15,6 +17,7 @@ namespace {
 
 constexpr unsigned kLockTimeout = 1205;
 constexpr int kMostLockAttempts = 10;
+constexpr Duration kTimeWithoutLock = std::chrono::seconds{2};
 
 constexpr const char* kOtherObjects = R"(
   SELECT 'VIEW', table_schema, table_name, '' FROM information_schema.views UNION ALL
@@ -42,9 +45,12 @@ class MysqlSnapshot final : public SourceSnapshot {
   std::vector<std::string> open_writers() override {
     Names writers = ask_prepared(other_);
     for (std::string& name : writers) name.insert(0, "the prepared XA transaction ");
-    for (const auto& row : other_.query("SELECT trx_mysql_thread_id, trx_started FROM information_schema.innodb_trx "
-                                        "WHERE trx_rows_modified > 0 AND trx_mysql_thread_id <> 0"))
-      writers.push_back(fmt::format("connection {}, since {} UTC", row[0], row[1]));
+    for (const auto& row :
+         other_.query("SELECT trx_mysql_thread_id, trx_started, user, db FROM information_schema.innodb_trx LEFT JOIN "
+                      "information_schema.processlist ON id = trx_mysql_thread_id "
+                      "WHERE trx_rows_modified > 0 AND trx_mysql_thread_id <> 0"))
+      writers.push_back(
+          fmt::format("connection {} of user {} in database {}, since {}", row[0], row[2], row[3], row[1]));
     return writers;
   }
 
@@ -53,6 +59,7 @@ class MysqlSnapshot final : public SourceSnapshot {
       return std::ranges::any_of(settings_.extract.tables.included,
                                  [&](const TableRule& rule) { return rule.pattern.matches(name); });
     };
+    act_on(check_rights(other_, settings_.extract.tables), other_.description(), {});
     session_.connection.execute("ROLLBACK");
     if (!other_.is_mariadb()) catalog_ = read_catalog(other_, is_wanted);  // For the tables to lock.
     catalog_ = read_catalog_around(other_, is_wanted, [&] { take_again(); });
@@ -62,16 +69,24 @@ class MysqlSnapshot final : public SourceSnapshot {
              "SELECT table_schema, table_name, coalesce(data_length, 0) DIV 8192 FROM information_schema.tables"))
       pages[{row[0], row[1]}] = std::stoull(row[2]);
     tables_.clear();
-    for (const Table* table : scope_.captured_tables())
+    const Cascades cascades{scope_};
+    std::map<TableName, std::vector<std::uint32_t>> found_through;
+    for (const Table* table : scope_.captured_tables()) {
+      if (std::ranges::none_of(table->foreign_keys, has_action)) continue;
+      for (const TableName& below : cascades.captured_with(table->name))
+        found_through[below].push_back(id_of_table(table->name));
+    }
+    for (const Table* table : scope_.captured_tables()) {
       tables_.push_back(
           {std::make_shared<const TableDefinition>(scope_.definition_of(*table)), 0, pages[table->name] + 1, {}});
+      tables_.back().found_through = found_through[table->name];
+    }
   }
 
   void take_again() override {
     const Lsn logged = flush_log();
     do {
-      snapshot_ = {.next_xid = INT64_MAX,
-                   .durable_at = {(other_.is_mariadb() ? begin_on_mariadb() : begin_on_mysql()).count() + 1}};
+      snapshot_ = {.next_xid = INT64_MAX, .durable_at = {begin_at_known_place().count() + 1}};
     } while (snapshot_.durable_at < logged);
   }
 
@@ -86,6 +101,15 @@ class MysqlSnapshot final : public SourceSnapshot {
       std::ranges::move(records_of({.what = TableEvent::What::kCreate, .after = *table}, scope_),
                         std::back_inserter(records));
       databases.insert(table->name.schema);
+    }
+    const mysql::Rights rights{other_};
+    for (const std::string& database : databases) {
+      for (const char* right : {"TRIGGER", "EVENT", "EXECUTE"}) {
+        if (!rights.has(right, {database, ""}))
+          records.push_back({.object_type = "SCHEMA",
+                             .object = {database, ""},
+                             .omitted = fmt::format("what the user cannot see without the right {}", right)});
+      }
     }
     for (const auto& row : other_.query(kOtherObjects)) {
       const TableName table{row[1], row[3]};
@@ -126,42 +150,70 @@ class MysqlSnapshot final : public SourceSnapshot {
 
   void begin() {
     session_.connection.execute(
-        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+        "ROLLBACK; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT, READ "
+        "ONLY");
   }
 
-  GtidSet begin_on_mariadb() {
+  // Of the snapshot that has just begun, provided that no commit was half done then.
+  GtidSet place_of_snapshot() {
     mysql::Connection& connection = session_.connection;
-    connection.execute("ROLLBACK");
-    begin();
+    if (!connection.is_mariadb()) return ask_logged(other_);
     const mysql::TextRows place = connection.query("SHOW STATUS LIKE 'binlog\\_snapshot\\_%'");
     return GtidSet::parse(connection.value(fmt::format("SELECT binlog_gtid_pos(x'{}', {})",
                                                        mysql::to_hex(place.at(0).at(1)), place.at(1).at(1))),
                           true);
   }
 
-  // MySQL does not say where in its log a snapshot lies. While no one writes to the tables, any place will do.
-  GtidSet begin_on_mysql() {
-    session_.connection.execute("ROLLBACK");
+  // MySQL commits a transaction before it counts it as executed, and has its GTID as owned in between. MariaDB tells a
+  // snapshot's place, but logs an XA COMMIT before it does it. One that is under way stays prepared only for a moment.
+  std::optional<GtidSet> try_without_lock() {
+    const bool is_mariadb = other_.is_mariadb();
+    const auto commits = [&] {
+      return is_mariadb ? other_.query("SHOW GLOBAL STATUS LIKE 'Com\\_xa\\_commit'").at(0).at(1)
+                        : ask_logged(other_).text();
+    };
+    const std::string before = commits();
+    const Names prepared = is_mariadb ? ask_prepared(other_) : Names{};
+    if (!prepared.empty()) std::this_thread::sleep_for(std::chrono::seconds{1});
+    begin();
+    const bool is_settled =
+        is_mariadb ? ask_prepared(other_) == prepared : other_.value("SELECT @@global.gtid_owned").empty();
+    if (!is_settled || commits() != before) return std::nullopt;
+    return is_mariadb ? place_of_snapshot() : GtidSet::parse(before, false);
+  }
+
+  // To lock the tables one by one could make a writer the victim of a deadlock, so that is the last resort.
+  std::string locking_statement() {
+    if (mysql::Rights{other_}.has("RELOAD|FLUSH_TABLES", {})) return "FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK";
+    if (other_.is_mariadb())
+      throw Error{Code::kLoad, "XA transactions keep a snapshot from being placed in the log",
+                  "Run GRANT RELOAD ON *.* TO the user."};
     Names locks;
     for (const Table* table : scope_.captured_tables()) locks.push_back(mysql::backquoted(table->name) + " READ");
-    for (int attempts = 1; !locks.empty(); ++attempts) {
+    return locks.empty() ? "DO 0" : "LOCK TABLES " + join(locks, ", ");
+  }
+
+  GtidSet begin_at_known_place() {
+    for (const Instant deadline = steady_clock() + kTimeWithoutLock; steady_clock() < deadline;) {
+      if (auto place = try_without_lock()) return *place;
+    }
+    for (int attempts = 1;; ++attempts) {
       try {
-        other_.execute("SET lock_wait_timeout = 1; LOCK TABLES " + join(locks, ", "));
+        other_.execute("SET lock_wait_timeout = 1; " + locking_statement());
         break;
       } catch (const mysql::SqlError& error) {
         if (error.number != kLockTimeout || attempts == kMostLockAttempts) {
           throw Error{Code::kLoad,
-                      fmt::format("cannot lock the tables for the moment of a snapshot: {}", error.cause()),
-                      "End the transaction that keeps writing to one of them, or give the user LOCK TABLES. Then run "
-                      "this again."};
+                      fmt::format("cannot hold writers up for the moment of a snapshot: {}", error.cause()),
+                      "End the statement that runs for long, or give the user RELOAD. Then run this again."};
         }
         std::this_thread::sleep_for(std::chrono::seconds{attempts});
       }
     }
-    GtidSet logged = ask_logged(other_);
     begin();
+    GtidSet place = place_of_snapshot();
     other_.execute("UNLOCK TABLES; SET lock_wait_timeout = DEFAULT");
-    return logged;
+    return place;
   }
 
   const Settings& settings_;

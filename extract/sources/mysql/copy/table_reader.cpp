@@ -53,6 +53,7 @@ class MysqlTableReader final : public TableReader {
                                                mysql::backquoted(table.name)))
                             .at(0);
     std::vector<const CharacterSet*> sets;
+    sets.reserve(table.columns.size());
     for (const Column& column : table.columns)
       sets.push_back(column.type.is_text() ? &session_.sets.named(names.at(sets.size() + 1)) : nullptr);
     return sets;

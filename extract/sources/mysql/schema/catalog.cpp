@@ -25,7 +25,8 @@ auto stored_fields(ForeignKey& key) {
 }
 auto stored_fields(Table& table) {
   return std::tie(table.name, table.columns, table.indexes, table.foreign_keys, table.engine, table.characters,
-                  table.is_binary, table.is_versioned, table.is_sequence, table.has_checks);
+                  table.is_binary, table.is_versioned, table.is_sequence, table.has_checks, table.has_doubtful_keys,
+                  table.is_tools_copy);
 }
 
 template <typename T>

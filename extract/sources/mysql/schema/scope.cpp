@@ -16,7 +16,10 @@ std::vector<const TableRule*> Scope::rules_for(const TableName& name) const {
   if (name.table.starts_with(mysql::kOwnPrefix) ||
       (known != nullptr && known->column(mysql::kOriginsColumn) != nullptr))
     return {};
-  const bool is_copy = catalog_.find({name.schema, original_of(name.table)}) != nullptr;
+  const bool is_of_gh_ost =
+      (name.table.ends_with("_gho") || name.table.ends_with("_ghc") || name.table.ends_with("_del")) &&
+      catalog_.find({name.schema, original_of(name.table)}) != nullptr;
+  const bool is_copy = is_of_gh_ost || (known != nullptr && known->is_tools_copy);
   std::vector<const TableRule*> first(selection_.trails);
   for (const TableRule& rule : selection_.included) {
     if (first[rule.trail] == nullptr && rule.pattern.matches(name) && !(is_copy && rule.pattern.table.has_wildcard()))

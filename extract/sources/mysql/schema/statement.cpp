@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "common/base/text.h"
+#include "common/mysql/connection.h"
 #include "common/mysql/writer_mark.h"
 
 namespace redogate::extract::binlog {
@@ -34,6 +35,7 @@ class Statement {
     } else if (words_.accept("TRUNCATE TABLE|TRUNCATE")) {
       const TableName name = session_.table_name(words_);
       if (const Table* table = catalog_.find(name)) effects_.events.push_back({What::kTruncate, *table, *table});
+      note_if_unknown(name);
     } else {
       effects_.changes_rows = !is_harmless();
     }
@@ -43,7 +45,9 @@ class Statement {
  private:
   // Providers write to tables in `mysql` by statement.
   bool is_harmless() {
-    if (words_.done() || words_.sees("GRANT|REVOKE|FLUSH|ANALYZE|OPTIMIZE|REPAIR|SET|RENAME USER|INSTALL|UNINSTALL"))
+    if (words_.done() ||
+        words_.sees(
+            "GRANT|REVOKE|FLUSH|ANALYZE TABLE|ANALYZE TABLES|OPTIMIZE|REPAIR|SET|RENAME USER|INSTALL|UNINSTALL"))
       return true;
     return words_.accept("INSERT INTO|REPLACE INTO|DELETE FROM") &&
            is_system_database(session_.table_name(words_).schema);
@@ -86,6 +90,7 @@ class Statement {
     }
     for (Column& column : table.columns) column.first_name = column.name;
     catalog_.tables[table.name] = table;
+    event.children = children_of(table.name);
     effects_.events.push_back(std::move(event));
   }
 
@@ -94,21 +99,31 @@ class Statement {
     if (model == nullptr) throw Malformed{"it names an unknown table"};
     table.name = std::exchange(table, *model).name;
     table.foreign_keys.clear();
+    table.has_doubtful_keys = table.is_tools_copy = false;
   }
 
   void alter() {
     words_.accept("ONLINE");
     const bool ignores = words_.accept("IGNORE");
-    if (!words_.accept("TABLE IF EXISTS|TABLE")) return;
+    const bool may_lack = words_.accept("TABLE IF EXISTS");
+    if (!may_lack && !words_.accept("TABLE")) return;
     const TableName name = session_.table_name(words_);
+    if (!may_lack) note_if_unknown(name);
     std::optional<TableName> new_name;
     edit(name, [&](TableEditor& editor) {
       editor.alter(words_);
       new_name = editor.new_name();
-      if (ignores) throw Malformed{"IGNORE may have removed rows"};
     });
+    if (ignores && !effects_.events.empty()) effects_.events.back().harm = "IGNORE may have removed rows";
     note_other_table();
     if (new_name && new_name != name) rename(name, *new_name);
+  }
+
+  // The user could not see it when the extract was added.
+  void note_if_unknown(const TableName& name) {
+    if (catalog_.find(name) == nullptr && !is_system_database(name.schema))
+      effects_.events.push_back(
+          {What::kAlter, Table{name}, Table{name}, "DDL has changed it, and its earlier definition is not known"});
   }
 
   // The one with which a partition has traded its rows.
@@ -131,6 +146,7 @@ class Statement {
       event.harm = editor.harm();
     } catch (const Malformed& malformed) {
       event.harm = std::string{"its statement cannot be followed: "} + malformed.what();
+      event.after.has_doubtful_keys = true;
     }
     for (const Column& column : event.after.columns) {
       const Column* const earlier = event.before.column(column.origin);
@@ -179,10 +195,17 @@ class Statement {
   void drop_table(const TableName& name) {
     auto dropped = catalog_.tables.extract(name);
     if (!dropped) return;
-    TableEvent& event = effects_.events.emplace_back(TableEvent{What::kDrop, std::move(dropped.mapped())});
-    for (const auto& [its_name, table] : catalog_.tables) {
-      if (std::ranges::count(table.foreign_keys, name, &ForeignKey::parent) != 0) event.children.push_back(table);
+    effects_.events.push_back(
+        {.what = What::kDrop, .before = std::move(dropped.mapped()), .children = children_of(name)});
+  }
+
+  std::vector<Table> children_of(const TableName& parent) const {
+    std::vector<Table> children;
+    for (const auto& [name, table] : catalog_.tables) {
+      if (name != parent && std::ranges::count(table.foreign_keys, parent, &ForeignKey::parent) != 0)
+        children.push_back(table);
     }
+    return children;
   }
 
   void rename_all() {
@@ -218,7 +241,10 @@ class Statement {
     if (first.what != What::kRename || first.before.name != name || original_of(first.after.name.table) != name.table ||
         original_of(second.before.name.table) != name.table)
       return;
-    first = {What::kAlter, std::move(first.before), second.after};
+    if (!second.before.is_tools_copy && !second.before.name.table.ends_with("_gho")) return;
+    catalog_.tables[first.after.name].is_tools_copy = true;
+    catalog_.tables[name].is_tools_copy = false;
+    first = {What::kAlter, std::move(first.before), catalog_.tables[name]};
     const auto is_claimed = [&](const std::string& origin) {
       return std::ranges::count(first.after.columns, origin, &Column::first_name) != 0;
     };
@@ -241,11 +267,24 @@ class Statement {
   Effects effects_;
 };
 
+// By a trigger of pt-online-schema-change. Without one, a table with such a name may hold anything.
+Effects copies_named_in(std::string_view trigger, const Catalog& catalog) {
+  Effects effects;
+  for (const auto& [name, table] : catalog.tables) {
+    if (!table.is_tools_copy && !original_of(name.table).empty() &&
+        trigger.find(mysql::backquoted(name)) != std::string_view::npos)
+      effects.tools_copies.push_back(table);
+  }
+  return effects;
+}
+
 }  // namespace
 
 // The body of a routine is of no interest, and may have anything in it.
 Effects apply_statement(std::string_view text, const Session& session, Catalog& catalog) {
   std::vector<Token> tokens = tokens_of(text, session.dialect, kTokensOfHead);
+  if (Words{tokens}.sees("CREATE DEFINER|CREATE TRIGGER") && text.find("pt_osc_") != std::string_view::npos)
+    return copies_named_in(text, catalog);
   if (Words{tokens}.sees("CREATE DEFINER|CREATE OR REPLACE DEFINER|CREATE ALGORITHM|CREATE OR REPLACE ALGORITHM"))
     return {};
   if (Words{tokens}.sees("CREATE|ALTER|DROP|RENAME|SET STATEMENT")) tokens = tokens_of(text, session.dialect);

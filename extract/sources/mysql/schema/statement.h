@@ -13,12 +13,13 @@ struct TableEvent {
   Table after{};                  // Its columns have their origins.
   std::string harm{};             // It has changed rows in this way, which the two do not show.
   bool is_strict = false;         // The server would have failed before it altered a value.
-  std::vector<Table> children{};  // Of one that is dropped: those that still refer to it.
+  std::vector<Table> children{};  // Of one that is created or dropped: those that refer to it.
 };
 
 struct Effects {
   std::vector<TableEvent> events;
-  bool changes_rows = false;  // As a statement. Nothing tells which.
+  std::vector<Table> tools_copies{};  // They have turned out to be that. The catalog does not say so yet.
+  bool changes_rows = false;          // As a statement. Nothing tells which.
 };
 
 // A table whose DDL it cannot read gets an event with a harm. It throws Malformed if it cannot even tell the table.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "common/base/text.h"
+#include "common/mysql/rights.h"
 #include "extract/sources/mysql/server/server_facts.h"
 #include "extract/sources/mysql/translation/cascades.h"
 
@@ -138,6 +139,20 @@ Findings check_tables(const Scope& scope, const TableSelection& selection) {
     }
   }
   for (const TableRule& rule : selection.included) check_rule(rule, tables, findings);
+  return findings;
+}
+
+Findings check_rights(mysql::Connection& connection, const TableSelection& selection) {
+  Findings findings;
+  const mysql::Rights rights{connection};
+  const auto name_in = [](const NamePattern& pattern) { return pattern.has_wildcard() ? "" : pattern.pattern(); };
+  for (const TableRule& rule : selection.included) {
+    const std::string database = name_in(rule.pattern.schema);
+    if (!rule.pattern.has_wildcard() || rights.has("SELECT", {database, ""})) continue;
+    findings.errors.push_back(
+        fmt::format("{}: the user may not see all tables that {} matches. Run GRANT SELECT ON {}.* TO it.", rule.place,
+                    rule.pattern.text(), database.empty() ? "*" : mysql::backquoted(database)));
+  }
   return findings;
 }
 

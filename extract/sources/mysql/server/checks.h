@@ -9,6 +9,7 @@ namespace redogate::extract::binlog {
 
 Findings check_server(mysql::Connection& connection, const Scope& scope);
 Findings check_tables(const Scope& scope, const TableSelection& selection);
+Findings check_rights(mysql::Connection& connection, const TableSelection& selection);
 Findings check_cascades(mysql::Connection& connection, const Scope& scope);
 
 }  // namespace redogate::extract::binlog

@@ -13,10 +13,6 @@ namespace {
 constexpr int kDeepestCascade = 15;  // The server's own limit.
 constexpr std::size_t kMostCascadeSteps = 300;
 
-bool has_action(const ForeignKey& key) {
-  return key.on_delete != ForeignKey::Action::kNone || key.on_update != ForeignKey::Action::kNone;
-}
-
 SqlText listed_values(const ForeignKey& key, const std::vector<Cascades::Constants>& rows) {
   Names tuples;
   for (const Cascades::Constants& row : rows) {
@@ -39,7 +35,17 @@ struct Cascades::Walk {
   int depth = 0;
   std::size_t steps = 0;
   std::set<TableName> lost;
+  std::vector<Ddl> checks;
+
+  std::vector<Ddl> all() && {
+    std::ranges::move(checks, std::back_inserter(records));
+    return std::move(records);
+  }
 };
+
+bool has_action(const ForeignKey& key) {
+  return key.on_delete != ForeignKey::Action::kNone || key.on_update != ForeignKey::Action::kNone;
+}
 
 std::string obstacle_to_cascade(const Reference& reference, const Scope& scope) {
   const auto& [child, key] = reference;
@@ -48,8 +54,15 @@ std::string obstacle_to_cascade(const Reference& reference, const Scope& scope) 
   for (const std::string& name : key->columns) {
     const Column* const column = child->column(name);
     if (column == nullptr || !scope.keeps(child->name, name)) return title + " has a column that is left out";
-    if (column->type.is_text()) return title + " compares text by a collation";
+    if (column->type.is_text() && !scope.is_mirrored(key->parent))
+      return title + " compares text with a table that is not captured as it is";
+    const auto reads_it = [&](const Column& other) {
+      return other.is_generated &&
+             (' ' + to_lower(other.preset.text)).find(' ' + to_lower(name) + ' ') != std::string::npos;
+    };
+    if (std::ranges::any_of(child->columns, reads_it)) return title + " has a column that another is computed from";
   }
+  if (child->has_doubtful_keys) return title + " may have been changed by DDL that could not be followed";
   return "";
 }
 
@@ -93,13 +106,13 @@ Names Cascades::referred_columns(const TableName& parent) const {
 std::vector<Ddl> Cascades::of_deletes(const TableName& parent, const std::vector<Constants>& rows) const {
   Walk walk;
   follow(parent, [&](const ForeignKey& key) { return listed_values(key, rows); }, nullptr, walk);
-  return std::move(walk.records);
+  return std::move(walk).all();
 }
 
 std::vector<Ddl> Cascades::of_update(const TableName& parent, const Constants& row, const Constants& changed) const {
   Walk walk;
   follow(parent, [&](const ForeignKey& key) { return listed_values(key, {row}); }, &changed, walk);
-  return std::move(walk.records);
+  return std::move(walk).all();
 }
 
 // `changed` has the new values of an update, and is null for a delete.
@@ -149,11 +162,44 @@ void Cascades::act_on_child(const Reference& reference, const SqlText& values, c
   if (!obstacle.empty()) return;
   ddl.omitted.clear();
   ddl.effect = DdlEffect::kCascade;
+  ddl.verb = changed == nullptr ? DdlVerb::kDrop : DdlVerb::kAlter;
+  check_none_is_left(reference, values, walk);
   Names assignments;
   for (const auto& [column, value] : changed != nullptr ? *changed : Constants{})
     assignments.push_back(enclose(child.column(column)->name, '"') + " = " + value);
   ddl.statement = changed == nullptr ? "DELETE FROM " + sql_name_of(child.name) + where
                                      : "UPDATE " + sql_name_of(child.name) + " SET " + join(assignments, ", ") + where;
+}
+
+// A text of plain ASCII equals another such only if they differ in no more than their case and trailing blanks. Further
+// down, the parents' values are gone by then, and any orphan counts.
+void Cascades::check_none_is_left(const Reference& reference, const SqlText& values, Walk& walk) const {
+  const ForeignKey& key = *reference.key;
+  const Table& child = *reference.child;
+  const auto is_text = [&](const std::string& name) { return child.column(name)->type.is_text(); };
+  if (std::ranges::none_of(key.columns, is_text)) return;
+  const Table& parent = *scope_.catalog().find(key.parent);
+  Names known;
+  Names same;
+  for (std::size_t place = 0; place < key.columns.size(); ++place) {
+    const std::string own = "child." + enclose(key.columns[place], '"');
+    const Column* const referred = parent.column(key.parent_columns[place]);
+    known.push_back(own + " IS NOT NULL");
+    same.push_back(fmt::format("parent.{} = {}",
+                               enclose(referred != nullptr ? referred->name : key.parent_columns[place], '"'), own));
+  }
+  const std::string list = walk.depth == 0 ? to_lower(values.render()) : "";
+  const bool is_plain =
+      std::ranges::all_of(list, [](char byte) { return byte >= ' '; }) && list.find(" '", 0) == std::string::npos;
+  if (key.columns.size() == 1 && !list.empty() && is_plain)
+    known.push_back(fmt::format("(lower(rtrim(child.{0})) IN {1} OR octet_length(child.{0}) <> char_length(child.{0}))",
+                                enclose(key.columns[0], '"'), list));
+  Ddl& ddl = walk.checks.emplace_back(record_of_loss(child.name, ""));
+  ddl.omitted.clear();
+  ddl.effect = DdlEffect::kCascadeCheck;
+  ddl.statement = "SELECT 1 FROM " + sql_name_of(child.name) + " AS child WHERE " + join(known, " AND ") +
+                  " AND NOT EXISTS (SELECT 1 FROM " + sql_name_of(parent.name) + " AS parent WHERE " +
+                  join(same, " AND ") + ") LIMIT 1";
 }
 
 }  // namespace redogate::extract::binlog

@@ -3,7 +3,9 @@
 //
 // Why they hit the same rows. The target has the rows that the source had, and they follow the parent's change at once.
 // A child's rows are found by the parent's values, and a grandchild's through the child's, so the deepest come first.
-// Text is the exception, since its collation may take other values for equal. There the record stops the replicat.
+// The source's collation may also take other texts for equal. Such a child has no parent with exactly its value, since
+// the parent's values are unique under that collation. So a last record has the target look for one, and stop if it
+// finds it.
 #pragma once
 
 #include <set>
@@ -35,6 +37,7 @@ class Cascades {
   using Choice = std::function<SqlText(const ForeignKey&)>;  // Gives the parent's values, for after IN.
 
   void follow(const TableName& parent, const Choice& choice, const Constants* changed, Walk& walk) const;
+  void check_none_is_left(const Reference& reference, const SqlText& values, Walk& walk) const;
   void act_on_child(const Reference& reference, const SqlText& values, const Constants* changed, Walk& walk) const;
 
   const Scope& scope_;
@@ -42,6 +45,7 @@ class Cascades {
   std::set<TableName> reaching_;
 };
 
+bool has_action(const ForeignKey& key);
 std::string obstacle_to_cascade(const Reference& reference, const Scope& scope);  // Empty if there is none.
 
 }  // namespace redogate::extract::binlog

@@ -18,10 +18,11 @@ constexpr std::size_t kLongestName = 63;
 
 std::string in_quotes(std::string_view name) { return enclose(name, '"'); }
 
-// In PostgreSQL, all indexes and sequences of a schema need names of their own.
+// In PostgreSQL, all indexes and sequences of a schema need names of their own. With one underscore, index role_id of
+// table user would have that of index id of table user_role.
 std::string name_within(const TableName& table, const std::string& part) {
   constexpr std::size_t kSizeOfHash = 9;
-  std::string name = table.table + '_' + (part == kPrimary ? "pkey" : part);
+  std::string name = table.table + (part == kPrimary ? "_pkey" : "__" + part);
   if (name.size() <= kLongestName) return name;
   std::size_t cut = kLongestName - kSizeOfHash;
   while (cut > 0 && continues_utf8_character(name[cut])) --cut;
@@ -33,7 +34,7 @@ ObjectName object_within(ObjectName::Kind kind, const TableName& table, const st
   return {kind, name, id_of_table(name)};
 }
 
-ObjectName sequence_of(const TableName& table) { return object_within(ObjectName::Kind::kSequence, table, "auto_seq"); }
+ObjectName sequence_of(const TableName& table) { return object_within(ObjectName::Kind::kSequence, table, "seq"); }
 
 // The server makes up the same names for the keys of different tables, and changes them with the table's name.
 std::string name_of_key(const TableName& table, const ForeignKey& key) {
@@ -63,7 +64,7 @@ class Translation {
         after_{scope.as_captured(event.after)} {}
 
   std::vector<Ddl> run() {
-    if (!scope_.captures(before_.name) && !scope_.captures(after_.name)) return {};
+    if (before_.is_tools_copy || (!scope_.captures(before_.name) && !scope_.captures(after_.name))) return {};
     if (!event_.harm.empty()) return {record_of_loss(after_.name, event_.harm)};
     switch (event_.what) {
       case TableEvent::What::kCreate: create(); break;
@@ -103,7 +104,14 @@ class Translation {
     for (const Column& column : after_.columns)
       change_details({.name = column.name, .not_null = column.not_null}, column);
     for (const Index& index : after_.indexes) create_index(index);
-    for (const ForeignKey& key : after_.foreign_keys) add_key(key);
+    for (const ForeignKey& key : after_.foreign_keys) add_key(after_.name, key);
+    // The rows that they refer to are still to come, as when a dump is restored.
+    for (const Table& child : event_.children) {
+      for (const ForeignKey& key : child.foreign_keys) {
+        if (key.parent == after_.name && scope_.captures(child.name)) add_key(child.name, key, " NOT VALID");
+      }
+    }
+    if (after_.next_number > INT64_MAX) leave_out("its next number, which is too high for a sequence");
     if (after_.has_checks) leave_out("its CHECK constraints");
   }
 
@@ -117,6 +125,11 @@ class Translation {
   }
 
   void rename() {
+    if (!scope_.captures(after_.name) && after_.name.schema != before_.name.schema) return drop();
+    if (!scope_.captures(before_.name)) {
+      create();
+      return records_.push_back(record_of_loss(after_.name, "it was not captured under its earlier name"));
+    }
     const auto move = [&](const char* type, const ObjectName& from, const ObjectName& to) -> Ddl& {
       Ddl& ddl = add(after_.name, {}, kMove);
       ddl.verb = DdlVerb::kRename;
@@ -127,8 +140,7 @@ class Translation {
       ddl.condition = from.kind == ObjectName::Kind::kTable ? DdlCondition::kAlways : DdlCondition::kIfPresent;
       return ddl;
     };
-    move("TABLE", sql_name_of(before_.name).pieces()[0].object, sql_name_of(after_.name).pieces()[0].object)
-        .brings_uncaptured_rows = !scope_.captures(before_.name);
+    move("TABLE", sql_name_of(before_.name).pieces()[0].object, sql_name_of(after_.name).pieces()[0].object);
     const TableName moved{after_.name.schema, before_.name.table};  // Its parts have changed schemas with it.
     for (const Index& index : after_.indexes) {
       move("INDEX", object_within(ObjectName::Kind::kOther, moved, index.name),
@@ -183,7 +195,7 @@ class Translation {
     for (const Column& column : after_.columns)
       origin_of(column) != nullptr ? change(*origin_of(column), column) : add_column(column);
     for (const Index& index : new_of(before_.indexes, after_.indexes)) create_index(index);
-    for (const ForeignKey& key : new_of(before_.foreign_keys, after_.foreign_keys)) add_key(key);
+    for (const ForeignKey& key : new_of(before_.foreign_keys, after_.foreign_keys)) add_key(after_.name, key);
   }
 
   void check_stays_in_or_out(const Column& column) const {
@@ -302,6 +314,7 @@ class Translation {
   }
 
   void create_index(const Index& index) {
+    if (index.is_unique && index.has_prefix) leave_out("the prefixes of index " + display_name(index.name));
     if (!can_translate(index, after_)) return leave_out("index " + display_name(index.name));
     const std::string name = in_quotes(name_within(after_.name, index.name));
     const SqlText head =
@@ -319,18 +332,19 @@ class Translation {
                   : "DROP INDEX " + SqlText{name});
   }
 
-  // MySQL lets a key refer to a table that is still to come, or to columns that are not unique. So it may fail.
-  void add_key(const ForeignKey& key) {
+  // MySQL lets a key refer to columns that are not unique, and its rows may not have been checked. So it may fail.
+  void add_key(const TableName& table, const ForeignKey& key, const std::string& ending = "") {
     if (!scope_.captures(key.parent))
       return leave_out("foreign key " + display_name(key.name) + ", whose parent is not captured");
     const Table* const parent = scope_.catalog().find(key.parent);
+    if (parent == nullptr) return;  // It is added with that.
     Names referred = key.parent_columns;
-    for (std::string& name : referred)
-      name = parent != nullptr && parent->column(name) != nullptr ? parent->column(name)->name : name;
-    Ddl& ddl = alter_table(fmt::format("ADD CONSTRAINT {} FOREIGN KEY {} REFERENCES ",
-                                       in_quotes(name_of_key(after_.name, key)), sql_list(key.columns)) +
-                           sql_name_of(key.parent) + " " + sql_list(referred) + action_sql("DELETE", key.on_delete) +
-                           action_sql("UPDATE", key.on_update));
+    for (std::string& name : referred) name = parent->column(name) != nullptr ? parent->column(name)->name : name;
+    Ddl& ddl = add(table, "ALTER TABLE " + sql_name_of(table) +
+                              fmt::format(" ADD CONSTRAINT {} FOREIGN KEY {} REFERENCES ",
+                                          in_quotes(name_of_key(table, key)), sql_list(key.columns)) +
+                              sql_name_of(key.parent) + " " + sql_list(referred) + action_sql("DELETE", key.on_delete) +
+                              action_sql("UPDATE", key.on_update) + ending);
     ddl.phase = DdlPhase::kAfterAllTables;
     ddl.optional = true;
   }

@@ -20,11 +20,11 @@ std::optional<std::string> label_for(const ColumnType& type, const std::string& 
   if (type.kind == Kind::kSet && text.empty()) return text;
   if (found != type.labels.end() && others == 1) return text;
   if (type.kind == Kind::kEnum) return std::nullopt;
-  std::string chosen;  // It has to be as the server would print it.
+  std::string chosen;  // As the server would print it.
   for (const std::string& label : type.labels) {
     if ((',' + text + ',').find(',' + label + ',') != std::string::npos) chosen += (chosen.empty() ? "" : ",") + label;
   }
-  return chosen == text ? std::optional{text} : std::nullopt;
+  return chosen.size() == text.size() ? std::optional{chosen} : std::nullopt;
 }
 
 // As a query would give it. Nothing unless the constant is plainly of the column's kind.
@@ -103,6 +103,12 @@ KnownValue value_of_older_rows(const Column& added, const ValueWriter& writer) {
 bool keeps_values(const Column& before, const Column& after, bool is_strict) {
   const ColumnType& from = before.type;
   const ColumnType& to = after.type;
+  // Outside a strict mode, the server cuts what is too long, and puts a ? for what the character set lacks.
+  const bool may_lack_characters =
+      before.characters != after.characters && after.characters.find("utf8mb4") == std::string::npos;
+  const bool may_be_shorter = (to.kind == Kind::kText || to.kind == Kind::kBlob) &&
+                              before.declared_type != after.declared_type && !after.declared_type.starts_with("long");
+  if (!is_strict && ((to.is_text() && may_lack_characters) || may_be_shorter)) return false;
   if (from == to && before.is_rounded == after.is_rounded) return true;
   if (from.is_text() && to.is_text()) return keeps_text(from, to, is_strict);
   if (from.kind == Kind::kBinary && to.kind == Kind::kBlob) return is_strict;
@@ -122,7 +128,8 @@ bool keeps_values(const Column& before, const Column& after, bool is_strict) {
 std::string sql_constant(const ColumnType& type, Bytes value) {
   const std::string text = value_text(value_type_of(type), value);
   // MySQL would compare a number in quotes as a double.
-  return type.kind == Kind::kInteger || type.kind == Kind::kDecimal ? text : enclose(text, '\'');
+  if (type.kind == Kind::kInteger || type.kind == Kind::kDecimal) return text;
+  return (value_type_of(type) == ValueType::kBytea ? "bytea " : "") + enclose(text, '\'');
 }
 
 bool is_valid_in_postgres(const ColumnType& type, Bytes value) {
