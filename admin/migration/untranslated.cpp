@@ -82,7 +82,8 @@ class Lister {
     for (const Ddl& ddl : sides_.source.schema()) {
       if (!is_asked_for(ddl)) continue;
       if (!ddl.omitted.empty() && !is_postgres)
-        add(ddl.object_type + ' ' + to_string(ddl.object), "has no translation of " + ddl.omitted);
+        add(ddl.object_type + ' ' + to_string(ddl.object),
+            ddl.omitted == "its definition" ? "has no translation" : "has no translation of " + ddl.omitted);
       if (ddl.omitted.empty() && ddl.is_of_table()) note_parts(ddl);
     }
     for (const auto& [table, wanted] : wanted_) compare(table, wanted);

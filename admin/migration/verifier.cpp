@@ -227,7 +227,9 @@ void Verifier::collect_in_flight(Csn from, Csn applied, std::map<std::string, Ex
     if (found == by_source.end() ||
         std::ranges::none_of(found->second, [](const Examined* table) { return table->verdict.is_settled; }))
       return;
-    std::optional<std::string> obstacle = "DDL or a TRUNCATE is on its way";
+    if (!is_change && ddl->is_cascade() && hold_cascade(*ddl, whereabouts, found->second)) return;
+    std::optional<std::string> obstacle =
+        !is_change && ddl->is_cascade() ? "a cascade is on its way" : "DDL or a TRUNCATE is on its way";
     if (is_change && reader.change().operation != Operation::kTruncate) {
       obstacle = obstacle_to([&] {
         replicat::create_tables_for_routes(sides_.router, *sides_.target, reader.table());
@@ -273,6 +275,22 @@ void Verifier::hold(Examined& table, Route& route, const trail::Reader& reader, 
     into(table.behind)({Operation::kDelete, route.mapper->table().get(), route.mapper->locator_of(change)});
 }
 
+// One that the target is ahead by can be played on the expected rows, unless it reads other tables.
+bool Verifier::hold_cascade(const Ddl& cascade, Whereabouts whereabouts, const std::vector<Examined*>& tables) {
+  if (whereabouts == Whereabouts::kNeither || cascade.effect == DdlEffect::kCascadeCheck) return true;
+  const std::vector<SqlText::Piece>& pieces = cascade.statement.pieces();
+  if (whereabouts != Whereabouts::kTargetOnly || pieces.size() != 3 || bytes_held_ > kMostBytesInFlight) return false;
+  for (Examined* table : tables) {
+    table->ahead.push_back({.route = nullptr,
+                            .operation = Operation::kUpdate,
+                            .old_image = pieces.front().text,
+                            .new_image = pieces.back().text});
+    table->bytes += pieces.back().text.size();
+    bytes_held_ += pieces.back().text.size();
+  }
+  return true;
+}
+
 void Verifier::give_up(Examined& table, std::string why) {
   if (!table.verdict.is_settled) return;
   unsettle(table.verdict, std::move(why));
@@ -312,8 +330,14 @@ void Verifier::examine(Examined& table, bool repairs) {
                         rules);
   }
   if (!table.ahead.empty() && pair.has_key) expected.index(pair.key);
-  for (const HeldChange& change : table.ahead)
-    expected.play(*change.route, change.operation, change.old_image, change.new_image);
+  for (const HeldChange& change : table.ahead) {
+    if (change.route != nullptr) {
+      expected.play(*change.route, change.operation, change.old_image, change.new_image);
+      continue;
+    }
+    expected.flush();
+    sql.execute(change.old_image + expected.name() + change.new_image);
+  }
   expected.flush();
   if (!table.ahead.empty())
     sql.execute(fmt::format("DELETE FROM {} WHERE NOT ({})", expected.name(), suspects.on_copy));

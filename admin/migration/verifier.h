@@ -37,6 +37,7 @@ class Verifier {
   std::map<std::string, Verdict> compare(std::span<const std::string> names, Csn from, bool repairs);
 
  private:
+  // With no route it is a cascade, and has its statement before and after the table's name.
   struct HeldChange {
     const replicat::Route* route;
     Operation operation;
@@ -59,6 +60,7 @@ class Verifier {
   std::string name_of(const replicat::Route& route) const;
   void collect_in_flight(Csn from, Csn applied, std::map<std::string, Examined>& tables);
   void hold(Examined& table, replicat::Route& route, const trail::Reader& reader, Whereabouts whereabouts);
+  bool hold_cascade(const Ddl& cascade, Whereabouts whereabouts, const std::vector<Examined*>& tables);
   void give_up(Examined& table, std::string why);
   void guard(Verdict& verdict, const std::function<void()>& work);
   void examine(Examined& table, bool repairs);

@@ -1,6 +1,7 @@
 // From MySQL to PostgreSQL: what is checked, values with no equal, cascades, changes of schema, and the cutover.
 #include <gmock/gmock.h>
 
+#include <thread>
 #include "tests/support/mysql_server.h"
 
 namespace redogate::test {
@@ -149,6 +150,19 @@ TEST(MysqlSource, CascadesStayRightBesideCopiesAndChangesOfTheKeys) {
       "ALTER TABLE c DROP CONSTRAINT c_ibfk_2; DELETE FROM p");
   pair.catch_up();
   EXPECT_EQ(pair.both("SELECT id FROM c UNION ALL SELECT c FROM g"), "3 3");
+}
+
+TEST(MysqlSource, VerifyComesToAVerdictWhileCascadesKeepComing) {
+  const MysqlToPostgres pair{kFamily + "DROP TABLE g"};
+  pair.home.rgsci("START *");
+  const std::jthread writer{[&](const std::stop_token& done) {
+    for (mysql::Connection connection = pair.source.connect(); !done.stop_requested();
+         std::this_thread::sleep_for(20ms))
+      connection.execute("INSERT INTO p VALUES (9); INSERT INTO c VALUES (9, 9); DELETE FROM p WHERE id = 9");
+  }};
+  pair.home.rgsci("VERIFY " + kPair);
+  pair.target.sql("DELETE FROM c WHERE id = 1");
+  EXPECT_THAT(pair.home.try_rgsci("VERIFY " + kPair).out, HasSubstr("id = 1"));
 }
 
 TEST(MysqlSource, ARestoredDumpKeepsItsForeignKeysAndACutoverNamesWhatIsMissing) {
