@@ -245,28 +245,6 @@ void Connection::interrupt() { mariadb_cancel(native_.get()); }
 std::string backquoted(std::string_view name) { return enclose(name, '`'); }
 std::string backquoted(const TableName& name) { return enclose(name.schema, '`') + '.' + enclose(name.table, '`'); }
 
-std::string to_hex(Bytes bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string digits;
-  digits.reserve(2 * bytes.size());
-  for (const char byte : bytes) {
-    digits += kDigits[static_cast<std::uint8_t>(byte) >> 4];
-    digits += kDigits[byte & 0xF];
-  }
-  return digits;
-}
-
-std::optional<std::string> from_hex(std::string_view digits) {
-  if (digits.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (const char* at = digits.begin(); at != digits.end(); at += 2) {
-    std::uint8_t byte = 0;
-    if (std::from_chars(at, at + 2, byte, 16).ptr != at + 2) return std::nullopt;
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
-}
-
 std::string ask_server_id(Connection& connection) {
   return connection.value(connection.is_mariadb() ? "SELECT concat_ws(' ', @@hostname, @@port, @@server_id)"
                                                   : "SELECT @@server_uuid");

@@ -11,6 +11,7 @@
 #include "common/base/error.h"
 #include "common/change/row_image.h"
 #include "common/change/table_definition.h"
+#include "common/mysql/values/hex.h"
 #include "common/postgres/login.h"
 
 struct st_mysql;  // NOLINT(readability-identifier-naming)
@@ -93,7 +94,5 @@ std::uint64_t ask_system_id(Connection& connection);  // A digest of that.
 
 std::string backquoted(std::string_view name);
 std::string backquoted(const TableName& name);
-std::string to_hex(Bytes bytes);
-std::optional<std::string> from_hex(std::string_view digits);
 
 }  // namespace redogate::mysql

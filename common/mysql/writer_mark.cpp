@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "common/change/tag.h"
-#include "common/mysql/connection.h"
+#include "common/mysql/values/hex.h"
 
 namespace redogate::mysql {
 namespace {

@@ -240,7 +240,7 @@ TEST(MainJob, ATableThatLeavesOrEntersCaptureIsWarnedOf) {
 
 TEST(MainJob, ASourceOfAnotherKindIsRefusedAtItsLine) {
   const Pair pair;
-  for (const std::string database : {"sqlite:x", "kafka:broker:9092", "mysql://db/app"}) {
+  for (const std::string database : {"sqlite:x", "kafka:broker:9092", "oracle://db/app"}) {
     write_file(pair.home / "dirprm/ext.prm",
                "EXTRACT ext\nSOURCEDB \"" + database + "\"\nEXTTRAIL ./dirdat/aa\nTABLE public.*;\n");
     EXPECT_THAT(pair.home.abend_of("ext"), has_message(Code::kParameter, "ext.prm:2:"));

@@ -195,6 +195,16 @@ TEST(MysqlSource, ATableCanBeCopiedAfreshAfterARename) {
   EXPECT_EQ(pair.both("SELECT * FROM book"), "7");
 }
 
+TEST(MysqlSource, ACascadeThatCannotFollowIsNamedBeforehand) {
+  const MysqlDatabase source = MysqlServer::shared_source().create(R"(
+      CREATE TABLE t (id int PRIMARY KEY, a int, b int, FOREIGN KEY (a) REFERENCES t (id) ON DELETE CASCADE, FOREIGN KEY (b) REFERENCES t (id) ON DELETE CASCADE))");
+  const TestHome home;
+  set_mysql_extract(home, source);
+  const Outcome added = home.try_rgsci("ADD EXTRACT ext, TRANLOG, BEGIN NOW");
+  const bool are_logged = has(source.sql("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'"), "OFF");
+  EXPECT_EQ(has(added.out + added.err, "too many cycles"), !are_logged);
+}
+
 TEST(MysqlSource, AUserWhoCannotSeeAllTablesIsRefused) {
   const MysqlDatabase source = MysqlServer::shared_source().create(kFamily);
   source.sql(

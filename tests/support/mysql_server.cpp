@@ -29,7 +29,7 @@ std::vector<std::string> command_for(const std::string& mariadb_program, const P
 const Path& empty_data_folder() {
   static const ScratchFolder folder;
   static const Path data = [] {
-    const std::vector<std::string> of_mariadb{"--auth-root-authentication-method=normal", "--skip-test-db"};
+    const std::vector<std::string> of_mariadb{"--auth-root-authentication-method=normal", "--skip-test-db", "--force"};
     run_well({command_for("mariadb-install-db", folder / "data",
                           is_mariadb() ? of_mariadb : std::vector<std::string>{"--initialize-insecure"})});
     std::filesystem::remove(folder / "data/auto.cnf");  // It has the server's UUID.

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "common/base/text.h"
-#include "common/mysql/connection.h"
+#include "common/mysql/values/hex.h"
 
 namespace redogate::mysql {
 namespace {

@@ -9,7 +9,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/mapping/decimal.h"
-#include "common/mysql/connection.h"
+#include "common/mysql/values/hex.h"
 
 namespace redogate::mysql {
 namespace {

@@ -81,7 +81,8 @@ std::uint64_t Client::guarded(std::string_view statements, std::string_view outl
   } catch (const SqlError& error) {
     const std::string_view state = state_of(error.number);
     end(0, state);
-    if (std::ranges::count(kBusyErrors, error.number) == 0 || std::ranges::count(options_.named_errors, state) != 0)
+    if (std::ranges::count(kBusyErrors, error.number) == 0 ||
+        (state == "55P03" && std::ranges::count(options_.named_errors, state) != 0))
       throw ServerRefusal{error, state};
     throw Error{Code::kTargetBusy, fmt::format("the target cannot take changes for now: {}", error.cause()), ""};
   }

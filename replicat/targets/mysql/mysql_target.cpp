@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/params/parameters.h"
+#include "common/base/waiting.h"
 #include "replicat/targets/interface/binding.h"
 #include "replicat/targets/mysql/catalog.h"
 #include "replicat/targets/mysql/channel.h"

@@ -1,7 +1,9 @@
 // MySQL or MariaDB as a target.
 #pragma once
 
-#include "replicat/targets/kinds.h"
+#include "common/daemon/home.h"
+#include "common/params/parameters.h"
+#include "replicat/targets/interface/target.h"
 
 namespace redogate::replicat {
 

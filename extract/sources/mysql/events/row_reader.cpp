@@ -4,8 +4,8 @@
 #include <array>
 
 #include "common/mapping/decimal.h"
-#include "extract/sources/mysql/values/decimals.h"
-#include "extract/sources/mysql/values/json.h"
+#include "extract/sources/mysql/events/decimals.h"
+#include "extract/sources/mysql/events/json.h"
 
 namespace redogate::extract::binlog {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "extract/sources/mysql/events/table_map.h"
-#include "extract/sources/mysql/shared_names.h"
+#include "extract/sources/mysql/values/shared_names.h"
 
 namespace redogate::extract::binlog {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "extract/sources/mysql/events/events.h"
-#include "extract/sources/mysql/shared_names.h"
 #include "extract/sources/mysql/values/character_sets.h"
+#include "extract/sources/mysql/values/shared_names.h"
 
 namespace redogate::extract::binlog {
 

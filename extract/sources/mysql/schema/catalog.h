@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "extract/sources/mysql/shared_names.h"
+#include "extract/sources/mysql/values/shared_names.h"
 
 namespace redogate::extract::binlog {
 

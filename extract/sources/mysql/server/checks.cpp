@@ -160,16 +160,20 @@ Findings check_cascades(mysql::Connection& connection, const Scope& scope) {
   Findings findings;
   if (variable(connection, "innodb_native_foreign_keys") == "OFF") return findings;
   const Cascades cascades{scope};
+  std::set<std::string> warnings;
   for (const auto& [name, table] : scope.catalog().tables) {
-    for (const ForeignKey& key : table.foreign_keys) {
-      const bool acts = key.on_delete != ForeignKey::Action::kNone || key.on_update != ForeignKey::Action::kNone;
-      const std::string obstacle =
-          acts && !cascades.captured_with(name).empty() ? obstacle_to_cascade({&table, &key}, scope) : "";
-      if (!obstacle.empty())
-        findings.warnings.push_back(obstacle +
-                                    ", and the log lacks what it does. A replicat will stop whenever it acts.");
+    if (!cascades.reach_captured_table(name)) continue;
+    Cascades::Constants row;
+    for (const std::string& column : cascades.referred_columns(name)) row[column] = "NULL";
+    for (const std::vector<Ddl>& records : {cascades.of_deletes(name, {row}), cascades.of_update(name, row, row)}) {
+      for (const Ddl& ddl : records) {
+        if (ddl.effect == DdlEffect::kRewrite)
+          warnings.insert(fmt::format("a replicat will stop whenever a cascade reaches {}: the trail will lack {}.",
+                                      to_string(ddl.table.name), ddl.omitted));
+      }
     }
   }
+  findings.warnings.assign(warnings.begin(), warnings.end());
   return findings;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/mysql/connection.h"
+#include "extract/sources/findings.h"
 #include "extract/sources/mysql/schema/scope.h"
-#include "extract/sources/postgres_wal/setup/findings.h"
 
 namespace redogate::extract::binlog {
 

@@ -27,6 +27,26 @@ SqlText listed_values(const ForeignKey& key, const std::vector<Cascades::Constan
   return '(' + join(tuples, ", ") + ')';
 }
 
+// Empty if there is none.
+std::string obstacle_to_cascade(const Reference& reference, const Scope& scope) {
+  const auto& [child, key] = reference;
+  const std::string title = fmt::format("foreign key {} of {}", display_name(key->name), to_string(child->name));
+  if (!scope.is_mirrored(child->name)) return title + " acts on a table that is not captured as it is";
+  for (const std::string& name : key->columns) {
+    const Column* const column = child->column(name);
+    if (column == nullptr || !scope.keeps(child->name, name)) return title + " has a column that is left out";
+    if (column->type.is_text() && !scope.is_mirrored(key->parent))
+      return title + " compares text with a table that is not captured as it is";
+    const auto reads_it = [&](const Column& other) {
+      return other.is_generated &&
+             (' ' + to_lower(other.preset.text)).find(' ' + to_lower(name) + ' ') != std::string::npos;
+    };
+    if (std::ranges::any_of(child->columns, reads_it)) return title + " has a column that another is computed from";
+  }
+  if (child->has_doubtful_keys) return title + " may have been changed by DDL that could not be followed";
+  return "";
+}
+
 }  // namespace
 
 struct Cascades::Walk {
@@ -45,25 +65,6 @@ struct Cascades::Walk {
 
 bool has_action(const ForeignKey& key) {
   return key.on_delete != ForeignKey::Action::kNone || key.on_update != ForeignKey::Action::kNone;
-}
-
-std::string obstacle_to_cascade(const Reference& reference, const Scope& scope) {
-  const auto& [child, key] = reference;
-  const std::string title = fmt::format("foreign key {} of {}", display_name(key->name), to_string(child->name));
-  if (!scope.is_mirrored(child->name)) return title + " acts on a table that is not captured as it is";
-  for (const std::string& name : key->columns) {
-    const Column* const column = child->column(name);
-    if (column == nullptr || !scope.keeps(child->name, name)) return title + " has a column that is left out";
-    if (column->type.is_text() && !scope.is_mirrored(key->parent))
-      return title + " compares text with a table that is not captured as it is";
-    const auto reads_it = [&](const Column& other) {
-      return other.is_generated &&
-             (' ' + to_lower(other.preset.text)).find(' ' + to_lower(name) + ' ') != std::string::npos;
-    };
-    if (std::ranges::any_of(child->columns, reads_it)) return title + " has a column that another is computed from";
-  }
-  if (child->has_doubtful_keys) return title + " may have been changed by DDL that could not be followed";
-  return "";
 }
 
 Cascades::Cascades(const Scope& scope) : scope_{scope} {

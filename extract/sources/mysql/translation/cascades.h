@@ -46,6 +46,5 @@ class Cascades {
 };
 
 bool has_action(const ForeignKey& key);
-std::string obstacle_to_cascade(const Reference& reference, const Scope& scope);  // Empty if there is none.
 
 }  // namespace redogate::extract::binlog

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "common/postgres/connection.h"
+#include "extract/sources/findings.h"
 #include "extract/sources/postgres_logical/schema/reading.h"
 #include "extract/sources/postgres_logical/server/own_objects.h"
-#include "extract/sources/postgres_wal/setup/findings.h"
 
 namespace redogate::extract::logical {
 

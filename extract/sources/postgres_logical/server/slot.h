@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/postgres/replication_stream.h"
+#include "extract/sources/findings.h"
 #include "extract/sources/postgres_logical/server/own_objects.h"
-#include "extract/sources/postgres_wal/setup/findings.h"
 #include "extract/sources/source.h"
 
 namespace redogate::extract::logical {

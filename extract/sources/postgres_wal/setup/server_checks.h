@@ -4,7 +4,7 @@
 #include "common/daemon/home.h"
 #include "common/params/parameters.h"
 #include "common/postgres/connection.h"
-#include "extract/sources/postgres_wal/setup/findings.h"
+#include "extract/sources/findings.h"
 
 namespace redogate::extract {
 

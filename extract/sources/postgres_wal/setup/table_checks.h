@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "common/params/settings.h"
+#include "extract/sources/findings.h"
 #include "extract/sources/postgres_wal/dictionary/dictionary.h"
-#include "extract/sources/postgres_wal/setup/findings.h"
 
 namespace redogate::extract {
 

@@ -1,4 +1,4 @@
-#include "extract/sources/mysql/values/json.h"
+#include "extract/sources/mysql/events/json.h"
 
 #include <fmt/core.h>
 #include <openssl/evp.h>
@@ -10,8 +10,8 @@
 
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "extract/sources/mysql/events/decimals.h"
 #include "extract/sources/mysql/events/events.h"
-#include "extract/sources/mysql/values/decimals.h"
 
 namespace redogate::extract::binlog {
 namespace {

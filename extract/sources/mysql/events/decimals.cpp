@@ -1,4 +1,4 @@
-#include "extract/sources/mysql/values/decimals.h"
+#include "extract/sources/mysql/events/decimals.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "extract/sources/postgres_wal/setup/findings.h"
+#include "extract/sources/findings.h"
 
 #include <fmt/core.h>
 
