@@ -54,7 +54,8 @@ Differences::Differences(replicat::SqlSession& target, const TablePair& pair, co
 }
 
 std::vector<std::string> Differences::exact(std::vector<std::string> columns, const std::string& alias) const {
-  for (std::string& name : columns) name = pair_.target->exact_text(alias.empty() ? "" : alias + '.', name);
+  const std::string start = alias.empty() ? "" : alias + '.';
+  for (std::string& name : columns) name = pair_.target->exact_text(start, name);
   return columns;
 }
 

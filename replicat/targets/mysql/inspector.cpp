@@ -64,6 +64,7 @@ class MysqlInspector final : public RowInspector {
     using enum TablePart::Kind;
     const Table table = client_.describe(name).value_or(Table{});
     std::vector<TablePart> parts;
+    parts.reserve(table.indexes.size() + table.columns.size());
     for (const Index& index : table.indexes) parts.push_back({index.is_unique ? kUnique : kIndex, index.columns});
     for (const ForeignKey& key : table.foreign_keys) parts.push_back({kForeignKey, key.columns});
     for (const Column& column : table.columns) {

@@ -126,7 +126,7 @@ bool keeps_values(const Column& before, const Column& after, bool is_strict) {
 }
 
 std::string sql_constant(const ColumnType& type, Bytes value) {
-  const std::string text = value_text(value_type_of(type), value);
+  std::string text = value_text(value_type_of(type), value);
   // MySQL would compare a number in quotes as a double.
   if (type.kind == Kind::kInteger || type.kind == Kind::kDecimal) return text;
   return (value_type_of(type) == ValueType::kBytea ? "bytea " : "") + enclose(text, '\'');
