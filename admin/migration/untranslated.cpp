@@ -25,10 +25,7 @@ std::optional<TablePart> part_in_statement(const std::string& statement) try {
     const std::string name = rest.name();
     if (rest.sees("SET DEFAULT|ADD GENERATED")) return TablePart{kDefault, {name}};
     if (rest.sees("CHECK|EXCLUDE")) return TablePart{kCheckOrTrigger, {}, name};
-    if (!rest.accept("FOREIGN KEY")) continue;
-    TablePart key{kForeignKey, {}};
-    for (mysql::Words item : rest.parenthesized().list()) key.columns.push_back(item.name());
-    return key;
+    if (rest.accept("FOREIGN KEY")) return TablePart{kForeignKey, rest.names()};
   }
   return std::nullopt;
 } catch (const Malformed&) {

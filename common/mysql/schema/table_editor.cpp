@@ -17,12 +17,6 @@ auto find_named(std::vector<Part>& parts, std::string_view name) {
   return std::ranges::find_if(parts, [&](const Part& part) { return equal_ignoring_case(part.name, name); });
 }
 
-Names read_names(Words& words) {
-  Names names;
-  for (Words item : words.parenthesized().list()) names.push_back(item.name());
-  return names;
-}
-
 ForeignKey::Action read_action(Words& words) {
   if (words.accept("CASCADE")) return ForeignKey::Action::kCascade;
   if (words.accept("SET NULL")) return ForeignKey::Action::kSetNull;
@@ -310,7 +304,7 @@ bool TableEditor::read_constraint(Words words) {
     const std::string index_name = words.sees("(") ? name : words.name();
     if (name.empty() && session_.dialect.is_mariadb) name = index_name;
     if (!may_exist || find_named(table_.foreign_keys, name) == table_.foreign_keys.end())
-      read_reference(words, {name, read_names(words)}, name.empty() ? index_name : name);
+      read_reference(words, {name, words.names()}, name.empty() ? index_name : name);
     return true;
   }
   Index index{.name = words.sees("PRIMARY") ? std::string{kPrimary} : name};
@@ -338,7 +332,7 @@ void TableEditor::create_index(Words words, Index index) {
 void TableEditor::read_reference(Words& words, ForeignKey key, const std::string& index_name) {
   words.expect("REFERENCES");
   key.parent = Session{{}, table_.name.schema, session_.ignores_case}.table_name(words);
-  key.parent_columns = read_names(words);
+  key.parent_columns = words.names();
   if (key.parent_columns.size() != key.columns.size()) throw Malformed{"a foreign key has too few columns"};
   if (words.accept("MATCH")) words.take();
   while (words.sees("ON DELETE|ON UPDATE CASCADE|ON UPDATE SET|ON UPDATE RESTRICT|ON UPDATE NO") &&

@@ -190,6 +190,12 @@ Words Words::parenthesized() {
   return Words{all.first(all.size() - rest_.size() - 1)};
 }
 
+std::vector<std::string> Words::names() {
+  std::vector<std::string> all;
+  for (Words item : parenthesized().list()) all.push_back(item.name());
+  return all;
+}
+
 std::vector<Words> Words::list() {
   std::vector<Words> items;
   while (!done()) {

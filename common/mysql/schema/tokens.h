@@ -53,6 +53,7 @@ class Words {
   std::string name();
   std::uint64_t number();
   Words parenthesized();
+  std::vector<std::string> names();  // A list of them, in parentheses.
   void skip() { sees("(") ? static_cast<void>(parenthesized()) : static_cast<void>(take()); }
   std::string text_until(const Words& later) const;  // As it was written, without its comments.
   std::vector<Words> list();                         // All the rest, cut at its commas.

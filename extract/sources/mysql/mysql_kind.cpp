@@ -104,11 +104,7 @@ class MysqlKind final : public SourceKind {
   }
   std::vector<TablePointer> captured_tables(const SourceState& stored, const Settings& settings) const override {
     const Catalog catalog = decode_catalog(*decode_state(stored).restart.catalog);
-    const Scope scope{catalog, settings.extract};
-    std::vector<TablePointer> tables;
-    for (const Table* table : scope.captured_tables())
-      tables.push_back(std::make_shared<const TableDefinition>(scope.definition_of(*table)));
-    return tables;
+    return Scope{catalog, settings.extract}.captured_definitions();
   }
 
   AddedSource add(const Home& /*home*/, const Settings& settings, const SourceState* earlier,

@@ -118,12 +118,7 @@ class MysqlSource final : public Source {
   const LogPlace& oldest_log_needed() const override { return oldest_needed_; }
   std::uint64_t log_bytes_since(Lsn /*from*/) const override { return 0; }  // Nothing holds a binlog for a reader.
 
-  std::vector<TablePointer> captured_tables() override {
-    std::vector<TablePointer> tables;
-    for (const Table* table : player_.scope().captured_tables())
-      tables.push_back(std::make_shared<const TableDefinition>(player_.scope().definition_of(*table)));
-    return tables;
-  }
+  std::vector<TablePointer> captured_tables() override { return player_.scope().captured_definitions(); }
 
   OpenTransactions& open_transactions() override { return open_; }
   std::vector<TransactionReport> report_transactions(AskOwners /*ask*/) override {

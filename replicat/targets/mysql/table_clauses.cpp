@@ -18,12 +18,6 @@ TableName take_qualified(Words& words) {
   return words.accept(".") ? TableName{name.table, words.name()} : name;
 }
 
-Names take_names(Words& words) {
-  Names names;
-  for (Words item : words.parenthesized().list()) names.push_back(item.name());
-  return names;
-}
-
 // Nothing unless it is one constant, with any casts and parentheses.
 std::optional<std::string> constant_in(Words words) {
   std::optional<std::string> text;
@@ -133,10 +127,10 @@ class ClauseReader {
   Translation add_constraint(const std::string& name) {
     if (!words_.accept("FOREIGN KEY")) return kNoTranslation;
     if (!drop_constraint(name).statement.empty()) return kNothingToDo;
-    const Names columns = take_names(words_);
+    const Names columns = words_.names();
     words_.expect("REFERENCES");
     const std::optional<Table> parent = client_.describe(take_qualified(words_));
-    const Names referred = take_names(words_);
+    const Names referred = words_.names();
     if (!parent || words_.has("MATCH FULL|SET DEFAULT|SET NULL (")) return kNoTranslation;
     const Words start = words_;
     while (!words_.done() && !words_.sees("DEFERRABLE|NOT")) words_.skip();

@@ -188,10 +188,14 @@ bool Collector::is_due() const {
   return !group_->is_read && transaction.csn.lsn >= context_.first_new && context_.filter.admits(transaction);
 }
 
+void Collector::ensure_queue(Group& in_hand) {
+  if (in_hand.open == nullptr) in_hand.open = &context_.open.begin(next_xid(), mark_.position(), in_hand.start.time);
+}
+
 void Collector::queue(const Event& event) {
   Group& in_hand = group();
   if (in_hand.is_read || in_hand.start.is_void) return;
-  if (in_hand.open == nullptr) in_hand.open = &context_.open.begin(next_xid(), mark_.position(), in_hand.start.time);
+  ensure_queue(in_hand);
   context_.open.append(*in_hand.open, QueuedEvent{event.type, event.body});
   ++in_hand.open->items;
 }
@@ -236,7 +240,7 @@ void Collector::take_query(const Event& event) {
 void Collector::take_savepoint(Words words) {
   Group& in_hand = group();
   if (in_hand.is_read) return;
-  if (in_hand.open == nullptr) in_hand.open = &context_.open.begin(next_xid(), mark_.position(), in_hand.start.time);
+  ensure_queue(in_hand);
   const bool rolls_back = !words.accept("SAVEPOINT") && words.accept("ROLLBACK TO");
   const std::string name = to_lower(words.name());
   if (rolls_back) {
@@ -268,7 +272,7 @@ void Collector::prepare(const Event& event) {
   Group& in_hand = group();
   const bool is_one_phase = ByteReader{event.body}.read<std::uint8_t>("a flag") != 0;
   if (is_one_phase || in_hand.is_read) return end_group(in_hand.open);
-  if (in_hand.open == nullptr) in_hand.open = &context_.open.begin(next_xid(), mark_.position(), in_hand.start.time);
+  ensure_queue(in_hand);
   in_hand.open->prepared_at = mark_.position();
   if (const auto earlier = prepared_.find(in_hand.xa_name); earlier != prepared_.end())
     context_.open.abort(earlier->second.queue);

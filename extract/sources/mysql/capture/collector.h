@@ -76,6 +76,7 @@ class Collector {
   void take_savepoint(Words words);
   void take_xa(std::string_view text);
   void take_rows(const Event& event);
+  void ensure_queue(Group& in_hand);
   void queue(const Event& event);
   void prepare(const Event& event);
   void end_group(OpenTransaction* committed);

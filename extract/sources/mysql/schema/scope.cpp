@@ -53,6 +53,13 @@ std::vector<const Table*> Scope::captured_tables() const {
   return tables;
 }
 
+std::vector<TablePointer> Scope::captured_definitions() const {
+  std::vector<TablePointer> definitions;
+  for (const Table* table : captured_tables())
+    definitions.push_back(std::make_shared<const TableDefinition>(definition_of(*table)));
+  return definitions;
+}
+
 Table Scope::as_captured(Table table) const {
   const auto is_left_out = [&](const std::string& column) {
     return captures(table.name) && !keeps(table.name, column);

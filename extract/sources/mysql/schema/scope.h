@@ -20,6 +20,7 @@ class Scope {
   bool passes(const TableName& name, Operation operation) const;
   bool is_mirrored(const TableName& name) const;  // The trails have all its changes, as they are.
   std::vector<const Table*> captured_tables() const;
+  std::vector<TablePointer> captured_definitions() const;
 
   Table as_captured(Table table) const;  // Without the columns that are left out, and what uses them.
   TableDefinition definition_of(const Table& table) const;
